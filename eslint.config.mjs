@@ -1,0 +1,87 @@
+import js from '@eslint/js';
+import { defineConfig, globalIgnores } from 'eslint/config';
+import globals from 'globals';
+import ts from 'typescript-eslint';
+
+/** The folders of `src/` that each one may import. Imports run one way, towards `domain/`. */
+const MAY_IMPORT = {
+  domain: [],
+  config: ['domain'],
+  store: ['domain'],
+  agent: ['domain'],
+  workflows: ['domain'],
+  client: ['domain', 'config', 'store'],
+  activities: ['domain', 'config', 'store', 'client'],
+  api: ['domain', 'config', 'client'],
+  cli: ['domain', 'config', 'store', 'client', 'activities', 'api', 'agent', 'plugin'],
+};
+
+const NO_WORKER = {
+  regex: '^@temporalio/(worker|activity|workflow|plugin)',
+  message: "This folder must load without the worker's native module.",
+};
+
+/** The packages that a folder must do without. */
+const BANNED_PACKAGES = {
+  domain: { regex: '^[^.]', message: 'The domain is pure: no packages and no Node built-ins.' },
+  workflows: { regex: '^(?!\\.|@temporalio/(workflow|common)$)', message: 'Keep the workflow sandbox small.' },
+  agent: { regex: '^(@temporalio/|@fastify/|fastify)', message: 'The child loads neither Temporal nor Fastify.' },
+  config: NO_WORKER,
+  store: NO_WORKER,
+  client: NO_WORKER,
+  api: NO_WORKER,
+};
+
+function importRule([folder, allowed]) {
+  const others = [...Object.keys(MAY_IMPORT), 'plugin'].filter((name) => name !== folder && !allowed.includes(name));
+  const layers = {
+    regex: `^(\\.\\./)+(${others.join('|')})(/|$)`,
+    message: `src/${folder} may import only: ${allowed.join(', ') || 'itself'}.`,
+    // A workflow names its activities by their types, which leave nothing in the bundle.
+    allowTypeImports: folder === 'workflows',
+  };
+  const patterns = [layers, BANNED_PACKAGES[folder]].filter(Boolean);
+  return {
+    files: [`src/${folder}/**`],
+    rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
+  };
+}
+
+export default defineConfig(
+  globalIgnores(['dist', 'coverage', '**/.parley']),
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  {
+    files: ['**/*.{ts,tsx}'],
+    extends: [ts.configs.recommended],
+    rules: {
+      '@typescript-eslint/consistent-type-imports': ['error', { disallowTypeAnnotations: false }],
+      '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+    },
+  },
+  {
+    files: ['src/**/*.ts'],
+    extends: [ts.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-module-boundary-types': 'error',
+      '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+      '@typescript-eslint/no-non-null-assertion': 'error',
+      '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+      // Activities and Fastify hooks must return promises even where they await nothing.
+      '@typescript-eslint/require-await': 'off',
+    },
+  },
+  Object.entries(MAY_IMPORT).map(importRule),
+  {
+    files: ['src/domain/**'],
+    rules: {
+      'no-restricted-properties': [
+        'error',
+        { object: 'Date', property: 'now', message: 'The domain has no clock: take `now` as an argument.' },
+        { object: 'Math', property: 'random', message: 'The domain is deterministic.' },
+      ],
+    },
+  },
+  { files: ['test/**'], languageOptions: { globals: globals.jest } },
+);

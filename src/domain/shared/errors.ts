@@ -1,0 +1,69 @@
+import type { Resource } from './flow';
+
+/** Every reason Parley refuses a request, with its HTTP status. */
+const STATUS_OF = {
+  invalid_request: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  not_authorized: 403,
+  not_found: 404,
+  not_active: 409,
+  already_responded: 409,
+  already_claimed: 409,
+  duplicate_action: 409,
+  too_large: 413,
+  key_reused: 422,
+  rate_limited: 429,
+  backlog_full: 429,
+  unavailable: 503,
+} as const;
+
+export type ErrorCode = keyof typeof STATUS_OF;
+
+export interface Issue {
+  /** Where in the request, as `questions.0.prompt`. Empty for the request as a whole. */
+  path: string;
+  message: string;
+}
+
+/** A refusal as plain data, fit to be stored in a history. */
+export interface Refusal {
+  code: ErrorCode;
+  message: string;
+  errors?: Issue[];
+}
+
+/** A refused request. Its message is safe to show to the caller; its `cause` is not. */
+export class ParleyError extends Error {
+  override readonly name = 'ParleyError';
+  readonly code: ErrorCode;
+  readonly status: number;
+  readonly errors?: Issue[];
+  /** The current state, when the request conflicts with it. */
+  readonly resource?: Resource;
+
+  constructor(refusal: Refusal, extra: { resource?: Resource; cause?: unknown } = {}) {
+    super(refusal.message, extra.cause === undefined ? {} : { cause: extra.cause });
+    this.code = refusal.code;
+    this.status = STATUS_OF[refusal.code];
+    this.errors = refusal.errors;
+    this.resource = extra.resource;
+  }
+}
+
+/** Enough to fix a request by, and few enough that a refusal stays small. */
+const MAX_ISSUES = 20;
+
+export function invalid(issues: Issue[]): Refusal {
+  const errors = issues.slice(0, MAX_ISSUES);
+  const message = errors.map(({ path, message }) => `${path || 'The request'} ${message}`).join('; ');
+  return { code: 'invalid_request', message: `${message}.`, errors };
+}
+
+export function notActive(message: string): Refusal {
+  return { code: 'not_active', message };
+}
+
+export function notFound(noun: string): ParleyError {
+  return new ParleyError({ code: 'not_found', message: `There is no such ${noun}. Check the id.` });
+}

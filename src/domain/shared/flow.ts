@@ -1,0 +1,115 @@
+import type { CommandOf, CommandShapes, Verdict } from './commands';
+import type { Json } from './json';
+
+/** What every resource has. */
+export interface Resource<Status extends string = string> {
+  id: string;
+  status: Status;
+  workflow_id: string;
+  created_at: string;
+}
+
+/** A row of a list. */
+export interface Summary<Status extends string = string> extends Resource<Status> {
+  session_id: string | null;
+  /** One line that says what this is about. */
+  text: string;
+}
+
+/** What a workflow knows of itself when it begins. */
+export interface Origin {
+  id: string;
+  workflowId: string;
+  /** The id of the first run. It is the same after a Reset or continue-as-new, and no other workflow has it. */
+  firstRunId: string;
+  createdAt: number;
+  /** The snapshot of configuration that the creator passed. Absent when started from the Temporal CLI. */
+  settings?: Json;
+  /** The claim workflow that the creator took for it. */
+  claim?: string;
+}
+
+/** Work for the outside world. It runs for as long as its key is in `Flow.tasks`, and ends in a report. */
+export interface Task {
+  key: string;
+  /** Work that can take minutes. A run that must continue as new leaves it for the next run to start. */
+  slow?: boolean;
+}
+
+export interface Alarm {
+  at: number;
+  /** Shown on the timer in the Temporal UI. */
+  label: string;
+}
+
+/** An event besides the `FLOW.STATUS` ones, which follow from the state. */
+export interface Announcement {
+  type: string;
+  /** Tells it from the resource's other events of this type. */
+  key: string;
+  /** Defaults to the resource. */
+  data?: object;
+}
+
+export interface Step<State> {
+  state: State;
+  verdicts?: Verdict[];
+  events?: Announcement[];
+}
+
+export interface FlowTypes {
+  /** Plain JSON, never changed in place. */
+  state: unknown;
+  resource: Resource;
+  commands: CommandShapes;
+  task: Task;
+  /** What a task ends in. Its `kind` is not `command`, `alarm` or `interrupt`. */
+  report: { kind: string };
+}
+
+export type Input<T extends FlowTypes> =
+  | CommandOf<T['commands']>
+  | T['report']
+  /** The time that `Flow.alarm` named has come. Every command stored by then has been decided first. */
+  | { kind: 'alarm' }
+  /** An operator cancelled the workflow. The flow must come to `finished` without waiting for anyone. */
+  | { kind: 'interrupt' };
+
+/**
+ * The rules of one flow, as pure functions. Timers and activities are not ordered but derived: after each change the
+ * workflow makes them match `alarm` and `tasks`. So the state is all there is to carry to a new run.
+ */
+export interface Flow<T extends FlowTypes> {
+  /** The noun in messages, and the first part of event types. */
+  name: string;
+  workflowType: string;
+  /** Begins each id. */
+  prefix: string;
+  /** True where one workflow id serves many resources, so that an id must name the run too. */
+  idNamesRun?: boolean;
+  /** True where a history could grow without bound. */
+  continuesAsNew?: boolean;
+  statuses: readonly T['resource']['status'][];
+  commands: T['commands'];
+
+  /** The first state. Throws a `ParleyError` for a bad body. Readers call it too, on the stored start event. */
+  open(body: unknown, origin: Origin): T['state'];
+  /** Never throws. Every command gets exactly one verdict, in this step or a later one. */
+  decide(state: T['state'], input: Input<T>, now: number): Step<T['state']>;
+  alarm(state: T['state']): Alarm | undefined;
+  tasks(state: T['state']): T['task'][];
+  /** True while commands and alarms must wait, in order, for a task's report. */
+  holds?(state: T['state']): boolean;
+  /** True once the workflow may close. */
+  finished(state: T['state']): boolean;
+
+  view(state: T['state']): T['resource'];
+  /** The flow's part of a list row. Keep it small: it lives in the memo. */
+  summarise(resource: T['resource']): Pick<Summary, 'session_id' | 'text'>;
+  /** Markdown for the Temporal UI: what the workflow waits for, and what to send. */
+  explain(state: T['state']): string;
+  /** True when there is an outcome for a waiter. */
+  settled(resource: T['resource']): boolean;
+  /** How the resource reads once its workflow has been cancelled or terminated. */
+  interrupted(resource: T['resource']): T['resource'];
+}

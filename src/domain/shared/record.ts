@@ -1,0 +1,97 @@
+import type { Verdict } from './commands';
+import type { Flow, FlowTypes, Origin, Resource, Summary } from './flow';
+import { resourceId } from './ids';
+import type { Json } from './json';
+
+/*
+ * What a workflow writes to its history so that it can be read with no worker. A reader opens the flow from the
+ * start event and applies each update in turn. These names and forms are stored, so they never change.
+ */
+
+export const FORMAT_VERSION = 1;
+export const STATUS_ATTRIBUTE = 'ParleyStatus';
+export const SESSION_ATTRIBUTE = 'ParleySession';
+/** The memo field that holds the list row. */
+export const SUMMARY_MEMO = 'parley';
+/** The memo field that holds the latest small update. */
+export const UPDATE_MEMO = 'parley_update';
+/** The local activity whose result is an update too large for the memo. */
+export const RECORD_ACTIVITY = 'parleyRecord';
+
+/** A workflow's optional second argument. The first is the REST body that creates it. */
+export interface StartOptions extends Pick<Origin, 'settings' | 'claim'> {
+  /** When the request was received. Present exactly when the creator also set the memo and search attributes. */
+  at?: number;
+  /** Whether anything receives events. When absent, the workflow asks its worker. */
+  events?: boolean;
+  /** A hash of the body, to tell a repeat from a reused `Idempotency-Key`. */
+  digest?: string;
+  /** What the previous run handed over when it continued as new. */
+  carried?: Carried;
+}
+
+export interface Carried {
+  state: unknown;
+  /** The latest commands that were applied. */
+  applied: Verdict[];
+  /** How often each status has been reached, for event ids. */
+  reached: Record<string, number>;
+}
+
+export interface Update {
+  /** Fields of the resource with new values. */
+  set?: Record<string, unknown>;
+  /** Lists of the resource, with the items added to their ends. */
+  append?: Record<string, Json[]>;
+  verdicts?: Verdict[];
+}
+
+export interface Run {
+  workflowId: string;
+  firstRunId: string;
+  startedAt: number;
+}
+
+/** The state that a run begins with. The workflow and its readers must agree on it, so both come here. */
+export function firstState<T extends FlowTypes>(
+  flow: Flow<T>,
+  run: Run,
+  body: unknown,
+  start: StartOptions,
+): T['state'] {
+  if (start.carried) return start.carried.state;
+  const { workflowId, firstRunId } = run;
+  const id = resourceId(flow, workflowId, firstRunId);
+  const createdAt = typeof start.at === 'number' ? start.at : run.startedAt;
+  return flow.open(body, { id, workflowId, firstRunId, createdAt, settings: start.settings, claim: start.claim });
+}
+
+/** The part of a list row that is stored. The ids come from the row itself. */
+export type StoredSummary = Omit<Summary, 'id' | 'workflow_id'> & { v: number };
+
+export function storedSummary<T extends FlowTypes>(flow: Flow<T>, resource: T['resource']): StoredSummary {
+  return { v: FORMAT_VERSION, status: resource.status, created_at: resource.created_at, ...flow.summarise(resource) };
+}
+
+function same(a: unknown, b: unknown): boolean {
+  return a === b || JSON.stringify(a) === JSON.stringify(b);
+}
+
+/** What turns `before` into `after`. A resource keeps all its fields, with `null` where there is no value. */
+export function changesBetween<R extends Resource>(before: R, after: R): Update {
+  const update: Update = {};
+  for (const [field, value] of Object.entries(after) as [keyof R & string, unknown][]) {
+    const old: unknown = before[field];
+    if (same(old, value)) continue;
+    const grew = Array.isArray(old) && Array.isArray(value) && old.every((item, index) => same(item, value[index]));
+    if (grew) (update.append ??= {})[field] = value.slice(old.length) as Json[];
+    else (update.set ??= {})[field] = value;
+  }
+  return update;
+}
+
+export function applyChanges<R extends Resource>(resource: R, { set, append = {} }: Update): R {
+  const lists = resource as unknown as Record<string, Json[]>;
+  const grown = Object.entries(append).map(([field, items]) => [field, [...(lists[field] ?? []), ...items]] as const);
+  return { ...resource, ...set, ...Object.fromEntries(grown) };
+}

@@ -1,0 +1,16 @@
+/** The domain keeps times as milliseconds since the epoch, and shows them as RFC 3339. */
+
+export const DAY_S = 86_400;
+
+export function timestamp(ms: number): string {
+  return new Date(ms).toISOString();
+}
+
+export function after(ms: number, seconds: number): number {
+  return ms + Math.ceil(seconds * 1000);
+}
+
+/** The wait in seconds after `failures` failures in a row: `firstS`, doubling up to `mostS`. */
+export function backoffS(failures: number, firstS: number, mostS: number): number {
+  return Math.min(firstS * 2 ** Math.max(failures - 1, 0), mostS);
+}

@@ -1,0 +1,77 @@
+import {
+  getExternalWorkflowHandle,
+  log,
+  setHandler,
+  defineSignal,
+  startChild,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { EVENT_WORKFLOW, type ParleyEvent } from '../../domain/shared/events';
+import { causeOf } from '../../domain/shared/failures';
+import type { Announcement, Flow, FlowTypes } from '../../domain/shared/flow';
+import { check } from '../../domain/shared/shape';
+import { timestamp } from '../../domain/shared/time';
+import { SETTLED_SIGNAL, WATCH_SIGNAL, watchBody, type Watcher } from '../../domain/shared/watchers';
+
+/** Tells the world what a workflow did: events to the host, and the outcome to other workflows that await it. */
+export class Announcer<T extends FlowTypes> {
+  private watchers: Watcher[] = [];
+  private sending = 0;
+
+  constructor(
+    private readonly flow: Flow<T>,
+    /** How often each status has been reached. */
+    readonly reached: Record<string, number>,
+  ) {}
+
+  get idle(): boolean {
+    return this.sending === 0;
+  }
+
+  listen(current: () => T['resource']): void {
+    setHandler(defineSignal<[unknown]>(WATCH_SIGNAL), (body) => {
+      const watcher = check(watchBody, body);
+      if (watcher.ok) this.watchers.push(watcher.value);
+      this.wakeWatchers(current());
+    });
+  }
+
+  /** The event for a status just reached. */
+  statusEvent({ status }: T['resource']): Announcement {
+    const count = (this.reached[status] ?? 0) + 1;
+    this.reached[status] = count;
+    return { type: `${this.flow.name}.${status}`, key: String(count) };
+  }
+
+  /** Each event leaves through a workflow of its own, so that a dead receiver holds nothing open. */
+  emit({ type, key, data }: Required<Announcement>, now: number): void {
+    // Nothing in the id changes on a Reset, so the receiver sees a repeat for what it is.
+    const id = `evt_${workflowInfo().firstExecutionRunId}_${type.replace('.', '_')}_${key}`;
+    const event: ParleyEvent = { id, type, timestamp: timestamp(now), data };
+    void this.send(
+      startChild(EVENT_WORKFLOW, {
+        workflowId: id,
+        args: [event],
+        parentClosePolicy: 'ABANDON',
+        cancellationType: 'ABANDON',
+        workflowIdReusePolicy: 'REJECT_DUPLICATE',
+        staticSummary: `Deliver ${type}`,
+      }),
+    );
+  }
+
+  wakeWatchers(resource: T['resource']): void {
+    if (this.watchers.length === 0 || !this.flow.settled(resource)) return;
+    for (const { workflow_id } of this.watchers) {
+      void this.send(getExternalWorkflowHandle(workflow_id).signal(SETTLED_SIGNAL, resource.id));
+    }
+    this.watchers = [];
+  }
+
+  /** An event that already left, or a watcher that has gone, is no fault of this workflow. */
+  private async send(sent: Promise<unknown>): Promise<void> {
+    this.sending++;
+    await sent.catch((error: unknown) => log.debug('An announcement was not needed', { cause: causeOf(error) }));
+    this.sending--;
+  }
+}

@@ -1,0 +1,111 @@
+import { CancellationScope, log, setDefaultSignalHandler } from '@temporalio/workflow';
+import { refuse, type Command, type Verdict } from '../../domain/shared/commands';
+import { invalid } from '../../domain/shared/errors';
+import type { Flow, FlowTypes, Input } from '../../domain/shared/flow';
+import { isRecord, lookUp } from '../../domain/shared/json';
+import { check, MAX_ID_LENGTH } from '../../domain/shared/shape';
+
+/** Enough to outlast any sender's retries, and small enough to carry to a new run. */
+const REMEMBERED_COMMANDS = 200;
+
+export function isCommand(input: { kind: string }): input is Command {
+  return input.kind === 'command';
+}
+
+/** Everything that has reached a workflow and is not yet decided, in order. It lets each command through once. */
+export class Inbox<T extends FlowTypes> {
+  private readonly queue: Input<T>[] = [];
+  /** The commands let through that have no verdict yet, each with the repeats that came meanwhile. */
+  private readonly undecided = new Map<string, Input<T>[]>();
+  private verdicts: Verdict[] = [];
+  private unstamped = 0;
+
+  constructor(
+    private readonly flow: Flow<T>,
+    /** The latest commands that were applied. A refused one may be sent again. */
+    readonly applied: Verdict[],
+  ) {}
+
+  /** Starts taking signals, and an operator's Cancel. */
+  listen(): void {
+    setDefaultSignalHandler((name, body, stamp) => this.receive(name, body, stamp));
+    CancellationScope.current().cancelRequested.catch(() => this.push({ kind: 'interrupt' }));
+  }
+
+  push(input: Input<T>): void {
+    this.queue.push(input);
+  }
+
+  /** What could be decided now. While the flow is `holding`, commands keep their place and reports pass them. */
+  ready(holding: boolean): Input<T>[] {
+    return holding ? this.queue.filter((input) => !isCommand(input)) : this.queue;
+  }
+
+  hasNews(holding: boolean): boolean {
+    return this.verdicts.length > 0 || this.ready(holding).length > 0;
+  }
+
+  get idle(): boolean {
+    return !this.hasNews(false) && this.undecided.size === 0;
+  }
+
+  take(holding: boolean): Input<T> | undefined {
+    for (;;) {
+      const index = this.queue.findIndex((input) => !holding || !isCommand(input));
+      const [input] = index < 0 ? [] : this.queue.splice(index, 1);
+      if (!input || !isCommand(input)) return input;
+      const earlier = this.applied.find(({ id }) => id === input.id);
+      const repeats = this.undecided.get(input.id);
+      if (repeats) repeats.push(input);
+      else if (earlier) this.verdicts.push({ ...earlier, at: input.at });
+      else {
+        this.undecided.set(input.id, []);
+        return input;
+      }
+    }
+  }
+
+  settle(verdict: Verdict): void {
+    this.verdicts.push(verdict);
+    this.queue.unshift(...(this.undecided.get(verdict.id) ?? []));
+    this.undecided.delete(verdict.id);
+    if (verdict.refusal) log.info('Refused a command', { command: verdict.id, code: verdict.refusal.code });
+    else if (this.applied.push(verdict) > REMEMBERED_COMMANDS) this.applied.shift();
+  }
+
+  /** The verdicts reached since the last call. */
+  takeVerdicts(): Verdict[] {
+    const { verdicts } = this;
+    this.verdicts = [];
+    return verdicts;
+  }
+
+  private receive(name: string, rawBody: unknown, rawStamp: unknown): void {
+    const shape = lookUp(this.flow.commands, name);
+    if (!shape) {
+      log.warn('Ignored an unknown signal', { signal: name, known: Object.keys(this.flow.commands) });
+      return;
+    }
+    const stamp = this.readStamp(rawStamp);
+    const body = check(shape, rawBody);
+    if (body.ok) {
+      this.push({ kind: 'command', name, body: body.value, ...stamp });
+      return;
+    }
+    const refusal = invalid(body.issues);
+    log.warn('Ignored a malformed signal', { signal: name, reason: refusal.message });
+    this.verdicts.push(refuse(stamp, refusal));
+  }
+
+  private readStamp(raw: unknown): Pick<Command, 'id' | 'at' | 'stamped'> {
+    const { id, at } = isRecord(raw) ? raw : {};
+    const time = new Date(typeof at === 'string' || typeof at === 'number' ? at : NaN).getTime();
+    const stamped = !Number.isNaN(time);
+    const named = typeof id === 'string' && id !== '' && id.length <= MAX_ID_LENGTH;
+    return {
+      id: named ? id : `signal-${Date.now()}-${++this.unstamped}`,
+      at: stamped ? time : Date.now(),
+      stamped,
+    };
+  }
+}

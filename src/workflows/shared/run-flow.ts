@@ -1,0 +1,174 @@
+import {
+  ApplicationFailure,
+  CancellationScope,
+  CancelledFailure,
+  condition,
+  continueAsNew,
+  defineQuery,
+  setCurrentDetails,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { SharedActivities } from '../../activities/shared';
+import { ParleyError } from '../../domain/shared/errors';
+import type { Announcement, Flow, FlowTypes, Input } from '../../domain/shared/flow';
+import { firstState, type StartOptions } from '../../domain/shared/record';
+import { KIB } from '../../domain/shared/text';
+import { Announcer } from './announcer';
+import { Clock } from './clock';
+import { Inbox } from './inbox';
+import { local } from './local';
+import { Recorder } from './recorder';
+import { Tasks } from './tasks';
+
+/** How a flow reaches the outside world. */
+export interface Effects<T extends FlowTypes> {
+  /** Does one task. It is cancelled when the state stops listing it, and otherwise always ends in a report. */
+  perform(task: T['task']): Promise<T['report']>;
+  /** Looks at the inputs about to be decided, and may put a report before them. */
+  foresee?(inputs: Input<T>[], state: T['state']): Promise<T['report'] | undefined>;
+}
+
+/** A run this long continues as new at its next quiet moment. Short runs keep reads and replays quick. */
+const LONG_RUN = { events: 500, bytes: 2 * KIB * KIB };
+/** A run this long makes a quiet moment, by starting no more slow tasks. */
+const OVERLONG_RUN = { events: 5000, bytes: 8 * KIB * KIB };
+/** Inputs decided between two records, so that no update nears the size limit of a payload. */
+const BATCH_SIZE = 100;
+
+function runExceeds({ events, bytes }: typeof LONG_RUN): boolean {
+  const { historyLength, historySize } = workflowInfo();
+  return historyLength > events || historySize > bytes;
+}
+
+/** The durable shell around a flow's rules: signals in, the domain decides, timers and activities out. */
+class Shell<T extends FlowTypes> {
+  private readonly clock = new Clock();
+  private readonly inbox: Inbox<T>;
+  private readonly tasks: Tasks<T['task'], T['report']>;
+  private readonly recorder: Recorder<T>;
+  private readonly announcer: Announcer<T>;
+  private resource: T['resource'];
+  private events: Required<Announcement>[] = [];
+  private interrupted = false;
+
+  constructor(
+    private readonly flow: Flow<T>,
+    private readonly effects: Effects<T>,
+    private readonly start: StartOptions,
+    private state: T['state'],
+  ) {
+    this.resource = flow.view(state);
+    this.inbox = new Inbox(flow, start.carried?.applied ?? []);
+    this.tasks = new Tasks(
+      (task) => effects.perform(task),
+      (report) => this.inbox.push(report),
+    );
+    this.recorder = new Recorder(flow, this.resource, start.at !== undefined);
+    this.announcer = new Announcer(flow, start.carried?.reached ?? {});
+    if (!start.carried) this.note(this.announcer.statusEvent(this.resource));
+  }
+
+  run(): Promise<T['resource']> {
+    setHandler(defineQuery('state'), () => this.resource, { description: `The ${this.flow.name}, as REST gives it` });
+    this.announcer.listen(() => this.resource);
+    this.inbox.listen();
+    // An operator's Cancel arrives as an input, so that the flow chooses how to end.
+    return CancellationScope.nonCancellable(() => this.loop());
+  }
+
+  private async loop(): Promise<T['resource']> {
+    const heard = this.start.events ?? (await local<SharedActivities>('Read settings').parleyHasReceivers());
+    do {
+      await this.decideAll();
+      await this.recorder.record(this.resource, this.inbox.takeVerdicts());
+      this.act(heard);
+      await condition(() => this.hasNews() || this.mayClose());
+    } while (this.hasNews() || !this.mayClose());
+
+    if (!this.flow.finished(this.state)) return this.handOver();
+    if (this.interrupted) throw new CancelledFailure('Cancelled by an operator');
+    return this.resource;
+  }
+
+  /** Commands come before the alarm: one that was received in time counts, however late a worker sees it. */
+  private async decideAll(): Promise<void> {
+    if (this.effects.foresee && this.hasNews()) {
+      const alarm: Input<T>[] = this.alarmIsDue() ? [{ kind: 'alarm' }] : [];
+      const report = await this.effects.foresee([...this.inbox.ready(this.holding()), ...alarm], this.state);
+      if (report) this.decide(report);
+    }
+    for (let count = 0; count < BATCH_SIZE; count++) {
+      const input = this.inbox.take(this.holding()) ?? (this.alarmIsDue() ? { kind: 'alarm' as const } : undefined);
+      if (!input) return;
+      this.decide(input);
+    }
+  }
+
+  private decide(input: Input<T>): void {
+    const { status } = this.resource;
+    const { state, verdicts = [], events = [] } = this.flow.decide(this.state, input, this.clock.now());
+    this.state = state;
+    this.resource = this.flow.view(state);
+    this.interrupted ||= input.kind === 'interrupt';
+    for (const verdict of verdicts) this.inbox.settle(verdict);
+    if (this.resource.status !== status) this.note(this.announcer.statusEvent(this.resource));
+    for (const event of events) this.note(event);
+  }
+
+  private note(event: Announcement): void {
+    this.events.push({ data: this.resource, ...event });
+  }
+
+  private act(heard: boolean): void {
+    const { flow, state } = this;
+    setCurrentDetails(flow.explain(state));
+    if (heard) for (const event of this.events) this.announcer.emit(event, this.clock.now());
+    this.events = [];
+    this.announcer.wakeWatchers(this.resource);
+    this.tasks.match(flow.tasks(state), flow.continuesAsNew === true && !this.interrupted && runExceeds(OVERLONG_RUN));
+    if (!flow.finished(state)) this.clock.set(flow.alarm(state));
+  }
+
+  private holding(): boolean {
+    return this.flow.holds?.(this.state) ?? false;
+  }
+
+  private alarmIsDue(): boolean {
+    return !this.holding() && this.clock.isDue(this.flow.alarm(this.state));
+  }
+
+  private hasNews(): boolean {
+    return this.inbox.hasNews(this.holding()) || this.alarmIsDue();
+  }
+
+  private mayClose(): boolean {
+    if (!this.tasks.idle || !this.announcer.idle) return false;
+    if (this.flow.finished(this.state)) return true;
+    return this.flow.continuesAsNew === true && !this.interrupted && this.inbox.idle && runExceeds(LONG_RUN);
+  }
+
+  /** Temporal refuses this while a signal is unhandled, so no command falls between two runs. */
+  private handOver(): Promise<never> {
+    const carried = { state: this.state, applied: this.inbox.applied, reached: this.announcer.reached };
+    return continueAsNew(null, { at: this.clock.now(), digest: this.start.digest, carried } satisfies StartOptions);
+  }
+}
+
+/** Runs `flow` as the current workflow. `body` is the REST body that creates its resource. */
+export async function runFlow<T extends FlowTypes>(
+  flow: Flow<T>,
+  body: unknown,
+  options: StartOptions | undefined,
+  effects: Effects<T>,
+): Promise<T['resource']> {
+  const { workflowId, firstExecutionRunId: firstRunId, startTime } = workflowInfo();
+  const start = options ?? {};
+  let state: T['state'];
+  try {
+    state = firstState(flow, { workflowId, firstRunId, startedAt: startTime.getTime() }, body, start);
+  } catch (error) {
+    throw error instanceof ParleyError ? ApplicationFailure.nonRetryable(error.message, error.code) : error;
+  }
+  return new Shell(flow, effects, start, state).run();
+}
