@@ -89,7 +89,7 @@ export class Inbox<T extends FlowTypes> {
     const stamp = this.readStamp(rawStamp);
     const body = check(shape, rawBody);
     if (body.ok) {
-      this.push({ kind: 'command', name, body: body.value, ...stamp });
+      this.push({ kind: 'command', name, body: body.value, ...stamp } satisfies Command as Input<T>);
       return;
     }
     const refusal = invalid(body.issues);

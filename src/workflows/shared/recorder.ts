@@ -50,6 +50,6 @@ export class Recorder<T extends FlowTypes> {
   private index({ status, session_id }: StoredSummary): void {
     const keywords: [string, string][] = [[STATUS_ATTRIBUTE, status]];
     if (!this.summary && session_id !== null) keywords.push([SESSION_ATTRIBUTE, session_id]);
-    upsertSearchAttributes(keywords.map(([name, value]) => ({ key: { name, type: 'KEYWORD' }, value })));
+    upsertSearchAttributes(keywords.map(([name, value]) => ({ key: { name, type: 'KEYWORD' as const }, value })));
   }
 }

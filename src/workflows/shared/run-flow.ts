@@ -3,8 +3,8 @@ import {
   CancellationScope,
   CancelledFailure,
   condition,
-  continueAsNew,
   defineQuery,
+  makeContinueAsNewFunc,
   setCurrentDetails,
   setHandler,
   workflowInfo,
@@ -12,7 +12,7 @@ import {
 import type { SharedActivities } from '../../activities/shared';
 import { ParleyError } from '../../domain/shared/errors';
 import type { Announcement, Flow, FlowTypes, Input } from '../../domain/shared/flow';
-import { firstState, type StartOptions } from '../../domain/shared/record';
+import { firstState, storedSummary, SUMMARY_MEMO, type StartOptions } from '../../domain/shared/record';
 import { KIB } from '../../domain/shared/text';
 import { Announcer } from './announcer';
 import { Clock } from './clock';
@@ -151,6 +151,10 @@ class Shell<T extends FlowTypes> {
   /** Temporal refuses this while a signal is unhandled, so no command falls between two runs. */
   private handOver(): Promise<never> {
     const carried = { state: this.state, applied: this.inbox.applied, reached: this.announcer.reached };
+    const continueAsNew = makeContinueAsNewFunc({
+      memo: { [SUMMARY_MEMO]: storedSummary(this.flow, this.resource) },
+      typedSearchAttributes: workflowInfo().typedSearchAttributes,
+    });
     return continueAsNew(null, { at: this.clock.now(), digest: this.start.digest, carried } satisfies StartOptions);
   }
 }
