@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { DAY_S } from '../domain/shared/time';
+
+/** One secret, or several while rotating, newest first. */
+export type Secret = string | readonly string[];
+
+export function secretsOf(secret: Secret): string[] {
+  return typeof secret === 'string' ? [secret] : [...secret];
+}
+
+const BASE64 = /^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}(?:==)?|[A-Za-z0-9+/]{3}=?)?$/;
+
+/**
+ * The key that a secret signs with. Base64, with or without `whsec_`, is decoded, as Standard Webhooks libraries do.
+ * Any other text, which they take only in their raw mode, is its own UTF-8. Undefined for a broken `whsec_` secret.
+ */
+export function signingKeyOf(secret: string): Buffer | undefined {
+  const encoded = secret.trim().replace(/^whsec_/, '');
+  if (encoded !== '' && BASE64.test(encoded)) return Buffer.from(encoded, 'base64');
+  return secret.trim().startsWith('whsec_') ? undefined : Buffer.from(secret);
+}
+
+function isSecret(value: unknown): value is Secret {
+  const secrets: unknown[] = Array.isArray(value) ? value : [value];
+  return secrets.length > 0 && secrets.every((secret) => typeof secret === 'string' && secret.trim() !== '');
+}
+
+export const secretSchema = z
+  .custom<Secret>(isSecret, 'must be a string that is not blank, or a list of them; is its environment variable set?')
+  .refine((secret) => secretsOf(secret).every(signingKeyOf), 'must be base64 after "whsec_"');
+
+export const urlSchema = z.custom<string>(
+  (value) => typeof value === 'string' && /^https?:\/\//i.test(value) && URL.canParse(value),
+  'must be an http:// or https:// URL',
+);
+
+/** Far beyond any sensible setting, and well within what Temporal's timers hold. */
+const LONGEST_S = 3650 * DAY_S;
+const DURATION = 'must be a number of seconds above 0';
+
+export const durationSchema = z.number(DURATION).positive(DURATION).max(LONGEST_S, 'must be at most ten years');
+
+/** A function, kept as it is: `z.function` would wrap it. */
+export function hookSchema<F>(): z.ZodType<F, F> {
+  return z.custom<F>((value) => typeof value === 'function', 'must be a function');
+}
