@@ -1,0 +1,15 @@
+/** A failure that the user can mend. It is printed as one line, with no stack. */
+export class CliError extends Error {
+  override readonly name = 'CliError';
+}
+
+/** What was thrown, as one line. */
+export function reasonOf(error: unknown): string {
+  const text = error instanceof Error ? error.message : String(error);
+  return text.replace(/\s*\n\s*/g, ' ').trim();
+}
+
+/** The `code` of a system error (`ENOENT`) or of a gRPC error (5). */
+export function codeOf(error: unknown): unknown {
+  return error instanceof Error && 'code' in error ? error.code : undefined;
+}

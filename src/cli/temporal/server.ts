@@ -1,0 +1,117 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Connection } from '@temporalio/client';
+import { msToTs } from '@temporalio/common';
+import { CliError, reasonOf } from '../errors';
+import { isListening, LOOPBACK } from '../ports';
+import { missingSearchAttributes, SEARCH_ATTRIBUTES } from './search-attributes';
+
+export const DEV_NAMESPACE = 'default';
+/** Closed workflows are what keeps a resource readable and an idempotency key taken. The stock server keeps a day. */
+const RETENTION = '365 days';
+/** A first start on a busy machine pages in a binary of several hundred megabytes. */
+const START_TIMEOUT_MS = 90_000;
+const POLL_MS = 40;
+/** Enough of the server's log to hold its last words. */
+const LOG_TAIL = 2_000;
+
+/** These double the throughput and bring the shortest timer from a second to tens of milliseconds. */
+const TUNING = [
+  'history.timerProcessorMaxTimeShift="10ms"',
+  'history.transferProcessorMaxPollRPS=2000',
+  'history.timerProcessorMaxPollRPS=2000',
+  'history.visibilityProcessorMaxPollRPS=2000',
+];
+/** Every commit is synced before it is acknowledged. */
+const PRAGMAS = ['journal_mode=WAL', 'synchronous=FULL'];
+
+export interface DevServerOptions {
+  /** The path of the Temporal CLI. */
+  cli: string;
+  port: number;
+  /** Default: no UI. */
+  uiPort?: number;
+  /** The SQLite file. Default: everything is in memory. */
+  file?: string;
+  /** Told the server's process id as soon as it has one. */
+  onSpawn?: (pid: number) => void;
+}
+
+export interface DevServer {
+  address: string;
+  /** Gives the server's last words when it has ended, for whatever reason. */
+  ended: Promise<string>;
+  stop(): Promise<void>;
+}
+
+/** Starts Temporal's development server on loopback, ready for Parley. It never outlives this process. */
+export async function startDevServer(options: DevServerOptions): Promise<DevServer> {
+  // In a process group of its own, so that Ctrl-C leaves the server up while the worker drains.
+  const keeper = spawn(process.execPath, [join(__dirname, 'keeper.cjs'), options.cli, ...serverArguments(options)], {
+    detached: true,
+    stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    env: { GOGC: '400', ...process.env, NODE_OPTIONS: '' },
+    windowsHide: true,
+  });
+  keeper.once('message', (pid) => options.onSpawn?.(Number(pid)));
+  const ended = lastWords(keeper);
+  const stop = async (): Promise<void> => {
+    if (keeper.connected) keeper.disconnect();
+    await ended;
+  };
+  const address = `${LOOPBACK}:${options.port}`;
+  const deadline = Date.now() + START_TIMEOUT_MS;
+  let obstacle = 'it is not listening';
+  while (keeper.connected && Date.now() < deadline) {
+    try {
+      if ((await isListening(options.port)) && (await prepare(address))) return { address, ended, stop };
+    } catch (error) {
+      obstacle = reasonOf(error);
+    }
+    await sleep(POLL_MS);
+  }
+  const timedOut = keeper.connected;
+  await stop();
+  const reason = timedOut ? obstacle : await ended;
+  throw new CliError(
+    `The Temporal server did not start (${reason}). Check that ${options.cli} is a recent Temporal CLI.`,
+  );
+}
+
+function serverArguments({ port, uiPort, file }: DevServerOptions): string[] {
+  const each = (flag: string, values: string[]): string[] => values.flatMap((value) => [flag, value]);
+  const attributes = SEARCH_ATTRIBUTES.map((name) => `${name}=Keyword`);
+  return [
+    ...['server', 'start-dev', '--ip', LOOPBACK, '--port', String(port), '--log-level', 'error'],
+    ...(uiPort === undefined ? ['--headless'] : ['--ui-port', String(uiPort)]),
+    ...(file === undefined ? [] : ['--db-filename', file, ...each('--sqlite-pragma', PRAGMAS)]),
+    ...each('--dynamic-config-value', TUNING),
+    ...each('--search-attribute', attributes),
+  ];
+}
+
+function lastWords(keeper: ChildProcess): Promise<string> {
+  let log = '';
+  keeper.stderr?.on('data', (chunk: Buffer) => (log = (log + chunk.toString()).slice(-LOG_TAIL)));
+  return new Promise((resolve) => {
+    keeper.once('error', (error) => resolve(error.message));
+    // The pipe closes only when the server itself is gone, even if the keeper went first.
+    keeper.stderr?.once('close', () => resolve(log.trim().split('\n').at(-1) || 'it gave no reason'));
+  });
+}
+
+/** Sets the retention. False while the server is still registering its search attributes. */
+async function prepare(address: string): Promise<boolean> {
+  const connection = Connection.lazy({ address });
+  try {
+    return await connection.withDeadline(Date.now() + START_TIMEOUT_MS, async () => {
+      if ((await missingSearchAttributes(connection, DEV_NAMESPACE)).length > 0) return false;
+      const config = { workflowExecutionRetentionTtl: msToTs(RETENTION) };
+      await connection.workflowService.updateNamespace({ namespace: DEV_NAMESPACE, config });
+      return true;
+    });
+  } finally {
+    await connection.close();
+  }
+}
