@@ -1,0 +1,2 @@
+export { withHeartbeat } from './heartbeat';
+export { planOf, runAgent, type RunOptions } from './run';

@@ -1,0 +1,70 @@
+import {
+  DEFAULT_AGENT_TIMEOUT_S,
+  isChildAgent,
+  type AgentContext,
+  type AgentDefinition,
+  type FunctionAgent,
+} from '../../config/agents';
+import { causeOf } from '../../domain/shared/failures';
+import { cutToBytes } from '../../domain/shared/text';
+import { failed, MAX_AGENT_TEXT_BYTES, type AgentPlan, type AgentResult } from '../../domain/subagents/agents';
+import { runUrlAgent } from './url';
+
+export interface RunOptions {
+  /** Seconds. It can only shorten the agent's own `timeoutS`. */
+  timeoutS?: number;
+  /** It can only narrow the agent's own `tools`. */
+  tools?: readonly string[];
+}
+
+export function planOf(agent: AgentDefinition): AgentPlan {
+  const { timeoutS = DEFAULT_AGENT_TIMEOUT_S, retrySafe = false } = agent;
+  return { timeoutS, retrySafe, child: isChildAgent(agent) };
+}
+
+async function runFunctionAgent(agent: FunctionAgent, ctx: AgentContext): Promise<AgentResult> {
+  const text: unknown = await agent.run(ctx);
+  if (typeof text === 'string') return { kind: 'text', text };
+  return failed('protocol', `The agent's run gave ${text === null ? 'null' : typeof text}. It must give a string.`);
+}
+
+async function start(agent: AgentDefinition, ctx: AgentContext): Promise<AgentResult> {
+  try {
+    if ('run' in agent) return await runFunctionAgent(agent, ctx);
+    if ('url' in agent) return await runUrlAgent(agent, ctx);
+    return failed('crashed', 'This build cannot start a child process.');
+  } catch (error) {
+    return failed('agent_error', causeOf(error));
+  }
+}
+
+function capped(result: AgentResult): AgentResult {
+  if (result.kind !== 'text') return result;
+  const text = cutToBytes(result.text, MAX_AGENT_TEXT_BYTES);
+  return text === result.text ? result : { ...result, text, truncated: true };
+}
+
+/**
+ * Runs an agent of any kind, once. It never throws, and returns at the timeout or the abort of `ctx.signal` even if
+ * the agent ignores them. An abort gives `worker_lost`: a caller that did not ask for it sees a worker shutting down.
+ */
+export function runAgent(agent: AgentDefinition, ctx: AgentContext, options: RunOptions = {}): Promise<AgentResult> {
+  const timeoutS = Math.min(planOf(agent).timeoutS, options.timeoutS ?? Infinity);
+  const stopper = new AbortController();
+  return new Promise((resolve) => {
+    const finish = (result: AgentResult): void => {
+      clearTimeout(timer);
+      ctx.signal.removeEventListener('abort', abandon);
+      resolve(capped(result));
+    };
+    const stop = (result: AgentResult): void => {
+      finish(result);
+      stopper.abort();
+    };
+    const abandon = (): void => stop(failed('worker_lost', 'The worker stopped before the agent had answered.'));
+    const timer = setTimeout(stop, timeoutS * 1000, failed('timed_out', `The agent gave no answer in ${timeoutS} s.`));
+    if (ctx.signal.aborted) return abandon();
+    ctx.signal.addEventListener('abort', abandon);
+    void start(agent, { ...ctx, signal: stopper.signal }).then(finish);
+  });
+}

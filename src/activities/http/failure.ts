@@ -1,0 +1,36 @@
+import { statedFailure, type Failure, type FailureOutcome } from '../../domain/shared/failures';
+import { isRecord } from '../../domain/shared/json';
+import type { PostResult } from './post';
+
+/** The statuses that a gateway or a framework gives before the host's own code has run. Any other proves nothing. */
+const OUTCOME_OF_STATUS: Partial<Record<number, FailureOutcome>> = {
+  400: 'refused',
+  422: 'refused',
+  401: 'retryable_failed',
+  403: 'retryable_failed',
+  404: 'retryable_failed',
+  429: 'retryable_failed',
+};
+
+export function isSuccess(result: PostResult): boolean {
+  return result.kind === 'replied' && result.status >= 200 && result.status < 300;
+}
+
+/**
+ * What a call says of its effect. A failure that the host did not state has an empty message. Undefined for a 2xx that
+ * states none: a caller that needs a body must take one that it cannot read as an unknown outcome.
+ */
+export function failureOf(result: PostResult): Failure | undefined {
+  if (result.kind === 'not_sent') return { outcome: 'retryable_failed', message: '' };
+  if (result.kind === 'maybe_sent') return { outcome: 'unknown_outcome', message: '' };
+  const { status, body } = result;
+  const stated = statedFailure(body) ?? (isRecord(body) ? statedFailure(body.detail) : undefined);
+  if (stated || isSuccess(result)) return stated;
+  return { outcome: OUTCOME_OF_STATUS[status] ?? 'unknown_outcome', message: '' };
+}
+
+/** What happened, for the log and the history. */
+export function describeResult(result: PostResult): string {
+  if (result.kind !== 'replied') return result.cause;
+  return `The host answered ${result.status}${result.body === undefined ? ' with no readable JSON' : ''}`;
+}

@@ -1,0 +1,124 @@
+import http from 'node:http';
+import https from 'node:https';
+import type { Secret } from '../../config/shared';
+import { causeOf } from '../../domain/shared/failures';
+import { isRecord } from '../../domain/shared/json';
+import { KIB } from '../../domain/shared/text';
+import { signatureHeaders } from './sign';
+
+export interface SignedPost {
+  url: string;
+  secret: Secret;
+  /** Sent as `webhook-id`. Keep it the same on each try of one message. */
+  id: string;
+  /** Sent as JSON. */
+  body: unknown;
+  headers?: Record<string, string>;
+  /** Milliseconds for the whole exchange, from looking up the host to the last byte of the reply. */
+  timeoutMs: number;
+  /** A reply longer than this many bytes is unreadable. Default 1 MiB. */
+  maxBytes?: number;
+  signal?: AbortSignal;
+}
+
+export type PostResult =
+  /** `body` is undefined unless the reply was JSON within `maxBytes`. A redirect is a reply like any other. */
+  | { kind: 'replied'; status: number; body: unknown }
+  /** No byte of the request was written. */
+  | { kind: 'not_sent'; cause: string }
+  /** The request was written, or begun, and no whole reply came. The host may have acted on it. */
+  | { kind: 'maybe_sent'; cause: string };
+
+/**
+ * A request that meets a host closing an idle connection has an unknown fate. Common servers wait two seconds or more
+ * before they close one, so connections are reused within a burst and dropped well before that.
+ */
+const POOL = { keepAlive: true, timeout: 500 };
+const TRANSPORTS = {
+  plain: { request: http.request, agent: new http.Agent(POOL), ready: 'connect' },
+  secure: { request: https.request, agent: new https.Agent(POOL), ready: 'secureConnect' },
+};
+
+/** A longer delay would make Node's timer fire at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Prefers the code, as `ECONNREFUSED`, which cannot quote the request. */
+function reasonOf(error: unknown): string {
+  return isRecord(error) && typeof error.code === 'string' ? error.code : causeOf(error);
+}
+
+async function readJson(response: http.IncomingMessage, maxBytes: number): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    if ((bytes += chunk.length) > maxBytes) return undefined;
+    chunks.push(chunk);
+  }
+  try {
+    // TextDecoder drops a byte-order mark.
+    return JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
+  } catch {
+    return undefined;
+  }
+}
+
+function exchange(post: SignedPost, payload: Buffer, headers: http.OutgoingHttpHeaders): Promise<PostResult> {
+  const { timeoutMs, maxBytes = KIB * KIB, signal } = post;
+  const url = new URL(post.url);
+  const transport = url.protocol === 'https:' ? TRANSPORTS.secure : TRANSPORTS.plain;
+  const request = transport.request(url, { method: 'POST', headers, agent: transport.agent });
+
+  return new Promise((resolve) => {
+    let written = false;
+    const settle = (result: PostResult): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', abort);
+      resolve(result);
+    };
+    // Only the origin is named: credentials may be anywhere else in a URL.
+    const fail = (reason: string): void => {
+      if (written) settle({ kind: 'maybe_sent', cause: `No whole reply came from ${url.origin}: ${reason}` });
+      else settle({ kind: 'not_sent', cause: `Could not connect to ${url.origin}: ${reason}` });
+      request.destroy();
+    };
+    const abort = (): void => fail('the call was aborted');
+    const timer = setTimeout(fail, Math.min(timeoutMs, LONGEST_TIMER_MS), `timed out after ${timeoutMs} ms`);
+    signal?.addEventListener('abort', abort);
+
+    // Nothing is handed to the socket before it is ready, so `written` is a proof and not a guess from an error code.
+    const write = (): void => {
+      if (request.destroyed) return;
+      written = true;
+      request.end(payload);
+    };
+    request.once('socket', (socket) => (request.reusedSocket ? write() : socket.once(transport.ready, write)));
+    request.on('error', (error) => fail(reasonOf(error)));
+    request.once('response', (response) => {
+      readJson(response, maxBytes).then(
+        (body) => settle({ kind: 'replied', status: response.statusCode ?? 0, body }),
+        (error) => fail(reasonOf(error)),
+      );
+    });
+  });
+}
+
+/** Makes one signed POST. It never throws, retries or follows a redirect. */
+export async function postSigned(post: SignedPost): Promise<PostResult> {
+  try {
+    const payload = Buffer.from(JSON.stringify(post.body));
+    const headers = {
+      'content-type': 'application/json',
+      'content-length': payload.length,
+      accept: 'application/json',
+      'user-agent': 'temporal-parley',
+      ...post.headers,
+      ...(await signatureHeaders(post.secret, post.id, payload)),
+    };
+    if (post.signal?.aborted || post.timeoutMs <= 0) {
+      return { kind: 'not_sent', cause: 'The call was given up before it began' };
+    }
+    return await exchange(post, payload, headers);
+  } catch (error) {
+    return { kind: 'not_sent', cause: `Could not make the request: ${reasonOf(error)}` };
+  }
+}
