@@ -1,0 +1,79 @@
+import type { Receipt, Thread } from '../domain/rooms/ledger';
+import type { MessageEvent, RoomEvent } from '../domain/rooms/log';
+import { messageLane, seenLane } from './lanes';
+import type { Db, Tables } from './schema';
+
+function eventOf({ seq, event_id, kind, actor, payload, created_at }: Tables['parley_room_events']): RoomEvent {
+  const parsed = { actor: JSON.parse(actor) as unknown, payload: JSON.parse(payload) as unknown };
+  return { seq, event_id, kind, ...parsed, created_at } as RoomEvent;
+}
+
+function newestIn(db: Db, roomId: string, lane: string) {
+  return db
+    .selectFrom('parley_room_events')
+    .where('room_id', '=', roomId)
+    .where('lane', '=', lane)
+    .orderBy('seq', 'desc');
+}
+
+export async function room<Room>(db: Db, roomId: string): Promise<Room | undefined> {
+  const row = await db.selectFrom('parley_rooms').select('state').where('room_id', '=', roomId).executeTakeFirst();
+  return row && (JSON.parse(row.state) as Room);
+}
+
+/** The largest number that the `seq` column holds. PostgreSQL refuses to compare it with a larger one. */
+const MAX_SEQ = 2 ** 31 - 1;
+
+export async function events(db: Db, roomId: string, after: number, limit: number): Promise<RoomEvent[]> {
+  const rows = await db
+    .selectFrom('parley_room_events')
+    .selectAll()
+    .where('room_id', '=', roomId)
+    .where('seq', '>', Math.min(after, MAX_SEQ))
+    .orderBy('seq')
+    .limit(limit)
+    .execute();
+  return rows.map(eventOf);
+}
+
+export interface Window {
+  threadId: string;
+  throughSeq: number;
+  limit: number;
+}
+
+export async function messages(db: Db, roomId: string, window: Window): Promise<MessageEvent[]> {
+  const rows = await newestIn(db, roomId, messageLane(window.threadId))
+    .selectAll()
+    .where('seq', '<=', window.throughSeq)
+    .limit(window.limit)
+    .execute();
+  return rows.reverse().map(eventOf) as MessageEvent[];
+}
+
+export async function watermark(db: Db, roomId: string, threadId: string, memberId: string): Promise<number> {
+  const row = await newestIn(db, roomId, seenLane(threadId, memberId)).selectAll().limit(1).executeTakeFirst();
+  return row ? (eventOf(row) as RoomEvent<'turn.settled'>).payload.seen_through_seq : 0;
+}
+
+export async function thread<Paused>(db: Db, roomId: string, threadId: string): Promise<Thread<Paused>> {
+  const last = await newestIn(db, roomId, messageLane(threadId)).select('seq').limit(1).executeTakeFirst();
+  const pause = await db
+    .selectFrom('parley_room_pauses')
+    .select('discussion')
+    .where('room_id', '=', roomId)
+    .where('thread_id', '=', threadId)
+    .executeTakeFirst();
+  return { threadId, lastMessageSeq: last?.seq ?? 0, paused: pause ? (JSON.parse(pause.discussion) as Paused) : null };
+}
+
+export async function receipts(db: Db, roomId: string, keys: string[]): Promise<Receipt[]> {
+  if (keys.length === 0) return [];
+  const rows = await db
+    .selectFrom('parley_room_receipts')
+    .select('receipt')
+    .where('room_id', '=', roomId)
+    .where('command', 'in', keys)
+    .execute();
+  return rows.map(({ receipt }) => JSON.parse(receipt) as Receipt);
+}

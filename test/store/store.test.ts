@@ -1,0 +1,150 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { openStore } from '../../src/store';
+import { POSTGRES_URL, withPostgres } from '../support/postgres';
+
+async function withSqlite(use) {
+  const dir = await mkdtemp(join(tmpdir(), 'parley-store-'));
+  await use(`file:${dir}/not yet made/rooms.db`).finally(() => rm(dir, { recursive: true }));
+}
+
+async function withStore(url, use) {
+  const store = await openStore(url);
+  await use(store).finally(() => store.close());
+}
+
+if (!POSTGRES_URL) process.stderr.write('Skipped the store tests on PostgreSQL: set PARLEY_TEST_POSTGRES_URL.\n');
+const onPostgres = POSTGRES_URL ? test : test.skip;
+
+function onBoth(title, body) {
+  const run = (url) => withStore(url, (store) => body(store, url));
+  test(`SQLite: ${title}`, () => withSqlite(run));
+  onPostgres(`PostgreSQL: ${title}`, () => withPostgres(run));
+}
+
+const event = (event_id, kind = 'message.user', payload = {}) => ({
+  event_id,
+  kind,
+  actor: { kind: 'user', id: 'kim' },
+  payload: { thread_id: 't', ...payload },
+  created_at: '2026-01-01T00:00:00.000Z',
+});
+const change = (follows, events, rest = {}) => ({
+  roomId: 'room',
+  follows,
+  room: { revision: follows + 1 },
+  events,
+  receipts: [],
+  pauses: [],
+  ...rest,
+});
+const ids = (events) => events.map(({ seq, event_id }) => `${seq}${event_id}`);
+
+onBoth('each room numbers its events from 1, and they are read in pages', async (store) => {
+  await store.commit(change(0, [event('a'), event('b')]));
+  await store.commit(change(0, [event('a')], { roomId: 'other' }));
+  await store.commit(change(1, [event('c')]));
+  expect(ids(await store.events('room', 0, 2))).toEqual(['1a', '2b']);
+  expect(ids(await store.events('room', 2, 2))).toEqual(['3c']);
+  expect(ids(await store.events('other', 0, 9))).toEqual(['1a']);
+  expect(await store.events('room', Number.MAX_SAFE_INTEGER, 9)).toEqual([]);
+});
+
+onBoth('a change that is stale, or repeats an event id, writes nothing and leaves no gap', async (store) => {
+  expect(await store.commit(change(0, [event('a')]))).toBe(true);
+  expect(await store.commit(change(0, [event('x')]))).toBe(false);
+  expect(await store.commit(change(2, [event('x')]))).toBe(false);
+  await expect(store.commit(change(1, [event('x'), event('a')]))).rejects.toMatchObject({
+    message: expect.stringMatching(/unique/i),
+  });
+  expect(await store.commit(change(1, [event('b')]))).toBe(true);
+  expect(ids(await store.events('room', 0, 9))).toEqual(['1a', '2b']);
+  expect(await store.room('room')).toEqual({ revision: 2 });
+});
+
+onBoth('any text comes back as it went in', async (store) => {
+  const text = `nul\0 lone\ud800 \udc00 😀 小明 '); drop table parley_rooms; -- \\u0000 $1 ?`;
+  const threadId = `小明's "thread"`;
+  const sent = event('a', 'message.user', { thread_id: threadId, text });
+  const receipts = [{ key: 'k', digest: 'd', refusal: { message: text } }];
+  await store.commit(change(0, [sent], { room: { text }, receipts, pauses: [{ threadId, paused: { text } }] }));
+  expect(await store.events('room', 0, 9)).toEqual([{ seq: 1, ...sent }]);
+  expect(await store.room('room')).toEqual({ text });
+  expect(await store.receipts('room', ['k', 'unknown'])).toEqual(receipts);
+  expect(await store.thread('room', threadId)).toEqual({ threadId, lastMessageSeq: 1, paused: { text } });
+  await store.commit(change(1, [], { pauses: [{ threadId, paused: null }] }));
+  expect((await store.thread('room', threadId)).paused).toBeNull();
+});
+
+onBoth('a thread gives its last messages, and a watermark that only settled member turns move', async (store) => {
+  const turn = (seen, lead_routing = false) => ({ member_id: 'ada', seen_through_seq: seen, lead_routing });
+  await store.commit(
+    change(0, [
+      event('a'),
+      event('b', 'message.member'),
+      event('c', 'message.user', { thread_id: 'other' }),
+      event('d', 'turn.settled', turn(1)),
+      event('e'),
+      event('f', 'turn.failed', turn(5)),
+      event('g', 'turn.settled', turn(4, true)),
+      event('h'),
+    ]),
+  );
+  expect(ids(await store.messages('room', { threadId: 't', throughSeq: 7, limit: 2 }))).toEqual(['2b', '5e']);
+  expect(await store.watermark('room', 't', 'ada')).toBe(1);
+  expect(await store.watermark('room', 'other', 'ada')).toBe(0);
+});
+
+onBoth('of many claims on one attempt, from two connections, exactly one wins', (store, url) =>
+  withStore(url, async (second) => {
+    const attempt = { roomId: 'room', taskId: 'task', attempt: 1 };
+    const claims = await Promise.all([0, 1, 2, 3, 4, 5].map((n) => (n % 2 ? store : second).claim(attempt, `run${n}`)));
+    const winner = claims.findIndex(({ kind }) => kind === 'won');
+    expect(claims.toSpliced(winner, 1)).toEqual(Array(5).fill({ kind: 'taken', runId: `run${winner}` }));
+    expect(await store.claim({ ...attempt, attempt: 2 }, 'run')).toEqual({ kind: 'won' });
+  }),
+);
+
+onBoth('a change of thousands of events is written whole', async (store) => {
+  await store.commit(
+    change(
+      0,
+      Array.from({ length: 9000 }, (_, n) => event(`e${n + 1}`)),
+    ),
+  );
+  expect(ids(await store.events('room', 8998, 9))).toEqual(['8999e8999', '9000e9000']);
+});
+
+onBoth('three processes migrate and append at once, with no gap or repeat', async (store, url) => {
+  const writers = ['p', 'q', 'r'].map((name) => fork(join(__dirname, 'writer.cjs'), [url, name, '20']));
+  const exits = Promise.all(writers.map((writer) => once(writer, 'exit')));
+  await Promise.all(writers.map((writer) => once(writer, 'message')));
+  for (const writer of writers) writer.send('go');
+  expect(await exits).toEqual(Array(3).fill([0, null]));
+  const events = await store.events('room', 0, 999);
+  expect(events.map(({ seq }) => seq)).toEqual(Array.from({ length: 120 }, (_, n) => n + 1));
+  expect(events.map(({ event_id }) => event_id.at(-1)).join('')).toBe('ab'.repeat(60));
+});
+
+onPostgres('PostgreSQL: a store works again once its database is back', () =>
+  withPostgres((url, outage) =>
+    withStore(url, async (store) => {
+      for (const follows of [0, 1]) {
+        await outage.begin();
+        await expect(store.commit(change(follows, [event('lost')]))).rejects.toThrow();
+        await outage.end();
+        await store.commit(change(follows, [event(`e${follows}`)]));
+      }
+      expect(ids(await store.events('room', 0, 9))).toEqual(['1e0', '2e1']);
+    }),
+  ),
+);
+
+test('a URL of another kind is refused without being shown', async () => {
+  await expect(openStore('mysql://kim:hunter2@localhost/db')).rejects.toThrow(
+    /^The database URL must be postgres:\/\/… or file:PATH\.$/,
+  );
+});
