@@ -8,6 +8,7 @@ import {
 import { causeOf } from '../../domain/shared/failures';
 import { cutToBytes } from '../../domain/shared/text';
 import { failed, MAX_AGENT_TEXT_BYTES, type AgentPlan, type AgentResult } from '../../domain/subagents/agents';
+import { ChildRun } from './child';
 import { runUrlAgent } from './url';
 
 export interface RunOptions {
@@ -28,14 +29,17 @@ async function runFunctionAgent(agent: FunctionAgent, ctx: AgentContext): Promis
   return failed('protocol', `The agent's run gave ${text === null ? 'null' : typeof text}. It must give a string.`);
 }
 
-async function start(agent: AgentDefinition, ctx: AgentContext): Promise<AgentResult> {
-  try {
-    if ('run' in agent) return await runFunctionAgent(agent, ctx);
-    if ('url' in agent) return await runUrlAgent(agent, ctx);
-    return failed('crashed', 'This build cannot start a child process.');
-  } catch (error) {
-    return failed('agent_error', causeOf(error));
-  }
+interface Attempt {
+  /** Undefined only after the context's signal has aborted. */
+  result: Promise<AgentResult | undefined>;
+  stderr?(): string;
+}
+
+function start(agent: AgentDefinition, ctx: AgentContext, { tools }: RunOptions): Attempt {
+  if ('run' in agent) return { result: runFunctionAgent(agent, ctx) };
+  if ('url' in agent) return { result: runUrlAgent(agent, ctx) };
+  const child = new ChildRun(agent);
+  return { result: child.run(ctx.prompt, tools, ctx.signal), stderr: () => child.stderr };
 }
 
 function capped(result: AgentResult): AgentResult {
@@ -48,23 +52,30 @@ function capped(result: AgentResult): AgentResult {
  * Runs an agent of any kind, once. It never throws, and returns at the timeout or the abort of `ctx.signal` even if
  * the agent ignores them. An abort gives `worker_lost`: a caller that did not ask for it sees a worker shutting down.
  */
-export function runAgent(agent: AgentDefinition, ctx: AgentContext, options: RunOptions = {}): Promise<AgentResult> {
+export async function runAgent(agent: AgentDefinition, ctx: AgentContext, options: RunOptions = {}): Promise<AgentResult> {
+  const abandoned = failed('worker_lost', 'The worker stopped before the agent had answered.');
+  if (ctx.signal.aborted) return abandoned;
   const timeoutS = Math.min(planOf(agent).timeoutS, options.timeoutS ?? Infinity);
   const stopper = new AbortController();
+  const attempt = start(agent, { ...ctx, signal: stopper.signal }, options);
+
   return new Promise((resolve) => {
     const finish = (result: AgentResult): void => {
       clearTimeout(timer);
       ctx.signal.removeEventListener('abort', abandon);
-      resolve(capped(result));
+      const stderr = attempt.stderr?.();
+      resolve({ ...capped(result), ...(stderr && { stderr }) });
     };
     const stop = (result: AgentResult): void => {
       finish(result);
       stopper.abort();
     };
-    const abandon = (): void => stop(failed('worker_lost', 'The worker stopped before the agent had answered.'));
+    const abandon = (): void => stop(abandoned);
     const timer = setTimeout(stop, timeoutS * 1000, failed('timed_out', `The agent gave no answer in ${timeoutS} s.`));
-    if (ctx.signal.aborted) return abandon();
     ctx.signal.addEventListener('abort', abandon);
-    void start(agent, { ...ctx, signal: stopper.signal }).then(finish);
+    attempt.result.then(
+      (result) => finish(result ?? abandoned),
+      (error) => finish(failed('agent_error', causeOf(error))),
+    );
   });
 }

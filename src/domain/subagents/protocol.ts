@@ -31,3 +31,9 @@ export interface RunParams {
   /** Empty or absent means all. */
   tools?: string[];
 }
+
+/** The `tools` of a request: those allowed that are also asked for. To the child an empty list would mean all. */
+export function toolsFor(allowed: readonly string[] = [], asked: readonly string[] = allowed): string[] {
+  const tools = allowed.filter((name) => asked.includes(name));
+  return tools.length > 0 ? tools : ['none'];
+}

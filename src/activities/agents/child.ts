@@ -1,0 +1,94 @@
+import type { Readable } from 'node:stream';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import type { ChildAgent } from '../../config/agents';
+import { causeOf } from '../../domain/shared/failures';
+import { KIB } from '../../domain/shared/text';
+import { failed, type AgentResult } from '../../domain/subagents/agents';
+import { LineSplitter, type Line } from '../../domain/subagents/lines';
+import { MAX_LINE_BYTES, RUN_METHOD, toolsFor } from '../../domain/subagents/protocol';
+import { readResponse, REQUEST_ID } from '../../domain/subagents/response';
+import { groupsStopped, startGroup, type Exit, type ProcessGroup } from './group';
+import { launchOf, redact } from './launch';
+
+/** Characters of stderr that are reported: a stack trace or two. */
+const TAIL_LENGTH = 4 * KIB;
+/** Held back beyond that, so that no cut goes through a secret before it is hidden. */
+const TAIL_MARGIN = 8 * KIB;
+/** How long the pipes may stay open after the exit, held by a process that has left the group. */
+const DRAIN_MS = 1000;
+
+/** Takes one chunk for each turn of the event loop, so that a flood leaves room for the worker's other work. */
+async function drain(stream: Readable, take: (chunk: string) => void): Promise<void> {
+  try {
+    for await (const chunk of stream.setEncoding('utf8') as AsyncIterable<string>) {
+      take(chunk);
+      await nextTurn();
+    }
+  } catch {
+    // The pipe was closed from this side.
+  }
+}
+
+function crashed({ code, signal }: Exit): AgentResult {
+  return code === null
+    ? failed('crashed', `The child was ended by ${signal} before it answered.`, { signal: String(signal) })
+    : failed('crashed', `The child exited with code ${code} before it answered.`, { exit_code: code });
+}
+
+/** One run of an agent in a child process. */
+export class ChildRun {
+  private tail = '';
+
+  constructor(private readonly agent: ChildAgent) {}
+
+  /** The end of what the child has written to stderr so far. */
+  get stderr(): string {
+    return redact(this.tail, this.agent).slice(-TAIL_LENGTH).toWellFormed().trim();
+  }
+
+  /** Gives undefined if `signal` aborts. Either way the child's group ends, without being waited for. */
+  async run(prompt: string, asked: readonly string[] | undefined, signal: AbortSignal): Promise<AgentResult | undefined> {
+    await groupsStopped();
+    if (signal.aborted) return undefined;
+    let group: ProcessGroup;
+    try {
+      group = await startGroup(launchOf(this.agent));
+    } catch (error) {
+      return failed('crashed', `The child could not be started: ${causeOf(error)}. Check the agent's command and cwd.`);
+    }
+
+    const { model, systemPrompt, baseUrl, protocol, tools } = this.agent;
+    const params = { prompt, model, systemPrompt, baseUrl, protocol, tools: toolsFor(tools, asked) };
+    const request = JSON.stringify({ jsonrpc: '2.0', id: REQUEST_ID, method: RUN_METHOD, params });
+    const result = signal.aborted ? undefined : await this.exchange(group, request, signal);
+    group.stop(result !== undefined);
+    if (result?.kind !== 'failed') return result;
+    return { ...result, error: { ...result.error, message: redact(result.error.message, this.agent) } };
+  }
+
+  private exchange(group: ProcessGroup, request: string, signal: AbortSignal): Promise<AgentResult | undefined> {
+    const { child, exited } = group;
+    const splitter = new LineSplitter(MAX_LINE_BYTES, (text) => Buffer.byteLength(text));
+    return new Promise((resolve) => {
+      const hear = (lines: Iterable<Line>): void => {
+        for (const line of lines) {
+          const response = readResponse(line);
+          // One more turn lets in what the child wrote to stderr just before.
+          if (response) return void nextTurn(response).then(resolve);
+        }
+      };
+      const drained = Promise.all([
+        drain(child.stdout, (chunk) => hear(splitter.push(chunk))),
+        drain(child.stderr, (chunk) => (this.tail = (this.tail + chunk).slice(-TAIL_LENGTH - TAIL_MARGIN))),
+      ]);
+      // The answer may still be in the pipe when the exit is noticed.
+      void exited.then(async (exit) => {
+        await Promise.race([drained, sleep(DRAIN_MS, undefined, { ref: false })]);
+        hear(splitter.end());
+        resolve(await nextTurn(crashed(exit)));
+      });
+      signal.addEventListener('abort', () => resolve(undefined));
+      child.stdin.write(`${request}\n`);
+    });
+  }
+}

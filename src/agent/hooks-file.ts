@@ -1,0 +1,63 @@
+import { readFile, realpath } from 'node:fs/promises';
+import path from 'node:path';
+import { z } from 'zod';
+import { causeOf } from '../domain/shared/failures';
+import { oneLine } from '../domain/shared/text';
+import { DAY_S } from '../domain/shared/time';
+import { HOOKS_FILE, ifMissing, parleyHome, PROJECT_FOLDER } from './paths';
+import { isTrusted } from './trust';
+import { warn } from './warn';
+
+const EVENTS = ['PreToolUse', 'PostToolUse', 'Stop'] as const;
+export type HookEvent = (typeof EVENTS)[number];
+
+export interface Hook {
+  event: HookEvent;
+  /** Matches the whole name of a tool. */
+  matcher: RegExp;
+  command: string;
+  timeoutS: number;
+}
+
+const commandSchema = z.object({
+  type: z.literal('command').optional(),
+  command: z.string().min(1),
+  timeout: z.number().positive().max(DAY_S).default(60),
+});
+const groupsSchema = z.array(z.object({ matcher: z.string().optional(), hooks: z.array(commandSchema) }));
+const fileSchema = z.object({ hooks: z.record(z.string(), groupsSchema) });
+
+function parse(text: string, file: string): Hook[] {
+  const parsed = fileSchema.safeParse(JSON.parse(text.trim()));
+  if (!parsed.success) throw new Error(oneLine(z.prettifyError(parsed.error), 500));
+  return Object.entries(parsed.data.hooks).flatMap(([name, groups]) => {
+    const event = EVENTS.find((known) => known === name);
+    if (!event) {
+      warn(`The ${oneLine(name)} hooks in ${file} never run. The events are ${EVENTS.join(', ')}.`);
+      return [];
+    }
+    return groups.flatMap((group) => {
+      const matcher = new RegExp(!group.matcher || group.matcher === '*' ? '' : `^(?:${group.matcher})$`, 'i');
+      return group.hooks.map(({ command, timeout }) => ({ event, matcher, command, timeoutS: timeout }));
+    });
+  });
+}
+
+/** The user's hooks, then the project's. A broken file turns off its own hooks, and leaves the other's guards up. */
+export async function loadHooks(root: string): Promise<Hook[]> {
+  const own = path.join(parleyHome(), HOOKS_FILE);
+  const seen = new Set<string>();
+  const hooks: Hook[] = [];
+  for (const file of [own, path.join(root, PROJECT_FOLDER, HOOKS_FILE)]) {
+    try {
+      const real = await realpath(file).catch(ifMissing);
+      if (!real || seen.has(real)) continue;
+      seen.add(real);
+      if (file === own || (await isTrusted(root))) hooks.push(...parse(await readFile(real, 'utf8'), file));
+      else warn(`The hooks in ${file} are off, since the directory is not trusted. To run them: parley trust ${root}`);
+    } catch (error) {
+      warn(`The hooks in ${file} are off, since it is malformed or unreadable: ${causeOf(error)}`);
+    }
+  }
+  return hooks;
+}

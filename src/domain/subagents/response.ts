@@ -1,0 +1,38 @@
+import { isRecord } from '../shared/json';
+import { cutToBytes, KIB } from '../shared/text';
+import { failed, type AgentResult } from './agents';
+import type { Line } from './lines';
+
+/** A child gets one request in its life. */
+export const REQUEST_ID = 1;
+
+const MAX_MESSAGE_BYTES = 8 * KIB;
+
+function parse(text: string): unknown {
+  // Most of a flood is turned away here, without the cost of a failed parse.
+  if (!text.startsWith('{') || !text.includes('"id"')) return undefined;
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** What a line of a child's stdout says of its run. Undefined for any line that is not the response. */
+export function readResponse(line: Line): AgentResult | undefined {
+  if (line.kind === 'overlong') {
+    const isResponse = /^\s*\{.*"(result|error)"\s*:/.test(line.start);
+    return isResponse ? failed('protocol', "The child's response is over 16 MiB.") : undefined;
+  }
+  const message = parse(line.text);
+  if (!isRecord(message) || message.id !== REQUEST_ID || 'method' in message) return undefined;
+  const { jsonrpc, result, error } = message;
+  if (isRecord(error)) {
+    const text = typeof error.message === 'string' ? cutToBytes(error.message, MAX_MESSAGE_BYTES) : '';
+    const code = typeof error.code === 'number' && Number.isSafeInteger(error.code) ? { code: error.code } : {};
+    return failed('agent_error', text || 'The child answered with an error and no message.', code);
+  }
+  if (isRecord(result) && typeof result.text === 'string') return { kind: 'text', text: result.text };
+  if (jsonrpc === undefined && result === undefined && error === undefined) return undefined;
+  return failed('protocol', 'The child\'s response has neither "result": {"text": "…"} nor "error": {code, message}.');
+}
