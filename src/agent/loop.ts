@@ -48,7 +48,9 @@ async function converse(params: RunParams, provider: Provider, place: Workspace)
       for (const call of calls) {
         const { toolCallId, toolName } = call;
         const { ok, text: value } = await perform(call, tools.get(toolName), place, hooks);
-        const output = ok ? { type: 'text' as const, value } : { type: 'error-text' as const, value: `Error: ${value}` };
+        const output = ok
+          ? { type: 'text' as const, value }
+          : { type: 'error-text' as const, value: `Error: ${value}` };
         results.push({ type: 'tool-result', toolCallId, toolName, output });
       }
       conversation.push({ role: 'tool', content: results });

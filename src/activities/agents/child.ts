@@ -47,7 +47,11 @@ export class ChildRun {
   }
 
   /** Gives undefined if `signal` aborts. Either way the child's group ends, without being waited for. */
-  async run(prompt: string, asked: readonly string[] | undefined, signal: AbortSignal): Promise<AgentResult | undefined> {
+  async run(
+    prompt: string,
+    asked: readonly string[] | undefined,
+    signal: AbortSignal,
+  ): Promise<AgentResult | undefined> {
     await groupsStopped();
     if (signal.aborted) return undefined;
     let group: ProcessGroup;

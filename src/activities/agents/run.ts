@@ -52,7 +52,11 @@ function capped(result: AgentResult): AgentResult {
  * Runs an agent of any kind, once. It never throws, and returns at the timeout or the abort of `ctx.signal` even if
  * the agent ignores them. An abort gives `worker_lost`: a caller that did not ask for it sees a worker shutting down.
  */
-export async function runAgent(agent: AgentDefinition, ctx: AgentContext, options: RunOptions = {}): Promise<AgentResult> {
+export async function runAgent(
+  agent: AgentDefinition,
+  ctx: AgentContext,
+  options: RunOptions = {},
+): Promise<AgentResult> {
   const abandoned = failed('worker_lost', 'The worker stopped before the agent had answered.');
   if (ctx.signal.aborted) return abandoned;
   const timeoutS = Math.min(planOf(agent).timeoutS, options.timeoutS ?? Infinity);

@@ -28,10 +28,14 @@ function bounded<T>(work: () => T): T {
 }
 
 /** The regular files at or under `start` that match `glob`, in order. It follows no link, so it cannot leave. */
-async function* filesUnder(start: string, glob: string | null | undefined, signal: AbortSignal): AsyncGenerator<string> {
+async function* filesUnder(
+  start: string,
+  glob: string | null | undefined,
+  signal: AbortSignal,
+): AsyncGenerator<string> {
   const matches = (file: string): boolean =>
     !glob || path.matchesGlob(glob.includes('/') ? path.relative(start, file) : path.basename(file), path.join(glob));
-  if ((await stat(start)).isFile()) return yield start;
+  if ((await stat(start)).isFile()) yield start;
   const folders = [start];
   for (const folder of folders) {
     if (signal.aborted) throw new Error('The search took too long. Give a narrower path.');
