@@ -1,0 +1,113 @@
+import type { Verdict } from '../shared/commands';
+import type { Refusal } from '../shared/errors';
+import { jsonBytes, KIB } from '../shared/text';
+import { close, judge, open, type RoomCommand } from './commands';
+import { Draft } from './draft';
+import type { Commit, Receipt, Thread } from './ledger';
+import { fingerprint, receiptKey } from './names';
+import type { Outcome, Paused, Room } from './room';
+import { advance } from './rounds';
+import { conclude, discardOverdue } from './turns';
+
+/** A command, with the keys of the receipts that it leaves if it is applied and if it is refused. */
+export interface Filed {
+  kind: 'filed';
+  command: RoomCommand;
+  key: string;
+  refusalKey: string;
+  digest: string;
+}
+
+/** Something that has happened to a room and is not yet in its database. */
+export type Happening =
+  | Filed
+  | { kind: 'opened'; room: Room }
+  | { kind: 'turned'; attempt: string; outcome: Outcome }
+  | { kind: 'alarm' }
+  | { kind: 'interrupt' };
+
+/** What the database must be asked before a batch can be decided. */
+export interface Questions {
+  roomId: string;
+  keys: string[];
+  threadIds: string[];
+}
+
+export interface Facts {
+  receipts: Receipt[];
+  threads: Thread<Paused>[];
+}
+
+export const KEY_REUSED: Refusal = {
+  code: 'key_reused',
+  message: 'This Idempotency-Key was used with another body. Use a new key for a new request.',
+};
+
+/** Together these keep a commit far below Temporal's limit for one payload. */
+const BATCH = { count: 50, bytes: 256 * KIB };
+
+export function digestOf({ name, body }: { name: string; body: unknown }): string {
+  return fingerprint(name, body);
+}
+
+/**
+ * Reset sends signals again, and each must then find its receipt. An operator's signal has no id or time of its own,
+ * so it goes by `place`: which of the room's unstamped signals it is.
+ */
+export function file(command: RoomCommand, place: string): Filed {
+  const digest = digestOf(command);
+  const id = /^signal-\d+-\d+$/.test(command.id) ? fingerprint(place, digest) : command.id;
+  // A refused command may be sent again under its id, so a refusal belongs to one sending.
+  const refusalKey = fingerprint('refused', id, command.stamped ? command.at : place, digest);
+  return { kind: 'filed', command, key: receiptKey(id), refusalKey, digest };
+}
+
+/** How many of the oldest happenings go into one commit: at least one. */
+export function batchSize(backlog: Happening[]): number {
+  let bytes = 0;
+  const candidates = backlog.slice(0, BATCH.count);
+  const overflow = candidates.findIndex((happening) => (bytes += jsonBytes(happening)) > BATCH.bytes);
+  return overflow < 0 ? candidates.length : Math.max(overflow, 1);
+}
+
+export function questionsFor(room: Room, batch: Happening[]): Questions {
+  const filed = batch.filter((happening) => happening.kind === 'filed');
+  const threadIds = filed.flatMap(({ command: { body } }) => ('thread_id' in body && body.thread_id) || []);
+  const keys = filed.flatMap(({ key, refusalKey }) => [key, refusalKey]);
+  return { roomId: room.id, keys, threadIds: [...new Set(threadIds)] };
+}
+
+function verdictOn(draft: Draft, { command, key, refusalKey, digest }: Filed, facts: Facts): Verdict {
+  const earlier = (wanted: string): Receipt | undefined => facts.receipts.find((receipt) => receipt.key === wanted);
+  let receipt = earlier(refusalKey) ?? earlier(key);
+  if (!receipt) {
+    // A command is judged as of the time it was received, however late a worker sees it.
+    if (discardOverdue(draft, Math.min(command.at, draft.now))) advance(draft);
+    const judgement = judge(draft, key, command);
+    receipt = { key: judgement.refusal ? refusalKey : key, digest, ...judgement };
+    draft.receipts.push(receipt);
+  }
+  const { key: _key, digest: first, ...judgement } = receipt;
+  return { id: command.id, at: command.at, ...(first === digest ? judgement : { refusal: KEY_REUSED }) };
+}
+
+export interface Decided {
+  commit: Commit<Room, Paused>;
+  /** To be given once the commit has been made. */
+  verdicts: Verdict[];
+}
+
+/** Applies a batch, in order. Whatever in it the room has already seen changes nothing. */
+export function decideBatch(room: Room, batch: Happening[], facts: Facts, now: number): Decided {
+  const draft = new Draft(room, facts.threads, now);
+  const verdicts: Verdict[] = [];
+  for (const happening of batch) {
+    if (happening.kind === 'filed') verdicts.push(verdictOn(draft, happening, facts));
+    else if (happening.kind === 'opened') open(draft, happening.room);
+    else if (happening.kind === 'turned') conclude(draft, happening.attempt, happening.outcome);
+    else if (happening.kind === 'alarm') discardOverdue(draft, now);
+    else close(draft, 'cancelled');
+    advance(draft);
+  }
+  return { commit: draft.toCommit(), verdicts };
+}

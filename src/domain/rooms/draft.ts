@@ -1,0 +1,93 @@
+import { timestamp } from '../shared/time';
+import type { Commit, Receipt, Thread } from './ledger';
+import type { Actor, EventKind, InDiscussion, Payloads, RoomEvent } from './log';
+import { eventId } from './names';
+import { settingsOf, type Discussion, type Paused, type Room, type Turn } from './room';
+import { memberOf } from './settings';
+
+type TurnKind = Extract<EventKind, `turn.${string}`>;
+type TurnExtra = { passed: boolean } | { reason: string } | Record<string, never>;
+
+export function within({ threadId, id }: Discussion): InDiscussion {
+  return { thread_id: threadId, discussion_event_id: id };
+}
+
+/** A change in the making. The rules alter its private copy of the room, and nothing counts until it is committed. */
+export class Draft {
+  readonly room: Room;
+  readonly receipts: Receipt[] = [];
+  private readonly events: RoomEvent[] = [];
+  private readonly threads: Map<string, Thread<Paused>>;
+  private readonly pauses = new Map<string, Paused | null>();
+
+  /** `threads` are those that the commands about to be decided name. */
+  constructor(
+    room: Room,
+    threads: Thread<Paused>[],
+    readonly now: number,
+  ) {
+    const copy = JSON.parse(JSON.stringify({ room, threads })) as { room: Room; threads: Thread<Paused>[] };
+    this.room = copy.room;
+    this.threads = new Map(copy.threads.map((thread) => [thread.threadId, thread]));
+  }
+
+  /** Appends an event, by the room unless an actor is given, and gives its `seq`. */
+  log<K extends EventKind>(kind: K, event_id: string, payload: Payloads[K], actor?: Actor): number {
+    const seq = ++this.room.lastSeq;
+    actor ??= { kind: 'room', id: this.room.id };
+    this.events.push({ seq, event_id, kind, actor, payload, created_at: timestamp(this.now) } as RoomEvent);
+    return seq;
+  }
+
+  logTurn(kind: TurnKind, discussion: Discussion, turn: Turn, extra: TurnExtra = {}): void {
+    this.log(kind, eventId(this.room.id, turn.taskId, turn.attempt, kind), {
+      ...within(discussion),
+      task_id: turn.taskId,
+      member_id: turn.memberId,
+      round: turn.round,
+      lead_routing: turn.leadRouting,
+      seen_through_seq: turn.seenThroughSeq,
+      attempt: turn.attempt,
+      ...extra,
+    });
+  }
+
+  isSeated(memberId: string | null): boolean {
+    return memberOf(this.room.settings, memberId) !== undefined;
+  }
+
+  discussionsIn(threadId: string): Discussion[] {
+    return this.room.discussions.filter((discussion) => discussion.threadId === threadId);
+  }
+
+  thread(threadId: string): Thread<Paused> {
+    const thread = this.threads.get(threadId) ?? { threadId, lastMessageSeq: 0, paused: null };
+    this.threads.set(threadId, thread);
+    return thread;
+  }
+
+  /** From now on, turns in the thread see the message at `seq`. */
+  show(threadId: string, seq: number): void {
+    this.thread(threadId).lastMessageSeq = seq;
+    for (const discussion of this.discussionsIn(threadId)) discussion.throughSeq = seq;
+  }
+
+  setPaused(threadId: string, paused: Paused | null): void {
+    this.thread(threadId).paused = paused;
+    this.pauses.set(threadId, paused);
+  }
+
+  toCommit(): Commit<Room, Paused> {
+    const { room, events, receipts } = this;
+    const earlier = room.discussions.filter(({ edition }) => edition !== room.edition);
+    const editions = Object.fromEntries(earlier.map((discussion) => [discussion.edition, settingsOf(room, discussion)]));
+    return {
+      roomId: room.id,
+      follows: room.revision,
+      room: { ...room, editions, revision: room.revision + 1 },
+      events,
+      receipts,
+      pauses: [...this.pauses].map(([threadId, paused]) => ({ threadId, paused })),
+    };
+  }
+}

@@ -1,0 +1,75 @@
+import { invalid, ParleyError } from '../shared/errors';
+import type { Alarm, Flow, Input, Origin, Step } from '../shared/flow';
+import { parse } from '../shared/shape';
+import { oneLine } from '../shared/text';
+import { file } from './batch';
+import { commands, createBody } from './bodies';
+import { openTurns, type Room } from './room';
+import { amended, DEFAULTS, faultsOf } from './settings';
+import { committed, enqueue, overtaken, recalled, retold, type State } from './state';
+import { tasks, type RoomReport, type RoomTask } from './tasks';
+import { explain, view, type RoomResource } from './view';
+
+export interface RoomTypes {
+  state: State;
+  resource: RoomResource;
+  commands: typeof commands;
+  task: RoomTask;
+  report: RoomReport;
+}
+
+function open(body: unknown, { id, workflowId, firstRunId, createdAt }: Origin): State {
+  const request = parse(createBody, body);
+  const settings = amended(DEFAULTS, request);
+  const faults = faultsOf(request, settings);
+  if (faults.length > 0) throw new ParleyError(invalid(faults));
+  const empty = { revision: 0, lastSeq: 0, edition: 0, editions: {}, discussions: [] };
+  const room: Room = { id, workflowId, firstRunId, createdAt, status: 'open', settings, ...empty };
+  return enqueue({ room, backlog: [], work: null, unstamped: 0, untold: null }, { kind: 'opened', room }, createdAt);
+}
+
+function decide(state: State, input: Input<RoomTypes>, now: number): Step<State> {
+  switch (input.kind) {
+    case 'command': {
+      const unstamped = state.unstamped + (input.stamped ? 0 : 1);
+      return { state: enqueue({ ...state, unstamped }, file(input, `${state.room.firstRunId}/${unstamped}`), now) };
+    }
+    case 'recalled':
+      return { state: recalled(state, input.facts, now) };
+    case 'committed':
+      return committed(state, now);
+    case 'overtaken':
+      return { state: overtaken(state, input.room, now) };
+    case 'retold':
+      return retold(state, input.events);
+    case 'turned':
+    case 'alarm':
+    case 'interrupt':
+      return { state: enqueue(state, input, now) };
+  }
+}
+
+function alarm({ room, backlog }: State): Alarm | undefined {
+  if (backlog.some(({ kind }) => kind === 'alarm')) return undefined;
+  const times = openTurns(room).flatMap(({ turn: { status } }) => (status.is === 'deferred' ? status.discardAt : []));
+  return times.length === 0 ? undefined : { at: Math.min(...times), label: 'Discard a deferred turn' };
+}
+
+export const roomFlow: Flow<RoomTypes> = {
+  name: 'room',
+  workflowType: 'parleyRoom',
+  prefix: 'room',
+  continuesAsNew: true,
+  statuses: ['open', 'closed'],
+  commands,
+  open,
+  decide,
+  alarm,
+  tasks,
+  finished: ({ room, work, untold }) => room.status === 'closed' && !work && !untold,
+  view: ({ room }) => view(room),
+  summarise: ({ name }) => ({ session_id: null, text: oneLine(name) }),
+  explain: ({ room, work }) => explain(room, work !== null),
+  settled: ({ status }) => status === 'closed',
+  interrupted: (resource) => ({ ...resource, status: 'closed', open_discussions: 0 }),
+};

@@ -1,0 +1,43 @@
+/** The stretches of `text` that lie outside fenced code blocks. A fence left open runs to the end. */
+function outsideFences(text: string): string[] {
+  const stretches: string[][] = [[]];
+  let open: string | undefined;
+  for (const line of text.split('\n')) {
+    const [start = '', fence] = /^[ \t>]*(`{3,}|~{3,})/.exec(line) ?? [];
+    const rest = line.slice(start.length);
+    if (open !== undefined) {
+      if (fence?.startsWith(open) && rest.trim() === '') open = undefined;
+    } else if (fence !== undefined && !rest.includes(fence.charAt(0))) {
+      open = fence;
+      stretches.push([]);
+    } else {
+      stretches.at(-1)?.push(line);
+    }
+  }
+  return stretches.map((lines) => lines.join('\n'));
+}
+
+/** A code span runs from some backticks to the next run of the same length. Backticks with no such partner are text. */
+function withoutSpans(text: string): string {
+  const parts = text.split(/(`+)/);
+  const partner = new Map<number, number | undefined>();
+  const nextRun = new Map<string | undefined, number>();
+  for (let run = parts.length - 2; run > 0; run -= 2) {
+    partner.set(run, nextRun.get(parts[run]));
+    nextRun.set(parts[run], run);
+  }
+  const kept: (string | undefined)[] = [];
+  for (let index = 0; index < parts.length; index++) {
+    const end = partner.get(index);
+    kept.push(end === undefined ? parts[index] : ' ');
+    index = end ?? index;
+  }
+  return kept.join('');
+}
+
+/** `text` with its code and the tails of its URLs blanked out, in linear time. */
+export function proseOf(text: string): string {
+  // A URL shows itself by `://`, `www.` or a domain with a path. Chinese and Japanese end it with punctuation.
+  const url = /(:\/\/|\bwww\.|\.[a-z]{2,24}\/)[^\s<>"、。，！？；：（）「」]*/gi;
+  return outsideFences(text).map(withoutSpans).join('\n').replace(url, '$1 ');
+}

@@ -1,0 +1,82 @@
+import type { Announcement, Step } from '../shared/flow';
+import { batchSize, decideBatch, questionsFor, type Decided, type Facts, type Happening, type Questions } from './batch';
+import type { RoomEvent } from './log';
+import type { Room } from './room';
+
+/*
+ * A room moves one batch at a time: recall what the database knows of the batch, decide it, commit it. Only a
+ * committed room is shown, answers commands or starts turns.
+ */
+
+/** Events of the log, `after` one `seq` and `through` another. */
+export interface Stretch {
+  after: number;
+  through: number;
+}
+
+export interface State {
+  /** As last committed. */
+  room: Room;
+  backlog: Happening[];
+  /** What is being done about the first `size` of the backlog. */
+  work: ({ is: 'recalling'; size: number; questions: Questions } | ({ is: 'committing'; size: number } & Decided)) | null;
+  /** How many unstamped signals have come. */
+  unstamped: number;
+  /** Events that were committed without this run hearing of it, and so may not have been announced. */
+  untold: Stretch | null;
+}
+
+const NO_FACTS: Facts = { receipts: [], threads: [] };
+
+function commit(state: State, size: number, facts: Facts, now: number): State {
+  const decided = decideBatch(state.room, state.backlog.slice(0, size), facts, now);
+  return { ...state, work: { is: 'committing', size, ...decided } };
+}
+
+/** Takes up the next batch, unless one is under way. */
+export function proceed(state: State, now: number): State {
+  if (state.work || state.backlog.length === 0) return state;
+  const size = batchSize(state.backlog);
+  const questions = questionsFor(state.room, state.backlog.slice(0, size));
+  if (questions.keys.length === 0) return commit(state, size, NO_FACTS, now);
+  return { ...state, work: { is: 'recalling', size, questions } };
+}
+
+export function enqueue(state: State, happening: Happening, now: number): State {
+  return proceed({ ...state, backlog: [...state.backlog, happening] }, now);
+}
+
+export function recalled(state: State, facts: Facts, now: number): State {
+  return state.work?.is === 'recalling' ? commit(state, state.work.size, facts, now) : state;
+}
+
+function announce(room: Room, events: RoomEvent[]): Announcement[] {
+  return events.map((event) => ({ type: 'room.event', key: String(event.seq), data: { room_id: room.id, ...event } }));
+}
+
+export function committed(state: State, now: number): Step<State> {
+  if (state.work?.is !== 'committing') return { state };
+  const { size, verdicts } = state.work;
+  const { room, events } = state.work.commit;
+  const next = proceed({ ...state, room, backlog: state.backlog.slice(size), work: null }, now);
+  return { state: next, verdicts, events: announce(room, events) };
+}
+
+/** The database was ahead. Its room replaces ours, and the same batch is decided again against it. */
+export function overtaken(state: State, room: Room, now: number): State {
+  if (room.firstRunId !== state.room.firstRunId) {
+    // An earlier workflow had this id. Until its log has been taken over, only the draft sees its room.
+    const decided = decideBatch(room, [{ kind: 'opened', room: state.room }], NO_FACTS, now);
+    return { ...state, work: { is: 'committing', size: 0, ...decided } };
+  }
+  const missed = room.lastSeq > state.room.lastSeq;
+  const untold = missed ? { after: state.untold?.after ?? state.room.lastSeq, through: room.lastSeq } : state.untold;
+  return proceed({ ...state, room, untold, work: null }, now);
+}
+
+/** Announces a page of the untold events. An empty page says that nobody listens. */
+export function retold(state: State, events: RoomEvent[]): Step<State> {
+  const after = events.at(-1)?.seq ?? Infinity;
+  const untold = state.untold && after < state.untold.through ? { ...state.untold, after } : null;
+  return { state: { ...state, untold }, events: announce(state.room, events) };
+}

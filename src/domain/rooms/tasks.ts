@@ -1,0 +1,55 @@
+import type { Task } from '../shared/flow';
+import type { Facts, Questions } from './batch';
+import type { Commit } from './ledger';
+import type { RoomEvent } from './log';
+import { attemptKey, runningTurns, settingsOf, type Outcome, type Paused, type Room, type Turn } from './room';
+import { memberOf, type Member, type Settings } from './settings';
+import type { State, Stretch } from './state';
+
+/** All that an attempt at a turn is told. It reads the thread from the database. */
+export interface TurnOrder extends Omit<Turn, 'status' | 'memberId'> {
+  roomId: string;
+  threadId: string;
+  openingSeq: number;
+  member: Member;
+  settings: Settings;
+}
+
+export type RoomTask = Task &
+  (
+    | { kind: 'recall'; questions: Questions }
+    | { kind: 'commit'; commit: Commit<Room, Paused> }
+    | { kind: 'retell'; roomId: string; stretch: Stretch }
+    | { kind: 'turn'; order: TurnOrder }
+  );
+
+export type CommitReport = { kind: 'committed' } | { kind: 'overtaken'; room: Room };
+
+export type RoomReport =
+  | CommitReport
+  | { kind: 'recalled'; facts: Facts }
+  | { kind: 'retold'; events: RoomEvent[] }
+  | { kind: 'turned'; attempt: string; outcome: Outcome };
+
+function turnTasks(room: Room): RoomTask[] {
+  return runningTurns(room).flatMap(({ discussion, turn: { status, memberId, ...turn } }) => {
+    const settings = settingsOf(room, discussion);
+    const member = memberOf(settings, memberId);
+    if (!member) return [];
+    const { threadId, openingSeq } = discussion;
+    const order = { ...turn, roomId: room.id, threadId, openingSeq, member, settings };
+    return { kind: 'turn', key: attemptKey(turn), slow: true, order };
+  });
+}
+
+export function tasks({ room, work, untold }: State): RoomTask[] {
+  const all = turnTasks(room);
+  if (work?.is === 'recalling') all.push({ kind: 'recall', key: `recall/${room.revision}`, questions: work.questions });
+  if (work?.is === 'committing') all.push({ kind: 'commit', key: `commit/${work.commit.follows}`, commit: work.commit });
+  if (untold) {
+    // A closed room does not continue as new, so its task must not wait for a next run.
+    const slow = room.status === 'open';
+    all.push({ kind: 'retell', key: `retell/${untold.after}`, slow, roomId: room.id, stretch: untold });
+  }
+  return all;
+}
