@@ -80,7 +80,9 @@ export class Draft {
   toCommit(): Commit<Room, Paused> {
     const { room, events, receipts } = this;
     const earlier = room.discussions.filter(({ edition }) => edition !== room.edition);
-    const editions = Object.fromEntries(earlier.map((discussion) => [discussion.edition, settingsOf(room, discussion)]));
+    const editions = Object.fromEntries(
+      earlier.map((discussion) => [discussion.edition, settingsOf(room, discussion)]),
+    );
     return {
       roomId: room.id,
       follows: room.revision,

@@ -23,7 +23,13 @@ export function eventId(roomId: string, ...parts: unknown[]): string {
   return `ev_${fingerprint(roomId, ...parts)}`;
 }
 
-export function taskId(roomId: string, discussionId: string, memberId: string, round: number, routing: boolean): string {
+export function taskId(
+  roomId: string,
+  discussionId: string,
+  memberId: string,
+  round: number,
+  routing: boolean,
+): string {
   return `task_${fingerprint(roomId, discussionId, memberId, round, routing)}`;
 }
 

@@ -35,7 +35,8 @@ export function end(draft: Draft, discussion: Discussion, status: Ending, reason
   }
   // A discussion that is continued ends again, each time under a budget of its own.
   draft.log('room.activity', eventId(room.id, discussion.id, discussion.roundLimit, discussion.replyLimit), payload);
-  if (status === 'bounded') draft.setPaused(discussion.threadId, { discussion, settings: settingsOf(room, discussion) });
+  if (status === 'bounded')
+    draft.setPaused(discussion.threadId, { discussion, settings: settingsOf(room, discussion) });
   room.discussions = room.discussions.filter((other) => other !== discussion);
 }
 

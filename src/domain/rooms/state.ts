@@ -1,5 +1,13 @@
 import type { Announcement, Step } from '../shared/flow';
-import { batchSize, decideBatch, questionsFor, type Decided, type Facts, type Happening, type Questions } from './batch';
+import {
+  batchSize,
+  decideBatch,
+  questionsFor,
+  type Decided,
+  type Facts,
+  type Happening,
+  type Questions,
+} from './batch';
 import type { RoomEvent } from './log';
 import type { Room } from './room';
 
@@ -19,7 +27,8 @@ export interface State {
   room: Room;
   backlog: Happening[];
   /** What is being done about the first `size` of the backlog. */
-  work: ({ is: 'recalling'; size: number; questions: Questions } | ({ is: 'committing'; size: number } & Decided)) | null;
+  work:
+    ({ is: 'recalling'; size: number; questions: Questions } | ({ is: 'committing'; size: number } & Decided)) | null;
   /** How many unstamped signals have come. */
   unstamped: number;
   /** Events that were committed without this run hearing of it, and so may not have been announced. */

@@ -45,7 +45,8 @@ function turnTasks(room: Room): RoomTask[] {
 export function tasks({ room, work, untold }: State): RoomTask[] {
   const all = turnTasks(room);
   if (work?.is === 'recalling') all.push({ kind: 'recall', key: `recall/${room.revision}`, questions: work.questions });
-  if (work?.is === 'committing') all.push({ kind: 'commit', key: `commit/${work.commit.follows}`, commit: work.commit });
+  if (work?.is === 'committing')
+    all.push({ kind: 'commit', key: `commit/${work.commit.follows}`, commit: work.commit });
   if (untold) {
     // A closed room does not continue as new, so its task must not wait for a next run.
     const slow = room.status === 'open';

@@ -74,7 +74,9 @@ export function discard(draft: Draft, open: OpenTurn, reason: 'discarded' | 'def
 
 /** Discards the turns that had been deferred too long by the time `at`. True if there were any. */
 export function discardOverdue(draft: Draft, at: number): boolean {
-  const overdue = openTurns(draft.room).filter(({ turn }) => turn.status.is === 'deferred' && turn.status.discardAt <= at);
+  const overdue = openTurns(draft.room).filter(
+    ({ turn }) => turn.status.is === 'deferred' && turn.status.discardAt <= at,
+  );
   for (const open of overdue) discard(draft, open, 'defer_timeout');
   return overdue.length > 0;
 }
