@@ -15,7 +15,7 @@ const move = fc.oneof(
     arbitrary: fc.tuple(fc.constant('post'), fc.record({ text, thread_id: thread, scheduled: fc.boolean() })),
   },
   { weight: 9, arbitrary: fc.tuple(fc.constant('end'), fc.nat(), outcome) },
-  { weight: 2, arbitrary: fc.tuple(fc.constantFrom('retry', 'discard'), fc.nat()) },
+  { weight: 2, arbitrary: fc.tuple(fc.constantFrom('retry', 'discard'), fc.nat(3)) },
   fc.tuple(fc.constant('continue'), fc.record({ thread_id: thread })),
   fc.tuple(fc.constant('update'), fc.record({ members: fc.shuffledSubarray(MEMBERS, { minLength: 2 }) })),
   fc.tuple(fc.constantFrom('stop', 'wait', 'outage')),
@@ -37,7 +37,7 @@ function play({ led, stamped, moves }) {
     else if (name === 'outage') room.away = !room.away;
     else if (name === 'end' && seen.length > 0) room.end(seen.slice(-2).at(arg % 2) ?? seen[0], reply);
     else if (name !== 'end') {
-      const task_id = room.payloads('turn.deferred').at(-1 - (arg % 2))?.task_id ?? 'none';
+      const task_id = room.payloads('turn.deferred').at(arg === 0 ? -2 : -1)?.task_id ?? 'none';
       const body = name === 'post' ? { ...arg, by: 'kim' } : typeof arg === 'number' ? { task_id } : arg;
       const command = room.command(name, body, stamped ? {} : { stamped, id: `signal-1-${history.length}` });
       history.push({ state: room.state, command });
