@@ -58,7 +58,7 @@ export interface AgentContext {
 interface AgentOptions {
   /** Seconds that one run may take. Default 600. */
   timeoutS?: number;
-  /** Whether a run whose fate is unknown may start again by itself. Default false. */
+  /** Whether a run that was lost may start again by itself. Default false. */
   retrySafe?: boolean;
 }
 

@@ -1,0 +1,14 @@
+import { identifier, list, object, optional, text, type Infer } from '../shared/shape';
+import { KIB } from '../shared/text';
+
+export const createSubagentBody = object({
+  session_id: identifier,
+  agent: identifier,
+  prompt: text({ maxBytes: 256 * KIB }),
+  tools: optional(list(text({ max: 200 }), { max: 100 })),
+});
+
+export const subagentCommands = { cancel: object({}) };
+
+export type CreateSubagent = Infer<typeof createSubagentBody>;
+export type CancelSubagent = Infer<typeof subagentCommands.cancel>;

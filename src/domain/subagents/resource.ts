@@ -1,0 +1,21 @@
+import type { Resource } from '../shared/flow';
+import type { AgentError } from './agents';
+
+export const SUBAGENT_STATUSES = ['running', 'succeeded', 'cancelled', 'failed'] as const;
+export type SubagentStatus = (typeof SUBAGENT_STATUSES)[number];
+
+/** One run of an agent on a prompt. */
+export interface Subagent extends Resource<SubagentStatus> {
+  session_id: string;
+  agent: string;
+  /** One line. The whole prompt and the answer together could pass the size that Temporal allows a result. */
+  prompt_preview: string;
+  /** The tools that were asked for, or null for all of the agent's. */
+  tools: string[] | null;
+  /** Above 1 only for a `retrySafe` agent. */
+  attempts: number;
+  text: string | null;
+  /** True if `text` was cut at 256 KiB. */
+  truncated: boolean;
+  error: AgentError | null;
+}
