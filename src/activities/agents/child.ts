@@ -15,7 +15,12 @@ const TAIL_LENGTH = 4 * KIB;
 /** Held back beyond that, so that no cut goes through a secret before it is hidden. */
 const TAIL_MARGIN = 8 * KIB;
 /** How long the pipes may stay open after the exit, held by a process that has left the group. */
-const DRAIN_MS = 1000;
+const DRAIN = { steps: 20, stepMs: 50 };
+
+/** Waits in steps, so that one long pause of the worker cannot use up the time in which an answer was to be read. */
+async function drainingTime(): Promise<void> {
+  for (let step = 0; step < DRAIN.steps; step++) await sleep(DRAIN.stepMs, undefined, { ref: false });
+}
 
 /** Takes one chunk for each turn of the event loop, so that a flood leaves room for the worker's other work. */
 async function drain(stream: Readable, take: (chunk: string) => void): Promise<void> {
@@ -87,7 +92,7 @@ export class ChildRun {
       ]);
       // The answer may still be in the pipe when the exit is noticed.
       void exited.then(async (exit) => {
-        await Promise.race([drained, sleep(DRAIN_MS, undefined, { ref: false })]);
+        await Promise.race([drained, drainingTime()]);
         hear(splitter.end());
         resolve(await nextTurn(crashed(exit)));
       });
