@@ -42,7 +42,7 @@ function importRule([folder, allowed]) {
   };
   const patterns = [layers, BANNED_PACKAGES[folder]].filter(Boolean);
   return {
-    files: [`src/${folder}/**`],
+    files: [`src/${folder}/**/*.ts`],
     rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
   };
 }

@@ -104,7 +104,7 @@ export interface Flow<T extends FlowTypes> {
   finished(state: T['state']): boolean;
 
   view(state: T['state']): T['resource'];
-  /** The flow's part of a list row. Keep it small: it lives in the memo. */
+  /** The flow's part of a list row, which may have more fields. Keep it small: it lives in the memo. */
   summarise(resource: T['resource']): Pick<Summary, 'session_id' | 'text'>;
   /** Markdown for the Temporal UI: what the workflow waits for, and what to send. */
   explain(state: T['state']): string;

@@ -18,6 +18,22 @@ export const UPDATE_MEMO = 'parley_update';
 /** The local activity whose result is an update too large for the memo. */
 export const RECORD_ACTIVITY = 'parleyRecord';
 
+/** A session's id as it is indexed. Temporal's SQL index can store `"` and `\` but never matches them. */
+export function sessionKeyword(sessionId: string): string {
+  return sessionId.replace(/["\\]/g, '_');
+}
+
+interface Keyword {
+  key: { name: string; type: 'KEYWORD' };
+  value: string;
+}
+
+export function keywordsFor(status: string, sessionId: string | null): Keyword[] {
+  const keyword = (name: string, value: string): Keyword => ({ key: { name, type: 'KEYWORD' }, value });
+  const session = sessionId === null ? [] : [keyword(SESSION_ATTRIBUTE, sessionKeyword(sessionId))];
+  return [keyword(STATUS_ATTRIBUTE, status), ...session];
+}
+
 /** A workflow's optional second argument. The first is the REST body that creates it. */
 export interface StartOptions extends Pick<Origin, 'settings' | 'claim'> {
   /** When the request was received. Present exactly when the creator also set the memo and search attributes. */
@@ -66,11 +82,12 @@ export function firstState<T extends FlowTypes>(
   return flow.open(body, { id, workflowId, firstRunId, createdAt, settings: start.settings, claim: start.claim });
 }
 
-/** The part of a list row that is stored. The ids come from the row itself. */
-export type StoredSummary = Omit<Summary, 'id' | 'workflow_id'> & { v: number };
+/** A list row as it is stored. It lacks `id` where the creator could not know it before the run began. */
+export type StoredSummary = Omit<Summary, 'id' | 'workflow_id'> & { v: number; id?: string };
 
 export function storedSummary<T extends FlowTypes>(flow: Flow<T>, resource: T['resource']): StoredSummary {
-  return { v: FORMAT_VERSION, status: resource.status, created_at: resource.created_at, ...flow.summarise(resource) };
+  const { id, status, created_at } = resource;
+  return { v: FORMAT_VERSION, id, status, created_at, ...flow.summarise(resource) };
 }
 
 function same(a: unknown, b: unknown): boolean {

@@ -41,3 +41,8 @@ export function oneLine(text: string, maxBytes = 160): string {
   const line = text.replace(/[\s\p{Cc}]+/gu, ' ').trim();
   return cutToBytes(line, maxBytes) === line ? line : `${cutToBytes(line, maxBytes - 3)}…`;
 }
+
+/** Optional text without the white space around it. Blank text counts as none. */
+export function trimmed(text: string | undefined): string | null {
+  return text?.trim() || null;
+}

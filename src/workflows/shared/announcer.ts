@@ -6,7 +6,7 @@ import {
   startChild,
   workflowInfo,
 } from '@temporalio/workflow';
-import { EVENT_WORKFLOW, type ParleyEvent } from '../../domain/shared/events';
+import { EVENT_WORKFLOW, inBatches } from '../../domain/shared/events';
 import { causeOf } from '../../domain/shared/failures';
 import type { Announcement, Flow, FlowTypes } from '../../domain/shared/flow';
 import { check } from '../../domain/shared/shape';
@@ -43,21 +43,26 @@ export class Announcer<T extends FlowTypes> {
     return { type: `${this.flow.name}.${status}`, key: String(count) };
   }
 
-  /** Each event leaves through a workflow of its own, so that a dead receiver holds nothing open. */
-  emit({ type, key, data }: Required<Announcement>, now: number): void {
-    // Nothing in the id changes on a Reset, so the receiver sees a repeat for what it is.
-    const id = `evt_${workflowInfo().firstExecutionRunId}_${type.replace('.', '_')}_${key}`;
-    const event: ParleyEvent = { id, type, timestamp: timestamp(now), data };
-    void this.send(
-      startChild(EVENT_WORKFLOW, {
-        workflowId: id,
-        args: [event],
-        parentClosePolicy: 'ABANDON',
-        cancellationType: 'ABANDON',
-        workflowIdReusePolicy: 'REJECT_DUPLICATE',
-        staticSummary: `Deliver ${type}`,
-      }),
-    );
+  /** Events leave through child workflows that are left to themselves, so a dead receiver holds nothing open. */
+  emit(announcements: Required<Announcement>[], now: number): void {
+    const events = announcements.map(({ type, key, data }) => {
+      // Nothing in the id changes on a Reset, so a receiver can see a repeat for what it is.
+      const id = `evt_${workflowInfo().firstExecutionRunId}_${type.replace('.', '_')}_${key}`;
+      return { id, type, timestamp: timestamp(now), data };
+    });
+    for (const batch of inBatches(events)) {
+      const [first, ...rest] = batch;
+      void this.send(
+        startChild(EVENT_WORKFLOW, {
+          workflowId: rest.length === 0 ? first.id : `${first.id}+${rest.length}`,
+          args: [batch],
+          parentClosePolicy: 'ABANDON',
+          cancellationType: 'ABANDON',
+          workflowIdReusePolicy: 'REJECT_DUPLICATE',
+          staticSummary: `Deliver ${first.type}${rest.length === 0 ? '' : ` and ${rest.length} more`}`,
+        }),
+      );
+    }
   }
 
   wakeWatchers(resource: T['resource']): void {

@@ -4,8 +4,7 @@ import type { Verdict } from '../../domain/shared/commands';
 import type { Flow, FlowTypes } from '../../domain/shared/flow';
 import {
   changesBetween,
-  SESSION_ATTRIBUTE,
-  STATUS_ATTRIBUTE,
+  keywordsFor,
   storedSummary,
   SUMMARY_MEMO,
   UPDATE_MEMO,
@@ -43,13 +42,9 @@ export class Recorder<T extends FlowTypes> {
     const summary = storedSummary(this.flow, resource);
     if (JSON.stringify(summary) !== JSON.stringify(this.summary)) memo[SUMMARY_MEMO] = summary;
     if (Object.keys(memo).length > 0) upsertMemo(memo);
-    if (summary.status !== this.summary?.status) this.index(summary);
+    if (summary.status !== this.summary?.status) {
+      upsertSearchAttributes(keywordsFor(summary.status, this.summary ? null : summary.session_id));
+    }
     this.summary = summary;
-  }
-
-  private index({ status, session_id }: StoredSummary): void {
-    const keywords: [string, string][] = [[STATUS_ATTRIBUTE, status]];
-    if (!this.summary && session_id !== null) keywords.push([SESSION_ATTRIBUTE, session_id]);
-    upsertSearchAttributes(keywords.map(([name, value]) => ({ key: { name, type: 'KEYWORD' as const }, value })));
   }
 }

@@ -123,7 +123,7 @@ class Shell<T extends FlowTypes> {
   private act(heard: boolean): void {
     const { flow, state } = this;
     setCurrentDetails(flow.explain(state));
-    if (heard) for (const event of this.events) this.announcer.emit(event, this.clock.now());
+    if (heard) this.announcer.emit(this.events, this.clock.now());
     this.events = [];
     this.announcer.wakeWatchers(this.resource);
     this.tasks.match(flow.tasks(state), flow.continuesAsNew === true && !this.interrupted && runExceeds(OVERLONG_RUN));

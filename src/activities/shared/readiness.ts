@@ -1,0 +1,30 @@
+import type { Client } from '@temporalio/client';
+import type { Logger } from '@temporalio/common';
+import { hasSearchAttributes } from '../../client/shared/readiness';
+import { causeOf } from '../../domain/shared/failures';
+import { SESSION_ATTRIBUTE, STATUS_ATTRIBUTE } from '../../domain/shared/record';
+import { DAY_S } from '../../domain/shared/time';
+
+const MIN_RETENTION_DAYS = 7;
+
+/** Throws if the namespace cannot run Parley, and warns if it would soon forget idempotency keys. */
+export async function checkNamespace(temporal: Client, log: Logger): Promise<void> {
+  const { namespace } = temporal.options;
+  // A check that cannot be made is no reason to stop: the worker waits for Temporal by itself.
+  const unchecked = (error: unknown): undefined =>
+    void log.warn('Could not check the namespace', { cause: causeOf(error) });
+
+  if ((await hasSearchAttributes(temporal).catch(unchecked)) === false) {
+    throw new Error(
+      `Namespace "${namespace}" lacks the Keyword search attributes ${STATUS_ATTRIBUTE} and ${SESSION_ATTRIBUTE}. Run \`parley setup\`.`,
+    );
+  }
+
+  const description = await temporal.workflowService.describeNamespace({ namespace }).catch(unchecked);
+  const days = Number(description?.config?.workflowExecutionRetentionTtl?.seconds ?? Infinity) / DAY_S;
+  if (days < MIN_RETENTION_DAYS) {
+    log.warn(
+      `Namespace "${namespace}" keeps closed workflows, and so outcomes and idempotency keys, for only ${days} days. Raise its retention to ${MIN_RETENTION_DAYS} days or more.`,
+    );
+  }
+}

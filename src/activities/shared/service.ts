@@ -1,0 +1,39 @@
+import type { Client } from '@temporalio/client';
+import type { Logger } from '@temporalio/common';
+import type { WorkerOptions } from '@temporalio/worker';
+import type { ParleyClient } from '../../client';
+import type { ParleyConfig } from '../../config';
+
+/** What a flow's activities are made from. There is one for each worker that has the plugin. */
+export interface ServiceContext {
+  config: ParleyConfig;
+  /** The worker's own task queue, on which Parley's workflows run. */
+  taskQueue: string;
+  /** The channels whose single connection this process holds. */
+  ownChannels: readonly string[];
+}
+
+export type SideWorkerOptions = Pick<
+  WorkerOptions,
+  'taskQueue' | 'activities' | 'maxConcurrentActivityTaskExecutions' | 'maxHeartbeatThrottleInterval'
+>;
+
+/** What a service is lent while its worker runs. */
+export interface RunningWorker {
+  temporal: Client;
+  parley: ParleyClient;
+  log: Logger;
+  /** Serves all of Parley's activities on another task queue too, until the worker stops. */
+  serve(options: SideWorkerOptions): Promise<void>;
+  /** Stops the worker, whose `run` then rejects with `error`. */
+  fail(error: unknown): void;
+}
+
+/** A flow's part of a worker. */
+export interface Service {
+  activities: object;
+  /** Runs when the worker has started. A throw stops the worker. */
+  start?(worker: RunningWorker): Promise<void>;
+  /** Runs when every activity has finished, whether or not `start` succeeded. */
+  stop?(): Promise<void>;
+}

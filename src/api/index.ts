@@ -1,0 +1,1 @@
+export { parleyApi, parleyApi as default, type ParleyApiOptions } from './plugin';

@@ -1,0 +1,62 @@
+import cors from '@fastify/cors';
+import type { Client } from '@temporalio/client';
+import type { FastifyInstance, RegisterOptions } from 'fastify';
+import { ParleyClient } from '../client';
+import type { ParleyConfig } from '../config';
+import { requiresCredentials } from '../config/auth';
+import { clarificationRoutes } from './routes/clarifications';
+import { roomRoutes } from './routes/rooms';
+import { serviceRoutes } from './routes/service';
+import { streamRoutes } from './routes/streams';
+import { subagentRoutes } from './routes/subagents';
+import { tokenRoutes } from './routes/tokens';
+import { guard } from './shared/access';
+import { acceptJson } from './shared/body';
+import { identifier } from './shared/identify';
+import { serveThisMachineOnly } from './shared/loopback';
+import { openApiDocument } from './shared/openapi';
+import { noSuchRoute, sendProblem } from './shared/problems';
+import { Routes, type RouteSpec } from './shared/routes';
+
+export interface ParleyApiOptions extends ParleyConfig {
+  client: Client;
+}
+
+const ROUTES = [clarificationRoutes, roomRoutes, streamRoutes, subagentRoutes, tokenRoutes];
+
+/** Parley's REST API as a Fastify plugin. Its parsers, hooks and error handler touch none of the host's routes. */
+export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions & RegisterOptions): Promise<void> {
+  const { client, prefix: _prefix, logLevel: _level, logSerializers: _serializers, ...config } = options;
+  const parley = new ParleyClient({ ...config, client, emitsEvents: false });
+  const closing = new AbortController();
+  // A waiter is answered with the state that it has, and asks another process.
+  app.addHook('preClose', async () => {
+    closing.abort();
+    await parley.close();
+  });
+  app.addHook('onClose', () => parley.close());
+
+  app.setErrorHandler(sendProblem);
+  if (app.prefix) app.setNotFoundHandler((request, reply) => sendProblem(noSuchRoute(), request, reply));
+  acceptJson(app);
+
+  const origins = config.auth?.corsOrigins ?? [];
+  if (!requiresCredentials(config.auth)) serveThisMachineOnly(app, origins);
+  if (origins.length > 0) {
+    const methods = ['GET', 'POST', 'PATCH', 'DELETE'];
+    await app.register(cors, {
+      origin: origins.includes('*') ? '*' : [...origins],
+      methods,
+      exposedHeaders: ['retry-after'],
+    });
+  }
+
+  let specs: RouteSpec[] = [];
+  await app.register(async (guarded) => {
+    guard(guarded, identifier(config.auth));
+    const routes = new Routes(guarded, parley, config, closing.signal);
+    for (const declare of ROUTES) declare(routes);
+    specs = routes.specs;
+  });
+  await serviceRoutes(app, client, openApiDocument(specs, app.prefix));
+}

@@ -1,0 +1,24 @@
+import { z } from 'zod';
+import { withStatus } from '../../client/shared/call';
+import { time } from '../schemas/shared';
+import { forbidden } from '../shared/access';
+import type { Routes } from '../shared/routes';
+import { mintToken, tokenBody } from '../shared/tokens';
+
+export function tokenRoutes(routes: Routes): void {
+  const secret = routes.config.auth?.tokenSecret;
+
+  routes.add({
+    route: 'POST /v1/tokens',
+    operation: 'tokens.create',
+    summary: 'Mint a token with which a person can respond in some sessions and rooms',
+    roles: ['service'],
+    body: tokenBody,
+    result: z.object({ token: z.string(), expires_at: time }),
+    statuses: [201],
+    async handle({ body }) {
+      if (!secret) throw forbidden('Tokens are off. Set auth.tokenSecret in the configuration.');
+      return withStatus(201, await mintToken(secret, body));
+    },
+  });
+}

@@ -1,0 +1,45 @@
+import type { FastifyInstance } from 'fastify';
+import { isDeeperThan, MAX_JSON_DEPTH } from '../../domain/shared/json';
+import { KIB } from '../../domain/shared/text';
+import { badRequest } from './problems';
+
+export const MAX_BODY_BYTES = KIB * KIB;
+
+function textOf(bytes: Buffer, contentType: string): string {
+  const marked = { fffe: 'utf-16le', feff: 'utf-16be', efbb: 'utf-8' }[bytes.toString('hex', 0, 2)];
+  const charset = marked ?? /charset="?([\w-]+)/i.exec(contentType)?.[1] ?? 'utf-8';
+  try {
+    return new TextDecoder(charset, { fatal: true }).decode(bytes);
+  } catch {
+    throw badRequest('', `is not text in ${charset}; send UTF-8`);
+  }
+}
+
+/** Undefined for an empty body. */
+export function readBody(bytes: Buffer, contentType: string): unknown {
+  const text = textOf(bytes, contentType);
+  if (text.trim() === '') return undefined;
+  // A page on another site can post any other type without asking, with the user's cookies.
+  if (!/^application\/([\w.-]+\+)?json\s*(;|$)/i.test(contentType)) {
+    throw badRequest('', 'needs the header Content-Type: application/json');
+  }
+  let body: unknown;
+  try {
+    body = JSON.parse(text);
+  } catch (error) {
+    throw badRequest('', `is not JSON (${(error as SyntaxError).message})`);
+  }
+  if (isDeeperThan(body, MAX_JSON_DEPTH)) throw badRequest('', `must be at most ${MAX_JSON_DEPTH} levels deep`);
+  return body;
+}
+
+export function acceptJson(app: FastifyInstance): void {
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', { parseAs: 'buffer', bodyLimit: MAX_BODY_BYTES }, (request, bytes, done) => {
+    try {
+      done(null, readBody(bytes as Buffer, request.headers['content-type'] ?? ''));
+    } catch (error) {
+      done(error as Error);
+    }
+  });
+}

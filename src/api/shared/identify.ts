@@ -1,0 +1,51 @@
+import { createHash } from 'node:crypto';
+import type { FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import { requiresCredentials, type AuthConfig } from '../../config/auth';
+import { secretsOf } from '../../config/shared';
+import { ParleyError } from '../../domain/shared/errors';
+import { isRecord } from '../../domain/shared/json';
+import { readToken, type Identity } from './tokens';
+
+const name = z.union([z.string().min(1), z.int().transform(String)]);
+const names = z.array(name).optional();
+const callerSchema = z.discriminatedUnion('role', [
+  z.object({ role: z.literal('service') }),
+  z.object({ role: z.literal('agent'), agents: names }),
+  z.object({ role: z.literal('person'), subject: name, sessionIds: names, roomIds: names }),
+]);
+
+/** Keys are looked up by their hash, so the time that takes tells nothing about them. */
+function digest(key: string): string {
+  return createHash('sha256').update(key.trim()).digest('hex');
+}
+
+async function askHost(auth: AuthConfig, request: FastifyRequest): Promise<Identity | undefined> {
+  try {
+    const caller = await auth.authenticate?.(request);
+    return caller ? callerSchema.parse(caller) : undefined;
+  } catch (cause) {
+    if (isRecord(cause) && (cause.statusCode === 401 || cause.statusCode === 403)) throw cause as unknown;
+    throw new ParleyError({ code: 'unavailable', message: 'The login could not be checked. Try again.' }, { cause });
+  }
+}
+
+/** Makes the function that tells who sent a request: by a key, then by a token, then by the host's own login. */
+export function identifier(auth: AuthConfig | undefined): (request: FastifyRequest) => Promise<Identity | undefined> {
+  if (!auth || !requiresCredentials(auth)) return async () => ({ role: 'service' });
+  const keys = new Map(
+    (auth.keys ?? []).flatMap(({ key, ...caller }) => secretsOf(key).map((each) => [digest(each), caller] as const)),
+  );
+
+  return async (request) => {
+    const bearer = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? '')?.[1];
+    const byKey = bearer === undefined ? undefined : keys.get(digest(bearer));
+    if (byKey) return byKey;
+    // EventSource cannot set headers. A URL may be kept by proxies, so only a token, which expires, may go there.
+    const inQuery = request.routeOptions.config.tokenInQuery && (request.query as Record<string, unknown>).access_token;
+    const token = bearer ?? inQuery;
+    const byToken =
+      typeof token === 'string' && auth.tokenSecret ? await readToken(auth.tokenSecret, token) : undefined;
+    return byToken ?? askHost(auth, request);
+  };
+}

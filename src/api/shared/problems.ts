@@ -1,0 +1,58 @@
+import { STATUS_CODES } from 'node:http';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { invalid, ParleyError } from '../../domain/shared/errors';
+import { causeOf } from '../../domain/shared/failures';
+import { isRecord } from '../../domain/shared/json';
+import { shownTo } from './access';
+
+const RETRY_AFTER_S = 1;
+
+export function badRequest(path: string, message: string): ParleyError {
+  return new ParleyError(invalid([{ path, message }]));
+}
+
+/** Undefined for an error that the caller did not cause. */
+function refusalFor(error: unknown): ParleyError | undefined {
+  if (error instanceof ParleyError) return error;
+  const status = isRecord(error) && typeof error.statusCode === 'number' ? error.statusCode : 500;
+  if (status === 413) return new ParleyError({ code: 'too_large', message: 'The body must be at most 1 MiB.' });
+  if (status === 404 || status === 414) return noSuchRoute();
+  // A host's own hooks run on a mounted API too, and may refuse in their own way.
+  if (status === 401) return new ParleyError({ code: 'unauthenticated', message: 'Sign in first.' });
+  if (status === 403) return new ParleyError({ code: 'forbidden', message: 'This caller may not do that.' });
+  if (status === 429) return new ParleyError({ code: 'rate_limited', message: 'Too many requests. Slow down.' });
+  return status >= 400 && status < 500 ? badRequest('', `could not be read: ${causeOf(error)}`) : undefined;
+}
+
+export function noSuchRoute(): ParleyError {
+  return new ParleyError({ code: 'not_found', message: 'There is no such route. /docs lists them.' });
+}
+
+/** The one error handler: everything leaves as an RFC 9457 problem, and no internal cause leaves at all. */
+export function sendProblem(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
+  const refusal = refusalFor(error);
+  const hungUp = reply.raw.destroyed;
+  if (!refusal && !hungUp) request.log.error({ err: error }, 'A request failed');
+  if (refusal?.cause) request.log.warn({ cause: causeOf(refusal.cause) }, refusal.message);
+
+  const {
+    status = 500,
+    code = 'internal',
+    message = 'Something went wrong. The server log has the cause.',
+  } = refusal ?? {};
+  if (status === 401) void reply.header('www-authenticate', 'Bearer');
+  if ((status === 429 || status === 503) && !reply.hasHeader('retry-after'))
+    void reply.header('retry-after', RETRY_AFTER_S);
+  void reply
+    .code(status)
+    .type('application/problem+json')
+    .send({
+      type: 'about:blank',
+      title: STATUS_CODES[status],
+      status,
+      code,
+      detail: message,
+      errors: refusal?.errors,
+      resource: refusal?.resource && shownTo(request, refusal.resource),
+    });
+}

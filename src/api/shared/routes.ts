@@ -1,0 +1,94 @@
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { z } from 'zod';
+import { statusOf, type CallOptions, type ParleyClient } from '../../client';
+import type { ParleyConfig } from '../../config';
+import { isRecord } from '../../domain/shared/json';
+import { object, optional, parse, type Shape } from '../../domain/shared/shape';
+import { callerOf, scopeOf, shownTo, spokenBy, type Role } from './access';
+import { MAX_BODY_BYTES } from './body';
+import { fieldsOf, hangUpSignal, idempotencyKeyOf, queryReader, waitSeconds } from './request';
+import type { Identity } from './tokens';
+
+export const waitQuery = object({ wait: optional(waitSeconds) });
+
+/** A request, checked. */
+export interface Call<Body, Query> {
+  /** The path's one parameter, whatever its name. */
+  id: string;
+  body: Body;
+  query: Query;
+  caller: Identity;
+  /** For the client: the `Idempotency-Key`, `wait`, the caller's scope, and a signal for its hanging up. */
+  options: CallOptions;
+  request: FastifyRequest;
+  reply: FastifyReply;
+}
+
+/** One definition feeds access, validation, types and OpenAPI. */
+export interface RouteSpec<Body = unknown, Query = unknown> {
+  /** Such as `POST /v1/actions/:id/confirm`. */
+  route: `${'GET' | 'POST' | 'PATCH' | 'DELETE'} /${string}`;
+  /** The client's method, such as `actions.confirm`. */
+  operation: string;
+  summary: string;
+  roles: readonly Role[];
+  /** If it has a `by`, a person's subject is put there. */
+  body?: Shape<Body>;
+  query?: Shape<Query>;
+  result: z.ZodType;
+  /** Default: 200 for a GET, otherwise 200 and 202. */
+  statuses?: number[];
+  /** It can also answer as server-sent events, for which a person's token may come as `?access_token=`. */
+  sse?: boolean;
+  /** Gives a client call's result, or undefined if it has taken over the reply. */
+  handle(call: Call<Body, Query>): Promise<object | undefined>;
+}
+
+export const CREATED = [200, 201];
+
+/** Where each flow declares its routes. */
+export class Routes {
+  readonly specs: RouteSpec[] = [];
+
+  constructor(
+    private readonly app: FastifyInstance,
+    readonly parley: ParleyClient,
+    readonly config: ParleyConfig,
+    /** Aborts when the server starts to close. A reply that streams must end then. */
+    readonly closing: AbortSignal,
+  ) {}
+
+  add<Body = object, Query = object>(spec: RouteSpec<Body, Query>): void {
+    this.specs.push(spec);
+    const [method = '', url = ''] = spec.route.split(' ');
+    const bodyShape = spec.body ?? (object({}) as Shape<Body>);
+    const readQuery = queryReader(spec.query ?? (object({}) as Shape<Query>));
+    const namesSpeaker = 'by' in fieldsOf(bodyShape);
+
+    this.app.route({
+      method,
+      url,
+      bodyLimit: MAX_BODY_BYTES,
+      config: { parleyRoles: spec.roles, tokenInQuery: spec.sse },
+      // A host's request log would hold the URL, and so the token.
+      ...(spec.sse && { logLevel: 'warn' }),
+      handler: async (request, reply) => {
+        const caller = callerOf(request);
+        const query = readQuery(request);
+        const body = parse(bodyShape, namesSpeaker ? spokenBy(caller, request.body) : request.body);
+        const [id = ''] = Object.values(request.params as Record<string, string>).slice(-1);
+        const options: CallOptions = {
+          idempotencyKey: idempotencyKeyOf(request),
+          waitS: isRecord(query) && typeof query.wait === 'number' ? query.wait : undefined,
+          signal: hangUpSignal(reply),
+          scope: scopeOf(caller),
+        };
+        const result = await spec.handle({ id, body, query, caller, options, request, reply });
+        if (!result) return reply;
+        // A connection kept alive would hold up a server that is closing.
+        if (this.closing.aborted) void reply.header('connection', 'close');
+        return reply.code(statusOf(result)).header('cache-control', 'no-store').send(shownTo(request, result));
+      },
+    });
+  }
+}

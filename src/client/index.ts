@@ -1,0 +1,4 @@
+export { ParleyError } from '../domain/shared/errors';
+export { ParleyClient, type ParleyClientOptions } from './parley-client';
+export { statusOf, type CallOptions, type Scope } from './shared/call';
+export type { ListPage, ListQuery } from './shared/list';

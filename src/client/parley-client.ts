@@ -1,0 +1,61 @@
+import { Client } from '@temporalio/client';
+import type { DataConverter } from '@temporalio/common';
+import { checkConfig, DEFAULT_TASK_QUEUE, hasReceivers, type ParleyConfig } from '../config';
+import { clarificationFlow } from '../domain/clarifications/flow';
+import { Clarifications } from './clarifications';
+import { Rooms } from './rooms';
+import type { ClientContext } from './shared/context';
+import { Resources } from './shared/resources';
+import { Visibility } from './shared/visibility';
+import { Channels, Streams } from './streams';
+import { Subagents } from './subagents';
+
+export interface ParleyClientOptions extends ParleyConfig {
+  client: Client;
+  /**
+   * False says that no worker has an `onEvent` or a webhook, which saves each workflow asking its worker. Default: true
+   * if this configuration has one.
+   */
+  emitsEvents?: boolean;
+}
+
+function withConverter(client: Client, dataConverter: DataConverter | undefined): Client {
+  if (!dataConverter) return client;
+  const { namespace, identity, interceptors } = client.options;
+  const merged = { ...client.options.dataConverter, ...dataConverter };
+  return new Client({ connection: client.connection, namespace, identity, interceptors, dataConverter: merged });
+}
+
+/** A method per REST route, with the same bodies and results. A refusal is thrown as a `ParleyError`. */
+export class ParleyClient {
+  readonly clarifications: Clarifications;
+  readonly rooms: Rooms;
+  readonly streams: Streams;
+  readonly channels: Channels;
+  readonly subagents: Subagents;
+  private readonly cleanUps: (() => void | Promise<void>)[] = [];
+
+  constructor({ client, emitsEvents, ...rest }: ParleyClientOptions) {
+    const config = checkConfig(rest);
+    const temporal = withConverter(client, config.dataConverter);
+    const context: ClientContext = {
+      temporal,
+      config,
+      taskQueue: config.taskQueue ?? DEFAULT_TASK_QUEUE,
+      emitsEvents: hasReceivers(config) || emitsEvents,
+      visibility: new Visibility(temporal),
+      onClose: (cleanUp) => this.cleanUps.push(cleanUp),
+    };
+    const clarifications = new Resources(context, clarificationFlow);
+    this.clarifications = new Clarifications(clarifications);
+    this.rooms = new Rooms(context);
+    this.streams = new Streams(context);
+    this.channels = new Channels(context);
+    this.subagents = new Subagents(context);
+  }
+
+  /** Ends every wait, each with the state that it has, and closes the database. The Temporal client stays open. */
+  async close(): Promise<void> {
+    for (const cleanUp of this.cleanUps) await cleanUp();
+  }
+}

@@ -1,0 +1,5 @@
+import type { ClientContext } from './shared/context';
+
+export class Rooms {
+  constructor(readonly context: ClientContext) {}
+}

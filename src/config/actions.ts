@@ -1,0 +1,161 @@
+import { z } from 'zod';
+import { isRecord, type Json, type JsonObject } from '../domain/shared/json';
+import { byKind } from './by-kind';
+import { durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
+
+export interface Customer {
+  id: string;
+  type?: string;
+}
+
+export interface ActionContext {
+  actionId: string;
+  /** The same for every attempt, retry and reset of this action. No other action has it. */
+  idempotencyKey: string;
+  sessionId: string;
+  customer: Customer;
+  /** What came with the proposal. */
+  metadata: JsonObject | null;
+  /** What `bindConfirmation` returned. */
+  binding: Json;
+  /** Who confirmed. In `authorizeConfirmation`, who is trying to confirm or decline. */
+  confirmedBy: string | null;
+  /** The `metadata` of the confirming request. */
+  confirmation: JsonObject | null;
+  /** The attempt being made or asked about, from 1. It is 0 before execution. */
+  attempt: number;
+  /** When this call's time is up. `execute` is never entered later. */
+  deadline: Date;
+  /** Aborts at `deadline`. */
+  signal: AbortSignal;
+}
+
+export interface ActionResult {
+  /** For the customer. */
+  message: string;
+  /** Stored as JSON. */
+  data?: unknown;
+}
+
+export type Reconciliation =
+  | ({ outcome: 'applied' } & ActionResult)
+  /** `safeToRetry` vouches that the old attempt can no longer commit. */
+  | { outcome: 'not_applied'; safeToRetry?: boolean }
+  | { outcome: 'unknown' };
+
+/** A zod schema, or any other that follows Standard Schema. */
+export interface ArgumentSchema<Args> {
+  readonly '~standard': {
+    readonly validate: (value: unknown) => unknown;
+    readonly types?: { readonly output: Args } | undefined;
+  };
+}
+
+type Arguments = Record<string, unknown>;
+type MaybePromise<T> = T | Promise<T>;
+
+export interface ActionOptions<Args = Arguments> {
+  code: string;
+  description: string;
+  /** A zod schema or a JSON Schema. The hooks get its output after a trip through JSON. */
+  input: ArgumentSchema<Args> | object;
+  /** Default: every customer. */
+  customerTypes?: readonly string[];
+  /** Pure. True if this text plainly asks for the action. */
+  matchIntent?(text: string): boolean;
+  /** Pure. What makes two proposals the same. Default: the customer and the arguments. */
+  dedupeKey?(customer: Customer, args: Args): unknown;
+  /** Seconds that the customer has to confirm. Default 900. */
+  confirmTtlS?: number;
+  /** Seconds that one call of a hook may take. Default 30. */
+  timeoutS?: number;
+  /** Attempts made before a retryable failure comes to rest. Default 3. */
+  maxAttempts?: number;
+  /** Seconds after an attempt's deadline before `not_applied` is believed. Default 30. */
+  settleS?: number;
+  /** Seconds for which `reconcile` is asked. Default 86,400. */
+  reconcileForS?: number;
+  /** Replies that confirm. Default: the configuration's list, or else Parley's. */
+  confirmWords?: readonly string[];
+  /** Replies that decline. Default: the configuration's list, or else Parley's. */
+  declineWords?: readonly string[];
+}
+
+export interface ActionHooks<Args = Arguments> {
+  /** Read-only checks. Returns the exact prompt that the customer confirms. */
+  preview(ctx: ActionContext, args: Args): MaybePromise<string>;
+  /** Runs after `preview`. Returns JSON that later hooks get as `ctx.binding`. */
+  bindConfirmation?(ctx: ActionContext, args: Args): unknown;
+  /** Returns false, or throws a refusal, to deny `ctx.confirmedBy`. */
+  authorizeConfirmation?(ctx: ActionContext, args: Args): MaybePromise<boolean | void>;
+  /** Reloads and checks its state, then commits. */
+  execute(ctx: ActionContext, args: Args): MaybePromise<ActionResult>;
+  /** Finds out whether attempts up to `ctx.attempt` had their effect. */
+  reconcile?(ctx: ActionContext, args: Args): MaybePromise<Reconciliation>;
+}
+
+export interface FunctionAction<Args = Arguments> extends ActionOptions<Args>, ActionHooks<Args> {}
+
+/** An action whose hooks are served over signed HTTP. */
+export interface UrlAction<Args = Arguments> extends ActionOptions<Args> {
+  url: string;
+  secret: Secret;
+  /** The optional hooks that the host serves. Default: none. */
+  hooks?: readonly ('bind' | 'authorize' | 'reconcile')[];
+}
+
+export type ActionDefinition<Args = Arguments> = FunctionAction<Args> | UrlAction<Args>;
+
+/** Adds types only: `args` is inferred from a zod `input`. */
+export function defineAction<Args extends Arguments = Arguments>(
+  action: ActionDefinition<Args>,
+): ActionDefinition<Args> {
+  return action;
+}
+
+/** They are copied into each action's history. */
+export const wordsSchema = z.array(z.string().trim().min(1).max(100)).max(200);
+const hook = hookSchema();
+
+const options = {
+  code: z
+    .string()
+    .regex(
+      /^[\w.-]{1,64}$/,
+      'must be 1 to 64 letters, digits, dots, dashes or underscores, as it also names an MCP tool',
+    )
+    .refine((code) => code !== 'ask_user' && code !== 'wait', 'is the name of a built-in MCP tool'),
+  description: z.string().trim().min(1),
+  input: z.custom((value) => isRecord(value) || typeof value === 'function', 'must be a zod schema or a JSON Schema'),
+  customerTypes: z.array(z.string()).optional(),
+  matchIntent: hook.optional(),
+  dedupeKey: hook.optional(),
+  confirmTtlS: durationSchema.optional(),
+  timeoutS: durationSchema.max(86_400).optional(),
+  maxAttempts: z.int().min(1).max(100).optional(),
+  settleS: z.number().min(0).max(86_400).optional(),
+  reconcileForS: durationSchema.optional(),
+  confirmWords: wordsSchema.optional(),
+  declineWords: wordsSchema.optional(),
+};
+
+const functionAction = z.strictObject({
+  ...options,
+  preview: hook,
+  bindConfirmation: hook.optional(),
+  authorizeConfirmation: hook.optional(),
+  execute: hook,
+  reconcile: hook.optional(),
+});
+
+const urlAction = z.strictObject({
+  ...options,
+  url: urlSchema,
+  secret: secretSchema,
+  hooks: z.array(z.enum(['bind', 'authorize', 'reconcile'])).optional(),
+});
+
+export const actionSchema = byKind<ActionDefinition>(
+  'must be an object with a code, a description, an input and its hooks',
+  (action) => ('url' in action ? urlAction : functionAction),
+);

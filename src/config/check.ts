@@ -1,0 +1,81 @@
+import { z } from 'zod';
+import type { ParleyConfig } from '.';
+import { isRecord, lookUp } from '../domain/shared/json';
+import { actionSchema, wordsSchema } from './actions';
+import { agentSchema, maxSubagentsSchema } from './agents';
+import { compileInput } from './arguments';
+import { authSchema } from './auth';
+import { channelSchema, isWecomChannel } from './channels';
+import { hookSchema, secretSchema, secretsOf, urlSchema } from './shared';
+
+export class ConfigError extends Error {
+  override readonly name = 'ConfigError';
+}
+
+const name = z.string().regex(/^[^\p{Cc}]{1,200}$/u, 'must be 1 to 200 characters');
+/** With 50 events to a delivery workflow, this keeps it under Temporal's 2,000 pending activities. */
+const MAX_WEBHOOKS = 20;
+
+const configSchema = z.strictObject({
+  actions: z.array(actionSchema).optional(),
+  agents: z.record(name, agentSchema).optional(),
+  channels: z.record(name, channelSchema).optional(),
+  taskQueue: name.regex(/^[^"\\]*$/, 'must hold no quote or backslash, which list queries cannot match').optional(),
+  database: z
+    .string()
+    .regex(/^(postgres(ql)?:\/\/|file:.)/, 'must be postgres://… or file:PATH')
+    .optional(),
+  auth: authSchema.optional(),
+  onEvent: hookSchema().optional(),
+  webhooks: z
+    .array(z.strictObject({ url: urlSchema, secret: secretSchema, events: z.array(z.string().min(1)).optional() }))
+    .max(MAX_WEBHOOKS)
+    .optional(),
+  dataConverter: z.custom(isRecord, "must be Temporal's DataConverter object").optional(),
+  maxSubagents: maxSubagentsSchema.optional(),
+  confirmWords: wordsSchema.optional(),
+  declineWords: wordsSchema.optional(),
+});
+
+function hasRepeats(values: unknown[]): boolean {
+  return new Set(values).size < values.length;
+}
+
+/** What is wrong between keys that are each right by themselves. No message holds a secret. */
+function* conflictsIn({ actions = [], agents, channels = {}, auth }: ParleyConfig): Generator<string> {
+  for (const [index, { code, input }] of actions.entries()) {
+    if (actions.findIndex((action) => action.code === code) < index)
+      yield `actions.${index}.code: "${code}" is repeated`;
+    try {
+      compileInput(input);
+    } catch (error) {
+      yield `actions.${index}.input: is not a usable schema (${error instanceof Error ? error.message : 'unreadable'})`;
+    }
+  }
+
+  const bots = Object.entries(channels).flatMap(([key, channel]) =>
+    isWecomChannel(channel) ? [{ key, channel }] : [],
+  );
+  if (hasRepeats(bots.map(({ channel }) => channel.wecom.botId))) yield 'channels: two share a wecom.botId';
+
+  const keys = auth?.keys ?? [];
+  if (hasRepeats(keys.flatMap(({ key }) => secretsOf(key)))) yield 'auth.keys: the same key is listed twice';
+
+  const uses = [
+    ...bots.map(({ key, channel }) => [`channels.${key}.agent`, channel.agent] as const),
+    ...keys.flatMap((key, index) => (key.agents ?? []).map((agent) => [`auth.keys.${index}.agents`, agent] as const)),
+  ];
+  for (const [path, agent] of uses) {
+    if (agent !== undefined && !lookUp(agents, agent)) yield `${path}: "${agent}" is not one of the configured agents`;
+  }
+}
+
+/** Gives `value` back as it is, or throws one line that names each mistake. */
+export function checkConfig(value: unknown): ParleyConfig {
+  const issues = configSchema.safeParse(value).error?.issues;
+  const faults = issues?.map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message)) ?? [
+    ...conflictsIn(value as ParleyConfig),
+  ];
+  if (faults.length > 0) throw new ConfigError(`Bad configuration: ${faults.join('; ').replace(/\s+/g, ' ')}`);
+  return value as ParleyConfig;
+}

@@ -1,0 +1,55 @@
+import type { DataConverter } from '@temporalio/common';
+import type { ParleyEvent } from '../domain/shared/events';
+import type { ActionDefinition } from './actions';
+import type { AgentDefinition } from './agents';
+import type { AuthConfig } from './auth';
+import type { ChannelDefinition } from './channels';
+import type { Secret } from './shared';
+
+export { checkConfig, ConfigError } from './check';
+
+export interface Webhook {
+  url: string;
+  secret: Secret;
+  /** Event types, each exact or ending in `*`, such as `action.*`. Default: all. */
+  events?: readonly string[];
+}
+
+/** What `parley.config.ts` exports. The worker's plugin, the API and the client all take this same object. */
+export interface ParleyConfig {
+  actions?: readonly ActionDefinition[];
+  agents?: Readonly<Record<string, AgentDefinition>>;
+  channels?: Readonly<Record<string, ChannelDefinition>>;
+  /** Default `parley`. */
+  taskQueue?: string;
+  /** Where rooms keep their transcripts: `postgres://…` or `file:…`. Default: `PARLEY_DATABASE_URL`. */
+  database?: string;
+  /** Without it, every caller is `service` and the API serves this machine only. */
+  auth?: AuthConfig;
+  /** Gets each event at least once. A throw has it sent again. */
+  onEvent?(event: ParleyEvent): unknown;
+  webhooks?: readonly Webhook[];
+  /** Temporal's own, for payload encryption. */
+  dataConverter?: DataConverter;
+  /** Sub-agent processes per worker. Default 4. */
+  maxSubagents?: number;
+  /** Replies that confirm an action. Default: English and Chinese lists. */
+  confirmWords?: readonly string[];
+  /** Replies that decline an action. Default: English and Chinese lists. */
+  declineWords?: readonly string[];
+}
+
+export const DEFAULT_TASK_QUEUE = 'parley';
+
+/** Adds types only. */
+export function defineConfig(config: ParleyConfig): ParleyConfig {
+  return config;
+}
+
+export function databaseUrl(config: ParleyConfig): string | undefined {
+  return config.database ?? (process.env.PARLEY_DATABASE_URL || undefined);
+}
+
+export function hasReceivers(config: ParleyConfig): boolean {
+  return config.onEvent !== undefined || (config.webhooks ?? []).length > 0;
+}

@@ -1,0 +1,69 @@
+import {
+  flag,
+  identifier,
+  jsonObject,
+  list,
+  object,
+  oneOf,
+  optional,
+  seconds,
+  stringOr,
+  text,
+  type Infer,
+} from '../shared/shape';
+import { KIB } from '../shared/text';
+import { DAY_S } from '../shared/time';
+
+export const MAX_REQUEST_BYTES = 32 * KIB;
+const MAX_QUESTIONS = 10;
+const MAX_OPTIONS = 20;
+const MAX_REMINDERS = 10;
+
+const duration = seconds(90 * DAY_S);
+const note = optional(text({ blank: true }));
+const personsText = optional(text({ max: 2000, blank: true }));
+
+const option = stringOr(text(), object({ id: optional(identifier), label: text(), description: note }));
+
+export const questionsBody = list(
+  object({
+    id: optional(identifier),
+    title: note,
+    prompt: text(),
+    options: optional(list(option, { max: MAX_OPTIONS })),
+    multiple: optional(flag),
+    allow_custom_text: optional(flag),
+  }),
+  { min: 1, max: MAX_QUESTIONS },
+);
+
+export const createClarificationBody = object({
+  session_id: identifier,
+  questions: questionsBody,
+  context: note,
+  metadata: optional(jsonObject(MAX_REQUEST_BYTES)),
+  timeout_s: optional(duration),
+  remind_after_s: optional(list(duration, { max: MAX_REMINDERS })),
+  require_ack: optional(flag),
+  ack_timeout_s: optional(duration),
+});
+
+const answer = object({
+  question_id: identifier,
+  // An option's id or its label, and a label may be longer than an id.
+  selected_options: optional(list(stringOr(text({ maxBytes: MAX_REQUEST_BYTES }), identifier), { max: MAX_OPTIONS })),
+  custom_text: personsText,
+});
+
+export const clarificationCommands = {
+  answer: object({ answers: list(answer, { min: 1, max: MAX_QUESTIONS }), by: optional(identifier) }),
+  decline: object({ reason: personsText, by: optional(identifier) }),
+  cancel: object({ reason: personsText }),
+  delivery: object({ state: oneOf('started', 'confirmed', 'failed'), waiter: identifier }),
+};
+
+export type CreateClarification = Infer<typeof createClarificationBody>;
+export type AnswerClarification = Infer<typeof clarificationCommands.answer>;
+export type DeclineClarification = Infer<typeof clarificationCommands.decline>;
+export type CancelClarification = Infer<typeof clarificationCommands.cancel>;
+export type ReportDelivery = Infer<typeof clarificationCommands.delivery>;

@@ -1,0 +1,51 @@
+import { releaseTasks } from '../shared/claims';
+import type { Flow, Origin } from '../shared/flow';
+import { oneLine } from '../shared/text';
+import { after, timestamp } from '../shared/time';
+import { clarificationCommands } from './bodies';
+import { decide, interrupted, nextAlarm } from './decide';
+import { explain } from './explain';
+import { readRequest } from './request';
+import { CLARIFICATION_STATUSES, isBeingDelivered } from './resource';
+import type { ClarificationState, ClarificationTypes } from './state';
+
+function open(body: unknown, { id, workflowId, createdAt, claim }: Origin): ClarificationState {
+  const request = readRequest(body);
+  const expiresAt = after(createdAt, request.timeout_s);
+  return {
+    resource: {
+      id,
+      status: 'pending',
+      workflow_id: workflowId,
+      created_at: timestamp(createdAt),
+      ...request,
+      expires_at: timestamp(expiresAt),
+      response: null,
+      cancel_reason: null,
+      delivery: null,
+    },
+    createdAt,
+    expiresAt,
+    reminded: 0,
+    claim,
+  };
+}
+
+export const clarificationFlow: Flow<ClarificationTypes> = {
+  name: 'clarification',
+  workflowType: 'parleyClarification',
+  prefix: 'clr',
+  idNamesRun: true,
+  statuses: CLARIFICATION_STATUSES,
+  commands: clarificationCommands,
+  open,
+  decide,
+  alarm: nextAlarm,
+  tasks: ({ resource, claim }) => (resource.status === 'pending' ? [] : releaseTasks(claim)),
+  finished: ({ resource, claim }) => resource.status !== 'pending' && !isBeingDelivered(resource) && !claim,
+  view: ({ resource }) => resource,
+  summarise: ({ session_id, questions }) => ({ session_id, text: oneLine(questions[0]?.prompt ?? '') }),
+  explain,
+  settled: ({ status }) => status !== 'pending',
+  interrupted,
+};

@@ -1,0 +1,65 @@
+import { invalid, ParleyError, type Issue } from '../shared/errors';
+import { canonicalJson } from '../shared/json';
+import { parse } from '../shared/shape';
+import { jsonBytes, trimmed } from '../shared/text';
+import { createClarificationBody, MAX_REQUEST_BYTES, type CreateClarification } from './bodies';
+import type { ClarificationRequest, Question } from './resource';
+
+const DEFAULT_TIMEOUT_S = 2 * 60 * 60;
+/** Longer than one 30 s wait, so that an agent between two waits still gets its claim in. */
+const DEFAULT_ACK_TIMEOUT_S = 35;
+
+function toQuestion(asked: CreateClarification['questions'][number], index: number): Question {
+  const id = asked.id?.trim() ?? `q${index + 1}`;
+  const options = (asked.options ?? []).map((option) => (typeof option === 'string' ? { label: option } : option));
+  return {
+    id,
+    title: trimmed(asked.title),
+    prompt: asked.prompt.trim(),
+    options: options.map((option, position) => ({
+      id: option.id?.trim() ?? `q${index + 1}_opt${position + 1}`,
+      label: option.label.trim(),
+      description: trimmed(option.description),
+    })),
+    multiple: asked.multiple ?? false,
+    allow_custom_text: asked.allow_custom_text ?? true,
+  };
+}
+
+function repeatedIds(items: { id: string }[], path: string): Issue[] {
+  return items.flatMap(({ id }, index) =>
+    items.findIndex((item) => item.id === id) < index ? [{ path: `${path}.${index}.id`, message: 'is repeated' }] : [],
+  );
+}
+
+function issuesIn(question: Question, index: number): Issue[] {
+  const path = `questions.${index}`;
+  if (question.options.length > 0 || question.allow_custom_text)
+    return repeatedIds(question.options, `${path}.options`);
+  return [{ path, message: 'could not be answered: give it options, or allow custom text' }];
+}
+
+/** Checks a create body, fills in its defaults and trims its text. */
+export function readRequest(raw: unknown): ClarificationRequest {
+  const body = parse(createClarificationBody, raw);
+  const questions = body.questions.map(toQuestion);
+  const issues = [...repeatedIds(questions, 'questions'), ...questions.flatMap(issuesIn)];
+  if (jsonBytes(body) > MAX_REQUEST_BYTES) issues.push({ path: '', message: 'must be at most 32 KiB' });
+  if (issues.length > 0) throw new ParleyError(invalid(issues));
+  return {
+    session_id: body.session_id,
+    questions,
+    context: trimmed(body.context),
+    metadata: body.metadata ?? null,
+    timeout_s: body.timeout_s ?? DEFAULT_TIMEOUT_S,
+    remind_after_s: [...new Set(body.remind_after_s)].sort((a, b) => a - b),
+    require_ack: body.require_ack ?? false,
+    ack_timeout_s: body.ack_timeout_s ?? DEFAULT_ACK_TIMEOUT_S,
+  };
+}
+
+/** Equal for two requests exactly when they ask the same person the same thing. Models vary ids and titles freely. */
+export function fingerprint({ session_id, questions, context, require_ack }: ClarificationRequest): string {
+  const asked = questions.map(({ id: _id, title: _title, ...question }) => question);
+  return canonicalJson([session_id, asked, context, require_ack]);
+}

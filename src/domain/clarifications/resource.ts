@@ -1,0 +1,65 @@
+import type { Resource } from '../shared/flow';
+import type { JsonObject } from '../shared/json';
+
+export const CLARIFICATION_STATUSES = ['pending', 'answered', 'declined', 'cancelled', 'expired'] as const;
+export type ClarificationStatus = (typeof CLARIFICATION_STATUSES)[number];
+
+/** How far a response has got on its way to the agent. */
+export type Delivery = 'pending' | 'started' | 'confirmed' | 'failed' | 'abandoned';
+
+export interface QuestionOption {
+  id: string;
+  label: string;
+  description: string | null;
+}
+
+export interface Question {
+  id: string;
+  title: string | null;
+  prompt: string;
+  /** Empty for free text. */
+  options: QuestionOption[];
+  multiple: boolean;
+  allow_custom_text: boolean;
+}
+
+/** It repeats the prompt and the labels, so that a model can read it alone. */
+export interface Answer {
+  question_id: string;
+  prompt: string;
+  selected_options: string[];
+  selected_labels: string[];
+  custom_text: string | null;
+}
+
+export interface ClarificationResponse {
+  /** In question order. Empty when declined. */
+  answers: Answer[];
+  reason: string | null;
+  by: string | null;
+  responded_at: string;
+}
+
+/** A request with its defaults filled in and its text trimmed. */
+export interface ClarificationRequest {
+  session_id: string;
+  questions: Question[];
+  context: string | null;
+  metadata: JsonObject | null;
+  timeout_s: number;
+  remind_after_s: number[];
+  require_ack: boolean;
+  ack_timeout_s: number;
+}
+
+export interface Clarification extends Resource<ClarificationStatus>, ClarificationRequest {
+  expires_at: string;
+  response: ClarificationResponse | null;
+  cancel_reason: string | null;
+  /** Null without `require_ack`, and until there is a response. */
+  delivery: Delivery | null;
+}
+
+export function isBeingDelivered({ delivery }: Clarification): boolean {
+  return delivery === 'pending' || delivery === 'started';
+}

@@ -1,0 +1,6 @@
+export { defineConfig, ConfigError, type ParleyConfig, type Webhook } from './config';
+export { defineAction } from './config/actions';
+export { ParleyError, type ErrorCode, type Issue } from './domain/shared/errors';
+export { ActionRefusedError, RetryableActionError, UnknownOutcomeError } from './domain/shared/failures';
+export { ParleyPlugin, type ParleyPluginOptions } from './plugin';
+export type * from './types';

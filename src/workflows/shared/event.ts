@@ -1,0 +1,23 @@
+import { ApplicationFailure, proxyActivities, setCurrentDetails } from '@temporalio/workflow';
+import type { SharedActivities } from '../../activities/shared';
+import type { ParleyEvent } from '../../domain/shared/events';
+import { local } from './local';
+
+function deliver(event: ParleyEvent, receiver: string): Promise<void> {
+  return proxyActivities<SharedActivities>({
+    summary: `Send ${event.type} to ${receiver}`,
+    startToCloseTimeout: '20s',
+    // Long enough for a receiver to be repaired over a weekend.
+    scheduleToCloseTimeout: '3 days',
+    retry: { initialInterval: '1s', backoffCoefficient: 3, maximumInterval: '1 hour' },
+  }).parleyDeliverEvent(event, receiver);
+}
+
+/** Delivers events to each receiver separately, so that a dead one holds up no other. */
+export async function parleyEvent(events: ParleyEvent[]): Promise<void> {
+  setCurrentDetails('Waiting for the receivers to take these events. Pending activities show who has not, and why.');
+  const receivers = await local<SharedActivities>('Find receivers').parleyReceivers(events.map(({ type }) => type));
+  const deliveries = events.flatMap((event, index) => (receivers[index] ?? []).map((name) => deliver(event, name)));
+  const failed = (await Promise.allSettled(deliveries)).filter(({ status }) => status === 'rejected').length;
+  if (failed > 0) throw ApplicationFailure.nonRetryable(`${failed} deliveries were given up`, 'undelivered');
+}
