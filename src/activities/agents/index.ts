@@ -1,2 +1,3 @@
+export { groupsStopped } from './group';
 export { withHeartbeat } from './heartbeat';
 export { planOf, runAgent, type RunOptions } from './run';

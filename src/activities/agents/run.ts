@@ -7,7 +7,7 @@ import {
 } from '../../config/agents';
 import { causeOf } from '../../domain/shared/failures';
 import { cutToBytes } from '../../domain/shared/text';
-import { failed, MAX_AGENT_TEXT_BYTES, type AgentPlan, type AgentResult } from '../../domain/subagents/agents';
+import { failed, MAX_AGENT_TEXT_BYTES, timedOut, WORKER_LOST, type AgentPlan, type AgentResult } from '../../domain/subagents/agents';
 import { ChildRun } from './child';
 import { runUrlAgent } from './url';
 
@@ -57,8 +57,7 @@ export async function runAgent(
   ctx: AgentContext,
   options: RunOptions = {},
 ): Promise<AgentResult> {
-  const abandoned = failed('worker_lost', 'The worker stopped before the agent had answered.');
-  if (ctx.signal.aborted) return abandoned;
+  if (ctx.signal.aborted) return WORKER_LOST;
   const timeoutS = Math.min(planOf(agent).timeoutS, options.timeoutS ?? Infinity);
   const stopper = new AbortController();
   const attempt = start(agent, { ...ctx, signal: stopper.signal }, options);
@@ -74,11 +73,11 @@ export async function runAgent(
       finish(result);
       stopper.abort();
     };
-    const abandon = (): void => stop(abandoned);
-    const timer = setTimeout(stop, timeoutS * 1000, failed('timed_out', `The agent gave no answer in ${timeoutS} s.`));
+    const abandon = (): void => stop(WORKER_LOST);
+    const timer = setTimeout(stop, timeoutS * 1000, timedOut(timeoutS));
     ctx.signal.addEventListener('abort', abandon);
     attempt.result.then(
-      (result) => finish(result ?? abandoned),
+      (result) => finish(result ?? WORKER_LOST),
       (error) => finish(failed('agent_error', causeOf(error))),
     );
   });

@@ -1,4 +1,4 @@
-import { KIB } from '../shared/text';
+import { KIB, oneLine } from '../shared/text';
 
 /** What a workflow needs to know to call on an agent, for a run, a room's turn or a channel's reply. */
 
@@ -22,6 +22,24 @@ export const MAX_AGENT_TEXT_BYTES = 256 * KIB;
 
 export function failed(kind: AgentError['kind'], message: string, more?: Partial<AgentError>): AgentResult {
   return { kind: 'failed', error: { kind, message, ...more } };
+}
+
+export const WORKER_LOST = failed(
+  'worker_lost',
+  'The worker stopped before the agent had answered. Check what the agent has done before you run it again.',
+);
+
+export const WAS_RESET = failed(
+  'worker_lost',
+  'An operator reset this run, and a reset never runs an agent again. Start a new run if you want one.',
+);
+
+export function timedOut(timeoutS: number): AgentResult {
+  return failed('timed_out', `The agent gave no answer in ${timeoutS} s. Give it less to do, or raise its timeoutS.`);
+}
+
+export function noSuchAgent(name: string): AgentResult {
+  return failed('agent_error', `The worker has no agent named "${oneLine(name)}". Add it to agents in its configuration.`);
 }
 
 /** The part of an agent's configuration that may enter a history. */

@@ -1,4 +1,4 @@
-import type { Resource } from '../shared/flow';
+import type { Resource, Summary } from '../shared/flow';
 import type { AgentError } from './agents';
 
 export const SUBAGENT_STATUSES = ['running', 'succeeded', 'cancelled', 'failed'] as const;
@@ -18,4 +18,8 @@ export interface Subagent extends Resource<SubagentStatus> {
   /** True if `text` was cut at 256 KiB. */
   truncated: boolean;
   error: AgentError | null;
+}
+
+export interface SubagentSummary extends Summary<SubagentStatus> {
+  agent: string;
 }
