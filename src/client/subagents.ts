@@ -1,5 +1,55 @@
+import { invalid, ParleyError } from '../domain/shared/errors';
+import { lookUp } from '../domain/shared/json';
+import { parse } from '../domain/shared/shape';
+import { createSubagentBody, type CancelSubagent, type CreateSubagent } from '../domain/subagents/bodies';
+import { whyTooLate } from '../domain/subagents/decide';
+import { subagentFlow } from '../domain/subagents/flow';
+import type { Subagent, SubagentStatus, SubagentSummary } from '../domain/subagents/resource';
+import type { SubagentTypes } from '../domain/subagents/state';
+import type { CallOptions } from './shared/call';
 import type { ClientContext } from './shared/context';
+import type { ListPage, ListQuery } from './shared/list';
+import { Resources } from './shared/resources';
 
+export interface SubagentPage extends ListPage<SubagentStatus> {
+  items: SubagentSummary[];
+}
+
+/** An agent hands a prompt to another, and waits. */
 export class Subagents {
-  constructor(readonly context: ClientContext) {}
+  private readonly resources: Resources<SubagentTypes>;
+
+  constructor(private readonly context: ClientContext) {
+    this.resources = new Resources(context, subagentFlow);
+  }
+
+  /** A client that was given no `agents` leaves it to the worker to know the name. */
+  async create(body: CreateSubagent, { idempotencyKey }: CallOptions = {}): Promise<Subagent> {
+    const request = parse(createSubagentBody, body);
+    const start = this.resources.plan(request, { idempotencyKey, sessionId: request.session_id });
+    const { agents } = this.context.config;
+    if (!agents || lookUp(agents, request.agent)) return this.resources.create(start);
+    // A key keeps its run even after the agent has left the configuration.
+    const earlier = idempotencyKey === undefined ? undefined : await this.resources.repeatOf(start);
+    if (!earlier) throw new ParleyError(invalid([{ path: 'agent', message: 'is not a configured agent' }]));
+    return earlier;
+  }
+
+  get(id: string, options?: CallOptions): Promise<Subagent> {
+    return this.resources.get(id, options);
+  }
+
+  list(query?: ListQuery<SubagentStatus>, options?: CallOptions): Promise<SubagentPage> {
+    return this.resources.list(query, options) as Promise<SubagentPage>;
+  }
+
+  async cancel(id: string, body: CancelSubagent = {}, options?: CallOptions): Promise<Subagent> {
+    return (await this.resources.send(id, 'cancel', body, options, { ends: true, objection: whyTooLate })).resource;
+  }
+
+  /** Creates a run and waits for its outcome, however long that takes. */
+  async run(body: CreateSubagent, options: Omit<CallOptions, 'waitS'> = {}): Promise<Subagent> {
+    const { id } = await this.create(body, options);
+    return this.resources.outcome(id, options);
+  }
 }

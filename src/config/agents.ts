@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { isRecord } from '../domain/shared/json';
 import { DAY_S } from '../domain/shared/time';
 import { PROTOCOLS, TOOL_NAMES, type Protocol, type ToolName } from '../domain/subagents/protocol';
+import { byKind } from './by-kind';
 import { durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 
 /** A member's entry in a room's roster. */
@@ -133,19 +133,14 @@ const childSchema = z
 const functionSchema = z.strictObject({ ...options, run: hookSchema<FunctionAgent['run']>() });
 const remoteSchema = z.strictObject({ ...options, url: urlSchema, secret: secretSchema });
 
-/** Chosen by the key that marks the kind, so that a mistake is reported against that kind alone. */
-function schemaFor(agent: unknown): z.ZodType<AgentDefinition> | undefined {
-  if (!isRecord(agent)) return undefined;
-  if ('run' in agent) return functionSchema;
-  if ('url' in agent) return remoteSchema;
-  return 'model' in agent || 'command' in agent ? childSchema : undefined;
-}
-
-export const agentSchema = z.custom<AgentDefinition>().superRefine((agent, ctx) => {
-  const issues = schemaFor(agent)?.safeParse(agent).error?.issues ?? [];
-  if (!schemaFor(agent)) ctx.addIssue('must be an object with run, with url and secret, or with model');
-  for (const issue of issues) ctx.addIssue({ ...issue });
-});
+export const agentSchema = byKind<AgentDefinition>(
+  'must be an object with run, with url and secret, or with model',
+  (agent) => {
+    if ('run' in agent) return functionSchema;
+    if ('url' in agent) return remoteSchema;
+    return 'model' in agent || 'command' in agent ? childSchema : undefined;
+  },
+);
 
 const COUNT = 'must be a whole number above 0';
 

@@ -1,4 +1,5 @@
 import { spawn, spawnSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -70,4 +71,36 @@ export function converse(script: ModelScript, params = {}, place = {}) {
     expect(responses).toHaveLength(1);
     return { ...responses[0], ...rest, requests: model.requests, results: model.toolResults() };
   });
+}
+
+const GATED = String.raw`
+name=$(head -n 1 | sed 's/.*"prompt":"\([^"]*\)".*/\1/')
+trap '' TERM
+sleep 55 &
+echo "$name $$ $!" >> entered
+while [ ! -e "$name" ] && kill -0 $!; do sleep 0.1; done
+echo "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{\"text\":\"$name\"}}"`;
+
+/** A child that ignores SIGTERM and has a child of its own. It answers with its prompt once that is released. */
+export function gatedAgent() {
+  const cwd = directory();
+  const entries = () => linesOf(cwd, 'entered').map((line) => line.split(' '));
+  const entryOf = (prompt: string) => entries().findLast(([name]) => name === prompt);
+  return {
+    agent: { command: ['sh', '-c', GATED], cwd },
+    entered: () => entries().map(([name]) => name),
+    release: (prompt: string) => writeFileSync(path.join(cwd, prompt), ''),
+    /** Waits for the run of `prompt`, and gives the ids of its processes. */
+    started: (prompt: string) => until(() => entryOf(prompt)).then(() => entryOf(prompt).slice(1)),
+  };
+}
+
+export async function start({ api }, agent: string, more = {}) {
+  const reply = await api.post('/v1/subagents', { session_id: randomUUID(), agent, prompt: 'Go', ...more });
+  expect(reply).toMatchObject({ status: 201 });
+  return reply.body;
+}
+
+export async function outcome({ api }, { id }) {
+  return (await api.get(`/v1/subagents/${id}?wait=50`)).body;
 }

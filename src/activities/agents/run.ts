@@ -7,7 +7,14 @@ import {
 } from '../../config/agents';
 import { causeOf } from '../../domain/shared/failures';
 import { cutToBytes } from '../../domain/shared/text';
-import { failed, MAX_AGENT_TEXT_BYTES, timedOut, WORKER_LOST, type AgentPlan, type AgentResult } from '../../domain/subagents/agents';
+import {
+  failed,
+  MAX_AGENT_TEXT_BYTES,
+  timedOut,
+  WORKER_LOST,
+  type AgentPlan,
+  type AgentResult,
+} from '../../domain/subagents/agents';
 import { ChildRun } from './child';
 import { runUrlAgent } from './url';
 

@@ -1,3 +1,71 @@
-import type { Routes } from '../shared/routes';
+import { listQuery } from '../../client/shared/list';
+import type { Caller } from '../../config/auth';
+import { notFound } from '../../domain/shared/errors';
+import { createSubagentBody, subagentCommands } from '../../domain/subagents/bodies';
+import { subagentFlow } from '../../domain/subagents/flow';
+import { SUBAGENT_STATUSES } from '../../domain/subagents/resource';
+import { listSchema } from '../schemas/shared';
+import { subagentSchema as result } from '../schemas/subagents';
+import { forbidden, PROGRAMS } from '../shared/access';
+import { CREATED, waitQuery, type Routes } from '../shared/routes';
 
-export function subagentRoutes(_routes: Routes): void {}
+function mayUse(caller: Caller, { agent }: { agent: string }): boolean {
+  return caller.role === 'service' || (caller.role === 'agent' && (caller.agents ?? []).includes(agent));
+}
+
+export function subagentRoutes(routes: Routes): void {
+  const { subagents } = routes.parley;
+
+  /** To an agent key, a run of an agent that is not its own looks like a made-up id. */
+  async function admit(caller: Caller, id: string): Promise<void> {
+    if (caller.role !== 'service' && !mayUse(caller, await subagents.get(id))) throw notFound(subagentFlow.name);
+  }
+
+  routes.add({
+    route: 'POST /v1/subagents',
+    operation: 'subagents.create',
+    summary: 'Run an agent on a prompt',
+    roles: PROGRAMS,
+    body: createSubagentBody,
+    result,
+    statuses: CREATED,
+    async handle({ caller, body, options }) {
+      if (!mayUse(caller, body))
+        throw forbidden('This key may not run that agent. Name it in the "agents" of the key.');
+      return subagents.create(body, options);
+    },
+  });
+
+  routes.add({
+    route: 'GET /v1/subagents',
+    operation: 'subagents.list',
+    summary: 'List runs',
+    roles: PROGRAMS,
+    query: listQuery(SUBAGENT_STATUSES),
+    result: listSchema(SUBAGENT_STATUSES),
+    async handle({ caller, query, options }) {
+      const page = await subagents.list(query, options);
+      return { ...page, items: page.items.filter((item) => mayUse(caller, item)) };
+    },
+  });
+
+  routes.add({
+    route: 'GET /v1/subagents/:id',
+    operation: 'subagents.get',
+    summary: 'Read a run, or wait for its outcome',
+    roles: PROGRAMS,
+    query: waitQuery,
+    result,
+    handle: ({ caller, id, options }) => admit(caller, id).then(() => subagents.get(id, options)),
+  });
+
+  routes.add({
+    route: 'POST /v1/subagents/:id/cancel',
+    operation: 'subagents.cancel',
+    summary: 'Stop a run',
+    roles: PROGRAMS,
+    body: subagentCommands.cancel,
+    result,
+    handle: ({ caller, id, body, options }) => admit(caller, id).then(() => subagents.cancel(id, body, options)),
+  });
+}

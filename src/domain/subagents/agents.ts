@@ -39,7 +39,10 @@ export function timedOut(timeoutS: number): AgentResult {
 }
 
 export function noSuchAgent(name: string): AgentResult {
-  return failed('agent_error', `The worker has no agent named "${oneLine(name)}". Add it to agents in its configuration.`);
+  return failed(
+    'agent_error',
+    `The worker has no agent named "${oneLine(name)}". Add it to agents in its configuration.`,
+  );
 }
 
 /** The part of an agent's configuration that may enter a history. */

@@ -1,0 +1,24 @@
+import { z } from 'zod';
+import { AGENT_ERROR_KINDS } from '../../domain/subagents/agents';
+import { SUBAGENT_STATUSES, type Subagent } from '../../domain/subagents/resource';
+import { resourceFields } from './shared';
+
+const error = z.object({
+  kind: z.enum(AGENT_ERROR_KINDS),
+  message: z.string(),
+  code: z.int().optional().describe("The JSON-RPC code of a child's error"),
+  exit_code: z.int().optional(),
+  signal: z.string().optional(),
+});
+
+export const subagentSchema: z.ZodType<Subagent> = z.object({
+  ...resourceFields(SUBAGENT_STATUSES),
+  session_id: z.string(),
+  agent: z.string(),
+  prompt_preview: z.string(),
+  tools: z.array(z.string()).nullable(),
+  attempts: z.int(),
+  text: z.string().nullable(),
+  truncated: z.boolean().describe('True if the text was cut at 256 KiB'),
+  error: error.nullable(),
+});
