@@ -1,6 +1,6 @@
 import { accessSync, constants, statSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
+import { cacheDirectory } from '../cache';
 import { CliError, reasonOf } from '../errors';
 import { fromConda, fromDownload, install, type Installer, type Progress } from './install';
 
@@ -40,10 +40,6 @@ function installers(env: NodeJS.ProcessEnv): Installer[] {
   const micromamba = findProgram('micromamba', env);
   const download = fromDownload(env.PARLEY_TEMPORAL_DOWNLOAD_URL || OFFICIAL_DOWNLOAD);
   return micromamba ? [fromConda(micromamba), download] : [download];
-}
-
-function cacheDirectory(env: NodeJS.ProcessEnv): string {
-  return resolve(env.XDG_CACHE_HOME || env.LOCALAPPDATA || join(env.HOME || homedir(), '.cache'), 'parley');
 }
 
 /** Looks a program up as a shell would: a bare name on the PATH, anything else as a path. */

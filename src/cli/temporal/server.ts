@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
-import { CliError, reasonOf } from '../errors';
+import { CliError, codeOf, reasonOf } from '../errors';
 import { isListening, LOOPBACK } from '../ports';
 import { missingSearchAttributes, SEARCH_ATTRIBUTES } from './search-attributes';
 
@@ -54,7 +54,11 @@ export async function startDevServer(options: DevServerOptions): Promise<DevServ
     env: { GOGC: '400', ...process.env, NODE_OPTIONS: '' },
     windowsHide: true,
   });
-  keeper.once('message', (pid) => options.onSpawn?.(Number(pid)));
+  keeper.once('message', (pid: number) => {
+    options.onSpawn?.(pid);
+    // Only a signal can end the keeper before its server.
+    keeper.once('exit', (_code, signal) => signal && killServer(pid));
+  });
   const ended = lastWords(keeper);
   const stop = async (): Promise<void> => {
     if (keeper.connected) keeper.disconnect();
@@ -77,6 +81,15 @@ export async function startDevServer(options: DevServerOptions): Promise<DevServ
   throw new CliError(
     `The Temporal server did not start (${reason}). Check that ${options.cli} is a recent Temporal CLI.`,
   );
+}
+
+/** Does nothing if it has already gone. */
+export function killServer(pid: number): void {
+  try {
+    process.kill(pid, 'SIGKILL');
+  } catch (error) {
+    if (codeOf(error) !== 'ESRCH') throw error;
+  }
 }
 
 function serverArguments({ port, uiPort, file }: DevServerOptions): string[] {

@@ -1,0 +1,80 @@
+import { createHash } from 'node:crypto';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { extname, join } from 'node:path';
+import type { DataConverter } from '@temporalio/common';
+import { bundleWorkflowCode, DefaultLogger, type WorkflowBundleOption } from '@temporalio/worker';
+import { cacheDirectory } from './cache';
+
+/*
+ * Bundling the workflows takes seconds. A bundle is therefore kept under a hash of all that goes into it, the SDK's
+ * version included, so that a stale one is never found.
+ */
+
+const CODE = join(__dirname, '..');
+/** Where the build leaves the bundle for the SDK version that it was made with. */
+export const PREBUILT = join(__dirname, 'bundles');
+/** A bundle is a few megabytes and quick to make again, so old ones are not kept for long. */
+const KEEP_MS = 7 * 86_400_000;
+
+export async function workflowBundle(converter: DataConverter = {}): Promise<WorkflowBundleOption> {
+  const { payloadConverterPath, failureConverterPath } = converter;
+  // These go inside the bundle, and there is no telling which files they import.
+  if (payloadConverterPath ?? failureConverterPath) return bundle({ payloadConverterPath, failureConverterPath });
+  const prebuilt = join(PREBUILT, bundleName());
+  if (existsSync(prebuilt)) return { codePath: prebuilt };
+  // A container may have nowhere to write.
+  return cachedBundle().then(
+    (codePath) => ({ codePath }),
+    () => bundle(),
+  );
+}
+
+/** Gives the path of the bundle in `folder`, and makes it first if it is not there. */
+export async function cachedBundle(folder = join(cacheDirectory(), 'bundles')): Promise<string> {
+  const file = join(folder, bundleName());
+  if (existsSync(file)) return file;
+  await mkdir(folder, { recursive: true });
+  await prune(folder);
+  const draft = `${file}.${process.pid}`;
+  await writeFile(draft, (await bundle()).code);
+  await rename(draft, file);
+  return file;
+}
+
+async function prune(folder: string): Promise<void> {
+  for (const name of await readdir(folder)) {
+    const file = await stat(join(folder, name)).catch(() => undefined);
+    if (file && Date.now() - file.mtimeMs > KEEP_MS) await rm(join(folder, name), { force: true });
+  }
+}
+
+async function bundle(converter: DataConverter = {}): Promise<{ code: string }> {
+  const { code } = await bundleWorkflowCode({
+    ...converter,
+    workflowsPath: join(CODE, 'workflows'),
+    logger: new DefaultLogger('ERROR'),
+    // Stack traces then name files of the package, not of the machine that built it.
+    webpackConfigHook: (config) => ({
+      ...config,
+      context: join(CODE, '..'),
+      output: { ...config.output, devtoolModuleFilenameTemplate: '[resource-path]' },
+    }),
+  });
+  return { code };
+}
+
+function bundleName(): string {
+  const hash = createHash('sha256');
+  for (const name of ['worker', 'workflow', 'common']) {
+    const manifest = readFileSync(require.resolve(`@temporalio/${name}/package.json`), 'utf8');
+    hash.update((JSON.parse(manifest) as { version: string }).version);
+  }
+  for (const folder of [join(CODE, 'domain'), join(CODE, 'workflows')]) {
+    const names = readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((name) => name.replaceAll('\\', '/'));
+    for (const name of names.filter((name) => extname(name) === extname(__filename)).sort()) {
+      hash.update(name).update(readFileSync(join(folder, name)));
+    }
+  }
+  return `${hash.digest('hex').slice(0, 24)}.js`;
+}

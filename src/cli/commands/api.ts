@@ -1,0 +1,29 @@
+import { type ConfigOptions, loadConfig } from '../config';
+import { checkHost } from '../host';
+import { serve, stopSignal } from '../lifecycle';
+import { announcer, structuredLogger } from '../logger';
+import { checkPorts } from '../ports';
+import { startApi } from '../services/api';
+import { preflight } from '../temporal/preflight';
+import { targetFromEnvironment } from '../temporal/target';
+
+export interface ApiOptions extends ConfigOptions {
+  host: string;
+  port: number;
+}
+
+export async function api({ host, port, ...options }: ApiOptions): Promise<void> {
+  const logger = structuredLogger();
+  const { config, file } = await loadConfig(options);
+  checkHost(host, config);
+  await checkPorts({ api: { host, port, flag: '--port' } });
+  const target = targetFromEnvironment();
+  // It starts all the same: `/readyz` and its 503s tell callers more than a refused connection would.
+  const unreachable = await preflight(target);
+  if (unreachable) logger.warn(unreachable);
+
+  const signalled = stopSignal();
+  const service = await startApi({ config, target, host, port, logger });
+  announcer(logger).info({ url: service.url, config: file ?? null }, `Parley API is ready at ${service.url}`);
+  await serve([service], signalled);
+}

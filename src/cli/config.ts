@@ -1,0 +1,63 @@
+import { existsSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { createJiti } from 'jiti';
+import { checkConfig, databaseUrl, type ParleyConfig } from '../config';
+import { CONFIG_NAMES } from './config-names';
+import { CliError, reasonOf } from './errors';
+
+export interface ConfigOptions {
+  /** A file, or the folder that holds it. Default: the working directory, where there need not be one. */
+  config?: string;
+  taskQueue?: string;
+}
+
+export interface LoadedConfig {
+  config: ParleyConfig;
+  file?: string;
+}
+
+/** The configuration file, checked, with what the command line and the environment add to it. */
+export async function loadConfig(options: ConfigOptions): Promise<LoadedConfig> {
+  const file = findConfig(options.config);
+  const config = file === undefined ? {} : await readConfig(file);
+  const taskQueue = options.taskQueue ?? config.taskQueue;
+  const database = databaseUrl(config);
+  return { file, config: checkConfig({ ...config, taskQueue, database }) };
+}
+
+function findConfig(named: string | undefined): string | undefined {
+  const path = resolve(named ?? '.');
+  if (existsSync(path) && !statSync(path).isDirectory()) return path;
+  const file = CONFIG_NAMES.map((name) => join(path, name)).find(existsSync);
+  if (file !== undefined || named === undefined) return file;
+  throw new CliError(`There is no configuration at ${path}. Check --config, or write one with \`parley init\`.`);
+}
+
+async function readConfig(file: string): Promise<ParleyConfig> {
+  try {
+    return withConvertersResolved(checkConfig(await importDefault(file)), dirname(file));
+  } catch (error) {
+    throw new CliError(`Cannot use ${file}: ${reasonOf(error)}`, { cause: error });
+  }
+}
+
+async function importDefault(file: string): Promise<unknown> {
+  // The alias lets a configuration import Parley from a folder where it is not installed.
+  const jiti = createJiti(file, { interopDefault: false, alias: { 'temporal-parley': join(__dirname, '..') } });
+  const exported = await jiti.import<{ default?: unknown; __esModule?: boolean } | null | undefined>(file);
+  if (exported?.default !== undefined) return exported.default;
+  const isModule = exported?.__esModule === true || Object.prototype.toString.call(exported) === '[object Module]';
+  if (!isModule && Object.keys(exported ?? {}).length > 0) return exported;
+  throw new Error('it exports no configuration. Write `export default { … }`.');
+}
+
+/** Temporal would resolve a relative path against its own package. */
+function withConvertersResolved(config: ParleyConfig, folder: string): ParleyConfig {
+  if (!config.dataConverter) return config;
+  const dataConverter = { ...config.dataConverter };
+  for (const key of ['payloadConverterPath', 'failureConverterPath'] as const) {
+    const path = dataConverter[key];
+    if (path?.startsWith('.')) dataConverter[key] = resolve(folder, path);
+  }
+  return { ...config, dataConverter };
+}

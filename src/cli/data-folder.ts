@@ -1,0 +1,79 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { realpath } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { pathToFileURL } from 'node:url';
+import Database from 'libsql';
+import { CliError, codeOf, reasonOf } from './errors';
+import { isListening } from './ports';
+import { killServer } from './temporal/server';
+
+/** Long enough for a process that was just killed to be gone, and short enough to refuse a second one promptly. */
+const HANDOVER_MS = 2_000;
+const POLL_MS = 25;
+
+/** The `--data` of one `parley dev`. */
+export interface DataFolder {
+  path: string;
+  temporalFile: string;
+  databaseUrl: string;
+  /** Notes which server runs on the folder, in case it outlives both this process and its keeper. */
+  recordServer(pid: number, port: number): void;
+  release(): void;
+}
+
+/** Takes the folder for this process alone, and ends any server that an earlier one left on it. */
+export async function claimDataFolder(named: string): Promise<DataFolder> {
+  let path: string;
+  let lock: Database.Database;
+  try {
+    mkdirSync(named, { recursive: true, mode: 0o700 });
+    path = await realpath(named);
+    // SQLite's is the one file lock in reach that the kernel drops when its holder dies.
+    lock = new Database(join(path, 'dev.lock'));
+    lock.exec(`PRAGMA busy_timeout = ${HANDOVER_MS}; PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE`);
+  } catch (error) {
+    if (codeOf(error) === 'SQLITE_BUSY') {
+      throw new CliError(`Another \`parley dev\` is using ${named}. Stop it, or choose another folder with --data.`);
+    }
+    throw new CliError(`Cannot keep data in ${named} (${reasonOf(error)}). Choose another folder with --data.`);
+  }
+  const temporalFile = join(path, 'temporal.db');
+  const record = join(path, 'temporal.pid');
+  await endOrphan(record, temporalFile);
+  return {
+    path,
+    temporalFile,
+    databaseUrl: pathToFileURL(join(path, 'parley.db')).href,
+    recordServer: (pid, port) => writeFileSync(record, `${pid}\n${port}\n`),
+    release: () => void lock.close(),
+  };
+}
+
+async function endOrphan(record: string, temporalFile: string): Promise<void> {
+  const [pid, port] = orEmpty(() => readFileSync(record, 'utf8'))
+    .split('\n')
+    .map(Number);
+  // Process ids are reused, so the command line must show that this is the folder's own server.
+  if (!pid || !port || !commandLineOf(pid).includes(`--db-filename ${temporalFile} `)) return;
+  killServer(pid);
+  const deadline = Date.now() + HANDOVER_MS;
+  while (Date.now() < deadline && (await isListening(port))) await sleep(POLL_MS);
+}
+
+function commandLineOf(pid: number): string {
+  return orEmpty(() =>
+    process.platform === 'linux'
+      ? readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ')
+      : execFileSync('ps', ['-ww', '-o', 'args=', '-p', String(pid)], { encoding: 'utf8', stdio: 'pipe' }),
+  );
+}
+
+function orEmpty(read: () => string): string {
+  try {
+    return read();
+  } catch {
+    return '';
+  }
+}

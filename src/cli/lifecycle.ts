@@ -1,0 +1,33 @@
+/** A part of a long-running command. */
+export interface Service {
+  /** Rejects if the service ends by itself. */
+  failure?: Promise<never>;
+  /** Resolves when what was under way has finished. */
+  stop(): Promise<void>;
+}
+
+/** npm passes on a Ctrl-C that the terminal has already sent, so a signal this soon is no second request. */
+const ECHO_MS = 1_000;
+
+/** Resolves on SIGINT or SIGTERM. A second one ends the process at once, which is a crash like any other. */
+export function stopSignal(): Promise<void> {
+  return new Promise((resolve) => {
+    let firstAt: number | undefined;
+    for (const signal of ['SIGINT', 'SIGTERM']) {
+      process.on(signal, () => {
+        firstAt ??= Date.now();
+        if (Date.now() - firstAt > ECHO_MS) process.exit(1);
+        resolve();
+      });
+    }
+  });
+}
+
+/**
+ * Drains the services once `until` resolves. A failure, before or during that, is thrown without waiting: with
+ * Temporal gone, a worker could try for ever to report what it has finished.
+ */
+export async function serve(services: Service[], until: Promise<void>): Promise<void> {
+  const drained = until.then(() => Promise.all(services.map((service) => service.stop())));
+  await Promise.race([drained, ...services.flatMap(({ failure }) => failure ?? [])]);
+}

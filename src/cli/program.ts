@@ -1,0 +1,111 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import type { ApiOptions } from './commands/api';
+import type { DevHooks, DevOptions } from './commands/dev';
+import type { SetupOptions } from './commands/setup';
+import type { WorkerOptions } from './commands/worker';
+import { reasonOf } from './errors';
+import { LOOPBACK } from './ports';
+
+const TEMPORAL_SETTINGS = `
+Temporal is found by its standard settings: TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY,
+TEMPORAL_TLS_* and TEMPORAL_PROFILE. Rooms need \`database\` in the configuration, or PARLEY_DATABASE_URL.`;
+
+function port(value: string): number {
+  if (/^\d+$/.test(value) && Number(value) <= 65_535) return Number(value);
+  throw new InvalidArgumentError('A port is a whole number up to 65535; 0 picks a free one.');
+}
+
+/** An unset shell variable arrives as an empty argument, and an empty host would mean every interface. */
+function filled(value: string): string {
+  if (value.trim() === '') throw new InvalidArgumentError('It must not be empty.');
+  return value;
+}
+
+const text = (flags: string, help: string): Option => new Option(flags, help).argParser(filled);
+const config = (): Option => text('--config <file>', 'configuration file (default: parley.config.ts, .js or .mjs)');
+const taskQueue = (): Option =>
+  text('--task-queue <name>', 'task queue (default: that of the configuration, or "parley")');
+const host = (): Option => text('--host <address>', 'address of the API').default(LOOPBACK);
+const apiPort = (): Option => new Option('--port <port>', 'port of the API').argParser(port).default(7470);
+
+/** Each command is imported when it runs, so that it loads only what it needs. */
+function createProgram(hooks: DevHooks): Command {
+  const { version } = JSON.parse(readFileSync(join(__dirname, '../../package.json'), 'utf8')) as { version: string };
+  const program = new Command('parley')
+    .description('Durable questions, confirmed actions, chat rooms, reply streams and sub-agents, on Temporal.')
+    .version(version);
+
+  program
+    .command('dev')
+    .description('run Temporal with its UI, a worker and the API')
+    .addOption(config())
+    .addOption(text('--data <folder>', 'where everything is kept').default('.parley'))
+    .addOption(apiPort())
+    .addOption(host())
+    .option('--temporal-port <port>', 'port of Temporal', port, 7233)
+    .option('--ui-port <port>', 'port of the Temporal UI', port, 8233)
+    .action(async (options: DevOptions) => (await import('./commands/dev.js')).dev(options, hooks));
+
+  program
+    .command('worker')
+    .description('run a worker on an existing Temporal')
+    .addOption(config())
+    .addOption(taskQueue())
+    .option(
+      '--channel <name>',
+      "own this channel's one connection (repeatable)",
+      (name: string, names: string[] = []) => [...names, filled(name)],
+    )
+    .addHelpText('after', TEMPORAL_SETTINGS)
+    .action(async (options: WorkerOptions) => (await import('./commands/worker.js')).worker(options));
+
+  program
+    .command('api')
+    .description('run the stateless API on an existing Temporal')
+    .addOption(config())
+    .addOption(taskQueue())
+    .addOption(apiPort())
+    .addOption(host())
+    .addHelpText('after', TEMPORAL_SETTINGS)
+    .action(async (options: ApiOptions) => (await import('./commands/api.js')).api(options));
+
+  program
+    .command('setup')
+    .description('register the search attributes and migrate the database')
+    .addOption(config())
+    .addHelpText('after', TEMPORAL_SETTINGS)
+    .action(async (options: SetupOptions) => (await import('./commands/setup.js')).setup(options));
+
+  program
+    .command('init')
+    .description('write a small parley.config.ts')
+    .action(async () => (await import('./commands/init.js')).init());
+
+  program
+    .command('subagent-rpc')
+    .description('serve sub-agent runs as JSON-RPC on stdin and stdout')
+    .action(async () => (await import('../agent/index.js')).serveRpc());
+
+  program
+    .command('trust')
+    .description('let sub-agents that work under a folder load its .parley/hooks.json')
+    .argument('<folder>', 'the folder to trust', filled)
+    .action(async (folder: string) => (await import('./commands/trust.js')).trust(folder));
+
+  return program;
+}
+
+/** Runs a command and ends the process, which a configuration's own pools and timers would keep alive. */
+export async function runCli(args: string[], hooks: DevHooks = {}): Promise<never> {
+  try {
+    await createProgram(hooks).parseAsync(args, { from: 'user' });
+  } catch (error) {
+    console.error(`parley: ${reasonOf(error)}`);
+    if (/^(debug|trace)$/i.test(process.env.LOG_LEVEL ?? '')) console.error(error);
+    process.exitCode = 1;
+  }
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+  process.exit();
+}

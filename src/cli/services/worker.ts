@@ -1,0 +1,64 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkflowBundleOption } from '@temporalio/worker';
+import type { Logger } from 'pino';
+import { DEFAULT_TASK_QUEUE, type ParleyConfig } from '../../config';
+import { ParleyPlugin } from '../../plugin';
+import type { Service } from '../lifecycle';
+import type { Target } from '../temporal/target';
+
+/** An action's default `timeoutS`. Whatever else is under way gets as long. */
+const SHORTEST_DRAIN_S = 30;
+/** Time for an activity to report after it has been told to stop. */
+const LAST_WORD_S = 5;
+const POLL_MS = 10;
+
+export interface WorkerSetup {
+  config: ParleyConfig;
+  target: Target;
+  bundle: WorkflowBundleOption;
+  /** The channels whose one connection this process holds. */
+  ownChannels: string[];
+  logger: Logger;
+}
+
+/** Resolves once the worker is polling. */
+export async function startWorker({ config, target, bundle, ownChannels, logger }: WorkerSetup): Promise<Service> {
+  const plugin = new ParleyPlugin(config, { ownChannels });
+  installRuntime(logger);
+  const drainS = Math.max(SHORTEST_DRAIN_S, ...(config.actions ?? []).map((action) => action.timeoutS ?? 0));
+  const worker = await Worker.create({
+    connection: await NativeConnection.connect(target.connection),
+    namespace: target.namespace,
+    taskQueue: config.taskQueue ?? DEFAULT_TASK_QUEUE,
+    workflowBundle: bundle,
+    shutdownGraceTime: drainS * 1000,
+    shutdownForceTime: (drainS + LAST_WORD_S) * 1000,
+    plugins: [plugin],
+  });
+  const running = worker.run();
+  while (worker.getState() === 'INITIALIZED') await Promise.race([running, sleep(POLL_MS)]);
+  return {
+    failure: running.then(() => new Promise<never>(() => {})),
+    stop: () => {
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      return running;
+    },
+  };
+}
+
+const PINO_LEVEL = { TRACE: 'trace', DEBUG: 'debug', INFO: 'info', WARN: 'warn', ERROR: 'error' } as const;
+
+/** Sends the logs of the SDK, of its native core, and of workflows and activities, to one logger. */
+function installRuntime(logger: Logger): void {
+  const lowest = (['TRACE', 'DEBUG', 'INFO', 'WARN'] as const).find((level) =>
+    logger.isLevelEnabled(PINO_LEVEL[level]),
+  );
+  Runtime.install({
+    shutdownSignals: [],
+    logger: new DefaultLogger(lowest ?? 'ERROR', ({ level, message, meta: { taskToken: _, ...fields } = {} }) => {
+      const isChatter = level === 'INFO' && fields.sdkComponent === 'worker';
+      logger[isChatter ? 'debug' : PINO_LEVEL[level]](fields, '%s', message);
+    }),
+    telemetryOptions: { logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} } },
+  });
+}
