@@ -1,0 +1,116 @@
+import type { AgentContext, AgentDefinition } from 'temporal-parley';
+import { dollars, type Order, type Shop } from './shop';
+
+interface Specialist {
+  role: string;
+  /** The words that make the rule-based lead pick this member. */
+  topic: RegExp;
+  reply(order: Order | undefined): string;
+}
+
+const SPECIALISTS: Record<string, Specialist> = {
+  billing: {
+    role: 'Refunds, charges and invoices',
+    topic: /refund|charge|invoice|\bpa(y|id)|money|退款/i,
+    reply(order) {
+      if (!order) return 'Which order is it? The number looks like A-1001.';
+      if (order.status === 'shipped') return `${order.id} can be refunded once it arrives. @shipping, where is it?`;
+      const state = order.status === 'refunded' ? 'has been refunded' : 'can be refunded in full';
+      return `${order.id} (${order.item}, ${dollars(order.cents)}) ${state}.`;
+    },
+  },
+  shipping: {
+    role: 'Deliveries and tracking',
+    topic: /where|ship|deliver|track|parcel|arriv|快递|物流/i,
+    reply(order) {
+      if (!order) return 'Give me the order number, such as A-1004, and I will look it up.';
+      return `${order.id} (${order.item}) ${order.status === 'shipped' ? 'is on its way' : 'was delivered'}.`;
+    },
+  },
+  repairs: {
+    role: 'Faults, repairs and warranty',
+    topic: /broke|fault|repair|warranty|not work|leak|维修/i,
+    reply: (order) =>
+      `${order ? `Your ${order.item.toLowerCase()}` : 'All we sell'} has a two-year warranty. What is wrong?`,
+  },
+};
+
+const ROLES: Record<string, string> = {
+  lead: 'Decides who takes each question',
+  ...Object.fromEntries(Object.entries(SPECIALISTS).map(([handle, { role }]) => [handle, role])),
+};
+
+/** The model that the environment points to, if it has a key or a base URL. */
+function chooseModel(
+  { ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL, OPENAI_API_KEY, OPENAI_BASE_URL, PARLEY_MODEL } = process.env,
+) {
+  if (ANTHROPIC_API_KEY || ANTHROPIC_BASE_URL) {
+    const model = PARLEY_MODEL || 'claude-haiku-4-5';
+    return {
+      protocol: 'anthropic' as const,
+      model,
+      baseUrl: ANTHROPIC_BASE_URL || undefined,
+      env: ['ANTHROPIC_API_KEY'],
+    };
+  }
+  if (OPENAI_API_KEY || OPENAI_BASE_URL) {
+    const model = PARLEY_MODEL || 'gpt-4.1-mini';
+    return { protocol: 'openai' as const, model, baseUrl: OPENAI_BASE_URL || undefined, env: ['OPENAI_API_KEY'] };
+  }
+  return undefined;
+}
+
+const model = chooseModel();
+
+/** What the agents are, for every place that names them. */
+export const AGENT_KIND = model?.model ?? 'rule-based';
+
+/** The body that creates the desk's room. */
+export const DESK = {
+  name: 'Support desk',
+  purpose: 'Help the customers of a small shop.',
+  routing: 'lead',
+  lead_member_id: 'lead',
+  follow_ups: 'lead',
+  members: Object.entries(ROLES).map(([handle, role]) => {
+    return {
+      handle,
+      agent: handle,
+      role,
+      display_name: `${handle[0]?.toUpperCase()}${handle.slice(1)} (${AGENT_KIND})`,
+    };
+  }),
+};
+
+/** What the customer wrote, newest first. Outside a room, that is the prompt. */
+function customerTexts({ messages, prompt }: AgentContext): string[] {
+  const texts = messages?.filter(({ actor }) => actor.kind !== 'member').map(({ text }) => text);
+  return texts?.reverse() ?? [prompt];
+}
+
+function ruleBasedLead(ctx: AgentContext): string {
+  if (!ctx.leadRouting) return 'I can find you help with a refund, a delivery or a repair. Which is it?';
+  const picks = customerTexts(ctx).map((text) =>
+    Object.keys(SPECIALISTS).find((key) => SPECIALISTS[key]?.topic.test(text)),
+  );
+  return JSON.stringify({ assign: [picks.find(Boolean) ?? 'lead'] });
+}
+
+export function deskAgents(shop: Shop): Record<string, AgentDefinition> {
+  const agentFor = (handle: string, role: string): AgentDefinition => {
+    const specialist = SPECIALISTS[handle];
+    if (model) {
+      const orders = shop.orders().map(({ id, item, cents, status }) => `${id}: ${item}, ${dollars(cents)}, ${status}`);
+      const systemPrompt = `You work at a small shop's support desk. Your part: ${role}. Be brief. You cannot change an order.
+The orders when the desk opened:\n${orders.join('\n')}`;
+      return { ...model, systemPrompt, retrySafe: true };
+    }
+    const run = (ctx: AgentContext): string => {
+      const id = /\bA-\d{4}\b/i.exec(customerTexts(ctx).join('\n'))?.[0];
+      return specialist ? specialist.reply(id ? shop.order(id.toUpperCase()) : undefined) : ruleBasedLead(ctx);
+    };
+    // They only read, so a turn cut off by a crash may simply run again.
+    return { run, retrySafe: true };
+  };
+  return Object.fromEntries(Object.entries(ROLES).map(([handle, role]) => [handle, agentFor(handle, role)]));
+}

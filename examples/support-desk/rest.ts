@@ -1,0 +1,31 @@
+// eslint-disable-next-line @typescript-eslint/no-explicit-any -- this stands for any HTTP client, with no types of Parley's
+export type Reply = any;
+
+/** All that a caller of Parley needs: JSON over HTTP. */
+export function restClient(url: string) {
+  async function call(path: string, init?: RequestInit): Promise<Reply> {
+    const response = await fetch(`${url}/v1${path}`, init);
+    const body: Reply = await response.json();
+    if (!response.ok) throw new Error(`${path} answered ${response.status}: ${body.detail ?? body.code}`);
+    return body;
+  }
+  return {
+    get: (path: string) => call(path),
+    post: (path: string, body: object, key?: string) => {
+      const headers = { 'content-type': 'application/json', ...(key && { 'idempotency-key': key }) };
+      return call(path, { method: 'POST', headers, body: JSON.stringify(body) });
+    },
+  };
+}
+
+export type Rest = ReturnType<typeof restClient>;
+
+export const QUESTION = {
+  questions: [{ prompt: 'Your bookshelf arrives on Friday. When are you at home?', options: ['Morning', 'Afternoon'] }],
+};
+
+export const refundOf = (orderId: string) => ({
+  code: 'refund_order',
+  arguments: { order_id: orderId },
+  customer: { id: 'cus_1' },
+});

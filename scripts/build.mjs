@@ -1,0 +1,27 @@
+// Makes dist/. With --if-stale, only when the source has changed since the last build.
+import { chmodSync, existsSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { fingerprint, isBuilt, ROOT, runNode, STAMP } from './prepare.mjs';
+
+if (process.argv.includes('--if-stale') && isBuilt()) process.exit(0);
+
+const require = createRequire(import.meta.url);
+const builtFrom = fingerprint();
+console.error('Building Parley…');
+rmSync(join(ROOT, 'dist'), { recursive: true, force: true });
+runNode(require.resolve('typescript/bin/tsc'));
+chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755);
+
+const { inlineEnvconfig } = await import('./inline-envconfig.mjs');
+await inlineEnvconfig();
+
+const { cachedBundle, PREBUILT } = require('../dist/cli/bundle.js');
+await cachedBundle(PREBUILT);
+
+if (existsSync(join(ROOT, 'web'))) {
+  const { build } = await import('vite');
+  await build({ root: join(ROOT, 'web'), logLevel: 'warn', build: { outDir: join(ROOT, 'dist/console') } });
+}
+
+writeFileSync(STAMP, builtFrom);
