@@ -78,7 +78,8 @@ export function questionsFor(room: Room, batch: Happening[]): Questions {
 }
 
 function verdictOn(draft: Draft, { command, key, refusalKey, digest }: Filed, facts: Facts): Verdict {
-  const earlier = (wanted: string): Receipt | undefined => facts.receipts.find((receipt) => receipt.key === wanted);
+  const known = [...facts.receipts, ...draft.receipts];
+  const earlier = (wanted: string): Receipt | undefined => known.find((receipt) => receipt.key === wanted);
   let receipt = earlier(refusalKey) ?? earlier(key);
   if (!receipt) {
     // A command is judged as of the time it was received, however late a worker sees it.

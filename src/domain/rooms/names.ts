@@ -37,9 +37,12 @@ export function sessionId(roomId: string, memberId: string): string {
   return `seat_${fingerprint(roomId, memberId)}`;
 }
 
-/** The key of the receipt that a command with this id leaves when it is applied. */
+/**
+ * The key of the receipt that a command with this id leaves when it is applied. Under an `Idempotency-Key` the id is
+ * `KEY.BODY`, and only the first part counts, so that the key's use with another body finds the same receipt.
+ */
 export function receiptKey(commandId: string): string {
-  return fingerprint('applied', commandId);
+  return fingerprint('applied', /^([0-9a-f]{32})\.[0-9a-f]{32}$/.exec(commandId)?.[1] ?? commandId);
 }
 
 /** A post's ids, which its sender can so be told before any worker has seen it. */
