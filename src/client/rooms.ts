@@ -1,5 +1,172 @@
+import { databaseUrl } from '../config';
+import { digestOf } from '../domain/rooms/batch';
+import { commands, createBody, type CreateRoomBody, type RoomBody } from '../domain/rooms/bodies';
+import { CLOSED, FULL } from '../domain/rooms/commands';
+import { roomFlow, type RoomTypes } from '../domain/rooms/flow';
+import type { Posted } from '../domain/rooms/ledger';
+import type { RoomEvent } from '../domain/rooms/log';
+import { postIds, receiptKey } from '../domain/rooms/names';
+import { amended, DEFAULTS, faultsOf } from '../domain/rooms/settings';
+import type { RoomResource } from '../domain/rooms/view';
+import { invalid, ParleyError, type Issue, type Refusal } from '../domain/shared/errors';
+import { lookUp } from '../domain/shared/json';
+import { integer, object, optional, parse, type Infer, type Shape } from '../domain/shared/shape';
+import { Database } from '../store';
+import { hasCode, Transcripts } from './rooms/transcripts';
+import { withStatus, type CallOptions } from './shared/call';
+import { commandId, KEY_REUSED } from './shared/commands';
 import type { ClientContext } from './shared/context';
+import type { ListPage, ListQuery } from './shared/list';
+import { Resources, type Sent } from './shared/resources';
 
+export const eventsFields = {
+  /** A `seq`. Default 0: from the beginning. */
+  after: optional(integer(0, Number.MAX_SAFE_INTEGER)),
+  /** Default 200. */
+  limit: optional(integer(1, 1000)),
+};
+const eventsQuery = object(eventsFields);
+export type EventsQuery = Infer<typeof eventsQuery>;
+
+/** There is no `seq` while no worker has taken the message. */
+export type PostResult = Omit<Posted, 'seq'> & { seq?: number };
+
+type Name = keyof typeof commands;
+
+const DEFAULT_LIMIT = 200;
+/** Well short of where the room itself refuses, so that a post that is told 202 is not refused later. */
+const MAX_OPEN_DISCUSSIONS = 1000;
+
+function objection(room: RoomResource, body: object): Refusal | undefined {
+  if (room.status === 'closed') return CLOSED;
+  const opensThread = ('text' in body || 'attachments' in body) && !('thread_id' in body);
+  return opensThread && room.open_discussions >= MAX_OPEN_DISCUSSIONS ? FULL : undefined;
+}
+
+/** People and agents share a chat. */
 export class Rooms {
-  constructor(readonly context: ClientContext) {}
+  private readonly resources: Resources<RoomTypes>;
+  private readonly database: Database;
+  private readonly transcripts: Transcripts;
+
+  constructor(private readonly context: ClientContext) {
+    this.resources = new Resources(context, roomFlow);
+    this.database = new Database(databaseUrl(context.config));
+    this.transcripts = new Transcripts(this.resources, this.database);
+  }
+
+  async create(body: CreateRoomBody, { idempotencyKey }: CallOptions = {}): Promise<RoomResource> {
+    const request = parse(createBody, body);
+    this.database.require();
+    this.checkSettings(request, faultsOf(request, amended(DEFAULTS, request)));
+    return this.resources.create(this.resources.plan(request, { idempotencyKey }));
+  }
+
+  /** With `waitS`, waits for the room to close. */
+  async get(id: string, options: CallOptions = {}): Promise<RoomResource> {
+    try {
+      return await this.resources.get(id, options);
+    } catch (error) {
+      if (!hasCode(error, 'not_found')) throw error;
+      return this.transcripts.archived(id, options);
+    }
+  }
+
+  list(query?: ListQuery<RoomResource['status']>, options?: CallOptions): Promise<ListPage<RoomResource['status']>> {
+    return this.resources.list(query, options);
+  }
+
+  async update(id: string, body: RoomBody<'update'>, options?: CallOptions): Promise<RoomResource> {
+    this.checkSettings(parse(commands.update, body));
+    return (await this.send(id, 'update', body, options)).resource;
+  }
+
+  async close(id: string, options?: CallOptions): Promise<RoomResource> {
+    return (await this.send(id, 'close', {}, options)).resource;
+  }
+
+  /** Marked 201, or 200 for a repeat under the same `idempotencyKey`, or 202 while no worker has taken it. */
+  async post(id: string, body: RoomBody<'post'>, options?: CallOptions): Promise<PostResult> {
+    const { thread_id } = parse(commands.post, body);
+    const { result, commandId, seqBefore } = await this.send(id, 'post', body, options);
+    const posted = result as Posted | undefined;
+    if (!posted) return withStatus(202, postIds(id, receiptKey(commandId), thread_id));
+    return withStatus(posted.seq > seqBefore ? 201 : 200, posted);
+  }
+
+  /** With `waitS`, waits for an event if there is none after `after`. It needs no worker. */
+  async events(id: string, query: EventsQuery = {}, options: CallOptions = {}): Promise<{ items: RoomEvent[] }> {
+    const { after = 0, limit = DEFAULT_LIMIT } = parse(eventsQuery, query);
+    return withStatus(200, { items: (await this.transcripts.page(id, after, limit, options)).items });
+  }
+
+  /** Each event after `after` as it comes, until the room closes. Followers share these objects: do not change them. */
+  async *follow(
+    id: string,
+    query: Pick<EventsQuery, 'after'> = {},
+    options: CallOptions = {},
+  ): AsyncGenerator<RoomEvent> {
+    const { after = 0 } = parse(eventsQuery, query);
+    for await (const events of this.transcripts.follow(id, after, options)) yield* events;
+  }
+
+  /** True if the room has closed and has no event after `seq`, so that there is nothing to follow. */
+  async endsBy(id: string, seq: number, { scope }: CallOptions = {}): Promise<boolean> {
+    const { items, last } = await this.transcripts.page(id, seq, 1, { scope });
+    return last && items.length === 0;
+  }
+
+  async stop(id: string, body: RoomBody<'stop'> = {}, options?: CallOptions): Promise<RoomResource> {
+    return (await this.send(id, 'stop', body, options)).resource;
+  }
+
+  async retry(id: string, body: RoomBody<'retry'>, options?: CallOptions): Promise<RoomResource> {
+    return (await this.send(id, 'retry', body, options)).resource;
+  }
+
+  async discard(id: string, body: RoomBody<'discard'>, options?: CallOptions): Promise<RoomResource> {
+    return (await this.send(id, 'discard', body, options)).resource;
+  }
+
+  async continue(id: string, body: RoomBody<'continue'>, options?: CallOptions): Promise<RoomResource> {
+    return (await this.send(id, 'continue', body, options)).resource;
+  }
+
+  /** A client that was given no `agents` cannot tell which there are, and leaves that to the worker. */
+  private checkSettings({ members = [] }: RoomBody<'update'>, faults: Issue[] = []): void {
+    const { agents } = this.context.config;
+    const unknown = members.flatMap(({ agent }, index) =>
+      agents && !lookUp(agents, agent) ? { path: `members.${index}.agent`, message: 'is not a configured agent' } : [],
+    );
+    if (unknown.length + faults.length > 0) throw new ParleyError(invalid([...unknown, ...faults]));
+  }
+
+  /** `seqBefore` is how long the log was known to be before the command was sent. */
+  private async send(
+    id: string,
+    name: Name,
+    rawBody: unknown,
+    options: CallOptions = {},
+  ): Promise<Sent<RoomResource> & { seqBefore: number }> {
+    const body = parse(commands[name] as Shape<object>, rawBody);
+    const repeatable = name !== 'close' && name !== 'discard';
+    const stamp = { id: commandId(name, body, repeatable, options.idempotencyKey), at: Date.now() };
+    const rules = { stamp, objection, ends: name === 'close' || name === 'stop' };
+    try {
+      return await this.resources.watch(id, options, async ({ resource: { last_seq: seqBefore } }) => ({
+        ...(await this.resources.send(id, name, body, options, rules)),
+        seqBefore,
+      }));
+    } catch (error) {
+      // An open room knows a repeat however late it comes. For one that has closed, the database must be asked.
+      const ended =
+        hasCode(error, 'not_found') || (hasCode(error, 'not_active') && error.resource?.status === 'closed');
+      if (!ended) throw error;
+      const resource = (error.resource as RoomResource | undefined) ?? (await this.transcripts.archived(id, options));
+      const receipt = await this.transcripts.receipt(id, receiptKey(stamp.id));
+      if (receipt?.digest !== digestOf({ name, body }))
+        throw new ParleyError(receipt ? KEY_REUSED : CLOSED, { resource });
+      return { resource: withStatus(200, resource), result: receipt.result, commandId: stamp.id, seqBefore: Infinity };
+    }
+  }
 }

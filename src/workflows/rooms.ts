@@ -1,1 +1,76 @@
-export {};
+import {
+  ActivityFailure,
+  isCancellation,
+  proxyActivities,
+  proxyLocalActivities,
+  workflowInfo,
+  type ActivityInterfaceFor,
+} from '@temporalio/workflow';
+import type { RoomActivities } from '../activities/rooms';
+import type { CreateRoomBody } from '../domain/rooms/bodies';
+import { roomFlow } from '../domain/rooms/flow';
+import type { Outcome } from '../domain/rooms/room';
+import type { RoomReport, RoomTask, TurnOrder } from '../domain/rooms/tasks';
+import type { RoomResource } from '../domain/rooms/view';
+import { literal } from '../domain/shared/markdown';
+import type { StartOptions } from '../domain/shared/record';
+import { agentActivityOptions } from '../domain/subagents/agents';
+import { local } from './shared/local';
+import { runFlow } from './shared/run-flow';
+
+/** Without limit, and soon enough after the database is back. */
+const RETRY = { initialInterval: '200ms', maximumInterval: '5s' } as const;
+
+/**
+ * Tries the database from within the workflow task, which is quick and keeps the arguments out of the history. If it
+ * is away, an ordinary activity does the waiting, since its retries add nothing to the history however long they last.
+ */
+async function inDatabase<R>(
+  summary: string,
+  call: (activities: ActivityInterfaceFor<RoomActivities>) => Promise<R>,
+): Promise<R> {
+  try {
+    return await call(proxyLocalActivities({ summary, startToCloseTimeout: '5s', retry: { maximumAttempts: 1 } }));
+  } catch (error) {
+    if (isCancellation(error)) throw error;
+    return call(proxyActivities({ summary, startToCloseTimeout: '30s', retry: RETRY }));
+  }
+}
+
+/** Retries are safe here: the activity claims the attempt in SQL, and a second try only reports that it was lost. */
+async function takeTurn(order: TurnOrder): Promise<Outcome> {
+  const { member, settings, leadRouting, round } = order;
+  const child = await local<RoomActivities>('Find the agent').parleyIsChildAgent(member.agent);
+  const { parleyTakeTurn } = proxyActivities<RoomActivities>({
+    ...agentActivityOptions({ timeoutS: settings.turn_timeout_s, child }, workflowInfo().taskQueue),
+    retry: RETRY,
+    summary: `${literal(member.handle, 80)} ${leadRouting ? 'routes a message' : `takes a turn in round ${round}`}`,
+  });
+  try {
+    return await parleyTakeTurn(order);
+  } catch (error) {
+    if (!(error instanceof ActivityFailure) || isCancellation(error)) throw error;
+    // Only an operator ends the retries: a Reset fails an activity that it finds started.
+    return { kind: 'lost', reason: 'reset', retrySafe: false };
+  }
+}
+
+async function perform(task: RoomTask): Promise<RoomReport> {
+  switch (task.kind) {
+    case 'recall':
+      return { kind: 'recalled', facts: await inDatabase('Read the log', (db) => db.parleyRecallRoom(task.questions)) };
+    case 'commit':
+      return inDatabase('Write to the log', (db) => db.parleyCommitRoom(task.commit));
+    case 'retell': {
+      const events = await inDatabase('Read missed events', (db) => db.parleyMissedEvents(task.roomId, task.stretch));
+      return { kind: 'retold', events };
+    }
+    case 'turn':
+      return { kind: 'turned', attempt: task.key, outcome: await takeTurn(task.order) };
+  }
+}
+
+/** People and agents share a chat, in which each message starts a bounded discussion. */
+export function parleyRoom(body: CreateRoomBody, options?: StartOptions): Promise<RoomResource> {
+  return runFlow(roomFlow, body, options, { perform });
+}

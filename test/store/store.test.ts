@@ -16,7 +16,6 @@ async function withStore(url, use) {
   await use(store).finally(() => store.close());
 }
 
-if (!POSTGRES_URL) process.stderr.write('Skipped the store tests on PostgreSQL: set PARLEY_TEST_POSTGRES_URL.\n');
 const onPostgres = POSTGRES_URL ? test : test.skip;
 
 function onBoth(title, body) {
@@ -119,7 +118,7 @@ onBoth('a change of thousands of events is written whole', async (store) => {
 });
 
 onBoth('three processes migrate and append at once, with no gap or repeat', async (store, url) => {
-  const writers = ['p', 'q', 'r'].map((name) => fork(join(__dirname, 'writer.cjs'), [url, name, '20']));
+  const writers = ['p', 'q', 'r'].map((name) => fork(join(__dirname, 'writer.mjs'), [url, name, '20']));
   const exits = Promise.all(writers.map((writer) => once(writer, 'exit')));
   await Promise.all(writers.map((writer) => once(writer, 'message')));
   for (const writer of writers) writer.send('go');

@@ -1,5 +1,62 @@
+import { databaseUrl, hasReceivers } from '../../config';
+import { isChildAgent } from '../../config/agents';
+import { batchSize, type Facts, type Questions } from '../../domain/rooms/batch';
+import type { Commit } from '../../domain/rooms/ledger';
+import type { RoomEvent } from '../../domain/rooms/log';
+import type { Outcome, Paused, Room } from '../../domain/rooms/room';
+import type { Stretch } from '../../domain/rooms/state';
+import type { CommitReport, TurnOrder } from '../../domain/rooms/tasks';
+import { lookUp } from '../../domain/shared/json';
+import { Database } from '../../store';
 import type { Service, ServiceContext } from '../shared/service';
+import { Turns } from './turns';
 
-export function roomService(_context: ServiceContext): Service {
-  return { activities: {} };
+export interface RoomActivities {
+  parleyRecallRoom: (questions: Questions) => Promise<Facts>;
+  parleyCommitRoom: (commit: Commit<Room, Paused>) => Promise<CommitReport>;
+  /** The first page of a stretch of the log, or nothing where nobody receives events. */
+  parleyMissedEvents: (roomId: string, stretch: Stretch) => Promise<RoomEvent[]>;
+  parleyIsChildAgent: (name: string) => Promise<boolean>;
+  parleyTakeTurn: (order: TurnOrder) => Promise<Outcome>;
+}
+
+const MISSED_PAGE = 50;
+const WRONG_DATABASE = "This worker's database does not hold the room. Give every worker the same database.";
+
+export function roomService({ config }: ServiceContext): Service {
+  const database = new Database(databaseUrl(config));
+  const turns = new Turns(database, config.agents ?? {});
+
+  const activities: RoomActivities = {
+    parleyRecallRoom: ({ roomId, keys, threadIds }) =>
+      database.use(async (store) => {
+        const facts: Facts = { receipts: await store.receipts(roomId, keys), threads: [] };
+        for (const threadId of threadIds) facts.threads.push(await store.thread<Paused>(roomId, threadId));
+        return facts;
+      }),
+
+    async parleyCommitRoom(commit) {
+      if (await database.use((store) => store.commit(commit))) {
+        turns.abortCancelled(commit.events);
+        return { kind: 'committed' };
+      }
+      const room = await database.use((store) => store.room<Room>(commit.roomId));
+      if (!room) throw new Error(WRONG_DATABASE);
+      return { kind: 'overtaken', room };
+    },
+
+    async parleyMissedEvents(roomId, { after, through }) {
+      if (!hasReceivers(config)) return [];
+      const events = await database.use((store) => store.events(roomId, after, Math.min(through - after, MISSED_PAGE)));
+      return events.slice(0, batchSize(events));
+    },
+
+    async parleyIsChildAgent(name) {
+      const agent = lookUp(config.agents, name);
+      return agent !== undefined && isChildAgent(agent);
+    },
+
+    parleyTakeTurn: (order) => turns.take(order),
+  };
+  return { activities, stop: () => database.close() };
 }

@@ -1,3 +1,155 @@
-import type { Routes } from '../shared/routes';
+import { eventsFields, type EventsQuery } from '../../client/rooms';
+import { listQuery } from '../../client/shared/list';
+import { commands, createBody } from '../../domain/rooms/bodies';
+import { roomFlow } from '../../domain/rooms/flow';
+import { invalid, ParleyError } from '../../domain/shared/errors';
+import { object, optional } from '../../domain/shared/shape';
+import { eventsSchema, postedSchema, roomSchema as result } from '../schemas/rooms';
+import { listSchema } from '../schemas/shared';
+import { EVERYONE, forbidden, PROGRAMS, RESPONDERS, shownTo } from '../shared/access';
+import { waitSeconds } from '../shared/request';
+import { CREATED, waitQuery, type Call, type Routes } from '../shared/routes';
+import { sendEventStream, wantsEventStream } from '../sse';
 
-export function roomRoutes(_routes: Routes): void {}
+/** `Last-Event-ID` comes before `after`, since a browser that reconnects sends its first URL again. */
+function resumesAfter({ request, query }: Call<object, EventsQuery>): number {
+  const header = request.headers['last-event-id'];
+  if (!header) return query.after ?? 0;
+  if (/^\d{1,15}$/.test(String(header))) return Number(header);
+  throw new ParleyError(invalid([{ path: 'Last-Event-ID', message: 'must be the seq of an event' }]));
+}
+
+async function streamEvents({ parley, closing }: Routes, call: Call<object, EventsQuery>): Promise<undefined> {
+  const { id, caller, request, reply } = call;
+  const { scope } = call.options;
+  const after = resumesAfter(call);
+  // Refusals must come before the stream's headers.
+  const ended = await parley.rooms.endsBy(id, after, { scope });
+  // 204 is how a browser is told not to reconnect.
+  if (ended) return void reply.code(204).send();
+  await sendEventStream(reply, { closing, expiresAt: caller.expiresAt }, async function* (signal) {
+    for await (const event of parley.rooms.follow(id, { after }, { scope, signal })) {
+      yield { id: event.seq, data: shownTo(request, event) };
+    }
+  });
+}
+
+export function roomRoutes(routes: Routes): void {
+  const { rooms } = routes.parley;
+
+  routes.add({
+    route: 'POST /v1/rooms',
+    operation: 'rooms.create',
+    summary: 'Open a room for people and agents',
+    roles: PROGRAMS,
+    body: createBody,
+    result,
+    statuses: CREATED,
+    handle: ({ body, options }) => rooms.create(body, options),
+  });
+
+  routes.add({
+    route: 'GET /v1/rooms',
+    operation: 'rooms.list',
+    summary: 'List rooms',
+    roles: EVERYONE,
+    query: listQuery(roomFlow.statuses),
+    result: listSchema(roomFlow.statuses),
+    handle: ({ query, options }) => rooms.list(query, options),
+  });
+
+  routes.add({
+    route: 'GET /v1/rooms/:id',
+    operation: 'rooms.get',
+    summary: 'Read a room, or wait for it to close',
+    roles: EVERYONE,
+    query: waitQuery,
+    result,
+    handle: ({ id, options }) => rooms.get(id, options),
+  });
+
+  routes.add({
+    route: 'PATCH /v1/rooms/:id',
+    operation: 'rooms.update',
+    summary: 'Change the roster or the settings, for discussions yet to begin',
+    roles: ['service'],
+    body: commands.update,
+    result,
+    handle: ({ id, body, options }) => rooms.update(id, body, options),
+  });
+
+  routes.add({
+    route: 'DELETE /v1/rooms/:id',
+    operation: 'rooms.close',
+    summary: 'Close a room, which stays readable with its transcript',
+    roles: PROGRAMS,
+    result,
+    handle: ({ id, options }) => rooms.close(id, options),
+  });
+
+  routes.add({
+    route: 'POST /v1/rooms/:id/messages',
+    operation: 'rooms.post',
+    summary: 'Post a message, which starts a discussion in its thread',
+    roles: EVERYONE,
+    body: commands.post,
+    result: postedSchema,
+    statuses: [...CREATED, 202],
+    handle({ id, body, caller: { role }, options }) {
+      if (role === 'agent' && !body.scheduled) throw forbidden('An agent may not post as a person. Set scheduled.');
+      if (role === 'person' && body.scheduled) throw forbidden('A person may not post as a schedule.');
+      return rooms.post(id, body, options);
+    },
+  });
+
+  routes.add({
+    route: 'GET /v1/rooms/:id/events',
+    operation: 'rooms.events',
+    summary: 'Read the log, wait for more, or follow it as server-sent events',
+    roles: EVERYONE,
+    query: object({ ...eventsFields, wait: optional(waitSeconds) }),
+    result: eventsSchema,
+    sse: true,
+    handle(call) {
+      const { after, limit } = call.query;
+      return wantsEventStream(call.request)
+        ? streamEvents(routes, call)
+        : rooms.events(call.id, { after, limit }, call.options);
+    },
+  });
+
+  routes.add({
+    route: 'POST /v1/rooms/:id/stop',
+    operation: 'rooms.stop',
+    summary: 'End every discussion under way',
+    roles: EVERYONE,
+    body: commands.stop,
+    result,
+    handle: ({ id, body, options }) => rooms.stop(id, body, options),
+  });
+
+  for (const [name, summary] of [
+    ['retry', 'Try a deferred turn again'],
+    ['discard', 'Give up a deferred turn'],
+  ] as const) {
+    routes.add({
+      route: `POST /v1/rooms/:id/${name}`,
+      operation: `rooms.${name}`,
+      summary,
+      roles: RESPONDERS,
+      body: commands[name],
+      result,
+      handle: ({ id, body, options }) => rooms[name](id, body, options),
+    });
+  }
+
+  routes.add({
+    route: 'POST /v1/rooms/:id/continue',
+    operation: 'rooms.continue',
+    summary: 'Give a bounded discussion a fresh budget',
+    roles: RESPONDERS,
+    body: commands.continue,
+    result,
+    handle: ({ id, body, options }) => rooms.continue(id, body, options),
+  });
+}

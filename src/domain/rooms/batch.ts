@@ -62,8 +62,8 @@ export function file(command: RoomCommand, place: string): Filed {
   return { kind: 'filed', command, key: receiptKey(id), refusalKey, digest };
 }
 
-/** How many of the oldest happenings go into one commit: at least one. */
-export function batchSize(backlog: Happening[]): number {
+/** How many from the front of `backlog` go into one batch: at least one, if there is any. */
+export function batchSize(backlog: unknown[]): number {
   let bytes = 0;
   const candidates = backlog.slice(0, BATCH.count);
   const overflow = candidates.findIndex((happening) => (bytes += jsonBytes(happening)) > BATCH.bytes);

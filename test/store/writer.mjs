@@ -1,8 +1,8 @@
 // Migrates, then commits COUNT changes of two events each to one room, against any other process doing the same.
-const { createJiti } = require('jiti');
+import { createJiti } from 'jiti';
 
 async function main(url, name, count) {
-  const { openStore } = await createJiti(__filename).import('../../src/store/index.ts');
+  const { openStore } = await createJiti(import.meta.url).import('../../src/store/index.ts');
   process.send('loaded');
   await new Promise((resolve) => process.once('message', resolve));
   const store = await openStore(url);

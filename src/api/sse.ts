@@ -1,0 +1,71 @@
+import { once, setMaxListeners } from 'node:events';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+
+/** Shorter than the idle timeout of any common proxy. */
+const COMMENT_MS = 15_000;
+
+export interface ServerSentEvent {
+  id: number;
+  data: unknown;
+}
+
+export interface StreamEnds {
+  /** Aborts when the server starts to close. */
+  closing: AbortSignal;
+  /** When the caller's token expires, in milliseconds since the epoch. */
+  expiresAt?: number;
+}
+
+export function wantsEventStream({ headers }: FastifyRequest): boolean {
+  return /\btext\/event-stream\b/i.test(headers.accept ?? '');
+}
+
+/** Sends what `source` yields, no faster than the reader takes it, until either side is done or the stream must end. */
+export async function sendEventStream(
+  reply: FastifyReply,
+  { closing, expiresAt = Infinity }: StreamEnds,
+  source: (signal: AbortSignal) => AsyncIterable<ServerSentEvent>,
+): Promise<void> {
+  const { raw } = reply;
+  const over = new AbortController();
+  const end = (): void => over.abort();
+  setMaxListeners(0, closing);
+  closing.addEventListener('abort', end);
+  raw.once('close', end);
+  if (closing.aborted || raw.destroyed) end();
+
+  // Set again at each comment, since a token can outlast the longest timer.
+  let expiry: NodeJS.Timeout | undefined;
+  const watchExpiry = (): void => {
+    if (expiresAt - Date.now() < 2 * COMMENT_MS) expiry ??= setTimeout(end, expiresAt - Date.now());
+  };
+  const comments = setInterval(() => {
+    if (!raw.writableNeedDrain) raw.write(':\n\n');
+    watchExpiry();
+  }, COMMENT_MS);
+  watchExpiry();
+
+  void reply.hijack().headers({
+    'content-type': 'text/event-stream; charset=utf-8',
+    'cache-control': 'no-store, no-transform',
+    'x-accel-buffering': 'no',
+    connection: 'close',
+  });
+  for (const [name, value] of Object.entries(reply.getHeaders())) if (value !== undefined) raw.setHeader(name, value);
+  raw.writeHead(200).write(':\n\n');
+  try {
+    for await (const { id, data } of source(over.signal)) {
+      over.signal.throwIfAborted();
+      if (!raw.write(`id: ${id}\ndata: ${JSON.stringify(data)}\n\n`)) await once(raw, 'drain', { signal: over.signal });
+    }
+  } catch (error) {
+    if (!over.signal.aborted) reply.log.error({ err: error }, 'An event stream failed');
+  } finally {
+    clearInterval(comments);
+    clearTimeout(expiry);
+    closing.removeEventListener('abort', end);
+    // A reader that has stalled would never take the last bytes, and would hold up a server that is closing.
+    if (raw.writableNeedDrain) raw.destroy();
+    else raw.end();
+  }
+}

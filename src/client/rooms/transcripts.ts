@@ -1,0 +1,115 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import { roomFlow, type RoomTypes } from '../../domain/rooms/flow';
+import type { Receipt } from '../../domain/rooms/ledger';
+import type { RoomEvent } from '../../domain/rooms/log';
+import type { Room } from '../../domain/rooms/room';
+import { view, type RoomResource } from '../../domain/rooms/view';
+import { notFound, ParleyError, type ErrorCode } from '../../domain/shared/errors';
+import { addressOf } from '../../domain/shared/ids';
+import type { Database } from '../../store';
+import type { CallOptions } from '../shared/call';
+import type { Resources } from '../shared/resources';
+
+export interface Page {
+  items: RoomEvent[];
+  /** True if no event will follow these. */
+  last: boolean;
+}
+
+/** Small enough that a thousand readers who have stalled hold little memory. */
+const FOLLOW_PAGE = 50;
+const RECONNECT_MS = 1000;
+const SPLIT = 'This database lacks events that the room has written. Give the API and the workers the same database.';
+
+export function hasCode(error: unknown, ...codes: ErrorCode[]): error is ParleyError {
+  return error instanceof ParleyError && codes.includes(error.code);
+}
+
+/** What the database knows of rooms. Temporal only says when there is more, through the room's one shared watch. */
+export class Transcripts {
+  /** Reads under way. The readers that one event wakes all want the same rows. */
+  private readonly reading = new Map<string, Promise<RoomEvent[]>>();
+  private closed = false;
+
+  constructor(
+    private readonly resources: Resources<RoomTypes>,
+    private readonly database: Database,
+  ) {
+    resources.context.onClose(() => {
+      this.closed = true;
+      return database.close();
+    });
+  }
+
+  /** A room whose workflow Temporal no longer has. */
+  async archived(id: string, options: CallOptions): Promise<RoomResource> {
+    this.allow(id, options);
+    const room = this.database.configured && (await this.database.use((store) => store.room<Room>(id)));
+    if (!room) throw notFound('room');
+    return roomFlow.interrupted(view(room));
+  }
+
+  async receipt(id: string, key: string): Promise<Receipt | undefined> {
+    return this.database.configured ? (await this.database.use((store) => store.receipts(id, [key])))[0] : undefined;
+  }
+
+  /** The events after `after`. If there are none, waits up to `waitS` for one. */
+  async page(id: string, after: number, limit: number, options: CallOptions): Promise<Page> {
+    this.allow(id, options);
+    const items = await this.database.use((store) => store.events(id, after, limit));
+    return items.length > 0 ? { items, last: false } : this.awaitPage(id, after, limit, options);
+  }
+
+  /** Pages without end, from `after`, until the room or the client closes. It outlasts an outage of either source. */
+  async *follow(id: string, after: number, options: CallOptions): AsyncGenerator<RoomEvent[]> {
+    this.allow(id, options);
+    this.database.require();
+    const waiting = { ...options, waitS: Infinity };
+    for (let caughtUp = false; !this.closed;) {
+      try {
+        const next: Promise<Page> = caughtUp
+          ? this.awaitPage(id, after, FOLLOW_PAGE, waiting)
+          : this.page(id, after, FOLLOW_PAGE, waiting);
+        const { items, last } = await next;
+        if (items.length > 0) yield items;
+        if (last) return;
+        after = items.at(-1)?.seq ?? after;
+        caughtUp = items.length < FOLLOW_PAGE;
+      } catch (error) {
+        if (!hasCode(error, 'unavailable')) throw error;
+        await pause(RECONNECT_MS, undefined, { signal: options.signal });
+      }
+    }
+  }
+
+  private async awaitPage(id: string, after: number, limit: number, options: CallOptions): Promise<Page> {
+    const { room, over } = await this.resources
+      .watch(id, options, async (watch) => {
+        await watch.until(({ last_seq }) => last_seq > after, options.waitS ?? 0, options.signal);
+        return { room: watch.resource, over: watch.closed };
+      })
+      .catch(async (error: unknown) => {
+        if (!hasCode(error, 'not_found')) throw error;
+        return { room: await this.archived(id, options), over: true };
+      });
+    if (this.closed || (room.last_seq <= after && !over)) return { items: [], last: false };
+    const items = await this.sharedRead(id, after, limit, room.last_seq);
+    if (items.length === 0 && room.last_seq > after) throw new ParleyError({ code: 'unavailable', message: SPLIT });
+    return { items, last: over && items.length < limit };
+  }
+
+  /** `known` is in the key so that nobody joins a read that began before the event that woke them. */
+  private sharedRead(id: string, after: number, limit: number, known: number): Promise<RoomEvent[]> {
+    const key = [id, after, limit, known].join();
+    const read =
+      this.reading.get(key) ??
+      this.database.use((store) => store.events(id, after, limit)).finally(() => this.reading.delete(key));
+    this.reading.set(key, read);
+    return read;
+  }
+
+  private allow(id: string, { scope }: CallOptions): void {
+    const plausible = typeof id === 'string' && addressOf(roomFlow, id);
+    if (!plausible || (scope && !scope.ids.includes(id))) throw notFound('room');
+  }
+}

@@ -1,0 +1,18 @@
+// A worker whose agent says that its turn has begun, and never answers.
+import { createJiti } from 'jiti';
+import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+
+const [taskQueue, database] = process.argv.slice(2);
+const { ParleyPlugin } = await createJiti(import.meta.url).import('../../src/plugin.ts');
+const run = () => new Promise(() => process.send('in a turn'));
+
+process.on('disconnect', () => process.exit(1));
+Runtime.install({ logger: new DefaultLogger('ERROR') });
+const worker = await Worker.create({
+  connection: await NativeConnection.connect({ address: process.env.PARLEY_TEST_TEMPORAL }),
+  taskQueue,
+  workflowBundle: { codePath: process.env.PARLEY_TEST_BUNDLE },
+  plugins: [new ParleyPlugin({ taskQueue, database, agents: { scripted: { run } } })],
+  stickyQueueScheduleToStartTimeout: '1s',
+});
+await worker.run();

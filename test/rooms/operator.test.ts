@@ -1,0 +1,144 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { eventually, operator, sharedParley, unique, withParley, workerLog } from '../support/parley';
+import { outline } from './simulation';
+import { cast, database, hang, openRoom, roomAt, settings } from './support';
+
+const desk = sharedParley(settings);
+const QUIET = { scheduled: true };
+const describeRun = ({ id }) => desk.temporal.workflow.getHandle(id).describe();
+
+test.concurrent('a worker killed in mid-turn leaves the turn deferred, and the round goes on', () =>
+  withParley(settings, { worker: false }, async (desk) => {
+    const doomed = fork(join(__dirname, 'doomed-worker.mjs'), [desk.taskQueue, database], { env: process.env });
+    const room = await openRoom(desk, () => 'here');
+    try {
+      await Promise.all([once(doomed, 'message'), room.post('@ada @linus')]);
+    } finally {
+      doomed.kill('SIGKILL');
+    }
+    await desk.startWorker();
+    expect(outline(await room.until('turn.settled')).slice(1)).toEqual([
+      ...['turn.started ada 0', 'turn.deferred ada 0 worker_lost'],
+      ...['turn.started linus 0', 'linus: here', 'turn.settled linus 0'],
+    ]);
+    expect(room.calls).toHaveLength(1);
+  }),
+);
+
+test.concurrent('the temporal command alone runs a room, and neither a bad signal nor a Reset harms it', async () => {
+  const { body, calls } = cast(() => 'hello');
+  const workflowId = unique('ops room');
+  const cli = operator(workflowId);
+  const reaches = (last_seq) => eventually(async () => expect(await cli.state()).toMatchObject({ last_seq }));
+  await cli.start('parleyRoom', desk.taskQueue, body);
+  await cli.signal('post', { text: 7 });
+  await cli.signal('retry', [null]);
+  for (const seq of [5, 10]) {
+    await cli.signal('post', { text: '@ada', by: 'operator' });
+    await reaches(seq);
+  }
+  await cli.reset();
+  await cli.signal('post', { text: '@ada', by: 'operator' });
+  await reaches(15);
+  await cli.signal('close');
+  const { id, ...result } = await cli.result();
+  expect(result).toMatchObject({ status: 'closed', last_seq: 16 });
+  expect(await roomAt(desk, id).events()).toHaveLength(16);
+  expect(calls).toHaveLength(3);
+  expect(workerLog).toContainEqual(
+    expect.objectContaining({ message: 'Ignored a malformed signal', meta: expect.objectContaining({ workflowId }) }),
+  );
+});
+
+test.concurrent.each(['FirstWorkflowTask', 'LastWorkflowTask'])(
+  'a Reset to the %s repeats no turn and no event, and defers the turn that was running',
+  async (type) => {
+    const members = ['ada', 'linus'].map((handle) => ({ handle, agent: 'safe' }));
+    const room = await openRoom(desk, (_, call) => (call === 2 ? hang() : 'done'), { members });
+    await room.post('@ada one', { thread_id: 't' });
+    await room.ended();
+    await room.post('@ada two', { thread_id: 't' });
+    await room.called(2);
+    const before = await room.events();
+
+    await operator(room.id).reset('--type', type);
+    const log = await room.until('turn.deferred');
+    expect(log.slice(0, -1)).toEqual(before);
+    expect(log.at(-1).payload.reason).toBe('reset');
+    await eventually(() => expect(room.calls[1].signal.aborted).toBe(true));
+    expect(room.calls).toHaveLength(2);
+    await room.send('retry', { task_id: log.at(-1).payload.task_id });
+    expect((await room.ended(2)).slice(-3)).toEqual(['ada: done', 'turn.settled ada 0', 'settled answered']);
+  },
+);
+
+test.concurrent(
+  'no post is lost or repeated across continue-as-new, or a Reset to the first run after it',
+  async () => {
+    const room = await openRoom(desk, () => 'ok');
+    const { runId } = await describeRun(room);
+    const first = await room.post('@ada first', {}, 'first');
+    await room.ended();
+
+    // Bulk ends a run soon, and four senders that never pause have commands in flight when it does.
+    const sent = ['@ada first'];
+    const sender = async () => {
+      while ((await describeRun(room)).runId === runId) {
+        const text = String(sent.length);
+        sent.push(text);
+        expect((await room.post(text.padEnd(64 * 1024), QUIET)).body.seq).toBeGreaterThan(0);
+      }
+    };
+    await Promise.all([sender(), sender(), sender(), sender()]);
+    await room.post('second run', QUIET);
+    const { events } = await desk.temporal.workflow.getHandle(room.id).fetchHistory();
+    expect(events[0].workflowExecutionStartedEventAttributes.input.payloads[1].data.length).toBeLessThan(64 * 1024);
+
+    await operator(room.id).reset('--run-id', runId, '--event-id', '4');
+    await room.post('after the reset', QUIET);
+    expect(await room.post('@ada first', {}, 'first')).toMatchObject({ status: 200, body: first.body });
+    const log = await room.events();
+    const texts = log.filter(({ kind }) => kind === 'message.user').map(({ payload }) => payload.text.trim());
+    expect(texts.sort()).toEqual([...sent, 'second run', 'after the reset'].sort());
+    expect(log.map(({ seq }) => seq)).toEqual(log.map((_, index) => index + 1));
+    expect(room.calls).toHaveLength(1);
+  },
+);
+
+test.concurrent('Cancel ends every discussion in the log, and closes the room', async () => {
+  const room = await openRoom(desk, hang);
+  await room.post('@ada one');
+  await room.post('@ada two');
+  await room.called();
+  await operator(room.id).cancel();
+  expect(outline(await room.until('room.updated')).slice(3)).toEqual([
+    ...['turn.cancelled ada 0 stopped', 'stopped cancelled ada', 'stopped cancelled ada', 'room.updated'],
+  ]);
+  expect((await desk.api.get(`${room.path}?wait=30`)).body.status).toBe('closed');
+  await eventually(async () => expect((await describeRun(room)).status.name).toBe('CANCELLED'));
+});
+
+test.concurrent('a terminated room reads as closed, and stays readable once Temporal has forgotten it', async () => {
+  const room = await openRoom(desk, hang);
+  const posted = await room.post('@ada', {}, 'key');
+  await room.called();
+  await operator(room.id).terminate();
+  await eventually(() => expect(room.calls[0].signal.aborted).toBe(true));
+  const { body } = await desk.api.get(room.path);
+  expect(body.status).toBe('closed');
+  await eventually(async () => {
+    const { items } = (await desk.api.get('/v1/rooms?status=closed')).body;
+    expect(items.map(({ id }) => id)).toContain(room.id);
+  });
+
+  await operator(room.id).run('delete');
+  await eventually(() => expect(describeRun(room)).rejects.toThrow(/not found/i), 50_000);
+  expect((await desk.api.get(room.path)).body).toEqual(body);
+  expect(outline(await room.events())).toEqual(['user: @ada', 'turn.started ada 0']);
+  expect((await desk.api.get(`${room.path}/events?after=2&wait=50`)).body).toEqual({ items: [] });
+  expect(await room.post('@ada', {}, 'key')).toMatchObject({ status: 200, body: posted.body });
+  expect((await room.post('@ada again', {}, 'key')).status).toBe(422);
+  expect((await room.post('late')).status).toBe(409);
+});
