@@ -54,7 +54,7 @@ export class ParleyPlugin extends SimplePlugin {
       temporal,
       parley,
       log,
-      serve: (side) => crew.add(side),
+      serve: (side, until) => crew.add(side, until),
       fail: (error) => crew.fail(error),
     };
     const expected = this.config.taskQueue ?? DEFAULT_TASK_QUEUE;

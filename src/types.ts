@@ -3,15 +3,34 @@ export type {
   ActionDefinition,
   ActionHooks,
   ActionResult,
-  Customer,
   FunctionAction,
   Reconciliation,
   UrlAction,
 } from './config/actions';
-export type { AgentContext, AgentDefinition } from './config/agents';
+export type {
+  AgentAttachment,
+  AgentContext,
+  AgentDefinition,
+  AgentMember,
+  AgentMessage,
+  AgentRoom,
+  ChildAgent,
+  FunctionAgent,
+  UrlAgent,
+} from './config/agents';
 export type { ApiKey, AuthConfig, Caller } from './config/auth';
-export type { ChannelContext, ChannelDefinition } from './config/channels';
+export type {
+  ChannelContext,
+  ChannelDefinition,
+  ChannelHooks,
+  FunctionChannel,
+  UrlChannel,
+  WecomChannel,
+} from './config/channels';
 export type { Secret } from './config/shared';
+export type { CreateAction, MatchIntent, ReplyToAction, ResolveAction, RespondToAction } from './domain/actions/bodies';
+export type { Decision } from './domain/actions/replies';
+export type { Action, ActionStatus, Customer, TimelineEntry } from './domain/actions/resource';
 export type {
   AnswerClarification,
   CancelClarification,
@@ -23,3 +42,6 @@ export type { Answer, Clarification, ClarificationStatus, Delivery, Question } f
 export type { ParleyEvent } from './domain/shared/events';
 export type { Resource, Summary } from './domain/shared/flow';
 export type { Json, JsonObject } from './domain/shared/json';
+export type { AgentError } from './domain/subagents/agents';
+export type { CancelSubagent, CreateSubagent } from './domain/subagents/bodies';
+export type { Subagent, SubagentStatus, SubagentSummary } from './domain/subagents/resource';

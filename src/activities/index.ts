@@ -1,3 +1,4 @@
+import { actionService } from './actions';
 import { roomService } from './rooms';
 import { sharedService } from './shared';
 import type { Service, ServiceContext } from './shared/service';
@@ -5,5 +6,5 @@ import { streamService } from './streams';
 import { subagentService } from './subagents';
 
 export function createServices(context: ServiceContext): Service[] {
-  return [sharedService, roomService, streamService, subagentService].map((create) => create(context));
+  return [sharedService, actionService, roomService, streamService, subagentService].map((create) => create(context));
 }

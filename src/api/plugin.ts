@@ -4,9 +4,11 @@ import type { FastifyInstance, RegisterOptions } from 'fastify';
 import { ParleyClient } from '../client';
 import type { ParleyConfig } from '../config';
 import { requiresCredentials } from '../config/auth';
+import { actionRoutes } from './routes/actions';
 import { clarificationRoutes } from './routes/clarifications';
 import { roomRoutes } from './routes/rooms';
 import { serviceRoutes } from './routes/service';
+import { sessionRoutes } from './routes/sessions';
 import { streamRoutes } from './routes/streams';
 import { subagentRoutes } from './routes/subagents';
 import { tokenRoutes } from './routes/tokens';
@@ -22,7 +24,15 @@ export interface ParleyApiOptions extends ParleyConfig {
   client: Client;
 }
 
-const ROUTES = [clarificationRoutes, roomRoutes, streamRoutes, subagentRoutes, tokenRoutes];
+const ROUTES = [
+  clarificationRoutes,
+  actionRoutes,
+  sessionRoutes,
+  roomRoutes,
+  streamRoutes,
+  subagentRoutes,
+  tokenRoutes,
+];
 
 /** Parley's REST API as a Fastify plugin. Its parsers, hooks and error handler touch none of the host's routes. */
 export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions & RegisterOptions): Promise<void> {

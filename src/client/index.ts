@@ -1,4 +1,5 @@
 export { ParleyError } from '../domain/shared/errors';
+export type { ActionType, ReplyResult } from './actions';
 export { ParleyClient, type ParleyClientOptions } from './parley-client';
 export { statusOf, type CallOptions, type Scope } from './shared/call';
 export type { ListPage, ListQuery } from './shared/list';

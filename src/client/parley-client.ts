@@ -1,9 +1,12 @@
 import { Client } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { checkConfig, DEFAULT_TASK_QUEUE, hasReceivers, type ParleyConfig } from '../config';
+import { actionFlow } from '../domain/actions/flow';
 import { clarificationFlow } from '../domain/clarifications/flow';
+import { Actions } from './actions';
 import { Clarifications } from './clarifications';
 import { Rooms } from './rooms';
+import { Sessions } from './sessions';
 import type { ClientContext } from './shared/context';
 import { Resources } from './shared/resources';
 import { Visibility } from './shared/visibility';
@@ -29,6 +32,8 @@ function withConverter(client: Client, dataConverter: DataConverter | undefined)
 /** A method per REST route, with the same bodies and results. A refusal is thrown as a `ParleyError`. */
 export class ParleyClient {
   readonly clarifications: Clarifications;
+  readonly actions: Actions;
+  readonly sessions: Sessions;
   readonly rooms: Rooms;
   readonly streams: Streams;
   readonly channels: Channels;
@@ -47,7 +52,10 @@ export class ParleyClient {
       onClose: (cleanUp) => this.cleanUps.push(cleanUp),
     };
     const clarifications = new Resources(context, clarificationFlow);
+    const actions = new Resources(context, actionFlow);
     this.clarifications = new Clarifications(clarifications);
+    this.actions = new Actions(actions);
+    this.sessions = new Sessions(clarifications, actions);
     this.rooms = new Rooms(context);
     this.streams = new Streams(context);
     this.channels = new Channels(context);

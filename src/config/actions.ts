@@ -1,12 +1,8 @@
 import { z } from 'zod';
+import type { Customer } from '../domain/actions/resource';
 import { isRecord, type Json, type JsonObject } from '../domain/shared/json';
 import { byKind } from './by-kind';
 import { durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
-
-export interface Customer {
-  id: string;
-  type?: string;
-}
 
 export interface ActionContext {
   actionId: string;

@@ -1,3 +1,4 @@
+export { parleyAction } from './actions';
 export { parleyClarification } from './clarifications';
 export * from './rooms';
 export * from './streams';

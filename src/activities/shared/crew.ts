@@ -4,6 +4,10 @@ import type { SideWorkerOptions } from './service';
 /** A worker tells nobody when it starts to drain, so the others look this often. */
 const WATCH_MS = 100;
 
+function drain(worker: Worker): void {
+  if (worker.getState() === 'RUNNING') worker.shutdown();
+}
+
 /** A worker and the activity-only workers beside it. They stop together, and the first failure is everyone's. */
 export class Crew {
   private readonly workers: Worker[] = [];
@@ -18,7 +22,7 @@ export class Crew {
     this.enlist(lead, run);
   }
 
-  async add(options: SideWorkerOptions): Promise<void> {
+  async add(options: SideWorkerOptions, until?: AbortSignal): Promise<void> {
     if (this.lead.getState() !== 'RUNNING') return;
     const { Worker } = await import('@temporalio/worker');
     const lead = this.lead.options;
@@ -34,6 +38,8 @@ export class Crew {
       ...options,
     });
     this.enlist(worker, worker.run());
+    if (until?.aborted) drain(worker);
+    until?.addEventListener('abort', () => drain(worker));
   }
 
   fail(error: unknown): void {
@@ -54,6 +60,6 @@ export class Crew {
   }
 
   private shutDown(): void {
-    for (const worker of this.workers) if (worker.getState() === 'RUNNING') worker.shutdown();
+    this.workers.forEach(drain);
   }
 }

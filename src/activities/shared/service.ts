@@ -23,8 +23,8 @@ export interface RunningWorker {
   temporal: Client;
   parley: ParleyClient;
   log: Logger;
-  /** Serves all of Parley's activities on another task queue too, until the worker stops. */
-  serve(options: SideWorkerOptions): Promise<void>;
+  /** Serves all of Parley's activities on another task queue too, until the worker stops or `until` aborts. */
+  serve(options: SideWorkerOptions, until?: AbortSignal): Promise<void>;
   /** Stops the worker, whose `run` then rejects with `error`. */
   fail(error: unknown): void;
 }

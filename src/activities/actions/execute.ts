@@ -1,0 +1,81 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import { Context } from '@temporalio/activity';
+import { IF_MISSING, rpc } from '../../client/shared/rpc';
+import type { LateResult } from '../../domain/actions/bodies';
+import type { AttemptOutcome, Execution } from '../../domain/actions/work';
+import { causeOf, classify } from '../../domain/shared/failures';
+import { DeadlineError, withinDeadline } from '../shared/deadline';
+import { argumentsFor, type Hooks } from './hooks';
+import { toResult } from './results';
+
+/** With less than this share of its time left, an attempt would more likely end unknown than done. */
+const LEAST_TIME_SHARE = 0.25;
+/** How long after its signal aborts a hook may still say, in the ordinary way, how it ended. */
+const LAST_WORD_MS = 500;
+const LATE_RESULT_PAUSES_MS = [0, 1000, 5000, 30_000];
+
+async function attempt(hooks: Hooks, { call, deadline, settings }: Execution): Promise<AttemptOutcome> {
+  const aborter = new AbortController();
+  const args = argumentsFor(call, deadline, aborter.signal);
+  // Nothing may be awaited between this look at the clock and the hook.
+  const leftMs = deadline - Date.now();
+  if (leftMs < settings.timeoutS * 1000 * LEAST_TIME_SHARE)
+    return { outcome: 'unreached', cause: 'A worker came too late' };
+  const timer = setTimeout(() => aborter.abort(new DeadlineError("The attempt's deadline has passed")), leftMs);
+  try {
+    return { outcome: 'succeeded', ...toResult(await hooks.execute(...args)) };
+  } catch (error) {
+    return { outcome: 'unknown_outcome', ...classify(error), cause: causeOf(error) };
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Temporal drops the result of an activity that has timed out, so this sends it as a signal. */
+async function reportLate({ client, info, log }: Context, { call }: Execution, result: AttemptOutcome): Promise<void> {
+  const { outcome, message, data } = result;
+  if (outcome === 'unknown_outcome') return;
+  const body: LateResult = {
+    attempt: call.attempt,
+    outcome: outcome === 'unreached' ? 'retryable_failed' : outcome,
+    message,
+    data,
+  };
+  const handle = client.workflow.getHandle(info.workflowExecution?.workflowId ?? '');
+  const about = { action: call.actionId, attempt: call.attempt, outcome };
+  for (const pauseMs of LATE_RESULT_PAUSES_MS) {
+    await pause(pauseMs, undefined, { ref: false });
+    const sent = await rpc(client, () => handle.signal('late_result', body).then(() => true), IF_MISSING).catch(
+      () => false,
+    );
+    if (sent) return;
+    if (sent === undefined) return log.warn('An attempt finished after its action had ended', about);
+  }
+  log.error('The late result of an attempt could not be reported', about);
+}
+
+/** Makes one attempt. It never throws, and never outstays its deadline by much, whatever the hook does. */
+export async function execute(hooks: Hooks, execution: Execution): Promise<AttemptOutcome> {
+  const context = Context.current();
+  const { call, deadline } = execution;
+  const lastWordAt = deadline + LAST_WORD_MS;
+  const running = attempt(hooks, execution);
+  // By the clock, not by which came first: a frozen worker wakes with both due.
+  void running.then((result) => (Date.now() > deadline ? reportLate(context, execution, result) : undefined));
+
+  const result = await withinDeadline(lastWordAt, () => running).catch((error: unknown): AttemptOutcome => ({
+    outcome: 'unknown_outcome',
+    cause: causeOf(error),
+  }));
+  if (result.outcome !== 'succeeded' && result.outcome !== 'refused') {
+    const { outcome, cause } = result;
+    context.log.warn('An attempt did not succeed', {
+      action: call.actionId,
+      code: call.code,
+      attempt: call.attempt,
+      outcome,
+      cause,
+    });
+  }
+  return result;
+}

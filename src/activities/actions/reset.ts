@@ -1,0 +1,34 @@
+import { activityInfo, getClient } from '@temporalio/activity';
+import type { Client } from '@temporalio/client';
+import { decode, eventsOf, millisOf } from '../../client/shared/history';
+import type { Execution, Reset } from '../../domain/actions/work';
+import type { Address } from '../../domain/shared/ids';
+import { wasReset } from '../shared/reset';
+
+async function lastExecution(temporal: Client, original: Address): Promise<Reset['earlier']> {
+  let last: Reset['earlier'] = 'forgotten';
+  for await (const event of eventsOf(temporal, original)) {
+    if (event.workflowExecutionStartedEventAttributes) last = null;
+    const scheduled = event.activityTaskScheduledEventAttributes;
+    if (scheduled?.activityType?.name !== 'parleyExecuteAction') continue;
+    const activity = { activityId: scheduled.activityId ?? undefined, isLocal: false };
+    last = (await decode(temporal, scheduled.input?.payloads, { ...original, activity }))[0] as Execution;
+  }
+  return last;
+}
+
+/** Null, at no cost, unless the calling run was made by a Reset. */
+export async function findReset(originRunId: string): Promise<Reset | null> {
+  const run = activityInfo().workflowExecution;
+  if (!run || !wasReset(originRunId)) return null;
+  const temporal = getClient();
+  let at = 0;
+  let firstTaskAt: number | undefined;
+  for await (const event of eventsOf(temporal, run)) {
+    if (event.workflowTaskFailedEventAttributes?.newRunId) [at, firstTaskAt] = [millisOf(event.eventTime), undefined];
+    // Only a task that completed counts. The one that is calling has yet to.
+    if (event.workflowTaskCompletedEventAttributes) firstTaskAt ??= millisOf(event.eventTime);
+  }
+  const earlier = await lastExecution(temporal, { workflowId: run.workflowId, runId: originRunId });
+  return { at, firstTaskAt: firstTaskAt ?? null, earlier };
+}

@@ -1,0 +1,35 @@
+import { MAX_DATA_BYTES, MAX_MESSAGE_BYTES } from '../../domain/actions/bodies';
+import type { Finding } from '../../domain/actions/work';
+import { causeOf } from '../../domain/shared/failures';
+import { isRecord, type Json } from '../../domain/shared/json';
+import { check, json, object, optional, parse, text } from '../../domain/shared/shape';
+
+/* A hook is the host's code, so what it returns is checked like any other input. These throw on a bad result. */
+
+/** `value` as it will read after being stored. */
+export function toStored(value: unknown, name: string, maxBytes: number): Json {
+  const plain: unknown = JSON.parse(JSON.stringify({ [name]: value }));
+  return parse(object({ [name]: optional(json(maxBytes)) }), plain)[name] ?? null;
+}
+
+export function toText(value: unknown, name: string): string {
+  return parse(object({ [name]: text({ maxBytes: MAX_MESSAGE_BYTES }) }), { [name]: value })[name] ?? '';
+}
+
+export function toResult(value: unknown): { message: string; data: Json } {
+  if (!isRecord(value)) throw new TypeError('The result must be an object with a message');
+  return { message: toText(value.message, 'message'), data: toStored(value.data, 'data', MAX_DATA_BYTES) };
+}
+
+export function toFinding(value: unknown): Finding {
+  if (!isRecord(value)) return { outcome: 'unknown' };
+  if (value.outcome === 'not_applied') return { outcome: 'not_applied', safeToRetry: value.safeToRetry === true };
+  if (value.outcome !== 'applied') return { outcome: 'unknown' };
+  try {
+    return { outcome: 'applied', ...toResult(value) };
+  } catch (error) {
+    // The host has said that it happened. A result that cannot be kept does not make that less true.
+    const message = check(text({ maxBytes: MAX_MESSAGE_BYTES }), value.message);
+    return { outcome: 'applied', ...(message.ok && { message: message.value }), cause: causeOf(error) };
+  }
+}

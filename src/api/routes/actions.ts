@@ -1,0 +1,130 @@
+import { z } from 'zod';
+import { listQuery } from '../../client/shared/list';
+import { actionCommands as commands, createActionBody, intentBody } from '../../domain/actions/bodies';
+import { ACTION_STATUSES } from '../../domain/actions/resource';
+import { identifier, object, optional } from '../../domain/shared/shape';
+import { actionSchema as result, actionTypesSchema, replySchema } from '../schemas/actions';
+import { listSchema } from '../schemas/shared';
+import { EVERYONE, PROGRAMS, RESPONDERS } from '../shared/access';
+import { CREATED, waitQuery, type Routes } from '../shared/routes';
+
+export function actionRoutes(routes: Routes): void {
+  const { actions } = routes.parley;
+
+  routes.add({
+    route: 'GET /v1/action-types',
+    operation: 'actions.types',
+    summary: 'List the actions that can be proposed',
+    roles: PROGRAMS,
+    query: object({ customer_type: optional(identifier) }),
+    result: actionTypesSchema,
+    handle: ({ query }) => actions.types(query),
+  });
+
+  routes.add({
+    route: 'POST /v1/intents',
+    operation: 'actions.intents',
+    summary: 'Find the actions that a text plainly asks for',
+    roles: PROGRAMS,
+    body: intentBody,
+    result: z.object({ matches: z.array(z.string()) }),
+    statuses: [200],
+    handle: ({ body }) => actions.intents(body),
+  });
+
+  routes.add({
+    route: 'POST /v1/actions',
+    operation: 'actions.create',
+    summary: 'Propose an action',
+    roles: PROGRAMS,
+    body: createActionBody,
+    result,
+    statuses: [...CREATED, 202],
+    handle: ({ body, options }) => actions.create(body, options),
+  });
+
+  routes.add({
+    route: 'GET /v1/actions',
+    operation: 'actions.list',
+    summary: 'List actions',
+    roles: EVERYONE,
+    query: listQuery(ACTION_STATUSES),
+    result: listSchema(ACTION_STATUSES),
+    handle: ({ query, options }) => actions.list(query, options),
+  });
+
+  routes.add({
+    route: 'GET /v1/actions/:id',
+    operation: 'actions.get',
+    summary: 'Read an action, or wait for its outcome',
+    roles: EVERYONE,
+    query: waitQuery,
+    result,
+    handle: ({ id, options }) => actions.get(id, options),
+  });
+
+  routes.add({
+    route: 'POST /v1/actions/:id/confirm',
+    operation: 'actions.confirm',
+    summary: 'Confirm an action; with `wait`, hold the reply until its outcome',
+    roles: RESPONDERS,
+    body: commands.confirm,
+    query: waitQuery,
+    result,
+    handle: ({ id, body, options }) => actions.confirm(id, body, options),
+  });
+
+  routes.add({
+    route: 'POST /v1/actions/:id/decline',
+    operation: 'actions.decline',
+    summary: 'Decline an action',
+    roles: RESPONDERS,
+    body: commands.decline,
+    query: waitQuery,
+    result,
+    handle: ({ id, body, options }) => actions.decline(id, body, options),
+  });
+
+  routes.add({
+    route: 'POST /v1/actions/:id/reply',
+    operation: 'actions.reply',
+    summary: "Confirm or decline in the customer's own words",
+    roles: RESPONDERS,
+    body: commands.reply,
+    query: waitQuery,
+    result: replySchema,
+    handle: ({ id, body, options }) => actions.reply(id, body, options),
+  });
+
+  routes.add({
+    route: 'POST /v1/actions/:id/cancel',
+    operation: 'actions.cancel',
+    summary: 'Withdraw a proposal, or give up on a retryable failure',
+    roles: PROGRAMS,
+    body: commands.cancel,
+    result,
+    handle: ({ id, body, options }) => actions.cancel(id, body, options),
+  });
+
+  routes.add({
+    route: 'POST /v1/actions/:id/retry',
+    operation: 'actions.retry',
+    summary: 'Try a retryable failure again, under the same idempotency key',
+    roles: ['service'],
+    body: commands.retry,
+    query: waitQuery,
+    result,
+    handle: ({ id, body, options }) => actions.retry(id, body, options),
+  });
+
+  routes.add({
+    route: 'POST /v1/actions/:id/resolve',
+    operation: 'actions.resolve',
+    summary: 'Say what an unknown outcome really was',
+    roles: ['service'],
+    body: commands.resolve,
+    query: waitQuery,
+    result,
+    handle: ({ id, body, options }) => actions.resolve(id, body, options),
+  });
+}

@@ -1,0 +1,37 @@
+import type { ActionTypes } from '../domain/actions/state';
+import { clarificationCommands, type CancelClarification } from '../domain/clarifications/bodies';
+import type { ClarificationTypes } from '../domain/clarifications/state';
+import { literal } from '../domain/shared/markdown';
+import { identifier, object, parse } from '../domain/shared/shape';
+import { withStatus } from './shared/call';
+import type { Resources } from './shared/resources';
+import { sweep } from './shared/sweep';
+
+const sessionPath = object({ id: identifier });
+
+export class Sessions {
+  constructor(
+    private readonly clarifications: Resources<ClarificationTypes>,
+    private readonly actions: Resources<ActionTypes>,
+  ) {}
+
+  /** Cancels the session's pending clarifications and unconfirmed actions: all that were created before this call. */
+  async cancel(id: string, body: CancelClarification = {}): Promise<{ cancelled: string[] }> {
+    const sessionId = parse(sessionPath, { id }).id;
+    const reason = parse(clarificationCommands.cancel, body);
+    const { ids, status } = await sweep(this.actions.context, {
+      label: `Cancel session ${literal(sessionId, 140)}`,
+      sessionId,
+      targets: [
+        { resources: this.clarifications, statuses: ['pending'], signal: 'cancel', body: reason },
+        {
+          resources: this.actions,
+          statuses: ['preparing', 'awaiting_confirmation'],
+          signal: 'cancel_unconfirmed',
+          body: {},
+        },
+      ],
+    });
+    return withStatus(status, { cancelled: ids });
+  }
+}
