@@ -1,4 +1,11 @@
-export { defineConfig, ConfigError, type ParleyConfig, type Webhook } from './config';
+export {
+  defineConfig,
+  ConfigError,
+  type ConsoleOptions,
+  type ParleyConfig,
+  type RateLimits,
+  type Webhook,
+} from './config';
 export { defineAction } from './config/actions';
 export { ParleyError, type ErrorCode, type Issue } from './domain/shared/errors';
 export { ActionRefusedError, RetryableActionError, UnknownOutcomeError } from './domain/shared/failures';

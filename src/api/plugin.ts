@@ -4,8 +4,11 @@ import type { FastifyInstance, RegisterOptions } from 'fastify';
 import { ParleyClient } from '../client';
 import type { ParleyConfig } from '../config';
 import { requiresCredentials } from '../config/auth';
+import { mcpRoutes } from './mcp';
 import { actionRoutes } from './routes/actions';
 import { clarificationRoutes } from './routes/clarifications';
+import { consoleRoutes } from './routes/console';
+import { meRoutes } from './routes/me';
 import { roomRoutes } from './routes/rooms';
 import { serviceRoutes } from './routes/service';
 import { sessionRoutes } from './routes/sessions';
@@ -18,6 +21,7 @@ import { identifier } from './shared/identify';
 import { serveThisMachineOnly } from './shared/loopback';
 import { openApiDocument } from './shared/openapi';
 import { noSuchRoute, sendProblem } from './shared/problems';
+import { limitRates } from './shared/rate-limit';
 import { Routes, type RouteSpec } from './shared/routes';
 
 export interface ParleyApiOptions extends ParleyConfig {
@@ -32,6 +36,7 @@ const ROUTES = [
   streamRoutes,
   subagentRoutes,
   tokenRoutes,
+  meRoutes,
 ];
 
 /** Parley's REST API as a Fastify plugin. Its parsers, hooks and error handler touch none of the host's routes. */
@@ -64,9 +69,12 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
   let specs: RouteSpec[] = [];
   await app.register(async (guarded) => {
     guard(guarded, identifier(config.auth));
-    const routes = new Routes(guarded, parley, config, closing.signal);
+    await limitRates(guarded, config.rateLimits);
+    const routes = new Routes(guarded, client, parley, config, closing.signal);
     for (const declare of ROUTES) declare(routes);
+    mcpRoutes(guarded, routes);
     specs = routes.specs;
   });
   await serviceRoutes(app, client, openApiDocument(specs, app.prefix));
+  if (config.console !== false) await consoleRoutes(app, config);
 }

@@ -48,7 +48,7 @@ export class ParleyClient {
       config,
       taskQueue: config.taskQueue ?? DEFAULT_TASK_QUEUE,
       emitsEvents: hasReceivers(config) || emitsEvents,
-      visibility: new Visibility(temporal),
+      visibility: new Visibility(temporal, config.listCallsPerS),
       onClose: (cleanUp) => this.cleanUps.push(cleanUp),
     };
     const clarifications = new Resources(context, clarificationFlow);

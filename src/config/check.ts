@@ -16,6 +16,10 @@ const name = z.string().regex(/^[^\p{Cc}]{1,200}$/u, 'must be 1 to 200 character
 /** With 50 events to a delivery workflow, this keeps it under Temporal's 2,000 pending activities. */
 const MAX_WEBHOOKS = 20;
 
+const rate = z
+  .union([z.int().positive(), z.literal(Infinity)], 'must be a whole number above 0, or Infinity')
+  .optional();
+
 const configSchema = z.strictObject({
   actions: z.array(actionSchema).optional(),
   agents: z.record(name, agentSchema).optional(),
@@ -32,6 +36,14 @@ const configSchema = z.strictObject({
     .max(MAX_WEBHOOKS)
     .optional(),
   dataConverter: z.custom(isRecord, "must be Temporal's DataConverter object").optional(),
+  console: z
+    .union(
+      [z.boolean(), z.strictObject({ temporalUiUrl: urlSchema.optional() })],
+      'must be true, false or { temporalUiUrl }',
+    )
+    .optional(),
+  rateLimits: z.strictObject({ person: rate, agent: rate, service: rate }).optional(),
+  listCallsPerS: z.number().min(0.5).optional(),
   maxSubagents: maxSubagentsSchema.optional(),
   confirmWords: wordsSchema.optional(),
   declineWords: wordsSchema.optional(),

@@ -15,6 +15,21 @@ export interface Webhook {
   events?: readonly string[];
 }
 
+/** Requests a minute that one caller of each role may send to one API process. `Infinity` is no limit. */
+export interface RateLimits {
+  /** Default 1,200. */
+  person?: number;
+  /** Default 30,000. */
+  agent?: number;
+  /** Default `Infinity`. */
+  service?: number;
+}
+
+export interface ConsoleOptions {
+  /** Where operators reach the Temporal UI, such as `http://localhost:8233`. Default: no links to it. */
+  temporalUiUrl?: string;
+}
+
 /** What `parley.config.ts` exports. The worker's plugin, the API and the client all take this same object. */
 export interface ParleyConfig {
   actions?: readonly ActionDefinition[];
@@ -31,6 +46,11 @@ export interface ParleyConfig {
   webhooks?: readonly Webhook[];
   /** Temporal's own, for payload encryption. */
   dataConverter?: DataConverter;
+  /** The page at `/`. Default true. */
+  console?: boolean | ConsoleOptions;
+  rateLimits?: RateLimits;
+  /** Calls a second that one process makes to Temporal's list index. Default 4. */
+  listCallsPerS?: number;
   /** Sub-agent processes per worker. Default 4. */
   maxSubagents?: number;
   /** Replies that confirm an action. Default: English and Chinese lists. */

@@ -69,7 +69,7 @@ export async function startParley(
   settings = {},
   { worker = {}, plugin, address = process.env.PARLEY_TEST_TEMPORAL } = {},
 ) {
-  const config = { taskQueue: unique('queue'), ...settings };
+  const config = { taskQueue: unique('queue'), listCallsPerS: 25, ...settings };
   const connection = await Connection.connect({ address });
   const temporal = new Client({ connection, dataConverter: config.dataConverter });
   const parley = new ParleyClient({ ...config, client: temporal });

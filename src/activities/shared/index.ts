@@ -32,7 +32,7 @@ export function sharedService({ config, taskQueue }: ServiceContext): Service {
     parleyDeliverEvent: (event, receiver) => receivers.deliver(event, receiver),
     async parleySweepOnce(sweep, run) {
       const temporal = getClient();
-      visibility ??= new Visibility(temporal);
+      visibility ??= new Visibility(temporal, config.listCallsPerS);
       const stamp: Stamp = { id: run.id, at: timestamp(run.at) };
       for (const { row, target } of (await findSwept({ visibility, taskQueue }, sweep, run)).found) {
         const handle = temporal.workflow.getHandle(row.workflowId, row.runId);

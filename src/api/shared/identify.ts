@@ -34,7 +34,9 @@ async function askHost(auth: AuthConfig, request: FastifyRequest): Promise<Ident
 export function identifier(auth: AuthConfig | undefined): (request: FastifyRequest) => Promise<Identity | undefined> {
   if (!auth || !requiresCredentials(auth)) return async () => ({ role: 'service' });
   const keys = new Map(
-    (auth.keys ?? []).flatMap(({ key, ...caller }) => secretsOf(key).map((each) => [digest(each), caller] as const)),
+    (auth.keys ?? []).flatMap(({ key, ...caller }, index) =>
+      secretsOf(key).map((each) => [digest(each), { ...caller, keyName: `keys.${index}` }] as const),
+    ),
   );
 
   return async (request) => {

@@ -1,3 +1,4 @@
+import type { Client } from '@temporalio/client';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
 import { statusOf, type CallOptions, type ParleyClient } from '../../client';
@@ -52,6 +53,7 @@ export class Routes {
 
   constructor(
     private readonly app: FastifyInstance,
+    readonly temporal: Client,
     readonly parley: ParleyClient,
     readonly config: ParleyConfig,
     /** Aborts when the server starts to close. A reply that streams must end then. */
@@ -85,6 +87,12 @@ export class Routes {
         };
         const result = await spec.handle({ id, body, query, caller, options, request, reply });
         if (!result) return reply;
+        if (method !== 'GET' && 'id' in result && 'status' in result) {
+          request.log.info(
+            { operation: spec.operation, resource: result.id, status: result.status, role: caller.role },
+            'Served',
+          );
+        }
         // A connection kept alive would hold up a server that is closing.
         if (this.closing.aborted) void reply.header('connection', 'close');
         return reply.code(statusOf(result)).header('cache-control', 'no-store').send(shownTo(request, result));

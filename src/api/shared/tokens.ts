@@ -19,8 +19,8 @@ export const tokenBody = object({
   ttl_s: optional(seconds(90 * DAY_S)),
 });
 
-/** A caller, with the time at which its credential runs out, if it does. */
-export type Identity = Caller & { expiresAt?: number };
+/** A caller, with when its token runs out or which configured key it used. */
+export type Identity = Caller & { expiresAt?: number; keyName?: string };
 
 /** Derived, so that nothing else which the host signs with the same secret can pass as a token. */
 function keysOf(secret: Secret): Uint8Array[] {

@@ -1,0 +1,33 @@
+import { z } from 'zod';
+import { EVERYONE } from '../shared/access';
+import type { Routes } from '../shared/routes';
+
+export function meRoutes(routes: Routes): void {
+  const { console: page } = routes.config;
+  const temporalUiUrl = typeof page === 'object' ? page.temporalUiUrl : undefined;
+
+  routes.add({
+    route: 'GET /v1/me',
+    operation: 'me.get',
+    summary: 'Learn who the credential stands for',
+    roles: EVERYONE,
+    result: z.object({
+      role: z.enum(['service', 'agent', 'person']),
+      subject: z.string().nullable(),
+      session_ids: z.array(z.string()).nullable(),
+      room_ids: z.array(z.string()).nullable(),
+      workflows_url: z.string().nullable().describe("For `service`: add `/WORKFLOW_ID` to open it in Temporal's UI"),
+    }),
+    async handle({ caller, options }) {
+      const namespace = encodeURIComponent(routes.temporal.options.namespace);
+      const operates = caller.role === 'service' && temporalUiUrl !== undefined;
+      return {
+        role: caller.role,
+        subject: caller.role === 'person' ? caller.subject : null,
+        session_ids: options.scope?.sessionIds ?? null,
+        room_ids: options.scope?.ids ?? null,
+        workflows_url: operates ? `${temporalUiUrl.replace(/\/+$/, '')}/namespaces/${namespace}/workflows` : null,
+      };
+    },
+  });
+}

@@ -1,0 +1,33 @@
+import rateLimit from '@fastify/rate-limit';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { RateLimits } from '../../config';
+import { ParleyError } from '../../domain/shared/errors';
+import { callerOf } from './access';
+
+/** A person's page polls a few lists. An agent's key may serve a whole fleet. The host's own backend is trusted. */
+const DEFAULTS: Required<RateLimits> = { person: 1200, agent: 30_000, service: Infinity };
+/** Callers whose counts are kept, the most recent first. */
+const TRACKED_CALLERS = 100_000;
+
+function nameOf(request: FastifyRequest): string {
+  const caller = callerOf(request);
+  return `${caller.role}:${caller.role === 'person' ? caller.subject : (caller.keyName ?? request.ip)}`;
+}
+
+/** Counts each caller's requests in this process. It must follow the access hook. */
+export async function limitRates(app: FastifyInstance, limits: RateLimits | undefined): Promise<void> {
+  const perMinute = (request: FastifyRequest): number => {
+    const { role } = callerOf(request);
+    return limits?.[role] ?? DEFAULTS[role];
+  };
+  await app.register(rateLimit, { global: false, cache: TRACKED_CALLERS });
+  const count = app.createRateLimit({ timeWindow: 60_000, max: perMinute, keyGenerator: nameOf });
+
+  app.addHook('onRequest', async (request, reply) => {
+    if (perMinute(request) === Infinity) return;
+    const usage = await count(request);
+    if (usage.isAllowed || !usage.isExceeded) return;
+    void reply.header('retry-after', usage.ttlInSeconds);
+    throw new ParleyError({ code: 'rate_limited', message: `This caller may send ${usage.max} requests a minute.` });
+  });
+}
