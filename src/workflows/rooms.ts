@@ -7,6 +7,7 @@ import {
   type ActivityInterfaceFor,
 } from '@temporalio/workflow';
 import type { RoomActivities } from '../activities/rooms';
+import type { SubagentActivities } from '../activities/subagents';
 import type { CreateRoomBody } from '../domain/rooms/bodies';
 import { roomFlow } from '../domain/rooms/flow';
 import type { Outcome } from '../domain/rooms/room';
@@ -40,9 +41,10 @@ async function inDatabase<R>(
 /** Retries are safe here: the activity claims the attempt in SQL, and a second try only reports that it was lost. */
 async function takeTurn(order: TurnOrder): Promise<Outcome> {
   const { member, settings, leadRouting, round } = order;
-  const child = await local<RoomActivities>('Find the agent').parleyIsChildAgent(member.agent);
+  const plan = await local<SubagentActivities>('Read agent').parleyPlanAgent(member.agent);
+  const limits = { timeoutS: settings.turn_timeout_s, child: plan?.child ?? false };
   const { parleyTakeTurn } = proxyActivities<RoomActivities>({
-    ...agentActivityOptions({ timeoutS: settings.turn_timeout_s, child }, workflowInfo().taskQueue),
+    ...agentActivityOptions(limits, workflowInfo().taskQueue),
     retry: RETRY,
     summary: `${literal(member.handle, 80)} ${leadRouting ? 'routes a message' : `takes a turn in round ${round}`}`,
   });

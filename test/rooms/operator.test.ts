@@ -1,7 +1,9 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { eventually, operator, sharedParley, unique, withParley, workerLog } from '../support/parley';
+import { Client } from '@temporalio/client';
+import { ParleyClient } from '../../src/client';
+import { eventually, operator, sharedParley, temporalCli, unique, withParley, workerLog } from '../support/parley';
 import { outline } from './simulation';
 import { cast, database, hang, openRoom, roomAt, settings } from './support';
 
@@ -107,6 +109,32 @@ test.concurrent(
   },
 );
 
+test.concurrent('a Reset does not run a turn that was cancelled before any worker began it', () =>
+  withParley(settings, { worker: { enableNonLocalActivities: false } }, async (desk) => {
+    const room = await openRoom(desk, () => 'too late');
+    const handle = desk.temporal.workflow.getHandle(room.id);
+    const find = (attributes) =>
+      eventually(async () => {
+        const { events } = await handle.fetchHistory();
+        expect(events.some((event) => event[attributes])).toBe(true);
+        return events.slice(events.findIndex((event) => event[attributes]));
+      });
+    await room.post('@ada');
+    await find('activityTaskScheduledEventAttributes');
+    await room.send('stop');
+    const next = (await find('activityTaskScheduledEventAttributes')).find(
+      (e) => e.workflowTaskCompletedEventAttributes,
+    );
+    await desk.stopWorker();
+    await operator(room.id).reset('--event-id', String(next.eventId));
+
+    // With no workflow task to cancel it, the turn's activity must find out by itself.
+    await desk.startWorker({ workflowBundle: undefined });
+    await eventually(async () => expect((await handle.describe()).raw.pendingActivities).toEqual([]));
+    expect(room.calls).toEqual([]);
+  }),
+);
+
 test.concurrent('Cancel ends every discussion in the log, and closes the room', async () => {
   const room = await openRoom(desk, hang);
   await room.post('@ada one');
@@ -133,12 +161,20 @@ test.concurrent('a terminated room reads as closed, and stays readable once Temp
     expect(items.map(({ id }) => id)).toContain(room.id);
   });
 
-  await operator(room.id).run('delete');
-  await eventually(() => expect(describeRun(room)).rejects.toThrow(/not found/i), 50_000);
-  expect((await desk.api.get(room.path)).body).toEqual(body);
-  expect(outline(await room.events())).toEqual(['user: @ada', 'turn.started ada 0']);
-  expect((await desk.api.get(`${room.path}/events?after=2&wait=50`)).body).toEqual({ items: [] });
-  expect(await room.post('@ada', {}, 'key')).toMatchObject({ status: 200, body: posted.body });
-  expect((await room.post('@ada again', {}, 'key')).status).toBe(422);
-  expect((await room.post('late')).status).toBe(409);
+  // A namespace that never had the workflow is what retention leaves, without the minute that deleting one takes.
+  const namespace = unique('empty');
+  await temporalCli('operator', 'namespace', 'create', '--namespace', namespace);
+  const client = new Client({ connection: desk.temporal.connection, namespace });
+  const later = new ParleyClient({ ...desk.config, client });
+  const post = (text, idempotencyKey) => later.rooms.post(room.id, { text, by: 'kim' }, { idempotencyKey });
+  try {
+    expect(await eventually(() => later.rooms.get(room.id))).toEqual(body);
+    expect(outline((await later.rooms.events(room.id)).items)).toEqual(['user: @ada', 'turn.started ada 0']);
+    expect(await later.rooms.events(room.id, { after: 2 }, { waitS: 600 })).toEqual({ items: [] });
+    expect(await post('@ada', 'key')).toEqual(posted.body);
+    await expect(post('@ada again', 'key')).rejects.toMatchObject({ status: 422 });
+    await expect(post('late', 'other')).rejects.toMatchObject({ status: 409 });
+  } finally {
+    await later.close();
+  }
 });

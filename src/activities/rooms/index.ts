@@ -1,27 +1,23 @@
 import { databaseUrl, hasReceivers } from '../../config';
-import { isChildAgent } from '../../config/agents';
 import { batchSize, type Facts, type Questions } from '../../domain/rooms/batch';
 import type { Commit } from '../../domain/rooms/ledger';
 import type { RoomEvent } from '../../domain/rooms/log';
 import type { Outcome, Paused, Room } from '../../domain/rooms/room';
 import type { Stretch } from '../../domain/rooms/state';
 import type { CommitReport, TurnOrder } from '../../domain/rooms/tasks';
-import { lookUp } from '../../domain/shared/json';
 import { Database } from '../../store';
 import type { Service, ServiceContext } from '../shared/service';
-import { Turns } from './turns';
+import { Turns, WRONG_DATABASE } from './turns';
 
 export interface RoomActivities {
   parleyRecallRoom: (questions: Questions) => Promise<Facts>;
   parleyCommitRoom: (commit: Commit<Room, Paused>) => Promise<CommitReport>;
   /** The first page of a stretch of the log, or nothing where nobody receives events. */
   parleyMissedEvents: (roomId: string, stretch: Stretch) => Promise<RoomEvent[]>;
-  parleyIsChildAgent: (name: string) => Promise<boolean>;
   parleyTakeTurn: (order: TurnOrder) => Promise<Outcome>;
 }
 
 const MISSED_PAGE = 50;
-const WRONG_DATABASE = "This worker's database does not hold the room. Give every worker the same database.";
 
 export function roomService({ config }: ServiceContext): Service {
   const database = new Database(databaseUrl(config));
@@ -49,11 +45,6 @@ export function roomService({ config }: ServiceContext): Service {
       if (!hasReceivers(config)) return [];
       const events = await database.use((store) => store.events(roomId, after, Math.min(through - after, MISSED_PAGE)));
       return events.slice(0, batchSize(events));
-    },
-
-    async parleyIsChildAgent(name) {
-      const agent = lookUp(config.agents, name);
-      return agent !== undefined && isChildAgent(agent);
     },
 
     parleyTakeTurn: (order) => turns.take(order),

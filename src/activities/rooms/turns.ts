@@ -2,12 +2,14 @@ import { activityInfo, log } from '@temporalio/activity';
 import type { AgentDefinition } from '../../config/agents';
 import type { RoomEvent } from '../../domain/rooms/log';
 import { outcomeOf } from '../../domain/rooms/replies';
-import { attemptKey, type Outcome } from '../../domain/rooms/room';
+import { attemptKey, runningTurns, type Outcome, type Room } from '../../domain/rooms/room';
 import type { TurnOrder } from '../../domain/rooms/tasks';
 import { lookUp } from '../../domain/shared/json';
 import type { Database } from '../../store';
 import { runAgent, withHeartbeat } from '../agents';
 import { contextFor } from './context';
+
+export const WRONG_DATABASE = "This worker's database does not hold the room. Give every worker the same database.";
 
 function failure({ member, taskId }: TurnOrder, reason: string, cause: string): Outcome {
   log.warn("A member's turn failed", { agent: member.agent, taskId, reason, cause });
@@ -45,6 +47,12 @@ export class Turns {
 
   private async attempt(order: TurnOrder, agent: AgentDefinition, signal: AbortSignal): Promise<Outcome> {
     const { retrySafe = false } = agent;
+    // A Reset can ask for an attempt that was cancelled before any worker had begun it.
+    const room = await this.database.use((store) => store.room<Room>(order.roomId));
+    if (!room) throw new Error(WRONG_DATABASE);
+    const wanted = runningTurns(room).some(({ turn }) => attemptKey(turn) === attemptKey(order));
+    if (!wanted) return { kind: 'lost', reason: 'reset', retrySafe: false };
+
     const context = await this.database.use((store) => contextFor(store, order));
     signal.throwIfAborted();
 
