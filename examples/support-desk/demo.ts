@@ -2,25 +2,16 @@ import assert from 'node:assert/strict';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { AGENT_KIND, DESK } from './agents';
 import { type Desk, startDesk } from './desk-process';
 import { QUESTION, refundOf, type Reply, type Rest } from './rest';
 import { dollars, Shop } from './shop';
+import { until } from './until';
 
 const session = { session_id: 'demo' };
-const PATIENCE_MS = 90_000;
 
 const scene = (title: string): void => console.log(`\n${title}`);
 const say = (line: string): void => console.log(`   ${line}`);
-
-async function until(what: string, holds: () => boolean | Promise<boolean>): Promise<void> {
-  const deadline = Date.now() + PATIENCE_MS;
-  while (!(await holds())) {
-    assert(Date.now() < deadline, `Gave up waiting for ${what}.`);
-    await sleep(20);
-  }
-}
 
 async function question(api: Rest): Promise<void> {
   scene('1. An agent asks a question');
@@ -39,7 +30,7 @@ async function routing(api: Rest): Promise<void> {
   const { id } = await api.post('/rooms', DESK);
   await api.post(`/rooms/${id}/messages`, { text: 'Can I get a refund for A-1004?', by: 'cus_1' });
   let after = 0;
-  await until('the discussion to end', async () => {
+  await until(async () => {
     const { items } = await api.get(`/rooms/${id}/events?after=${after}&wait=30`);
     for (const { seq, kind, actor, payload } of items) {
       after = seq;
@@ -57,9 +48,9 @@ async function slowReply(api: Rest, frames: string[]): Promise<void> {
   const slot = { channel: 'terminal', stream_id: 'demo', request_id: 'r1', reply_to: 'cus_1' };
   const { id } = await api.post('/streams', { ...session, ...slot });
   say('The agent is busy, so Parley refreshes the bubble before the chat platform can drop it.');
-  await until('two refreshes', () => frames.length >= 2);
+  await until(() => frames.length >= 2);
   await api.post(`/streams/${id}/progress`, { text: 'Asking the warehouse…' });
-  await until('the progress to show', () => frames.some((frame) => frame.includes('warehouse')));
+  await until(() => frames.some((frame) => frame.includes('warehouse')));
   await api.post(`/streams/${id}/finish`, { text: 'Your bookshelf leaves the warehouse tomorrow.' });
   const { status, via, refreshes } = await api.get(`/streams/${id}?wait=60`);
   assert.equal(status, 'delivered');
@@ -68,10 +59,10 @@ async function slowReply(api: Rest, frames: string[]): Promise<void> {
 
 async function killedRefund(desk: Desk, restart: () => Promise<Desk>, shop: Shop): Promise<Desk> {
   scene('4. A refund survives kill -9');
-  const { id, prompt } = await desk.api.post('/actions', { ...session, ...refundOf('A-1001') });
+  const { id, prompt } = await desk.api.propose({ ...session, ...refundOf('A-1001') });
   say(`The customer sees: "${prompt}" and confirms.`);
   await desk.api.post(`/actions/${id}/confirm`, { by: 'cus_1' });
-  await until('the shop to commit', () => shop.ledger().length > 0);
+  await until(() => shop.ledger().length > 0);
   await desk.end('SIGKILL');
   say(
     `The shop has committed, but has not yet answered. kill -9 ${desk.pid}: the worker, the API and Temporal are gone.`,

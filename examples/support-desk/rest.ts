@@ -9,13 +9,17 @@ export function restClient(url: string) {
     if (!response.ok) throw new Error(`${path} answered ${response.status}: ${body.detail ?? body.code}`);
     return body;
   }
-  return {
-    get: (path: string) => call(path),
-    post: (path: string, body: object, key?: string) => {
-      const headers = { 'content-type': 'application/json', ...(key && { 'idempotency-key': key }) };
-      return call(path, { method: 'POST', headers, body: JSON.stringify(body) });
-    },
-  };
+  const get = (path: string) => call(path);
+  function post(path: string, body: object, key?: string): Promise<Reply> {
+    const headers = { 'content-type': 'application/json', ...(key && { 'idempotency-key': key }) };
+    return call(path, { method: 'POST', headers, body: JSON.stringify(body) });
+  }
+  /** A proposal whose preview is slow comes back `preparing`, with no prompt yet. */
+  async function propose(body: object): Promise<Reply> {
+    const action = await post('/actions', body);
+    return action.status === 'preparing' ? get(`/actions/${action.id}?wait=60`) : action;
+  }
+  return { get, post, propose };
 }
 
 export type Rest = ReturnType<typeof restClient>;

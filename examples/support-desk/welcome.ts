@@ -12,7 +12,7 @@ export async function welcome(url: string, shopFile: string): Promise<void> {
   const [question, room, action] = await Promise.all([
     api.post('/clarifications', { ...session, ...QUESTION, timeout_s: 24 * 3600 }),
     api.post('/rooms', DESK, `desk of ${AGENT_KIND}`),
-    order && api.post('/actions', { ...session, ...refundOf(order) }),
+    order && api.propose({ ...session, ...refundOf(order) }),
   ]);
   const post = (path: string, body: object): string =>
     `curl '${url}/v1${path}' -H 'content-type: application/json' -d '${JSON.stringify(body)}'`;

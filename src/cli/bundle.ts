@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { mkdir, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { extname, join } from 'node:path';
 import type { DataConverter } from '@temporalio/common';
 import { bundleWorkflowCode, DefaultLogger, type WorkflowBundleOption } from '@temporalio/worker';
-import { cacheDirectory } from './cache';
+import { cacheDirectory, pruneCache } from './cache';
 
 /*
  * Bundling the workflows takes seconds. A bundle is therefore kept under a hash of all that goes into it, the SDK's
@@ -14,8 +14,6 @@ import { cacheDirectory } from './cache';
 const CODE = join(__dirname, '..');
 /** Where the build leaves the bundle for the SDK version that it was made with. */
 export const PREBUILT = join(__dirname, 'bundles');
-/** A bundle is a few megabytes and quick to make again, so old ones are not kept for long. */
-const KEEP_MS = 7 * 86_400_000;
 
 export async function workflowBundle(converter: DataConverter = {}): Promise<WorkflowBundleOption> {
   const { payloadConverterPath, failureConverterPath } = converter;
@@ -35,18 +33,11 @@ export async function cachedBundle(folder = join(cacheDirectory(), 'bundles')): 
   const file = join(folder, bundleName());
   if (existsSync(file)) return file;
   await mkdir(folder, { recursive: true });
-  await prune(folder);
+  await pruneCache(folder);
   const draft = `${file}.${process.pid}`;
   await writeFile(draft, (await bundle()).code);
   await rename(draft, file);
   return file;
-}
-
-async function prune(folder: string): Promise<void> {
-  for (const name of await readdir(folder)) {
-    const file = await stat(join(folder, name)).catch(() => undefined);
-    if (file && Date.now() - file.mtimeMs > KEEP_MS) await rm(join(folder, name), { force: true });
-  }
 }
 
 async function bundle(converter: DataConverter = {}): Promise<{ code: string }> {

@@ -3,18 +3,10 @@ import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { parley } from '../support/processes';
 
 export { restClient } from '../../examples/support-desk/rest';
-
-export async function until(holds) {
-  const deadline = Date.now() + 45_000;
-  while (!(await holds())) {
-    if (Date.now() > deadline) throw new Error(`Still false: ${holds}`);
-    await sleep(25);
-  }
-}
+export { until } from '../../examples/support-desk/until';
 
 /** Runs a command that must fail, and gives the one line it prints. */
 export async function refusal(args, options) {

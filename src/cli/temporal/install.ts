@@ -3,6 +3,7 @@ import { createWriteStream } from 'node:fs';
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { pruneCache } from '../cache';
 import { reasonOf } from '../errors';
 
 export type Progress = (line: string) => void;
@@ -13,6 +14,8 @@ export interface Installer {
   fetch(folder: string, name: string, progress: Progress): Promise<string>;
 }
 
+/** Begins the name of an install's working folder, which one that was killed leaves behind. */
+const SCRATCH = 'install-';
 /** Often enough to show that a slow install is alive, and seldom enough for a CI log. */
 const PROGRESS_EVERY_MS = 3_000;
 /** A slow download may take as long as it needs. Only a silent one is given up. */
@@ -23,7 +26,8 @@ const COMMAND_TIMEOUT_MS = 15 * 60_000;
 /** The program appears at `target` whole and proven to run, or not at all, so that installs may race or be killed. */
 export async function install(installer: Installer, target: string, progress: Progress): Promise<void> {
   await mkdir(dirname(target), { recursive: true });
-  const folder = await mkdtemp(join(dirname(target), 'install-'));
+  await pruneCache(dirname(target), SCRATCH);
+  const folder = await mkdtemp(join(dirname(target), SCRATCH));
   try {
     const program = await installer.fetch(folder, basename(target), progress);
     await run(program, ['--version']);
