@@ -1,0 +1,137 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http2';
+import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import { freePort } from '../../src/cli/ports';
+import { folderWith, parley, startApi, startWorker } from '../support/processes';
+import { ANSWER, deskConfig, effectsIn, PAYMENT, QUESTION, refusal, restClient, until } from './support';
+
+let connection;
+beforeAll(async () => (connection = await Connection.connect({ address: process.env.PARLEY_TEST_TEMPORAL })));
+afterAll(() => connection.close());
+
+const ownQueue = () => ['--task-queue', randomUUID()];
+const startBoth = (options, queue = ownQueue()) => Promise.all([startWorker(queue, options), startApi(queue, options)]);
+
+/** Lends the address of a gRPC server that refuses every call with `status`, and the headers that it was sent. */
+async function withRefusingServer(status, use) {
+  const calls = [];
+  const server = createServer().listen(0, '127.0.0.1');
+  server.on('stream', (stream, headers) => {
+    calls.push(headers);
+    stream.on('error', () => {}).resume();
+    stream.respond({ ':status': 200, 'content-type': 'application/grpc', 'grpc-status': status }, { endStream: true });
+  });
+  await once(server, 'listening');
+  await use(`127.0.0.1:${server.address().port}`, calls).finally(() => server.close());
+}
+
+test('a new namespace is refused until setup has run, which may be repeated', async () => {
+  const namespace = `fresh-${randomUUID()}`;
+  await connection.workflowService.registerNamespace({
+    namespace,
+    workflowExecutionRetentionPeriod: { seconds: 86_400 },
+  });
+  await until(() => connection.operatorService.listSearchAttributes({ namespace }).catch(() => false));
+  const options = { cwd: folderWith(), env: { TEMPORAL_NAMESPACE: namespace, PARLEY_DATABASE_URL: 'file:rooms.db' } };
+  for (const line of await Promise.all([refusal(['worker'], options), refusal(['api', '--port', '0'], options)])) {
+    expect(line).toMatch(/ParleyStatus and ParleySession.*parley setup/);
+  }
+  expect((await parley(['setup'], options).exited).stdout).toMatch(/are now registered[^]*database is up to date/);
+  expect((await parley(['setup'], options).exited).stdout).toMatch(/already registered[^]*database is up to date/);
+  const worker = await startWorker([], options);
+  await worker.printed(/"level":"warn".*(retention|closed workflows)/i);
+  expect(await worker.stop()).toMatchObject({ code: 0 });
+});
+
+test('SIGTERM lets an execution finish, and both processes log JSON and exit 0', async () => {
+  const options = { cwd: folderWith({ 'parley.config.ts': deskConfig() }) };
+  const queue = ownQueue();
+  const [worker, server] = await startBoth(options, queue);
+  const api = restClient(server.url);
+  const { id } = await api.propose({ ...PAYMENT, arguments: { once: randomUUID() } });
+  await api.post(`/actions/${id}/confirm`, { by: 'c' });
+  await until(() => effectsIn(options.cwd).includes('paying'));
+
+  void worker.stop();
+  await worker.printed(/Draining/);
+  writeFileSync(join(options.cwd, 'go'), '');
+  await worker.exited;
+  await startWorker(queue, options);
+  expect(await api.get(`/actions/${id}?wait=50`)).toMatchObject({ status: 'succeeded' });
+  expect(effectsIn(options.cwd)).toEqual(['paying', 'paid']);
+
+  for (const { code, stdout, stderr } of [await worker.exited, await server.stop()]) {
+    expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+    for (const line of stdout.trim().split('\n')) expect(JSON.parse(line)).toHaveProperty('level');
+  }
+});
+
+test('the worker and the API both use the codecs and the payload converter of the configuration', async () => {
+  const dataConverter = `dataConverter: {
+    payloadConverterPath: './converter.js',
+    payloadCodecs: [{
+      encode: async (all) => all.map((one) => ({ ...one, data: one.data?.map((byte) => byte ^ 255) })),
+      decode: async (all) => all.map((one) => ({ ...one, data: one.data?.map((byte) => byte ^ 255) })),
+    }],
+  }`;
+  const converter = `
+    const { defaultPayloadConverter: plain } = require(${JSON.stringify(require.resolve('@temporalio/common'))});
+    exports.payloadConverter = {
+      toPayload: (value) => plain.toPayload({ boxed: value }),
+      fromPayload: (payload) => plain.fromPayload(payload).boxed,
+    };`;
+  const folder = folderWith({ 'parley.config.ts': deskConfig(dataConverter), 'converter.js': converter });
+  const [, server] = await startBoth({ cwd: folderWith() }, [...ownQueue(), '--config', folder]);
+  const api = restClient(server.url);
+  const { id, workflow_id } = await api.post('/clarifications', { ...QUESTION, session_id: randomUUID() });
+  await api.post(`/clarifications/${id}/answer`, ANSWER);
+  expect(await api.get(`/clarifications/${id}?wait=50`)).toMatchObject({ status: 'answered' });
+
+  const { events } = await new Client({ connection }).workflow.getHandle(workflow_id).fetchHistory();
+  const [{ data }] = events[0].workflowExecutionStartedEventAttributes.input.payloads;
+  expect(JSON.parse(Buffer.from(data.map((byte) => byte ^ 255)).toString()).boxed.questions).toHaveLength(1);
+});
+
+test('with Temporal away, worker and setup fail in one line, and the API starts but is not ready', async () => {
+  const options = { cwd: folderWith(), env: { TEMPORAL_ADDRESS: `127.0.0.1:${await freePort()}` } };
+  for (const line of await Promise.all([refusal(['worker'], options), refusal(['setup'], options)])) {
+    expect(line).toContain(`Cannot reach Temporal at ${options.env.TEMPORAL_ADDRESS}`);
+  }
+  const { url } = await startApi([], options);
+  expect([(await fetch(`${url}/healthz`)).status, (await fetch(`${url}/readyz`)).status]).toEqual([200, 503]);
+});
+
+test('a profile names the cluster, and where setup may not register it prints what to run', () =>
+  withRefusingServer(7, async (address, calls) => {
+    const profile = `[profile.cloud]\naddress = "${address}"\nnamespace = "shop.a1b2"\napi_key = "k3y"\ntls.disabled = true`;
+    const cwd = folderWith({ 'temporal.toml': profile });
+    const env = { TEMPORAL_ADDRESS: undefined, TEMPORAL_CONFIG_FILE: 'temporal.toml', TEMPORAL_PROFILE: 'cloud' };
+    const { code, stdout } = await parley(['setup'], { cwd, env }).exited;
+    expect(code).toBe(0);
+    expect(stdout).toContain('add --namespace shop.a1b2 --search-attribute ParleyStatus=Keyword');
+    expect(stdout).not.toContain('k3y');
+    expect(calls[0].authorization).toBe('Bearer k3y');
+  }));
+
+test('refused credentials are one line', () =>
+  withRefusingServer(16, async (TEMPORAL_ADDRESS) => {
+    expect(await refusal(['worker'], { cwd: folderWith(), env: { TEMPORAL_ADDRESS } })).toMatch(/TEMPORAL_API_KEY/);
+  }));
+
+test.each([
+  [['setup'], { TEMPORAL_NAMESPACE: 'nowhere' }, /no namespace nowhere/],
+  [['setup'], { TEMPORAL_PROFILE: 'nowhere' }, /Cannot read Temporal's settings.*nowhere/],
+  [['worker', '--channel', 'nowhere'], {}, /nowhere/],
+])('parley %j with %j is refused in one line', async (args, env, reason) => {
+  expect(await refusal(args, { cwd: folderWith(), env })).toMatch(reason);
+});
+
+test('a database that is away fails setup without showing its password', async () => {
+  const env = { PARLEY_DATABASE_URL: `postgres://parley:hunter2@127.0.0.1:${await freePort()}/rooms` };
+  const { code, stdout, stderr } = await parley(['setup'], { cwd: folderWith(), env }).exited;
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/^parley: Cannot migrate the database.*ECONNREFUSED.*\n$/)]);
+  expect(stdout + stderr).not.toContain('hunter2');
+});
