@@ -33,8 +33,8 @@ function explainTurn({ discussion, turn }: OpenTurn): string[] {
   if (status.is !== 'deferred') return [`${line}: ${status.is === 'running' ? 'running' : 'about to be tried again'}`];
   return [
     `${line}: **deferred**, and discarded at ${timestamp(status.discardAt)}`,
-    `  ${signalHint('To try it again', 'retry', { task_id })}`,
-    `  ${signalHint('To give it up', 'discard', { task_id })}`,
+    signalHint('To try that turn again', 'retry', { task_id }),
+    signalHint('To give that turn up', 'discard', { task_id }),
   ];
 }
 
