@@ -14,6 +14,9 @@ export const CHILD = path.join(DIST, 'agent/main.js');
 const root = realpathSync(mkdtempSync(path.join(tmpdir(), 'parley-agents-')));
 afterAll(() => rmSync(root, { recursive: true, force: true }));
 
+// Children must not load the hooks of whoever runs the tests.
+process.env.PARLEY_HOME = root;
+
 /** A new directory holding `files`. An object is written as JSON. */
 export function directory(files: Record<string, string | object> = {}) {
   const dir = mkdtempSync(path.join(root, 'dir-'));
