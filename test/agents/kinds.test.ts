@@ -1,14 +1,8 @@
 import { runAgent } from '../../src/activities/agents';
 import { agentSchema } from '../../src/config/agents';
 import { startHost, withHost } from '../support/host';
+import { context } from './support';
 
-const context = (more = {}) => ({
-  taskId: 't',
-  sessionId: 's',
-  prompt: 'Go',
-  signal: new AbortController().signal,
-  ...more,
-});
 const never = () => new Promise<string>(() => {});
 const failure = (kind: string, message = '') => ({
   kind: 'failed',

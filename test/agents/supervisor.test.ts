@@ -4,17 +4,10 @@ import { text } from 'node:stream/consumers';
 import { runAgent } from '../../src/activities/agents';
 import { groupsStopped } from '../../src/activities/agents/group';
 import { withModel } from '../support/model';
-import { allEnd, directory, DIST, linesOf, until } from './support';
+import { allEnd, context, directory, DIST, linesOf, until } from './support';
 
 afterAll(groupsStopped);
 
-const context = (more = {}) => ({
-  taskId: 't',
-  sessionId: 's',
-  prompt: 'Go',
-  signal: new AbortController().signal,
-  ...more,
-});
 const line = (message: object) => `echo '${JSON.stringify({ jsonrpc: '2.0', id: 1, ...message })}'`;
 const ANSWER = line({ result: { text: 'Done' } });
 const DONE = { kind: 'text', text: 'Done' };

@@ -51,6 +51,14 @@ export function allEnd(pids: (string | number)[]) {
   return until(() => !pids.some(isRunning), 5000);
 }
 
+export const context = (more = {}) => ({
+  taskId: 't',
+  sessionId: 's',
+  prompt: 'Go',
+  signal: new AbortController().signal,
+  ...more,
+});
+
 export const request = (params: object, id: unknown = 1) =>
   `${JSON.stringify({ jsonrpc: '2.0', id, method: 'subagent/run', params })}\n`;
 
