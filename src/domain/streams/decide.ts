@@ -1,0 +1,119 @@
+import { accept, refuse, type CommandOf } from '../shared/commands';
+import { notActive } from '../shared/errors';
+import type { Input, Step, Task } from '../shared/flow';
+import type { EarlierRuns, FrameOutcome, FrameTask } from './frames';
+import { afterFrame, afterReset, detach } from './outcomes';
+import type { streamCommands } from './requests';
+import { onAlarm, tickAfter } from './schedule';
+import type { ChannelSettings } from './settings';
+import { isConfigured, isFinal, replyDeadline, withReply, type Stream, type StreamState } from './state';
+import { viewStream } from './view';
+
+export type StreamTask =
+  | FrameTask
+  | (Task & { kind: 'settings'; channel: string })
+  | (Task & { kind: 'agent'; agent: string; prompt: string; sessionId: string });
+
+export type StreamReport =
+  /** Null if the worker has no such channel. */
+  | { kind: 'settings'; channel: ChannelSettings | null }
+  | { kind: 'frame'; outcome: FrameOutcome }
+  /** The frame in flight belongs to a run made by Reset. */
+  | { kind: 'reset'; earlier: EarlierRuns }
+  /** Null if the agent failed. */
+  | { kind: 'agent'; text: string | null };
+
+export interface StreamTypes {
+  state: StreamState;
+  resource: Stream;
+  commands: typeof streamCommands;
+  task: StreamTask;
+  report: StreamReport;
+}
+
+type StreamCommand = CommandOf<typeof streamCommands>;
+
+export function configure(state: StreamState, channel: ChannelSettings | null): StreamState {
+  if (!channel) return { ...state, status: 'failed', reason: 'No such channel is configured on the worker.' };
+  // In an owned slot nothing shows until the first frame, so that one is due at once.
+  return { ...state, channel, nextTickAt: channel.owned ? 0 : tickAfter({ ...state, channel }, state.createdAt) };
+}
+
+/** Why a command comes too late, if it does. */
+function tooLate(state: StreamState, { name, at }: StreamCommand): string | undefined {
+  if (isFinal(state.status)) return `The stream has ended as ${state.status}.`;
+  if (name === 'detach') return state.status === 'detached' ? 'The stream is already detached.' : undefined;
+  if (state.stopping) return name === 'stop' ? undefined : 'The stream is being stopped.';
+  if (state.reply?.kind === 'answer') return 'The stream already has its answer.';
+  const late = state.reply !== null || at >= replyDeadline(state, state.createdAt);
+  return late ? 'No answer came within reply_timeout_s, so the stream ends with an apology.' : undefined;
+}
+
+function isRepeat({ status, reply }: StreamState, command: StreamCommand): boolean {
+  if (command.name === 'stop') return status === 'stopped';
+  return command.name === 'finish' && reply?.kind === 'answer' && reply.text === command.body.text;
+}
+
+function onCommand(state: StreamState, command: StreamCommand, now: number): Step<StreamState> {
+  const verdicts = [accept(command)];
+  if (isRepeat(state, command)) return { state, verdicts };
+  const late = tooLate(state, command);
+  if (late) return { state, verdicts: [refuse(command, notActive(late))] };
+
+  switch (command.name) {
+    case 'progress':
+      if (command.body.text === state.progress) return { state, verdicts };
+      return { state: { ...state, progress: command.body.text, progressIsNew: true }, verdicts };
+    case 'finish':
+      return { state: withReply(state, 'answer', command.body.text, now), verdicts };
+    case 'stop':
+      return { state: { ...state, stopping: [...(state.stopping ?? []), { id: command.id, at: command.at }] } };
+    case 'detach':
+      return { state: detach(state), verdicts };
+  }
+}
+
+function onInput(state: StreamState, input: Input<StreamTypes>, now: number): Step<StreamState> {
+  if (input.kind === 'command') return onCommand(state, input, now);
+  if (isFinal(state.status)) return { state };
+  if (input.kind === 'interrupt') return { state: { ...state, stopping: state.stopping ?? [] } };
+  if (input.kind === 'settings') return { state: configure(state, input.channel) };
+  if (!isConfigured(state)) return { state };
+
+  switch (input.kind) {
+    case 'frame':
+      return { state: afterFrame(state, input.outcome, now) };
+    case 'reset':
+      return { state: afterReset(state, input.earlier) };
+    case 'agent':
+      if (state.reply || state.stopping) return { state };
+      return { state: withReply(state, 'answer', input.text ?? state.channel.apologyText, now) };
+    case 'alarm': {
+      if (state.inbound?.kind !== 'host') return { state: onAlarm(state, now) };
+      const { text, sender, message } = state.inbound;
+      const data = { channel: state.request.channel, text, sender, message, stream: viewStream(state) };
+      return { state: { ...state, inbound: null }, events: [{ type: 'channel.message', key: '1', data }] };
+    }
+  }
+}
+
+/** Ends a stream that was told to stop, as soon as it has nothing in flight and owes no `invalidate`. */
+function stopIfQuiet(step: Step<StreamState>): Step<StreamState> {
+  const { state } = step;
+  const ended = isFinal(state.status);
+  if (!state.stopping || (!ended && (state.frame || state.slot === 'forgetting'))) return step;
+  const status = ended ? state.status : state.reply?.doubted ? 'unknown_delivery' : 'stopped';
+  const verdicts = state.stopping.map((stop) =>
+    status === 'stopped' ? accept(stop) : refuse(stop, notActive(`The stream has ended as ${status}.`)),
+  );
+  const reason = !ended && state.reply ? 'It was cancelled before all of its reply was sent.' : state.reason;
+  return {
+    ...step,
+    state: { ...state, status, reason, stopping: null },
+    verdicts: [...(step.verdicts ?? []), ...verdicts],
+  };
+}
+
+export function decide(state: StreamState, input: Input<StreamTypes>, now: number): Step<StreamState> {
+  return stopIfQuiet(onInput(state, input, now));
+}

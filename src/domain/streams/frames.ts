@@ -1,0 +1,80 @@
+import type { Task } from '../shared/flow';
+import { cutToBytes } from '../shared/text';
+import type { Configured, Frame, Reply } from './state';
+
+/** One call of a channel's hook, with all that its worker needs. */
+export interface FrameCall extends Pick<Frame, 'purpose' | 'hook' | 'startBy'> {
+  channel: string;
+  streamId: string;
+  requestId: string;
+  replyTo: string;
+  idempotencyKey: string;
+  text: string;
+  timeoutS: number;
+  openedAt: number;
+  /** Whether `replyTo` is known to be a group. */
+  group: boolean;
+}
+
+export type FrameOutcome =
+  /** The hook was called, and ended at `at`. A `message` is the hook's own, and safe to show. */
+  | { kind: 'done' | 'refused' | 'retryable_failed' | 'unknown_outcome'; at: number; message?: string }
+  /** The hook was not called: no worker that can reach the channel took the frame up in time. */
+  | { kind: 'unreached' }
+  /** Nothing was sent, because the owner can no longer vouch for the slot. */
+  | { kind: 'severed' }
+  /** Its worker went silent, so the hook may have been called. */
+  | { kind: 'lost' };
+
+/** What the runs before an operator's Reset had set in motion. */
+export interface EarlierRuns {
+  /** The run that the Reset made. */
+  runId: string;
+  closed: boolean;
+  replied: boolean;
+}
+
+export interface FrameTask extends Task {
+  kind: 'frame';
+  call: FrameCall;
+  owned: boolean;
+  checkedRunId: string | null;
+}
+
+function fitted({ channel }: Configured, text: string): string {
+  return channel.frameBytes === undefined ? text : cutToBytes(text, channel.frameBytes);
+}
+
+/** As much of what remains of the reply as one frame holds. */
+export function nextPart(state: Configured, reply: Reply): string {
+  return fitted(state, reply.text.slice(reply.sent));
+}
+
+function contentOf(state: Configured, frame: Frame): { text: string; name: string } {
+  const { channel, progress, reply } = state;
+  if (frame.purpose === 'reply' && reply) return { text: nextPart(state, reply), name: `${frame.hook}-${reply.sent}` };
+  if (frame.purpose === 'close') return { text: fitted(state, channel.ceilingText), name: 'close' };
+  if (frame.purpose === 'invalidate') return { text: '', name: 'invalidate' };
+  const text = fitted(state, progress.trim() === '' ? channel.placeholder : progress);
+  return { text, name: `refresh-${state.frames}-${frame.startedAt}` };
+}
+
+export function frameTask(state: Configured, frame: Frame): FrameTask {
+  const { request, channel, checkedRunId } = state;
+  const { text, name } = contentOf(state, frame);
+  const call = {
+    purpose: frame.purpose,
+    hook: frame.hook,
+    startBy: frame.startBy,
+    channel: request.channel,
+    streamId: request.stream_id,
+    requestId: request.request_id,
+    replyTo: request.reply_to,
+    idempotencyKey: `${state.key}-${name}`,
+    text,
+    timeoutS: channel.timeoutS,
+    openedAt: state.createdAt,
+    group: state.group,
+  };
+  return { kind: 'frame', key: `frame-${state.frames}`, call, owned: channel.owned, checkedRunId };
+}

@@ -1,0 +1,114 @@
+import { oneLine } from '../shared/text';
+import { after, backoffS } from '../shared/time';
+import { nextPart, type EarlierRuns, type FrameOutcome } from './frames';
+import type { Configured, Frame, Reply, StreamState } from './state';
+
+/* What follows from how a frame ended. */
+
+/** Faster than anyone reads, and slow enough for a platform's rate limit. */
+const PROGRESS_GAP_S = 0.5;
+const RETRY = { firstS: 0.5, mostS: 60 };
+/** A worker that lacks the channel says so at once, which must not make a tight loop. */
+const UNREACHED_GAP_S = 1;
+
+/** Ends the refreshes. An owned slot is closed if it can be, since no host is there to do that. */
+export function detach<S extends StreamState>(state: S): S {
+  if (state.slot !== 'open') return { ...state, status: 'detached' };
+  return { ...state, status: 'detached', slot: state.channel?.owned ? 'closing' : 'gone' };
+}
+
+function withoutSlot(state: Configured): Configured {
+  return { ...state, status: 'detached', slot: 'gone' };
+}
+
+/** Ends the stream once no more of its reply will be sent. `fault` says why, if some of it is left. */
+function conclude(state: Configured, reply: Reply, fault?: string): Configured {
+  const rest = reply.sent > 0 ? 'The rest was not sent' : 'It was not sent';
+  const notes = [reply.doubted && 'It may or may not have been shown.', fault && `${rest}: ${fault}`].filter(Boolean);
+  if (reply.kind === 'apology') {
+    const reason = ['No answer came in time, so an apology was due.', ...notes].join(' ');
+    return { ...state, reply, status: 'abandoned', reason };
+  }
+  const status = reply.doubted ? 'unknown_delivery' : fault ? 'failed' : 'delivered';
+  return { ...state, reply, status, reason: notes.join(' ') || null };
+}
+
+function afterRefresh(state: Configured, frame: Frame, outcome: FrameOutcome, now: number): Configured {
+  if (!('at' in outcome)) return state;
+  if (outcome.kind === 'refused') return withoutSlot(state);
+  // A report can be decided long after its frame ended, when the workers were down in between.
+  const triedAt = Math.max(frame.startedAt, Math.min(outcome.at, now));
+  if (outcome.kind !== 'done') return { ...state, triedAt };
+  const unbroken = frame.startedAt <= after(state.shownAt, state.channel.idleS);
+  return { ...state, triedAt, shownAt: unbroken ? triedAt : state.shownAt, refreshes: state.refreshes + 1 };
+}
+
+function afterClose(state: Configured, outcome: FrameOutcome): Configured {
+  const tryLater = outcome.kind === 'retryable_failed' && state.channel.owned && !state.reply;
+  if (outcome.kind === 'unreached' || tryLater) return { ...state, status: 'detached', slot: 'left' };
+  return state.channel.invalidates ? { ...state, slot: 'forgetting' } : withoutSlot(state);
+}
+
+function afterPart(state: Configured, reply: Reply, frame: Frame, outcome: FrameOutcome, now: number): Configured {
+  if (outcome.kind === 'unreached' || outcome.kind === 'severed') return state;
+  const said = 'message' in outcome && outcome.message ? ` (${oneLine(outcome.message, 300)})` : '';
+  if (outcome.kind === 'refused') {
+    return frame.hook === 'finish' ? withoutSlot(state) : conclude(state, reply, `the channel refused it${said}.`);
+  }
+  if (outcome.kind === 'retryable_failed') {
+    const failures = reply.failures + 1;
+    if (failures >= state.channel.maxAttempts) return conclude(state, reply, `every try failed${said}.`);
+    return {
+      ...state,
+      reply: { ...reply, failures },
+      retryAt: after(now, backoffS(failures, RETRY.firstS, RETRY.mostS)),
+    };
+  }
+  // A part whose fate is unknown counts as gone: it is never sent again.
+  const sent = reply.sent + nextPart(state, reply).length;
+  const rest = { ...reply, sent, failures: 0, doubted: reply.doubted || outcome.kind !== 'done' };
+  const via = state.via ?? (frame.hook === 'finish' ? 'stream' : 'message');
+  const next: Configured = { ...state, slot: 'gone', via, reply: rest };
+  return sent < reply.text.length ? next : conclude(next, rest);
+}
+
+export function afterFrame(before: Configured, outcome: FrameOutcome, now: number): Configured {
+  const { frame, reply } = before;
+  if (!frame) return before;
+  let state: Configured = { ...before, frame: null };
+
+  if (outcome.kind === 'severed') state = detach(state);
+  if (outcome.kind === 'unreached') {
+    if (reply && now >= reply.giveUpAt) return conclude(state, reply, 'no worker for the channel took it up in time.');
+    state = { ...state, retryAt: after(frame.startedAt, UNREACHED_GAP_S) };
+  }
+  switch (frame.purpose) {
+    case 'refresh':
+      return afterRefresh(
+        frame.progress ? { ...state, progressAt: after(now, PROGRESS_GAP_S) } : state,
+        frame,
+        outcome,
+        now,
+      );
+    case 'close':
+      return afterClose(state, outcome);
+    case 'invalidate':
+      return withoutSlot(state);
+    case 'reply':
+      return reply ? afterPart(state, reply, frame, outcome, now) : state;
+  }
+}
+
+/** A run made by Reset goes on from wherever the runs before it had really got to. */
+export function afterReset(before: Configured, earlier: EarlierRuns): Configured {
+  const state: Configured = { ...before, frame: null, checkedRunId: earlier.runId };
+  if (earlier.replied) {
+    const status = state.reply?.kind === 'apology' ? 'abandoned' : 'unknown_delivery';
+    return {
+      ...state,
+      status,
+      reason: 'The workflow was reset after its reply had been started, so it was not sent again.',
+    };
+  }
+  return earlier.closed ? withoutSlot(state) : state;
+}

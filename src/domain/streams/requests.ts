@@ -1,0 +1,25 @@
+import { identifier, object, optional, seconds, text, type Infer } from '../shared/shape';
+import { KIB } from '../shared/text';
+import { DAY_S } from '../shared/time';
+
+export const DEFAULT_REPLY_TIMEOUT_S = 3600;
+const MAX_REPLY_TIMEOUT_S = 30 * DAY_S;
+
+export const openBody = object({
+  channel: identifier,
+  stream_id: identifier,
+  request_id: identifier,
+  reply_to: identifier,
+  session_id: optional(identifier),
+  reply_timeout_s: optional(seconds(MAX_REPLY_TIMEOUT_S)),
+});
+
+export const streamCommands = {
+  progress: object({ text: text({ maxBytes: 20 * KIB, blank: true }) }),
+  finish: object({ text: text({ maxBytes: 256 * KIB, blank: true }) }),
+  stop: object({}),
+  detach: object({}),
+};
+
+export type OpenStreamBody = Infer<typeof openBody>;
+export type StreamTextBody = Infer<typeof streamCommands.finish>;

@@ -1,0 +1,69 @@
+import type { Alarm } from '../shared/flow';
+import { after } from '../shared/time';
+import { replyDeadline, withReply, type Configured, type Frame } from './state';
+
+/* When the next frame is due, and what it is. */
+
+/** How long a frame may wait for a worker while a command may be waiting behind it. */
+export const PICKUP_S = 5;
+/** Once there is a reply nothing else can come, so its frames wait longer and an outage adds less history. */
+const REPLY_PICKUP_S = 15;
+/** A frame gets at least this long, however near the slot's end it starts. */
+const LEAST_PICKUP_S = 1;
+
+function ceilingAt({ createdAt, channel }: Configured): number {
+  return after(createdAt, channel.ceilingS);
+}
+
+/** Ticks are counted from the opening, so that they do not drift. Those that were missed are skipped. */
+export function tickAfter({ createdAt, channel }: Configured, now: number): number {
+  const period = after(0, channel.refreshS);
+  return createdAt + (Math.floor(Math.max(now - createdAt, 0) / period) + 1) * period;
+}
+
+/**
+ * The last moment at which the slot counts as alive. Refreshes go on for as long as they reach the hook, but a reply
+ * is trusted only to a slot whose refreshes were confirmed: a platform may acknowledge a frame that nobody will see.
+ */
+function aliveUntil(state: Configured): number {
+  return Math.min(after(state.reply ? state.shownAt : state.triedAt, state.channel.idleS), ceilingAt(state) - 1);
+}
+
+export function nextAlarm(state: Configured): Alarm | undefined {
+  // A frame's own timeouts bound it, so no timer is needed beside it.
+  if (state.frame) return undefined;
+  if (state.reply || state.slot === 'closing' || state.slot === 'forgetting') {
+    return { at: state.retryAt, label: 'Try the channel again' };
+  }
+  const alarms = [{ at: replyDeadline(state, state.createdAt), label: 'Apologise if there is no answer' }];
+  if (state.slot === 'open') {
+    alarms.push({ at: ceilingAt(state), label: 'Close the slot' }, { at: state.nextTickAt, label: 'Refresh the slot' });
+    if (state.progressIsNew) alarms.push({ at: state.progressAt, label: 'Show new progress' });
+  }
+  return alarms.reduce((first, alarm) => (alarm.at < first.at ? alarm : first));
+}
+
+function start(state: Configured, purpose: Frame['purpose'], hook: Frame['hook'], now: number): Configured {
+  const patient = state.reply !== null && state.slot !== 'open';
+  const wanted = state.slot === 'open' ? aliveUntil(state) : (state.reply?.giveUpAt ?? Infinity);
+  const earliest = after(now, patient ? PICKUP_S : LEAST_PICKUP_S);
+  const startBy = Math.max(earliest, Math.min(wanted, after(now, patient ? REPLY_PICKUP_S : PICKUP_S)));
+  const frame = { purpose, hook, startedAt: now, startBy, progress: state.progressIsNew };
+  return { ...state, frame, frames: state.frames + 1, progressIsNew: false };
+}
+
+/** Does what is due. Frames start only here, after every stored command, so none starts behind a `finish` or `stop`. */
+export function onAlarm(state: Configured, now: number): Configured {
+  const alarm = nextAlarm(state);
+  if (!alarm || alarm.at > now) return state;
+
+  if (!state.reply && !state.stopping && now >= replyDeadline(state, state.createdAt)) {
+    state = withReply(state, 'apology', state.channel.apologyText, now);
+  }
+  if (state.slot === 'open' ? now > aliveUntil(state) : state.slot === 'left') state = { ...state, slot: 'closing' };
+
+  if (state.slot === 'closing') return start(state, 'close', 'finish', now);
+  if (state.slot === 'forgetting') return start(state, 'invalidate', 'invalidate', now);
+  if (state.reply) return start(state, 'reply', state.slot === 'open' ? 'finish' : 'send', now);
+  return start({ ...state, nextTickAt: tickAfter(state, now) }, 'refresh', 'refresh', now);
+}
