@@ -68,7 +68,11 @@ export const streamFlow: Flow<StreamTypes> = {
   },
   finished: ({ status }) => isFinal(status),
   view: viewStream,
-  summarise: ({ session_id, channel, stream_id }) => ({ session_id, text: oneLine(`${channel}: ${stream_id}`) }),
+  summarise: ({ session_id, channel, stream_id }) => ({
+    session_id,
+    channel,
+    text: oneLine(`${channel}: ${stream_id}`),
+  }),
   explain: explainStream,
   settled: ({ status }) => isFinal(status),
   interrupted: interruptedStream,

@@ -41,6 +41,11 @@ export interface FrameTask extends Task {
   checkedRunId: string | null;
 }
 
+/** A frame's key is its activity's id, by which a run made by Reset finds what was sent before it. */
+export function purposeOf(key: string): string {
+  return key.replace(/-\d+$/, '');
+}
+
 function fitted({ channel }: Configured, text: string): string {
   return channel.frameBytes === undefined ? text : cutToBytes(text, channel.frameBytes);
 }
@@ -76,5 +81,5 @@ export function frameTask(state: Configured, frame: Frame): FrameTask {
     openedAt: state.createdAt,
     group: state.group,
   };
-  return { kind: 'frame', key: `frame-${state.frames}`, call, owned: channel.owned, checkedRunId };
+  return { kind: 'frame', key: `${frame.purpose}-${state.frames}`, call, owned: channel.owned, checkedRunId };
 }

@@ -1,0 +1,35 @@
+import { activityInfo } from '@temporalio/activity';
+import type { Client } from '@temporalio/client';
+import { eventsOf } from '../../client/shared/history';
+import { quote } from '../../client/shared/visibility';
+import { purposeOf, type EarlierRuns } from '../../domain/streams/frames';
+import { wasReset } from '../shared/reset';
+
+/** True if the calling run was made by a Reset, and has not yet learnt what the runs before it did. */
+export function isUncheckedReset(knownRunIds: string[]): boolean {
+  return knownRunIds.every(wasReset);
+}
+
+/**
+ * Reads which frames the calling workflow's other runs ever scheduled. Each history names the run that it was reset
+ * from and the one that it continued as. The list index adds the runs of earlier Resets, which nothing points to.
+ */
+export async function readEarlierRuns(temporal: Client): Promise<EarlierRuns> {
+  const { workflowId = '', runId = '' } = activityInfo().workflowExecution ?? {};
+  const runIds = new Set([runId]);
+  for await (const run of temporal.workflow.list({ query: `WorkflowId = ${quote(workflowId)}` })) runIds.add(run.runId);
+
+  const purposes = new Set<string>();
+  // A Set's iterator also visits what is added on the way.
+  for (const each of runIds) {
+    for await (const event of eventsOf(temporal, { workflowId, runId: each })) {
+      const linked =
+        event.workflowTaskFailedEventAttributes?.baseRunId ??
+        event.workflowExecutionContinuedAsNewEventAttributes?.newExecutionRunId;
+      if (linked) runIds.add(linked);
+      const activityId = event.activityTaskScheduledEventAttributes?.activityId;
+      if (activityId && each !== runId) purposes.add(purposeOf(activityId));
+    }
+  }
+  return { runId, closed: purposes.has('close'), replied: purposes.has('reply') };
+}
