@@ -3,16 +3,18 @@ import { notActive } from '../shared/errors';
 import type { Input, Step, Task } from '../shared/flow';
 import type { EarlierRuns, FrameOutcome, FrameTask } from './frames';
 import { afterFrame, afterReset, detach } from './outcomes';
-import type { streamCommands } from './requests';
+import type { ChannelMessage, streamCommands } from './requests';
 import { onAlarm, tickAfter } from './schedule';
 import type { ChannelSettings } from './settings';
 import { isConfigured, isFinal, replyDeadline, withReply, type Stream, type StreamState } from './state';
 import { viewStream } from './view';
 
+export type AgentTask = Task & { kind: 'agent'; agent: string; prompt: string; sessionId: string };
+
 export type StreamTask =
   | FrameTask
   | (Task & { kind: 'settings'; channel: string })
-  | (Task & { kind: 'agent'; agent: string; prompt: string; sessionId: string });
+  | AgentTask;
 
 export type StreamReport =
   /** Null if the worker has no such channel. */
@@ -91,7 +93,7 @@ function onInput(state: StreamState, input: Input<StreamTypes>, now: number): St
     case 'alarm': {
       if (state.inbound?.kind !== 'host') return { state: onAlarm(state, now) };
       const { text, sender, message } = state.inbound;
-      const data = { channel: state.request.channel, text, sender, message, stream: viewStream(state) };
+      const data: ChannelMessage = { channel: state.request.channel, text, sender, message, stream: viewStream(state) };
       return { state: { ...state, inbound: null }, events: [{ type: 'channel.message', key: '1', data }] };
     }
   }

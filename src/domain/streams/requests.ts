@@ -1,6 +1,8 @@
+import type { JsonObject } from '../shared/json';
 import { identifier, object, optional, seconds, text, type Infer } from '../shared/shape';
 import { KIB } from '../shared/text';
 import { DAY_S } from '../shared/time';
+import type { Stream } from './state';
 
 export const DEFAULT_REPLY_TIMEOUT_S = 3600;
 const MAX_REPLY_TIMEOUT_S = 30 * DAY_S;
@@ -23,3 +25,15 @@ export const streamCommands = {
 
 export type OpenStreamBody = Infer<typeof openBody>;
 export type StreamTextBody = Infer<typeof streamCommands.finish>;
+
+/** The `data` of a `channel.message` event. The host answers by finishing `stream`. */
+export interface ChannelMessage {
+  channel: string;
+  /** Without a leading mention of the bot. */
+  text: string;
+  /** The platform's id for the person who wrote. */
+  sender: string;
+  /** The message as the platform sent it. */
+  message: JsonObject;
+  stream: Stream;
+}
