@@ -1,9 +1,127 @@
+import type { ParleyConfig } from '../config';
+import { channelSettings } from '../config/channels';
+import { CLAIM_WORKFLOW, RELEASE_SIGNAL, type Claim } from '../domain/shared/claims';
+import { invalid, ParleyError } from '../domain/shared/errors';
+import { lookUp } from '../domain/shared/json';
+import { literal } from '../domain/shared/markdown';
+import { identifier, object, parse } from '../domain/shared/shape';
+import type { StreamTypes } from '../domain/streams/decide';
+import { streamFlow } from '../domain/streams/flow';
+import { openBody, type OpenStreamBody, type StreamTextBody } from '../domain/streams/requests';
+import type { Inbound, StreamSettings } from '../domain/streams/settings';
+import type { Stream, StreamStatus } from '../domain/streams/state';
+import { withStatus, type CallOptions } from './shared/call';
+import { KEY_REUSED } from './shared/commands';
 import type { ClientContext } from './shared/context';
+import { hash } from './shared/hash';
+import type { ListPage, ListQuery } from './shared/list';
+import { Resources } from './shared/resources';
+import { rpc } from './shared/rpc';
+import { IF_STARTED } from './shared/start';
+import { sweep } from './shared/sweep';
 
+/** A client that was given no `channels` leaves it to the worker to know them. */
+function settingsOf({ channels }: ParleyConfig, name: string, inbound?: Inbound): StreamSettings | undefined {
+  const channel = lookUp(channels, name);
+  if (channel) return { channel: channelSettings(channel), inbound };
+  if (channels) throw unknownChannel();
+  return undefined;
+}
+
+export function unknownChannel(): ParleyError {
+  return new ParleyError(invalid([{ path: 'channel', message: 'is not one of the configured channels' }]));
+}
+
+/** A reply slot on a chat platform, kept alive until its answer comes. */
 export class Streams {
-  constructor(readonly context: ClientContext) {}
+  private readonly resources: Resources<StreamTypes>;
+
+  constructor(context: ClientContext) {
+    this.resources = new Resources(context, streamFlow);
+  }
+
+  /** The same `stream_id` on the same channel gives the same stream. */
+  async create(body: OpenStreamBody, { idempotencyKey }: CallOptions = {}): Promise<Stream> {
+    const request = parse(openBody, body);
+    const settings = settingsOf(this.resources.context.config, request.channel);
+    if (idempotencyKey !== undefined) await this.bindKey(idempotencyKey, request);
+    return this.open(request, settings);
+  }
+
+  /** @internal Opens the stream of a message that came on a channel which this process owns. */
+  async receive(body: OpenStreamBody, inbound: Inbound): Promise<Stream> {
+    return this.open(parse(openBody, body), settingsOf(this.resources.context.config, body.channel, inbound));
+  }
+
+  get(id: string, options?: CallOptions): Promise<Stream> {
+    return this.resources.get(id, options);
+  }
+
+  list(query?: ListQuery<StreamStatus>, options?: CallOptions): Promise<ListPage<StreamStatus>> {
+    return this.resources.list(query, options);
+  }
+
+  async progress(id: string, body: StreamTextBody, options?: CallOptions): Promise<Stream> {
+    return (await this.resources.send(id, 'progress', body, options, { repeatable: true })).resource;
+  }
+
+  /** Gives the stream once the answer is accepted. With `waitS`, once its delivery has settled. */
+  async finish(id: string, body: StreamTextBody, options?: CallOptions): Promise<Stream> {
+    const rules = { ends: true, awaits: (stream: Stream) => streamFlow.settled(stream) };
+    return (await this.resources.send(id, 'finish', body, options, rules)).resource;
+  }
+
+  /** Once the stream is `stopped`, no frame is in flight and the slot is the caller's. */
+  async stop(id: string, body: Record<string, never> = {}, options?: CallOptions): Promise<Stream> {
+    return (await this.resources.send(id, 'stop', body, options, { ends: true })).resource;
+  }
+
+  private async open(request: OpenStreamBody, settings: StreamSettings | undefined): Promise<Stream> {
+    const workflowId = this.resources.workflowIdFor('slot', request.channel, request.stream_id);
+    const created = await this.resources.start({ ...this.resources.plan(request, { settings }), workflowId });
+    return created ? withStatus(201, created) : this.resources.get(workflowId);
+  }
+
+  /**
+   * A stream's workflow is named after its slot, so a key is remembered by a claim that is released as it is taken.
+   * Its id stays used for the namespace's retention.
+   */
+  private async bindKey(key: string, request: OpenStreamBody): Promise<void> {
+    const { temporal, taskQueue } = this.resources.context;
+    const workflowId = `claim_${this.resources.workflowIdFor('key', request.session_id ?? null, key)}`;
+    const digest = hash(request);
+    const take = (): Promise<unknown> =>
+      temporal.workflow.signalWithStart(CLAIM_WORKFLOW, {
+        workflowId,
+        taskQueue,
+        args: [{ owner: digest } satisfies Claim],
+        signal: RELEASE_SIGNAL,
+        signalArgs: [digest],
+        workflowIdReusePolicy: 'REJECT_DUPLICATE',
+        memo: { digest },
+        staticSummary: "Parley: a stream's Idempotency-Key",
+      });
+    await rpc(temporal, take, IF_STARTED);
+    const { memo } = await rpc(temporal, () => temporal.workflow.getHandle(workflowId).describe());
+    if (memo?.digest !== digest) throw new ParleyError(KEY_REUSED);
+  }
 }
 
 export class Channels {
-  constructor(readonly context: ClientContext) {}
+  private readonly streams: Resources<StreamTypes>;
+
+  constructor(context: ClientContext) {
+    this.streams = new Resources(context, streamFlow);
+  }
+
+  /** Says that a channel's connection was lost: its open streams stop refreshing, and their answers go by `send`. */
+  async detach(name: string, body: Record<string, never> = {}): Promise<{ detached: string[] }> {
+    const { channel } = parse(object({ channel: identifier }), { channel: name });
+    const { ids, status } = await sweep(this.streams.context, {
+      label: `Detach channel ${literal(channel, 100)}`,
+      where: { channel },
+      targets: [{ resources: this.streams, statuses: ['open'], signal: 'detach', body: parse(object({}), body) }],
+    });
+    return withStatus(status, { detached: ids });
+  }
 }

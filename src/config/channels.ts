@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { isRecord } from '../domain/shared/json';
 import type { ChannelSettings } from '../domain/streams/settings';
+import { byKind } from './by-kind';
 import { durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 
 export interface ChannelContext {
@@ -173,23 +173,21 @@ const wecomSchema = z.strictObject({
   agent: word.optional(),
 });
 
-/** Chosen by the key that marks the kind, so that a mistake is reported against that kind alone. */
-function schemaFor(channel: object): z.ZodType<ChannelOptions> {
+function schemaFor(channel: object): z.ZodType {
   if ('wecom' in channel) return wecomSchema;
   return 'url' in channel ? remoteSchema : functionSchema;
 }
 
-/** One channel. It comes through as it is, so that its hooks keep their `this`. */
-export const channelSchema = z.custom<ChannelDefinition>().superRefine((channel, ctx) => {
-  if (!isRecord(channel)) {
-    ctx.addIssue('must be an object with refresh, finish and send, with url and secret, or with wecom');
-    return;
-  }
-  const issues = schemaFor(channel).safeParse(channel).error?.issues ?? [];
-  for (const issue of issues) ctx.addIssue({ ...issue });
+function idlesLongEnough(channel: ChannelDefinition): boolean {
   const { idleS, refreshS } = channelSettings(channel);
-  if (issues.length === 0 && idleS <= refreshS) {
-    const message = `must be more than refreshS (${refreshS}), or every slot would be taken for dead between refreshes`;
-    ctx.addIssue({ code: 'custom', path: ['idleS'], message });
-  }
+  return idleS > refreshS;
+}
+
+export const channelSchema = byKind<ChannelDefinition>(
+  'must be an object with refresh, finish and send, with url and secret, or with wecom',
+  schemaFor,
+).refine(idlesLongEnough, {
+  path: ['idleS'],
+  error: 'must be more than refreshS, or every slot would be taken for dead between two refreshes',
+  when: ({ issues }) => issues.length === 0,
 });

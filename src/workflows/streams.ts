@@ -1,1 +1,87 @@
-export {};
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
+import { executeChild, isCancellation, log, proxyActivities, workflowInfo } from '@temporalio/workflow';
+import type { StreamActivities } from '../activities/streams';
+import { causeOf } from '../domain/shared/failures';
+import type { StartOptions } from '../domain/shared/record';
+import type { AgentTask, StreamReport, StreamTask } from '../domain/streams/decide';
+import { streamFlow } from '../domain/streams/flow';
+import type { FrameTask } from '../domain/streams/frames';
+import type { OpenStreamBody } from '../domain/streams/requests';
+import { PICKUP_S } from '../domain/streams/schedule';
+import { channelQueue } from '../domain/streams/settings';
+import type { Stream } from '../domain/streams/state';
+import type { Subagent } from '../domain/subagents/resource';
+import { local } from './shared/local';
+import { once } from './shared/once';
+import { runFlow } from './shared/run-flow';
+
+const SUMMARIES = {
+  refresh: 'Refresh the slot',
+  close: 'Close the slot',
+  invalidate: 'Forget the slot',
+  reply: 'Deliver the reply',
+};
+
+async function sendFrame({ key, call, owned, checkedRunId }: FrameTask): Promise<StreamReport> {
+  const { taskQueue, originalExecutionRunId } = workflowInfo();
+  const knownRunIds = [originalExecutionRunId, ...(checkedRunId === null ? [] : [checkedRunId])];
+  const options = {
+    activityId: key,
+    summary: SUMMARIES[call.purpose],
+    taskQueue: owned ? channelQueue(taskQueue, call.channel) : taskQueue,
+    scheduleToStartTimeout: Math.max(call.startBy - Date.now(), 1),
+    // The activity enforces `timeoutS` itself. The rest is for a worker that is slow to begin or to report.
+    startToCloseTimeout: Math.ceil((call.timeoutS + PICKUP_S) * 1000),
+  };
+  const attempt = await once(options, (activities: StreamActivities) => activities.parleyFrame(call, knownRunIds));
+  if (attempt.kind === 'returned' && attempt.value.kind !== 'reset') return { kind: 'frame', outcome: attempt.value };
+
+  // Asked even when no worker answered: after a continue-as-new, nothing would show that there had been a Reset.
+  const earlier = await local<StreamActivities>('Look for a Reset').parleyEarlierRuns(knownRunIds);
+  if (earlier) return { kind: 'reset', earlier };
+  if (attempt.kind === 'lost') log.warn('Lost the worker of a frame', { hook: call.hook, cause: attempt.cause });
+  return { kind: 'frame', outcome: { kind: attempt.kind === 'lost' ? 'lost' : 'unreached' } };
+}
+
+/** The run's id follows from the stream's, so that after a Reset the agent is waited for and not asked again. */
+async function runOfAgent({ agent, prompt, sessionId }: AgentTask): Promise<Pick<Subagent, 'text'>> {
+  const workflowId = `sub_${workflowInfo().firstExecutionRunId}`;
+  try {
+    return await executeChild<(body: object) => Promise<Subagent>>('parleySubagent', {
+      workflowId,
+      args: [{ session_id: sessionId, agent, prompt }],
+      workflowIdReusePolicy: 'REJECT_DUPLICATE',
+      parentClosePolicy: 'ABANDON',
+      cancellationType: 'TRY_CANCEL',
+      staticSummary: 'Answer a message from a channel',
+    });
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+  }
+  const activities = proxyActivities<StreamActivities>({ startToCloseTimeout: '30s', summary: 'Wait for the agent' });
+  for (;;) {
+    const run = await activities.parleyAwaitRun(workflowId);
+    if (run.ended) return run;
+  }
+}
+
+async function askAgent(task: AgentTask): Promise<StreamReport> {
+  try {
+    return { kind: 'agent', text: (await runOfAgent(task)).text };
+  } catch (error) {
+    // An operator may have cancelled the agent's run alone, and then the person is still owed a reply.
+    if (!isCancellation(error)) log.warn("The agent's run did not end by itself", { cause: causeOf(error) });
+    return { kind: 'agent', text: null };
+  }
+}
+
+async function perform(task: StreamTask): Promise<StreamReport> {
+  if (task.kind === 'frame') return sendFrame(task);
+  if (task.kind === 'agent') return askAgent(task);
+  return { kind: 'settings', channel: await local<StreamActivities>('Read settings').parleyChannel(task.channel) };
+}
+
+/** Keeps a chat platform's reply slot alive, and delivers the answer whether or not the slot lasts. */
+export function parleyStream(body: OpenStreamBody, options?: StartOptions): Promise<Stream> {
+  return runFlow(streamFlow, body, options, { perform });
+}

@@ -1,26 +1,14 @@
 import { log } from '@temporalio/activity';
 import { causeOf, classify } from '../../domain/shared/failures';
+import { after } from '../../domain/shared/time';
 import type { FrameCall, FrameOutcome } from '../../domain/streams/frames';
+import { withinDeadline } from '../shared/deadline';
 import type { Transport } from './hooks';
 import { isUncheckedReset } from './reset';
 
 export interface FrameActivities {
   /** Calls one hook of a channel, once. `knownRunIds` are the runs that it may act for. */
   parleyFrame(call: FrameCall, knownRunIds: string[]): Promise<FrameOutcome | { kind: 'reset' }>;
-}
-
-/** Ends at the timeout even if the hook ignores its signal. */
-async function within(transport: Transport, call: FrameCall): ReturnType<Transport> {
-  const timeout = new AbortController();
-  const expired = new Promise<never>((_resolve, reject) => {
-    timeout.signal.addEventListener('abort', () => reject(timeout.signal.reason as Error));
-  });
-  const timer = setTimeout(() => timeout.abort(new Error(`No result in ${call.timeoutS} s`)), call.timeoutS * 1000);
-  try {
-    return await Promise.race([transport(call, timeout.signal), expired]);
-  } finally {
-    clearTimeout(timer);
-  }
 }
 
 export function frameActivities(transportOf: (channel: string) => Transport | undefined): FrameActivities {
@@ -39,7 +27,7 @@ export function frameActivities(transportOf: (channel: string) => Transport | un
         return { kind: 'unreached' };
       }
       try {
-        const kind = await within(transport, call);
+        const kind = await withinDeadline(after(Date.now(), call.timeoutS), (signal) => transport(call, signal));
         return kind === 'done' ? { kind, at: Date.now() } : { kind };
       } catch (error) {
         const { outcome = 'unknown_outcome', message } = classify(error) ?? {};

@@ -1,5 +1,78 @@
-import type { Service, ServiceContext } from '../shared/service';
+import { ConfigError } from '../../config';
+import { channelSettings, isWecomChannel, type WecomChannel } from '../../config/channels';
+import { ParleyError } from '../../domain/shared/errors';
+import { lookUp } from '../../domain/shared/json';
+import type { EarlierRuns } from '../../domain/streams/frames';
+import type { ChannelSettings } from '../../domain/streams/settings';
+import type { RunningWorker, Service, ServiceContext } from '../shared/service';
+import { frameActivities, type FrameActivities } from './frame';
+import { functionTransport, urlTransport, type Transport } from './hooks';
+import { isUncheckedReset, readEarlierRuns } from './reset';
+import type { Owner } from './wecom/owner';
 
-export function streamService(_context: ServiceContext): Service {
-  return { activities: {} };
+export interface StreamActivities extends FrameActivities {
+  /** Null if there is no such channel. */
+  parleyChannel(name: string): Promise<ChannelSettings | null>;
+  /** Null unless the calling run was made by a Reset that it does not know of. */
+  parleyEarlierRuns(knownRunIds: string[]): Promise<EarlierRuns | null>;
+  /** Waits a while for an agent's run to end. `text` is null if it failed. */
+  parleyAwaitRun(id: string): Promise<{ ended: boolean; text: string | null }>;
+}
+
+/** Short enough that a draining worker is not held up. */
+const AWAIT_RUN_S = 5;
+
+function ownedChannel({ config }: ServiceContext, name: string): WecomChannel {
+  const channel = lookUp(config.channels, name);
+  if (channel && isWecomChannel(channel)) return channel;
+  const fault = channel ? 'has no connection to own: every worker serves it' : 'is not in the configuration';
+  throw new ConfigError(`Channel "${name}" ${fault}.`);
+}
+
+export function streamService(context: ServiceContext): Service {
+  const { channels } = context.config;
+  const owned = [...new Set(context.ownChannels)].map((name) => ({ name, channel: ownedChannel(context, name) }));
+  const owners = new Map<string, Owner>();
+  let lend: (worker: RunningWorker) => void;
+  const running = new Promise<RunningWorker>((resolve) => (lend = resolve));
+
+  function transportOf(name: string): Transport | undefined {
+    const channel = lookUp(channels, name);
+    if (!channel || isWecomChannel(channel)) return owners.get(name)?.transport;
+    return 'url' in channel ? urlTransport(channel) : functionTransport(channel);
+  }
+
+  const activities: StreamActivities = {
+    ...frameActivities(transportOf),
+    async parleyChannel(name) {
+      const channel = lookUp(channels, name);
+      return channel ? channelSettings(channel) : null;
+    },
+    async parleyEarlierRuns(knownRunIds) {
+      return isUncheckedReset(knownRunIds) ? readEarlierRuns((await running).temporal) : null;
+    },
+    async parleyAwaitRun(id) {
+      try {
+        const { status, text } = await (await running).parley.subagents.get(id, { waitS: AWAIT_RUN_S });
+        return { ended: status !== 'running', text };
+      } catch (error) {
+        if (error instanceof ParleyError && error.code === 'not_found') return { ended: true, text: null };
+        throw error;
+      }
+    },
+  };
+
+  return {
+    activities,
+    async start(worker) {
+      lend(worker);
+      if (owned.length === 0) return;
+      const { Owner } = await import('./wecom/owner.js');
+      for (const { name, channel } of owned) owners.set(name, new Owner(name, channel, context, worker));
+      await Promise.all([...owners.values()].map((owner) => owner.start()));
+    },
+    async stop() {
+      await Promise.all([...owners.values()].map((owner) => owner.stop()));
+    },
+  };
 }

@@ -1,3 +1,88 @@
-import type { Routes } from '../shared/routes';
+import { listQuery } from '../../client/shared/list';
+import { unknownChannel } from '../../client/streams';
+import { notFound } from '../../domain/shared/errors';
+import { lookUp } from '../../domain/shared/json';
+import { openBody, streamCommands as commands } from '../../domain/streams/requests';
+import { STREAM_STATUSES } from '../../domain/streams/state';
+import { listSchema } from '../schemas/shared';
+import { detachedSchema, streamSchema as result } from '../schemas/streams';
+import { PROGRAMS as roles } from '../shared/access';
+import { CREATED, waitQuery, type Routes } from '../shared/routes';
 
-export function streamRoutes(_routes: Routes): void {}
+export function streamRoutes(routes: Routes): void {
+  const { streams, channels } = routes.parley;
+  const isConfigured = (channel: string): boolean => lookUp(routes.config.channels, channel) !== undefined;
+
+  routes.add({
+    route: 'POST /v1/streams',
+    operation: 'streams.create',
+    summary: 'Keep a reply slot alive until its answer comes',
+    roles,
+    body: openBody,
+    result,
+    statuses: CREATED,
+    handle: ({ body, options }) =>
+      isConfigured(body.channel) ? streams.create(body, options) : Promise.reject(unknownChannel()),
+  });
+
+  routes.add({
+    route: 'GET /v1/streams',
+    operation: 'streams.list',
+    summary: 'List streams',
+    roles,
+    query: listQuery(STREAM_STATUSES),
+    result: listSchema(STREAM_STATUSES),
+    handle: ({ query, options }) => streams.list(query, options),
+  });
+
+  routes.add({
+    route: 'GET /v1/streams/:id',
+    operation: 'streams.get',
+    summary: 'Read a stream, or wait for its final status',
+    roles,
+    query: waitQuery,
+    result,
+    handle: ({ id, options }) => streams.get(id, options),
+  });
+
+  routes.add({
+    route: 'POST /v1/streams/:id/progress',
+    operation: 'streams.progress',
+    summary: 'Show progress in the slot',
+    roles,
+    body: commands.progress,
+    result,
+    handle: ({ id, body, options }) => streams.progress(id, body, options),
+  });
+
+  routes.add({
+    route: 'POST /v1/streams/:id/finish',
+    operation: 'streams.finish',
+    summary: 'Give the answer; with `wait`, hold the reply until its delivery has settled',
+    roles,
+    body: commands.finish,
+    query: waitQuery,
+    result,
+    handle: ({ id, body, options }) => streams.finish(id, body, options),
+  });
+
+  routes.add({
+    route: 'POST /v1/streams/:id/stop',
+    operation: 'streams.stop',
+    summary: 'End the refreshes, because the caller will reply by itself',
+    roles,
+    body: commands.stop,
+    result,
+    handle: ({ id, options }) => streams.stop(id, {}, options),
+  });
+
+  routes.add({
+    route: 'POST /v1/channels/:name/detach',
+    operation: 'channels.detach',
+    summary: "Say that a channel's connection was lost, so that its open streams' answers go as messages",
+    roles,
+    body: commands.detach,
+    result: detachedSchema,
+    handle: ({ id: name }) => (isConfigured(name) ? channels.detach(name) : Promise.reject(notFound('channel'))),
+  });
+}

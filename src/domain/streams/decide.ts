@@ -11,10 +11,7 @@ import { viewStream } from './view';
 
 export type AgentTask = Task & { kind: 'agent'; agent: string; prompt: string; sessionId: string };
 
-export type StreamTask =
-  | FrameTask
-  | (Task & { kind: 'settings'; channel: string })
-  | AgentTask;
+export type StreamTask = FrameTask | (Task & { kind: 'settings'; channel: string }) | AgentTask;
 
 export type StreamReport =
   /** Null if the worker has no such channel. */
