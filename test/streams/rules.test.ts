@@ -66,7 +66,7 @@ class Run {
   report(kind) {
     const called = !['unreached', 'severed', 'lost'].includes(kind);
     this.calls.at(-1).outcome = kind;
-    return this.decide({ kind: 'frame', outcome: { kind, ...(called && { at: this.now }) } });
+    return this.decide({ kind: 'frame', outcome: { kind, ...(called && { began: this.now, at: this.now }) } });
   }
 
   /** Lets time pass, with each frame taking `ms` and ending as `outcome` says. */
@@ -121,9 +121,14 @@ test('a short outage skips its ticks, and a long one ends the slot', () => {
   expect(run.stream.status).toBe('detached');
 });
 
+test('lateness is that of the latest scheduled refresh, and progress does not count', () => {
+  const run = open().jump(21.5).until(22).command('progress', { text: 'a' }).until(23);
+  expect(run.stream).toMatchObject({ refreshes: 2, refresh_late_s: 1.5 });
+});
+
 test('a refresh that ended before an outage does not vouch for the slot after it', () => {
   const run = open().jump(20).wake().jump(100);
-  run.decide({ kind: 'frame', outcome: { kind: 'done', at: T0 + 20_100 } });
+  run.decide({ kind: 'frame', outcome: { kind: 'done', began: T0 + 20_000, at: T0 + 20_100 } });
   expect(run.command('finish', { text: 'yes' }).until(101).stream.via).toBe('message');
 });
 

@@ -21,18 +21,19 @@ export function frameActivities(transportOf: (channel: string) => Transport | un
         log.warn('This worker has no such channel. Give all workers the same configuration', about);
         return { kind: 'unreached' };
       }
+      const began = Date.now();
       // The workflow may have given up on a frame that a frozen worker was holding, and sent a later one.
-      if (Date.now() > call.startBy) {
+      if (began > call.startBy) {
         log.warn("Skipped a frame that came too late. If this persists, check this host's clock", about);
         return { kind: 'unreached' };
       }
       try {
-        const kind = await withinDeadline(after(Date.now(), call.timeoutS), (signal) => transport(call, signal));
-        return kind === 'done' ? { kind, at: Date.now() } : { kind };
+        const kind = await withinDeadline(after(began, call.timeoutS), (signal) => transport(call, signal));
+        return kind === 'done' ? { kind, began, at: Date.now() } : { kind };
       } catch (error) {
         const { outcome = 'unknown_outcome', message } = classify(error) ?? {};
         log.warn(`A channel's ${call.hook} failed`, { ...about, outcome, cause: causeOf(error) });
-        return { kind: outcome, at: Date.now(), message };
+        return { kind: outcome, began, at: Date.now(), message };
       }
     },
   };

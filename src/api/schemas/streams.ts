@@ -10,6 +10,7 @@ export const streamSchema: z.ZodType<Stream> = z.object({
   reply_to: z.string(),
   session_id: z.string().nullable(),
   refreshes: z.int().describe('How many refreshes the channel has confirmed'),
+  refresh_late_s: z.number().describe('How long after its due time the latest scheduled refresh was sent'),
   via: z.enum(['stream', 'message']).nullable().describe('How the answer or apology went, or may have gone'),
   text: z.string().nullable().describe('The answer once accepted, or the apology of an abandoned stream'),
   reason: z.string().nullable().describe('Why it ended otherwise than with its answer delivered'),

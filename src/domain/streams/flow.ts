@@ -24,6 +24,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, settings }
     via: null,
     reason: null,
     refreshes: 0,
+    lateMs: 0,
     slot: 'open',
     nextTickAt: 0,
     triedAt: createdAt,
@@ -68,9 +69,11 @@ export const streamFlow: Flow<StreamTypes> = {
   },
   finished: ({ status }) => isFinal(status),
   view: viewStream,
-  summarise: ({ session_id, channel, stream_id }) => ({
+  summarise: ({ session_id, channel, stream_id, refreshes, refresh_late_s }) => ({
     session_id,
     channel,
+    refreshes,
+    refresh_late_s,
     text: oneLine(`${channel}: ${stream_id}`),
   }),
   explain: explainStream,

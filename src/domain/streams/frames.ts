@@ -17,8 +17,8 @@ export interface FrameCall extends Pick<Frame, 'purpose' | 'hook' | 'startBy'> {
 }
 
 export type FrameOutcome =
-  /** The hook was called, and ended at `at`. A `message` is the hook's own, and safe to show. */
-  | { kind: 'done' | 'refused' | 'retryable_failed' | 'unknown_outcome'; at: number; message?: string }
+  /** The hook was called at `began`, and ended at `at`. A `message` is the hook's own, and safe to show. */
+  | { kind: 'done' | 'refused' | 'retryable_failed' | 'unknown_outcome'; began: number; at: number; message?: string }
   /** The hook was not called: no worker that can reach the channel took the frame up in time. */
   | { kind: 'unreached' }
   /** Nothing was sent, because the owner can no longer vouch for the slot. */

@@ -35,6 +35,7 @@ function conclude(state: Configured, reply: Reply, fault?: string): Configured {
 
 function afterRefresh(state: Configured, frame: Frame, outcome: FrameOutcome, now: number): Configured {
   if (!('at' in outcome)) return state;
+  if (frame.dueAt !== null) state = { ...state, lateMs: Math.max(outcome.began - frame.dueAt, 0) };
   if (outcome.kind === 'refused') return withoutSlot(state);
   // A report can be decided long after its frame ended, when the workers were down in between.
   const triedAt = Math.max(frame.startedAt, Math.min(outcome.at, now));

@@ -48,7 +48,8 @@ function start(state: Configured, purpose: Frame['purpose'], hook: Frame['hook']
   const wanted = state.slot === 'open' ? aliveUntil(state) : (state.reply?.giveUpAt ?? Infinity);
   const earliest = after(now, patient ? PICKUP_S : LEAST_PICKUP_S);
   const startBy = Math.max(earliest, Math.min(wanted, after(now, patient ? REPLY_PICKUP_S : PICKUP_S)));
-  const frame = { purpose, hook, startedAt: now, startBy, progress: state.progressIsNew };
+  const dueAt = purpose === 'refresh' && state.nextTickAt <= now ? Math.max(state.nextTickAt, state.createdAt) : null;
+  const frame = { purpose, hook, startedAt: now, startBy, progress: state.progressIsNew, dueAt };
   return { ...state, frame, frames: state.frames + 1, progressIsNew: false };
 }
 
@@ -65,5 +66,5 @@ export function onAlarm(state: Configured, now: number): Configured {
   if (state.slot === 'closing') return start(state, 'close', 'finish', now);
   if (state.slot === 'forgetting') return start(state, 'invalidate', 'invalidate', now);
   if (state.reply) return start(state, 'reply', state.slot === 'open' ? 'finish' : 'send', now);
-  return start({ ...state, nextTickAt: tickAfter(state, now) }, 'refresh', 'refresh', now);
+  return { ...start(state, 'refresh', 'refresh', now), nextTickAt: tickAfter(state, now) };
 }

@@ -24,6 +24,8 @@ export interface Stream extends Resource<StreamStatus> {
   session_id: string | null;
   /** How many refreshes the channel has confirmed. */
   refreshes: number;
+  /** How long after its due time the latest scheduled refresh reached the channel's hook. */
+  refresh_late_s: number;
   /** How the answer or apology went, or may have gone: in the slot, or as a fresh message. */
   via: 'stream' | 'message' | null;
   /** The answer, from the moment it is accepted. For an abandoned stream, the apology. */
@@ -51,6 +53,8 @@ export interface Frame {
   startBy: number;
   /** True for a refresh that carries new progress. */
   progress: boolean;
+  /** For a refresh that the schedule called for, when it was due. */
+  dueAt: number | null;
 }
 
 /** What the stream ends by saying. */
@@ -84,6 +88,7 @@ export interface StreamState {
   via: Stream['via'];
   reason: string | null;
   refreshes: number;
+  lateMs: number;
 
   slot: Slot;
   nextTickAt: number;

@@ -15,6 +15,7 @@ export function viewStream(state: StreamState): Stream {
     reply_to: request.reply_to,
     session_id: request.session_id ?? null,
     refreshes: state.refreshes,
+    refresh_late_s: state.lateMs / 1000,
     via: state.via,
     text: reply && (reply.kind === 'answer' || status === 'abandoned') ? reply.text : null,
     reason: state.reason,
