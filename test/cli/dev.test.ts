@@ -1,0 +1,134 @@
+import { chmodSync, existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Connection } from '@temporalio/client';
+import { ANY_PORTS, folderWith, startDev } from '../support/processes';
+import { ANSWER, deskConfig, effectsIn, PAYMENT, QUESTION, refusal, restClient } from './support';
+import { serversOn, until, withBusyPort } from './support';
+
+jest.setTimeout(120_000);
+
+const NONE = { keepers: [], servers: [] };
+const portOf = (address) => address.split(':').at(-1);
+const samePorts = ({ url, temporal, ui }) => [
+  '--port',
+  portOf(url),
+  '--temporal-port',
+  portOf(temporal),
+  '--ui-port',
+  portOf(ui),
+];
+
+test.concurrent('after kill -9 and a restart, a question, an action, a room and a stream all carry on', async () => {
+  const cwd = folderWith({ 'parley.config.ts': deskConfig() });
+  const first = await startDev([], { cwd });
+  const api = restClient(first.url);
+  const question = await api.post('/clarifications', QUESTION);
+  const action = await api.propose(PAYMENT);
+  const stream = await api.post('/streams', { channel: 'chat', stream_id: 's', request_id: 'r', reply_to: 'c' });
+  const members = ['quick', 'slow'].map((name) => ({ handle: name, agent: name }));
+  const room = await api.post('/rooms', { name: 'Desk', members });
+  await api.post(`/rooms/${room.id}/messages`, { text: 'Hello', by: 'c' });
+  await until(() => effectsIn(cwd).includes('slow'));
+
+  await first.signal('SIGKILL');
+  const count = (effect) => effectsIn(cwd).filter((line) => line === effect).length;
+  const refreshes = count('refresh');
+  writeFileSync(join(cwd, 'go'), '');
+  const second = await startDev(samePorts(first), { cwd });
+
+  await api.post(`/clarifications/${question.id}/answer`, ANSWER);
+  expect(await api.get(`/clarifications/${question.id}?wait=60`)).toMatchObject({ status: 'answered' });
+
+  await api.post(`/actions/${action.id}/confirm`, { by: 'c' });
+  expect(await api.get(`/actions/${action.id}?wait=60`)).toMatchObject({ status: 'succeeded', message: 'Paid.' });
+
+  await until(() => count('refresh') > refreshes);
+  await api.post(`/streams/${stream.id}/finish`, { text: 'Done.' });
+  expect(await api.get(`/streams/${stream.id}?wait=60`)).toMatchObject({ status: 'delivered', via: 'stream' });
+
+  const events = async (wanted) =>
+    (await api.get(`/rooms/${room.id}/events`)).items.filter(({ kind }) => kind === wanted);
+  await until(async () => (await events('room.activity')).length > 0);
+  expect((await events('message.member')).map(({ payload }) => payload.text)).toEqual(['First.', 'Second.']);
+  expect(['paid', 'quick', 'finish Done.'].map(count)).toEqual([1, 1, 1]);
+
+  await second.signal('SIGKILL');
+  await until(() => Object.values(serversOn(cwd)).flat().length === 0);
+});
+
+test.concurrent(
+  'with no configuration it serves the API, the UI and a year of retention, and keeps its folder to itself',
+  async () => {
+    const cwd = folderWith();
+    const data = ['--data', 'my data #1'];
+    const dev = await startDev(data, { cwd });
+    expect((await fetch(`${dev.url}/readyz`)).status).toBe(200);
+    expect(await (await fetch(dev.ui)).text()).toMatch(/<html/);
+    const connection = await Connection.connect({ address: dev.temporal });
+    const { config } = await connection.workflowService.describeNamespace({ namespace: 'default' });
+    await connection.close();
+    expect(Number(config.workflowExecutionRetentionTtl.seconds)).toBe(365 * 86_400);
+
+    expect(await refusal(['dev', ...data, ...ANY_PORTS], { cwd })).toMatch(/Another `parley dev` is using my data #1/);
+    expect(await restClient(dev.url).post('/clarifications', QUESTION)).toMatchObject({ status: 'pending' });
+    expect(existsSync(join(cwd, 'my data #1/parley.db'))).toBe(false);
+
+    expect(await dev.stop()).toMatchObject({ code: 0, stderr: '' });
+    expect(serversOn(cwd)).toEqual(NONE);
+  },
+);
+
+test.concurrent('Ctrl-C lets an execution finish, and its result is there after a restart', async () => {
+  const cwd = folderWith({ 'parley.config.ts': deskConfig() });
+  const dev = await startDev([], { cwd });
+  const api = restClient(dev.url);
+  const { id } = await api.propose(PAYMENT);
+  await api.post(`/actions/${id}/confirm`, { by: 'c' });
+  await until(() => effectsIn(cwd).includes('paying'));
+
+  const exited = dev.signal('SIGINT', { group: true });
+  await dev.printed(/Finishing what is under way/);
+  writeFileSync(join(cwd, 'go'), '');
+  expect(await exited).toMatchObject({ code: 0 });
+
+  const next = await startDev([], { cwd });
+  expect(await restClient(next.url).get(`/actions/${id}?wait=60`)).toMatchObject({ status: 'succeeded' });
+  expect(effectsIn(cwd)).toEqual(['paying', 'paid']);
+
+  process.kill(serversOn(cwd).servers[0], 'SIGKILL');
+  expect(await next.exited).toMatchObject({ code: 1, stderr: expect.stringMatching(/The Temporal server stopped/) });
+});
+
+test.concurrent('a server that outlived both parley and its keeper is ended by the next start', async () => {
+  const cwd = folderWith();
+  const first = await startDev([], { cwd });
+  const { keepers, servers } = serversOn(cwd);
+  first.freeze();
+  process.kill(keepers[0], 'SIGKILL');
+  await first.kill();
+  expect(serversOn(cwd)).toEqual({ keepers: [], servers });
+
+  const second = await startDev(samePorts(first), { cwd });
+  expect(serversOn(cwd).servers).not.toContain(servers[0]);
+  await second.stop();
+  expect(serversOn(cwd)).toEqual(NONE);
+});
+
+test.each(['--port', '--temporal-port', '--ui-port'])('a busy %s is one line that names it', (flag) =>
+  withBusyPort(async (port) => {
+    const line = await refusal(['dev', ...ANY_PORTS, flag, port], { cwd: folderWith() });
+    expect(line).toMatch(new RegExp(`Port ${port} is already in use.* ${flag}\\.`));
+  }),
+);
+
+test('a server that does not start is one line with its last words', async () => {
+  const cwd = folderWith({ temporal: '#!/bin/sh\necho "Error: unknown flag" >&2; exit 1' });
+  chmodSync(join(cwd, 'temporal'), 0o755);
+  const line = await refusal(['dev', ...ANY_PORTS], { cwd, env: { TEMPORAL_CLI: './temporal' } });
+  expect(line).toMatch(/did not start \(Error: unknown flag\)/);
+});
+
+test('a --data that is a file is one line', async () => {
+  const cwd = folderWith({ taken: '' });
+  expect(await refusal(['dev', ...ANY_PORTS, '--data', 'taken'], { cwd })).toMatch(/Cannot keep data in taken/);
+});
