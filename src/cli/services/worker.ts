@@ -10,6 +10,11 @@ import type { Target } from '../temporal/target';
 const SHORTEST_DRAIN_S = 30;
 /** Time for an activity to report after it has been told to stop. */
 const LAST_WORD_S = 5;
+/**
+ * How long a workflow waits for the worker that has it cached, which may have been killed. The SDK's 10 s would turn
+ * every command after a crash into a 202.
+ */
+const STICKY_MS = 2_000;
 const POLL_MS = 10;
 
 export interface WorkerSetup {
@@ -33,6 +38,7 @@ export async function startWorker({ config, target, bundle, ownChannels, logger 
     workflowBundle: bundle,
     shutdownGraceTime: drainS * 1000,
     shutdownForceTime: (drainS + LAST_WORD_S) * 1000,
+    stickyQueueScheduleToStartTimeout: STICKY_MS,
     plugins: [plugin],
   });
   const running = worker.run();
@@ -56,7 +62,9 @@ function installRuntime(logger: Logger): void {
   Runtime.install({
     shutdownSignals: [],
     logger: new DefaultLogger(lowest ?? 'ERROR', ({ level, message, meta: { taskToken: _, ...fields } = {} }) => {
-      const isChatter = level === 'INFO' && fields.sdkComponent === 'worker';
+      // The plugin's side workers serve only activities, which the SDK warns of.
+      const isChatter =
+        fields.sdkComponent === 'worker' && (level === 'INFO' || message.startsWith('No workflows registered'));
       logger[isChatter ? 'debug' : PINO_LEVEL[level]](fields, '%s', message);
     }),
     telemetryOptions: { logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} } },
