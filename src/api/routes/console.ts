@@ -1,4 +1,58 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import serveFiles from '@fastify/static';
 import type { FastifyInstance } from 'fastify';
-import type { ParleyConfig } from '../../config';
+import { ParleyError } from '../../domain/shared/errors';
 
-export async function consoleRoutes(_app: FastifyInstance, _config: ParleyConfig): Promise<void> {}
+/** The same folder, seen from src/ and from dist/. */
+const BUILT = join(__dirname, '../../../dist/console');
+
+/** The page may load its own files and call its own API. No other site may frame a Confirm button. */
+const POLICY = [
+  "default-src 'none'",
+  "script-src 'self'",
+  "style-src 'self'",
+  "img-src 'self'",
+  "connect-src 'self'",
+  "base-uri 'none'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+  "require-trusted-types-for 'script'",
+].join('; ');
+
+function notBuilt(cause: unknown): never {
+  const message = 'The console has not been built. Run `npm run build`, or set `console: false`.';
+  throw new ParleyError({ code: 'not_found', message }, { cause });
+}
+
+/** The page at `/` and its files. They hold no data, so they need no credential. */
+export async function consoleRoutes(parent: FastifyInstance, _config?: unknown): Promise<void> {
+  await parent.register(async (app) => {
+    app.addHook('onRequest', async (_request, reply) => {
+      void reply.headers({
+        'content-security-policy': POLICY,
+        'x-content-type-options': 'nosniff',
+        'referrer-policy': 'no-referrer',
+      });
+    });
+
+    app.get('/', { logLevel: 'warn' }, async ({ url }, reply) => {
+      // The page's URLs are relative, so under a prefix they need the slash. So is this one, for a proxy's sake.
+      const last = url.split('?', 1)[0]?.split('/').at(-1);
+      if (last) return reply.redirect(`./${last}/`);
+      const page = await readFile(join(BUILT, 'index.html')).catch(notBuilt);
+      return reply.type('text/html; charset=utf-8').header('cache-control', 'no-cache').send(page);
+    });
+
+    // Each file's name holds a hash of its content.
+    await app.register(serveFiles, {
+      root: join(BUILT, 'assets'),
+      prefix: '/assets/',
+      index: false,
+      immutable: true,
+      maxAge: '365d',
+      decorateReply: false,
+      logLevel: 'warn',
+    });
+  });
+}

@@ -1,0 +1,37 @@
+import type { Member } from '../api/types';
+
+export type Candidate = Pick<Member, 'handle' | 'display_name' | 'role'>;
+
+export interface Completion {
+  /** Where the `@` is, and where the word that it begins ends. */
+  start: number;
+  end: number;
+  candidates: Candidate[];
+}
+
+const EVERYONE: Candidate = { handle: 'all', display_name: null, role: 'Every member' };
+/** A handle has at most 64 characters, of two code units each. */
+const LOOK_BACK = 130;
+/** A letter or digit of a script that puts spaces between words. Chinese and Japanese do not. */
+const WORD = String.raw`(?:(?![\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}])[\p{L}\p{N}\p{M}])`;
+/** After a word, `@` belongs to an e-mail address. */
+const BEGUN = new RegExp(String.raw`(?<!${WORD})[@＠]([^\s@＠]*)$`, 'u');
+const REST_OF_WORD = new RegExp(`^${WORD}*`, 'u');
+
+const fold = (text: string): string => text.normalize('NFKC').toLowerCase();
+
+/** The members that the mention being typed at `caret` could be. */
+export function completionAt(text: string, caret: number, members: Candidate[]): Completion | undefined {
+  const [begun, typed] = BEGUN.exec(text.slice(Math.max(0, caret - LOOK_BACK), caret)) ?? [];
+  if (begun === undefined || typed === undefined) return undefined;
+  const candidates = [...members, EVERYONE].filter(({ handle, display_name }) =>
+    [handle, ...(display_name ?? '').split(' ')].some((name) => fold(name).startsWith(fold(typed))),
+  );
+  const rest = typed === '' ? '' : (REST_OF_WORD.exec(text.slice(caret))?.[0] ?? '');
+  return candidates.length > 0 ? { start: caret - begun.length, end: caret + rest.length, candidates } : undefined;
+}
+
+export function complete(text: string, { start, end }: Completion, handle: string): { text: string; caret: number } {
+  const head = `${text.slice(0, start)}@${handle} `;
+  return { text: head + text.slice(end).replace(/^ /, ''), caret: head.length };
+}

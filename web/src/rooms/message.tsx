@@ -1,0 +1,88 @@
+import type { ComponentChildren } from 'preact';
+import type { Attachment, Member, MessageEvent } from '../api/types';
+import { Pill } from '../ui/controls';
+import { LongText, Time } from '../ui/text';
+import { nameOf } from './notes';
+
+/** How many avatar colours the style sheet has. */
+const COLOURS = 4;
+
+interface BubbleProps {
+  name: string;
+  /** A member's place in the roster. */
+  seat?: number;
+  meta: ComponentChildren;
+  children: ComponentChildren;
+}
+
+export function Bubble({ name, seat = -1, meta, children }: BubbleProps) {
+  const [initial = ''] = name.trim();
+  return (
+    <div class="message">
+      <span class={seat < 0 ? 'avatar' : `avatar seat-${seat % COLOURS}`} aria-hidden="true">
+        {initial.toUpperCase()}
+      </span>
+      <div>
+        <p class="byline">
+          <bdi>{name}</bdi> {meta}
+        </p>
+        {children}
+      </div>
+    </div>
+  );
+}
+
+/** The page never fetches one, and links only to the web. */
+function Attached({ attachment: { name, url } }: { attachment: Attachment }) {
+  const label = <bdi>{name}</bdi>;
+  return (
+    <li>
+      {url && /^https?:\/\//i.test(url) ? (
+        <a href={url} target="_blank" rel="noreferrer">
+          {label}
+        </a>
+      ) : (
+        label
+      )}
+    </li>
+  );
+}
+
+export function Message({ event, members }: { event: MessageEvent; members: Member[] }) {
+  const time = <Time at={event.created_at} />;
+  if (event.kind === 'message.member') {
+    const { member_id, handle, text } = event.payload;
+    const meta = (
+      <>
+        <span>agent</span> {time}
+      </>
+    );
+    return (
+      <Bubble
+        name={nameOf(members, member_id, handle)}
+        seat={members.findIndex(({ id }) => id === member_id)}
+        meta={meta}
+      >
+        <LongText>{text}</LongText>
+      </Bubble>
+    );
+  }
+  const { text, attachments } = event.payload;
+  const meta = (
+    <>
+      {event.actor.kind === 'schedule' && <Pill>Scheduled</Pill>} {time}
+    </>
+  );
+  return (
+    <Bubble name={event.actor.id} meta={meta}>
+      <LongText>{text}</LongText>
+      {attachments.length > 0 && (
+        <ul class="attachments" aria-label="Attachments">
+          {attachments.map((attachment) => (
+            <Attached attachment={attachment} />
+          ))}
+        </ul>
+      )}
+    </Bubble>
+  );
+}

@@ -1,0 +1,63 @@
+import type { Member, RoomEvent } from '../api/types';
+
+const LIST = new Intl.ListFormat('en-GB');
+
+export function displayName({ display_name, handle }: Member): string {
+  return display_name?.trim() || handle;
+}
+
+/** A member who has left is known only by `fallback`. */
+export function nameOf(members: Member[], id: string, fallback = id): string {
+  const member = members.find((each) => each.id === id);
+  return member ? displayName(member) : fallback;
+}
+
+/** Names for the middle of an English sentence. One in a right-to-left script is isolated, or it would reorder it. */
+export function namesOf(members: Member[], ids: string[]): string {
+  const isolated = (name: string): string => (/^[ -~]*$/.test(name) ? name : `\u2068${name}\u2069`);
+  return LIST.format(ids.map((id) => isolated(nameOf(members, id))));
+}
+
+function endingOf({ payload }: RoomEvent<'room.activity'>, members: Member[]): string | undefined {
+  switch (payload.status) {
+    case 'bounded': {
+      const limit = payload.reason === 'max_messages' ? 'messages' : 'rounds';
+      return `Paused at the limit on ${limit}, with ${namesOf(members, payload.waiting_member_ids)} still to speak.`;
+    }
+    case 'stopped':
+      return payload.reason === 'stop_requested' ? 'Stopped.' : 'Stopped, because the room was closed.';
+    case 'superseded':
+      return 'A newer message took over.';
+    default:
+      return payload.reason === 'unanswered' ? 'Nobody answered. Try mentioning a member with @.' : undefined;
+  }
+}
+
+/** What the room has to say about an event that is not a message, if anything. */
+export function noteOn(event: RoomEvent, members: Member[]): string | undefined {
+  const who = (...ids: string[]): string => namesOf(members, ids);
+  switch (event.kind) {
+    case 'room.assignment': {
+      const { lead_member_id: lead, member_ids: picks, fallback } = event.payload;
+      if (fallback) return `Nobody was picked, so this stays with ${who(lead)}.`;
+      return picks.every((id) => id === lead)
+        ? `${who(lead)} took this.`
+        : `${who(lead)} gave this to ${who(...picks)}.`;
+    }
+    case 'turn.settled':
+      return event.payload.passed ? `${who(event.payload.member_id)} had nothing to add.` : undefined;
+    case 'turn.failed':
+      // The fallback's note has said what came of a failed routing turn.
+      return event.payload.lead_routing ? undefined : `${who(event.payload.member_id)} could not answer.`;
+    case 'turn.cancelled': {
+      const { member_id, reason } = event.payload;
+      if (reason === 'member_left') return `${who(member_id)} has left the room.`;
+      if (reason === 'defer_timeout') return `${who(member_id)}’s turn was discarded, since nobody retried it.`;
+      return reason === 'discarded' ? `${who(member_id)}’s turn was discarded.` : undefined;
+    }
+    case 'room.activity':
+      return endingOf(event, members);
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,36 @@
+import { createContext } from 'preact';
+import { useContext, useRef, useState } from 'preact/hooks';
+import type { Me } from '../api/types';
+import { load, save } from './storage';
+
+export interface Session extends Me {
+  /** The `by` of each command. */
+  name: string;
+}
+
+export const SessionContext = createContext<Session>({
+  role: 'person',
+  subject: null,
+  room_ids: [],
+  workflows_url: null,
+  name: '',
+});
+
+export function useSession(): Session {
+  return useContext(SessionContext);
+}
+
+/** State that outlasts a reload and signing in again, for the same person only. `key` must not change. */
+export function useDraft<T>(key: string, blank: T): [T, (change: (draft: T) => T | undefined) => void] {
+  const name = JSON.stringify([useSession().subject, key]);
+  const [draft, setDraft] = useState(() => load<T>(name));
+  const latest = useRef(draft);
+  return [
+    draft ?? blank,
+    (change) => {
+      latest.current = change(latest.current ?? blank);
+      save(name, latest.current);
+      setDraft(latest.current);
+    },
+  ];
+}

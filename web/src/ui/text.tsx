@@ -1,0 +1,48 @@
+import { useState } from 'preact/hooks';
+
+/** Past either, a text would push everything else off the screen. */
+const FOLD_CHARACTERS = 1200;
+const FOLD_LINES = 16;
+
+/** What an agent or a person wrote: never markup, and each paragraph in its own direction. */
+export function Text({ children, class: name = '', id }: { children: string; class?: string; id?: string }) {
+  return (
+    <span class={`text ${name}`} dir="auto" id={id}>
+      {children}
+    </span>
+  );
+}
+
+/** A text that starts folded if it is long. Not for anything that a person must read before agreeing. */
+export function LongText({ children }: { children: string }) {
+  const [open, setOpen] = useState(false);
+  const long = children.length > FOLD_CHARACTERS || children.split('\n', FOLD_LINES + 1).length > FOLD_LINES;
+  return (
+    <div>
+      <Text class={long && !open ? 'folded' : ''}>{children}</Text>
+      {long && (
+        <button type="button" class="link" aria-expanded={open} onClick={() => setOpen(!open)}>
+          {open ? 'Show less' : 'Show all'}
+        </button>
+      )}
+    </div>
+  );
+}
+
+const MINUTE = { hour: 'numeric', minute: '2-digit' } as const;
+const DAY = { month: 'short', day: 'numeric' } as const;
+const FORMATS = {
+  today: new Intl.DateTimeFormat(undefined, MINUTE),
+  earlier: new Intl.DateTimeFormat(undefined, { ...DAY, ...MINUTE }),
+  exact: new Intl.DateTimeFormat(undefined, { ...DAY, ...MINUTE, second: '2-digit' }),
+};
+
+export function Time({ at, exact }: { at: string; exact?: boolean }) {
+  const date = new Date(at);
+  const today = date.toDateString() === new Date().toDateString();
+  return (
+    <time dateTime={at} title={at}>
+      {FORMATS[exact ? 'exact' : today ? 'today' : 'earlier'].format(date)}
+    </time>
+  );
+}
