@@ -10,6 +10,7 @@ const MAY_IMPORT = {
   store: ['domain'],
   agent: ['domain'],
   workflows: ['domain'],
+  steps: ['domain'],
   client: ['domain', 'config', 'store'],
   activities: ['domain', 'config', 'store', 'client'],
   api: ['domain', 'config', 'client'],
@@ -21,10 +22,13 @@ const NO_WORKER = {
   message: "This folder must load without the worker's native module.",
 };
 
+const SANDBOXED = { regex: '^(?!\\.|@temporalio/(workflow|common)$)', message: 'Keep the workflow sandbox small.' };
+
 /** The packages that a folder must do without. */
 const BANNED_PACKAGES = {
   domain: { regex: '^[^.]', message: 'The domain is pure: no packages and no Node built-ins.' },
-  workflows: { regex: '^(?!\\.|@temporalio/(workflow|common)$)', message: 'Keep the workflow sandbox small.' },
+  workflows: SANDBOXED,
+  steps: SANDBOXED,
   agent: { regex: '^(@temporalio/|@fastify/|fastify)', message: 'The child loads neither Temporal nor Fastify.' },
   config: NO_WORKER,
   store: NO_WORKER,

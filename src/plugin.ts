@@ -1,11 +1,16 @@
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import type { DataConverter } from '@temporalio/common';
 import { SimplePlugin } from '@temporalio/plugin';
-import type { Worker, WorkerOptions } from '@temporalio/worker';
+import type { BundleOptions, ReplayWorkerOptions, Worker, WorkerOptions } from '@temporalio/worker';
 import { createServices } from './activities';
+import { copyingBundle, prebuiltCode } from './activities/shared/bundle';
 import { Crew } from './activities/shared/crew';
-import { checkNamespace } from './activities/shared/readiness';
+import { checkNamespace, checkWorkflows } from './activities/shared/readiness';
 import type { RunningWorker, Service } from './activities/shared/service';
 import { ParleyClient } from './client';
 import { checkConfig, DEFAULT_TASK_QUEUE, type ParleyConfig } from './config';
+import * as workflows from './workflows';
 
 export interface ParleyPluginOptions {
   /** The channels whose single connection this process holds. Default: none. */
@@ -16,6 +21,27 @@ export interface ParleyPluginOptions {
 interface Prepared {
   services: Service[];
   activities: object;
+  /** The bundle made from a `workflowsPath`, until it has been checked. */
+  code?: string;
+}
+
+/** Lays Parley's converter over the host's, unless that would leave the host unable to read its own payloads. */
+function mergeConverters(host: DataConverter = {}, ours: DataConverter = {}): DataConverter {
+  const given = Object.entries(ours).filter(([, value]) => value !== undefined) as [keyof DataConverter, unknown][];
+  for (const [name, value] of given) {
+    if ([host[name] ?? []].flat().length === 0 || isDeepStrictEqual(host[name], value)) continue;
+    throw new Error(
+      `\`dataConverter.${name}\` in Parley's configuration would replace the one that you gave Temporal. ` +
+        "Leave it out of Parley's configuration, which then uses yours, or give both the same one.",
+    );
+  }
+  return { ...host, ...Object.fromEntries(given) };
+}
+
+/** A worker with no workflows of its own runs Parley's. */
+function withWorkflows<Options extends ReplayWorkerOptions>(options: Options): Options {
+  if (options.workflowsPath ?? options.workflowBundle) return options;
+  return { ...options, workflowsPath: join(__dirname, 'workflows') };
 }
 
 /** Adds Parley's activities to a Temporal worker, whose workflows must re-export `temporal-parley/workflows`. */
@@ -26,17 +52,43 @@ export class ParleyPlugin extends SimplePlugin {
   private readonly prepared = new Map<string, Prepared>();
 
   constructor(config: ParleyConfig = {}, { ownChannels = [] }: ParleyPluginOptions = {}) {
-    super({ name: 'temporal-parley', dataConverter: checkConfig(config).dataConverter });
+    const { dataConverter } = checkConfig(config);
+    super({
+      name: 'temporal-parley',
+      dataConverter: dataConverter && ((host) => mergeConverters(host, dataConverter)),
+    });
     this.config = config;
     this.ownChannels = ownChannels;
   }
 
-  override configureWorker(options: WorkerOptions): WorkerOptions {
+  override configureWorker(given: WorkerOptions): WorkerOptions {
+    const options = super.configureWorker(withWorkflows(given));
     const { taskQueue } = options;
     const services = createServices({ config: this.config, taskQueue, ownChannels: this.ownChannels });
     const activities = Object.fromEntries(services.flatMap((service) => Object.entries(service.activities)));
-    this.prepared.set(taskQueue, { services, activities });
-    return { ...super.configureWorker(options), activities: { ...options.activities, ...activities } };
+    const prepared: Prepared = { services, activities };
+    this.prepared.set(taskQueue, prepared);
+    return {
+      ...options,
+      activities: { ...options.activities, ...activities },
+      ...(!options.workflowBundle && {
+        bundlerOptions: copyingBundle(options.bundlerOptions, (code) => (prepared.code = code)),
+      }),
+    };
+  }
+
+  override configureReplayWorker(options: ReplayWorkerOptions): ReplayWorkerOptions {
+    return super.configureReplayWorker(withWorkflows(options));
+  }
+
+  /** Converters, unlike codecs, run inside the bundle. */
+  override configureBundler(options: BundleOptions): BundleOptions {
+    const { payloadConverterPath, failureConverterPath } = this.config.dataConverter ?? {};
+    return {
+      ...super.configureBundler(options),
+      payloadConverterPath: options.payloadConverterPath ?? payloadConverterPath,
+      failureConverterPath: options.failureConverterPath ?? failureConverterPath,
+    };
   }
 
   /** The worker starts at once, so that it can be shut down at once. A failed check then stops it. */
@@ -47,23 +99,21 @@ export class ParleyPlugin extends SimplePlugin {
     if (!prepared || !temporal) return next(worker);
 
     const crew = new Crew(worker, next(worker), prepared.activities);
-    const parley = new ParleyClient({ ...this.config, taskQueue, client: temporal, emitsEvents: false });
-    const { Runtime } = await import('@temporalio/worker');
-    const log = Runtime.instance().logger;
-    const running: RunningWorker = {
-      temporal,
-      parley,
-      log,
-      serve: (side, until) => crew.add(side, until),
-      fail: (error) => crew.fail(error),
-    };
-    const expected = this.config.taskQueue ?? DEFAULT_TASK_QUEUE;
-    if (expected !== taskQueue) {
-      log.warn(`Parley's configuration names task queue "${expected}", but this worker serves "${taskQueue}".`);
-    }
+    // The worker's client already has the whole data converter, with whatever other plugins added.
+    const settings = { ...this.config, taskQueue, dataConverter: undefined };
+    const parley = new ParleyClient({ ...settings, client: temporal, emitsEvents: false });
     try {
-      await checkNamespace(temporal, log);
-      for (const service of prepared.services) await service.start?.(running);
+      const code = prebuiltCode(worker.options) ?? prepared.code;
+      delete prepared.code;
+      if (code !== undefined) checkWorkflows(code, Object.keys(workflows));
+      const log = (await import('@temporalio/worker')).Runtime.instance().logger;
+      await this.start(prepared.services, taskQueue, {
+        temporal,
+        parley,
+        log,
+        serve: (side, until) => crew.add(side, until),
+        fail: (error) => crew.fail(error),
+      });
     } catch (error) {
       crew.fail(error);
     }
@@ -73,5 +123,17 @@ export class ParleyPlugin extends SimplePlugin {
       for (const service of prepared.services) await service.stop?.();
       await parley.close();
     }
+  }
+
+  private async start(services: Service[], taskQueue: string, running: RunningWorker): Promise<void> {
+    const expected = this.config.taskQueue ?? DEFAULT_TASK_QUEUE;
+    if (expected !== taskQueue) {
+      running.log.warn(
+        `Parley's configuration names task queue "${expected}", but this worker serves "${taskQueue}", so it will ` +
+          `not see what the API starts. Set \`taskQueue: '${taskQueue}'\` in the configuration.`,
+      );
+    }
+    await checkNamespace(running.temporal, running.log);
+    for (const service of services) await service.start?.(running);
   }
 }

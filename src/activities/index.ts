@@ -2,9 +2,11 @@ import { actionService } from './actions';
 import { roomService } from './rooms';
 import { sharedService } from './shared';
 import type { Service, ServiceContext } from './shared/service';
+import { stepService } from './steps';
 import { streamService } from './streams';
 import { subagentService } from './subagents';
 
 export function createServices(context: ServiceContext): Service[] {
-  return [sharedService, actionService, roomService, streamService, subagentService].map((create) => create(context));
+  const services = [sharedService, actionService, roomService, streamService, subagentService, stepService];
+  return services.map((create) => create(context));
 }

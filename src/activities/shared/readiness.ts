@@ -4,8 +4,19 @@ import { hasSearchAttributes } from '../../client/shared/readiness';
 import { causeOf } from '../../domain/shared/failures';
 import { SESSION_ATTRIBUTE, STATUS_ATTRIBUTE } from '../../domain/shared/record';
 import { DAY_S } from '../../domain/shared/time';
+import { missingFrom } from './bundle';
 
 const MIN_RETENTION_DAYS = 7;
+
+/** Throws unless the worker's bundle exports each of Parley's workflow `types`. */
+export function checkWorkflows(code: string, types: string[]): void {
+  const missing = missingFrom(code, types);
+  if (missing.length === 0) return;
+  throw new Error(
+    `This worker's workflows lack ${missing.join(', ')}. ` +
+      "Add `export * from 'temporal-parley/workflows';` to the file that `workflowsPath` names, and rebuild any prebuilt bundle.",
+  );
+}
 
 /** Throws if the namespace cannot run Parley, and warns if it would soon forget idempotency keys. */
 export async function checkNamespace(temporal: Client, log: Logger): Promise<void> {
@@ -15,8 +26,10 @@ export async function checkNamespace(temporal: Client, log: Logger): Promise<voi
     void log.warn('Could not check the namespace', { cause: causeOf(error) });
 
   if ((await hasSearchAttributes(temporal).catch(unchecked)) === false) {
+    const flags = [STATUS_ATTRIBUTE, SESSION_ATTRIBUTE].map((name) => `--name ${name} --type Keyword`).join(' ');
     throw new Error(
-      `Namespace "${namespace}" lacks the Keyword search attributes ${STATUS_ATTRIBUTE} and ${SESSION_ATTRIBUTE}. Run \`parley setup\`.`,
+      `Namespace "${namespace}" lacks the Keyword search attributes ${STATUS_ATTRIBUTE} and ${SESSION_ATTRIBUTE}. ` +
+        `Run \`parley setup\`, or \`temporal operator search-attribute create --namespace ${namespace} ${flags}\`.`,
     );
   }
 
