@@ -64,6 +64,7 @@ test.concurrent(
     const dev = await startDev(data, { cwd });
     expect((await fetch(`${dev.url}/readyz`)).status).toBe(200);
     expect(await (await fetch(dev.ui)).text()).toMatch(/<html/);
+    expect((await restClient(dev.url).get('/me')).workflows_url).toBe(`${dev.ui}/namespaces/default/workflows`);
     const connection = await Connection.connect({ address: dev.temporal });
     const { config } = await connection.workflowService.describeNamespace({ namespace: 'default' });
     await connection.close();

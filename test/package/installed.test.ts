@@ -43,6 +43,7 @@ const installed = memo(async () => projectWith(await tarball(), 'module'));
 async function expectWorkingDev(cwd) {
   const dev = await devReady(new Process('npx', ['--no-install', 'parley', 'dev', ...ANY_PORTS], { cwd }));
   const api = restClient(dev.url);
+  expect(await (await fetch(dev.url)).text()).toMatch(/<script/);
   const question = await api.post('/clarifications', QUESTION);
   await api.post(`/clarifications/${question.id}/answer`, ANSWER);
   expect(await api.get(`/clarifications/${question.id}?wait=60`)).toMatchObject({ status: 'answered' });

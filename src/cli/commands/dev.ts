@@ -1,4 +1,5 @@
 import { relative } from 'node:path';
+import type { ParleyConfig } from '../../config';
 import { isWecomChannel } from '../../config/channels';
 import { type ConfigOptions, loadConfig } from '../config';
 import { claimDataFolder } from '../data-folder';
@@ -56,7 +57,8 @@ export async function dev(options: DevOptions, hooks: DevHooks): Promise<void> {
     const channels = Object.entries(config.channels ?? {});
     const ownChannels = channels.filter(([, channel]) => isWecomChannel(channel)).map(([name]) => name);
     const worker = await startWorker({ config, target, bundle, ownChannels, logger });
-    const api = await startApi({ config, target, host, port, logger });
+    const uiUrl = `http://${LOOPBACK}:${ports.ui}`;
+    const api = await startApi({ config: linkedTo(uiUrl, config), target, host, port, logger });
     const crashed = temporal.ended.then((reason) => {
       throw new CliError(`The Temporal server stopped (${reason}). Run \`parley dev\` again to carry on.`);
     });
@@ -65,7 +67,7 @@ export async function dev(options: DevOptions, hooks: DevHooks): Promise<void> {
 
   API          ${api.url}
   API docs     ${api.url}/docs
-  Temporal UI  http://${LOOPBACK}:${ports.ui}
+  Temporal UI  ${uiUrl}
   Temporal     ${temporal.address}
   Config       ${loaded.file ? relative('.', loaded.file) : 'none (`parley init` writes one)'}
   Data         ${options.data}
@@ -77,4 +79,11 @@ export async function dev(options: DevOptions, hooks: DevHooks): Promise<void> {
     await temporal.stop();
     data.release();
   }
+}
+
+/** Lets the console link to the Temporal UI, unless it is turned off or names another. */
+function linkedTo(uiUrl: string, config: ParleyConfig): ParleyConfig {
+  if (config.console === false) return config;
+  const page = config.console === true ? undefined : config.console;
+  return { ...config, console: { ...page, temporalUiUrl: page?.temporalUiUrl ?? uiUrl } };
 }

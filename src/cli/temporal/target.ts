@@ -28,8 +28,12 @@ const GRPC = {
 };
 /** Time for a TLS handshake with a distant cluster, on a busy machine. */
 const CHECK_TIMEOUT_MS = 10_000;
-/** gRPC would back off to two minutes, and the API would stay down that long after Temporal was back. */
-const CHANNEL_ARGS: ConnectionOptions['channelArgs'] = { 'grpc.max_reconnect_backoff_ms': 2_000 };
+const CHANNEL_ARGS: ConnectionOptions['channelArgs'] = {
+  // gRPC would back off to two minutes, and the API would stay down that long after Temporal was back.
+  'grpc.max_reconnect_backoff_ms': 2_000,
+  // A page of history can exceed gRPC's default of 4 MiB.
+  'grpc.max_receive_message_length': 128 * 1024 * 1024,
+};
 
 /** Reads Temporal's standard environment variables and profiles. */
 export function targetFromEnvironment(): Target {
