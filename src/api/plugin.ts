@@ -9,6 +9,7 @@ import { actionRoutes } from './routes/actions';
 import { clarificationRoutes } from './routes/clarifications';
 import { consoleRoutes } from './routes/console';
 import { meRoutes } from './routes/me';
+import { metricsRoutes } from './routes/metrics';
 import { roomRoutes } from './routes/rooms';
 import { serviceRoutes } from './routes/service';
 import { sessionRoutes } from './routes/sessions';
@@ -73,6 +74,7 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
     const routes = new Routes(guarded, client, parley, config, closing.signal);
     for (const declare of ROUTES) declare(routes);
     mcpRoutes(guarded, routes);
+    metricsRoutes(guarded, parley);
     specs = routes.specs;
   });
   await serviceRoutes(app, client, openApiDocument(specs, app.prefix));

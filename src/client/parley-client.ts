@@ -29,6 +29,13 @@ function withConverter(client: Client, dataConverter: DataConverter | undefined)
   return new Client({ connection: client.connection, namespace, identity, interceptors, dataConverter: merged });
 }
 
+const contexts = new WeakMap<ParleyClient, ClientContext>();
+
+/** For the API, which reports on the deployment at the same pace as its lists. It is no part of the public client. */
+export function contextOf(parley: ParleyClient): ClientContext {
+  return contexts.get(parley) as ClientContext;
+}
+
 /** A method per REST route, with the same bodies and results. A refusal is thrown as a `ParleyError`. */
 export class ParleyClient {
   readonly clarifications: Clarifications;
@@ -51,6 +58,7 @@ export class ParleyClient {
       visibility: new Visibility(temporal, config.listCallsPerS),
       onClose: (cleanUp) => this.cleanUps.push(cleanUp),
     };
+    contexts.set(this, context);
     const clarifications = new Resources(context, clarificationFlow);
     const actions = new Resources(context, actionFlow);
     this.clarifications = new Clarifications(clarifications);

@@ -1,7 +1,7 @@
 import type { ParleyConfig } from '../config';
 import { channelSettings } from '../config/channels';
 import { CLAIM_WORKFLOW, RELEASE_SIGNAL, type Claim } from '../domain/shared/claims';
-import { invalid, ParleyError } from '../domain/shared/errors';
+import { invalid, KEY_REUSED, ParleyError } from '../domain/shared/errors';
 import { lookUp } from '../domain/shared/json';
 import { literal } from '../domain/shared/markdown';
 import { identifier, object, parse } from '../domain/shared/shape';
@@ -11,7 +11,6 @@ import { openBody, type OpenStreamBody, type StreamTextBody } from '../domain/st
 import type { Inbound, StreamSettings } from '../domain/streams/settings';
 import type { Stream, StreamStatus } from '../domain/streams/state';
 import { withStatus, type CallOptions } from './shared/call';
-import { KEY_REUSED } from './shared/commands';
 import type { ClientContext } from './shared/context';
 import { hash } from './shared/hash';
 import type { ListPage, ListQuery } from './shared/list';

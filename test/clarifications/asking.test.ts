@@ -150,6 +150,8 @@ test.concurrent('a list pages through a session whose id is full of quotes', asy
         session_id,
         created_at: asked[0].created_at,
         text: 'Which size?',
+        expires_at: asked[0].expires_at,
+        responded_at: null,
       },
     ]),
   );

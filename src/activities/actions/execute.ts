@@ -49,7 +49,10 @@ async function reportLate({ client, info, log }: Context, { call }: Execution, r
       () => false,
     );
     if (sent) return;
-    if (sent === undefined) return log.warn('An attempt finished after its action had ended', about);
+    if (sent === undefined) {
+      log.warn('An attempt finished after its action had ended', about);
+      return;
+    }
   }
   log.error('The late result of an attempt could not be reported', about);
 }

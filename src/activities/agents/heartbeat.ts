@@ -11,6 +11,8 @@ const INTERVAL_MS = 1000;
  */
 async function beat(context: Context, unwanted: AbortController, done: AbortSignal): Promise<void> {
   while (await sleep(INTERVAL_MS, true, { signal: done }).catch(() => false)) {
+    // The worker also times the activity out by itself, and knows nothing of the client's heartbeats.
+    context.heartbeat();
     try {
       await context.client.activity.heartbeat(context.info.taskToken);
     } catch (error) {

@@ -44,7 +44,12 @@ export const clarificationFlow: Flow<ClarificationTypes> = {
   tasks: ({ resource, claim }) => (resource.status === 'pending' ? [] : releaseTasks(claim)),
   finished: ({ resource, claim }) => resource.status !== 'pending' && !isBeingDelivered(resource) && !claim,
   view: ({ resource }) => resource,
-  summarise: ({ session_id, questions }) => ({ session_id, text: oneLine(questions[0]?.prompt ?? '') }),
+  summarise: ({ session_id, questions, expires_at, response }) => ({
+    session_id,
+    text: oneLine(questions[0]?.prompt ?? ''),
+    expires_at,
+    responded_at: response?.responded_at ?? null,
+  }),
   explain,
   settled: ({ status }) => status !== 'pending',
   interrupted,

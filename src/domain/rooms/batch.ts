@@ -1,5 +1,5 @@
 import type { Verdict } from '../shared/commands';
-import type { Refusal } from '../shared/errors';
+import { KEY_REUSED } from '../shared/errors';
 import { jsonBytes, KIB } from '../shared/text';
 import { close, judge, open, type RoomCommand } from './commands';
 import { Draft } from './draft';
@@ -37,11 +37,6 @@ export interface Facts {
   receipts: Receipt[];
   threads: Thread<Paused>[];
 }
-
-export const KEY_REUSED: Refusal = {
-  code: 'key_reused',
-  message: 'This Idempotency-Key was used with another body. Use a new key for a new request.',
-};
 
 /** Together these keep a commit far below Temporal's limit for one payload. */
 const BATCH = { count: 50, bytes: 256 * KIB };

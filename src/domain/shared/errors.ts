@@ -60,6 +60,11 @@ export function invalid(issues: Issue[]): Refusal {
   return { code: 'invalid_request', message: `${message}.`, errors };
 }
 
+export const KEY_REUSED: Refusal = {
+  code: 'key_reused',
+  message: 'This Idempotency-Key was already used with another body. Use a new key for a new request.',
+};
+
 export function notActive(message: string): Refusal {
   return { code: 'not_active', message };
 }

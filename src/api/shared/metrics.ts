@@ -1,0 +1,75 @@
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { Census, Findings } from '../../client/census';
+
+/** Scrapes that come closer together than this share one census. */
+const FRESH_MS = 2000;
+
+/** Figures for the whole deployment, so every API process reports the same ones. */
+export class Metrics {
+  private readonly registry = new Registry();
+  readonly contentType = this.registry.contentType;
+
+  private readonly openWaits = new Gauge({
+    name: 'parley_open_waits',
+    help: 'Resources that are waiting for a person, a host or an agent',
+    labelNames: ['flow', 'status'],
+    registers: [this.registry],
+  });
+  private readonly unknownActions = new Gauge({
+    name: 'parley_unknown_actions',
+    help: 'Actions whose outcome is unknown, and that wait for an operator',
+    registers: [this.registry],
+  });
+  private readonly outcomes = new Counter({
+    name: 'parley_outcomes_total',
+    help: 'Resources that have ended since this process started',
+    labelNames: ['flow', 'status'],
+    registers: [this.registry],
+  });
+  private readonly timeToAnswer = new Histogram({
+    name: 'parley_time_to_answer_seconds',
+    help: 'From the asking of a clarification to its answer',
+    buckets: [1, 5, 15, 60, 300, 900, 3600, 14_400, 86_400, 604_800],
+    registers: [this.registry],
+  });
+  private readonly refreshLateness = new Histogram({
+    name: 'parley_refresh_lateness_seconds',
+    help: "How late a stream's latest refresh went out, sampled at each scrape",
+    buckets: [0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30],
+    registers: [this.registry],
+  });
+
+  /** Each stream's count of refreshes when it was last sampled. */
+  private sampled = new Map<string, unknown>();
+  private refreshing?: Promise<void>;
+  private freshUntil = 0;
+
+  constructor(private readonly census: Census) {}
+
+  async text(): Promise<string> {
+    if (Date.now() >= this.freshUntil) {
+      await (this.refreshing ??= this.census
+        .take()
+        .then((findings) => this.absorb(findings))
+        .finally(() => (this.refreshing = undefined)));
+    }
+    return this.registry.metrics();
+  }
+
+  private absorb({ waiting, unknownActions, ended, openStreams }: Findings): void {
+    for (const { flow, status, count } of waiting) this.openWaits.set({ flow, status }, count);
+    this.unknownActions.set(unknownActions);
+    for (const { flow, row } of ended) {
+      this.outcomes.inc({ flow, status: row.status });
+      if (row.status === 'answered' && typeof row.responded_at === 'string') {
+        this.timeToAnswer.observe(Math.max(Date.parse(row.responded_at) - Date.parse(row.created_at), 0) / 1000);
+      }
+    }
+    for (const { id, refreshes, refresh_late_s } of [...openStreams, ...ended.map(({ row }) => row)]) {
+      const isNew = Boolean(refreshes) && this.sampled.get(id) !== refreshes;
+      if (isNew && typeof refresh_late_s === 'number') this.refreshLateness.observe(refresh_late_s);
+    }
+    this.sampled = new Map(openStreams.map(({ id, refreshes }) => [id, refreshes]));
+    this.freshUntil = Date.now() + FRESH_MS;
+  }
+}

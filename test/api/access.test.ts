@@ -1,0 +1,147 @@
+import { BY, createShop, propose } from '../actions/support';
+import { ask, pick, question } from '../clarifications/support';
+import { eventually, past, sharedParley, unique, withParley } from '../support/parley';
+
+const shop = createShop();
+const auth = {
+  keys: [
+    { key: ['new-service-key', 'old-service-key'], role: 'service' },
+    { key: 'agent-key', role: 'agent' },
+  ],
+  tokenSecret: ['new-secret', 'old-secret'],
+  corsOrigins: ['https://app.example'],
+  authenticate({ headers }) {
+    if (headers.cookie === 'broken') throw new Error('session store password is wrong');
+    return headers.cookie ? { role: 'person', subject: 'cus_1', sessionIds: [headers.cookie] } : undefined;
+  },
+};
+const desk = sharedParley({ actions: shop.actions, auth, rateLimits: { person: 40 } });
+const service = () => ({ api: desk.api.as('new-service-key') });
+
+async function person(claims) {
+  const { status, body } = await service().api.post('/v1/tokens', { subject: unique('person'), ...claims });
+  expect(status).toBe(201);
+  return { ...body, api: desk.api.as(body.token) };
+}
+
+test.concurrent('a missing or wrong credential gets 401, and every listed key works', async () => {
+  const { token } = await person();
+  const callers = [desk.api, desk.api.as('wrong'), desk.api.as(`${token}x`), desk.api.as('old-service-key')];
+  const replies = await Promise.all(callers.map((api) => api.get('/v1/me')));
+  expect(replies.map(({ status }) => status)).toEqual([401, 401, 401, 200]);
+  expect(replies[0].headers.get('www-authenticate')).toBe('Bearer');
+  expect((await desk.api.get(`/v1/me?access_token=${token}`)).status).toBe(401);
+  expect((await desk.api.get('/healthz')).status).toBe(200);
+});
+
+test.concurrent('each role reaches exactly the routes that are meant for it', async () => {
+  const { paths } = (await desk.api.get('/openapi.json')).body;
+  const routes = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, { operationId }]) => ({
+      operationId,
+      method: method.toUpperCase(),
+      path: path.replace(/\{\w+\}/, 'x'),
+    })),
+  );
+  const reached = async (apiFor) => {
+    const replies = await Promise.all(
+      routes.map(async ({ method, path }) => (await apiFor()).call(method, `${path}?unknown=1`)),
+    );
+    return routes.filter((_route, index) => replies[index].status !== 403).map(({ operationId }) => operationId);
+  };
+  const inFlows = (names) => names.filter((name) => /^(clarifications|actions|sessions|tokens)\./.test(name)).sort();
+
+  expect(await reached(() => service().api)).toHaveLength(routes.length);
+  expect(inFlows(await reached(() => desk.api.as('agent-key')))).toEqual([
+    ...['cancel', 'create', 'get', 'intents', 'list', 'types'].map((name) => `actions.${name}`),
+    ...['cancel', 'create', 'delivery', 'get', 'list'].map((name) => `clarifications.${name}`),
+    'sessions.cancel',
+  ]);
+  const personal = await reached(async () => (await person()).api);
+  expect(inFlows(personal)).toEqual([
+    ...['confirm', 'decline', 'get', 'list', 'reply'].map((name) => `actions.${name}`),
+    ...['answer', 'decline', 'get', 'list'].map((name) => `clarifications.${name}`),
+  ]);
+  expect(personal.filter((name) => /^(streams|channels|subagents)\./.test(name))).toEqual([]);
+});
+
+test.concurrent("someone else's id looks exactly like a made-up one", async () => {
+  const [mine, theirs] = await Promise.all([ask(service()), ask(service())]);
+  const { api } = await person({ session_ids: [mine.session_id] });
+  const madeUp = theirs.path.replace(/.{4}$/, '0000');
+  for (const send of [
+    (path) => api.get(path),
+    (path) => api.get(`${path}?wait=5`),
+    (path) => api.post(`${path}/answer`, pick('Medium')),
+  ]) {
+    const [real, fake] = await Promise.all([send(theirs.path), send(madeUp)]);
+    expect([real.status, real.body]).toEqual([404, fake.body]);
+  }
+  await eventually(async () =>
+    expect((await api.get('/v1/clarifications')).body.items).toMatchObject([{ id: mine.id }]),
+  );
+  expect((await api.get(`/v1/clarifications?session_id=${theirs.session_id}`)).body.items).toEqual([]);
+  expect((await (await person()).api.get('/v1/clarifications')).body.items).toEqual([]);
+});
+
+test.concurrent('a person speaks only as themselves, and neither sees nor sends metadata', async () => {
+  const action = await propose(service(), 'refund', shop.order(), { metadata: { risk: 'high' } });
+  const session_ids = [action.session_id];
+  const [stranger, customer] = await Promise.all([person({ session_ids }), person({ subject: 'cus_1', session_ids })]);
+
+  const posing = await stranger.api.command(`${action.path}/confirm`, BY);
+  expect(posing.body.code).toBe('not_authorized');
+  expect((await customer.api.post(`${action.path}/confirm`, { metadata: { verified: true } })).status).toBe(403);
+  const confirmed = await customer.api.command(`${action.path}/reply`, { text: 'yes' });
+
+  expect(confirmed.body.action.timeline).toContainEqual(expect.objectContaining({ event: 'executing', by: 'cus_1' }));
+  expect(JSON.stringify([posing.body, confirmed.body, (await customer.api.get(action.path)).body])).not.toContain(
+    'metadata',
+  );
+  expect((await action.read()).metadata).toEqual({ risk: 'high' });
+});
+
+test.concurrent('a token ends when it expires, and outlives the rotation of its secret', async () => {
+  const brief = await person({ ttl_s: 0.3 });
+  await past(brief.expires_at);
+  expect((await brief.api.get('/v1/me')).status).toBe(401);
+
+  for (const [tokenSecret, status] of [
+    ['old-secret', 200],
+    ['other-secret', 401],
+  ]) {
+    const { token } = await withParley(
+      { auth: { keys: auth.keys, tokenSecret } },
+      { worker: false },
+      async ({ api }) => (await api.as('new-service-key').post('/v1/tokens', { subject: unique() })).body,
+    );
+    expect((await desk.api.as(token).get('/v1/me')).status).toBe(status);
+  }
+});
+
+test.concurrent("the host's own login maps to a caller, and its failure is a 503 with no cause", async () => {
+  const { path, session_id } = await ask(service());
+  expect((await desk.api.command(`${path}/decline`, undefined, { cookie: session_id })).body.response.by).toBe('cus_1');
+  expect((await desk.api.post('/v1/clarifications', question(), { cookie: session_id })).status).toBe(403);
+  const broken = await desk.api.get(path, { cookie: 'broken' });
+  expect([broken.status, JSON.stringify(broken.body).includes('password')]).toEqual([503, false]);
+});
+
+test.concurrent('only a listed origin is allowed by CORS, and a preflight needs no credential', async () => {
+  const preflight = (origin) =>
+    desk.api.call('OPTIONS', '/v1/actions', undefined, { origin, 'access-control-request-method': 'POST' });
+  const replies = await Promise.all(['https://app.example', 'https://evil.example'].map(preflight));
+  expect(replies.map(({ headers }) => headers.get('access-control-allow-origin'))).toEqual([
+    'https://app.example',
+    null,
+  ]);
+});
+
+test.concurrent('a caller over its rate gets 429, and other callers do not', async () => {
+  const [greedy, other] = await Promise.all([person(), person()]);
+  const replies = await Promise.all(Array.from({ length: 41 }, () => greedy.api.get('/v1/me')));
+  const refused = replies.filter(({ status }) => status !== 200);
+  expect(refused).toMatchObject([{ status: 429, body: { code: 'rate_limited' } }]);
+  expect(Number(refused[0].headers.get('retry-after'))).toBeGreaterThan(1);
+  expect((await other.api.get('/v1/me')).status).toBe(200);
+});

@@ -1,0 +1,164 @@
+import { request } from 'node:http';
+import { Client, Connection } from '@temporalio/client';
+import { createServer } from '../../src/api/server';
+import { freePort } from '../../src/cli/ports';
+import { ask, pick, question } from '../clarifications/support';
+import { sharedParley, withParley } from '../support/parley';
+import { restClient } from '../support/rest';
+
+const desk = sharedParley();
+const create = (body, headers) => desk.api.post('/v1/clarifications', body, headers);
+const nested = (levels) => JSON.parse(`${'{"a":'.repeat(levels)}1${'}'.repeat(levels)}`);
+
+/** `fetch` will not send a Host of our choosing. */
+const statusWith = (headers) =>
+  new Promise((resolve, reject) =>
+    request(`${desk.url}/v1/me`, { headers }, (response) => resolve(response.resume().statusCode))
+      .on('error', reject)
+      .end(),
+  );
+
+test.concurrent('an error is a problem that names each mistake, unknown fields too', async () => {
+  const { status, headers, body } = await create({ session_id: 's', questions: [{ prompt: 5 }], timeout: 1 });
+  expect([status, headers.get('content-type')]).toEqual([400, 'application/problem+json; charset=utf-8']);
+  expect(body).toEqual({
+    type: 'about:blank',
+    title: 'Bad Request',
+    status: 400,
+    code: 'invalid_request',
+    detail: 'questions.0.prompt must be a string; timeout is not a known field.',
+    errors: [
+      { path: 'questions.0.prompt', message: 'must be a string' },
+      { path: 'timeout', message: 'is not a known field' },
+    ],
+  });
+});
+
+test.concurrent.each([
+  ['a byte-order mark', (text) => [`\uFEFF${text}`]],
+  ['a charset', (text) => [text, { 'content-type': 'Application/JSON; charset=UTF-8' }]],
+  ['UTF-16, as PowerShell writes it', (text) => [Buffer.from(`\uFEFF${text}`, 'utf16le')]],
+])('a body with %s is read', async (_name, encode) => {
+  const body = {
+    session_id: Math.floor(Math.random() * 1e15),
+    questions: [{ prompt: '哪个?', title: null }],
+    context: null,
+  };
+  const created = await create(...encode(JSON.stringify(body)));
+  expect(created).toMatchObject({
+    status: 201,
+    body: { session_id: String(body.session_id), questions: [{ prompt: '哪个?' }] },
+  });
+});
+
+test.concurrent('an empty body is fine where no field is required, whatever its type', async () => {
+  const { path } = await ask(desk);
+  expect((await desk.api.command(`${path}/cancel`, '')).status).toBe(200);
+  expect(
+    (await desk.api.post(`${path}/cancel`, '', { 'content-type': 'application/x-www-form-urlencoded' })).status,
+  ).toBe(200);
+});
+
+test.concurrent('the limits on ids, depth and size hold exactly', async () => {
+  const statuses = await Promise.all(
+    [
+      question({ session_id: '😀'.repeat(200), context: String(Math.random()) }),
+      question({ session_id: '😀'.repeat(201) }),
+      question({ session_id: 'a\0b' }),
+      question({ metadata: nested(31) }),
+      question({ metadata: nested(32) }),
+      JSON.stringify(question()).padEnd(2 ** 20),
+      JSON.stringify(question()).padEnd(2 ** 20 + 1),
+      '['.repeat(500_000) + ']'.repeat(500_000),
+      question({ timeout_s: 90 * 86_400 }),
+      question({ timeout_s: 90 * 86_400 + 1 }),
+    ].map(async (body) => (await create(body)).status),
+  );
+  expect(statuses).toEqual([201, 400, 400, 201, 400, 201, 413, 400, 201, 400]);
+});
+
+test.concurrent('what cannot be read gets 400, and what does not exist 404', async () => {
+  const { id, path } = await ask(desk);
+  const replies = await Promise.all([
+    create('{"session_id":'),
+    create(Buffer.from([0x22, 0xc3, 0x28, 0x22])),
+    create(question(), { 'content-type': 'text/plain' }),
+    create(question(), { 'content-type': 'not a type' }),
+    create(question(), { 'idempotency-key': 'k'.repeat(201) }),
+    ...['wait=61', 'wait=soon', 'wait=1&wait=2', 'wiat=1'].map((query) => desk.api.get(`${path}?${query}`)),
+    ...['limit=0', 'limit=201', 'status=done', 'cursor=abc'].map((query) =>
+      desk.api.get(`/v1/clarifications?${query}`),
+    ),
+    desk.api.get('/v1/clarifications/%E0%A4%A'),
+  ]);
+  expect(replies.map(({ body }) => body.code)).toEqual(Array(replies.length).fill('invalid_request'));
+
+  const missing = await Promise.all([
+    ...['nope', '%00', 'x'.repeat(5000), id.replace(/.{4}$/, '0000')].map((each) =>
+      desk.api.get(`/v1/clarifications/${each}?wait=5`),
+    ),
+    desk.api.get(`/v1/actions/${id}`),
+    desk.api.post(`/v1/actions/act~${id.split('.')[0]}/cancel`),
+    desk.api.get('/v2/anything'),
+  ]);
+  expect(missing.map(({ body }) => body.code)).toEqual(Array(missing.length).fill('not_found'));
+  expect((await desk.api.get(path)).body.status).toBe('pending');
+});
+
+test.concurrent('hanging up on a wait changes nothing', async () => {
+  const { path } = await ask(desk);
+  await expect(fetch(`${desk.url}${path}?wait=30`, { signal: AbortSignal.timeout(200) })).rejects.toThrow();
+  expect((await desk.api.command(`${path}/answer`, pick('Small'))).status).toBe(200);
+});
+
+test.concurrent('with no auth, a foreign Host or Origin is refused', async () => {
+  const own = new URL(desk.url);
+  const statuses = await Promise.all(
+    [
+      { origin: own.origin },
+      { host: `localhost:${own.port}` },
+      { host: 'evil.example' },
+      { host: '127.0.0.1.evil.example' },
+      { origin: 'https://evil.example' },
+      { origin: 'null' },
+    ].map(statusWith),
+  );
+  expect(statuses).toEqual([200, 200, 403, 403, 403, 403]);
+});
+
+test.concurrent('health, readiness and the reference are served', async () => {
+  const replies = await Promise.all(
+    ['/healthz', '/readyz', '/docs', '/docs/json', '/openapi.json'].map((path) => desk.api.get(path)),
+  );
+  expect(replies.map(({ status }) => status)).toEqual([200, 200, 200, 200, 200]);
+  expect(replies[4].body.paths['/v1/actions/{id}/confirm'].post.operationId).toBe('actions.confirm');
+});
+
+test.concurrent('while Temporal is away, the API is healthy but not ready, and answers 503 with no cause', async () => {
+  const connection = Connection.lazy({ address: `127.0.0.1:${await freePort()}` });
+  const server = createServer({ client: new Client({ connection }) });
+  const api = restClient(await server.listen({ port: 0, host: '127.0.0.1' }));
+  const [health, ...others] = await Promise.all([
+    api.get('/healthz'),
+    api.get('/readyz'),
+    api.post('/v1/clarifications', question()),
+  ]);
+  await server.close();
+  await connection.close();
+
+  expect(health.status).toBe(200);
+  for (const { status, headers, body } of others) {
+    expect([status, body.code, headers.get('retry-after')]).toEqual([503, 'unavailable', '1']);
+    expect(body.detail).not.toContain('127.0.0.1');
+  }
+});
+
+test.concurrent('a server that closes answers its waiters with the state that they have', async () => {
+  let waiting;
+  await withParley({}, { worker: false }, async (own) => {
+    const { path } = await ask(own);
+    waiting = own.api.get(`${path}?wait=60`);
+    await own.api.get(`${path}?wait=0.5`);
+  });
+  expect(await waiting).toMatchObject({ status: 200, body: { status: 'pending' } });
+});

@@ -1,0 +1,76 @@
+import { BY, createShop, propose } from '../actions/support';
+import { ask, pick } from '../clarifications/support';
+import { eventually, unique, withParley } from '../support/parley';
+
+/** Counts the calls of one method that the API makes to Temporal. */
+const spyOn = ({ temporal }, method) => jest.spyOn(temporal.connection.workflowService, method).mock.calls;
+
+test.concurrent('three hundred people polling their own lists share a few calls, and each gets their own rows', () =>
+  withParley({ listCallsPerS: undefined }, { worker: false }, async (desk) => {
+    const asked = await Promise.all([ask(desk), ask(desk), ask(desk)]);
+    await eventually(async () => expect((await desk.api.get('/v1/clarifications')).body.items).toHaveLength(3));
+    const sessions = [...asked.map(({ session_id }) => session_id), ...Array.from({ length: 297 }, () => unique())];
+    const calls = spyOn(desk, 'listWorkflowExecutions');
+
+    const pages = await Promise.all(
+      sessions.map((session_id) => desk.parley.clarifications.list({ session_id, status: 'pending' })),
+    );
+
+    expect(pages.map(({ items }) => items.map(({ id }) => id))).toEqual(
+      sessions.map((_session, index) => (asked[index] ? [asked[index].id] : [])),
+    );
+    expect(calls).toHaveLength(2);
+  }),
+);
+
+test.concurrent('lists that cannot share a call are paced, and refused rather than queued without end', () =>
+  withParley({ listCallsPerS: undefined }, { worker: false }, async (desk) => {
+    const calls = spyOn(desk, 'listWorkflowExecutions');
+    const began = performance.now();
+    const results = await Promise.allSettled(
+      Array.from({ length: 100 }, (_, index) => desk.parley.actions.list({ limit: index + 1 })),
+    );
+    expect(new Set(results.map(({ reason }) => reason?.code))).toEqual(new Set([undefined, 'rate_limited']));
+    expect(calls.length).toBeLessThanOrEqual(3 + ((performance.now() - began) / 1000) * 4);
+  }),
+);
+
+test.concurrent('a thousand waiters on one question read its history no more than one does', () =>
+  withParley({}, { worker: false }, async (desk) => {
+    const { id } = await ask(desk);
+    const calls = spyOn(desk, 'getWorkflowExecutionHistory');
+    const waiters = Promise.all(Array.from({ length: 1000 }, () => desk.parley.clarifications.get(id, { waitS: 60 })));
+    await eventually(() => expect(calls.length).toBeGreaterThanOrEqual(2));
+    await desk.temporal.workflow.getHandle(id.split('.')[0]).terminate();
+    expect(new Set((await waiters).map(({ status }) => status))).toEqual(new Set(['cancelled']));
+    expect(calls.length).toBeLessThanOrEqual(4);
+  }),
+);
+
+test.concurrent('the metrics show open waits, outcomes, time to answer, unknown actions and refresh lateness', () => {
+  const shop = createShop();
+  const channels = { chat: { refresh() {}, finish() {}, send() {}, refreshS: 1, idleS: 60 } };
+  return withParley({ actions: shop.actions, channels }, {}, async (desk) => {
+    const [answered] = await Promise.all([ask(desk), ask(desk), ask(desk)]);
+    await desk.api.command(`${answered.path}/answer`, pick('Small'));
+    const action = await propose(desk, 'refund', shop.order({ execute: () => Promise.reject(new Error('lost')) }));
+    await action.send('confirm', BY);
+    await desk.api.post('/v1/streams', { channel: 'chat', stream_id: '1', request_id: '1', reply_to: 'kim' });
+
+    const expected = [
+      'parley_open_waits{flow="clarification",status="pending"} 2',
+      'parley_open_waits{flow="stream",status="open"} 1',
+      'parley_unknown_actions 1',
+      'parley_outcomes_total{flow="clarification",status="answered"} 1',
+      'parley_time_to_answer_seconds_count 1',
+    ];
+    const scrape = async () => (await desk.api.get('/metrics')).body.split('\n');
+    await eventually(async () => expect(await scrape()).toEqual(expect.arrayContaining(expected)));
+    // A later scrape samples another refresh, and counts no outcome twice.
+    await eventually(async () =>
+      expect(await scrape()).toEqual(
+        expect.arrayContaining([...expected, expect.stringMatching(/^parley_refresh_lateness_seconds_count [2-9]/)]),
+      ),
+    );
+  });
+});

@@ -1,0 +1,78 @@
+import { Client, Connection } from '@temporalio/client';
+import { ParleyClient, statusOf } from '../../src/client';
+import { BY, createShop, gate, propose } from '../actions/support';
+import { ask } from '../clarifications/support';
+import { eventually, sharedParley, unique, withParley } from '../support/parley';
+
+const shop = createShop();
+const desk = sharedParley({ actions: shop.actions });
+const statusAt = async ({ api }, { path }) => (await api.get(path)).body.status;
+
+/** Lends a client for which the list index shows nothing until `caughtUp()`. */
+async function withLaggingIndex(caughtUp, use) {
+  const connection = await Connection.connect({ address: process.env.PARLEY_TEST_TEMPORAL });
+  const list = connection.workflowService.listWorkflowExecutions.bind(connection.workflowService);
+  connection.workflowService.listWorkflowExecutions = (request) =>
+    list(caughtUp() ? request : { ...request, query: "WorkflowId = '-'" });
+  await use(new ParleyClient({ ...desk.config, client: new Client({ connection }) })).finally(() => connection.close());
+}
+
+test.concurrent('cancelling a session ends its questions and unconfirmed actions, and nothing else', async () => {
+  const session_id = `${unique()} "会话"/${'x'.repeat(150)}`;
+  const { open, opened } = gate();
+  const executing = await propose(desk, 'refund', shop.order({ execute: () => opened }), { session_id });
+  await executing.send('confirm', BY);
+  const [waiting, pending, other] = await Promise.all([
+    propose(desk, 'refund', shop.order(), { session_id }),
+    ask(desk, { session_id }),
+    ask(desk, { session_id: session_id.replaceAll('"', '_') }),
+  ]);
+
+  const { body } = await desk.api.post(`/v1/sessions/${encodeURIComponent(session_id)}/cancel`, {
+    reason: 'New topic',
+  });
+  const later = await ask(desk, { session_id });
+
+  expect(body.cancelled.sort()).toEqual([waiting.id, pending.id].sort());
+  expect((await desk.api.get(`${pending.path}?wait=30`)).body).toMatchObject({
+    status: 'cancelled',
+    cancel_reason: 'New topic',
+  });
+  await waiting.reaches('cancelled');
+  // The sweep's own workflow passes again after two seconds.
+  expect((await desk.api.get(`${later.path}?wait=4`)).body.status).toBe('pending');
+  expect(await Promise.all([other, executing].map((each) => statusAt(desk, each)))).toEqual(['pending', 'executing']);
+  open({ message: 'Done' });
+});
+
+test.concurrent('it waits for a list index that lags', async () => {
+  const { id, session_id } = await ask(desk);
+  let calls = 0;
+  await withLaggingIndex(
+    () => ++calls > 1,
+    async (parley) => {
+      expect(await parley.sessions.cancel(session_id)).toEqual({ cancelled: [id] });
+    },
+  );
+});
+
+test.concurrent('when the index lags past the call, it says 202 and a workflow finishes the job', async () => {
+  const asked = await ask(desk);
+  await withLaggingIndex(
+    () => false,
+    async (parley) => expect(statusOf(await parley.sessions.cancel(asked.session_id))).toBe(202),
+  );
+  await eventually(async () => expect(await statusAt(desk, asked)).toBe('cancelled'));
+});
+
+test.concurrent('with no worker, the cancel is stored and counts when one returns', () =>
+  withParley({}, { worker: false }, async (own) => {
+    const asked = await ask(own);
+    expect(await own.api.post(`/v1/sessions/${asked.session_id}/cancel`)).toMatchObject({
+      status: 202,
+      body: { cancelled: [asked.id] },
+    });
+    await own.startWorker();
+    expect((await own.api.get(`${asked.path}?wait=30`)).body.status).toBe('cancelled');
+  }),
+);
