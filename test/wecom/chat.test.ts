@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import { CODES } from '../../examples/wecom-bot/loopback';
 import { gate } from '../streams/support';
 import { eventually, operator, startParley, unique, workerLog } from '../support/parley';
@@ -209,7 +210,7 @@ test.concurrent('a dropped connection is dialled again and detaches its own botâ
   expect(await cutOff.ended()).toMatchObject({ status: 'delivered', via: 'message' });
   expect(await untouched.ended()).toMatchObject({ status: 'delivered', via: 'stream' });
   expect([cutOff.seen(), untouched.seen()]).toEqual([[slot('later'), message('Here.')], [slot('Here.')]]);
-  expect(JSON.stringify(workerLog)).not.toContain(SECRET);
+  expect(inspect(workerLog, { depth: 8, maxArrayLength: null })).not.toContain(SECRET);
 });
 
 test.concurrent.each(['FirstWorkflowTask', 'LastWorkflowTask'])(
