@@ -1,5 +1,7 @@
-import { eventually, operator, past, withParley } from '../support/parley';
-import { eventsOf, fail, gate, pad, platform, runIdOf, signalled } from './support';
+import { withHost } from '../support/host';
+import { eventually, operator, past, unique, withParley } from '../support/parley';
+import { folderWith, startWorker } from '../support/processes';
+import { bodyFor, eventsOf, fail, gate, openStream, pad, platform, runIdOf, signalled, TEXTS } from './support';
 
 const { channel, open } = platform();
 const channels = {
@@ -9,6 +11,40 @@ const channels = {
   brief: channel({ ceilingS: 0.5 }),
 };
 const msAfter = (stream, ms) => past(new Date(stream.openedAt + ms).toISOString());
+
+test.concurrent(
+  'a worker killed with frames in flight repeats no answer, and the refreshes carry on',
+  () => {
+    const { held, release } = gate();
+    const handle = ({ body }) => (body.reply_to === 'held' ? held : undefined);
+    return withHost(handle, ({ url, secret, calls, received }) => {
+      const web = { ...TEXTS, url, secret, refreshS: 300, timeoutS: 3 };
+      const settings = { taskQueue: unique('queue'), channels: { web } };
+      const cwd = folderWith({ 'parley.config.mjs': `export default ${JSON.stringify(settings)}` });
+      return withParley(settings, { worker: false }, async (desk) => {
+        const worker = await startWorker([], { cwd });
+        const open = () => openStream(desk, bodyFor('web', { reply_to: 'held' }));
+        const [answering, refreshing] = await Promise.all([open(), open()]);
+        const sent = Promise.all([answering.finish('Here.'), refreshing.progress('Half.')]);
+        await received(2);
+        await worker.kill();
+        release();
+        await desk.startWorker();
+        await sent;
+
+        await refreshing.progress('Nearly.');
+        await received(3);
+        await refreshing.finish('Here.');
+        expect(await answering.ended()).toMatchObject({ status: 'unknown_delivery', text: 'Here.' });
+        expect(await refreshing.ended()).toMatchObject({ status: 'delivered', via: 'stream', refreshes: 1 });
+        const textsOf = ({ stream_id }) =>
+          calls.filter(({ body }) => body.stream_id === stream_id).map(({ body }) => body.text);
+        expect([textsOf(answering), textsOf(refreshing)]).toEqual([['Here.'], ['Half.', 'Nearly.', 'Here.']]);
+      });
+    });
+  },
+  120_000,
+);
 
 test.concurrent(
   'after an outage no tick is replayed, a dead slot is closed, and an answer counts as of its receipt',
@@ -115,5 +151,22 @@ test.concurrent('an answer stored while a run is due to continue as new is deliv
     expect((await stream.finish('Here.')).status).toBe(200);
     const [refused, sent, ...more] = stream.of('finish');
     expect([sent.ctx.idempotencyKey, more]).toEqual([refused.ctx.idempotencyKey, []]);
+  }),
+);
+
+test.concurrent('a Reset is found out before its run continues as new, although no worker takes its frame', () =>
+  withParley({ channels }, { worker: false }, async (desk) => {
+    const stream = await open(desk, 'calm');
+    await pad(desk, stream.workflow_id, 500);
+    const finishing = stream.finish('Here.');
+    await signalled(desk, stream.workflow_id, 'finish');
+    await desk.startWorker();
+    await Promise.all([finishing, stream.ended()]);
+    await desk.stopWorker();
+
+    await operator(stream.workflow_id).reset();
+    await desk.startWorker({ enableNonLocalActivities: false });
+    expect((await stream.ended()).status).toBe('unknown_delivery');
+    expect(stream.log()).toEqual(['finish Here.']);
   }),
 );

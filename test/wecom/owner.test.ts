@@ -22,7 +22,7 @@ test.concurrent(
   'a killed owner leaves no bubble hanging, and its agent is not asked again',
   () =>
     withWecom({}, async (wecom, channelsWith) => {
-      const settings = { taskQueue: unique('queue'), channels: channelsWith({ agent: 'helper' }) };
+      const settings = { taskQueue: unique('queue'), channels: channelsWith({ agent: 'helper', timeoutS: 6 }) };
       const cwd = folderWith({
         'parley.config.mjs': `
         import { appendFileSync } from 'node:fs';
