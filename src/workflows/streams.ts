@@ -25,13 +25,16 @@ const SUMMARIES = {
 async function sendFrame({ key, call, owned, checkedRunId }: FrameTask): Promise<StreamReport> {
   const { taskQueue, originalExecutionRunId } = workflowInfo();
   const knownRunIds = [originalExecutionRunId, ...(checkedRunId === null ? [] : [checkedRunId])];
+  const pickupMs = Math.max(call.startBy - Date.now(), 1);
+  // A refresh begun at the last moment must be over before the workflow gives up on it and sends the final frame.
+  const slackMs = Math.max(PICKUP_S * 1000, call.hook === 'refresh' ? pickupMs : 0);
   const options = {
     activityId: key,
     summary: SUMMARIES[call.purpose],
     taskQueue: owned ? channelQueue(taskQueue, call.channel) : taskQueue,
-    scheduleToStartTimeout: Math.max(call.startBy - Date.now(), 1),
+    scheduleToStartTimeout: pickupMs,
     // The activity enforces `timeoutS` itself. The rest is for a worker that is slow to begin or to report.
-    startToCloseTimeout: Math.ceil((call.timeoutS + PICKUP_S) * 1000),
+    startToCloseTimeout: Math.ceil(call.timeoutS * 1000) + slackMs,
   };
   const attempt = await once(options, (activities: StreamActivities) => activities.parleyFrame(call, knownRunIds));
   if (attempt.kind === 'returned' && attempt.value.kind !== 'reset') return { kind: 'frame', outcome: attempt.value };

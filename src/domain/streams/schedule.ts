@@ -4,10 +4,10 @@ import { replyDeadline, withReply, type Configured, type Frame } from './state';
 
 /* When the next frame is due, and what it is. */
 
-/** How long a frame may wait for a worker while a command may be waiting behind it. */
+/** How long a frame waits for a worker before the stream decides afresh. */
 export const PICKUP_S = 5;
-/** Once there is a reply nothing else can come, so its frames wait longer and an outage adds less history. */
-const REPLY_PICKUP_S = 15;
+/** Where deciding afresh would change nothing, a frame waits longer: an outage or a backlog then adds less work. */
+const LONG_PICKUP_S = 15;
 /** A frame gets at least this long, however near the slot's end it starts. */
 const LEAST_PICKUP_S = 1;
 
@@ -43,11 +43,16 @@ export function nextAlarm(state: Configured): Alarm | undefined {
   return alarms.reduce((first, alarm) => (alarm.at < first.at ? alarm : first));
 }
 
+function startDeadline(state: Configured, now: number): number {
+  const { reply, slot, channel } = state;
+  const waitUntil = (at: number): number => Math.max(after(now, PICKUP_S), Math.min(at, after(now, LONG_PICKUP_S)));
+  if (slot !== 'open') return waitUntil(reply?.giveUpAt ?? now);
+  const wanted = reply ? now : Math.min(after(now, channel.refreshS), replyDeadline(state, state.createdAt));
+  return Math.max(after(now, LEAST_PICKUP_S), Math.min(waitUntil(wanted), aliveUntil(state)));
+}
+
 function start(state: Configured, purpose: Frame['purpose'], hook: Frame['hook'], now: number): Configured {
-  const patient = state.reply !== null && state.slot !== 'open';
-  const wanted = state.slot === 'open' ? aliveUntil(state) : (state.reply?.giveUpAt ?? Infinity);
-  const earliest = after(now, patient ? PICKUP_S : LEAST_PICKUP_S);
-  const startBy = Math.max(earliest, Math.min(wanted, after(now, patient ? REPLY_PICKUP_S : PICKUP_S)));
+  const startBy = startDeadline(state, now);
   const dueAt = purpose === 'refresh' && state.nextTickAt <= now ? Math.max(state.nextTickAt, state.createdAt) : null;
   const frame = { purpose, hook, startedAt: now, startBy, progress: state.progressIsNew, dueAt };
   return { ...state, frame, frames: state.frames + 1, progressIsNew: false };
