@@ -1,4 +1,4 @@
-// `node examples/wecom-bot/rehearse.mjs [--real-time]`: the bot against a loopback server, with no WeCom account.
+// `npm run demo:wecom [-- --real-time]`: the bot against a loopback server, with no WeCom account.
 import { fail, prepare } from '../../scripts/prepare.mjs';
 
 prepare();

@@ -55,7 +55,7 @@ export class Owner {
 
   private track(failure: string, work: Promise<unknown>): void {
     const chore = work
-      .catch((error: unknown) => this.worker.log.warn(failure, { channel: this.name, cause: causeOf(error) }))
+      .catch((error: unknown) => void this.worker.log.warn(failure, { channel: this.name, cause: causeOf(error) }))
       .finally(() => this.chores.delete(chore));
     this.chores.add(chore);
   }

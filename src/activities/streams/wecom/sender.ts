@@ -100,7 +100,9 @@ export class Sender {
       if (!latest || classify(error)?.outcome !== 'refused') throw error;
       await this.answerAtOnce(latest.requestId, content, link);
       if (latest.link !== link)
-        throw new Error('It went on a request from an earlier connection, so its ack proves nothing');
+        throw new Error('It went on a request from an earlier connection, so its ack proves nothing', {
+          cause: rejection,
+        });
     }
   }
 }
