@@ -1,0 +1,40 @@
+import { check, tally, type Section } from './check';
+
+/** A workflow that has not completed, after everything has had time to. */
+export interface Leftover {
+  id: string;
+  type: string;
+  status: string;
+  /** The tasks that it is trying again. */
+  failing: string[];
+}
+
+export interface SystemStory {
+  /** Each fault that struck, as `worker kill`. */
+  faults: string[];
+  clients: { name: string; trouble?: string }[];
+  processes: { name: string; deaths: Date[] }[];
+  leftovers: Leftover[];
+}
+
+export function checkSystem({ faults, clients, processes, leftovers }: SystemStory): Section {
+  return {
+    title: 'System',
+    figures: {
+      'process faults': faults.length,
+      ...tally(faults),
+      ...tally(leftovers.map(({ type, status }) => `${type} ${status.toLowerCase()}`)),
+    },
+    checks: [
+      check('every client got to its end, with no unexpected reply', clients, ({ name, trouble }) => {
+        return trouble && `${name}: ${trouble}`;
+      }),
+      check('no workflow failed, or is stuck on a failing task', leftovers, ({ id, status, failing }) => {
+        return (status !== 'RUNNING' || failing.length > 0) && `${id} is ${status} ${failing.join(', ')}`;
+      }),
+      check('no process ended by itself', processes, ({ name, deaths }) => {
+        return deaths.length > 0 && `${name} ended at ${deaths.map((at) => at.toISOString()).join(', ')}`;
+      }),
+    ],
+  };
+}

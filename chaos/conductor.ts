@@ -1,0 +1,61 @@
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
+import type { SystemStory } from './checks/system';
+import { Random } from './random';
+import type { Fault, Job, WorkloadName } from './schedule';
+import type { Topology } from './topology';
+import type { Workload } from './workloads/workload';
+
+/** A slow machine gets a longer run, not a growing backlog. */
+const MAX_CLIENTS = 120;
+/** On a fast one, this leaves time between two faults for work to be under way. */
+const CLIENT_GAP_MS = 70;
+
+/** Walks through a schedule, starting its clients and dealing its faults. */
+export class Conductor {
+  readonly faults: SystemStory['faults'] = [];
+  readonly clients: SystemStory['clients'] = [];
+  /** The clients that have not reached their end. */
+  readonly playing = new Map<SystemStory['clients'][number], Promise<void>>();
+
+  constructor(
+    private readonly topology: Topology,
+    private readonly workloads: Record<WorkloadName, Workload>,
+  ) {}
+
+  /** Resolves when the last step has begun and every process is whole again. */
+  async conduct(steps: (Job | Fault)[]): Promise<void> {
+    for (const step of steps) await (step.kind === 'job' ? this.start(step) : this.strike(step));
+    await Promise.all(this.topology.members.map((member) => member.whole));
+  }
+
+  /** Gives the clients `ms` to finish. Any that has not is a violation. */
+  async finish(ms: number): Promise<void> {
+    await Promise.race([Promise.all(this.playing.values()), pause(ms, undefined, { ref: false })]);
+    for (const client of this.playing.keys()) client.trouble = `still waiting ${ms / 1000} s after the last fault`;
+  }
+
+  private async start({ workload, index }: Job): Promise<void> {
+    while (this.playing.size >= MAX_CLIENTS) await Promise.race(this.playing.values());
+    const client: SystemStory['clients'][number] = { name: `${workload} ${index}` };
+    this.clients.push(client);
+    const played = this.workloads[workload]
+      .play(index, new Random(this.topology.settings.seed, workload, index))
+      .catch((error: unknown) => void (client.trouble ??= String(error)))
+      .finally(() => this.playing.delete(client));
+    this.playing.set(client, played);
+    await pause(CLIENT_GAP_MS);
+  }
+
+  /** Faults overlap, but each finds its own victim serving. */
+  private async strike(fault: Fault): Promise<void> {
+    const { role, harm, forMs } = fault;
+    const victims = this.topology.victimsOf(fault);
+    await Promise.all(victims.map((victim) => victim.whole));
+    for (const victim of victims) void victim.suffer(harm, forMs);
+    this.faults.push(`${role} ${harm}`);
+    const line = `${new Date().toISOString()} ${harm} ${victims.map(({ name }) => name).join(' and ')} for ${forMs} ms\n`;
+    appendFileSync(join(this.topology.settings.folder, 'faults.log'), line);
+  }
+}

@@ -1,0 +1,75 @@
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { Random } from '../random';
+import { mishapOf, type Mishap } from '../schedule';
+import { journalFile, readSettings } from '../settings';
+import { record, type Entry } from './journal';
+import { Ledger } from './ledger';
+import { suffer } from './mishaps';
+import { execute, reconcile, type RefundCall } from './refunds';
+
+/* The outside world, as one process: a business system, a chat platform and an agent. */
+
+const settings = readSettings();
+const { seed } = settings;
+const ledger = new Ledger(settings.database);
+const journal = journalFile(settings);
+
+interface Frame {
+  hook: Entry['kind'];
+  stream_id: string;
+  text?: string;
+}
+
+interface AgentCall {
+  task_id: string;
+  prompt: string;
+  lead_routing?: boolean;
+  member?: { handle: string };
+  room?: { members: { handle: string }[] };
+  messages?: { text: string }[];
+}
+
+const callsSeen = new Map<string, number>();
+
+/** These calls carry no attempt number, so the host counts them. What it journals, it journals on arrival. */
+function nextMishap(subject: string): Mishap {
+  callsSeen.set(subject, (callsSeen.get(subject) ?? 0) + 1);
+  const mishap = mishapOf(seed, subject, callsSeen.get(subject) ?? 0);
+  return mishap.startsWith('commit_') ? 'reply_dropped' : mishap;
+}
+
+async function refund(call: RefundCall & { hook: string }, hangUp: () => void): Promise<object> {
+  if (call.hook === 'preview') return { prompt: `Refund ${call.arguments.order_id}?` };
+  return call.hook === 'execute' ? execute(seed, ledger, call, hangUp) : reconcile(ledger, call);
+}
+
+async function chat({ hook, stream_id, text = '' }: Frame, hangUp: () => void): Promise<object> {
+  const show = (): void => record(journal, { kind: hook, subject: stream_id, text });
+  await suffer(nextMishap(`${stream_id} ${hook}`), show, hangUp);
+  return {};
+}
+
+async function agent({ task_id, prompt, lead_routing, member, room, messages }: AgentCall, hangUp: () => void) {
+  record(journal, { kind: 'agent', subject: room ? task_id : prompt, text: '' });
+  const topic = room ? `${member?.handle} on ${messages?.[0]?.text}` : prompt;
+  await suffer(nextMishap(topic), () => undefined, hangUp);
+  if (!room) return { text: `Did ${prompt}` };
+  const random = new Random(seed, topic, messages?.length ?? 0);
+  const { handle } = random.pick(room.members);
+  if (lead_routing) return { text: JSON.stringify({ assign: [handle] }) };
+  return { text: random.pick(['Done.', 'Done.', 'pass', `Over to @${handle}`]) };
+}
+
+const ROUTES: Record<string, (body: never, hangUp: () => void) => Promise<object>> = { refund, chat, agent };
+
+createServer(async (request, response) => {
+  try {
+    const route = ROUTES[request.url?.slice(1) ?? ''];
+    if (!route) return void response.writeHead(404).end();
+    response.end(JSON.stringify(await route((await json(request)) as never, () => request.socket.destroy())));
+  } catch (error) {
+    const { outcome, message } = error as Error & { outcome?: string };
+    response.writeHead(500).end(JSON.stringify({ outcome, message }));
+  }
+}).listen(settings.hostPort, '127.0.0.1', () => console.log('The host is ready'));

@@ -1,0 +1,107 @@
+import { Random } from './random';
+
+/* What a seed means: which clients start and which faults strike, in what order, and what goes wrong at the host. */
+
+export type Role = 'worker' | 'api' | 'temporal' | 'host' | 'database';
+export type Harm = 'kill' | 'freeze' | 'drain';
+
+export interface Fault {
+  kind: 'fault';
+  role: Role;
+  /** Chooses among the processes of that role. */
+  which: number;
+  harm: Harm;
+  /** How long it stays frozen, or down before it is started again. */
+  forMs: number;
+}
+
+/** Clients of each workload for each action. The control's least number keeps a short run conclusive. */
+const MIX = {
+  actions: { share: 1, least: 1 },
+  clarifications: { share: 0.15, least: 8 },
+  rooms: { share: 0.08, least: 6 },
+  streams: { share: 0.08, least: 6 },
+  runs: { share: 0.05, least: 6 },
+  control: { share: 0.2, least: 40 },
+};
+export type WorkloadName = keyof typeof MIX;
+
+export interface Job {
+  kind: 'job';
+  workload: WorkloadName;
+  index: number;
+}
+
+export interface Plan {
+  seed: number;
+  actions: number;
+  faults: number;
+}
+
+/** Faults are dealt from this deck, shuffled anew each time it runs out, so every 15 hold every kind. */
+const DECK: [Role, Harm][] = [
+  ['worker', 'kill'],
+  ['worker', 'kill'],
+  ['worker', 'kill'],
+  ['worker', 'freeze'],
+  ['worker', 'freeze'],
+  ['worker', 'drain'],
+  ['api', 'kill'],
+  ['api', 'kill'],
+  ['api', 'freeze'],
+  ['temporal', 'kill'],
+  ['temporal', 'freeze'],
+  ['host', 'kill'],
+  ['host', 'freeze'],
+  ['database', 'kill'],
+  ['database', 'freeze'],
+];
+
+/** The settings of every action and channel. They are short, so that faults outlast them. */
+export const TIMEOUT_S = 4;
+export const SETTLE_S = 1;
+/** By now an attempt has been given up, asked about, and perhaps followed by another. */
+export const OVERDUE_MS = (TIMEOUT_S + SETTLE_S + 3) * 1000;
+
+export function scheduleOf({ seed, actions, faults }: Plan): (Job | Fault)[] {
+  const random = new Random(seed, 'schedule');
+  const jobs = (Object.keys(MIX) as WorkloadName[]).flatMap((workload) => {
+    const length = Math.max(Math.round(actions * MIX[workload].share), MIX[workload].least);
+    return Array.from({ length }, (_, index) => ({
+      step: { kind: 'job', workload, index } as Job,
+      at: index / length,
+    }));
+  });
+  const decks = Array.from({ length: Math.ceil(faults / DECK.length) }, () => random.shuffled(DECK));
+  const blows = decks
+    .flat()
+    .slice(0, faults)
+    .map(([role, harm], index) => {
+      const forMs = Math.round(harm === 'freeze' ? random.between(1000, OVERDUE_MS) : random.between(0, 1500));
+      const step: Fault = { kind: 'fault', role, harm, which: random.pick([0, 1]), forMs };
+      return { step, at: (index + random.between(0.2, 1)) / faults };
+    });
+  return [...jobs, ...blows].sort((a, b) => a.at - b.at).map(({ step }) => step);
+}
+
+/** Of each 100 calls to the host that have an effect. */
+const MISHAPS = {
+  none: 80,
+  /** It takes effect, and the connection is cut. */
+  reply_dropped: 5,
+  /** It takes effect, and the reply comes long after the deadline. */
+  reply_late: 3,
+  /** The connection is cut, and nothing happens. */
+  request_dropped: 3,
+  /** The connection is cut, and it takes effect a little later. */
+  commit_after_hangup: 3,
+  /** It tries to take effect long after the deadline. */
+  commit_late: 2,
+  retryable_failed: 2,
+  refused: 2,
+};
+export type Mishap = keyof typeof MISHAPS;
+
+export function mishapOf(seed: number, subject: string, attempt: number | string): Mishap {
+  return new Random(seed, 'mishap', subject, attempt).weighted(MISHAPS);
+}

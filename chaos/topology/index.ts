@@ -1,0 +1,96 @@
+import { execFile } from 'node:child_process';
+import { randomInt } from 'node:crypto';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { checkPorts } from '../../src/cli/ports';
+import { locateTemporalCli } from '../../src/cli/temporal/locate';
+import { Ledger } from '../host/ledger';
+import type { Fault, Role } from '../schedule';
+import { SETTINGS_VARIABLE, type Settings } from '../settings';
+import { Member } from './member';
+import { createCluster, findPostgres, NO_POSTGRES } from './postgres';
+import { launch } from './program';
+import { launchTemporal } from './temporal';
+
+const CHAOS = join(__dirname, '..');
+const PARLEY = join(CHAOS, '../dist/cli/main.js');
+const JITI = join(CHAOS, '../node_modules/jiti/lib/jiti-cli.mjs');
+
+/** Ports below those that the kernel hands out, so that nothing takes one while its server is down. */
+async function steadyPorts(): Promise<Record<'temporal' | 'database' | 'host' | 'api1' | 'api2', number>> {
+  for (let triesLeft = 10; ; triesLeft--) {
+    const any = () => ({ port: randomInt(10_000, 32_000), flag: 'another run' });
+    try {
+      return await checkPorts({ temporal: any(), database: any(), host: any(), api1: any(), api2: any() });
+    } catch (error) {
+      if (triesLeft === 0) throw error;
+    }
+  }
+}
+
+/** Every process of a run, all on loopback. */
+export interface Topology {
+  settings: Settings;
+  apiUrls: string[];
+  members: Member[];
+  start(): Promise<void>;
+  victimsOf(fault: Fault): Member[];
+}
+
+export async function createTopology(seed: number, folder: string): Promise<Topology> {
+  const postgres = findPostgres();
+  if (!postgres) throw new Error(NO_POSTGRES);
+  const cli = await locateTemporalCli(console.error);
+  const ports = await steadyPorts();
+  const cluster = createCluster(postgres, folder, ports.database);
+  const address = `127.0.0.1:${ports.temporal}`;
+  const settings: Settings = { seed, folder, temporal: address, hostPort: ports.host, database: cluster.url };
+  // Nothing else is inherited, so no setting of the user's can point a process at a real cluster.
+  const env = {
+    PATH: process.env.PATH,
+    HOME: folder,
+    TEMPORAL_ADDRESS: address,
+    [SETTINGS_VARIABLE]: JSON.stringify(settings),
+  };
+  const node = (name: string, args: string[], needs?: Member): Member => {
+    const log = join(folder, `${name}.log`);
+    return new Member(
+      name,
+      () => launch({ argv: [process.execPath, ...args], env, log, readyLine: / is ready/ }),
+      needs,
+    );
+  };
+  const parley = (...args: string[]): string[] => [PARLEY, ...args, '--config', CHAOS];
+
+  const temporal = new Member('temporal', () => launchTemporal(cli, ports.temporal, join(folder, 'temporal.db')));
+  const database = new Member('database', cluster.launch);
+  const host = node('host', [JITI, join(CHAOS, 'host/main.ts')]);
+  const control = node('control', [JITI, join(CHAOS, 'control/worker.ts')], temporal);
+  const worker1 = node('worker-1', parley('worker'), temporal);
+  const worker2 = node('worker-2', parley('worker'), temporal);
+  const apiPorts = [ports.api1, ports.api2];
+  const apis = apiPorts.map((port, index) => node(`api-${index + 1}`, parley('api', '--port', String(port))));
+  const victims: Record<Role, Member[][]> = {
+    // The control's worker gets each fault that the first of Parley's gets, at the same moment.
+    worker: [[worker1, control], [worker2]],
+    api: apis.map((api) => [api]),
+    temporal: [[temporal]],
+    host: [[host]],
+    database: [[database]],
+  };
+
+  return {
+    settings,
+    apiUrls: apiPorts.map((port) => `http://127.0.0.1:${port}`),
+    members: [worker1, worker2, ...apis, control, host, temporal, database],
+    async start() {
+      await Promise.all([temporal, database, host].map((member) => member.start()));
+      await Promise.all([
+        new Ledger(cluster.url).create(),
+        promisify(execFile)(process.execPath, parley('setup'), { env }),
+        ...[worker1, worker2, control, ...apis].map((member) => member.start()),
+      ]);
+    },
+    victimsOf: ({ role, which }) => victims[role][which % victims[role].length] ?? [],
+  };
+}

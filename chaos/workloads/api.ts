@@ -1,0 +1,80 @@
+import { setTimeout as pause } from 'node:timers/promises';
+
+export interface Reply<Body> {
+  status: number;
+  body: Body;
+  /** When this command was first answered 200 or 202, by which Parley had promised not to lose it. */
+  acceptedAt?: number;
+}
+
+interface Request {
+  path: string;
+  body?: object;
+  key?: string;
+  /** The statuses that end the request. Any other that is no reason to try again is a violation. */
+  expected: number[];
+}
+
+/** Shorter than a freeze can be, so that clients give up on requests that are then handled after all. */
+const PATIENCE_S = 6;
+const WAIT_S = 10;
+const RETRY_MS = { first: 250, longest: 2000 };
+const TRY_AGAIN = [202, 429, 503];
+
+/** A stubborn client of the API processes, which it takes in turn. */
+export class Api {
+  private requests = 0;
+
+  constructor(
+    private readonly urls: string[],
+    private readonly stop: AbortSignal,
+  ) {}
+
+  async get<Body>(path: string): Promise<Body> {
+    return (await this.insist<Body>({ path, expected: [200] })).body;
+  }
+
+  /** Long-polls until `reached` holds. */
+  async waitFor<Body>(path: string, reached: (body: Body) => boolean): Promise<Body> {
+    for (;;) {
+      const body = await this.get<Body>(`${path}?wait=${WAIT_S}`);
+      if (reached(body)) return body;
+      await pause(RETRY_MS.first, undefined, { signal: this.stop });
+    }
+  }
+
+  /** Sends the same create to both API processes at once, and gives both results. */
+  async createTwice<Body>(path: string, body: object, key?: string): Promise<[Body, Body]> {
+    const create = async () => (await this.insist<Body>({ path, body, key, expected: [200, 201, 202] })).body;
+    return Promise.all([create(), create()]);
+  }
+
+  /** Repeats a command until it has a verdict. */
+  command<Body>(path: string, body: object, key?: string): Promise<Reply<Body>> {
+    return this.insist({ path, body, key, expected: [200, 403, 409] });
+  }
+
+  private async insist<Body>(request: Request): Promise<Reply<Body>> {
+    let acceptedAt: number | undefined;
+    let turn = this.requests++;
+    for (let gapMs = RETRY_MS.first; ; gapMs = Math.min(gapMs * 2, RETRY_MS.longest)) {
+      const reply = await this.send<Body>(this.urls[turn++ % this.urls.length] ?? '', request).catch(() => undefined);
+      if (reply && reply.status < 300) acceptedAt ??= Date.now();
+      if (reply && request.expected.includes(reply.status)) return { ...reply, acceptedAt };
+      if (reply && !TRY_AGAIN.includes(reply.status)) {
+        throw new Error(`${request.path} answered ${reply.status} ${JSON.stringify(reply.body)}`);
+      }
+      if (this.stop.aborted) throw new Error(`${request.path} was still answering ${reply?.status ?? 'nothing'}`);
+      await pause(gapMs);
+    }
+  }
+
+  private async send<Body>(url: string, { path, body, key }: Request): Promise<Reply<Body>> {
+    const response = await fetch(url + path, {
+      ...(body && { method: 'POST', body: JSON.stringify(body) }),
+      headers: { ...(body && { 'content-type': 'application/json' }), ...(key && { 'idempotency-key': key }) },
+      signal: AbortSignal.timeout((PATIENCE_S + (path.includes('wait=') ? WAIT_S : 0)) * 1000),
+    });
+    return { status: response.status, body: (await response.json()) as Body };
+  }
+}
