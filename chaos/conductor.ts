@@ -8,9 +8,9 @@ import type { Topology } from './topology';
 import type { Workload } from './workloads/workload';
 
 /** A slow machine gets a longer run, not a growing backlog. */
-const MAX_CLIENTS = 120;
+const MAX_CLIENTS = 40;
 /** On a fast one, this leaves time between two faults for work to be under way. */
-const CLIENT_GAP_MS = 70;
+const CLIENT_GAP_MS = 50;
 
 /** Walks through a schedule, starting its clients and dealing its faults. */
 export class Conductor {

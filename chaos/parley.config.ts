@@ -51,7 +51,7 @@ export default {
       },
     },
   ],
-  channels: { chat: { ...atHost('chat'), refreshS: 2, ceilingS: 8, timeoutS: TIMEOUT_S } },
+  channels: { chat: { ...atHost('chat'), refreshS: 3, ceilingS: 8, timeoutS: TIMEOUT_S } },
   agents: {
     remote: { ...atHost('agent'), timeoutS: 15 },
     child: { command: [process.execPath, join(__dirname, 'host/child.mjs'), journalFile(settings)], timeoutS: 15 },

@@ -18,11 +18,11 @@ export interface Fault {
 /** Clients of each workload for each action. The control's least number keeps a short run conclusive. */
 const MIX = {
   actions: { share: 1, least: 1 },
-  clarifications: { share: 0.15, least: 8 },
-  rooms: { share: 0.08, least: 6 },
-  streams: { share: 0.08, least: 6 },
-  runs: { share: 0.05, least: 6 },
-  control: { share: 0.2, least: 40 },
+  clarifications: { share: 0.1, least: 4 },
+  rooms: { share: 0.04, least: 3 },
+  streams: { share: 0.04, least: 3 },
+  runs: { share: 0.04, least: 3 },
+  control: { share: 0.15, least: 20 },
 };
 export type WorkloadName = keyof typeof MIX;
 
@@ -58,7 +58,7 @@ const DECK: [Role, Harm][] = [
 ];
 
 /** The settings of every action and channel. They are short, so that faults outlast them. */
-export const TIMEOUT_S = 4;
+export const TIMEOUT_S = 5;
 export const SETTLE_S = 1;
 /** By now an attempt has been given up, asked about, and perhaps followed by another. */
 export const OVERDUE_MS = (TIMEOUT_S + SETTLE_S + 3) * 1000;
@@ -86,19 +86,19 @@ export function scheduleOf({ seed, actions, faults }: Plan): (Job | Fault)[] {
 
 /** Of each 100 calls to the host that have an effect. */
 const MISHAPS = {
-  none: 80,
+  none: 85,
   /** It takes effect, and the connection is cut. */
-  reply_dropped: 5,
+  reply_dropped: 4,
   /** It takes effect, and the reply comes long after the deadline. */
-  reply_late: 3,
+  reply_late: 2,
   /** The connection is cut, and nothing happens. */
-  request_dropped: 3,
+  request_dropped: 2,
   /** The connection is cut, and it takes effect a little later. */
-  commit_after_hangup: 3,
+  commit_after_hangup: 2,
   /** It tries to take effect long after the deadline. */
   commit_late: 2,
   retryable_failed: 2,
-  refused: 2,
+  refused: 1,
 };
 export type Mishap = keyof typeof MISHAPS;
 

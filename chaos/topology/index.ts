@@ -49,6 +49,7 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
   const env = {
     PATH: process.env.PATH,
     HOME: folder,
+    LOG_LEVEL: 'warn',
     TEMPORAL_ADDRESS: address,
     [SETTINGS_VARIABLE]: JSON.stringify(settings),
   };

@@ -43,10 +43,13 @@ export class Api {
     }
   }
 
+  async create<Body>(path: string, body: object, key?: string): Promise<Body> {
+    return (await this.insist<Body>({ path, body, key, expected: [200, 201, 202] })).body;
+  }
+
   /** Sends the same create to both API processes at once, and gives both results. */
-  async createTwice<Body>(path: string, body: object, key?: string): Promise<[Body, Body]> {
-    const create = async () => (await this.insist<Body>({ path, body, key, expected: [200, 201, 202] })).body;
-    return Promise.all([create(), create()]);
+  createTwice<Body>(path: string, body: object, key?: string): Promise<[Body, Body]> {
+    return Promise.all([this.create<Body>(path, body, key), this.create<Body>(path, body, key)]);
   }
 
   /** Repeats a command until it has a verdict. */
