@@ -1,13 +1,23 @@
 import { databaseUrl } from '../config';
 import { digestOf } from '../domain/rooms/batch';
-import { commands, createBody, type CreateRoomBody, type RoomBody } from '../domain/rooms/bodies';
+import {
+  createRoomBody,
+  roomCommands as commands,
+  type ContinueRoom,
+  type CreateRoom,
+  type PostToRoom,
+  type ResolveTurn,
+  type StopRoom,
+  type UpdateRoom,
+} from '../domain/rooms/bodies';
 import { CLOSED, FULL } from '../domain/rooms/commands';
 import { roomFlow, type RoomTypes } from '../domain/rooms/flow';
 import type { Posted } from '../domain/rooms/ledger';
 import type { RoomEvent } from '../domain/rooms/log';
 import { postIds, receiptKey } from '../domain/rooms/names';
+import type { RoomStatus } from '../domain/rooms/room';
 import { amended, DEFAULTS, faultsOf } from '../domain/rooms/settings';
-import type { RoomResource } from '../domain/rooms/view';
+import type { Room } from '../domain/rooms/view';
 import { invalid, KEY_REUSED, ParleyError, type Issue, type Refusal } from '../domain/shared/errors';
 import { lookUp } from '../domain/shared/json';
 import { integer, object, optional, parse, type Infer, type Shape } from '../domain/shared/shape';
@@ -37,7 +47,7 @@ const DEFAULT_LIMIT = 200;
 /** Well short of where the room itself refuses, so that a post that is told 202 is not refused later. */
 const MAX_OPEN_DISCUSSIONS = 1000;
 
-function objection(room: RoomResource, body: object): Refusal | undefined {
+function objection(room: Room, body: object): Refusal | undefined {
   if (room.status === 'closed') return CLOSED;
   const opensThread = ('text' in body || 'attachments' in body) && !('thread_id' in body);
   return opensThread && room.open_discussions >= MAX_OPEN_DISCUSSIONS ? FULL : undefined;
@@ -55,15 +65,15 @@ export class Rooms {
     this.transcripts = new Transcripts(this.resources, this.database);
   }
 
-  async create(body: CreateRoomBody, { idempotencyKey }: CallOptions = {}): Promise<RoomResource> {
-    const request = parse(createBody, body);
+  async create(body: CreateRoom, { idempotencyKey }: CallOptions = {}): Promise<Room> {
+    const request = parse(createRoomBody, body);
     this.database.require();
     this.checkSettings(request, faultsOf(request, amended(DEFAULTS, request)));
     return this.resources.create(this.resources.plan(request, { idempotencyKey }));
   }
 
   /** With `waitS`, waits for the room to close. */
-  async get(id: string, options: CallOptions = {}): Promise<RoomResource> {
+  async get(id: string, options: CallOptions = {}): Promise<Room> {
     try {
       return await this.resources.get(id, options);
     } catch (error) {
@@ -72,21 +82,21 @@ export class Rooms {
     }
   }
 
-  list(query?: ListQuery<RoomResource['status']>, options?: CallOptions): Promise<ListPage<RoomResource['status']>> {
+  list(query?: ListQuery<RoomStatus>, options?: CallOptions): Promise<ListPage<RoomStatus>> {
     return this.resources.list(query, options);
   }
 
-  async update(id: string, body: RoomBody<'update'>, options?: CallOptions): Promise<RoomResource> {
+  async update(id: string, body: UpdateRoom, options?: CallOptions): Promise<Room> {
     this.checkSettings(parse(commands.update, body));
     return (await this.send(id, 'update', body, options)).resource;
   }
 
-  async close(id: string, options?: CallOptions): Promise<RoomResource> {
+  async close(id: string, options?: CallOptions): Promise<Room> {
     return (await this.send(id, 'close', {}, options)).resource;
   }
 
   /** Marked 201, or 200 for a repeat under the same `idempotencyKey`, or 202 while no worker has taken it. */
-  async post(id: string, body: RoomBody<'post'>, options?: CallOptions): Promise<PostResult> {
+  async post(id: string, body: PostToRoom, options?: CallOptions): Promise<PostResult> {
     const { thread_id } = parse(commands.post, body);
     const { result, commandId, seqBefore } = await this.send(id, 'post', body, options);
     const posted = result as Posted | undefined;
@@ -116,24 +126,24 @@ export class Rooms {
     return last && items.length === 0;
   }
 
-  async stop(id: string, body: RoomBody<'stop'> = {}, options?: CallOptions): Promise<RoomResource> {
+  async stop(id: string, body: StopRoom = {}, options?: CallOptions): Promise<Room> {
     return (await this.send(id, 'stop', body, options)).resource;
   }
 
-  async retry(id: string, body: RoomBody<'retry'>, options?: CallOptions): Promise<RoomResource> {
+  async retry(id: string, body: ResolveTurn, options?: CallOptions): Promise<Room> {
     return (await this.send(id, 'retry', body, options)).resource;
   }
 
-  async discard(id: string, body: RoomBody<'discard'>, options?: CallOptions): Promise<RoomResource> {
+  async discard(id: string, body: ResolveTurn, options?: CallOptions): Promise<Room> {
     return (await this.send(id, 'discard', body, options)).resource;
   }
 
-  async continue(id: string, body: RoomBody<'continue'>, options?: CallOptions): Promise<RoomResource> {
+  async continue(id: string, body: ContinueRoom, options?: CallOptions): Promise<Room> {
     return (await this.send(id, 'continue', body, options)).resource;
   }
 
   /** A client that was given no `agents` cannot tell which there are, and leaves that to the worker. */
-  private checkSettings({ members = [] }: RoomBody<'update'>, faults: Issue[] = []): void {
+  private checkSettings({ members = [] }: UpdateRoom, faults: Issue[] = []): void {
     const { agents } = this.context.config;
     const unknown = members.flatMap(({ agent }, index) =>
       agents && !lookUp(agents, agent) ? { path: `members.${index}.agent`, message: 'is not a configured agent' } : [],
@@ -147,7 +157,7 @@ export class Rooms {
     name: Name,
     rawBody: unknown,
     options: CallOptions = {},
-  ): Promise<Sent<RoomResource> & { seqBefore: number }> {
+  ): Promise<Sent<Room> & { seqBefore: number }> {
     const body = parse(commands[name] as Shape<object>, rawBody);
     const repeatable = name !== 'close' && name !== 'discard';
     const stamp = { id: commandId(name, body, repeatable, options.idempotencyKey), at: Date.now() };
@@ -162,7 +172,7 @@ export class Rooms {
       const ended =
         hasCode(error, 'not_found') || (hasCode(error, 'not_active') && error.resource?.status === 'closed');
       if (!ended) throw error;
-      const resource = (error.resource as RoomResource | undefined) ?? (await this.transcripts.archived(id, options));
+      const resource = (error.resource as Room | undefined) ?? (await this.transcripts.archived(id, options));
       const receipt = await this.transcripts.receipt(id, receiptKey(stamp.id));
       if (receipt?.digest !== digestOf({ name, body }))
         throw new ParleyError(receipt ? KEY_REUSED : CLOSED, { resource });

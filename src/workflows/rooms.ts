@@ -8,11 +8,11 @@ import {
 } from '@temporalio/workflow';
 import type { RoomActivities } from '../activities/rooms';
 import type { SubagentActivities } from '../activities/subagents';
-import type { CreateRoomBody } from '../domain/rooms/bodies';
+import type { CreateRoom } from '../domain/rooms/bodies';
 import { roomFlow } from '../domain/rooms/flow';
 import type { Outcome } from '../domain/rooms/room';
 import type { RoomReport, RoomTask, TurnOrder } from '../domain/rooms/tasks';
-import type { RoomResource } from '../domain/rooms/view';
+import type { Room } from '../domain/rooms/view';
 import { literal } from '../domain/shared/markdown';
 import type { StartOptions } from '../domain/shared/record';
 import { agentActivityOptions } from '../domain/subagents/agents';
@@ -73,6 +73,6 @@ async function perform(task: RoomTask): Promise<RoomReport> {
 }
 
 /** People and agents share a chat, in which each message starts a bounded discussion. */
-export function parleyRoom(body: CreateRoomBody, options?: StartOptions): Promise<RoomResource> {
+export function parleyRoom(body: CreateRoom, options?: StartOptions): Promise<Room> {
   return runFlow(roomFlow, body, options, { perform });
 }

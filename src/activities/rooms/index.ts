@@ -2,7 +2,7 @@ import { databaseUrl, hasReceivers } from '../../config';
 import { batchSize, type Facts, type Questions } from '../../domain/rooms/batch';
 import type { Commit } from '../../domain/rooms/ledger';
 import type { RoomEvent } from '../../domain/rooms/log';
-import type { Outcome, Paused, Room } from '../../domain/rooms/room';
+import type { Outcome, Paused, StoredRoom } from '../../domain/rooms/room';
 import type { Stretch } from '../../domain/rooms/state';
 import type { CommitReport, TurnOrder } from '../../domain/rooms/tasks';
 import { Database } from '../../store';
@@ -11,7 +11,7 @@ import { Turns, WRONG_DATABASE } from './turns';
 
 export interface RoomActivities {
   parleyRecallRoom: (questions: Questions) => Promise<Facts>;
-  parleyCommitRoom: (commit: Commit<Room, Paused>) => Promise<CommitReport>;
+  parleyCommitRoom: (commit: Commit<StoredRoom, Paused>) => Promise<CommitReport>;
   /** The first page of a stretch of the log, or nothing where nobody receives events. */
   parleyMissedEvents: (roomId: string, stretch: Stretch) => Promise<RoomEvent[]>;
   parleyTakeTurn: (order: TurnOrder) => Promise<Outcome>;
@@ -36,7 +36,7 @@ export function roomService({ config }: ServiceContext): Service {
         turns.abortCancelled(commit.events);
         return { kind: 'committed' };
       }
-      const room = await database.use((store) => store.room<Room>(commit.roomId));
+      const room = await database.use((store) => store.room<StoredRoom>(commit.roomId));
       if (!room) throw new Error(WRONG_DATABASE);
       return { kind: 'overtaken', room };
     },

@@ -1,6 +1,6 @@
 import { eventsFields, type EventsQuery } from '../../client/rooms';
 import { listQuery } from '../../client/shared/list';
-import { commands, createBody } from '../../domain/rooms/bodies';
+import { createRoomBody, roomCommands as commands } from '../../domain/rooms/bodies';
 import { roomFlow } from '../../domain/rooms/flow';
 import { invalid, ParleyError } from '../../domain/shared/errors';
 import { object, optional } from '../../domain/shared/shape';
@@ -42,7 +42,7 @@ export function roomRoutes(routes: Routes): void {
     operation: 'rooms.create',
     summary: 'Open a room for people and agents',
     roles: PROGRAMS,
-    body: createBody,
+    body: createRoomBody,
     result,
     statuses: CREATED,
     handle: ({ body, options }) => rooms.create(body, options),

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { PostResult } from '../../client/rooms';
 import { roomFlow } from '../../domain/rooms/flow';
-import type { RoomResource } from '../../domain/rooms/view';
+import type { Room } from '../../domain/rooms/view';
 import { jsonObjectSchema, resourceFields, time } from './shared';
 
 const audience = z.enum(['everyone', 'lead']);
@@ -14,7 +14,7 @@ const member = z.object({
   role: z.string().nullable(),
 });
 
-export const roomSchema: z.ZodType<RoomResource> = z.object({
+export const roomSchema: z.ZodType<Room> = z.object({
   ...resourceFields(roomFlow.statuses),
   name: z.string(),
   members: z.array(member),

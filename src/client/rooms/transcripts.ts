@@ -2,8 +2,8 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { roomFlow, type RoomTypes } from '../../domain/rooms/flow';
 import type { Receipt } from '../../domain/rooms/ledger';
 import type { RoomEvent } from '../../domain/rooms/log';
-import type { Room } from '../../domain/rooms/room';
-import { view, type RoomResource } from '../../domain/rooms/view';
+import type { StoredRoom } from '../../domain/rooms/room';
+import { view, type Room } from '../../domain/rooms/view';
 import { notFound, ParleyError, type ErrorCode } from '../../domain/shared/errors';
 import { addressOf } from '../../domain/shared/ids';
 import type { Database } from '../../store';
@@ -42,9 +42,9 @@ export class Transcripts {
   }
 
   /** A room whose workflow Temporal no longer has. */
-  async archived(id: string, options: CallOptions): Promise<RoomResource> {
+  async archived(id: string, options: CallOptions): Promise<Room> {
     this.allow(id, options);
-    const room = this.database.configured && (await this.database.use((store) => store.room<Room>(id)));
+    const room = this.database.configured && (await this.database.use((store) => store.room<StoredRoom>(id)));
     if (!room) throw notFound('room');
     return roomFlow.interrupted(view(room));
   }

@@ -5,7 +5,7 @@ import { close, judge, open, type RoomCommand } from './commands';
 import { Draft } from './draft';
 import type { Commit, Receipt, Thread } from './ledger';
 import { fingerprint, receiptKey } from './names';
-import type { Outcome, Paused, Room } from './room';
+import type { Outcome, Paused, StoredRoom } from './room';
 import { advance } from './rounds';
 import { conclude, discardOverdue } from './turns';
 
@@ -21,7 +21,7 @@ export interface Filed {
 /** Something that has happened to a room and is not yet in its database. */
 export type Happening =
   | Filed
-  | { kind: 'opened'; room: Room }
+  | { kind: 'opened'; room: StoredRoom }
   | { kind: 'turned'; attempt: string; outcome: Outcome }
   | { kind: 'alarm' }
   | { kind: 'interrupt' };
@@ -65,7 +65,7 @@ export function batchSize(backlog: unknown[]): number {
   return overflow < 0 ? candidates.length : Math.max(overflow, 1);
 }
 
-export function questionsFor(room: Room, batch: Happening[]): Questions {
+export function questionsFor(room: StoredRoom, batch: Happening[]): Questions {
   const filed = batch.filter((happening) => happening.kind === 'filed');
   const threadIds = filed.flatMap(({ command: { body } }) => ('thread_id' in body && body.thread_id) || []);
   const keys = filed.flatMap(({ key, refusalKey }) => [key, refusalKey]);
@@ -88,13 +88,13 @@ function verdictOn(draft: Draft, { command, key, refusalKey, digest }: Filed, fa
 }
 
 export interface Decided {
-  commit: Commit<Room, Paused>;
+  commit: Commit<StoredRoom, Paused>;
   /** To be given once the commit has been made. */
   verdicts: Verdict[];
 }
 
 /** Applies a batch, in order. Whatever in it the room has already seen changes nothing. */
-export function decideBatch(room: Room, batch: Happening[], facts: Facts, now: number): Decided {
+export function decideBatch(room: StoredRoom, batch: Happening[], facts: Facts, now: number): Decided {
   const draft = new Draft(room, facts.threads, now);
   const verdicts: Verdict[] = [];
   for (const happening of batch) {

@@ -52,7 +52,7 @@ const options = {
   defer_timeout_s: optional(seconds(30 * DAY_S)),
 };
 
-export const createBody = object({ name, members, ...options });
+export const createRoomBody = object({ name, members, ...options });
 
 const attachment = object({
   name: text({ max: 255 }),
@@ -75,7 +75,7 @@ const post = refine(
 
 const task = object({ task_id: identifier });
 
-export const commands = {
+export const roomCommands = {
   post,
   update: object({ name: optional(name), members: optional(members), ...options }),
   close: object({}),
@@ -85,5 +85,10 @@ export const commands = {
   continue: object({ thread_id: identifier }),
 };
 
-export type CreateRoomBody = Infer<typeof createBody>;
-export type RoomBody<Name extends keyof typeof commands> = Infer<(typeof commands)[Name]>;
+export type CreateRoom = Infer<typeof createRoomBody>;
+export type UpdateRoom = Infer<typeof roomCommands.update>;
+export type PostToRoom = Infer<typeof roomCommands.post>;
+export type StopRoom = Infer<typeof roomCommands.stop>;
+/** The body of `retry` and of `discard`. */
+export type ResolveTurn = Infer<typeof task>;
+export type ContinueRoom = Infer<typeof roomCommands.continue>;

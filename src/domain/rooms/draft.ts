@@ -2,7 +2,7 @@ import { timestamp } from '../shared/time';
 import type { Commit, Receipt, Thread } from './ledger';
 import type { Actor, EventKind, InDiscussion, Payloads, RoomEvent } from './log';
 import { eventId } from './names';
-import { settingsOf, type Discussion, type Paused, type Room, type Turn } from './room';
+import { settingsOf, type Discussion, type Paused, type StoredRoom, type Turn } from './room';
 import { memberOf } from './settings';
 
 type TurnKind = Extract<EventKind, `turn.${string}`>;
@@ -14,7 +14,7 @@ export function within({ threadId, id }: Discussion): InDiscussion {
 
 /** A change in the making. The rules alter its private copy of the room, and nothing counts until it is committed. */
 export class Draft {
-  readonly room: Room;
+  readonly room: StoredRoom;
   readonly receipts: Receipt[] = [];
   private readonly events: RoomEvent[] = [];
   private readonly threads: Map<string, Thread<Paused>>;
@@ -22,11 +22,11 @@ export class Draft {
 
   /** `threads` are those that the commands about to be decided name. */
   constructor(
-    room: Room,
+    room: StoredRoom,
     threads: Thread<Paused>[],
     readonly now: number,
   ) {
-    const copy = JSON.parse(JSON.stringify({ room, threads })) as { room: Room; threads: Thread<Paused>[] };
+    const copy = JSON.parse(JSON.stringify({ room, threads })) as { room: StoredRoom; threads: Thread<Paused>[] };
     this.room = copy.room;
     this.threads = new Map(copy.threads.map((thread) => [thread.threadId, thread]));
   }
@@ -77,7 +77,7 @@ export class Draft {
     this.pauses.set(threadId, paused);
   }
 
-  toCommit(): Commit<Room, Paused> {
+  toCommit(): Commit<StoredRoom, Paused> {
     const { room, events, receipts } = this;
     const earlier = room.discussions.filter(({ edition }) => edition !== room.edition);
     const editions = Object.fromEntries(

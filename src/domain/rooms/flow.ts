@@ -3,32 +3,32 @@ import type { Alarm, Flow, Input, Origin, Step } from '../shared/flow';
 import { parse } from '../shared/shape';
 import { oneLine } from '../shared/text';
 import { file } from './batch';
-import { commands, createBody } from './bodies';
-import { openTurns, type Room } from './room';
+import { createRoomBody, roomCommands } from './bodies';
+import { openTurns, ROOM_STATUSES, type StoredRoom } from './room';
 import { amended, DEFAULTS, faultsOf } from './settings';
-import { committed, enqueue, overtaken, recalled, retold, type State } from './state';
+import { committed, enqueue, overtaken, recalled, retold, type RoomState } from './state';
 import { tasks, type RoomReport, type RoomTask } from './tasks';
-import { explain, view, type RoomResource } from './view';
+import { explain, view, type Room } from './view';
 
 export interface RoomTypes {
-  state: State;
-  resource: RoomResource;
-  commands: typeof commands;
+  state: RoomState;
+  resource: Room;
+  commands: typeof roomCommands;
   task: RoomTask;
   report: RoomReport;
 }
 
-function open(body: unknown, { id, workflowId, firstRunId, createdAt }: Origin): State {
-  const request = parse(createBody, body);
+function open(body: unknown, { id, workflowId, firstRunId, createdAt }: Origin): RoomState {
+  const request = parse(createRoomBody, body);
   const settings = amended(DEFAULTS, request);
   const faults = faultsOf(request, settings);
   if (faults.length > 0) throw new ParleyError(invalid(faults));
   const empty = { revision: 0, lastSeq: 0, edition: 0, editions: {}, discussions: [] };
-  const room: Room = { id, workflowId, firstRunId, createdAt, status: 'open', settings, ...empty };
+  const room: StoredRoom = { id, workflowId, firstRunId, createdAt, status: 'open', settings, ...empty };
   return enqueue({ room, backlog: [], work: null, unstamped: 0, untold: null }, { kind: 'opened', room }, createdAt);
 }
 
-function decide(state: State, input: Input<RoomTypes>, now: number): Step<State> {
+function decide(state: RoomState, input: Input<RoomTypes>, now: number): Step<RoomState> {
   switch (input.kind) {
     case 'command': {
       const unstamped = state.unstamped + (input.stamped ? 0 : 1);
@@ -49,7 +49,7 @@ function decide(state: State, input: Input<RoomTypes>, now: number): Step<State>
   }
 }
 
-function alarm({ room, backlog }: State): Alarm | undefined {
+function alarm({ room, backlog }: RoomState): Alarm | undefined {
   if (backlog.some(({ kind }) => kind === 'alarm')) return undefined;
   const times = openTurns(room).flatMap(({ turn: { status } }) => (status.is === 'deferred' ? status.discardAt : []));
   return times.length === 0 ? undefined : { at: Math.min(...times), label: 'Discard a deferred turn' };
@@ -60,8 +60,8 @@ export const roomFlow: Flow<RoomTypes> = {
   workflowType: 'parleyRoom',
   prefix: 'room',
   continuesAsNew: true,
-  statuses: ['open', 'closed'],
-  commands,
+  statuses: ROOM_STATUSES,
+  commands: roomCommands,
   open,
   decide,
   alarm,

@@ -1,4 +1,4 @@
-import type { RoomBody } from './bodies';
+import type { PostToRoom } from './bodies';
 import type { Draft } from './draft';
 import type { Posted } from './ledger';
 import { mentioned } from './mentions';
@@ -7,7 +7,7 @@ import { end } from './rounds';
 import { leadOf, type Settings } from './settings';
 
 /** Who hears a message first: the lead, to route it, or the members of round 0. */
-function audienceOf(settings: Settings, { text = '', scheduled }: RoomBody<'post'>, opens: boolean): 'lead' | string[] {
+function audienceOf(settings: Settings, { text = '', scheduled }: PostToRoom, opens: boolean): 'lead' | string[] {
   const named = mentioned(text, settings.members);
   if (named.length > 0 || scheduled) return named.map(({ id }) => id);
   const routed = settings.routing === 'lead' && leadOf(settings) && (opens || settings.follow_ups === 'lead');
@@ -15,7 +15,7 @@ function audienceOf(settings: Settings, { text = '', scheduled }: RoomBody<'post
 }
 
 /** Logs a message and opens its discussion. A person's message supersedes whatever its thread was about. */
-export function post(draft: Draft, key: string, body: RoomBody<'post'>): Posted {
+export function post(draft: Draft, key: string, body: PostToRoom): Posted {
   const { room } = draft;
   const { text = '', attachments = [], metadata = {}, scheduled, by } = body;
   const { event_id, thread_id } = postIds(room.id, key, body.thread_id);

@@ -52,12 +52,15 @@ export interface Paused {
   settings: Settings;
 }
 
-export interface Room {
+export const ROOM_STATUSES = ['open', 'closed'] as const;
+export type RoomStatus = (typeof ROOM_STATUSES)[number];
+
+export interface StoredRoom {
   id: string;
   workflowId: string;
   firstRunId: string;
   createdAt: number;
-  status: 'open' | 'closed';
+  status: RoomStatus;
   /** How many changes have been committed. */
   revision: number;
   lastSeq: number;
@@ -80,7 +83,7 @@ export type Outcome =
   /** Nobody knows what the agent did. */
   | { kind: 'lost'; reason: 'worker_lost' | 'timed_out' | 'reset'; retrySafe: boolean };
 
-export function settingsOf(room: Room, { edition }: Discussion): Settings {
+export function settingsOf(room: StoredRoom, { edition }: Discussion): Settings {
   return room.editions[edition] ?? room.settings;
 }
 
@@ -89,11 +92,11 @@ export interface OpenTurn {
   turn: Turn;
 }
 
-export function openTurns(room: Room): OpenTurn[] {
+export function openTurns(room: StoredRoom): OpenTurn[] {
   return room.discussions.flatMap((discussion) => discussion.turns.map((turn) => ({ discussion, turn })));
 }
 
-export function runningTurns(room: Room): OpenTurn[] {
+export function runningTurns(room: StoredRoom): OpenTurn[] {
   return openTurns(room).filter(({ turn }) => turn.status.is === 'running');
 }
 

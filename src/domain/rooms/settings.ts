@@ -1,5 +1,5 @@
 import type { Issue } from '../shared/errors';
-import type { RoomBody } from './bodies';
+import type { UpdateRoom } from './bodies';
 
 export interface Member {
   id: string;
@@ -38,7 +38,7 @@ export const DEFAULTS: Settings = {
   defer_timeout_s: 600,
 };
 
-export function amended(settings: Settings, { members, ...rest }: RoomBody<'update'>): Settings {
+export function amended(settings: Settings, { members, ...rest }: UpdateRoom): Settings {
   const roster = members?.map(({ handle, agent, id = handle, display_name = null, role = null }) => ({
     id,
     handle,
@@ -50,7 +50,7 @@ export function amended(settings: Settings, { members, ...rest }: RoomBody<'upda
 }
 
 /** What is wrong with `change`, given the settings it led to. A lead may leave, but one that is named must be seated. */
-export function faultsOf(change: RoomBody<'update'>, result: Settings): Issue[] {
+export function faultsOf(change: UpdateRoom, result: Settings): Issue[] {
   const path = 'lead_member_id';
   if (change.lead_member_id !== undefined && !leadOf(result)) return [{ path, message: 'must be the id of a member' }];
   const leaderless = result.routing === 'lead' && result.lead_member_id === null;

@@ -9,7 +9,7 @@ import {
   type Questions,
 } from './batch';
 import type { RoomEvent } from './log';
-import type { Room } from './room';
+import type { StoredRoom } from './room';
 
 /*
  * A room moves one batch at a time: recall what the database knows of the batch, decide it, commit it. Only a
@@ -22,9 +22,9 @@ export interface Stretch {
   through: number;
 }
 
-export interface State {
+export interface RoomState {
   /** As last committed. */
-  room: Room;
+  room: StoredRoom;
   backlog: Happening[];
   /** What is being done about the first `size` of the backlog. */
   work:
@@ -37,13 +37,13 @@ export interface State {
 
 const NO_FACTS: Facts = { receipts: [], threads: [] };
 
-function commit(state: State, size: number, facts: Facts, now: number): State {
+function commit(state: RoomState, size: number, facts: Facts, now: number): RoomState {
   const decided = decideBatch(state.room, state.backlog.slice(0, size), facts, now);
   return { ...state, work: { is: 'committing', size, ...decided } };
 }
 
 /** Takes up the next batch, unless one is under way. */
-export function proceed(state: State, now: number): State {
+export function proceed(state: RoomState, now: number): RoomState {
   if (state.work || state.backlog.length === 0) return state;
   const size = batchSize(state.backlog);
   const questions = questionsFor(state.room, state.backlog.slice(0, size));
@@ -51,19 +51,19 @@ export function proceed(state: State, now: number): State {
   return { ...state, work: { is: 'recalling', size, questions } };
 }
 
-export function enqueue(state: State, happening: Happening, now: number): State {
+export function enqueue(state: RoomState, happening: Happening, now: number): RoomState {
   return proceed({ ...state, backlog: [...state.backlog, happening] }, now);
 }
 
-export function recalled(state: State, facts: Facts, now: number): State {
+export function recalled(state: RoomState, facts: Facts, now: number): RoomState {
   return state.work?.is === 'recalling' ? commit(state, state.work.size, facts, now) : state;
 }
 
-function announce(room: Room, events: RoomEvent[]): Announcement[] {
+function announce(room: StoredRoom, events: RoomEvent[]): Announcement[] {
   return events.map((event) => ({ type: 'room.event', key: String(event.seq), data: { room_id: room.id, ...event } }));
 }
 
-export function committed(state: State, now: number): Step<State> {
+export function committed(state: RoomState, now: number): Step<RoomState> {
   if (state.work?.is !== 'committing') return { state };
   const { size, verdicts } = state.work;
   const { room, events } = state.work.commit;
@@ -72,7 +72,7 @@ export function committed(state: State, now: number): Step<State> {
 }
 
 /** The database was ahead. Its room replaces ours, and the same batch is decided again against it. */
-export function overtaken(state: State, room: Room, now: number): State {
+export function overtaken(state: RoomState, room: StoredRoom, now: number): RoomState {
   if (room.firstRunId !== state.room.firstRunId) {
     // An earlier workflow had this id. Until its log has been taken over, only the draft sees its room.
     const decided = decideBatch(room, [{ kind: 'opened', room: state.room }], NO_FACTS, now);
@@ -84,7 +84,7 @@ export function overtaken(state: State, room: Room, now: number): State {
 }
 
 /** Announces a page of the untold events. An empty page says that nobody listens. */
-export function retold(state: State, events: RoomEvent[]): Step<State> {
+export function retold(state: RoomState, events: RoomEvent[]): Step<RoomState> {
   const after = events.at(-1)?.seq ?? Infinity;
   const untold = state.untold && after < state.untold.through ? { ...state.untold, after } : null;
   return { state: { ...state, untold }, events: announce(state.room, events) };

@@ -2,9 +2,9 @@ import type { Task } from '../shared/flow';
 import type { Facts, Questions } from './batch';
 import type { Commit } from './ledger';
 import type { RoomEvent } from './log';
-import { attemptKey, runningTurns, settingsOf, type Outcome, type Paused, type Room, type Turn } from './room';
+import { attemptKey, runningTurns, settingsOf, type Outcome, type Paused, type StoredRoom, type Turn } from './room';
 import { memberOf, type Member, type Settings } from './settings';
-import type { State, Stretch } from './state';
+import type { RoomState, Stretch } from './state';
 
 /** All that an attempt at a turn is told. It reads the thread from the database. */
 export interface TurnOrder extends Omit<Turn, 'status' | 'memberId'> {
@@ -18,12 +18,12 @@ export interface TurnOrder extends Omit<Turn, 'status' | 'memberId'> {
 export type RoomTask = Task &
   (
     | { kind: 'recall'; questions: Questions }
-    | { kind: 'commit'; commit: Commit<Room, Paused> }
+    | { kind: 'commit'; commit: Commit<StoredRoom, Paused> }
     | { kind: 'retell'; roomId: string; stretch: Stretch }
     | { kind: 'turn'; order: TurnOrder }
   );
 
-export type CommitReport = { kind: 'committed' } | { kind: 'overtaken'; room: Room };
+export type CommitReport = { kind: 'committed' } | { kind: 'overtaken'; room: StoredRoom };
 
 export type RoomReport =
   | CommitReport
@@ -31,7 +31,7 @@ export type RoomReport =
   | { kind: 'retold'; events: RoomEvent[] }
   | { kind: 'turned'; attempt: string; outcome: Outcome };
 
-function turnTasks(room: Room): RoomTask[] {
+function turnTasks(room: StoredRoom): RoomTask[] {
   return runningTurns(room).flatMap(({ discussion, turn: { status, memberId, ...turn } }) => {
     const settings = settingsOf(room, discussion);
     const member = memberOf(settings, memberId);
@@ -42,7 +42,7 @@ function turnTasks(room: Room): RoomTask[] {
   });
 }
 
-export function tasks({ room, work, untold }: State): RoomTask[] {
+export function tasks({ room, work, untold }: RoomState): RoomTask[] {
   const all = turnTasks(room);
   if (work?.is === 'recalling') all.push({ kind: 'recall', key: `recall/${room.revision}`, questions: work.questions });
   if (work?.is === 'committing')

@@ -1,17 +1,19 @@
 import type { Resource } from '../shared/flow';
 import { literal, signalHint } from '../shared/markdown';
 import { timestamp } from '../shared/time';
-import { openTurns, type OpenTurn, type Room } from './room';
+import { openTurns, type OpenTurn, type RoomStatus, type StoredRoom } from './room';
 import type { Settings } from './settings';
 
-export interface RoomResource extends Resource<Room['status']>, Settings {
+export interface Room extends Resource<RoomStatus>, Settings {
   /** The `seq` of the newest event in the log. */
   last_seq: number;
   /** How many discussions have not ended. */
   open_discussions: number;
 }
 
-export function view(room: Room): RoomResource {
+export type { Room as RoomResource };
+
+export function view(room: StoredRoom): Room {
   return {
     id: room.id,
     status: room.status,
@@ -38,7 +40,7 @@ function explainTurn({ discussion, turn }: OpenTurn): string[] {
   ];
 }
 
-export function explain(room: Room, saving: boolean): string {
+export function explain(room: StoredRoom, saving: boolean): string {
   const { name, members } = room.settings;
   if (room.status === 'closed') return `${literal(name)} is closed. Its transcript can still be read.`;
   const count = room.discussions.length;
