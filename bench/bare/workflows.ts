@@ -1,0 +1,22 @@
+import { condition, defineSignal, proxyActivities, setHandler } from '@temporalio/workflow';
+
+/* The least that could serve: no validation, dedupe, verdicts, lists, access or HTTP. */
+
+const { preview, execute } = proxyActivities<{ preview(): Promise<string>; execute(): Promise<string> }>({
+  startToCloseTimeout: '30s',
+});
+
+export async function bareWait(): Promise<string | undefined> {
+  let answer: string | undefined;
+  setHandler(defineSignal<[string]>('answer'), (text) => void (answer = text));
+  await condition(() => answer !== undefined, '2 hours');
+  return answer;
+}
+
+export async function bareAction(): Promise<string> {
+  let confirmed = false;
+  setHandler(defineSignal('confirm'), () => void (confirmed = true));
+  await preview();
+  await condition(() => confirmed);
+  return execute();
+}

@@ -1,0 +1,44 @@
+import { cpus, loadavg } from 'node:os';
+import { Argument, Command } from 'commander';
+import type { Figure } from './measure';
+import { stopAll } from './processes';
+import { withRig } from './rig';
+import { readers, room } from './scenarios/rooms';
+import { memory, open, streams } from './scenarios/scale';
+import { actions, dev, waits } from './scenarios/speed';
+
+const SCENARIOS = { waits, actions, dev, memory, open, streams, room, readers };
+type Name = keyof typeof SCENARIOS;
+
+/** A scenario that takes this long is stuck. */
+const SCENARIO_LIMIT_MS = 15 * 60_000;
+
+function row({ work, measured, target, met }: Figure): string {
+  return `| ${work} | ${measured} | ${target} | ${met ? 'yes' : '**no**'} |`;
+}
+
+function abandon(reason: string): void {
+  console.error(reason);
+  void stopAll().then(() => process.exit(1));
+}
+
+/** Prints a Markdown table. A missed target is reported there, and is no error. */
+export async function main(argv: string[]): Promise<number> {
+  const all = Object.keys(SCENARIOS) as Name[];
+  const { args } = new Command('npm run bench --')
+    .description('Measures Parley over REST, beside bare Temporal workflows on the same server.')
+    .addArgument(new Argument('[scenarios...]', 'default: all').choices(all))
+    .parse(argv);
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => abandon('Stopped.'));
+
+  console.log(
+    `${cpus().length} × ${cpus()[0]?.model}, Node ${process.versions.node}, load ${loadavg()[0]?.toFixed(1)}\n`,
+  );
+  console.log('| Work | Measured | Target | Met |\n| --- | --- | --- | --- |');
+  for (const name of args.length > 0 ? (args as Name[]) : all) {
+    const limit = setTimeout(() => abandon(`"${name}" did not finish.`), SCENARIO_LIMIT_MS);
+    for (const figure of await withRig(SCENARIOS[name])) console.log(row(figure));
+    clearTimeout(limit);
+  }
+  return 0;
+}

@@ -1,0 +1,52 @@
+import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface, type Interface } from 'node:readline';
+
+const running = new Set<Child>();
+
+/** A process of the benchmark's own. */
+export class Child {
+  readonly pid: number;
+  private readonly process: ChildProcessWithoutNullStreams;
+  private readonly lines: Interface;
+  private readonly exited: Promise<unknown>;
+
+  constructor(command: string, args: string[], cwd: string, env: Record<string, string> = {}) {
+    const inherited = Object.entries(process.env).filter(([name]) => !/^(TEMPORAL_(?!CLI$)|PARLEY_)/.test(name));
+    this.process = spawn(command, args, { cwd, env: { ...Object.fromEntries(inherited), LOG_LEVEL: 'warn', ...env } });
+    this.pid = this.process.pid ?? 0;
+    this.process.stderr.pipe(process.stderr);
+    this.lines = createInterface(this.process.stdout);
+    this.exited = once(this.process, 'exit');
+    running.add(this);
+  }
+
+  /** The next line of its output that matches. */
+  printed(pattern: RegExp): Promise<RegExpExecArray> {
+    return new Promise((resolve, reject) => {
+      const look = (line: string): void => {
+        const match = pattern.exec(line);
+        if (!match) return;
+        this.lines.off('line', look);
+        resolve(match);
+      };
+      this.lines.on('line', look);
+      void this.exited.then(() => reject(new Error(`A process ended without printing ${pattern}`)));
+    });
+  }
+
+  ask(pattern: RegExp): Promise<RegExpExecArray> {
+    this.process.stdin.write('\n');
+    return this.printed(pattern);
+  }
+
+  async stop(): Promise<void> {
+    running.delete(this);
+    this.process.kill('SIGKILL');
+    await this.exited;
+  }
+}
+
+export async function stopAll(): Promise<void> {
+  await Promise.all([...running].map((child) => child.stop()));
+}

@@ -1,0 +1,41 @@
+import { Agent, request } from 'node:http';
+import { text } from 'node:stream/consumers';
+
+export interface Reply {
+  id: string;
+  status: string;
+  created_at: string;
+  workflow_id: string;
+  seq: number;
+  items: { kind: string; seq: number }[];
+}
+
+/** The API, over `node:http`, which takes less of the two cores from what is measured than `fetch` does. */
+export class Rest {
+  private readonly agent = new Agent({ keepAlive: true });
+
+  constructor(readonly url: string) {}
+
+  get(path: string): Promise<Reply> {
+    return this.call('GET', path);
+  }
+
+  post(path: string, body: object = {}): Promise<Reply> {
+    return this.call('POST', path, JSON.stringify(body));
+  }
+
+  private call(method: string, path: string, body?: string): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      const options = { method, agent: this.agent, headers: { 'content-type': 'application/json' } };
+      request(this.url + path, options, (response) => {
+        const ok = (response.statusCode ?? 500) < 300;
+        text(response).then(
+          (reply) => (ok ? resolve(JSON.parse(reply) as Reply) : reject(new Error(`${path}: ${reply}`))),
+          reject,
+        );
+      })
+        .on('error', reject)
+        .end(body);
+    });
+  }
+}

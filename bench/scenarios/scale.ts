@@ -1,0 +1,124 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
+import { ANSWER, ask, startBare } from '../cycles';
+import { atMost, growth, median, quantile, repeat, show, timed, type Figure } from '../measure';
+import type { Child } from '../processes';
+import type { Rig } from '../rig';
+
+/** KiB of heap for each workflow that `start` adds to a worker's cache, once the worker is warm. */
+async function weigh(worker: Child, start: () => Promise<unknown>): Promise<number> {
+  const heapWith = async (cached: number): Promise<number> => {
+    for (;;) {
+      await pause(1000);
+      const [, count, heap] = (await worker.ask(/cached (\d+) heap (\d+)/)).map(Number);
+      if (count === cached) return heap ?? NaN;
+    }
+  };
+  await repeat(100, 8, start);
+  const warm = await heapWith(100);
+  await repeat(400, 8, start);
+  return ((await heapWith(500)) - warm) / 400 / 1024;
+}
+
+export async function memory(rig: Rig): Promise<Figure[]> {
+  const [{ api }, ours, bare] = await Promise.all([
+    rig.startApi(),
+    rig.startWorker('parley', { weigh: true }),
+    rig.startWorker('bare', { weigh: true }),
+  ]);
+  const weights = growth(
+    await weigh(ours, () => ask(api)),
+    await weigh(bare, () => startBare(rig.temporal, 'bareWait')),
+    'KiB',
+  );
+  return [atMost('Worker heap per cached clarification', 1.5, weights)];
+}
+
+function residentMiB({ pid }: Child): number {
+  return Number(execFileSync('ps', ['-o', 'rss=', '-p', String(pid)]).toString()) / 1024;
+}
+
+export async function open(rig: Rig): Promise<Figure[]> {
+  const { api, processes } = await rig.deploy();
+  const paths: string[] = [];
+  const backlog = async (): Promise<number> => {
+    const request = { namespace: 'default', taskQueue: { name: 'parley' }, taskQueueType: 1, reportStats: true };
+    return Number((await rig.temporal.workflowService.describeTaskQueue(request)).stats?.approximateBacklogCount ?? 0);
+  };
+  const sampleAt = async (count: number): Promise<Record<'get' | 'answer' | 'list' | 'api' | 'worker', number>> => {
+    paths.push(...(await repeat(count - paths.length, 16, () => ask(api))));
+    do await pause(3000);
+    while ((await backlog()) > 0);
+    // Spread over old and new, since only the new are in the worker's cache.
+    const sample = Array.from(
+      { length: 41 },
+      (_, index) => paths.splice(Math.floor((index * paths.length) / 41), 1)[0] ?? '',
+    );
+    const p50 = async (call: (path: string) => Promise<unknown>): Promise<number> =>
+      median(await repeat(sample.length, 1, (index) => timed(() => call(sample[index] ?? ''))));
+    // Lists are paced, and the pace is not what is measured.
+    const list = await repeat(15, 1, () =>
+      pause(300).then(() => timed(() => api.get('/v1/clarifications?status=pending'))),
+    );
+    return {
+      get: await p50((path) => api.get(path)),
+      answer: await p50((path) => api.post(`${path}/answer`, ANSWER)),
+      list: median(list),
+      api: residentMiB(processes.api),
+      worker: residentMiB(processes.worker),
+    };
+  };
+  const [few, half, many] = [await sampleAt(1000), await sampleAt(5000), await sampleAt(10_000)];
+  const resident = (name: 'api' | 'worker'): string =>
+    `${name} ${[few, half, many].map((at) => show(at[name])).join(', ')} MiB`;
+  return [
+    ...(['get', 'answer', 'list'] as const).map((call) =>
+      atMost(`10,000 open against 1,000: ${call}, p50`, 1.5, growth(many[call], few[call], 'ms')),
+    ),
+    {
+      work: 'Resident memory at 1,000, 5,000 and 10,000 open',
+      measured: `${resident('api')}; ${resident('worker')}`,
+      target: 'at most 1.25× from 5,000 on',
+      met: many.api <= 1.25 * half.api && many.worker <= 1.25 * half.worker,
+    },
+  ];
+}
+
+const STREAMS = 500;
+const REFRESH_MS = 20_000;
+const REFRESHES = 3;
+
+export async function streams(rig: Rig): Promise<Figure[]> {
+  const { api } = await rig.deploy();
+  const openedAt = new Map<string, number>();
+  // Opened evenly over one period, as people's messages come.
+  const began = Date.now();
+  await repeat(STREAMS, 16, async (index) => {
+    await pause(began + (index * REFRESH_MS) / STREAMS - Date.now());
+    const stream = await api.post('/v1/streams', {
+      channel: 'chat',
+      stream_id: `s${index}`,
+      request_id: 'r',
+      reply_to: 'c',
+    });
+    openedAt.set(`s${index}`, Date.parse(stream.created_at));
+  });
+  await pause(REFRESHES * REFRESH_MS + 5000);
+
+  const sent = readFileSync(join(rig.folder, 'refreshes.log'), 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => line.split(' '));
+  const lateness = [...openedAt].flatMap(([id, opened]) => {
+    const times = sent.filter(([stream]) => stream === id).map(([, at]) => Number(at));
+    const dueTimes = Array.from({ length: REFRESHES }, (_, index) => opened + (index + 1) * REFRESH_MS);
+    return dueTimes.map((due) => (times.find((at) => at >= due) ?? Infinity) - due);
+  });
+  const p99 = quantile(lateness, 0.99);
+  const measured = `p99 ${show(p99)} ms; p50 ${show(median(lateness))} ms`;
+  return [
+    { work: 'Lateness of refreshes, 500 open streams at 20 s', measured, target: 'p99 under 1 s', met: p99 < 1000 },
+  ];
+}
