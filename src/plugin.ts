@@ -1,6 +1,4 @@
 import { join } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
-import type { DataConverter } from '@temporalio/common';
 import { SimplePlugin } from '@temporalio/plugin';
 import type { BundleOptions, ReplayWorkerOptions, Worker, WorkerOptions } from '@temporalio/worker';
 import { createServices } from './activities';
@@ -10,6 +8,7 @@ import { checkNamespace, checkWorkflows } from './activities/shared/readiness';
 import type { RunningWorker, Service } from './activities/shared/service';
 import { ParleyClient } from './client';
 import { checkConfig, DEFAULT_TASK_QUEUE, type ParleyConfig } from './config';
+import { mergeConverters } from './config/converter';
 import * as workflows from './workflows';
 
 export interface ParleyPluginOptions {
@@ -23,19 +22,6 @@ interface Prepared {
   activities: object;
   /** The bundle made from a `workflowsPath`, until it has been checked. */
   code?: string;
-}
-
-/** Lays Parley's converter over the host's, unless that would leave the host unable to read its own payloads. */
-function mergeConverters(host: DataConverter = {}, ours: DataConverter = {}): DataConverter {
-  const given = Object.entries(ours).filter(([, value]) => value !== undefined) as [keyof DataConverter, unknown][];
-  for (const [name, value] of given) {
-    if ([host[name] ?? []].flat().length === 0 || isDeepStrictEqual(host[name], value)) continue;
-    throw new Error(
-      `\`dataConverter.${name}\` in Parley's configuration would replace the one that you gave Temporal. ` +
-        "Leave it out of Parley's configuration, which then uses yours, or give both the same one.",
-    );
-  }
-  return { ...host, ...Object.fromEntries(given) };
 }
 
 /** A worker with no workflows of its own runs Parley's. */

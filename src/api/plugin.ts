@@ -52,6 +52,8 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
   });
   app.addHook('onClose', () => parley.close());
 
+  // A host's Swagger would list these routes with no schemas. They have a document of their own.
+  app.addHook('onRoute', (route) => void (route.schema = { ...route.schema, hide: true }));
   app.setErrorHandler(sendProblem);
   if (app.prefix) app.setNotFoundHandler((request, reply) => sendProblem(noSuchRoute(), request, reply));
   acceptJson(app);

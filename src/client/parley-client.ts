@@ -1,6 +1,7 @@
 import { Client } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { checkConfig, DEFAULT_TASK_QUEUE, hasReceivers, type ParleyConfig } from '../config';
+import { mergeConverters } from '../config/converter';
 import { actionFlow } from '../domain/actions/flow';
 import { clarificationFlow } from '../domain/clarifications/flow';
 import { Actions } from './actions';
@@ -25,7 +26,7 @@ export interface ParleyClientOptions extends ParleyConfig {
 function withConverter(client: Client, dataConverter: DataConverter | undefined): Client {
   if (!dataConverter) return client;
   const { namespace, identity, interceptors } = client.options;
-  const merged = { ...client.options.dataConverter, ...dataConverter };
+  const merged = mergeConverters(client.options.dataConverter, dataConverter);
   return new Client({ connection: client.connection, namespace, identity, interceptors, dataConverter: merged });
 }
 

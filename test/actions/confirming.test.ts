@@ -183,6 +183,21 @@ test.concurrent('confirmations and a cancel that pile up behind an authorization
   expect(order.callsTo('execute')).toMatchObject([{ confirmedBy: 'first' }]);
 });
 
+test.concurrent('a caller who asks again during a slow authorization hears its denial', async () => {
+  const { open, opened } = gate();
+  const order = shop.order({ authorize: () => opened });
+  const action = await propose(desk, 'guarded', order);
+  expect((await desk.api.post(`${action.path}/confirm`, BY)).status).toBe(202);
+  const again = desk.api.post(`${action.path}/confirm`, BY);
+  await eventually(async () => {
+    const { events } = await desk.temporal.workflow.getHandle(action.workflow_id).fetchHistory();
+    expect(events.filter((event) => event.workflowExecutionSignaledEventAttributes)).toHaveLength(2);
+  });
+  open(false);
+  expect((await again).status).toBe(403);
+  expect(order.callsTo('authorize')).toHaveLength(1);
+});
+
 test.concurrent('a reply counts only as a whole word from the lists in force', async () => {
   const order = shop.order();
   const [usual, french] = await Promise.all([propose(desk, 'refund', order), propose(desk, 'per_order', order)]);

@@ -1,3 +1,5 @@
+// Jest refuses a first lazy import once a concurrent test has ended.
+import 'jose';
 import { BY, createShop, propose } from '../actions/support';
 import { ask, pick, question } from '../clarifications/support';
 import { eventually, past, sharedParley, unique, withParley } from '../support/parley';

@@ -1,3 +1,5 @@
+// Jest refuses a first lazy import once a concurrent test has ended.
+import '../../src/api/shared/metrics';
 import { BY, createShop, propose } from '../actions/support';
 import { ask, pick } from '../clarifications/support';
 import { eventually, unique, withParley } from '../support/parley';

@@ -7,7 +7,7 @@ export function hasSearchAttributes(temporal: Client): Promise<boolean> {
   const query = `WorkflowId = '-' AND ${STATUS_ATTRIBUTE} = '-' AND ${SESSION_ATTRIBUTE} = '-'`;
   const request = { namespace: temporal.options.namespace, query, pageSize: 1 };
   return rpc(temporal, () => temporal.workflowService.listWorkflowExecutions(request).then(() => true), {
-    when: (error) => isGrpcServiceError(error) && /search attribute|Parley(Status|Session)/i.test(error.details),
+    when: (error) => isGrpcServiceError(error) && /search attribute|Parley(Status|Session)/i.test(error.message),
     give: false,
   });
 }

@@ -8,13 +8,16 @@ import { check, MAX_ID_LENGTH } from '../../domain/shared/shape';
 /** Enough to outlast any sender's retries, and small enough to carry to a new run. */
 const REMEMBERED_COMMANDS = 200;
 
-export function isCommand(input: { kind: string }): input is Command {
+/** The refusals that come from asking the host, which can take longer than a sender waits. */
+const SLOW_REFUSALS = ['not_authorized', 'unavailable'];
+
+function isCommand(input: { kind: string }): input is Command {
   return input.kind === 'command';
 }
 
 /** Everything that has reached a workflow and is not yet decided, in order. It lets each command through once. */
 export class Inbox<T extends FlowTypes> {
-  private readonly queue: Input<T>[] = [];
+  private queue: Input<T>[] = [];
   /** The commands let through that have no verdict yet, each with the repeats that came meanwhile. */
   private readonly undecided = new Map<string, Input<T>[]>();
   private verdicts: Verdict[] = [];
@@ -69,6 +72,7 @@ export class Inbox<T extends FlowTypes> {
     this.verdicts.push(verdict);
     this.queue.unshift(...(this.undecided.get(verdict.id) ?? []));
     this.undecided.delete(verdict.id);
+    if (SLOW_REFUSALS.includes(verdict.refusal?.code ?? '')) this.refuseRepeats(verdict);
     if (verdict.refusal) log.info('Refused a command', { command: verdict.id, code: verdict.refusal.code });
     else if (this.applied.push(verdict) > REMEMBERED_COMMANDS) this.applied.shift();
   }
@@ -78,6 +82,15 @@ export class Inbox<T extends FlowTypes> {
     const { verdicts } = this;
     this.verdicts = [];
     return verdicts;
+  }
+
+  /** A sender that heard nothing has asked again. Judged afresh each time, it would never hear of a slow refusal. */
+  private refuseRepeats(verdict: Verdict): void {
+    this.queue = this.queue.filter((input) => {
+      if (!isCommand(input) || input.id !== verdict.id) return true;
+      this.verdicts.push({ ...verdict, at: input.at });
+      return false;
+    });
   }
 
   private receive(name: string, rawBody: unknown, rawStamp: unknown): void {
