@@ -54,7 +54,10 @@ export class ParleyPlugin extends SimplePlugin {
     const activities = Object.fromEntries(services.flatMap((service) => Object.entries(service.activities)));
     const prepared: Prepared = { services, activities };
     this.prepared.set(taskQueue, prepared);
+    // With no cache, SDK 1.28 lets workflow tasks time out when several of them run a local activity at once.
+    const uncached = options.maxCachedWorkflows === 0 && !options.tuner;
     return {
+      ...(uncached && { maxConcurrentWorkflowTaskExecutions: 1 }),
       ...options,
       activities: { ...options.activities, ...activities },
       ...(!options.workflowBundle && {

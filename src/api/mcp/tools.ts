@@ -1,3 +1,4 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import type { Tool as Definition } from '@modelcontextprotocol/server';
 import { isOffered } from '../../client/proposals';
 import type { ActionDefinition } from '../../config/actions';
@@ -27,7 +28,7 @@ function define(name: string, description: string, schema: JsonObject): Definiti
   return { name, description, inputSchema: { ...schema, type: 'object' } };
 }
 
-/** The earlier result is a help, and never a reason to lose this one. */
+/** The earlier result is a help, and never a reason to lose this one or to overrun. */
 async function follow(
   conversation: Conversation,
   id: string,
@@ -37,7 +38,9 @@ async function follow(
   const earlier = lookingBack.catch(
     (error: unknown) => void conversation.log.warn({ cause: causeOf(error) }, 'Could not look for an earlier call'),
   );
-  return withEarlier(await waitFor(conversation, id, deadline), await earlier);
+  const report = await waitFor(conversation, id, deadline);
+  const tooLate = pause(Math.max(0, deadline - Date.now()), undefined, { ref: false });
+  return withEarlier(report, await Promise.race([earlier, tooLate]));
 }
 
 function askUser(conversation: Conversation): Tool {
