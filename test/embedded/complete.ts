@@ -1,0 +1,2 @@
+export * from 'temporal-parley/workflows';
+export { delegate as errand } from 'temporal-parley/steps';

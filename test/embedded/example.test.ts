@@ -1,0 +1,65 @@
+import { eventually, unique } from '../support/parley';
+import { restClient } from '../support/rest';
+import { node } from './support';
+
+const env = { PORT: '0', TASK_QUEUE: unique('shop') };
+
+async function startShop() {
+  const child = await node(['node_modules/jiti/lib/jiti-cli.mjs', 'examples/embedded/main.ts'], env);
+  const [, url] = await child.printed(/The shop is at (\S+)\n/);
+  const as = (login) => restClient(url, { cookie: `login=${login}` });
+  return { child, customer: as('demo-1'), other: as('demo-2'), stranger: restClient(url) };
+}
+
+let shop;
+beforeAll(async () => void (shop = await startShop()), 180_000);
+
+const only = (path) =>
+  eventually(async () => {
+    const { items } = (await shop.customer.get(path)).body;
+    expect(items).toHaveLength(1);
+    return items[0].id;
+  });
+
+test("the shop's own workflow asks, proposes and delegates, across a kill -9", async () => {
+  const order = unique('order');
+  expect((await shop.customer.post(`/returns/${order}`)).status).toBe(202);
+  const question = `/parley/v1/clarifications/${await only('/parley/v1/clarifications?status=pending')}`;
+  expect((await shop.other.get(question)).status).toBe(404);
+
+  await shop.child.kill();
+  shop = await startShop();
+  await shop.customer.command(`${question}/answer`, {
+    answers: [{ question_id: 'why', selected_options: ['Damaged'] }],
+  });
+  const action = await only('/parley/v1/actions?status=awaiting_confirmation');
+  await shop.customer.command(`/parley/v1/actions/${action}/confirm`, {});
+
+  const [, note] = await shop.child.printed(/Closed the ticket for \S+ (.*)\n/);
+  expect(note).toBe(`For the file: Order ${order} was refunded. Reason: Damaged.`);
+  expect(shop.child.stdout.match(/Paid the refund/g)).toHaveLength(1);
+  expect(shop.child.stdout).toMatch(/Audit: parleyExecuteAction[^]*Audit: closeTicket/);
+}, 120_000);
+
+test("the shop and Parley each keep their own errors, and the shop's hooks cover both", async () => {
+  const [own, mounted] = [await shop.stranger.post('/returns/A'), await shop.stranger.get('/parley/v1/actions')];
+  expect(own).toMatchObject({ status: 401, body: { sorry: 'Please sign in.' } });
+  expect(mounted).toMatchObject({ status: 401, body: { code: 'unauthenticated' } });
+  expect([own, mounted].map(({ headers }) => headers.get('x-served-by'))).toEqual(['shop', 'shop']);
+  expect((await shop.customer.get('/parley/nothing')).body).toMatchObject({ code: 'not_found' });
+  expect((await shop.customer.get('/nothing')).body).toMatchObject({ error: 'Not Found' });
+});
+
+test('each has its own API docs', async () => {
+  const { get } = shop.stranger;
+  const own = (await get('/docs/json')).body;
+  expect([own.info.title, Object.keys(own.paths)]).toEqual(['Shop', ['/returns/{order}']]);
+  expect((await get('/parley/docs/json')).body).toMatchObject({
+    info: { title: 'Parley' },
+    servers: [{ url: '/parley' }],
+  });
+  const scripts = [...(await get('/parley/docs')).body.matchAll(/src="([^"]+)"/g)].map(([, src]) => src);
+  expect(scripts.length).toBeGreaterThan(0);
+  for (const src of scripts)
+    expect([src, (await get(src)).status]).toEqual([expect.stringMatching(/^\/parley\//), 200]);
+});

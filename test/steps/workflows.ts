@@ -1,0 +1,22 @@
+import { CancellationScope, proxyActivities } from '@temporalio/workflow';
+import * as steps from '../../src/steps';
+
+export * from '../../src/workflows';
+
+const take = ([kind, body, options]) => steps[kind](body, options);
+
+export const together = (plan) => Promise.all(plan.map(take));
+
+/** Takes the steps that an activity names, one after another. After a Reset it may name others. */
+export async function asTold() {
+  const plan = await proxyActivities({ startToCloseTimeout: '1m' }).currentPlan();
+  const results = [];
+  for (const step of plan) results.push(await take(step));
+  return results;
+}
+
+export async function afterCancel(step) {
+  const scope = new CancellationScope();
+  scope.cancel();
+  return scope.run(() => take(step)).catch((error) => error.name);
+}
