@@ -1,3 +1,4 @@
+import { Runtime } from '@temporalio/worker';
 import { eventually, unique } from '../support/parley';
 import { restClient } from '../support/rest';
 import { node } from './support';
@@ -13,6 +14,8 @@ async function startShop() {
 
 let shop;
 beforeAll(async () => void (shop = await startShop()), 180_000);
+// The helpers start a runtime that only a worker's end would stop, and this process has no worker.
+afterAll(() => Runtime.instance().shutdown());
 
 const only = (path) =>
   eventually(async () => {
