@@ -1,0 +1,71 @@
+import fastify from 'fastify';
+import { parleyApi } from '../../../src/api/plugin';
+import { unique } from '../../support/parley';
+import { AGENT_KEY, browserTest, button, card, customer, desk, expectUsable, holds, KEY, PHONE } from '../support';
+import { sees, settings, shop, withPage } from '../support';
+
+async function signIn(page, secret) {
+  await page.getByLabel('Key or token').fill(secret);
+  await button(page, 'Sign in').click();
+}
+
+browserTest('with auth on, the page asks for a key, and a service key confirms on behalf of a customer', async () => {
+  const order = shop.order();
+  await (await customer()).propose('guarded', order);
+  await withPage(desk.url, PHONE, async (page) => {
+    await signIn(page, '钥匙');
+    await sees(page, 'That key or link is not valid');
+    await expectUsable(page);
+    await signIn(page, AGENT_KEY);
+    await sees(page, 'That is an agent’s key');
+    await signIn(page, 'wrong');
+    await sees(page, 'That key or link is not valid');
+    await signIn(page, KEY);
+
+    const behalf = card(page, order.id).getByLabel('On behalf of');
+    await holds(behalf, 'cus_1');
+    await behalf.fill('manager');
+    await button(card(page, order.id), 'Confirm').click();
+    await sees(card(page, order.id), 'Confirmed by manager');
+    await button(page, 'Sign out').click();
+    await page.reload();
+    await sees(page, 'Sign in to Parley');
+  });
+});
+
+browserTest('a link signs one person in and leaves the address bar, and drafts stay with their writer', async () => {
+  const kim = await customer({ subject: 'kim' });
+  const lee = await customer({ subject: 'lee', session_ids: [kim.session_id] });
+  await kim.ask([{ prompt: 'Your address?' }]);
+  await withPage(`${kim.link}&attention`, {}, async (page) => {
+    await page.getByLabel('Your answer').fill('1 Elm Road');
+    expect(page.url()).not.toContain('token');
+    expect(await page.getByText('Needs attention').count()).toBe(0);
+    await page.goto(lee.link);
+    await sees(page, /^lee$/);
+    await holds(page.getByLabel('Your answer'), '');
+    await page.goto((await customer({ subject: 'kim', ttl_s: 1 })).link);
+    await sees(page, 'or it has expired');
+    await page.goto(kim.link);
+    await holds(page.getByLabel('Your answer'), '1 Elm Road');
+  });
+});
+
+browserTest('mounted under a prefix, the page finds its API, and each empty screen says how to begin', async () => {
+  const host = fastify({ forceCloseConnections: true });
+  const options = { ...settings, auth: undefined, taskQueue: unique('queue'), client: desk.temporal };
+  await host.register(parleyApi, { ...options, prefix: '/help/parley' });
+  const url = `${await host.listen({ port: 0, host: '127.0.0.1' })}/help/parley`;
+  await withPage(`${url}#rooms`, PHONE, async (page) => {
+    await sees(page, `curl '${url}/v1/rooms'`);
+    await page.getByRole('link', { name: 'Needs attention' }).click();
+    await sees(page, 'To see one, confirm an action');
+    await page.getByRole('link', { name: 'Inbox' }).click();
+    await sees(page, `curl '${url}/v1/clarifications'`);
+    await expectUsable(page);
+    const [, body] = /-d '(.*)'/.exec(await page.locator('pre:visible').textContent());
+    const headers = { 'content-type': 'application/json' };
+    expect((await fetch(`${url}/v1/clarifications`, { method: 'POST', headers, body })).status).toBe(201);
+    await button(card(page, 'Tea or coffee?'), 'Send answer').waitFor();
+  }).finally(() => host.close());
+});

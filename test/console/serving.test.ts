@@ -1,0 +1,50 @@
+import { withParley } from '../support/parley';
+
+const noWorker = { worker: false };
+const auth = { keys: [{ key: 'service-key-for-the-console', role: 'service' }] };
+
+test('the page and its files need no credential, and may load nothing from outside', async () => {
+  await withParley({ auth }, noWorker, async ({ api }) => {
+    const page = await api.get('/');
+    expect([page.status, page.headers.get('cache-control')]).toEqual([200, 'no-cache']);
+    const policy = page.headers.get('content-security-policy');
+    expect(policy).toMatch(/default-src 'none'.*frame-ancestors 'none'/);
+    expect(policy).not.toMatch(/unsafe|\*|https?:|data:/);
+
+    const files = [...page.body.matchAll(/(?:src|href)="([^"]+)"/g)].map(([, url]) => url);
+    expect(files).toHaveLength(3);
+    for (const file of files) {
+      expect(file).toMatch(/^\.\/assets\//);
+      const { status, headers } = await api.get(file.slice(1));
+      expect([status, headers.get('cache-control')]).toEqual([200, expect.stringContaining('immutable')]);
+    }
+    for (const path of ['/assets/none.js', '/assets/', '/assets/%00']) {
+      expect([400, 403, 404]).toContain((await api.get(path)).body.status);
+    }
+    expect((await api.get('/docs')).headers.get('content-security-policy')).not.toBe(policy);
+  });
+});
+
+test('console: false serves no page', async () => {
+  await withParley({ console: false }, noWorker, async ({ api }) => {
+    expect((await api.get('/')).body).toMatchObject({ status: 404, code: 'not_found' });
+  });
+});
+
+test('/v1/me tells each caller who it is, and only a service where the Temporal UI is', async () => {
+  const settings = {
+    auth: { ...auth, tokenSecret: 's'.repeat(40) },
+    console: { temporalUiUrl: 'http://localhost/ui/' },
+  };
+  await withParley(settings, noWorker, async ({ api }) => {
+    const service = api.as(auth.keys[0].key);
+    const scope = { subject: 'kim', session_ids: ['s1'], room_ids: ['r1'] };
+    const { token } = (await service.post('/v1/tokens', scope)).body;
+    expect((await api.get('/v1/me')).status).toBe(401);
+    expect((await api.as(token).get('/v1/me')).body).toEqual({ role: 'person', ...scope, workflows_url: null });
+    expect((await service.get('/v1/me')).body).toMatchObject({
+      role: 'service',
+      workflows_url: 'http://localhost/ui/namespaces/default/workflows',
+    });
+  });
+});

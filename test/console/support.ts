@@ -1,0 +1,105 @@
+import { readFileSync } from 'node:fs';
+import { chromium } from 'playwright-core';
+import { createShop, propose } from '../actions/support';
+import { settings as roomSettings } from '../rooms/support';
+import { eventually, sharedParley, unique } from '../support/parley';
+
+const executablePath = process.env.PARLEY_TEST_CHROMIUM;
+const AXE = readFileSync(require.resolve('axe-core/axe.min.js'), 'utf8');
+const PATIENCE_MS = 45_000;
+
+export const KEY = 'service-key-for-the-console';
+export const AGENT_KEY = 'agent-key-for-the-console';
+export const PHONE = { viewport: { width: 360, height: 740 } };
+export const MARKUP = '<img src=x onerror=alert(1)> <b>bold</b> **stars**';
+export const AWKWARD = `${MARKUP}\n${'x'.repeat(300)}\n您希望什么时候上门取件？\nمتى نستلم الطرد؟`;
+
+export const shop = createShop();
+export const settings = {
+  ...roomSettings,
+  actions: shop.actions,
+  auth: {
+    keys: [
+      { key: KEY, role: 'service' },
+      { key: AGENT_KEY, role: 'agent' },
+    ],
+    tokenSecret: 'a secret of well over thirty-two characters',
+  },
+  console: { temporalUiUrl: 'http://localhost:8233' },
+};
+
+/** A test that is skipped without Chromium. Jest's setup says when that is so. */
+export const browserTest = (title, run) => (executablePath ? test.concurrent : test.skip)(title, run, 150_000);
+
+/** One Parley and one browser for every screen. */
+export const desk = executablePath ? sharedParley(settings) : {};
+let browser;
+beforeAll(async () => void (browser = executablePath && (await chromium.launch({ executablePath }))));
+afterAll(() => browser?.close());
+
+export const asService = (at = desk) => ({ ...at, api: at.api.as(KEY) });
+
+/** Lends a tab, and fails if the page threw, broke its content security policy or called another origin. */
+export async function withPage(url, options, use) {
+  const context = await browser.newContext(options);
+  context.setDefaultTimeout(PATIENCE_MS);
+  const faults = [];
+  context.on('weberror', (error) => faults.push(error.error().stack));
+  context.on('console', (line) => /Content.Security.Policy|Trusted/i.test(line.text()) && faults.push(line.text()));
+  context.on('request', (sent) => new URL(sent.url()).origin === new URL(url).origin || faults.push(sent.url()));
+  const page = await context.newPage();
+  try {
+    await page.goto(url);
+    await use(page);
+    expect(faults).toEqual([]);
+  } catch (error) {
+    error.message += `\n\nThe page showed:\n${await page.locator('body').ariaSnapshot()}\n${faults.join('\n')}`;
+    throw error;
+  } finally {
+    await context.close();
+  }
+}
+
+/** A customer with a session of their own, and the means to ask them things. */
+export async function customer({ at = desk, subject = 'cus_1', ...scope } = {}) {
+  const service = asService(at);
+  const session_id = unique();
+  const minted = await service.api.post('/v1/tokens', { subject, session_ids: [session_id], ...scope });
+  expect(minted.status).toBe(201);
+  return {
+    session_id,
+    token: minted.body.token,
+    link: `${at.url}/#token=${minted.body.token}`,
+    propose: (code, order) => propose(service, code, order, { session_id }),
+    async ask(questions, more = {}) {
+      const created = await service.api.post('/v1/clarifications', { session_id, questions, ...more });
+      expect(created.status).toBe(201);
+      const path = `/v1/clarifications/${created.body.id}`;
+      return {
+        read: async () => (await service.api.get(path)).body,
+        send: (name, body = {}) => service.api.command(`${path}/${name}`, body),
+      };
+    },
+  };
+}
+
+export const card = (page, text) => page.getByRole('article').filter({ hasText: text });
+export const button = (scope, name) => scope.getByRole('button', { name, exact: true });
+export const sees = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
+export const gone = (locator) => locator.waitFor({ state: 'hidden' });
+export const holds = (box, text) => eventually(async () => expect(await box.inputValue()).toBe(text));
+
+/** In light and dark, axe finds nothing serious, and nothing scrolls sideways. */
+export async function expectUsable(page) {
+  await page.evaluate(AXE);
+  for (const colorScheme of ['light', 'dark']) {
+    await page.emulateMedia({ colorScheme });
+    const { violations } = await page.evaluate('axe.run({ resultTypes: ["violations"] })');
+    const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
+    expect(serious.map(({ id, nodes }) => [colorScheme, id, nodes.map(({ html }) => html)])).toEqual([]);
+  }
+  const sideways = await page.locator('html, .screen, .log').evaluateAll((all) => {
+    return all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.className || each.tagName);
+  });
+  expect(sideways).toEqual([]);
+}
