@@ -1,10 +1,22 @@
-import { withParley } from '../support/parley';
+import { Client, Connection } from '@temporalio/client';
+import { createServer } from '../../src/api/server';
+import { restClient } from '../support/rest';
 
-const noWorker = { worker: false };
+async function withApi(settings, use) {
+  const connection = Connection.lazy({ address: process.env.PARLEY_TEST_TEMPORAL });
+  const server = createServer({ ...settings, client: new Client({ connection }) });
+  try {
+    await use(restClient(await server.listen({ port: 0, host: '127.0.0.1' })));
+  } finally {
+    await server.close();
+    await connection.close();
+  }
+}
+
 const auth = { keys: [{ key: 'service-key-for-the-console', role: 'service' }] };
 
 test('the page and its files need no credential, and may load nothing from outside', async () => {
-  await withParley({ auth }, noWorker, async ({ api }) => {
+  await withApi({ auth }, async (api) => {
     const page = await api.get('/');
     expect([page.status, page.headers.get('cache-control')]).toEqual([200, 'no-cache']);
     const policy = page.headers.get('content-security-policy');
@@ -26,7 +38,7 @@ test('the page and its files need no credential, and may load nothing from outsi
 });
 
 test('console: false serves no page', async () => {
-  await withParley({ console: false }, noWorker, async ({ api }) => {
+  await withApi({ console: false }, async (api) => {
     expect((await api.get('/')).body).toMatchObject({ status: 404, code: 'not_found' });
   });
 });
@@ -36,7 +48,7 @@ test('/v1/me tells each caller who it is, and only a service where the Temporal 
     auth: { ...auth, tokenSecret: 's'.repeat(40) },
     console: { temporalUiUrl: 'http://localhost/ui/' },
   };
-  await withParley(settings, noWorker, async ({ api }) => {
+  await withApi(settings, async (api) => {
     const service = api.as(auth.keys[0].key);
     const scope = { subject: 'kim', session_ids: ['s1'], room_ids: ['r1'] };
     const { token } = (await service.post('/v1/tokens', scope)).body;

@@ -28,13 +28,13 @@ export const settings = {
   console: { temporalUiUrl: 'http://localhost:8233' },
 };
 
-/** A test that is skipped without Chromium. Jest's setup says when that is so. */
-export const browserTest = (title, run) => (executablePath ? test.concurrent : test.skip)(title, run, 150_000);
+/** Five browser tabs at once are slow on a loaded machine. */
+export const browserTest = (title, run) => test.concurrent(title, run, 150_000);
 
 /** One Parley and one browser for every screen. */
-export const desk = executablePath ? sharedParley(settings) : {};
+export const desk = sharedParley(settings);
 let browser;
-beforeAll(async () => void (browser = executablePath && (await chromium.launch({ executablePath }))));
+beforeAll(async () => void (browser = await chromium.launch({ executablePath })));
 afterAll(() => browser?.close());
 
 export const asService = (at = desk) => ({ ...at, api: at.api.as(KEY) });

@@ -173,3 +173,14 @@ browserTest('someone who may not confirm is told so, and the action goes on wait
     expect((await action.read()).status).toBe('awaiting_confirmation');
   });
 });
+
+browserTest('an inbox with more than a page of questions shows the rest on request', async () => {
+  const kim = await customer();
+  await Promise.all(Array.from({ length: 26 }, (_, number) => kim.ask([{ prompt: `Number ${number}?` }])));
+  await withPage(kim.link, {}, async (page) => {
+    await button(page, 'Show more').click();
+    await gone(button(page, 'Show more'));
+    await eventually(async () => expect(await page.title()).toBe('(26) Inbox · Parley'));
+    expect(await page.getByRole('article').count()).toBe(26);
+  });
+});

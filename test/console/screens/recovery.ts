@@ -62,10 +62,12 @@ browserTest('with no worker, what is sent reads as saved and not as done, and se
       await page.getByLabel('Your answer').fill('Kim');
       await button(page, 'Confirm').waitFor();
       await at.stopWorker();
+      await kim.ask([{ prompt: 'Quick?' }], { timeout_s: 0.2 });
       await button(page, 'Send answer').click();
       await button(page, 'Confirm').click();
       await Promise.all([sees(card(page, 'Your name?'), SAVED), sees(card(page, order.id), SAVED)]);
       expect(await page.getByText(/Answered|Confirmed|In progress/).count()).toBe(0);
+      await sees(card(page, 'Quick?'), 'The time for answering has run out.');
 
       await page.goto(`${at.url}/#room=${room.id}`);
       await page.getByRole('textbox', { name: 'Message' }).fill('@ada hello');
@@ -78,6 +80,7 @@ browserTest('with no worker, what is sent reads as saved and not as done, and se
       await page.getByRole('link', { name: 'Inbox' }).click();
       await sees(page, 'Answered by cus_1');
       await sees(page, 'Refunded');
+      await sees(card(page, 'Quick?'), 'This question expired before it was answered.');
       expect(order.ledger).toHaveLength(1);
     });
   });

@@ -2,7 +2,7 @@ export type { Action, ActionStatus } from '../../../src/domain/actions/resource'
 export type { Clarification, Delivery, Question } from '../../../src/domain/clarifications/resource';
 export type { Attachment, MessageEvent, RoomEvent } from '../../../src/domain/rooms/log';
 export type { Member } from '../../../src/domain/rooms/settings';
-export type { RoomResource as Room } from '../../../src/domain/rooms/view';
+export type { Room } from '../../../src/domain/rooms/view';
 export type { Summary } from '../../../src/domain/shared/flow';
 
 /** `GET /v1/me`. */

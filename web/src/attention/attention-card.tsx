@@ -13,8 +13,8 @@ const OUTCOMES = [
   { outcome: 'applied', label: 'It happened', description: 'The action ends as done.' },
   {
     outcome: 'not_applied',
-    label: 'It did not happen, and no longer can',
-    description: 'The action can then be tried again.',
+    label: 'It did not happen',
+    description: 'Be sure that the attempt is not still under way. The action can then be retried.',
   },
 ];
 

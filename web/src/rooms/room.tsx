@@ -22,7 +22,7 @@ export function RoomView({ id }: { id: string }) {
   const following = useRef(true);
   useLayoutEffect(() => {
     if (following.current) log.current?.scrollTo({ top: log.current.scrollHeight });
-  });
+  }, [events, outbox.held.length]);
 
   if (problem) {
     return (
@@ -36,6 +36,7 @@ export function RoomView({ id }: { id: string }) {
   }
   if (!room) return <p class="room vacant quiet">Loading…</p>;
 
+  const readFromStart = room.last_seq === 0 || events[0]?.seq === 1;
   const replyingTo = threads.find((thread) => thread.id === outbox.threadId);
   function aimAt(threadId?: string): void {
     outbox.edit({ threadId });
@@ -60,7 +61,7 @@ export function RoomView({ id }: { id: string }) {
         }}
       >
         {showEarlier && <Button onClick={showEarlier}>Show earlier messages</Button>}
-        {room.last_seq === 0 && threads.length + outbox.held.length === 0 && (
+        {readFromStart && threads.length + outbox.held.length === 0 && (
           <Empty title="No messages yet">
             {room.purpose && <LongText>{room.purpose}</LongText>}
             <p>Write below to start a thread. Type @ to ask one member directly.</p>

@@ -8,7 +8,6 @@ import { pause, RETRY_MS, useTask } from '../shared/tasks';
 const WINDOW = 500;
 /** A hidden tab holds no connection. It catches up as soon as it is shown. */
 const HIDDEN_MS = 60_000;
-const RECONNECT_MS = 500;
 
 export interface LiveRoom {
   room?: Room;
@@ -44,7 +43,7 @@ export function useRoom(id: string): LiveRoom {
         });
         if (status === 'closed' && after >= last_seq) return;
       }
-      await pause(document.hidden ? HIDDEN_MS : reply.ok ? RECONNECT_MS : RETRY_MS, signal);
+      await pause(document.hidden ? HIDDEN_MS : RETRY_MS, signal);
     }
   }, []);
 
