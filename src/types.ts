@@ -8,10 +8,8 @@ export type {
   UrlAction,
 } from './config/actions';
 export type {
-  AgentAttachment,
   AgentContext,
   AgentDefinition,
-  AgentMember,
   AgentMessage,
   AgentRoom,
   ChildAgent,

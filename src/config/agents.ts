@@ -1,41 +1,24 @@
 import { z } from 'zod';
+import type { Actor, Attachment } from '../domain/rooms/log';
+import type { Member, Settings } from '../domain/rooms/settings';
 import { DAY_S } from '../domain/shared/time';
 import { PROTOCOLS, TOOL_NAMES, type Protocol, type ToolName } from '../domain/subagents/protocol';
 import { byKind } from './by-kind';
 import { durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 
-/** A member's entry in a room's roster. */
-export interface AgentMember {
+/** The room in which a member takes its turn. */
+export interface AgentRoom extends Pick<Settings, 'name' | 'purpose' | 'notes' | 'members'> {
   id: string;
-  handle: string;
-  agent: string;
-  display_name?: string | null;
-  role?: string | null;
-}
-
-export interface AgentRoom {
-  id: string;
-  name: string;
-  purpose?: string | null;
-  notes?: string | null;
-  members: AgentMember[];
-}
-
-export interface AgentAttachment {
-  name: string;
-  kind: string;
-  mime?: string;
-  url?: string;
 }
 
 /** A message of the thread that a member is asked to take part in. */
 export interface AgentMessage {
   seq: number;
-  actor: { kind: string; id: string };
+  actor: Actor;
   text: string;
   /** True if the member has not had a turn since it was posted. */
   new: boolean;
-  attachments?: AgentAttachment[];
+  attachments: Attachment[];
 }
 
 export interface AgentContext {
@@ -48,9 +31,9 @@ export interface AgentContext {
   signal: AbortSignal;
   /** This and the fields below are present in a room only. */
   room?: AgentRoom;
-  member?: AgentMember;
+  member?: Member;
   messages?: AgentMessage[];
-  attachments?: AgentAttachment[];
+  attachments?: Attachment[];
   /** True when the lead is asked who should answer, and not for an answer. */
   leadRouting?: boolean;
 }

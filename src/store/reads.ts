@@ -1,5 +1,6 @@
 import type { Receipt, Thread } from '../domain/rooms/ledger';
 import type { MessageEvent, RoomEvent } from '../domain/rooms/log';
+import type { Paused, StoredRoom } from '../domain/rooms/room';
 import { messageLane, seenLane } from './lanes';
 import type { Db, Tables } from './schema';
 
@@ -16,9 +17,9 @@ function newestIn(db: Db, roomId: string, lane: string) {
     .orderBy('seq', 'desc');
 }
 
-export async function room<Room>(db: Db, roomId: string): Promise<Room | undefined> {
+export async function room(db: Db, roomId: string): Promise<StoredRoom | undefined> {
   const row = await db.selectFrom('parley_rooms').select('state').where('room_id', '=', roomId).executeTakeFirst();
-  return row && (JSON.parse(row.state) as Room);
+  return row && (JSON.parse(row.state) as StoredRoom);
 }
 
 /** The largest number that the `seq` column holds. PostgreSQL refuses to compare it with a larger one. */
@@ -56,7 +57,7 @@ export async function watermark(db: Db, roomId: string, threadId: string, member
   return row ? (eventOf(row) as RoomEvent<'turn.settled'>).payload.seen_through_seq : 0;
 }
 
-export async function thread<Paused>(db: Db, roomId: string, threadId: string): Promise<Thread<Paused>> {
+export async function thread(db: Db, roomId: string, threadId: string): Promise<Thread> {
   const last = await newestIn(db, roomId, messageLane(threadId)).select('seq').limit(1).executeTakeFirst();
   const pause = await db
     .selectFrom('parley_room_pauses')

@@ -1,5 +1,6 @@
 import type { Commit, Receipt, Thread } from '../domain/rooms/ledger';
 import type { MessageEvent, RoomEvent } from '../domain/rooms/log';
+import type { StoredRoom } from '../domain/rooms/room';
 import type { Driver } from './drivers';
 import * as reads from './reads';
 import { migrate, type Db } from './schema';
@@ -27,7 +28,7 @@ export class Store {
   }
 
   /** Writes all of a change or none of it, numbering its events. False if it does not follow the stored revision. */
-  commit(change: Commit<unknown, unknown>): Promise<boolean> {
+  commit(change: Commit): Promise<boolean> {
     return this.use((db) => writes.commit(db, change));
   }
 
@@ -36,8 +37,8 @@ export class Store {
   }
 
   /** The state that the latest commit left. */
-  room<Room>(roomId: string): Promise<Room | undefined> {
-    return this.use((db) => reads.room<Room>(db, roomId));
+  room(roomId: string): Promise<StoredRoom | undefined> {
+    return this.use((db) => reads.room(db, roomId));
   }
 
   events(roomId: string, after: number, limit: number): Promise<RoomEvent[]> {
@@ -54,8 +55,8 @@ export class Store {
     return this.use((db) => reads.watermark(db, roomId, threadId, memberId));
   }
 
-  thread<Paused>(roomId: string, threadId: string): Promise<Thread<Paused>> {
-    return this.use((db) => reads.thread<Paused>(db, roomId, threadId));
+  thread(roomId: string, threadId: string): Promise<Thread> {
+    return this.use((db) => reads.thread(db, roomId, threadId));
   }
 
   receipts(roomId: string, keys: string[]): Promise<Receipt[]> {

@@ -6,10 +6,7 @@ import type { Db } from './schema';
 const ROWS_PER_INSERT = 500;
 
 /** Moves the room to its next revision and locks its row. Gives the new last `seq`, or nothing if it has moved on. */
-async function advance(
-  db: Db,
-  { roomId, follows, room, events }: Commit<unknown, unknown>,
-): Promise<number | undefined> {
+async function advance(db: Db, { roomId, follows, room, events }: Commit): Promise<number | undefined> {
   const next = { revision: follows + 1, state: JSON.stringify(room) };
   const statement =
     follows === 0
@@ -28,7 +25,7 @@ async function advance(
 }
 
 /** Writes all of a change or none of it. False if it does not follow the stored revision. */
-export function commit(db: Db, change: Commit<unknown, unknown>): Promise<boolean> {
+export function commit(db: Db, change: Commit): Promise<boolean> {
   const { roomId: room_id, events, receipts, pauses } = change;
   return db.transaction().execute(async (transaction) => {
     const lastSeq = await advance(transaction, change);

@@ -67,6 +67,11 @@ async function perform(task: RoomTask): Promise<RoomReport> {
       const events = await inDatabase('Read missed events', (db) => db.parleyMissedEvents(task.roomId, task.stretch));
       return { kind: 'retold', events };
     }
+    case 'seal': {
+      const summary = 'Signal close, so that a Reset keeps the room closed';
+      await proxyActivities<RoomActivities>({ summary, startToCloseTimeout: '10s', retry: RETRY }).parleySealRoom();
+      return { kind: 'sealed' };
+    }
     case 'turn':
       return { kind: 'turned', attempt: task.key, outcome: await takeTurn(task.order) };
   }

@@ -11,13 +11,13 @@ import { local } from './shared/local';
 import { once } from './shared/once';
 import { runFlow } from './shared/run-flow';
 
-async function attempt({ taskId, request }: RunTask): Promise<RunReport> {
-  const plan = await local<SubagentActivities>('Read the agent').parleyPlanAgent(request.agent);
-  if (!plan) return { kind: 'ran', result: noSuchAgent(request.agent), retrySafe: false };
+async function attempt({ order }: RunTask): Promise<RunReport> {
+  const plan = await local<SubagentActivities>('Read the agent').parleyPlanAgent(order.agent);
+  if (!plan) return { kind: 'ran', result: noSuchAgent(order.agent), retrySafe: false };
 
   const ran = await once(
-    { ...agentActivityOptions(plan, workflowInfo().taskQueue), summary: `Run ${literal(request.agent)}` },
-    (activities: SubagentActivities, originRunId) => activities.parleyRunAgent({ taskId, request, originRunId }),
+    { ...agentActivityOptions(plan, workflowInfo().taskQueue), summary: `Run ${literal(order.agent)}` },
+    (activities: SubagentActivities, originRunId) => activities.parleyRunAgent(order, originRunId),
   );
   const { retrySafe, timeoutS } = plan;
   if (ran.kind === 'returned') {

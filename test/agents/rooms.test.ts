@@ -63,7 +63,7 @@ test.concurrent.each(HANDLES)('a function, a URL and a child share a room, with 
     ({ baseUrl }) =>
       withHost(
         ({ body }) => ({ text: reply(body.lead_routing, 'URL') }),
-        ({ url, secret }) => {
+        ({ url, secret, calls }) => {
           const agents = {
             ada: { run: (ctx) => reply(ctx.leadRouting, 'function') },
             linus: { url, secret },
@@ -77,6 +77,17 @@ test.concurrent.each(HANDLES)('a function, a URL and a child share a room, with 
               ['linus', 'From a URL'],
               ['grace', 'From a child'],
             ]);
+            expect(calls.map(({ body }) => body.lead_routing)).toEqual(lead === 'linus' ? [true, false] : [false]);
+            expect(new Set(calls.map(({ body }) => body.session_id)).size).toBe(1);
+            expect(calls.at(-1).body).toMatchObject({
+              room: { id: room.id, name: 'Ops' },
+              member: { id: 'linus', handle: 'linus' },
+              messages: [
+                { text: 'Who is here?', new: true },
+                { text: 'From a function', new: true },
+              ],
+              attachments: [],
+            });
           });
         },
       ),

@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { HEARTBEAT_TIMEOUT_S } from '../../src/domain/subagents/agents';
 import { startHost, type Host } from '../support/host';
 import { startModel, type Model } from '../support/model';
 import { eventually, startParley, unique, withParley, workerLog } from '../support/parley';
@@ -23,6 +25,9 @@ beforeAll(async () => {
       echo: { run: ({ prompt }) => prompt },
       twice: { run: ({ prompt }) => prompt + prompt },
       context: { run: (ctx) => JSON.stringify(ctx) },
+      // The worker's own watchdog allows 5 s more than the server does.
+      patient: { run: ({ signal }) => sleep((HEARTBEAT_TIMEOUT_S + 7) * 1000, 'At last', { signal }) },
+      wrapper: { run: () => Promise.reject(new Error('The lookup failed', { cause: new Error('db.internal') })) },
       url: { url: host.url, secret: host.secret },
       model: { model: 'mock', baseUrl: model.baseUrl, tools: ['read', 'grep'] },
       gated: gated.agent,
@@ -39,7 +44,7 @@ const run = async (agent: string, more = {}) => outcome(desk, await start(desk, 
 test.concurrent('a run goes from running to succeeded, is listed, and announces both', async () => {
   const created = await start(desk, 'context', { prompt: '你好\nthere' });
   const { id, session_id } = created;
-  expect(created).toMatchObject({ status: 'running', prompt_preview: '你好 there', text: null, error: null });
+  expect(created).toMatchObject({ status: 'running', prompt: '你好\nthere', text: null, error: null });
 
   const done = await outcome(desk, created);
 
@@ -63,10 +68,26 @@ test.concurrent('a URL agent and a model agent run too, the model with only the 
 });
 
 test.concurrent('the largest prompt and answer fit a history, however much they swell as JSON', async () => {
-  const prompt = '\u0001'.repeat(256 * 1024);
-  const done = await desk.parley.subagents.run({ session_id: unique(), agent: 'twice', prompt });
-  expect([done.status, done.truncated, done.text === prompt]).toEqual(['succeeded', true, true]);
-  await desk.temporal.workflow.getHandle(done.workflow_id).result();
+  for (const [character, length] of [
+    ['"', 256 * 1024],
+    ['\u0001', 43_690],
+  ] as const) {
+    const prompt = character.repeat(256 * 1024);
+    const done = await desk.parley.subagents.run({ session_id: unique(), agent: 'twice', prompt });
+    expect([done.status, done.truncated, done.prompt === prompt]).toEqual(['succeeded', true, true]);
+    expect(done.text.length).toBe(length);
+    await desk.temporal.workflow.getHandle(done.workflow_id).result();
+  }
+});
+
+test.concurrent('an agent may run for longer than its worker may be silent', async () => {
+  expect(await run('patient')).toMatchObject({ status: 'succeeded', text: 'At last', attempts: 1 });
+});
+
+test.concurrent('a caller sees the message of what a function throws, and only the log its cause', async () => {
+  const done = await run('wrapper');
+  expect(done.error).toEqual({ kind: 'agent_error', message: 'The lookup failed' });
+  expect(workerLog.find(({ meta }) => meta?.agent === 'wrapper').meta.cause).toBe('The lookup failed: db.internal');
 });
 
 test.concurrent('a key gives one run, and refuses another body', async () => {
@@ -92,7 +113,7 @@ test.concurrent.each([
 });
 
 test.concurrent('cancelling a run kills its child and all that it started', async () => {
-  const { id, prompt_preview: prompt } = await start(desk, 'gated', { prompt: unique() });
+  const { id, prompt } = await start(desk, 'gated', { prompt: unique() });
   const pids = await gated.started(prompt);
   const cancel = () => desk.api.command(`/v1/subagents/${id}/cancel`);
   expect(await cancel()).toMatchObject({ status: 200, body: { status: 'cancelled', error: null } });

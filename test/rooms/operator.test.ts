@@ -148,6 +148,26 @@ test.concurrent('Cancel ends every discussion in the log, and closes the room', 
   await eventually(async () => expect((await describeRun(room)).status.name).toBe('CANCELLED'));
 });
 
+test.concurrent('a cancelled room stays closed after a Reset to a moment when it had nothing to write', async () => {
+  const room = await openRoom(desk);
+  const [cli, handle] = [operator(room.id), desk.temporal.workflow.getHandle(room.id)];
+  await room.post('one', QUIET);
+  await cli.signal('post', 'malformed');
+  const idle = await eventually(async () => {
+    const { events } = await handle.fetchHistory();
+    const since = events.slice(events.findLastIndex((event) => event.workflowExecutionSignaledEventAttributes));
+    return since.find((event) => event.workflowTaskCompletedEventAttributes).eventId;
+  });
+  await cli.cancel();
+  await eventually(async () => expect((await describeRun(room)).status.name).toBe('CANCELLED'));
+  const log = await room.events();
+
+  await cli.reset('--event-id', String(idle));
+  await eventually(async () => expect((await describeRun(room)).status.name).toBe('COMPLETED'));
+  expect((await desk.api.get(room.path)).body).toMatchObject({ status: 'closed', last_seq: 3 });
+  expect(await room.events()).toEqual(log);
+});
+
 test.concurrent('a terminated room reads as closed, and stays readable once Temporal has forgotten it', async () => {
   const room = await openRoom(desk, hang);
   const posted = await room.post('@ada', {}, 'key');

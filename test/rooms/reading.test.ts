@@ -48,6 +48,16 @@ test.concurrent(
   },
 );
 
+test.concurrent('a quiet stream sends a comment as it opens, and another after 15 s', async () => {
+  const room = await openRoom(desk);
+  const began = Date.now();
+  const stream = await listen(`${guarded.url}${room.path}/events`, { authorization: `Bearer ${SERVICE}` });
+  let text = '';
+  for await (const chunk of stream.body.pipeThrough(new TextDecoderStream())) if ((text += chunk).length >= 6) break;
+  expect(text).toBe(':\n\n:\n\n');
+  expect(Date.now() - began).toBeGreaterThan(14_000);
+});
+
 test.concurrent('a person’s stream has no metadata, and ends when the token expires', async () => {
   const room = await openRoom(desk);
   await room.post('one', { ...QUIET, metadata: { crm: 7 } });

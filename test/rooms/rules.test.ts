@@ -296,3 +296,18 @@ test.each([
     expect.objectContaining({ errors: [expect.objectContaining({ path })] }),
   );
 });
+
+test('a room that carries on the log of a closed one can be closed in its turn', () => {
+  const room = new Simulation();
+  room.send('close', {}, { id: 'close' });
+  room.open('second run');
+  expect(room.state.room.status).toBe('open');
+  expect(room.send('close', {}, { id: 'close' }).refusal).toBeUndefined();
+  expect(room.state.room.status).toBe('closed');
+});
+
+test('two equal signals that each have a time but no id are two messages', () => {
+  const room = new Simulation();
+  for (const id of ['signal-1-1', 'signal-2-2']) room.send('post', { text: 'Again', by: 'kim' }, { id });
+  expect(room.payloads('message.user')).toHaveLength(2);
+});

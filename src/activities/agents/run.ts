@@ -6,6 +6,7 @@ import {
   type FunctionAgent,
 } from '../../config/agents';
 import { causeOf } from '../../domain/shared/failures';
+import { isRecord } from '../../domain/shared/json';
 import { cutToBytes } from '../../domain/shared/text';
 import {
   failed,
@@ -34,6 +35,12 @@ async function runFunctionAgent(agent: FunctionAgent, ctx: AgentContext): Promis
   const text: unknown = await agent.run(ctx);
   if (typeof text === 'string') return { kind: 'text', text };
   return failed('protocol', `The agent's run gave ${text === null ? 'null' : typeof text}. It must give a string.`);
+}
+
+/** Callers see the error's own message. What it wraps, such as a driver's error, is not theirs to see. */
+function thrown(error: unknown): AgentResult {
+  const [message, cause] = [causeOf(isRecord(error) ? error.message : error), causeOf(error)];
+  return { ...failed('agent_error', message), ...(cause !== message && { cause }) };
 }
 
 interface Attempt {
@@ -85,7 +92,7 @@ export async function runAgent(
     ctx.signal.addEventListener('abort', abandon);
     attempt.result.then(
       (result) => finish(result ?? WORKER_LOST),
-      (error) => finish(failed('agent_error', causeOf(error))),
+      (error) => finish(thrown(error)),
     );
   });
 }

@@ -1,8 +1,9 @@
+import { Context } from '@temporalio/activity';
 import { databaseUrl, hasReceivers } from '../../config';
 import { batchSize, type Facts, type Questions } from '../../domain/rooms/batch';
 import type { Commit } from '../../domain/rooms/ledger';
 import type { RoomEvent } from '../../domain/rooms/log';
-import type { Outcome, Paused, StoredRoom } from '../../domain/rooms/room';
+import type { Outcome } from '../../domain/rooms/room';
 import type { Stretch } from '../../domain/rooms/state';
 import type { CommitReport, TurnOrder } from '../../domain/rooms/tasks';
 import { Database } from '../../store';
@@ -11,10 +12,12 @@ import { Turns, WRONG_DATABASE } from './turns';
 
 export interface RoomActivities {
   parleyRecallRoom: (questions: Questions) => Promise<Facts>;
-  parleyCommitRoom: (commit: Commit<StoredRoom, Paused>) => Promise<CommitReport>;
+  parleyCommitRoom: (commit: Commit) => Promise<CommitReport>;
   /** The first page of a stretch of the log, or nothing where nobody receives events. */
   parleyMissedEvents: (roomId: string, stretch: Stretch) => Promise<RoomEvent[]>;
   parleyTakeTurn: (order: TurnOrder) => Promise<Outcome>;
+  /** Sends `close` to the calling room, which Temporal does not let signal itself. */
+  parleySealRoom: () => Promise<void>;
 }
 
 const MISSED_PAGE = 50;
@@ -27,7 +30,7 @@ export function roomService({ config }: ServiceContext): Service {
     parleyRecallRoom: ({ roomId, keys, threadIds }) =>
       database.use(async (store) => {
         const facts: Facts = { receipts: await store.receipts(roomId, keys), threads: [] };
-        for (const threadId of threadIds) facts.threads.push(await store.thread<Paused>(roomId, threadId));
+        for (const threadId of threadIds) facts.threads.push(await store.thread(roomId, threadId));
         return facts;
       }),
 
@@ -36,7 +39,7 @@ export function roomService({ config }: ServiceContext): Service {
         turns.abortCancelled(commit.events);
         return { kind: 'committed' };
       }
-      const room = await database.use((store) => store.room<StoredRoom>(commit.roomId));
+      const room = await database.use((store) => store.room(commit.roomId));
       if (!room) throw new Error(WRONG_DATABASE);
       return { kind: 'overtaken', room };
     },
@@ -48,6 +51,12 @@ export function roomService({ config }: ServiceContext): Service {
     },
 
     parleyTakeTurn: (order) => turns.take(order),
+
+    async parleySealRoom() {
+      const { client, info } = Context.current();
+      const { workflowId = '', runId } = info.workflowExecution ?? {};
+      await client.workflow.getHandle(workflowId, runId).signal('close', {});
+    },
   };
   return { activities, stop: () => database.close() };
 }

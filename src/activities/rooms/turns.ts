@@ -2,7 +2,7 @@ import { activityInfo, log } from '@temporalio/activity';
 import type { AgentDefinition } from '../../config/agents';
 import type { RoomEvent } from '../../domain/rooms/log';
 import { outcomeOf } from '../../domain/rooms/replies';
-import { attemptKey, runningTurns, type Outcome, type StoredRoom } from '../../domain/rooms/room';
+import { attemptKey, runningTurns, type Outcome } from '../../domain/rooms/room';
 import type { TurnOrder } from '../../domain/rooms/tasks';
 import { lookUp } from '../../domain/shared/json';
 import type { Database } from '../../store';
@@ -48,7 +48,7 @@ export class Turns {
   private async attempt(order: TurnOrder, agent: AgentDefinition, signal: AbortSignal): Promise<Outcome> {
     const { retrySafe = false } = agent;
     // A Reset can ask for an attempt that was cancelled before any worker had begun it.
-    const room = await this.database.use((store) => store.room<StoredRoom>(order.roomId));
+    const room = await this.database.use((store) => store.room(order.roomId));
     if (!room) throw new Error(WRONG_DATABASE);
     const wanted = runningTurns(room).some(({ turn }) => attemptKey(turn) === attemptKey(order));
     if (!wanted) return { kind: 'lost', reason: 'reset', retrySafe: false };
@@ -70,6 +70,6 @@ export class Turns {
     if (result.kind === 'text') return outcomeOf(result.text, members, order.leadRouting);
     const { kind, message } = result.error;
     if (kind === 'timed_out' || kind === 'worker_lost') return { kind: 'lost', reason: kind, retrySafe };
-    return failure(order, kind, [message, result.stderr].filter(Boolean).join('\n'));
+    return failure(order, kind, [result.cause ?? message, result.stderr].filter(Boolean).join('\n'));
   }
 }

@@ -2,7 +2,7 @@ import { log } from '@temporalio/activity';
 import { DEFAULT_MAX_SUBAGENTS, isChildAgent } from '../../config/agents';
 import { lookUp } from '../../domain/shared/json';
 import { childQueueOf, noSuchAgent, type AgentPlan, type AgentResult } from '../../domain/subagents/agents';
-import type { RunTask } from '../../domain/subagents/state';
+import type { RunOrder } from '../../domain/subagents/state';
 import { groupsStopped, planOf, runAgent, withHeartbeat } from '../agents';
 import { wasReset } from '../shared/reset';
 import type { Service, ServiceContext } from '../shared/service';
@@ -10,7 +10,7 @@ import type { Service, ServiceContext } from '../shared/service';
 export interface SubagentActivities {
   /** Null if this worker has no such agent. */
   parleyPlanAgent(name: string): Promise<AgentPlan | null>;
-  parleyRunAgent(run: Omit<RunTask, 'key'> & { originRunId: string }): Promise<AgentResult | { kind: 'reset' }>;
+  parleyRunAgent(order: RunOrder, originRunId: string): Promise<AgentResult | { kind: 'reset' }>;
 }
 
 export function subagentService({ config, taskQueue }: ServiceContext): Service {
@@ -22,15 +22,17 @@ export function subagentService({ config, taskQueue }: ServiceContext): Service 
       return agent ? planOf(agent) : null;
     },
 
-    async parleyRunAgent({ taskId, request, originRunId }) {
+    async parleyRunAgent({ agent: name, tools, ...context }, originRunId) {
       if (wasReset(originRunId)) return { kind: 'reset' };
-      const { agent: name, session_id: sessionId, prompt, tools } = request;
       const agent = lookUp(agents, name);
       if (!agent) return noSuchAgent(name);
-      const result = await withHeartbeat((signal) => runAgent(agent, { taskId, sessionId, prompt, signal }, { tools }));
+      const result = await withHeartbeat((signal) =>
+        runAgent(agent, { ...context, signal }, { tools: tools ?? undefined }),
+      );
       const { stderr } = result;
-      if (result.kind === 'failed') log.warn('An agent gave no answer', { agent: name, failure: result.error, stderr });
-      else if (stderr) log.info('An agent answered, and wrote to stderr', { agent: name, stderr });
+      if (result.kind === 'failed') {
+        log.warn('An agent gave no answer', { agent: name, failure: result.error, cause: result.cause, stderr });
+      } else if (stderr) log.info('An agent answered, and wrote to stderr', { agent: name, stderr });
       return result;
     },
   };

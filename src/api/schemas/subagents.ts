@@ -15,7 +15,7 @@ export const subagentSchema: z.ZodType<Subagent> = z.object({
   ...resourceFields(SUBAGENT_STATUSES),
   session_id: z.string(),
   agent: z.string(),
-  prompt_preview: z.string(),
+  prompt: z.string(),
   tools: z.array(z.string()).nullable(),
   attempts: z.int(),
   text: z.string().nullable(),

@@ -2,7 +2,6 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { roomFlow, type RoomTypes } from '../../domain/rooms/flow';
 import type { Receipt } from '../../domain/rooms/ledger';
 import type { RoomEvent } from '../../domain/rooms/log';
-import type { StoredRoom } from '../../domain/rooms/room';
 import { view, type Room } from '../../domain/rooms/view';
 import { notFound, ParleyError, type ErrorCode } from '../../domain/shared/errors';
 import { addressOf } from '../../domain/shared/ids';
@@ -44,7 +43,7 @@ export class Transcripts {
   /** A room whose workflow Temporal no longer has. */
   async archived(id: string, options: CallOptions): Promise<Room> {
     this.allow(id, options);
-    const room = this.database.configured && (await this.database.use((store) => store.room<StoredRoom>(id)));
+    const room = this.database.configured && (await this.database.use((store) => store.room(id)));
     if (!room) throw notFound('room');
     return roomFlow.interrupted(view(room));
   }

@@ -5,7 +5,7 @@ import { close, judge, open, type RoomCommand } from './commands';
 import { Draft } from './draft';
 import type { Commit, Receipt, Thread } from './ledger';
 import { fingerprint, receiptKey } from './names';
-import type { Outcome, Paused, StoredRoom } from './room';
+import type { Outcome, StoredRoom } from './room';
 import { advance } from './rounds';
 import { conclude, discardOverdue } from './turns';
 
@@ -35,7 +35,7 @@ export interface Questions {
 
 export interface Facts {
   receipts: Receipt[];
-  threads: Thread<Paused>[];
+  threads: Thread[];
 }
 
 /** Together these keep a commit far below Temporal's limit for one payload. */
@@ -45,13 +45,22 @@ export function digestOf({ name, body }: { name: string; body: unknown }): strin
   return fingerprint(name, body);
 }
 
+/** True for an operator's signal, whose id the workflow made up and would make up differently after a Reset. */
+function isNameless({ id }: RoomCommand): boolean {
+  return /^signal-\d+-\d+$/.test(id);
+}
+
+export function isUnstamped(command: RoomCommand): boolean {
+  return !command.stamped || isNameless(command);
+}
+
 /**
- * Reset sends signals again, and each must then find its receipt. An operator's signal has no id or time of its own,
- * so it goes by `place`: which of the room's unstamped signals it is.
+ * Reset sends signals again, and each must then find its receipt. One that lacks an id or a time of its own goes by
+ * `place`: which of the room's unstamped signals it is.
  */
 export function file(command: RoomCommand, place: string): Filed {
   const digest = digestOf(command);
-  const id = /^signal-\d+-\d+$/.test(command.id) ? fingerprint(place, digest) : command.id;
+  const id = isNameless(command) ? fingerprint(place, digest) : command.id;
   // A refused command may be sent again under its id, so a refusal belongs to one sending.
   const refusalKey = fingerprint('refused', id, command.stamped ? command.at : place, digest);
   return { kind: 'filed', command, key: receiptKey(id), refusalKey, digest };
@@ -82,13 +91,16 @@ function verdictOn(draft: Draft, { command, key, refusalKey, digest }: Filed, fa
     const judgement = judge(draft, key, command);
     receipt = { key: judgement.refusal ? refusalKey : key, digest, ...judgement };
     draft.receipts.push(receipt);
+  } else if (command.name === 'close') {
+    // Every `close` has the same id, so this receipt may be from an earlier room whose log this one carries on.
+    close(draft, 'closed');
   }
   const { key: _key, digest: first, ...judgement } = receipt;
   return { id: command.id, at: command.at, ...(first === digest ? judgement : { refusal: KEY_REUSED }) };
 }
 
 export interface Decided {
-  commit: Commit<StoredRoom, Paused>;
+  commit: Commit;
   /** To be given once the commit has been made. */
   verdicts: Verdict[];
 }

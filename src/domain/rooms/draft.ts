@@ -17,16 +17,16 @@ export class Draft {
   readonly room: StoredRoom;
   readonly receipts: Receipt[] = [];
   private readonly events: RoomEvent[] = [];
-  private readonly threads: Map<string, Thread<Paused>>;
+  private readonly threads: Map<string, Thread>;
   private readonly pauses = new Map<string, Paused | null>();
 
   /** `threads` are those that the commands about to be decided name. */
   constructor(
     room: StoredRoom,
-    threads: Thread<Paused>[],
+    threads: Thread[],
     readonly now: number,
   ) {
-    const copy = JSON.parse(JSON.stringify({ room, threads })) as { room: StoredRoom; threads: Thread<Paused>[] };
+    const copy = JSON.parse(JSON.stringify({ room, threads })) as { room: StoredRoom; threads: Thread[] };
     this.room = copy.room;
     this.threads = new Map(copy.threads.map((thread) => [thread.threadId, thread]));
   }
@@ -60,7 +60,7 @@ export class Draft {
     return this.room.discussions.filter((discussion) => discussion.threadId === threadId);
   }
 
-  thread(threadId: string): Thread<Paused> {
+  thread(threadId: string): Thread {
     const thread = this.threads.get(threadId) ?? { threadId, lastMessageSeq: 0, paused: null };
     this.threads.set(threadId, thread);
     return thread;
@@ -77,7 +77,7 @@ export class Draft {
     this.pauses.set(threadId, paused);
   }
 
-  toCommit(): Commit<StoredRoom, Paused> {
+  toCommit(): Commit {
     const { room, events, receipts } = this;
     const earlier = room.discussions.filter(({ edition }) => edition !== room.edition);
     const editions = Object.fromEntries(

@@ -2,7 +2,7 @@ import { invalid, ParleyError } from '../shared/errors';
 import type { Alarm, Flow, Input, Origin, Step } from '../shared/flow';
 import { parse } from '../shared/shape';
 import { oneLine } from '../shared/text';
-import { file } from './batch';
+import { file, isUnstamped } from './batch';
 import { createRoomBody, roomCommands } from './bodies';
 import { openTurns, ROOM_STATUSES, type StoredRoom } from './room';
 import { amended, DEFAULTS, faultsOf } from './settings';
@@ -25,13 +25,14 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt }: Origin):
   if (faults.length > 0) throw new ParleyError(invalid(faults));
   const empty = { revision: 0, lastSeq: 0, edition: 0, editions: {}, discussions: [] };
   const room: StoredRoom = { id, workflowId, firstRunId, createdAt, status: 'open', settings, ...empty };
-  return enqueue({ room, backlog: [], work: null, unstamped: 0, untold: null }, { kind: 'opened', room }, createdAt);
+  const state: RoomState = { room, backlog: [], work: null, unstamped: 0, untold: null, sealing: false };
+  return enqueue(state, { kind: 'opened', room }, createdAt);
 }
 
 function decide(state: RoomState, input: Input<RoomTypes>, now: number): Step<RoomState> {
   switch (input.kind) {
     case 'command': {
-      const unstamped = state.unstamped + (input.stamped ? 0 : 1);
+      const unstamped = state.unstamped + (isUnstamped(input) ? 1 : 0);
       return { state: enqueue({ ...state, unstamped }, file(input, `${state.room.firstRunId}/${unstamped}`), now) };
     }
     case 'recalled':
@@ -44,8 +45,11 @@ function decide(state: RoomState, input: Input<RoomTypes>, now: number): Step<Ro
       return retold(state, input.events);
     case 'turned':
     case 'alarm':
-    case 'interrupt':
       return { state: enqueue(state, input, now) };
+    case 'interrupt':
+      return { state: enqueue({ ...state, sealing: true }, input, now) };
+    case 'sealed':
+      return { state: { ...state, sealing: false } };
   }
 }
 
@@ -66,7 +70,7 @@ export const roomFlow: Flow<RoomTypes> = {
   decide,
   alarm,
   tasks,
-  finished: ({ room, work, untold }) => room.status === 'closed' && !work && !untold,
+  finished: ({ room, work, untold, sealing }) => room.status === 'closed' && !work && !untold && !sealing,
   view: ({ room }) => view(room),
   summarise: ({ name }) => ({ session_id: null, text: oneLine(name) }),
   explain: ({ room, work }) => explain(room, work !== null),

@@ -1,5 +1,6 @@
 import type { Refusal } from '../shared/errors';
 import type { RoomEvent } from './log';
+import type { Paused, StoredRoom } from './room';
 
 /*
  * What a room and its database say to each other. Each change is one transaction that holds the new events and the
@@ -19,18 +20,18 @@ export interface Receipt {
   result?: Posted;
 }
 
-export interface Commit<Room, Paused> {
+export interface Commit {
   roomId: string;
   /** The revision that this change follows: 0 for a room's first. */
   follows: number;
-  room: Room;
+  room: StoredRoom;
   events: RoomEvent[];
   receipts: Receipt[];
   /** Threads whose bounded discussion can now be continued, or with `null` no longer can. */
   pauses: { threadId: string; paused: Paused | null }[];
 }
 
-export interface Thread<Paused> {
+export interface Thread {
   threadId: string;
   /** 0 in a thread that has no message yet. */
   lastMessageSeq: number;

@@ -33,6 +33,11 @@ export interface RoomState {
   unstamped: number;
   /** Events that were committed without this run hearing of it, and so may not have been announced. */
   untold: Stretch | null;
+  /**
+   * True from an operator's Cancel until the room has sent itself `close`. Reset forgets a Cancel but sends signals
+   * again, and without one an idle room would not learn from its database that it has closed.
+   */
+  sealing: boolean;
 }
 
 const NO_FACTS: Facts = { receipts: [], threads: [] };

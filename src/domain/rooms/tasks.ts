@@ -2,7 +2,7 @@ import type { Task } from '../shared/flow';
 import type { Facts, Questions } from './batch';
 import type { Commit } from './ledger';
 import type { RoomEvent } from './log';
-import { attemptKey, runningTurns, settingsOf, type Outcome, type Paused, type StoredRoom, type Turn } from './room';
+import { attemptKey, runningTurns, settingsOf, type Outcome, type StoredRoom, type Turn } from './room';
 import { memberOf, type Member, type Settings } from './settings';
 import type { RoomState, Stretch } from './state';
 
@@ -18,8 +18,9 @@ export interface TurnOrder extends Omit<Turn, 'status' | 'memberId'> {
 export type RoomTask = Task &
   (
     | { kind: 'recall'; questions: Questions }
-    | { kind: 'commit'; commit: Commit<StoredRoom, Paused> }
+    | { kind: 'commit'; commit: Commit }
     | { kind: 'retell'; roomId: string; stretch: Stretch }
+    | { kind: 'seal' }
     | { kind: 'turn'; order: TurnOrder }
   );
 
@@ -29,6 +30,7 @@ export type RoomReport =
   | CommitReport
   | { kind: 'recalled'; facts: Facts }
   | { kind: 'retold'; events: RoomEvent[] }
+  | { kind: 'sealed' }
   | { kind: 'turned'; attempt: string; outcome: Outcome };
 
 function turnTasks(room: StoredRoom): RoomTask[] {
@@ -42,7 +44,7 @@ function turnTasks(room: StoredRoom): RoomTask[] {
   });
 }
 
-export function tasks({ room, work, untold }: RoomState): RoomTask[] {
+export function tasks({ room, work, untold, sealing }: RoomState): RoomTask[] {
   const all = turnTasks(room);
   if (work?.is === 'recalling') all.push({ kind: 'recall', key: `recall/${room.revision}`, questions: work.questions });
   if (work?.is === 'committing')
@@ -52,5 +54,6 @@ export function tasks({ room, work, untold }: RoomState): RoomTask[] {
     const slow = room.status === 'open';
     all.push({ kind: 'retell', key: `retell/${untold.after}`, slow, roomId: room.id, stretch: untold });
   }
+  if (sealing) all.push({ kind: 'seal', key: 'seal' });
   return all;
 }

@@ -15,8 +15,8 @@ export interface AgentError {
 
 export type AgentResult =
   | { kind: 'text'; text: string; truncated?: true; stderr?: string }
-  /** `stderr` is the tail of a child's, for the log and the history only. */
-  | { kind: 'failed'; error: AgentError; stderr?: string };
+  /** For the log and the history only: the `cause` chain of what a function threw, or the tail of a child's `stderr`. */
+  | { kind: 'failed'; error: AgentError; cause?: string; stderr?: string };
 
 export const MAX_AGENT_TEXT_BYTES = 256 * KIB;
 

@@ -11,7 +11,6 @@ import type { RunTask, SubagentState, SubagentTypes } from './state';
 function open(body: unknown, { id, workflowId, createdAt }: Origin): SubagentState {
   const request = parse(createSubagentBody, body);
   return {
-    request,
     resource: {
       id,
       status: 'running',
@@ -19,7 +18,7 @@ function open(body: unknown, { id, workflowId, createdAt }: Origin): SubagentSta
       created_at: timestamp(createdAt),
       session_id: request.session_id,
       agent: request.agent,
-      prompt_preview: oneLine(request.prompt),
+      prompt: request.prompt,
       tools: request.tools ?? null,
       attempts: 1,
       text: null,
@@ -29,19 +28,20 @@ function open(body: unknown, { id, workflowId, createdAt }: Origin): SubagentSta
   };
 }
 
-function tasks({ resource, request, retryAt }: SubagentState): RunTask[] {
+function tasks({ resource, retryAt }: SubagentState): RunTask[] {
   if (resource.status !== 'running' || retryAt !== undefined) return [];
-  return [{ key: `attempt ${resource.attempts}`, taskId: resource.id, request }];
+  const { id: taskId, session_id: sessionId, agent, prompt, tools, attempts } = resource;
+  return [{ key: `attempt ${attempts}`, order: { taskId, sessionId, agent, prompt, tools } }];
 }
 
-function explain({ resource: { status, agent, prompt_preview, error }, retryAt }: SubagentState): string {
+function explain({ resource: { status, agent, prompt, error }, retryAt }: SubagentState): string {
   if (error) return `This run failed as ${error.kind}: ${literal(error.message, 500)}`;
   if (status !== 'running') return `This run has ended as ${status}. Nothing is awaited.`;
   const waiting =
     retryAt === undefined
       ? `Waiting for the agent ${literal(agent)}, or for a worker with a free slot, to answer`
       : `The last attempt was lost. Waiting until ${timestamp(retryAt)} to ask the agent ${literal(agent)} again`;
-  return `${waiting}: ${literal(prompt_preview)}\n\n${signalHint('Stop it', 'cancel')}`;
+  return `${waiting}: ${literal(prompt)}\n\n${signalHint('Stop it', 'cancel')}`;
 }
 
 export const subagentFlow: Flow<SubagentTypes> = {
@@ -56,7 +56,7 @@ export const subagentFlow: Flow<SubagentTypes> = {
   tasks,
   finished: ({ resource }) => resource.status !== 'running',
   view: ({ resource }) => resource,
-  summarise: ({ session_id, agent, prompt_preview }) => ({ session_id, agent, text: prompt_preview }),
+  summarise: ({ session_id, agent, prompt }) => ({ session_id, agent, text: oneLine(prompt) }),
   explain,
   settled: ({ status }) => status !== 'running',
   interrupted,

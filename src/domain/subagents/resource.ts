@@ -8,8 +8,7 @@ export type SubagentStatus = (typeof SUBAGENT_STATUSES)[number];
 export interface Subagent extends Resource<SubagentStatus> {
   session_id: string;
   agent: string;
-  /** One line. The whole prompt and the answer together could pass the size that Temporal allows a result. */
-  prompt_preview: string;
+  prompt: string;
   /** The tools that were asked for, or null for all of the agent's. */
   tools: string[] | null;
   /** Above 1 only for a `retrySafe` agent. */

@@ -1,19 +1,23 @@
 import type { AgentResult } from './agents';
-import type { CreateSubagent, subagentCommands } from './bodies';
+import type { subagentCommands } from './bodies';
 import type { Subagent } from './resource';
 
 export interface SubagentState {
   resource: Subagent;
-  request: CreateSubagent;
   /** Set between two attempts. */
   retryAt?: number;
 }
 
 export interface RunTask {
   key: string;
+  order: RunOrder;
+}
+
+/** All that an attempt at a run is told. */
+export interface RunOrder extends Pick<Subagent, 'agent' | 'prompt' | 'tools'> {
   /** The resource's id. */
   taskId: string;
-  request: CreateSubagent;
+  sessionId: string;
 }
 
 export interface RunReport {
