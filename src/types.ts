@@ -49,5 +49,5 @@ export type { Attachment, RoomEvent } from './domain/rooms/log';
 export type { RoomStatus } from './domain/rooms/room';
 export type { Member } from './domain/rooms/settings';
 export type { Room } from './domain/rooms/view';
-export type { ChannelMessage, OpenStreamBody, StreamTextBody } from './domain/streams/requests';
+export type { ChannelMessage, CreateStream, FinishStream, ReportProgress } from './domain/streams/requests';
 export type { Stream, StreamStatus } from './domain/streams/state';

@@ -22,7 +22,7 @@ import { invalid, KEY_REUSED, ParleyError, type Issue, type Refusal } from '../d
 import { lookUp } from '../domain/shared/json';
 import { integer, object, optional, parse, type Infer, type Shape } from '../domain/shared/shape';
 import { Database } from '../store';
-import { hasCode, Transcripts } from './rooms/transcripts';
+import { isRefusal, Transcripts } from './rooms/transcripts';
 import { withStatus, type CallOptions } from './shared/call';
 import { commandId } from './shared/commands';
 import type { ClientContext } from './shared/context';
@@ -77,7 +77,7 @@ export class Rooms {
     try {
       return await this.resources.get(id, options);
     } catch (error) {
-      if (!hasCode(error, 'not_found')) throw error;
+      if (!isRefusal(error, 'not_found')) throw error;
       return this.transcripts.archived(id, options);
     }
   }
@@ -170,7 +170,7 @@ export class Rooms {
     } catch (error) {
       // An open room knows a repeat however late it comes. For one that has closed, the database must be asked.
       const ended =
-        hasCode(error, 'not_found') || (hasCode(error, 'not_active') && error.resource?.status === 'closed');
+        isRefusal(error, 'not_found') || (isRefusal(error, 'not_active') && error.resource?.status === 'closed');
       if (!ended) throw error;
       const resource = (error.resource as Room | undefined) ?? (await this.transcripts.archived(id, options));
       const receipt = await this.transcripts.receipt(id, receiptKey(stamp.id));

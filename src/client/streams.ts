@@ -7,7 +7,12 @@ import { literal } from '../domain/shared/markdown';
 import { identifier, object, parse } from '../domain/shared/shape';
 import type { StreamTypes } from '../domain/streams/decide';
 import { streamFlow } from '../domain/streams/flow';
-import { openBody, type OpenStreamBody, type StreamTextBody } from '../domain/streams/requests';
+import {
+  createStreamBody,
+  type CreateStream,
+  type FinishStream,
+  type ReportProgress,
+} from '../domain/streams/requests';
 import type { Inbound, StreamSettings } from '../domain/streams/settings';
 import type { Stream, StreamStatus } from '../domain/streams/state';
 import { withStatus, type CallOptions } from './shared/call';
@@ -40,16 +45,16 @@ export class Streams {
   }
 
   /** The same `stream_id` on the same channel gives the same stream. */
-  async create(body: OpenStreamBody, { idempotencyKey }: CallOptions = {}): Promise<Stream> {
-    const request = parse(openBody, body);
+  async create(body: CreateStream, { idempotencyKey }: CallOptions = {}): Promise<Stream> {
+    const request = parse(createStreamBody, body);
     const settings = settingsOf(this.resources.context.config, request.channel);
     if (idempotencyKey !== undefined) await this.bindKey(idempotencyKey, request);
     return this.open(request, settings);
   }
 
   /** @internal Opens the stream of a message that came on a channel which this process owns. */
-  async receive(body: OpenStreamBody, inbound: Inbound): Promise<Stream> {
-    return this.open(parse(openBody, body), settingsOf(this.resources.context.config, body.channel, inbound));
+  async receive(body: CreateStream, inbound: Inbound): Promise<Stream> {
+    return this.open(parse(createStreamBody, body), settingsOf(this.resources.context.config, body.channel, inbound));
   }
 
   get(id: string, options?: CallOptions): Promise<Stream> {
@@ -60,12 +65,12 @@ export class Streams {
     return this.resources.list(query, options);
   }
 
-  async progress(id: string, body: StreamTextBody, options?: CallOptions): Promise<Stream> {
+  async progress(id: string, body: ReportProgress, options?: CallOptions): Promise<Stream> {
     return (await this.resources.send(id, 'progress', body, options, { repeatable: true })).resource;
   }
 
   /** Gives the stream once the answer is accepted. With `waitS`, once its delivery has settled. */
-  async finish(id: string, body: StreamTextBody, options?: CallOptions): Promise<Stream> {
+  async finish(id: string, body: FinishStream, options?: CallOptions): Promise<Stream> {
     const rules = { ends: true, awaits: (stream: Stream) => streamFlow.settled(stream) };
     return (await this.resources.send(id, 'finish', body, options, rules)).resource;
   }
@@ -75,7 +80,7 @@ export class Streams {
     return (await this.resources.send(id, 'stop', body, options, { ends: true })).resource;
   }
 
-  private async open(request: OpenStreamBody, settings: StreamSettings | undefined): Promise<Stream> {
+  private async open(request: CreateStream, settings: StreamSettings | undefined): Promise<Stream> {
     const workflowId = this.resources.workflowIdFor('slot', request.channel, request.stream_id);
     const created = await this.resources.start({ ...this.resources.plan(request, { settings }), workflowId });
     return created ? withStatus(201, created) : this.resources.get(workflowId);
@@ -85,7 +90,7 @@ export class Streams {
    * A stream's workflow is named after its slot, so a key is remembered by a claim that is released as it is taken.
    * Its id stays used for the namespace's retention.
    */
-  private async bindKey(key: string, request: OpenStreamBody): Promise<void> {
+  private async bindKey(key: string, request: CreateStream): Promise<void> {
     const { temporal, taskQueue } = this.resources.context;
     const workflowId = `claim_${this.resources.workflowIdFor('key', request.session_id ?? null, key)}`;
     const digest = hash(request);

@@ -125,8 +125,8 @@ export function channelSettings(channel: ChannelDefinition): ChannelSettings {
   };
 }
 
-/** Room for any of a channel's own texts to be useful, and for the widest character. */
-const MIN_FRAME_BYTES = 16;
+/** With smaller frames, the parts of the longest answer would not fit in one workflow history. */
+const MIN_FRAME_BYTES = 64;
 
 const word = z.string('must be a string; is its environment variable set?').regex(/\S/, 'must not be blank');
 const phrase = z

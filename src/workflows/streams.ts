@@ -6,7 +6,7 @@ import type { StartOptions } from '../domain/shared/record';
 import type { AgentTask, StreamReport, StreamTask } from '../domain/streams/decide';
 import { streamFlow } from '../domain/streams/flow';
 import type { FrameTask } from '../domain/streams/frames';
-import type { OpenStreamBody } from '../domain/streams/requests';
+import type { CreateStream } from '../domain/streams/requests';
 import { PICKUP_S } from '../domain/streams/schedule';
 import { channelQueue } from '../domain/streams/settings';
 import type { Stream } from '../domain/streams/state';
@@ -85,6 +85,6 @@ async function perform(task: StreamTask): Promise<StreamReport> {
 }
 
 /** Keeps a chat platform's reply slot alive, and delivers the answer whether or not the slot lasts. */
-export function parleyStream(body: OpenStreamBody, options?: StartOptions): Promise<Stream> {
+export function parleyStream(body: CreateStream, options?: StartOptions): Promise<Stream> {
   return runFlow(streamFlow, body, options, { perform });
 }

@@ -1,9 +1,8 @@
 // A worker whose agent says that its turn has begun, and never answers.
-import { createJiti } from 'jiti';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { ParleyPlugin } from '../../dist/plugin.js';
 
 const [taskQueue, database] = process.argv.slice(2);
-const { ParleyPlugin } = await createJiti(import.meta.url).import('../../src/plugin.ts');
 const run = () => new Promise(() => process.send('in a turn'));
 
 process.on('disconnect', () => process.exit(1));

@@ -2,6 +2,8 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { Client } from '@temporalio/client';
+import { NativeConnection, Worker } from '@temporalio/worker';
+import { roomService } from '../../src/activities/rooms';
 import { ParleyClient } from '../../src/client';
 import { eventually, operator, sharedParley, temporalCli, unique, withParley, workerLog } from '../support/parley';
 import { outline } from './simulation';
@@ -9,6 +11,7 @@ import { cast, database, hang, openRoom, roomAt, settings } from './support';
 
 const desk = sharedParley(settings);
 const QUIET = { scheduled: true };
+const POSTED = { event_id: expect.any(String), thread_id: expect.any(String), seq: expect.any(Number) };
 const describeRun = ({ id }) => desk.temporal.workflow.getHandle(id).describe();
 
 test.concurrent('a worker killed in mid-turn leaves the turn deferred, and the round goes on', () =>
@@ -90,7 +93,7 @@ test.concurrent(
       while ((await describeRun(room)).runId === runId) {
         const text = String(sent.length);
         sent.push(text);
-        expect((await room.post(text.padEnd(64 * 1024), QUIET)).body.seq).toBeGreaterThan(0);
+        expect((await room.post(text.padEnd(64 * 1024), QUIET)).body).toEqual(POSTED);
       }
     };
     await Promise.all([sender(), sender(), sender(), sender()]);
@@ -129,8 +132,12 @@ test.concurrent('a Reset does not run a turn that was cancelled before any worke
     await operator(room.id).reset('--event-id', String(next.eventId));
 
     // With no workflow task to cancel it, the turn's activity must find out by itself.
-    await desk.startWorker({ workflowBundle: undefined });
-    await eventually(async () => expect((await handle.describe()).raw.pendingActivities).toEqual([]));
+    const { activities, stop } = roomService({ config: desk.config });
+    const connection = await NativeConnection.connect({ address: process.env.PARLEY_TEST_TEMPORAL });
+    const worker = await Worker.create({ connection, taskQueue: desk.taskQueue, activities });
+    await worker
+      .runUntil(eventually(async () => expect((await handle.describe()).raw.pendingActivities).toEqual([])))
+      .finally(() => Promise.all([stop(), connection.close()]));
     expect(room.calls).toEqual([]);
   }),
 );

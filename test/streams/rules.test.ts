@@ -163,6 +163,12 @@ test('an answer that no worker takes up fails after reply_timeout_s, and not bef
   expect(run.calls.at(-1).at).toBeGreaterThan(3580);
 });
 
+test('an answer that waits for a worker pauses between tries, where its run can continue as new', () => {
+  const run = open().command('detach').command('finish', { text: 'yes' }).wake();
+  expect(run.jump(15).report('unreached').wake().frame).toBeUndefined();
+  expect(run.jump(16).wake().log).toEqual(['0 send yes', '16 send yes']);
+});
+
 test('a slot that could not be closed for want of a worker is closed before its answer', () => {
   const run = open({}, {}, true).until(500, () => 'unreached');
   expect(run.stream.status).toBe('detached');

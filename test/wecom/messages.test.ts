@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { readMessage, withoutMention } from '../../src/activities/streams/wecom/messages';
 import { check } from '../../src/domain/shared/shape';
-import { openBody } from '../../src/domain/streams/requests';
+import { createStreamBody } from '../../src/domain/streams/requests';
 import { createSubagentBody } from '../../src/domain/subagents/bodies';
 
 const channel = { wecom: { botId: 'bot', secret: 's', wsUrl: 'ws://127.0.0.1:1' }, agent: 'helper' };
@@ -38,7 +38,7 @@ test('any message with a sender opens a stream and makes a prompt that an agent 
           body: { ...message, quote, chattype, msgid: 'm', from: { userid: 'u'.repeat(200) } },
         };
         const { body, inbound } = readMessage('bot', channel, frame);
-        expect(check(openBody, body).ok).toBe(true);
+        expect(check(createStreamBody, body).ok).toBe(true);
         expect(
           check(createSubagentBody, { session_id: body.session_id, agent: 'helper', prompt: inbound.prompt }).ok,
         ).toBe(true);

@@ -2,7 +2,7 @@ import { listQuery } from '../../client/shared/list';
 import { unknownChannel } from '../../client/streams';
 import { notFound } from '../../domain/shared/errors';
 import { lookUp } from '../../domain/shared/json';
-import { openBody, streamCommands as commands } from '../../domain/streams/requests';
+import { createStreamBody, streamCommands as commands } from '../../domain/streams/requests';
 import { STREAM_STATUSES } from '../../domain/streams/state';
 import { listSchema } from '../schemas/shared';
 import { detachedSchema, streamSchema as result } from '../schemas/streams';
@@ -18,7 +18,7 @@ export function streamRoutes(routes: Routes): void {
     operation: 'streams.create',
     summary: 'Keep a reply slot alive until its answer comes',
     roles,
-    body: openBody,
+    body: createStreamBody,
     result,
     statuses: CREATED,
     handle: ({ body, options }) =>

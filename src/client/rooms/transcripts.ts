@@ -20,8 +20,8 @@ const FOLLOW_PAGE = 50;
 const RECONNECT_MS = 1000;
 const SPLIT = 'This database lacks events that the room has written. Give the API and the workers the same database.';
 
-export function hasCode(error: unknown, ...codes: ErrorCode[]): error is ParleyError {
-  return error instanceof ParleyError && codes.includes(error.code);
+export function isRefusal(error: unknown, code: ErrorCode): error is ParleyError {
+  return error instanceof ParleyError && error.code === code;
 }
 
 /** What the database knows of rooms. Temporal only says when there is more, through the room's one shared watch. */
@@ -75,7 +75,7 @@ export class Transcripts {
         after = items.at(-1)?.seq ?? after;
         caughtUp = items.length < FOLLOW_PAGE;
       } catch (error) {
-        if (!hasCode(error, 'unavailable')) throw error;
+        if (!isRefusal(error, 'unavailable')) throw error;
         await pause(RECONNECT_MS, undefined, { signal: options.signal });
       }
     }
@@ -88,7 +88,7 @@ export class Transcripts {
         return { room: watch.resource, over: watch.closed };
       })
       .catch(async (error: unknown) => {
-        if (!hasCode(error, 'not_found')) throw error;
+        if (!isRefusal(error, 'not_found')) throw error;
         return { room: await this.archived(id, options), over: true };
       });
     if (this.closed || (room.last_seq <= after && !over)) return { items: [], last: false };

@@ -11,8 +11,6 @@ export interface Room extends Resource<RoomStatus>, Settings {
   open_discussions: number;
 }
 
-export type { Room as RoomResource };
-
 export function view(room: StoredRoom): Room {
   return {
     id: room.id,

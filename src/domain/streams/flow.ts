@@ -3,7 +3,7 @@ import { parse } from '../shared/shape';
 import { oneLine } from '../shared/text';
 import { configure, decide, type StreamTask, type StreamTypes } from './decide';
 import { frameTask } from './frames';
-import { openBody, streamCommands } from './requests';
+import { createStreamBody, streamCommands } from './requests';
 import { nextAlarm } from './schedule';
 import type { StreamSettings } from './settings';
 import { isConfigured, isFinal, STREAM_STATUSES, type StreamState } from './state';
@@ -16,7 +16,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, settings }
     workflowId,
     key: firstRunId,
     createdAt,
-    request: parse(openBody, body),
+    request: parse(createStreamBody, body),
     channel: null,
     inbound: inbound ?? null,
     group: inbound?.group ?? false,

@@ -8,7 +8,10 @@ import type { Configured, Frame, Reply, StreamState } from './state';
 /** Faster than anyone reads, and slow enough for a platform's rate limit. */
 const PROGRESS_GAP_S = 0.5;
 const RETRY = { firstS: 0.5, mostS: 60 };
-/** A worker that lacks the channel says so at once, which must not make a tight loop. */
+/**
+ * A worker that lacks the channel says so at once, which must not make a tight loop. Once there is no slot to hurry
+ * for, the gap follows every try: only between frames can a stream that waits for days continue as new.
+ */
 const UNREACHED_GAP_S = 1;
 
 /** Ends the refreshes. An owned slot is closed if it can be, since no host is there to do that. */
@@ -81,7 +84,7 @@ export function afterFrame(before: Configured, outcome: FrameOutcome, now: numbe
   if (outcome.kind === 'severed') state = detach(state);
   if (outcome.kind === 'unreached') {
     if (reply && now >= reply.giveUpAt) return conclude(state, reply, 'no worker for the channel took it up in time.');
-    state = { ...state, retryAt: after(frame.startedAt, UNREACHED_GAP_S) };
+    state = { ...state, retryAt: after(state.slot === 'open' ? frame.startedAt : now, UNREACHED_GAP_S) };
   }
   switch (frame.purpose) {
     case 'refresh':

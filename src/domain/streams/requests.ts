@@ -7,7 +7,7 @@ import type { Stream } from './state';
 export const DEFAULT_REPLY_TIMEOUT_S = 3600;
 const MAX_REPLY_TIMEOUT_S = 30 * DAY_S;
 
-export const openBody = object({
+export const createStreamBody = object({
   channel: identifier,
   stream_id: identifier,
   request_id: identifier,
@@ -23,8 +23,9 @@ export const streamCommands = {
   detach: object({}),
 };
 
-export type OpenStreamBody = Infer<typeof openBody>;
-export type StreamTextBody = Infer<typeof streamCommands.finish>;
+export type CreateStream = Infer<typeof createStreamBody>;
+export type ReportProgress = Infer<typeof streamCommands.progress>;
+export type FinishStream = Infer<typeof streamCommands.finish>;
 
 /** The `data` of a `channel.message` event. The host answers by finishing `stream`. */
 export interface ChannelMessage {

@@ -1,7 +1,7 @@
 import type { Verdict } from '../shared/commands';
 import type { Resource } from '../shared/flow';
 import { after } from '../shared/time';
-import { DEFAULT_REPLY_TIMEOUT_S, type OpenStreamBody } from './requests';
+import { DEFAULT_REPLY_TIMEOUT_S, type CreateStream } from './requests';
 import type { ChannelSettings, Inbound } from './settings';
 
 export const STREAM_STATUSES = [
@@ -77,7 +77,7 @@ export interface StreamState {
   /** Begins each idempotency key. No other stream has it, and a Reset does not change it. */
   key: string;
   createdAt: number;
-  request: OpenStreamBody;
+  request: CreateStream;
   /** Null until a worker has been asked, for a stream that began without settings. */
   channel: ChannelSettings | null;
   /** Null once it has been handed to the host, or if a host opened the stream. */

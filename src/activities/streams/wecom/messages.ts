@@ -3,7 +3,7 @@ import type { WecomChannel } from '../../../config/channels';
 import { isRecord, type JsonObject } from '../../../domain/shared/json';
 import { MAX_ID_LENGTH } from '../../../domain/shared/shape';
 import { cutToBytes, KIB } from '../../../domain/shared/text';
-import type { OpenStreamBody } from '../../../domain/streams/requests';
+import type { CreateStream } from '../../../domain/streams/requests';
 import type { Inbound } from '../../../domain/streams/settings';
 
 /** The most that an agent's prompt may hold. */
@@ -50,7 +50,7 @@ export function readMessage(
   name: string,
   channel: WecomChannel,
   frame: unknown,
-): { body: OpenStreamBody; inbound: Inbound } | undefined {
+): { body: CreateStream; inbound: Inbound } | undefined {
   const { headers, body: message } = callback.safeParse(frame).data ?? {};
   if (!headers || !message) return undefined;
   const group = message.chattype === 'group';
