@@ -112,6 +112,20 @@ test.concurrent(
   },
 );
 
+test.concurrent('a backlog of the largest posts, stored while no worker is up, all reaches the log in order', () =>
+  withParley(settings, { worker: false }, async (desk) => {
+    const room = await openRoom(desk);
+    const texts = Array.from({ length: 110 }, (_, index) => String(index));
+    const handle = desk.temporal.workflow.getHandle(room.id);
+    for (const text of texts) await handle.signal('post', { text: text.padEnd(64 * 1024), by: 'kim', ...QUIET });
+    await desk.startWorker();
+    const after = 2 * texts.length - 1;
+    expect((await desk.parley.rooms.events(room.id, { after }, { waitS: 50 })).items).toHaveLength(1);
+    const posts = (await room.events()).filter(({ kind }) => kind === 'message.user');
+    expect(posts.map(({ payload }) => payload.text.trim())).toEqual(texts);
+  }),
+);
+
 test.concurrent('a Reset does not run a turn that was cancelled before any worker began it', () =>
   withParley(settings, { worker: { enableNonLocalActivities: false } }, async (desk) => {
     const room = await openRoom(desk, () => 'too late');

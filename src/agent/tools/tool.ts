@@ -22,7 +22,7 @@ export interface ToolOutput {
 }
 
 /** About 12,000 tokens, so that a few results cannot fill a model's context. */
-export const MAX_OUTPUT_BYTES = 48 * KIB;
+const MAX_OUTPUT_BYTES = 48 * KIB;
 const FILE_TOOL_TIMEOUT_MS = 30_000;
 
 /** Ties the type of `run` to the schema. */

@@ -8,10 +8,12 @@ const MULTIPLIERS = [0x9e3779b1, 0x85ebca77, 0xc2b2ae3d, 0x27d4eb2f];
 /** 128 bits that tell JSON values apart. Workflows have no `node:crypto`, and nothing here needs a secret kept. */
 export function fingerprint(...parts: unknown[]): string {
   const text = canonicalJson(parts);
+  // A global is slow to reach in the workflow sandbox: once for each character, it makes this 25 times slower.
+  const { imul } = Math;
   const words = MULTIPLIERS.map((multiplier) => {
     let word = multiplier;
     for (let index = 0; index < text.length; index++) {
-      word = Math.imul(word ^ text.charCodeAt(index), multiplier);
+      word = imul(word ^ text.charCodeAt(index), multiplier);
       word ^= word >>> 15;
     }
     return (word >>> 0).toString(16).padStart(8, '0');

@@ -48,7 +48,7 @@ function commit(state: RoomState, size: number, facts: Facts, now: number): Room
 }
 
 /** Takes up the next batch, unless one is under way. */
-export function proceed(state: RoomState, now: number): RoomState {
+function proceed(state: RoomState, now: number): RoomState {
   if (state.work || state.backlog.length === 0) return state;
   const size = batchSize(state.backlog);
   const questions = questionsFor(state.room, state.backlog.slice(0, size));
