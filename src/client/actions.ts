@@ -16,6 +16,7 @@ import type { ActionTypes } from '../domain/actions/state';
 import { ParleyError } from '../domain/shared/errors';
 import { isRecord, type JsonObject } from '../domain/shared/json';
 import { parse } from '../domain/shared/shape';
+import { jsonBytes } from '../domain/shared/text';
 import { admit, findAction, isOffered, isOpen, settingsOf } from './proposals';
 import { statusOf, withStatus, type CallOptions } from './shared/call';
 import { takeClaim } from './shared/claims';
@@ -41,6 +42,8 @@ const isPrepared = ({ status }: Action): boolean => status !== 'preparing';
 /** Strangers' denied attempts may fill the backlog, and the customer still gets through. */
 const RESPONSE = {
   ends: ({ customer }: Action, { by }: RespondToAction): boolean => by === customer.id,
+  // An authorization hook is called with the whole proposal.
+  weight: (action: Action): number => jsonBytes([action.arguments, action.metadata]),
   objection: whyDecided,
   awaits: hasOutcome,
 };

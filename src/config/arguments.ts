@@ -58,7 +58,7 @@ function fromAjv({ instancePath, params, message = 'is invalid' }: ErrorObject):
 function fromJsonSchema(schema: JsonObject): CompiledInput {
   const isDraft7 = typeof schema.$schema === 'string' && schema.$schema.includes('draft-07');
   const Validator = (isDraft7 ? require('ajv') : require('ajv/dist/2020')) as typeof Ajv;
-  const ajv = new Validator({ strict: false, allErrors: true, useDefaults: true, logger: false });
+  const ajv = new Validator({ strict: false, strictNumbers: true, allErrors: true, useDefaults: true, logger: false });
   (require('ajv-formats') as (ajv: Ajv) => void)(ajv);
   const validate = ajv.compile(schema);
   return {

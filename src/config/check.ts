@@ -35,7 +35,10 @@ const configSchema = z.strictObject({
     .array(z.strictObject({ url: urlSchema, secret: secretSchema, events: z.array(z.string().min(1)).optional() }))
     .max(MAX_WEBHOOKS)
     .optional(),
-  dataConverter: z.custom(isRecord, "must be Temporal's DataConverter object").optional(),
+  dataConverter: z
+    .custom<Record<string, unknown>>(isRecord, "must be Temporal's DataConverter object")
+    .refine((converter) => !converter.externalStorage, 'must have no externalStorage, which Parley cannot read through')
+    .optional(),
   console: z
     .union(
       [z.boolean(), z.strictObject({ temporalUiUrl: urlSchema.optional() })],

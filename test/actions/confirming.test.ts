@@ -59,6 +59,25 @@ test.concurrent('bad arguments and unknown codes get 400, and an unlisted custom
   expect(order.calls).toEqual([]);
 });
 
+test.concurrent('a JSON Schema is enforced, even on a number too large for JSON to store', async () => {
+  const send = (args) =>
+    desk.api.post(
+      '/v1/actions',
+      JSON.stringify(proposal('by_schema', shop.order(), { arguments: 'ARGS' })).replace('"ARGS"', args),
+    );
+  const replies = await Promise.all(['{"amount": 1e999}', '{"amount": 0}', '{}'].map(send));
+  expect(replies.map(({ body }) => body.errors[0].path)).toEqual(Array(3).fill('arguments.amount'));
+});
+
+test.concurrent('a confirm with a wait outlasts a slow authorization', async () => {
+  const order = shop.order({ authorize: () => desk.api.get(`${action.path}?wait=3.5`).then(() => true) });
+  const action = await propose(desk, 'guarded', order);
+  expect(await desk.api.post(`${action.path}/confirm?wait=30`, BY)).toMatchObject({
+    status: 200,
+    body: { status: 'succeeded' },
+  });
+});
+
 test.concurrent('types and intents offer a customer only what their type may have', async () => {
   const { body } = await desk.api.get('/v1/action-types?customer_type=guest');
   expect(body.items.map(({ code }) => code)).not.toContain('per_order');

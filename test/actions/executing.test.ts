@@ -24,6 +24,11 @@ test.concurrent('the outermost classified error counts, and a refusal is not tri
   expect(order.callsTo('execute')).toHaveLength(1);
 });
 
+test.concurrent('a refusal that is returned in place of thrown is no success', async () => {
+  const { action } = await confirmed('refund', { execute: () => ({ outcome: 'refused', message: 'Not refunded' }) });
+  expect((await action.reaches('refused')).message).toBe('Not refunded');
+});
+
 test.concurrent(
   'a retryable failure is tried maxAttempts times, rests, and is retried under the same key',
   async () => {
@@ -55,6 +60,7 @@ test.concurrent('a resting action fails on cancel, or when nobody retries it', a
 test.concurrent.each([
   ['an unclassified error', fail(new Error('card 4242 declined'))],
   ['a result with no message', () => ({ ok: true })],
+  ['a result that says it is unknown', () => ({ outcome: 'unknown', message: 'Perhaps' })],
   ['no result', () => undefined],
   ['a result that is not JSON', () => ({ message: 'Done', data: { amount: 1n } })],
   ['a result that is too large', () => ({ message: 'Done', data: 'x'.repeat(3_000_000) })],

@@ -3,7 +3,8 @@ import { eventually, operator, past, sharedParley, temporalCli, unique, withParl
 import { BY, createShop, gate, proposal, propose } from './support';
 
 const shop = createShop();
-const desk = sharedParley({ actions: shop.actions });
+const events = [];
+const desk = sharedParley({ actions: shop.actions, onEvent: (event) => void events.push(event) });
 const key = () => ({ 'idempotency-key': unique() });
 const resolution = (outcome) => ({ outcome, by: 'ops' });
 const twinOf = (code, order) => desk.api.post('/v1/actions', proposal(code, order, { session_id: unique() }));
@@ -72,6 +73,7 @@ test.concurrent.each(['cancel', 'terminate'])(
     await workflow.signal('resolve', resolution('applied'));
 
     expect((await action.reaches('succeeded')).idempotency_key).toBe(action.idempotency_key);
+    await eventually(async () => expect(await listed(action, 'unknown_outcome')).toEqual([]));
     expect(order.callsTo('execute')).toHaveLength(1);
     expect((await twinOf('refund', order)).body.id).toEqual(expect.stringMatching(/^act_/));
   },
@@ -109,6 +111,16 @@ test.concurrent('an action reset before its confirmation never executes, and fai
   await action.reaches('awaiting_confirmation');
   expect((await action.send('confirm?wait=30', BY)).body.status).toBe('failed');
   expect(order.callsTo('execute')).toEqual([]);
+});
+
+test.concurrent('a success that is found again after a Reset is announced again', async () => {
+  const action = await propose(desk, 'refund', shop.order());
+  await action.send('confirm?wait=30', BY);
+  await operator(action.workflow_id).reset();
+  await action.reaches('unknown_outcome');
+  await action.send('resolve', resolution('applied'), key());
+  const successes = () => events.filter(({ type, data }) => type === 'action.succeeded' && data.id === action.id);
+  await eventually(() => expect(new Set(successes().map(({ id }) => id)).size).toBe(2));
 });
 
 test.concurrent('a declined action is still declined after a Reset', async () => {

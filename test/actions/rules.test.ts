@@ -19,6 +19,15 @@ test('a confirming word with anything said before or after it is unclear', () =>
   );
 });
 
+test('an ellipsis hesitates, and is no consent', () => {
+  expect(['ok…', 'ok...', '好……', 'ok!!'].map((text) => readReply(text))).toEqual([
+    'unclear',
+    'unclear',
+    'unclear',
+    'confirm',
+  ]);
+});
+
 test('a word that the host put on both lists is unclear', () => {
   expect(readReply('fine', { confirmWords: ['Fine'], declineWords: ['fine.'] })).toBe('unclear');
 });

@@ -32,6 +32,11 @@ export function createShop() {
         bindConfirmation: (_ctx, args) => ({ bound: args.order_id }),
       },
       { ...base, ...quick, code: 'impatient', reconcile, reconcileForS: 1 },
+      {
+        ...base,
+        code: 'by_schema',
+        input: { properties: { amount: { type: 'integer', minimum: 1 } }, required: ['amount'] },
+      },
       { ...base, code: 'brief', confirmTtlS: 4, maxAttempts: 1 },
       { ...base, code: 'guarded', authorizeConfirmation: hook('authorize', (ctx) => ctx.confirmedBy === 'manager') },
       {

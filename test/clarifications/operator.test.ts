@@ -88,3 +88,12 @@ test.concurrent('a question that is reset keeps its id, its deadline and its wai
   expect((await waiting).body).toMatchObject({ id, status: 'answered' });
   await eventually(async () => expect(await listed({ session_id })).toMatchObject([{ id, status: 'answered' }]));
 });
+
+test.concurrent('a question that was cancelled by an operator and then reset can be answered', async () => {
+  const { workflow_id, path } = await ask(desk);
+  await operator(workflow_id).state();
+  await operator(workflow_id).cancel();
+  expect((await desk.api.get(`${path}?wait=30`)).body.status).toBe('cancelled');
+  await operator(workflow_id).reset();
+  expect((await desk.api.command(`${path}/answer`, pick('Small'))).body.status).toBe('answered');
+});

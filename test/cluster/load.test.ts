@@ -76,3 +76,18 @@ test.concurrent('the metrics show open waits, outcomes, time to answer, unknown 
     );
   });
 });
+
+test.concurrent('when Temporal grants no more long polls, an answer still gets in and wakes its waiter', () =>
+  withParley({}, {}, async (desk) => {
+    const service = desk.temporal.connection.workflowService;
+    const read = service.getWorkflowExecutionHistory.bind(service);
+    const atTheCap = Object.assign(new Error('over the limit'), { code: 8, details: 'over the limit', metadata: {} });
+    service.getWorkflowExecutionHistory = (request) =>
+      request.waitNewEvent ? Promise.reject(atTheCap) : read(request);
+
+    const { path } = await ask(desk);
+    const waiting = desk.api.get(`${path}?wait=30`);
+    expect((await desk.api.command(`${path}/answer`, pick('Small'))).status).toBe(200);
+    expect((await waiting).body.status).toBe('answered');
+  }),
+);

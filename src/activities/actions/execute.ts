@@ -6,7 +6,7 @@ import type { AttemptOutcome, Execution } from '../../domain/actions/work';
 import { causeOf, classify } from '../../domain/shared/failures';
 import { DeadlineError, withinDeadline } from '../shared/deadline';
 import { argumentsFor, type Hooks } from './hooks';
-import { toResult } from './results';
+import { toOutcome } from './results';
 
 /** With less than this share of its time left, an attempt would more likely end unknown than done. */
 const LEAST_TIME_SHARE = 0.25;
@@ -23,7 +23,7 @@ async function attempt(hooks: Hooks, { call, deadline, settings }: Execution): P
     return { outcome: 'unreached', cause: 'A worker came too late' };
   const timer = setTimeout(() => aborter.abort(new DeadlineError("The attempt's deadline has passed")), leftMs);
   try {
-    return { outcome: 'succeeded', ...toResult(await hooks.execute(...args)) };
+    return toOutcome(await hooks.execute(...args));
   } catch (error) {
     return { outcome: 'unknown_outcome', ...classify(error), cause: causeOf(error) };
   } finally {

@@ -1,6 +1,6 @@
 import { MAX_DATA_BYTES, MAX_MESSAGE_BYTES } from '../../domain/actions/bodies';
-import type { Finding } from '../../domain/actions/work';
-import { causeOf } from '../../domain/shared/failures';
+import type { AttemptOutcome, Finding } from '../../domain/actions/work';
+import { causeOf, statedFailure } from '../../domain/shared/failures';
 import { isRecord, type Json } from '../../domain/shared/json';
 import { check, json, object, optional, parse, text } from '../../domain/shared/shape';
 
@@ -16,9 +16,19 @@ export function toText(value: unknown, name: string): string {
   return parse(object({ [name]: text({ maxBytes: MAX_MESSAGE_BYTES }) }), { [name]: value })[name] ?? '';
 }
 
-export function toResult(value: unknown): { message: string; data: Json } {
+function toResult(value: unknown): { message: string; data: Json } {
   if (!isRecord(value)) throw new TypeError('The result must be an object with a message');
   return { message: toText(value.message, 'message'), data: toStored(value.data, 'data', MAX_DATA_BYTES) };
+}
+
+/** A failure that is returned, as a URL host would send it, is still a failure. */
+export function toOutcome(value: unknown): AttemptOutcome {
+  const failure = statedFailure(value);
+  if (failure) return failure;
+  const stated = isRecord(value) ? value.outcome : undefined;
+  if (stated === 'unknown' || stated === 'not_applied' || stated === 'failed')
+    throw new TypeError(`The result says "${stated}"`);
+  return { outcome: 'succeeded', ...toResult(value) };
 }
 
 export function toFinding(value: unknown): Finding {

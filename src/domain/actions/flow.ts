@@ -83,6 +83,7 @@ export const actionFlow: Flow<ActionTypes> = {
   tasks,
   // After a Reset, the old signals come before the preview that they followed.
   holds: ({ phase, reset }) => phase.name === 'authorizing' || (phase.name === 'preparing' && reset !== undefined),
+  epoch: ({ reset }) => reset?.at,
   finished: (state) => state.phase.name === 'ended' && tasks(state).length === 0,
   view: ({ resource }) => resource,
   summarise: ({ session_id, code, prompt }) => ({ session_id, code, text: oneLine(prompt ?? code) }),

@@ -8,15 +8,15 @@ export interface WordLists {
 const CONFIRM_WORDS = 'yes y ok okay confirm confirmed approve approved 确认 确定 同意 好 好的 是 是的 確認 確定';
 const DECLINE_WORDS = 'no n cancel reject decline 取消 不同意 拒绝 不要 不用 不 否 拒絕';
 
-/** Without case, width, spacing, and any closing full stops and exclamation marks. */
+/** Without case, width, spacing, and a closing full stop or exclamation marks. An ellipsis stays: it hesitates. */
 function plain(text: string): string {
   const compact = text
     .normalize('NFKC')
     .toLowerCase()
     .replace(/[\s\p{Cf}]/gu, '');
   let end = compact.length;
-  while (end > 0 && '.。!'.includes(compact.charAt(end - 1))) end--;
-  return compact.slice(0, end);
+  while (compact.charAt(end - 1) === '!') end--;
+  return compact.slice(0, end).replace(/[.。]$/, '');
 }
 
 /** Only a whole reply counts: "yes, but only half" is no consent. A word on both lists is unclear. */

@@ -44,7 +44,8 @@ export function readRequest(raw: unknown): ClarificationRequest {
   const body = parse(createClarificationBody, raw);
   const questions = body.questions.map(toQuestion);
   const issues = [...repeatedIds(questions, 'questions'), ...questions.flatMap(issuesIn)];
-  if (jsonBytes(body) > MAX_REQUEST_BYTES) issues.push({ path: '', message: 'must be at most 32 KiB' });
+  const { timeout_s: _timeout, ack_timeout_s: _ackTimeout, ...measured } = body; // The client fills these in.
+  if (jsonBytes(measured) > MAX_REQUEST_BYTES) issues.push({ path: '', message: 'must be at most 32 KiB' });
   if (issues.length > 0) throw new ParleyError(invalid(issues));
   return {
     session_id: body.session_id,

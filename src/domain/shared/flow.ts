@@ -100,6 +100,8 @@ export interface Flow<T extends FlowTypes> {
   tasks(state: T['state']): T['task'][];
   /** True while commands and alarms must wait, in order, for a task's report. */
   holds?(state: T['state']): boolean;
+  /** Changes where the flow starts over, as after a Reset, so that a status reached again is a new event. */
+  epoch?(state: T['state']): number | undefined;
   /** True once the workflow may close. */
   finished(state: T['state']): boolean;
 

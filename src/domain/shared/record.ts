@@ -36,6 +36,8 @@ export function keywordsFor(status: string, sessionId: string | null): Keyword[]
 
 /** A workflow's optional second argument. The first is the REST body that creates it. */
 export interface StartOptions extends Pick<Origin, 'settings' | 'claim'> {
+  /** The `FORMAT_VERSION` of the creator, for a later `open` to tell old start events by. Absent means 1. */
+  v?: number;
   /** When the request was received. Present exactly when the creator also set the memo and search attributes. */
   at?: number;
   /** Whether anything receives events. When absent, the workflow asks its worker. */

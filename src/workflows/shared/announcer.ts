@@ -37,10 +37,11 @@ export class Announcer<T extends FlowTypes> {
   }
 
   /** The event for a status just reached. */
-  statusEvent({ status }: T['resource']): Announcement {
+  statusEvent({ status }: T['resource'], state: T['state']): Announcement {
     const count = (this.reached[status] ?? 0) + 1;
     this.reached[status] = count;
-    return { type: `${this.flow.name}.${status}`, key: String(count) };
+    const epoch = this.flow.epoch?.(state);
+    return { type: `${this.flow.name}.${status}`, key: epoch === undefined ? String(count) : `${count}_${epoch}` };
   }
 
   /** Events leave through child workflows that are left to themselves, so a dead receiver holds nothing open. */

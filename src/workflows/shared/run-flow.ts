@@ -66,7 +66,7 @@ class Shell<T extends FlowTypes> {
     );
     this.recorder = new Recorder(flow, this.resource, start.at !== undefined);
     this.announcer = new Announcer(flow, start.carried?.reached ?? {});
-    if (!start.carried) this.note(this.announcer.statusEvent(this.resource));
+    if (!start.carried) this.note(this.announcer.statusEvent(this.resource, state));
   }
 
   run(): Promise<T['resource']> {
@@ -112,7 +112,7 @@ class Shell<T extends FlowTypes> {
     this.resource = this.flow.view(state);
     this.interrupted ||= input.kind === 'interrupt';
     for (const verdict of verdicts) this.inbox.settle(verdict);
-    if (this.resource.status !== status) this.note(this.announcer.statusEvent(this.resource));
+    if (this.resource.status !== status) this.note(this.announcer.statusEvent(this.resource, state));
     for (const event of events) this.note(event);
   }
 
