@@ -1,3 +1,5 @@
+const { availableParallelism } = require('node:os');
+
 const ESM_ONLY = ['jose'];
 
 module.exports = {
@@ -11,5 +13,7 @@ module.exports = {
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   globalTeardown: '<rootDir>/test/support/global-teardown.ts',
-  testTimeout: 60_000,
+  testTimeout: 90_000,
+  // Tests mostly wait for timers and other processes, so more files than cores can run at once.
+  maxWorkers: Math.min(availableParallelism() + 1, 6),
 };

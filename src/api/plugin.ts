@@ -80,5 +80,5 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
     specs = routes.specs;
   });
   await serviceRoutes(app, client, openApiDocument(specs, app.prefix));
-  if (config.console !== false) await consoleRoutes(app, config);
+  if (config.console !== false) await consoleRoutes(app);
 }

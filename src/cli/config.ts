@@ -43,9 +43,11 @@ async function readConfig(file: string): Promise<ParleyConfig> {
 
 async function importDefault(file: string): Promise<unknown> {
   // The alias lets a configuration import Parley from a folder where it is not installed.
-  const jiti = createJiti(file, { interopDefault: false, alias: { 'temporal-parley': join(__dirname, '..') } });
+  const jiti = createJiti(file, { alias: { 'temporal-parley': join(__dirname, '..') } });
   const exported = await jiti.import<{ default?: unknown; __esModule?: boolean } | null | undefined>(file);
-  if (exported?.default !== undefined) return exported.default;
+  // jiti makes up a default export where there is none, which a configuration's own imports of CommonJS need.
+  const own = Object.hasOwn(exported ?? {}, 'default') ? exported?.default : undefined;
+  if (own !== undefined) return own;
   const isModule = exported?.__esModule === true || Object.prototype.toString.call(exported) === '[object Module]';
   if (!isModule && Object.keys(exported ?? {}).length > 0) return exported;
   throw new Error('it exports no configuration. Write `export default { … }`.');

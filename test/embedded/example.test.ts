@@ -1,4 +1,3 @@
-import { Runtime } from '@temporalio/worker';
 import { eventually, unique } from '../support/parley';
 import { restClient } from '../support/rest';
 import { node } from './support';
@@ -14,8 +13,7 @@ async function startShop() {
 
 let shop;
 beforeAll(async () => void (shop = await startShop()), 180_000);
-// The helpers start a runtime that only a worker's end would stop, and this process has no worker.
-afterAll(() => Runtime.instance().shutdown());
+
 
 const only = (path) =>
   eventually(async () => {

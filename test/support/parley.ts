@@ -21,6 +21,9 @@ Runtime.install({
   shutdownSignals: [],
 });
 
+// Without a worker to end it, the runtime would keep Jest from exiting.
+afterAll(() => Runtime.instance().shutdown());
+
 export const unique = (prefix = 's') => `${prefix}-${randomUUID()}`;
 
 /** Tries `check` until it returns without throwing, and gives its result. */

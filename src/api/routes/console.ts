@@ -26,7 +26,7 @@ function notBuilt(cause: unknown): never {
 }
 
 /** The page at `/` and its files. They hold no data, so they need no credential. */
-export async function consoleRoutes(parent: FastifyInstance, _config?: unknown): Promise<void> {
+export async function consoleRoutes(parent: FastifyInstance): Promise<void> {
   await parent.register(async (app) => {
     app.addHook('onRequest', async (_request, reply) => {
       void reply.headers({

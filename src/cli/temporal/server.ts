@@ -22,7 +22,11 @@ const TUNING = [
   'history.transferProcessorMaxPollRPS=2000',
   'history.timerProcessorMaxPollRPS=2000',
   'history.visibilityProcessorMaxPollRPS=2000',
+  // The stock server reads the database each time that a search attribute is used.
+  'system.forceSearchAttributesCacheRefreshOnRead=false',
 ];
+/** Each resource that is waited on takes one long poll, of which the stock server allows 1,200. */
+const LONG_POLLS = 'frontend.namespaceCount=50000';
 /** Every commit is synced before it is acknowledged. */
 const PRAGMAS = ['journal_mode=WAL', 'synchronous=FULL'];
 
@@ -99,7 +103,7 @@ function serverArguments({ port, uiPort, file }: DevServerOptions): string[] {
     ...['server', 'start-dev', '--ip', LOOPBACK, '--port', String(port), '--log-level', 'error'],
     ...(uiPort === undefined ? ['--headless'] : ['--ui-port', String(uiPort)]),
     ...(file === undefined ? [] : ['--db-filename', file, ...each('--sqlite-pragma', PRAGMAS)]),
-    ...each('--dynamic-config-value', TUNING),
+    ...each('--dynamic-config-value', [...TUNING, LONG_POLLS]),
     ...each('--search-attribute', attributes),
   ];
 }
