@@ -43,7 +43,7 @@ const ROUTES = [
 /** Parley's REST API as a Fastify plugin. Its parsers, hooks and error handler touch none of the host's routes. */
 export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions & RegisterOptions): Promise<void> {
   const { client, prefix: _prefix, logLevel: _level, logSerializers: _serializers, ...config } = options;
-  const parley = new ParleyClient({ ...config, client, emitsEvents: false });
+  const parley = new ParleyClient({ ...config, agents: config.agents ?? {}, client, emitsEvents: false });
   const closing = new AbortController();
   // A waiter is answered with the state that it has, and asks another process.
   app.addHook('preClose', async () => {

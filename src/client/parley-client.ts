@@ -1,6 +1,6 @@
 import { Client } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
-import { checkConfig, DEFAULT_TASK_QUEUE, hasReceivers, type ParleyConfig } from '../config';
+import { checkConfig, ConfigError, DEFAULT_TASK_QUEUE, hasReceivers, type ParleyConfig } from '../config';
 import { mergeConverters } from '../config/converter';
 import { actionFlow } from '../domain/actions/flow';
 import { clarificationFlow } from '../domain/clarifications/flow';
@@ -49,6 +49,8 @@ export class ParleyClient {
   private readonly cleanUps: (() => void | Promise<void>)[] = [];
 
   constructor({ client, emitsEvents, ...rest }: ParleyClientOptions) {
+    if (!(client as Client | undefined)?.workflow)
+      throw new ConfigError('Pass a Temporal Client beside the configuration: { ...config, client }.');
     const config = checkConfig(rest);
     const temporal = withConverter(client, config.dataConverter);
     const context: ClientContext = {

@@ -1,8 +1,45 @@
-export { parleyAction } from './actions';
-export { parleyClarification } from './clarifications';
-export * from './rooms';
-export * from './streams';
-export * from './subagents';
-export { parleyClaim } from './shared/claim';
-export { parleyEvent } from './shared/event';
-export { parleySweep } from './shared/sweep';
+/*
+ * Temporal evaluates a bundle's modules again for each open workflow, the user's own included. So each of these loads
+ * its code only when it runs, and no workflow pays in memory or start-up time for the flows that it is not.
+ */
+/* eslint-disable @typescript-eslint/no-require-imports -- `import()` would split the bundle. */
+import type * as actions from './actions';
+import type * as clarifications from './clarifications';
+import type * as rooms from './rooms';
+import type * as claim from './shared/claim';
+import type * as event from './shared/event';
+import type * as sweep from './shared/sweep';
+import type * as streams from './streams';
+import type * as subagents from './subagents';
+
+/** An agent asks a person up to ten questions, and waits. */
+export const parleyClarification: typeof clarifications.parleyClarification = (...args) =>
+  (require('./clarifications') as typeof clarifications).parleyClarification(...args);
+
+/** A narrow write that the customer confirms, and that then happens at most once. */
+export const parleyAction: typeof actions.parleyAction = (...args) =>
+  (require('./actions') as typeof actions).parleyAction(...args);
+
+/** People and several agents in one chat. */
+export const parleyRoom: typeof rooms.parleyRoom = (...args) =>
+  (require('./rooms') as typeof rooms).parleyRoom(...args);
+
+/** Keeps a chat platform's reply slot alive, and delivers the answer. */
+export const parleyStream: typeof streams.parleyStream = (...args) =>
+  (require('./streams') as typeof streams).parleyStream(...args);
+
+/** One run of an agent. */
+export const parleySubagent: typeof subagents.parleySubagent = (...args) =>
+  (require('./subagents') as typeof subagents).parleySubagent(...args);
+
+/** A lock that another workflow holds. */
+export const parleyClaim: typeof claim.parleyClaim = (...args) =>
+  (require('./shared/claim') as typeof claim).parleyClaim(...args);
+
+/** Events on their way to their receivers. */
+export const parleyEvent: typeof event.parleyEvent = (...args) =>
+  (require('./shared/event') as typeof event).parleyEvent(...args);
+
+/** The cancelling of a session, or the detaching of a channel. */
+export const parleySweep: typeof sweep.parleySweep = (...args) =>
+  (require('./shared/sweep') as typeof sweep).parleySweep(...args);

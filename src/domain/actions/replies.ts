@@ -1,3 +1,5 @@
+import { fold } from '../shared/text';
+
 export type Decision = 'confirm' | 'decline' | 'unclear';
 
 export interface WordLists {
@@ -10,10 +12,7 @@ const DECLINE_WORDS = 'no n cancel reject decline 取消 不同意 拒绝 不要
 
 /** Without case, width, spacing, and a closing full stop or exclamation marks. An ellipsis stays: it hesitates. */
 function plain(text: string): string {
-  const compact = text
-    .normalize('NFKC')
-    .toLowerCase()
-    .replace(/[\s\p{Cf}]/gu, '');
+  const compact = fold(text).replace(/[\s\p{Cf}]/gu, '');
   let end = compact.length;
   while (compact.charAt(end - 1) === '!') end--;
   return compact.slice(0, end).replace(/[.。]$/, '');

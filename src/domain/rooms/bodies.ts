@@ -12,9 +12,9 @@ import {
   text,
   type Infer,
 } from '../shared/shape';
-import { KIB } from '../shared/text';
+import { fold, KIB } from '../shared/text';
 import { DAY_S } from '../shared/time';
-import { EVERYONE, fold } from './handles';
+import { EVERYONE } from './handles';
 
 export const MAX_TEXT_BYTES = 64 * KIB;
 

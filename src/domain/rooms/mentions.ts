@@ -1,4 +1,5 @@
-import { EVERYONE, fold } from './handles';
+import { fold } from '../shared/text';
+import { EVERYONE } from './handles';
 import { proseOf } from './prose';
 
 /** Chinese and Japanese put no spaces between words, so any of their characters may begin or end one. */

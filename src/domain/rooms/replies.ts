@@ -1,7 +1,6 @@
-import { byteLength, cutToBytes } from '../shared/text';
+import { byteLength, cutToBytes, fold } from '../shared/text';
 import { MAX_TEXT_BYTES } from './bodies';
 import { firstValueOf } from './embedded-json';
-import { fold } from './handles';
 import { mentioned } from './mentions';
 import type { Outcome } from './room';
 import type { Member } from './settings';

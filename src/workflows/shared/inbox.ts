@@ -116,6 +116,7 @@ export class Inbox<T extends FlowTypes> {
     const stamped = !Number.isNaN(time);
     const named = typeof id === 'string' && id !== '' && id.length <= MAX_ID_LENGTH;
     return {
+      // A room knows a made-up id by this form.
       id: named ? id : `signal-${Date.now()}-${++this.unstamped}`,
       at: stamped ? time : Date.now(),
       stamped,

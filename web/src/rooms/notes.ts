@@ -2,7 +2,7 @@ import type { Member, RoomEvent } from '../api/types';
 
 const LIST = new Intl.ListFormat('en-GB');
 
-export function displayName({ display_name, handle }: Member): string {
+function displayName({ display_name, handle }: Member): string {
   return display_name?.trim() || handle;
 }
 
