@@ -28,7 +28,10 @@ export class Database {
     try {
       return await work(await this.opening);
     } catch (cause) {
-      throw new ParleyError({ code: 'unavailable', message: "The rooms' database did not answer. Try again." }, { cause });
+      throw new ParleyError(
+        { code: 'unavailable', message: "The rooms' database did not answer. Try again." },
+        { cause },
+      );
     }
   }
 

@@ -95,8 +95,8 @@ test.concurrent('a Reset to any point of a succeeded action never executes again
   for (const { eventId } of tasks) {
     for (const exclude of [[], ['--reapply-exclude', 'All']]) {
       await operator(action.workflow_id).reset('--run-id', runId, '--event-id', String(eventId), ...exclude);
- // With its signals left out, the run may be waiting for a confirmation again.
- await handle.signal('confirm', BY).catch(() => undefined);
+      // With its signals left out, the run may be waiting for a confirmation again.
+      await handle.signal('confirm', BY).catch(() => undefined);
       expect(await handle.result()).toMatchObject({ status: 'succeeded', prompt: 'Sure?', attempts: 1 });
     }
   }

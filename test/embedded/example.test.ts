@@ -14,7 +14,6 @@ async function startShop() {
 let shop;
 beforeAll(async () => void (shop = await startShop()), 180_000);
 
-
 const only = (path) =>
   eventually(async () => {
     const { items } = (await shop.customer.get(path)).body;

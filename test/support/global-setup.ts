@@ -7,6 +7,8 @@ const say = (line: string) => process.stderr.write(`${line}\n`);
 
 /** Gives every test one in-memory Temporal server and one workflow bundle, through the environment. */
 export default async function globalSetup() {
+  // Some tests run dist/ as real processes.
+  execFileSync(process.execPath, ['scripts/build.mjs', '--if-stale'], { cwd: ROOT, stdio: 'inherit' });
   const cli = await locateTemporalCli(say);
   const [server, bundle] = await Promise.all([startDevServer({ cli, port: await freePort() }), cachedBundle()]);
   globalThis.parleyTestServer = server;

@@ -1,4 +1,4 @@
-import { spawn, spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -120,13 +120,8 @@ export class Process {
   }
 }
 
-let built = false;
-
 /** Starts the built `parley` command. */
 export function parley(args: string[], options?: ProcessOptions) {
-  built ||=
-    spawnSync(process.execPath, ['scripts/build.mjs', '--if-stale'], { cwd: ROOT, stdio: 'inherit' }).status === 0;
-  if (!built) throw new Error('The build failed. Run `npm run build` to see why.');
   return new Process(process.execPath, [PARLEY, ...args], options);
 }
 
