@@ -1,0 +1,113 @@
+import { BY, proposal } from '../../actions/support';
+import { unique } from '../../support/parley';
+import { interruptions } from '../tape';
+
+export const refund = (code, script = {}) =>
+  proposal(code, { id: unique() }, { arguments: { order: unique(), ...script } });
+
+export async function waiting(tape, code = 'refund', script = {}) {
+  const action = await tape.create('actions', refund(code, script));
+  await action.reaches('awaiting_confirmation');
+  return action;
+}
+
+async function confirmed(tape, code, script) {
+  const action = await waiting(tape, code, script);
+  await action.send('confirm', BY);
+  return action;
+}
+
+async function executing(tape) {
+  const action = await confirmed(tape, 'refund', { attempts: ['hang'] });
+  await action.has('activityTaskScheduled', 2);
+  return action;
+}
+
+const proposed = (code, script, status) => async (tape) =>
+  (await tape.create('actions', refund(code, script))).ends(status);
+
+const executed = (code, script, wanted) => async (tape) => (await confirmed(tape, code, script)).ends(wanted);
+
+const commanded = (command, body, status) => async (tape) => {
+  const action = await waiting(tape);
+  await action.rests();
+  await action.send(command, body);
+  await action.ends(status);
+};
+
+/** Confirms, waits for each status in turn, and sends the command that goes with it. */
+const recovered = (code, script, steps, status) => async (tape) => {
+  const action = await confirmed(tape, code, script);
+  for (const [resting, command, body] of steps) {
+    await action.rests(resting);
+    await action.send(command, body);
+  }
+  await action.ends(status);
+};
+
+const LOST = { attempts: ['unknown_outcome'] };
+const BUSY = { attempts: ['retryable_failed', 'retryable_failed'] };
+const APPLIED = { outcome: 'applied', message: 'Found it' };
+const resolve = (outcome) => ['unknown_outcome', 'resolve', { outcome, by: 'ops' }];
+
+export default {
+  succeeded: commanded('confirm', BY, 'succeeded'),
+  declined: commanded('decline', BY, 'declined'),
+  cancelled: commanded('cancel', {}, 'cancelled'),
+  'confirmed-in-words': commanded('reply', { ...BY, text: '好的' }, 'succeeded'),
+  'preview-refused': proposed('refund', { preview: 'refused' }, 'refused'),
+  'preview-failed': proposed('refund', { preview: 'broken' }, 'failed'),
+  expired: proposed('brief', {}, 'expired'),
+  refused: executed('refund', { attempts: ['refused'] }, 'refused'),
+  'large-result': executed('refund', { padding: 100_000 }, 'succeeded'),
+  'late-result': executed('slow', {}, { message: 'At last' }),
+  'reconciled-as-applied': executed('reconciled', { ...LOST, found: APPLIED }, { message: 'Found it' }),
+  'reconciled-and-tried-again': executed(
+    'reconciled',
+    { ...LOST, found: { outcome: 'not_applied', safeToRetry: true } },
+    'succeeded',
+  ),
+  retried: recovered('refund', BUSY, [['retryable_failed', 'retry']], 'succeeded'),
+  'given-up': recovered('refund', BUSY, [['retryable_failed', 'cancel']], 'failed'),
+  'resolved-as-applied': recovered('impatient', LOST, [resolve('applied')], 'succeeded'),
+  'resolved-and-retried': recovered(
+    'refund',
+    LOST,
+    [resolve('not_applied'), ['retryable_failed', 'retry']],
+    'succeeded',
+  ),
+  ...interruptions('waiting', waiting, 'cancelled'),
+  ...interruptions('executing', executing, 'unknown_outcome'),
+
+  executing: async (tape) => (await executing(tape)).rests('executing'),
+  reconciling: async (tape) => (await confirmed(tape, 'reconciled', LOST)).rests('reconciling'),
+
+  async 'denied-then-authorized'(tape, { heard }) {
+    const action = await waiting(tape.on(heard), 'guarded');
+    await action.send('confirm', BY, 403);
+    await action.send('confirm', { by: 'manager' });
+    await action.ends('succeeded');
+  },
+
+  async 'by-an-operator'(tape) {
+    const action = await tape.start('parleyAction', refund('refund'));
+    await action.rests('awaiting_confirmation');
+    await action.handle.signal('confirm', BY);
+    await action.ends('succeeded');
+  },
+
+  async 'reset-after-success'(tape) {
+    const action = await confirmed(tape, 'reconciled', { found: APPLIED });
+    await action.handle.result();
+    await action.reset();
+    await action.ends({ message: 'Found it' });
+  },
+
+  async 'reset-before-confirmation'(tape) {
+    const action = await waiting(tape);
+    await action.reset();
+    await action.rests('awaiting_confirmation');
+    await action.send('confirm', BY);
+    await action.rests('unknown_outcome');
+  },
+};

@@ -1,0 +1,70 @@
+import { question } from '../../clarifications/support';
+import { interruptions } from '../tape';
+import { waiting } from './actions';
+
+/* The workflows that serve the flows. */
+
+export const UNHEARD = 'No receiver takes this';
+
+async function held(tape) {
+  const owner = await waiting(tape);
+  const claim = await owner.claim();
+  await claim.rests();
+  return { ...claim, owner };
+}
+
+async function announced(tape, context = undefined) {
+  const asked = await tape.create('clarifications', question({ context }));
+  const [{ workflowExecution }] = await asked.has('childWorkflowExecutionStarted');
+  const event = tape.follow(workflowExecution.workflowId);
+  await event.has('activityTaskScheduled');
+  return event;
+}
+
+async function sweeping(tape) {
+  const { api } = tape.desk;
+  const action = await waiting(tape);
+  const { session_id } = await action.reaches({});
+  await api.post(`/v1/sessions/${session_id}/cancel`);
+  await action.ends('cancelled');
+  const [{ input }] = await action.has('workflowExecutionSignaled');
+  const { id } = JSON.parse(Buffer.from(input.payloads[1].data).toString());
+  const sweep = tape.follow(id);
+  await sweep.has('timerStarted', 2);
+  await sweep.rests();
+  return sweep;
+}
+
+const undelivered = (tape) => announced(tape, UNHEARD);
+const onHeard = (paths) =>
+  Object.fromEntries(Object.entries(paths).map(([name, path]) => [name, (tape, { heard }) => path(tape.on(heard))]));
+
+export default {
+  ...interruptions('claim', held),
+  async 'claim-reset-and-released'(tape) {
+    const claim = await held(tape);
+    await claim.reset();
+    await claim.owner.send('cancel');
+    await claim.ends();
+  },
+
+  ...onHeard({
+    ...interruptions('event', undelivered),
+    'event-undelivered': async (tape) => (await undelivered(tape)).rests(),
+    async 'event-delivered-and-reset'(tape) {
+      const event = await announced(tape);
+      await event.handle.result();
+      await event.reset();
+      await event.ends();
+    },
+  }),
+
+  // A sweep that is left alone ends after 11 minutes, too late for a recording.
+  ...interruptions('sweep', sweeping),
+  async 'sweep-reset'(tape) {
+    const sweep = await sweeping(tape);
+    await sweep.reset();
+    await sweep.has('timerStarted', 2);
+    await sweep.rests();
+  },
+};

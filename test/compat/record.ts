@@ -1,0 +1,71 @@
+// Adds the fixtures that this release lacks, and changes none that it has:
+//   npm test -- --testMatch '**/compat/record.ts'
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { startParley, withParley } from '../support/parley';
+import { folderWith } from '../support/processes';
+import { contentsOf, query } from './database';
+import { bundle, isRecorded, writeFixture } from './fixtures';
+import actions from './paths/actions';
+import clarifications from './paths/clarifications';
+import rooms, { open } from './paths/rooms';
+import shared, { UNHEARD } from './paths/shared';
+import steps from './paths/steps';
+import streams from './paths/streams';
+import subagents from './paths/subagents';
+import { settings } from './settings';
+import { accept, SURFACES } from './surface';
+import { Tape } from './tape';
+
+jest.setTimeout(180_000);
+
+const missing = Object.entries({ steps, clarifications, actions, rooms, streams, subagents, shared })
+  .flatMap(([group, paths]) => Object.entries(paths).map(([name, path]) => [`${group}/${name}.runs.json.gz`, path]))
+  .filter(([file]) => !isRecorded(file));
+
+function onEvent({ data }) {
+  if (data.context === UNHEARD) throw new Error('The receiver is away');
+}
+
+/** Two Parleys, of which one has a receiver of events. */
+let quiet, heard;
+
+beforeAll(async () => {
+  if (missing.length === 0) return;
+  const config = { ...settings, database: `file:${folderWith()}/rooms.db` };
+  quiet = await startParley(config, { worker: { workflowBundle: { code: await bundle() } } });
+  heard = await startParley({ ...config, onEvent });
+});
+
+afterAll(() => Promise.all([quiet?.close(), heard?.close()]));
+
+for (const [file, path] of missing) {
+  test.concurrent(`records ${file}`, async () => {
+    const tape = new Tape(quiet);
+    await path(tape, { heard });
+    writeFixture(file, tape.runs);
+  });
+}
+
+if (!isRecorded('rooms.db.gz')) {
+  test.concurrent('records a database with a closed room, a paused discussion and a deferred turn', async () => {
+    const [live, copy] = ['live.db', 'copy.db'].map((name) => join(folderWith(), name));
+    await withParley({ ...settings, database: `file:${live}` }, {}, async (desk) => {
+      const tape = new Tape(desk);
+      const closed = await open(tape, 'lead', 'brief', { routing: 'lead', lead_member_id: 'ada' });
+      const paused = await open(tape, 'chatty', 'chatty', { max_rounds: 1 });
+      const deferred = await open(tape, 'hasty', 'broken');
+      for (const room of [closed, paused, deferred]) await room.post('磁盘满了 😀 \0 \ud800', { metadata: { n: 1 } });
+      await Promise.all([closed.logs('room.activity'), paused.logs('room.activity'), deferred.logs('turn.failed')]);
+      await closed.close();
+    });
+    query(live, 'vacuum into ?', copy);
+    const keys = {};
+    for (const row of query(copy, 'select * from parley_room_receipts')) (keys[row.room_id] ??= []).push(row.command);
+    const bytes = readFileSync(copy);
+    writeFixture('rooms.contents.json.gz', { keys, rooms: await contentsOf(copy, keys) });
+    writeFixture('rooms.db.gz', bytes);
+  });
+}
+
+test.each(Object.keys(SURFACES))('adds what is new to %s', accept);

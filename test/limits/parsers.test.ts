@@ -1,0 +1,110 @@
+import fc from 'fast-check';
+import { respond } from '../../src/agent/rpc';
+import { fromCursor, toCursor } from '../../src/client/shared/list';
+import { readReply } from '../../src/domain/actions/replies';
+import { mentioned } from '../../src/domain/rooms/mentions';
+import { isPass, picked } from '../../src/domain/rooms/replies';
+import { ParleyError } from '../../src/domain/shared/errors';
+import { LineSplitter } from '../../src/domain/subagents/lines';
+import { readResponse } from '../../src/domain/subagents/response';
+
+jest.mock('../../src/agent/warn');
+
+const ROSTER = [{ handle: 'ada' }, { handle: '小明' }];
+const isRoster = (found) => found.every((member) => ROSTER.includes(member));
+/** Runs of combining marks, which normalising must sort. */
+const MARKS = ['\u0301\u0316', '\uff9e\u0301'];
+
+/** As a worker reads a child: in small chunks, and with a limit on a line. */
+function readOutput(text) {
+  const splitter = new LineSplitter(100_000, Buffer.byteLength);
+  const lines = (text.match(/[^]{1,50}/g) ?? []).flatMap((chunk) => [...splitter.push(chunk)]);
+  return [...lines, ...splitter.end()].flatMap((line) => readResponse(line) ?? []);
+}
+
+function readCursor(text) {
+  try {
+    return toCursor('query', fromCursor('query', text)) === text;
+  } catch (error) {
+    return error instanceof ParleyError;
+  }
+}
+
+/** For each parser: a call that is true if its result is well formed, and the pieces that its syntax is made of. */
+const PARSERS = Object.entries({
+  mentions: [
+    (text) => isRoster(mentioned(text, ROSTER)),
+    ['@', '@ada', '＠小明', '`', '```\n', '~~~', '> ', '\n', '://', 'www.', '.aa', ' ', ...MARKS],
+  ],
+  assignments: [
+    (text) => isRoster(picked(text, ROSTER)),
+    ['{', '}', '[', ']', '"', '\\', '{"assign":', '{"assign":["', '"ada"', '":', ',', '1', ' '],
+  ],
+  passes: [(text) => typeof isPass(text) === 'boolean', ['pass', '(', ')', '.', ' ', '\n']],
+  replies: [
+    (text) => ['confirm', 'decline', 'unclear'].includes(readReply(text)),
+    ['yes', '好', '.', '!', ' ', '\u200b', '\ufdfa', ...MARKS],
+  ],
+  "a child's lines": [
+    (text) => readOutput(text).every(({ kind }) => ['text', 'failed'].includes(kind)),
+    ['{', '}', '{"id":1,', '"result":', '"error":', '{"text":"a"}', '"', '\n', '\r', ' '],
+  ],
+  "a worker's lines": [
+    async (text) => ((await respond(text))?.error.code ?? -1) < 0,
+    ['{"jsonrpc":"2.0",', '"id":1,', '"method":"subagent/run"', '"method":"', ',"params":', '{', '}', '[', '"', ' '],
+  ],
+  cursors: [readCursor, [toCursor('query', ''), 'a', '=', '%']],
+}).map(([name, [parse, pieces]]) => [name, parse, pieces]);
+
+test.each(PARSERS)('no text makes the reader of %s throw', (_name, parse, pieces) => {
+  const piece = fc.oneof(
+    { weight: 6, arbitrary: fc.constantFrom(...pieces) },
+    fc.constantFrom('\0', '\ud800', '\udc00'),
+    fc.string({ unit: 'binary', maxLength: 3 }),
+  );
+  const holds = fc.asyncProperty(fc.array(piece, { maxLength: 30 }), async (parts) => parse(parts.join('')));
+  return fc.assert(holds, { seed: 1, numRuns: 1000 });
+});
+
+/*
+ * One long text is set against the same amount in short ones, by processor time, so neither the machine's speed nor
+ * its load decides. Linear work gives a ratio near 1, and quadratic work one near PARTS.
+ */
+const LENGTH = 32_768;
+const PARTS = 64;
+const MOST = 8;
+/** Below this, the clock's own grain would decide. */
+const FLOOR_MICROSECONDS = 500;
+
+async function cost(parse, text, repeats) {
+  const before = process.cpuUsage();
+  for (let done = 0; done < repeats; done++) await parse(text);
+  const { user, system } = process.cpuUsage(before);
+  return Math.max(user + system, FLOOR_MICROSECONDS);
+}
+
+/** A pause for garbage can spoil one measurement, but not five. */
+async function isLinear(parse, [opening, unit, ending]) {
+  const textOf = (length) => opening + unit.repeat(Math.ceil(length / unit.length)) + ending;
+  for (let tries = 0; tries < 5; tries++) {
+    const short = await cost(parse, textOf(LENGTH / PARTS), PARTS);
+    if ((await cost(parse, textOf(LENGTH), 1)) < MOST * short) return true;
+  }
+  return false;
+}
+
+test.each(PARSERS)('the reader of %s takes linear time', async (_name, parse, pieces) => {
+  const piece = fc.constantFrom(...pieces);
+  const run = fc.array(piece, { minLength: 1, maxLength: 3 }).map((parts) => parts.join(''));
+  const patterns = [
+    ...pieces.map((unit) => [pieces[0], unit, 'x']),
+    ...fc.sample(fc.tuple(piece, run, piece), { seed: 1, numRuns: 25 }),
+  ];
+  for (const pattern of patterns) expect([pattern, await isLinear(parse, pattern)]).toEqual([pattern, true]);
+});
+
+test('the measure tells a quadratic reader from a linear one', async () => {
+  const unclosed = ['', '('.padEnd(64), ''];
+  expect(await isLinear((text) => /\([^)]*\)/.test(text), unclosed)).toBe(false);
+  expect(await isLinear((text) => /\([^()]*\)/.test(text), unclosed)).toBe(true);
+});

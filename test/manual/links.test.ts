@@ -1,0 +1,41 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { ROOT } from '../support/processes';
+import { FENCED, textOf } from './pages';
+
+const PAGES = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`),
+  ...readdirSync(join(ROOT, 'examples')).map((name) => `examples/${name}/README.md`),
+].filter((page) => page.endsWith('.md') && existsSync(join(ROOT, page)));
+
+const proseOf = (page) => textOf(page).replace(FENCED, '');
+
+/** As GitHub makes them. */
+const anchorsOf = (page) =>
+  [...proseOf(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N} _-]/gu, '')
+      .replaceAll(' ', '-'),
+  );
+
+/** The links of a page that stay in the repository. */
+const linksOf = (page) =>
+  [...proseOf(page).matchAll(/\]\((?![a-z]+:)([^)#\s]*)(?:#([^)\s]*))?\)/g)].map(([link, path, anchor]) => ({
+    link,
+    target: path ? join(dirname(page), path) : page,
+    anchor,
+  }));
+
+test.each(PAGES)('every link in %s leads somewhere', (page) => {
+  const broken = linksOf(page).filter(
+    ({ target, anchor }) => !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor)),
+  );
+  expect(broken.map(({ link }) => link)).toEqual([]);
+});
+
+test('the README links to every page of the manual', () => {
+  const linked = linksOf('README.md').map(({ target }) => target);
+  expect(PAGES.filter((page) => page.startsWith('docs/') && !linked.includes(page))).toEqual([]);
+});

@@ -1,0 +1,33 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Process, ROOT } from '../support/processes';
+
+export const FENCED = /^```(\w*)\n([^]*?)^```$/gm;
+
+export const textOf = (page) => readFileSync(join(ROOT, page), 'utf8').replaceAll('\r\n', '\n');
+
+export const samplesOf = (page, language) =>
+  [...textOf(page).matchAll(FENCED)].flatMap(([, tag, code]) => (tag === language ? [code] : []));
+
+/** The one sample of a page that is in `language` and holds `words`. */
+export function sample(page, language, words) {
+  const found = samplesOf(page, language).filter((code) => code.includes(words));
+  if (found.length !== 1) throw new Error(`${page} has ${found.length} ${language} samples with "${words}", not one.`);
+  return found[0];
+}
+
+/** Runs a sample in a shell, with only its port changed to that of `desk`, and gives what it printed. */
+export async function shell(desk, script, variables = {}) {
+  const env = { ...variables, TEMPORAL_ADDRESS: desk.temporal, no_proxy: '*' };
+  const cli = 'temporal() { "$TEMPORAL_CLI" "$@"; }';
+  const addressed = script.replaceAll(':7470', `:${new URL(desk.url).port}`);
+  const { code, stdout, stderr } = await new Process('bash', ['-euc', `${cli}\n${addressed}`], { env }).exited;
+  // An event stream has no end, so a sample has curl hang up on it.
+  const expected = /--max-time.*\n$/.test(script) ? 28 : 0;
+  expect({ code, stderr, stdout }).toEqual({
+    code: expected,
+    stderr: '',
+    stdout: expect.not.stringContaining('about:blank'),
+  });
+  return stdout;
+}
