@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { cachedBundle } from '../../src/cli/bundle';
 import { freePort } from '../../src/cli/ports';
 import { findProgram, locateTemporalCli } from '../../src/cli/temporal/locate';
