@@ -3,6 +3,7 @@ import { cachedBundle } from '../../src/cli/bundle';
 import { freePort } from '../../src/cli/ports';
 import { findProgram, locateTemporalCli } from '../../src/cli/temporal/locate';
 import { startDevServer } from '../../src/cli/temporal/server';
+import { ROOT } from './processes';
 
 const say = (line: string) => process.stderr.write(`${line}\n`);
 
