@@ -7,10 +7,8 @@ import type { Fault, Job, WorkloadName } from './schedule';
 import type { Topology } from './topology';
 import type { Workload } from './workloads/workload';
 
-/** A slow machine gets a longer run, not a growing backlog. */
-const MAX_CLIENTS = 40;
-/** On a fast one, this leaves time between two faults for work to be under way. */
-const CLIENT_GAP_MS = 50;
+/** Most of them are waiting out a fault or a mishap. */
+const MAX_CLIENTS = 80;
 
 /** Walks through a schedule, starting its clients and dealing its faults. */
 export class Conductor {
@@ -22,6 +20,8 @@ export class Conductor {
   constructor(
     private readonly topology: Topology,
     private readonly workloads: Record<WorkloadName, Workload>,
+    /** Resolves when the next client may start. */
+    private readonly pace: () => Promise<void>,
   ) {}
 
   /** Resolves when the last step has begun and every process is whole again. */
@@ -45,7 +45,7 @@ export class Conductor {
       .catch((error: unknown) => void (client.trouble ??= String(error)))
       .finally(() => this.playing.delete(client));
     this.playing.set(client, played);
-    await pause(CLIENT_GAP_MS);
+    await this.pace();
   }
 
   /** Faults overlap, but each finds its own victim serving. */

@@ -6,6 +6,7 @@ import { Conductor } from './conductor';
 import { readJournal } from './host/journal';
 import { Ledger } from './host/ledger';
 import { findLeftovers } from './leftovers';
+import { keepPace } from './pace';
 import { scheduleOf, type Plan } from './schedule';
 import { journalFile } from './settings';
 import type { Topology } from './topology';
@@ -42,7 +43,7 @@ export async function runTrial(plan: Plan, topology: Topology, say: (line: strin
   };
 
   const steps = scheduleOf(plan);
-  const conductor = new Conductor(topology, workloads);
+  const conductor = new Conductor(topology, workloads, () => keepPace(temporal));
   const { clients, playing, faults } = conductor;
   const progress = setInterval(() => {
     const done = `${clients.length - playing.size}/${steps.length - plan.faults} clients done, ${playing.size} under way`;

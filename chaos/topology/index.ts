@@ -63,7 +63,7 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
   };
   const parley = (...args: string[]): string[] => [PARLEY, ...args, '--config', CHAOS];
 
-  const temporal = new Member('temporal', () => launchTemporal(cli, ports.temporal, join(folder, 'temporal.db')));
+  const temporal = new Member('temporal', () => launchTemporal(cli, ports.temporal, folder));
   const database = new Member('database', cluster.launch);
   const host = node('host', [JITI, join(CHAOS, 'host/main.ts')]);
   const control = node('control', [JITI, join(CHAOS, 'control/worker.ts')], temporal);

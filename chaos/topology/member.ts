@@ -15,15 +15,6 @@ export interface Life {
 const MAX_STARTS = 8;
 const START_GAP_MS = 1000;
 
-/** Does nothing if the process has gone. */
-export function signalProcess(pid: number | undefined, signal: NodeJS.Signals): void {
-  try {
-    if (pid !== undefined) process.kill(pid, signal);
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'ESRCH') throw error;
-  }
-}
-
 /** A server that is harmed and brought back, one fault at a time. */
 export class Member {
   /** When it ended with no fault to blame. */

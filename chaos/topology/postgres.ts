@@ -3,7 +3,7 @@ import { chownSync, existsSync, mkdirSync, readdirSync, realpathSync } from 'nod
 import { dirname, join } from 'node:path';
 import { Client } from 'pg';
 import { findProgram } from '../../src/cli/temporal/locate';
-import { signalProcess, type Life } from './member';
+import type { Life } from './member';
 import { launch } from './program';
 
 /** Debian keeps the server's programs off the PATH. */
@@ -36,6 +36,15 @@ async function backendsOf(url: string): Promise<number[]> {
   const others = 'select pid from pg_stat_activity where pid <> pg_backend_pid()';
   const { rows } = await client.query<{ pid: number }>(others).finally(() => client.end());
   return rows.map(({ pid }) => pid);
+}
+
+/** Does nothing if the process has gone. */
+function signalProcess(pid: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(pid, signal);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ESRCH') throw error;
+  }
 }
 
 /** Makes a cluster in `folder`, and gives its URL and the way to start it. */
