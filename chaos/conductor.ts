@@ -21,7 +21,7 @@ export class Conductor {
     private readonly topology: Topology,
     private readonly workloads: Record<WorkloadName, Workload>,
     /** Resolves when the next client may start. */
-    private readonly pace: () => Promise<void>,
+    private readonly pace: (underWay: number) => Promise<void>,
   ) {}
 
   /** Resolves when the last step has begun and every process is whole again. */
@@ -45,7 +45,7 @@ export class Conductor {
       .catch((error: unknown) => void (client.trouble ??= String(error)))
       .finally(() => this.playing.delete(client));
     this.playing.set(client, played);
-    await this.pace();
+    await this.pace(this.playing.size);
   }
 
   /** Faults overlap, but each finds its own victim serving. */

@@ -43,7 +43,7 @@ export async function runTrial(plan: Plan, topology: Topology, say: (line: strin
   };
 
   const steps = scheduleOf(plan);
-  const conductor = new Conductor(topology, workloads, () => keepPace(temporal));
+  const conductor = new Conductor(topology, workloads, (underWay) => keepPace(temporal, underWay));
   const { clients, playing, faults } = conductor;
   const progress = setInterval(() => {
     const done = `${clients.length - playing.size}/${steps.length - plan.faults} clients done, ${playing.size} under way`;
