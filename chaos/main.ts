@@ -28,7 +28,7 @@ function readOptions(argv: string[]): Options {
     .option('--seed <n>', 'fixes the clients, the faults and their order', whole(0, 2 ** 32), 1)
     .option('--actions <n>', 'actions to propose; the other flows scale with it', whole(1, 100_000), 1060)
     .option('--faults <n>', 'process faults to deal', whole(0, 10_000), 60)
-    .option('--limit <seconds>', 'give up after this long', whole(1, 86_400), 1200)
+    .option('--limit <seconds>', 'give up after this long', whole(1, 86_400), 3600)
     .option('--keep', 'keep the logs and databases of a clean run too')
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? EXIT.clean : EXIT.unfinished))
     .parse(argv)

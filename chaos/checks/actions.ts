@@ -22,6 +22,10 @@ const consents = (word: Word): boolean => word === 'confirm' || word === 'reply'
 /** Only `blind` has no `reconcile`. */
 const rightlyUnknown = ({ code, status }: Action): boolean => code === 'blind' && status === 'unknown_outcome';
 
+/** Its client left at `unknown_outcome`. A late attempt then said that it did nothing, and nobody is there to retry. */
+const restsUnattended = ({ seen, final }: ActionStory): boolean =>
+  final.code === 'blind' && seen.at(-1) === 'unknown_outcome' && final.status === 'retryable_failed';
+
 function bearsOut(action: Action, word: Word): boolean {
   if (consents(word)) return reached(action, 'executing');
   if (word === 'decline') return action.status === 'declined';
@@ -66,8 +70,10 @@ export function checkActions(stories: ActionStory[], ledger: Row[]): Section {
         const agrees = (final.status === 'succeeded') === rowsOf(order).length > 0 || rightlyUnknown(final);
         return !agrees && `${final.workflow_id} (${order}) is ${final.status} with ${rowsOf(order).length} rows`;
       }),
-      check('nothing left open, or unknown where there is a reconcile', finals, (final) => {
-        return !FINAL.includes(final.status) && !rightlyUnknown(final) && `${final.workflow_id} is ${final.status}`;
+      check('nothing left open, or unknown where there is a reconcile', stories, (story) => {
+        const { final } = story;
+        const over = FINAL.includes(final.status) || rightlyUnknown(final) || restsUnattended(story);
+        return !over && `${final.workflow_id} is ${final.status}`;
       }),
       check('no 200 or outcome later contradicted', stories, (story) => {
         const { final, seen } = story;

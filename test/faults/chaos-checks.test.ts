@@ -50,6 +50,7 @@ const CHECKERS = {
       'nothing left open, or unknown where there is a reconcile': [
         (s) => (s.final.status = 'unknown_outcome'),
         (s) => Object.assign(s.final, { code: 'blind', status: 'executing' }),
+        (s) => Object.assign(s.final, { code: 'blind', status: 'retryable_failed' }),
       ],
       'no 200 or outcome later contradicted': [
         (s) => (s.commands[1].status = 200),
@@ -173,6 +174,17 @@ test.each(Object.keys(CHECKERS))('the %s checker passes a sound story, and each 
       expect(render([judge(story)])).toContain(`FAIL  ${rule}`);
     }
   }
+});
+
+test('an action with no reconcile may come to rest after its client has left it unknown, but only if nothing was paid', () => {
+  const { judge, sound } = CHECKERS.actions;
+  const story = {
+    ...sound,
+    seen: ['unknown_outcome'],
+    final: { ...sound.final, code: 'blind', status: 'retryable_failed' },
+  };
+  expect(violationsIn([judge({ ...story, ledger: [] })])).toBe(0);
+  expect(violationsIn([judge(story)])).toBe(1);
 });
 
 test('a seed always means the same schedule, with the actions and faults asked for, and another seed another', () => {
