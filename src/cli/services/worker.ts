@@ -15,6 +15,11 @@ const LAST_WORD_S = 5;
  * every command after a crash into a 202.
  */
 const STICKY_MS = 2_000;
+/**
+ * The SDK gives workflow code 5 s by the wall clock, and Node can abort when that limit strikes a process that was
+ * merely frozen. The option is not in the SDK's types.
+ */
+const PATIENT_SANDBOX: object = { isolateExecutionTimeout: '60s' };
 const POLL_MS = 10;
 
 export interface WorkerSetup {
@@ -40,6 +45,7 @@ export async function startWorker({ config, target, bundle, ownChannels, logger 
     shutdownForceTime: (drainS + LAST_WORD_S) * 1000,
     stickyQueueScheduleToStartTimeout: STICKY_MS,
     plugins: [plugin],
+    ...PATIENT_SANDBOX,
   });
   const running = worker.run();
   while (worker.getState() === 'INITIALIZED') await Promise.race([running, sleep(POLL_MS)]);
