@@ -44,12 +44,13 @@ async function readConfig(file: string): Promise<ParleyConfig> {
 async function importDefault(file: string): Promise<unknown> {
   // The alias lets a configuration import Parley from a folder where it is not installed.
   const jiti = createJiti(file, { alias: { 'temporal-parley': join(__dirname, '..') } });
-  const exported = await jiti.import<{ default?: unknown; __esModule?: boolean } | null | undefined>(file);
+  const exported = await jiti.import<{ default?: unknown } | null | undefined>(file);
   // jiti makes up a default export where there is none, which a configuration's own imports of CommonJS need.
   const own = Object.hasOwn(exported ?? {}, 'default') ? exported?.default : undefined;
   if (own !== undefined) return own;
-  const isModule = exported?.__esModule === true || Object.prototype.toString.call(exported) === '[object Module]';
-  if (!isModule && Object.keys(exported ?? {}).length > 0) return exported;
+  const isModule =
+    Object.hasOwn(exported ?? {}, '__esModule') || Object.prototype.toString.call(exported) === '[object Module]';
+  if (!isModule && Object.keys(exported ?? {}).length > 0) return { ...exported };
   throw new Error('it exports no configuration. Write `export default { … }`.');
 }
 
