@@ -12,11 +12,13 @@ export function restClient(url, defaults = {}) {
     return { status: response.status, headers: response.headers, body: isJson ? JSON.parse(text) : text };
   }
 
-  /** A command answers 202 when its worker is slow. This repeats it, as a client would, until it has a verdict. */
+  /** A command answers 202 when its worker is slow, and a bare 503 when Temporal is. This repeats it, as a client would, until it has a verdict. */
   async function command(path, body, headers) {
     for (let tries = 1; ; tries++) {
       const reply = await call('POST', path, body, headers);
-      if (reply.status !== 202 || tries === 10) return reply;
+      const unjudged =
+        reply.status === 202 || (reply.status === 503 && reply.body.detail.startsWith('Temporal did not'));
+      if (!unjudged || tries === 10) return reply;
     }
   }
 

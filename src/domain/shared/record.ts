@@ -1,4 +1,4 @@
-import type { Verdict } from './commands';
+import type { Command, Verdict } from './commands';
 import type { Flow, FlowTypes, Origin, Resource, Summary } from './flow';
 import { resourceId } from './ids';
 import type { Json } from './json';
@@ -52,6 +52,8 @@ export interface Carried {
   state: unknown;
   /** The latest commands that were applied. */
   applied: Verdict[];
+  /** The commands that were received but not yet decided. */
+  queued?: Command[];
   /** How often each status has been reached, for event ids. */
   reached: Record<string, number>;
 }

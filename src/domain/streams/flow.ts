@@ -48,7 +48,8 @@ function tasks(state: StreamState): StreamTask[] {
   const wanted: StreamTask[] = state.frame ? [frameTask(state, state.frame)] : [];
   if (state.inbound?.kind === 'agent' && !state.reply && !state.stopping) {
     const { agent, prompt } = state.inbound;
-    wanted.push({ kind: 'agent', key: 'agent', agent, prompt, sessionId: state.request.session_id ?? state.id });
+    const sessionId = state.request.session_id ?? state.id;
+    wanted.push({ kind: 'agent', key: 'agent', slow: true, agent, prompt, sessionId });
   }
   return wanted;
 }

@@ -3,11 +3,14 @@ import { refuse, type Command, type Verdict } from '../../domain/shared/commands
 import { invalid } from '../../domain/shared/errors';
 import type { Flow, FlowTypes, Input } from '../../domain/shared/flow';
 import { isRecord, lookUp } from '../../domain/shared/json';
+import type { Carried } from '../../domain/shared/record';
 import { check, MAX_ID_LENGTH } from '../../domain/shared/shape';
 
 /** Enough to outlast any sender's retries, and small enough to carry to a new run. */
 const REMEMBERED_COMMANDS = 200;
 
+/** At three bytes a character, this leaves half of a payload for the state. */
+const CARRIED = { commands: 100, characters: 340_000 };
 /** The refusals that come from asking the host, which can take longer than a sender waits. */
 const SLOW_REFUSALS = ['not_authorized', 'unavailable'];
 
@@ -17,17 +20,22 @@ function isCommand(input: { kind: string }): input is Command {
 
 /** Everything that has reached a workflow and is not yet decided, in order. It lets each command through once. */
 export class Inbox<T extends FlowTypes> {
-  private queue: Input<T>[] = [];
+  private queue: Input<T>[];
+  /** The latest commands that were applied. A refused one may be sent again. */
+  private readonly applied: Verdict[];
   /** The commands let through that have no verdict yet, each with the repeats that came meanwhile. */
   private readonly undecided = new Map<string, Input<T>[]>();
   private verdicts: Verdict[] = [];
+  private sizes?: WeakMap<object, number>;
   private unstamped = 0;
 
   constructor(
     private readonly flow: Flow<T>,
-    /** The latest commands that were applied. A refused one may be sent again. */
-    readonly applied: Verdict[],
-  ) {}
+    carried: Carried | undefined,
+  ) {
+    this.applied = carried?.applied ?? [];
+    this.queue = (carried?.queued ?? []) as Input<T>[];
+  }
 
   /** Starts taking signals, and an operator's Cancel. */
   listen(): void {
@@ -48,8 +56,17 @@ export class Inbox<T extends FlowTypes> {
     return this.verdicts.length > 0 || this.ready(holding).length > 0;
   }
 
-  get idle(): boolean {
-    return !this.hasNews(false) && this.undecided.size === 0;
+  get awaitsVerdicts(): boolean {
+    return this.undecided.size > 0;
+  }
+
+  get canBeCarried(): boolean {
+    if (this.queue.length > CARRIED.commands) return false;
+    return this.queue.reduce((sum, input) => sum + this.sizeOf(input), 0) <= CARRIED.characters;
+  }
+
+  handOver(): Pick<Carried, 'applied' | 'queued'> {
+    return { applied: this.applied, queued: this.queue.filter(isCommand) as Command[] };
   }
 
   take(holding: boolean): Input<T> | undefined {
@@ -91,6 +108,12 @@ export class Inbox<T extends FlowTypes> {
       this.verdicts.push({ ...verdict, at: input.at });
       return false;
     });
+  }
+
+  private sizeOf(input: Input<T>): number {
+    const size = (this.sizes ??= new WeakMap()).get(input) ?? (isCommand(input) ? JSON.stringify(input).length : 0);
+    this.sizes.set(input, size);
+    return size;
   }
 
   private receive(name: string, rawBody: unknown, rawStamp: unknown): void {

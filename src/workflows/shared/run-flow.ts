@@ -31,7 +31,9 @@ export interface Effects<T extends FlowTypes> {
 
 /** A run this long continues as new at its next quiet moment. Short runs keep reads and replays quick. */
 const LONG_RUN = { events: 500, bytes: 2 * KIB * KIB };
-/** A run this long makes a quiet moment, by starting no more slow tasks. */
+/** A run this long makes a quiet moment, by leaving new commands to the next run. */
+const BUSY_RUN = { events: 1000, bytes: 2.5 * KIB * KIB };
+/** A run this long starts no more slow tasks either. */
 const OVERLONG_RUN = { events: 5000, bytes: 8 * KIB * KIB };
 /** Inputs decided between two records, so that no update nears the size limit of a payload. */
 const BATCH_SIZE = 100;
@@ -59,7 +61,7 @@ class Shell<T extends FlowTypes> {
     private state: T['state'],
   ) {
     this.resource = flow.view(state);
-    this.inbox = new Inbox(flow, start.carried?.applied ?? []);
+    this.inbox = new Inbox(flow, start.carried);
     this.tasks = new Tasks(
       (task) => effects.perform(task),
       (report) => this.inbox.push(report),
@@ -126,12 +128,27 @@ class Shell<T extends FlowTypes> {
     if (heard) this.announcer.emit(this.events, this.clock.now());
     this.events = [];
     this.announcer.wakeWatchers(this.resource);
-    this.tasks.match(flow.tasks(state), flow.continuesAsNew === true && !this.interrupted && runExceeds(OVERLONG_RUN));
+    this.tasks.match(flow.tasks(state), this.mayContinue(OVERLONG_RUN));
     if (!flow.finished(state)) this.clock.set(flow.alarm(state));
   }
 
   private holding(): boolean {
-    return this.flow.holds?.(this.state) ?? false;
+    return (this.flow.holds?.(this.state) ?? false) || this.handingOver();
+  }
+
+  /** Nobody's command waits for a slow task, and a backlog too large to carry is worked off first. */
+  private handingOver(): boolean {
+    return this.mayContinue(BUSY_RUN) && !this.tasks.slowRunning && this.inbox.canBeCarried && !this.stalled();
+  }
+
+  /** True where only a further command or an alarm could bring a verdict that is owed. */
+  private stalled(): boolean {
+    return this.inbox.awaitsVerdicts && this.flow.tasks(this.state).length === 0;
+  }
+
+  private mayContinue(after: typeof LONG_RUN): boolean {
+    const { flow, state } = this;
+    return flow.continuesAsNew === true && !this.interrupted && runExceeds(after) && !flow.finished(state);
   }
 
   private alarmIsDue(): boolean {
@@ -145,12 +162,12 @@ class Shell<T extends FlowTypes> {
   private mayClose(): boolean {
     if (!this.tasks.idle || !this.announcer.idle) return false;
     if (this.flow.finished(this.state)) return true;
-    return this.flow.continuesAsNew === true && !this.interrupted && this.inbox.idle && runExceeds(LONG_RUN);
+    return this.mayContinue(LONG_RUN) && !this.inbox.awaitsVerdicts && !this.hasNews();
   }
 
   /** Temporal refuses this while a signal is unhandled, so no command falls between two runs. */
   private handOver(): Promise<never> {
-    const carried = { state: this.state, applied: this.inbox.applied, reached: this.announcer.reached };
+    const carried = { state: this.state, ...this.inbox.handOver(), reached: this.announcer.reached };
     const continueAsNew = makeContinueAsNewFunc({
       memo: { [SUMMARY_MEMO]: storedSummary(this.flow, this.resource) },
       typedSearchAttributes: workflowInfo().typedSearchAttributes,

@@ -5,7 +5,7 @@ import type { Task } from '../../domain/shared/flow';
 export class Tasks<T extends Task, Report> {
   /** A task stays here after it has reported, so that it does not start again while the state still lists it. */
   private readonly started = new Map<string, CancellationScope>();
-  private running = 0;
+  private readonly running = new Set<T>();
 
   constructor(
     private readonly perform: (task: T) => Promise<Report>,
@@ -13,7 +13,11 @@ export class Tasks<T extends Task, Report> {
   ) {}
 
   get idle(): boolean {
-    return this.running === 0;
+    return this.running.size === 0;
+  }
+
+  get slowRunning(): boolean {
+    return [...this.running].some(({ slow }) => slow);
   }
 
   /** Cancels what is no longer wanted and starts what is new. While `windingDown`, slow tasks stay unstarted. */
@@ -33,14 +37,14 @@ export class Tasks<T extends Task, Report> {
   private async run(task: T): Promise<void> {
     const scope = new CancellationScope();
     this.started.set(task.key, scope);
-    this.running++;
+    this.running.add(task);
     try {
       const report = await scope.run(() => this.perform(task));
       if (!scope.consideredCancelled) this.deliver(report);
     } catch (error) {
       if (!scope.consideredCancelled && !isCancellation(error)) throw new Error(`${task.key} failed`, { cause: error });
     } finally {
-      this.running--;
+      this.running.delete(task);
     }
   }
 }
