@@ -34,7 +34,7 @@ export class Inbox<T extends FlowTypes> {
     carried: Carried | undefined,
   ) {
     this.applied = carried?.applied ?? [];
-    this.queue = (carried?.queued ?? []) as Input<T>[];
+    this.queue = carried?.queued ?? [];
   }
 
   /** Starts taking signals, and an operator's Cancel. */
@@ -66,7 +66,7 @@ export class Inbox<T extends FlowTypes> {
   }
 
   handOver(): Pick<Carried, 'applied' | 'queued'> {
-    return { applied: this.applied, queued: this.queue.filter(isCommand) as Command[] };
+    return { applied: this.applied, queued: this.queue.filter<Input<T> & Command>(isCommand) };
   }
 
   take(holding: boolean): Input<T> | undefined {
