@@ -37,7 +37,8 @@ export async function actionCycle(api: Rest): Promise<void> {
     customer: { id: 'c' },
   });
   const path = `/v1/actions/${proposed.id}`;
-  if (proposed.status === 'preparing') await api.get(`${path}?wait=60`);
+  // A wait that begins just after the preview runs its whole length, so each is short.
+  for (let { status } = proposed; status === 'preparing';) ({ status } = await api.get(`${path}?wait=1`));
   const confirmed = await api.post(`${path}/confirm?wait=60`, { by: 'c' });
   expectStatus(confirmed.status === 'succeeded' ? confirmed : await api.get(`${path}?wait=60`), 'succeeded');
 }

@@ -44,15 +44,16 @@ export interface Comparison {
 }
 
 const ROUNDS = 5;
+/** Node's compiler takes several hundred requests to settle. */
+const WARM_UP_ROUNDS = 3;
 
-/** Takes turns, after a round of each to warm up, and swaps who goes first. Gives the median of the rounds' ratios. */
+/** Takes turns, after warming both up, and swaps who goes first. Gives the median of the rounds' ratios. */
 export async function compare(
   unit: string,
   ours: () => Promise<number>,
   theirs: () => Promise<number>,
 ): Promise<Comparison> {
-  await ours();
-  await theirs();
+  await repeat(WARM_UP_ROUNDS, 1, () => ours().then(theirs));
   const rounds: { ours: number; theirs: number }[] = [];
   for (let round = 0; round < ROUNDS; round++) {
     rounds.push(

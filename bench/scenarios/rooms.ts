@@ -1,10 +1,13 @@
 import { get } from 'node:http';
 import { setTimeout as pause } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
 import { createServer } from '../../src/api/server';
 import { ANSWER, ask } from '../cycles';
 import { atMost, growth, median, repeat, timed, type Figure } from '../measure';
 import { Rest, type Reply } from '../rest';
 import type { Rig } from '../rig';
+
+type Method = (request: { nextPageToken?: unknown }) => unknown;
 
 const LARGE_TEXT = 'x'.repeat(64 * 1024);
 const READERS = 1000;
@@ -74,21 +77,25 @@ function listen(url: string): Promise<{ heard: Promise<void> }> {
   });
 }
 
-/**
- * The readers' API runs in this process, where its calls can be counted. A long poll returns as often as events happen
- * to be written, so those that go on from an earlier one are not counted.
- */
+/** A long poll returns as often as events happen to be written, so one that goes on from another is not counted. */
+function countCalls(temporal: Client): { calls: number } {
+  const counted = { calls: 0 };
+  const service = temporal.workflowService as unknown as Record<string, Method>;
+  for (const [name, method] of Object.entries(service).filter(([name]) => name !== 'rpcImpl')) {
+    service[name] = (request) => {
+      if (!request.nextPageToken) counted.calls++;
+      return method(request);
+    };
+  }
+  return counted;
+}
+
+/** The readers' API runs in this process, where its calls can be counted. */
 export async function readers(rig: Rig): Promise<Figure[]> {
   const { api: writer } = await rig.deploy();
   const server = createServer({ client: rig.temporal, database: rig.database });
   const reader = new Rest(await server.listen({ port: 0, host: '127.0.0.1' }));
-  const service = rig.temporal.connection.workflowService;
-  let calls = 0;
-  const rpcCall = service.rpcCall.bind(service);
-  service.rpcCall = ((...args: Parameters<typeof rpcCall>) => {
-    if (!(args[3] as { nextPageToken?: unknown }).nextPageToken) calls++;
-    return rpcCall(...args);
-  }) as typeof service.rpcCall;
+  const counted = countCalls(rig.temporal);
 
   const ofRoom = async (count: number): Promise<void> => {
     const { id } = await createRoom(writer);
@@ -104,9 +111,9 @@ export async function readers(rig: Rig): Promise<Figure[]> {
     await waiters;
   };
   const callsFor = async (use: (count: number) => Promise<void>, count: number): Promise<number> => {
-    calls = 0;
+    counted.calls = 0;
     await use(count);
-    return calls;
+    return counted.calls;
   };
   const figures = [
     atMost(

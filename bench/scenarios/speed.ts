@@ -81,8 +81,8 @@ export async function dev(rig: Rig): Promise<Figure[]> {
   const stock = (await rig.deploy(await startStockServer(rig))).api;
   const throughput = await compare(
     'a second',
-    () => perSecond(96, AT_ONCE, () => waitCycle(tuned)),
-    () => perSecond(96, AT_ONCE, () => waitCycle(stock)),
+    () => perSecond(160, AT_ONCE, () => waitCycle(tuned)),
+    () => perSecond(160, AT_ONCE, () => waitCycle(stock)),
   );
   return [atLeast('Wait cycles: `parley dev` against a stock file-backed server', 1.8, throughput)];
 }

@@ -16,19 +16,27 @@ const POLL_MS = 40;
 /** Enough of the server's log to hold its last words. */
 const LOG_TAIL = 2_000;
 
-/** These double the throughput and bring the shortest timer from a second to tens of milliseconds. */
+const QUEUES = ['transfer', 'timer', 'visibility'];
+/** These raise the throughput, and bring the shortest timer from a second to tens of milliseconds. */
 const TUNING = [
   'history.timerProcessorMaxTimeShift="10ms"',
-  'history.transferProcessorMaxPollRPS=2000',
-  'history.timerProcessorMaxPollRPS=2000',
-  'history.visibilityProcessorMaxPollRPS=2000',
+  ...QUEUES.map((queue) => `history.${queue}ProcessorMaxPollRPS=2000`),
+  // Each poll of a queue walks the tasks done since its last checkpoint, which the stock server makes every 30 s.
+  ...QUEUES.map((queue) => `history.${queue}ProcessorUpdateAckInterval="2s"`),
+  // Three polls for timers within a second would count as stuck, and cost a write.
+  'history.queueReaderStuckCriticalAttempts=1000000',
+  // One worker gains nothing from partitions.
+  'matching.numTaskqueueReadPartitions=1',
+  'matching.numTaskqueueWritePartitions=1',
   // The stock server reads the database each time that a search attribute is used.
   'system.forceSearchAttributesCacheRefreshOnRead=false',
 ];
 /** Each resource that is waited on takes one long poll, of which the stock server allows 1,200. */
 const LONG_POLLS = 'frontend.namespaceCount=50000';
 /** Every commit is synced before it is acknowledged. */
-const PRAGMAS = ['journal_mode=WAL', 'synchronous=FULL'];
+const DURABILITY = ['journal_mode=WAL', 'synchronous=FULL'];
+/** A cache of 64 MiB, and a log of up to 40 MiB between checkpoints. */
+const PRAGMAS = [...DURABILITY, 'cache_size=-65536', 'temp_store=MEMORY', 'wal_autocheckpoint=10000'];
 
 export interface DevServerOptions {
   /** The path of the Temporal CLI. */
