@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { getHeapStatistics } from 'node:v8';
 import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkflowBundleOption } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { DEFAULT_TASK_QUEUE, type ParleyConfig } from '../../config';
@@ -20,6 +21,8 @@ const STICKY_MS = 2_000;
  * merely frozen. The option is not in the SDK's types.
  */
 const PATIENT_SANDBOX: object = { isolateExecutionTimeout: '60s' };
+/** A workflow that waits for a person gains little from the cache, so this keeps under half of what the SDK would. */
+const CACHE = { reservedMiB: 200, eachMiB: 4, atLeast: 10 };
 const POLL_MS = 10;
 
 export interface WorkerSetup {
@@ -44,6 +47,7 @@ export async function startWorker({ config, target, bundle, ownChannels, logger 
     shutdownGraceTime: drainS * 1000,
     shutdownForceTime: (drainS + LAST_WORD_S) * 1000,
     stickyQueueScheduleToStartTimeout: STICKY_MS,
+    maxCachedWorkflows: cacheSize(),
     plugins: [plugin],
     ...PATIENT_SANDBOX,
   });
@@ -56,6 +60,11 @@ export async function startWorker({ config, target, bundle, ownChannels, logger 
       return running;
     },
   };
+}
+
+function cacheSize(): number {
+  const heapMiB = getHeapStatistics().heap_size_limit / 2 ** 20;
+  return Math.max(Math.floor((heapMiB - CACHE.reservedMiB) / CACHE.eachMiB), CACHE.atLeast);
 }
 
 const PINO_LEVEL = { TRACE: 'trace', DEBUG: 'debug', INFO: 'info', WARN: 'warn', ERROR: 'error' } as const;
