@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { ActionRefusedError, RetryableActionError, UnknownOutcomeError } from '../../src';
-import { eventually, sharedParley, unique, workerLog } from '../support/parley';
+import { eventually, loggedWith, sharedParley, unique } from '../support/parley';
 import { BY, createShop, eventsIn, gate, proposal, propose } from './support';
 
 const shop = createShop();
@@ -69,7 +69,7 @@ test.concurrent.each([
   const unknown = await action.reaches('unknown_outcome');
   expect(unknown.message).toMatch(/could not confirm/);
   expect(JSON.stringify(unknown)).not.toContain('4242');
-  await eventually(() => expect(workerLog.find(({ meta }) => meta?.action === action.id).meta.cause).toMatch(/\w/));
+  expect((await loggedWith({ action: action.id })).cause).toMatch(/\w/);
   expect(order.callsTo('execute')).toHaveLength(1);
 });
 

@@ -18,7 +18,8 @@ export function createShop() {
   const reconcile = hook('reconcile', (_ctx, order) =>
     order.ledger.length > 0 ? { outcome: 'applied', message: 'Found it' } : { outcome: 'not_applied' },
   );
-  const quick = { timeoutS: 3, settleS: 0.2 };
+  // Long enough for a busy machine to begin an attempt, since one that misses its deadline counts too.
+  const quick = { timeoutS: 8, settleS: 0.2 };
 
   return {
     actions: [

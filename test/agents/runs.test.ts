@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { HEARTBEAT_TIMEOUT_S } from '../../src/domain/subagents/agents';
 import { startHost, type Host } from '../support/host';
 import { startModel, type Model } from '../support/model';
-import { eventually, startParley, unique, withParley, workerLog } from '../support/parley';
+import { eventually, loggedWith, startParley, unique, withParley } from '../support/parley';
 import { allEnd, directory, gatedAgent, linesOf, outcome, start } from './support';
 
 const events = [];
@@ -87,7 +87,7 @@ test.concurrent('an agent may run for longer than its worker may be silent', asy
 test.concurrent('a caller sees the message of what a function throws, and only the log its cause', async () => {
   const done = await run('wrapper');
   expect(done.error).toEqual({ kind: 'agent_error', message: 'The lookup failed' });
-  expect(workerLog.find(({ meta }) => meta?.agent === 'wrapper').meta.cause).toBe('The lookup failed: db.internal');
+  expect((await loggedWith({ agent: 'wrapper' })).cause).toBe('The lookup failed: db.internal');
 });
 
 test.concurrent('a key gives one run, and refuses another body', async () => {
@@ -126,7 +126,7 @@ test.concurrent('a crash is not repeated, and its stderr reaches the log and the
   expect(done).toMatchObject({ status: 'failed', attempts: 1, error: { kind: 'crashed', exit_code: 7 } });
   expect(linesOf(flaky, 'unsafe')).toHaveLength(1);
   expect(JSON.stringify([done, events])).not.toContain('Internal detail');
-  expect(workerLog.find(({ meta }) => meta?.agent === 'crash').meta.stderr).toBe('Internal detail');
+  expect((await loggedWith({ agent: 'crash' })).stderr).toBe('Internal detail');
   const history = await desk.temporal.workflow.getHandle(done.workflow_id).fetchHistory();
   const results = history.events.flatMap((event) => event.activityTaskCompletedEventAttributes?.result.payloads ?? []);
   expect(results.map(({ data }) => JSON.parse(data).stderr)).toEqual(['Internal detail']);

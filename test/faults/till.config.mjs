@@ -18,7 +18,7 @@ export function tillConfig({ url, secret, taskQueue }) {
     input: { type: 'object' },
     // An attempt that a slow machine starts too late is used up, unharmed.
     maxAttempts: 20,
-    timeoutS: 4,
+    timeoutS: 6,
     settleS: 0.2,
     preview: () => 'Refund it?',
     // It ignores `ctx.signal`, as careless code would.

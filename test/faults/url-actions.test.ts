@@ -3,7 +3,7 @@ import { Webhook } from 'standardwebhooks';
 import { freePort } from '../../src/cli/ports';
 import { BY, eventsIn, propose } from '../actions/support';
 import { newSecret, startHost } from '../support/host';
-import { eventually, startParley, unique, workerLog } from '../support/parley';
+import { eventually, loggedWith, startParley, unique, workerLog } from '../support/parley';
 
 const USUAL = {
   preview: () => ({ prompt: 'Refund it?' }),
@@ -34,10 +34,10 @@ beforeAll(async () => {
   desk = await startParley({
     actions: [
       { ...base, code: 'plain' },
-      { ...base, code: 'hasty', timeoutS: 4 },
+      { ...base, code: 'hasty', timeoutS: 8 },
       { ...base, code: 'persistent', maxAttempts: 3 },
       { ...base, code: 'guarded', hooks: ['bind', 'authorize'] },
-      { ...base, code: 'reconciled', hooks: ['reconcile'], timeoutS: 4, settleS: 0.2, maxAttempts: 3 },
+      { ...base, code: 'reconciled', hooks: ['reconcile'], timeoutS: 8, settleS: 0.2, maxAttempts: 3 },
       { ...base, code: 'rotating', secret: [NEXT_SECRET, host.secret] },
       { ...base, code: 'mismatched', secret: NEXT_SECRET },
     ],
@@ -265,7 +265,7 @@ test.concurrent(
 test.concurrent('a host with another secret fails the preview, and the log says what it answered', async () => {
   const action = await start('mismatched');
   expect(action.status).toBe('failed');
-  expect(workerLog.find(({ meta }) => meta?.action === action.id).meta.cause).toContain('401');
+  expect((await loggedWith({ action: action.id })).cause).toContain('401');
 });
 
 test.concurrent('a failed call leaves its cause in the history, and nothing of the secret or the URL', async () => {

@@ -52,8 +52,10 @@ test.concurrent('the temporal command alone runs a room, and neither a bad signa
   expect(result).toMatchObject({ status: 'closed', last_seq: 16 });
   expect(await roomAt(desk, id).events()).toHaveLength(16);
   expect(calls).toHaveLength(3);
-  expect(workerLog).toContainEqual(
-    expect.objectContaining({ message: 'Ignored a malformed signal', meta: expect.objectContaining({ workflowId }) }),
+  await eventually(() =>
+    expect(workerLog).toContainEqual(
+      expect.objectContaining({ message: 'Ignored a malformed signal', meta: expect.objectContaining({ workflowId }) }),
+    ),
   );
 });
 

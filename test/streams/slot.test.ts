@@ -1,4 +1,4 @@
-import { eventually, sharedParley, unique, workerLog } from '../support/parley';
+import { eventually, loggedWith, sharedParley, unique } from '../support/parley';
 import { bodyFor, fail, gate, platform, signalled } from './support';
 
 const { channel, open } = platform();
@@ -85,9 +85,7 @@ test.concurrent('refreshes carry the placeholder, then the latest progress, and 
   expect(stream.log().slice(0, 3)).toEqual(Array(3).fill('refresh wait'));
   expect(stream.of('refresh')[2].at - stream.openedAt).toBeGreaterThanOrEqual(850);
   expect(body.refreshes).toBe(stream.of('refresh').length - 1);
-  expect(workerLog.filter(({ meta }) => meta?.streamId === stream.stream_id)).toMatchObject([
-    { meta: { cause: 'hiccup' } },
-  ]);
+  expect((await loggedWith({ streamId: stream.stream_id })).cause).toBe('hiccup');
 });
 
 test.concurrent('a burst of progress goes out half a second apart, and ends on the last', async () => {

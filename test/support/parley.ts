@@ -39,6 +39,14 @@ export async function eventually(check, timeoutMs = 30_000) {
   }
 }
 
+/** The `meta` of the first log entry that has these fields. The SDK passes its logs on in batches. */
+export const loggedWith = (fields) =>
+  eventually(() => {
+    const entry = workerLog.find(({ meta }) => Object.entries(fields).every(([name, value]) => meta?.[name] === value));
+    expect(entry).toBeDefined();
+    return entry.meta;
+  });
+
 /** Waits until the clock is past an RFC 3339 time. */
 export const past = (time) => eventually(() => expect(Date.now()).toBeGreaterThan(Date.parse(time)), 60_000);
 
