@@ -20,7 +20,10 @@ const QUEUES = ['transfer', 'timer', 'visibility'];
 /** These raise the throughput, and bring the shortest timer from a second to tens of milliseconds. */
 const TUNING = [
   'history.timerProcessorMaxTimeShift="10ms"',
-  ...QUEUES.map((queue) => `history.${queue}ProcessorMaxPollRPS=2000`),
+  'history.transferProcessorMaxPollRPS=2000',
+  // Most timers are timeouts that no longer apply. Read one by one, those of 500 open streams overload two cores.
+  'history.timerProcessorMaxPollRPS=30',
+  'history.visibilityProcessorMaxPollRPS=20',
   // Each poll of a queue walks the tasks done since its last checkpoint, which the stock server makes every 30 s.
   ...QUEUES.map((queue) => `history.${queue}ProcessorUpdateAckInterval="2s"`),
   // Three polls for timers within a second would count as stuck, and cost a write.
