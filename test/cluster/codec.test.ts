@@ -110,10 +110,14 @@ test('with a codec, every flow works, and nothing said is readable in a history,
     const query = `TaskQueue = '${desk.taskQueue}'`;
     const { executions } = await eventually(async () => {
       const page = await service.listWorkflowExecutions({ namespace: 'default', query });
-      expect(page.executions.filter(({ closeTime }) => !closeTime)).toEqual([]);
+      expect(new Set(page.executions.map(({ type }) => type.name)).size).toBe(7);
+      // The list can be slow to show that a run has closed.
+      for (const { execution } of page.executions.filter(({ closeTime }) => !closeTime)) {
+        const run = await desk.temporal.workflow.getHandle(execution.workflowId, execution.runId).describe();
+        expect([run.type, run.closeTime]).toEqual([run.type, expect.anything()]);
+      }
       return page;
     });
-    expect(new Set(executions.map(({ type }) => type.name)).size).toBe(7);
     for (const { execution, type } of executions) {
       const request = { namespace: 'default', execution };
       for (const reply of [

@@ -21,9 +21,11 @@ const QUEUES = ['transfer', 'timer', 'visibility'];
 const TUNING = [
   'history.timerProcessorMaxTimeShift="10ms"',
   'history.transferProcessorMaxPollRPS=2000',
+  'history.visibilityProcessorMaxPollRPS=2000',
   // Most timers are timeouts that no longer apply. Read one by one, those of 500 open streams overload two cores.
   'history.timerProcessorMaxPollRPS=30',
-  'history.visibilityProcessorMaxPollRPS=20',
+  // Lists are written through one connection. With the stock 512 writers, some of a burst can time out and back off.
+  'history.visibilityProcessorSchedulerWorkerCount=16',
   // Each poll of a queue walks the tasks done since its last checkpoint, which the stock server makes every 30 s.
   ...QUEUES.map((queue) => `history.${queue}ProcessorUpdateAckInterval="2s"`),
   // Three polls for timers within a second would count as stuck, and cost a write.
