@@ -1,5 +1,5 @@
 import { ActionRefusedError, UnknownOutcomeError } from '../../src';
-import { eventually, sharedParley, unique } from '../support/parley';
+import { eventually, inTime, sharedParley, unique } from '../support/parley';
 import { BY, createShop, eventsIn, gate, proposal, propose } from './support';
 
 const shop = createShop();
@@ -233,7 +233,7 @@ test.concurrent('a reply counts only as a whole word from the lists in force', a
 
 test.concurrent('an unconfirmed action expires', async () => {
   const order = shop.order();
-  const action = await propose(desk, 'brief', order);
+  const action = await inTime((seconds) => propose(desk, `within_${seconds}`, order, { session_id: unique() }));
   await action.reaches('expired');
   expect((await action.send('confirm', BY)).body.code).toBe('not_active');
   expect(order.ledger).toEqual([]);

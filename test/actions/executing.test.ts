@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { ActionRefusedError, RetryableActionError, UnknownOutcomeError } from '../../src';
-import { eventually, loggedWith, sharedParley, unique } from '../support/parley';
+import { eventually, inTime, loggedWith, sharedParley, unique } from '../support/parley';
 import { BY, createShop, eventsIn, gate, proposal, propose } from './support';
 
 const shop = createShop();
@@ -49,12 +49,20 @@ test.concurrent(
   },
 );
 
-test.concurrent('a resting action fails on cancel, or when nobody retries it', async () => {
-  const script = { execute: fail(new RetryableActionError('No')) };
-  const [cancelled, left] = await Promise.all([confirmed('refund', script), confirmed('brief', script)]);
-  await cancelled.action.reaches('retryable_failed');
-  expect((await cancelled.action.send('cancel')).body.status).toBe('failed');
-  expect(eventsIn(await left.action.reaches('failed'))).toContain('retryable_failed');
+test.concurrent('a resting action fails on cancel', async () => {
+  const { action } = await confirmed('refund', { execute: fail(new RetryableActionError('No')) });
+  await action.reaches('retryable_failed');
+  expect((await action.send('cancel')).body.status).toBe('failed');
+});
+
+test.concurrent('a resting action fails when nobody retries it', async () => {
+  const action = await inTime(async (seconds) => {
+    const order = shop.order({ execute: fail(new RetryableActionError('No')) });
+    const proposed = await propose(desk, `within_${seconds}`, order);
+    expect((await proposed.send('confirm?wait=30', BY)).body.status).toBe('retryable_failed');
+    return proposed;
+  });
+  expect(eventsIn(await action.reaches('failed')).slice(-2)).toEqual(['retryable_failed', 'failed']);
 });
 
 test.concurrent.each([

@@ -1,5 +1,5 @@
 import { ActionRefusedError, RetryableActionError } from '../../src';
-import { eventually, operator, past, sharedParley, temporalCli, unique, withParley } from '../support/parley';
+import { eventually, inTime, operator, past, sharedParley, temporalCli, unique, withParley } from '../support/parley';
 import { BY, createShop, gate, proposal, propose } from './support';
 
 const shop = createShop();
@@ -156,12 +156,14 @@ test.concurrent('a Reset ignores the resolve and retry from before it, stamped o
 
 test.concurrent('with no worker, a timely confirmation counts, and a late or long unseen one never executes', () => {
   const actions = [...shop.actions, { ...shop.actions[0], code: 'roomy', confirmTtlS: 600 }];
-  return withParley({ actions }, {}, async (own) => {
-    const orders = [shop.order(), shop.order(), shop.order()];
-    const [timely, unseen, late] = await Promise.all(
-      ['roomy', 'brief', 'brief'].map((code, index) => propose(own, code, orders[index])),
-    );
-    await own.stopWorker();
+  return withParley({ actions }, { worker: false }, async (own) => {
+    const [orders, timely, unseen, late] = await inTime(async (seconds) => {
+      const codes = ['roomy', `within_${seconds}`, `within_${seconds}`];
+      const placed = codes.map(() => shop.order());
+      await own.startWorker();
+      const proposed = Promise.all(codes.map((code, index) => propose(own, code, placed[index])));
+      return [placed, ...(await proposed.finally(own.stopWorker))];
+    });
     const confirm = ({ path }) => own.api.post(`${path}/confirm`, BY);
     const stamp = { id: 'in-time', at: unseen.created_at };
     await own.temporal.workflow.getHandle(unseen.workflow_id).signal('confirm', BY, stamp);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { eventually, unique } from '../support/parley';
+import { DEADLINES_S, eventually, unique } from '../support/parley';
 
 /** A shop whose hooks each test scripts for its own order, and whose ledger does not dedupe. */
 export function createShop() {
@@ -38,7 +38,7 @@ export function createShop() {
         code: 'by_schema',
         input: { properties: { amount: { type: 'integer', minimum: 1 } }, required: ['amount'] },
       },
-      { ...base, code: 'brief', confirmTtlS: 4, maxAttempts: 1 },
+      ...DEADLINES_S.map((confirmTtlS) => ({ ...base, code: `within_${confirmTtlS}`, confirmTtlS, maxAttempts: 1 })),
       { ...base, code: 'guarded', authorizeConfirmation: hook('authorize', (ctx) => ctx.confirmedBy === 'manager') },
       {
         ...base,

@@ -1,4 +1,4 @@
-import { eventually, sharedParley, unique, withParley } from '../support/parley';
+import { eventually, inTime, sharedParley, unique, withParley } from '../support/parley';
 import { ask, pick, question, SIZE } from './support';
 
 const events = [];
@@ -85,7 +85,11 @@ test.concurrent('a decline keeps its reason, and an answer after a cancel is not
 });
 
 test.concurrent('it reminds while pending, then expires with no response', async () => {
-  const { path, id } = await ask(desk, { timeout_s: 4, remind_after_s: [0.4, 0.2, 9] });
+  const { path, id } = await inTime(async (timeout_s) => {
+    const asked = await ask(desk, { timeout_s, remind_after_s: [0.4, 0.2, timeout_s + 1] });
+    await eventually(() => expect(typesFor(asked.id)).toHaveLength(3), timeout_s * 1000);
+    return asked;
+  });
   expect((await desk.api.get(`${path}?wait=30`)).body).toMatchObject({ status: 'expired', response: null });
   expect((await desk.api.post(`${path}/answer`, pick('Small'))).body.code).toBe('not_active');
   await eventually(() => expect(typesFor(id)).toHaveLength(4));

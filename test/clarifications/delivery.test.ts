@@ -1,4 +1,4 @@
-import { eventually, past, sharedParley, unique } from '../support/parley';
+import { eventually, inTime, past, sharedParley, unique } from '../support/parley';
 import { ask, pick, question } from './support';
 
 const events = [];
@@ -44,8 +44,12 @@ test.concurrent('an unclaimed response is abandoned but kept, and the host is to
 });
 
 test.concurrent('a waiter that reports failure, or goes silent, leaves delivery failed', async () => {
-  const [honest, silent] = await Promise.all([answered(), answered({ timeout_s: 5 })]);
-  await Promise.all([honest.report('started'), silent.report('started')]);
+  async function claimed(extra) {
+    const response = await answered(extra);
+    await response.report('started');
+    return response;
+  }
+  const [honest, silent] = await Promise.all([claimed(), inTime((timeout_s) => claimed({ timeout_s }))]);
   expect((await honest.report('failed')).body.delivery).toBe('failed');
   await past(silent.expires_at);
   await eventually(() => expect([...undelivered(honest.id), ...undelivered(silent.id)]).toHaveLength(2));

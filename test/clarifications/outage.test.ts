@@ -1,4 +1,5 @@
-import { eventually, past, withParley } from '../support/parley';
+import { signalled } from '../support/history';
+import { eventually, inTime, past, withParley } from '../support/parley';
 import { ask, pick } from './support';
 
 /* With no worker, signals wait in the order in which they were stored. That forces each race. */
@@ -26,10 +27,17 @@ test.concurrent(
 
 test.concurrent('an answer received in time counts after the deadline, and a later one never does', () =>
   withNoWorker(async (desk) => {
-    const [timely, late] = await Promise.all([ask(desk, { timeout_s: 3 }), ask(desk, { timeout_s: 0.2 })]);
+    const late = await ask(desk, { timeout_s: 0.2 });
     await past(late.expires_at);
-    await Promise.all([timely, late].map(({ path }) => desk.api.post(`${path}/answer`, pick('Small'))));
-    await past(timely.expires_at);
+    const answer = ({ path }) => desk.api.post(`${path}/answer`, pick('Small'));
+    const answers = [answer(late)];
+    const timely = await inTime(async (timeout_s) => {
+      const asked = await ask(desk, { timeout_s });
+      answers.push(answer(asked));
+      await signalled(desk, asked.workflow_id, 'answer');
+      return asked;
+    });
+    await Promise.all([...answers, past(timely.expires_at)]);
     await desk.startWorker();
     expect((await outcomeOf(desk, timely)).status).toBe('answered');
     expect(await outcomeOf(desk, late)).toMatchObject({ status: 'expired', response: null });

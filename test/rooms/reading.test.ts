@@ -1,5 +1,5 @@
 import { ParleyClient } from '../../src/client';
-import { sharedParley, unique, withParley } from '../support/parley';
+import { inTime, sharedParley, unique, withParley } from '../support/parley';
 import { openRoom, settings } from './support';
 
 const [SERVICE, AGENT] = [unique('service'), unique('agent')];
@@ -61,9 +61,10 @@ test.concurrent('a quiet stream sends a comment as it opens, and another after 1
 test.concurrent('a person’s stream has no metadata, and ends when the token expires', async () => {
   const room = await openRoom(desk);
   await room.post('one', { ...QUIET, metadata: { crm: 7 } });
-  const stream = await listen(
-    `${guarded.url}${room.path}/events?access_token=${await mint({ room_ids: [room.id], ttl_s: 4 })}`,
-  );
+  const stream = await inTime(async (seconds) => {
+    const token = await mint({ room_ids: [room.id], ttl_s: seconds + 1 });
+    return listen(`${guarded.url}${room.path}/events?access_token=${token}`);
+  });
   const [[, first]] = framesOf(await stream.text());
   expect(Object.keys(first.payload)).toEqual(['thread_id', 'text', 'attachments']);
   expect((await room.events())[0].payload.metadata).toEqual({ crm: 7 });

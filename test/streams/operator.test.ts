@@ -1,5 +1,6 @@
+import { signalled } from '../support/history';
 import { eventually, operator, sharedParley, unique } from '../support/parley';
-import { bodyFor, gate, platform, signalled } from './support';
+import { bodyFor, gate, platform } from './support';
 
 const { channel, open, watch } = platform();
 const desk = sharedParley({ channels: { calm: channel(), brief: channel({ ceilingS: 0.3 }) } });

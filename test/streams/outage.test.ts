@@ -1,7 +1,8 @@
+import { eventsOf, runIdOf, signalled } from '../support/history';
 import { withHost } from '../support/host';
-import { eventually, operator, past, unique, withParley } from '../support/parley';
+import { eventually, inTime, operator, past, unique, withParley } from '../support/parley';
 import { folderWith, startWorker } from '../support/processes';
-import { bodyFor, eventsOf, fail, gate, openStream, pad, platform, runIdOf, signalled, TEXTS } from './support';
+import { bodyFor, fail, gate, openStream, pad, platform, TEXTS } from './support';
 
 const { channel, open } = platform();
 const channels = {
@@ -51,14 +52,18 @@ test.concurrent(
   () =>
     withParley({ channels }, { worker: false }, async (desk) => {
       const [alive, quiet, old] = await Promise.all(['ticking', 'fragile', 'brief'].map((name) => open(desk, name)));
-      const answered = await open(desk, 'calm', {}, { reply_timeout_s: 4 });
       const silent = await open(desk, 'calm', {}, { reply_timeout_s: 0.01 });
       await msAfter(silent, 10);
-      const stored = await Promise.all(
-        [answered, quiet, old, silent].map(({ path }) => desk.api.post(`${path}/finish`, { text: 'Here.' })),
-      );
-      expect(stored.map(({ status }) => status)).toEqual([202, 202, 202, 202]);
-      await msAfter(answered, 4000);
+      const finish = ({ path }) => desk.api.post(`${path}/finish`, { text: 'Here.' });
+      const stored = [quiet, old, silent].map(finish);
+      const [answered, timeoutS] = await inTime(async (reply_timeout_s) => {
+        const stream = await open(desk, 'calm', {}, { reply_timeout_s });
+        stored.push(finish(stream));
+        await signalled(desk, stream.workflow_id, 'finish');
+        return [stream, reply_timeout_s];
+      });
+      expect(new Set((await Promise.all(stored)).map(({ status }) => status))).toEqual(new Set([202]));
+      await msAfter(answered, timeoutS * 1000);
       const backAt = Date.now();
       await desk.startWorker();
 

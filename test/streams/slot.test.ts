@@ -1,5 +1,6 @@
+import { signalled } from '../support/history';
 import { eventually, loggedWith, sharedParley, unique } from '../support/parley';
-import { bodyFor, fail, gate, platform, signalled } from './support';
+import { bodyFor, fail, gate, platform } from './support';
 
 const { channel, open } = platform();
 const events = [];

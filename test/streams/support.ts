@@ -89,19 +89,6 @@ export const fail = (outcome, message = 'no') => {
   throw Object.assign(new Error(message), { outcome });
 };
 
-export const eventsOf = async ({ temporal }, workflowId, runId = undefined) =>
-  (await temporal.workflow.getHandle(workflowId, runId).fetchHistory()).events;
-
-export const runIdOf = async ({ temporal }, workflowId) =>
-  (await temporal.workflow.getHandle(workflowId).describe()).runId;
-
-/** Waits until Temporal has stored a signal of this name. */
-export const signalled = (desk, workflowId, name) =>
-  eventually(async () => {
-    const names = (await eventsOf(desk, workflowId)).map((e) => e.workflowExecutionSignaledEventAttributes?.signalName);
-    expect(names).toContain(name);
-  });
-
 /** Lengthens a run's history by `count` events that change nothing. */
 export async function pad({ temporal }, workflowId, count) {
   const handle = temporal.workflow.getHandle(workflowId);

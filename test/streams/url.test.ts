@@ -1,6 +1,7 @@
+import { eventsOf } from '../support/history';
 import { withHost } from '../support/host';
 import { withParley } from '../support/parley';
-import { bodyFor, eventsOf, openStream, TEXTS } from './support';
+import { bodyFor, openStream, TEXTS } from './support';
 
 const SLOW = { ...TEXTS, refreshS: 300, maxAttempts: 2 };
 

@@ -50,6 +50,25 @@ export const loggedWith = (fields) =>
 /** Waits until the clock is past an RFC 3339 time. */
 export const past = (time) => eventually(() => expect(Date.now()).toBeGreaterThan(Date.parse(time)), 60_000);
 
+export const DEADLINES_S = [3, 8, 20];
+
+/**
+ * For a test that must act before a real deadline, and then waits for it to pass. `arrange` sets a deadline of the
+ * given seconds and acts. When the machine was too slow to do so in time, it runs again with a longer one.
+ */
+export async function inTime(arrange) {
+  for (const seconds of DEADLINES_S.slice(0, -1)) {
+    const deadline = Date.now() + seconds * 1000;
+    try {
+      const arranged = await arrange(seconds);
+      if (Date.now() < deadline) return arranged;
+    } catch (error) {
+      if (Date.now() < deadline) throw error;
+    }
+  }
+  return arrange(DEADLINES_S.at(-1));
+}
+
 /** Runs the real `temporal` command, and gives what it printed. */
 export async function temporalCli(...args) {
   const env = { ...process.env, TEMPORAL_ADDRESS: process.env.PARLEY_TEST_TEMPORAL };
