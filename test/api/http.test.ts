@@ -55,7 +55,7 @@ test.concurrent('an empty body is fine where no field is required, whatever its 
   const { path } = await ask(desk);
   expect((await desk.api.command(`${path}/cancel`, '')).status).toBe(200);
   expect(
-    (await desk.api.post(`${path}/cancel`, '', { 'content-type': 'application/x-www-form-urlencoded' })).status,
+    (await desk.api.command(`${path}/cancel`, '', { 'content-type': 'application/x-www-form-urlencoded' })).status,
   ).toBe(200);
 });
 

@@ -39,7 +39,7 @@ test.concurrent('an unclaimed response is abandoned but kept, and the host is to
   const { id, path } = await ask(desk, { require_ack: true, ack_timeout_s: 0.3 });
   const { body } = await desk.api.command(`${path}/decline?wait=30`, { reason: 'Busy' });
   expect(body).toMatchObject({ status: 'declined', delivery: 'abandoned', response: { reason: 'Busy' } });
-  expect((await desk.api.post(`${path}/delivery`, { state: 'started', waiter: 'late' })).status).toBe(409);
+  expect((await desk.api.command(`${path}/delivery`, { state: 'started', waiter: 'late' })).status).toBe(409);
   await eventually(() => expect(undelivered(id)).toMatchObject([{ data: { response: { reason: 'Busy' } } }]));
 });
 
