@@ -71,7 +71,11 @@ test.concurrent(
         expect(await stream.ended()).toMatchObject({ status: 'delivered', via: 'message' });
         expect(stream.log()).toEqual(['finish later', 'invalidate', 'send Here.']);
       }
-      expect((await answered.ended()).status).toBe('delivered');
+      // Its time to be taken up has passed too, so whether it goes out depends on how soon the new worker polls.
+      expect(await answered.ended()).toMatchObject({
+        status: expect.stringMatching(/delivered|failed/),
+        text: 'Here.',
+      });
       expect((await silent.ended()).status).toBe('abandoned');
       await alive.called('refresh', 3);
       await alive.stop();

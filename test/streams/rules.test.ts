@@ -163,6 +163,11 @@ test('an answer that no worker takes up fails after reply_timeout_s, and not bef
   expect(run.calls.at(-1).at).toBeGreaterThan(3580);
 });
 
+test('an answer received in time is still sent after an outage longer than reply_timeout_s', () => {
+  const run = open().jump(8000).command('finish', { text: 'yes' }, T0).until(8001);
+  expect(run.stream).toMatchObject({ status: 'delivered', via: 'message', text: 'yes' });
+});
+
 test('an answer that waits for a worker pauses between tries, where its run can continue as new', () => {
   const run = open().command('detach').command('finish', { text: 'yes' }).wake();
   expect(run.jump(15).report('unreached').wake().frame).toBeUndefined();
