@@ -1,10 +1,10 @@
 import { request } from 'node:http';
 import { Client, Connection } from '@temporalio/client';
 import { createServer } from '../../src/api/server';
-import { freePort } from '../../src/cli/ports';
 import { ask, pick, question } from '../clarifications/support';
 import { sharedParley, withParley } from '../support/parley';
 import { restClient } from '../support/rest';
+import { quietPort } from '../support/ports';
 
 const desk = sharedParley();
 const create = (body, headers) => desk.api.post('/v1/clarifications', body, headers);
@@ -135,7 +135,7 @@ test.concurrent('health, readiness and the reference are served', async () => {
 });
 
 test.concurrent('while Temporal is away, the API is healthy but not ready, and answers 503 with no cause', async () => {
-  const connection = Connection.lazy({ address: `127.0.0.1:${await freePort()}` });
+  const connection = Connection.lazy({ address: `127.0.0.1:${await quietPort()}` });
   const server = createServer({ client: new Client({ connection }) });
   const api = restClient(await server.listen({ port: 0, host: '127.0.0.1' }));
   const [health, ...others] = await Promise.all([

@@ -1,6 +1,7 @@
 import { chmodSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Connection } from '@temporalio/client';
+import { quietPort } from '../support/ports';
 import { ANY_PORTS, folderWith, startDev } from '../support/processes';
 import { ANSWER, deskConfig, effectsIn, PAYMENT, QUESTION, refusal, restClient } from './support';
 import { serversOn, until, withBusyPort } from './support';
@@ -8,19 +9,13 @@ import { serversOn, until, withBusyPort } from './support';
 jest.setTimeout(120_000);
 
 const NONE = { keepers: [], servers: [] };
-const portOf = (address) => address.split(':').at(-1);
-const samePorts = ({ url, temporal, ui }) => [
-  '--port',
-  portOf(url),
-  '--temporal-port',
-  portOf(temporal),
-  '--ui-port',
-  portOf(ui),
-];
+const PORT_FLAGS = ['--port', '--temporal-port', '--ui-port'];
+const fixedPorts = () => Promise.all(PORT_FLAGS.map(async (flag) => `${flag}=${await quietPort()}`));
 
 test.concurrent('after kill -9 and a restart, a question, an action, a room and a stream all carry on', async () => {
   const cwd = folderWith({ 'parley.config.ts': deskConfig() });
-  const first = await startDev([], { cwd });
+  const ports = await fixedPorts();
+  const first = await startDev(ports, { cwd });
   const api = restClient(first.url);
   const question = await api.post('/clarifications', QUESTION);
   const action = await api.propose(PAYMENT);
@@ -34,7 +29,7 @@ test.concurrent('after kill -9 and a restart, a question, an action, a room and 
   const count = (effect) => effectsIn(cwd).filter((line) => line === effect).length;
   const refreshes = count('refresh');
   writeFileSync(join(cwd, 'go'), '');
-  const second = await startDev(samePorts(first), { cwd });
+  const second = await startDev(ports, { cwd });
 
   await api.post(`/clarifications/${question.id}/answer`, ANSWER);
   expect(await api.get(`/clarifications/${question.id}?wait=60`)).toMatchObject({ status: 'answered' });
@@ -102,20 +97,21 @@ test.concurrent('Ctrl-C lets an execution finish, and its result is there after 
 
 test.concurrent('a server that outlived both parley and its keeper is ended by the next start', async () => {
   const cwd = folderWith();
-  const first = await startDev([], { cwd });
+  const ports = await fixedPorts();
+  const first = await startDev(ports, { cwd });
   const { keepers, servers } = serversOn(cwd);
   first.freeze();
   process.kill(keepers[0], 'SIGKILL');
   await first.kill();
   expect(serversOn(cwd)).toEqual({ keepers: [], servers });
 
-  const second = await startDev(samePorts(first), { cwd });
+  const second = await startDev(ports, { cwd });
   expect(serversOn(cwd).servers).not.toContain(servers[0]);
   await second.stop();
   expect(serversOn(cwd)).toEqual(NONE);
 });
 
-test.each(['--port', '--temporal-port', '--ui-port'])('a busy %s is one line that names it', (flag) =>
+test.each(PORT_FLAGS)('a busy %s is one line that names it', (flag) =>
   withBusyPort(async (port) => {
     const line = await refusal(['dev', ...ANY_PORTS, flag, port], { cwd: folderWith() });
     expect(line).toMatch(new RegExp(`Port ${port} is already in use.* ${flag}\\.`));

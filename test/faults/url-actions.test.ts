@@ -1,9 +1,9 @@
 import { inspect } from 'node:util';
 import { Webhook } from 'standardwebhooks';
-import { freePort } from '../../src/cli/ports';
 import { BY, eventsIn, propose } from '../actions/support';
 import { newSecret, startHost } from '../support/host';
 import { eventually, loggedWith, startParley, unique, workerLog } from '../support/parley';
+import { quietPort } from '../support/ports';
 
 const USUAL = {
   preview: () => ({ prompt: 'Refund it?' }),
@@ -171,7 +171,7 @@ test.concurrent('a host that has gone since the preview was sent nothing, so the
   try {
     const proposed = await propose(own, 'gone', { id: 'order' });
     // A worker reads the URL for each call. No connection to this one can be left over.
-    action.url = `http://127.0.0.1:${await freePort()}`;
+    action.url = `http://127.0.0.1:${await quietPort()}`;
     await proposed.send('confirm', BY);
     const failed = await proposed.reaches('retryable_failed');
     expect(failed.attempts).toBe(2);

@@ -1,6 +1,7 @@
 import { gate } from '../../actions/support';
 import { openRoom } from '../../rooms/support';
 import { withParley } from '../../support/parley';
+import { quietPort } from '../../support/ports';
 import { ANY_PORTS, devReady, folderWith, Process, startApi } from '../../support/processes';
 import { asService, browserTest, button, card, customer, desk, gone, holds, sees, settings, shop } from '../support';
 import { withPage } from '../support';
@@ -23,7 +24,8 @@ browserTest('npm start opens on an inbox with a question to answer and a refund 
 browserTest('a conversation goes on after kill -9 of the API, with nothing lost or shown twice', async () => {
   const { taskQueue, database, auth } = desk.config;
   const cwd = folderWith({ 'parley.config.mjs': `export default ${JSON.stringify({ taskQueue, database, auth })}` });
-  let api = await startApi([], { cwd });
+  const port = ['--port', String(await quietPort())];
+  let api = await startApi(port, { cwd });
   const thinking = gate();
   const room = await openRoom(asService(), (_ctx, call) => thinking.opened.then(() => `Reply ${call}`));
   const { token } = await customer({ room_ids: [room.id] });
@@ -42,7 +44,7 @@ browserTest('a conversation goes on after kill -9 of the API, with nothing lost 
     await box.press('Enter');
     await sees(page, 'This may not have been sent.');
 
-    api = await startApi(['--port', new URL(api.url).port], { cwd });
+    api = await startApi(port, { cwd });
     await sees(page, 'Reply 1');
     await gone(page.getByText('Reconnecting'));
     await button(page, 'Send').click();
