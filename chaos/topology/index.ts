@@ -1,13 +1,12 @@
 import { execFile } from 'node:child_process';
-import { randomInt } from 'node:crypto';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { checkPorts } from '../../src/cli/ports';
 import { locateTemporalCli } from '../../src/cli/temporal/locate';
 import { Ledger } from '../host/ledger';
 import type { Fault, Role } from '../schedule';
 import { SETTINGS_VARIABLE, type Settings } from '../settings';
 import { Member } from './member';
+import { steadyPorts } from './ports';
 import { createCluster, findPostgres, NO_POSTGRES } from './postgres';
 import { launch } from './program';
 import { launchTemporal } from './temporal';
@@ -15,18 +14,6 @@ import { launchTemporal } from './temporal';
 const CHAOS = join(__dirname, '..');
 const PARLEY = join(CHAOS, '../dist/cli/main.js');
 const JITI = join(CHAOS, '../node_modules/jiti/lib/jiti-cli.mjs');
-
-/** Ports below those that the kernel hands out, so that nothing takes one while its server is down. */
-async function steadyPorts(): Promise<Record<'temporal' | 'database' | 'host' | 'api1' | 'api2', number>> {
-  for (let triesLeft = 10; ; triesLeft--) {
-    const any = () => ({ port: randomInt(10_000, 32_000), flag: 'another run' });
-    try {
-      return await checkPorts({ temporal: any(), database: any(), host: any(), api1: any(), api2: any() });
-    } catch (error) {
-      if (triesLeft === 0) throw error;
-    }
-  }
-}
 
 /** Every process of a run, all on loopback. */
 export interface Topology {
@@ -41,7 +28,7 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
   const postgres = findPostgres();
   if (!postgres) throw new Error(NO_POSTGRES);
   const cli = await locateTemporalCli(console.error);
-  const ports = await steadyPorts();
+  const ports = await steadyPorts('temporal', 'database', 'host', 'api1', 'api2');
   const cluster = createCluster(postgres, folder, ports.database);
   const address = `127.0.0.1:${ports.temporal}`;
   const settings: Settings = { seed, folder, temporal: address, hostPort: ports.host, database: cluster.url };

@@ -1,4 +1,5 @@
 import { ActionRefusedError, UnknownOutcomeError } from '../../src';
+import { eventsOf } from '../support/history';
 import { eventually, inTime, sharedParley, unique } from '../support/parley';
 import { BY, createShop, eventsIn, gate, proposal, propose } from './support';
 
@@ -209,7 +210,7 @@ test.concurrent('a caller who asks again during a slow authorization hears its d
   expect((await desk.api.post(`${action.path}/confirm`, BY)).status).toBe(202);
   const again = desk.api.post(`${action.path}/confirm`, BY);
   await eventually(async () => {
-    const { events } = await desk.temporal.workflow.getHandle(action.workflow_id).fetchHistory();
+    const events = await eventsOf(desk, action.workflow_id);
     expect(events.filter((event) => event.workflowExecutionSignaledEventAttributes)).toHaveLength(2);
   });
   open(false);

@@ -56,7 +56,7 @@ test.concurrent('a run goes from running to succeeded, is listed, and announces 
     const types = events.filter(({ data }) => data.id === id).map(({ type }) => type);
     expect(types.sort()).toEqual(['subagent.running', 'subagent.succeeded']);
   });
-  expect(await desk.api.command(`/v1/subagents/${id}/cancel`)).toMatchObject({
+  expect(await desk.api.post(`/v1/subagents/${id}/cancel`)).toMatchObject({
     status: 409,
     body: { code: 'not_active', resource: done },
   });

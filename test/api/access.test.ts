@@ -74,7 +74,7 @@ test.concurrent("someone else's id looks exactly like a made-up one", async () =
   for (const send of [
     (path) => api.get(path),
     (path) => api.get(`${path}?wait=5`),
-    (path) => api.command(`${path}/answer`, pick('Medium')),
+    (path) => api.post(`${path}/answer`, pick('Medium')),
   ]) {
     const [real, fake] = await Promise.all([send(theirs.path), send(madeUp)]);
     expect([real.status, real.body]).toEqual([404, fake.body]);

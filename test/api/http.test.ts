@@ -1,10 +1,10 @@
 import { request } from 'node:http';
 import { Client, Connection } from '@temporalio/client';
+import { steadyPort } from '../../chaos/topology/ports';
 import { createServer } from '../../src/api/server';
 import { ask, pick, question } from '../clarifications/support';
 import { sharedParley, withParley } from '../support/parley';
 import { restClient } from '../support/rest';
-import { quietPort } from '../support/ports';
 
 const desk = sharedParley();
 const create = (body, headers) => desk.api.post('/v1/clarifications', body, headers);
@@ -55,7 +55,7 @@ test.concurrent('an empty body is fine where no field is required, whatever its 
   const { path } = await ask(desk);
   expect((await desk.api.command(`${path}/cancel`, '')).status).toBe(200);
   expect(
-    (await desk.api.command(`${path}/cancel`, '', { 'content-type': 'application/x-www-form-urlencoded' })).status,
+    (await desk.api.post(`${path}/cancel`, '', { 'content-type': 'application/x-www-form-urlencoded' })).status,
   ).toBe(200);
 });
 
@@ -135,7 +135,7 @@ test.concurrent('health, readiness and the reference are served', async () => {
 });
 
 test.concurrent('while Temporal is away, the API is healthy but not ready, and answers 503 with no cause', async () => {
-  const connection = Connection.lazy({ address: `127.0.0.1:${await quietPort()}` });
+  const connection = Connection.lazy({ address: `127.0.0.1:${await steadyPort()}` });
   const server = createServer({ client: new Client({ connection }) });
   const api = restClient(await server.listen({ port: 0, host: '127.0.0.1' }));
   const [health, ...others] = await Promise.all([

@@ -42,7 +42,7 @@ test.concurrent('a wait that runs out gives the pending question, and does not m
 
 test.concurrent('a bad answer gets 400 and leaves the question pending', async () => {
   const { path } = await ask(desk);
-  const refused = await desk.api.command(`${path}/answer`, pick('Medium'));
+  const refused = await desk.api.post(`${path}/answer`, pick('Medium'));
   expect(refused).toMatchObject({ status: 400, body: { errors: [{ path: 'answers.0.selected_options.0' }] } });
   expect((await desk.api.command(`${path}/answer`, pick('Small'))).status).toBe(200);
 });
@@ -58,13 +58,13 @@ test.concurrent('the longest answer is read back whole, while its workflow is st
 test.concurrent('the winner may repeat itself, and a loser is told who won', async () => {
   const { path } = await ask(desk);
   await desk.api.command(`${path}/answer`, pick('Small'));
-  expect((await desk.api.command(`${path}/answer`, pick('Small'))).status).toBe(200);
+  expect((await desk.api.post(`${path}/answer`, pick('Small'))).status).toBe(200);
   for (const [name, body] of [
     ['answer', pick('Large')],
     ['decline', {}],
     ['cancel', undefined],
   ]) {
-    expect(await desk.api.command(`${path}/${name}`, body)).toMatchObject({
+    expect(await desk.api.post(`${path}/${name}`, body)).toMatchObject({
       status: 409,
       body: { code: 'already_responded', resource: { response: { answers: [{ selected_labels: ['Small'] }] } } },
     });
@@ -81,7 +81,7 @@ test.concurrent('a decline keeps its reason, and an answer after a cancel is not
     status: 'cancelled',
     response: null,
   });
-  expect((await desk.api.command(`${cancelled.path}/answer`, pick('Small'))).body.code).toBe('not_active');
+  expect((await desk.api.post(`${cancelled.path}/answer`, pick('Small'))).body.code).toBe('not_active');
 });
 
 test.concurrent('it reminds while pending, then expires with no response', async () => {
@@ -91,7 +91,7 @@ test.concurrent('it reminds while pending, then expires with no response', async
     return asked;
   });
   expect((await desk.api.get(`${path}?wait=30`)).body).toMatchObject({ status: 'expired', response: null });
-  expect((await desk.api.command(`${path}/answer`, pick('Small'))).body.code).toBe('not_active');
+  expect((await desk.api.post(`${path}/answer`, pick('Small'))).body.code).toBe('not_active');
   await eventually(() => expect(typesFor(id)).toHaveLength(4));
   const reminders = events.filter(({ type, data }) => data.id === id && type === 'clarification.reminder');
   expect(reminders.map(({ data }) => data.reminder).sort()).toEqual([1, 2]);

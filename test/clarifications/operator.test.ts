@@ -63,7 +63,7 @@ test.concurrent.each(['cancel', 'terminate'])(
     await operator(workflow_id)[verb]();
 
     expect((await waiting).body.status).toBe('cancelled');
-    expect((await desk.api.command(`${path}/answer`, pick('Small'))).body.code).toBe('not_active');
+    expect((await desk.api.post(`${path}/answer`, pick('Small'))).body.code).toBe('not_active');
     await eventually(async () => expect(await listed({ session_id, status: 'cancelled' })).toMatchObject([{ id }]));
     expect(await listed({ session_id, status: 'pending' })).toEqual([]);
   },

@@ -21,7 +21,7 @@ test.concurrent(
       });
       await desk.startWorker();
       expect((await outcomeOf(desk, asked)).status).toBe('answered');
-      expect((await desk.api.command(`${asked.path}/answer`, pick('Small'))).status).toBe(200);
+      expect((await desk.api.post(`${asked.path}/answer`, pick('Small'))).status).toBe(200);
     }),
 );
 

@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http2';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
-import { quietPort } from '../support/ports';
+import { steadyPort } from '../../chaos/topology/ports';
 import { folderWith, parley, startApi, startWorker } from '../support/processes';
 import { ANSWER, deskConfig, effectsIn, PAYMENT, QUESTION, refusal, restClient, until } from './support';
 
@@ -96,7 +96,7 @@ test('the worker and the API both use the codecs and the payload converter of th
 });
 
 test('with Temporal away, worker and setup fail in one line, and the API starts but is not ready', async () => {
-  const options = { cwd: folderWith(), env: { TEMPORAL_ADDRESS: `127.0.0.1:${await quietPort()}` } };
+  const options = { cwd: folderWith(), env: { TEMPORAL_ADDRESS: `127.0.0.1:${await steadyPort()}` } };
   for (const line of await Promise.all([refusal(['worker'], options), refusal(['setup'], options)])) {
     expect(line).toContain(`Cannot reach Temporal at ${options.env.TEMPORAL_ADDRESS}`);
   }
@@ -130,7 +130,7 @@ test.each([
 });
 
 test('a database that is away fails setup without showing its password', async () => {
-  const env = { PARLEY_DATABASE_URL: `postgres://parley:hunter2@127.0.0.1:${await quietPort()}/rooms` };
+  const env = { PARLEY_DATABASE_URL: `postgres://parley:hunter2@127.0.0.1:${await steadyPort()}/rooms` };
   const { code, stdout, stderr } = await parley(['setup'], { cwd: folderWith(), env }).exited;
   expect([code, stderr]).toEqual([1, expect.stringMatching(/^parley: Cannot migrate the database.*ECONNREFUSED.*\n$/)]);
   expect(stdout + stderr).not.toContain('hunter2');

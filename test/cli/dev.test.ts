@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Connection } from '@temporalio/client';
-import { quietPort } from '../support/ports';
+import { steadyPorts } from '../../chaos/topology/ports';
 import { ANY_PORTS, folderWith, startDev } from '../support/processes';
 import { ANSWER, deskConfig, effectsIn, PAYMENT, QUESTION, refusal, restClient } from './support';
 import { serversOn, until, withBusyPort } from './support';
@@ -10,7 +10,8 @@ jest.setTimeout(120_000);
 
 const NONE = { keepers: [], servers: [] };
 const PORT_FLAGS = ['--port', '--temporal-port', '--ui-port'];
-const fixedPorts = () => Promise.all(PORT_FLAGS.map(async (flag) => `${flag}=${await quietPort()}`));
+const fixedPorts = async () =>
+  Object.entries(await steadyPorts(...PORT_FLAGS)).map(([flag, port]) => `${flag}=${port}`);
 
 test.concurrent('after kill -9 and a restart, a question, an action, a room and a stream all carry on', async () => {
   const cwd = folderWith({ 'parley.config.ts': deskConfig() });

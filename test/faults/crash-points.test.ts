@@ -1,8 +1,8 @@
 import { join } from 'node:path';
+import { steadyPort } from '../../chaos/topology/ports';
 import { killServer, startDevServer } from '../../src/cli/temporal/server';
 import { BY, eventsIn } from '../actions/support';
 import { eventually } from '../support/parley';
-import { quietPort } from '../support/ports';
 import { folderWith } from '../support/processes';
 import { restClient } from '../support/rest';
 import { withTill } from './till';
@@ -152,7 +152,7 @@ test.concurrent(
     let pid;
     const options = {
       cli: process.env.TEMPORAL_CLI,
-      port: await quietPort(),
+      port: await steadyPort(),
       file: join(folderWith(), 'temporal.db'),
       onSpawn: (spawned) => (pid = spawned),
     };

@@ -1,9 +1,10 @@
 import { inspect } from 'node:util';
 import { Webhook } from 'standardwebhooks';
+import { steadyPort } from '../../chaos/topology/ports';
 import { BY, eventsIn, propose } from '../actions/support';
+import { eventsOf } from '../support/history';
 import { newSecret, startHost } from '../support/host';
 import { eventually, loggedWith, startParley, unique, workerLog } from '../support/parley';
-import { quietPort } from '../support/ports';
 
 const USUAL = {
   preview: () => ({ prompt: 'Refund it?' }),
@@ -171,7 +172,7 @@ test.concurrent('a host that has gone since the preview was sent nothing, so the
   try {
     const proposed = await propose(own, 'gone', { id: 'order' });
     // A worker reads the URL for each call. No connection to this one can be left over.
-    action.url = `http://127.0.0.1:${await quietPort()}`;
+    action.url = `http://127.0.0.1:${await steadyPort()}`;
     await proposed.send('confirm', BY);
     const failed = await proposed.reaches('retryable_failed');
     expect(failed.attempts).toBe(2);
@@ -270,7 +271,7 @@ test.concurrent('a host with another secret fails the preview, and the log says 
 
 test.concurrent('a failed call leaves its cause in the history, and nothing of the secret or the URL', async () => {
   const action = await run('plain', { execute: resets });
-  const { events } = await desk.temporal.workflow.getHandle(action.workflow_id).fetchHistory();
+  const events = await eventsOf(desk, action.workflow_id);
   const history = JSON.stringify(events.map((event) => event.constructor.encode(event).finish().toString()));
   expect(history).toContain('ECONNRESET');
   expect(JSON.stringify(action)).not.toContain('ECONNRESET');

@@ -1,9 +1,9 @@
 import { inspect } from 'node:util';
 import { Webhook } from 'standardwebhooks';
+import { steadyPort } from '../../chaos/topology/ports';
 import { BY, createShop, propose } from '../actions/support';
 import { newSecret, withHost } from '../support/host';
 import { eventually, unique, withParley, workerLog } from '../support/parley';
-import { quietPort } from '../support/ports';
 
 const hookFor = ({ url, secret }, more = {}) => ({ url, secret, ...more });
 const typesAt = ({ calls }) => calls.map(({ body }) => body.type).sort();
@@ -95,7 +95,7 @@ test.concurrent(
       (silent) =>
         withHost(undefined, async (sound) => {
           const shop = createShop();
-          const dead = { url: `http://127.0.0.1:${await quietPort()}`, secret: newSecret() };
+          const dead = { url: `http://127.0.0.1:${await steadyPort()}`, secret: newSecret() };
           await withParley(
             { actions: shop.actions, webhooks: [dead, hookFor(silent), hookFor(sound)] },
             {},

@@ -5,6 +5,7 @@ import { Client } from '@temporalio/client';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { roomService } from '../../src/activities/rooms';
 import { ParleyClient } from '../../src/client';
+import { eventsOf } from '../support/history';
 import { eventually, operator, sharedParley, temporalCli, unique, withParley, workerLog } from '../support/parley';
 import { outline } from './simulation';
 import { cast, database, hang, openRoom, roomAt, settings } from './support';
@@ -100,7 +101,7 @@ test.concurrent(
     };
     await Promise.all([sender(), sender(), sender(), sender()]);
     await room.post('second run', QUIET);
-    const { events } = await desk.temporal.workflow.getHandle(room.id).fetchHistory();
+    const events = await eventsOf(desk, room.id);
     const { carried } = JSON.parse(
       Buffer.from(events[0].workflowExecutionStartedEventAttributes.input.payloads[1].data),
     );

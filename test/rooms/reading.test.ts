@@ -1,4 +1,5 @@
 import { ParleyClient } from '../../src/client';
+import { eventsOf } from '../support/history';
 import { inTime, sharedParley, unique, withParley } from '../support/parley';
 import { openRoom, settings } from './support';
 
@@ -116,7 +117,7 @@ test.concurrent('a thousand followers share one watch, and add nothing to the hi
     expect(new Set((await Promise.all(followers)).map(({ value }) => value.payload.text))).toEqual(new Set(['two']));
     // One watch for the followers and one for the API that posted, each with at most one call for each event.
     const [watches, calls] = [describes.mock.calls.length, polls.mock.calls.length];
-    const { events } = await desk.temporal.workflow.getHandle(room.id).fetchHistory();
+    const events = await eventsOf(desk, room.id);
     expect(watches).toBeLessThanOrEqual(2);
     expect(calls).toBeLessThanOrEqual(2 * events.length);
     expect(events.filter((event) => event.workflowExecutionSignaledEventAttributes)).toHaveLength(2);

@@ -1,6 +1,6 @@
 import { eventsOf, runIdOf, signalled } from '../support/history';
 import { withHost } from '../support/host';
-import { eventually, inTime, operator, past, unique, withParley } from '../support/parley';
+import { eventually, operator, past, unique, withParley } from '../support/parley';
 import { folderWith, startWorker } from '../support/processes';
 import { bodyFor, fail, gate, openStream, pad, platform, TEXTS } from './support';
 
@@ -52,18 +52,15 @@ test.concurrent(
   () =>
     withParley({ channels }, { worker: false }, async (desk) => {
       const [alive, quiet, old] = await Promise.all(['ticking', 'fragile', 'brief'].map((name) => open(desk, name)));
+      // The same time bounds the wait for a worker to take the answer up, so it must span several tries.
+      const answered = await open(desk, 'calm', {}, { reply_timeout_s: 20 });
       const silent = await open(desk, 'calm', {}, { reply_timeout_s: 0.01 });
       await msAfter(silent, 10);
-      const finish = ({ path }) => desk.api.post(`${path}/finish`, { text: 'Here.' });
-      const stored = [quiet, old, silent].map(finish);
-      const [answered, timeoutS] = await inTime(async (reply_timeout_s) => {
-        const stream = await open(desk, 'calm', {}, { reply_timeout_s });
-        stored.push(finish(stream));
-        await signalled(desk, stream.workflow_id, 'finish');
-        return [stream, reply_timeout_s];
-      });
-      expect(new Set((await Promise.all(stored)).map(({ status }) => status))).toEqual(new Set([202]));
-      await msAfter(answered, timeoutS * 1000);
+      const stored = await Promise.all(
+        [answered, quiet, old, silent].map(({ path }) => desk.api.post(`${path}/finish`, { text: 'Here.' })),
+      );
+      expect(stored.map(({ status }) => status)).toEqual([202, 202, 202, 202]);
+      await msAfter(answered, 20_000);
       const backAt = Date.now();
       await desk.startWorker();
 
@@ -71,11 +68,7 @@ test.concurrent(
         expect(await stream.ended()).toMatchObject({ status: 'delivered', via: 'message' });
         expect(stream.log()).toEqual(['finish later', 'invalidate', 'send Here.']);
       }
-      // Its time to be taken up has passed too, so whether it goes out depends on how soon the new worker polls.
-      expect(await answered.ended()).toMatchObject({
-        status: expect.stringMatching(/delivered|failed/),
-        text: 'Here.',
-      });
+      expect(await answered.ended()).toMatchObject({ status: 'delivered', text: 'Here.' });
       expect((await silent.ended()).status).toBe('abandoned');
       await alive.called('refresh', 3);
       await alive.stop();

@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
+import { steadyPort } from '../../chaos/topology/ports';
 import { cachedBundle } from '../../src/cli/bundle';
 import { findProgram, locateTemporalCli } from '../../src/cli/temporal/locate';
 import { startDevServer } from '../../src/cli/temporal/server';
-import { quietPort } from './ports';
 import { ROOT } from './processes';
 
 const say = (line: string) => process.stderr.write(`${line}\n`);
@@ -12,7 +12,7 @@ export default async function globalSetup() {
   // Some tests run dist/ as real processes.
   execFileSync(process.execPath, ['scripts/build.mjs', '--if-stale'], { cwd: ROOT, stdio: 'inherit' });
   const cli = await locateTemporalCli(say);
-  const [server, bundle] = await Promise.all([startDevServer({ cli, port: await quietPort() }), cachedBundle()]);
+  const [server, bundle] = await Promise.all([startDevServer({ cli, port: await steadyPort() }), cachedBundle()]);
   globalThis.parleyTestServer = server;
   process.env.TEMPORAL_CLI = cli;
   process.env.PARLEY_TEST_TEMPORAL = server.address;

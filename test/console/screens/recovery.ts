@@ -1,7 +1,7 @@
+import { steadyPort } from '../../../chaos/topology/ports';
 import { gate } from '../../actions/support';
 import { openRoom } from '../../rooms/support';
 import { withParley } from '../../support/parley';
-import { quietPort } from '../../support/ports';
 import { ANY_PORTS, devReady, folderWith, Process, startApi } from '../../support/processes';
 import { asService, browserTest, button, card, customer, desk, gone, holds, sees, settings, shop } from '../support';
 import { withPage } from '../support';
@@ -24,7 +24,7 @@ browserTest('npm start opens on an inbox with a question to answer and a refund 
 browserTest('a conversation goes on after kill -9 of the API, with nothing lost or shown twice', async () => {
   const { taskQueue, database, auth } = desk.config;
   const cwd = folderWith({ 'parley.config.mjs': `export default ${JSON.stringify({ taskQueue, database, auth })}` });
-  const port = ['--port', String(await quietPort())];
+  const port = ['--port', String(await steadyPort())];
   let api = await startApi(port, { cwd });
   const thinking = gate();
   const room = await openRoom(asService(), (_ctx, call) => thinking.opened.then(() => `Reply ${call}`));
