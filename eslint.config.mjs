@@ -11,11 +11,33 @@ const MAY_IMPORT = {
   agent: ['domain'],
   workflows: ['domain'],
   steps: ['domain'],
-  client: ['domain', 'config', 'store'],
-  activities: ['domain', 'config', 'store', 'client'],
-  api: ['domain', 'config', 'client'],
-  cli: ['domain', 'config', 'store', 'client', 'activities', 'api', 'agent', 'plugin'],
+  http: [],
+  adapters: ['http'],
+  journal: ['domain', 'config', 'store'],
+  client: ['domain', 'config', 'store', 'journal'],
+  tools: ['domain', 'config', 'client'],
+  connectors: ['domain', 'config', 'store', 'journal', 'client'],
+  activities: ['domain', 'config', 'store', 'journal', 'client', 'tools', 'connectors'],
+  api: ['domain', 'config', 'journal', 'client', 'tools', 'connectors'],
+  cli: [
+    'domain',
+    'config',
+    'store',
+    'journal',
+    'client',
+    'tools',
+    'connectors',
+    'activities',
+    'api',
+    'agent',
+    'http',
+    'plugin',
+  ],
+  testing: ['domain', 'config', 'client', 'activities', 'api', 'cli', 'http', 'plugin'],
 };
+
+/** These end up in a bundle or a user's process. They may name any type, since a type leaves nothing there. */
+const BUNDLED = ['workflows', 'http', 'adapters'];
 
 const NO_WORKER = {
   regex: '^@temporalio/(worker|activity|workflow|plugin)',
@@ -30,6 +52,9 @@ const BANNED_PACKAGES = {
   workflows: SANDBOXED,
   steps: SANDBOXED,
   agent: { regex: '^(@temporalio/|@fastify/|fastify)', message: 'The child loads neither Temporal nor Fastify.' },
+  http: { regex: '^(node:|@temporalio/|@fastify/|fastify)', message: 'The HTTP client needs only `fetch`.' },
+  journal: NO_WORKER,
+  tools: NO_WORKER,
   config: NO_WORKER,
   store: NO_WORKER,
   client: NO_WORKER,
@@ -41,8 +66,7 @@ function importRule([folder, allowed]) {
   const layers = {
     regex: `^(\\.\\./)+(${others.join('|')})(/|$)`,
     message: `src/${folder} may import only: ${allowed.join(', ') || 'itself'}.`,
-    // A workflow names its activities by their types, which leave nothing in the bundle.
-    allowTypeImports: folder === 'workflows',
+    allowTypeImports: BUNDLED.includes(folder),
   };
   const patterns = [layers, BANNED_PACKAGES[folder]].filter(Boolean);
   return {

@@ -1,18 +1,31 @@
 const { availableParallelism } = require('node:os');
 
-const ESM_ONLY = ['jose'];
+/** Packages that ship only as ES modules, which Jest must compile. */
+const ESM_ONLY = ['jose', 'marked', 'nodemailer', 'smtp-server'];
 
-module.exports = {
+const common = {
   roots: ['<rootDir>/test'],
-  testMatch: ['**/*.test.ts'],
   transform: {
     '\\.(ts|m?js)$': ['@swc/jest', { jsc: { parser: { syntax: 'typescript' }, target: 'es2022' } }],
   },
   transformIgnorePatterns: [`/node_modules/(?!(${ESM_ONLY.join('|')})/)`],
   // Lazy imports name the compiled file, as Node requires.
   moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
+};
+
+/** Jest runs each of these once, however many projects name it, and not at all for the unit tests alone. */
+const withServer = {
+  ...common,
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   globalTeardown: '<rootDir>/test/support/global-teardown.ts',
+};
+
+module.exports = {
+  projects: [
+    { ...common, displayName: 'unit', testMatch: ['**/*.unit.test.ts'] },
+    { ...withServer, displayName: 'integration', testMatch: ['**/*.test.ts', '!**/*.{unit,system}.test.ts'] },
+    { ...withServer, displayName: 'system', testMatch: ['**/*.system.test.ts'] },
+  ],
   testTimeout: 90_000,
   // Tests mostly wait for timers and other processes, so more files than cores can run at once.
   maxWorkers: Math.min(availableParallelism() + 1, 6),

@@ -5,17 +5,10 @@ import { ParleyClient } from '../client';
 import type { ParleyConfig } from '../config';
 import { requiresCredentials } from '../config/auth';
 import { mcpRoutes } from './mcp';
-import { actionRoutes } from './routes/actions';
-import { clarificationRoutes } from './routes/clarifications';
+import { ROUTES } from './routes';
 import { consoleRoutes } from './routes/console';
-import { meRoutes } from './routes/me';
 import { metricsRoutes } from './routes/metrics';
-import { roomRoutes } from './routes/rooms';
 import { serviceRoutes } from './routes/service';
-import { sessionRoutes } from './routes/sessions';
-import { streamRoutes } from './routes/streams';
-import { subagentRoutes } from './routes/subagents';
-import { tokenRoutes } from './routes/tokens';
 import { guard } from './shared/access';
 import { acceptJson } from './shared/body';
 import { identifier } from './shared/identify';
@@ -28,17 +21,6 @@ import { Routes, type RouteSpec } from './shared/routes';
 export interface ParleyApiOptions extends ParleyConfig {
   client: Client;
 }
-
-const ROUTES = [
-  clarificationRoutes,
-  actionRoutes,
-  sessionRoutes,
-  roomRoutes,
-  streamRoutes,
-  subagentRoutes,
-  tokenRoutes,
-  meRoutes,
-];
 
 /** Parley's REST API as a Fastify plugin. Its parsers, hooks and error handler touch none of the host's routes. */
 export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions & RegisterOptions): Promise<void> {

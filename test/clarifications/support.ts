@@ -1,4 +1,4 @@
-import { unique } from '../support/parley';
+import { unique } from '../support/unique';
 
 export const SIZE = { prompt: 'Which size?', options: ['Small', 'Large'] };
 export const pick = (label, by = 'cus_1') => ({ answers: [{ question_id: 'q1', selected_options: [label] }], by });

@@ -1,9 +1,13 @@
 import { execFileSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { steadyPort } from '../../chaos/topology/ports';
-import { cachedBundle } from '../../src/cli/bundle';
 import { findProgram, locateTemporalCli } from '../../src/cli/temporal/locate';
 import { startDevServer } from '../../src/cli/temporal/server';
 import { ROOT } from './processes';
+
+/** Holds the one workflow bundle that the build made. */
+const BUNDLES = join(ROOT, 'dist/cli/bundles');
 
 const say = (line: string) => process.stderr.write(`${line}\n`);
 
@@ -12,11 +16,13 @@ export default async function globalSetup() {
   // Some tests run dist/ as real processes.
   execFileSync(process.execPath, ['scripts/build.mjs', '--if-stale'], { cwd: ROOT, stdio: 'inherit' });
   const cli = await locateTemporalCli(say);
-  const [server, bundle] = await Promise.all([startDevServer({ cli, port: await steadyPort() }), cachedBundle()]);
-  globalThis.parleyTestServer = server;
   process.env.TEMPORAL_CLI = cli;
-  process.env.PARLEY_TEST_TEMPORAL = server.address;
-  process.env.PARLEY_TEST_BUNDLE = bundle;
+  process.env.PARLEY_TEST_BUNDLE = join(BUNDLES, readdirSync(BUNDLES)[0]);
+  // Naming a running `parley dev` server in PARLEY_TEST_TEMPORAL saves starting one.
+  if (!process.env.PARLEY_TEST_TEMPORAL) {
+    globalThis.parleyTestServer = await startDevServer({ cli, port: await steadyPort() });
+    process.env.PARLEY_TEST_TEMPORAL = globalThis.parleyTestServer.address;
+  }
 
   if (!process.env.PARLEY_TEST_POSTGRES_URL) {
     say('PostgreSQL tests are skipped: set PARLEY_TEST_POSTGRES_URL to run them.');

@@ -1,5 +1,4 @@
 import { execFile } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { Client, Connection } from '@temporalio/client';
@@ -8,6 +7,7 @@ import { createServer } from '../../src/api/server';
 import { ParleyClient } from '../../src/client';
 import { ParleyPlugin } from '../../src/plugin';
 import { restClient } from './rest';
+import { unique } from './unique';
 
 /** What the workers of this test file have logged. Set PARLEY_TEST_LOG to see it. */
 export const workerLog = [];
@@ -24,7 +24,7 @@ Runtime.install({
 // Without a worker to end it, the runtime would keep Jest from exiting.
 afterAll(() => Runtime.instance().shutdown());
 
-export const unique = (prefix = 's') => `${prefix}-${randomUUID()}`;
+export { unique };
 
 /** Tries `check` until it returns without throwing, and gives its result. */
 export async function eventually(check, timeoutMs = 30_000) {

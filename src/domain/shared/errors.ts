@@ -11,10 +11,13 @@ const STATUS_OF = {
   already_responded: 409,
   already_claimed: 409,
   duplicate_action: 409,
+  stale: 409,
+  erased: 410,
   too_large: 413,
   key_reused: 422,
   rate_limited: 429,
   backlog_full: 429,
+  needs_database: 501,
   unavailable: 503,
 } as const;
 

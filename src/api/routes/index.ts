@@ -1,0 +1,20 @@
+import { actionRoutes } from './actions';
+import { clarificationRoutes } from './clarifications';
+import { meRoutes } from './me';
+import { roomRoutes } from './rooms';
+import { sessionRoutes } from './sessions';
+import { streamRoutes } from './streams';
+import { subagentRoutes } from './subagents';
+import { tokenRoutes } from './tokens';
+
+/** Every group of `/v1` routes, in the order that the OpenAPI document lists them. */
+export const ROUTES = [
+  clarificationRoutes,
+  actionRoutes,
+  sessionRoutes,
+  roomRoutes,
+  streamRoutes,
+  subagentRoutes,
+  tokenRoutes,
+  meRoutes,
+];
