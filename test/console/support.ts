@@ -6,7 +6,7 @@ import { eventually, sharedParley, unique } from '../support/parley';
 
 const executablePath = process.env.PARLEY_TEST_CHROMIUM;
 const AXE = readFileSync(require.resolve('axe-core/axe.min.js'), 'utf8');
-const PATIENCE_MS = 45_000;
+const PATIENCE_MS = Number(process.env.PARLEY_TEST_PATIENCE_MS ?? 45_000);
 
 export const KEY = 'service-key-for-the-console';
 export const AGENT_KEY = 'agent-key-for-the-console';
@@ -87,6 +87,8 @@ export const card = (page, text) => page.getByRole('article').filter({ hasText: 
 export const button = (scope, name) => scope.getByRole('button', { name, exact: true });
 export const sees = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 export const gone = (locator) => locator.waitFor({ state: 'hidden' });
+/** Waits until no deciding button is still ignoring clicks. */
+export const settled = (page) => gone(page.locator('[aria-disabled=true]:not([data-busy]):visible').first());
 export const holds = (box, text) => eventually(async () => expect(await box.inputValue()).toBe(text));
 
 /** In light and dark, axe finds nothing serious, and nothing scrolls sideways. */

@@ -27,9 +27,13 @@ browserTest('an operator reads an unknown action, resolves it as not applied, an
 
     await page.getByLabel('Name', { exact: true }).fill('Sam');
     await shown.getByLabel('It did not happen').check();
-    await button(shown, 'Resolve').click();
+    await button(shown, 'Resolve').dblclick({ delay: 100 });
     order.mended = true;
     await button(shown, 'Retry').click();
+    await button(page, 'Back').click();
+    expect(order.ledger).toEqual([]);
+    await button(shown, 'Retry').click();
+    await button(page, 'Yes, retry').click();
     await sees(shown, 'Refunded');
     expect(order.ledger).toEqual([action.idempotency_key]);
     expect((await action.read()).timeline).toContainEqual(
@@ -51,6 +55,7 @@ browserTest('an operator resolves one action as applied and gives up on another,
     await sees(first, 'Done');
     await sees(card(page, retryable.order.id), 'The bank is closed.');
     await button(card(page, retryable.order.id), 'Give up').click();
+    await button(page, 'Yes, give up').click();
     await sees(card(page, retryable.order.id), 'This could not be done');
     expect(await unknown.action.read()).toMatchObject({
       status: 'succeeded',

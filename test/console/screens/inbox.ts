@@ -1,7 +1,7 @@
 import { gate } from '../../actions/support';
 import { eventually } from '../../support/parley';
 import { AWKWARD, browserTest, button, card, customer, expectUsable, gone, holds, MARKUP } from '../support';
-import { PHONE, sees, shop, withPage } from '../support';
+import { PHONE, sees, settled, shop, withPage } from '../support';
 
 const TEA = [{ prompt: 'Tea or coffee?', options: ['Tea', 'Coffee'] }];
 
@@ -48,6 +48,7 @@ browserTest('the keyboard alone answers one question and declines the next, and 
   await withPage(kim.link, {}, async (page) => {
     await page.getByLabel('Tea', { exact: true }).waitFor();
     await page.getByLabel('Your answer').waitFor();
+    await settled(page);
     const press = async (...keys) => {
       for (const key of keys) await page.keyboard.press(key);
     };
@@ -56,6 +57,7 @@ browserTest('the keyboard alone answers one question and declines the next, and 
     await press('Tab', 'Tab', 'Tab', 'Enter');
     await page.getByLabel('Reason for declining').waitFor();
     await page.keyboard.type('Private');
+    await settled(page);
     await press('Tab', 'Enter');
     await sees(page, 'Declined by cus_1');
     expect((await first.read()).response.answers[0].selected_labels).toEqual(['Coffee']);
@@ -182,5 +184,37 @@ browserTest('an inbox with more than a page of questions shows the rest on reque
     await gone(button(page, 'Show more'));
     await eventually(async () => expect(await page.title()).toBe('(26) Inbox · Parley'));
     expect(await page.getByRole('article').count()).toBe(26);
+  });
+});
+
+browserTest('nothing shifts under the pointer, and a button that has just moved ignores a click', async () => {
+  const kim = await customer();
+  await kim.ask(TEA);
+  const [wordy, order] = [shop.order({ execute: () => ({ message: 'Done.\n'.repeat(6) }) }), shop.order()];
+  const above = await kim.propose('refund', wordy);
+  await kim.propose('refund', order);
+  await withPage(kim.link, { viewport: { width: 1280, height: 1200 } }, async (page) => {
+    const confirm = button(card(page, order.id), 'Confirm');
+    await page.getByLabel('Tea', { exact: true }).check();
+    await confirm.hover();
+    const place = await confirm.boundingBox();
+    await button(page, 'Send answer').dblclick({ delay: 100 });
+    await sees(page, 'Answered by');
+    expect(await confirm.boundingBox()).toEqual(place);
+
+    await confirm.hover();
+    await above.send('confirm', { by: 'cus_1' });
+    await sees(card(page, wordy.id), 'Done.');
+    expect(Math.abs((await confirm.boundingBox()).y - place.y)).toBeLessThan(1);
+
+    const sent = [];
+    page.on('request', (request) => request.method() === 'POST' && sent.push(request.url()));
+    await confirm.evaluate((element) => {
+      element.style.marginLeft = '40px';
+      element.dispatchEvent(new MouseEvent('click', { detail: 1, bubbles: true }));
+    });
+    await button(card(page, order.id), 'Decline').click();
+    await sees(card(page, order.id), 'This was declined');
+    expect([sent.map((url) => url.split('/').at(-1)), order.ledger]).toEqual([['decline'], []]);
   });
 });

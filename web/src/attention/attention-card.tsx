@@ -5,7 +5,8 @@ import { useResource } from '../api/use-resource';
 import { useDraft, useSession } from '../shared/session';
 import { ActionPill, describe } from '../ui/action-status';
 import { Card, type Placement } from '../ui/card';
-import { Button, Choice, Field, Form, Note, Receipt } from '../ui/controls';
+import { DecidingButton, Choice, Field, Form, Note, Receipt } from '../ui/controls';
+import { AskFirst } from '../ui/dialog';
 import { LongText, Text } from '../ui/text';
 import { Facts } from './facts';
 
@@ -61,9 +62,9 @@ function ResolveForm({ action, busy, onResolve }: ResolveProps) {
         <Field label="Internal note (optional)" value={draft.note} readOnly={busy} onInput={(note) => set({ note })} />
       </div>
       <div class="buttons">
-        <Button primary busy={busy}>
+        <DecidingButton primary busy={busy}>
           Resolve
-        </Button>
+        </DecidingButton>
       </div>
     </Form>
   );
@@ -113,13 +114,26 @@ export function AttentionCard(placement: Placement) {
             />
           )}
           {status === 'retryable_failed' && (
-            <div class="buttons">
-              <Button primary busy={busy} onClick={() => command('retry')}>
-                Retry
-              </Button>
-              <Button busy={busy} onClick={() => command('cancel')}>
-                Give up
-              </Button>
+            <div class="buttons" key={resource.attempts}>
+              <AskFirst
+                primary
+                busy={busy}
+                label="Retry"
+                question="Run this action again?"
+                yes="Yes, retry"
+                onYes={() => command('retry')}
+              >
+                <Text>{resource.prompt ?? row.text}</Text>
+              </AskFirst>
+              <AskFirst
+                busy={busy}
+                label="Give up"
+                question="Give up on this action?"
+                yes="Yes, give up"
+                onYes={() => command('cancel')}
+              >
+                <Text>{resource.prompt ?? row.text}</Text>
+              </AskFirst>
             </div>
           )}
           {current && <Receipt progress={progress} />}

@@ -6,7 +6,7 @@ import { useTimeLeft } from '../shared/clock';
 import { useSession } from '../shared/session';
 import { ActionPill, describe, needsOperator } from '../ui/action-status';
 import { Card, type Placement } from '../ui/card';
-import { Button, Note, Pill, Receipt } from '../ui/controls';
+import { DecidingButton, Note, Pill, Receipt } from '../ui/controls';
 import { LongText, Text, Time } from '../ui/text';
 
 function Outcome({ action, lost }: { action: Action; lost: boolean }) {
@@ -60,12 +60,12 @@ export function ConfirmationCard(placement: Placement) {
           <Text class="prompt">{resource.prompt ?? placement.row.text}</Text>
           {open && (
             <div class="buttons">
-              <Button primary busy={busy} onClick={() => send(`${path}/confirm`, { by })}>
+              <DecidingButton primary busy={busy} onClick={() => send(`${path}/confirm`, { by })}>
                 Confirm
-              </Button>
-              <Button busy={busy} onClick={() => send(`${path}/decline`, { by })}>
+              </DecidingButton>
+              <DecidingButton busy={busy} onClick={() => send(`${path}/decline`, { by })}>
                 Decline
-              </Button>
+              </DecidingButton>
               {subject === null && (
                 <label class="inline-field">
                   On behalf of

@@ -1,6 +1,6 @@
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Question } from '../api/types';
-import { Button, Choice, Field, Form, Note } from '../ui/controls';
+import { DecidingButton, Choice, Field, Form, Note } from '../ui/controls';
 import { Text } from '../ui/text';
 import { answersOf, faultOf, givenTo, lengthFault, toggled, type Draft, type Given } from './answers';
 
@@ -100,12 +100,12 @@ export function QuestionForm({ questions, draft, edit, busy, send }: FormProps) 
         />
       ))}
       <div class="buttons">
-        <Button primary busy={busy}>
+        <DecidingButton primary busy={busy}>
           {questions.length > 1 ? 'Send answers' : 'Send answer'}
-        </Button>
-        <Button busy={busy} onClick={() => setDeclining(true)}>
+        </DecidingButton>
+        <DecidingButton busy={busy} onClick={() => setDeclining(true)}>
           Decline
-        </Button>
+        </DecidingButton>
       </div>
     </Form>
   );
@@ -125,12 +125,12 @@ export function QuestionForm({ questions, draft, edit, busy, send }: FormProps) 
       />
       {reasonFault && <Note tone="bad">{reasonFault}</Note>}
       <div class="buttons">
-        <Button primary busy={busy}>
+        <DecidingButton primary busy={busy}>
           Decline to answer
-        </Button>
-        <Button busy={busy} onClick={() => setDeclining(false)}>
+        </DecidingButton>
+        <DecidingButton busy={busy} onClick={() => setDeclining(false)}>
           Back
-        </Button>
+        </DecidingButton>
       </div>
     </Form>
   );

@@ -1,6 +1,7 @@
 import { useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import { Button, Failure, Form, Note } from '../ui/controls';
 import { Empty } from '../ui/screen';
+import { scrollArea } from '../ui/steady';
 import { LongText } from '../ui/text';
 import { Heading } from './heading';
 import { HeldMessage } from './held-message';
@@ -21,7 +22,7 @@ export function RoomView({ id }: { id: string }) {
   const log = useRef<HTMLDivElement>(null);
   const following = useRef(true);
   useLayoutEffect(() => {
-    if (following.current) log.current?.scrollTo({ top: log.current.scrollHeight });
+    if (following.current && log.current) scrollArea(log.current, log.current.scrollHeight);
   }, [events, outbox.held.length]);
 
   if (problem) {

@@ -1,7 +1,7 @@
 import { pathOf } from '../api/http';
 import type { Room, RoomEvent } from '../api/types';
 import { useCommand } from '../api/use-command';
-import { Button, Note, Receipt } from '../ui/controls';
+import { DecidingButton, Note, Receipt } from '../ui/controls';
 import { useFocusKeeper } from '../ui/focus';
 import { Message } from './message';
 import { namesOf, noteOn } from './notes';
@@ -22,9 +22,9 @@ export function Commands({ room, commands, body }: CommandsProps) {
     <div class="commands">
       <div class="buttons">
         {Object.entries(commands).map(([label, name]) => (
-          <Button busy={spent} onClick={() => send(`${pathOf('rooms', room.id)}/${name}`, body)}>
+          <DecidingButton busy={spent} onClick={() => send(`${pathOf('rooms', room.id)}/${name}`, body)}>
             {label}
-          </Button>
+          </DecidingButton>
         ))}
       </div>
       <Receipt progress={progress} />

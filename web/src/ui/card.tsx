@@ -5,6 +5,7 @@ import type { Row } from '../api/use-lists';
 import { useSession } from '../shared/session';
 import { Note } from './controls';
 import { useFocusKeeper } from './focus';
+import { useKeptHeight } from './steady';
 import { Text, Time } from './text';
 
 /** What a screen tells each of its cards. */
@@ -27,6 +28,7 @@ interface CardProps extends Placement {
 export function Card({ row, kind, badge, finished, problem, onFinished, children }: CardProps) {
   const { role } = useSession();
   const element = useFocusKeeper<HTMLElement>();
+  useKeptHeight(element);
   const over = finished || problem !== undefined;
   useEffect(() => onFinished?.(over), [over]);
   return (

@@ -1,6 +1,8 @@
 import type { ComponentChildren } from 'preact';
+import { useRef } from 'preact/hooks';
 import { isUnsure, type Problem } from '../api/http';
 import type { Progress } from '../api/use-command';
+import { useClickGuard } from './steady';
 import { Text } from './text';
 
 export type Tone = 'plain' | 'good' | 'warn' | 'bad' | 'busy';
@@ -32,7 +34,26 @@ export function Button({ primary, busy, onClick, children }: ButtonProps) {
       type={onClick ? 'button' : 'submit'}
       class={primary ? 'button primary' : 'button'}
       aria-disabled={busy}
+      data-busy={busy || undefined}
       onClick={(event) => (busy ? event.preventDefault() : onClick?.())}
+    >
+      {children}
+    </button>
+  );
+}
+
+/** A button that decides something. It ignores a click just after it has appeared or moved. */
+export function DecidingButton({ primary, busy, onClick, children }: ButtonProps) {
+  const element = useRef<HTMLButtonElement>(null);
+  const guard = useClickGuard(element);
+  return (
+    <button
+      ref={element}
+      type={onClick ? 'button' : 'submit'}
+      class={primary ? 'button primary' : 'button'}
+      aria-disabled={busy || guard.settling}
+      data-busy={busy || undefined}
+      onClick={(event) => (busy || !guard.accepts(event) ? event.preventDefault() : onClick?.())}
     >
       {children}
     </button>
