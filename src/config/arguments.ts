@@ -1,18 +1,25 @@
-import type { ErrorObject, default as Ajv } from 'ajv';
+import type { ErrorObject, KeywordDefinition, default as Ajv } from 'ajv';
 import { z } from 'zod';
 import type { Issue } from '../domain/shared/errors';
-import type { JsonObject } from '../domain/shared/json';
+import { isRecord, type JsonObject } from '../domain/shared/json';
 import type { Checked } from '../domain/shared/shape';
+import { fitToSchema } from './json-schema';
 
 /** An action's `input`, whichever kind of schema it was given as. */
 export interface CompiledInput {
   jsonSchema: JsonObject;
+  /** A field that is null counts as left out, unless the schema takes null there. */
   check(args: JsonObject): Promise<Checked<unknown>>;
+}
+
+interface StandardIssue {
+  message: string;
+  path?: readonly (PropertyKey | { key: PropertyKey })[];
 }
 
 interface StandardResult {
   value?: unknown;
-  issues?: readonly { message: string; path?: readonly (PropertyKey | { key: PropertyKey })[] }[];
+  issues?: readonly StandardIssue[];
 }
 
 interface StandardSchema {
@@ -31,21 +38,57 @@ function jsonSchemaOf(schema: StandardSchema): unknown {
   return schema['~standard'].jsonSchema?.input({ target: 'draft-2020-12' }) ?? { type: 'object' };
 }
 
+function keysOf({ path = [] }: StandardIssue): PropertyKey[] {
+  return path.map((step) => (typeof step === 'object' ? step.key : step));
+}
+
+/** Deletes the field at `keys` if it is null, and says whether it did. */
+function deleteNull(args: unknown, keys: PropertyKey[]): boolean {
+  const step = (inner: unknown, key: PropertyKey): unknown => (inner as Record<PropertyKey, unknown> | null)?.[key];
+  const parent = keys.slice(0, -1).reduce(step, args);
+  const key = String(keys.at(-1));
+  return isRecord(parent) && parent[key] === null && delete parent[key];
+}
+
 function fromStandardSchema(schema: StandardSchema): CompiledInput {
+  const jsonSchema = JSON.parse(JSON.stringify(jsonSchemaOf(schema))) as JsonObject;
   return {
-    jsonSchema: JSON.parse(JSON.stringify(jsonSchemaOf(schema))) as JsonObject,
-    async check(args) {
-      const { value, issues } = await schema['~standard'].validate(args);
+    jsonSchema,
+    async check(given) {
+      const args = fitToSchema(given, jsonSchema);
+      let result = await schema['~standard'].validate(args);
+      // Where the JSON Schema does not describe a field, only the validator can tell that it refuses null.
+      const deleted = result.issues?.filter((issue) => deleteNull(args, keysOf(issue))) ?? [];
+      if (deleted.length > 0) result = await schema['~standard'].validate(args);
+      const { value, issues } = result;
       if (!issues) return { ok: true, value };
-      const keyOf = (step: PropertyKey | { key: PropertyKey }): PropertyKey =>
-        typeof step === 'object' ? step.key : step;
-      return {
-        ok: false,
-        issues: issues.map(({ path = [], message }) => issueAt(path.map(keyOf), `is invalid: ${message}`)),
-      };
+      return { ok: false, issues: issues.map((issue) => issueAt(keysOf(issue), `is invalid: ${issue.message}`)) };
     },
   };
 }
+
+/** A number as it is written in decimal: 19.99 is 1999 times 10 to the power of -2. */
+function toDecimal(value: number): { digits: bigint; exponent: number } {
+  const [mantissa = '', exponent = ''] = value.toExponential().split('e');
+  const [whole = '', fraction = ''] = mantissa.split('.');
+  return { digits: BigInt(whole + fraction), exponent: Number(exponent) - fraction.length };
+}
+
+/** Divides in decimal. In binary floating point, 19.99 is no multiple of 0.01. */
+function isMultiple(step: number, value: number): boolean {
+  const [dividend, divisor] = [toDecimal(value), toDecimal(step)];
+  const lowest = Math.min(dividend.exponent, divisor.exponent);
+  const scaled = ({ digits, exponent }: typeof divisor): bigint => digits * 10n ** BigInt(exponent - lowest);
+  return scaled(dividend) % scaled(divisor) === 0n;
+}
+
+const MULTIPLE_OF: KeywordDefinition = {
+  keyword: 'multipleOf',
+  type: 'number',
+  validate: isMultiple,
+  errors: false,
+  error: { message: ({ schema }) => `must be a multiple of ${schema}` },
+};
 
 function fromAjv({ instancePath, params, message = 'is invalid' }: ErrorObject): Issue {
   const keys = instancePath.split('/').slice(1);
@@ -60,11 +103,12 @@ function fromJsonSchema(schema: JsonObject): CompiledInput {
   const Validator = (isDraft7 ? require('ajv') : require('ajv/dist/2020')) as typeof Ajv;
   const ajv = new Validator({ strict: false, strictNumbers: true, allErrors: true, useDefaults: true, logger: false });
   (require('ajv-formats') as (ajv: Ajv) => void)(ajv);
+  ajv.removeKeyword('multipleOf').addKeyword(MULTIPLE_OF);
   const validate = ajv.compile(schema);
   return {
     jsonSchema: schema,
     async check(args) {
-      const value = structuredClone(args); // Ajv fills in defaults in place.
+      const value = structuredClone(fitToSchema(args, schema)); // Ajv fills in defaults in place.
       return validate(value) ? { ok: true, value } : { ok: false, issues: (validate.errors ?? []).map(fromAjv) };
     },
   };

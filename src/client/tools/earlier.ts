@@ -1,0 +1,46 @@
+import type { Action } from '../../domain/actions/resource';
+import { fingerprint } from '../../domain/clarifications/request';
+import type { Clarification } from '../../domain/clarifications/resource';
+import type { Resource } from '../../domain/shared/flow';
+import { canonicalJson } from '../../domain/shared/json';
+import { actionResult, clarificationResult, type ToolResult } from '../../tools';
+import type { ListPage } from '../shared/list';
+
+/*
+ * Outside a turn, a model that lost a result cannot be told from one that means to ask twice. So a repeat is put to the
+ * person again, and the old result goes beside the new one under its own id.
+ */
+
+/** A repeat follows closely on the call whose result was lost. */
+const LOOK_BACK = 5;
+
+interface Reader<R> {
+  list(query: { session_id: string; limit: number }): Promise<ListPage<string>>;
+  get(id: string): Promise<R>;
+}
+
+async function findLatest<R extends Resource & { session_id: string }>(
+  reader: Reader<R>,
+  current: R,
+  matches: (other: R) => boolean,
+): Promise<R | undefined> {
+  const { items } = await reader.list({ session_id: current.session_id, limit: LOOK_BACK });
+  const others = await Promise.all(items.filter(({ id }) => id !== current.id).map(({ id }) => reader.get(id)));
+  return others.sort((a, b) => b.created_at.localeCompare(a.created_at)).find(matches);
+}
+
+export async function earlierAnswer(
+  clarifications: Reader<Clarification>,
+  current: Clarification,
+): Promise<ToolResult | undefined> {
+  const isSame = (other: Clarification): boolean => fingerprint(other) === fingerprint(current);
+  const found = await findLatest(clarifications, current, (other) => other.response !== null && isSame(other));
+  return found && clarificationResult(found);
+}
+
+export async function earlierSuccess(actions: Reader<Action>, current: Action): Promise<ToolResult | undefined> {
+  const identity = (action: Action): string => canonicalJson([action.code, action.customer, action.arguments]);
+  const isSame = (other: Action): boolean => identity(other) === identity(current);
+  const found = await findLatest(actions, current, (other) => other.status === 'succeeded' && isSame(other));
+  return found && actionResult(found);
+}

@@ -1,0 +1,229 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import type { ActionDefinition } from '../../config/actions';
+import { createActionBody } from '../../domain/actions/bodies';
+import { actionFlow } from '../../domain/actions/flow';
+import type { Action, Customer } from '../../domain/actions/resource';
+import type { ActionTypes } from '../../domain/actions/state';
+import { fingerprint, readRequest } from '../../domain/clarifications/request';
+import type { Clarification, ClarificationRequest } from '../../domain/clarifications/resource';
+import type { ClarificationTypes } from '../../domain/clarifications/state';
+import { ParleyError } from '../../domain/shared/errors';
+import { isRecord } from '../../domain/shared/json';
+import { parse } from '../../domain/shared/shape';
+import { oneLine } from '../../domain/shared/text';
+import { readActionArguments, readArguments } from '../../tools/arguments';
+import { toolCallBody, toolQuery } from '../../tools/bodies';
+import { actionNamed, actionTool, ASK_USER, askUserTool, WAIT, waitArguments, waitTool } from '../../tools/definitions';
+import { readAskArguments } from '../../tools/questions';
+import {
+  actionResult,
+  asRecovered,
+  clarificationResult,
+  pendingResult,
+  refusalResult,
+  withEarlier,
+} from '../../tools/results';
+import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../tools/types';
+import type { Actions } from '../actions';
+import type { Clarifications } from '../clarifications';
+import { admit, isOffered } from '../proposals';
+import { statusOf, type CallOptions } from '../shared/call';
+import { hash } from '../shared/hash';
+import type { Resources } from '../shared/resources';
+import { earlierAnswer, earlierSuccess } from './earlier';
+import { startInTurn, type Started } from './turns';
+
+/** What a call is waiting for. */
+interface Subject {
+  id: string;
+  recovered: boolean;
+  /** The search for the result of the same call, made a little earlier. */
+  earlier?: Promise<ToolResult | undefined>;
+}
+
+function subjectOf({ resource, recovered }: Started<Clarification | Action>): Subject {
+  return { id: resource.id, recovered };
+}
+
+function wordingOfQuestions({ questions }: ClarificationRequest): unknown {
+  return questions.map(({ prompt, options }) => [prompt, options.map(({ label }) => label)]);
+}
+
+/**
+ * Questions and actions as tools for a model. MCP, REST and the framework adapters all come here.
+ *
+ * @example
+ * const call = { session_id: 's1', turn_id: 'm1', arguments: { question: 'Which size?' } };
+ * const result = await parley.tools.call('ask_user', call, { waitS: 30 });
+ */
+export class Tools {
+  private isClosed = false;
+
+  constructor(
+    private readonly flows: { clarifications: Clarifications; actions: Actions },
+    private readonly resources: { clarifications: Resources<ClarificationTypes>; actions: Resources<ActionTypes> },
+  ) {
+    resources.actions.context.onClose(() => void (this.isClosed = true));
+  }
+
+  /** `GET /v1/tools`: `ask_user`, the actions that this customer is offered, and `wait`. */
+  async list(query: ToolQuery = {}): Promise<{ items: ToolDefinition[] }> {
+    const { customer_id: id, customer_type: type } = parse(toolQuery, query);
+    return { items: this.definitions(id === undefined ? undefined : { id, type }) };
+  }
+
+  /**
+   * `POST /v1/tools/:name`. It waits up to `waitS` for the outcome, and then says `pending`. A refusal that the model
+   * caused comes back as a result with the status `error`. An unknown tool, a bad body and an outage are thrown.
+   */
+  async call(name: string, body: ToolCall, options: CallOptions = {}): Promise<ToolResult> {
+    const call = parse(toolCallBody, body);
+    const deadline = Date.now() + (options.waitS ?? 0) * 1000;
+    const start = this.starterOf(name, call, options);
+    try {
+      const subject = await start();
+      // The earlier result is only a help: it may neither fail this call nor make it overrun.
+      const earlier = subject.earlier?.catch(() => undefined);
+      const result = await this.waitFor(subject, call.session_id, deadline, options.signal);
+      if (!earlier) return result;
+      const tooLate = pause(Math.min(Math.max(0, deadline - Date.now()), 10_000), undefined, { ref: false });
+      return withEarlier(result, await Promise.race([earlier, tooLate]));
+    } catch (error) {
+      if (!(error instanceof ParleyError) || error.status >= 500) throw error;
+      return refusalResult(error, call.session_id);
+    }
+  }
+
+  private definitions(customer: Customer | undefined): ToolDefinition[] {
+    const { config } = this.resources.actions.context;
+    const offered = (config.actions ?? []).filter((action) => customer && isOffered(action, customer.type));
+    const options = { mayBePending: true };
+    return [askUserTool(options), ...offered.map((action) => actionTool(config, action, options)), waitTool()];
+  }
+
+  private starterOf(name: string, call: ToolCall, { idempotencyKey }: CallOptions): () => Promise<Subject> {
+    if (name === ASK_USER) return () => this.ask(call, idempotencyKey);
+    if (name === WAIT)
+      return async () => ({ id: readWaitArguments(call.arguments), recovered: call.recovered ?? false });
+
+    const { customer } = call;
+    const action = actionNamed(this.resources.actions.context.config, name);
+    if (action && customer && isOffered(action, customer.type)) {
+      return () => this.propose(action, { ...call, customer }, idempotencyKey);
+    }
+    const known = this.definitions(customer).map((tool) => tool.name);
+    const hint = action && !customer ? ' An action needs a customer.' : '';
+    const message = `There is no tool "${oneLine(name, 64)}" here. The tools are: ${known.join(', ')}.${hint}`;
+    throw new ParleyError({ code: 'not_found', message });
+  }
+
+  private async ask(call: ToolCall, idempotencyKey: string | undefined): Promise<Subject> {
+    const { clarifications } = this.flows;
+    const body = { session_id: call.session_id, ...readAskArguments(call.arguments) };
+    if (call.turn_id === undefined) {
+      const asked = await clarifications.create(body, { idempotencyKey });
+      return { id: asked.id, recovered: false, earlier: earlierAnswer(clarifications, asked) };
+    }
+    const request = readRequest(body);
+    const started = await startInTurn(this.resources.clarifications, {
+      sessionId: call.session_id,
+      turnId: call.turn_id,
+      tool: [ASK_USER],
+      seen: call.seen,
+      isSameAs: ({ resource }) => fingerprint(resource) === fingerprint(request),
+      wording: wordingOfQuestions(request),
+      wordingOf: wordingOfQuestions,
+      create: (key) => clarifications.create(body, { idempotencyKey: key }),
+    });
+    return subjectOf(started);
+  }
+
+  private async propose(
+    action: ActionDefinition,
+    call: ToolCall & { customer: Customer },
+    idempotencyKey: string | undefined,
+  ): Promise<Subject> {
+    const { session_id, customer } = call;
+    const given = readActionArguments(action, call.arguments);
+    const body = parse(createActionBody, { session_id, code: action.code, customer, arguments: given });
+    // Validating first means that wrong arguments are corrected, and never taken for a rewording.
+    const { arguments: args } = await admit(this.resources.actions, body);
+    const isThisProposal = (other: Action): boolean =>
+      hash(other.session_id, other.customer, other.arguments) === hash(session_id, customer, args);
+
+    const create = async (key: string | undefined): Promise<Action> => {
+      try {
+        return await this.flows.actions.create(body, { idempotencyKey: key });
+      } catch (error) {
+        // The same proposal is still open under another key, as from an earlier turn. This call joins it.
+        const open = error instanceof ParleyError && error.code === 'duplicate_action' && (error.resource as Action);
+        if (open && isThisProposal(open)) return open;
+        throw error;
+      }
+    };
+    if (call.turn_id === undefined) {
+      const proposed = await create(idempotencyKey);
+      return { id: proposed.id, recovered: false, earlier: earlierSuccess(this.flows.actions, proposed) };
+    }
+    const { digest } = this.resources.actions.plan(body, {}).options;
+    const started = await startInTurn(this.resources.actions, {
+      sessionId: session_id,
+      turnId: call.turn_id,
+      tool: [action.code, customer.id],
+      seen: call.seen,
+      // The digest still matches when a schema's default differs each time, or a person has amended the arguments.
+      isSameAs: ({ resource, start }) => start.digest === digest || isThisProposal(resource),
+      wording: args,
+      wordingOf: (earlier) => earlier.arguments,
+      create,
+    });
+    return subjectOf(started);
+  }
+
+  /** Waits for a clarification or an action of this session, until `deadline` or until the client closes. */
+  private async waitFor(
+    subject: Subject,
+    sessionId: string,
+    deadline: number,
+    signal?: AbortSignal,
+  ): Promise<ToolResult> {
+    const scope = { sessionIds: [sessionId], ids: [] };
+    const secondsLeft = (): number => (this.isClosed ? 0 : Math.max(0, deadline - Date.now()) / 1000);
+    try {
+      // An action's first wait may end when its prompt is ready.
+      for (;;) {
+        const { resource, result } = await this.read(subject.id, sessionId, { scope, signal, waitS: secondsLeft() });
+        if (result.status === 'pending' && secondsLeft() >= 1) continue;
+        return subject.recovered ? asRecovered(result, resource) : result;
+      }
+    } catch (error) {
+      if (!(error instanceof ParleyError) || error.code !== 'unavailable') throw error;
+      // The model must keep the id, or it would ask again.
+      const result = pendingResult(subject.id, 'The outcome could not be read just now.');
+      return subject.recovered ? { ...result, recovered: true } : result;
+    }
+  }
+
+  private async read(
+    id: string,
+    sessionId: string,
+    options: CallOptions,
+  ): Promise<{ resource: Clarification | Action; result: ToolResult }> {
+    const { clarifications, actions } = this.flows;
+    if (id.startsWith(actionFlow.prefix)) {
+      const resource = await actions.get(id, options);
+      return { resource, result: actionResult(resource) };
+    }
+    const resource = await clarifications.get(id, options);
+    if (resource.delivery === null) return { resource, result: clarificationResult(resource) };
+    // The waiter is the session, so that a call repeated after a lost result is not taken for a rival.
+    const taken = await clarifications.delivery(id, { state: 'confirmed', waiter: `mcp_${hash(sessionId)}` });
+    const isOurs = statusOf(taken) === 200;
+    return { resource, result: isOurs ? clarificationResult(taken) : pendingResult(id, 'A response is on its way.') };
+  }
+}
+
+function readWaitArguments(given: unknown): string {
+  const args = readArguments(given);
+  return parse(waitArguments, { id: isRecord(args) ? args.id : args }).id.trim();
+}

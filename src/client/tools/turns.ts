@@ -1,0 +1,63 @@
+import { invalid, ParleyError } from '../../domain/shared/errors';
+import type { FlowTypes } from '../../domain/shared/flow';
+import { closestCall } from '../../tools/recovery';
+import { hash } from '../shared/hash';
+import type { Reading } from '../shared/reading';
+import type { Resources } from '../shared/resources';
+
+/*
+ * A turn is everything that an agent does for one user message. The turn's calls to one tool are numbered from 0, and
+ * each is created under an idempotency key made of the turn, the tool and that number. The resources are therefore the
+ * turn's only record: any process can find them again, with no database and no list index that might lag.
+ */
+
+export const MAX_CALLS_IN_A_TURN = 50;
+
+export interface TurnCall<T extends FlowTypes> {
+  sessionId: string;
+  turnId: string;
+  /** Names the tool. For an action, it names the customer too. */
+  tool: string[];
+  /** The resources that this run of the agent knows of. Undefined turns recovery off. */
+  seen: string[] | undefined;
+  isSameAs(earlier: Reading<T>): boolean;
+  /** What this call says, and what an earlier one said. They are compared to choose which call to recover. */
+  wording: unknown;
+  wordingOf(earlier: T['resource']): unknown;
+  create(idempotencyKey: string): Promise<T['resource']>;
+}
+
+export interface Started<Resource> {
+  resource: Resource;
+  recovered: boolean;
+}
+
+/** Gives the resource that the same call made, or else one that this run has not seen, or else a new one. */
+export async function startInTurn<T extends FlowTypes>(
+  resources: Resources<T>,
+  call: TurnCall<T>,
+): Promise<Started<T['resource']>> {
+  const { sessionId, seen } = call;
+  const unseen: T['resource'][] = [];
+
+  for (let number = 0; number < MAX_CALLS_IN_A_TURN; number++) {
+    const idempotencyKey = `turn_${hash(call.turnId, call.tool, number)}`;
+    const { workflowId } = resources.plan(null, { idempotencyKey, sessionId });
+    let earlier = await resources.find({ workflowId });
+    if (!earlier) {
+      const recovered = closestCall(call.wording, unseen, (resource) => call.wordingOf(resource));
+      if (recovered) return { resource: recovered, recovered: true };
+      try {
+        return { resource: await call.create(idempotencyKey), recovered: false };
+      } catch (error) {
+        // Another call may have taken this number in the meantime.
+        earlier = await resources.find({ workflowId });
+        if (!earlier) throw error;
+      }
+    }
+    if (call.isSameAs(earlier)) return { resource: earlier.resource, recovered: false };
+    if (seen && !seen.includes(earlier.resource.id)) unseen.push(earlier.resource);
+  }
+  const message = `has already made ${MAX_CALLS_IN_A_TURN} different calls to this tool, which is the limit`;
+  throw new ParleyError(invalid([{ path: 'turn_id', message }]));
+}

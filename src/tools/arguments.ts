@@ -1,0 +1,41 @@
+import type { ActionDefinition } from '../config/actions';
+import { compileInput } from '../config/arguments';
+import { fitToSchema, takes, typeOf } from '../config/json-schema';
+import { isRecord, lookUp, type JsonObject } from '../domain/shared/json';
+import { checkLimits, keepsItsDigits, looksLikeJson, refuse, unpack } from './json-text';
+
+/** Leading zeros, separators and units are left out on purpose: "007" and "1,200" are not plainly numbers. */
+const PLAIN_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?$/;
+
+/** Gives a value the type that its schema wants, where nothing is lost. Anything else is left for validation to refuse. */
+function convert(given: unknown, branches: JsonObject[], path: string[]): unknown {
+  if (given === null || given === undefined || takes(branches, typeOf(given))) return given;
+  const value = unpack(given, ['arguments', ...path]);
+  if (takes(branches, typeOf(value))) return value;
+
+  if (typeof value === 'string') {
+    const text = value.trim();
+    if (takes(branches, 'number') && PLAIN_NUMBER.test(text) && keepsItsDigits(text)) return Number(text);
+    const flag = lookUp({ true: true, false: false }, text.toLowerCase());
+    if (takes(branches, 'boolean') && flag !== undefined) return flag;
+    if (text === '' || looksLikeJson(text)) return value;
+  }
+  const isPlain = typeof value === 'boolean' || (typeof value === 'number' && PLAIN_NUMBER.test(String(value)));
+  if (isPlain && takes(branches, 'string')) return String(value);
+  // Only once, since a schema for lists of lists may refer to itself.
+  const isListItem = /^\d+$/.test(path.at(-1) ?? '');
+  return takes(branches, 'array') && !isListItem ? [value] : value;
+}
+
+/** A call's arguments, whether they came as a value, as JSON text or not at all. */
+export function readArguments(given: unknown): unknown {
+  checkLimits(given, ['arguments']);
+  return unpack(given === '' ? {} : (given ?? {}), ['arguments']);
+}
+
+/** What a model wrote for an action, converted by the action's schema. It has yet to be validated. */
+export function readActionArguments({ input }: Pick<ActionDefinition, 'input'>, given: unknown): JsonObject {
+  const args = readArguments(given);
+  if (!isRecord(args)) refuse(['arguments'], 'must be a JSON object');
+  return fitToSchema(args, compileInput(input).jsonSchema, convert) as JsonObject;
+}

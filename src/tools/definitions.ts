@@ -1,0 +1,62 @@
+import { createHash } from 'node:crypto';
+import type { ParleyConfig } from '../config';
+import type { ActionDefinition } from '../config/actions';
+import { compileInput } from '../config/arguments';
+import { questionsBody } from '../domain/clarifications/bodies';
+import { object, optional, text } from '../domain/shared/shape';
+import { flatSchema } from './flat-schema';
+import type { ToolDefinition } from './types';
+
+export const ASK_USER = 'ask_user';
+export const WAIT = 'wait';
+
+export const askArguments = object({ questions: questionsBody, context: optional(text({ blank: true })) });
+export const waitArguments = object({ id: text() });
+
+export interface ToolOptions {
+  /** Whether a call may end before its outcome, so that the model needs the `wait` tool. Default false. */
+  mayBePending?: boolean;
+}
+
+function describe(description: string, { mayBePending }: ToolOptions): string {
+  return mayBePending
+    ? `${description} If the result has the status "pending", call \`wait\` with its id.`
+    : description;
+}
+
+export function askUserTool(options: ToolOptions = {}): ToolDefinition {
+  const description =
+    'Ask the user up to 10 questions and wait for the answers. Use it when you need a decision or a fact that only ' +
+    'they have. Give a question `options` to choose from, or none for free text; `multiple` allows several. ' +
+    '`context` tells the user why you ask.';
+  return { name: ASK_USER, description: describe(description, options), input_schema: askArguments.schema() };
+}
+
+export function waitTool(): ToolDefinition {
+  const description =
+    'Go on waiting for a question or an action whose result was "pending". Call it as often as needed.';
+  return { name: WAIT, description, input_schema: waitArguments.schema() };
+}
+
+/** Model providers refuse a dot in a tool's name, so it becomes `_`. A hash is added if that name is taken. */
+export function toolNameOf({ actions = [] }: ParleyConfig, code: string): string {
+  const withoutDots = (name: string): string => name.replaceAll('.', '_');
+  const name = withoutDots(code);
+  const otherNames = actions.filter((other) => other.code !== code).map((other) => withoutDots(other.code));
+  if (name === code || ![ASK_USER, ...otherNames].includes(name)) return name;
+  return `${name.slice(0, 55)}_${createHash('sha256').update(code).digest('hex').slice(0, 8)}`;
+}
+
+/** The action that a model means, by its tool's name or by its code. */
+export function actionNamed(config: ParleyConfig, name: string): ActionDefinition | undefined {
+  return config.actions?.find(({ code }) => code === name || toolNameOf(config, code) === name);
+}
+
+export function actionTool(config: ParleyConfig, action: ActionDefinition, options: ToolOptions = {}): ToolDefinition {
+  const caveat = 'This only proposes it, and waits: the customer has to confirm it themselves.';
+  return {
+    name: toolNameOf(config, action.code),
+    description: describe(`${action.description}\n\n${caveat}`, options),
+    input_schema: flatSchema(compileInput(action.input).jsonSchema),
+  };
+}

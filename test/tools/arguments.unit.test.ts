@@ -1,0 +1,192 @@
+import fc from 'fast-check';
+import { z } from 'zod';
+import { compileInput } from '../../src/config/arguments';
+import { actionNamed, actionTool, readActionArguments } from '../../src/tools';
+
+/** The validated arguments, or the paths that were refused. */
+async function overRest(input, args) {
+  const checked = await compileInput(input).check(args);
+  return checked.ok ? checked.value : checked.issues.map(({ path }) => path);
+}
+const fromModel = (input, args) => overRest(input, readActionArguments({ input }, args));
+
+const order = z.strictObject({
+  id: z.string(),
+  count: z.int().optional(),
+  note: z.string().optional(),
+  reason: z.string().nullable().optional(),
+  gift: z.boolean().default(false),
+  lines: z.array(z.object({ sku: z.string(), price: z.number().multipleOf(0.01).optional() })).optional(),
+  tags: z.array(z.string()).optional(),
+});
+
+const payout = z.discriminatedUnion('kind', [
+  z.strictObject({ kind: z.literal('card'), amount: z.number(), account: z.string(), note: z.string().nullable() }),
+  z.strictObject({ kind: z.literal('bank'), amount: z.number(), account: z.int(), iban: z.string() }),
+]);
+
+describe.each([
+  ['zod', (schema) => schema],
+  ['JSON Schema', (schema) => z.toJSONSchema(schema, { io: 'input' })],
+  ['JSON Schema with references', (schema) => z.toJSONSchema(schema, { io: 'input', reused: 'ref' })],
+  ['JSON Schema draft 7', (schema) => z.toJSONSchema(schema, { io: 'input', target: 'draft-7' })],
+])('an input in %s', (_kind, convert) => {
+  const [input, union] = [convert(order), convert(payout)];
+
+  test('reads null as left out, at any depth, unless the schema takes null', async () => {
+    const args = { id: 'A', note: null, reason: null, gift: null, lines: [{ sku: 'x', price: null }], unknown: null };
+    expect(await overRest(input, args)).toEqual({ id: 'A', reason: null, gift: false, lines: [{ sku: 'x' }] });
+    expect(args.note).toBeNull();
+    expect(await overRest(input, { id: null })).toEqual(['arguments.id']);
+    expect(await overRest(input, { id: 'A', tags: [null] })).toEqual(['arguments.tags.0']);
+  });
+
+  test('converts types for a model, and not over REST', async () => {
+    const args = {
+      id: 7,
+      count: '2',
+      gift: 'True',
+      lines: '[{"sku": 1, "price": "19.90"}]',
+      tags: 'urgent',
+      note: '5',
+    };
+    const clean = { id: '7', count: 2, gift: true, lines: [{ sku: '1', price: 19.9 }], tags: ['urgent'], note: '5' };
+    expect(await fromModel(input, args)).toEqual(clean);
+    expect(await fromModel(input, JSON.stringify(args))).toEqual(clean);
+    expect(await overRest(input, { id: 'A', count: '2' })).toEqual(['arguments.count']);
+  });
+
+  test.each(['', '007', '1,200', '2 items', '0x10', '2.5', '9007199254740993', true])(
+    'refuses the count %j',
+    async (count) => {
+      expect(await fromModel(input, { id: 'A', count })).toEqual(['arguments.count']);
+    },
+  );
+
+  test('does not take broken JSON for one item, or "yes" for true', async () => {
+    expect(await fromModel(input, { id: 'A', tags: '["a", "b', gift: 'yes' })).toEqual([
+      'arguments.gift',
+      'arguments.tags',
+    ]);
+  });
+
+  test('takes every price in cents, and no finer one', async () => {
+    const withPrice = (price) => overRest(input, { id: 'A', lines: [{ sku: 'x', price }] });
+    expect(await withPrice(19.99)).toMatchObject({ lines: [{ price: 19.99 }] });
+    expect(await withPrice(19.999)).toEqual(['arguments.lines.0.price']);
+  });
+
+  test('reads a union by the branch that its tag names', async () => {
+    const flat = { amount: '5', account: '42', note: null, iban: null };
+    expect(await fromModel(union, { ...flat, kind: 'card' })).toEqual({
+      kind: 'card',
+      amount: 5,
+      account: '42',
+      note: null,
+    });
+    expect(await fromModel(union, { ...flat, kind: 'bank', iban: 'DE1' })).toEqual({
+      kind: 'bank',
+      amount: 5,
+      account: 42,
+      iban: 'DE1',
+    });
+    expect(await fromModel(union, { ...flat, kind: 'bank' })).toContain('arguments.iban');
+  });
+
+  test('publishes a union as one flat object', () => {
+    const { input_schema } = actionTool({}, { code: 'pay', description: 'Pay', input: union });
+    expect(input_schema).toMatchObject({
+      type: 'object',
+      properties: { kind: { enum: ['card', 'bank'] }, iban: {}, note: {} },
+      required: ['kind', 'amount', 'account'],
+      description: expect.stringContaining('{kind: "bank", amount, account, iban}'),
+    });
+    expect(Object.keys(input_schema).filter((key) => /Of$|^\$ref$/.test(key))).toEqual([]);
+  });
+});
+
+test('multipleOf is exact at every size', async () => {
+  const input = { type: 'object', properties: { amount: { type: 'number', multipleOf: 0.01 } } };
+  const property = fc.asyncProperty(
+    fc.integer({ min: -1e13, max: 1e13 }),
+    fc.integer({ min: 1, max: 9 }),
+    async (cents, mill) => {
+      const amount = Number(`${cents}e-2`);
+      expect(await overRest(input, { amount })).toEqual({ amount });
+      expect(await overRest(input, { amount: Number(`${cents}${mill}e-3`) })).toEqual(['arguments.amount']);
+    },
+  );
+  await fc.assert(property, { seed: 11 });
+  expect((await compileInput(input).check({ amount: 1e-9 })).issues[0].message).toBe('must be a multiple of 0.01');
+});
+
+test('null is left out for a schema that cannot describe itself, and is never coerced to 0', async () => {
+  const opaque = { '~standard': { validate: order['~standard'].validate } };
+  expect(await overRest(opaque, { id: 'A', note: null, reason: null })).toEqual({ id: 'A', reason: null, gift: false });
+  expect(await overRest(z.object({ amount: z.coerce.number().optional() }), { amount: null })).toEqual({});
+});
+
+test.each([
+  [{ id: 2 ** 53 }, 'arguments.id'],
+  ['{"id": 9007199254740993}', 'arguments.id'],
+  [JSON.stringify('{"id": -9007199254740993}'), 'arguments.id'],
+  [{ id: 'A', lines: '[{"sku": 12345678901234567890}]' }, 'arguments.lines.0.sku'],
+  [{ id: 'A', lines: ['{"price": 0.123456789012345678}'] }, 'arguments.lines.0.price'],
+])('the long number in %j is refused, never rounded', (args, path) => {
+  expect(() => readActionArguments({ input: order }, args)).toThrow(`${path} has too many digits`);
+});
+
+test('long digits in a string stay as they are', async () => {
+  const args = { id: '9007199254740993', note: '{"ref": 9007199254740993}' };
+  expect(await fromModel(order, args)).toMatchObject(args);
+});
+
+test('valid arguments are never changed', async () => {
+  const valid = fc.record(
+    {
+      id: fc.string(),
+      count: fc.integer(),
+      note: fc.json(),
+      reason: fc.option(fc.string()),
+      tags: fc.array(fc.json()),
+    },
+    { requiredKeys: ['id'] },
+  );
+  fc.assert(
+    fc.property(valid, (args) => void expect(readActionArguments({ input: order }, args)).toEqual(args)),
+    { seed: 3 },
+  );
+});
+
+test('schemas that combine or refer to themselves are flattened too', async () => {
+  const schemaOf = (input) => actionTool({}, { code: 'a', description: 'A', input }).input_schema;
+  const both = z.intersection(z.object({ a: z.string() }), z.object({ b: z.number() }));
+  expect(schemaOf(both)).toMatchObject({ type: 'object', properties: { a: {}, b: {} }, required: ['a', 'b'] });
+  const either = { properties: { a: {}, b: {} }, oneOf: [{ required: ['a'] }, { required: ['b'] }], not: {} };
+  expect(schemaOf(either)).toEqual({
+    type: 'object',
+    properties: { a: {}, b: {} },
+    required: [],
+    description: expect.stringContaining('{a, b?} or {a?, b}'),
+  });
+  const tree = z.object({
+    size: z.number(),
+    get children() {
+      return z.array(tree).optional();
+    },
+  });
+  expect(await fromModel(tree, { size: '1', children: [{ size: '2', children: null }] })).toEqual({
+    size: 1,
+    children: [{ size: 2 }],
+  });
+});
+
+test('every action gets a safe name of its own, and still answers to its code', () => {
+  const codes = ['orders.refund', 'a.b', 'a_b', 'ask.user', `${'x'.repeat(62)}.y`, `${'x'.repeat(62)}_y`];
+  const config = { actions: codes.map((code) => ({ code, description: 'Do it', input: {} })) };
+  const names = config.actions.map((action) => actionTool(config, action).name);
+  expect([names[0], names[2]]).toEqual(['orders_refund', 'a_b']);
+  expect(new Set([...names, 'ask_user']).size).toBe(codes.length + 1);
+  for (const name of names) expect(name).toMatch(/^[\w-]{1,64}$/);
+  for (const list of [names, codes]) expect(list.map((name) => actionNamed(config, name).code)).toEqual(codes);
+});

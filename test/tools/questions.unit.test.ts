@@ -1,0 +1,154 @@
+import fc from 'fast-check';
+import { readRequest } from '../../src/domain/clarifications/request';
+import { ParleyError } from '../../src/domain/shared/errors';
+import { readAskArguments } from '../../src/tools';
+
+const read = (args) => readRequest({ session_id: 's', ...readAskArguments(args) });
+const prompt = 'Which size?';
+const options = ['Small', 'Large'];
+const CLEAN = { questions: [{ prompt, options }] };
+
+test.each([
+  [
+    'options with values',
+    { questions: [{ prompt, options: options.map((label) => ({ label, value: label.toLowerCase() })) }] },
+  ],
+  ['a question at the top', { question: prompt, options }],
+  ['a prompt at the top', { prompt, choices: options }],
+  ['one question, not in a list', { questions: { question: prompt, options } }],
+  ['options beside the question', { questions: [prompt], options }],
+  ['options beside a nested question', { question: { text: prompt }, options }],
+  ['a nested question', { question: { text: prompt, choices: options } }],
+  ['a list of wrapped questions', { questions: [{ question: { prompt, options } }] }],
+  ['a bare list', [{ question: prompt, options }]],
+  ['a wrapper', { input: { arguments: CLEAN } }],
+  ['a wrapper with the name of the tool', { name: 'ask_user', arguments: JSON.stringify(CLEAN) }],
+  ['questions inside questions', { questions: CLEAN }],
+  ['a map of questions', { questions: { size: { prompt, options } } }],
+  ['a map from a question to its options', { questions: { [prompt]: options } }],
+  ['JSON text', JSON.stringify(CLEAN)],
+  ['JSON text, twice', JSON.stringify(JSON.stringify(CLEAN))],
+  ['JSON text in a code block', { questions: '```json\n' + JSON.stringify(CLEAN.questions) + '\n```' }],
+  ['options as JSON text', { question: prompt, options: JSON.stringify(options) }],
+  ['each question as JSON text', { questions: [JSON.stringify({ prompt, options })] }],
+  ['options in one line', { question: prompt, options: 'Small, Large' }],
+  ['options as a map', { question: prompt, options: { s: 'Small', l: 'Large' } }],
+  [
+    'options as pairs',
+    {
+      question: prompt,
+      options: [
+        ['s', 'Small'],
+        ['l', 'Large'],
+      ],
+    },
+  ],
+  ['options with other keys', { question: prompt, options: [{ text: 'Small' }, { value: 'Large' }] }],
+  ['keys in another case', { Questions: [{ Question_Text: prompt, OPTIONS: options }] }],
+  ['a title alone', { questions: [{ title: prompt, options }] }],
+  ['unknown keys', { ...CLEAN, session_id: 'other', timeout_s: 1, metadata: { a: 1 }, to: ['user:x'] }],
+  [
+    'nulls and blanks',
+    {
+      questions: [null, { id: '', title: null, prompt, options: [...options, '', null], multiple: null }],
+      context: null,
+    },
+  ],
+  ['flags as text', { question: prompt, options, multiple: 'false', allow_custom_text: 'True' }],
+  ['ids that clash', { question: prompt, options: options.map((label) => ({ id: 'x', label })) }],
+])('%s reads as the clean question does', (_shape, args) => {
+  expect(read(args)).toEqual(read(CLEAN));
+});
+
+test.each([
+  prompt,
+  { questions: prompt },
+  { message: prompt, options: null },
+  { size: prompt },
+  { questions: [{ prompt, options: [], allow_custom_text: false }] },
+])('%j is a question for free text', (args) => {
+  expect(read(args)).toEqual(read({ questions: [{ prompt }] }));
+});
+
+test('ids, titles, descriptions, flags and the context are kept', () => {
+  const asked = { id: 7, header: 'Size', question: prompt, multiSelect: 1, allowOther: 'no' };
+  expect(
+    read({ ...asked, reason: 'To ship it', options: [{ id: 's', name: 'Small', hint: 'Fits one' }, 42] }),
+  ).toMatchObject({
+    context: 'To ship it',
+    questions: [
+      {
+        id: '7',
+        title: 'Size',
+        prompt,
+        multiple: true,
+        allow_custom_text: false,
+        options: [{ id: 's', label: 'Small', description: 'Fits one' }, { label: '42' }],
+      },
+    ],
+  });
+});
+
+test('several questions stay apart, and text that only resembles a list stays whole', () => {
+  const { questions } = read({
+    questions: ['[Urgent] Which size?', { question: 'How much?', options: '1,000, 2,000' }],
+  });
+  expect(questions.map((each) => [each.prompt, each.options.map(({ label }) => label)])).toEqual([
+    ['[Urgent] Which size?', []],
+    ['How much?', ['1,000', '2,000']],
+  ]);
+});
+
+test.each([
+  [{}, 'questions.0.prompt is required'],
+  [{ questions: [{ header: 'Colour' }] }, 'questions.0.prompt is required'],
+  [{ questions: [prompt, { options }] }, 'questions.1.prompt is required'],
+  [{ questions: '[{' }, 'not valid JSON'],
+  [{ question: prompt, options: '["Small", "La' }, 'questions.0.options must be a list'],
+  [{ questions: Array(11).fill(prompt) }, 'questions must be a list of 1 to 10'],
+  [{ question: 'Which order?', options: '[9007199254740993]' }, 'options.0 has too many digits'],
+  [{ question: 'Which order?', options: [2 ** 53] }, 'arguments.options.0 has too many digits'],
+])('%j is refused, with its cause', (args, cause) => {
+  expect(() => read(args)).toThrow(cause);
+});
+
+test('whatever a model sends is read or refused, the same as JSON text, and reading it again changes nothing', () => {
+  const key = fc.constantFrom(
+    'questions',
+    'question',
+    'prompt',
+    'options',
+    'label',
+    'value',
+    'id',
+    'title',
+    'context',
+    'x',
+  );
+  const { value } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 4 },
+      fc.constantFrom(prompt, 'Small', 'a, b', '', 3, true, null),
+      fc.array(tie('value'), { maxLength: 3 }),
+      fc.dictionary(key, tie('value'), { maxKeys: 4 }),
+    ),
+  }));
+  const attempt = (args) => {
+    try {
+      return read(args);
+    } catch (error) {
+      expect(error).toBeInstanceOf(ParleyError);
+      return undefined;
+    }
+  };
+  let understood = 0;
+  const property = fc.property(fc.dictionary(key, value, { maxKeys: 4 }), (args) => {
+    const request = attempt(args);
+    expect(attempt(JSON.stringify(args))).toEqual(request);
+    if (!request) return;
+    understood++;
+    expect(read(readAskArguments(args))).toEqual(request);
+  });
+  fc.assert(property, { seed: 6, numRuns: 1000 });
+  expect(understood).toBeGreaterThan(100);
+});
