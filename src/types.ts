@@ -51,3 +51,5 @@ export type { Member } from './domain/rooms/settings';
 export type { Room } from './domain/rooms/view';
 export type { ChannelMessage, CreateStream, FinishStream, ReportProgress } from './domain/streams/requests';
 export type { Stream, StreamStatus } from './domain/streams/state';
+export type { TemporalPlugin } from './config/temporal';
+export type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from './tools/types';

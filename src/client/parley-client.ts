@@ -13,6 +13,7 @@ import { Resources } from './shared/resources';
 import { Visibility } from './shared/visibility';
 import { Channels, Streams } from './streams';
 import { Subagents } from './subagents';
+import { Tools } from './tools';
 
 export interface ParleyClientOptions extends ParleyConfig {
   client: Client;
@@ -46,6 +47,7 @@ export class ParleyClient {
   readonly streams: Streams;
   readonly channels: Channels;
   readonly subagents: Subagents;
+  readonly tools: Tools;
   private readonly cleanUps: (() => void | Promise<void>)[] = [];
 
   constructor({ client, emitsEvents, ...rest }: ParleyClientOptions) {
@@ -71,6 +73,7 @@ export class ParleyClient {
     this.streams = new Streams(context);
     this.channels = new Channels(context);
     this.subagents = new Subagents(context);
+    this.tools = new Tools(this, { clarifications, actions });
   }
 
   /** Ends every wait, each with the state that it has, and closes the database. The Temporal client stays open. */

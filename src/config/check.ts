@@ -6,7 +6,8 @@ import { agentSchema, maxSubagentsSchema } from './agents';
 import { compileInput } from './arguments';
 import { authSchema } from './auth';
 import { channelSchema, isWecomChannel } from './channels';
-import { hookSchema, secretSchema, secretsOf, urlSchema } from './shared';
+import { durationSchema, hookSchema, secretSchema, secretsOf, urlSchema } from './shared';
+import { temporalFields } from './temporal';
 
 export class ConfigError extends Error {
   override readonly name = 'ConfigError';
@@ -29,6 +30,11 @@ const configSchema = z.strictObject({
     .string()
     .regex(/^(postgres(ql)?:\/\/|file:.)/, 'must be postgres://… or file:PATH')
     .optional(),
+  journal: z.boolean('must be true or false').optional(),
+  journalDays: z.number('must be a number of days').positive().optional(),
+  journalSweepS: durationSchema.min(0.1).optional(),
+  unknownNameWaitS: durationSchema.optional(),
+  ...temporalFields,
   auth: authSchema.optional(),
   onEvent: hookSchema().optional(),
   webhooks: z

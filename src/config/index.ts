@@ -5,6 +5,7 @@ import type { AgentDefinition } from './agents';
 import type { AuthConfig } from './auth';
 import type { ChannelDefinition } from './channels';
 import type { Secret } from './shared';
+import type { TemporalConfig } from './temporal';
 
 export { checkConfig, ConfigError } from './check';
 
@@ -31,14 +32,22 @@ export interface ConsoleOptions {
 }
 
 /** What `parley.config.ts` exports. The worker's plugin, the API and the client all take this same object. */
-export interface ParleyConfig {
+export interface ParleyConfig extends TemporalConfig {
   actions?: readonly ActionDefinition[];
   agents?: Readonly<Record<string, AgentDefinition>>;
   channels?: Readonly<Record<string, ChannelDefinition>>;
   /** Default `parley`. */
   taskQueue?: string;
-  /** Where rooms keep their transcripts: `postgres://…` or `file:…`. Default: `PARLEY_DATABASE_URL`. */
+  /** Where the journal and rooms' transcripts are kept: `postgres://…` or `file:…`. Default: `PARLEY_DATABASE_URL`. */
   database?: string;
+  /** Whether the database keeps a journal, for the feed, search, audit and erasure. Default true. */
+  journal?: boolean;
+  /** Days for which the journal keeps a resource that has ended. Default: for ever. */
+  journalDays?: number;
+  /** Seconds between the journal's looks for changes that no worker announced. Default 5. */
+  journalSweepS?: number;
+  /** Seconds for which a worker that lacks an agent or action leaves its task for a newer worker. Default 120. */
+  unknownNameWaitS?: number;
   /** Without it, every caller is `service` and the API serves this machine only. */
   auth?: AuthConfig;
   /** Gets each event at least once. A throw has it sent again. */

@@ -64,4 +64,9 @@ const channels = {
   narrow: channel({ frameBytes: 100 }),
 };
 
-export const settings = { actions, agents, channels };
+export const settings = {
+  unknownNameWaitS: 1,
+  actions,
+  agents,
+  channels,
+};

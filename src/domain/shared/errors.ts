@@ -65,7 +65,8 @@ export function invalid(issues: Issue[]): Refusal {
 
 export const KEY_REUSED: Refusal = {
   code: 'key_reused',
-  message: 'This Idempotency-Key was already used with another body. Use a new key for a new request.',
+  message:
+    'This Idempotency-Key was already used with another body. Check what that request made before you send anything new.',
 };
 
 export function notActive(message: string): Refusal {

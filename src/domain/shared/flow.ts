@@ -34,6 +34,8 @@ export interface Task {
   key: string;
   /** Work that can take minutes. A run that must continue as new leaves it for the next run to start. */
   slow?: boolean;
+  /** The next run can take it over while it is under way, so it never holds up continue-as-new. */
+  resumable?: boolean;
 }
 
 export interface Alarm {

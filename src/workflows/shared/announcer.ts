@@ -6,9 +6,10 @@ import {
   startChild,
   workflowInfo,
 } from '@temporalio/workflow';
-import { EVENT_WORKFLOW, inBatches } from '../../domain/shared/events';
+import { EVENT_WORKFLOW, eventId, inBatches } from '../../domain/shared/events';
 import { causeOf } from '../../domain/shared/failures';
 import type { Announcement, Flow, FlowTypes } from '../../domain/shared/flow';
+import { SESSION_ATTRIBUTE } from '../../domain/shared/record';
 import { check } from '../../domain/shared/shape';
 import { timestamp } from '../../domain/shared/time';
 import { SETTLED_SIGNAL, WATCH_SIGNAL, watchBody, type Watcher } from '../../domain/shared/watchers';
@@ -47,16 +48,20 @@ export class Announcer<T extends FlowTypes> {
   /** Events leave through child workflows that are left to themselves, so a dead receiver holds nothing open. */
   emit(announcements: Required<Announcement>[], now: number): void {
     const events = announcements.map(({ type, key, data }) => {
-      // Nothing in the id changes on a Reset, so a receiver can see a repeat for what it is.
-      const id = `evt_${workflowInfo().firstExecutionRunId}_${type.replace('.', '_')}_${key}`;
+      const id = eventId(workflowInfo().firstExecutionRunId, type, key);
       return { id, type, timestamp: timestamp(now), data };
     });
+    // An event holds its resource's data, so whoever deletes a session's workflows must find it too.
+    const session = workflowInfo()
+      .typedSearchAttributes.getAll()
+      .filter(({ key }) => key.name === SESSION_ATTRIBUTE);
     for (const batch of inBatches(events)) {
       const [first, ...rest] = batch;
       void this.send(
         startChild(EVENT_WORKFLOW, {
           workflowId: rest.length === 0 ? first.id : `${first.id}+${rest.length}`,
           args: [batch],
+          typedSearchAttributes: session,
           parentClosePolicy: 'ABANDON',
           cancellationType: 'ABANDON',
           workflowIdReusePolicy: 'REJECT_DUPLICATE',

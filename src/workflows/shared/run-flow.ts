@@ -27,6 +27,8 @@ export interface Effects<T extends FlowTypes> {
   perform(task: T['task']): Promise<T['report']>;
   /** Looks at the inputs about to be decided, and may put a report before them. */
   foresee?(inputs: Input<T>[], state: T['state']): Promise<T['report'] | undefined>;
+  /** Whether `resumable` tasks may be left to the next run. False while replaying a release that waited for them. */
+  mayLeaveTasks?(): boolean;
 }
 
 /** A run this long continues as new at its next quiet moment. Short runs keep reads and replays quick. */
@@ -53,6 +55,8 @@ class Shell<T extends FlowTypes> {
   private resource: T['resource'];
   private events: Required<Announcement>[] = [];
   private interrupted = false;
+  /** True once this run is so long that it will continue as new without waiting for `resumable` tasks. */
+  private leavesTasks = false;
 
   constructor(
     private readonly flow: Flow<T>,
@@ -128,6 +132,7 @@ class Shell<T extends FlowTypes> {
     if (heard) this.announcer.emit(this.events, this.clock.now());
     this.events = [];
     this.announcer.wakeWatchers(this.resource);
+    this.leavesTasks = this.mayContinue(BUSY_RUN) && this.effects.mayLeaveTasks?.() === true;
     this.tasks.match(flow.tasks(state), this.mayContinue(OVERLONG_RUN));
     if (!flow.finished(state)) this.clock.set(flow.alarm(state));
   }
@@ -138,7 +143,14 @@ class Shell<T extends FlowTypes> {
 
   /** Nobody's command waits for a slow task, and a backlog too large to carry is worked off first. */
   private handingOver(): boolean {
-    return this.mayContinue(BUSY_RUN) && !this.tasks.slowRunning && this.inbox.canBeCarried && !this.stalled();
+    if (!this.mayContinue(BUSY_RUN) || this.awaitedTasks().some(({ slow }) => slow)) return false;
+    return this.inbox.canBeCarried && !this.stalled();
+  }
+
+  /** The tasks under way that must end before this run can. */
+  private awaitedTasks(): T['task'][] {
+    const leaves = this.leavesTasks && this.mayContinue(BUSY_RUN);
+    return this.tasks.underWay.filter(({ resumable }) => !(leaves && resumable));
   }
 
   /** True where only a further command or an alarm could bring a verdict that is owed. */
@@ -160,7 +172,7 @@ class Shell<T extends FlowTypes> {
   }
 
   private mayClose(): boolean {
-    if (!this.tasks.idle || !this.announcer.idle) return false;
+    if (this.awaitedTasks().length > 0 || !this.announcer.idle) return false;
     if (this.flow.finished(this.state)) return true;
     return this.mayContinue(LONG_RUN) && !this.inbox.awaitsVerdicts && !this.hasNews();
   }

@@ -12,12 +12,8 @@ export class Tasks<T extends Task, Report> {
     private readonly deliver: (report: Report) => void,
   ) {}
 
-  get idle(): boolean {
-    return this.running.size === 0;
-  }
-
-  get slowRunning(): boolean {
-    return [...this.running].some(({ slow }) => slow);
+  get underWay(): T[] {
+    return [...this.running];
   }
 
   /** Cancels what is no longer wanted and starts what is new. While `windingDown`, slow tasks stay unstarted. */
