@@ -15,8 +15,8 @@ export function restClient(url: string) {
     return call(path, { method: 'POST', headers, body: JSON.stringify(body) });
   }
   /** A proposal whose preview is slow comes back `preparing`, with no prompt yet. */
-  async function propose(body: object): Promise<Reply> {
-    const action = await post('/actions', body);
+  async function propose(body: object, key?: string): Promise<Reply> {
+    const action = await post('/actions', body, key);
     return action.status === 'preparing' ? get(`/actions/${action.id}?wait=60`) : action;
   }
   return { get, post, propose };

@@ -1,6 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import type { ModelMessage, ToolResultPart } from 'ai';
 import type { RunParams } from '../domain/subagents/protocol';
+import { withoutReasoning } from '../domain/subagents/reasoning';
 import { Hooks } from './hooks';
 import { loadHooks } from './hooks-file';
 import { modelOf, type ToolCall } from './model';
@@ -30,16 +31,19 @@ async function converse(params: RunParams, provider: Provider, place: Workspace)
   const ask = await modelOf(provider, params.systemPrompt, tools);
   const conversation: ModelMessage[] = [{ role: 'user', content: params.prompt }];
   let stopBlocks = 0;
+  let lastText = '';
 
   for (let step = 1; step <= MAX_STEPS; step++) {
     const { text, calls, messages } = await ask(conversation);
     conversation.push(...messages);
+    const said = withoutReasoning(text);
+    if (said.trim() !== '') lastText = said;
     if (calls.length === 0) {
       const { blocked } = await hooks.fire('Stop');
-      if (blocked === undefined) return text;
+      if (blocked === undefined) return lastText;
       if (++stopBlocks > MAX_STOP_BLOCKS) {
         warn(`A Stop hook has blocked ${MAX_STOP_BLOCKS} times in a row, so the run ends in spite of it.`);
-        return text;
+        return lastText;
       }
       conversation.push({ role: 'user', content: blocked });
     } else if (step < MAX_STEPS) {

@@ -1,5 +1,6 @@
 import { APICallError, generateText, RetryError, type LanguageModel, type ModelMessage, type ToolSet } from 'ai';
 import { causeOf } from '../domain/shared/failures';
+import { lookUp } from '../domain/shared/json';
 import type { Provider } from './provider';
 import type { Tool } from './tools';
 
@@ -18,11 +19,24 @@ export interface Reply {
   messages: ModelMessage[];
 }
 
-/** Replies that are not whole. Handing on their text as the answer would hide that. */
+const CUT_OFF = "The model's reply was cut off at its limit of tokens. Ask for a shorter one.";
+const FILTERED = "The provider's content filter stopped the model's reply.";
+const PROVIDER_ERROR = 'The provider reported an error in the middle of the reply.';
+
+/** Replies that are not whole, by the SDK's finish reason or the provider's own. Their text is no answer. */
 const UNFINISHED: Partial<Record<string, string>> = {
-  length: "The model's reply was cut off at its limit of tokens. Ask for a shorter one.",
-  'content-filter': "The provider's content filter stopped the model's reply.",
-  error: 'The provider reported an error in the middle of the reply.',
+  length: CUT_OFF,
+  model_length: CUT_OFF,
+  max_tokens: CUT_OFF,
+  'content-filter': FILTERED,
+  sensitive: FILTERED,
+  error: PROVIDER_ERROR,
+  network_error: PROVIDER_ERROR,
+  insufficient_system_resource: PROVIDER_ERROR,
+  abort: PROVIDER_ERROR,
+  aborted: PROVIDER_ERROR,
+  cancelled: PROVIDER_ERROR,
+  timeout: PROVIDER_ERROR,
 };
 
 async function connect({ protocol, baseUrl: baseURL, model, apiKey }: Provider): Promise<LanguageModel> {
@@ -57,7 +71,7 @@ export async function modelOf(
     const reply = await generateText({ model, system, messages, tools }).catch((error: unknown) => {
       throw explain(error, provider);
     });
-    const unfinished = UNFINISHED[reply.finishReason];
+    const unfinished = UNFINISHED[reply.finishReason] ?? lookUp(UNFINISHED, reply.rawFinishReason?.toLowerCase() ?? '');
     if (unfinished) throw new Error(unfinished);
     return {
       text: reply.text,

@@ -1,6 +1,7 @@
 import {
   ActivityFailure,
   isCancellation,
+  patched,
   proxyActivities,
   proxyLocalActivities,
   workflowInfo,
@@ -9,7 +10,7 @@ import {
 import type { RoomActivities } from '../activities/rooms';
 import type { SubagentActivities } from '../activities/subagents';
 import type { CreateRoom } from '../domain/rooms/bodies';
-import { roomFlow } from '../domain/rooms/flow';
+import { decide, roomFlow } from '../domain/rooms/flow';
 import type { Outcome } from '../domain/rooms/room';
 import type { RoomReport, RoomTask, TurnOrder } from '../domain/rooms/tasks';
 import type { Room } from '../domain/rooms/view';
@@ -18,6 +19,9 @@ import type { StartOptions } from '../domain/shared/record';
 import { agentActivityOptions } from '../domain/subagents/agents';
 import { local } from './shared/local';
 import { runFlow } from './shared/run-flow';
+
+/** False while replaying what release 0.1.0 did. */
+const isPatched = (): boolean => patched('parley-room-0.2');
 
 /** Without limit, and soon enough after the database is back. */
 const RETRY = { initialInterval: '200ms', maximumInterval: '5s' } as const;
@@ -79,5 +83,6 @@ async function perform(task: RoomTask): Promise<RoomReport> {
 
 /** People and agents share a chat, in which each message starts a bounded discussion. */
 export function parleyRoom(body: CreateRoom, options?: StartOptions): Promise<Room> {
-  return runFlow(roomFlow, body, options, { perform });
+  const flow: typeof roomFlow = { ...roomFlow, decide: (state, input, now) => decide(state, input, now, isPatched) };
+  return runFlow(flow, body, options, { perform });
 }

@@ -1,8 +1,15 @@
-import { workflowInfo } from '@temporalio/workflow';
+import { patched, proxyActivities, sleep, workflowInfo } from '@temporalio/workflow';
 import type { SubagentActivities } from '../activities/subagents';
 import { literal } from '../domain/shared/markdown';
 import type { StartOptions } from '../domain/shared/record';
-import { agentActivityOptions, noSuchAgent, timedOut, WAS_RESET, WORKER_LOST } from '../domain/subagents/agents';
+import {
+  agentActivityOptions,
+  noSuchAgent,
+  timedOut,
+  WAS_RESET,
+  WORKER_LOST,
+  type AgentPlan,
+} from '../domain/subagents/agents';
 import type { CreateSubagent } from '../domain/subagents/bodies';
 import { subagentFlow } from '../domain/subagents/flow';
 import type { Subagent } from '../domain/subagents/resource';
@@ -11,18 +18,35 @@ import { local } from './shared/local';
 import { once } from './shared/once';
 import { runFlow } from './shared/run-flow';
 
-async function attempt({ order }: RunTask): Promise<RunReport> {
-  const plan = await local<SubagentActivities>('Read the agent').parleyPlanAgent(order.agent);
+/** False while replaying what release 0.1.0 did. */
+const isPatched = (): boolean => patched('parley-subagent-0.2');
+
+/** A local activity asks this worker alone. If that lacks the agent, an ordinary activity reaches the other workers. */
+async function planFor(agent: string): Promise<AgentPlan | null> {
+  const plan = await local<SubagentActivities>('Read the agent').parleyPlanAgent(agent);
+  if (plan || !isPatched()) return plan;
+  return proxyActivities<SubagentActivities>({
+    summary: `Find a worker that has ${literal(agent)}`,
+    startToCloseTimeout: '10s',
+    retry: { initialInterval: '200ms', maximumInterval: '5s' },
+  }).parleyFindAgent(agent);
+}
+
+async function attempt(task: RunTask, since = Date.now()): Promise<RunReport> {
+  const { order } = task;
+  const plan = await planFor(order.agent);
   if (!plan) return { kind: 'ran', result: noSuchAgent(order.agent), retrySafe: false };
 
   const ran = await once(
     { ...agentActivityOptions(plan, workflowInfo().taskQueue), summary: `Run ${literal(order.agent)}` },
-    (activities: SubagentActivities, originRunId) => activities.parleyRunAgent(order, originRunId),
+    (activities: SubagentActivities, originRunId) => activities.parleyRunAgent(order, originRunId, since),
   );
   const { retrySafe, timeoutS } = plan;
   if (ran.kind === 'returned') {
     if (ran.value.kind === 'reset') return { kind: 'ran', result: WAS_RESET, retrySafe: false };
-    return { kind: 'ran', result: ran.value, retrySafe };
+    if (ran.value.kind !== 'handed_back') return { kind: 'ran', result: ran.value, retrySafe };
+    await sleep('1s', { summary: 'Wait for a worker that has the agent' });
+    return attempt(task, since);
   }
   const overran = ran.kind === 'lost' && ran.timeout === 'START_TO_CLOSE';
   return { kind: 'ran', result: overran ? timedOut(timeoutS) : WORKER_LOST, retrySafe };
@@ -30,5 +54,5 @@ async function attempt({ order }: RunTask): Promise<RunReport> {
 
 /** An agent is given a prompt, once, and its answer is kept. */
 export function parleySubagent(body: CreateSubagent, options?: StartOptions): Promise<Subagent> {
-  return runFlow(subagentFlow, body, options, { perform: attempt });
+  return runFlow(subagentFlow, body, options, { perform: (task) => attempt(task) });
 }

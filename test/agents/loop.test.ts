@@ -54,6 +54,16 @@ test.concurrent.each(PROTOCOLS)('over %s, a body that is not whole JSON fails th
   }),
 );
 
+test.concurrent('a reply that the provider cut short with an error fails the run', async () => {
+  const run = await converse([{ content: 'Half a sen', finishReason: 'error' }]);
+  expect(run.error).toEqual({ code: -32000, message: expect.stringContaining('in the middle of the reply') });
+});
+
+test.concurrent('a model that ends with nothing to say has given its last text', async () => {
+  const beside = { content: 'It is 42.', toolCalls: [{ name: 'find', arguments: '{"pattern":"*"}' }] };
+  expect((await converse([beside, '<think>I have said it.</think>'])).result).toEqual({ text: 'It is 42.' });
+});
+
 test.concurrent('a connection that drops is tried again', () =>
   withModel(['Second try'], async ({ baseUrl, mock }) => {
     let dropped = 0;

@@ -5,7 +5,7 @@ const { agent, started, release, entered } = gatedAgent();
 // With no cache, every workflow task replays the whole history. The SDK then stalls local activities unless it takes
 // one task at a time.
 const desk = sharedParley(
-  { maxSubagents: 8, agents: { gated: agent, safe: { ...agent, retrySafe: true } } },
+  { maxSubagents: 8, unknownNameWaitS: 1, agents: { gated: agent, safe: { ...agent, retrySafe: true } } },
   { worker: { maxCachedWorkflows: 0, maxConcurrentWorkflowTaskExecutions: 1 } },
 );
 const entriesOf = (prompt: string) => entered().filter((name) => name === prompt).length;

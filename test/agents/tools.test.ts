@@ -38,6 +38,17 @@ test('edit replaces text as it is written, and only where it is not ambiguous', 
   expect(linesOf(root, 'new/dir/a.txt')).toEqual(['$&.$& y']);
 });
 
+test.each([
+  ['one\r\ntwo\r\nthree\r\n', 'one\ntwo', '1\n2', '1\r\n2\r\nthree\r\n'],
+  ['one\r\ntwo', 'two', '2\n3', 'one\r\n2\r\n3'],
+  ['one\ntwo\n', 'one\r\ntwo', '1\r\n2', '1\n2\n'],
+  ['a\nb\r\nc\r\nd\n', 'b\nc', 'x\ny', 'a\nx\r\ny\r\nd\n'],
+])('edit keeps the line endings of %j', async (content, old_string, new_string, expected) => {
+  const { root, use } = workspace({ file: content });
+  await use('edit', { path: 'file', old_string, new_string });
+  expect(readFileSync(path.join(root, 'file'), 'utf8')).toBe(expected);
+});
+
 test('find and grep look at every depth, but not into dependencies or binaries', async () => {
   const files = { 'a.ts': 'Alpha', 'src/b.ts': 'x\nalpha', 'src/c.md': 'alpha', bin: 'alpha\0' };
   const { text } = workspace({ ...files, 'node_modules/d.ts': 'alpha' });

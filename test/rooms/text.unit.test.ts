@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { firstValueOf } from '../../src/domain/rooms/embedded-json';
+import { decide } from '../../src/domain/rooms/flow';
 import { mentioned } from '../../src/domain/rooms/mentions';
 import { brief } from '../../src/domain/rooms/prompts';
 import { isPass, outcomeOf, picked } from '../../src/domain/rooms/replies';
@@ -105,6 +106,70 @@ test.each([
 test('only an empty reply or the word pass is a pass', () => {
   expect(['', ' \n', 'PASS', 'pass.', '[pass]', '( Pass ).', '(pass.)'].filter((reply) => !isPass(reply))).toEqual([]);
   expect(['I pass', 'passed', 'pass it on', 'pass?'].filter(isPass)).toEqual([]);
+});
+
+test.each([
+  '**pass**',
+  '_Pass_.',
+  '`pass`',
+  '"PASS"',
+  '“pass”',
+  '**(pass)**',
+  '> pass',
+  'Pass!',
+  'ｐａｓｓ。',
+  '<pass/>',
+  '<think>@ada?</think>\npass',
+])('%j posts nothing', (reply) => expect(outcomeOf(reply, [], false)).toEqual({ kind: 'passed' }));
+
+const TEAM = [
+  { id: 'bo', handle: 'bo', display_name: 'Data Team' },
+  { id: 'cy', handle: 'cy', display_name: 'Bo' },
+  { id: 'data', handle: 'data', display_name: '' },
+  { id: 'min', handle: '민수', display_name: null },
+  { id: 'som', handle: 'สมชาย', display_name: 'Billing (EU)' },
+];
+
+test.each([
+  ['@Data Team look', ['bo']],
+  ['@data\u00a0 TEAM, and @billing (eu)', ['bo', 'som']],
+  ['@data teams', ['data']],
+  ['@Bo', ['bo']],
+  ['@민수님 봐 주세요', ['min']],
+  ['@민수님께서는? @cy한테', ['cy', 'min']],
+  ['@민수진 @민수아빠', []],
+  ['ถาม@สมชายครับ', ['som']],
+])('%j mentions %j, by display name or before a particle', (text, expected) => {
+  expect(mentioned(text, TEAM).map(({ id }) => id)).toEqual(expected);
+});
+
+test.each([
+  ['<think>Maybe {"assign":["bo"]}. No, cy.</think>{"assign":["cy"]}', ['cy']],
+  ['{"assign": ["data team", "@민수님"]}', ['bo', 'min']],
+  ['{"assign": ["Bo", ""]}', ['bo']],
+])('the reply %j assigns %j', (reply, memberIds) => {
+  expect(outcomeOf(reply, TEAM, true)).toEqual({ kind: 'picked', memberIds });
+});
+
+test('reasoning is neither posted nor searched for mentions', () => {
+  expect(outcomeOf('<think>Ask @bo?</think>Over to @cy', TEAM, false)).toEqual({
+    kind: 'spoke',
+    text: 'Over to @cy',
+    mentions: ['cy'],
+  });
+});
+
+test('a replay of release 0.1.0 reads a mention as that release did', () => {
+  const room = new Simulation({
+    members: MEMBERS.map((member) => ({ ...member, display_name: `Dr ${member.handle}` })),
+  });
+  const post = room.command('post', { text: '@Dr linus', by: 'kim' });
+  const firstToSpeak = (isPatched) => {
+    const { state } = decide(room.state, post, room.now, () => isPatched);
+    return decide(state, { kind: 'recalled', facts: { receipts: [], threads: [] } }, room.now).state.work.commit
+      .events[1].payload.member_id;
+  };
+  expect([firstToSpeak(false), firstToSpeak(true)]).toEqual(['ada', 'linus']);
 });
 
 test('a long reply is cut to 64 KiB on a character boundary, with a notice', () => {

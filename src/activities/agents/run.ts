@@ -16,6 +16,7 @@ import {
   type AgentPlan,
   type AgentResult,
 } from '../../domain/subagents/agents';
+import { withoutReasoning } from '../../domain/subagents/reasoning';
 import { ChildRun } from './child';
 import { runUrlAgent } from './url';
 
@@ -58,8 +59,9 @@ function start(agent: AgentDefinition, ctx: AgentContext, { tools }: RunOptions)
 
 function capped(result: AgentResult): AgentResult {
   if (result.kind !== 'text') return result;
-  const text = cutToBytes(result.text, MAX_AGENT_TEXT_BYTES);
-  return text === result.text ? result : { ...result, text, truncated: true };
+  const whole = withoutReasoning(result.text);
+  const text = cutToBytes(whole, MAX_AGENT_TEXT_BYTES);
+  return { ...result, text, ...(text !== whole && { truncated: true }) };
 }
 
 /**

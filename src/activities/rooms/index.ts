@@ -6,8 +6,9 @@ import type { RoomEvent } from '../../domain/rooms/log';
 import type { Outcome } from '../../domain/rooms/room';
 import type { Stretch } from '../../domain/rooms/state';
 import type { CommitReport, TurnOrder } from '../../domain/rooms/tasks';
-import { Database } from '../../store';
+import { Database, type Store } from '../../store';
 import type { Service, ServiceContext } from '../shared/service';
+import { DatabaseGate } from './gate';
 import { Turns, WRONG_DATABASE } from './turns';
 
 export interface RoomActivities {
@@ -24,29 +25,32 @@ const MISSED_PAGE = 50;
 
 export function roomService({ config }: ServiceContext): Service {
   const database = new Database(databaseUrl(config));
-  const turns = new Turns(database, config.agents ?? {});
+  const gate = new DatabaseGate(database);
+  const turns = new Turns(gate, config);
+  const use = <T>(work: (store: Store) => Promise<T>): Promise<T> =>
+    Context.current().info.isLocal ? gate.useBriefly(work) : gate.use(work);
 
   const activities: RoomActivities = {
     parleyRecallRoom: ({ roomId, keys, threadIds }) =>
-      database.use(async (store) => {
+      use(async (store) => {
         const facts: Facts = { receipts: await store.receipts(roomId, keys), threads: [] };
         for (const threadId of threadIds) facts.threads.push(await store.thread(roomId, threadId));
         return facts;
       }),
 
     async parleyCommitRoom(commit) {
-      if (await database.use((store) => store.commit(commit))) {
+      if (await use((store) => store.commit(commit))) {
         turns.abortCancelled(commit.events);
         return { kind: 'committed' };
       }
-      const room = await database.use((store) => store.room(commit.roomId));
+      const room = await use((store) => store.room(commit.roomId));
       if (!room) throw new Error(WRONG_DATABASE);
       return { kind: 'overtaken', room };
     },
 
     async parleyMissedEvents(roomId, { after, through }) {
       if (!hasReceivers(config)) return [];
-      const events = await database.use((store) => store.events(roomId, after, Math.min(through - after, MISSED_PAGE)));
+      const events = await use((store) => store.events(roomId, after, Math.min(through - after, MISSED_PAGE)));
       return events.slice(0, batchSize(events));
     },
 

@@ -1,13 +1,14 @@
 import { activityInfo, log } from '@temporalio/activity';
+import type { ParleyConfig } from '../../config';
 import type { AgentDefinition } from '../../config/agents';
 import type { RoomEvent } from '../../domain/rooms/log';
 import { outcomeOf } from '../../domain/rooms/replies';
 import { attemptKey, runningTurns, type Outcome } from '../../domain/rooms/room';
 import type { TurnOrder } from '../../domain/rooms/tasks';
 import { lookUp } from '../../domain/shared/json';
-import type { Database } from '../../store';
-import { runAgent, withHeartbeat } from '../agents';
+import { handBack, runAgent, withHeartbeat } from '../agents';
 import { contextFor } from './context';
+import type { DatabaseGate } from './gate';
 
 export const WRONG_DATABASE = "This worker's database does not hold the room. Give every worker the same database.";
 
@@ -21,13 +22,14 @@ export class Turns {
   private readonly running = new Map<AbortController, string>();
 
   constructor(
-    private readonly database: Database,
-    private readonly agents: Readonly<Record<string, AgentDefinition>>,
+    private readonly database: DatabaseGate,
+    private readonly config: ParleyConfig,
   ) {}
 
   /** A throw has the activity retried, which is safe: an attempt's agent runs only for whoever first claims it. */
   async take(order: TurnOrder): Promise<Outcome> {
-    const agent = lookUp(this.agents, order.member.agent);
+    const agent = lookUp(this.config.agents, order.member.agent);
+    if (!agent) handBack(this.config, order.member.agent);
     if (!agent) return failure(order, 'unknown_agent', `Add "${order.member.agent}" to this worker's agents.`);
     const cancelled = new AbortController();
     this.running.set(cancelled, attemptKey(order));

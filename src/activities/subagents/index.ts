@@ -3,14 +3,21 @@ import { DEFAULT_MAX_SUBAGENTS, isChildAgent } from '../../config/agents';
 import { lookUp } from '../../domain/shared/json';
 import { childQueueOf, noSuchAgent, type AgentPlan, type AgentResult } from '../../domain/subagents/agents';
 import type { RunOrder } from '../../domain/subagents/state';
-import { groupsStopped, planOf, runAgent, withHeartbeat } from '../agents';
+import { groupsStopped, handBack, planOf, runAgent, shouldHandBack, withHeartbeat } from '../agents';
 import { wasReset } from '../shared/reset';
 import type { Service, ServiceContext } from '../shared/service';
 
 export interface SubagentActivities {
   /** Null if this worker has no such agent. */
   parleyPlanAgent(name: string): Promise<AgentPlan | null>;
-  parleyRunAgent(order: RunOrder, originRunId: string): Promise<AgentResult | { kind: 'reset' }>;
+  /** The same, but a worker that lacks the agent first leaves the task to others for a while. */
+  parleyFindAgent(name: string): Promise<AgentPlan | null>;
+  /** `since` is when this call was first tried. A worker that hands it back has done nothing. */
+  parleyRunAgent(
+    order: RunOrder,
+    originRunId: string,
+    since?: number,
+  ): Promise<AgentResult | { kind: 'reset' } | { kind: 'handed_back' }>;
 }
 
 export function subagentService({ config, taskQueue }: ServiceContext): Service {
@@ -22,10 +29,15 @@ export function subagentService({ config, taskQueue }: ServiceContext): Service 
       return agent ? planOf(agent) : null;
     },
 
-    async parleyRunAgent({ agent: name, tools, ...context }, originRunId) {
+    async parleyFindAgent(name) {
+      if (!lookUp(agents, name)) handBack(config, name);
+      return activities.parleyPlanAgent(name);
+    },
+
+    async parleyRunAgent({ agent: name, tools, ...context }, originRunId, since = 0) {
       if (wasReset(originRunId)) return { kind: 'reset' };
       const agent = lookUp(agents, name);
-      if (!agent) return noSuchAgent(name);
+      if (!agent) return shouldHandBack(config, name, since) ? { kind: 'handed_back' } : noSuchAgent(name);
       const result = await withHeartbeat((signal) =>
         runAgent(agent, { ...context, signal }, { tools: tools ?? undefined }),
       );

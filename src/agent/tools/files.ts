@@ -36,6 +36,23 @@ export const write = defineTool({
   },
 });
 
+const LINE_END = /\r?\n/g;
+
+/** Models write `\n` whatever the file has. So any line ending matches any other, and new lines end as the file's do. */
+function replaceLines(content: string, before: string, after: string): { text: string; count: number } {
+  const plain = content.replace(LINE_END, '\n');
+  const wanted = before.replace(LINE_END, '\n');
+  const endings = content.match(LINE_END) ?? [];
+  let line = 0;
+  const parts = plain.split(wanted).map((part, index) => {
+    const ending = endings[line] ?? endings.at(-1);
+    const inserted = index === 0 ? '' : after.replace(LINE_END, (written) => ending ?? written);
+    if (index > 0) line += wanted.split('\n').length - 1;
+    return inserted + part.replace(/\n/g, () => endings[line++] ?? '\n');
+  });
+  return { text: parts.join(''), count: parts.length - 1 };
+}
+
 export const edit = defineTool({
   description: 'Replaces exact text in a file. The text must occur once, unless replace_all is true.',
   input: z.object({ path, old_string: z.string().min(1), new_string: z.string(), replace_all: z.boolean().nullish() }),
@@ -43,13 +60,12 @@ export const edit = defineTool({
     const real = await confineWrite(root, path);
     const bytes = await readBytes(real, signal);
     if (!isUtf8(bytes)) throw new Error(`${path} is not UTF-8, and an edit would damage it.`);
-    const parts = String(bytes).split(old_string);
-    const count = parts.length - 1;
+    const { text, count } = replaceLines(String(bytes), old_string, new_string);
     if (count === 0) throw new Error(`old_string is not in ${path}. Read the file, and copy the text exactly.`);
     if (count > 1 && !replace_all) {
       throw new Error(`old_string occurs ${count} times in ${path}. Include more around it, or set replace_all.`);
     }
-    await writeFile(real, parts.join(new_string), { signal });
+    await writeFile(real, text, { signal });
     return `Made ${count} ${count === 1 ? 'replacement' : 'replacements'} in ${path}.`;
   },
 });

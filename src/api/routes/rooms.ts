@@ -1,7 +1,9 @@
 import { eventsFields, type EventsQuery } from '../../client/rooms';
 import { listQuery } from '../../client/shared/list';
+import type { Caller } from '../../config/auth';
 import { createRoomBody, roomCommands as commands } from '../../domain/rooms/bodies';
 import { roomFlow } from '../../domain/rooms/flow';
+import { mentioned } from '../../domain/rooms/mentions';
 import { invalid, ParleyError } from '../../domain/shared/errors';
 import { object, optional } from '../../domain/shared/shape';
 import { eventsSchema, postedSchema, roomSchema as result } from '../schemas/rooms';
@@ -10,6 +12,13 @@ import { EVERYONE, forbidden, PROGRAMS, RESPONDERS, shownTo } from '../shared/ac
 import { waitSeconds } from '../shared/request';
 import { CREATED, waitQuery, type Call, type Routes } from '../shared/routes';
 import { sendEventStream, wantsEventStream } from '../sse';
+
+/** A key that has an `agents` list may neither seat nor mention any other agent. */
+function checkAgents(caller: Caller, members: { agent: string }[]): void {
+  const allowed = caller.role === 'agent' ? caller.agents : undefined;
+  const other = allowed && members.find(({ agent }) => !allowed.includes(agent));
+  if (other) throw forbidden(`This key may not run the agent "${other.agent}". Name it in the "agents" of the key.`);
+}
 
 /** `Last-Event-ID` comes before `after`, since a browser that reconnects sends its first URL again. */
 function resumesAfter({ request, query }: Call<object, EventsQuery>): number {
@@ -45,7 +54,10 @@ export function roomRoutes(routes: Routes): void {
     body: createRoomBody,
     result,
     statuses: CREATED,
-    handle: ({ body, options }) => rooms.create(body, options),
+    async handle({ caller, body, options }) {
+      checkAgents(caller, body.members);
+      return rooms.create(body, options);
+    },
   });
 
   routes.add({
@@ -95,9 +107,12 @@ export function roomRoutes(routes: Routes): void {
     body: commands.post,
     result: postedSchema,
     statuses: [...CREATED, 202],
-    handle({ id, body, caller: { role }, options }) {
+    async handle({ id, body, caller, options }) {
+      const { role } = caller;
       if (role === 'agent' && !body.scheduled) throw forbidden('An agent may not post as a person. Set scheduled.');
       if (role === 'person' && body.scheduled) throw forbidden('A person may not post as a schedule.');
+      if (role === 'agent' && caller.agents)
+        checkAgents(caller, mentioned(body.text ?? '', (await rooms.get(id)).members));
       return rooms.post(id, body, options);
     },
   });

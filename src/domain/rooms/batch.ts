@@ -4,6 +4,7 @@ import { jsonBytes, KIB } from '../shared/text';
 import { close, judge, open, type RoomCommand } from './commands';
 import { Draft } from './draft';
 import type { Commit, Receipt, Thread } from './ledger';
+import { FIRST_RULES } from './mentions';
 import { fingerprint, receiptKey } from './names';
 import type { Outcome, StoredRoom } from './room';
 import { advance } from './rounds';
@@ -16,6 +17,8 @@ export interface Filed {
   key: string;
   refusalKey: string;
   digest: string;
+  /** True for a post that release 0.1.0 judged, and that a replay must judge in the same way. */
+  firstRules?: boolean;
 }
 
 /** Something that has happened to a room and is not yet in its database. */
@@ -81,14 +84,14 @@ export function questionsFor(room: StoredRoom, batch: Happening[]): Questions {
   return { roomId: room.id, keys, threadIds: [...new Set(threadIds)] };
 }
 
-function verdictOn(draft: Draft, { command, key, refusalKey, digest }: Filed, facts: Facts): Verdict {
+function verdictOn(draft: Draft, { command, key, refusalKey, digest, firstRules }: Filed, facts: Facts): Verdict {
   const known = [...facts.receipts, ...draft.receipts];
   const earlier = (wanted: string): Receipt | undefined => known.find((receipt) => receipt.key === wanted);
   let receipt = earlier(refusalKey) ?? earlier(key);
   if (!receipt) {
     // A command is judged as of the time it was received, however late a worker sees it.
     if (discardOverdue(draft, Math.min(command.at, draft.now))) advance(draft);
-    const judgement = judge(draft, key, command);
+    const judgement = judge(draft, key, command, firstRules ? FIRST_RULES : undefined);
     receipt = { key: judgement.refusal ? refusalKey : key, digest, ...judgement };
     draft.receipts.push(receipt);
   } else if (command.name === 'close') {

@@ -29,11 +29,19 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt }: Origin):
   return enqueue(state, { kind: 'opened', room }, createdAt);
 }
 
-function decide(state: RoomState, input: Input<RoomTypes>, now: number): Step<RoomState> {
+/** `isPatched` is false while a workflow replays what release 0.1.0 did. It is asked only where that can matter. */
+export function decide(
+  state: RoomState,
+  input: Input<RoomTypes>,
+  now: number,
+  isPatched = (): boolean => true,
+): Step<RoomState> {
   switch (input.kind) {
     case 'command': {
       const unstamped = state.unstamped + (isUnstamped(input) ? 1 : 0);
-      return { state: enqueue({ ...state, unstamped }, file(input, `${state.room.firstRunId}/${unstamped}`), now) };
+      const filed = file(input, `${state.room.firstRunId}/${unstamped}`);
+      const firstRules = input.name === 'post' && /[@＠﹫]/.test(input.body.text ?? '') && !isPatched();
+      return { state: enqueue({ ...state, unstamped }, { ...filed, ...(firstRules && { firstRules }) }, now) };
     }
     case 'recalled':
       return { state: recalled(state, input.facts, now) };

@@ -2,43 +2,101 @@ import { fold } from '../shared/text';
 import { EVERYONE } from './handles';
 import { proseOf } from './prose';
 
-/** Chinese and Japanese put no spaces between words, so any of their characters may begin or end one. */
-function isUnspaced(character: string): boolean {
-  return /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}]/u.test(character);
+export interface Named {
+  handle: string;
+  display_name?: string | null;
 }
 
-function joinsWords(character = ''): boolean {
-  return /[\p{L}\p{N}\p{M}]/u.test(character) && !isUnspaced(character);
+/** How mentions are read. */
+export interface MentionRules {
+  /** The form in which a text and a name are compared. */
+  normalise(text: string): string;
+  namesOf(member: Named): string[];
+  /** The scripts that put no spaces between words, so that any of their characters may begin or end one. */
+  unspaced: RegExp;
+  /** What may be written onto the end of a name without making it another name. */
+  suffix?: RegExp;
+}
+
+/** Korean writes honorifics and particles straight after a name, as in 민수님께서는. */
+const KOREAN_SUFFIX =
+  /^(?:(?:선생|팀장|과장|대리|부장|매니저)?님|씨|에게|한테|께|서|하고|보다|부터|까지|처럼|[이가은는을를의에와과랑도만아야요로]|으로){1,4}/;
+
+const CURRENT_RULES: MentionRules = {
+  normalise: (text) => fold(text).replace(/[^\S\n]+/g, ' '),
+  namesOf: ({ handle, display_name }) => [handle, display_name?.trim().replace(/^@/, '') ?? ''],
+  unspaced: /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u,
+  suffix: KOREAN_SUFFIX,
+};
+
+/** The rules of release 0.1.0, which a workflow needs to replay what that release decided. */
+export const FIRST_RULES: MentionRules = {
+  normalise: fold,
+  namesOf: ({ handle }) => [handle],
+  unspaced: /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}]/u,
+};
+
+/** More than the longest suffix and the characters after it. */
+const LOOKAHEAD = 24;
+
+function joinsWords({ unspaced }: MentionRules, character = ''): boolean {
+  return /[\p{L}\p{N}\p{M}]/u.test(character) && !unspaced.test(character);
 }
 
 function lastCharacter(text: string): string {
   return [...text.slice(-2)].at(-1) ?? '';
 }
 
-/** Whether a name stops where `handle` does, and does not go on as in `@adam`, `@ada-2` or `@ada.example`. */
-function stopsAfter(handle: string, following: string): boolean {
-  const [next = '', beyond] = following;
-  if (/[._-]/.test(next)) return !joinsWords(beyond);
-  return !joinsWords(next) || isUnspaced(lastCharacter(handle));
+/** Whether the word stops where `name` does, and does not go on as in `@adam`, `@ada-2` or `@ada.example`. */
+function stopsAfter(rules: MentionRules, name: string, following: string): boolean {
+  const [next = '', beyond] = (rules.suffix ? following.replace(rules.suffix, '') : following).slice(0, 3);
+  if (/[._-]/.test(next)) return !joinsWords(rules, beyond);
+  return !joinsWords(rules, next) || rules.unspaced.test(lastCharacter(name));
 }
 
-/** The members that `text` mentions, in roster order. It takes time linear in the text. */
-export function mentioned<M extends { handle: string }>(text: string, members: M[]): M[] {
-  const prose = fold(proseOf(text));
-  const handles = members.map(({ handle }) => fold(handle));
-  const longestFirst = [...handles, ...EVERYONE].sort((a, b) => b.length - a.length);
-  const found = new Set<string | undefined>();
+/** Whom each name means. A handle wins over another member's display name, and members may share a display name. */
+function directoryOf<M extends Named>(members: M[], rules: MentionRules): Map<string, M[]> {
+  const directory = new Map<string, M[]>();
+  for (const member of members) {
+    for (const name of rules.namesOf(member).map((each) => rules.normalise(each))) {
+      if (name !== '') directory.set(name, [...(directory.get(name) ?? []), member]);
+    }
+  }
+  for (const member of members) directory.set(rules.normalise(member.handle), [member]);
+  return directory;
+}
+
+/** The members that `names` mean, in roster order. Each is a handle or a display name, with or without its `@`. */
+export function named<M extends Named>(names: string[], members: M[]): M[] {
+  const directory = directoryOf(members, CURRENT_RULES);
+  const found = names.flatMap((written) => {
+    const name = CURRENT_RULES.normalise(written).trim().replace(/^@/, '');
+    const bare = [...directory.keys()].find(
+      (known) => name.startsWith(known) && name.slice(known.length).replace(KOREAN_SUFFIX, '') === '',
+    );
+    return directory.get(name) ?? directory.get(bare ?? name) ?? [];
+  });
+  return members.filter((member) => found.includes(member));
+}
+
+/** The members that `text` mentions, in roster order. The longest name wins. It takes time linear in the text. */
+export function mentioned<M extends Named>(text: string, members: M[], rules = CURRENT_RULES): M[] {
+  const prose = rules.normalise(proseOf(text));
+  const directory = directoryOf(members, rules);
+  for (const name of EVERYONE) directory.set(name, members);
+  const longestFirst = [...directory.keys()].sort((a, b) => b.length - a.length);
+  const found = new Set<string>();
   for (let at = prose.indexOf('@'); at >= 0; at = prose.indexOf('@', at + 1)) {
     const start = at + 1;
-    const handle = longestFirst.find((name) => {
-      const end = start + name.length;
-      return prose.startsWith(name, start) && stopsAfter(name, prose.slice(end, end + 3));
+    const name = longestFirst.find((candidate) => {
+      const end = start + candidate.length;
+      return prose.startsWith(candidate, start) && stopsAfter(rules, candidate, prose.slice(end, end + LOOKAHEAD));
     });
-    if (handle === undefined) continue;
+    if (name === undefined) continue;
     // After a word, `@` belongs to an e-mail address, unless that word is no more than the text before a Chinese name.
-    const inAddress = joinsWords(lastCharacter(prose.slice(Math.max(at - 2, 0), at)));
-    if (!inAddress || isUnspaced([...handle][0] ?? '')) found.add(handle);
+    const inAddress = joinsWords(rules, lastCharacter(prose.slice(Math.max(at - 2, 0), at)));
+    if (!inAddress || rules.unspaced.test([...name][0] ?? '')) found.add(name);
   }
-  if (EVERYONE.some((name) => found.has(name))) return members;
-  return members.filter((_, index) => found.has(handles[index]));
+  const meant = [...found].flatMap((name) => directory.get(name) ?? []);
+  return members.filter((member) => meant.includes(member));
 }

@@ -1,26 +1,31 @@
 import type { PostToRoom } from './bodies';
 import type { Draft } from './draft';
 import type { Posted } from './ledger';
-import { mentioned } from './mentions';
+import { mentioned, type MentionRules } from './mentions';
 import { postIds } from './names';
 import { end } from './rounds';
 import { leadOf, type Settings } from './settings';
 
 /** Who hears a message first: the lead, to route it, or the members of round 0. */
-function audienceOf(settings: Settings, { text = '', scheduled }: PostToRoom, opens: boolean): 'lead' | string[] {
-  const named = mentioned(text, settings.members);
+function audienceOf(
+  settings: Settings,
+  { text = '', scheduled }: PostToRoom,
+  opens: boolean,
+  rules?: MentionRules,
+): 'lead' | string[] {
+  const named = mentioned(text, settings.members, rules);
   if (named.length > 0 || scheduled) return named.map(({ id }) => id);
   const routed = settings.routing === 'lead' && leadOf(settings) && (opens || settings.follow_ups === 'lead');
   return routed ? 'lead' : settings.members.map(({ id }) => id);
 }
 
 /** Logs a message and opens its discussion. A person's message supersedes whatever its thread was about. */
-export function post(draft: Draft, key: string, body: PostToRoom): Posted {
+export function post(draft: Draft, key: string, body: PostToRoom, rules?: MentionRules): Posted {
   const { room } = draft;
   const { text = '', attachments = [], metadata = {}, scheduled, by } = body;
   const { event_id, thread_id } = postIds(room.id, key, body.thread_id);
   const thread = draft.thread(thread_id);
-  const audience = audienceOf(room.settings, body, thread.lastMessageSeq === 0);
+  const audience = audienceOf(room.settings, body, thread.lastMessageSeq === 0, rules);
 
   const actor = { kind: scheduled ? 'schedule' : 'user', id: by } as const;
   const seq = draft.log('message.user', event_id, { thread_id, text, attachments, metadata }, actor);

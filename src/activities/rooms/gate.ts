@@ -1,0 +1,74 @@
+import { ParleyError } from '../../domain/shared/errors';
+import type { Database, Store } from '../../store';
+
+/** Fewer than the pool's connections, so that a call which has been let in does not wait again for one. */
+const MAX_CALLS = 8;
+/** A database that has answered no call for this long is taken to be stalled. */
+const STALL_MS = 1500;
+const CHECK_MS = 100;
+
+function stalled(): ParleyError {
+  return new ParleyError({ code: 'unavailable', message: "The rooms' database is not answering. Trying again later." });
+}
+
+/**
+ * Keeps a stalled database from using up a worker. A call that waits for the database holds one of the worker's slots,
+ * which questions and actions need too. So only a few calls may wait, and the rest fail at once for Temporal to retry.
+ */
+export class DatabaseGate {
+  private calls = 0;
+  private readonly queue = new Set<() => void>();
+  /** When the database last answered, or was asked after having had nothing to do. */
+  private progressAt = 0;
+
+  constructor(private readonly database: Pick<Database, 'use'>) {}
+
+  async use<T>(work: (store: Store) => Promise<T>): Promise<T> {
+    await this.enter();
+    try {
+      const result = await this.database.use(work);
+      this.progressAt = performance.now();
+      return result;
+    } finally {
+      this.leave();
+    }
+  }
+
+  /** For a local activity, which holds a workflow task too. It stops waiting soon, although `work` may yet succeed. */
+  useBriefly<T>(work: (store: Store) => Promise<T>): Promise<T> {
+    return this.unlessStalled(this.use(work), performance.now());
+  }
+
+  private async enter(): Promise<void> {
+    if (this.calls === 0) this.progressAt = performance.now();
+    if (this.calls < MAX_CALLS) return void this.calls++;
+    if (this.isStalled(0)) throw stalled();
+    let admit = (): void => undefined;
+    const admitted = new Promise<void>((resolve) => this.queue.add((admit = resolve)));
+    await this.unlessStalled(admitted, 0, () => this.queue.delete(admit));
+  }
+
+  /** Hands the place straight to the next in the queue. */
+  private leave(): void {
+    const [next] = this.queue;
+    if (!next) return void this.calls--;
+    this.queue.delete(next);
+    next();
+  }
+
+  private isStalled(since: number): boolean {
+    return performance.now() - Math.max(this.progressAt, since) > STALL_MS;
+  }
+
+  private unlessStalled<T>(promise: Promise<T>, since: number, onStall?: () => void): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const timer = setInterval(() => {
+        if (!this.isStalled(since)) return;
+        clearInterval(timer);
+        onStall?.();
+        reject(stalled());
+      }, CHECK_MS);
+      promise.finally(() => clearInterval(timer)).then(resolve, reject);
+    });
+  }
+}

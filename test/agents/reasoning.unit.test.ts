@@ -1,0 +1,41 @@
+import fc from 'fast-check';
+import { withoutReasoning, withoutReasoningSoFar } from '../../src/domain/subagents/reasoning';
+
+test.each([
+  ['<think>Maybe bo.</think>Hello', 'Hello'],
+  ['\n<THINKING>\nHm\n</Thinking>\n\nHello', 'Hello'],
+  ['<think>a</think>One <think>b</think>two', 'One two'],
+  ['<think>Use ` and <think> here</think>Run `ls`', 'Run `ls`'],
+  ['The template opened this.\n</think>\n\nHello', 'Hello'],
+  ['<think>It never stopped', ''],
+  ['[THINK]Hm[/THINK]Hello', 'Hello'],
+  ['◁think▷Hm◁/think▷Hello', 'Hello'],
+  ['<|channel|>analysis<|message|>Hm<|end|><|start|>assistant<|channel|>final<|message|>Hello', 'Hello'],
+])('%j says %j', (reply, said) => {
+  expect(withoutReasoning(reply)).toBe(said);
+});
+
+test.each([
+  '  Plain, with its spaces\n',
+  'Write `<think>` and `</think>`.',
+  '```xml\n<think>kept</think>\n```',
+  'It reasons between <think> and </think>, then answers.',
+  '<thinker>Rodin</thinker>',
+])('%j is left as it is', (reply) => {
+  expect(withoutReasoning(reply)).toBe(reply);
+});
+
+test('no start of a reply shows its reasoning, or a piece of a tag', () => {
+  const words = (...units) => fc.string({ unit: fc.constantFrom(...units) });
+  const holds = fc.property(words('S', ' ', '\n', '`', '<'), words('a', ' ', '\n'), (secret, said) => {
+    const reply = `<think>${secret}</think>${said}`;
+    for (let end = 0; end <= reply.length; end++)
+      expect(withoutReasoningSoFar(reply.slice(0, end))).toMatch(/^[a\s]*$/);
+    expect(withoutReasoning(reply)).toBe(said.trim());
+  });
+  fc.assert(holds, { seed: 1 });
+});
+
+test.each(['<think>', '</think>', '`a``', '<think>a</think>'])('half a million characters of %j are read', (unit) => {
+  expect(withoutReasoning(`${unit.repeat(500_000 / unit.length)}\n<think>x</think>end`)).toMatch(/end$/);
+});
