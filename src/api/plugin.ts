@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import type { FastifyInstance, RegisterOptions } from 'fastify';
 import { ParleyClient } from '../client';
 import type { ParleyConfig } from '../config';
-import { requiresCredentials } from '../config/auth';
+import { authWarnings, requiresCredentials } from '../config/auth';
 import { mcpRoutes } from './mcp';
 import { ROUTES } from './routes';
 import { consoleRoutes } from './routes/console';
@@ -14,9 +14,11 @@ import { acceptJson } from './shared/body';
 import { identifier } from './shared/identify';
 import { serveThisMachineOnly } from './shared/loopback';
 import { openApiDocument } from './shared/openapi';
-import { noSuchRoute, sendProblem } from './shared/problems';
+import { refuseOtherSites } from './shared/origins';
+import { refuseUnknownRoutes, sendProblem } from './shared/problems';
 import { limitRates } from './shared/rate-limit';
 import { Routes, type RouteSpec } from './shared/routes';
+import { webhookRoutes, type WebhookSpec } from './shared/webhooks';
 
 export interface ParleyApiOptions extends ParleyConfig {
   client: Client;
@@ -37,9 +39,10 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
   // A host's Swagger would list these routes with no schemas. They have a document of their own.
   app.addHook('onRoute', (route) => void (route.schema = { ...route.schema, hide: true }));
   app.setErrorHandler(sendProblem);
-  if (app.prefix) app.setNotFoundHandler((request, reply) => sendProblem(noSuchRoute(), request, reply));
+  if (app.prefix) refuseUnknownRoutes(app);
   acceptJson(app);
 
+  for (const warning of authWarnings(config.auth)) app.log.warn(warning);
   const origins = config.auth?.corsOrigins ?? [];
   if (!requiresCredentials(config.auth)) serveThisMachineOnly(app, origins);
   if (origins.length > 0) {
@@ -52,15 +55,21 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
   }
 
   let specs: RouteSpec[] = [];
+  let webhooks: WebhookSpec[] = [];
   await app.register(async (guarded) => {
     guard(guarded, identifier(config.auth));
     await limitRates(guarded, config.rateLimits);
     const routes = new Routes(guarded, client, parley, config, closing.signal);
     for (const declare of ROUTES) declare(routes);
-    mcpRoutes(guarded, routes);
+    await guarded.register(async (mcp) => {
+      // The protocol asks for this on every request, whatever its credential.
+      mcp.addHook('onRequest', async (request) => refuseOtherSites(request, origins));
+      mcpRoutes(mcp, routes);
+    });
     metricsRoutes(guarded, parley);
-    specs = routes.specs;
+    ({ specs, webhooks } = routes);
   });
+  await app.register(async (unguarded) => webhookRoutes(unguarded, webhooks));
   await serviceRoutes(app, client, openApiDocument(specs, app.prefix));
   if (config.console !== false) await consoleRoutes(app);
 }

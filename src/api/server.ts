@@ -1,6 +1,6 @@
 import fastify, { type FastifyBaseLogger, type FastifyInstance } from 'fastify';
 import { parleyApi, type ParleyApiOptions } from './plugin';
-import { noSuchRoute, sendProblem } from './shared/problems';
+import { refuseUnknownRoutes, sendProblem } from './shared/problems';
 
 export interface ServerOptions extends ParleyApiOptions {
   /** Default: none. */
@@ -21,7 +21,7 @@ export function createServer({ logger, ...options }: ServerOptions): FastifyInst
     return503OnClosing: false,
   });
   app.setErrorHandler(sendProblem);
-  app.setNotFoundHandler((request, reply) => sendProblem(noSuchRoute(), request, reply));
+  refuseUnknownRoutes(app);
   void app.register(parleyApi, options);
   return app;
 }

@@ -1,6 +1,6 @@
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { hookSchema, type Secret } from './shared';
+import { hookSchema, secretsOf, type Secret } from './shared';
 
 /** Who is calling. */
 export type Caller =
@@ -29,6 +29,25 @@ export interface AuthConfig {
 /** False where every caller is `service`, and so only this machine may call. */
 export function requiresCredentials(auth: AuthConfig | undefined): boolean {
   return Boolean(auth?.keys ?? auth?.tokenSecret ?? auth?.authenticate !== undefined);
+}
+
+/** A token's signature can be attacked offline, so its secret must be longer than a key, which can only be tried. */
+const SHORTEST = { tokenSecret: 32, key: 16 };
+
+/** What is allowed but probably not meant. No message holds a secret. */
+export function* authWarnings(auth: AuthConfig = {}): Generator<string> {
+  if ('tokenSecret' in auth && auth.tokenSecret === undefined) {
+    yield 'auth.tokenSecret is unset, so no token can be minted or used. Is its environment variable set?';
+  }
+  const secrets = [
+    { path: 'auth.tokenSecret', secret: auth.tokenSecret, shortest: SHORTEST.tokenSecret },
+    ...(auth.keys ?? []).map(({ key }, index) => ({ path: `auth.keys.${index}.key`, secret: key, shortest: SHORTEST.key })),
+  ];
+  for (const { path, secret, shortest } of secrets) {
+    if (secretsOf(secret).some((each) => each.trim().length < shortest)) {
+      yield `${path} has fewer than ${shortest} characters, so it could be guessed. Make one with \`openssl rand -hex 32\`.`;
+    }
+  }
 }
 
 const MISSING = 'must be a string that is not blank, or a list of them; is its environment variable set?';

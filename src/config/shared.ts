@@ -1,11 +1,14 @@
 import { z } from 'zod';
 import { DAY_S } from '../domain/shared/time';
 
-/** One secret, or several while rotating, newest first. */
-export type Secret = string | readonly string[];
+/**
+ * One secret, or several while rotating, newest first. The type takes `undefined` so that `process.env.NAME` can be
+ * written as it is. The configuration's check refuses a secret that is unset.
+ */
+export type Secret = string | undefined | readonly (string | undefined)[];
 
 export function secretsOf(secret: Secret): string[] {
-  return typeof secret === 'string' ? [secret] : [...secret];
+  return [secret].flat().filter((each) => each !== undefined);
 }
 
 const BASE64 = /^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}(?:==)?|[A-Za-z0-9+/]{3}=?)?$/;

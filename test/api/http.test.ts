@@ -1,9 +1,10 @@
 import { request } from 'node:http';
 import { Client, Connection } from '@temporalio/client';
+import { pino } from 'pino';
 import { steadyPort } from '../../chaos/topology/ports';
 import { createServer } from '../../src/api/server';
 import { ask, pick, question } from '../clarifications/support';
-import { sharedParley, withParley } from '../support/parley';
+import { eventually, sharedParley, withParley } from '../support/parley';
 import { restClient } from '../support/rest';
 
 const desk = sharedParley();
@@ -100,6 +101,8 @@ test.concurrent('what cannot be read gets 400, and what does not exist 404', asy
     desk.api.get(`/v1/actions/${id}`),
     desk.api.post(`/v1/actions/act~${id.split('.')[0]}/cancel`),
     desk.api.get('/v2/anything'),
+    ...['', '{', '{}'].map((body) => desk.api.post('/v1/nothing', body)),
+    desk.api.post('/v1/nothing', 'a', { 'content-type': 'image/png' }),
   ]);
   expect(missing.map(({ body }) => body.code)).toEqual(Array(missing.length).fill('not_found'));
   expect((await desk.api.get(path)).body.status).toBe('pending');
@@ -111,7 +114,7 @@ test.concurrent('hanging up on a wait changes nothing', async () => {
   expect((await desk.api.command(`${path}/answer`, pick('Small'))).status).toBe(200);
 });
 
-test.concurrent('with no auth, a foreign Host or Origin is refused', async () => {
+test.concurrent('with no auth, a foreign Host, Origin or forwarded client is refused', async () => {
   const own = new URL(desk.url);
   const statuses = await Promise.all(
     [
@@ -121,9 +124,11 @@ test.concurrent('with no auth, a foreign Host or Origin is refused', async () =>
       { host: '127.0.0.1.evil.example' },
       { origin: 'https://evil.example' },
       { origin: 'null' },
+      { 'x-forwarded-for': '203.0.113.9' },
+      { 'x-forwarded-for': '127.0.0.1' },
     ].map(statusWith),
   );
-  expect(statuses).toEqual([200, 200, 403, 403, 403, 403]);
+  expect(statuses).toEqual([200, 200, 403, 403, 403, 403, 403, 200]);
 });
 
 test.concurrent('health, readiness and the reference are served', async () => {
@@ -161,4 +166,59 @@ test.concurrent('a server that closes answers its waiters with the state that th
     await own.api.get(`${path}?wait=0.5`);
   });
   expect(await waiting).toMatchObject({ status: 200, body: { status: 'pending' } });
+});
+
+test.concurrent('a number that would be rounded is refused by its path, over REST and MCP', async () => {
+  const withId = (body) => JSON.stringify(body).replace('"ID"', '9007199254740993');
+  const call = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'refund', arguments: { order_id: 'ID' } } };
+  const replies = await Promise.all([
+    create(withId(question({ metadata: { order_id: 'ID' } }))),
+    desk.api.post('/v1/actions', withId({ session_id: 's', code: 'refund', arguments: { order_id: 'ID' } })),
+    desk.api.post('/mcp?session_id=s', withId(call)),
+  ]);
+  expect(replies.map(({ status, body }) => [status, body.errors])).toEqual(
+    ['metadata', 'arguments', 'params.arguments'].map((holder) => [
+      400,
+      [{ path: `${holder}.order_id`, message: expect.stringContaining('send it as a string') }],
+    ]),
+  );
+});
+
+test.concurrent('the OpenAPI document names every schema, and does not promise that a 503 changed nothing', async () => {
+  const { paths, components } = (await desk.api.get('/openapi.json')).body;
+  const json = Object.values(paths)
+    .flatMap(Object.values)
+    .flatMap(({ requestBody, responses }) => [requestBody, ...Object.values(responses)])
+    .flatMap((each) => each?.content?.['application/json']?.schema ?? []);
+  expect(json.length).toBeGreaterThan(80);
+  expect(json.filter(({ $ref = '' }) => !components.schemas[$ref.split('/').at(-1)])).toEqual([]);
+  const action = { $ref: '#/components/schemas/Action' };
+  expect(paths['/v1/actions/{id}'].get.responses[200].content['application/json'].schema).toEqual(action);
+  expect(components.schemas.ActionsReplyResult.properties.action).toEqual(action);
+  expect(components.responses.Problem.description).toMatch(/5xx the request may have arrived/);
+});
+
+test.each([
+  [30, /clock is about [23]\d s ahead of Temporal's/],
+  [-30, /clock is about [23]\d s behind Temporal's/],
+  [0, undefined],
+])("an API whose clock is %i s from Temporal's says so", async (offS, warning) => {
+  const lines = [];
+  const logger = pino({ level: 'warn' }, { write: (line) => lines.push(JSON.parse(line).msg) });
+  // Temporal's side is moved, since this process's clock also times the tests.
+  const described = [];
+  const describe = async (input, next) => {
+    const workflow = await next(input);
+    const { startTime } = workflow.workflowExecutionInfo;
+    startTime.seconds = startTime.seconds.subtract(offS);
+    described.push(input);
+    return workflow;
+  };
+  const client = new Client({ connection: desk.temporal.connection, interceptors: { workflow: [{ describe }] } });
+  const server = createServer({ taskQueue: desk.taskQueue, client, logger });
+  const payloads = [question(), question()];
+  for (const payload of payloads) await server.inject({ method: 'POST', url: '/v1/clarifications', payload });
+  await eventually(() => expect(described).toHaveLength(1));
+  await server.close();
+  expect(lines).toEqual(warning ? [expect.stringMatching(warning)] : []);
 });

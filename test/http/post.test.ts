@@ -161,3 +161,9 @@ test('a request that cannot be made is not sent, and nothing is thrown', () =>
     }
     expect([...host.calls, ...host.unsigned]).toEqual([]);
   }));
+
+test("a number in a host's reply that would be rounded keeps its digits, as a string", () =>
+  withHost(
+    (_call, response) => void response.end('{"data": {"refund_id": 9007199254740993, "amount": 19.99}}'),
+    async (host) => expect((await post(host)).body).toEqual({ data: { refund_id: '9007199254740993', amount: 19.99 } }),
+  ));

@@ -1,6 +1,7 @@
 import Ajv from 'ajv/dist/2020';
 import addFormats from 'ajv-formats';
 import fc from 'fast-check';
+import { dereferenced } from '../api/openapi';
 import { eventually } from '../support/parley';
 import { fitting, junk, mangled } from './generate';
 import { BODIES, cappedParley, create, KEYS, members } from './support';
@@ -129,7 +130,7 @@ async function drive(operation, index, faults) {
 }
 
 test('no generated request gets a 500, and every reply matches its schema', async () => {
-  const { paths, components } = (await desk.api.get('/openapi.json')).body;
+  const { paths, components } = dereferenced((await desk.api.get('/openapi.json')).body);
   const problem = components.responses.Problem;
   const operations = Object.entries(paths).flatMap(([template, methods]) =>
     Object.entries(methods).map(([method, spec]) => ({ ...spec, template, problem, method: method.toUpperCase() })),

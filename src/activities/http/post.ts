@@ -4,6 +4,7 @@ import type { Secret } from '../../config/shared';
 import { causeOf } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
 import { KIB } from '../../domain/shared/text';
+import { parseKeepingDigits } from '../../json';
 import { signatureHeaders } from './sign';
 
 export interface SignedPost {
@@ -23,7 +24,7 @@ export interface SignedPost {
 
 export type PostResult =
   /** `body` is undefined unless the reply was JSON within `maxBytes`. A redirect is a reply like any other. */
-  | { kind: 'replied'; status: number; body: unknown }
+  | { kind: 'replied'; status: number; body: unknown; retryAfter?: string }
   /** No byte of the request was written. */
   | { kind: 'not_sent'; cause: string }
   /** The request was written, or begun, and no whole reply came. The host may have acted on it. */
@@ -56,7 +57,7 @@ async function readJson(response: http.IncomingMessage, maxBytes: number): Promi
   }
   try {
     // TextDecoder drops a byte-order mark.
-    return JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
+    return parseKeepingDigits(new TextDecoder().decode(Buffer.concat(chunks)));
   } catch {
     return undefined;
   }
@@ -95,7 +96,7 @@ function exchange(post: SignedPost, payload: Buffer, headers: http.OutgoingHttpH
     request.on('error', (error) => fail(reasonOf(error)));
     request.once('response', (response) => {
       readJson(response, maxBytes).then(
-        (body) => settle({ kind: 'replied', status: response.statusCode ?? 0, body }),
+        (body) => settle({ kind: 'replied', status: response.statusCode ?? 0, body, retryAfter: response.headers['retry-after'] }),
         (error) => fail(reasonOf(error)),
       );
     });

@@ -1,6 +1,8 @@
 import type { FastifyInstance } from 'fastify';
+import { invalid, ParleyError } from '../../domain/shared/errors';
 import { isDeeperThan, MAX_JSON_DEPTH } from '../../domain/shared/json';
 import { KIB } from '../../domain/shared/text';
+import { roundedNumbersIn } from '../../json';
 import { badRequest } from './problems';
 
 export const MAX_BODY_BYTES = KIB * KIB;
@@ -30,6 +32,8 @@ export function readBody(bytes: Buffer, contentType: string): unknown {
     throw badRequest('', `is not JSON (${(error as SyntaxError).message})`);
   }
   if (isDeeperThan(body, MAX_JSON_DEPTH)) throw badRequest('', `must be at most ${MAX_JSON_DEPTH} levels deep`);
+  const rounded = roundedNumbersIn(text);
+  if (rounded.length > 0) throw new ParleyError(invalid(rounded));
   return body;
 }
 

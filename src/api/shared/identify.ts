@@ -5,7 +5,10 @@ import { requiresCredentials, type AuthConfig } from '../../config/auth';
 import { secretsOf } from '../../config/shared';
 import { ParleyError } from '../../domain/shared/errors';
 import { isRecord } from '../../domain/shared/json';
+import { refuseOtherSites } from './origins';
 import { readToken, type Identity } from './tokens';
+
+const READ_METHODS = ['GET', 'HEAD'];
 
 const name = z.union([z.string().min(1), z.int().transform(String)]);
 const names = z.array(name).optional();
@@ -48,6 +51,10 @@ export function identifier(auth: AuthConfig | undefined): (request: FastifyReque
     const token = bearer ?? inQuery;
     const byToken =
       typeof token === 'string' && auth.tokenSecret ? await readToken(auth.tokenSecret, token) : undefined;
-    return byToken ?? askHost(auth, request);
+    if (byToken) return byToken;
+    const byLogin = await askHost(auth, request);
+    // A browser sends its cookies along with whatever any page makes it post.
+    if (byLogin && !READ_METHODS.includes(request.method)) refuseOtherSites(request, auth.corsOrigins);
+    return byLogin;
   };
 }

@@ -1,14 +1,33 @@
-import { isIPv4 } from 'node:net';
+import type { IncomingHttpHeaders } from 'node:http';
+import { BlockList, isIP } from 'node:net';
 import type { FastifyInstance } from 'fastify';
 import { forbidden } from './access';
 
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet('127.0.0.0', 8);
+LOOPBACK.addAddress('::1', 'ipv6');
+
+/** Where proxies and tunnels name the client, besides the standard `Forwarded`. */
+const CLIENT_ADDRESS_HEADER = /(^|-)(forwarded-for|(real|client|connecting)-ip(v6)?|external-address)$/;
+
 /** Takes a host name or an address, with or without the brackets of a URL. */
 export function isLoopback(host: string): boolean {
-  const name = host
-    .toLowerCase()
-    .replace(/^\[|\]$/g, '')
-    .replace(/^::ffff:/, '');
-  return name === 'localhost' || name === '::1' || (isIPv4(name) && name.startsWith('127.'));
+  const name = host.toLowerCase().replace(/^\[|\]$/g, '');
+  const family = isIP(name);
+  return name === 'localhost' || (family !== 0 && LOOPBACK.check(name, family === 4 ? 'ipv4' : 'ipv6'));
+}
+
+/** Every client that a proxy says it forwarded the request for, without quotes or ports. */
+export function forwardedClients(headers: IncomingHttpHeaders): string[] {
+  const listed = Object.entries(headers).flatMap(([name, value = '']) => {
+    const parts = String(value).split(/[,;]/);
+    if (name === 'forwarded') return parts.flatMap((part) => /^\s*for\s*=(.*)/i.exec(part)?.[1] ?? []);
+    return CLIENT_ADDRESS_HEADER.test(name) ? parts : [];
+  });
+  return listed
+    .map((client) => client.replaceAll('"', '').trim())
+    .map((client) => (isIP(client) ? client : client.replace(/:\w+$/, '')))
+    .filter((client) => client !== '');
 }
 
 function urlOf(text: string): URL | undefined {
@@ -17,13 +36,15 @@ function urlOf(text: string): URL | undefined {
 
 /**
  * With no credentials to check, only this machine may call. `Host` stops a page that rebinds its own name to loopback,
- * and `Origin` one that simply posts here.
+ * `Origin` a page that simply posts here, and the forwarding headers a stranger whom a local proxy lets in.
  */
 export function serveThisMachineOnly(app: FastifyInstance, allowedOrigins: readonly string[]): void {
-  app.addHook('onRequest', async ({ headers: { host = '', origin }, socket: { remoteAddress = 'localhost' } }) => {
+  app.addHook('onRequest', async ({ headers, routeOptions, socket: { remoteAddress = 'localhost' } }) => {
+    if (routeOptions.config.checksOwnSignature) return;
+    const { host = '', origin } = headers;
     const self = urlOf(`http://${host}`);
     const ownOrigin = origin === undefined || urlOf(origin)?.host === self?.host || allowedOrigins.includes(origin);
-    if (!isLoopback(remoteAddress) || !isLoopback(self?.hostname ?? '') || !ownOrigin) {
+    if (!ownOrigin || ![remoteAddress, self?.hostname ?? '', ...forwardedClients(headers)].every(isLoopback)) {
       throw forbidden('With no `auth` in its configuration, Parley serves only this machine and its own pages.');
     }
   });

@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
-import { z } from 'zod';
 import type { JsonObject } from '../../domain/shared/json';
+import { NamedSchemas } from '../schemas/names';
 import { problemSchema } from '../schemas/shared';
 import { fieldsOf } from './request';
 import type { RouteSpec } from './routes';
@@ -11,11 +11,9 @@ const DESCRIPTION =
 
 const MEANING: Record<number, string> = { 202: 'Stored safely, but no worker has judged it yet' };
 
-function jsonSchema(schema: z.ZodType): object {
-  // The input side leaves objects open to the fields that later releases add.
-  const { $schema: _dialect, ...rest } = z.toJSONSchema(schema, { io: 'input' });
-  return rest;
-}
+const PROBLEM =
+  'An RFC 9457 problem. A 4xx changed nothing. After a 5xx the request may have arrived: ' +
+  'send it again under the same Idempotency-Key.';
 
 function parametersOf({ route, query }: RouteSpec): object[] {
   const required = (query?.schema().required ?? []) as string[];
@@ -37,15 +35,19 @@ function parametersOf({ route, query }: RouteSpec): object[] {
   ];
 }
 
-function requestBodyOf(schema: JsonObject): object {
-  return { required: (schema.required as string[]).length > 0, content: { 'application/json': { schema } } };
+function requestBodyOf(operation: string, schema: JsonObject, schemas: NamedSchemas): object {
+  return {
+    required: ((schema.required ?? []) as string[]).length > 0,
+    content: { 'application/json': { schema: schemas.body(operation, schema) } },
+  };
 }
 
-function operationOf(spec: RouteSpec): object {
-  const { route, operation, summary, roles, body, result, sse } = spec;
+function operationOf(spec: RouteSpec, schemas: NamedSchemas): object {
+  const { route, operation, summary, roles, body, result, sse, produces } = spec;
+  const textTypes = produces ?? (sse ? ['text/event-stream'] : []);
   const content = {
-    'application/json': { schema: jsonSchema(result) },
-    ...(sse && { 'text/event-stream': { schema: { type: 'string' } } }),
+    ...(!produces && { 'application/json': { schema: schemas.result(operation, result) } }),
+    ...Object.fromEntries(textTypes.map((type) => [type, { schema: { type: 'string' } }])),
   };
   const statuses = spec.statuses ?? (route.startsWith('GET') ? [200] : [200, 202]);
   return {
@@ -54,7 +56,7 @@ function operationOf(spec: RouteSpec): object {
     description: `Open to: ${roles.join(', ')}.`,
     tags: operation.split('.', 1),
     parameters: parametersOf(spec),
-    ...(body && { requestBody: requestBodyOf(body.schema()) }),
+    ...(body && { requestBody: requestBodyOf(operation, body.schema(), schemas) }),
     responses: {
       ...Object.fromEntries(
         statuses.map((status) => [status, { description: MEANING[status] ?? STATUS_CODES[status], content }]),
@@ -65,12 +67,13 @@ function operationOf(spec: RouteSpec): object {
 }
 
 export function openApiDocument(specs: RouteSpec[], prefix: string): object {
+  const schemas = new NamedSchemas();
   const paths: Record<string, Record<string, object>> = {};
   for (const spec of specs) {
     const [method = '', url = ''] = spec.route.split(' ');
-    (paths[url.replace(/:(\w+)/g, '{$1}')] ??= {})[method.toLowerCase()] = operationOf(spec);
+    (paths[url.replace(/:(\w+)/g, '{$1}')] ??= {})[method.toLowerCase()] = operationOf(spec, schemas);
   }
-  const problem = { 'application/problem+json': { schema: jsonSchema(problemSchema) } };
+  const problem = { 'application/problem+json': { schema: schemas.result('problem', problemSchema) } };
   return {
     openapi: '3.1.0',
     info: { title: 'Parley', version: '1', description: DESCRIPTION },
@@ -78,9 +81,10 @@ export function openApiDocument(specs: RouteSpec[], prefix: string): object {
     security: [{ bearer: [] }],
     paths,
     components: {
+      schemas: schemas.components,
       securitySchemes: { bearer: { type: 'http', scheme: 'bearer' } },
       responses: {
-        Problem: { description: 'A refusal, as an RFC 9457 problem. It changed nothing.', content: problem },
+        Problem: { description: PROBLEM, content: problem },
       },
     },
   };

@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { invalid, ParleyError } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
@@ -24,7 +24,7 @@ function refusalFor(error: unknown): ParleyError | undefined {
   return status >= 400 && status < 500 ? badRequest('', `could not be read: ${causeOf(error)}`) : undefined;
 }
 
-export function noSuchRoute(): ParleyError {
+function noSuchRoute(): ParleyError {
   return new ParleyError({ code: 'not_found', message: 'There is no such route. /docs lists them.' });
 }
 
@@ -55,4 +55,12 @@ export function sendProblem(error: unknown, request: FastifyRequest, reply: Fast
       errors: refusal?.errors,
       resource: refusal?.resource && shownTo(request, refusal.resource),
     });
+}
+
+/** Answers a route that does not exist with 404, before its body can be found fault with. */
+export function refuseUnknownRoutes(app: FastifyInstance): void {
+  app.addHook('onRequest', async (request) => {
+    if (request.is404) throw noSuchRoute();
+  });
+  app.setNotFoundHandler((request, reply) => sendProblem(noSuchRoute(), request, reply));
 }

@@ -1,21 +1,25 @@
 import type { Client } from '@temporalio/client';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
-import { statusOf, type CallOptions, type ParleyClient } from '../../client';
+import { statusOf, type CallOptions, type ParleyClient, type Scope } from '../../client';
 import type { ParleyConfig } from '../../config';
+import { notFound } from '../../domain/shared/errors';
 import { isRecord } from '../../domain/shared/json';
 import { object, optional, parse, type Shape } from '../../domain/shared/shape';
-import { callerOf, scopeOf, shownTo, spokenBy, type Role } from './access';
+import { callerOf, forbidden, scopeOf, shownTo, spokenBy, type Role } from './access';
 import { MAX_BODY_BYTES } from './body';
+import { ClockCheck } from './clock';
 import { fieldsOf, hangUpSignal, idempotencyKeyOf, queryReader, waitSeconds } from './request';
 import type { Identity } from './tokens';
+import type { WebhookSpec } from './webhooks';
 
 export const waitQuery = object({ wait: optional(waitSeconds) });
 
 /** A request, checked. */
 export interface Call<Body, Query> {
-  /** The path's one parameter, whatever its name. */
+  /** The path's last parameter, whatever its name. */
   id: string;
+  params: Record<string, string>;
   body: Body;
   query: Query;
   caller: Identity;
@@ -41,15 +45,36 @@ export interface RouteSpec<Body = unknown, Query = unknown> {
   statuses?: number[];
   /** It can also answer as server-sent events, for which a person's token may come as `?access_token=`. */
   sse?: boolean;
+  /** The media types of a reply that is not JSON. `handle` then sends it. */
+  produces?: string[];
   /** Gives a client call's result, or undefined if it has taken over the reply. */
   handle(call: Call<Body, Query>): Promise<object | undefined>;
 }
 
 export const CREATED = [200, 201];
 
+/** What the caller may see on this route. The token of a link opens its one resource, and nothing else. */
+function scopeFor(caller: Identity, { operation }: Pick<RouteSpec, 'operation'>, id: string): Scope | undefined {
+  if (caller.resourceId === undefined || operation === 'me.get') return scopeOf(caller);
+  const flow = /^(action|clarification)s\./.exec(operation)?.[1];
+  if (!flow || !id) throw forbidden('A link opens only the question or the action that it was made for.');
+  if (id !== caller.resourceId) throw notFound(flow);
+  return undefined;
+}
+
+/** The status line says that a result is queued, so its body need not. */
+function withoutQueued(result: object): object {
+  const without = ({ queued: _queued, ...rest }: { queued?: unknown }): object => rest;
+  const fields = Object.entries(without(result)) as [string, unknown][];
+  const holdsResource = (name: string): boolean => name === 'action' || name === 'resource';
+  return Object.fromEntries(fields.map(([name, value]) => [name, holdsResource(name) && isRecord(value) ? without(value) : value]));
+}
+
 /** Where each flow declares its routes. */
 export class Routes {
   readonly specs: RouteSpec[] = [];
+  readonly webhooks: WebhookSpec[] = [];
+  private readonly clock: ClockCheck;
 
   constructor(
     private readonly app: FastifyInstance,
@@ -58,7 +83,14 @@ export class Routes {
     readonly config: ParleyConfig,
     /** Aborts when the server starts to close. A reply that streams must end then. */
     readonly closing: AbortSignal,
-  ) {}
+  ) {
+    this.clock = new ClockCheck(temporal, app.log);
+  }
+
+  /** Declares a route that another service calls with no credential of ours. Its handler must check a signature. */
+  addWebhook(spec: WebhookSpec): void {
+    this.webhooks.push(spec);
+  }
 
   add<Body = object, Query = object>(spec: RouteSpec<Body, Query>): void {
     this.specs.push(spec);
@@ -75,18 +107,22 @@ export class Routes {
       // A host's request log would hold the URL, and so the token.
       ...(spec.sse && { logLevel: 'warn' }),
       handler: async (request, reply) => {
+        const receivedAt = Date.now();
         const caller = callerOf(request);
         const query = readQuery(request);
         const body = parse(bodyShape, namesSpeaker ? spokenBy(caller, request.body) : request.body);
-        const [id = ''] = Object.values(request.params as Record<string, string>).slice(-1);
+        const params = request.params as Record<string, string>;
+        const id = Object.values(params).at(-1) ?? '';
         const options: CallOptions = {
           idempotencyKey: idempotencyKeyOf(request),
           waitS: isRecord(query) && typeof query.wait === 'number' ? query.wait : undefined,
           signal: hangUpSignal(reply),
-          scope: scopeOf(caller),
+          scope: scopeFor(caller, spec, id),
         };
-        const result = await spec.handle({ id, body, query, caller, options, request, reply });
+        const result = await spec.handle({ id, params, body, query, caller, options, request, reply });
         if (!result) return reply;
+        const status = statusOf(result);
+        if (status === 201 && 'workflow_id' in result) void this.clock.compare(String(result.workflow_id), receivedAt);
         if (method !== 'GET' && 'id' in result && 'status' in result) {
           request.log.info(
             { operation: spec.operation, resource: result.id, status: result.status, role: caller.role },
@@ -95,7 +131,8 @@ export class Routes {
         }
         // A connection kept alive would hold up a server that is closing.
         if (this.closing.aborted) void reply.header('connection', 'close');
-        return reply.code(statusOf(result)).header('cache-control', 'no-store').send(shownTo(request, result));
+        const shown = shownTo(request, status === 202 ? withoutQueued(result) : result);
+        return reply.code(status).header('cache-control', 'no-store').send(shown);
       },
     });
   }
