@@ -41,7 +41,11 @@ export function* authWarnings(auth: AuthConfig = {}): Generator<string> {
   }
   const secrets = [
     { path: 'auth.tokenSecret', secret: auth.tokenSecret, shortest: SHORTEST.tokenSecret },
-    ...(auth.keys ?? []).map(({ key }, index) => ({ path: `auth.keys.${index}.key`, secret: key, shortest: SHORTEST.key })),
+    ...(auth.keys ?? []).map(({ key }, index) => ({
+      path: `auth.keys.${index}.key`,
+      secret: key,
+      shortest: SHORTEST.key,
+    })),
   ];
   for (const { path, secret, shortest } of secrets) {
     if (secretsOf(secret).some((each) => each.trim().length < shortest)) {

@@ -13,12 +13,20 @@ test.each([
   ...['0.123456789012345678', '1234567890.12345678', '1e400', '-1E+400', '1e-400'],
 ])('%s is refused in a request, and kept as its digits in a result', (literal) => {
   const text = `{"metadata": {"ids": [1, ${literal}]}}`;
-  expect(() => read(text)).toThrow(`metadata.ids.1 is a number that JSON would round; send it as a string, as "${literal}".`);
+  expect(() => read(text)).toThrow(
+    `metadata.ids.1 is a number that JSON would round; send it as a string, as "${literal}".`,
+  );
   expect(parseKeepingDigits(text)).toEqual({ metadata: { ids: [1, literal] } });
 });
 
 test.each([
-  ...['9007199254740991', '-9007199254740991', '0.30000000000000004', '0.10000000000000001', '19.990000000000000000000'],
+  ...[
+    '9007199254740991',
+    '-9007199254740991',
+    '0.30000000000000004',
+    '0.10000000000000001',
+    '19.990000000000000000000',
+  ],
   ...['0.00000000000000000000125', '6.022e23', '1E3', '0e999', '-0.0', '"9007199254740993"'],
 ])('%s is read as JSON.parse reads it', (literal) => {
   const text = `{"a": 0, "a": ${literal}}`;
@@ -73,8 +81,18 @@ test.each([
 });
 
 test("the origin * admits a page's own credential, and never the user's cookies", () => {
-  const credentials = [{ authorization: 'Bearer x' }, { 'x-api-key': 'x' }, { cookie: 'x' }, { authorization: 'Basic x' }];
-  expect(credentials.map((each) => isFromOtherSite({ origin: OTHER, ...each }, ['*']))).toEqual([false, false, true, true]);
+  const credentials = [
+    { authorization: 'Bearer x' },
+    { 'x-api-key': 'x' },
+    { cookie: 'x' },
+    { authorization: 'Basic x' },
+  ];
+  expect(credentials.map((each) => isFromOtherSite({ origin: OTHER, ...each }, ['*']))).toEqual([
+    false,
+    false,
+    true,
+    true,
+  ]);
 });
 
 test.each([

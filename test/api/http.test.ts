@@ -170,7 +170,12 @@ test.concurrent('a server that closes answers its waiters with the state that th
 
 test.concurrent('a number that would be rounded is refused by its path, over REST and MCP', async () => {
   const withId = (body) => JSON.stringify(body).replace('"ID"', '9007199254740993');
-  const call = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'refund', arguments: { order_id: 'ID' } } };
+  const call = {
+    jsonrpc: '2.0',
+    id: 1,
+    method: 'tools/call',
+    params: { name: 'refund', arguments: { order_id: 'ID' } },
+  };
   const replies = await Promise.all([
     create(withId(question({ metadata: { order_id: 'ID' } }))),
     desk.api.post('/v1/actions', withId({ session_id: 's', code: 'refund', arguments: { order_id: 'ID' } })),
@@ -184,19 +189,22 @@ test.concurrent('a number that would be rounded is refused by its path, over RES
   );
 });
 
-test.concurrent('the OpenAPI document names every schema, and does not promise that a 503 changed nothing', async () => {
-  const { paths, components } = (await desk.api.get('/openapi.json')).body;
-  const json = Object.values(paths)
-    .flatMap(Object.values)
-    .flatMap(({ requestBody, responses }) => [requestBody, ...Object.values(responses)])
-    .flatMap((each) => each?.content?.['application/json']?.schema ?? []);
-  expect(json.length).toBeGreaterThan(80);
-  expect(json.filter(({ $ref = '' }) => !components.schemas[$ref.split('/').at(-1)])).toEqual([]);
-  const action = { $ref: '#/components/schemas/Action' };
-  expect(paths['/v1/actions/{id}'].get.responses[200].content['application/json'].schema).toEqual(action);
-  expect(components.schemas.ActionsReplyResult.properties.action).toEqual(action);
-  expect(components.responses.Problem.description).toMatch(/5xx the request may have arrived/);
-});
+test.concurrent(
+  'the OpenAPI document names every schema, and does not promise that a 503 changed nothing',
+  async () => {
+    const { paths, components } = (await desk.api.get('/openapi.json')).body;
+    const json = Object.values(paths)
+      .flatMap(Object.values)
+      .flatMap(({ requestBody, responses }) => [requestBody, ...Object.values(responses)])
+      .flatMap((each) => each?.content?.['application/json']?.schema ?? []);
+    expect(json.length).toBeGreaterThan(80);
+    expect(json.filter(({ $ref = '' }) => !components.schemas[$ref.split('/').at(-1)])).toEqual([]);
+    const action = { $ref: '#/components/schemas/Action' };
+    expect(paths['/v1/actions/{id}'].get.responses[200].content['application/json'].schema).toEqual(action);
+    expect(components.schemas.ActionsReplyResult.properties.action).toEqual(action);
+    expect(components.responses.Problem.description).toMatch(/5xx the request may have arrived/);
+  },
+);
 
 test.each([
   [30, /clock is about [23]\d s ahead of Temporal's/],

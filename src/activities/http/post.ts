@@ -96,7 +96,13 @@ function exchange(post: SignedPost, payload: Buffer, headers: http.OutgoingHttpH
     request.on('error', (error) => fail(reasonOf(error)));
     request.once('response', (response) => {
       readJson(response, maxBytes).then(
-        (body) => settle({ kind: 'replied', status: response.statusCode ?? 0, body, retryAfter: response.headers['retry-after'] }),
+        (body) =>
+          settle({
+            kind: 'replied',
+            status: response.statusCode ?? 0,
+            body,
+            retryAfter: response.headers['retry-after'],
+          }),
         (error) => fail(reasonOf(error)),
       );
     });

@@ -24,7 +24,8 @@ function toJsonSchema(schema: z.ZodType): object {
 }
 
 /** `actions.list` gives `ActionsList`. */
-const pascalCase = (operation: string): string => operation.replace(/(?:^|\W)(\w)/g, (_, first: string) => first.toUpperCase());
+const pascalCase = (operation: string): string =>
+  operation.replace(/(?:^|\W)(\w)/g, (_, first: string) => first.toUpperCase());
 const referenceTo = (name: string): object => ({ $ref: `#/components/schemas/${name}` });
 
 /** Gives each schema of the OpenAPI document a name, so that a generated client has one type for each. */

@@ -19,10 +19,14 @@ export function isFromOtherSite(headers: IncomingHttpHeaders, allowedOrigins: re
   if (!URL.canParse(origin)) return true;
   const { protocol, host: originHost } = new URL(origin);
   const ownHosts = [host, ...(forwardedHost ? String(forwardedHost).split(',') : [])];
-  return !ownHosts.map((each) => `${protocol}//${each?.trim()}`).some((url) => URL.canParse(url) && new URL(url).host === originHost);
+  return !ownHosts
+    .map((each) => `${protocol}//${each?.trim()}`)
+    .some((url) => URL.canParse(url) && new URL(url).host === originHost);
 }
 
 export function refuseOtherSites({ headers }: FastifyRequest, allowedOrigins: readonly string[] | undefined): void {
   if (!isFromOtherSite(headers, allowedOrigins)) return;
-  throw forbidden("This request came from another site's page. To allow that page, list its origin in auth.corsOrigins.");
+  throw forbidden(
+    "This request came from another site's page. To allow that page, list its origin in auth.corsOrigins.",
+  );
 }

@@ -67,7 +67,9 @@ function withoutQueued(result: object): object {
   const without = ({ queued: _queued, ...rest }: { queued?: unknown }): object => rest;
   const fields = Object.entries(without(result)) as [string, unknown][];
   const holdsResource = (name: string): boolean => name === 'action' || name === 'resource';
-  return Object.fromEntries(fields.map(([name, value]) => [name, holdsResource(name) && isRecord(value) ? without(value) : value]));
+  return Object.fromEntries(
+    fields.map(([name, value]) => [name, holdsResource(name) && isRecord(value) ? without(value) : value]),
+  );
 }
 
 /** Where each flow declares its routes. */

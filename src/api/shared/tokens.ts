@@ -65,7 +65,10 @@ export function mintToken(secret: Secret, body: Infer<typeof tokenBody>): Promis
 }
 
 /** A token that acts as `subject` on one question or action, and on nothing else. */
-export function mintLinkToken(secret: Secret, link: { subject: string; resourceId: string; ttlS: number }): Promise<Minted> {
+export function mintLinkToken(
+  secret: Secret,
+  link: { subject: string; resourceId: string; ttlS: number },
+): Promise<Minted> {
   return sign(secret, link.subject, { session_ids: [], room_ids: [], resource_id: link.resourceId }, link.ttlS);
 }
 
@@ -79,7 +82,14 @@ export async function readToken(secret: Secret, token: string): Promise<Identity
     }).catch(() => undefined);
     const { sub, exp = 0, session_ids, room_ids, resource_id } = verified?.payload ?? {};
     if (sub === undefined || exp * 1000 <= Date.now()) continue;
-    return { role: 'person', subject: sub, sessionIds: session_ids, roomIds: room_ids, resourceId: resource_id, expiresAt: exp * 1000 };
+    return {
+      role: 'person',
+      subject: sub,
+      sessionIds: session_ids,
+      roomIds: room_ids,
+      resourceId: resource_id,
+      expiresAt: exp * 1000,
+    };
   }
   return undefined;
 }

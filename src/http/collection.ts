@@ -1,0 +1,40 @@
+import { badArgument } from './errors';
+import type { Method, Transport } from './transport';
+import type { RequestOptions } from './types';
+
+type Test<T> = (result: T) => boolean | Promise<boolean>;
+
+/** Makes the methods for the routes under one path, such as `/v1/actions`. `isDone` says what `waitS` waits for. */
+export class Collection {
+  constructor(
+    private readonly transport: Transport,
+    private readonly path: string,
+  ) {}
+
+  pathOf(id: string, verb?: string): string {
+    // A URL would take these for steps along its path, however they were escaped.
+    if (/^\.{0,2}$/.test(id ?? '')) throw badArgument('id', 'must not be empty, "." or ".."');
+    return `${this.path}/${encodeURIComponent(id)}${verb ? `/${verb}` : ''}`;
+  }
+
+  create<T extends object>(): (body: object, options?: RequestOptions) => Promise<T> {
+    return (body, options) => this.transport.json({ method: 'POST', path: this.path, body }, options);
+  }
+
+  list<T extends object>(isDone?: Test<T>): (query?: object, options?: RequestOptions) => Promise<T> {
+    return (query, options) => this.transport.json({ method: 'GET', path: this.path, query }, options, isDone);
+  }
+
+  get<T extends object>(isDone?: Test<T>, query?: object): (id: string, options?: RequestOptions) => Promise<T> {
+    return async (id, options) => this.transport.json({ method: 'GET', path: this.pathOf(id), query }, options, isDone);
+  }
+
+  command<T extends object>(
+    verb: string,
+    isDone?: Test<T>,
+    method: Method = 'POST',
+  ): (id: string, body?: object, options?: RequestOptions) => Promise<T> {
+    return async (id, body, options) =>
+      this.transport.json({ method, path: this.pathOf(id, verb), body }, options, isDone);
+  }
+}

@@ -1,0 +1,132 @@
+import type { Action } from '../domain/actions/resource';
+import type { Clarification } from '../domain/clarifications/resource';
+import type { RoomEvent } from '../domain/rooms/log';
+import type { Room } from '../domain/rooms/view';
+import type { Stream } from '../domain/streams/state';
+import type { Subagent } from '../domain/subagents/resource';
+import { Collection } from './collection';
+import { follow } from './follow';
+import type { ActionMethods, ClarificationMethods, RoomMethods, StreamMethods, SubagentMethods } from './interface';
+import {
+  hasOutcome,
+  isClosed,
+  isDeliverySettled,
+  isNotPending,
+  isNotRunning,
+  isPrepared,
+  isStreamOver,
+} from './outcomes';
+import { newRetryKey, type Transport } from './transport';
+import type { FollowOptions, ReplyResult } from './types';
+
+export function clarificationMethods(transport: Transport): ClarificationMethods {
+  const routes = new Collection(transport, '/v1/clarifications');
+  const methods: ClarificationMethods = {
+    create: routes.create(),
+    get: routes.get<Clarification>(isNotPending),
+    list: routes.list(),
+    answer: routes.command('answer', isDeliverySettled),
+    decline: routes.command('decline', isDeliverySettled),
+    cancel: routes.command('cancel'),
+    delivery: routes.command('delivery'),
+    async ask(body, { idempotencyKey = newRetryKey(), signal } = {}) {
+      const { id } = await methods.create(body, { idempotencyKey, signal });
+      const outcome = await methods.get(id, { waitS: Infinity, signal });
+      if (outcome.delivery === null) return outcome;
+      for (;;) {
+        // The key names the waiter, so that a repeat of the same ask is not taken for a rival.
+        const report = await methods.delivery(id, { state: 'confirmed', waiter: idempotencyKey }, { signal });
+        if (!report.queued) return report;
+        await routes.get(isDeliverySettled)(id, { waitS: Infinity, signal });
+      }
+    },
+  };
+  return methods;
+}
+
+export function actionMethods(transport: Transport): ActionMethods {
+  const routes = new Collection(transport, '/v1/actions');
+  const replyIsSettled = ({ action }: ReplyResult): boolean =>
+    action.status !== 'executing' && action.status !== 'reconciling';
+  return {
+    types: new Collection(transport, '/v1/action-types').list(),
+    intents: new Collection(transport, '/v1/intents').create(),
+    create: routes.create(),
+    async get(id, { until, ...options } = {}) {
+      let isDone = until === 'prepared' ? isPrepared : hasOutcome;
+      if (options.waitS && !until) {
+        const first = await routes.get<Action>()(id, options);
+        if (hasOutcome(first)) return first;
+        if (!isPrepared(first)) [until, isDone] = ['prepared', isPrepared];
+      }
+      return routes.get<Action>(isDone, { until })(id, options);
+    },
+    list: routes.list(),
+    confirm: routes.command<Action>('confirm', hasOutcome),
+    decline: routes.command<Action>('decline', hasOutcome),
+    reply: routes.command('reply', replyIsSettled),
+    cancel: routes.command('cancel'),
+    retry: routes.command<Action>('retry', hasOutcome),
+    resolve: routes.command<Action>('resolve', hasOutcome),
+  };
+}
+
+export interface HttpRoomMethods extends RoomMethods {
+  /** Each event after `after` as it comes, until the room closes. It reconnects by itself, and misses nothing. */
+  follow(id: string, query?: { after?: number }, options?: FollowOptions): AsyncGenerator<RoomEvent>;
+}
+
+export function roomMethods(transport: Transport): HttpRoomMethods {
+  const routes = new Collection(transport, '/v1/rooms');
+  const get = routes.get(isClosed);
+  return {
+    create: routes.create(),
+    get,
+    list: routes.list(),
+    update: routes.command('', undefined, 'PATCH'),
+    close: (id, options) => routes.command<Room>('', undefined, 'DELETE')(id, undefined, options),
+    post: routes.command('messages'),
+    events: async (id, query, options) =>
+      transport.json<{ items: RoomEvent[] }>(
+        { method: 'GET', path: routes.pathOf(id, 'events'), query },
+        options,
+        async ({ items }) => items.length > 0 || isClosed(await get(id, { signal: options?.signal })),
+      ),
+    async *follow(id, query = {}, options) {
+      for await (const { data } of follow(transport, routes.pathOf(id, 'events'), query, options)) {
+        yield JSON.parse(data) as RoomEvent;
+      }
+    },
+    stop: routes.command('stop'),
+    retry: routes.command('retry'),
+    discard: routes.command('discard'),
+    continue: routes.command('continue'),
+  };
+}
+
+export function streamMethods(transport: Transport): StreamMethods {
+  const routes = new Collection(transport, '/v1/streams');
+  return {
+    create: routes.create(),
+    get: routes.get(isStreamOver),
+    list: routes.list(),
+    progress: routes.command('progress'),
+    finish: routes.command<Stream>('finish', isStreamOver),
+    stop: routes.command('stop'),
+  };
+}
+
+export function subagentMethods(transport: Transport): SubagentMethods {
+  const routes = new Collection(transport, '/v1/subagents');
+  const methods: SubagentMethods = {
+    create: routes.create(),
+    get: routes.get<Subagent>(isNotRunning),
+    list: routes.list(),
+    cancel: routes.command('cancel'),
+    async run(body, options) {
+      const { id } = await methods.create(body, options);
+      return methods.get(id, { waitS: Infinity, signal: options?.signal });
+    },
+  };
+  return methods;
+}

@@ -1,0 +1,71 @@
+import { Collection } from './collection';
+import {
+  actionMethods,
+  clarificationMethods,
+  roomMethods,
+  streamMethods,
+  subagentMethods,
+  type HttpRoomMethods,
+} from './flows';
+import type * as methods from './interface';
+import { toolMethods } from './tools';
+import { Transport, type Method, type ParleyOptions } from './transport';
+import type { CreateToken, Me, RequestOptions, Token } from './types';
+
+/**
+ * A client of Parley's REST API that needs only `fetch`. It has a method for each route, retries what is safe to
+ * retry, and throws a refusal as a `ParleyError`.
+ *
+ * @example
+ * const parley = new Parley({ url: 'http://localhost:3000', key: process.env.PARLEY_KEY });
+ * const { response } = await parley.clarifications.ask({ session_id: 'chat-7', questions: [{ prompt: 'Which order?' }] });
+ */
+export class Parley implements methods.ParleyInterface {
+  readonly clarifications: methods.ClarificationMethods;
+  readonly actions: methods.ActionMethods;
+  readonly sessions: methods.SessionMethods;
+  readonly rooms: HttpRoomMethods;
+  readonly streams: methods.StreamMethods;
+  readonly channels: methods.ChannelMethods;
+  readonly subagents: methods.SubagentMethods;
+  readonly tools: methods.ToolMethods;
+  readonly tokens: { create(body: CreateToken, options?: RequestOptions): Promise<Token> };
+  readonly me: { get(options?: RequestOptions): Promise<Me> };
+  private readonly transport: Transport;
+
+  constructor(options: ParleyOptions) {
+    const transport = new Transport(options);
+    const under = (name: string): Collection => new Collection(transport, `/v1/${name}`);
+    this.transport = transport;
+    this.clarifications = clarificationMethods(transport);
+    this.actions = actionMethods(transport);
+    this.sessions = { cancel: under('sessions').command('cancel') };
+    this.rooms = roomMethods(transport);
+    this.streams = streamMethods(transport);
+    this.channels = { detach: under('channels').command('detach') };
+    this.subagents = subagentMethods(transport);
+    this.tools = toolMethods(transport);
+    this.tokens = { create: under('tokens').create() };
+    this.me = { get: (options) => this.request('GET', '/v1/me', {}, options) };
+  }
+
+  /**
+   * Calls any JSON route, with the retries and errors of the other methods. `waitS` is sent once, as `wait`.
+   *
+   * @example
+   * await parley.request('GET', '/v1/actions', { query: { status: 'unknown_outcome' } });
+   */
+  request<T extends object>(
+    method: Method,
+    path: string,
+    { query, body }: { query?: object; body?: unknown } = {},
+    options?: RequestOptions,
+  ): Promise<T> {
+    if (!path.startsWith('/'))
+      return Promise.reject(new TypeError('The path must begin with a slash, as /v1/me does.'));
+    return this.transport.json<T>({ method, path, query, body }, options, () => true);
+  }
+
+  /** Does nothing, since this client holds nothing open. It lets the same code close either client. */
+  async close(): Promise<void> {}
+}

@@ -1,0 +1,47 @@
+const FIRST_BACKOFF_MS = 100;
+const LONGEST_BACKOFF_MS = 5000;
+/** A longer delay would make a timer fire at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** The pause after `failures` failures in a row. It varies, so that clients do not all come back together. */
+export function backoffMs(failures: number): number {
+  return Math.min(FIRST_BACKOFF_MS * 2 ** failures, LONGEST_BACKOFF_MS) * (0.5 + Math.random() / 2);
+}
+
+/** How long a `Retry-After` header, in seconds or as a date, says to wait. 0 if it says nothing. */
+export function retryAfterMs(header: string | null, now: number): number {
+  const text = header?.trim() ?? '';
+  return Math.max(/^\d+(\.\d+)?$/.test(text) ? Number(text) * 1000 : Date.parse(text) - now || 0, 0);
+}
+
+/** Rejects with the signal's reason as soon as it aborts. */
+export async function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
+  const watchdog = new Watchdog(signal);
+  watchdog.allow(ms);
+  if (!watchdog.signal.aborted) await new Promise((resolve) => watchdog.signal.addEventListener('abort', resolve));
+  signal?.throwIfAborted();
+}
+
+/** Its signal aborts when its time is up, when the caller's signal aborts, or when it is ended. */
+export class Watchdog {
+  private readonly controller = new AbortController();
+  readonly signal: AbortSignal = this.controller.signal;
+  private timer?: ReturnType<typeof setTimeout>;
+
+  constructor(private readonly caller: AbortSignal | undefined) {
+    if (caller?.aborted) this.end();
+    else caller?.addEventListener('abort', this.end);
+  }
+
+  /** Sets the time that is left. `Infinity` stops the clock. */
+  allow(ms: number): void {
+    clearTimeout(this.timer);
+    if (ms < Infinity && !this.signal.aborted) this.timer = setTimeout(this.end, Math.min(ms, LONGEST_TIMER_MS));
+  }
+
+  readonly end = (): void => {
+    clearTimeout(this.timer);
+    this.caller?.removeEventListener('abort', this.end);
+    this.controller.abort();
+  };
+}
