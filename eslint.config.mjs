@@ -44,7 +44,10 @@ const NO_WORKER = {
   message: "This folder must load without the worker's native module.",
 };
 
-const SANDBOXED = { regex: '^(?!\\.|@temporalio/(workflow|common)$)', message: 'Keep the workflow sandbox small.' };
+const SANDBOXED = {
+  regex: '^(?!\\.|@temporalio/(workflow|common|workflow/lib/global-attributes)$)',
+  message: 'Keep the workflow sandbox small.',
+};
 
 /** The packages that a folder must do without. */
 const BANNED_PACKAGES = {

@@ -1,4 +1,4 @@
-import type { CommandOf, CommandShapes, Verdict } from './commands';
+import type { Command, CommandOf, CommandShapes, Verdict } from './commands';
 import type { Json } from './json';
 
 /** What every resource has. */
@@ -102,12 +102,21 @@ export interface Flow<T extends FlowTypes> {
   tasks(state: T['state']): T['task'][];
   /** True while commands and alarms must wait, in order, for a task's report. */
   holds?(state: T['state']): boolean;
+  /** True while a refused command may fare differently a moment later, so that a queued repeat is judged too. */
+  judgesRepeats?(state: T['state']): boolean;
   /** Changes where the flow starts over, as after a Reset, so that a status reached again is a new event. */
   epoch?(state: T['state']): number | undefined;
   /** True once the workflow may close. */
   finished(state: T['state']): boolean;
 
   view(state: T['state']): T['resource'];
+  /** Shows a reader the commands that Temporal has stored and no worker has judged yet. */
+  withUnjudged?(resource: T['resource'], commands: Command[]): T['resource'];
+  /**
+   * Set where the first command to be applied settles the resource, and nothing but its deadline can come before it.
+   * Gives that deadline. A reader then judges a command stored in time by itself, without waiting for a worker.
+   */
+  settlesBy?(first: T['state']): number;
   /** The flow's part of a list row, which may have more fields. Keep it small: it lives in the memo. */
   summarise(resource: T['resource']): Pick<Summary, 'session_id' | 'text'>;
   /** Markdown for the Temporal UI: what the workflow waits for, and what to send. */

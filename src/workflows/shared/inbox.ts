@@ -1,10 +1,10 @@
 import { CancellationScope, log, setDefaultSignalHandler } from '@temporalio/workflow';
-import { refuse, type Command, type Verdict } from '../../domain/shared/commands';
+import { readStamp, refuse, type Command, type Verdict } from '../../domain/shared/commands';
 import { invalid } from '../../domain/shared/errors';
 import type { Flow, FlowTypes, Input } from '../../domain/shared/flow';
-import { isRecord, lookUp } from '../../domain/shared/json';
+import { lookUp } from '../../domain/shared/json';
 import type { Carried } from '../../domain/shared/record';
-import { check, MAX_ID_LENGTH } from '../../domain/shared/shape';
+import { check } from '../../domain/shared/shape';
 
 /** Enough to outlast any sender's retries, and small enough to carry to a new run. */
 const REMEMBERED_COMMANDS = 200;
@@ -85,11 +85,11 @@ export class Inbox<T extends FlowTypes> {
     }
   }
 
-  settle(verdict: Verdict): void {
+  settle(verdict: Verdict, judgesRepeats: boolean): void {
     this.verdicts.push(verdict);
     this.queue.unshift(...(this.undecided.get(verdict.id) ?? []));
     this.undecided.delete(verdict.id);
-    if (SLOW_REFUSALS.includes(verdict.refusal?.code ?? '')) this.refuseRepeats(verdict);
+    if (!judgesRepeats && SLOW_REFUSALS.includes(verdict.refusal?.code ?? '')) this.refuseRepeats(verdict);
     if (verdict.refusal) log.info('Refused a command', { command: verdict.id, code: verdict.refusal.code });
     else if (this.applied.push(verdict) > REMEMBERED_COMMANDS) this.applied.shift();
   }
@@ -122,7 +122,7 @@ export class Inbox<T extends FlowTypes> {
       log.warn('Ignored an unknown signal', { signal: name, known: Object.keys(this.flow.commands) });
       return;
     }
-    const stamp = this.readStamp(rawStamp);
+    const stamp = this.stampOf(rawStamp);
     const body = check(shape, rawBody);
     if (body.ok) {
       this.push({ kind: 'command', name, body: body.value, ...stamp } satisfies Command as Input<T>);
@@ -133,16 +133,9 @@ export class Inbox<T extends FlowTypes> {
     this.verdicts.push(refuse(stamp, refusal));
   }
 
-  private readStamp(raw: unknown): Pick<Command, 'id' | 'at' | 'stamped'> {
-    const { id, at } = isRecord(raw) ? raw : {};
-    const time = new Date(typeof at === 'string' || typeof at === 'number' ? at : NaN).getTime();
-    const stamped = !Number.isNaN(time);
-    const named = typeof id === 'string' && id !== '' && id.length <= MAX_ID_LENGTH;
-    return {
-      // A room knows a made-up id by this form.
-      id: named ? id : `signal-${Date.now()}-${++this.unstamped}`,
-      at: stamped ? time : Date.now(),
-      stamped,
-    };
+  private stampOf(raw: unknown): Pick<Command, 'id' | 'at' | 'stamped'> {
+    const { id, at } = readStamp(raw);
+    // A room knows a made-up id by this form.
+    return { id: id ?? `signal-${Date.now()}-${++this.unstamped}`, at: at ?? Date.now(), stamped: at !== undefined };
   }
 }

@@ -20,6 +20,7 @@ import { Inbox } from './inbox';
 import { local } from './local';
 import { Recorder } from './recorder';
 import { Tasks } from './tasks';
+import { ignoreUnreadableSignals } from './unreadable-signals';
 
 /** How a flow reaches the outside world. */
 export interface Effects<T extends FlowTypes> {
@@ -77,6 +78,7 @@ class Shell<T extends FlowTypes> {
 
   run(): Promise<T['resource']> {
     setHandler(defineQuery('state'), () => this.resource, { description: `The ${this.flow.name}, as REST gives it` });
+    ignoreUnreadableSignals();
     this.announcer.listen(() => this.resource);
     this.inbox.listen();
     // An operator's Cancel arrives as an input, so that the flow chooses how to end.
@@ -117,7 +119,7 @@ class Shell<T extends FlowTypes> {
     this.state = state;
     this.resource = this.flow.view(state);
     this.interrupted ||= input.kind === 'interrupt';
-    for (const verdict of verdicts) this.inbox.settle(verdict);
+    for (const verdict of verdicts) this.inbox.settle(verdict, this.flow.judgesRepeats?.(state) ?? false);
     if (this.resource.status !== status) this.note(this.announcer.statusEvent(this.resource, state));
     for (const event of events) this.note(event);
   }

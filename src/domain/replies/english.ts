@@ -1,0 +1,76 @@
+import type { Phrases } from './phrases';
+
+/* No phrase here names what is to be done. "Yes, refund it" corrects a proposal to send a replacement. */
+
+const THIS = '(that|this|it)';
+const SUBJECT = `(${THIS}( all| one)?|all( of)? (that|this|it)|everything( you (have|said))?|(all )?(the|that|this|those|these) (details|info|information)( you have)?)`;
+const VERY = '((all|very|really|quite|just|so|absolutely|totally|completely|exactly|perfectly|definitely|indeed) )*';
+const GOOD =
+  '(good|great|fine|perfect|correct|right|accurate|ok|okay|alright|excellent|wonderful|fantastic|awesome|amazing|' +
+  'brilliant|lovely|delightful|terrific|splendid|superb|super|ideal|cool|nice|acceptable|confirmed|approved|spot on|in order)';
+const WRONG = '(wrong|incorrect|inaccurate|false|untrue|a mistake|(a )?(hard |definite )?no|(a )?negative)';
+const FOR_ME = '( (to|for|with|by) (me|us))?( too| now)?';
+const WILL = '(will|would|should)';
+const DO_IT = `(go ahead|go on|go for it|carry on|proceed|continue|confirm|approve|accept|(do|confirm|approve|accept|book) ${THIS})`;
+
+export const english = (): Phrases => ({
+  yes: [
+    'y|ye|ya|yah|yea|yeah+|yeh|yes+|yep+|yup+|aye|affirmative|ok|okay|okey|oki|kk|okey dokey|alright|all right',
+    'sure( thing)?|surely|for sure|of course|by all means|you bet|certainly|absolutely|definitely|indeed|gladly',
+    'agreed?|confirmed( to proceed)?|approved|accepted|(it is a )?deal|lgtm|no problem|no objections?|make it so',
+    `(let us |you (can|may) )?${DO_IT}( right away| now)?|please do( so)?|let us go|good to go`,
+    `${SUBJECT} (is|are|${WILL} be) ${VERY}${GOOD}${FOR_ME}( to proceed)?`,
+    `(${SUBJECT} )?(sounds?|looks?|seems?) ${VERY}(to be )?${VERY}${GOOD}${FOR_ME}`,
+    `(${SUBJECT} )?(sounds|looks) like a (good )?plan`,
+    `(${SUBJECT} )?(works|${WILL} work( out)?)( ${VERY}(well|fine|great|perfectly))?${FOR_ME}`,
+    `(${SUBJECT} )?suits (me|us)( ${VERY}(well|fine|perfectly))?|${THIS} will do`,
+    `${THIS} is (exactly |precisely |just )?(it|the (right )?one|the plan|what (i|we) (want|wanted|need|said|asked for|would like)( to do)?)( exactly)?`,
+    `(i|we) (do |hereby |(want|would like) to )?(confirm|agree|approve|accept|consent)( (of |to |with )?${THIS})?`,
+    `(i am|we are) (sure|certain|${VERY}(good|fine|happy|ok|okay) with ${THIS})`,
+    `(i|we) (would )?(like|love) (to do )?${THIS}|(i|we) sure do|permission granted`,
+    `you are ${VERY}(right|correct)|you (have )?(got|nailed) it|you (have|got|have got) (it|that|everything) ${VERY}(right|correct)`,
+  ],
+  approval: [`${VERY}${GOOD}${FOR_ME}|exactly|precisely`],
+  no: [
+    'n|no+|nope|nah|naw|nay|negative|never|no way|no deal|wrong|incorrect|never ?mind|forget (about )?(it|that)',
+    '(absolutely|definitely|certainly|of course|(i would )?rather|better) not|not (at all|really|interested|now|today|this time)',
+    `(cancel|stop|abort|decline|reject|deny)( ${THIS})?|declined|rejected|denied|disapprove`,
+    `(i|we) (decline|refuse|reject|disagree|(will )?pass|(have )?changed (my|our) minds?)|(i am|we are) not interested`,
+    `((i|we) )?(do|will) not( (${DO_IT}|agree|(want|need|like) ${THIS}))?`,
+    `${SUBJECT} (is|are|would be) ${VERY}${WRONG}`,
+    `(${SUBJECT} (is|are) )?not ${VERY}(right|correct|true|ok|okay|good|acceptable|approved|confirmed|it|what (i|we) (want|wanted|asked for))`,
+    `${SUBJECT} (does|will|would) not work${FOR_ME}|you are ${VERY}wrong`,
+  ],
+  neutral: [
+    'please|pls|plz|oh|ah|and|then|sir',
+    '(many )?(thanks|thank (you|u)|thankyou|thx|thanx|ty|cheers)( (so|very) much| a (lot|bunch|million)| again| kindly)?( for (that|(your|the) help))?',
+    '(much|i) appreciated?( it)?',
+  ],
+  traps: [
+    '(not|no|never) (cancel|stop|abort|decline|reject|deny|wrong|incorrect|forget)',
+    '(yeah|ya|ja) right$',
+    '(do|approve|confirm|accept|book) (it|that|this) (right|good|correct)(?! away)',
+    'correct please',
+    // "That is all correct, right" is a question with its mark left off.
+    '(is|are) .* , right$',
+  ],
+});
+
+/** The short answers that agree only straight after a "yes", as in "yes, I do". */
+export const ENGLISH_ECHO = /\b(yes|yeah|yep|yup|indeed)( ,)? ((i|we) (do|am|are|would|will)|(it|that) is)(?= ,|$)/g;
+
+const CONTRACTIONS: [RegExp, string][] = [
+  [/\b(that|it|everything)'s\b|\b(that|it)s\b/g, '$1$2 is'],
+  [/\bi'?m\b/g, 'i am'],
+  [/\blet'?s\b/g, 'let us'],
+  [/\bwon't\b/g, 'will not'],
+  [/\b(do|does|is|are|would)n'?t\b/g, '$1 not'],
+  [/\b(you)'?re\b|\b(we)'re\b/g, '$1$2 are'],
+  [/'ll\b/g, ' will'],
+  [/'d\b/g, ' would'],
+  [/'ve\b/g, ' have'],
+];
+
+export function withoutContractions(text: string): string {
+  return CONTRACTIONS.reduce((result, [short, long]) => result.replace(short, long), text);
+}

@@ -1,0 +1,79 @@
+import { readStamp, type Command, type Verdict } from './commands';
+import type { Flow, FlowTypes, Input } from './flow';
+import { lookUp } from './json';
+import { check } from './shape';
+
+/**
+ * What a reader can tell from the commands that Temporal has stored and no worker has judged yet. It is given a run's
+ * events in order.
+ *
+ * Where the flow has `settlesBy`, this applies the same rules as the workflow will, to the same commands in the same
+ * order. It gives that up as soon as the workflow's verdict could depend on something that the history does not hold.
+ */
+export class Unjudged<T extends FlowTypes> {
+  private commands: Command[] = [];
+  /** The resource as the workflow is certain to record it. */
+  private outcome?: T['resource'];
+  /** A command stored from this time on may find that a worker has already ended the resource. */
+  private deadline: number;
+
+  constructor(
+    private readonly flow: Flow<T>,
+    private readonly first: T['state'],
+  ) {
+    this.deadline = flow.settlesBy?.(first) ?? -Infinity;
+  }
+
+  /** False where signals need not even be decoded. */
+  get wantsSignals(): boolean {
+    return this.flow.withUnjudged !== undefined || this.deadline > -Infinity;
+  }
+
+  signalled(name: string, [rawBody, rawStamp]: unknown[], storedAt: number): void {
+    const shape = lookUp(this.flow.commands, name);
+    if (!shape) return;
+    const body = check(shape, rawBody);
+    const { id, at } = readStamp(rawStamp);
+    // With no stamp, the time of receipt is that of a workflow task which has yet to run.
+    if (!body.ok || id === undefined || at === undefined) return this.stopJudging();
+
+    const command: Command = { kind: 'command', name, body: body.value, id, at, stamped: true };
+    this.commands.push(command);
+    if (storedAt < this.deadline) this.judge(command, storedAt);
+  }
+
+  timerFired(at: number): void {
+    if (at >= this.deadline) this.stopJudging();
+  }
+
+  /** For anything that may end the resource before the next command is judged, such as an operator's Cancel. */
+  stopJudging(): void {
+    this.deadline = -Infinity;
+  }
+
+  recorded(resource: T['resource'], verdicts: Verdict[]): void {
+    this.commands = this.commands.filter(({ id, at }) => !verdicts.some((each) => each.id === id && each.at === at));
+    if (!this.flow.settled(resource)) return;
+    this.outcome = undefined;
+    this.stopJudging();
+  }
+
+  /** `recorded`, or the outcome that is certain to follow it. */
+  certain(recorded: T['resource']): T['resource'] {
+    return this.outcome ?? recorded;
+  }
+
+  /** What a reader is shown while the run is open. */
+  shown(recorded: T['resource']): T['resource'] {
+    if (this.outcome || this.commands.length === 0) return this.certain(recorded);
+    return this.flow.withUnjudged?.(recorded, this.commands) ?? recorded;
+  }
+
+  private judge(command: Command, now: number): void {
+    const { state, verdicts: [verdict] = [] } = this.flow.decide(this.first, command as Input<T>, now);
+    if (verdict?.refusal) return;
+    // With no verdict, the workflow will ask its host first.
+    if (verdict) this.outcome = this.flow.view(state);
+    this.stopJudging();
+  }
+}
