@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -37,7 +38,7 @@ async function withMachine(respond, use) {
   const requests = [];
   const server = createServer((request, response) => {
     requests.push(request.url);
-    respond(response);
+    respond(response, request.url);
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   const home = folderWith();
@@ -73,9 +74,29 @@ test('when conda-forge fails it is downloaded for this platform, once, with prog
     const PATH = programs({ micromamba: script('echo no network >&2; exit 1') });
     expect(says(await locate({ PATH }))).toBe('download');
     expect(await locate({ PATH })).toBe(join(cache, 'temporal'));
-    expect(requests).toEqual([expect.stringMatching(`^/archive\\?platform=${process.platform}&arch=(amd64|arm64)$`)]);
+    expect(requests).toEqual([expect.stringMatching(`^/archive\\?platform=${process.platform}&arch=(amd64|arm64)$`), '/checksums.txt']);
     expect(lines.join('\n')).toMatch(/from conda-forge[^]*from Temporal's download[^]*[\d.]+ MB[^]*Installed/);
   }));
+
+const ARCHIVE = archiveOf('echo download');
+const listing = (bytes) => `${'0'.repeat(64)}  other.zip\n${createHash('sha256').update(bytes).digest('hex')}  cli.tar.gz\n`;
+
+/** Answers as Temporal's download service does: with the address of an archive, which has its checksums beside it. */
+const release = (answerChecksums) => (response, path) => {
+  if (path === '/v1/cli.tar.gz') return response.end(ARCHIVE);
+  if (path === '/v1/checksums.txt') return answerChecksums(response);
+  response.setHeader('content-type', 'application/json').end(JSON.stringify({ archiveUrl: '/v1/cli.tar.gz' }));
+};
+
+test.each([
+  ['that matches its published checksum', (response) => response.end(listing(ARCHIVE)), /matches its published/],
+  ['with no checksum beside it', (response) => response.writeHead(404).end(), /was not checked/],
+])('a download %s is installed, and says so', (_, answerChecksums, line) =>
+  withMachine(release(answerChecksums), async ({ locate, lines }) => {
+    expect(says(await locate())).toBe('download');
+    expect(lines.join('\n')).toMatch(line);
+  }),
+);
 
 test('two installs at once both end with a working program', () =>
   withMachine(serving('echo download'), async ({ locate, cache }) => {
@@ -86,6 +107,8 @@ test('two installs at once both end with a working program', () =>
 test.each([
   ['an error status', (response) => response.writeHead(503).end(), /answered 503/],
   ['a dropped connection', (response) => response.destroy(), /cannot reach 127\.0\.0\.1/],
+  ['another archive than the published one', release((response) => response.end(listing('other'))), /not among its published/],
+  ['an error for its checksums', release((response) => response.writeHead(500).end()), /answered 500 for .*checksums/],
   ['a sign-in page', (response) => response.end('<html>Sign in</html>'), /tar/],
   ['half an archive', (response) => response.end(archiveOf('echo download').subarray(0, 60)), /tar/],
   ['a program that does not run', serving('echo wrong architecture >&2; exit 1'), /wrong architecture/],

@@ -1,12 +1,8 @@
 import { execFile } from 'node:child_process';
-import { createWriteStream } from 'node:fs';
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { pruneCache } from '../cache';
-import { reasonOf } from '../errors';
-
-export type Progress = (line: string) => void;
+import { downloadArchive, type Progress, PROGRESS_EVERY_MS } from './download';
 
 export interface Installer {
   source: string;
@@ -16,10 +12,6 @@ export interface Installer {
 
 /** Begins the name of an install's working folder, which one that was killed leaves behind. */
 const SCRATCH = 'install-';
-/** Often enough to show that a slow install is alive, and seldom enough for a CI log. */
-const PROGRESS_EVERY_MS = 3_000;
-/** A slow download may take as long as it needs. Only a silent one is given up. */
-const STALL_MS = 30_000;
 /** The package is some hundred megabytes, and micromamba retries a dead network by itself. */
 const COMMAND_TIMEOUT_MS = 15 * 60_000;
 
@@ -63,44 +55,12 @@ export function fromDownload(base: string): Installer {
       url.searchParams.set('platform', process.platform === 'win32' ? 'windows' : process.platform);
       url.searchParams.set('arch', process.arch === 'x64' ? 'amd64' : process.arch);
       const archive = join(folder, 'archive');
-      await download(url, archive, progress);
+      await downloadArchive(url, archive, progress);
       // The tar that ships with Windows also reads the zip file served for it.
       await run('tar', ['-xf', archive, '-C', folder, name]);
       return join(folder, name);
     },
   };
-}
-
-async function download(url: URL, file: string, progress: Progress): Promise<void> {
-  const abort = new AbortController();
-  const stall = setTimeout(() => abort.abort(new Error(`${url.host} stopped answering`)), STALL_MS);
-  try {
-    const response = await fetch(url, { signal: abort.signal }).catch((error: Error) => {
-      throw new Error(`cannot reach ${url.host}: ${reasonOf(error.cause ?? error)}`);
-    });
-    if (!response.ok || !response.body) throw new Error(`${url.host} answered ${response.status}`);
-    const total = Number(response.headers.get('content-length'));
-    let received = 0;
-    let reportedAt = 0;
-    async function* counted(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
-      for await (const chunk of chunks) {
-        stall.refresh();
-        received += chunk.length;
-        if (Date.now() - reportedAt >= PROGRESS_EVERY_MS) {
-          reportedAt = Date.now();
-          progress(`  ${megabytes(received)}${total ? ` of ${megabytes(total)}` : ''} MB`);
-        }
-        yield chunk;
-      }
-    }
-    await pipeline(counted(response.body), createWriteStream(file));
-  } finally {
-    clearTimeout(stall);
-  }
-}
-
-function megabytes(bytes: number): string {
-  return (bytes / 1e6).toFixed(1);
 }
 
 /** Fails with the last thing the program said, which is where it gives its reason. */

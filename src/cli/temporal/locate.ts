@@ -2,10 +2,12 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { cacheDirectory } from '../cache';
 import { CliError, reasonOf } from '../errors';
-import { fromConda, fromDownload, install, type Installer, type Progress } from './install';
+import type { Progress } from './download';
+import { fromConda, fromDownload, install, type Installer } from './install';
 
 const EXE = process.platform === 'win32' ? '.exe' : '';
-const OFFICIAL_DOWNLOAD = 'https://temporal.download/cli/archive/latest';
+/** Answers with the address of the latest release's archive, as the CLI's own update check reads it. */
+const OFFICIAL_DOWNLOAD = 'https://temporal.download/cli/latest';
 const HOW_TO_INSTALL =
   'Install it (`brew install temporal`, or see https://docs.temporal.io/cli), then put it on the PATH or name it in TEMPORAL_CLI.';
 
