@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { extname, join } from 'node:path';
-import type { DataConverter } from '@temporalio/common';
-import { bundleWorkflowCode, DefaultLogger, type WorkflowBundleOption } from '@temporalio/worker';
+import { type BundleOptions, bundleWorkflowCode, DefaultLogger, type WorkflowBundleOption } from '@temporalio/worker';
+import type { ParleyConfig } from '../config';
 import { cacheDirectory, pruneCache } from './cache';
 
 /*
@@ -15,10 +15,15 @@ const CODE = join(__dirname, '..');
 /** Where the build leaves the bundle for the SDK version that it was made with. */
 export const PREBUILT = join(__dirname, 'bundles');
 
-export async function workflowBundle(converter: DataConverter = {}): Promise<WorkflowBundleOption> {
-  const { payloadConverterPath, failureConverterPath } = converter;
+export async function workflowBundle(config: ParleyConfig = {}): Promise<WorkflowBundleOption> {
+  const additions = {
+    payloadConverterPath: config.dataConverter?.payloadConverterPath,
+    failureConverterPath: config.dataConverter?.failureConverterPath,
+    workflowInterceptorModules: config.interceptors?.workflowModules,
+    plugins: config.plugins?.filter((plugin) => 'configureBundler' in plugin),
+  };
   // These go inside the bundle, and there is no telling which files they import.
-  if (payloadConverterPath ?? failureConverterPath) return bundle({ payloadConverterPath, failureConverterPath });
+  if (Object.values(additions).some((addition) => addition?.length)) return bundle(additions);
   const prebuilt = join(PREBUILT, bundleName());
   if (existsSync(prebuilt)) return { codePath: prebuilt };
   // A container may have nowhere to write.
@@ -40,9 +45,9 @@ export async function cachedBundle(folder = join(cacheDirectory(), 'bundles')): 
   return file;
 }
 
-async function bundle(converter: DataConverter = {}): Promise<{ code: string }> {
+async function bundle(additions: Partial<BundleOptions> = {}): Promise<{ code: string }> {
   const { code } = await bundleWorkflowCode({
-    ...converter,
+    ...additions,
     workflowsPath: join(CODE, 'workflows'),
     logger: new DefaultLogger('ERROR'),
     // Stack traces then name files of the package, not of the machine that built it.

@@ -35,7 +35,7 @@ function findConfig(named: string | undefined): string | undefined {
 
 async function readConfig(file: string): Promise<ParleyConfig> {
   try {
-    return withConvertersResolved(checkConfig(await importDefault(file)), dirname(file));
+    return withPathsResolved(checkConfig(await importDefault(file)), dirname(file));
   } catch (error) {
     throw new CliError(`Cannot use ${file}: ${reasonOf(error)}`, { cause: error });
   }
@@ -55,12 +55,14 @@ async function importDefault(file: string): Promise<unknown> {
 }
 
 /** Temporal would resolve a relative path against its own package. */
-function withConvertersResolved(config: ParleyConfig, folder: string): ParleyConfig {
-  if (!config.dataConverter) return config;
-  const dataConverter = { ...config.dataConverter };
+function withPathsResolved(config: ParleyConfig, folder: string): ParleyConfig {
+  const absolute = (path: string): string => (path.startsWith('.') ? resolve(folder, path) : path);
+  const resolved = { ...config };
   for (const key of ['payloadConverterPath', 'failureConverterPath'] as const) {
-    const path = dataConverter[key];
-    if (path?.startsWith('.')) dataConverter[key] = resolve(folder, path);
+    const path = config.dataConverter?.[key];
+    if (path) resolved.dataConverter = { ...resolved.dataConverter, [key]: absolute(path) };
   }
-  return { ...config, dataConverter };
+  const modules = config.interceptors?.workflowModules;
+  if (modules) resolved.interceptors = { ...config.interceptors, workflowModules: modules.map(absolute) };
+  return resolved;
 }

@@ -44,3 +44,9 @@ export async function serve(services: Service[], until: Promise<void>): Promise<
   const drained = until.then(() => Promise.all(services.map((service) => service.stop())));
   await Promise.race([drained, ...services.flatMap(({ failure }) => failure ?? [])]);
 }
+
+/** Ends the process, which a configuration's own pools and timers would keep alive, once its output is written. */
+export async function exitWhenFlushed(): Promise<never> {
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+  process.exit();
+}

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { type AddressInfo, connect, createServer } from 'node:net';
+import { type AddressInfo, connect, createServer, isIPv6 } from 'node:net';
 import { CliError, codeOf, reasonOf } from './errors';
 
 export const LOOPBACK = '127.0.0.1';
@@ -35,6 +35,10 @@ export async function freePort(): Promise<number> {
   return (await checkPorts({ any: { port: 0, flag: '--port' } })).any;
 }
 
+export function httpUrl(host: string, port: number): string {
+  return `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+}
+
 export function cannotListen(error: unknown, { port, host = LOOPBACK, flag }: PortRequest): CliError {
   switch (codeOf(error)) {
     case 'EADDRINUSE':
@@ -44,7 +48,7 @@ export function cannotListen(error: unknown, { port, host = LOOPBACK, flag }: Po
     case 'EACCES':
       return new CliError(`This user may not listen on port ${port}. Choose one above 1023 with ${flag}.`);
     default:
-      return new CliError(`Cannot listen on ${host}:${port} (${reasonOf(error)}). Check --host and ${flag}.`);
+      return new CliError(`Cannot listen on ${host}:${port} (${reasonOf(error)}). Check the address and ${flag}.`);
   }
 }
 

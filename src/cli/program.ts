@@ -5,12 +5,14 @@ import type { ApiOptions } from './commands/api';
 import type { DevHooks, DevOptions } from './commands/dev';
 import type { SetupOptions } from './commands/setup';
 import type { WorkerOptions } from './commands/worker';
+import { type EnvFileOptions, loadEnvFiles } from './env-files';
 import { reasonOf } from './errors';
+import { exitWhenFlushed } from './lifecycle';
 import { LOOPBACK } from './ports';
 
 const TEMPORAL_SETTINGS = `
 Temporal is found by its standard settings: TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY,
-TEMPORAL_TLS_* and TEMPORAL_PROFILE. Rooms need \`database\` in the configuration, or PARLEY_DATABASE_URL.`;
+TEMPORAL_TLS_* and TEMPORAL_PROFILE. Rooms and the journal need \`database\` in the configuration, or PARLEY_DATABASE_URL.`;
 
 function port(value: string): number {
   if (/^\d+$/.test(value) && Number(value) <= 65_535) return Number(value);
@@ -27,8 +29,15 @@ const text = (flags: string, help: string): Option => new Option(flags, help).ar
 const config = (): Option => text('--config <file>', 'configuration file (default: parley.config.ts, .js or .mjs)');
 const taskQueue = (): Option =>
   text('--task-queue <name>', 'task queue (default: that of the configuration, or "parley")');
+const repeatable = (flags: string, help: string): Option =>
+  new Option(flags, `${help} (repeatable)`).argParser((value, earlier: string[] = []) => [...earlier, filled(value)]);
+const envFile = (help = 'read environment variables from this file'): Option => repeatable('--env-file <file>', help);
 const host = (): Option => text('--host <address>', 'address of the API').default(LOOPBACK);
 const apiPort = (): Option => new Option('--port <port>', 'port of the API').argParser(port).default(7470);
+
+function readEnvFiles(command: Command): void {
+  loadEnvFiles(command.opts<EnvFileOptions>().envFile);
+}
 
 /** Each command is imported when it runs, so that it loads only what it needs. */
 function createProgram(hooks: DevHooks): Command {
@@ -41,6 +50,7 @@ function createProgram(hooks: DevHooks): Command {
     .command('dev')
     .description('run Temporal with its UI, a worker and the API')
     .addOption(config())
+    .addOption(envFile('read this file in place of .env'))
     .addOption(text('--data <folder>', 'where everything is kept').default('.parley'))
     .addOption(apiPort())
     .addOption(host())
@@ -53,11 +63,11 @@ function createProgram(hooks: DevHooks): Command {
     .description('run a worker on an existing Temporal')
     .addOption(config())
     .addOption(taskQueue())
-    .option(
-      '--channel <name>',
-      "own this channel's one connection (repeatable)",
-      (name: string, names: string[] = []) => [...names, filled(name)],
-    )
+    .addOption(repeatable('--channel <name>', "own this channel's one connection"))
+    .option('--health-port <port>', 'serve /healthz, /readyz and /metrics on this port', port)
+    .addOption(text('--health-host <address>', 'address of the health port').default(LOOPBACK))
+    .addOption(envFile())
+    .hook('preAction', readEnvFiles)
     .addHelpText('after', TEMPORAL_SETTINGS)
     .action(async (options: WorkerOptions) => (await import('./commands/worker.js')).worker(options));
 
@@ -68,6 +78,8 @@ function createProgram(hooks: DevHooks): Command {
     .addOption(taskQueue())
     .addOption(apiPort())
     .addOption(host())
+    .addOption(envFile())
+    .hook('preAction', readEnvFiles)
     .addHelpText('after', TEMPORAL_SETTINGS)
     .action(async (options: ApiOptions) => (await import('./commands/api.js')).api(options));
 
@@ -75,6 +87,8 @@ function createProgram(hooks: DevHooks): Command {
     .command('setup')
     .description('register the search attributes and migrate the database')
     .addOption(config())
+    .addOption(envFile())
+    .hook('preAction', readEnvFiles)
     .addHelpText('after', TEMPORAL_SETTINGS)
     .action(async (options: SetupOptions) => (await import('./commands/setup.js')).setup(options));
 
@@ -97,7 +111,7 @@ function createProgram(hooks: DevHooks): Command {
   return program;
 }
 
-/** Runs a command and ends the process, which a configuration's own pools and timers would keep alive. */
+/** Runs a command, and then ends the process. */
 export async function runCli(args: string[], hooks: DevHooks = {}): Promise<never> {
   try {
     await createProgram(hooks).parseAsync(args, { from: 'user' });
@@ -106,6 +120,5 @@ export async function runCli(args: string[], hooks: DevHooks = {}): Promise<neve
     if (/^(debug|trace)$/i.test(process.env.LOG_LEVEL ?? '')) console.error(error);
     process.exitCode = 1;
   }
-  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
-  process.exit();
+  return exitWhenFlushed();
 }

@@ -3,7 +3,7 @@ import { checkHost } from '../host';
 import { serve, stopSignal } from '../lifecycle';
 import { announcer, structuredLogger } from '../logger';
 import { checkPorts } from '../ports';
-import { startApi } from '../services/api';
+import { logStrayErrors } from '../stray-errors';
 import { preflight } from '../temporal/preflight';
 import { targetFromEnvironment } from '../temporal/target';
 
@@ -14,6 +14,7 @@ export interface ApiOptions extends ConfigOptions {
 
 export async function api({ host, port, ...options }: ApiOptions): Promise<void> {
   const logger = structuredLogger();
+  logStrayErrors(logger);
   const { config, file } = await loadConfig(options);
   checkHost(host, config);
   await checkPorts({ api: { host, port, flag: '--port' } });
@@ -22,8 +23,10 @@ export async function api({ host, port, ...options }: ApiOptions): Promise<void>
   const unreachable = await preflight(target);
   if (unreachable) logger.warn(unreachable);
 
+  const { createApi } = await import('../services/api.js');
   const signalled = stopSignal();
-  const service = await startApi({ config, target, host, port, logger });
-  announcer(logger).info({ url: service.url, config: file ?? null }, `Parley API is ready at ${service.url}`);
+  const service = await createApi({ config, target, logger });
+  const { url } = await service.listen(host, port);
+  announcer(logger).info({ url, config: file ?? null }, `Parley API is ready at ${url}`);
   await serve([service], signalled);
 }

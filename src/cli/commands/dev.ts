@@ -1,17 +1,13 @@
 import { relative } from 'node:path';
-import type { ParleyConfig } from '../../config';
-import { isWecomChannel } from '../../config/channels';
-import { type ConfigOptions, loadConfig } from '../config';
-import { claimDataFolder } from '../data-folder';
+import type { ConfigOptions } from '../config';
+import { Reloader } from '../dev/reloader';
+import { devEnvFiles, type EnvFileOptions, loadEnvFiles } from '../env-files';
 import { CliError } from '../errors';
-import { checkHost } from '../host';
 import { serve, stopSignal } from '../lifecycle';
-import { readableLogger } from '../logger';
 import { checkPorts, LOOPBACK } from '../ports';
 import { locateTemporalCli } from '../temporal/locate';
-import { DEV_NAMESPACE, startDevServer } from '../temporal/server';
 
-export interface DevOptions extends ConfigOptions {
+export interface DevOptions extends ConfigOptions, EnvFileOptions {
   data: string;
   host: string;
   port: number;
@@ -25,40 +21,40 @@ export interface DevHooks {
 }
 
 export async function dev(options: DevOptions, hooks: DevHooks): Promise<void> {
-  const { host, port } = options;
-  const logger = readableLogger();
-  const loaded = await loadConfig(options);
-  checkHost(host, loaded.config);
+  const apps = new Reloader(options, { ...process.env });
+  try {
+    loadEnvFiles(devEnvFiles(options));
+    await runWithTemporal(apps, options, hooks);
+  } finally {
+    await apps.kill();
+  }
+}
+
+async function runWithTemporal(apps: Reloader, options: DevOptions, hooks: DevHooks): Promise<void> {
+  // These modules load while the app loads the configuration.
+  const [loaded, { claimDataFolder }, { DEV_NAMESPACE, startDevServer }] = await Promise.all([
+    apps.load(),
+    import('../data-folder.js'),
+    import('../temporal/server.js'),
+  ]);
   const data = await claimDataFolder(options.data);
-  const config = { ...loaded.config, database: loaded.config.database ?? data.databaseUrl };
   const ports = await checkPorts({
-    api: { host, port, flag: '--port' },
+    api: { host: options.host, port: options.port, flag: '--port' },
     temporal: { port: options.temporalPort, flag: '--temporal-port' },
     ui: { port: options.uiPort, flag: '--ui-port' },
   });
-  const cli = await locateTemporalCli((line) => console.error(line));
-
-  // The server takes about as long to start as the rest takes to load, so the two overlap.
-  const [temporal, { startApi }, { startWorker }, bundle] = await Promise.all([
-    startDevServer({
-      cli,
-      port: ports.temporal,
-      uiPort: ports.ui,
-      file: data.temporalFile,
-      onSpawn: (pid) => data.recordServer(pid, ports.temporal),
-    }),
-    import('../services/api.js'),
-    import('../services/worker.js'),
-    import('../bundle.js').then(({ workflowBundle }) => workflowBundle(config.dataConverter)),
-  ]);
+  const temporal = await startDevServer({
+    cli: await locateTemporalCli((line) => console.error(line)),
+    port: ports.temporal,
+    uiPort: ports.ui,
+    file: data.temporalFile,
+    onSpawn: (pid) => data.recordServer(pid, ports.temporal),
+  });
   try {
     const signalled = stopSignal();
-    const target = { namespace: DEV_NAMESPACE, connection: { address: temporal.address } };
-    const channels = Object.entries(config.channels ?? {});
-    const ownChannels = channels.filter(([, channel]) => isWecomChannel(channel)).map(([name]) => name);
-    const worker = await startWorker({ config, target, bundle, ownChannels, logger });
     const uiUrl = `http://${LOOPBACK}:${ports.ui}`;
-    const api = await startApi({ config: linkedTo(uiUrl, config), target, host, port, logger });
+    const target = { namespace: DEV_NAMESPACE, connection: { address: temporal.address } };
+    const api = await apps.start({ target, uiUrl, databaseUrl: data.databaseUrl });
     const crashed = temporal.ended.then((reason) => {
       throw new CliError(`The Temporal server stopped (${reason}). Run \`parley dev\` again to carry on.`);
     });
@@ -73,17 +69,10 @@ export async function dev(options: DevOptions, hooks: DevHooks): Promise<void> {
   Data         ${options.data}
 `);
     const draining = signalled.then(() => console.log('Finishing what is under way. Ctrl-C again stops at once.'));
-    const serving = serve([worker, api], draining);
-    await Promise.race([Promise.all([serving, hooks.onReady?.(api.url)]), crashed]);
+    await Promise.race([Promise.all([serve([apps], draining), hooks.onReady?.(api.url)]), crashed]);
   } finally {
+    await apps.kill();
     await temporal.stop();
     data.release();
   }
-}
-
-/** Lets the console link to the Temporal UI, unless it is turned off or names another. */
-function linkedTo(uiUrl: string, config: ParleyConfig): ParleyConfig {
-  if (config.console === false) return config;
-  const page = config.console === true ? undefined : config.console;
-  return { ...config, console: { ...page, temporalUiUrl: page?.temporalUiUrl ?? uiUrl } };
 }

@@ -1,6 +1,8 @@
 import { openStore } from '../../store';
 import { type ConfigOptions, loadConfig } from '../config';
 import { CliError, codeOf, reasonOf } from '../errors';
+import { readableLogger } from '../logger';
+import { logStrayErrors } from '../stray-errors';
 import { addSearchAttributes, missingSearchAttributes, SEARCH_ATTRIBUTES } from '../temporal/search-attributes';
 import { probe, type Target, targetFromEnvironment } from '../temporal/target';
 
@@ -10,10 +12,11 @@ export type SetupOptions = Pick<ConfigOptions, 'config'>;
 const ALREADY_EXISTS = 6;
 
 export async function setup(options: SetupOptions): Promise<void> {
+  logStrayErrors(readableLogger());
   const { config } = await loadConfig(options);
   await registerSearchAttributes(targetFromEnvironment());
   if (config.database) await migrate(config.database);
-  else console.log('No database is configured. Only rooms need one: set `database` or PARLEY_DATABASE_URL.');
+  else console.log('No database is configured. Rooms and the journal need one: set `database` or PARLEY_DATABASE_URL.');
 }
 
 async function registerSearchAttributes(target: Target): Promise<void> {

@@ -1,16 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getHeapStatistics } from 'node:v8';
+import type { Connection } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkflowBundleOption } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { DEFAULT_TASK_QUEUE, type ParleyConfig } from '../../config';
 import { ParleyPlugin } from '../../plugin';
 import type { Service } from '../lifecycle';
-import type { Target } from '../temporal/target';
+import { connect, type Target } from '../temporal/target';
 
 /** An action's default `timeoutS`. Whatever else is under way gets as long. */
 const SHORTEST_DRAIN_S = 30;
 /** Time for an activity to report after it has been told to stop. */
-const LAST_WORD_S = 5;
+const REPORT_S = 5;
 /**
  * How long a workflow waits for the worker that has it cached, which may have been killed. The SDK's 10 s would turn
  * every command after a crash into a 202.
@@ -20,10 +21,13 @@ const STICKY_MS = 2_000;
  * The SDK gives workflow code 5 s by the wall clock, and Node can abort when that limit strikes a process that was
  * merely frozen. The option is not in the SDK's types.
  */
-const PATIENT_SANDBOX: object = { isolateExecutionTimeout: '60s' };
+const SANDBOX_TIMEOUT: object = { isolateExecutionTimeout: '60s' };
 /** A workflow that waits for a person gains little from the cache, so this keeps under half of what the SDK would. */
 const CACHE = { reservedMiB: 200, eachMiB: 4, atLeast: 10 };
 const POLL_MS = 10;
+/** Shorter than a probe's own timeout, so that the probe gets an answer. */
+const READY_TIMEOUT_MS = 2_000;
+const PROMETHEUS_NAMING = { countersTotalSuffix: true, unitSuffix: true, useSecondsForDurations: true };
 
 export interface WorkerSetup {
   config: ParleyConfig;
@@ -32,12 +36,20 @@ export interface WorkerSetup {
   /** The channels whose one connection this process holds. */
   ownChannels: string[];
   logger: Logger;
+  /** Where the SDK serves this process's metrics. Default: none are kept. */
+  metricsAddress?: string;
+}
+
+export interface WorkerService extends Service {
+  /** Rejects, with the reason, while the worker cannot take work. */
+  checkReady(): Promise<void>;
 }
 
 /** Resolves once the worker is polling. */
-export async function startWorker({ config, target, bundle, ownChannels, logger }: WorkerSetup): Promise<Service> {
+export async function startWorker(setup: WorkerSetup): Promise<WorkerService> {
+  const { config, target, bundle, ownChannels } = setup;
   const plugin = new ParleyPlugin(config, { ownChannels });
-  installRuntime(logger);
+  installRuntime(setup);
   const drainS = Math.max(SHORTEST_DRAIN_S, ...(config.actions ?? []).map((action) => action.timeoutS ?? 0));
   const worker = await Worker.create({
     connection: await NativeConnection.connect(target.connection),
@@ -45,21 +57,33 @@ export async function startWorker({ config, target, bundle, ownChannels, logger 
     taskQueue: config.taskQueue ?? DEFAULT_TASK_QUEUE,
     workflowBundle: bundle,
     shutdownGraceTime: drainS * 1000,
-    shutdownForceTime: (drainS + LAST_WORD_S) * 1000,
+    shutdownForceTime: (drainS + REPORT_S) * 1000,
     stickyQueueScheduleToStartTimeout: STICKY_MS,
     maxCachedWorkflows: cacheSize(),
-    plugins: [plugin],
-    ...PATIENT_SANDBOX,
+    // The bundle already holds the workflow interceptors.
+    interceptors: { ...config.interceptors, workflowModules: undefined },
+    plugins: [...(config.plugins ?? []), plugin],
+    ...SANDBOX_TIMEOUT,
   });
   const running = worker.run();
   while (worker.getState() === 'INITIALIZED') await Promise.race([running, sleep(POLL_MS)]);
+  // It connects only if it is used.
+  const probeConnection = connect(target);
   return {
     failure: running.then(() => new Promise<never>(() => {})),
     stop: () => {
       if (worker.getState() === 'RUNNING') worker.shutdown();
       return running;
     },
+    checkReady: () => checkReady(worker, probeConnection, target.namespace),
   };
+}
+
+async function checkReady(worker: Worker, connection: Connection, namespace: string): Promise<void> {
+  if (worker.getState() !== 'RUNNING') throw new Error('The worker is stopping.');
+  await connection
+    .withDeadline(Date.now() + READY_TIMEOUT_MS, () => connection.workflowService.describeNamespace({ namespace }))
+    .catch((cause: unknown) => Promise.reject(new Error('Temporal does not answer.', { cause })));
 }
 
 function cacheSize(): number {
@@ -70,7 +94,7 @@ function cacheSize(): number {
 const PINO_LEVEL = { TRACE: 'trace', DEBUG: 'debug', INFO: 'info', WARN: 'warn', ERROR: 'error' } as const;
 
 /** Sends the logs of the SDK, of its native core, and of workflows and activities, to one logger. */
-function installRuntime(logger: Logger): void {
+function installRuntime({ logger, metricsAddress }: WorkerSetup): void {
   const lowest = (['TRACE', 'DEBUG', 'INFO', 'WARN'] as const).find((level) =>
     logger.isLevelEnabled(PINO_LEVEL[level]),
   );
@@ -82,6 +106,8 @@ function installRuntime(logger: Logger): void {
         fields.sdkComponent === 'worker' && (level === 'INFO' || message.startsWith('No workflows registered'));
       logger[isChatter ? 'debug' : PINO_LEVEL[level]](fields, '%s', message);
     }),
-    telemetryOptions: { logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} } },
+    telemetryOptions: { logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} },
+      metrics: metricsAddress ? { prometheus: { bindAddress: metricsAddress, ...PROMETHEUS_NAMING } } : undefined,
+},
   });
 }

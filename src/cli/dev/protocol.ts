@@ -1,0 +1,40 @@
+import type { DevOptions } from '../commands/dev';
+import type { Address } from '../services/api';
+import type { Target } from '../temporal/target';
+
+/*
+ * `parley dev` keeps Temporal up, and runs the worker and the API in a child process: the app. Each reload starts a new
+ * app, so that no module, timer or connection of the old configuration is left behind.
+ */
+
+export interface Loaded {
+  /** The configuration file, if there is one. */
+  file?: string;
+  /** The user's own files that were read to load it. */
+  sources: string[];
+}
+
+/** What `parley dev` provides for every app. */
+export interface Surroundings {
+  target: Target;
+  uiUrl: string;
+  databaseUrl: string;
+}
+
+/** What `parley dev` asks of an app, one step at a time and in this order. */
+export interface AppSteps {
+  load(options: DevOptions): Promise<Loaded>;
+  /** Starts the worker, and makes the API ready to listen. */
+  start(surroundings: Surroundings): Promise<void>;
+  listen(port: number): Promise<Address>;
+  /** Begins to drain, and resolves when the API's port is free. The process exits once its worker has drained. */
+  stop(): Promise<void>;
+}
+
+export interface StepRequest {
+  step: keyof AppSteps;
+  argument: unknown;
+}
+
+/** An app also sends an error unasked, as its last message, when its worker fails. */
+export type StepReply = { kind: 'done'; value: unknown } | { kind: 'failed'; message: string; stack?: string };

@@ -1,0 +1,115 @@
+import { resolve } from 'node:path';
+import type { DevOptions } from '../commands/dev';
+import { CONFIG_NAMES } from '../config-names';
+import { DEFAULT_ENV_FILE } from '../env-files';
+import { reasonOf } from '../errors';
+import type { Service } from '../lifecycle';
+import type { Address } from '../services/api';
+import { AppProcess } from './app';
+import type { Loaded, Surroundings } from './protocol';
+import { SourceWatcher } from './sources';
+
+/** Keeps one app serving, and replaces it when a file of its configuration changes. */
+export class Reloader implements Service {
+  readonly failure: Promise<never>;
+  private fail!: (error: unknown) => void;
+  /** Every process that has not ended: the one that serves, one that is starting, and any that still drain. */
+  private readonly apps = new Set<AppProcess>();
+  private readonly watcher = new SourceWatcher(() => this.queueReload());
+  private serving: AppProcess;
+  private starting?: AppProcess;
+  private markStarted!: () => void;
+  /** Reloads run one after another, and none before the first app serves. */
+  private reloads = new Promise<void>((resolve) => (this.markStarted = resolve));
+  private changes = 0;
+  private isStopping = false;
+  private surroundings!: Surroundings;
+  private port!: number;
+
+  /** `env` is the environment before any env file was read, since each app reads those afresh. */
+  constructor(
+    private readonly options: DevOptions,
+    private readonly env: NodeJS.ProcessEnv,
+  ) {
+    this.failure = new Promise((_resolve, reject) => (this.fail = reject));
+    // Until `start` has returned, its caller gets the same failure from the step that was running.
+    this.failure.catch(() => undefined);
+    this.serving = this.spawn();
+  }
+
+  /** Checks the configuration, which needs no Temporal. */
+  async load(): Promise<Loaded> {
+    const loaded = await this.serving.run('load', this.options);
+    this.watch(loaded);
+    return loaded;
+  }
+
+  async start(surroundings: Surroundings): Promise<Address> {
+    await this.serving.run('start', surroundings);
+    const address = await this.serving.run('listen', this.options.port);
+    this.surroundings = surroundings;
+    this.port = address.port;
+    this.markStarted();
+    return address;
+  }
+
+  async stop(): Promise<void> {
+    this.isStopping = true;
+    await this.starting?.kill();
+    await this.reloads;
+    this.watcher.close();
+    await this.serving.run('stop');
+    await Promise.all([...this.apps].map((app) => app.ended));
+  }
+
+  async kill(): Promise<void> {
+    this.isStopping = true;
+    this.watcher.close();
+    await Promise.all([...this.apps].map((app) => app.kill()));
+  }
+
+  private spawn(): AppProcess {
+    const app = new AppProcess(this.env);
+    this.apps.add(app);
+    void app.ended.then((failure) => {
+      this.apps.delete(app);
+      if (failure && app === this.serving) this.fail(failure);
+    });
+    return app;
+  }
+
+  private watch({ file, sources }: Loaded): void {
+    const { envFile = [DEFAULT_ENV_FILE] } = this.options;
+    this.watcher.watch([...sources, ...envFile, ...(file ? [file] : CONFIG_NAMES)].map((name) => resolve(name)));
+  }
+
+  /** A newer change overtakes an app that is still loading, which may never finish. */
+  private queueReload(): void {
+    const change = ++this.changes;
+    const isLatest = (): boolean => change === this.changes && !this.isStopping;
+    void this.starting?.kill();
+    this.reloads = this.reloads.then(() => (isLatest() ? this.reload(isLatest) : undefined)).catch(this.fail);
+  }
+
+  private async reload(isLatest: () => boolean): Promise<void> {
+    const next = this.spawn();
+    try {
+      this.starting = next;
+      const loaded = await next.run('load', this.options);
+      // From here on its worker may take up a hook, so it is drained and never killed.
+      this.starting = undefined;
+      if (!isLatest()) return await next.kill();
+      this.watch(loaded);
+      await next.run('start', this.surroundings);
+    } catch (error) {
+      this.watcher.includeNeighbours();
+      if (isLatest()) console.error(`parley: ${reasonOf(error)}\nThe last good configuration is still running.`);
+      return;
+    }
+    const previous = this.serving;
+    this.serving = next;
+    await previous.run('stop');
+    await next.run('listen', this.port);
+    console.log('Reloaded the configuration.');
+  }
+}

@@ -1,0 +1,33 @@
+import { readFileSync, statSync } from 'node:fs';
+import { parseEnv } from 'node:util';
+import { CliError, reasonOf } from './errors';
+
+export interface EnvFileOptions {
+  envFile?: string[];
+}
+
+/** What `parley dev` reads when no `--env-file` is given. */
+export const DEFAULT_ENV_FILE = '.env';
+
+/** The files that `parley dev` reads. */
+export function devEnvFiles({ envFile }: EnvFileOptions): string[] {
+  return envFile ?? [DEFAULT_ENV_FILE].filter(isFile);
+}
+
+/** Adds the files' variables to the environment. One that is already set wins, and then the last file that names it. */
+export function loadEnvFiles(files: string[] = []): void {
+  for (const file of files.toReversed()) {
+    try {
+      // Unlike `process.loadEnvFile`, a TextDecoder drops the byte order mark that some editors write.
+      const variables = parseEnv(new TextDecoder().decode(readFileSync(file)));
+      for (const [name, value] of Object.entries(variables)) process.env[name] ??= value;
+    } catch (error) {
+      throw new CliError(`Cannot read ${file} (${reasonOf(error)}). Check --env-file.`, { cause: error });
+    }
+  }
+}
+
+/** `.env` is also a common name for the folder of a Python virtual environment. */
+function isFile(path: string): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
+}
