@@ -45,70 +45,84 @@ test.concurrent('a new namespace is refused until setup has run, which may be re
   expect(await worker.stop()).toMatchObject({ code: 0 });
 });
 
-test.concurrent('SIGTERM lets an execution finish while the probes say alive but not ready, and both processes log JSON and exit 0', async () => {
-  const options = { cwd: folderWith({ 'parley.config.ts': deskConfig() }) };
-  const queue = ownQueue();
-  const [worker, server] = await Promise.all([startWorker([...queue, '--health-port', '0'], options), startApi(queue, options)]);
-  const [, health] = await worker.printed(/"health":"([^"]+)"/);
-  const statusOf = async (path) => (await fetch(health + path)).status;
-  expect(await Promise.all(['/healthz', '/readyz', '/other'].map(statusOf))).toEqual([200, 200, 404]);
-  const api = restClient(server.url);
-  const { id } = await api.propose({ ...PAYMENT, arguments: { once: randomUUID() } });
-  await api.post(`/actions/${id}/confirm`, { by: 'c' });
-  await until(() => effectsIn(options.cwd).includes('paying'));
+test.concurrent(
+  'SIGTERM lets an execution finish while the probes say alive but not ready, and both processes log JSON and exit 0',
+  async () => {
+    const options = { cwd: folderWith({ 'parley.config.ts': deskConfig() }) };
+    const queue = ownQueue();
+    const [worker, server] = await Promise.all([
+      startWorker([...queue, '--health-port', '0'], options),
+      startApi(queue, options),
+    ]);
+    const [, health] = await worker.printed(/"health":"([^"]+)"/);
+    const statusOf = async (path) => (await fetch(health + path)).status;
+    expect(await Promise.all(['/healthz', '/readyz', '/other'].map(statusOf))).toEqual([200, 200, 404]);
+    const api = restClient(server.url);
+    const { id } = await api.propose({ ...PAYMENT, arguments: { once: randomUUID() } });
+    await api.post(`/actions/${id}/confirm`, { by: 'c' });
+    await until(() => effectsIn(options.cwd).includes('paying'));
 
-  expect(await (await fetch(`${health}/metrics`)).text()).toMatch(/^temporal_worker_task_slots_used\{.*ActivityWorker.*\} 1$/m);
+    expect(await (await fetch(`${health}/metrics`)).text()).toMatch(
+      /^temporal_worker_task_slots_used\{.*ActivityWorker.*\} 1$/m,
+    );
 
-  void worker.stop();
-  await worker.printed(/Draining/);
-  await until(async () => (await statusOf('/readyz')) === 503);
-  expect(await statusOf('/healthz')).toBe(200);
-  writeFileSync(join(options.cwd, 'go'), '');
-  await worker.exited;
-  await startWorker(queue, options);
-  expect(await api.get(`/actions/${id}?wait=50`)).toMatchObject({ status: 'succeeded' });
-  expect(effectsIn(options.cwd)).toEqual(['paying', 'paid']);
+    void worker.stop();
+    await worker.printed(/Draining/);
+    await until(async () => (await statusOf('/readyz')) === 503);
+    expect(await statusOf('/healthz')).toBe(200);
+    writeFileSync(join(options.cwd, 'go'), '');
+    await worker.exited;
+    await startWorker(queue, options);
+    expect(await api.get(`/actions/${id}?wait=50`)).toMatchObject({ status: 'succeeded' });
+    expect(effectsIn(options.cwd)).toEqual(['paying', 'paid']);
 
-  for (const { code, stdout, stderr } of [await worker.exited, await server.stop()]) {
-    expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
-    for (const line of stdout.trim().split('\n')) expect(JSON.parse(line)).toHaveProperty('level');
-  }
-});
+    for (const { code, stdout, stderr } of [await worker.exited, await server.stop()]) {
+      expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+      for (const line of stdout.trim().split('\n')) expect(JSON.parse(line)).toHaveProperty('level');
+    }
+  },
+);
 
-test.concurrent('the worker and the API both use the codecs and the payload converter of the configuration', async () => {
-  const dataConverter = `dataConverter: {
+test.concurrent(
+  'the worker and the API both use the codecs and the payload converter of the configuration',
+  async () => {
+    const dataConverter = `dataConverter: {
     payloadConverterPath: './converter.js',
     payloadCodecs: [{
       encode: async (all) => all.map((one) => ({ ...one, data: one.data?.map((byte) => byte ^ 255) })),
       decode: async (all) => all.map((one) => ({ ...one, data: one.data?.map((byte) => byte ^ 255) })),
     }],
   }`;
-  const converter = `
+    const converter = `
     const { defaultPayloadConverter: plain } = require(${JSON.stringify(require.resolve('@temporalio/common'))});
     exports.payloadConverter = {
       toPayload: (value) => plain.toPayload({ boxed: value }),
       fromPayload: (payload) => plain.fromPayload(payload).boxed,
     };`;
-  const folder = folderWith({ 'parley.config.ts': deskConfig(dataConverter), 'converter.js': converter });
-  const [, server] = await startBoth({ cwd: folderWith() }, [...ownQueue(), '--config', folder]);
-  const api = restClient(server.url);
-  const { id, workflow_id } = await api.post('/clarifications', { ...QUESTION, session_id: randomUUID() });
-  await api.post(`/clarifications/${id}/answer`, ANSWER);
-  expect(await api.get(`/clarifications/${id}?wait=50`)).toMatchObject({ status: 'answered' });
+    const folder = folderWith({ 'parley.config.ts': deskConfig(dataConverter), 'converter.js': converter });
+    const [, server] = await startBoth({ cwd: folderWith() }, [...ownQueue(), '--config', folder]);
+    const api = restClient(server.url);
+    const { id, workflow_id } = await api.post('/clarifications', { ...QUESTION, session_id: randomUUID() });
+    await api.post(`/clarifications/${id}/answer`, ANSWER);
+    expect(await api.get(`/clarifications/${id}?wait=50`)).toMatchObject({ status: 'answered' });
 
-  const { events } = await new Client({ connection }).workflow.getHandle(workflow_id).fetchHistory();
-  const [{ data }] = events[0].workflowExecutionStartedEventAttributes.input.payloads;
-  expect(JSON.parse(Buffer.from(data.map((byte) => byte ^ 255)).toString()).boxed.questions).toHaveLength(1);
-});
+    const { events } = await new Client({ connection }).workflow.getHandle(workflow_id).fetchHistory();
+    const [{ data }] = events[0].workflowExecutionStartedEventAttributes.input.payloads;
+    expect(JSON.parse(Buffer.from(data.map((byte) => byte ^ 255)).toString()).boxed.questions).toHaveLength(1);
+  },
+);
 
-test.concurrent('with Temporal away, worker and setup fail in one line, and the API starts but is not ready', async () => {
-  const options = { cwd: folderWith(), env: { TEMPORAL_ADDRESS: `127.0.0.1:${await steadyPort()}` } };
-  for (const line of await Promise.all([refusal(['worker'], options), refusal(['setup'], options)])) {
-    expect(line).toContain(`Cannot reach Temporal at ${options.env.TEMPORAL_ADDRESS}`);
-  }
-  const { url } = await startApi([], options);
-  expect([(await fetch(`${url}/healthz`)).status, (await fetch(`${url}/readyz`)).status]).toEqual([200, 503]);
-});
+test.concurrent(
+  'with Temporal away, worker and setup fail in one line, and the API starts but is not ready',
+  async () => {
+    const options = { cwd: folderWith(), env: { TEMPORAL_ADDRESS: `127.0.0.1:${await steadyPort()}` } };
+    for (const line of await Promise.all([refusal(['worker'], options), refusal(['setup'], options)])) {
+      expect(line).toContain(`Cannot reach Temporal at ${options.env.TEMPORAL_ADDRESS}`);
+    }
+    const { url } = await startApi([], options);
+    expect([(await fetch(`${url}/healthz`)).status, (await fetch(`${url}/readyz`)).status]).toEqual([200, 503]);
+  },
+);
 
 test.concurrent('a profile names the cluster, and where setup may not register it prints what to run', () =>
   withRefusingServer(7, async (address, calls) => {
@@ -120,12 +134,14 @@ test.concurrent('a profile names the cluster, and where setup may not register i
     expect(stdout).toContain('add --namespace shop.a1b2 --search-attribute ParleyStatus=Keyword');
     expect(stdout).not.toContain('k3y');
     expect(calls[0].authorization).toBe('Bearer k3y');
-  }));
+  }),
+);
 
 test.concurrent('refused credentials are one line', () =>
   withRefusingServer(16, async (TEMPORAL_ADDRESS) => {
     expect(await refusal(['worker'], { cwd: folderWith(), env: { TEMPORAL_ADDRESS } })).toMatch(/TEMPORAL_API_KEY/);
-  }));
+  }),
+);
 
 test.concurrent.each([
   [['setup'], { TEMPORAL_NAMESPACE: 'nowhere' }, /no namespace nowhere/],
@@ -138,7 +154,8 @@ test.concurrent.each([
 test.concurrent('a busy --health-port is one line that names it', () =>
   withBusyPort(async (port) => {
     expect(await refusal(['worker', '--health-port', port], { cwd: folderWith() })).toMatch(/in use.* --health-port\./);
-  }));
+  }),
+);
 
 test.concurrent('the last --env-file wins, and only `parley dev` reads .env by itself', async () => {
   const cwd = folderWith({

@@ -112,47 +112,50 @@ test.concurrent('a server that outlived both parley and its keeper is ended by t
   expect(serversOn(cwd)).toEqual(NONE);
 });
 
-test.concurrent('it reads .env, reloads on each change with Temporal still up, and outlasts a broken edit', async () => {
-  const config = (prompt) => `
+test.concurrent(
+  'it reads .env, reloads on each change with Temporal still up, and outlasts a broken edit',
+  async () => {
+    const config = (prompt) => `
     import { appendFileSync } from 'node:fs';
     import { verb } from './lib/words.mjs';
     export default {
       actions: [{ code: 'pay', description: 'Pay', input: { type: 'object' }, execute: () => ({ message: ${prompt} }), preview: () => ${prompt} }],
       onEvent() { appendFileSync('log.json', 'A file that nothing imports\\n'); Promise.reject(new Error('Forgotten')); },
     };`;
-  const cwd = folderWith({
-    'parley.config.ts': config('`${verb} ${process.env.AMOUNT} ${process.env.CURRENCY}`'),
-    'lib/words.mjs': "export const verb = 'Pay';",
-    '.env': '\uFEFFAMOUNT=5\r\n# The environment wins.\r\nCURRENCY="USD"\r\n',
-  });
-  const dev = await startDev([], { cwd, env: { CURRENCY: 'EUR' } });
-  const api = restClient(dev.url);
-  const prompt = async () => (await api.propose({ ...PAYMENT, arguments: { once: Math.random() } })).prompt;
-  const save = (name, text) => {
-    writeFileSync(join(cwd, 'draft'), text);
-    renameSync(join(cwd, 'draft'), join(cwd, name));
-  };
-  const reloaded = (times) => dev.printed(new RegExp(`(Reloaded[^]*){${times}}`));
-  const { servers } = serversOn(cwd);
-  const open = await api.propose(PAYMENT);
-  expect(open.prompt).toBe('Pay 5 EUR');
-  await dev.printed(/ERROR A promise was rejected.*Forgotten/);
+    const cwd = folderWith({
+      'parley.config.ts': config('`${verb} ${process.env.AMOUNT} ${process.env.CURRENCY}`'),
+      'lib/words.mjs': "export const verb = 'Pay';",
+      '.env': '\uFEFFAMOUNT=5\r\n# The environment wins.\r\nCURRENCY="USD"\r\n',
+    });
+    const dev = await startDev([], { cwd, env: { CURRENCY: 'EUR' } });
+    const api = restClient(dev.url);
+    const prompt = async () => (await api.propose({ ...PAYMENT, arguments: { once: Math.random() } })).prompt;
+    const save = (name, text) => {
+      writeFileSync(join(cwd, 'draft'), text);
+      renameSync(join(cwd, 'draft'), join(cwd, name));
+    };
+    const reloaded = (times) => dev.printed(new RegExp(`(Reloaded[^]*){${times}}`));
+    const { servers } = serversOn(cwd);
+    const open = await api.propose(PAYMENT);
+    expect(open.prompt).toBe('Pay 5 EUR');
+    await dev.printed(/ERROR A promise was rejected.*Forgotten/);
 
-  save('lib/words.mjs', "export { verb } from './new.mjs';");
-  await dev.printed(/parley: Cannot use .*new\.mjs.*\nThe last good configuration is still running/);
-  expect(await prompt()).toBe('Pay 5 EUR');
-  save('lib/new.mjs', "export const verb = 'Send';");
-  await reloaded(1);
-  save('.env', 'AMOUNT=7');
-  await reloaded(2);
-  await until(async () => (await prompt()) === 'Send 7 EUR');
+    save('lib/words.mjs', "export { verb } from './new.mjs';");
+    await dev.printed(/parley: Cannot use .*new\.mjs.*\nThe last good configuration is still running/);
+    expect(await prompt()).toBe('Pay 5 EUR');
+    save('lib/new.mjs', "export const verb = 'Send';");
+    await reloaded(1);
+    save('.env', 'AMOUNT=7');
+    await reloaded(2);
+    await until(async () => (await prompt()) === 'Send 7 EUR');
 
-  await api.post(`/actions/${open.id}/confirm`, { by: 'c' });
-  expect(await api.get(`/actions/${open.id}?wait=60`)).toMatchObject({ status: 'succeeded', message: 'Send 7 EUR' });
-  expect(serversOn(cwd).servers).toEqual(servers);
-  const { code, stdout } = await dev.stop();
-  expect([code, stdout.match(/Reloaded/g).length]).toEqual([0, 2]);
-});
+    await api.post(`/actions/${open.id}/confirm`, { by: 'c' });
+    expect(await api.get(`/actions/${open.id}?wait=60`)).toMatchObject({ status: 'succeeded', message: 'Send 7 EUR' });
+    expect(serversOn(cwd).servers).toEqual(servers);
+    const { code, stdout } = await dev.stop();
+    expect([code, stdout.match(/Reloaded/g).length]).toEqual([0, 2]);
+  },
+);
 
 test.concurrent.each(PORT_FLAGS)('a busy %s is one line that names it', (flag) =>
   withBusyPort(async (port) => {

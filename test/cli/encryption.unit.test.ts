@@ -15,7 +15,10 @@ test('any payload comes back as it was, at each step of a rotation, and never lo
       const steps = [[OLD], [OLD, NEW], [NEW, OLD], [NEW]];
       // During a deploy, processes of two neighbouring steps read what each other write.
       for (const [index, keys] of steps.slice(1).entries()) {
-        for (const [writer, reader] of [[keys, steps[index]], [steps[index], keys]]) {
+        for (const [writer, reader] of [
+          [keys, steps[index]],
+          [steps[index], keys],
+        ]) {
           const [read] = await new AesGcmCodec(reader).decode([await encrypt(writer, data)]);
           expect(plainly(read)).toEqual(plainly(payload(data)));
         }

@@ -74,12 +74,16 @@ test('when conda-forge fails it is downloaded for this platform, once, with prog
     const PATH = programs({ micromamba: script('echo no network >&2; exit 1') });
     expect(says(await locate({ PATH }))).toBe('download');
     expect(await locate({ PATH })).toBe(join(cache, 'temporal'));
-    expect(requests).toEqual([expect.stringMatching(`^/archive\\?platform=${process.platform}&arch=(amd64|arm64)$`), '/checksums.txt']);
+    expect(requests).toEqual([
+      expect.stringMatching(`^/archive\\?platform=${process.platform}&arch=(amd64|arm64)$`),
+      '/checksums.txt',
+    ]);
     expect(lines.join('\n')).toMatch(/from conda-forge[^]*from Temporal's download[^]*[\d.]+ MB[^]*Installed/);
   }));
 
 const ARCHIVE = archiveOf('echo download');
-const listing = (bytes) => `${'0'.repeat(64)}  other.zip\n${createHash('sha256').update(bytes).digest('hex')}  cli.tar.gz\n`;
+const listing = (bytes) =>
+  `${'0'.repeat(64)}  other.zip\n${createHash('sha256').update(bytes).digest('hex')}  cli.tar.gz\n`;
 
 /** Answers as Temporal's download service does: with the address of an archive, which has its checksums beside it. */
 const release = (answerChecksums) => (response, path) => {
@@ -107,7 +111,11 @@ test('two installs at once both end with a working program', () =>
 test.each([
   ['an error status', (response) => response.writeHead(503).end(), /answered 503/],
   ['a dropped connection', (response) => response.destroy(), /cannot reach 127\.0\.0\.1/],
-  ['another archive than the published one', release((response) => response.end(listing('other'))), /not among its published/],
+  [
+    'another archive than the published one',
+    release((response) => response.end(listing('other'))),
+    /not among its published/,
+  ],
   ['an error for its checksums', release((response) => response.writeHead(500).end()), /answered 500 for .*checksums/],
   ['a sign-in page', (response) => response.end('<html>Sign in</html>'), /tar/],
   ['half an archive', (response) => response.end(archiveOf('echo download').subarray(0, 60)), /tar/],

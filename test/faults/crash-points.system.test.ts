@@ -30,69 +30,7 @@ async function runUntil(step, code, { till, propose, startWorker }) {
   return { worker, action, release };
 }
 
-test.concurrent('killed before execute is picked up: nothing is in doubt, and the next worker pays once', () =>
-  withTill(async ({ till, desk, propose, startWorker }) => {
-    const worker = await startWorker();
-    const action = await propose('reconciled');
-    await worker.kill();
-    expect((await desk.api.post(`${action.path}/confirm`, BY)).status).toBe(202);
-    await desk.startWorker(WORKFLOWS_ONLY);
-    await eventually(async () => expect((await action.read()).attempts).toBeGreaterThan(1), 120_000);
-
-    await startWorker();
-    expect(eventsIn(await reaches(action, 'succeeded'))).not.toContain('reconciling');
-    expect([till.count('enter'), till.ledger.length]).toEqual([1, 1]);
-  }),
-);
-
-test.concurrent('killed inside execute before the commit: the host is asked, and only then a second attempt pays', () =>
-  withTill(async (scene) => {
-    const { worker, action } = await runUntil('enter', 'reconciled', scene);
-    await worker.kill();
-    await scene.startWorker();
-    expect(eventsIn(await reaches(action, 'succeeded')).slice(2)).toEqual([
-      'executing',
-      'reconciling',
-      'executing',
-      'succeeded',
-    ]);
-    expect([scene.till.count('enter'), scene.till.ledger.length]).toEqual([2, 1]);
-  }),
-);
-
-test.concurrent('killed after the commit: the payment is found, and execute is not entered again', () =>
-  withTill(async (scene) => {
-    const { worker, action } = await runUntil('commit', 'reconciled', scene);
-    await worker.kill();
-    await scene.startWorker();
-    expect((await reaches(action, 'succeeded')).message).toBe('Found it');
-    expect([scene.till.count('enter'), scene.till.ledger.length]).toEqual([1, 1]);
-  }),
-);
-
-test.concurrent('the reply is cut off after the commit: the payment is found, and execute is not entered again', () =>
-  withTill(async (scene) => {
-    scene.till.cut('commit');
-    const { action, release } = await runUntil('reconcile', 'patient', scene);
-    expect((await action.read()).status).toBe('reconciling');
-    release();
-    expect((await reaches(action, 'succeeded')).message).toBe('Found it');
-    expect([scene.till.count('enter'), scene.till.ledger.length]).toEqual([1, 1]);
-  }),
-);
-
-test.concurrent('killed during reconcile: the next worker asks again', () =>
-  withTill(async (scene) => {
-    scene.till.cut('commit');
-    const { worker, action } = await runUntil('reconcile', 'reconciled', scene);
-    await worker.kill();
-    await scene.startWorker();
-    expect((await reaches(action, 'succeeded')).message).toBe('Found it');
-    expect(scene.till.count('reconcile')).toBeGreaterThan(1);
-    expect([scene.till.count('enter'), scene.till.ledger.length]).toEqual([1, 1]);
-  }),
-);
-
+// The freezes take longest, so they start first.
 test.concurrent(
   'frozen inside execute past its deadline, and woken after a second attempt has paid: the fence stops it',
   () =>
@@ -100,7 +38,7 @@ test.concurrent(
       const { till } = scene;
       const { worker, action, release } = await runUntil('enter', 'reconciled', scene);
       worker.freeze();
-      await scene.startWorker();
+      await scene.desk.startWorker();
       const succeeded = await reaches(action, 'succeeded');
       release();
       worker.thaw();
@@ -144,6 +82,69 @@ test.concurrent(
       await reaches(action, 'retryable_failed');
       expect(till.count('enter')).toBe(0);
     }),
+);
+
+test.concurrent('killed before execute is picked up: nothing is in doubt, and the next worker pays once', () =>
+  withTill(async ({ till, desk, propose, startWorker }) => {
+    const worker = await startWorker();
+    const action = await propose('reconciled');
+    await worker.kill();
+    expect((await desk.api.post(`${action.path}/confirm`, BY)).status).toBe(202);
+    await desk.startWorker(WORKFLOWS_ONLY);
+    await eventually(async () => expect((await action.read()).attempts).toBeGreaterThan(1), 120_000);
+
+    await startWorker();
+    expect(eventsIn(await reaches(action, 'succeeded'))).not.toContain('reconciling');
+    expect([till.count('enter'), till.ledger.length]).toEqual([1, 1]);
+  }),
+);
+
+test.concurrent('killed inside execute before the commit: the host is asked, and only then a second attempt pays', () =>
+  withTill(async (scene) => {
+    const { worker, action } = await runUntil('enter', 'reconciled', scene);
+    await worker.kill();
+    await scene.desk.startWorker();
+    expect(eventsIn(await reaches(action, 'succeeded')).slice(2)).toEqual([
+      'executing',
+      'reconciling',
+      'executing',
+      'succeeded',
+    ]);
+    expect([scene.till.count('enter'), scene.till.ledger.length]).toEqual([2, 1]);
+  }),
+);
+
+test.concurrent('killed after the commit: the payment is found, and execute is not entered again', () =>
+  withTill(async (scene) => {
+    const { worker, action } = await runUntil('commit', 'reconciled', scene);
+    await worker.kill();
+    await scene.desk.startWorker();
+    expect((await reaches(action, 'succeeded')).message).toBe('Found it');
+    expect([scene.till.count('enter'), scene.till.ledger.length]).toEqual([1, 1]);
+  }),
+);
+
+test.concurrent('the reply is cut off after the commit: the payment is found, and execute is not entered again', () =>
+  withTill(async (scene) => {
+    scene.till.cut('commit');
+    const { action, release } = await runUntil('reconcile', 'patient', scene);
+    expect((await action.read()).status).toBe('reconciling');
+    release();
+    expect((await reaches(action, 'succeeded')).message).toBe('Found it');
+    expect([scene.till.count('enter'), scene.till.ledger.length]).toEqual([1, 1]);
+  }),
+);
+
+test.concurrent('killed during reconcile: the next worker asks again', () =>
+  withTill(async (scene) => {
+    scene.till.cut('commit');
+    const { worker, action } = await runUntil('reconcile', 'reconciled', scene);
+    await worker.kill();
+    await scene.desk.startWorker();
+    expect((await reaches(action, 'succeeded')).message).toBe('Found it');
+    expect(scene.till.count('reconcile')).toBeGreaterThan(1);
+    expect([scene.till.count('enter'), scene.till.ledger.length]).toEqual([1, 1]);
+  }),
 );
 
 test.concurrent(

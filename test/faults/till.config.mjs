@@ -40,4 +40,15 @@ export function tillConfig({ url, secret, taskQueue }) {
   };
 }
 
-export default process.env.TILL && tillConfig(JSON.parse(process.env.TILL));
+/** Each poll that a frozen worker has open loses a task until that task times out, so it opens as few as it can. */
+const fewPolls = {
+  name: 'few-polls',
+  configureWorker: (options) => ({
+    ...options,
+    maxConcurrentActivityTaskExecutions: 1,
+    maxConcurrentActivityTaskPolls: 1,
+    maxConcurrentWorkflowTaskPolls: 2,
+  }),
+};
+
+export default process.env.TILL && { ...tillConfig(JSON.parse(process.env.TILL)), plugins: [fewPolls] };

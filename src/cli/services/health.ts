@@ -18,7 +18,11 @@ interface Reply {
   body: string;
 }
 
-const json = (status: number, body: object): Reply => ({ status, type: 'application/json', body: JSON.stringify(body) });
+const json = (status: number, body: object): Reply => ({
+  status,
+  type: 'application/json',
+  body: JSON.stringify(body),
+});
 
 /** Serves a worker's probes and metrics until the process ends, so that a draining worker still counts as alive. */
 export async function startHealthServer(setup: HealthSetup): Promise<string> {

@@ -106,8 +106,9 @@ function installRuntime({ logger, metricsAddress }: WorkerSetup): void {
         fields.sdkComponent === 'worker' && (level === 'INFO' || message.startsWith('No workflows registered'));
       logger[isChatter ? 'debug' : PINO_LEVEL[level]](fields, '%s', message);
     }),
-    telemetryOptions: { logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} },
+    telemetryOptions: {
+      logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} },
       metrics: metricsAddress ? { prometheus: { bindAddress: metricsAddress, ...PROMETHEUS_NAMING } } : undefined,
-},
+    },
   });
 }
