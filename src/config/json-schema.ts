@@ -43,7 +43,7 @@ export function takes(branches: JsonObject[], type: JsonType): boolean {
 }
 
 /** The schema that a local `$ref` points to. */
-export function resolveRef(ref: string, root: JsonObject): JsonObject {
+function resolveRef(ref: string, root: JsonObject): JsonObject {
   if (!/^#(\/|$)/.test(ref)) return {};
   const keys = ref.split('/').slice(1);
   const unescape = (key: string): string => decodeURIComponent(key).replaceAll('~1', '/').replaceAll('~0', '~');

@@ -2,10 +2,17 @@ import type { ActionDefinition } from '../config/actions';
 import { compileInput } from '../config/arguments';
 import { fitToSchema, takes, typeOf } from '../config/json-schema';
 import { isRecord, lookUp, type JsonObject } from '../domain/shared/json';
-import { checkLimits, keepsItsDigits, looksLikeJson, refuse, unpack } from './json-text';
+import { wouldBeRounded } from '../json';
+import { checkLimits, looksLikeJson, refuse, unpack } from './json-text';
 
 /** Leading zeros, separators and units are left out on purpose: "007" and "1,200" are not plainly numbers. */
-const PLAIN_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?$/;
+const PLAIN_NUMBER = /^-?(0|[1-9]\d{0,20})(\.\d{1,30})?$/;
+
+/** True if the number that `text` becomes is written with the same digits. */
+function survivesAsNumber(text: string): boolean {
+  const digits = text.includes('.') ? text.replace(/\.?0*$/, '') : text;
+  return !wouldBeRounded(text) && String(Number(text)) === digits;
+}
 
 /** Gives a value the type that its schema wants, where nothing is lost. Anything else is left for validation to refuse. */
 function convert(given: unknown, branches: JsonObject[], path: string[]): unknown {
@@ -15,7 +22,7 @@ function convert(given: unknown, branches: JsonObject[], path: string[]): unknow
 
   if (typeof value === 'string') {
     const text = value.trim();
-    if (takes(branches, 'number') && PLAIN_NUMBER.test(text) && keepsItsDigits(text)) return Number(text);
+    if (takes(branches, 'number') && PLAIN_NUMBER.test(text) && survivesAsNumber(text)) return Number(text);
     const flag = lookUp({ true: true, false: false }, text.toLowerCase());
     if (takes(branches, 'boolean') && flag !== undefined) return flag;
     if (text === '' || looksLikeJson(text)) return value;

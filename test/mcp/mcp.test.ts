@@ -1,8 +1,7 @@
-import fc from 'fast-check';
+import { DEFAULT_REQUEST_TIMEOUT_MSEC } from '@modelcontextprotocol/client';
 // Jest refuses a lazy import from the moment any concurrent test ends, so these two are loaded first.
 import 'jose';
-import '../../src/api/mcp/server';
-import { readQuestions } from '../../src/api/mcp/questions';
+import { serve } from '../../src/api/mcp/server';
 import { createServer } from '../../src/api/server';
 import { BY, createShop, proposal } from '../actions/support';
 import { sharedParley, unique } from '../support/parley';
@@ -16,8 +15,8 @@ const BLUE = { answers: [{ question_id: 'q1', selected_options: ['Blue'] }] };
 const ANSWERED = { status: 'answered', answers: [{ prompt: 'Which colour?', selected_labels: ['Blue'] }] };
 const PENDING = { status: 'pending', instruction: expect.stringMatching(/`wait`.*Do not assume/) };
 
-async function conversation(line, { url = desk.url, session = unique(), type = 'member' } = {}) {
-  const model = await connect(line, url, { session_id: session, customer_id: BY.by, customer_type: type });
+async function conversation(line, { url = desk.url, session = unique(), type = 'member', query = {} } = {}) {
+  const model = await connect(line, url, { session_id: session, customer_id: BY.by, customer_type: type, ...query });
   const question = () => idOf(desk.parley.clarifications, session, 'pending');
   const action = () => idOf(desk.parley.actions, session, 'awaiting_confirmation');
   return { model, session, question, action };
@@ -28,34 +27,61 @@ async function anotherApi(settings = {}) {
   return { server, url: await server.listen({ port: 0, host: '127.0.0.1' }) };
 }
 
-test.concurrent(
-  'a call says "pending" after 45 s, within the timeout of both clients, and a later wait gets the outcome',
-  async () => {
-    const asking = async (line) => {
-      const { model } = await conversation(line);
+test.concurrent.each(BOTH)(
+  'a %s client hears "pending" when its time is up, and a later wait gets the outcome',
+  async (line) => {
+    const asking = async () => {
+      const { model, session } = await conversation(line, { query: { wait: 7 } });
       const progress = [];
+      const began = Date.now();
       const first = await model.call('ask_user', ASK, { onprogress: (each) => progress.push(each.progress) });
+      expect(Date.now() - began).toBeGreaterThan(6_000);
       expect(first).toMatchObject(PENDING);
-      expect(progress.slice(0, 3)).toEqual([0, 5, 10]);
-      const second = model.call('wait', { id: first.id });
+      expect(progress.slice(0, 2)).toEqual([0, 5]);
+      const second = (await conversation(line, { session })).model.call('wait', { id: first.id });
       await desk.parley.clarifications.answer(first.id, BLUE);
       expect(await second).toMatchObject(ANSWERED);
     };
-    const proposing = async (line) => {
-      const { model } = await conversation(line);
+    const proposing = async () => {
+      const { model, session, action } = await conversation(line, { query: { wait: 0 } });
       const order = shop.order();
-      const first = await model.call('refund', { order_id: order.id });
-      expect(first).toMatchObject({ ...PENDING, prompt: `Refund ${order.id}?` });
+      const { id } = await model.call('refund', { order_id: order.id });
+      expect(await action()).toBe(id);
+      expect(await model.call('wait', { id })).toMatchObject({ ...PENDING, prompt: `Refund ${order.id}?` });
       expect(order.ledger).toEqual([]);
-      await desk.parley.actions.confirm(first.id, BY);
-      expect(await model.call('wait', { id: first.id })).toMatchObject({ status: 'succeeded', message: 'Refunded' });
+      await desk.parley.actions.confirm(id, BY);
+      const patient = (await conversation(line, { session })).model;
+      expect(await patient.call('wait', { id })).toMatchObject({ status: 'succeeded', message: 'Refunded' });
     };
-    const began = Date.now();
-    await Promise.all(BOTH.flatMap((line) => [asking(line), proposing(line)]));
-    expect(Date.now() - began).toBeGreaterThan(44_000);
+    await Promise.all([asking(), proposing()]);
   },
-  120_000,
 );
+
+test("by default a call waits for less than the clients' own timeout", async () => {
+  const call = jest.fn(async () => ({ status: 'pending', instruction: 'Wait' }));
+  const body = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'wait', arguments: { id: 'a' } } };
+  const headers = { accept: 'application/json, text/event-stream', 'content-type': 'application/json' };
+  const request = new Request('http://localhost/mcp', { method: 'POST', headers });
+  await (await serve({ tools: { call }, sessionId: 's', log: console }, request, body)).text();
+  expect(call.mock.calls[0][2].waitS * 1000).toBeLessThanOrEqual(DEFAULT_REQUEST_TIMEOUT_MSEC - 10_000);
+});
+
+test.concurrent.each(BOTH)('a %s client can name the session, the customer and the turn in headers', async (line) => {
+  const session = unique('会话');
+  const headers = {
+    'Parley-Session-Id': Buffer.from(session).toString('latin1'),
+    'Parley-Customer-Id': BY.by,
+    'Parley-Turn-Id': 'message-1',
+  };
+  const model = await connect(line, desk.url, {}, headers);
+  const order = shop.order();
+  const call = model.call('refund', { order_id: order.id });
+  await desk.parley.actions.confirm(await idOf(desk.parley.actions, session, 'awaiting_confirmation'), BY);
+  expect(await call).toMatchObject({ status: 'succeeded' });
+  expect(await model.call('refund', { order_id: order.id })).toEqual(await call);
+  expect(order.ledger).toHaveLength(1);
+  await expect(connect(line, desk.url, { session_id: 'another' }, headers)).rejects.toThrow();
+});
 
 test.concurrent.each(BOTH)(
   'a %s client is offered the actions of its customer, and no way to confirm',
@@ -158,22 +184,12 @@ test.concurrent('ask_user takes the names that models use, and no session of the
   expect(await call).toMatchObject(ANSWERED);
 });
 
-test('questions read the same as JSON text, and whatever a model sends can be read', () => {
-  const asked = fc.dictionary(fc.constantFrom('question', 'prompt', 'header', 'multiSelect', 'x'), fc.jsonValue());
-  const property = fc.property(fc.array(fc.oneof(asked, fc.jsonValue())), (questions) => {
-    const read = JSON.stringify(readQuestions(questions));
-    expect(JSON.stringify(readQuestions(JSON.stringify(questions)))).toBe(read);
-    expect(JSON.stringify(readQuestions(readQuestions(questions)))).toBe(read);
-  });
-  fc.assert(property, { seed: 6 });
-});
-
 test.concurrent('bad arguments come back as an error that says what to fix', async () => {
   const { model } = await conversation('2025');
   for (const [tool, args, fix] of [
     ['ask_user', { questions: '[{' }, 'questions must be a list'],
     ['ask_user', { questions: [{ header: 'Colour' }] }, 'questions.0.prompt is required'],
-    ['refund', { order_id: 7 }, 'arguments.order_id'],
+    ['refund', { order_id: {} }, 'arguments.order_id'],
     ['wait', undefined, 'id is required'],
   ]) {
     const instruction = expect.stringContaining(fix);

@@ -1,14 +1,56 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { identifier, object, optional } from '../../domain/shared/shape';
+import { identifier, object, optional, parse } from '../../domain/shared/shape';
 import { PROGRAMS } from '../shared/access';
 import { MAX_BODY_BYTES } from '../shared/body';
 import { badRequest } from '../shared/problems';
-import { hangUpSignal, queryReader } from '../shared/request';
+import { hangUpSignal, queryReader, waitSeconds } from '../shared/request';
 import type { Routes } from '../shared/routes';
+import type { Conversation } from './server';
+
+/** Each of these may come in the URL's query or, since some clients drop the query, in a header. */
+const HEADERS = {
+  session_id: 'Parley-Session-Id',
+  customer_id: 'Parley-Customer-Id',
+  customer_type: 'Parley-Customer-Type',
+  turn_id: 'Parley-Turn-Id',
+} as const;
 
 const readQuery = queryReader(
-  object({ session_id: identifier, customer_id: optional(identifier), customer_type: optional(identifier) }),
+  object({
+    session_id: optional(identifier),
+    customer_id: optional(identifier),
+    customer_type: optional(identifier),
+    turn_id: optional(identifier),
+    wait: optional(waitSeconds),
+  }),
 );
+
+function readHeader({ headers }: FastifyRequest, name: string): string | undefined {
+  const value = headers[name.toLowerCase()];
+  if (typeof value !== 'string' || value === '') return undefined;
+  // Node reads a header's bytes as Latin-1, and an id in another script arrives as UTF-8.
+  const utf8 = Buffer.from(value, 'latin1').toString();
+  return parse(object({ [name]: identifier }), { [name]: utf8.includes('\uFFFD') ? value : utf8 })[name];
+}
+
+function readConversation(request: FastifyRequest): Pick<Conversation, 'sessionId' | 'customer' | 'turnId' | 'waitS'> {
+  const query = readQuery(request);
+  const read = (field: keyof typeof HEADERS): string | undefined => {
+    const header = readHeader(request, HEADERS[field]);
+    const value = query[field] ?? header;
+    if (header !== undefined && header !== value) throw badRequest(field, `differs from the header ${HEADERS[field]}`);
+    return value;
+  };
+  const [sessionId, id, type] = [read('session_id'), read('customer_id'), read('customer_type')];
+  if (sessionId === undefined) throw badRequest('session_id', `is required, in the URL or as ${HEADERS.session_id}`);
+  if (id === undefined && type !== undefined) throw badRequest('customer_id', 'is required with customer_type');
+  return {
+    sessionId,
+    customer: id === undefined ? undefined : { id, type },
+    turnId: read('turn_id'),
+    waitS: query.wait,
+  };
+}
 
 /** The SDK is shown the protocol's own headers, and no credential. */
 function protocolHeaders({ headers }: FastifyRequest): [string, string][] {
@@ -18,7 +60,7 @@ function protocolHeaders({ headers }: FastifyRequest): [string, string][] {
 }
 
 /** MCP over streamable HTTP. Nothing is kept between two requests, so any API process can serve any call. */
-export function mcpRoutes(app: FastifyInstance, { parley, config, closing }: Routes): void {
+export function mcpRoutes(app: FastifyInstance, { parley, closing }: Routes): void {
   app.route({
     // The SDK tells a client that tries GET or DELETE that there is no session.
     method: ['POST', 'GET', 'DELETE'],
@@ -26,17 +68,15 @@ export function mcpRoutes(app: FastifyInstance, { parley, config, closing }: Rou
     bodyLimit: MAX_BODY_BYTES,
     config: { parleyRoles: PROGRAMS },
     async handler(request, reply) {
-      const { session_id: sessionId, customer_id: id, customer_type: type } = readQuery(request);
-      if (id === undefined && type !== undefined) throw badRequest('customer_id', 'is required with customer_type');
-      const customer = id === undefined ? undefined : { id, type };
       const signal = hangUpSignal(reply);
+      const conversation = { ...readConversation(request), tools: parley.tools, signal, log: request.log };
       // A connection kept alive would hold up a server that began to close during the call.
       const { socket } = request.raw;
       reply.raw.once('finish', () => closing.aborted && socket.end());
 
       const { serve } = await import('./server.js');
       const response = await serve(
-        { parley, config, sessionId, customer, closing, signal, log: request.log },
+        conversation,
         new Request('http://localhost/mcp', { method: request.method, headers: protocolHeaders(request), signal }),
         request.body,
       );

@@ -5,15 +5,17 @@ import {
   Server,
   type CallToolResult,
   type ServerContext,
+  type Tool,
 } from '@modelcontextprotocol/server';
+import type { ToolCallOptions } from '../../client/tools';
+import type { Customer } from '../../domain/actions/resource';
 import { ParleyError } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
-import { oneLine } from '../../domain/shared/text';
-import type { Conversation } from './conversation';
-import { BROKEN, refusalReport, type Report } from './reports';
-import { toolsFor } from './tools';
-import { MAX_WAIT_S } from './waiting';
+import { refusalResult } from '../../tools/results';
+import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../tools/types';
 
+/** Clients give up after 60 s, and progress does not always extend that. */
+const DEFAULT_WAIT_S = 45;
 /** Often enough for a client that restarts a short timeout at each notification. */
 const PROGRESS_EVERY_S = 5;
 
@@ -21,12 +23,43 @@ const INSTRUCTIONS =
   'These tools wait for a person. A result whose status is "pending" is neither an answer nor consent: ' +
   'call `wait` with its id until the status changes, and follow the `instruction` in each result.';
 
-function resultOf(report: Report): CallToolResult {
-  const content = [{ type: 'text' as const, text: JSON.stringify(report) }];
-  return { content, structuredContent: report, isError: report.status === 'error' };
+const INTERNAL_ERROR: ToolResult = {
+  status: 'error',
+  code: 'internal',
+  instruction: 'Something went wrong on the server. Make the same call again. This is neither an answer nor consent.',
+};
+
+type Log = (details: object, message: string) => void;
+
+/** What an MCP client is served with. The application names the session, the customer and the turn; the model cannot. */
+export interface Conversation {
+  /** `tools` of a `ParleyClient`, or of the HTTP client. */
+  tools: {
+    list(query: ToolQuery): Promise<{ items: ToolDefinition[] }>;
+    call(name: string, body: ToolCall, options: ToolCallOptions): Promise<ToolResult>;
+  };
+  sessionId: string;
+  /** Without one, no action is offered. */
+  customer?: Customer;
+  turnId?: string;
+  /** How long a call waits before it says `pending`. */
+  waitS?: number;
+  /** Aborts when the client hangs up. Default: when it cancels the call. */
+  signal?: AbortSignal;
+  log: { debug: Log; warn: Log; error: Log };
 }
 
-/** Gives the function that stops it. */
+function toMcpTool({ name, description, input_schema }: ToolDefinition): Tool {
+  const annotations = name === 'wait' ? { readOnlyHint: true } : undefined;
+  return { name, description, inputSchema: { ...input_schema, type: 'object' }, annotations };
+}
+
+function toMcpResult(result: ToolResult): CallToolResult {
+  const content = [{ type: 'text' as const, text: JSON.stringify(result) }];
+  return { content, structuredContent: { ...result }, isError: result.status === 'error' };
+}
+
+/** Starts the progress notifications, and returns the function that stops them. */
 function sendProgress({ mcpReq }: ServerContext): () => void {
   const progressToken = mcpReq._meta?.progressToken;
   if (progressToken === undefined) return () => {};
@@ -40,36 +73,50 @@ function sendProgress({ mcpReq }: ServerContext): () => void {
   return () => clearInterval(timer);
 }
 
-function explain(error: unknown, { log, signal, sessionId }: Conversation): Report {
-  if (!(error instanceof ParleyError)) {
-    if (!signal.aborted) log.error({ err: error }, 'An MCP tool failed');
-    return BROKEN;
+async function callTool(
+  conversation: Conversation,
+  name: string,
+  args: unknown,
+  signal: AbortSignal,
+): Promise<ToolResult> {
+  const { tools, sessionId, customer, turnId, waitS = DEFAULT_WAIT_S, log } = conversation;
+  const onError = (error: ParleyError): void => {
+    if (error.cause) log.warn({ cause: causeOf(error.cause) }, error.message);
+  };
+  try {
+    return await tools.call(
+      name,
+      { session_id: sessionId, customer, turn_id: turnId, arguments: args },
+      { waitS, signal, onError },
+    );
+  } catch (error) {
+    if (!(error instanceof ParleyError)) {
+      if (!signal.aborted) log.error({ err: error }, 'An MCP tool failed');
+      return INTERNAL_ERROR;
+    }
+    if (error.code === 'not_found') throw new ProtocolError(ProtocolErrorCode.InvalidParams, error.message);
+    onError(error);
+    return refusalResult(error, sessionId);
   }
-  if (error.cause) log.warn({ cause: causeOf(error.cause) }, error.message);
-  return refusalReport(error, sessionId);
 }
 
-/** The low-level server, since `McpServer` would check arguments itself and show a thrown error to the model. */
-function serverFor(conversation: Conversation): Server {
+/** This is the SDK's low-level server, since `McpServer` would check arguments itself and show a thrown error to the model. */
+export function createMcpServer(conversation: Conversation): Server {
+  const { tools, customer } = conversation;
   const server = new Server(
     { name: 'parley', version: '1' },
     { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
   );
-  const tools = toolsFor(conversation);
 
-  server.setRequestHandler('tools/list', () => ({ tools: tools.map(({ definition }) => definition) }));
+  server.setRequestHandler('tools/list', async () => {
+    const { items } = await tools.list({ customer_id: customer?.id, customer_type: customer?.type });
+    return { tools: items.map(toMcpTool) };
+  });
   server.setRequestHandler('tools/call', async ({ params }, context) => {
-    const tool = tools.find(({ definition }) => definition.name === params.name);
-    if (!tool) {
-      const known = tools.map(({ definition }) => definition.name).join(', ');
-      const message = `There is no tool "${oneLine(params.name, 64)}" here. The tools are: ${known}.`;
-      throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
-    }
+    const signal = conversation.signal ?? context.mcpReq.signal;
     const stopProgress = sendProgress(context);
     try {
-      return resultOf(await tool.call(params.arguments ?? {}, Date.now() + MAX_WAIT_S * 1000));
-    } catch (error) {
-      return resultOf(explain(error, conversation));
+      return toMcpResult(await callTool(conversation, params.name, params.arguments, signal));
     } finally {
       stopProgress();
     }
@@ -77,9 +124,9 @@ function serverFor(conversation: Conversation): Server {
   return server;
 }
 
-/** Answers one request, from a current client or a 2025 one. */
+/** Answers one HTTP request, from a current client or a 2025 one. */
 export function serve(conversation: Conversation, request: Request, parsedBody: unknown): Promise<Response> {
-  const handler = createMcpHandler(() => serverFor(conversation), {
+  const handler = createMcpHandler(() => createMcpServer(conversation), {
     // The tools never change, so there is nothing to subscribe to.
     maxSubscriptions: 0,
     onerror: (error) => conversation.log.debug({ cause: causeOf(error) }, 'An MCP request was not served'),

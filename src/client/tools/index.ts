@@ -41,6 +41,11 @@ interface Subject {
   earlier?: Promise<ToolResult | undefined>;
 }
 
+export interface ToolCallOptions extends CallOptions {
+  /** Hears of each error that became a result, so that its `cause`, which the model is never told, can be logged. */
+  onError?(error: ParleyError): void;
+}
+
 function subjectOf({ resource, recovered }: Started<Clarification | Action>): Subject {
   return { id: resource.id, recovered };
 }
@@ -76,7 +81,7 @@ export class Tools {
    * `POST /v1/tools/:name`. It waits up to `waitS` for the outcome, and then says `pending`. A refusal that the model
    * caused comes back as a result with the status `error`. An unknown tool, a bad body and an outage are thrown.
    */
-  async call(name: string, body: ToolCall, options: CallOptions = {}): Promise<ToolResult> {
+  async call(name: string, body: ToolCall, options: ToolCallOptions = {}): Promise<ToolResult> {
     const call = parse(toolCallBody, body);
     const deadline = Date.now() + (options.waitS ?? 0) * 1000;
     const start = this.starterOf(name, call, options);
@@ -84,12 +89,13 @@ export class Tools {
       const subject = await start();
       // The earlier result is only a help: it may neither fail this call nor make it overrun.
       const earlier = subject.earlier?.catch(() => undefined);
-      const result = await this.waitFor(subject, call.session_id, deadline, options.signal);
+      const result = await this.waitFor(subject, call.session_id, deadline, options);
       if (!earlier) return result;
       const tooLate = pause(Math.min(Math.max(0, deadline - Date.now()), 10_000), undefined, { ref: false });
       return withEarlier(result, await Promise.race([earlier, tooLate]));
     } catch (error) {
       if (!(error instanceof ParleyError) || error.status >= 500) throw error;
+      options.onError?.(error);
       return refusalResult(error, call.session_id);
     }
   }
@@ -185,7 +191,7 @@ export class Tools {
     subject: Subject,
     sessionId: string,
     deadline: number,
-    signal?: AbortSignal,
+    { signal, onError }: ToolCallOptions,
   ): Promise<ToolResult> {
     const scope = { sessionIds: [sessionId], ids: [] };
     const secondsLeft = (): number => (this.isClosed ? 0 : Math.max(0, deadline - Date.now()) / 1000);
@@ -198,6 +204,7 @@ export class Tools {
       }
     } catch (error) {
       if (!(error instanceof ParleyError) || error.code !== 'unavailable') throw error;
+      onError?.(error);
       // The model must keep the id, or it would ask again.
       const result = pendingResult(subject.id, 'The outcome could not be read just now.');
       return subject.recovered ? { ...result, recovered: true } : result;

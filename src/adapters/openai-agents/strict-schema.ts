@@ -1,0 +1,111 @@
+import { asSchema, branchesOf, fixedValues, listOf, typeOf } from '../../config/json-schema';
+import type { Json, JsonObject } from '../../domain/shared/json';
+
+/*
+ * OpenAI's strict mode takes only a part of JSON Schema: every object is closed, and all its fields are required. So an
+ * optional field becomes one that may be null, and an object with free keys becomes JSON text. Parley reads both back,
+ * and validates by the true schema.
+ */
+
+const KEPT = [
+  'type',
+  'description',
+  'enum',
+  'const',
+  'minimum',
+  'maximum',
+  'exclusiveMinimum',
+  'exclusiveMaximum',
+  'multipleOf',
+  'minItems',
+  'maxItems',
+];
+/** These are told in the description, since strict mode refuses some of their values. */
+const DESCRIBED = ['default', 'format', 'pattern', 'minLength', 'maxLength'];
+const ANY_PLAIN_VALUE: JsonObject[] = [{ type: 'string' }, { type: 'number' }, { type: 'boolean' }, { type: 'null' }];
+
+interface StrictObject {
+  type: 'object';
+  properties: Record<string, JsonObject>;
+  required: string[];
+  additionalProperties: false;
+  $defs?: JsonObject;
+}
+
+function pick(schema: JsonObject, keywords: string[]): JsonObject {
+  return Object.fromEntries(Object.entries(schema).filter(([keyword]) => keywords.includes(keyword)));
+}
+
+function withNote(schema: JsonObject, note: string): JsonObject {
+  return { ...schema, description: typeof schema.description === 'string' ? `${schema.description} ${note}` : note };
+}
+
+function anyOf(schemas: JsonObject[]): JsonObject {
+  const choices = schemas.flatMap((schema): Json[] => (schema.anyOf ? listOf(schema.anyOf) : [schema]));
+  return choices.length === 1 ? asSchema(choices[0]) : { anyOf: choices };
+}
+
+/** The types that a branch names, or else those that its other keywords imply. */
+function typeNames(branch: JsonObject): Json[] {
+  if (branch.type !== undefined) return [branch.type, branch.nullable === true ? 'null' : []].flat();
+  const implied = fixedValues(branch)?.map(typeOf) ?? (branch.properties ? ['object'] : branch.items ? ['array'] : []);
+  return [...new Set(implied)];
+}
+
+export function strictSchema(root: JsonObject): StrictObject {
+  const definitions: JsonObject = {};
+  const names = new Map<string, string>();
+  const underWay = new Set<string>();
+
+  /** References are written out in place. Only a schema that turns out to contain itself goes into `$defs`. */
+  function convert(value: Json): JsonObject {
+    const text = JSON.stringify(value);
+    if (underWay.has(text)) {
+      names.set(text, names.get(text) ?? `def${names.size + 1}`);
+    } else if (!names.has(text)) {
+      underWay.add(text);
+      const strict = convertBranches(asSchema(value));
+      underWay.delete(text);
+      const name = names.get(text);
+      if (name === undefined) return strict;
+      definitions[name] = strict;
+    }
+    return { $ref: `#/$defs/${names.get(text)}` };
+  }
+
+  function convertBranches(schema: JsonObject): JsonObject {
+    const choices = branchesOf(schema, root).flatMap((branch): JsonObject[] => {
+      const types = typeNames(branch);
+      if (types.length === 0) return ANY_PLAIN_VALUE.map((plain) => ({ ...pick(branch, ['description']), ...plain }));
+      return types.map((type) => (type === 'null' ? { type } : convertTyped({ ...branch, type })));
+    });
+    return anyOf(choices);
+  }
+
+  function convertTyped(branch: JsonObject): JsonObject {
+    const described = pick(branch, DESCRIBED);
+    const kept = pick(branch, KEPT);
+    const schema = Object.keys(described).length > 0 ? withNote(kept, JSON.stringify(described)) : kept;
+    if (branch.type === 'array') {
+      const items = [...listOf(branch.prefixItems), branch.items ?? []].flat().filter((item) => item !== false);
+      return { ...schema, items: anyOf((items.length > 0 ? items : [{}]).map((item) => convert(item))) };
+    }
+    if (branch.type !== 'object') return schema;
+    if (branch.properties) return { ...schema, ...convertObject(branch) };
+    return withNote({ ...pick(branch, ['description']), type: 'string' }, 'A JSON object, written as text.');
+  }
+
+  function convertObject(branch: JsonObject): StrictObject {
+    const fields = Object.entries(asSchema(branch.properties)).map(([key, field]): [string, JsonObject] => {
+      const strict = convert(field);
+      const isRequired = listOf(branch.required).includes(key);
+      const takesNull = listOf(strict.anyOf).some((choice) => asSchema(choice).type === 'null');
+      return [key, isRequired || takesNull ? strict : anyOf([strict, { type: 'null' }])];
+    });
+    const properties = Object.fromEntries(fields);
+    return { type: 'object', properties, required: Object.keys(properties), additionalProperties: false };
+  }
+
+  const top = { ...pick(root, ['description']), ...convertObject(root) };
+  return names.size > 0 ? { ...top, $defs: definitions } : top;
+}
