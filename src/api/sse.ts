@@ -5,7 +5,10 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 const COMMENT_MS = 15_000;
 
 export interface ServerSentEvent {
-  id: number;
+  /** Where a reader that reconnects resumes. Leave it out of an event that is not kept. */
+  id?: number | string;
+  /** Default `message`. */
+  event?: string;
   data: unknown;
 }
 
@@ -14,6 +17,11 @@ export interface StreamEnds {
   closing: AbortSignal;
   /** When the caller's token expires, in milliseconds since the epoch. */
   expiresAt?: number;
+}
+
+function format({ id, event, data }: ServerSentEvent): string {
+  const name = event === undefined ? '' : `event: ${event}\n`;
+  return `${name}${id === undefined ? '' : `id: ${id}\n`}data: ${JSON.stringify(data)}\n\n`;
 }
 
 export function wantsEventStream({ headers }: FastifyRequest): boolean {
@@ -54,9 +62,9 @@ export async function sendEventStream(
   for (const [name, value] of Object.entries(reply.getHeaders())) if (value !== undefined) raw.setHeader(name, value);
   raw.writeHead(200).write(':\n\n');
   try {
-    for await (const { id, data } of source(over.signal)) {
+    for await (const event of source(over.signal)) {
       over.signal.throwIfAborted();
-      if (!raw.write(`id: ${id}\ndata: ${JSON.stringify(data)}\n\n`)) await once(raw, 'drain', { signal: over.signal });
+      if (!raw.write(format(event))) await once(raw, 'drain', { signal: over.signal });
     }
   } catch (error) {
     if (!over.signal.aborted) reply.log.error({ err: error }, 'An event stream failed');

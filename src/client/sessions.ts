@@ -19,8 +19,11 @@ export class Sessions {
   async cancel(id: string, body: CancelClarification = {}): Promise<{ cancelled: string[] }> {
     const sessionId = parse(sessionPath, { id }).id;
     const reason = parse(clarificationCommands.cancel, body);
+    // A worker of 0.1.0 refuses any field in an action's cancel, so only a cancel that names somebody has any.
+    const namesSomebody = 'by' in reason || 'operator' in reason;
     const { ids, status } = await sweep(this.actions.context, {
       label: `Cancel session ${literal(sessionId, 140)}`,
+      outcome: 'cancelled',
       sessionId,
       targets: [
         { resources: this.clarifications, statuses: ['pending'], signal: 'cancel', body: reason },
@@ -28,7 +31,7 @@ export class Sessions {
           resources: this.actions,
           statuses: ['preparing', 'awaiting_confirmation'],
           signal: 'cancel_unconfirmed',
-          body: {},
+          body: namesSomebody ? reason : {},
         },
       ],
     });

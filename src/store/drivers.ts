@@ -7,17 +7,21 @@ import {
   CompiledQuery,
   Kysely,
   PostgresDialect,
+  PostgresDriver,
   sql,
   SqliteDialect,
   type DatabaseConnection,
+  type PostgresDialectConfig,
   type SqliteDatabase,
 } from 'kysely';
 import { isRecord } from '../domain/shared/json';
+import type { Codec } from './codec';
 import type { Db } from './schema';
 
 /** What differs between the two databases. */
 export interface Driver {
   db: Db;
+  codec: Codec;
   /** Keeps other processes from migrating until the transaction ends. */
   lock: (transaction: Db) => Promise<unknown>;
   /** Runs `work`, which must be safe to repeat after a rollback. */
@@ -29,10 +33,29 @@ const PATIENCE_MS = 10_000;
 /** The letters of "parley", as a number that nothing else is likely to lock. */
 const MIGRATION_LOCK = 0x7061726c6579;
 
-export async function openPostgres(url: string): Promise<Driver> {
-  const { Pool } = await import('pg');
+/**
+ * A process that freezes in mid-transaction must not keep its rows locked. The limit is set for each transaction,
+ * because behind a pooler such as PgBouncer a session's setting would reach other clients.
+ */
+class TimeLimitedDriver extends PostgresDriver {
+  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
+    const begin = `begin; set local idle_in_transaction_session_timeout = ${PATIENCE_MS}`;
+    await connection.executeQuery(CompiledQuery.raw(begin));
+  }
+}
+
+function postgresDialect(config: PostgresDialectConfig): PostgresDialect {
+  return Object.assign(new PostgresDialect(config), { createDriver: () => new TimeLimitedDriver(config) });
+}
+
+export async function openPostgres(url: string, codec: Codec): Promise<Driver> {
+  const { Pool, TypeOverrides, types } = await import('pg');
+  // Parley's bigints are times and counts, which a number holds exactly.
+  const parsers = new TypeOverrides();
+  parsers.setTypeParser(types.builtins.INT8, Number);
   const pool = new Pool({
     connectionString: url,
+    types: parsers,
     connectionTimeoutMillis: PATIENCE_MS,
     // A silent server loses its connection. `query_timeout` would hand it back to the pool in mid-transaction.
     stream() {
@@ -44,11 +67,9 @@ export async function openPostgres(url: string): Promise<Driver> {
   // A broken connection fails its own query and leaves the pool. With no listener it would also end the process.
   pool.on('error', () => undefined);
   pool.on('connect', (client) => client.on('error', () => undefined));
-  // A worker frozen in mid-transaction must not keep its room's row locked.
-  const limit = CompiledQuery.raw(`set idle_in_transaction_session_timeout = ${PATIENCE_MS}`);
-  const onCreateConnection = async (connection: DatabaseConnection) => void (await connection.executeQuery(limit));
   return {
-    db: new Kysely({ dialect: new PostgresDialect({ pool, onCreateConnection }) }),
+    db: new Kysely({ dialect: postgresDialect({ pool }) }),
+    codec,
     lock: (transaction) => sql`select pg_advisory_xact_lock(${sql.lit(MIGRATION_LOCK)})`.execute(transaction),
     run: (work) => work(),
   };
@@ -68,7 +89,7 @@ async function whenUnlocked<T>(work: () => T | Promise<T>): Promise<T> {
   }
 }
 
-export async function openSqlite(url: string): Promise<Driver> {
+export async function openSqlite(url: string, codec: Codec): Promise<Driver> {
   const { default: Database } = await import('libsql');
   const path = url.startsWith('file://') ? fileURLToPath(url) : url.slice('file:'.length);
   mkdirSync(dirname(path), { recursive: true });
@@ -85,6 +106,7 @@ export async function openSqlite(url: string): Promise<Driver> {
   };
   return {
     db: new Kysely({ dialect: new SqliteDialect({ database }) }),
+    codec,
     lock: async () => undefined,
     run: whenUnlocked,
   };

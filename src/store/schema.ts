@@ -1,9 +1,10 @@
 import { sql, type Kysely } from 'kysely';
+import { CREATE_JOURNAL, type JournalTables } from './journal-tables';
 
 /** Whatever may hold someone's text is stored as JSON, whose escapes carry NUL and unpaired surrogates unharmed. */
 type JsonText = string;
 
-export interface Tables {
+export interface Tables extends JournalTables {
   parley_migrations: { version: number };
   parley_rooms: { room_id: string; revision: number; last_seq: number; state: JsonText };
   parley_room_events: {
@@ -13,6 +14,8 @@ export interface Tables {
     kind: string;
     /** Groups the events that are looked up together: see `lanes.ts`. */
     lane: string | null;
+    /** The `authorKey` of the person who wrote it. */
+    author?: string | null;
     actor: JsonText;
     payload: JsonText;
     created_at: string;
@@ -20,6 +23,15 @@ export interface Tables {
   parley_room_receipts: { room_id: string; command: string; receipt: JsonText };
   parley_room_pauses: { room_id: string; thread_id: string; discussion: JsonText };
   parley_room_attempts: { room_id: string; task_id: string; attempt: number; run_id: string };
+  parley_room_calls: {
+    room_id: string;
+    task_id: string;
+    attempt: number;
+    beats: number;
+    draft: JsonText | null;
+    outcome: JsonText | null;
+  };
+  parley_agent_states: { owner_id: string; task_id: string; digest: string; value: JsonText };
 }
 
 export type Db = Kysely<Tables>;
@@ -41,6 +53,17 @@ const MIGRATIONS = [
     `create table parley_room_attempts (
       room_id text not null, task_id text not null, attempt integer not null, run_id text not null,
       primary key (room_id, task_id, attempt))`,
+  ],
+  [
+    `alter table parley_room_events add column author text`,
+    `create index parley_room_events_by_author on parley_room_events (author) where author is not null`,
+    `create table parley_room_calls (
+      room_id text not null, task_id text not null, attempt integer not null, beats integer not null,
+      draft text, outcome text, primary key (room_id, task_id, attempt))`,
+    `create table parley_agent_states (
+      owner_id text not null, task_id text not null, digest text not null, value text not null,
+      primary key (owner_id, task_id, digest))`,
+    ...CREATE_JOURNAL,
   ],
 ];
 

@@ -1,5 +1,6 @@
 // Jest refuses a first lazy import once a concurrent test has ended.
 import '../../src/api/shared/metrics';
+import { ParleyClient } from '../../src/client';
 import { BY, createShop, propose } from '../actions/support';
 import { ask, pick } from '../clarifications/support';
 import { eventually, unique, withParley } from '../support/parley';
@@ -63,6 +64,7 @@ test.concurrent('the metrics show open waits, outcomes, time to answer, unknown 
       'parley_open_waits{flow="clarification",status="pending"} 2',
       'parley_open_waits{flow="stream",status="open"} 1',
       'parley_unknown_actions 1',
+      'parley_workers_polling 1',
       'parley_outcomes_total{flow="clarification",status="answered"} 1',
       'parley_time_to_answer_seconds_count 1',
     ];
@@ -89,5 +91,29 @@ test.concurrent('when Temporal grants no more long polls, an answer still gets i
     const waiting = desk.api.get(`${path}?wait=30`);
     expect((await desk.api.command(`${path}/answer`, pick('Small'))).status).toBe(200);
     expect((await waiting).body.status).toBe('answered');
+  }),
+);
+
+test.concurrent('with no worker, the metrics say that none polls', () =>
+  withParley({}, { worker: false }, async (desk) => {
+    expect((await desk.api.get('/metrics')).body).toContain('\nparley_workers_polling 0\n');
+  }),
+);
+
+test.concurrent('a run that cannot be decoded is left out of lists and metrics, and spoils no other', () =>
+  withParley({}, { worker: false }, async (desk) => {
+    const encode = async (payloads) =>
+      payloads.map(({ data }) => ({ metadata: { encoding: Buffer.from('old') }, data }));
+    const dataConverter = { payloadCodecs: [{ encode, decode: async (payloads) => payloads }] };
+    const retired = new ParleyClient({ ...desk.config, client: desk.temporal, dataConverter });
+    const lost = await retired.clarifications.create({ session_id: 'a', questions: [{ prompt: 'Lost?' }] });
+    await desk.temporal.workflow.getHandle(lost.workflow_id).terminate();
+    const { id } = await ask(desk);
+    const query = `TaskQueue = '${desk.taskQueue}' AND (ExecutionStatus = 'Terminated' OR ParleySession != 'a')`;
+    await eventually(async () => expect((await desk.temporal.workflow.count(query)).count).toBe(2));
+
+    expect((await desk.api.get('/v1/clarifications')).body.items).toMatchObject([{ id }]);
+    expect((await desk.api.get('/metrics')).status).toBe(200);
+    expect((await desk.api.get(`/v1/clarifications/${lost.id}`)).body.detail).toMatch(/payload codec/);
   }),
 );

@@ -76,3 +76,33 @@ test.concurrent('with no worker, the cancel is stored and counts when one return
     expect((await own.api.get(`${asked.path}?wait=30`)).body.status).toBe('cancelled');
   }),
 );
+
+test.concurrent('it names what its own workflow cancelled before the index answered', async () => {
+  const asked = await ask(desk);
+  const connection = await Connection.connect({ address: process.env.PARLEY_TEST_TEMPORAL });
+  const list = connection.workflowService.listWorkflowExecutions.bind(connection.workflowService);
+  const ended = `WorkflowId = '${asked.id.split('.')[0]}' AND ExecutionStatus = 'Completed'`;
+  connection.workflowService.listWorkflowExecutions = async (request) => {
+    await eventually(async () => expect((await list({ ...request, query: ended })).executions).toHaveLength(1));
+    return list(request);
+  };
+  const parley = new ParleyClient({ ...desk.config, client: new Client({ connection }) });
+  const { cancelled } = await parley.sessions.cancel(asked.session_id).finally(() => connection.close());
+  expect(cancelled).toEqual([asked.id]);
+});
+
+test.concurrent('a session whose id begins or ends with an apostrophe is listed and cancelled, and no other', () =>
+  withParley({}, {}, async (own) => {
+    const sessions = ["james'", "'james", "'", "''", 'james', 'james&', "james''", "o'neil", "\\'", `"'`];
+    const asked = await Promise.all(sessions.map((session_id) => ask(own, { session_id })));
+    const idsIn = async (session_id) =>
+      (await own.parley.clarifications.list({ session_id })).items.map(({ id }) => id);
+    await eventually(async () => expect(await Promise.all(sessions.map(idsIn))).toEqual(asked.map(({ id }) => [id])));
+
+    for (const index of [0, 1, 2]) {
+      expect((await own.parley.sessions.cancel(sessions[index])).cancelled).toEqual([asked[index].id]);
+    }
+    const others = await Promise.all(asked.slice(3).map((each) => statusAt(own, each)));
+    expect(new Set(others)).toEqual(new Set(['pending']));
+  }),
+);

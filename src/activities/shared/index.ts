@@ -1,13 +1,11 @@
-import { getClient } from '@temporalio/activity';
-import { IF_MISSING, rpc } from '../../client/shared/rpc';
-import { findSwept, type SweepRun } from '../../client/shared/sweep';
-import { Visibility } from '../../client/shared/visibility';
+import { Context } from '@temporalio/activity';
+import { deliverAll, type SweepRun } from '../../client/shared/sweep-run';
+import { findSwept } from '../../client/visibility/sweep';
+import { Visibility } from '../../client/visibility/visibility';
 import { hasReceivers } from '../../config';
-import type { Stamp } from '../../domain/shared/commands';
 import type { ParleyEvent } from '../../domain/shared/events';
 import type { Update } from '../../domain/shared/record';
 import type { Sweep } from '../../domain/shared/sweep';
-import { timestamp } from '../../domain/shared/time';
 import { Receivers } from './events';
 import type { Service, ServiceContext } from './service';
 
@@ -21,6 +19,9 @@ export interface SharedActivities {
   parleySweepOnce: (sweep: Sweep, run: SweepRun) => Promise<void>;
 }
 
+/** A pass stops well within its activity's timeout, and the next attempt takes up what is left. */
+const LONGEST_PASS_MS = 4 * 60_000;
+
 export function sharedService({ config, taskQueue }: ServiceContext): Service {
   const receivers = new Receivers(config);
   let visibility: Visibility | undefined;
@@ -31,13 +32,13 @@ export function sharedService({ config, taskQueue }: ServiceContext): Service {
     parleyReceivers: async (types) => types.map((type) => receivers.namesFor(type)),
     parleyDeliverEvent: (event, receiver) => receivers.deliver(event, receiver),
     async parleySweepOnce(sweep, run) {
-      const temporal = getClient();
-      visibility ??= new Visibility(temporal, config.listCallsPerS);
-      const stamp: Stamp = { id: run.id, at: timestamp(run.at) };
-      for (const { row, target } of (await findSwept({ visibility, taskQueue }, sweep, run)).found) {
-        const handle = temporal.workflow.getHandle(row.workflowId, row.runId);
-        await rpc(temporal, () => handle.signal(target.signal, target.body, stamp), IF_MISSING);
-      }
+      const { client, cancellationSignal, log } = Context.current();
+      const stopAt = Date.now() + LONGEST_PASS_MS;
+      visibility ??= new Visibility(client, config.listCallsPerS, log);
+      const { found } = await findSwept(visibility, taskQueue, sweep, run);
+      const deliveries = await deliverAll(client, run, found, () => Date.now() < stopAt && !cancellationSignal.aborted);
+      const left = deliveries.filter((delivery) => delivery === 'unsent').length;
+      if (left > 0) throw new Error(`${left} commands have yet to be sent.`);
     },
   };
   return { activities };

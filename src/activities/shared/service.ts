@@ -32,6 +32,7 @@ export interface RunningWorker {
 /** A flow's part of a worker. */
 export interface Service {
   activities: object;
+  sinks?: WorkerOptions['sinks'];
   /** Runs when the worker has started. A throw stops the worker. */
   start?(worker: RunningWorker): Promise<void>;
   /** Runs when every activity has finished, whether or not `start` succeeded. */

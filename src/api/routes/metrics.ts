@@ -1,14 +1,13 @@
 import type { FastifyInstance } from 'fastify';
-import { Census } from '../../client/census';
 import { contextOf, type ParleyClient } from '../../client/parley-client';
 import type { Metrics } from '../shared/metrics';
 
 export function metricsRoutes(app: FastifyInstance, parley: ParleyClient): void {
-  const census = new Census(contextOf(parley));
+  const context = contextOf(parley);
   let loading: Promise<Metrics> | undefined;
 
   app.get('/metrics', { config: { parleyRoles: ['service'] }, logLevel: 'warn' }, async (_request, reply) => {
-    const metrics = await (loading ??= import('../shared/metrics.js').then(({ Metrics }) => new Metrics(census)));
+    const metrics = await (loading ??= import('../shared/metrics.js').then(({ Metrics }) => new Metrics(context)));
     const text = await metrics.text();
     return reply.type(metrics.contentType).send(text);
   });

@@ -18,8 +18,20 @@ export function resourceFields<Status extends string>(
 }
 
 export function listSchema(statuses: readonly string[]): z.ZodType {
-  const summary = z.object({ ...resourceFields(statuses), session_id: z.string().nullable(), text: z.string() });
-  return z.object({ items: z.array(summary), next_cursor: z.string().nullable() });
+  const item = z.object({
+    ...resourceFields(statuses),
+    session_id: z.string().nullable(),
+    text: z.string(),
+    ended_at: time.nullable().optional(),
+    expires_at: time.nullable().optional(),
+    code: z.string().optional().describe('Of an action'),
+    customer_id: z.string().optional().describe('Of an action'),
+  });
+  return z.object({
+    items: z.array(item).describe('With expand=true, each item also has every field of its resource'),
+    next_cursor: z.string().nullable(),
+    total: z.int().optional().describe('How many match, on all pages. Only the journal gives it'),
+  });
 }
 
 export const problemSchema = z.object({

@@ -1,7 +1,9 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { Census, Findings } from '../../client/census';
+import type { ClientContext } from '../../client/shared/context';
+import { countPollingWorkers, type MetricsSnapshot } from '../../client/shared/metrics';
+import { catalogOf } from '../../client/shared/read-side';
 
-/** Scrapes that come closer together than this share one census. */
+/** Scrapes that come closer together than this share one snapshot. */
 const FRESH_MS = 2000;
 
 /** Figures for the whole deployment, so every API process reports the same ones. */
@@ -18,6 +20,11 @@ export class Metrics {
   private readonly unknownActions = new Gauge({
     name: 'parley_unknown_actions',
     help: 'Actions whose outcome is unknown, and that wait for an operator',
+    registers: [this.registry],
+  });
+  private readonly workers = new Gauge({
+    name: 'parley_workers_polling',
+    help: 'Workers that have asked Temporal for work in the last 75 seconds',
     registers: [this.registry],
   });
   private readonly outcomes = new Counter({
@@ -44,19 +51,21 @@ export class Metrics {
   private refreshing?: Promise<void>;
   private freshUntil = 0;
 
-  constructor(private readonly census: Census) {}
+  constructor(private readonly context: ClientContext) {}
 
   async text(): Promise<string> {
     if (Date.now() >= this.freshUntil) {
-      await (this.refreshing ??= this.census
-        .take()
-        .then((findings) => this.absorb(findings))
-        .finally(() => (this.refreshing = undefined)));
+      await (this.refreshing ??= this.refresh().finally(() => (this.refreshing = undefined)));
     }
     return this.registry.metrics();
   }
 
-  private absorb({ waiting, unknownActions, ended, openStreams }: Findings): void {
+  private async refresh(): Promise<void> {
+    this.workers.set(await countPollingWorkers(this.context));
+    this.absorb(await catalogOf(this.context).metrics());
+  }
+
+  private absorb({ waiting, unknownActions, ended, openStreams }: MetricsSnapshot): void {
     for (const { flow, status, count } of waiting) this.openWaits.set({ flow, status }, count);
     this.unknownActions.set(unknownActions);
     for (const { flow, row } of ended) {

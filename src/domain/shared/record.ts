@@ -58,12 +58,26 @@ export interface Carried {
   reached: Record<string, number>;
 }
 
-export interface Update {
+export interface Changes {
   /** Fields of the resource with new values. */
   set?: Record<string, unknown>;
   /** Lists of the resource, with the items added to their ends. */
   append?: Record<string, Json[]>;
+}
+
+/** An event that an update set off. Its data is `data`, or else the updated resource with these changes. */
+export interface RecordedEvent extends Changes {
+  type: string;
+  key: string;
+  data?: object;
+}
+
+export interface Update extends Changes {
   verdicts?: Verdict[];
+  /** Absent where there were none, and in what 0.1.0 recorded. */
+  events?: RecordedEvent[];
+  /** The time of the events. */
+  at?: number;
 }
 
 export interface Run {
@@ -99,8 +113,8 @@ function same(a: unknown, b: unknown): boolean {
 }
 
 /** What turns `before` into `after`. A resource keeps all its fields, with `null` where there is no value. */
-export function changesBetween<R extends Resource>(before: R, after: R): Update {
-  const update: Update = {};
+export function changesBetween<R extends Resource>(before: R, after: R): Changes {
+  const update: Changes = {};
   for (const [field, value] of Object.entries(after) as [keyof R & string, unknown][]) {
     const old: unknown = before[field];
     if (same(old, value)) continue;
@@ -111,7 +125,7 @@ export function changesBetween<R extends Resource>(before: R, after: R): Update 
   return update;
 }
 
-export function applyChanges<R extends Resource>(resource: R, { set, append = {} }: Update): R {
+export function applyChanges<R extends Resource>(resource: R, { set, append = {} }: Changes): R {
   const lists = resource as unknown as Record<string, Json[]>;
   const grown = Object.entries(append).map(([field, items]) => [field, [...(lists[field] ?? []), ...items]] as const);
   return { ...resource, ...set, ...Object.fromEntries(grown) };

@@ -1,7 +1,8 @@
-import { upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
+import { patched, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
 import type { SharedActivities } from '../../activities/shared';
+import { recordEvents } from '../../domain/journal/recorded-events';
 import type { Verdict } from '../../domain/shared/commands';
-import type { Flow, FlowTypes } from '../../domain/shared/flow';
+import type { Announcement, Flow, FlowTypes } from '../../domain/shared/flow';
 import {
   changesBetween,
   keywordsFor,
@@ -17,6 +18,17 @@ import { local } from './local';
 /** With the summary beside it, an update of this size keeps the memo under the 2 KiB at which Temporal warns. */
 const MAX_MEMO_UPDATE_BYTES = 1200;
 
+/** The events that a change sets off. */
+export interface Announced {
+  events: Required<Announcement>[];
+  at: number;
+}
+
+function placeFor(update: Update): 'activity' | 'memo' | 'nowhere' {
+  if (jsonBytes(update) > MAX_MEMO_UPDATE_BYTES) return 'activity';
+  return Object.keys(update).length > 0 ? 'memo' : 'nowhere';
+}
+
 /** Writes each change of the resource to the history, where it can be read with no worker. */
 export class Recorder<T extends FlowTypes> {
   private summary?: StoredSummary;
@@ -30,14 +42,14 @@ export class Recorder<T extends FlowTypes> {
     if (listed) this.summary = storedSummary(flow, resource);
   }
 
-  async record(resource: T['resource'], verdicts: Verdict[]): Promise<void> {
-    const update: Update = { ...changesBetween(this.resource, resource), ...(verdicts.length > 0 && { verdicts }) };
+  async record(resource: T['resource'], verdicts: Verdict[], announced?: Announced): Promise<void> {
+    const update = this.updateTo(resource, verdicts, announced);
     this.resource = resource;
 
     const memo: Record<string, unknown> = {};
-    if (jsonBytes(update) > MAX_MEMO_UPDATE_BYTES)
-      await local<SharedActivities>('Record a change').parleyRecord(update);
-    else if (Object.keys(update).length > 0) memo[UPDATE_MEMO] = update;
+    const place = placeFor(update);
+    if (place === 'activity') await local<SharedActivities>('Record a change').parleyRecord(update);
+    if (place === 'memo') memo[UPDATE_MEMO] = update;
 
     const summary = storedSummary(this.flow, resource);
     if (JSON.stringify(summary) !== JSON.stringify(this.summary)) memo[SUMMARY_MEMO] = summary;
@@ -46,5 +58,13 @@ export class Recorder<T extends FlowTypes> {
       upsertSearchAttributes(keywordsFor(summary.status, this.summary ? null : summary.session_id));
     }
     this.summary = summary;
+  }
+
+  private updateTo(resource: T['resource'], verdicts: Verdict[], announced?: Announced): Update {
+    const bare: Update = { ...changesBetween(this.resource, resource), ...(verdicts.length > 0 && { verdicts }) };
+    if (!announced?.events.length) return bare;
+    const whole = { ...bare, events: recordEvents(resource, announced.events), at: announced.at };
+    // 0.1.0 recorded no events. A patch costs a marker, so it is used only where they change the workflow's commands.
+    return placeFor(whole) === placeFor(bare) || patched('parley-journal') ? whole : bare;
   }
 }

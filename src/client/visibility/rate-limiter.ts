@@ -8,7 +8,7 @@ const BURST = 2;
 const MAX_QUEUE_MS = 5000;
 
 /** Spaces calls out to a steady rate. */
-export class Pace {
+export class RateLimiter {
   /** When the calls made so far will have been paid for. */
   private busyUntil = 0;
 

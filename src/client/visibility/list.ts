@@ -1,0 +1,85 @@
+import { DEFAULT_LIST_LIMIT, type ListPage, type ListQuery } from '../../domain/journal/lists';
+import { causeOf } from '../../domain/shared/failures';
+import type { Summary } from '../../domain/shared/flow';
+import { addressOf, resourceId } from '../../domain/shared/ids';
+import { STATUS_ATTRIBUTE, storedSummary } from '../../domain/shared/record';
+import { inScope, type Scope } from '../shared/call';
+import type { BaseContext } from '../shared/context';
+import type { AnyFlow } from '../shared/flows';
+import { DecodeError } from '../shared/history';
+import { fromCursor, toCursor } from '../shared/list';
+import { readNow } from '../shared/reading';
+import { quote } from './query';
+import { isLaterRun, queryOf, SKIPPED_RUN, type Row, type Selection, type Visibility } from './visibility';
+
+/** Rows that are dropped leave a page short. It is topped up this often before it goes out as it is. */
+const MAX_CALLS = 4;
+/** The statuses that `Flow.interrupted` gives, in any flow. */
+const INTERRUPTED_STATUSES = ['cancelled', 'unknown_outcome', 'closed', 'stopped', 'unknown_delivery'];
+
+function queryFor(taskQueue: string, flow: AnyFlow, status: string | undefined): string {
+  const runs = `WorkflowType = ${quote(flow.workflowType)} AND TaskQueue = ${quote(taskQueue)} AND ExecutionStatus != 'ContinuedAsNew'`;
+  if (status === undefined) return runs;
+  // A terminated run keeps the attribute that it had, but may read as something else.
+  const terminated = INTERRUPTED_STATUSES.includes(status) ? " OR ExecutionStatus = 'Terminated'" : '';
+  return `${runs} AND (${STATUS_ATTRIBUTE} = ${quote(status)}${terminated})`;
+}
+
+/** Undefined where the caller may see every row and asked for no session. */
+function narrow(flow: AnyFlow, query: string, sessionId?: string, scope?: Scope): Selection | undefined {
+  if (sessionId !== undefined) {
+    return { query, by: 'session', values: !scope || scope.sessionIds.includes(sessionId) ? [sessionId] : [] };
+  }
+  if (!scope) return undefined;
+  const workflowIds = scope.ids.flatMap((id) => addressOf(flow, id)?.workflowId ?? []);
+  return workflowIds.length > 0
+    ? { query, by: 'workflow', values: workflowIds }
+    : { query, by: 'session', values: scope.sessionIds };
+}
+
+/** Undefined for a run that does not stand for a resource, such as one that a Reset replaced, or that cannot be decoded. */
+export async function summaryOf(context: BaseContext, flow: AnyFlow, row: Row): Promise<Summary | undefined> {
+  const { workflowId, runId } = row;
+  if (row.unreadable) return undefined;
+  let stored = row.summary;
+  const idIsUnknown = flow.idNamesRun && stored?.id === undefined && isLaterRun(row);
+  if (row.cutShort || idIsUnknown) {
+    const reading = await readNow(context.temporal, flow, { workflowId, runId }).catch((error: unknown) => {
+      if (!(error instanceof DecodeError)) throw error;
+      context.log?.warn(SKIPPED_RUN, { workflowId, cause: causeOf(error) });
+    });
+    stored = reading?.address.runId === runId ? storedSummary(flow, reading.resource) : undefined;
+  }
+  if (!stored) return undefined;
+  const { v: _version, id = resourceId(flow, workflowId, runId), ...summary } = stored;
+  return { id, workflow_id: workflowId, ...summary };
+}
+
+export async function listByIndex(
+  context: BaseContext,
+  visibility: Visibility,
+  flow: AnyFlow,
+  { limit = DEFAULT_LIST_LIMIT, cursor, session_id, status }: ListQuery,
+  scope: Scope | undefined,
+): Promise<ListPage> {
+  const everyone = queryFor(context.taskQueue, flow, status);
+  const selection = narrow(flow, everyone, session_id, scope);
+  if (selection?.values.length === 0) return { items: [], next_cursor: null };
+
+  const query = selection ? queryOf(selection) : everyone;
+  const items = new Map<string, Summary>();
+  let token = cursor === undefined ? undefined : fromCursor(query, cursor);
+  for (let calls = 0; calls === 0 || (token !== undefined && items.size < limit && calls < MAX_CALLS); calls++) {
+    const { rows, next } = await (selection && token === undefined
+      ? visibility.firstPage(selection, limit)
+      : visibility.page(query, limit - items.size, token));
+    for (const item of await Promise.all(rows.map((row) => summaryOf(context, flow, row)))) {
+      if (!item || items.has(item.id) || !inScope(scope, item)) continue;
+      if (item.status === (status ?? item.status) && item.session_id === (session_id ?? item.session_id)) {
+        items.set(item.id, item);
+      }
+    }
+    token = next;
+  }
+  return { items: [...items.values()], next_cursor: token === undefined ? null : toCursor(query, token) };
+}

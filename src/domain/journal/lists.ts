@@ -1,0 +1,109 @@
+import type { Summary } from '../shared/flow';
+import { flag, identifier, integer, object, oneOf, optional, refine, text, type Shape } from '../shared/shape';
+import { dateOrTime } from './dates';
+
+export const ORDERS = ['created', '-created', 'ended', '-ended', 'expires', '-expires'] as const;
+export type Order = (typeof ORDERS)[number];
+
+/** What narrows a list. Without the journal, only `session_id` and a single `status` work. */
+export interface ListFilters<Status extends string = string> {
+  session_id?: string;
+  /** One status, or several with commas between them. */
+  status?: Status | `${Status},${string}`;
+  /** Text in the id, prompt, context, session id, customer id or arguments, whatever its case. */
+  q?: string;
+  /** Actions only. */
+  customer_id?: string;
+  /** Actions only. */
+  code?: string;
+  /** Created at or after this date or RFC 3339 time. */
+  since?: string;
+  /** Created before this time, or on or before this date. */
+  until?: string;
+  /** Only what this subject could decide now. A person says `me`. */
+  awaiting?: string;
+  /** `-` puts the newest first. Default `-created`. */
+  order?: Order;
+}
+
+export interface ListQuery<Status extends string = string> extends ListFilters<Status> {
+  /** Gives whole resources. */
+  expand?: boolean;
+  /** Default 50, at most 200. */
+  limit?: number;
+  /** The `next_cursor` of the page before. */
+  cursor?: string;
+}
+
+/** The fields after `Summary`'s come from the journal. */
+export interface ListItem<Status extends string = string> extends Summary<Status> {
+  ended_at?: string | null;
+  expires_at?: string | null;
+  /** Actions only. */
+  code?: string;
+  /** Actions only. */
+  customer_id?: string;
+}
+
+export interface ListPage<Status extends string = string> {
+  items: ListItem<Status>[];
+  /** Null on the last page. */
+  next_cursor: string | null;
+  /** How many match, on all pages. Only the journal gives it. */
+  total?: number;
+}
+
+export const DEFAULT_LIST_LIMIT = 50;
+
+/** The items of a parameter such as `pending,answered`. */
+export function commaSeparated(value: string): string[] {
+  return [...new Set(value.split(',').map((item) => item.trim()))];
+}
+
+function someOf<Status extends string>(statuses: readonly Status[]): Shape<Status> {
+  const message = `must be one of ${statuses.join(', ')}, or several with commas`;
+  const known = (value: string): boolean => commaSeparated(value).every((item) => statuses.includes(item as Status));
+  const shape = refine(text({ max: 1000 }), (value) => !known(value) && message) as Shape<Status>;
+  const one = `(${statuses.join('|')})`;
+  return { ...shape, schema: () => ({ type: 'string', pattern: `^${one}(,${one})*$` }) };
+}
+
+/** In a query string a flag is text. */
+const queryFlag: Shape<boolean> = {
+  ...flag,
+  read: (value, path, issues) => flag.read(value === 'true' || (value === 'false' ? false : value), path, issues),
+};
+
+type FilterFields<Status extends string> = {
+  [Name in keyof ListFilters]-?: Shape<NonNullable<ListFilters<Status>[Name]>> & { optional: true };
+};
+
+export function filterFields<Status extends string>(statuses: readonly Status[]): FilterFields<Status> {
+  return {
+    session_id: optional(identifier),
+    status: optional(someOf(statuses)),
+    q: optional(text({ max: 200, blank: true })),
+    customer_id: optional(identifier),
+    code: optional(identifier),
+    since: optional(dateOrTime),
+    until: optional(dateOrTime),
+    awaiting: optional(identifier),
+    order: optional(oneOf(...ORDERS)),
+  };
+}
+
+export function listQuery<Status extends string>(statuses: readonly Status[]): Shape<ListQuery<Status>> {
+  return object({
+    ...filterFields(statuses),
+    expand: optional(queryFlag),
+    limit: optional(integer(1, 200)),
+    cursor: optional(text({ max: 4000 })),
+  });
+}
+
+/** The name of a parameter that only the journal can serve, if the query has one. */
+export function journalOnlyParameter(query: ListQuery): string | undefined {
+  const { session_id: _session, limit: _limit, cursor: _cursor, status, expand, ...rest } = query;
+  if (status?.includes(',')) return 'status with several values';
+  return expand ? 'expand' : Object.keys(rest)[0];
+}

@@ -1,0 +1,140 @@
+/*
+ * The journal's tables. Times are milliseconds since the epoch, and flags are 0 or 1. `queue` names a deployment, as
+ * NAMESPACE/TASK_QUEUE, so that several can share a database.
+ */
+
+/** JSON that has passed through the payload codec. */
+type Encoded = string;
+
+/** How a person or a group stands to a resource. */
+export type Relation = 'customer' | 'responder' | 'voter' | 'reader' | 'awaited' | 'excluded';
+
+export interface ResourceRow {
+  id: string;
+  queue: string;
+  flow: string;
+  workflow_id: string;
+  first_run_id: string;
+  /** The row holds this run's history as far as `history_length`. */
+  run_id: string;
+  history_length: number;
+  /** Rises with each write. A writer names the version that it read, so a slower one cannot undo a faster one. */
+  version: number;
+  /** When to ask Temporal whether the history has grown. Null once the workflow has closed. */
+  check_at: number | null;
+  status: string;
+  /** The status that the feed last reported. */
+  announced_status: string;
+  /** For a room, the last event of its log that the feed has. */
+  log_seq: number;
+  session_id: string | null;
+  /** An action's code or a sub-agent's name, and otherwise empty. */
+  code: string;
+  created_at: number;
+  expires_at: number | null;
+  ended_at: number | null;
+  /** The feed's position when the resource ended, so that metrics count each ending once. */
+  ended_seq: number | null;
+  /** The hash of the create body, for a repeated `Idempotency-Key`. */
+  digest: string | null;
+  /** What `q` looks in, with differences of case removed. */
+  search: string;
+  summary: Encoded;
+  resource: Encoded;
+  /** The command that a session's cancel still owes this resource. */
+  owed_command: Encoded | null;
+  /** An erased row keeps only what the audit shows of it. */
+  erased: number;
+}
+
+export interface EventRow {
+  queue: string;
+  seq: number;
+  id: string;
+  type: string;
+  timestamp: string;
+  resource_id: string;
+  /** Null for a room's event, whose data is in the room's log at `log_seq`. */
+  data: Encoded | null;
+  log_seq: number | null;
+}
+
+export interface ErasureRow {
+  id: string;
+  queue: string;
+  /** Whom to erase. Null once that is done. */
+  target: Encoded | null;
+  created_at: number;
+  ended_at: number | null;
+  /** A JSON list. */
+  kept: string;
+  /** When a process may next work on it. Null once it is done. */
+  due_at: number | null;
+}
+
+export interface JournalTables {
+  /** Writers lock their deployment's row here, so events are numbered in the order in which they commit. */
+  parley_journal_heads: { queue: string; last_seq: number };
+  parley_journal_sweeps: {
+    queue: string;
+    /** When the last finished sweep of Temporal's index began. 0 until the past has been taken in. */
+    swept_at: number;
+    /** The same, for the last sweep that also looked at every open workflow. */
+    fully_swept_at: number;
+    due_at: number;
+  };
+  parley_journal_resources: ResourceRow;
+  parley_journal_events: EventRow;
+  /** `person` is the hash of a name such as `user:mia` or `group:managers`. */
+  parley_journal_people: { person: string; relation: Relation; resource_id: string };
+  /** Kept up by each write, so that a list's `total` and the metrics need not count rows. */
+  parley_journal_counts: { queue: string; flow: string; status: string; code: string; total: number };
+  /** Runs whose history could not be decoded. They are tried again. */
+  parley_journal_unread: { queue: string; flow: string; workflow_id: string; run_id: string; due_at: number };
+  parley_erasures: ErasureRow;
+  /** The runs that an erasure has yet to see gone from Temporal. */
+  parley_erasure_runs: { erasure_id: string; workflow_id: string; run_id: string };
+}
+
+export const CREATE_JOURNAL = [
+  `create table parley_journal_heads (queue text primary key, last_seq bigint not null)`,
+  `create table parley_journal_sweeps (
+    queue text primary key, swept_at bigint not null, fully_swept_at bigint not null, due_at bigint not null)`,
+  `create table parley_journal_resources (
+    id text primary key, queue text not null, flow text not null, workflow_id text not null,
+    first_run_id text not null, run_id text not null, history_length integer not null, version integer not null,
+    check_at bigint, status text not null, announced_status text not null, log_seq integer not null,
+    session_id text, code text not null, created_at bigint not null, expires_at bigint, ended_at bigint,
+    ended_seq bigint, digest text, erased integer not null, owed_command text,
+    search text not null, summary text not null, resource text not null)`,
+  `create index parley_journal_by_creation on parley_journal_resources (queue, flow, status, created_at, id)`,
+  `create index parley_journal_by_ending on parley_journal_resources (queue, flow, status, ended_at, id)
+    where ended_at is not null`,
+  `create index parley_journal_by_expiry on parley_journal_resources (queue, flow, status, expires_at, id)
+    where expires_at is not null`,
+  `create index parley_journal_by_code on parley_journal_resources (queue, flow, status, code, created_at, id)`,
+  `create index parley_journal_by_session on parley_journal_resources (session_id)`,
+  `create index parley_journal_by_workflow on parley_journal_resources (workflow_id)`,
+  `create index parley_journal_by_check on parley_journal_resources (queue, check_at) where check_at is not null`,
+  `create table parley_journal_events (
+    queue text not null, seq bigint not null, id text not null, type text not null, timestamp text not null,
+    resource_id text not null, log_seq integer, data text, primary key (queue, seq))`,
+  `create index parley_journal_events_by_resource on parley_journal_events (resource_id, seq)`,
+  `create table parley_journal_people (
+    person text not null, relation text not null, resource_id text not null,
+    primary key (person, relation, resource_id))`,
+  `create index parley_journal_people_by_resource on parley_journal_people (resource_id)`,
+  `create table parley_journal_counts (
+    queue text not null, flow text not null, status text not null, code text not null, total bigint not null,
+    primary key (queue, flow, status, code))`,
+  `create table parley_journal_unread (
+    queue text not null, flow text not null, workflow_id text not null, run_id text not null, due_at bigint not null,
+    primary key (queue, workflow_id, run_id))`,
+  `create table parley_erasures (
+    id text primary key, queue text not null, target text, created_at bigint not null, ended_at bigint,
+    kept text not null, due_at bigint)`,
+  `create index parley_erasures_by_due on parley_erasures (queue, due_at) where due_at is not null`,
+  `create table parley_erasure_runs (
+    erasure_id text not null, workflow_id text not null, run_id text not null,
+    primary key (erasure_id, workflow_id, run_id))`,
+];
