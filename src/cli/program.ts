@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { ApiOptions } from './commands/api';
 import type { DevHooks, DevOptions } from './commands/dev';
+import type { McpOptions } from './commands/mcp';
 import type { SetupOptions } from './commands/setup';
 import type { WorkerOptions } from './commands/worker';
 import { type EnvFileOptions, loadEnvFiles } from './env-files';
@@ -96,6 +97,19 @@ function createProgram(hooks: DevHooks): Command {
     .command('init')
     .description('write a small parley.config.ts')
     .action(async () => (await import('./commands/init.js')).init());
+
+  program
+    .command('mcp')
+    .description("serve a running API's tools over MCP on stdin and stdout")
+    .addOption(text('--url <url>', 'address of the API').makeOptionMandatory())
+    .addOption(text('--session <id>', 'session of every question and action').makeOptionMandatory())
+    .addOption(text('--customer <id>', 'who has to confirm; without it, no action is offered'))
+    .addOption(text('--customer-type <type>', "the customer's type"))
+    .addOption(text('--turn <id>', 'name of one user message, within which a repeated call starts nothing'))
+    .addOption(envFile())
+    .hook('preAction', readEnvFiles)
+    .addHelpText('after', '\nThe key is read from PARLEY_KEY.')
+    .action(async (options: McpOptions) => (await import('./commands/mcp.js')).mcp(options));
 
   program
     .command('subagent-rpc')
