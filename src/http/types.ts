@@ -64,8 +64,6 @@ export interface Me {
   subject: string | null;
   session_ids: string[] | null;
   room_ids: string[] | null;
-  /** Present for the token of a link: the one resource that it opens. */
-  resource_id?: string;
   /** For `service`: add `/WORKFLOW_ID` to open a workflow in Temporal's UI. */
   workflows_url: string | null;
 }

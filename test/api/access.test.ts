@@ -1,6 +1,5 @@
 // Jest refuses a first lazy import once a concurrent test has ended.
 import 'jose';
-import { mintLinkToken } from '../../src/api/shared/tokens';
 import { BY, createShop, propose } from '../actions/support';
 import { ask, pick, question } from '../clarifications/support';
 import { eventually, past, sharedParley, unique, withParley } from '../support/parley';
@@ -167,18 +166,4 @@ test.concurrent('/mcp refuses a page of another site, whatever its credential', 
   const statusFrom = async (origin) => (await desk.api.as('agent-key').post('/mcp', {}, { origin })).status;
   // The 400 is for the missing session, and so comes from behind the guard.
   expect(await Promise.all(['https://other.example', 'https://app.example'].map(statusFrom))).toEqual([403, 400]);
-});
-
-test.concurrent('the token of a link opens its one resource, and nothing else', async () => {
-  const mine = await ask(service());
-  const other = await ask(service(), { session_id: mine.session_id, context: 'Another' });
-  const { token } = await mintLinkToken(auth.tokenSecret, { subject: 'lin', resourceId: mine.id, ttlS: 600 });
-  const api = desk.api.as(token);
-  const replies = await Promise.all([
-    ...[mine.path, other.path, '/v1/clarifications', `/v1/rooms/${mine.id}`].map((path) => api.get(path)),
-    api.post(`${other.path}/decline`),
-  ]);
-  expect(replies.map(({ status }) => status)).toEqual([200, 404, 403, 403, 404]);
-  expect((await api.get('/v1/me')).body).toMatchObject({ subject: 'lin', resource_id: mine.id, session_ids: [] });
-  expect((await api.command(`${mine.path}/decline`, { by: 'kim' })).body.response.by).toBe('lin');
 });

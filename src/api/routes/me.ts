@@ -16,7 +16,6 @@ export function meRoutes(routes: Routes): void {
       subject: z.string().nullable(),
       session_ids: z.array(z.string()).nullable(),
       room_ids: z.array(z.string()).nullable(),
-      resource_id: z.string().optional().describe('For the token of a link: the one resource that it opens'),
       workflows_url: z.string().nullable().describe("For `service`: add `/WORKFLOW_ID` to open it in Temporal's UI"),
     }),
     async handle({ caller }) {
@@ -27,7 +26,6 @@ export function meRoutes(routes: Routes): void {
         subject: caller.role === 'person' ? caller.subject : null,
         session_ids: caller.role === 'person' ? (caller.sessionIds ?? []) : null,
         room_ids: caller.role === 'person' ? (caller.roomIds ?? []) : null,
-        resource_id: caller.resourceId,
         workflows_url: operates ? `${temporalUiUrl.replace(/\/+$/, '')}/namespaces/${namespace}/workflows` : null,
       };
     },

@@ -1,12 +1,11 @@
 import type { Client } from '@temporalio/client';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
-import { statusOf, type CallOptions, type ParleyClient, type Scope } from '../../client';
+import { statusOf, type CallOptions, type ParleyClient } from '../../client';
 import type { ParleyConfig } from '../../config';
-import { notFound } from '../../domain/shared/errors';
 import { isRecord } from '../../domain/shared/json';
 import { object, optional, parse, type Shape } from '../../domain/shared/shape';
-import { callerOf, forbidden, scopeOf, shownTo, spokenBy, type Role } from './access';
+import { callerOf, scopeOf, shownTo, spokenBy, type Role } from './access';
 import { MAX_BODY_BYTES } from './body';
 import { ClockCheck } from './clock';
 import { fieldsOf, hangUpSignal, idempotencyKeyOf, queryReader, waitSeconds } from './request';
@@ -52,15 +51,6 @@ export interface RouteSpec<Body = unknown, Query = unknown> {
 }
 
 export const CREATED = [200, 201];
-
-/** What the caller may see on this route. The token of a link opens its one resource, and nothing else. */
-function scopeFor(caller: Identity, { operation }: Pick<RouteSpec, 'operation'>, id: string): Scope | undefined {
-  if (caller.resourceId === undefined || operation === 'me.get') return scopeOf(caller);
-  const flow = /^(action|clarification)s\./.exec(operation)?.[1];
-  if (!flow || !id) throw forbidden('A link opens only the question or the action that it was made for.');
-  if (id !== caller.resourceId) throw notFound(flow);
-  return undefined;
-}
 
 /** The status line says that a result is queued, so its body need not. */
 function withoutQueued(result: object): object {
@@ -119,7 +109,7 @@ export class Routes {
           idempotencyKey: idempotencyKeyOf(request),
           waitS: isRecord(query) && typeof query.wait === 'number' ? query.wait : undefined,
           signal: hangUpSignal(reply),
-          scope: scopeFor(caller, spec, id),
+          scope: scopeOf(caller),
         };
         const result = await spec.handle({ id, params, body, query, caller, options, request, reply });
         if (!result) return reply;

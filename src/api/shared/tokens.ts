@@ -23,8 +23,6 @@ export const tokenBody = object({
 export type Identity = Caller & {
   /** When its token expires, in milliseconds since the epoch. */
   expiresAt?: number;
-  /** The one resource that the token of a link opens. */
-  resourceId?: string;
   /** Which configured key it used. */
   keyName?: string;
 };
@@ -37,7 +35,6 @@ function keysOf(secret: Secret): Uint8Array[] {
 interface Claims {
   session_ids: string[];
   room_ids: string[];
-  resource_id?: string;
 }
 
 interface Minted {
@@ -64,14 +61,6 @@ export function mintToken(secret: Secret, body: Infer<typeof tokenBody>): Promis
   return sign(secret, subject, { session_ids, room_ids }, ttl_s);
 }
 
-/** A token that acts as `subject` on one question or action, and on nothing else. */
-export function mintLinkToken(
-  secret: Secret,
-  link: { subject: string; resourceId: string; ttlS: number },
-): Promise<Minted> {
-  return sign(secret, link.subject, { session_ids: [], room_ids: [], resource_id: link.resourceId }, link.ttlS);
-}
-
 /** Undefined unless one of the secrets signed `token` and it has not expired. */
 export async function readToken(secret: Secret, token: string): Promise<Identity | undefined> {
   const { jwtVerify } = await import('jose');
@@ -80,14 +69,13 @@ export async function readToken(secret: Secret, token: string): Promise<Identity
       audience: AUDIENCE,
       algorithms: ['HS256'],
     }).catch(() => undefined);
-    const { sub, exp = 0, session_ids, room_ids, resource_id } = verified?.payload ?? {};
+    const { sub, exp = 0, session_ids, room_ids } = verified?.payload ?? {};
     if (sub === undefined || exp * 1000 <= Date.now()) continue;
     return {
       role: 'person',
       subject: sub,
       sessionIds: session_ids,
       roomIds: room_ids,
-      resourceId: resource_id,
       expiresAt: exp * 1000,
     };
   }
