@@ -51,13 +51,18 @@ export function roundedNumbersIn(text: string, root = ''): Issue[] {
   const issues: Issue[] = [];
   const visit = (value: unknown, path: string): void => {
     if (typeof value === 'symbol') {
-      const example = `"${oneLine(value.description ?? '', 40)}"`;
-      issues.push({ path, message: `is a number that JSON would round; send it as a string, as ${example}` });
+      issues.push({
+        path,
+        message: 'is a number that JSON would round; send it as a string, with all of its original digits',
+      });
     } else if (typeof value === 'object' && value !== null) {
       for (const [key, inner] of Object.entries(value)) visit(inner, `${path}${path && '.'}${oneLine(key, 60)}`);
     }
   };
   // No JSON value is a symbol, so one can mark the place.
-  visit(parseWith(text, Symbol), root);
+  visit(
+    parseWith(text, () => Symbol()),
+    root,
+  );
   return issues;
 }

@@ -13,9 +13,7 @@ test.each([
   ...['0.123456789012345678', '1234567890.12345678', '1e400', '-1E+400', '1e-400'],
 ])('%s is refused in a request, and kept as its digits in a result', (literal) => {
   const text = `{"metadata": {"ids": [1, ${literal}]}}`;
-  expect(() => read(text)).toThrow(
-    `metadata.ids.1 is a number that JSON would round; send it as a string, as "${literal}".`,
-  );
+  expect(() => read(text)).toThrow(`metadata.ids.1 is a number that JSON would round; send it as a string`);
   expect(parseKeepingDigits(text)).toEqual({ metadata: { ids: [1, literal] } });
 });
 

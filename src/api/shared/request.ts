@@ -24,6 +24,7 @@ export function queryReader<Query>(shape: Shape<Query>): (request: FastifyReques
   const fields = fieldsOf(shape);
   const valueOf = (name: string, value: unknown): unknown => {
     const type = lookUp(fields, name)?.type;
+    if (type === 'boolean' && (value === 'true' || value === 'false')) return value === 'true';
     const numeric =
       (type === 'number' || type === 'integer') && typeof value === 'string' && /^-?\d*\.?\d+$/.test(value);
     return numeric ? Number(value) : value;
