@@ -6,38 +6,27 @@ import ts from 'typescript-eslint';
 /** The folders of `src/` that each one may import. Imports run one way, towards `domain/`. */
 const MAY_IMPORT = {
   domain: [],
-  config: ['domain'],
+  json: ['domain'],
+  http: ['domain'],
+  config: ['domain', 'json'],
   store: ['domain'],
-  tools: ['domain', 'config'],
-  agent: ['domain', 'tools'],
+  tools: ['domain', 'json', 'config'],
+  adapters: ['domain', 'config', 'http'],
+  agent: ['domain', 'json', 'tools'],
   workflows: ['domain', 'tools'],
   steps: ['domain'],
-  http: [],
-  adapters: ['http'],
   journal: ['domain', 'config', 'store', 'client'],
-  client: ['domain', 'config', 'store', 'journal', 'tools'],
-  connectors: ['domain', 'config', 'store', 'journal', 'client'],
-  activities: ['domain', 'config', 'store', 'journal', 'client', 'tools', 'connectors'],
-  api: ['domain', 'config', 'journal', 'client', 'tools', 'connectors'],
-  cli: [
-    'domain',
-    'config',
-    'store',
-    'journal',
-    'client',
-    'tools',
-    'connectors',
-    'activities',
-    'api',
-    'agent',
-    'http',
-    'plugin',
-  ],
-  testing: ['domain', 'config', 'client', 'activities', 'api', 'cli', 'http', 'plugin'],
+  connectors: ['domain', 'json', 'config', 'store', 'client'],
+  client: ['domain', 'json', 'config', 'store', 'journal', 'tools'],
+  activities: ['domain', 'json', 'config', 'store', 'journal', 'client', 'tools', 'connectors'],
+  api: ['domain', 'json', 'config', 'journal', 'client', 'tools', 'connectors'],
 };
 
-/** These end up in a bundle or a user's process. They may name any type, since a type leaves nothing there. */
-const BUNDLED = ['workflows', 'http', 'adapters'];
+/** These put the parts together, and may import any of them. */
+const ASSEMBLERS = ['cli', 'testing', 'plugin'];
+
+/** These may name the types of any folder, since a type leaves nothing in a bundle. */
+const ANY_TYPES = ['workflows', 'http', 'adapters', 'client'];
 
 const NO_WORKER = {
   regex: '^@temporalio/(worker|activity|workflow|plugin)',
@@ -65,11 +54,13 @@ const BANNED_PACKAGES = {
 };
 
 function importRule([folder, allowed]) {
-  const others = [...Object.keys(MAY_IMPORT), 'plugin'].filter((name) => name !== folder && !allowed.includes(name));
+  const others = [...Object.keys(MAY_IMPORT), ...ASSEMBLERS].filter(
+    (name) => name !== folder && !allowed.includes(name),
+  );
   const layers = {
     regex: `^(\\.\\./)+(${others.join('|')})(/|$)`,
     message: `src/${folder} may import only: ${allowed.join(', ') || 'itself'}.`,
-    allowTypeImports: BUNDLED.includes(folder),
+    allowTypeImports: ANY_TYPES.includes(folder),
   };
   const patterns = [layers, BANNED_PACKAGES[folder]].filter(Boolean);
   return {

@@ -8,7 +8,8 @@ import { checkNamespace, checkWorkflows } from './activities/shared/readiness';
 import type { RunningWorker, Service } from './activities/shared/service';
 import { ParleyClient } from './client';
 import { checkConfig, DEFAULT_TASK_QUEUE, type ParleyConfig } from './config';
-import { mergeConverters } from './config/converter';
+import { checkConverter, mergeConverters } from './config/converter';
+import { VERSIONED_MARKER } from './domain/shared/versioning';
 import * as workflows from './workflows';
 
 export interface ParleyPluginOptions {
@@ -49,6 +50,7 @@ export class ParleyPlugin extends SimplePlugin {
 
   override configureWorker(given: WorkerOptions): WorkerOptions {
     const options = super.configureWorker(withWorkflows(given));
+    checkConverter(options.dataConverter);
     const { taskQueue } = options;
     const services = createServices({ config: this.config, taskQueue, ownChannels: this.ownChannels });
     const activities = Object.fromEntries(services.flatMap((service) => Object.entries(service.activities)));
@@ -56,10 +58,12 @@ export class ParleyPlugin extends SimplePlugin {
     this.prepared.set(taskQueue, prepared);
     // With no cache, SDK 1.28 lets workflow tasks time out when several of them run a local activity at once.
     const uncached = options.maxCachedWorkflows === 0 && !options.tuner;
+    const versioned = options.workerDeploymentOptions?.useWorkerVersioning;
     return {
       ...(uncached && { maxConcurrentWorkflowTaskExecutions: 1 }),
       ...options,
-      activities: { ...options.activities, ...activities },
+      activities: { ...options.activities, ...activities, ...(versioned && { [VERSIONED_MARKER]: async () => true }) },
+      sinks: services.reduce((all, { sinks }) => ({ ...all, ...sinks }), options.sinks),
       ...(!options.workflowBundle && {
         bundlerOptions: copyingBundle(options.bundlerOptions, (code) => (prepared.code = code)),
       }),
@@ -90,12 +94,12 @@ export class ParleyPlugin extends SimplePlugin {
     const crew = new Crew(worker, next(worker), prepared.activities);
     // The worker's client already has the whole data converter, with whatever other plugins added.
     const settings = { ...this.config, taskQueue, dataConverter: undefined };
-    const parley = new ParleyClient({ ...settings, client: temporal, emitsEvents: false });
+    const log = (await import('@temporalio/worker')).Runtime.instance().logger;
+    const parley = new ParleyClient({ ...settings, client: temporal, emitsEvents: false, log });
     try {
       const code = prebuiltCode(worker.options) ?? prepared.code;
       delete prepared.code;
       if (code !== undefined) checkWorkflows(code, Object.keys(workflows));
-      const log = (await import('@temporalio/worker')).Runtime.instance().logger;
       await this.start(prepared.services, taskQueue, {
         temporal,
         parley,

@@ -1,16 +1,18 @@
 import { Client } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { checkConfig, ConfigError, DEFAULT_TASK_QUEUE, hasReceivers, type ParleyConfig } from '../config';
-import { mergeConverters } from '../config/converter';
+import { checkConverter, mergeConverters } from '../config/converter';
 import { actionFlow } from '../domain/actions/flow';
 import { clarificationFlow } from '../domain/clarifications/flow';
+import type { ParleyInterface } from '../http/interface';
 import { Actions } from './actions';
 import { Clarifications } from './clarifications';
 import { Rooms } from './rooms';
 import { Sessions } from './sessions';
-import type { ClientContext } from './shared/context';
+import type { BaseContext, ClientContext } from './shared/context';
+import type { Log } from './shared/log';
+import { readSide } from './shared/read-side';
 import { Resources } from './shared/resources';
-import { Visibility } from './shared/visibility';
 import { Channels, Streams } from './streams';
 import { Subagents } from './subagents';
 import { Tools } from './tools';
@@ -22,6 +24,8 @@ export interface ParleyClientOptions extends ParleyConfig {
    * if this configuration has one.
    */
   emitsEvents?: boolean;
+  /** Told of trouble that fails no call, such as a row that cannot be decoded. Default: the console. */
+  log?: Log;
 }
 
 function withConverter(client: Client, dataConverter: DataConverter | undefined): Client {
@@ -39,7 +43,7 @@ export function contextOf(parley: ParleyClient): ClientContext {
 }
 
 /** A method per REST route, with the same bodies and results. A refusal is thrown as a `ParleyError`. */
-export class ParleyClient {
+export class ParleyClient implements ParleyInterface {
   readonly clarifications: Clarifications;
   readonly actions: Actions;
   readonly sessions: Sessions;
@@ -50,19 +54,20 @@ export class ParleyClient {
   readonly tools: Tools;
   private readonly cleanUps: (() => void | Promise<void>)[] = [];
 
-  constructor({ client, emitsEvents, ...rest }: ParleyClientOptions) {
+  constructor({ client, emitsEvents, log = console, ...rest }: ParleyClientOptions) {
     if (!(client as Client | undefined)?.workflow)
       throw new ConfigError('Pass a Temporal Client beside the configuration: { ...config, client }.');
     const config = checkConfig(rest);
     const temporal = withConverter(client, config.dataConverter);
-    const context: ClientContext = {
+    checkConverter(temporal.options.dataConverter);
+    const base: BaseContext = {
       temporal,
       config,
       taskQueue: config.taskQueue ?? DEFAULT_TASK_QUEUE,
-      emitsEvents: hasReceivers(config) || emitsEvents,
-      visibility: new Visibility(temporal, config.listCallsPerS),
+      log,
       onClose: (cleanUp) => this.cleanUps.push(cleanUp),
     };
+    const context: ClientContext = { ...base, ...readSide(base), emitsEvents: hasReceivers(config) || emitsEvents };
     contexts.set(this, context);
     const clarifications = new Resources(context, clarificationFlow);
     const actions = new Resources(context, actionFlow);

@@ -13,3 +13,12 @@ export function mergeConverters(host: DataConverter = {}, ours: DataConverter = 
   }
   return { ...host, ...Object.fromEntries(given) };
 }
+
+/** Parley reads outcomes straight from Temporal's histories, where an externally stored payload is only a reference. */
+export function checkConverter(converter: DataConverter | undefined): void {
+  if (!converter?.externalStorage) return;
+  throw new Error(
+    "Parley cannot read payloads that `dataConverter.externalStorage` has moved out of Temporal's history. " +
+      'Give Parley a worker and a client without it, on a task queue of its own. Steps reach it with `{ taskQueue }`.',
+  );
+}

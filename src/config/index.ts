@@ -10,7 +10,8 @@ import type { TemporalConfig } from './temporal';
 export { checkConfig, ConfigError } from './check';
 
 export interface Webhook {
-  url: string;
+  /** Undefined, as from an unset environment variable, is refused at start. */
+  url: string | undefined;
   secret: Secret;
   /** Event types, each exact or ending in `*`, such as `action.*`. Default: all. */
   events?: readonly string[];

@@ -9,37 +9,36 @@ import type * as rooms from './rooms';
 import type * as claim from './shared/claim';
 import type * as event from './shared/event';
 import type * as sweep from './shared/sweep';
+import { defineWorkflow } from './shared/define';
 import type * as streams from './streams';
 import type * as subagents from './subagents';
 
 /** An agent asks a person up to ten questions, and waits. */
-export const parleyClarification: typeof clarifications.parleyClarification = (...args) =>
-  (require('./clarifications') as typeof clarifications).parleyClarification(...args);
+export const parleyClarification = defineWorkflow(
+  'parleyClarification',
+  () => (require('./clarifications') as typeof clarifications).parleyClarification,
+);
 
 /** A narrow write that the customer confirms, and that then happens at most once. */
-export const parleyAction: typeof actions.parleyAction = (...args) =>
-  (require('./actions') as typeof actions).parleyAction(...args);
+export const parleyAction = defineWorkflow('parleyAction', () => (require('./actions') as typeof actions).parleyAction);
 
 /** People and several agents in one chat. */
-export const parleyRoom: typeof rooms.parleyRoom = (...args) =>
-  (require('./rooms') as typeof rooms).parleyRoom(...args);
+export const parleyRoom = defineWorkflow('parleyRoom', () => (require('./rooms') as typeof rooms).parleyRoom);
 
 /** Keeps a chat platform's reply slot alive, and delivers the answer. */
-export const parleyStream: typeof streams.parleyStream = (...args) =>
-  (require('./streams') as typeof streams).parleyStream(...args);
+export const parleyStream = defineWorkflow('parleyStream', () => (require('./streams') as typeof streams).parleyStream);
 
 /** One run of an agent. */
-export const parleySubagent: typeof subagents.parleySubagent = (...args) =>
-  (require('./subagents') as typeof subagents).parleySubagent(...args);
+export const parleySubagent = defineWorkflow(
+  'parleySubagent',
+  () => (require('./subagents') as typeof subagents).parleySubagent,
+);
 
 /** A lock that another workflow holds. */
-export const parleyClaim: typeof claim.parleyClaim = (...args) =>
-  (require('./shared/claim') as typeof claim).parleyClaim(...args);
+export const parleyClaim = defineWorkflow('parleyClaim', () => (require('./shared/claim') as typeof claim).parleyClaim);
 
 /** Events on their way to their receivers. */
-export const parleyEvent: typeof event.parleyEvent = (...args) =>
-  (require('./shared/event') as typeof event).parleyEvent(...args);
+export const parleyEvent = defineWorkflow('parleyEvent', () => (require('./shared/event') as typeof event).parleyEvent);
 
 /** The cancelling of a session, or the detaching of a channel. */
-export const parleySweep: typeof sweep.parleySweep = (...args) =>
-  (require('./shared/sweep') as typeof sweep).parleySweep(...args);
+export const parleySweep = defineWorkflow('parleySweep', () => (require('./shared/sweep') as typeof sweep).parleySweep);

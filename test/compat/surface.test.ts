@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { dereferenced } from '../api/openapi';
 import { withParley } from '../support/parley';
 import { folderWith } from '../support/processes';
 import { openApiFacts } from './openapi-facts';
@@ -16,7 +17,9 @@ test.each(Object.keys(SURFACES))('%s holds: nothing is broken, and nothing new i
 });
 
 test('a removed route, a changed field and a new requirement are breaks, and a new optional field is not', async () => {
-  const document = await withParley({}, { worker: false }, async ({ api }) => (await api.get('/openapi.json')).body);
+  const document = await withParley({}, { worker: false }, async ({ api }) =>
+    dereferenced((await api.get('/openapi.json')).body),
+  );
   const brokenBy = (change) => {
     const changed = structuredClone(document);
     const { requestBody, responses } = changed.paths['/v1/tokens'].post;

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { dereferenced } from '../api/openapi';
 import { withParley } from '../support/parley';
 import { parley } from '../support/processes';
 import { openApiFacts } from './openapi-facts';
@@ -10,7 +11,9 @@ const FOLDER = join(__dirname, '../fixtures/surface');
 /** What users build on, as facts of one line each. A line that is lost is a break. */
 export const SURFACES = {
   'openapi.txt': () =>
-    withParley({}, { worker: false }, async ({ api }) => openApiFacts((await api.get('/openapi.json')).body)),
+    withParley({}, { worker: false }, async ({ api }) =>
+      openApiFacts(dereferenced((await api.get('/openapi.json')).body)),
+    ),
   async 'types.txt'() {
     await parley(['--version']).exited; // Builds the package, if it is stale.
     return typeFacts();

@@ -1,11 +1,18 @@
 import { readFileSync } from 'node:fs';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { missingFrom } from '../../src/activities/shared/bundle';
+import { warnOfLimits } from '../../src/activities/shared/readiness';
+import { ParleyClient } from '../../src/client';
 import { ParleyPlugin } from '../../src/plugin';
-import { eventually, temporalCli, unique } from '../support/parley';
+import { ask, pick } from '../clarifications/support';
+import { eventsOf } from '../support/history';
+import { eventually, temporalCli, unique, withParley } from '../support/parley';
 import { node } from './support';
 
 jest.setTimeout(180_000);
+
+/** In Temporal's `VersioningBehavior`. */
+const AUTO_UPGRADE = 2;
 
 const host = async (setup) => JSON.parse((await (await node(['test/embedded/host.cjs', setup])).exited).stdout);
 const bundle = () => readFileSync(process.env.PARLEY_TEST_BUNDLE, 'utf8');
@@ -91,4 +98,37 @@ test('a worker with no cache takes one workflow task at a time, unless its owner
     new ParleyPlugin().configureWorker({ taskQueue: 'q', ...options }).maxConcurrentWorkflowTaskExecutions;
   const own = { maxCachedWorkflows: 0, maxConcurrentWorkflowTaskExecutions: 3 };
   expect([{}, { maxCachedWorkflows: 0 }, own].map(slots)).toEqual([undefined, 1, 3]);
+});
+
+test('a worker or a client with external storage is refused at start, with the way out', () => {
+  const dataConverter = { externalStorage: {} };
+  const client = { workflow: {}, options: { dataConverter } };
+  expect(() => new ParleyPlugin().configureWorker({ taskQueue: 'q', dataConverter })).toThrow(
+    'a task queue of its own',
+  );
+  expect(() => new ParleyClient({ client })).toThrow('`dataConverter.externalStorage`');
+});
+
+test.each([
+  [['east'], []],
+  [['east', 'west'], [[expect.stringContaining('is replicated to several clusters')]]],
+])('a namespace on the clusters %p gives its warnings', (names, warnings) => {
+  const warn = jest.fn();
+  warnOfLimits('shop', { replicationConfig: { clusters: names.map((clusterName) => ({ clusterName })) } }, { warn });
+  expect(warn.mock.calls).toEqual(warnings);
+});
+
+test.each([
+  ['pins workflows by default', { useWorkerVersioning: true, defaultVersioningBehavior: 'PINNED' }, AUTO_UPGRADE],
+  ['names a version but has versioning off', { useWorkerVersioning: false }, 0],
+])("on a worker that %s, Parley's workflows are not pinned", async (_name, versioning, behavior) => {
+  const version = { deploymentName: unique('shop'), buildId: '1' };
+  await withParley({}, { worker: { workerDeploymentOptions: { ...versioning, version } } }, async (desk) => {
+    const flags = ['--deployment-name', version.deploymentName, '--build-id', '1', '--yes'];
+    if (behavior) await eventually(() => temporalCli('worker', 'deployment', 'set-current-version', ...flags));
+    const { path, workflow_id } = await ask(desk);
+    expect((await desk.api.command(`${path}/answer`, pick('Small'))).status).toBe(200);
+    const tasks = (await eventsOf(desk, workflow_id)).flatMap((e) => e.workflowTaskCompletedEventAttributes ?? []);
+    expect(new Set(tasks.map((task) => task.versioningBehavior))).toEqual(new Set([behavior]));
+  });
 });

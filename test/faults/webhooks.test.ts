@@ -3,7 +3,7 @@ import { Webhook } from 'standardwebhooks';
 import { steadyPort } from '../../chaos/topology/ports';
 import { BY, createShop, propose } from '../actions/support';
 import { newSecret, withHost } from '../support/host';
-import { eventually, unique, withParley, workerLog } from '../support/parley';
+import { eventually, loggedWith, unique, withParley, workerLog } from '../support/parley';
 
 const hookFor = ({ url, secret }, more = {}) => ({ url, secret, ...more });
 const typesAt = ({ calls }) => calls.map(({ body }) => body.type).sort();
@@ -144,3 +144,32 @@ test.concurrent('no secret, and no path or password of a URL, enters a history o
     },
   );
 });
+
+test.concurrent('a receiver that answers with Retry-After is left alone for that long', () => {
+  const times = [];
+  return withHost(
+    (_call, response) => void (times.push(Date.now()) === 1 && response.writeHead(429, { 'retry-after': '3' }).end()),
+    (host) =>
+      withParley({ webhooks: [hookFor(host, { events: ['clarification.pending'] })] }, {}, async (desk) => {
+        await askAndAnswer(desk);
+        await host.received(2);
+        expect(times[1] - times[0]).toBeGreaterThanOrEqual(3000);
+      }),
+  );
+});
+
+test.concurrent('each real failure is counted for the backoff, and an event carries its session', () =>
+  withHost(
+    (_call, response) => void response.writeHead(500).end(),
+    (host) =>
+      withParley({ webhooks: [hookFor(host, { events: ['clarification.pending'] })] }, {}, async (desk) => {
+        const { session_id } = await askAndAnswer(desk);
+        const [{ body }] = await host.received(1);
+        await loggedWith({ event: body.id, failures: 2 });
+        const handle = desk.temporal.workflow.getHandle(body.id);
+        expect((await handle.describe()).searchAttributes.ParleySession).toEqual([session_id]);
+        await handle.cancel();
+        await eventually(async () => expect((await handle.describe()).status.name).toBe('CANCELLED'));
+      }),
+  ),
+);

@@ -174,7 +174,7 @@ test.concurrent('the sample of the client asks and answers', async () => {
     'new Client()',
     `new Client({ connection: ${connection} })`,
   );
-  expect(await runTypeScript(code)).toMatch(/^(200 answered|202 pending)\n$/);
+  expect(await runTypeScript(code)).toMatch(/^20[02] answered\n$/);
 });
 
 test.concurrent('the sample of auth tells its keys apart, and mints tokens', async () => {

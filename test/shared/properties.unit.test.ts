@@ -88,7 +88,19 @@ test('no JSON makes the check of a signal or a start throw anything but a refusa
   );
   holds(fc.oneof(fc.jsonValue(), fc.dictionary(keys, fc.jsonValue())), (body) => {
     for (const flow of [clarificationFlow, actionFlow]) {
-      for (const shape of Object.values(flow.commands)) expect(check(shape, body).ok).toEqual(expect.any(Boolean));
+      for (const shape of Object.values(flow.commands)) {
+        const checked = check(shape, body);
+        // What is accepted reads the same again and holds no unknown field. What is refused is told where and why.
+        if (checked.ok) {
+          expect(check(shape, checked.value)).toEqual(checked);
+          expect(Object.keys(shape.schema().properties)).toEqual(expect.arrayContaining(Object.keys(checked.value)));
+        } else {
+          expect(checked.issues[0]).toEqual({
+            path: expect.any(String),
+            message: expect.stringMatching(/^(is|must) /),
+          });
+        }
+      }
       refusesOrReads(() => flow.open(body, { createdAt: 0 }));
     }
   });

@@ -1,10 +1,13 @@
 import type { Client } from '@temporalio/client';
 import type { Logger } from '@temporalio/common';
+import type { temporal as proto } from '@temporalio/proto';
 import { hasSearchAttributes } from '../../client/shared/readiness';
 import { causeOf } from '../../domain/shared/failures';
 import { SESSION_ATTRIBUTE, STATUS_ATTRIBUTE } from '../../domain/shared/record';
 import { DAY_S } from '../../domain/shared/time';
 import { missingFrom } from './bundle';
+
+type NamespaceDescription = proto.api.workflowservice.v1.IDescribeNamespaceResponse;
 
 const MIN_RETENTION_DAYS = 7;
 
@@ -18,7 +21,7 @@ export function checkWorkflows(code: string, types: string[]): void {
   );
 }
 
-/** Throws if the namespace cannot run Parley, and warns if it would soon forget idempotency keys. */
+/** Throws if the namespace cannot run Parley, and warns where it weakens a guarantee. */
 export async function checkNamespace(temporal: Client, log: Logger): Promise<void> {
   const { namespace } = temporal.options;
   // A check that cannot be made is no reason to stop: the worker waits for Temporal by itself.
@@ -34,7 +37,17 @@ export async function checkNamespace(temporal: Client, log: Logger): Promise<voi
   }
 
   const description = await temporal.workflowService.describeNamespace({ namespace }).catch(unchecked);
-  const days = Number(description?.config?.workflowExecutionRetentionTtl?.seconds ?? Infinity) / DAY_S;
+  if (description) warnOfLimits(namespace, description, log);
+}
+
+export function warnOfLimits(namespace: string, description: NamespaceDescription, log: Logger): void {
+  if ((description.replicationConfig?.clusters?.length ?? 0) > 1) {
+    log.warn(
+      `Namespace "${namespace}" is replicated to several clusters. A failover can lose its latest history, and so run ` +
+        'an action again or drop an answer. Have each `execute` dedupe on `ctx.idempotencyKey`.',
+    );
+  }
+  const days = Number(description.config?.workflowExecutionRetentionTtl?.seconds ?? Infinity) / DAY_S;
   if (days < MIN_RETENTION_DAYS) {
     log.warn(
       `Namespace "${namespace}" keeps closed workflows, and so outcomes and idempotency keys, for only ${days} days. Raise its retention to ${MIN_RETENTION_DAYS} days or more.`,

@@ -6,6 +6,7 @@ import { sessionRoutes } from './sessions';
 import { streamRoutes } from './streams';
 import { subagentRoutes } from './subagents';
 import { tokenRoutes } from './tokens';
+import { toolRoutes } from './tools';
 
 /** Every group of `/v1` routes, in the order that the OpenAPI document lists them. */
 export const ROUTES = [
@@ -15,6 +16,7 @@ export const ROUTES = [
   roomRoutes,
   streamRoutes,
   subagentRoutes,
+  toolRoutes,
   tokenRoutes,
   meRoutes,
 ];

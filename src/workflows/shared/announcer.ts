@@ -11,7 +11,6 @@ import { causeOf } from '../../domain/shared/failures';
 import type { Announcement, Flow, FlowTypes } from '../../domain/shared/flow';
 import { SESSION_ATTRIBUTE } from '../../domain/shared/record';
 import { check } from '../../domain/shared/shape';
-import { timestamp } from '../../domain/shared/time';
 import { SETTLED_SIGNAL, WATCH_SIGNAL, watchBody, type Watcher } from '../../domain/shared/watchers';
 
 /** Tells the world what a workflow did: events to the host, and the outcome to other workflows that await it. */
@@ -46,10 +45,10 @@ export class Announcer<T extends FlowTypes> {
   }
 
   /** Events leave through child workflows that are left to themselves, so a dead receiver holds nothing open. */
-  emit(announcements: Required<Announcement>[], now: number): void {
-    const events = announcements.map(({ type, key, data }) => {
+  emit(announcements: (Required<Announcement> & { timestamp: string })[]): void {
+    const events = announcements.map(({ type, key, timestamp, data }) => {
       const id = eventId(workflowInfo().firstExecutionRunId, type, key);
-      return { id, type, timestamp: timestamp(now), data };
+      return { id, type, timestamp, data };
     });
     // An event holds its resource's data, so whoever deletes a session's workflows must find it too.
     const session = workflowInfo()

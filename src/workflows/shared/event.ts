@@ -1,4 +1,10 @@
-import { ApplicationFailure, proxyActivities, setCurrentDetails } from '@temporalio/workflow';
+import {
+  ApplicationFailure,
+  CancellationScope,
+  CancelledFailure,
+  proxyActivities,
+  setCurrentDetails,
+} from '@temporalio/workflow';
 import type { SharedActivities } from '../../activities/shared';
 import type { ParleyEvent } from '../../domain/shared/events';
 import { local } from './local';
@@ -9,7 +15,8 @@ function deliver(event: ParleyEvent, receiver: string): Promise<void> {
     startToCloseTimeout: '20s',
     // Long enough for a receiver to be repaired over a weekend.
     scheduleToCloseTimeout: '3 days',
-    retry: { initialInterval: '1s', backoffCoefficient: 3, maximumInterval: '1 hour' },
+    // For a lost worker. After any other failure, the activity says when to try again.
+    retry: { maximumInterval: '1 minute' },
   }).parleyDeliverEvent(event, receiver);
 }
 
@@ -19,5 +26,6 @@ export async function parleyEvent(events: ParleyEvent[]): Promise<void> {
   const receivers = await local<SharedActivities>('Find receivers').parleyReceivers(events.map(({ type }) => type));
   const deliveries = events.flatMap((event, index) => (receivers[index] ?? []).map((name) => deliver(event, name)));
   const failed = (await Promise.allSettled(deliveries)).filter(({ status }) => status === 'rejected').length;
+  if (CancellationScope.current().consideredCancelled) throw new CancelledFailure('Cancelled by an operator');
   if (failed > 0) throw ApplicationFailure.nonRetryable(`${failed} deliveries were given up`, 'undelivered');
 }

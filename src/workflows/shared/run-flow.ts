@@ -14,13 +14,13 @@ import { ParleyError } from '../../domain/shared/errors';
 import type { Announcement, Flow, FlowTypes, Input } from '../../domain/shared/flow';
 import { firstState, storedSummary, SUMMARY_MEMO, type StartOptions } from '../../domain/shared/record';
 import { KIB } from '../../domain/shared/text';
+import { timestamp } from '../../domain/shared/time';
 import { Announcer } from './announcer';
 import { Clock } from './clock';
 import { Inbox } from './inbox';
 import { local } from './local';
 import { Recorder } from './recorder';
 import { Tasks } from './tasks';
-import { ignoreUnreadableSignals } from './unreadable-signals';
 
 /** How a flow reaches the outside world. */
 export interface Effects<T extends FlowTypes> {
@@ -55,6 +55,8 @@ class Shell<T extends FlowTypes> {
   private readonly announcer: Announcer<T>;
   private resource: T['resource'];
   private events: Required<Announcement>[] = [];
+  /** The event of the first status, until it has left. It follows from the start event, so it is not recorded. */
+  private opening: Required<Announcement>[] = [];
   private interrupted = false;
   /** True once this run is so long that it will continue as new without waiting for `resumable` tasks. */
   private leavesTasks = false;
@@ -73,12 +75,11 @@ class Shell<T extends FlowTypes> {
     );
     this.recorder = new Recorder(flow, this.resource, start.at !== undefined);
     this.announcer = new Announcer(flow, start.carried?.reached ?? {});
-    if (!start.carried) this.note(this.announcer.statusEvent(this.resource, state));
+    if (!start.carried) this.opening = [{ ...this.announcer.statusEvent(this.resource, state), data: this.resource }];
   }
 
   run(): Promise<T['resource']> {
     setHandler(defineQuery('state'), () => this.resource, { description: `The ${this.flow.name}, as REST gives it` });
-    ignoreUnreadableSignals();
     this.announcer.listen(() => this.resource);
     this.inbox.listen();
     // An operator's Cancel arrives as an input, so that the flow chooses how to end.
@@ -86,11 +87,13 @@ class Shell<T extends FlowTypes> {
   }
 
   private async loop(): Promise<T['resource']> {
-    const heard = this.start.events ?? (await local<SharedActivities>('Read settings').parleyHasReceivers());
+    const hasReceivers = this.start.events ?? (await local<SharedActivities>('Read settings').parleyHasReceivers());
     do {
       await this.decideAll();
-      await this.recorder.record(this.resource, this.inbox.takeVerdicts());
-      this.act(heard);
+      const at = this.clock.now();
+      await this.recorder.record(this.resource, this.inbox.takeVerdicts(), { events: this.events, at });
+      this.announce(at, hasReceivers);
+      this.act();
       await condition(() => this.hasNews() || this.mayClose());
     } while (this.hasNews() || !this.mayClose());
 
@@ -128,12 +131,19 @@ class Shell<T extends FlowTypes> {
     this.events.push({ data: this.resource, ...event });
   }
 
-  private act(heard: boolean): void {
-    const { flow, state } = this;
-    setCurrentDetails(flow.explain(state));
-    if (heard) this.announcer.emit(this.events, this.clock.now());
+  private announce(at: number, hasReceivers: boolean): void {
+    const opening = this.opening.map((event) => ({ ...event, timestamp: this.resource.created_at }));
+    const changes = this.events.map((event) => ({ ...event, timestamp: timestamp(at) }));
+    if (hasReceivers) this.announcer.emit([...opening, ...changes]);
+    this.opening = [];
     this.events = [];
     this.announcer.wakeWatchers(this.resource);
+  }
+
+  /** Makes the running tasks and the timer match the state. */
+  private act(): void {
+    const { flow, state } = this;
+    setCurrentDetails(flow.explain(state));
     this.leavesTasks = this.mayContinue(BUSY_RUN) && this.effects.mayLeaveTasks?.() === true;
     this.tasks.match(flow.tasks(state), this.mayContinue(OVERLONG_RUN));
     if (!flow.finished(state)) this.clock.set(flow.alarm(state));
