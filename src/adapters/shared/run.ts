@@ -94,7 +94,7 @@ class Run {
     let result = started;
     while (result.status === 'pending' && id !== undefined) {
       const began = Date.now();
-      const isShown = await this.show(id, nextRound());
+      const isShown = await this.show(id, signal);
       if (Date.now() >= deadline) break;
       if (isShown) result = (await this.parley.tools.call('wait', body, nextRound()).catch(ignoreOutage)) ?? result;
       const restMs = Math.min(began + MIN_ROUND_MS, deadline) - Date.now();
@@ -104,20 +104,15 @@ class Run {
   }
 
   /** Calls `onPending` if it is due. Returns false if there is nothing to show yet, so that it must be tried again. */
-  private async show(id: string, round: WaitOptions): Promise<boolean> {
+  private async show(id: string, signal: AbortSignal | undefined): Promise<boolean> {
     if (!this.options.onPending || this.shown.has(id)) return true;
-    const resource = await this.readPrepared(id, round).catch(ignoreOutage);
+    const flow = id.startsWith('act') ? this.parley.actions : this.parley.clarifications;
+    const resource = await flow.get(id, { signal }).catch(ignoreOutage);
     if (!resource || resource.status === 'preparing') return false;
     const waitsForPerson = resource.status === 'pending' || resource.status === 'awaiting_confirmation';
     if (waitsForPerson) await this.options.onPending(resource);
     this.shown.add(id);
     return true;
-  }
-
-  private async readPrepared(id: string, round: WaitOptions): Promise<Clarification | Action> {
-    const { clarifications, actions } = this.parley;
-    const options = { ...round, until: 'prepared' } as const;
-    return id.startsWith('act') ? actions.get(id, options) : clarifications.get(id, { signal: round.signal });
   }
 }
 

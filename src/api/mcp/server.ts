@@ -3,6 +3,7 @@ import {
   ProtocolError,
   ProtocolErrorCode,
   Server,
+  type CallToolRequest,
   type CallToolResult,
   type ServerContext,
   type Tool,
@@ -75,8 +76,7 @@ function sendProgress({ mcpReq }: ServerContext): () => void {
 
 async function callTool(
   conversation: Conversation,
-  name: string,
-  args: unknown,
+  { name, arguments: args, _meta: meta }: CallToolRequest['params'],
   signal: AbortSignal,
 ): Promise<ToolResult> {
   const { tools, sessionId, customer, turnId, waitS = DEFAULT_WAIT_S, log } = conversation;
@@ -84,11 +84,11 @@ async function callTool(
     if (error.cause) log.warn({ cause: causeOf(error.cause) }, error.message);
   };
   try {
-    return await tools.call(
-      name,
-      { session_id: sessionId, customer, turn_id: turnId, arguments: args },
-      { waitS, signal, onError },
-    );
+    // The application sets `_meta`, not the model. `tools.call` checks it.
+    const seen = meta?.['parley/seen'] as string[] | undefined;
+    const recovered = meta?.['parley/recovered'] as boolean | undefined;
+    const body = { session_id: sessionId, customer, turn_id: turnId, arguments: args, seen, recovered };
+    return await tools.call(name, body, { waitS, signal, onError });
   } catch (error) {
     if (!(error instanceof ParleyError)) {
       if (!signal.aborted) log.error({ err: error }, 'An MCP tool failed');
@@ -116,7 +116,7 @@ export function createMcpServer(conversation: Conversation): Server {
     const signal = conversation.signal ?? context.mcpReq.signal;
     const stopProgress = sendProgress(context);
     try {
-      return toMcpResult(await callTool(conversation, params.name, params.arguments, signal));
+      return toMcpResult(await callTool(conversation, params, signal));
     } finally {
       stopProgress();
     }
