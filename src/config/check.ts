@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import type { ParleyConfig } from '.';
 import { isRecord, lookUp } from '../domain/shared/json';
 import { actionSchema, wordsSchema } from './actions';
 import { agentSchema, maxSubagentsSchema } from './agents';
 import { compileInput } from './arguments';
 import { authSchema } from './auth';
 import { channelSchema, isWecomChannel } from './channels';
+import type { ParleyConfig } from './settings';
 import { durationSchema, hookSchema, secretSchema, secretsOf, urlSchema } from './shared';
 import { temporalFields } from './temporal';
 

@@ -1,5 +1,5 @@
 // Adds the fixtures that this release lacks, and changes none that it has:
-//   npm test -- --testMatch '**/compat/record.ts'
+//   npm run record
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startParley, withParley } from '../support/parley';

@@ -1,4 +1,4 @@
-import type { Resource } from './flow';
+import type { Resource } from './resource';
 
 /** Every reason Parley refuses a request, with its HTTP status. */
 const STATUS_OF = {

@@ -1,20 +1,8 @@
 import type { Command, CommandOf, CommandShapes, Verdict } from './commands';
 import type { Json } from './json';
+import type { Resource, Summary } from './resource';
 
-/** What every resource has. */
-export interface Resource<Status extends string = string> {
-  id: string;
-  status: Status;
-  workflow_id: string;
-  created_at: string;
-}
-
-/** A row of a list. */
-export interface Summary<Status extends string = string> extends Resource<Status> {
-  session_id: string | null;
-  /** One line that says what this is about. */
-  text: string;
-}
+export type { Resource, Summary };
 
 /** What a workflow knows of itself when it begins. */
 export interface Origin {
