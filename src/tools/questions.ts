@@ -179,7 +179,7 @@ function findQuestions(given: unknown, depth: number): Found {
     return typeof nested === 'object' ? asGiven(nested) : undefined;
   };
   const list = pick(value, ['questions'], asGiven);
-  const nested = list ?? (pick(value, KEYS.prompt.slice(0, 2), asNested) as unknown);
+  const nested = list ?? pick(value, ['prompt', 'question'], asNested);
   if (nested !== undefined) {
     const found = findInside(nested);
     const [only, ...others] = found.questions;

@@ -43,7 +43,7 @@ interface Subject {
 
 export interface ToolCallOptions extends CallOptions {
   /** Hears of each error that became a result, so that its `cause`, which the model is never told, can be logged. */
-  onError?(error: ParleyError): void;
+  onError?: (error: ParleyError) => void;
 }
 
 function subjectOf({ resource, recovered }: Started<Clarification | Action>): Subject {
