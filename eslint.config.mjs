@@ -26,7 +26,7 @@ const MAY_IMPORT = {
 const ASSEMBLERS = ['cli', 'testing', 'plugin'];
 
 /** These may name the types of any folder, since a type leaves nothing in a bundle. */
-const ANY_TYPES = ['workflows', 'http', 'adapters', 'client'];
+const ANY_TYPES = ['workflows', 'http', 'adapters', 'client', 'config'];
 
 const NO_WORKER = {
   regex: '^@temporalio/(worker|activity|workflow|plugin)',

@@ -38,6 +38,15 @@ const actions = [
 ];
 
 const agents = {
+  /** Asks, then proposes with a state too large for a history, then tells the outcome. */
+  pausing: {
+    actions: ['refund'],
+    run({ resumed }) {
+      if (!resumed) return { text: 'One moment', ask: { questions: [{ prompt: 'Which order?' }] } };
+      if (resumed.state) return resumed.outcome.message;
+      return { propose: { code: 'refund', arguments: { order: resumed.outcome.id } }, state: 's'.repeat(2000) };
+    },
+  },
   brief: { run: () => 'Done' },
   lead: { run: ({ leadRouting }) => (leadRouting ? '{"assign": ["linus"]}' : 'pass') },
   chatty: { run: ({ member }) => `Over to @${member.handle === 'ada' ? 'linus' : 'ada'}` },
