@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import type { Client, WorkflowHandle } from '@temporalio/client';
+import { type Client, WithStartWorkflowOperation, type WorkflowHandle } from '@temporalio/client';
 import { expectStatus } from './measure';
-import type { Rest } from './rest';
+import type { Reply, Rest } from './rest';
 
 /* The units of work that the scenarios repeat. */
 
@@ -13,8 +13,8 @@ export async function ask(api: Rest): Promise<string> {
   return `/v1/clarifications/${(await api.post('/v1/clarifications', { session_id: randomUUID(), questions })).id}`;
 }
 
-export function startBare(temporal: Client, workflow: 'bareWait' | 'bareAction'): Promise<WorkflowHandle> {
-  return temporal.workflow.start(workflow, { workflowId: randomUUID(), taskQueue: 'bare' });
+export function startBareWait(temporal: Client): Promise<WorkflowHandle> {
+  return temporal.workflow.start('bareWait', { workflowId: randomUUID(), taskQueue: 'bare' });
 }
 
 export async function waitCycle(api: Rest): Promise<void> {
@@ -24,7 +24,7 @@ export async function waitCycle(api: Rest): Promise<void> {
 }
 
 export async function bareWaitCycle(temporal: Client): Promise<void> {
-  const handle = await startBare(temporal, 'bareWait');
+  const handle = await startBareWait(temporal);
   await Promise.all([handle.result(), handle.signal('answer', 'Small')]);
 }
 
@@ -37,13 +37,25 @@ export async function actionCycle(api: Rest): Promise<void> {
     customer: { id: 'c' },
   });
   const path = `/v1/actions/${proposed.id}`;
-  // A wait that begins just after the preview runs its whole length, so each is short.
-  for (let { status } = proposed; status === 'preparing';) ({ status } = await api.get(`${path}?wait=1`));
+  if (proposed.status === 'preparing') await api.get(`${path}?wait=60&until=prepared`);
   const confirmed = await api.post(`${path}/confirm?wait=60`, { by: 'c' });
   expectStatus(confirmed.status === 'succeeded' ? confirmed : await api.get(`${path}?wait=60`), 'succeeded');
 }
 
 export async function bareActionCycle(temporal: Client): Promise<void> {
-  const handle = await startBare(temporal, 'bareAction');
+  const options = { workflowId: randomUUID(), taskQueue: 'bare', workflowIdConflictPolicy: 'FAIL' } as const;
+  const startWorkflowOperation = new WithStartWorkflowOperation('bareAction', options);
+  await temporal.workflow.executeUpdateWithStart('prompt', { startWorkflowOperation });
+  const handle = await startWorkflowOperation.workflowHandle();
   await Promise.all([handle.result(), handle.signal('confirm')]);
+}
+
+/** Posts to a room, and waits until the discussion has ended. */
+export async function postAndSettle(api: Rest, room: Reply, text: string): Promise<void> {
+  let after = (await api.post(`/v1/rooms/${room.id}/messages`, { text, by: 'kim' })).seq;
+  for (;;) {
+    const { items } = await api.get(`/v1/rooms/${room.id}/events?after=${after}&wait=60`);
+    if (items.some(({ kind }) => kind === 'room.activity')) return;
+    after = items.at(-1)?.seq ?? after;
+  }
 }

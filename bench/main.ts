@@ -3,18 +3,20 @@ import { Argument, Command } from 'commander';
 import type { Figure } from './measure';
 import { stopAll } from './processes';
 import { withRig } from './rig';
+import { cost, minute } from './scenarios/cost';
 import { readers, room } from './scenarios/rooms';
-import { memory, open, streams } from './scenarios/scale';
-import { actions, dev, waits } from './scenarios/speed';
+import { memory, open, resident, streams } from './scenarios/scale';
+import { actions, dev, receiver, waits, waking } from './scenarios/speed';
 
-const SCENARIOS = { waits, actions, dev, memory, open, streams, room, readers };
+const SCENARIOS = { waking, waits, actions, receiver, streams, resident, cost, minute, dev, memory, open, room, readers };
 type Name = keyof typeof SCENARIOS;
 
 /** A scenario that takes this long is stuck. */
 const SCENARIO_LIMIT_MS = 15 * 60_000;
 
 function row({ work, measured, target, met }: Figure): string {
-  return `| ${work} | ${measured} | ${target} | ${met ? 'yes' : '**no**'} |`;
+  const verdict = met ? 'yes' : '**no**';
+  return `| ${work} | ${measured} | ${target ?? ''} | ${target ? verdict : ''} |`;
 }
 
 function abandon(reason: string): void {

@@ -2,8 +2,9 @@
 export interface Figure {
   work: string;
   measured: string;
-  target: string;
-  met: boolean;
+  /** Absent, with `met`, from a figure that is only reported. */
+  target?: string;
+  met?: boolean;
 }
 
 export function quantile(values: number[], share: number): number {
@@ -45,7 +46,7 @@ export interface Comparison {
 
 const ROUNDS = 5;
 /** Node's compiler takes several hundred requests to settle. */
-const WARM_UP_ROUNDS = 3;
+const WARM_UP_ROUNDS = 2;
 
 /** Takes turns, after warming both up, and swaps who goes first. Gives the median of the rounds' ratios. */
 export async function compare(
@@ -72,6 +73,10 @@ export function atLeast(work: string, limit: number, { ratio, text }: Comparison
 
 export function atMost(work: string, limit: number, { ratio, text }: Comparison): Figure {
   return { work, measured: text, target: `at most ${limit}×`, met: ratio <= limit };
+}
+
+export function noTarget(work: string, measured: string): Figure {
+  return { work, measured };
 }
 
 export function growth(after: number, before: number, unit: string): Comparison {

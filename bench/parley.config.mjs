@@ -1,6 +1,8 @@
 import { appendFileSync } from 'node:fs';
+import { setTimeout as pause } from 'node:timers/promises';
 
 const nothing = () => {};
+const webhook = process.env.BENCH_WEBHOOK;
 
 export default {
   actions: [
@@ -12,7 +14,11 @@ export default {
       execute: () => ({ message: 'Refunded' }),
     },
   ],
-  agents: { echo: { run: () => 'Noted.' } },
+  webhooks: webhook ? [{ url: webhook, secret: 'a receiver on loopback' }] : [],
+  agents: {
+ echo: { run: ({ leadRouting }) => (leadRouting ? '{"assign": ["linus"]}' : 'Noted.') },
+ slow: { run: () => pause(60_000, 'Noted.'), timeoutS: 120 },
+ },
   channels: {
     chat: {
       refresh: ({ streamId }) => appendFileSync('refreshes.log', `${streamId} ${Date.now()}\n`),

@@ -16,21 +16,21 @@ export class Rest {
 
   constructor(readonly url: string) {}
 
-  get(path: string): Promise<Reply> {
+  get<Body = Reply>(path: string): Promise<Body> {
     return this.call('GET', path);
   }
 
-  post(path: string, body: object = {}): Promise<Reply> {
+  post<Body = Reply>(path: string, body: object = {}): Promise<Body> {
     return this.call('POST', path, JSON.stringify(body));
   }
 
-  private call(method: string, path: string, body?: string): Promise<Reply> {
+  private call<Body>(method: string, path: string, body?: string): Promise<Body> {
     return new Promise((resolve, reject) => {
       const options = { method, agent: this.agent, headers: { 'content-type': 'application/json' } };
       request(this.url + path, options, (response) => {
         const ok = (response.statusCode ?? 500) < 300;
         text(response).then(
-          (reply) => (ok ? resolve(JSON.parse(reply) as Reply) : reject(new Error(`${path}: ${reply}`))),
+          (reply) => (ok ? resolve(JSON.parse(reply) as Body) : reject(new Error(`${path}: ${reply}`))),
           reject,
         );
       })

@@ -15,6 +15,21 @@ const JITI = join(__dirname, '../node_modules/jiti/lib/jiti-cli.mjs');
 export interface Deployment {
   api: Rest;
   processes: { api: Child; worker: Child };
+  /** Where the worker serves its metrics, if `workerMetrics` asked for them. */
+  workerUrl?: string;
+}
+
+export interface ProcessOptions {
+  /** Default: `bench/parley.config.mjs`. */
+  config?: string;
+  env?: Record<string, string>;
+  /** For `api` and `worker`. It lets two deployments share the server. */
+  taskQueue?: string;
+  /** Default: the rig's SQLite file, so that the journal is on. Null names none. */
+  database?: string | null;
+  /** Default: the rig's Temporal server. */
+  address?: string;
+  workerMetrics?: boolean;
 }
 
 /** A new file-backed Temporal server, set up as `parley dev` sets up its own, and the means to start the rest. */
@@ -27,25 +42,27 @@ export class Rig {
   ) {}
 
   get database(): string {
-    return `file:${join(this.folder, 'rooms.db')}`;
+    return `file:${join(this.folder, 'parley.db')}`;
   }
 
-  parley(args: string[], address = this.address): Child {
-    const env = { TEMPORAL_ADDRESS: address, TEMPORAL_CLI: this.cli, PARLEY_DATABASE_URL: this.database };
-    return new Child(process.execPath, [PARLEY, ...args, '--config', CONFIG], this.folder, env);
+  parley(args: string[], options: ProcessOptions = {}): Child {
+    const { config = CONFIG, taskQueue, database = this.database, address = this.address } = options;
+    const env = { TEMPORAL_ADDRESS: address, TEMPORAL_CLI: this.cli, PARLEY_DATABASE_URL: database ?? '' };
+    const flags = ['--config', config, ...(taskQueue ? ['--task-queue', taskQueue] : [])];
+    return new Child(process.execPath, [PARLEY, ...args, ...flags], this.folder, { ...env, ...options.env });
   }
 
-  async startApi(address?: string): Promise<{ api: Rest; child: Child }> {
-    const child = this.parley(['api', '--port', '0'], address);
+  async startApi(options?: ProcessOptions): Promise<{ api: Rest; child: Child }> {
+    const child = this.parley(['api', '--port', '0'], options);
     const [, url = ''] = await child.printed(/API is ready at ([^"]+)"/);
     return { api: new Rest(url), child };
   }
 
   /** `parley api` and `parley worker`, a process each. */
-  async deploy(address?: string): Promise<Deployment> {
-    const worker = this.parley(['worker'], address);
-    const [{ api, child }] = await Promise.all([this.startApi(address), worker.printed(/worker is ready/)]);
-    return { api, processes: { api: child, worker } };
+  async deploy(options: ProcessOptions = {}): Promise<Deployment> {
+    const worker = this.parley(['worker', ...(options.workerMetrics ? ['--health-port', '0'] : [])], options);
+    const [{ api, child }, [line]] = await Promise.all([this.startApi(options), worker.printed(/.*worker is ready.*/)]);
+    return { api, processes: { api: child, worker }, workerUrl: (JSON.parse(line) as { health?: string }).health };
   }
 
   async startWorker(kind: 'bare' | 'parley', { weigh = false } = {}): Promise<Child> {

@@ -1,4 +1,4 @@
-import { condition, defineSignal, proxyActivities, setHandler } from '@temporalio/workflow';
+import { condition, defineSignal, defineUpdate, proxyActivities, setHandler } from '@temporalio/workflow';
 
 /* The least that could serve: no validation, dedupe, verdicts, lists, access or HTTP. */
 
@@ -13,10 +13,13 @@ export async function bareWait(): Promise<string | undefined> {
   return answer;
 }
 
+/** Its caller gets the prompt by update-with-start, which is one call and costs no extra workflow task. */
 export async function bareAction(): Promise<string> {
   let confirmed = false;
+  const prompt = preview();
+  setHandler(defineUpdate<string>('prompt'), () => prompt);
   setHandler(defineSignal('confirm'), () => void (confirmed = true));
-  await preview();
+  await prompt;
   await condition(() => confirmed);
   return execute();
 }

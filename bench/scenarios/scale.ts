@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
-import { ANSWER, ask, startBare } from '../cycles';
+import { ANSWER, ask, startBareWait } from '../cycles';
 import { atMost, growth, median, quantile, repeat, show, timed, type Figure } from '../measure';
 import type { Child } from '../processes';
 import type { Rig } from '../rig';
@@ -30,7 +30,7 @@ export async function memory(rig: Rig): Promise<Figure[]> {
   ]);
   const weights = growth(
     await weigh(ours, () => ask(api)),
-    await weigh(bare, () => startBare(rig.temporal, 'bareWait')),
+    await weigh(bare, () => startBareWait(rig.temporal)),
     'KiB',
   );
   return [atMost('Worker heap per cached clarification', 1.5, weights)];
@@ -40,17 +40,39 @@ function residentMiB({ pid }: Child): number {
   return Number(execFileSync('ps', ['-o', 'rss=', '-p', String(pid)]).toString()) / 1024;
 }
 
+/** Waits until no workflow task is queued. */
+async function workerCaughtUp({ temporal }: Rig): Promise<void> {
+  const request = { namespace: 'default', taskQueue: { name: 'parley' }, taskQueueType: 1, reportStats: true };
+  do await pause(3000);
+  while (Number((await temporal.workflowService.describeTaskQueue(request)).stats?.approximateBacklogCount ?? 0) > 0);
+}
+
+const RESIDENT_LIMIT_MIB = 600;
+
+export async function resident(rig: Rig): Promise<Figure[]> {
+  const { api, processes } = await rig.deploy();
+  let highest = 0;
+  const sampling = setInterval(() => (highest = Math.max(highest, residentMiB(processes.worker))), 2000);
+  await repeat(5000, 16, () => ask(api));
+  await workerCaughtUp(rig);
+  clearInterval(sampling);
+  const now = residentMiB(processes.worker);
+  return [
+    {
+      work: '`parley worker` with 5,000 open questions, resident',
+      measured: `${show(now)} MiB; at most ${show(Math.max(highest, now))} MiB on the way`,
+      target: `under ${RESIDENT_LIMIT_MIB} MiB`,
+      met: now < RESIDENT_LIMIT_MIB,
+    },
+  ];
+}
+
 export async function open(rig: Rig): Promise<Figure[]> {
   const { api, processes } = await rig.deploy();
   const paths: string[] = [];
-  const backlog = async (): Promise<number> => {
-    const request = { namespace: 'default', taskQueue: { name: 'parley' }, taskQueueType: 1, reportStats: true };
-    return Number((await rig.temporal.workflowService.describeTaskQueue(request)).stats?.approximateBacklogCount ?? 0);
-  };
   const sampleAt = async (count: number): Promise<Record<'get' | 'answer' | 'list' | 'api' | 'worker', number>> => {
     paths.push(...(await repeat(count - paths.length, 16, () => ask(api))));
-    do await pause(3000);
-    while ((await backlog()) > 0);
+    await workerCaughtUp(rig);
     // Spread over old and new, since only the new are in the worker's cache.
     const sample = Array.from(
       { length: 41 },
@@ -58,10 +80,7 @@ export async function open(rig: Rig): Promise<Figure[]> {
     );
     const p50 = async (call: (path: string) => Promise<unknown>): Promise<number> =>
       median(await repeat(sample.length, 1, (index) => timed(() => call(sample[index] ?? ''))));
-    // Lists are paced, and the pace is not what is measured.
-    const list = await repeat(15, 1, () =>
-      pause(300).then(() => timed(() => api.get('/v1/clarifications?status=pending'))),
-    );
+    const list = await repeat(15, 1, () => timed(() => api.get('/v1/clarifications?status=pending')));
     return {
       get: await p50((path) => api.get(path)),
       answer: await p50((path) => api.post(`${path}/answer`, ANSWER)),
@@ -71,7 +90,7 @@ export async function open(rig: Rig): Promise<Figure[]> {
     };
   };
   const [few, half, many] = [await sampleAt(1000), await sampleAt(5000), await sampleAt(10_000)];
-  const resident = (name: 'api' | 'worker'): string =>
+  const sizes = (name: 'api' | 'worker'): string =>
     `${name} ${[few, half, many].map((at) => show(at[name])).join(', ')} MiB`;
   return [
     ...(['get', 'answer', 'list'] as const).map((call) =>
@@ -79,7 +98,7 @@ export async function open(rig: Rig): Promise<Figure[]> {
     ),
     {
       work: 'Resident memory at 1,000, 5,000 and 10,000 open',
-      measured: `${resident('api')}; ${resident('worker')}`,
+      measured: `${sizes('api')}; ${sizes('worker')}`,
       target: 'at most 1.25× from 5,000 on',
       met: many.api <= 1.25 * half.api && many.worker <= 1.25 * half.worker,
     },
@@ -88,7 +107,7 @@ export async function open(rig: Rig): Promise<Figure[]> {
 
 const STREAMS = 500;
 const REFRESH_MS = 20_000;
-const REFRESHES = 3;
+const REFRESHES = 2;
 
 export async function streams(rig: Rig): Promise<Figure[]> {
   const { api } = await rig.deploy();

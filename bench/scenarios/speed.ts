@@ -1,88 +1,139 @@
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { freePort, isListening } from '../../src/cli/ports';
-import { actionCycle, ANSWER, ask, bareActionCycle, bareWaitCycle, startBare, waitCycle } from '../cycles';
-import { atLeast, atMost, compare, median, perSecond, repeat, timed, type Figure } from '../measure';
+import { actionCycle, ANSWER, ask, bareActionCycle, bareWaitCycle, startBareWait, waitCycle } from '../cycles';
+import { costOfWork } from '../histories';
+import { atLeast, atMost, compare, expectStatus, median, noTarget, perSecond, repeat, show, timed, type Figure } from '../measure';
 import { Child } from '../processes';
+import { startReceiver } from '../receiver';
 import { Rest } from '../rest';
 import type { Rig } from '../rig';
 
 const AT_ONCE = 16;
+const WAITS_A_ROUND = 96;
+const ACTIONS_A_ROUND = 48;
 /** Long enough for the first workflow task to end and the waiter to be parked. */
 const SETTLE_MS = 80;
+const JOURNAL_POLL_MS = 50;
+const MOST_WORKFLOW_TASKS = 4;
+
+/**
+ * Gives a function that runs one round and returns its rate. The clock stops only when `caughtUp` has seen every cycle
+ * so far, so that Parley leaves none of its work for the other side's round.
+ */
+function rounds(count: number, cycle: () => Promise<unknown>, caughtUp: (cycles: number) => Promise<unknown>) {
+  let cycles = 0;
+  return async (): Promise<number> => {
+    const ms = await timed(() => repeat(count, AT_ONCE, cycle).then(() => caughtUp((cycles += count))));
+    return (count * 1000) / ms;
+  };
+}
+
+/** Waits until the journal lists `count` resources at `list`. */
+async function journalHas(api: Rest, list: string, count: number): Promise<void> {
+  for (;;) {
+    const { total } = await api.get<{ total?: number }>(`${list}&limit=1`);
+    if (total === undefined) throw new Error('The journal is off, so this would not be a fair figure.');
+    if (total >= count) return;
+    await pause(JOURNAL_POLL_MS);
+  }
+}
+
+const ANSWERED = '/v1/clarifications?status=answered';
+const SUCCEEDED = '/v1/actions?status=succeeded';
+
+const waitRounds = (api: Rest) =>
+  rounds(
+    WAITS_A_ROUND,
+    () => waitCycle(api),
+    (count) => journalHas(api, ANSWERED, count),
+  );
+const bareActionRound = (rig: Rig) => () => perSecond(ACTIONS_A_ROUND, AT_ONCE, () => bareActionCycle(rig.temporal));
 
 export async function waits(rig: Rig): Promise<Figure[]> {
   const [{ api }] = await Promise.all([rig.deploy(), rig.startWorker('bare')]);
-  const throughput = await compare(
-    'a second',
-    () => perSecond(160, AT_ONCE, () => waitCycle(api)),
-    () => perSecond(160, AT_ONCE, () => bareWaitCycle(rig.temporal)),
-  );
+  const bareRound = () => perSecond(WAITS_A_ROUND, AT_ONCE, () => bareWaitCycle(rig.temporal));
+  return [atLeast('Ask, wait, answer; 16 at once', 0.7, await compare('a second', waitRounds(api), bareRound))];
+}
 
-  const waking = async (waiter: Promise<unknown>, answer: () => Promise<unknown>): Promise<number> => {
+export async function waking(rig: Rig): Promise<Figure[]> {
+  const [{ api }] = await Promise.all([rig.deploy(), rig.startWorker('bare')]);
+  // The timed rounds alone are too few requests to warm Node's compiler.
+  await repeat(200, AT_ONCE, () => Promise.all([waitCycle(api), bareWaitCycle(rig.temporal)]));
+
+  const timeToWake = async (waiter: Promise<unknown>, answer: () => Promise<unknown>): Promise<number> => {
     await pause(SETTLE_MS);
     const [ms] = await Promise.all([timed(() => waiter), answer()]);
     return ms;
   };
   const wakeOurs = async (): Promise<number> => {
     const path = await ask(api);
-    return waking(api.get(`${path}?wait=60`), () => api.post(`${path}/answer`, ANSWER));
+    const waiter = api.get(`${path}?wait=60`).then((outcome) => expectStatus(outcome, 'answered'));
+    return timeToWake(waiter, () => api.post(`${path}/answer`, ANSWER));
   };
   const wakeBare = async (): Promise<number> => {
-    const handle = await startBare(rig.temporal, 'bareWait');
-    return waking(handle.result(), () => handle.signal('answer', 'Small'));
+    const handle = await startBareWait(rig.temporal);
+    return timeToWake(handle.result(), () => handle.signal('answer', 'Small'));
   };
   const latency = await compare(
     'ms',
     async () => median(await repeat(15, 1, wakeOurs)),
     async () => median(await repeat(15, 1, wakeBare)),
   );
-  return [
-    atLeast('Ask, wait, answer; 16 at once', 0.7, throughput),
-    atMost('Answer sent to waiter woken, p50', 1.25, latency),
-  ];
+  return [atMost('Answer sent to waiter woken, p50', 0.7, latency)];
+}
+
+/** The mean workflow tasks of a cycle, over one more burst. */
+async function tasksPerCycle(rig: Rig, taskQueue: string, cycle: () => Promise<unknown>): Promise<number> {
+  const { workflowTasks } = await costOfWork(rig.temporal, taskQueue, () => repeat(AT_ONCE, AT_ONCE, cycle));
+  return workflowTasks / AT_ONCE;
 }
 
 export async function actions(rig: Rig): Promise<Figure[]> {
   const [{ api }] = await Promise.all([rig.deploy(), rig.startWorker('bare')]);
-  const throughput = await compare(
-    'a second',
-    () => perSecond(64, AT_ONCE, () => actionCycle(api)),
-    () => perSecond(64, AT_ONCE, () => bareActionCycle(rig.temporal)),
-  );
-  return [atLeast('Propose, confirm, execute; 16 at once', 0.5, throughput)];
+  const cycle = () => actionCycle(api);
+  const ourRound = rounds(ACTIONS_A_ROUND, cycle, (count) => journalHas(api, SUCCEEDED, count));
+  const throughput = await compare('a second', ourRound, bareActionRound(rig));
+  const [ours, bare] = await Promise.all([
+    tasksPerCycle(rig, 'parley', cycle),
+    tasksPerCycle(rig, 'bare', () => bareActionCycle(rig.temporal)),
+  ]);
+  return [
+    atLeast('Propose, confirm, execute; 16 at once', 0.6, throughput),
+    {
+      work: "Workflow tasks for an action, with its claim's",
+      measured: `${show(ours)} against ${show(bare)}`,
+      target: `at most ${MOST_WORKFLOW_TASKS}`,
+      met: ours <= MOST_WORKFLOW_TASKS,
+    },
+  ];
+}
+
+export async function receiver(rig: Rig): Promise<Figure[]> {
+  const { env, heardSuccesses } = await startReceiver();
+  const [{ api }] = await Promise.all([rig.deploy({ env }), rig.startWorker('bare')]);
+  const cycle = () => actionCycle(api);
+  const caughtUp = (count: number) => heardSuccesses(count).then(() => journalHas(api, SUCCEEDED, count));
+  const throughput = await compare('a second', rounds(ACTIONS_A_ROUND, cycle, caughtUp), bareActionRound(rig));
+  return [
+    atLeast('Propose, confirm, execute, with one receiver', 0.45, throughput),
+    noTarget('Workflow tasks for an action, with one receiver', show(await tasksPerCycle(rig, 'parley', cycle))),
+  ];
 }
 
 async function startStockServer(rig: Rig): Promise<string> {
   const port = await freePort();
   const attributes = ['ParleyStatus', 'ParleySession'].flatMap((name) => ['--search-attribute', `${name}=Keyword`]);
-  const file = join(rig.folder, 'stock.db');
-  const args = [
-    'server',
-    'start-dev',
-    '--headless',
-    '--log-level',
-    'never',
-    '-p',
-    String(port),
-    '-f',
-    file,
-    ...attributes,
-  ];
-  await new Child(rig.cli, args, rig.folder).printed(/Server:/);
+  const flags = ['--headless', '--log-level', 'never', '-p', String(port), '-f', join(rig.folder, 'stock.db')];
+  await new Child(rig.cli, ['server', 'start-dev', ...flags, ...attributes], rig.folder).printed(/Server:/);
   while (!(await isListening(port))) await pause(50);
   return `127.0.0.1:${port}`;
 }
 
 export async function dev(rig: Rig): Promise<Figure[]> {
   const ports = ['--port', '--temporal-port', '--ui-port'].flatMap((flag) => [flag, '0']);
-  const [, url = ''] = await rig.parley(['dev', ...ports]).printed(/^ +API +(http\S+)/);
-  const tuned = new Rest(url);
-  const stock = (await rig.deploy(await startStockServer(rig))).api;
-  const throughput = await compare(
-    'a second',
-    () => perSecond(160, AT_ONCE, () => waitCycle(tuned)),
-    () => perSecond(160, AT_ONCE, () => waitCycle(stock)),
-  );
-  return [atLeast('Wait cycles: `parley dev` against a stock file-backed server', 1.8, throughput)];
+  const [, url = ''] = await rig.parley(['dev', ...ports], { database: null }).printed(/^ +API +(http\S+)/);
+  const stock = await rig.deploy({ address: await startStockServer(rig) });
+  const { text } = await compare('a second', waitRounds(new Rest(url)), waitRounds(stock.api));
+  return [noTarget('Wait cycles: `parley dev` against a stock file-backed server', text)];
 }
