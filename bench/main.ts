@@ -8,7 +8,21 @@ import { readers, room } from './scenarios/rooms';
 import { memory, open, resident, streams } from './scenarios/scale';
 import { actions, dev, receiver, waits, waking } from './scenarios/speed';
 
-const SCENARIOS = { waking, waits, actions, receiver, streams, resident, cost, minute, dev, memory, open, room, readers };
+const SCENARIOS = {
+  waking,
+  waits,
+  actions,
+  receiver,
+  streams,
+  resident,
+  cost,
+  minute,
+  dev,
+  memory,
+  open,
+  room,
+  readers,
+};
 type Name = keyof typeof SCENARIOS;
 
 /** A scenario that takes this long is stuck. */

@@ -16,9 +16,9 @@ export default {
   ],
   webhooks: webhook ? [{ url: webhook, secret: 'a receiver on loopback' }] : [],
   agents: {
- echo: { run: ({ leadRouting }) => (leadRouting ? '{"assign": ["linus"]}' : 'Noted.') },
- slow: { run: () => pause(60_000, 'Noted.'), timeoutS: 120 },
- },
+    echo: { run: ({ leadRouting }) => (leadRouting ? '{"assign": ["linus"]}' : 'Noted.') },
+    slow: { run: () => pause(60_000, 'Noted.'), timeoutS: 120 },
+  },
   channels: {
     chat: {
       refresh: ({ streamId }) => appendFileSync('refreshes.log', `${streamId} ${Date.now()}\n`),

@@ -3,7 +3,19 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { freePort, isListening } from '../../src/cli/ports';
 import { actionCycle, ANSWER, ask, bareActionCycle, bareWaitCycle, startBareWait, waitCycle } from '../cycles';
 import { costOfWork } from '../histories';
-import { atLeast, atMost, compare, expectStatus, median, noTarget, perSecond, repeat, show, timed, type Figure } from '../measure';
+import {
+  atLeast,
+  atMost,
+  compare,
+  expectStatus,
+  median,
+  noTarget,
+  perSecond,
+  repeat,
+  show,
+  timed,
+  type Figure,
+} from '../measure';
 import { Child } from '../processes';
 import { startReceiver } from '../receiver';
 import { Rest } from '../rest';

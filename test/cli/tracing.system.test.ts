@@ -59,7 +59,9 @@ test("the manual's plugin gives one trace from the REST call to execute, and int
 
   const noted = () => effectsIn(cwd).map((line) => JSON.parse(line));
   const named = (name) => noted().filter((entry) => entry.name === name);
-  await until(() => named('RunWorkflow:parleyAction').length > 0 && named('RunActivity:parleyExecuteAction').length > 0);
+  await until(
+    () => named('RunWorkflow:parleyAction').length > 0 && named('RunActivity:parleyExecuteAction').length > 0,
+  );
   const spans = noted().filter((span) => span.traceId === traceId);
   const ancestry = (span) => (span ? [...ancestry(spans.find(({ spanId }) => spanId === span.parent)), span.name] : []);
   expect(ancestry(spans.find(({ name }) => name === 'pay'))).toEqual([

@@ -1,19 +1,11 @@
 import { relative } from 'node:path';
-import type { ConfigOptions } from '../config';
+import type { DevOptions } from '../dev/protocol';
 import { Reloader } from '../dev/reloader';
-import { devEnvFiles, type EnvFileOptions, loadEnvFiles } from '../env-files';
+import { devEnvFiles, loadEnvFiles } from '../env-files';
 import { CliError } from '../errors';
 import { serve, stopSignal } from '../lifecycle';
 import { checkPorts, LOOPBACK } from '../ports';
 import { locateTemporalCli } from '../temporal/locate';
-
-export interface DevOptions extends ConfigOptions, EnvFileOptions {
-  data: string;
-  host: string;
-  port: number;
-  temporalPort: number;
-  uiPort: number;
-}
 
 export interface DevHooks {
   /** Runs once everything is up and the addresses are printed. */

@@ -2,7 +2,6 @@ import { inspect } from 'node:util';
 import type { Logger } from 'pino';
 import type { ParleyConfig } from '../../config';
 import { isWecomChannel } from '../../config/channels';
-import type { DevOptions } from '../commands/dev';
 import { loadConfig } from '../config';
 import { devEnvFiles, loadEnvFiles } from '../env-files';
 import { reasonOf } from '../errors';
@@ -11,7 +10,7 @@ import { exitWhenFlushed, type Service } from '../lifecycle';
 import { readableLogger } from '../logger';
 import type { Address, ApiService } from '../services/api';
 import { logStrayErrors } from '../stray-errors';
-import type { AppSteps, Loaded, StepReply, StepRequest, Surroundings } from './protocol';
+import type { AppSteps, DevOptions, Loaded, StepReply, StepRequest, Surroundings } from './protocol';
 import { loadedSources } from './sources';
 
 /* The child process of `parley dev`, which runs one version of the configuration. */

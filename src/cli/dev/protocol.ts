@@ -1,4 +1,5 @@
-import type { DevOptions } from '../commands/dev';
+import type { ConfigOptions } from '../config';
+import type { EnvFileOptions } from '../env-files';
 import type { Address } from '../services/api';
 import type { Target } from '../temporal/target';
 
@@ -6,6 +7,14 @@ import type { Target } from '../temporal/target';
  * `parley dev` keeps Temporal up, and runs the worker and the API in a child process: the app. Each reload starts a new
  * app, so that no module, timer or connection of the old configuration is left behind.
  */
+
+export interface DevOptions extends ConfigOptions, EnvFileOptions {
+  data: string;
+  host: string;
+  port: number;
+  temporalPort: number;
+  uiPort: number;
+}
 
 export interface Loaded {
   /** The configuration file, if there is one. */

@@ -1,12 +1,11 @@
 import { resolve } from 'node:path';
-import type { DevOptions } from '../commands/dev';
 import { CONFIG_NAMES } from '../config-names';
 import { DEFAULT_ENV_FILE } from '../env-files';
 import { reasonOf } from '../errors';
 import type { Service } from '../lifecycle';
 import type { Address } from '../services/api';
 import { AppProcess } from './app';
-import type { Loaded, Surroundings } from './protocol';
+import type { DevOptions, Loaded, Surroundings } from './protocol';
 import { SourceWatcher } from './sources';
 
 /** Keeps one app serving, and replaces it when a file of its configuration changes. */
