@@ -1,0 +1,170 @@
+import type { Hooks } from '../activities/actions/hooks';
+import { toFinding, toOutcome, toStored, toText } from '../activities/actions/results';
+import type { ActionContext, ActionDefinition } from '../config/actions';
+import { compileInput } from '../config/arguments';
+import { MAX_ARGUMENT_BYTES, MAX_METADATA_BYTES } from '../domain/actions/bodies';
+import type { Customer } from '../domain/actions/resource';
+import type { Finding } from '../domain/actions/work';
+import { invalid, ParleyError } from '../domain/shared/errors';
+import { causeOf } from '../domain/shared/failures';
+import type { JsonObject } from '../domain/shared/json';
+import { actionContext } from './context';
+import { load } from './load';
+
+export interface CheckActionOptions {
+  /** What an agent would propose. The action must be able to succeed with it, once. */
+  arguments: Record<string, unknown>;
+  /** Default `{ id: 'cus_1' }`. */
+  customer?: Customer;
+  /** How many effects there have been so far, such as the number of rows in a ledger. It need not start at 0. */
+  countEffects: () => number | Promise<number>;
+}
+
+/** One thing that an action got wrong. */
+export interface ActionFault {
+  case: 'preview' | 'lost reply' | 'old attempt' | 'repeated attempt' | 'reconcile';
+  message: string;
+}
+
+/**
+ * What `checkAction` rejects with.
+ *
+ * @example
+ * await expect(checkAction(naive, options)).rejects.toMatchObject({ faults: [{ case: 'repeated attempt' }] });
+ */
+export class ActionCheckError extends Error {
+  override readonly name = 'ActionCheckError';
+
+  constructor(
+    code: string,
+    readonly faults: ActionFault[],
+  ) {
+    super(`The action "${code}" failed its check.${faults.map((fault) => `\n- ${fault.case}: ${fault.message}`).join('')}`);
+  }
+}
+
+const DEDUPE = 'Have execute do nothing new for a ctx.idempotencyKey that has already taken effect.';
+
+/** The life of one action, under one idempotency key. */
+class Trial {
+  readonly faults: ActionFault[] = [];
+  private ctx: ActionContext;
+
+  constructor(
+    private readonly hooks: Hooks,
+    private readonly args: JsonObject,
+    private readonly options: CheckActionOptions,
+  ) {
+    this.ctx = actionContext({ customer: options.customer });
+  }
+
+  async run(oldDeadline: Date): Promise<void> {
+    if ((await this.effectsOf(() => this.prepare())) !== 0) {
+      return this.fail('preview', 'it took effect before anybody had confirmed. Only execute may change anything.');
+    }
+
+    // The first attempt is still on its way when reconcile is asked about it.
+    const before = await this.reconcile(1);
+    if (before?.outcome === 'applied') this.fail('reconcile', 'it said "applied" before anything had taken effect.');
+    // Once reconcile has looked, a host may have fenced that attempt. Parley's next one has the next number.
+    const attempt = before ? 2 : 1;
+
+    if (!(await this.executeOnce(attempt))) return;
+    if ((await this.reconcile(attempt))?.outcome === 'not_applied') {
+      this.fail('lost reply', 'reconcile said "not_applied" of an attempt that had taken effect.');
+    }
+
+    if (before?.outcome === 'not_applied' && before.safeToRetry && (await this.takesEffect(1, { deadline: oldDeadline }))) {
+      const advice = 'Say safeToRetry only if the old attempt is fenced, or execute dedupes on ctx.idempotencyKey.';
+      this.fail('old attempt', `it took effect twice when attempt 1 landed after safeToRetry and its retry. ${advice}`);
+    }
+    if ((await this.takesEffect(attempt)) || (await this.takesEffect(attempt + 1))) {
+      this.fail('repeated attempt', `it took effect twice under one idempotency key. ${DEDUPE}`);
+    }
+  }
+
+  private fail(name: ActionFault['case'], message: string): void {
+    this.faults.push({ case: name, message });
+  }
+
+  private call(attempt: number, overrides?: Partial<ActionContext>): [ActionContext, JsonObject] {
+    const { deadline: _deadline, ...ctx } = this.ctx;
+    return [actionContext({ ...ctx, attempt, ...overrides }), JSON.parse(JSON.stringify(this.args)) as JsonObject];
+  }
+
+  private async effectsOf(work: () => Promise<unknown>): Promise<number> {
+    const before = await this.options.countEffects();
+    if (!Number.isInteger(before)) throw new TypeError(`countEffects must give a whole number, not ${String(before)}.`);
+    await work();
+    return (await this.options.countEffects()) - before;
+  }
+
+  private async prepare(): Promise<void> {
+    const unconfirmed = actionContext({ confirmedBy: null, customer: this.ctx.customer });
+    const { actionId, idempotencyKey } = this.ctx;
+    const call = (): [ActionContext, JsonObject] => this.call(0, { ...unconfirmed, actionId, idempotencyKey, attempt: 0 });
+    toText(await this.hooks.preview(...call()), 'prompt');
+    const binding = toStored(await this.hooks.bindConfirmation?.(...call()), 'binding', MAX_METADATA_BYTES);
+    this.ctx = { ...this.ctx, binding };
+  }
+
+  /** Undefined if the action has no `reconcile`. */
+  private async reconcile(attempt: number): Promise<Finding | undefined> {
+    if (!this.hooks.reconcile) return undefined;
+    let finding: Finding = { outcome: 'unknown' };
+    try {
+      const effects = await this.effectsOf(async () => (finding = toFinding(await this.hooks.reconcile?.(...this.call(attempt)))));
+      if (effects !== 0) this.fail('reconcile', 'it took effect itself. It may only look, and fence.');
+    } catch (error) {
+      this.fail('reconcile', `it threw (${causeOf(error)}), so a lost reply would stay unknown.`);
+    }
+    return finding;
+  }
+
+  /** Makes the attempt whose reply is lost. False unless it succeeded with one effect. */
+  private async executeOnce(attempt: number): Promise<boolean> {
+    let failure: string | undefined;
+    const effects = await this.effectsOf(async () => {
+      try {
+        const { outcome, message } = toOutcome(await this.hooks.execute(...this.call(attempt)));
+        if (outcome !== 'succeeded') failure = `${outcome}: ${message}`;
+      } catch (error) {
+        failure = causeOf(error);
+      }
+    });
+    if (failure !== undefined) this.fail('lost reply', `attempt ${attempt} had to succeed, but did not (${failure}).`);
+    else if (effects !== 1) this.fail('lost reply', `one attempt that succeeded moved countEffects by ${effects}, not by 1.`);
+    return failure === undefined && effects === 1;
+  }
+
+  /** An attempt that must change nothing is free to refuse or throw. */
+  private async takesEffect(attempt: number, overrides?: Partial<ActionContext>): Promise<boolean> {
+    const execute = async (): Promise<unknown> => this.hooks.execute(...this.call(attempt, overrides));
+    return (await this.effectsOf(() => execute().catch(() => undefined))) !== 0;
+  }
+}
+
+/** The deadline of an attempt that lands late. A URL host is told a past one, but the call to it still gets its time. */
+function passedDeadline(overHttp: boolean): Date {
+  const passed = new Date(Date.now() - 60_000);
+  return overHttp ? Object.assign(actionContext().deadline, { toJSON: () => passed.toJSON() }) : passed;
+}
+
+/**
+ * Drives an action's hooks through a lost reply, an old attempt that lands after `safeToRetry`, and a repeated attempt.
+ * It rejects with each case that took effect twice, or that `reconcile` got wrong. It needs no server.
+ *
+ * @example
+ * await checkAction(refund, { arguments: { order_id: 'A-1001' }, countEffects: () => ledger.length });
+ */
+export async function checkAction<Args>(action: ActionDefinition<Args>, options: CheckActionOptions): Promise<void> {
+  const definition = action as ActionDefinition;
+  const checked = await compileInput(action.input).check(options.arguments as JsonObject);
+  if (!checked.ok) throw new ParleyError(invalid(checked.issues));
+  const args = toStored(checked.value, 'arguments', MAX_ARGUMENT_BYTES) as JsonObject;
+
+  const hooks = 'url' in definition ? load('activities/actions/hooks').hooksOf(definition) : definition;
+  const trial = new Trial(hooks, args, options);
+  await trial.run(passedDeadline('url' in definition));
+  if (trial.faults.length > 0) throw new ActionCheckError(action.code, trial.faults);
+}
