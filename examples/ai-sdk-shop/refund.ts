@@ -13,7 +13,8 @@ async function findOrder(ctx: ActionContext, orderId: string) {
 }
 
 function resultOf({ id, amount, status }: Stripe.Refund) {
-  const message = status === 'succeeded' ? `Refunded ${dollars(amount)}.` : `A refund of ${dollars(amount)} is on its way.`;
+  const message =
+    status === 'succeeded' ? `Refunded ${dollars(amount)}.` : `A refund of ${dollars(amount)} is on its way.`;
   return { message, data: { refund_id: id } };
 }
 

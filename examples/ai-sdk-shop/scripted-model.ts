@@ -10,7 +10,12 @@ interface Results {
 }
 
 const say = (text: string) => ({ type: 'text' as const, text });
-const call = (toolName: string, input: object) => ({ type: 'tool-call' as const, toolCallId: randomUUID(), toolName, input: JSON.stringify(input) });
+const call = (toolName: string, input: object) => ({
+  type: 'tool-call' as const,
+  toolCallId: randomUUID(),
+  toolName,
+  input: JSON.stringify(input),
+});
 const labelOf = ({ id, item }: Order): string => `${id}: ${item}`;
 
 /** What a well-behaved model would do next, given the tools' results so far. */
@@ -31,13 +36,23 @@ export const scriptedModel = new MockLanguageModelV3({
     const request = JSON.stringify(prompt.findLast(({ role }) => role === 'user')?.content);
     const results = prompt
       .flatMap((message) => (message.role === 'tool' ? message.content : []))
-      .flatMap((part) => (part.type === 'tool-result' && part.output.type === 'json' ? [[part.toolName, part.output.value]] : []));
-    const failed = prompt.some(({ role, content }) => role === 'tool' && content.some((part) => part.type === 'tool-result' && part.output.type !== 'json'));
-    const step = failed ? say('Something went wrong. Please try again.') : nextStep(request, Object.fromEntries(results));
+      .flatMap((part) =>
+        part.type === 'tool-result' && part.output.type === 'json' ? [[part.toolName, part.output.value]] : [],
+      );
+    const failed = prompt.some(
+      ({ role, content }) =>
+        role === 'tool' && content.some((part) => part.type === 'tool-result' && part.output.type !== 'json'),
+    );
+    const step = failed
+      ? say('Something went wrong. Please try again.')
+      : nextStep(request, Object.fromEntries(results));
     return {
       content: [step],
       finishReason: { unified: step.type === 'text' ? 'stop' : 'tool-calls', raw: undefined },
-      usage: { inputTokens: { total: 0, noCache: 0, cacheRead: 0, cacheWrite: 0 }, outputTokens: { total: 0, text: 0, reasoning: 0 } },
+      usage: {
+        inputTokens: { total: 0, noCache: 0, cacheRead: 0, cacheWrite: 0 },
+        outputTokens: { total: 0, text: 0, reasoning: 0 },
+      },
       warnings: [],
     };
   },

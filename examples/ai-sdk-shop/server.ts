@@ -15,8 +15,15 @@ const chatBody = z.object({
   turn: name,
   messages: z.array(z.object({ role: z.enum(['user', 'assistant']), content: z.string() })).min(1),
 });
-const answers = z.array(z.object({ question_id: name, selected_options: z.array(name), custom_text: z.string().optional() }));
-const responseBody = z.object({ chat: name, id: z.string(), answers: answers.optional(), confirm: z.boolean().optional() });
+const answers = z.array(
+  z.object({ question_id: name, selected_options: z.array(name), custom_text: z.string().optional() }),
+);
+const responseBody = z.object({
+  chat: name,
+  id: z.string(),
+  answers: answers.optional(),
+  confirm: z.boolean().optional(),
+});
 
 const sessionOf = (chat: string): string => `${customer.id}:${chat}`;
 
@@ -46,7 +53,13 @@ export function startShop(parleyUrl: string, port: number): Promise<string> {
       customer,
       messages,
       signal: hungUp.signal,
-      onPending: (resource) => send({ card: 'questions' in resource ? { id: resource.id, questions: resource.questions } : { id: resource.id, prompt: resource.prompt } }),
+      onPending: (resource) =>
+        send({
+          card:
+            'questions' in resource
+              ? { id: resource.id, questions: resource.questions }
+              : { id: resource.id, prompt: resource.prompt },
+        }),
     })
       .then((text) => send({ text }))
       .catch((error: unknown) => hungUp.signal.aborted || console.error(error))

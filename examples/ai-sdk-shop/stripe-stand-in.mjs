@@ -20,7 +20,8 @@ export async function startStripe() {
 
   const stripe = new Stripe(KEY, { host: '127.0.0.1', port, protocol: 'http' });
   const { id: customer } = await stripe.customers.create({ id: 'cus_1', source: 'tok_visa' });
-  const charge = (order_id, description, amount) => stripe.charges.create({ customer, amount, currency: 'usd', description, metadata: { order_id } });
+  const charge = (order_id, description, amount) =>
+    stripe.charges.create({ customer, amount, currency: 'usd', description, metadata: { order_id } });
   await charge('A-1001', 'Kettle', 4200);
   unlucky = await charge('A-1002', 'Teapot', 1850);
   // Unlike Stripe, the mock does not note whose charge it is.

@@ -28,7 +28,15 @@ export async function ordersOf(customerId: string): Promise<Order[]> {
   const orders: Order[] = [];
   for await (const charge of stripe.charges.list({ customer: customerId })) {
     const { id: chargeId, description: item, currency, metadata, amount, amount_refunded } = charge;
-    if (metadata.order_id) orders.push({ id: metadata.order_id, item, chargeId, currency, cents: amount, refundableCents: amount - amount_refunded });
+    if (metadata.order_id)
+      orders.push({
+        id: metadata.order_id,
+        item,
+        chargeId,
+        currency,
+        cents: amount,
+        refundableCents: amount - amount_refunded,
+      });
   }
   return orders;
 }

@@ -39,7 +39,9 @@ export class ActionCheckError extends Error {
     code: string,
     readonly faults: ActionFault[],
   ) {
-    super(`The action "${code}" failed its check.${faults.map((fault) => `\n- ${fault.case}: ${fault.message}`).join('')}`);
+    super(
+      `The action "${code}" failed its check.${faults.map((fault) => `\n- ${fault.case}: ${fault.message}`).join('')}`,
+    );
   }
 }
 
@@ -74,7 +76,11 @@ class Trial {
       this.fail('lost reply', 'reconcile said "not_applied" of an attempt that had taken effect.');
     }
 
-    if (before?.outcome === 'not_applied' && before.safeToRetry && (await this.takesEffect(1, { deadline: oldDeadline }))) {
+    if (
+      before?.outcome === 'not_applied' &&
+      before.safeToRetry &&
+      (await this.takesEffect(1, { deadline: oldDeadline }))
+    ) {
       const advice = 'Say safeToRetry only if the old attempt is fenced, or execute dedupes on ctx.idempotencyKey.';
       this.fail('old attempt', `it took effect twice when attempt 1 landed after safeToRetry and its retry. ${advice}`);
     }
@@ -102,7 +108,8 @@ class Trial {
   private async prepare(): Promise<void> {
     const unconfirmed = actionContext({ confirmedBy: null, customer: this.ctx.customer });
     const { actionId, idempotencyKey } = this.ctx;
-    const call = (): [ActionContext, JsonObject] => this.call(0, { ...unconfirmed, actionId, idempotencyKey, attempt: 0 });
+    const call = (): [ActionContext, JsonObject] =>
+      this.call(0, { ...unconfirmed, actionId, idempotencyKey, attempt: 0 });
     toText(await this.hooks.preview(...call()), 'prompt');
     const binding = toStored(await this.hooks.bindConfirmation?.(...call()), 'binding', MAX_METADATA_BYTES);
     this.ctx = { ...this.ctx, binding };
@@ -113,7 +120,9 @@ class Trial {
     if (!this.hooks.reconcile) return undefined;
     let finding: Finding = { outcome: 'unknown' };
     try {
-      const effects = await this.effectsOf(async () => (finding = toFinding(await this.hooks.reconcile?.(...this.call(attempt)))));
+      const effects = await this.effectsOf(
+        async () => (finding = toFinding(await this.hooks.reconcile?.(...this.call(attempt)))),
+      );
       if (effects !== 0) this.fail('reconcile', 'it took effect itself. It may only look, and fence.');
     } catch (error) {
       this.fail('reconcile', `it threw (${causeOf(error)}), so a lost reply would stay unknown.`);
@@ -133,7 +142,8 @@ class Trial {
       }
     });
     if (failure !== undefined) this.fail('lost reply', `attempt ${attempt} had to succeed, but did not (${failure}).`);
-    else if (effects !== 1) this.fail('lost reply', `one attempt that succeeded moved countEffects by ${effects}, not by 1.`);
+    else if (effects !== 1)
+      this.fail('lost reply', `one attempt that succeeded moved countEffects by ${effects}, not by 1.`);
     return failure === undefined && effects === 1;
   }
 

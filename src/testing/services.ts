@@ -26,7 +26,11 @@ function quietenTemporal(): void {
     if (!message.startsWith('No workflows registered')) printer.log(level, message, meta);
   });
   try {
-    Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' } } } });
+    Runtime.install({
+      logger,
+      shutdownSignals: [],
+      telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' } } },
+    });
   } catch (error) {
     // Another Parley, or the test's own worker, has set the runtime up already.
     if (!(error instanceof IllegalStateError)) throw error;
@@ -56,7 +60,11 @@ async function startWorker(config: ParleyConfig, address: string, onStop: (clean
 async function startApi(config: ParleyConfig, address: string, onStop: (cleanUp: CleanUp) => void): Promise<string> {
   const connection = await Connection.connect({ address });
   onStop(() => connection.close());
-  const client = new Client({ connection, plugins: [...(config.plugins ?? [])], interceptors: config.interceptors?.client });
+  const client = new Client({
+    connection,
+    plugins: [...(config.plugins ?? [])],
+    interceptors: config.interceptors?.client,
+  });
   const server = createServer({ ...config, client, logger: readableLogger() });
   onStop(() => server.close());
   return server.listen({ host: LOOPBACK, port: 0 });

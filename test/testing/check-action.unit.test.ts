@@ -12,9 +12,14 @@ async function casesFailedBy(hooksFor) {
     preview: (_ctx, { cents }) => `Refund ${cents.toFixed()}?`,
     execute: ({ idempotencyKey: key }) => (ledger.includes(key) ? { message: 'Refunded' } : pay(key)),
     reconcile: ({ idempotencyKey: key }) =>
-      ledger.includes(key) ? { outcome: 'applied', message: 'Refunded' } : { outcome: 'not_applied', safeToRetry: true },
+      ledger.includes(key)
+        ? { outcome: 'applied', message: 'Refunded' }
+        : { outcome: 'not_applied', safeToRetry: true },
   };
-  return checkAction({ ...action, ...hooksFor({ ledger, pay, action }) }, { arguments: {}, countEffects: async () => ledger.length }).then(
+  return checkAction(
+    { ...action, ...hooksFor({ ledger, pay, action }) },
+    { arguments: {}, countEffects: async () => ledger.length },
+  ).then(
     () => [],
     (error) => error.faults.map((fault) => fault.case),
   );
@@ -45,8 +50,16 @@ test.each([
     }),
     [],
   ],
-  ['pays at every call', ({ pay }) => ({ execute: (ctx) => pay(ctx.idempotencyKey) }), ['old attempt', 'repeated attempt']],
-  ['pays at every call, with no reconcile', ({ pay }) => ({ execute: () => pay(), reconcile: undefined }), ['repeated attempt']],
+  [
+    'pays at every call',
+    ({ pay }) => ({ execute: (ctx) => pay(ctx.idempotencyKey) }),
+    ['old attempt', 'repeated attempt'],
+  ],
+  [
+    'pays at every call, with no reconcile',
+    ({ pay }) => ({ execute: () => pay(), reconcile: undefined }),
+    ['repeated attempt'],
+  ],
   [
     'dedupes on the attempt',
     ({ ledger, pay }) => ({
@@ -72,9 +85,16 @@ test.each([
 
 test('the error names the action, the case and the way out, and bad options are named too', async () => {
   let paid = 0;
-  const action = { code: 'tip', input: z.object({ cents: z.number() }), preview: () => 'Tip?', execute: () => ({ message: `${++paid}` }) };
+  const action = {
+    code: 'tip',
+    input: z.object({ cents: z.number() }),
+    preview: () => 'Tip?',
+    execute: () => ({ message: `${++paid}` }),
+  };
   const options = { arguments: { cents: 1 }, countEffects: () => paid };
-  await expect(checkAction(action, options)).rejects.toThrow(/"tip".*\n- repeated attempt: it took effect twice.*idempotencyKey/);
+  await expect(checkAction(action, options)).rejects.toThrow(
+    /"tip".*\n- repeated attempt: it took effect twice.*idempotencyKey/,
+  );
   await expect(checkAction(action, { ...options, arguments: {} })).rejects.toThrow(/cents/);
   await expect(checkAction(action, { ...options, countEffects: () => [] })).rejects.toThrow(/countEffects must give/);
 });
