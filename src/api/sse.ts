@@ -9,7 +9,8 @@ export interface ServerSentEvent {
   id?: number | string;
   /** Default `message`. */
   event?: string;
-  data: unknown;
+  /** With none, the event only sets where a reader resumes. */
+  data?: unknown;
 }
 
 export interface StreamEnds {
@@ -20,8 +21,8 @@ export interface StreamEnds {
 }
 
 function format({ id, event, data }: ServerSentEvent): string {
-  const name = event === undefined ? '' : `event: ${event}\n`;
-  return `${name}${id === undefined ? '' : `id: ${id}\n`}data: ${JSON.stringify(data)}\n\n`;
+  const fields = Object.entries({ event, id, data: JSON.stringify(data) }).filter(([, value]) => value !== undefined);
+  return `${fields.map(([name, value]) => `${name}: ${value}\n`).join('')}\n`;
 }
 
 export function wantsEventStream({ headers }: FastifyRequest): boolean {

@@ -23,8 +23,6 @@ export interface ResourceRow {
   /** When to ask Temporal whether the history has grown. Null once the workflow has closed. */
   check_at: number | null;
   status: string;
-  /** The status that the feed last reported. */
-  announced_status: string;
   /** For a room, the last event of its log that the feed has. */
   log_seq: number;
   session_id: string | null;
@@ -41,7 +39,8 @@ export interface ResourceRow {
   search: string;
   summary: Encoded;
   resource: Encoded;
-  /** The command that a session's cancel still owes this resource. */
+  /** The session cancel that covers this resource, and its command. */
+  owed_by: string | null;
   owed_command: Encoded | null;
   /** An erased row keeps only what the audit shows of it. */
   erased: number;
@@ -103,9 +102,9 @@ export const CREATE_JOURNAL = [
   `create table parley_journal_resources (
     id text primary key, queue text not null, flow text not null, workflow_id text not null,
     first_run_id text not null, run_id text not null, history_length integer not null, version integer not null,
-    check_at bigint, status text not null, announced_status text not null, log_seq integer not null,
+    check_at bigint, status text not null, log_seq integer not null,
     session_id text, code text not null, created_at bigint not null, expires_at bigint, ended_at bigint,
-    ended_seq bigint, digest text, erased integer not null, owed_command text,
+    ended_seq bigint, digest text, erased integer not null, owed_by text, owed_command text,
     search text not null, summary text not null, resource text not null)`,
   `create index parley_journal_by_creation on parley_journal_resources (queue, flow, status, created_at, id)`,
   `create index parley_journal_by_ending on parley_journal_resources (queue, flow, status, ended_at, id)

@@ -31,6 +31,7 @@ export interface Tables extends JournalTables {
     draft: JsonText | null;
     outcome: JsonText | null;
   };
+  parley_revocations: { subject_key: string; revoked_at: string };
   parley_agent_states: { owner_id: string; task_id: string; digest: string; value: JsonText };
 }
 
@@ -63,6 +64,7 @@ const MIGRATIONS = [
     `create table parley_agent_states (
       owner_id text not null, task_id text not null, digest text not null, value text not null,
       primary key (owner_id, task_id, digest))`,
+    `create table parley_revocations (subject_key text primary key, revoked_at text not null)`,
     ...CREATE_JOURNAL,
   ],
 ];

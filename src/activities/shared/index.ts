@@ -7,6 +7,7 @@ import type { ParleyEvent } from '../../domain/shared/events';
 import type { Update } from '../../domain/shared/record';
 import type { Sweep } from '../../domain/shared/sweep';
 import { Receivers } from './events';
+import { journalService } from '../journal';
 import type { Service, ServiceContext } from './service';
 
 export interface SharedActivities {
@@ -41,5 +42,5 @@ export function sharedService({ config, taskQueue }: ServiceContext): Service {
       if (left > 0) throw new Error(`${left} commands have yet to be sent.`);
     },
   };
-  return { activities };
+  return { activities, ...journalService() };
 }

@@ -46,12 +46,25 @@ export class Metrics {
     registers: [this.registry],
   });
 
+  private readonly journalLag = new Gauge({
+    name: 'parley_journal_lag_seconds',
+    help: 'The journal is known to be complete up to this long ago',
+    registers: [],
+  });
+  private readonly unreadRuns = new Gauge({
+    name: 'parley_journal_unread_runs',
+    help: 'Workflows that the journal lacks because it cannot decode them',
+    registers: [],
+  });
+
   /** Each stream's count of refreshes when it was last sampled. */
   private sampled = new Map<string, unknown>();
   private refreshing?: Promise<void>;
   private freshUntil = 0;
 
-  constructor(private readonly context: ClientContext) {}
+  constructor(private readonly context: ClientContext) {
+    if (context.journal) for (const gauge of [this.journalLag, this.unreadRuns]) this.registry.registerMetric(gauge);
+  }
 
   async text(): Promise<string> {
     if (Date.now() >= this.freshUntil) {
@@ -65,7 +78,9 @@ export class Metrics {
     this.absorb(await catalogOf(this.context).metrics());
   }
 
-  private absorb({ waiting, unknownActions, ended, openStreams }: MetricsSnapshot): void {
+  private absorb({ waiting, unknownActions, ended, openStreams, journal }: MetricsSnapshot): void {
+    if (journal) this.journalLag.set(journal.lagS);
+    if (journal?.unreadRuns !== undefined) this.unreadRuns.set(journal.unreadRuns);
     for (const { flow, status, count } of waiting) this.openWaits.set({ flow, status }, count);
     this.unknownActions.set(unknownActions);
     for (const { flow, row } of ended) {

@@ -1,5 +1,5 @@
 import type { Summary } from '../../domain/shared/flow';
-import type { BaseContext } from './context';
+import type { BaseContext } from './base-context';
 import { millisOf } from './history';
 import { rpc } from './rpc';
 
@@ -27,7 +27,7 @@ export interface MetricsSnapshot {
   /** What has ended since the last snapshot. */
   ended: { flow: string; row: MetricsRow }[];
   openStreams: MetricsRow[];
-  journal?: { lagS: number; unreadRuns: number };
+  journal?: { lagS: number; unreadRuns?: number };
 }
 
 /** An idle worker asks again every minute. Temporal goes on listing one that has stopped for five. */

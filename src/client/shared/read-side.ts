@@ -1,3 +1,6 @@
+import { databaseUrl } from '../../config';
+import { JournalCatalog } from '../../journal/catalog';
+import { Journal } from '../../journal/journal';
 import { IndexCatalog } from '../visibility/catalog';
 import { Visibility } from '../visibility/visibility';
 import type { Catalog } from './catalog';
@@ -5,7 +8,11 @@ import type { BaseContext, ClientContext, ReadSide } from './context';
 
 export function readSide(context: BaseContext): ReadSide {
   const visibility = new Visibility(context.temporal, context.config.listCallsPerS, context.log);
-  return { visibility, catalog: new IndexCatalog(context, visibility) };
+  const index = new IndexCatalog(context, visibility);
+  const url = context.config.journal === false ? undefined : databaseUrl(context.config);
+  if (url === undefined) return { visibility, catalog: index };
+  const journal = new Journal(context, url, visibility);
+  return { visibility, journal, catalog: new JournalCatalog(journal.storage, index) };
 }
 
 export function catalogOf(context: ClientContext): Catalog {

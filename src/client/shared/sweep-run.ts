@@ -5,7 +5,7 @@ import { keywordsFor, SESSION_ATTRIBUTE } from '../../domain/shared/record';
 import { SWEEP_WORKFLOW, type Sweep, type SweepTarget } from '../../domain/shared/sweep';
 import { timestamp } from '../../domain/shared/time';
 import { VERDICT_WAIT_S } from './commands';
-import type { BaseContext } from './context';
+import type { BaseContext } from './base-context';
 import type { AnyFlow } from './flows';
 import { randomId } from './hash';
 import { describeRun } from './history';

@@ -1,8 +1,7 @@
 import { journalOnlyParameter, type ListPage, type ListQuery } from '../../domain/journal/lists';
 import { needsJournal } from '../../domain/journal/errors';
-import type { Scope } from '../shared/call';
-import type { Catalog } from '../shared/catalog';
-import type { BaseContext } from '../shared/context';
+import type { Catalog, ViewOptions } from '../shared/catalog';
+import type { BaseContext } from '../shared/base-context';
 import type { AnyFlow } from '../shared/flows';
 import type { MetricsSnapshot } from '../shared/metrics';
 import type { SweepOrder, Swept } from '../shared/sweep-run';
@@ -22,7 +21,7 @@ export class IndexCatalog implements Catalog {
     this.indexMetrics = new IndexMetrics(context, visibility);
   }
 
-  async list(flow: AnyFlow, query: ListQuery, scope: Scope | undefined): Promise<ListPage> {
+  async list(flow: AnyFlow, query: ListQuery, { scope }: ViewOptions): Promise<ListPage> {
     const parameter = journalOnlyParameter(query);
     if (parameter) throw needsJournal(`The parameter ${parameter}`);
     return listByIndex(this.context, this.visibility, flow, query, scope);

@@ -4,7 +4,7 @@ import type { Summary } from '../../domain/shared/flow';
 import { addressOf, resourceId } from '../../domain/shared/ids';
 import { STATUS_ATTRIBUTE, storedSummary } from '../../domain/shared/record';
 import { inScope, type Scope } from '../shared/call';
-import type { BaseContext } from '../shared/context';
+import type { BaseContext } from '../shared/base-context';
 import type { AnyFlow } from '../shared/flows';
 import { DecodeError } from '../shared/history';
 import { fromCursor, toCursor } from '../shared/list';

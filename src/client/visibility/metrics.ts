@@ -1,6 +1,6 @@
 import { STATUS_ATTRIBUTE } from '../../domain/shared/record';
 import { timestamp } from '../../domain/shared/time';
-import type { BaseContext } from '../shared/context';
+import type { BaseContext } from '../shared/base-context';
 import { flowNamed, flowOfType, FLOWS } from '../shared/flows';
 import { LONGEST_GAP_MS, OPEN_STREAM_STATUSES, WAITS, type MetricsRow, type MetricsSnapshot } from '../shared/metrics';
 import { summaryOf } from './list';

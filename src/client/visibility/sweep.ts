@@ -4,7 +4,7 @@ import { STATUS_ATTRIBUTE } from '../../domain/shared/record';
 import type { Sweep } from '../../domain/shared/sweep';
 import { timestamp } from '../../domain/shared/time';
 import { VERDICT_WAIT_S } from '../shared/commands';
-import type { BaseContext } from '../shared/context';
+import type { BaseContext } from '../shared/base-context';
 import { flowOfType } from '../shared/flows';
 import { mapInParallel } from '../shared/parallel';
 import { deliverAll, newSweepId, signalOf, startSweep, sweptBy } from '../shared/sweep-run';

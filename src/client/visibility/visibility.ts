@@ -3,7 +3,7 @@ import type { temporal as proto } from '@temporalio/proto';
 import { ParleyError } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
-import { SUMMARY_MEMO, type StoredSummary } from '../../domain/shared/record';
+import { STATUS_ATTRIBUTE, SUMMARY_MEMO, type StoredSummary } from '../../domain/shared/record';
 import { decode, millisOf } from '../shared/history';
 import { BAD_CURSOR } from '../shared/list';
 import type { Log } from '../shared/log';
@@ -25,6 +25,26 @@ export interface Row {
   summary?: StoredSummary;
   /** True if this process cannot decode the run's memo. */
   unreadable: boolean;
+}
+
+/** A run as the index shows it without its memo, which no codec is needed for. */
+export interface IndexedRun extends Pick<Row, 'workflowType' | 'workflowId' | 'runId'> {
+  closed: boolean;
+  /** Its `ParleyStatus`. */
+  status?: string;
+}
+
+type RunInfo = proto.api.workflow.v1.IWorkflowExecutionInfo;
+
+function toIndexedRun({ type, execution, closeTime, searchAttributes }: RunInfo): IndexedRun {
+  const status = searchAttributes?.indexedFields?.[STATUS_ATTRIBUTE]?.data;
+  return {
+    workflowType: type?.name ?? '',
+    workflowId: execution?.workflowId ?? '',
+    runId: execution?.runId ?? '',
+    closed: millisOf(closeTime) > 0,
+    status: status ? String(JSON.parse(Buffer.from(status).toString())) : undefined,
+  };
 }
 
 /** A run that began this much later than its resource is not its first, whatever the clocks' skew. */
@@ -110,6 +130,17 @@ export class Visibility {
     } while (token !== undefined);
   }
 
+  /** Every run of `query`, a page at a time, without decoding anything. */
+  async *runs(query: string): AsyncGenerator<IndexedRun[]> {
+    let token: string | undefined;
+    do {
+      await this.limiter.takeTurn();
+      const { executions, next } = await this.list(query, MAX_PAGE_SIZE, token);
+      yield executions.map(toIndexedRun);
+      token = next;
+    } while (token !== undefined);
+  }
+
   async count(query: string): Promise<number> {
     await this.limiter.takeTurn();
     const request = { namespace: this.temporal.options.namespace, query };
@@ -137,6 +168,15 @@ export class Visibility {
   }
 
   private async fetch(query: string, pageSize: number, token?: string): Promise<Rows> {
+    const { executions, next } = await this.list(query, pageSize, token);
+    return { rows: await Promise.all(executions.map((info) => this.toRow(info))), next };
+  }
+
+  private async list(
+    query: string,
+    pageSize: number,
+    token?: string,
+  ): Promise<{ executions: RunInfo[]; next?: string }> {
     const { temporal } = this;
     const nextPageToken = token === undefined ? undefined : Buffer.from(token, 'base64url');
     const request = { namespace: temporal.options.namespace, query, pageSize, nextPageToken };
@@ -146,12 +186,12 @@ export class Visibility {
     });
     if (!reply) throw new ParleyError(BAD_CURSOR);
     return {
-      rows: await Promise.all(reply.executions.map((info) => this.toRow(info))),
+      executions: reply.executions,
       next: reply.nextPageToken?.length ? Buffer.from(reply.nextPageToken).toString('base64url') : undefined,
     };
   }
 
-  private async toRow(info: proto.api.workflow.v1.IWorkflowExecutionInfo): Promise<Row> {
+  private async toRow(info: RunInfo): Promise<Row> {
     const workflowId = info.execution?.workflowId ?? '';
     const stored = info.memo?.fields?.[SUMMARY_MEMO];
     const decoded = await decode(this.temporal, stored ? [stored] : [], { workflowId }).catch((error: unknown) =>

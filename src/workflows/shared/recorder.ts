@@ -1,5 +1,6 @@
-import { patched, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
+import { patched, proxySinks, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import type { SharedActivities } from '../../activities/shared';
+import type { JournalSinks, Notice } from '../../domain/journal/notices';
 import { recordEvents } from '../../domain/journal/recorded-events';
 import type { Verdict } from '../../domain/shared/commands';
 import type { Announcement, Flow, FlowTypes } from '../../domain/shared/flow';
@@ -29,9 +30,16 @@ function placeFor(update: Update): 'activity' | 'memo' | 'nowhere' {
   return Object.keys(update).length > 0 ? 'memo' : 'nowhere';
 }
 
+/** A sink adds nothing to the history. It runs before the task commits, so it only tells the journal where to look. */
+function notify(notice: Notice): void {
+  // A worker that only replays has no such sink, and would log that.
+  if (!workflowInfo().unsafe.isReplaying) proxySinks<JournalSinks>().parleyJournal.notify(notice);
+}
+
 /** Writes each change of the resource to the history, where it can be read with no worker. */
 export class Recorder<T extends FlowTypes> {
   private summary?: StoredSummary;
+  private hasRecorded = false;
 
   constructor(
     private readonly flow: Flow<T>,
@@ -42,7 +50,7 @@ export class Recorder<T extends FlowTypes> {
     if (listed) this.summary = storedSummary(flow, resource);
   }
 
-  async record(resource: T['resource'], verdicts: Verdict[], announced?: Announced): Promise<void> {
+  async record(resource: T['resource'], verdicts: Verdict[], announced: Announced): Promise<void> {
     const update = this.updateTo(resource, verdicts, announced);
     this.resource = resource;
 
@@ -58,11 +66,16 @@ export class Recorder<T extends FlowTypes> {
       upsertSearchAttributes(keywordsFor(summary.status, this.summary ? null : summary.session_id));
     }
     this.summary = summary;
+
+    if (update.events) notify('events');
+    else if (update.set ?? update.append) notify('quiet');
+    else if (!this.hasRecorded) notify('started');
+    this.hasRecorded = true;
   }
 
-  private updateTo(resource: T['resource'], verdicts: Verdict[], announced?: Announced): Update {
+  private updateTo(resource: T['resource'], verdicts: Verdict[], announced: Announced): Update {
     const bare: Update = { ...changesBetween(this.resource, resource), ...(verdicts.length > 0 && { verdicts }) };
-    if (!announced?.events.length) return bare;
+    if (announced.events.length === 0) return bare;
     const whole = { ...bare, events: recordEvents(resource, announced.events), at: announced.at };
     // 0.1.0 recorded no events. A patch costs a marker, so it is used only where they change the workflow's commands.
     return placeFor(whole) === placeFor(bare) || patched('parley-journal') ? whole : bare;

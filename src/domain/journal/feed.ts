@@ -1,0 +1,47 @@
+import type { ParleyEvent } from '../shared/events';
+import { identifier, integer, optional, refine, text, type ObjectOf } from '../shared/shape';
+import { commaSeparated } from './lists';
+
+/** The event that webhooks get, with its place in the feed. */
+export interface FeedEvent<Data = object> extends ParleyEvent<Data> {
+  /** Pass it as `after` to read on from here. */
+  cursor: string;
+}
+
+export interface FeedPage {
+  /** Oldest first. */
+  items: FeedEvent[];
+  /** Always set, also when there are no items. */
+  next_cursor: string;
+}
+
+export const CURSOR = /^\d{1,15}$/;
+const TYPE_PATTERN = /^([\w.]+\*?|\*)$/;
+
+export const feedFields = {
+  session_id: optional(identifier),
+  /** An exact type or a prefix that ends in `*`, or several of those with commas. */
+  type: optional(
+    refine(
+      text({ max: 500 }),
+      (value) =>
+        !commaSeparated(value).every((type) => TYPE_PATTERN.test(type)) &&
+        'must be an event type, as action.succeeded, or a prefix that ends in *, or several with commas',
+    ),
+  ),
+  /** A cursor, or `now` for the end. Default: the beginning. */
+  after: optional(
+    refine(
+      text({ max: 100 }),
+      (value) => value !== 'now' && !CURSOR.test(value) && 'must be a cursor from this feed, or now',
+    ),
+  ),
+  /** Default 100. */
+  limit: optional(integer(1, 1000)),
+};
+
+export type FeedQuery = ObjectOf<typeof feedFields>;
+
+export function matchesType(patterns: readonly string[], type: string): boolean {
+  return patterns.some((pattern) => (pattern.endsWith('*') ? type.startsWith(pattern.slice(0, -1)) : pattern === type));
+}

@@ -1,0 +1,58 @@
+import type { SelectQueryBuilder } from 'kysely';
+import type { Scope } from '../client/shared/call';
+import type { ParleyConfig } from '../config';
+import { authorKey, type Db } from '../store';
+import type { Relation } from '../store/journal-tables';
+import type { Tables } from '../store/schema';
+
+export type IdQuery = SelectQueryBuilder<Tables, never, { id: string }>;
+
+/** A person's scope, with the hashes of the names that they go by. */
+export interface Viewer extends Pick<Scope, 'sessionIds' | 'ids'> {
+  keys: string[];
+}
+
+export async function keysOf(_config: ParleyConfig, subject: string): Promise<string[]> {
+  return [`user:${subject}`].map(authorKey);
+}
+
+export async function viewerOf(
+  config: ParleyConfig,
+  { sessionIds, ids, subject }: Scope & { subject?: string },
+): Promise<Viewer> {
+  return { sessionIds, ids, keys: subject === undefined ? [] : await keysOf(config, subject) };
+}
+
+/** Neither database takes an empty list, and no session, id or hash is empty. */
+export function orNothing(values: readonly string[]): readonly string[] {
+  return values.length > 0 ? values : [''];
+}
+
+export function inSessions(db: Db, sessionIds: string[]): IdQuery {
+  return db
+    .selectFrom('parley_journal_resources')
+    .select('id')
+    .where('session_id', 'in', orNothing(sessionIds)) as IdQuery;
+}
+
+export function relatedTo(db: Db, keys: string[], ...relations: Relation[]): IdQuery {
+  return db
+    .selectFrom('parley_journal_people')
+    .select('resource_id as id')
+    .distinct()
+    .where('person', 'in', orNothing(keys))
+    .where('relation', 'in', relations) as IdQuery;
+}
+
+/** The resources that a person could `GET`. */
+export function visibleTo(db: Db, { sessionIds, ids, keys }: Viewer): IdQuery {
+  const named = db
+    .selectFrom('parley_journal_resources')
+    .select('id')
+    .where('id', 'in', orNothing(ids))
+    // Not `is null`, which SQLite would serve from the index of sessions.
+    .where((eb) => eb(eb.fn.coalesce('session_id', eb.val('')), '=', ''));
+  return inSessions(db, sessionIds)
+    .union(named)
+    .union(relatedTo(db, keys, 'reader'));
+}

@@ -1,0 +1,53 @@
+import type { Catalog, ViewOptions } from '../client/shared/catalog';
+import type { AnyFlow } from '../client/shared/flows';
+import type { MetricsSnapshot } from '../client/shared/metrics';
+import type { SweepOrder, Swept } from '../client/shared/sweep-run';
+import type { IndexCatalog } from '../client/visibility/catalog';
+import { journalOnlyParameter, type ListPage, type ListQuery } from '../domain/journal/lists';
+import { ParleyError } from '../domain/shared/errors';
+import { isJournalCursor, listFromJournal } from './lists';
+import { JournalMetrics } from './metrics';
+import { cancelSession } from './session-cancel';
+import type { Storage } from './storage';
+
+const LIST_PATIENCE_MS = 5000;
+
+function isOutage(error: unknown): boolean {
+  return error instanceof ParleyError && error.code === 'unavailable';
+}
+
+/** Serves from the journal. While the database is away, Temporal's index serves whatever it can. */
+export class JournalCatalog implements Catalog {
+  private readonly journalMetrics: JournalMetrics;
+
+  constructor(
+    private readonly storage: Storage,
+    private readonly index: IndexCatalog,
+  ) {
+    this.journalMetrics = new JournalMetrics(storage);
+  }
+
+  async list(flow: AnyFlow, query: ListQuery, options: ViewOptions): Promise<ListPage> {
+    const { cursor } = query;
+    const indexCan = journalOnlyParameter(query) === undefined && !(cursor !== undefined && isJournalCursor(cursor));
+    if (indexCan && cursor !== undefined) return this.index.list(flow, query, options);
+    const page = listFromJournal(this.storage, flow, query, options);
+    if (!indexCan) return page;
+    return (await this.storage.ifAvailable(page, LIST_PATIENCE_MS)) ?? this.index.list(flow, query, options);
+  }
+
+  async sweep(order: SweepOrder): Promise<Swept> {
+    const swept = order.sessionId === undefined ? undefined : await cancelSession(this.storage, order.sessionId, order);
+    return swept ?? this.index.sweep(order);
+  }
+
+  async metrics(): Promise<MetricsSnapshot> {
+    try {
+      return await this.journalMetrics.snapshot();
+    } catch (error) {
+      if (!isOutage(error)) throw error;
+      // Endings are left for the journal to count when it is back.
+      return { ...(await this.index.indexMetrics.openWork()), ended: [], journal: { lagS: this.journalMetrics.lagS } };
+    }
+  }
+}

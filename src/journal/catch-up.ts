@@ -1,0 +1,214 @@
+import { flowNamed, flowOfType, FLOWS } from '../client/shared/flows';
+import { describeRun } from '../client/shared/history';
+import { inChunks, mapInParallel } from '../client/shared/parallel';
+import { isAnyOf, quote } from '../client/visibility/query';
+import type { IndexedRun, Visibility } from '../client/visibility/visibility';
+import { timestamp } from '../domain/shared/time';
+import { FIRST_CHECK_SWEEPS } from './entries';
+import { idOf, TARGETS_AT_ONCE, type Position, type Projector, type Target } from './projector';
+import type { Storage } from './storage';
+
+/** How late Temporal's index may show a run, for the usual sweep and for the full one. */
+const OVERLAP_MS = { usual: 5000, full: 5 * 60_000 };
+/** One sweep in this many is a full one. Also the most sweeps between two checks of an open row. */
+const FULL_EVERY = 12;
+/** Up to this many open workflows, every sweep looks at them all. */
+const FEW_OPEN = 500;
+/** A process that is lost in mid-sweep is replaced after this many sweeps' time. */
+const LEASE_SWEEPS = 3;
+const CHECKS_PER_SWEEP = 25;
+
+function disagrees(run: IndexedRun, stored: Position | undefined): boolean {
+  if (stored?.run_id !== run.runId) return true;
+  if (stored.erased) return false;
+  const closed = stored.check_at === null;
+  return run.closed ? !closed : !closed && run.status !== stored.status;
+}
+
+/** Finds what no notice announced: the past, an operator's Terminate, and whatever a crash or an outage lost. */
+export class CatchUp {
+  private openRuns = 0;
+  private hasRow = false;
+
+  constructor(
+    private readonly storage: Storage,
+    private readonly projector: Projector,
+    private readonly visibility: Visibility,
+  ) {}
+
+  /** True if a sweep has been due for `graceMs`, and this process is the one to make it. */
+  async takeTurn(graceMs: number): Promise<boolean> {
+    const { queue } = this.storage;
+    return this.storage.query(async (db) => {
+      if (!this.hasRow) {
+        const first = { queue, swept_at: 0, fully_swept_at: 0, due_at: Date.now() };
+        await db
+          .insertInto('parley_journal_sweeps')
+          .values(first)
+          .onConflict((conflict) => conflict.doNothing())
+          .execute();
+        this.hasRow = true;
+      }
+      const taken = await db
+        .updateTable('parley_journal_sweeps')
+        .set({ due_at: this.inSweeps(LEASE_SWEEPS) })
+        .where('queue', '=', queue)
+        .where('due_at', '<=', Math.round(Date.now() - graceMs))
+        .returning('queue')
+        .executeTakeFirst();
+      return taken !== undefined;
+    });
+  }
+
+  async sweep(): Promise<void> {
+    await this.sweepIndex();
+    await this.checkOpenRows();
+    await this.retryUnread();
+  }
+
+  /** Afterwards the journal has every run that Temporal's index showed. */
+  async sweepIndex(): Promise<void> {
+    const { storage } = this;
+    const startedAt = Date.now();
+    const { swept_at = 0, fully_swept_at = 0 } = (await this.state()) ?? {};
+    const full = startedAt - fully_swept_at > FULL_EVERY * storage.sweepMs;
+    const since = quote(timestamp(Math.max(full ? fully_swept_at - OVERLAP_MS.full : swept_at - OVERLAP_MS.usual, 0)));
+    const allOpen = full || this.openRuns < FEW_OPEN;
+    const query = [
+      `TaskQueue = ${quote(storage.context.taskQueue)}`,
+      isAnyOf(
+        'WorkflowType',
+        FLOWS.map(({ workflowType }) => workflowType),
+      ),
+      `ExecutionStatus != 'ContinuedAsNew'`,
+      `(CloseTime >= ${since} OR ${allOpen ? "ExecutionStatus = 'Running'" : `StartTime >= ${since}`})`,
+    ].join(' AND ');
+
+    let openRuns = 0;
+    for await (const page of this.visibility.runs(query)) {
+      openRuns += page.filter(({ closed }) => !closed).length;
+      for (const runs of inChunks(page, TARGETS_AT_ONCE)) {
+        storage.closing.signal.throwIfAborted();
+        if (await this.compare(runs)) await this.save({ due_at: this.inSweeps(LEASE_SWEEPS) });
+      }
+    }
+    if (allOpen) this.openRuns = openRuns;
+    await this.save({ swept_at: startedAt, ...(full && { fully_swept_at: startedAt }), due_at: this.inSweeps(0.9) });
+  }
+
+  /** Undefined until some process has tried to sweep. */
+  state(): Promise<{ swept_at: number; fully_swept_at: number } | undefined> {
+    return this.storage.query((db) =>
+      db
+        .selectFrom('parley_journal_sweeps')
+        .select(['swept_at', 'fully_swept_at'])
+        .where('queue', '=', this.storage.queue)
+        .executeTakeFirst(),
+    );
+  }
+
+  /** Projects the runs that the journal tells differently. False if there were none. */
+  private async compare(runs: IndexedRun[]): Promise<boolean> {
+    const found = runs.flatMap((run) => {
+      const flow = flowOfType(run.workflowType);
+      return flow ? { run, target: { flow, workflowId: run.workflowId, runId: run.runId } } : [];
+    });
+    const positions = await this.projector.positionsOf(found.map(({ target }) => target));
+    const stale = found.filter(({ run, target }) => disagrees(run, positions.get(idOf(target))));
+    if (stale.length === 0) return false;
+    const unread = await this.storage.query((db) =>
+      db
+        .selectFrom('parley_journal_unread')
+        .select('run_id')
+        .where('queue', '=', this.storage.queue)
+        .where(
+          'workflow_id',
+          'in',
+          stale.map(({ run }) => run.workflowId),
+        )
+        .execute(),
+    );
+    const targets = stale
+      .map(({ target }) => target)
+      .filter(({ runId }) => !unread.some(({ run_id }) => run_id === runId));
+    await this.projector.project(targets, positions);
+    return true;
+  }
+
+  /** The index shows only statuses. A lost vote, reminder or message shows in the length of the history. */
+  private async checkOpenRows(): Promise<void> {
+    const { storage } = this;
+    const rows = await storage.query((db) =>
+      db
+        .selectFrom('parley_journal_resources')
+        .select(['id', 'flow', 'workflow_id', 'first_run_id', 'run_id', 'history_length'])
+        .where('queue', '=', storage.queue)
+        .where('check_at', '<=', Date.now())
+        .orderBy('check_at')
+        .limit(CHECKS_PER_SWEEP)
+        .execute(),
+    );
+    if (rows.length === 0) return;
+    const changed = await mapInParallel(rows, 2, async (row): Promise<Target[]> => {
+      const address = { workflowId: row.workflow_id, runId: row.run_id };
+      const run = await describeRun(storage.context.temporal, address);
+      const target = { ...address, flow: flowNamed(row.flow), firstRunId: row.first_run_id };
+      return run?.historyLength === row.history_length ? [] : [target];
+    });
+    await storage.query((db) =>
+      db
+        .updateTable('parley_journal_resources')
+        .set({ check_at: this.inSweeps(FULL_EVERY - FIRST_CHECK_SWEEPS) })
+        .where(
+          'id',
+          'in',
+          rows.map(({ id }) => id),
+        )
+        .where('check_at', 'is not', null)
+        .execute(),
+    );
+    await this.projector.project(changed.flat());
+  }
+
+  private async retryUnread(): Promise<void> {
+    const { storage } = this;
+    const now = Date.now();
+    const rows = await storage.query((db) =>
+      db
+        .selectFrom('parley_journal_unread')
+        .selectAll()
+        .where('queue', '=', storage.queue)
+        .where('due_at', '<=', now)
+        .orderBy('due_at')
+        .limit(CHECKS_PER_SWEEP)
+        .execute(),
+    );
+    if (rows.length === 0) return;
+    await this.projector.project(
+      rows.map((row) => ({ flow: flowNamed(row.flow), workflowId: row.workflow_id, runId: row.run_id })),
+    );
+    // Those that failed again now have a later time.
+    await storage.query((db) =>
+      db
+        .deleteFrom('parley_journal_unread')
+        .where('queue', '=', storage.queue)
+        .where(
+          'run_id',
+          'in',
+          rows.map(({ run_id }) => run_id),
+        )
+        .where('due_at', '<=', now)
+        .execute(),
+    );
+  }
+
+  private async save(values: { swept_at?: number; fully_swept_at?: number; due_at: number }): Promise<void> {
+    await this.storage.query((db) =>
+      db.updateTable('parley_journal_sweeps').set(values).where('queue', '=', this.storage.queue).execute(),
+    );
+  }
+
+  private inSweeps(count: number): number {
+    return Math.round(Date.now() + count * this.storage.sweepMs);
+  }
+}

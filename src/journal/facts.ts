@@ -1,0 +1,88 @@
+import type { AnyFlow } from '../client/shared/flows';
+import type { Action } from '../domain/actions/resource';
+import { audienceOf } from './audience';
+import type { Clarification } from '../domain/clarifications/resource';
+import type { ListItem } from '../domain/journal/lists';
+import type { Resource } from '../domain/shared/flow';
+import { fold } from '../domain/shared/text';
+import type { Subagent } from '../domain/subagents/resource';
+import { authorKey } from '../store';
+import type { Relation } from '../store/journal-tables';
+
+/* What the journal looks resources up by. */
+
+/** The fields that some flows' resources have. */
+type Fields = Partial<
+  Pick<Action, 'code' | 'customer' | 'arguments' | 'prompt' | 'expires_at' | 'timeline'> &
+    Pick<Clarification, 'questions' | 'context' | 'response'> &
+    Pick<Subagent, 'agent'>
+>;
+
+/** An action in one of these statuses has an outcome for its waiter, but an operator can still change it. */
+const UNDECIDED = ['unknown_outcome', 'retryable_failed'];
+
+export function hasEnded(flow: AnyFlow, resource: Resource, closed: boolean): boolean {
+  if (resource.status === 'unknown_outcome') return false;
+  return closed || (flow.settled(resource) && !UNDECIDED.includes(resource.status));
+}
+
+export function codeOf(resource: Resource): string {
+  const { code, agent } = resource as Fields;
+  return code ?? agent ?? '';
+}
+
+export function expiryOf(resource: Resource): number | null {
+  return Date.parse((resource as Fields).expires_at ?? '') || null;
+}
+
+export function listItemOf(flow: AnyFlow, resource: Resource): ListItem {
+  const { id, workflow_id, status, created_at } = resource;
+  const customer = flow.name === 'action' && { customer_id: (resource as Action).customer.id };
+  return { id, workflow_id, status, created_at, ...flow.summarise(resource), ...customer };
+}
+
+/** Both sides of a search pass through this. Neither database stores or compares a NUL. */
+export function searchable(text: string): string {
+  return fold(text)
+    .replace(/[\s\p{Cc}\p{Cs}]+/gu, ' ')
+    .trim();
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === 'string' || typeof value === 'number') return [String(value)];
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [];
+}
+
+/** With a payload codec, only what Temporal also shows in the clear is searchable. */
+export function searchTextOf(item: ListItem, resource: Resource, hidden: boolean): string {
+  const { prompt, questions = [], context, arguments: args } = resource as Fields;
+  const asked = questions.map(({ title, prompt }) => [title, prompt]);
+  const content = hidden ? [] : [item.text, item.customer_id, prompt, asked, context, args];
+  return [...new Set(textsIn([item.id, item.session_id, content]).map(searchable))].join('\n');
+}
+
+export function userKey(subject: string): string {
+  return authorKey(`user:${subject}`);
+}
+
+export interface Person {
+  person: string;
+  relation: Relation;
+}
+
+export function peopleOf(resource: Resource): Person[] {
+  const { customer, response, timeline = [] } = resource as Fields;
+  const { addressedTo, waitingFor, excluded } = audienceOf(resource);
+  const deciders = timeline.filter(({ event }) => event !== 'denied').flatMap(({ by }) => by ?? []);
+  const keys: Record<Relation, string[]> = {
+    customer: customer ? [userKey(customer.id)] : [],
+    responder: response?.by ? [userKey(response.by)] : [],
+    voter: deciders.filter((subject) => subject !== customer?.id).map(userKey),
+    reader: addressedTo.map(authorKey),
+    awaited: waitingFor.map(authorKey),
+    excluded: excluded.map(userKey),
+  };
+  return Object.entries(keys).flatMap(([relation, people]) =>
+    [...new Set(people)].map((person) => ({ person, relation: relation as Relation })),
+  );
+}

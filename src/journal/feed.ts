@@ -1,0 +1,159 @@
+import type { ViewOptions } from '../client/shared/catalog';
+import { matchesType, type FeedEvent, type FeedPage, type FeedQuery } from '../domain/journal/feed';
+import { commaSeparated } from '../domain/journal/lists';
+import { invalid, ParleyError } from '../domain/shared/errors';
+import type { Db } from '../store';
+import type { EventRow } from '../store/journal-tables';
+import { inSessions, orNothing, viewerOf, visibleTo, type Viewer } from './access';
+import { FeedTail, type Heading } from './feed-tail';
+import type { Storage } from './storage';
+
+/** Which events a reader wants and may see. */
+interface Filter {
+  sessionId?: string;
+  types?: string[];
+  viewer?: Viewer;
+  agents?: readonly string[];
+}
+
+type Found = Omit<EventRow, 'queue'> & { workflow_id: string };
+
+const DEFAULT_LIMIT = 100;
+/** A person's token reads no stream and no sub-agent run. */
+const PERSONS_FLOWS = ['clarification', 'action', 'room'];
+/** A reader that waits asks for its groups again after this long. */
+const GROUPS_FRESH_MS = 2000;
+
+function wants({ sessionId, types, viewer, agents }: Filter, event: Heading): boolean {
+  if (sessionId !== undefined && event.session_id !== sessionId) return false;
+  if (types && !matchesType(types, event.type)) return false;
+  if (agents && event.flow === 'subagent' && !agents.includes(event.code)) return false;
+  if (!viewer) return true;
+  const own =
+    event.session_id === null ? viewer.ids.includes(event.resource_id) : viewer.sessionIds.includes(event.session_id);
+  return PERSONS_FLOWS.includes(event.flow) && (own || event.readers.some((key) => viewer.keys.includes(key)));
+}
+
+/** The same rules as `wants`, in SQL. */
+function find(
+  db: Db,
+  queue: string,
+  filter: Filter,
+  range: { after: number; through: number; limit: number },
+): Promise<Found[]> {
+  const { sessionId, types, viewer, agents } = filter;
+  const few = sessionId === undefined ? viewer && visibleTo(db, viewer) : inSessions(db, [sessionId]);
+  // A cross join makes SQLite, which has no statistics, take the tables in this order.
+  const all = db.selectFrom('parley_journal_events as e').where('e.queue', '=', queue);
+  const ofFew =
+    few &&
+    db.selectFrom(few.as('few')).crossJoin('parley_journal_events as e').whereRef('e.resource_id', '=', 'few.id');
+  let query = ((ofFew as unknown as typeof all | undefined) ?? all)
+    .crossJoin('parley_journal_resources as r')
+    .whereRef('r.id', '=', 'e.resource_id')
+    .select(['e.seq', 'e.id', 'e.type', 'e.timestamp', 'e.resource_id', 'e.data', 'e.log_seq', 'r.workflow_id'])
+    .where('e.seq', '>', range.after)
+    .where('e.seq', '<=', range.through);
+  if (few) query = query.where('r.queue', '=', queue);
+  if (viewer) query = query.where('r.flow', 'in', PERSONS_FLOWS);
+  if (viewer && sessionId !== undefined) query = query.where('r.id', 'in', visibleTo(db, viewer));
+  if (agents) query = query.where((eb) => eb('r.flow', '!=', 'subagent').or('r.code', 'in', orNothing(agents)));
+  if (types) {
+    query = query.where((eb) =>
+      eb.or(
+        types.map((type) =>
+          type.endsWith('*')
+            ? eb(eb.fn('substr', ['e.type', eb.lit(1), eb.lit(type.length - 1)]), '=', type.slice(0, -1))
+            : eb('e.type', '=', type),
+        ),
+      ),
+    );
+  }
+  return query.orderBy('e.seq').limit(range.limit).execute();
+}
+
+/** The ordered log of every resource's events. */
+export class Feed {
+  private readonly tail: FeedTail;
+  /** Reads under way. The readers that one event wakes often want the same rows. */
+  private readonly reading = new Map<string, Promise<FeedEvent[]>>();
+
+  constructor(private readonly storage: Storage) {
+    this.tail = new FeedTail(storage);
+  }
+
+  /** The events after `after`. If there are none, waits up to `waitS` for one. Readers may share the items. */
+  async page({ session_id, type, after, limit = DEFAULT_LIMIT }: FeedQuery, options: ViewOptions): Promise<FeedPage> {
+    const { tail, storage } = this;
+    const { waitS = 0, signal, scope, agents } = options;
+    const giveUpAt = Date.now() + waitS * 1000;
+    if (waitS === 0 || !tail.isLive || after === 'now' || Number(after) > tail.head) await tail.refresh();
+    let position = after === 'now' ? tail.head : Number(after ?? 0);
+    if (position > tail.head) {
+      throw new ParleyError(
+        invalid([{ path: 'after', message: 'is past the end of this feed. Start again from now' }]),
+      );
+    }
+
+    const filter: Filter = {
+      sessionId: session_id,
+      types: type === undefined ? undefined : commaSeparated(type),
+      agents,
+    };
+    filter.viewer = scope && { sessionIds: scope.sessionIds, ids: scope.ids, keys: [] };
+    for (let groupsAt = 0; ;) {
+      const { head } = tail;
+      const recent = tail.since(position);
+      const groupsMatter = !recent || recent.some(({ readers }) => readers.length > 0);
+      if (scope && groupsMatter && Date.now() > groupsAt + GROUPS_FRESH_MS) {
+        [filter.viewer, groupsAt] = [await viewerOf(storage.context.config, scope), Date.now()];
+      }
+      const worthReading = recent?.some((event) => wants(filter, event)) ?? true;
+      const items = worthReading ? await this.read(filter, position, head, limit) : [];
+      position = items.length === limit ? Number(items.at(-1)?.cursor) : head;
+      if (items.length > 0 || storage.closed || Date.now() >= giveUpAt) return { items, next_cursor: String(position) };
+      await tail.waitPast(position, Math.min(giveUpAt - Date.now(), 60_000), signal);
+    }
+  }
+
+  private read(filter: Filter, after: number, through: number, limit: number): Promise<FeedEvent[]> {
+    const key = JSON.stringify([filter, after, through, limit]);
+    const read =
+      this.reading.get(key) ??
+      this.storage
+        .query((db) => find(db, this.storage.queue, filter, { after, through, limit }))
+        .then((rows) => this.withData(rows))
+        .finally(() => this.reading.delete(key));
+    this.reading.set(key, read);
+    return read;
+  }
+
+  /** An event whose data cannot be read is still given, so that no reader misses it or is held up by it. */
+  private async withData(rows: Found[]): Promise<FeedEvent[]> {
+    const logged = await this.roomEvents(rows);
+    return Promise.all(
+      rows.map(async ({ id, type, timestamp, seq, resource_id, workflow_id, data, log_seq }) => {
+        const read =
+          data === null
+            ? logged.get(`${resource_id} ${log_seq}`)
+            : await this.storage.decode<object>(data, workflow_id);
+        return { id, type, timestamp, data: read ?? { id: resource_id, unreadable: true }, cursor: String(seq) };
+      }),
+    );
+  }
+
+  /** A room's events are kept once, in its log. */
+  private async roomEvents(rows: Found[]): Promise<Map<string, object>> {
+    const seqs = new Map<string, number[]>();
+    for (const { resource_id, log_seq } of rows) {
+      if (log_seq !== null) seqs.set(resource_id, [...(seqs.get(resource_id) ?? []), log_seq]);
+    }
+    const events = new Map<string, object>();
+    for (const [room_id, wanted] of seqs) {
+      const after = Math.min(...wanted) - 1;
+      const log = await this.storage.database.use((store) => store.events(room_id, after, Math.max(...wanted) - after));
+      for (const event of log) events.set(`${room_id} ${event.seq}`, { room_id, ...event });
+    }
+    return events;
+  }
+}

@@ -1,0 +1,116 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import type { BaseContext } from '../client/shared/base-context';
+import type { AnyFlow } from '../client/shared/flows';
+import type { Visibility } from '../client/visibility/visibility';
+import type { Resource } from '../domain/shared/flow';
+import { DecodeError } from '../client/shared/history';
+import type { ResourceRow } from '../store/journal-tables';
+import { CatchUp } from './catch-up';
+import { entryOf } from './entries';
+import { Feed } from './feed';
+import { Notices } from './notices';
+import { Projection } from './projection';
+import { Projector } from './projector';
+import { dropExpired } from './retention';
+import { owedCommandOf, type OwedCommand } from './session-cancel';
+import { Storage } from './storage';
+import { Writer } from './writer';
+
+/** A resource as the journal remembers it. An erased one has no `resource`. */
+export interface Remembered {
+  resource?: Resource;
+  digest: string | null;
+}
+
+/** An API sweeps only when no worker has for this many sweeps' time. */
+const STANDBY_SWEEPS = 2;
+/** What is under way when the client closes gets this long. The next sweep repeats whatever is cut off. */
+const CLOSING_MS = 2000;
+
+/** A copy in SQL of what Temporal's histories have committed. It never decides anything. */
+export class Journal {
+  readonly storage: Storage;
+  readonly feed: Feed;
+  readonly notices: Notices;
+  private readonly writer: Writer;
+  private readonly catchUp: CatchUp;
+  private keeping?: Promise<void>;
+
+  constructor(context: BaseContext, url: string, visibility: Visibility) {
+    this.storage = new Storage(context, url);
+    this.writer = new Writer(this.storage);
+    const projector = new Projector(this.storage, this.writer);
+    this.feed = new Feed(this.storage);
+    this.notices = new Notices(this.storage, projector);
+    this.catchUp = new CatchUp(this.storage, projector, visibility);
+    context.onClose(() => this.close());
+  }
+
+  /** Writes the row of a workflow that has just started. If that fails, a worker or a sweep writes it later. */
+  async created(flow: AnyFlow, resource: Resource, runId: string, digest: string | undefined): Promise<void> {
+    const projection = new Projection(flow, resource, runId, digest).begin(resource);
+    await this.storage.ifAvailable(entryOf(this.storage, projection, 0).then((entry) => this.writer.write(entry)));
+  }
+
+  /** For a resource whose workflow Temporal no longer has. */
+  async find(flow: AnyFlow, id: string): Promise<Resource | undefined> {
+    const row = await this.rowWhere('id', id);
+    return row?.flow === flow.name ? (await this.remembered(flow, row)).resource : undefined;
+  }
+
+  /** What an `Idempotency-Key` created, by the workflow id that it names. Undefined too if the database is away. */
+  async findByKey(flow: AnyFlow, workflowId: string): Promise<Remembered | undefined> {
+    const row = await this.storage.ifAvailable(this.rowWhere('workflow_id', workflowId));
+    return row && this.remembered(flow, row);
+  }
+
+  /** The cancel of its session, if one has covered this resource. Undefined too if the database is away. */
+  owedCommand(id: string): Promise<OwedCommand | undefined> {
+    return this.storage.ifAvailable(owedCommandOf(this.storage, id));
+  }
+
+  /** Takes turns with other processes at the journal's upkeep, until the client closes. */
+  keepUp({ standby }: { standby: boolean }): void {
+    this.keeping ??= this.upkeep(standby ? STANDBY_SWEEPS * this.storage.sweepMs : 0);
+  }
+
+  private async upkeep(graceMs: number): Promise<void> {
+    const { storage, catchUp } = this;
+    while (!storage.closed) {
+      try {
+        if (await catchUp.takeTurn(graceMs)) {
+          await catchUp.sweep();
+          await dropExpired(storage);
+        }
+      } catch (error) {
+        storage.warn('The journal could not be brought up to date, and will be tried again', error);
+      }
+      await pause(storage.sweepMs, undefined, { signal: storage.closing.signal, ref: false }).catch(() => undefined);
+    }
+  }
+
+  private rowWhere(column: 'id' | 'workflow_id', value: string): Promise<ResourceRow | undefined> {
+    return this.storage.query(async (db) => {
+      const rows = await db.selectFrom('parley_journal_resources').selectAll().where(column, '=', value).execute();
+      return rows.filter(({ queue }) => queue === this.storage.queue).sort((a, b) => b.created_at - a.created_at)[0];
+    });
+  }
+
+  private async remembered(flow: AnyFlow, row: ResourceRow): Promise<Remembered> {
+    if (row.erased) return { digest: null };
+    const resource = await this.storage.codec
+      .decode<Resource>(row.resource, row.workflow_id)
+      .catch((error: unknown) => {
+        throw new DecodeError(error);
+      });
+    // This is shown only once the workflow has gone, so one that was still open has been deleted by an operator.
+    return { resource: row.check_at === null ? resource : flow.interrupted(resource), digest: row.digest };
+  }
+
+  private async close(): Promise<void> {
+    this.storage.closing.abort();
+    const finished = Promise.all([this.keeping, this.notices.idle(), this.writer.idle()]);
+    const closed = finished.then(() => this.storage.database.close());
+    await Promise.race([closed, pause(CLOSING_MS, undefined, { ref: false })]);
+  }
+}

@@ -1,0 +1,61 @@
+import type { ViewOptions } from '../client/shared/catalog';
+import type { AnyFlow } from '../client/shared/flows';
+import { BAD_CURSOR, fromCursor, toCursor } from '../client/shared/list';
+import { DEFAULT_LIST_LIMIT, type ListItem, type ListPage, type ListQuery } from '../domain/journal/lists';
+import { ParleyError } from '../domain/shared/errors';
+import type { Resource } from '../domain/shared/flow';
+import { canonicalJson } from '../domain/shared/json';
+import { timestamp } from '../domain/shared/time';
+import { listItemOf } from './facts';
+import { rowsAt, Selection, type Place } from './selection';
+import type { Storage } from './storage';
+
+/** A cursor of Temporal's index begins with a hex digit. */
+const MARK = 'j';
+
+export function isJournalCursor(cursor: string): boolean {
+  return cursor.startsWith(MARK);
+}
+
+function cursorAt(list: string, { undated, time, id }: Place): string {
+  return MARK + toCursor(list, `${undated ? 'u' : 'd'}${time}.${id}`);
+}
+
+function placeOf(list: string, cursor: string): Place {
+  const token = isJournalCursor(cursor) ? fromCursor(list, cursor.slice(MARK.length)) : '';
+  const [, kind, time, id] = /^([ud])(-?\d{1,16})\.([\w.~-]+)$/.exec(token) ?? [];
+  if (id === undefined) throw new ParleyError(BAD_CURSOR);
+  return { undated: kind === 'u', time: Number(time), id };
+}
+
+export function timeOrNull(ms: number | null): string | null {
+  return ms === null ? null : timestamp(ms);
+}
+
+export async function listFromJournal(
+  storage: Storage,
+  flow: AnyFlow,
+  { cursor, limit = DEFAULT_LIST_LIMIT, expand, ...filters }: ListQuery,
+  options: ViewOptions,
+): Promise<ListPage> {
+  const list = canonicalJson([flow.name, filters]);
+  const after = cursor === undefined ? undefined : placeOf(list, cursor);
+  const selection = await Selection.of(storage, flow, filters, options);
+  const content = expand ? 'resource' : 'summary';
+  const { places, rows, total } = await storage.query(async (db) => {
+    const places = await selection.page(db, after, limit + 1);
+    const rows = await rowsAt(db, places.slice(0, limit), ['workflow_id', 'ended_at', 'expires_at', 'erased', content]);
+    return { places, rows, total: !after && places.length <= limit ? places.length : await selection.total(db) };
+  });
+
+  const items = await Promise.all(
+    rows.map(async (row): Promise<ListItem[]> => {
+      const stored = row.erased ? undefined : await storage.decode<Resource>(row[content], row.workflow_id);
+      if (!stored) return [];
+      const item = expand ? { ...listItemOf(flow, stored), ...stored } : (stored as ListItem);
+      return [{ ...item, ended_at: timeOrNull(row.ended_at), expires_at: timeOrNull(row.expires_at) }];
+    }),
+  );
+  const last = places.length > limit ? places[limit - 1] : undefined;
+  return { items: items.flat(), next_cursor: last ? cursorAt(list, last) : null, total };
+}

@@ -1,0 +1,164 @@
+import type { Client } from '@temporalio/client';
+import type { AnyFlow } from '../client/shared/flows';
+import { describeRun, eventsOf, millisOf } from '../client/shared/history';
+import { Reading } from '../client/shared/reading';
+import { dataOf, ROOM_EVENT } from '../domain/journal/recorded-events';
+import { eventId } from '../domain/shared/events';
+import type { FlowTypes, Resource } from '../domain/shared/flow';
+import { applyChanges, type Update } from '../domain/shared/record';
+import { hasEnded } from './facts';
+
+/** An event for the feed. A room's has `logSeq` in place of `data`. */
+export interface NewEvent {
+  id: string;
+  type: string;
+  at: number;
+  data?: object;
+  logSeq?: number;
+}
+
+/** What the feed already has of a resource. */
+export interface Announced {
+  eventIds: Set<string>;
+  status?: string;
+  logSeq: number;
+}
+
+/** A resource as far as its committed history goes, with the events that the feed lacks. */
+export class Projection {
+  runId: string;
+  historyLength = 1;
+  closed = false;
+  endedAt: number | null = null;
+  readonly events: NewEvent[] = [];
+  /** How often each status has been reached, which is the key of its event. */
+  private reached: Record<string, number> = {};
+
+  constructor(
+    readonly flow: AnyFlow,
+    public resource: Resource,
+    readonly firstRunId: string,
+    readonly digest: string | undefined,
+    readonly announced: Announced = { eventIds: new Set(), logSeq: 0 },
+  ) {
+    this.runId = firstRunId;
+  }
+
+  /** Starts on a run. `reached` is what an earlier run handed over, if there was one. */
+  begin(resource: Resource, reached?: Record<string, number>): this {
+    this.resource = resource;
+    this.reached = { ...reached };
+    this.endedAt = null;
+    const createdAt = Date.parse(resource.created_at);
+    if (!reached) this.addStatus(createdAt);
+    this.addLog(createdAt);
+    return this;
+  }
+
+  apply(update: Update, recordedAt: number): void {
+    const at = update.at ?? recordedAt;
+    const before = this.resource.status;
+    this.resource = applyChanges(this.resource, update);
+    this.addLog(at);
+    // 0.1.0 recorded no events, but its status events follow from its updates.
+    if (!update.events && this.resource.status !== before) this.addStatus(at);
+    for (const event of update.events ?? []) this.add(event.type, event.key, at, dataOf(this.resource, event));
+    this.endedAt = hasEnded(this.flow, this.resource, false) ? (this.endedAt ?? at) : null;
+  }
+
+  /** A Terminate or a Reset changes a status with no event of the workflow's own, so the feed gets one here. */
+  finish(resource: Resource, closed: boolean, at: number): this {
+    [this.resource, this.closed] = [resource, closed];
+    this.endedAt = hasEnded(this.flow, resource, closed) ? (this.endedAt ?? at) : null;
+    if (resource.status !== this.announced.status) {
+      this.add(`${this.flow.name}.${resource.status}`, `${this.runId}_${this.historyLength}`, at, resource);
+    }
+    return this;
+  }
+
+  private addStatus(at: number): void {
+    const { status } = this.resource;
+    this.add(`${this.flow.name}.${status}`, String((this.reached[status] ?? 0) + 1), at, this.resource);
+  }
+
+  private add(type: string, key: string, at: number, data: object): void {
+    const status = this.flow.statuses.find((each) => type === `${this.flow.name}.${each}`);
+    if (status) this.reached[status] = (this.reached[status] ?? 0) + 1;
+    const id = eventId(this.firstRunId, type, key);
+    if (this.announced.eventIds.has(id)) return;
+    this.announced.eventIds.add(id);
+    this.announced.status = status ?? this.announced.status;
+    this.events.push({ id, type, at, data });
+  }
+
+  private addLog(at: number): void {
+    const { last_seq: lastSeq = 0 } = this.resource as { last_seq?: number };
+    while (this.announced.logSeq < lastSeq) {
+      const logSeq = ++this.announced.logSeq;
+      this.events.push({ id: eventId(this.firstRunId, ROOM_EVENT, String(logSeq)), type: ROOM_EVENT, at, logSeq });
+    }
+  }
+}
+
+/** Reads one workflow's runs into a `Projection`. */
+export class HistoryReader {
+  private projection?: Projection;
+  private last?: { reading: Reading<FlowTypes>; at: number };
+  private readonly visited = new Set<string>();
+
+  constructor(
+    private readonly temporal: Client,
+    private readonly flow: AnyFlow,
+    private readonly workflowId: string,
+    /** What the feed has of the resource that began with this run. */
+    private readonly known?: { firstRunId: string; announced: Announced },
+  ) {}
+
+  /**
+   * Reads from the first of `runIds` that Temporal still has, through continue-as-new and Reset, to the present.
+   * `seenRunId` is a run that somebody has seen, which may be a Reset of a run that had completed.
+   */
+  async read(runIds: string[], seenRunId: string): Promise<Projection | undefined> {
+    for (const runId of new Set(runIds)) if (!this.last) await this.readFrom(runId);
+    const mayHaveLaterRun = !this.last || (this.last.reading.ending && !this.visited.has(seenRunId));
+    if (mayHaveLaterRun && !this.flow.idNamesRun) {
+      await this.readFrom((await describeRun(this.temporal, { workflowId: this.workflowId }))?.runId);
+    }
+    if (!this.last) return undefined;
+    const { reading, at } = this.last;
+    return this.projection?.finish(reading.resource, reading.ending !== undefined, at);
+  }
+
+  private async readFrom(firstRunId: string | undefined): Promise<void> {
+    for (let runId = firstRunId; runId !== undefined && !this.visited.has(runId);) {
+      this.visited.add(runId);
+      runId = (await (await this.readRun(runId))?.successor())?.runId;
+    }
+  }
+
+  private async readRun(runId: string): Promise<Reading<FlowTypes> | undefined> {
+    const address = { workflowId: this.workflowId, runId };
+    let reading: Reading<FlowTypes> | undefined;
+    for await (const event of eventsOf(this.temporal, address)) {
+      const at = millisOf(event.eventTime);
+      if (reading) {
+        const update = await reading.take(event);
+        if (update) this.projection?.apply(update, at);
+      } else {
+        reading = await Reading.begin(this.temporal, this.flow, address, event);
+        if (!reading) return undefined;
+        this.projectionFor(reading).begin(reading.resource, reading.start.carried?.reached).runId = runId;
+      }
+      if (this.projection) this.projection.historyLength = Number(event.eventId);
+      this.last = { reading, at };
+    }
+    return reading;
+  }
+
+  /** A workflow id can be used again, for a resource that has nothing to do with the one before. */
+  private projectionFor({ resource, start: { firstRunId, digest } }: Reading<FlowTypes>): Projection {
+    if (this.projection?.firstRunId === firstRunId) return this.projection;
+    const announced = this.known?.firstRunId === firstRunId ? this.known.announced : undefined;
+    return (this.projection = new Projection(this.flow, resource, firstRunId, digest, announced));
+  }
+}

@@ -1,0 +1,44 @@
+import { FLOWS } from '../client/shared/flows';
+import type { Storage } from './storage';
+import { deleteDependents, lockJournal, recount, ROWS_AT_ONCE } from './tables';
+
+/** Few enough batches that a sweep stays short. The next sweep goes on. */
+const BATCHES_PER_SWEEP = 10;
+
+/** Drops the resources that ended more than `journalDays` ago. An erased one stays, to keep its key refused. */
+export async function dropExpired(storage: Storage): Promise<void> {
+  if (!Number.isFinite(storage.keptSince)) return;
+  const before = Math.round(storage.keptSince);
+  for (let batches = 0; batches < BATCHES_PER_SWEEP; batches++) {
+    const dropped = await storage.transaction(async (transaction) => {
+      await lockJournal(transaction, storage.queue);
+      const expired = transaction
+        .selectFrom('parley_journal_resources')
+        .select('id')
+        .where('queue', '=', storage.queue)
+        .where(
+          'flow',
+          'in',
+          FLOWS.map(({ name }) => name),
+        )
+        .where('status', 'in', [...new Set(FLOWS.flatMap(({ statuses }) => statuses))])
+        .where('ended_at', '<', before)
+        .where('check_at', 'is', null)
+        .where('erased', '=', 0)
+        .limit(ROWS_AT_ONCE);
+      const rows = await transaction
+        .deleteFrom('parley_journal_resources')
+        .where('id', 'in', expired)
+        .returning(['id', 'queue', 'flow', 'status', 'code', 'erased'])
+        .execute();
+      if (rows.length > 0)
+        await deleteDependents(
+          transaction,
+          rows.map(({ id }) => id),
+        );
+      await recount(transaction, rows, []);
+      return rows.length;
+    });
+    if (dropped < ROWS_AT_ONCE) return;
+  }
+}

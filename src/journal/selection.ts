@@ -1,0 +1,180 @@
+import type { SelectQueryBuilder } from 'kysely';
+import type { ViewOptions } from '../client/shared/catalog';
+import type { AnyFlow } from '../client/shared/flows';
+import { periodOf } from '../domain/journal/dates';
+import { commaSeparated, type ListFilters } from '../domain/journal/lists';
+import { invalid, ParleyError } from '../domain/shared/errors';
+import type { Db } from '../store';
+import type { ResourceRow } from '../store/journal-tables';
+import { inSessions, keysOf, orNothing, relatedTo, viewerOf, visibleTo, type IdQuery, type Viewer } from './access';
+import { searchable, userKey } from './facts';
+import type { Storage } from './storage';
+
+type Rows = SelectQueryBuilder<{ r: ResourceRow }, 'r', object>;
+
+/** A place in an ordered list. Rows that lack the order's time come last, by creation, and are `undated`. */
+export interface Place {
+  undated: boolean;
+  time: number;
+  id: string;
+}
+
+const ORDER_COLUMNS = { created: 'created_at', ended: 'ended_at', expires: 'expires_at' } as const;
+
+function subjectAwaited(
+  { awaiting }: ListFilters,
+  { scope }: { scope?: ViewOptions['scope'] & { subject?: string } },
+): string | undefined {
+  if (awaiting === undefined) return undefined;
+  if (!scope && awaiting !== 'me') return awaiting;
+  if (scope?.subject !== undefined && ['me', scope.subject].includes(awaiting)) return scope.subject;
+  if (scope) throw new ParleyError({ code: 'forbidden', message: "A person's token may only ask for awaiting=me." });
+  throw new ParleyError(
+    invalid([{ path: 'awaiting', message: "must be a subject. Only a person's token can say me" }]),
+  );
+}
+
+/** The rows of one flow that match some filters and that the caller may see. */
+export class Selection {
+  private constructor(
+    private readonly storage: Storage,
+    private readonly flow: AnyFlow,
+    private readonly filters: ListFilters,
+    private readonly limits: {
+      viewer?: Viewer;
+      awaited?: { keys: string[]; subject: string };
+      codes?: readonly string[];
+      withErased?: boolean;
+    },
+  ) {}
+
+  static async of(
+    storage: Storage,
+    flow: AnyFlow,
+    filters: ListFilters,
+    options: ViewOptions & { withErased?: boolean },
+  ): Promise<Selection> {
+    const misplaced = (['customer_id', 'code'] as const).filter((name) => name in filters && flow.name !== 'action');
+    if (misplaced.length > 0) {
+      throw new ParleyError(invalid(misplaced.map((path) => ({ path, message: 'applies only to actions' }))));
+    }
+    const { config } = storage.context;
+    const subject = subjectAwaited(filters, options);
+    const viewer = options.scope && (await viewerOf(config, options.scope));
+    const awaited =
+      subject === undefined ? undefined : { subject, keys: viewer?.keys ?? (await keysOf(config, subject)) };
+    const agents = flow.name === 'subagent' ? options.agents : undefined;
+    const codes = filters.code === undefined ? agents : [filters.code];
+    return new Selection(storage, flow, filters, { viewer, awaited, codes, withErased: options.withErased });
+  }
+
+  async total(db: Db): Promise<number> {
+    const { q, since, until } = this.filters;
+    if (this.idSets(db).length > 0 || [q, since, until].some((filter) => filter !== undefined)) {
+      const counted = this.rows(db, this.statuses).select((eb) => eb.fn.countAll<number>().as('total'));
+      return (await counted.executeTakeFirstOrThrow()).total;
+    }
+    const { codes } = this.limits;
+    const counts = await db
+      .selectFrom('parley_journal_counts')
+      .select('total')
+      .where('queue', '=', this.storage.queue)
+      .where('flow', '=', this.flow.name)
+      .where('status', 'in', this.statuses)
+      .$if(codes !== undefined, (query) => query.where('code', 'in', orNothing(codes ?? [])))
+      .execute();
+    return counts.reduce((sum, { total }) => sum + total, 0);
+  }
+
+  /** The places of the next `limit` rows after `after`. */
+  async page(db: Db, after: Place | undefined, limit: number): Promise<Place[]> {
+    const dated = after?.undated ? [] : await this.places(db, false, after, limit);
+    if (dated.length === limit || this.column === 'created_at') return dated;
+    return [...dated, ...(await this.places(db, true, after?.undated ? after : undefined, limit - dated.length))];
+  }
+
+  private get statuses(): readonly string[] {
+    return this.filters.status === undefined ? this.flow.statuses : commaSeparated(this.filters.status);
+  }
+
+  private get column(): (typeof ORDER_COLUMNS)[keyof typeof ORDER_COLUMNS] {
+    return ORDER_COLUMNS[(this.filters.order ?? 'created').replace('-', '') as keyof typeof ORDER_COLUMNS];
+  }
+
+  /** Each status is read from its own stretch of an index, so a page costs the same however many rows there are. */
+  private async places(db: Db, undated: boolean, after: Place | undefined, limit: number): Promise<Place[]> {
+    const direction = (this.filters.order ?? '-created').startsWith('-') ? 'desc' : 'asc';
+    const time = `r.${undated ? 'created_at' : this.column}` as const;
+    const groups = this.idSets(db).length > 0 ? [this.statuses] : this.statuses.map((status) => [status]);
+    const branches = groups.map((statuses) => {
+      let rows = this.rows(db, statuses).where(`r.${this.column}`, undated ? 'is' : 'is not', null);
+      if (after) {
+        rows = rows.where((eb) =>
+          eb(eb.refTuple(time, 'r.id'), direction === 'desc' ? '<' : '>', eb.tuple(after.time, after.id)),
+        );
+      }
+      const first = rows
+        .select([`${time} as time`, 'r.id'])
+        .orderBy(time, direction)
+        .orderBy('r.id', direction)
+        .limit(limit);
+      return db.selectFrom(first.as('branch')).select(['time', 'id']);
+    });
+    const merged = branches.reduce((all, branch) => all.unionAll(branch));
+    const found = await merged.orderBy('time', direction).orderBy('id', direction).limit(limit).execute();
+    return found.map(({ time, id }) => ({ undated, time: time as number, id }));
+  }
+
+  /** The filters that few rows pass, most selective first. */
+  private idSets(db: Db): IdQuery[] {
+    const { session_id, customer_id } = this.filters;
+    const { viewer, awaited } = this.limits;
+    return [
+      session_id !== undefined && inSessions(db, [session_id]),
+      customer_id !== undefined && relatedTo(db, [userKey(customer_id)], 'customer'),
+      awaited && relatedTo(db, awaited.keys, 'awaited').except(relatedTo(db, [userKey(awaited.subject)], 'excluded')),
+      viewer && visibleTo(db, viewer),
+    ].filter((ids) => typeof ids === 'object');
+  }
+
+  private rows(db: Db, statuses: readonly string[]): Rows {
+    const { q, since, until } = this.filters;
+    const { codes, withErased } = this.limits;
+    const [first, ...others] = this.idSets(db);
+    // A cross join makes SQLite, which has no statistics, begin with the few ids.
+    const source = first
+      ? db.selectFrom(first.as('few')).crossJoin('parley_journal_resources as r').whereRef('r.id', '=', 'few.id')
+      : db.selectFrom('parley_journal_resources as r');
+    let rows = (source as unknown as Rows)
+      .where('r.queue', '=', this.storage.queue)
+      .where('r.flow', '=', this.flow.name)
+      .where('r.status', 'in', statuses);
+    for (const ids of others) rows = rows.where('r.id', 'in', ids);
+    if (!withErased) rows = rows.where('r.erased', '=', 0);
+    if (codes) rows = rows.where('r.code', 'in', orNothing(codes));
+    if (since !== undefined) rows = rows.where('r.created_at', '>=', periodOf(since)?.start ?? 0);
+    if (until !== undefined) rows = rows.where('r.created_at', '<', periodOf(until)?.end ?? 0);
+    if (q === undefined || searchable(q) === '') return rows;
+    return rows.where((eb) => {
+      const position = eb.fn<number>(this.storage.isPostgres ? 'strpos' : 'instr', ['r.search', eb.val(searchable(q))]);
+      // A codec hides the customer's id, but its hash still finds the whole of it.
+      const customer = this.storage.codec.hides ? [eb('r.id', 'in', relatedTo(db, [userKey(q)], 'customer'))] : [];
+      return eb.or([eb(position, '>', 0), ...customer]);
+    });
+  }
+}
+
+/** These rows, in the order of their places. One that has been dropped meanwhile is left out. */
+export async function rowsAt<Column extends keyof ResourceRow>(
+  db: Db,
+  places: Place[],
+  columns: readonly Column[],
+): Promise<Pick<ResourceRow, Column | 'id'>[]> {
+  const rows = await db
+    .selectFrom('parley_journal_resources')
+    .select(['id', ...columns])
+    .where('id', 'in', orNothing(places.map(({ id }) => id)))
+    .execute();
+  const byId = new Map((rows as unknown as Pick<ResourceRow, Column | 'id'>[]).map((row) => [row.id, row]));
+  return places.flatMap(({ id }) => byId.get(id) ?? []);
+}

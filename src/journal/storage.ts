@@ -1,0 +1,89 @@
+import type { BaseContext } from '../client/shared/base-context';
+import { causeOf } from '../domain/shared/failures';
+import { DAY_S } from '../domain/shared/time';
+import { codecOf, Database, type Codec, type Db } from '../store';
+
+const DEFAULT_SWEEP_S = 5;
+/** How long a create or a command waits for the database. The second applies once it has been found away. */
+const PATIENCE_MS = { usually: 2000, whileAway: 100 };
+const LOG_EVERY_MS = 60_000;
+
+/** The journal's own connections to the database, and the settings that its parts share. */
+export class Storage {
+  /** Names this deployment's rows. */
+  readonly queue: string;
+  readonly codec: Codec;
+  readonly sweepMs: number;
+  readonly isPostgres: boolean;
+  /** Aborts when the client closes. */
+  readonly closing = new AbortController();
+  readonly database: Database;
+  private away = false;
+  private readonly loggedAt = new Map<string, number>();
+
+  constructor(
+    readonly context: BaseContext,
+    url: string,
+  ) {
+    this.queue = `${context.temporal.options.namespace}/${context.taskQueue}`;
+    this.codec = codecOf(context.temporal);
+    this.sweepMs = (context.config.journalSweepS ?? DEFAULT_SWEEP_S) * 1000;
+    this.isPostgres = url.startsWith('postgres');
+    this.database = new Database(url, () => this.codec);
+  }
+
+  get closed(): boolean {
+    return this.closing.signal.aborted;
+  }
+
+  /** Resources that ended before this time are not kept. */
+  get keptSince(): number {
+    return Date.now() - (this.context.config.journalDays ?? Infinity) * DAY_S * 1000;
+  }
+
+  async query<T>(work: (db: Db) => Promise<T>): Promise<T> {
+    const result = await this.database.query(work);
+    this.away = false;
+    return result;
+  }
+
+  transaction<T>(work: (transaction: Db) => Promise<T>): Promise<T> {
+    return this.query((db) => db.transaction().execute(work));
+  }
+
+  /** For work that a request can do without. Gives undefined if it fails or is slow, and lets it run on. */
+  async ifAvailable<T>(work: Promise<T>, patienceMs = PATIENCE_MS.usually): Promise<T | undefined> {
+    let timer: NodeJS.Timeout | undefined;
+    const timeout = new Promise<never>((_resolve, reject) => {
+      const ms = this.away ? PATIENCE_MS.whileAway : patienceMs;
+      timer = setTimeout(() => reject(new Error(`No answer within ${ms} ms`)), ms);
+    });
+    try {
+      return await Promise.race([work, timeout]);
+    } catch (error) {
+      this.away = true;
+      this.warn('The database did not answer, so a request went on without the journal', error);
+      return undefined;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Undefined, with a warning, for a value that this process's codec cannot read. */
+  async decode<T>(text: string, workflowId: string): Promise<T | undefined> {
+    try {
+      return await this.codec.decode<T>(text, workflowId);
+    } catch (error) {
+      this.warn('A row of the journal cannot be decoded. Check the payload codec and its keys', error, { workflowId });
+      return undefined;
+    }
+  }
+
+  /** Logs each message at most once a minute, since an outage would repeat it many times a second. */
+  warn(message: string, error: unknown, fields: object = {}): void {
+    if (this.closed || Date.now() < (this.loggedAt.get(message) ?? 0) + LOG_EVERY_MS) return;
+    this.loggedAt.set(message, Date.now());
+    const cause = error instanceof Error && error.cause ? error.cause : error;
+    this.context.log?.warn(message, { ...fields, cause: causeOf(cause) });
+  }
+}

@@ -1,0 +1,124 @@
+import { inChunks } from '../client/shared/parallel';
+import type { Db } from '../store';
+import type { ResourceRow } from '../store/journal-tables';
+import type { Entry } from './entries';
+import type { Storage } from './storage';
+import { lockJournal, recount, ROWS_AT_ONCE } from './tables';
+
+const ENTRIES_AT_ONCE = 100;
+
+interface Waiting {
+  entry: Entry;
+  resolve(written: boolean): void;
+  reject(error: unknown): void;
+}
+
+/** Keeps a resource whose workflow id has been used again, under an id of its own, so that the audit still has it. */
+async function moveAside(
+  transaction: Db,
+  { id, first_run_id }: Pick<ResourceRow, 'id' | 'first_run_id'>,
+): Promise<void> {
+  const aside = `${id}.${first_run_id}`;
+  await transaction
+    .updateTable('parley_journal_resources')
+    .set({ id: aside, check_at: null })
+    .where('id', '=', id)
+    .execute();
+  for (const table of ['parley_journal_events', 'parley_journal_people'] as const) {
+    await transaction.updateTable(table).set({ resource_id: aside }).where('resource_id', '=', id).execute();
+  }
+}
+
+/** Writes the entries whose rows nobody has changed since they were read, and gives those. */
+export async function writeEntries(transaction: Db, queue: string, entries: Entry[]): Promise<Entry[]> {
+  // An entry that loses leaves its positions unused, which no reader minds.
+  let seq = await lockJournal(transaction, queue, entries.flatMap(({ events }) => events).length);
+  const found = await transaction
+    .selectFrom('parley_journal_resources')
+    .select(['id', 'version', 'first_run_id', 'queue', 'flow', 'status', 'code', 'erased', 'ended_seq'])
+    .where(
+      'id',
+      'in',
+      entries.map(({ row }) => row.id),
+    )
+    .execute();
+  const stored = new Map(found.map((row) => [row.id, row]));
+  const winners = entries.filter(
+    ({ row, follows }, index) =>
+      (stored.get(row.id)?.version ?? 0) === follows && entries.findIndex((other) => other.row.id === row.id) === index,
+  );
+  if (winners.length === 0) return [];
+
+  for (const { row } of winners) {
+    const before = stored.get(row.id);
+    if (!before || before.first_run_id === row.first_run_id) continue;
+    await moveAside(transaction, before);
+    stored.delete(row.id);
+  }
+  const replaced = winners.flatMap(({ row }) => stored.get(row.id) ?? []);
+  const rows = winners.map(({ row, follows }) => {
+    const ended_seq = row.ended_at === null ? null : (stored.get(row.id)?.ended_seq ?? seq);
+    return { ...row, version: follows + 1, ended_seq };
+  });
+  const columns = Object.keys(rows[0] ?? {}) as (keyof ResourceRow)[];
+  await transaction
+    .insertInto('parley_journal_resources')
+    .values(rows)
+    .onConflict((conflict) =>
+      conflict
+        .column('id')
+        .doUpdateSet((eb) => Object.fromEntries(columns.map((name) => [name, eb.ref(`excluded.${name}`)]))),
+    )
+    .execute();
+  await recount(transaction, replaced, rows);
+
+  if (replaced.length > 0) {
+    const ids = replaced.map(({ id }) => id);
+    await transaction.deleteFrom('parley_journal_people').where('resource_id', 'in', ids).execute();
+  }
+  const people = winners.flatMap(({ row, people }) => people.map((person) => ({ ...person, resource_id: row.id })));
+  for (const chunk of inChunks(people, ROWS_AT_ONCE)) {
+    await transaction.insertInto('parley_journal_people').values(chunk).execute();
+  }
+  const events = winners.flatMap(({ events }) => events.map((event) => ({ ...event, queue, seq: seq++ })));
+  for (const chunk of inChunks(events, ROWS_AT_ONCE)) {
+    await transaction.insertInto('parley_journal_events').values(chunk).execute();
+  }
+  return winners;
+}
+
+/** Writes one transaction at a time. Entries that arrive meanwhile share the next. */
+export class Writer {
+  private readonly waiting: Waiting[] = [];
+  private writing?: Promise<void>;
+
+  constructor(private readonly storage: Storage) {}
+
+  /** False if the row has changed since the entry's version was read. */
+  write(entry: Entry): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      this.waiting.push({ entry, resolve, reject });
+      this.writing ??= this.drain();
+    });
+  }
+
+  async idle(): Promise<void> {
+    await this.writing;
+  }
+
+  private async drain(): Promise<void> {
+    await new Promise(setImmediate);
+    while (this.waiting.length > 0) {
+      const batch = this.waiting.splice(0, ENTRIES_AT_ONCE);
+      const entries = batch.map(({ entry }) => entry);
+      try {
+        const written = await this.storage.transaction((db) => writeEntries(db, this.storage.queue, entries));
+        for (const each of batch) each.resolve(written.includes(each.entry));
+      } catch (error) {
+        // Nothing piles up behind a database that is away.
+        for (const each of [...batch, ...this.waiting.splice(0)]) each.reject(error);
+      }
+    }
+    this.writing = undefined;
+  }
+}
