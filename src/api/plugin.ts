@@ -18,6 +18,7 @@ import { refuseOtherSites } from './shared/origins';
 import { refuseUnknownRoutes, sendProblem } from './shared/problems';
 import { limitRates } from './shared/rate-limit';
 import { Routes, type RouteSpec } from './shared/routes';
+import { checkMcpSession } from './shared/session-prefix';
 import { webhookRoutes, type WebhookSpec } from './shared/webhooks';
 
 export interface ParleyApiOptions extends ParleyConfig {
@@ -27,7 +28,8 @@ export interface ParleyApiOptions extends ParleyConfig {
 /** Parley's REST API as a Fastify plugin. Its parsers, hooks and error handler touch none of the host's routes. */
 export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions & RegisterOptions): Promise<void> {
   const { client, prefix: _prefix, logLevel: _level, logSerializers: _serializers, ...config } = options;
-  const parley = new ParleyClient({ ...config, agents: config.agents ?? {}, client, emitsEvents: false });
+  const log = { warn: (message: string, fields: object = {}) => app.log.warn(fields, '%s', message) };
+  const parley = new ParleyClient({ ...config, agents: config.agents ?? {}, client, emitsEvents: false, log });
   const closing = new AbortController();
   // A waiter is answered with the state that it has, and asks another process.
   app.addHook('preClose', async () => {
@@ -57,13 +59,14 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
   let specs: RouteSpec[] = [];
   let webhooks: WebhookSpec[] = [];
   await app.register(async (guarded) => {
-    guard(guarded, identifier(config.auth));
-    await limitRates(guarded, config.rateLimits);
     const routes = new Routes(guarded, client, parley, config, closing.signal);
+    guard(guarded, identifier(config.auth, routes.revocations));
+    await limitRates(guarded, config.rateLimits);
     for (const declare of ROUTES) declare(routes);
     await guarded.register(async (mcp) => {
       // The protocol asks for this on every request, whatever its credential.
       mcp.addHook('onRequest', async (request) => refuseOtherSites(request, origins));
+      mcp.addHook('onRequest', async (request) => checkMcpSession(request));
       mcpRoutes(mcp, routes);
     });
     metricsRoutes(guarded, parley);

@@ -5,8 +5,8 @@ import { hookSchema, secretsOf, type Secret } from './shared';
 /** Who is calling. */
 export type Caller =
   | { role: 'service' }
-  /** `agents` names the sub-agents that it may run. Default: none. */
-  | { role: 'agent'; agents?: readonly string[] }
+  /** `agents` names the sub-agents that it may run, and `sessionPrefix` holds it to some sessions, as in a key. */
+  | { role: 'agent'; agents?: readonly string[]; sessionPrefix?: string }
   | { role: 'person'; subject: string; sessionIds?: readonly string[]; roomIds?: readonly string[] };
 
 export interface ApiKey {
@@ -14,6 +14,8 @@ export interface ApiKey {
   role: 'service' | 'agent';
   /** The sub-agents that an `agent` key may run. Default: none. */
   agents?: readonly string[];
+  /** Holds an `agent` key to the sessions whose id begins with this, such as `shop-a:`. Default: every session. */
+  sessionPrefix?: string;
 }
 
 export interface AuthConfig {
@@ -64,13 +66,22 @@ const origin = z
     'must be an origin with no path, such as https://app.example.com',
   );
 
+const apiKey = z
+  .strictObject({
+    key: secret,
+    role: z.enum(['service', 'agent']),
+    agents: z.array(z.string()).optional(),
+    // Left out is fine. Unset, as from a missing environment variable, would open every session.
+    sessionPrefix: z.string('must be a string; is its environment variable set?').min(1).exactOptional(),
+  })
+  .refine(({ role, sessionPrefix }) => role === 'agent' || sessionPrefix === undefined, {
+    path: ['sessionPrefix'],
+    error: 'is only for a key whose role is "agent"',
+  });
+
 export const authSchema = z
   .strictObject({
-    keys: z
-      .array(
-        z.strictObject({ key: secret, role: z.enum(['service', 'agent']), agents: z.array(z.string()).optional() }),
-      )
-      .optional(),
+    keys: z.array(apiKey).optional(),
     tokenSecret: secret.optional(),
     authenticate: hookSchema().optional(),
     corsOrigins: z.array(origin).optional(),

@@ -3,22 +3,23 @@ import type { Action, ActionStatus } from '../domain/actions/resource';
 import type { Queued } from '../domain/calls/status';
 import type * as questions from '../domain/clarifications/bodies';
 import type { Clarification, ClarificationStatus } from '../domain/clarifications/resource';
+import type { FeedEvent, FeedPage, FeedQuery } from '../domain/journal/feed';
+import type { ListItem, ListQuery } from '../domain/journal/lists';
 import type * as rooms from '../domain/rooms/bodies';
 import type { RoomEvent } from '../domain/rooms/log';
 import type { RoomStatus } from '../domain/rooms/room';
 import type { Room } from '../domain/rooms/view';
-import type { Summary } from '../domain/shared/flow';
 import type { Infer } from '../domain/shared/shape';
 import type { CreateStream, FinishStream, ReportProgress } from '../domain/streams/requests';
 import type { Stream, StreamStatus } from '../domain/streams/state';
 import type { CancelSubagent, CreateSubagent } from '../domain/subagents/bodies';
 import type { Subagent, SubagentStatus, SubagentSummary } from '../domain/subagents/resource';
 import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../tools/types';
-import type { ActionType, ActionWaitOptions, ListQuery, Page, PostResult, ReplyResult, RequestOptions } from './types';
+import type { ActionType, ActionWaitOptions, Page, PostResult, ReplyResult, RequestOptions } from './types';
 
 type Create<Body, Result> = (body: Body, options?: RequestOptions) => Promise<Result & Queued>;
 type Get<Result> = (id: string, options?: RequestOptions) => Promise<Result>;
-type List<Status extends string, Item = Summary<Status>> = (
+type List<Status extends string, Item = ListItem<Status>> = (
   query?: ListQuery<Status>,
   options?: RequestOptions,
 ) => Promise<Page<Item>>;
@@ -112,6 +113,13 @@ export interface SubagentMethods {
   cancel: BareCommand<CancelSubagent, Subagent>;
   /** Creates a run and waits for its outcome, however long that takes. */
   run: CreateAndWait<CreateSubagent, Subagent>;
+}
+
+export interface EventMethods {
+  /** A page of the journal's feed, oldest first. With `waitS`, it waits for an event if there is none. */
+  list(query?: FeedQuery, options?: RequestOptions): Promise<FeedPage>;
+  /** Each event after `after` as it comes. */
+  follow(query?: Omit<FeedQuery, 'limit'>, options?: Pick<RequestOptions, 'signal'>): AsyncGenerator<FeedEvent>;
 }
 
 export interface ToolMethods {

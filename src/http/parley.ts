@@ -8,16 +8,17 @@ import {
   type HttpRoomMethods,
 } from './flows';
 import type * as methods from './interface';
+import { eventMethods, type HttpEventMethods } from './journal';
 import { toolMethods } from './tools';
 import { Transport, type Method, type ParleyOptions } from './transport';
-import type { CreateToken, Me, RequestOptions, Token } from './types';
+import type { Me, RequestOptions, TokenMethods } from './types';
 
 /**
  * A client of Parley's REST API that needs only `fetch`. It has a method for each route, retries what is safe to
  * retry, and throws a refusal as a `ParleyError`.
  *
  * @example
- * const parley = new Parley({ url: 'http://localhost:3000', key: process.env.PARLEY_KEY });
+ * const parley = new Parley({ url: 'http://localhost:7470', key: process.env.PARLEY_KEY });
  * const { response } = await parley.clarifications.ask({ session_id: 'chat-7', questions: [{ prompt: 'Which order?' }] });
  */
 export class Parley implements methods.ParleyInterface {
@@ -28,8 +29,9 @@ export class Parley implements methods.ParleyInterface {
   readonly streams: methods.StreamMethods;
   readonly channels: methods.ChannelMethods;
   readonly subagents: methods.SubagentMethods;
+  readonly events: HttpEventMethods;
   readonly tools: methods.ToolMethods;
-  readonly tokens: { create(body: CreateToken, options?: RequestOptions): Promise<Token> };
+  readonly tokens: TokenMethods;
   readonly me: { get(options?: RequestOptions): Promise<Me> };
   private readonly transport: Transport;
 
@@ -44,8 +46,9 @@ export class Parley implements methods.ParleyInterface {
     this.streams = streamMethods(transport);
     this.channels = { detach: under('channels').command('detach') };
     this.subagents = subagentMethods(transport);
+    this.events = eventMethods(transport);
     this.tools = toolMethods(transport);
-    this.tokens = { create: under('tokens').create() };
+    this.tokens = { create: under('tokens').create(), revoke: under('tokens/revoke').create() };
     this.me = { get: (options) => this.request('GET', '/v1/me', {}, options) };
   }
 

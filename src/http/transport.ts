@@ -6,7 +6,7 @@ import { backoffMs, pause, retryAfterMs, Watchdog } from './timing';
 import type { RequestOptions } from './types';
 
 export interface ParleyOptions {
-  /** Where the API is served, with any prefix, such as `http://localhost:3000`. */
+  /** Where the API is served, with any prefix, such as `http://localhost:7470`. */
   url: string | undefined;
   /** A `service` or `agent` key. Keep it out of browsers. */
   key?: string | undefined;
@@ -78,7 +78,7 @@ export class Transport {
   constructor(options: ParleyOptions) {
     if (!/^https?:\/\/[^/@]+(\/|$)/i.test(options.url ?? '')) {
       throw new TypeError(
-        '`url` must be like http://localhost:3000, with no password. Is its environment variable set?',
+        '`url` must be like http://localhost:7470, with no password. Is its environment variable set?',
       );
     }
     if (options.key && options.token) throw new TypeError('Give Parley a `key` or a `token`, not both.');

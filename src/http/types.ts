@@ -1,6 +1,6 @@
 import type { Decision } from '../domain/actions/replies';
 import type { Action } from '../domain/actions/resource';
-import type { Summary } from '../domain/shared/flow';
+import type { ListPage } from '../domain/journal/lists';
 import type { JsonObject } from '../domain/shared/json';
 
 /** The last argument of every method. */
@@ -25,19 +25,9 @@ export interface FollowOptions {
   onOpen?(): void;
 }
 
-export interface ListQuery<Status extends string = string> {
-  session_id?: string;
-  status?: Status;
-  /** Default 50, at most 200. */
-  limit?: number;
-  /** The `next_cursor` of the page before. */
-  cursor?: string;
-}
-
-export interface Page<Item = Summary> {
+/** A page of a list whose items are `Item`. */
+export interface Page<Item> extends Omit<ListPage, 'items'> {
   items: Item[];
-  /** Null on the last page. */
-  next_cursor: string | null;
 }
 
 export interface ActionType {
@@ -79,4 +69,11 @@ export interface CreateToken {
 export interface Token {
   token: string;
   expires_at: string;
+}
+
+export interface TokenMethods {
+  /** Mints a token with which a person can respond in some sessions and rooms. */
+  create(body: CreateToken, options?: RequestOptions): Promise<Token>;
+  /** Ends every token and link that the subject has been given so far. It needs a database. */
+  revoke(body: { subject: string }, options?: RequestOptions): Promise<{ subject: string; revoked_at: string }>;
 }

@@ -1,14 +1,20 @@
 // Jest refuses a first lazy import once a concurrent test has ended.
 import 'jose';
-import { BY, createShop, propose } from '../actions/support';
+import { join } from 'node:path';
+import { checkConfig } from '../../src/config';
+import { Parley } from '../../src/http';
+import { BY, createShop, proposal, propose } from '../actions/support';
 import { ask, pick, question } from '../clarifications/support';
 import { eventually, past, sharedParley, unique, withParley } from '../support/parley';
+import { folderWith } from '../support/processes';
 
+const roomSettings = { agents: { echo: { run: () => 'Hello' } } };
 const shop = createShop();
 const auth = {
   keys: [
     { key: ['new-service-key', 'old-service-key'], role: 'service' },
     { key: 'agent-key', role: 'agent' },
+    { key: 'held-key', role: 'agent', sessionPrefix: 'shop-a:' },
   ],
   tokenSecret: ['new-secret', 'old-secret'],
   corsOrigins: ['https://app.example'],
@@ -17,7 +23,8 @@ const auth = {
     return headers.cookie ? { role: 'person', subject: 'cus_1', sessionIds: [headers.cookie] } : undefined;
   },
 };
-const desk = sharedParley({ actions: shop.actions, auth, rateLimits: { person: 40 } });
+const database = `file:${join(folderWith(), 'parley.db')}`;
+const desk = sharedParley({ ...roomSettings, actions: shop.actions, auth, database, rateLimits: { person: 40 } });
 const service = () => ({ api: desk.api.as('new-service-key') });
 
 async function person(claims) {
@@ -166,4 +173,75 @@ test.concurrent('/mcp refuses a page of another site, whatever its credential', 
   const statusFrom = async (origin) => (await desk.api.as('agent-key').post('/mcp', {}, { origin })).status;
   // The 400 is for the missing session, and so comes from behind the guard.
   expect(await Promise.all(['https://other.example', 'https://app.example'].map(statusFrom))).toEqual([403, 400]);
+});
+
+test.concurrent(
+  "revoking ends a subject's tokens on every API process, open streams too, and no later token",
+  async () => {
+    const members = ['ann', 'bob'].map((id) => ({ id, handle: id, agent: 'echo' }));
+    const room = (await service().api.post('/v1/rooms', { name: 'Desk', members })).body;
+    const subject = unique('person');
+    const [old, other] = await Promise.all([person({ subject, room_ids: [room.id] }), person()]);
+    const onOpen = jest.fn();
+    const following = (async () => {
+      for await (const event of new Parley({ url: desk.url, token: old.token }).rooms.follow(room.id, {}, { onOpen }))
+        void event;
+    })().catch((error) => error);
+    await eventually(() => expect(onOpen).toHaveBeenCalled());
+
+    const revokeOn = (settings) =>
+      withParley(settings, { worker: false }, ({ api }) =>
+        api.as('new-service-key').post('/v1/tokens/revoke', { subject }),
+      );
+    expect((await revokeOn({ auth })).body.code).toBe('needs_database');
+    expect((await revokeOn({ auth, database })).status).toBe(200);
+
+    const statuses = [old, other, await person({ subject })].map(async ({ api }) => (await api.get('/v1/me')).status);
+    expect(await Promise.all(statuses)).toEqual([401, 200, 200]);
+    expect(await following).toMatchObject({ status: 401, message: expect.stringContaining('revoked') });
+  },
+);
+
+test.concurrent('while the database is away, a token still works and revoking says that it failed', () =>
+  withParley({ auth, database: `file:${folderWith()}` }, { worker: false }, async ({ api }) => {
+    expect((await api.as((await person()).token).get('/v1/me')).status).toBe(200);
+    expect((await api.as('new-service-key').post('/v1/tokens/revoke', { subject: 'kim' })).status).toBe(503);
+  }),
+);
+
+test.concurrent('a key with a session prefix reaches its own sessions, and nothing else', async () => {
+  const api = desk.api.as('held-key');
+  const session_id = unique('shop-a:');
+  const [mine, theirs] = await Promise.all([ask({ api }, { session_id }), ask(service())]);
+  const statuses = (replies) => Promise.all(replies.map(async (reply) => (await reply).status));
+
+  const own = [mine.path, `/v1/clarifications?session_id=${session_id}`, '/v1/action-types', '/v1/me'];
+  expect(await statuses(own.map((path) => api.get(path)))).toEqual([200, 200, 200, 200]);
+  const refused = [
+    api.post('/v1/clarifications', question({ session_id: `x${session_id}` })),
+    api.get('/v1/clarifications'),
+    api.get(`/v1/actions?session_id=${theirs.session_id}`),
+    api.post(`/v1/sessions/${theirs.session_id}/cancel`),
+    api.post('/v1/tools/wait', { session_id: theirs.session_id, arguments: { id: theirs.id } }),
+    api.post(`/mcp?session_id=${theirs.session_id}`, {}),
+    api.post('/mcp', {}, { 'parley-session-id': theirs.session_id }),
+    api.get('/v1/rooms'),
+  ];
+  expect(await statuses(refused)).toEqual(refused.map(() => 403));
+  const madeUp = await api.get(theirs.path.replace(/.{4}$/, '0000'));
+  for (const { body } of [await api.get(theirs.path), await api.post(`${theirs.path}/cancel`)])
+    expect(body).toEqual(madeUp.body);
+
+  const order = shop.order();
+  await propose(service(), 'refund', order);
+  const twin = await api.post('/v1/actions', proposal('refund', order, { session_id }));
+  expect([twin.body.code, twin.body.resource]).toEqual(['duplicate_action', undefined]);
+});
+
+test('a session prefix that is unset, or on a service key, is refused at start', () => {
+  for (const key of [
+    { role: 'agent', sessionPrefix: undefined },
+    { role: 'service', sessionPrefix: 'a' },
+  ])
+    expect(() => checkConfig({ auth: { keys: [{ key: 'k', ...key }] } })).toThrow('auth.keys.0.sessionPrefix');
 });

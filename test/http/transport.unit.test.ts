@@ -152,7 +152,7 @@ test('a token is asked for afresh, and no credential shows in a log or an error'
   const keyed = new Parley({ url: 'http://localhost', key: 'hunter\n2', fetch: never });
   expect(inspect([keyed, await keyed.me.get().catch((error) => error)], { depth: 9 })).not.toContain('hunter');
   for (const url of [undefined, '', 'localhost:3000', 'https://me:hunter2@localhost'])
-    expect(() => new Parley({ url })).toThrow('`url` must be like http://localhost:3000');
+    expect(() => new Parley({ url })).toThrow('`url` must be like http://localhost:7470');
 });
 
 test('an id that a URL would swallow is refused before anything is sent', async () => {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { withStatus } from '../../client/shared/call';
+import { identifier, object } from '../../domain/shared/shape';
 import { time } from '../schemas/shared';
 import { forbidden } from '../shared/access';
 import type { Routes } from '../shared/routes';
@@ -20,5 +21,16 @@ export function tokenRoutes(routes: Routes): void {
       if (!secret) throw forbidden('Tokens are off. Set auth.tokenSecret in the configuration.');
       return withStatus(201, await mintToken(secret, body));
     },
+  });
+
+  routes.add({
+    route: 'POST /v1/tokens/revoke',
+    operation: 'tokens.revoke',
+    summary: 'End every token and link that a subject has been given so far',
+    roles: ['service'],
+    body: object({ subject: identifier }),
+    result: z.object({ subject: z.string(), revoked_at: time }),
+    statuses: [200],
+    handle: ({ body }) => routes.revocations.revoke(body.subject),
   });
 }

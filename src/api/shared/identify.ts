@@ -1,12 +1,13 @@
 import { createHash } from 'node:crypto';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
+import type { Revocations } from '../../client/revocations';
 import { requiresCredentials, type AuthConfig } from '../../config/auth';
 import { secretsOf } from '../../config/shared';
 import { ParleyError } from '../../domain/shared/errors';
 import { isRecord } from '../../domain/shared/json';
 import { refuseOtherSites } from './origins';
-import { readToken, type Identity } from './tokens';
+import { isRevoked, readToken, type Identity } from './tokens';
 
 const READ_METHODS = ['GET', 'HEAD'];
 
@@ -14,7 +15,7 @@ const name = z.union([z.string().min(1), z.int().transform(String)]);
 const names = z.array(name).optional();
 const callerSchema = z.discriminatedUnion('role', [
   z.object({ role: z.literal('service') }),
-  z.object({ role: z.literal('agent'), agents: names }),
+  z.object({ role: z.literal('agent'), agents: names, sessionPrefix: z.string().min(1).exactOptional() }),
   z.object({ role: z.literal('person'), subject: name, sessionIds: names, roomIds: names }),
 ]);
 
@@ -34,7 +35,10 @@ async function askHost(auth: AuthConfig, request: FastifyRequest): Promise<Ident
 }
 
 /** Makes the function that tells who sent a request: by a key, then by a token, then by the host's own login. */
-export function identifier(auth: AuthConfig | undefined): (request: FastifyRequest) => Promise<Identity | undefined> {
+export function identifier(
+  auth: AuthConfig | undefined,
+  revocations: Revocations,
+): (request: FastifyRequest) => Promise<Identity | undefined> {
   if (!auth || !requiresCredentials(auth)) return async () => ({ role: 'service' });
   const keys = new Map(
     (auth.keys ?? []).flatMap(({ key, ...caller }, index) =>
@@ -51,6 +55,9 @@ export function identifier(auth: AuthConfig | undefined): (request: FastifyReque
     const token = bearer ?? inQuery;
     const byToken =
       typeof token === 'string' && auth.tokenSecret ? await readToken(auth.tokenSecret, token) : undefined;
+    if (byToken && (await isRevoked(revocations, byToken))) {
+      throw new ParleyError({ code: 'unauthenticated', message: 'This token has been revoked. Ask for a new one.' });
+    }
     if (byToken) return byToken;
     const byLogin = await askHost(auth, request);
     // A browser sends its cookies along with whatever any page makes it post.

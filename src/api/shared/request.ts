@@ -37,12 +37,17 @@ export function queryReader<Query>(shape: Shape<Query>): (request: FastifyReques
   };
 }
 
-export function idempotencyKeyOf({ headers }: FastifyRequest): string | undefined {
-  const header = headers['idempotency-key'];
+/** Node reads a header's bytes as Latin-1, but text in another script arrives as UTF-8. */
+export function headerText({ headers }: FastifyRequest, name: string): string | undefined {
+  const header = headers[name.toLowerCase()];
   if (typeof header !== 'string') return undefined;
-  // Node reads a header's bytes as Latin-1, and a key in another script arrives as UTF-8.
   const utf8 = Buffer.from(header, 'latin1').toString();
-  const text = utf8.includes('\uFFFD') ? header : utf8;
+  return utf8.includes('\uFFFD') ? header : utf8;
+}
+
+export function idempotencyKeyOf(request: FastifyRequest): string | undefined {
+  const text = headerText(request, 'Idempotency-Key');
+  if (text === undefined) return undefined;
   const key = /^".*"$/s.test(text) ? text.slice(1, -1).replace(/\\(["\\])/g, '$1') : text;
   const issues: Issue[] = [];
   identifier.read(key, 'Idempotency-Key', issues);

@@ -2,6 +2,8 @@ import type { Client } from '@temporalio/client';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
 import { statusOf, type CallOptions, type ParleyClient } from '../../client';
+import { contextOf } from '../../client/parley-client';
+import { revocationsOf, type Revocations } from '../../client/revocations';
 import type { ParleyConfig } from '../../config';
 import { isRecord } from '../../domain/shared/json';
 import { object, optional, parse, type Shape } from '../../domain/shared/shape';
@@ -9,7 +11,8 @@ import { callerOf, scopeOf, shownTo, spokenBy, type Role } from './access';
 import { MAX_BODY_BYTES } from './body';
 import { ClockCheck } from './clock';
 import { fieldsOf, hangUpSignal, idempotencyKeyOf, queryReader, waitSeconds } from './request';
-import type { Identity } from './tokens';
+import { withinSessions } from './session-prefix';
+import { hangUpIfRevoked, type Identity } from './tokens';
 import type { WebhookSpec } from './webhooks';
 
 export const waitQuery = object({ wait: optional(waitSeconds) });
@@ -66,6 +69,7 @@ function withoutQueued(result: object): object {
 export class Routes {
   readonly specs: RouteSpec[] = [];
   readonly webhooks: WebhookSpec[] = [];
+  readonly revocations: Revocations;
   private readonly clock: ClockCheck;
 
   constructor(
@@ -76,6 +80,7 @@ export class Routes {
     /** Aborts when the server starts to close. A reply that streams must end then. */
     readonly closing: AbortSignal,
   ) {
+    this.revocations = revocationsOf(contextOf(parley));
     this.clock = new ClockCheck(temporal, app.log);
   }
 
@@ -111,7 +116,10 @@ export class Routes {
           signal: hangUpSignal(reply),
           scope: scopeOf(caller),
         };
-        const result = await spec.handle({ id, params, body, query, caller, options, request, reply });
+        if (spec.sse) hangUpIfRevoked(this.revocations, caller, reply);
+        const result = await withinSessions(this.parley, caller, { operation: spec.operation, id, body, query }, () =>
+          spec.handle({ id, params, body, query, caller, options, request, reply }),
+        );
         if (!result) return reply;
         const status = statusOf(result);
         if (status === 201 && 'workflow_id' in result) void this.clock.compare(String(result.workflow_id), receivedAt);

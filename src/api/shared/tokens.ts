@@ -1,4 +1,6 @@
 import { createHash } from 'node:crypto';
+import type { FastifyReply } from 'fastify';
+import type { Revocations } from '../../client/revocations';
 import type { Caller } from '../../config/auth';
 import { secretsOf, type Secret } from '../../config/shared';
 import { invalid, ParleyError } from '../../domain/shared/errors';
@@ -10,6 +12,8 @@ const DEFAULT_TTL_S = 3600;
 /** Half of what Node takes in headers, and what common proxies take in one. */
 const MAX_TOKEN_BYTES = 8 * KIB;
 const AUDIENCE = 'parley';
+/** How often the token behind an open event stream is checked again. */
+const RECHECK_MS = 5000;
 
 const ids = optional(list(identifier, { max: 100 }));
 export const tokenBody = object({
@@ -21,7 +25,8 @@ export const tokenBody = object({
 
 /** A caller, with what its credential says about it. */
 export type Identity = Caller & {
-  /** When its token expires, in milliseconds since the epoch. */
+  /** When its token was minted and when it expires, in milliseconds since the epoch. */
+  issuedAt?: number;
   expiresAt?: number;
   /** Which configured key it used. */
   keyName?: string;
@@ -32,20 +37,15 @@ function keysOf(secret: Secret): Uint8Array[] {
   return secretsOf(secret).map((each) => new Uint8Array(createHash('sha256').update(`${AUDIENCE}:${each}`).digest()));
 }
 
-interface Claims {
-  session_ids: string[];
-  room_ids: string[];
-}
-
-interface Minted {
-  token: string;
-  expires_at: string;
-}
-
-async function sign(secret: Secret, subject: string, claims: Claims, ttlS: number): Promise<Minted> {
+export async function mintToken(
+  secret: Secret,
+  body: Infer<typeof tokenBody>,
+): Promise<{ token: string; expires_at: string }> {
   const { SignJWT } = await import('jose');
-  const expiresAt = after(Date.now(), ttlS);
-  const token = await new SignJWT({ ...claims, exp: expiresAt / 1000 })
+  const { subject, session_ids = [], room_ids = [], ttl_s = DEFAULT_TTL_S } = body;
+  const now = Date.now();
+  const expiresAt = after(now, ttl_s);
+  const token = await new SignJWT({ session_ids, room_ids, iat: now / 1000, exp: expiresAt / 1000 })
     .setProtectedHeader({ alg: 'HS256' })
     .setAudience(AUDIENCE)
     .setSubject(subject)
@@ -56,28 +56,39 @@ async function sign(secret: Secret, subject: string, claims: Claims, ttlS: numbe
   return { token, expires_at: timestamp(expiresAt) };
 }
 
-export function mintToken(secret: Secret, body: Infer<typeof tokenBody>): Promise<Minted> {
-  const { subject, session_ids = [], room_ids = [], ttl_s = DEFAULT_TTL_S } = body;
-  return sign(secret, subject, { session_ids, room_ids }, ttl_s);
-}
-
 /** Undefined unless one of the secrets signed `token` and it has not expired. */
 export async function readToken(secret: Secret, token: string): Promise<Identity | undefined> {
   const { jwtVerify } = await import('jose');
   for (const key of keysOf(secret)) {
-    const verified = await jwtVerify<Claims>(token, key, {
+    const verified = await jwtVerify<{ session_ids: string[]; room_ids: string[] }>(token, key, {
       audience: AUDIENCE,
       algorithms: ['HS256'],
     }).catch(() => undefined);
-    const { sub, exp = 0, session_ids, room_ids } = verified?.payload ?? {};
+    // A token from release 0.1.0 has no `iat`, so any revocation of its subject ends it.
+    const { sub, iat = 0, exp = 0, session_ids, room_ids } = verified?.payload ?? {};
     if (sub === undefined || exp * 1000 <= Date.now()) continue;
     return {
       role: 'person',
       subject: sub,
       sessionIds: session_ids,
       roomIds: room_ids,
+      issuedAt: Math.round(iat * 1000),
       expiresAt: exp * 1000,
     };
   }
   return undefined;
+}
+
+/** False for a caller that came with no token. */
+export async function isRevoked(revocations: Revocations, caller: Identity): Promise<boolean> {
+  if (caller.role !== 'person' || caller.issuedAt === undefined) return false;
+  return revocations.isRevoked(caller.subject, caller.issuedAt);
+}
+
+/** Hangs up on a reply that streams, once the caller's token is revoked. */
+export function hangUpIfRevoked(revocations: Revocations, caller: Identity, { raw }: FastifyReply): void {
+  if (caller.issuedAt === undefined || raw.destroyed) return;
+  const check = (): void => void isRevoked(revocations, caller).then((revoked) => revoked && raw.destroy());
+  const timer = setInterval(check, RECHECK_MS).unref();
+  raw.once('close', () => clearInterval(timer));
 }

@@ -1,0 +1,78 @@
+import type { FastifyRequest } from 'fastify';
+import type { ParleyClient } from '../../client';
+import { actionFlow } from '../../domain/actions/flow';
+import { clarificationFlow } from '../../domain/clarifications/flow';
+import { notFound, ParleyError } from '../../domain/shared/errors';
+import { isRecord } from '../../domain/shared/json';
+import { streamFlow } from '../../domain/streams/flow';
+import { subagentFlow } from '../../domain/subagents/flow';
+import { callerOf, forbidden } from './access';
+import { headerText } from './request';
+import type { Identity } from './tokens';
+
+/* An agent's key may be held to the sessions whose ids begin with a prefix. What is not known to be in one is refused. */
+
+/** The operations that tell of the configuration, and of no session. */
+const SESSIONLESS = ['me.get', 'actions.types', 'actions.intents', 'tools.list', 'subagents.agents'];
+/** The flows whose resources have a session. */
+const FLOWS = { clarifications: clarificationFlow, actions: actionFlow, streams: streamFlow, subagents: subagentFlow };
+
+interface Request {
+  operation: string;
+  id: string;
+  body: unknown;
+  query: unknown;
+}
+
+const sessionOf = (value: unknown): unknown => (isRecord(value) ? value.session_id : undefined);
+const isWithin = (prefix: string, session: unknown): boolean =>
+  typeof session === 'string' && session.startsWith(prefix);
+
+function prefixOf(caller: Identity): string | undefined {
+  return caller.role === 'agent' ? caller.sessionPrefix : undefined;
+}
+
+/** Throws unless the caller may use this session. */
+function checkSession(caller: Identity, session: unknown): void {
+  const prefix = prefixOf(caller);
+  if (prefix === undefined || isWithin(prefix, session)) return;
+  throw forbidden(`This key works only in sessions whose id begins with "${prefix}". Name one as the session_id.`);
+}
+
+/** MCP takes its session from the query or a header, and refuses the two if they differ. */
+export function checkMcpSession(request: FastifyRequest): void {
+  checkSession(callerOf(request), sessionOf(request.query) || headerText(request, 'parley-session-id'));
+}
+
+/** Runs `handle` if the request stays within the caller's sessions, and lets nothing of another session out. */
+export async function withinSessions<Result>(
+  parley: ParleyClient,
+  caller: Identity,
+  { operation, id, body, query }: Request,
+  handle: () => Promise<Result>,
+): Promise<Result> {
+  const prefix = prefixOf(caller);
+  if (prefix === undefined || SESSIONLESS.includes(operation)) return handle();
+
+  const [group = ''] = operation.split('.');
+  if (id && group in FLOWS) {
+    const flow = group as keyof typeof FLOWS;
+    if (!isWithin(prefix, sessionOf(await parley[flow].get(id)))) throw notFound(FLOWS[flow].name);
+  } else if (group === 'sessions') {
+    checkSession(caller, id);
+  } else if (group in FLOWS || group === 'tools' || group === 'events') {
+    checkSession(caller, sessionOf(body) ?? sessionOf(query));
+  } else {
+    throw forbidden('This key is held to some sessions, and so may not use what belongs to no session.');
+  }
+
+  // A create can meet the same stream or the same action in another session.
+  try {
+    const result = await handle();
+    if (operation === 'streams.create') checkSession(caller, sessionOf(result));
+    return result;
+  } catch (error) {
+    if (!(error instanceof ParleyError) || !error.resource || isWithin(prefix, sessionOf(error.resource))) throw error;
+    throw new ParleyError({ code: error.code, message: error.message });
+  }
+}
