@@ -53,3 +53,6 @@ export type { ChannelMessage, CreateStream, FinishStream, ReportProgress } from 
 export type { Stream, StreamStatus } from './domain/streams/state';
 export type { TemporalPlugin } from './config/temporal';
 export type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from './tools/types';
+export type { FeedEvent, FeedPage, FeedQuery } from './domain/journal/feed';
+export type { ListFilters, ListItem } from './domain/journal/lists';
+export type { FollowOptions } from './client/events';

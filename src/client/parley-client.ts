@@ -7,6 +7,7 @@ import { clarificationFlow } from '../domain/clarifications/flow';
 import type { ParleyInterface } from '../http/interface';
 import { Actions } from './actions';
 import { Clarifications } from './clarifications';
+import { Events } from './events';
 import { Rooms } from './rooms';
 import { Sessions } from './sessions';
 import type { BaseContext, ClientContext } from './shared/context';
@@ -52,6 +53,7 @@ export class ParleyClient implements ParleyInterface {
   readonly channels: Channels;
   readonly subagents: Subagents;
   readonly tools: Tools;
+  readonly events: Events;
   private readonly cleanUps: (() => void | Promise<void>)[] = [];
 
   constructor({ client, emitsEvents, log = console, ...rest }: ParleyClientOptions) {
@@ -78,6 +80,7 @@ export class ParleyClient implements ParleyInterface {
     this.streams = new Streams(context);
     this.channels = new Channels(context);
     this.subagents = new Subagents(context);
+    this.events = new Events(context);
     this.tools = new Tools(this, { clarifications, actions });
   }
 
