@@ -1,30 +1,43 @@
+import { databaseUrl } from '../config';
 import { compileInput } from '../config/arguments';
 import {
   actionCommands,
   createActionBody,
   intentBody,
+  MAX_ARGUMENT_BYTES,
+  type AmendAction,
+  type CancelAction,
   type CreateAction,
+  type DeclineAction,
   type MatchIntent,
   type ReplyToAction,
   type ResolveAction,
   type RespondToAction,
+  type RetryAction,
 } from '../domain/actions/bodies';
-import { whyDecided } from '../domain/actions/confirmation';
-import { readReply, type Decision } from '../domain/actions/replies';
+import { writeStartSettings } from '../domain/actions/legacy';
+import { whyStaleAttempt } from '../domain/actions/recovery';
 import { hasOutcome, type Action, type ActionStatus } from '../domain/actions/resource';
 import type { ActionTypes } from '../domain/actions/state';
-import { ParleyError } from '../domain/shared/errors';
-import { isRecord, type JsonObject } from '../domain/shared/json';
+import { whyDecided } from '../domain/actions/waiting';
+import type { TypedReply } from '../domain/approvals/typed-reply';
+import { ParleyError, type Refusal } from '../domain/shared/errors';
+import type { JsonObject } from '../domain/shared/json';
 import { parse } from '../domain/shared/shape';
-import { jsonBytes } from '../domain/shared/text';
-import { admit, findAction, isOffered, isOpen, settingsOf } from './proposals';
+import { throughGroups } from './groups';
+import { admit, hasPolicy, isOffered, isOpen, settingsOf } from './proposals';
+import { reopen } from './reopen';
 import { statusOf, withStatus, type CallOptions } from './shared/call';
 import { takeClaim } from './shared/claims';
-import { VERDICT_WAIT_S } from './shared/commands';
+import { commandId, VERDICT_WAIT_S } from './shared/commands';
 import { hash } from './shared/hash';
 import type { ListPage, ListQuery } from './shared/list';
 import type { Resources } from './shared/resources';
 import type { Start } from './shared/start';
+import type { Offer } from './typed-replies';
+import { Votes, type ReplyResult } from './votes';
+
+export type { ReplyResult };
 
 export interface ActionType {
   code: string;
@@ -32,26 +45,22 @@ export interface ActionType {
   input_schema: JsonObject;
 }
 
-export interface ReplyResult {
-  decision: Decision;
-  action: Action;
-}
-
 const isPrepared = ({ status }: Action): boolean => status !== 'preparing';
 
-/** Strangers' denied attempts may fill the backlog, and the customer still gets through. */
-const RESPONSE = {
-  ends: ({ customer }: Action, { by }: RespondToAction): boolean => by === customer.id,
-  // An authorization hook is called with the whole proposal.
-  weight: (action: Action): number => jsonBytes([action.arguments, action.metadata]),
-  objection: whyDecided,
-  awaits: hasOutcome,
-};
-const RECOVERY = { repeatable: true, ends: true, awaits: hasOutcome };
+/** The number of attempts never falls, so a command for an earlier one can be refused with no worker. */
+function whyOvertaken(action: Action, body: RetryAction): Refusal | undefined {
+  return (body.attempt ?? Infinity) < action.attempts ? whyStaleAttempt(action, body) : undefined;
+}
 
-/** An agent proposes a write, the customer confirms it, and it happens at most once. */
+const RECOVERY = { repeatable: true, ends: true, objection: whyOvertaken, awaits: hasOutcome };
+
+/** An agent proposes a write, people confirm it, and it happens at most once. */
 export class Actions {
-  constructor(private readonly resources: Resources<ActionTypes>) {}
+  private readonly votes: Votes;
+
+  constructor(private readonly resources: Resources<ActionTypes>) {
+    this.votes = new Votes(resources);
+  }
 
   /** `GET /v1/action-types`. With no `customer_type`, it gives them all. */
   async types({ customer_type }: { customer_type?: string } = {}): Promise<{ items: ActionType[] }> {
@@ -82,50 +91,93 @@ export class Actions {
     return withStatus(isNew && !isPrepared(prepared) ? 202 : statusOf(action), prepared);
   }
 
-  /** A wait that begins at `preparing` ends with that. Any other ends at an outcome. */
-  get(id: string, options?: CallOptions): Promise<Action> {
-    return this.resources.get(id, options, (first) => (isPrepared(first) ? hasOutcome : isPrepared));
+  /**
+   * With `waitS`, waits for the outcome. If the action is still `preparing`, the wait returns once its prompt is ready,
+   * unless `until` is `outcome`.
+   */
+  get(id: string, options: CallOptions = {}): Promise<Action> {
+    const { until } = options;
+    const goal = (first: Action): ((action: Action) => boolean) =>
+      until === 'outcome' || (until === undefined && isPrepared(first)) ? hasOutcome : isPrepared;
+    return throughGroups(this.resources, id, options, (scoped) => this.resources.get(id, scoped, goal));
   }
 
   list(query?: ListQuery<ActionStatus>, options?: CallOptions): Promise<ListPage<ActionStatus>> {
     return this.resources.list(query, options);
   }
 
-  /** Answers when execution is claimed, or with `waitS` at the outcome. */
-  async confirm(id: string, body: RespondToAction, options?: CallOptions): Promise<Action> {
-    return (await this.resources.send(id, 'confirm', body, options, RESPONSE)).resource;
+  /** Answers when the vote has counted. If it was the last one needed, `waitS` waits for the outcome. */
+  async confirm(id: string, body: RespondToAction, options: CallOptions = {}): Promise<Action> {
+    return this.votes.cast(id, 'confirm', parse(actionCommands.confirm, body), options);
   }
 
-  async decline(id: string, body: RespondToAction, options?: CallOptions): Promise<Action> {
-    return (await this.resources.send(id, 'decline', body, options, RESPONSE)).resource;
+  async decline(id: string, body: DeclineAction, options: CallOptions = {}): Promise<Action> {
+    return this.votes.cast(id, 'decline', parse(actionCommands.decline, body), options);
   }
 
-  /** Takes the customer's own words as a confirm or a decline. Anything unclear changes nothing. */
+  /** Takes a person's own words as a confirm or a decline. Anything unclear changes nothing. */
   async reply(id: string, body: ReplyToAction, options: CallOptions = {}): Promise<ReplyResult> {
-    const { text } = parse(actionCommands.reply, body);
-    const { config } = this.resources.context;
-    const current = await this.resources.get(id, { scope: options.scope });
-    const definition = findAction(config, current.code);
-    const expected = readReply(text, definition ? settingsOf(config, definition) : config);
-    if (definition && expected === 'unclear') return { decision: 'unclear', action: current };
-
-    // The workflow has the last word, with the lists that it began with.
-    const awaits = (action: Action): boolean => action.status === 'awaiting_confirmation' || hasOutcome(action);
-    const { resource, result } = await this.resources.send(id, 'reply', body, options, { ...RESPONSE, awaits });
-    const decision = isRecord(result) ? (result.decision as Decision) : expected;
-    return withStatus(statusOf(resource), { decision, action: resource });
+    return this.votes.reply(id, parse(actionCommands.reply, body), options);
   }
 
-  async cancel(id: string, body: object = {}, options?: CallOptions): Promise<Action> {
-    return (await this.resources.send(id, 'cancel', body, options, { ends: true })).resource;
+  /**
+   * Replaces the arguments of an action that awaits confirmation. The open stage must then confirm the new revision.
+   *
+   * @example
+   * const amended = await parley.actions.amend(id, { arguments: { order_id: 'A-1', amount: 150 }, revision: 1, by: 'mia' });
+   * await parley.actions.confirm(id, { revision: amended.approval?.revision, by: 'mia' });
+   */
+  async amend(id: string, body: AmendAction, options: CallOptions = {}): Promise<Action> {
+    const checked = parse(actionCommands.amend, body);
+    // Judging it stores the old and the new arguments several times.
+    const rules = { objection: whyDecided, weight: () => 6 * MAX_ARGUMENT_BYTES, awaits: () => true };
+    return this.votes.asVoter(id, options, async (scoped) => {
+      return (await this.resources.send(id, 'amend', checked, scoped, rules)).resource;
+    });
   }
 
-  async retry(id: string, body: object = {}, options?: CallOptions): Promise<Action> {
+  async cancel(id: string, body: CancelAction = {}, options?: CallOptions): Promise<Action> {
+    return (await this.resources.send(id, 'cancel', body, options, { ends: true, objection: whyOvertaken })).resource;
+  }
+
+  async retry(id: string, body: RetryAction = {}, options?: CallOptions): Promise<Action> {
     return (await this.resources.send(id, 'retry', body, options, RECOVERY)).resource;
   }
 
-  async resolve(id: string, body: ResolveAction, options?: CallOptions): Promise<Action> {
-    return (await this.resources.send(id, 'resolve', body, options, RECOVERY)).resource;
+  /** Also settles an action whose workflow an operator cancelled or terminated while its outcome was unknown. */
+  async resolve(id: string, body: ResolveAction, options: CallOptions = {}): Promise<Action> {
+    const checked = parse(actionCommands.resolve, body);
+    const { resource, closed } = await this.resources.watch(id, options, async ({ resource, closed }) => ({
+      resource,
+      closed,
+    }));
+    if (!closed || resource.status !== 'unknown_outcome') {
+      return (await this.resources.send(id, 'resolve', checked, options, RECOVERY)).resource;
+    }
+    const stale = whyStaleAttempt(resource, checked);
+    if (stale) throw new ParleyError(stale, { resource });
+    const reopenedAt = await reopen(
+      this.resources.context.temporal,
+      resource.workflow_id,
+      'To resolve its unknown outcome',
+    );
+    // The new run ignores a resolve that seems older than itself, as this one would if Temporal's clock is ahead.
+    const stamp = {
+      id: commandId('resolve', checked, true, options.idempotencyKey),
+      at: Math.max(Date.now(), reopenedAt + 1000),
+    };
+    return (await this.resources.send(id, 'resolve', checked, options, { ...RECOVERY, stamp })).resource;
+  }
+
+  /** @internal Whether a list shows an action as soon as its create has returned. */
+  get listsPromptly(): boolean {
+    const { config } = this.resources.context;
+    return databaseUrl(config) !== undefined && config.journal !== false;
+  }
+
+  /** @internal */
+  prepareOffer(id: string, reply: TypedReply, options: CallOptions): Promise<Offer> {
+    return this.votes.prepareOffer(id, reply, options);
   }
 
   private async propose(request: CreateAction, idempotencyKey: string | undefined): Promise<Action> {
@@ -135,19 +187,24 @@ export class Actions {
     if (repeat) return repeat;
 
     const { action, claim, arguments: args } = await admit(resources, request);
-    const { timeoutS, reconciles } = settingsOf(resources.context.config, action);
+    const { timeoutS, reconciles, authorizes } = settingsOf(resources.context.config, action);
+    const settings = writeStartSettings({ timeoutS, reconciles, authorizes, policyPromised: hasPolicy(action) });
     const body = { ...request, arguments: args };
-    const start: Start = { ...plan, body, options: { ...plan.options, claim, settings: { timeoutS, reconciles } } };
-    const twin = (await takeClaim(resources, claim, { owner: start.workflowId, input: [body, start.options] }, isOpen))
-      ?.resource;
+    const start: Start = { ...plan, body, options: { ...plan.options, claim, settings } };
+    const input: [unknown, Start['options']] = [body, start.options];
+    const claimant = { owner: start.workflowId, sessionId: request.session_id, input };
+    const twin = (await takeClaim(resources, claim, claimant, isOpen))?.resource;
     if (!twin) {
       const created = await resources.create(start);
       // A twin that met our claim may have finished the start for us.
       return idempotencyKey === undefined ? withStatus(201, created) : created;
     }
 
-    const identity = (each: Action | CreateAction): string => hash(each.session_id, each.customer, each.arguments);
-    if (idempotencyKey === undefined && identity(twin) === identity(body)) return withStatus(200, twin);
+    const isSame = (theirs: JsonObject): boolean =>
+      hash(twin.session_id, twin.customer, theirs) === hash(body.session_id, body.customer, args);
+    if (idempotencyKey === undefined && [twin.proposed_arguments, twin.arguments].some(isSame)) {
+      return withStatus(200, twin);
+    }
     const message = `The same action is already ${twin.status}. Follow that one, and propose again only after it has ended.`;
     throw new ParleyError({ code: 'duplicate_action', message }, { resource: twin });
   }

@@ -7,8 +7,9 @@ import { DEFAULT_SETTINGS, type ActionTypes } from '../domain/actions/state';
 import type { ActionSettings, Admitted } from '../domain/actions/work';
 import { invalid, ParleyError } from '../domain/shared/errors';
 import { classify } from '../domain/shared/failures';
-import type { JsonObject } from '../domain/shared/json';
+import { canonicalJson, type JsonObject } from '../domain/shared/json';
 import { jsonObject, object, parse } from '../domain/shared/shape';
+import { callHost, HostTimeoutError } from './host-calls';
 import type { Reading } from './shared/reading';
 import type { Resources } from './shared/resources';
 
@@ -37,17 +38,45 @@ export function settingsOf(config: ParleyConfig, action: ActionDefinition): Acti
   };
 }
 
+/** True if the action goes through stages. One that can be amended always does. */
+export function hasPolicy(action: ActionDefinition): boolean {
+  if (action.approval !== undefined) return true;
+  if (!('url' in action)) return action.reviewAmendment !== undefined;
+  return (action.hooks ?? []).some((hook) => hook === 'approval' || hook === 'amend');
+}
+
 /** Runs the host's own pure code, whose throw is an internal cause unless it says otherwise. */
-async function hostCheck<T>(check: () => T): Promise<Awaited<T>> {
+async function hostCheck<T>(action: ActionDefinition, name: string, check: () => T): Promise<Awaited<T>> {
   try {
-    return await check();
+    return await callHost(action.timeoutS ?? DEFAULT_SETTINGS.timeoutS, check);
   } catch (cause) {
+    if (cause instanceof HostTimeoutError) {
+      const message = `The ${name} of "${action.code}" did not answer in time, and nothing was changed. Try again.`;
+      throw new ParleyError({ code: 'unavailable', message }, { cause });
+    }
     const message = classify(cause)?.message || "could not be checked against the action's definition";
     throw new ParleyError(invalid([{ path: 'arguments', message }]), { cause });
   }
 }
 
 const storedArguments = object({ arguments: jsonObject(MAX_ARGUMENT_BYTES) });
+
+/** Gives the arguments as the hooks will get them, or throws a refusal. */
+export async function checkArguments(action: ActionDefinition, given: JsonObject): Promise<JsonObject> {
+  const checked = await hostCheck(action, 'input schema', () => compileInput(action.input).check(given));
+  if (!checked.ok) throw new ParleyError(invalid(checked.issues));
+  const asJson = await hostCheck(action, 'input schema', () => JSON.parse(JSON.stringify(checked.value)) as unknown);
+  return parse(storedArguments, { arguments: asJson }).arguments;
+}
+
+/** What the action's own `dedupeKey` gives, if it has one. */
+export function twinKeyOf(action: ActionDefinition, customer: Customer, args: JsonObject): Promise<unknown> {
+  return hostCheck(action, 'dedupeKey', async () => {
+    const key: unknown = await action.dedupeKey?.(structuredClone(customer), structuredClone(args));
+    canonicalJson(key); // Throws here if the key is not JSON.
+    return key;
+  });
+}
 
 /** Validates the arguments, once, and names the claim that this proposal shares with its twins. */
 export async function admit(
@@ -64,15 +93,9 @@ export async function admit(
     throw new ParleyError({ code: 'forbidden', message: `"${code}" is not offered to this type of customer.` });
   }
 
-  const checked = await hostCheck(() => compileInput(action.input).check(given));
-  if (!checked.ok) throw new ParleyError(invalid(checked.issues));
-  const asJson: unknown = await hostCheck(() => JSON.parse(JSON.stringify(checked.value)) as unknown);
-  const args: JsonObject = parse(storedArguments, { arguments: asJson }).arguments;
-
-  const twinKey = await hostCheck(() => action.dedupeKey?.(customer, structuredClone(args)));
-  const claim = await hostCheck(
-    () => `claim_${resources.workflowIdFor('twins', code, twinKey ?? [customer.id, args])}`,
-  );
+  const args = await checkArguments(action, given);
+  const twinKey = (await twinKeyOf(action, customer, args)) ?? [customer.id, args];
+  const claim = `claim_${resources.workflowIdFor('twins', code, twinKey)}`;
   return { action, arguments: args, claim };
 }
 

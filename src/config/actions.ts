@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import type { Customer } from '../domain/actions/resource';
+import type { CountedVote } from '../domain/actions/work';
 import { isRecord, type Json, type JsonObject } from '../domain/shared/json';
+import type { InterpretReply, Stage } from './approvals';
 import { byKind } from './by-kind';
 import { durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 
@@ -14,10 +16,15 @@ export interface ActionContext {
   metadata: JsonObject | null;
   /** What `bindConfirmation` returned. */
   binding: Json;
-  /** Who confirmed. In `authorizeConfirmation`, who is trying to confirm or decline. */
+  /**
+   * Who confirmed last, or null if the policy asked nobody. In `authorizeConfirmation` and `reviewAmendment`, who is
+   * trying to decide.
+   */
   confirmedBy: string | null;
   /** The `metadata` of the confirming request. */
   confirmation: JsonObject | null;
+  /** Every vote that counts so far, in order. */
+  approvals: CountedVote[];
   /** The attempt being made or asked about, from 1. It is 0 before execution. */
   attempt: number;
   /** When this call's time is up. `execute` is never entered later. */
@@ -50,6 +57,11 @@ export interface ArgumentSchema<Args> {
 type Arguments = Record<string, unknown>;
 type MaybePromise<T> = T | Promise<T>;
 
+/** Declared as a method, so that an action with its own argument type fits in the configuration's list. */
+type ApprovalHook<Args> = {
+  hook(ctx: ActionContext, args: Args): MaybePromise<readonly Stage[]>;
+}['hook'];
+
 export interface ActionOptions<Args = Arguments> {
   code: string;
   description: string;
@@ -61,6 +73,10 @@ export interface ActionOptions<Args = Arguments> {
   matchIntent?(text: string): boolean;
   /** Pure. What makes two proposals the same. Default: the customer and the arguments. */
   dedupeKey?(customer: Customer, args: Args): unknown;
+  /** The stages that it must pass, or a hook that gives them after `preview`. None executes at once. Default: the customer. */
+  approval?: readonly Stage[] | ApprovalHook<Args>;
+  /** Default: the configuration's. */
+  interpretReply?: InterpretReply;
   /** Seconds that the customer has to confirm. Default 900. */
   confirmTtlS?: number;
   /** Seconds that one call of a hook may take. Default 30. */
@@ -82,8 +98,13 @@ export interface ActionHooks<Args = Arguments> {
   preview(ctx: ActionContext, args: Args): MaybePromise<string>;
   /** Runs after `preview`. Returns JSON that later hooks get as `ctx.binding`. */
   bindConfirmation?(ctx: ActionContext, args: Args): unknown;
-  /** Returns false, or throws a refusal, to deny `ctx.confirmedBy`. */
+  /**
+   * Returns true to allow `ctx.confirmedBy`. Any other value, or a refusal, denies. Returning nothing allows too, so
+   * compare a lookup that may fail: `users.get(ctx.confirmedBy)?.isAdmin === true`.
+   */
   authorizeConfirmation?(ctx: ActionContext, args: Args): MaybePromise<boolean | void>;
+  /** Lets people amend the arguments. `keep` leaves earlier stages' votes standing, and `reconfirm` starts over. */
+  reviewAmendment?(ctx: ActionContext, before: Args, after: Args): MaybePromise<'keep' | 'reconfirm' | 'refuse'>;
   /** Reloads and checks its state, then commits. */
   execute(ctx: ActionContext, args: Args): MaybePromise<ActionResult>;
   /** Finds out whether attempts up to `ctx.attempt` had their effect. */
@@ -97,15 +118,29 @@ export interface UrlAction<Args = Arguments> extends ActionOptions<Args> {
   url: string;
   secret: Secret;
   /** The optional hooks that the host serves. Default: none. */
-  hooks?: readonly ('bind' | 'authorize' | 'reconcile')[];
+  hooks?: readonly ('bind' | 'authorize' | 'reconcile' | 'approval' | 'amend')[];
 }
 
 export type ActionDefinition<Args = Arguments> = FunctionAction<Args> | UrlAction<Args>;
 
-/** Adds types only: `args` is inferred from a zod `input`. */
+/**
+ * Adds types only: `args` is inferred from a zod `input`, and the result keeps its hooks, so that a test can call them.
+ *
+ * @example
+ * const refund = defineAction({
+ *   code: 'refund',
+ *   description: 'Refund an order',
+ *   input: z.object({ order_id: z.string() }),
+ *   preview: (_ctx, { order_id }) => `Refund order ${order_id}?`,
+ *   execute: (ctx, { order_id }) => shop.refund(order_id, ctx.idempotencyKey),
+ * });
+ */
+export function defineAction<Args extends Arguments = Arguments>(action: FunctionAction<Args>): FunctionAction<Args>;
+export function defineAction<Args extends Arguments = Arguments>(action: UrlAction<Args>): UrlAction<Args>;
 export function defineAction<Args extends Arguments = Arguments>(
   action: ActionDefinition<Args>,
-): ActionDefinition<Args> {
+): ActionDefinition<Args>;
+export function defineAction(action: ActionDefinition): ActionDefinition {
   return action;
 }
 
@@ -126,6 +161,10 @@ const options = {
   customerTypes: z.array(z.string()).optional(),
   matchIntent: hook.optional(),
   dedupeKey: hook.optional(),
+  approval: z
+    .custom((value) => Array.isArray(value) || typeof value === 'function', 'must be a list of stages, or a function')
+    .optional(),
+  interpretReply: hook.optional(),
   confirmTtlS: durationSchema.optional(),
   timeoutS: durationSchema.max(86_400).optional(),
   maxAttempts: z.int().min(1).max(100).optional(),
@@ -140,16 +179,22 @@ const functionAction = z.strictObject({
   preview: hook,
   bindConfirmation: hook.optional(),
   authorizeConfirmation: hook.optional(),
+  reviewAmendment: hook.optional(),
   execute: hook,
   reconcile: hook.optional(),
 });
 
-const urlAction = z.strictObject({
-  ...options,
-  url: urlSchema,
-  secret: secretSchema,
-  hooks: z.array(z.enum(['bind', 'authorize', 'reconcile'])).optional(),
-});
+const urlAction = z
+  .strictObject({
+    ...options,
+    url: urlSchema,
+    secret: secretSchema,
+    hooks: z.array(z.enum(['bind', 'authorize', 'reconcile', 'approval', 'amend'])).optional(),
+  })
+  .refine(({ approval, hooks }) => !(approval && hooks?.includes('approval')), {
+    path: ['approval'],
+    error: 'must be left out if `hooks` says that the host serves it',
+  });
 
 export const actionSchema = byKind<ActionDefinition>(
   'must be an object with a code, a description, an input and its hooks',

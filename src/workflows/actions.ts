@@ -1,41 +1,81 @@
 import {
   ActivityFailure,
+  ApplicationFailure,
   isCancellation,
+  patched,
   proxyActivities,
+  sleep,
   workflowInfo,
   type ActivityInterfaceFor,
 } from '@temporalio/workflow';
 import type { ActionActivities } from '../activities/actions';
+import type { ClaimActivities } from '../activities/actions/claims';
 import type { CreateAction } from '../domain/actions/bodies';
 import { actionFlow } from '../domain/actions/flow';
+import { ADDED_FIELDS } from '../domain/actions/legacy';
 import type { Action } from '../domain/actions/resource';
-import type { ActionTypes } from '../domain/actions/state';
-import type { ActionReport, ActionTask, AttemptOutcome, Execution } from '../domain/actions/work';
-import type { Input } from '../domain/shared/flow';
+import type { ActionState, ActionTypes } from '../domain/actions/state';
+import {
+  DEFAULT_HAND_BACK_S,
+  LACKS_ACTION,
+  UNKNOWN_ACTION,
+  type ActionReport,
+  type ActionTask,
+  type AttemptOutcome,
+  type Execution,
+} from '../domain/actions/work';
+import { withAddedFields } from '../domain/approvals/added-fields';
+import { KEEP_CLAIM_EVERY_S } from '../domain/shared/claims';
+import type { Flow, Input } from '../domain/shared/flow';
 import type { StartOptions } from '../domain/shared/record';
+import { after, backoffS } from '../domain/shared/time';
 import { releaseClaim } from './shared/claim';
 import { local } from './shared/local';
 import { once } from './shared/once';
 import { runFlow } from './shared/run-flow';
 
+/** True while replaying what a 0.1.0 worker did. An action that is still open follows today's rules from then on. */
+const isLegacy = (): boolean => !patched('parley-action-0.2');
+
 /** An activity enforces its hook's deadline itself. Temporal's comes this much later, for a worker that is lost. */
 const GRACE_MS = 2000;
+const LONGEST_HAND_BACK_PAUSE_S = 10;
 
-/** Calls a hook that changes nothing, so another worker may take over from a lost one. Gives `otherwise` in the end. */
+/** For how long to look for another worker after this failure. A 0.1.0 worker lacks the activity itself. */
+function handBackForS({ cause }: ActivityFailure): number {
+  if (!(cause instanceof ApplicationFailure) || isLegacy()) return 0;
+  if (cause.type !== UNKNOWN_ACTION && cause.type !== 'NotFoundError') return 0;
+  const [seconds] = cause.details ?? [];
+  return typeof seconds === 'number' ? seconds : DEFAULT_HAND_BACK_S;
+}
+
+/** Calls hooks that change nothing, so another worker may take over from a lost one. Gives `otherwise` in the end. */
 async function consult<Result>(
   summary: string,
   timeoutS: number,
   call: (activities: ActivityInterfaceFor<ActionActivities>) => Promise<Result>,
-  otherwise: Result,
+  otherwise: NoInfer<Result>,
 ): Promise<Result> {
   const startToCloseTimeout = Math.ceil(timeoutS * 1000) + GRACE_MS;
-  try {
-    return await call(
-      proxyActivities({ summary, startToCloseTimeout, cancellationType: 'TRY_CANCEL', retry: { maximumAttempts: 3 } }),
-    );
-  } catch (error) {
-    if (error instanceof ActivityFailure && !isCancellation(error)) return otherwise;
-    throw error;
+  const options = {
+    summary,
+    startToCloseTimeout,
+    cancellationType: 'TRY_CANCEL',
+    retry: { maximumAttempts: 3 },
+  } as const;
+  let handedBackSince: number | undefined;
+  for (let round = 1; ; round++) {
+    try {
+      // An eager activity would always come back to this same worker.
+      return await call(proxyActivities({ ...options, allowEagerDispatch: round === 1 }));
+    } catch (error) {
+      if (!(error instanceof ActivityFailure) || isCancellation(error)) throw error;
+      handedBackSince ??= Date.now();
+      if (Date.now() >= after(handedBackSince, handBackForS(error))) return otherwise;
+    }
+    await sleep(backoffS(round, 0.25, LONGEST_HAND_BACK_PAUSE_S) * 1000, {
+      summary: 'Wait for a worker that has the action',
+    });
   }
 }
 
@@ -47,64 +87,100 @@ async function execute(execution: Execution): Promise<AttemptOutcome> {
       scheduleToStartTimeout: timeout,
       startToCloseTimeout: timeout + GRACE_MS,
       cancellationType: 'TRY_CANCEL',
+      allowEagerDispatch: execution.call.attempt === 1,
     },
     (activities, originRunId) => activities.parleyExecuteAction(execution, originRunId),
   );
-  if (attempt.kind === 'returned') return attempt.value;
-  return { outcome: attempt.kind === 'unreached' ? 'unreached' : 'unknown_outcome' };
+  if (attempt.kind === 'unreached') return { outcome: 'unreached' };
+  if (attempt.kind === 'lost') return { outcome: 'unknown_outcome', cause: `The worker was lost: ${attempt.cause}` };
+  const { outcome, cause } = attempt.value;
+  // A 0.1.0 worker says only this of an action that it lacks.
+  const lacksAction = outcome === 'unreached' && cause === LACKS_ACTION;
+  return lacksAction ? { handBackForS: DEFAULT_HAND_BACK_S, ...attempt.value } : attempt.value;
 }
+
+async function keepClaim(claim: string, sessionId: string): Promise<never> {
+  const { parleyKeepClaim } = proxyActivities<ClaimActivities>({
+    summary: 'Check the claim',
+    startToCloseTimeout: '1m',
+    cancellationType: 'ABANDON',
+  });
+  for (;;) {
+    await sleep(KEEP_CLAIM_EVERY_S * 1000, { summary: 'Check the claim' });
+    await parleyKeepClaim(claim, sessionId);
+  }
+}
+
+const FAILED = { outcome: 'failed' } as const;
 
 async function perform(task: ActionTask): Promise<ActionReport> {
   switch (task.kind) {
     case 'prepare': {
-      const { call, timeoutS, admitted } = task;
-      return {
-        kind: 'prepared',
-        ...(await consult('Preview', timeoutS, (host) => host.parleyPrepareAction(call, timeoutS, admitted), {
-          outcome: 'failed',
-        })),
-      };
+      const { call, timeoutS, admitted, policyPromised } = task;
+      // Under its old name, the activity could reach a worker that would leave the policy out.
+      const name = isLegacy() ? 'parleyPrepareAction' : 'parleyPreviewAction';
+      const prepare = (host: ActionActivities) => host[name](call, timeoutS, admitted, policyPromised);
+      return { kind: 'prepared', ...(await consult('Preview', timeoutS, prepare, FAILED)) };
     }
     case 'authorize': {
       const { call, timeoutS } = task;
-      return {
-        kind: 'authorized',
-        ...(await consult('Check who responds', timeoutS, (host) => host.parleyAuthorizeAction(call, timeoutS), {
-          outcome: 'failed',
-        })),
-      };
+      const authorize = (host: ActionActivities) => host.parleyAuthorizeAction(call, timeoutS);
+      return { kind: 'authorized', ...(await consult('Check who responds', timeoutS, authorize, FAILED)) };
+    }
+    case 'check_person': {
+      const { call, timeoutS, check } = task;
+      const checkPerson = (host: ActionActivities) => host.parleyCheckPerson(call, timeoutS, check);
+      return { kind: 'authorized', ...(await consult('Check who responds', timeoutS, checkPerson, FAILED)) };
+    }
+    case 'review': {
+      const { call, timeoutS, check, amended } = task;
+      const review = (host: ActionActivities) => host.parleyReviewAmendment(call, timeoutS, check, amended);
+      return { kind: 'reviewed', ...(await consult('Review an amendment', timeoutS, review, FAILED)) };
     }
     case 'execute':
       return { kind: 'attempted', attempt: task.execution.call.attempt, ...(await execute(task.execution)) };
     case 'reconcile': {
       const { key, call, timeoutS } = task;
-      return {
-        kind: 'found',
-        key,
-        ...(await consult('Ask whether it happened', timeoutS, (host) => host.parleyReconcileAction(call, timeoutS), {
-          outcome: 'unknown',
-        })),
-      };
+      const reconcile = (host: ActionActivities) => host.parleyReconcileAction(call, timeoutS);
+      const finding = await consult('Ask whether it happened', timeoutS, reconcile, { outcome: 'unknown' });
+      return { kind: 'found', key, ...finding };
     }
+    case 'keep_claim':
+      return keepClaim(task.claim, task.sessionId);
     case 'release':
-      return releaseClaim(task);
+      return releaseClaim(task, { bySignal: isLegacy() });
   }
 }
 
-/** Only an activity can tell that this run was made by a Reset. A success is true in any run, so it needs no check. */
-async function foresee(inputs: Input<ActionTypes>[]): Promise<ActionReport | undefined> {
+/**
+ * Only an activity can tell whether this run was made by a Reset, and whether the action has an `authorizeConfirmation`
+ * by now. A success is true in any run, so it needs no check.
+ */
+async function checkWorker(inputs: Input<ActionTypes>[], { resource }: ActionState): Promise<ActionReport | undefined> {
   if (
     inputs.every((input) => input.kind === 'released' || (input.kind === 'attempted' && input.outcome === 'succeeded'))
   ) {
     return undefined;
   }
-  const reset = await local<ActionActivities>('Check for a Reset').parleyFindReset(
-    workflowInfo().originalExecutionRunId,
-  );
+  const worker = local<ActionActivities>('Check for a Reset');
+  const { originalExecutionRunId } = workflowInfo();
+  if (!isLegacy())
+    return { kind: 'worker_checked', ...(await worker.parleyCheckWorker(originalExecutionRunId, resource.code)) };
+  const reset = await worker.parleyFindReset(originalExecutionRunId);
   return reset ? { kind: 'reset', ...reset } : undefined;
 }
 
-/** A narrow write that the customer confirms, and that then happens at most once. */
+const commands = withAddedFields(actionFlow.commands, ADDED_FIELDS, isLegacy);
+// A 0.1.0 worker ignores this signal altogether.
+Object.defineProperty(commands, 'amend', { get: () => (isLegacy() ? undefined : actionFlow.commands.amend) });
+
+const flow: Flow<ActionTypes> = {
+  ...actionFlow,
+  commands,
+  decide: (state, input, now) => actionFlow.decide({ ...state, legacy: isLegacy() }, input, now),
+};
+
+/** A narrow write that people confirm, and that then happens at most once. */
 export function parleyAction(body: CreateAction, options?: StartOptions): Promise<Action> {
-  return runFlow(actionFlow, body, options, { perform, foresee });
+  return runFlow(flow, body, options, { perform, foresee: checkWorker });
 }

@@ -53,9 +53,9 @@ test.concurrent.each(['cancel', 'terminate'])(
   },
 );
 
-test.concurrent.each(['cancel', 'terminate'])(
-  '%s in mid-execute leaves it unknown, until Reset and then resolve',
-  async (verb) => {
+test.concurrent.each(['cancel', 'terminate'].flatMap((verb) => ['the API', 'a Reset'].map((way) => [verb, way])))(
+  '%s in mid-execute leaves it unknown, until it is resolved through %s',
+  async (verb, way) => {
     const { order, action, release } = await stuckAfterCommit('refund');
     const workflow = operator(action.workflow_id);
     await workflow[verb]();
@@ -66,11 +66,15 @@ test.concurrent.each(['cancel', 'terminate'])(
     await eventually(async () =>
       expect((await desk.temporal.workflow.getHandle(action.workflow_id).describe()).status.name).not.toBe('RUNNING'),
     );
-    expect((await action.send('resolve', resolution('applied'), key())).status).toBe(409);
-
-    await workflow.reset();
-    await eventually(async () => expect((await workflow.state()).status).toBe('unknown_outcome'));
-    await workflow.signal('resolve', resolution('applied'));
+    if (way === 'the API') {
+      expect((await action.send('resolve', { ...resolution('applied'), attempt: 2 }, key())).body.code).toBe('stale');
+      const { body } = await action.send('resolve', { ...resolution('applied'), attempt: 1 }, key());
+      expect(body.timeline).toContainEqual(expect.objectContaining({ event: 'executing', by: 'cus_1' }));
+    } else {
+      await workflow.reset();
+      await eventually(async () => expect((await workflow.state()).status).toBe('unknown_outcome'));
+      await workflow.signal('resolve', resolution('applied'));
+    }
 
     expect((await action.reaches('succeeded')).idempotency_key).toBe(action.idempotency_key);
     await eventually(async () => expect(await listed(action, 'unknown_outcome')).toEqual([]));

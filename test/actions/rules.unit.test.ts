@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { actionFlow as flow } from '../../src/domain/actions/flow';
-import { readReply } from '../../src/domain/actions/replies';
 import { DEFAULT_SETTINGS } from '../../src/domain/actions/state';
+import { readListedReply as readReply } from '../../src/domain/replies';
 import replies from '../fixtures/replies.json';
 
 test.each(Object.entries(replies).flatMap(([decision, texts]) => texts.map((text) => [text, decision])))(
@@ -60,7 +60,7 @@ function reportFor(task, choice, settings) {
   const outcomes = (kind, extra, ...names) => among(...names.map((outcome) => ({ kind, outcome, ...extra })));
   return {
     prepare: () => ({ kind: 'prepared', outcome: 'ready', prompt: 'Sure?', binding: null, settings }),
-    authorize: () => outcomes('authorized', {}, 'allowed', 'allowed', 'denied', 'failed'),
+    check_person: () => outcomes('authorized', {}, 'allowed', 'allowed', 'denied', 'failed'),
     execute: () =>
       outcomes(
         'attempted',
@@ -106,7 +106,7 @@ test('an attempt begins only after a confirmation, with no earlier one in doubt,
 
         for (const [index, next] of moves.entries()) {
           if (flow.finished(state)) break;
-          const [task] = flow.tasks(state);
+          const task = flow.tasks(state).find(({ kind }) => kind !== 'keep_claim');
           const alarm = flow.alarm(state);
           seen.now += 10;
           let input;

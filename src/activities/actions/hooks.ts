@@ -1,19 +1,30 @@
 import { randomId } from '../../client/shared/hash';
-import type { ActionContext, ActionDefinition, ActionHooks, UrlAction } from '../../config/actions';
+import type { ActionContext, ActionDefinition, FunctionAction, UrlAction } from '../../config/actions';
 import type { HookCall } from '../../domain/actions/work';
+import { CUSTOMER } from '../../domain/approvals/names';
 import { statedFailure } from '../../domain/shared/failures';
 import { isRecord, type JsonObject } from '../../domain/shared/json';
 import { describeResult, failureOf, postSigned, snakeCase } from '../http';
 
+type Hook = (ctx: ActionContext, args: JsonObject) => unknown;
+
 /** A host's hooks, whose results are not yet trusted. */
-export type Hooks = {
-  [Name in keyof ActionHooks]: (ctx: ActionContext, args: JsonObject) => unknown;
-};
+export interface Hooks {
+  preview: Hook;
+  bindConfirmation?: Hook;
+  authorizeConfirmation?: Hook;
+  reviewAmendment?: (ctx: ActionContext, before: JsonObject, after: JsonObject) => unknown;
+  execute: Hook;
+  reconcile?: Hook;
+}
+
+/** `approval` is a hook here even if the host gave a fixed list. */
+type HooksWithPolicy = Hooks & { approval?: Hook };
 
 /** Each hook gets a copy, so that nothing it does to its arguments reaches the next. */
 export function argumentsFor(call: HookCall, deadline: number, signal: AbortSignal): [ActionContext, JsonObject] {
-  const { code: _code, arguments: args, ...ctx } = structuredClone(call);
-  return [{ ...ctx, deadline: new Date(deadline), signal }, args];
+  const { code: _code, arguments: args, approvals = [], ...ctx } = structuredClone(call);
+  return [{ ...ctx, approvals, deadline: new Date(deadline), signal }, args];
 }
 
 /** Gives the 2xx body, or throws as a function hook would. */
@@ -22,13 +33,14 @@ async function callHost(
   hook: string,
   ctx: ActionContext,
   args: JsonObject,
+  extra: object = {},
 ): Promise<Record<string, unknown>> {
   const executes = hook === 'execute';
   const result = await postSigned({
     url: action.url,
     secret: action.secret,
     id: executes ? `${ctx.idempotencyKey}_${ctx.attempt}` : `msg_${randomId()}`,
-    body: { ...snakeCase(ctx), hook, code: action.code, arguments: args },
+    body: { ...snakeCase(ctx), hook, code: action.code, arguments: args, ...extra },
     headers: executes ? { 'idempotency-key': ctx.idempotencyKey } : {},
     timeoutMs: Math.max(ctx.deadline.getTime() - Date.now(), 1),
   });
@@ -42,8 +54,16 @@ async function callHost(
   throw stated ? Object.assign(new Error(stated.message, { cause }), { outcome: stated.outcome }) : cause;
 }
 
-function overHttp(action: UrlAction): Hooks {
-  const hooks: Hooks = {
+/** A host writes its stages' keys in snake_case, as it reads everything else. */
+function camelCase(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(camelCase);
+  if (!isRecord(value)) return value;
+  const keyOf = (key: string): string => key.replace(/_([a-z])/g, (_match, letter: string) => letter.toUpperCase());
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [keyOf(key), camelCase(inner)]));
+}
+
+function overHttp(action: UrlAction): HooksWithPolicy {
+  const hooks: HooksWithPolicy = {
     preview: async (ctx, args) => (await callHost(action, 'preview', ctx, args)).prompt,
     execute: (ctx, args) => callHost(action, 'execute', ctx, args),
   };
@@ -54,6 +74,13 @@ function overHttp(action: UrlAction): Hooks {
     // A reply that says nothing allows nobody.
     hooks.authorizeConfirmation = async (ctx, args) => (await callHost(action, 'authorize', ctx, args)).allowed ?? null;
   }
+  if (action.hooks?.includes('approval')) {
+    hooks.approval = async (ctx, args) => camelCase((await callHost(action, 'approval', ctx, args)).stages);
+  }
+  if (action.hooks?.includes('amend')) {
+    hooks.reviewAmendment = async (ctx, before, after) =>
+      (await callHost(action, 'amend', ctx, after, { before, after })).decision;
+  }
   if (action.hooks?.includes('reconcile')) {
     hooks.reconcile = async (ctx, args) => {
       const { safe_to_retry, ...finding } = await callHost(action, 'reconcile', ctx, args);
@@ -63,6 +90,22 @@ function overHttp(action: UrlAction): Hooks {
   return hooks;
 }
 
-export function hooksOf(action: ActionDefinition): Hooks {
-  return 'url' in action ? overHttp(action) : action;
+/** Bound, since an action may be an instance of a class. */
+function inProcess(action: FunctionAction): Hooks {
+  return {
+    preview: action.preview.bind(action),
+    bindConfirmation: action.bindConfirmation?.bind(action),
+    authorizeConfirmation: action.authorizeConfirmation?.bind(action),
+    reviewAmendment: action.reviewAmendment?.bind(action),
+    execute: action.execute.bind(action),
+    reconcile: action.reconcile?.bind(action),
+  };
+}
+
+export function hooksOf(action: ActionDefinition): HooksWithPolicy {
+  const hooks: HooksWithPolicy = 'url' in action ? overHttp(action) : inProcess(action);
+  // An amendment needs a revision and a stage, so an action that can be amended has a policy even if it names none.
+  const { approval = hooks.approval ?? (hooks.reviewAmendment && [{ by: CUSTOMER }]) } = action;
+  if (!approval) return hooks;
+  return { ...hooks, approval: typeof approval === 'function' ? approval.bind(action) : () => approval };
 }

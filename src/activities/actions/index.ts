@@ -1,90 +1,140 @@
-import { activityInfo, ApplicationFailure, getClient } from '@temporalio/activity';
-import { admit, findAction, isOpen, settingsOf } from '../../client/proposals';
-import { takeClaim } from '../../client/shared/claims';
+import { ApplicationFailure, getClient, log } from '@temporalio/activity';
+import { contextOf, ParleyClient } from '../../client/parley-client';
+import { findAction, hasPolicy, settingsOf } from '../../client/proposals';
 import { Resources } from '../../client/shared/resources';
-import { Visibility } from '../../client/shared/visibility';
 import type { ActionDefinition } from '../../config/actions';
 import { actionFlow } from '../../domain/actions/flow';
-import type {
-  Admitted,
-  AttemptOutcome,
-  Authorization,
-  Execution,
-  Finding,
-  HookCall,
-  Preparation,
-  Reset,
+import type { ActionTypes } from '../../domain/actions/state';
+import {
+  DEFAULT_HAND_BACK_S,
+  LACKS_ACTION,
+  UNKNOWN_ACTION,
+  type Admitted,
+  type AttemptOutcome,
+  type Authorization,
+  type Execution,
+  type Finding,
+  type HookCall,
+  type PersonCheck,
+  type Preparation,
+  type Reset,
+  type Review,
 } from '../../domain/actions/work';
 import { ParleyError } from '../../domain/shared/errors';
+import type { JsonObject } from '../../domain/shared/json';
+import { after } from '../../domain/shared/time';
 import { wasReset } from '../shared/reset';
 import type { Service, ServiceContext } from '../shared/service';
-import { authorize, preview, reconcile } from './consult';
+import { reviewAmendment } from './amendment';
+import { admitByHand, claimActivities } from './claims';
+import { reconcile } from './consult';
 import { execute } from './execute';
 import { hooksOf } from './hooks';
+import { checkMembership, checkPerson } from './people';
+import { preview } from './preview';
 import { findReset } from './reset';
 
+type Prepare = (call: HookCall, timeoutS: number, admitted: boolean, policyPromised?: boolean) => Promise<Preparation>;
+
 export interface ActionActivities {
-  parleyPrepareAction: (call: HookCall, timeoutS: number, admitted: boolean) => Promise<Preparation>;
-  parleyAuthorizeAction: (call: HookCall, timeoutS: number) => Promise<Authorization>;
+  parleyPreviewAction: Prepare;
+  parleyCheckWorker: (originRunId: string, code: string) => Promise<{ reset: Reset | null; mayAuthorize: boolean }>;
+  parleyCheckPerson: (call: HookCall, timeoutS: number, check: PersonCheck) => Promise<Authorization>;
+  parleyCheckMembership: (subject: string, groups: string[]) => Promise<Authorization['outcome']>;
+  parleyReviewAmendment: (call: HookCall, timeoutS: number, check: PersonCheck, amended: JsonObject) => Promise<Review>;
   parleyExecuteAction: (execution: Execution, originRunId: string) => Promise<AttemptOutcome>;
   parleyReconcileAction: (call: HookCall, timeoutS: number) => Promise<Finding>;
+
+  /* A 0.1.0 worker schedules these in place of the first three. */
+  parleyPrepareAction: Prepare;
   parleyFindReset: (originRunId: string) => Promise<Reset | null>;
+  parleyAuthorizeAction: (call: HookCall, timeoutS: number) => Promise<Authorization>;
 }
 
-/** Does for an action that an operator started what the client does for any other. Throws a refusal. */
-async function admitByHand({ config, taskQueue }: ServiceContext, call: HookCall): Promise<Admitted> {
-  const temporal = getClient();
-  const visibility = new Visibility(temporal);
-  const resources = new Resources(
-    { temporal, config, taskQueue, visibility, emitsEvents: undefined, onClose: () => undefined },
-    actionFlow,
-  );
-  const { arguments: args, claim } = await admit(resources, call);
-  const twin = await takeClaim(resources, claim, { owner: activityInfo().workflowExecution?.workflowId ?? '' }, isOpen);
-  if (twin) throw new ParleyError({ code: 'duplicate_action', message: 'The same action is already under way.' });
-  return { arguments: args, claim };
-}
+const LEGACY_CHECK: PersonCheck = { decision: 'confirm', groups: [], allowedWithoutHook: false, expectsHook: true };
 
-export function actionService(context: ServiceContext): Service {
-  const { config } = context;
-  /** Temporal tries again, perhaps on a worker that has been given the action by then. */
-  const definitionFor = ({ code }: HookCall): ActionDefinition => {
-    const action = findAction(config, code);
-    if (!action) throw ApplicationFailure.retryable(`This worker has no action "${code}"`, 'unknown_action');
-    return action;
+export function actionService({ config, taskQueue }: ServiceContext): Service {
+  const handBackForS = config.unknownNameWaitS ?? DEFAULT_HAND_BACK_S;
+  let client: ParleyClient | undefined;
+  let actions: Resources<ActionTypes> | undefined;
+
+  function resources(): Resources<ActionTypes> {
+    // The worker's client already has the whole data converter, with whatever other plugins added.
+    client ??= new ParleyClient({ ...config, taskQueue, dataConverter: undefined, client: getClient() });
+    return (actions ??= new Resources(contextOf(client), actionFlow));
+  }
+
+  function logHandBack({ actionId, code }: HookCall, missing: string): void {
+    log.warn(`This worker has no ${missing}, so it leaves the task to another`, { action: actionId, code });
+  }
+
+  /** The workflow offers the task again, and a worker with a newer configuration may take it. */
+  function handBack(call: HookCall, missing: string): never {
+    logHandBack(call, missing);
+    throw ApplicationFailure.nonRetryable(`This worker has no ${missing}`, UNKNOWN_ACTION, handBackForS);
+  }
+
+  function definitionFor(call: HookCall): ActionDefinition {
+    return findAction(config, call.code) ?? handBack(call, `action "${call.code}"`);
+  }
+
+  const prepare: Prepare = async (call, timeoutS, isAdmitted, policyPromised) => {
+    const action = definitionFor(call);
+    if (policyPromised && !hasPolicy(action)) handBack(call, `approval policy for "${call.code}"`);
+    let admitted: Admitted | undefined;
+    try {
+      if (!isAdmitted) admitted = await admitByHand(resources(), call);
+    } catch (error) {
+      if (!(error instanceof ParleyError) || error.code === 'unavailable') throw error;
+      return { outcome: 'refused', message: error.message };
+    }
+    const proposal = { ...call, arguments: admitted?.arguments ?? call.arguments };
+    const result = await preview(config, action, proposal, after(Date.now(), timeoutS));
+    if (!result.ok) {
+      return { outcome: result.refused ? 'refused' : 'failed', message: result.message, cause: result.cause, admitted };
+    }
+    const amendable = hooksOf(action).reviewAmendment !== undefined;
+    return { outcome: 'ready', ...result.value, admitted, amendable, settings: settingsOf(config, action) };
   };
 
   const activities: ActionActivities = {
-    async parleyPrepareAction(call, timeoutS, isAdmitted) {
-      let admitted: Admitted | undefined;
-      try {
-        if (!isAdmitted) admitted = await admitByHand(context, call);
-      } catch (error) {
-        if (!(error instanceof ParleyError) || error.code === 'unavailable') throw error;
-        return { outcome: 'refused', message: error.message };
-      }
+    parleyPreviewAction: prepare,
+
+    async parleyCheckWorker(originRunId, code) {
+      const action = findAction(config, code);
+      return { reset: await findReset(originRunId), mayAuthorize: !action || settingsOf(config, action).authorizes };
+    },
+
+    async parleyCheckPerson(call, timeoutS, check) {
+      // An action that no worker has any more can still be declined.
+      const needsNoHooks = check.decision === 'decline' && check.allowedWithoutHook && !findAction(config, call.code);
+      const hooks = needsNoHooks ? {} : hooksOf(definitionFor(call));
+      return checkPerson(config, hooks, call, after(Date.now(), timeoutS), check);
+    },
+
+    parleyCheckMembership: (subject, groups) => checkMembership(config, subject, groups),
+
+    async parleyReviewAmendment(call, timeoutS, check, amended) {
       const action = definitionFor(call);
-      const result = await preview(
-        hooksOf(action),
-        { ...call, arguments: admitted?.arguments ?? call.arguments },
-        timeoutS,
-      );
-      return result.outcome === 'ready'
-        ? { ...result, admitted, settings: settingsOf(config, action) }
-        : { ...result, admitted };
+      const deadline = after(Date.now(), timeoutS);
+      const { outcome, ...said } = await checkPerson(config, hooksOf(action), call, deadline, check);
+      return outcome === 'allowed' ? reviewAmendment(config, action, call, deadline, amended) : { outcome, ...said };
     },
 
     async parleyExecuteAction(execution, originRunId) {
       if (wasReset(originRunId)) return { outcome: 'unknown_outcome', cause: 'A run made by a Reset never executes' };
       const action = findAction(config, execution.call.code);
-      return action
-        ? execute(hooksOf(action), execution)
-        : { outcome: 'unreached', cause: 'This worker lacks the action' };
+      if (action) return execute(hooksOf(action), execution);
+      logHandBack(execution.call, `action "${execution.call.code}"`);
+      return { outcome: 'unreached', cause: LACKS_ACTION, handBackForS };
     },
 
-    parleyAuthorizeAction: async (call, timeoutS) => authorize(hooksOf(definitionFor(call)), call, timeoutS),
     parleyReconcileAction: async (call, timeoutS) => reconcile(hooksOf(definitionFor(call)), call, timeoutS),
+
+    parleyPrepareAction: prepare,
     parleyFindReset: findReset,
+    parleyAuthorizeAction: async (call, timeoutS) =>
+      checkPerson(config, hooksOf(definitionFor(call)), call, after(Date.now(), timeoutS), LEGACY_CHECK),
   };
-  return { activities };
+  return { activities: { ...activities, ...claimActivities(resources) }, stop: async () => client?.close() };
 }

@@ -6,9 +6,11 @@ import { check, json, object, optional, parse, text } from '../../domain/shared/
 
 /* A hook is the host's code, so what it returns is checked like any other input. These throw on a bad result. */
 
-/** `value` as it will read after being stored. */
+/** `value` as it will read after being stored. A BigInt becomes a string, which keeps all its digits. */
 export function toStored(value: unknown, name: string, maxBytes: number): Json {
-  const plain: unknown = JSON.parse(JSON.stringify({ [name]: value }));
+  const plain: unknown = JSON.parse(
+    JSON.stringify({ [name]: value }, (_key, inner: unknown) => (typeof inner === 'bigint' ? String(inner) : inner)),
+  );
   return parse(object({ [name]: optional(json(maxBytes)) }), plain)[name] ?? null;
 }
 

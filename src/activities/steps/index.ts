@@ -1,4 +1,4 @@
-import { activityInfo, ApplicationFailure, getClient } from '@temporalio/activity';
+import { activityInfo, ApplicationFailure, getClient, log } from '@temporalio/activity';
 import { ParleyClient, statusOf } from '../../client';
 import { hash } from '../../client/shared/hash';
 import { hasOutcome } from '../../domain/actions/resource';
@@ -16,6 +16,18 @@ function asFailure(error: unknown): never {
   const nonRetryable = status !== 429 && status !== 503;
   const cause = error.cause instanceof Error ? error.cause : undefined;
   throw ApplicationFailure.create({ message, type: code, nonRetryable, details: [{ errors, resource }], cause });
+}
+
+/** Few enough that a misspelt name still fails its step within seconds. */
+const TRIES_FOR_A_NAME = 8;
+
+/** An action, agent or group that this worker lacks may be known to a newer worker on the same task queue. */
+function handBackUnknownName(error: unknown): never {
+  const namesUnknown =
+    error instanceof ParleyError && error.errors?.some(({ message }) => /\bconfigured\b/.test(message));
+  if (!namesUnknown || activityInfo().attempt >= TRIES_FOR_A_NAME) throw error;
+  log.warn('This worker lacks what a step names, so it leaves the task to another', { cause: error.message });
+  throw ApplicationFailure.create({ message: error.message, type: error.code, nextRetryDelay: '250ms' });
 }
 
 /** The waiter is the calling workflow, so that a retry or a Reset is not taken for a rival. */
@@ -62,7 +74,10 @@ export function stepService({ config, taskQueue }: ServiceContext): Service {
       const idempotencyKey = typeof key === 'string' ? key : `step_${hash(key.run, subjectOf(kind, body), key.nth)}`;
       const flow = parley()[FLOW_OF[kind]];
       // The client checks the body, whatever it is.
-      const created = await flow.create(body as never, { idempotencyKey }).catch(asFailure);
+      const created = await flow
+        .create(body as never, { idempotencyKey })
+        .catch(handBackUnknownName)
+        .catch(asFailure);
       return { id: created.id, workflowId: created.workflow_id };
     },
     parleyFinishStep: (kind, id) => finish(parley(), kind, id).catch(asFailure),

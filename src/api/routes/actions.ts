@@ -1,11 +1,14 @@
 import { z } from 'zod';
+import { replyInSession } from '../../client/replies';
 import { listQuery } from '../../client/shared/list';
 import { actionCommands as commands, createActionBody, intentBody } from '../../domain/actions/bodies';
 import { ACTION_STATUSES } from '../../domain/actions/resource';
-import { identifier, object, optional } from '../../domain/shared/shape';
-import { actionSchema as result, actionTypesSchema, replySchema } from '../schemas/actions';
+import { typedReplyBody } from '../../domain/approvals/typed-reply';
+import { identifier, object, oneOf, optional } from '../../domain/shared/shape';
+import { actionSchema as result, actionTypesSchema, replySchema, sessionReplySchema } from '../schemas/actions';
 import { listSchema } from '../schemas/shared';
 import { EVERYONE, PROGRAMS, RESPONDERS } from '../shared/access';
+import { waitSeconds } from '../shared/request';
 import { CREATED, waitQuery, type Routes } from '../shared/routes';
 
 export function actionRoutes(routes: Routes): void {
@@ -58,9 +61,9 @@ export function actionRoutes(routes: Routes): void {
     operation: 'actions.get',
     summary: 'Read an action, or wait for its outcome',
     roles: EVERYONE,
-    query: waitQuery,
+    query: object({ wait: optional(waitSeconds), until: optional(oneOf('outcome', 'prepared')) }),
     result,
-    handle: ({ id, options }) => actions.get(id, options),
+    handle: ({ id, query, options }) => actions.get(id, { ...options, until: query.until }),
   });
 
   routes.add({
@@ -88,12 +91,34 @@ export function actionRoutes(routes: Routes): void {
   routes.add({
     route: 'POST /v1/actions/:id/reply',
     operation: 'actions.reply',
-    summary: "Confirm or decline in the customer's own words",
+    summary: "Confirm or decline in a person's own words",
     roles: RESPONDERS,
     body: commands.reply,
     query: waitQuery,
     result: replySchema,
     handle: ({ id, body, options }) => actions.reply(id, body, options),
+  });
+
+  routes.add({
+    route: 'POST /v1/sessions/:id/reply',
+    operation: 'sessions.reply',
+    summary: "Give a chat's message to the one question or action that waits for its sender",
+    roles: RESPONDERS,
+    body: typedReplyBody,
+    query: waitQuery,
+    result: sessionReplySchema,
+    handle: ({ id, body, options }) => replyInSession(routes.parley, id, body, options),
+  });
+
+  routes.add({
+    route: 'POST /v1/actions/:id/amend',
+    operation: 'actions.amend',
+    summary: 'Change the arguments of an action that awaits confirmation',
+    roles: RESPONDERS,
+    body: commands.amend,
+    query: waitQuery,
+    result,
+    handle: ({ id, body, options }) => actions.amend(id, body, options),
   });
 
   routes.add({

@@ -24,6 +24,7 @@ export const clarificationSchema: z.ZodType<Shown<Clarification>> = z.object({
   session_id: z.string(),
   questions: z.array(question),
   context: z.string().nullable(),
+  to: z.array(z.string()).nullable(),
   metadata: metadataSchema,
   timeout_s: z.number(),
   remind_after_s: z.array(z.number()),
@@ -31,8 +32,16 @@ export const clarificationSchema: z.ZodType<Shown<Clarification>> = z.object({
   ack_timeout_s: z.number(),
   expires_at: time,
   response: z
-    .object({ answers: z.array(answer), reason: z.string().nullable(), by: z.string().nullable(), responded_at: time })
+    .object({
+      answers: z.array(answer),
+      reason: z.string().nullable(),
+      by: z.string().nullable(),
+      operator: z.string().optional(),
+      responded_at: time,
+    })
     .nullable(),
   cancel_reason: z.string().nullable(),
+  cancelled_by: z.string().nullable(),
+  cancel_operator: z.string().nullable(),
   delivery: z.enum(['pending', 'started', 'confirmed', 'failed', 'abandoned']).nullable(),
 });

@@ -23,21 +23,39 @@ export const createActionBody = object({
 
 export const intentBody = object({ text: said, customer });
 
-const response = object({ by: identifier, metadata });
-const empty = object({});
+const serial = integer(1, Number.MAX_SAFE_INTEGER);
+const reason = optional(text({ max: 2000, blank: true }));
+/** Who enters a command for the person in `by`. */
+const operator = optional(identifier);
+/** The revision of the arguments that the sender saw. */
+const revision = optional(serial);
+/** The `attempts` that the sender saw. */
+const attempt = optional(integer(0, Number.MAX_SAFE_INTEGER));
+
+const vote = { by: identifier, operator, revision, metadata };
+const sender = { by: optional(identifier), operator };
 
 export const actionCommands = {
-  confirm: response,
-  decline: response,
-  reply: object({ text: said, by: identifier, metadata }),
-  cancel: empty,
-  retry: empty,
-  resolve: object({ outcome: oneOf('applied', 'not_applied'), message, data, note: message, by: identifier }),
+  confirm: object({ ...vote, text: optional(said) }),
+  decline: object({ ...vote, text: optional(said), reason }),
+  reply: object({ text: said, ...vote }),
+  amend: object({ arguments: jsonObject(MAX_ARGUMENT_BYTES), revision, by: identifier, operator, reason }),
+  cancel: object({ ...sender, reason, attempt }),
+  retry: object({ ...sender, attempt }),
+  resolve: object({
+    outcome: oneOf('applied', 'not_applied'),
+    message,
+    data,
+    note: message,
+    by: identifier,
+    operator,
+    attempt,
+  }),
   /** From a session's cancel, which must leave a confirmed action alone. */
-  cancel_unconfirmed: empty,
+  cancel_unconfirmed: object({ ...sender, reason }),
   /** From an attempt that finished after its deadline. */
   late_result: object({
-    attempt: integer(1, Number.MAX_SAFE_INTEGER),
+    attempt: serial,
     outcome: oneOf('succeeded', 'refused', 'retryable_failed'),
     message,
     data,
@@ -46,7 +64,11 @@ export const actionCommands = {
 
 export type CreateAction = Infer<typeof createActionBody>;
 export type MatchIntent = Infer<typeof intentBody>;
-export type RespondToAction = Infer<typeof response>;
+export type RespondToAction = Infer<typeof actionCommands.confirm>;
+export type DeclineAction = Infer<typeof actionCommands.decline>;
+export type AmendAction = Infer<typeof actionCommands.amend>;
+export type CancelAction = Infer<typeof actionCommands.cancel>;
+export type RetryAction = Infer<typeof actionCommands.retry>;
 export type ReplyToAction = Infer<typeof actionCommands.reply>;
 export type ResolveAction = Infer<typeof actionCommands.resolve>;
 export type LateResult = Infer<typeof actionCommands.late_result>;

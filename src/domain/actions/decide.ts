@@ -1,23 +1,28 @@
+import { readListedReply, readReply } from '../replies';
 import { accept, refuse, type CommandOf } from '../shared/commands';
 import { notActive } from '../shared/errors';
 import type { Alarm, Input, Step } from '../shared/flow';
-import { authorized, expiresAt, prepared, respond, withdraw } from './confirmation';
+import { reviewed } from './amendment';
 import { askKey, attempted, found, resume } from './execution';
+import { prepared, withdraw } from './proposal';
 import { giveUp, learnOfReset, resolve, retry } from './recovery';
-import { readReply } from './replies';
+import { authorized, receive } from './requests';
 import { hasOutcome, interrupted } from './resource';
 import { end, type ActionState, type ActionTypes } from './state';
+import { onWaitingAlarm, waitingAlarm } from './waiting';
 
-function obey(state: ActionState, command: CommandOf<ActionTypes['commands']>, now: number): Step<ActionState> {
+function applyCommand(state: ActionState, command: CommandOf<ActionTypes['commands']>, now: number): Step<ActionState> {
   switch (command.name) {
     case 'confirm':
     case 'decline':
-      return respond(state, { command, decision: command.name }, now);
+      return receive(state, { command, decision: command.name }, now);
     case 'reply': {
-      const decision = readReply(command.body.text, state.settings);
-      if (decision !== 'unclear') return respond(state, { command, decision }, now);
+      const decision = (state.legacy ? readListedReply : readReply)(command.body.text, state.settings);
+      if (decision !== 'unclear') return receive(state, { command, decision }, now);
       return { state, verdicts: [accept(command, { decision })] };
     }
+    case 'amend':
+      return receive(state, { command, decision: 'amend' }, now);
     case 'cancel':
       return state.phase.name === 'resting' ? giveUp(state, command, now) : withdraw(state, command, now);
     case 'cancel_unconfirmed':
@@ -35,7 +40,7 @@ export function nextAlarm(state: ActionState): Alarm | undefined {
   const { phase } = state;
   switch (phase.name) {
     case 'waiting':
-      return { at: expiresAt(state), label: 'Expire unless confirmed' };
+      return waitingAlarm(state);
     case 'backing_off':
       return { at: phase.until, label: 'Make the next attempt' };
     case 'reconciling':
@@ -47,25 +52,27 @@ export function nextAlarm(state: ActionState): Alarm | undefined {
   }
 }
 
-function ring(state: ActionState, now: number): ActionState {
+function onAlarm(state: ActionState, now: number): Step<ActionState> {
   const { phase } = state;
   switch (phase.name) {
     case 'waiting':
-      return end(state, 'expired', now);
+      return onWaitingAlarm(state, now);
     case 'backing_off':
-      return resume(state, phase.neverBegan, now);
+      return { state: resume(state, phase.neverBegan, now) };
     case 'reconciling':
-      return { ...state, phase: { ...phase, askAt: now, asking: true } };
+      return { state: { ...state, phase: { ...phase, askAt: now, asking: true } } };
     case 'resting':
-      return end(state, 'failed', now);
+      return { state: end(state, 'failed', now, { details: { via: 'timeout' } }) };
     default:
-      return state;
+      return { state };
   }
 }
 
 function interrupt(state: ActionState, now: number): ActionState {
   if (hasOutcome(state.resource)) return { ...state, phase: { name: 'ended' } };
-  return end(state, interrupted(state.resource).status, now);
+  const { status } = interrupted(state.resource);
+  const cause = status === 'unknown_outcome' ? 'An operator cancelled the workflow during an attempt.' : undefined;
+  return end(state, status, now, { details: { cause } });
 }
 
 /** Where an authorization was under way and `next` has left it behind, its command still gets a verdict. */
@@ -78,15 +85,23 @@ export function decide(state: ActionState, input: Input<ActionTypes>, now: numbe
   const { phase } = state;
   switch (input.kind) {
     case 'command':
-      return obey(state, input, now);
+      return applyCommand(state, input, now);
     case 'alarm':
-      return { state: ring(state, now) };
+      return onAlarm(state, now);
     case 'interrupt':
       return overtake(state, interrupt(state, now));
     case 'reset':
       return overtake(state, learnOfReset(state, input, now));
+    case 'worker_checked': {
+      const checked = { ...state, workerMayAuthorize: input.mayAuthorize };
+      return overtake(state, input.reset ? learnOfReset(checked, input.reset, now) : checked);
+    }
     case 'prepared':
-      return { state: phase.name === 'preparing' ? prepared(state, input, now) : state };
+      return phase.name === 'preparing' ? prepared(state, input, now) : { state };
+    case 'reviewed':
+      return phase.name === 'authorizing' && phase.decision === 'amend'
+        ? reviewed(state, phase, input, now)
+        : { state };
     case 'authorized':
       return phase.name === 'authorizing' ? authorized(state, phase, input, now) : { state };
     case 'attempted':

@@ -1,12 +1,34 @@
+import { audienceOf } from '../approvals/audience';
+import { usersIn } from '../approvals/names';
+import { openStageOf, type Approval } from '../approvals/stages';
 import { literal, signalHint } from '../shared/markdown';
 import { timestamp } from '../shared/time';
+import { isApprovedByPolicy } from './resource';
 import type { ActionState } from './state';
 
 function resolveHints({ resource }: ActionState): string[] {
+  const operator = { attempt: resource.attempts, by: 'YOUR_NAME' };
   return [
     `Look in the host's system for the idempotency key ${literal(resource.idempotency_key)}, then:\n`,
-    signalHint('If it happened', 'resolve', { outcome: 'applied', by: 'YOUR_NAME' }),
-    signalHint('If it did not, and no longer can', 'resolve', { outcome: 'not_applied', by: 'YOUR_NAME' }),
+    signalHint('If it happened', 'resolve', { outcome: 'applied', ...operator }),
+    signalHint('If it did not, and no longer can', 'resolve', { outcome: 'not_applied', ...operator }),
+  ];
+}
+
+function stageHints({ resource }: ActionState, approval: Approval): string[] {
+  const { revision, stage, stages, amendable } = approval;
+  const { votes = [], count = 1, escalated, escalates_at, escalates_to = [] } = openStageOf(approval) ?? {};
+  const { waitingFor } = audienceOf(resource);
+  const anyOf = (names: string[]): string => names.map((name) => literal(name)).join(' or ');
+  const vote = { by: usersIn(waitingFor)[0] ?? 'THEIR_ID', revision, operator: 'YOUR_NAME' };
+  return [
+    `Stage ${stage + 1} of ${stages.length} has ${votes.length} of ${count} confirmations.`,
+    ...(escalates_at && !escalated ? [`From ${escalates_at}, ${anyOf(escalates_to)} may decide too.`] : []),
+    `Waiting until ${resource.expires_at} for ${anyOf(waitingFor)} to confirm: ${literal(resource.prompt ?? '', 1000)}\n`,
+    signalHint('Confirm for one of them', 'confirm', vote),
+    signalHint('Decline for one of them', 'decline', vote),
+    ...(amendable ? [signalHint('Change the arguments', 'amend', { arguments: {}, ...vote })] : []),
+    signalHint('Withdraw it', 'cancel'),
   ];
 }
 
@@ -18,6 +40,7 @@ function awaited(state: ActionState): string[] {
       return ['Waiting for a worker to run the preview.\n', signalHint('Withdraw it', 'cancel')];
     case 'waiting':
     case 'authorizing':
+      if (resource.approval) return stageHints(state, resource.approval);
       return [
         `Waiting until ${resource.expires_at} for ${literal(by)} to confirm: ${literal(resource.prompt ?? '', 1000)}\n`,
         signalHint('Confirm for the customer', 'confirm', { by }),
@@ -40,13 +63,15 @@ function awaited(state: ActionState): string[] {
     case 'resting':
       return [
         `Nothing was applied. It fails at ${timestamp(phase.until)} unless it is retried.\n`,
-        signalHint('Try again', 'retry'),
+        signalHint('Try again', 'retry', { attempt: resource.attempts }),
         signalHint('Give up', 'cancel'),
       ];
     case 'ended':
+      if (isApprovedByPolicy(resource) && resource.status !== 'unknown_outcome')
+        return ['It was approved by policy. Nothing is awaited.'];
       return [
         resource.status === 'unknown_outcome'
-          ? 'To settle it, Reset this workflow, then resolve.'
+          ? 'To settle it, resolve it through the API. Or Reset this workflow, then signal resolve.'
           : 'Nothing is awaited.',
       ];
   }

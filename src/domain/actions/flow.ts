@@ -1,18 +1,22 @@
-import { releaseTasks } from '../shared/claims';
+import { KEEP_CLAIM_EVERY_S, releaseTasks } from '../shared/claims';
+import type { Command } from '../shared/commands';
 import type { Flow, Origin } from '../shared/flow';
 import { parse } from '../shared/shape';
 import { oneLine } from '../shared/text';
-import { timestamp } from '../shared/time';
+import { after, timestamp } from '../shared/time';
 import { actionCommands, createActionBody } from './bodies';
 import { decide, nextAlarm } from './decide';
 import { askKey } from './execution';
 import { explain } from './explain';
-import { ACTION_STATUSES, hasOutcome, interrupted, isInDoubt } from './resource';
-import { DEFAULT_SETTINGS, hookCall, type ActionState, type ActionTypes } from './state';
-import type { ActionSettings, ActionTask } from './work';
+import { readStartSettings } from './legacy';
+import { ACTION_STATUSES, hasOutcome, interrupted, isInDoubt, type StoredCommand } from './resource';
+import { DEFAULT_SETTINGS, hookCall, type ActionState, type ActionTypes, type Phase } from './state';
+import { expiresAt } from './waiting';
+import type { ActionTask } from './work';
 
 function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, settings }: Origin): ActionState {
   const { metadata = null, ...request } = parse(createActionBody, body);
+  const { policyPromised, ...known } = readStartSettings(settings);
   const created_at = timestamp(createdAt);
   return {
     resource: {
@@ -21,6 +25,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
       workflow_id: workflowId,
       created_at,
       ...request,
+      proposed_arguments: request.arguments,
       metadata,
       prompt: null,
       expires_at: null,
@@ -29,11 +34,13 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
       idempotency_key: firstRunId,
       attempts: 0,
       timeline: [{ at: created_at, event: 'preparing' }],
+      approval: null,
     },
     phase: { name: 'preparing' },
     createdAt,
     // They serve until the preview brings the worker's own, since the worker has the hooks.
-    settings: { ...DEFAULT_SETTINGS, ...(settings as Partial<ActionSettings> | undefined) },
+    settings: { ...DEFAULT_SETTINGS, ...known },
+    policyPromised,
     binding: null,
     confirmedBy: null,
     confirmation: null,
@@ -45,20 +52,28 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
   };
 }
 
-function tasks(state: ActionState): ActionTask[] {
-  const { phase, resource, settings, claim } = state;
+function checkTask(state: ActionState, phase: Extract<Phase, { name: 'authorizing' }>): ActionTask {
+  const { check, command } = phase;
+  const confirmation = phase.decision === 'amend' ? null : (phase.command.body.metadata ?? null);
+  const call = { ...hookCall(state), confirmedBy: command.body.by, confirmation };
+  const task = { key: `authorize-${state.authorizations}`, call, timeoutS: state.settings.timeoutS };
+  if (!check) return { ...task, kind: 'authorize' };
+  if (phase.decision === 'amend') return { ...task, kind: 'review', check, amended: phase.command.body.arguments };
+  return { ...task, kind: 'check_person', check };
+}
+
+function phaseTasks(state: ActionState): ActionTask[] {
+  const { phase, resource, settings, claim, policyPromised = false } = state;
   const { timeoutS } = settings;
   const call = hookCall(state);
   switch (phase.name) {
     case 'preparing':
-      return [{ key: 'prepare', kind: 'prepare', call, timeoutS, admitted: claim !== undefined }];
-    case 'authorizing': {
-      const { body } = phase.command;
-      const asking = { ...call, confirmedBy: body.by, confirmation: body.metadata ?? null };
-      return [{ key: `authorize-${state.authorizations}`, kind: 'authorize', call: asking, timeoutS }];
-    }
+      return [{ key: 'prepare', kind: 'prepare', call, timeoutS, admitted: claim !== undefined, policyPromised }];
+    case 'authorizing':
+      return [checkTask(state, phase)];
     case 'attempting': {
-      const execution = { call, deadline: state.attempt.deadline, prompt: resource.prompt, settings };
+      const { prompt, approval } = resource;
+      const execution = { call, deadline: state.attempt.deadline, prompt, settings, ...(approval && { approval }) };
       return [{ key: `execute-${call.attempt}`, kind: 'execute', execution }];
     }
     case 'reconciling':
@@ -71,6 +86,25 @@ function tasks(state: ActionState): ActionTask[] {
   }
 }
 
+function mayStayOpenLong(state: ActionState): boolean {
+  const isFar = (time: number): boolean => time > after(state.createdAt, KEEP_CLAIM_EVERY_S);
+  const { phase } = state;
+  if (phase.name === 'waiting' || phase.name === 'authorizing') return isFar(expiresAt(state));
+  if (phase.name === 'resting') return isFar(phase.until);
+  return phase.name === 'reconciling' || phase.name === 'unknown';
+}
+
+/** A claim that an operator has ended still counts, but only until Temporal forgets it. */
+function claimTasks(state: ActionState): ActionTask[] {
+  const { claim, legacy, resource } = state;
+  if (claim === undefined || legacy || !mayStayOpenLong(state)) return [];
+  return [{ key: 'keep-claim', kind: 'keep_claim', claim, sessionId: resource.session_id }];
+}
+
+function toStoredCommand({ name, body, at }: Command): StoredCommand {
+  return { command: name, by: (body as { by?: string }).by ?? null, at: timestamp(at) };
+}
+
 export const actionFlow: Flow<ActionTypes> = {
   name: 'action',
   workflowType: 'parleyAction',
@@ -80,12 +114,15 @@ export const actionFlow: Flow<ActionTypes> = {
   open,
   decide,
   alarm: nextAlarm,
-  tasks,
+  tasks: (state) => [...phaseTasks(state), ...claimTasks(state)],
   // After a Reset, the old signals come before the preview that they followed.
   holds: ({ phase, reset }) => phase.name === 'authorizing' || (phase.name === 'preparing' && reset !== undefined),
+  // A vote that is denied now may count once its stage has opened.
+  judgesRepeats: ({ policy }) => policy !== undefined,
   epoch: ({ reset }) => reset?.at,
-  finished: (state) => state.phase.name === 'ended' && tasks(state).length === 0,
+  finished: (state) => state.phase.name === 'ended' && phaseTasks(state).length === 0,
   view: ({ resource }) => resource,
+  withUnjudged: (resource, commands) => ({ ...resource, processing: commands.map(toStoredCommand) }),
   summarise: ({ session_id, code, prompt }) => ({ session_id, code, text: oneLine(prompt ?? code) }),
   explain,
   settled: hasOutcome,

@@ -2,9 +2,10 @@ import { accept, refuse, type Command } from '../shared/commands';
 import { notActive, type Refusal } from '../shared/errors';
 import type { Step } from '../shared/flow';
 import { after } from '../shared/time';
-import type { ResolveAction } from './bodies';
-import { beginRound, doubt, rest } from './execution';
-import { end, update, type ActionState, type Phase } from './state';
+import type { CancelAction, ResolveAction, RetryAction } from './bodies';
+import { beginRound, markUnknown, RESET_CAUSE, rest } from './execution';
+import { GIVEN_UP_MESSAGE, type Action } from './resource';
+import { end, update, type ActionState, type Details, type Phase } from './state';
 import type { Reset } from './work';
 
 /* What an operator does about an action that did not simply succeed: resolve, retry, give up, and Reset. */
@@ -14,8 +15,19 @@ function predatesReset({ reset }: ActionState, { at, stamped }: Command): boolea
   return reset !== undefined && at <= (stamped ? reset.at : reset.firstTaskAt);
 }
 
-function objectTo(state: ActionState, command: Command, phases: Phase['name'][]): Refusal | undefined {
+type Recovery = Command<string, { attempt?: number }>;
+
+/** Why a command that names the attempt its sender saw cannot be for the present one, if it cannot. */
+export function whyStaleAttempt({ attempts }: Action, { attempt = attempts }: Recovery['body']): Refusal | undefined {
+  if (attempt === attempts) return undefined;
+  const message = `This was meant for attempt ${attempt}, but the action is at attempt ${attempts}. Look at it again.`;
+  return { code: 'stale', message };
+}
+
+function objectTo(state: ActionState, command: Recovery, phases: Phase['name'][]): Refusal | undefined {
   const { phase, resource } = state;
+  const stale = whyStaleAttempt(resource, command.body);
+  if (stale) return stale;
   if (!phases.includes(phase.name))
     return notActive(`This action is ${resource.status}, so "${command.name}" does not apply.`);
   if (command.at < state.attempt.startedAt || predatesReset(state, command)) {
@@ -39,21 +51,29 @@ export function resolve(
   command: Command<'resolve', ResolveAction>,
   now: number,
 ): Step<ActionState> {
-  const { outcome, message, data, by } = command.body;
+  const { outcome, message, data, by, operator, note } = command.body;
+  const details: Details = { by, operator, via: 'resolve', note };
   return judge(state, command, objectTo(state, command, ['reconciling', 'unknown']), () =>
-    outcome === 'applied' ? end(state, 'succeeded', now, { message, data, by }) : rest(state, now, { message, by }),
+    outcome === 'applied'
+      ? end(state, 'succeeded', now, { message, data, details })
+      : rest(state, now, { message, details }),
   );
 }
 
-export function retry(state: ActionState, command: Command, now: number): Step<ActionState> {
-  const stale = now > after(command.at, state.settings.confirmTtlS);
+export function retry(state: ActionState, command: Command<'retry', RetryAction>, now: number): Step<ActionState> {
+  const { by, operator } = command.body;
+  const unseen = now > after(command.at, state.settings.confirmTtlS);
   const refusal =
-    objectTo(state, command, ['resting']) ?? (stale ? notActive('No worker took up this retry in time.') : undefined);
-  return judge(state, command, refusal, () => beginRound(state, command.at, now));
+    objectTo(state, command, ['resting']) ?? (unseen ? notActive('No worker took up this retry in time.') : undefined);
+  return judge(state, command, refusal, () => beginRound(state, command.at, now, { by, operator, via: 'retry' }));
 }
 
-export function giveUp(state: ActionState, command: Command, now: number): Step<ActionState> {
-  return judge(state, command, objectTo(state, command, ['resting']), () => end(state, 'failed', now));
+export function giveUp(state: ActionState, command: Command<'cancel', CancelAction>, now: number): Step<ActionState> {
+  const { by, operator, reason } = command.body;
+  const message = state.legacy ? undefined : GIVEN_UP_MESSAGE;
+  return judge(state, command, objectTo(state, command, ['resting']), () =>
+    end(state, 'failed', now, { message, details: { by, operator, via: 'cancel', reason } }),
+  );
 }
 
 /**
@@ -64,14 +84,16 @@ export function learnOfReset(before: ActionState, { at, firstTaskAt, earlier }: 
   if (before.phase.name === 'ended' || before.reset?.at === at) return before;
   const state = { ...before, reset: { at, firstTaskAt: firstTaskAt ?? now } };
   if (earlier === null) return state;
-  if (earlier === 'forgotten') return doubt(state, now);
+  const details = { cause: RESET_CAUSE };
+  if (earlier === 'forgotten') return markUnknown(state, now, { details });
 
-  const { call, deadline, prompt, settings } = earlier;
+  const { call, deadline, prompt, settings, approval = null } = earlier;
   if (call.attempt <= state.resource.attempts && state.phase.name !== 'attempting') return state;
-  const { binding, confirmedBy, confirmation } = call;
-  const caughtUp = update(state, { arguments: call.arguments, attempts: call.attempt, prompt });
-  return doubt(
-    { ...caughtUp, settings, binding, confirmedBy, confirmation, attempt: { startedAt: at, deadline } },
+  const { binding, confirmedBy, confirmation, approvals } = call;
+  const caughtUp = update(state, { arguments: call.arguments, attempts: call.attempt, prompt, approval });
+  return markUnknown(
+    { ...caughtUp, settings, binding, confirmedBy, confirmation, approvals, attempt: { startedAt: at, deadline } },
     now,
+    { details },
   );
 }

@@ -1,3 +1,4 @@
+import { votersIn, type Approval } from '../approvals/stages';
 import type { Resource } from '../shared/flow';
 import type { Json, JsonObject } from '../shared/json';
 
@@ -22,17 +23,45 @@ export interface Customer {
   type?: string;
 }
 
+/** What a timeline tells of besides the statuses. `denied` is an attempt by somebody who may not decide. */
+export const TIMELINE_EVENTS = ['denied', 'voted', 'amended', 'escalated'] as const;
+/** What brought a status about, where the status alone does not say. */
+export const STATUS_TRIGGERS = ['policy', 'retry', 'resolve', 'cancel', 'timeout'] as const;
+
 export interface TimelineEntry {
   at: string;
-  /** A status reached, or someone `denied` the right to confirm or decline. */
-  event: ActionStatus | 'denied';
+  event: ActionStatus | (typeof TIMELINE_EVENTS)[number];
   by?: string;
+  /** Who acted for the person in `by`. */
+  operator?: string;
+  via?: (typeof STATUS_TRIGGERS)[number];
+  stage?: number;
+  revision?: number;
+  /** The start of a typed reply. */
+  text?: string;
+  /** Why it was declined, amended or cancelled. */
+  reason?: string;
+  /** The start of the prompt that an amendment replaced. */
+  previous_prompt?: string;
+  /** What came with a `resolve`. Only `service` is shown it. */
+  note?: string;
+  /** Why an outcome is unknown. Only `service` is shown it. */
+  cause?: string;
+}
+
+/** A command that Temporal has stored and no worker has judged yet. */
+export interface StoredCommand {
+  command: string;
+  by: string | null;
+  at: string;
 }
 
 export interface Action extends Resource<ActionStatus> {
   session_id: string;
   code: string;
   arguments: JsonObject;
+  /** The arguments before any amendment. */
+  proposed_arguments: JsonObject;
   customer: Customer;
   metadata: JsonObject | null;
   /** What the customer confirms. Null until the preview has run. */
@@ -45,6 +74,12 @@ export interface Action extends Resource<ActionStatus> {
   idempotency_key: string;
   attempts: number;
   timeline: TimelineEntry[];
+  /** Null for an action with no `approval` policy. */
+  approval: Approval | null;
+  /** Present if the host's `authorizeConfirmation` has a say in who may decide. */
+  custom_authorization?: true;
+  /** Absent when there are none. */
+  processing?: StoredCommand[];
 }
 
 /** What the customer is told when the host has said nothing. None of it gives away a cause. */
@@ -62,6 +97,19 @@ export const NEUTRAL_MESSAGES: Record<ActionStatus, string | null> = {
   cancelled: 'This was cancelled, and nothing was changed.',
   expired: 'This was not confirmed in time, and nothing was changed.',
 };
+
+export const GIVEN_UP_MESSAGE = 'This did not go through and will not be tried again. Nothing was changed.';
+
+export function isApprovedByPolicy({ approval }: Action): boolean {
+  return approval?.stages.length === 0;
+}
+
+/** The people whose confirmations count, in order. */
+export function approversOf({ approval, timeline }: Action): string[] {
+  if (approval) return votersIn(approval.stages);
+  const confirmed = timeline.find(({ event, by, via }) => isInDoubt({ status: event as ActionStatus }) && by && !via);
+  return confirmed?.by === undefined ? [] : [confirmed.by];
+}
 
 export function isUnconfirmed({ status }: Pick<Action, 'status'>): boolean {
   return status === 'preparing' || status === 'awaiting_confirmation';

@@ -1,9 +1,12 @@
+import type { StageRule } from '../approvals/policy';
 import type { Command } from '../shared/commands';
+import type { Refusal } from '../shared/errors';
 import type { Json, JsonObject } from '../shared/json';
+import { cutToBytes } from '../shared/text';
 import { timestamp } from '../shared/time';
-import type { actionCommands, RespondToAction } from './bodies';
+import type { actionCommands, AmendAction, DeclineAction } from './bodies';
 import { NEUTRAL_MESSAGES, type Action, type ActionStatus, type TimelineEntry } from './resource';
-import type { ActionReport, ActionSettings, ActionTask, HookCall } from './work';
+import type { ActionReport, ActionSettings, ActionTask, CountedVote, HookCall, PersonCheck } from './work';
 
 export const DEFAULT_SETTINGS: ActionSettings = {
   confirmTtlS: 900,
@@ -15,21 +18,32 @@ export const DEFAULT_SETTINGS: ActionSettings = {
   reconciles: false,
 };
 
-/** A confirm or a decline, however it was worded. */
-export interface Response {
-  command: Command<string, RespondToAction>;
-  decision: 'confirm' | 'decline';
-}
+/** What a person asks for while the action awaits confirmation. A typed reply has been read by now. */
+export type Request =
+  | { decision: 'confirm' | 'decline'; command: Command<string, DeclineAction> }
+  | { decision: 'amend'; command: Command<string, AmendAction> };
 
-/** What the action is waiting for. A status can span several phases. */
+/**
+ * What the action is waiting for. A status can span several phases.
+ *
+ * - `preparing`: a worker is to run the preview and ask for the policy.
+ * - `waiting`: people are to decide. With a policy, this covers every stage.
+ * - `authorizing`: the host is asked about one person's request. Later commands keep their place in the queue.
+ * - `attempting`: `execute` is running.
+ * - `backing_off`: an attempt had no effect, and the next one begins at `until`.
+ * - `reconciling`: an attempt may have had its effect, and the host is asked whether it did.
+ * - `unknown`: the host could not say, so an operator must.
+ * - `resting`: nothing was applied, and an operator may retry until `until`.
+ */
 export type Phase =
   | { name: 'preparing' }
   | { name: 'waiting' }
-  | ({ name: 'authorizing' } & Response)
+  /** `check` is absent if the request was taken under the rules of 0.1.0. */
+  | ({ name: 'authorizing'; check?: PersonCheck } & Request)
   | { name: 'attempting' }
   /** `neverBegan` says that the attempt before reached no worker. */
   | { name: 'backing_off'; until: number; neverBegan: boolean }
-  /** It asks at `askAt`, and is `asking` until it hears. It gives up after its first ask from `until` on. */
+  /** `reconcile` is next called at `askAt`, and `asking` is true during the call. The first call from `until` on is the last. */
   | { name: 'reconciling'; askAt: number; asking: boolean; asked: number; until: number }
   | { name: 'unknown' }
   | { name: 'resting'; until: number }
@@ -54,6 +68,20 @@ export interface ActionState {
   /** The claim workflow that keeps twins away. */
   claim?: string;
   reset?: { at: number; firstTaskAt: number };
+  /** True if the API that took the proposal has a policy for it, so that no worker may go on without one. */
+  policyPromised?: boolean;
+  /** The rules of the stages in `resource.approval`. */
+  policy?: StageRule[];
+  /** The votes that count so far. */
+  approvals?: CountedVote[];
+  /** True if the present worker has an `authorizeConfirmation`, or does not know the action and so cannot tell. */
+  workerMayAuthorize?: boolean;
+  /** The host's latest refusal of a request, for the repeats that were sent while it was being asked. */
+  lastRefusal?: { commandId: string; at: number; standing: string; refusal: Refusal };
+  /** When an attempt first came to a worker that lacks the action, if the latest one did. */
+  handedBackSince?: number;
+  /** True while replaying what a 0.1.0 worker decided. It recorded less, and knew no policies. */
+  legacy?: boolean;
 }
 
 export interface ActionTypes {
@@ -68,8 +96,32 @@ export function update(state: ActionState, changes: Partial<Action>): ActionStat
   return { ...state, resource: { ...state.resource, ...changes } };
 }
 
-export function note(state: ActionState, event: TimelineEntry['event'], now: number, by?: string): ActionState {
-  const entry = { at: timestamp(now), event, ...(by !== undefined && { by }) };
+/** What a timeline entry says besides its time and event. */
+export type Details = Omit<TimelineEntry, 'at' | 'event'>;
+
+/** Past this, denials are left out of the timeline, so that a flood of them cannot outgrow a payload. */
+export const LONG_TIMELINE = 500;
+/** For the same reason, only the first entries keep long texts. */
+const TEXT_BYTES = { long: 8000, short: 300, longEntries: 30 };
+
+function storedDetails({ legacy, resource }: ActionState, details: Details): Details {
+  const maxBytes = resource.timeline.length < TEXT_BYTES.longEntries ? TEXT_BYTES.long : TEXT_BYTES.short;
+  const entries = Object.entries(legacy ? { by: details.by } : details).flatMap(([key, value]) => {
+    if (value === undefined) return [];
+    const isFreeText = typeof value === 'string' && key !== 'by' && key !== 'operator';
+    if (!isFreeText) return [[key, value]];
+    return value.trim() === '' ? [] : [[key, cutToBytes(value.trim(), maxBytes)]];
+  });
+  return Object.fromEntries(entries) as Details;
+}
+
+export function addToTimeline(
+  state: ActionState,
+  event: TimelineEntry['event'],
+  now: number,
+  details: Details = {},
+): ActionState {
+  const entry = { at: timestamp(now), event, ...storedDetails(state, details) };
   return update(state, { timeline: [...state.resource.timeline, entry] });
 }
 
@@ -77,7 +129,7 @@ export function note(state: ActionState, event: TimelineEntry['event'], now: num
 export interface Particulars {
   message?: string;
   data?: Json;
-  by?: string;
+  details?: Details;
 }
 
 export function enter(
@@ -87,7 +139,7 @@ export function enter(
   now: number,
   said: Particulars = {},
 ): ActionState {
-  const noted = status === state.resource.status ? state : note(state, status, now, said.by);
+  const noted = status === state.resource.status ? state : addToTimeline(state, status, now, said.details);
   const message = said.message?.trim() ? said.message : NEUTRAL_MESSAGES[status];
   return { ...update(noted, { status, message, data: said.data ?? null }), phase };
 }
@@ -96,7 +148,7 @@ export function end(state: ActionState, status: ActionStatus, now: number, said?
   return enter(state, status, { name: 'ended' }, now, said);
 }
 
-export function hookCall({ resource, binding, confirmedBy, confirmation }: ActionState): HookCall {
+export function hookCall({ resource, binding, confirmedBy, confirmation, approvals = [] }: ActionState): HookCall {
   return {
     code: resource.code,
     arguments: resource.arguments,
@@ -108,6 +160,7 @@ export function hookCall({ resource, binding, confirmedBy, confirmation }: Actio
     binding,
     confirmedBy,
     confirmation,
+    approvals,
     attempt: resource.attempts,
   };
 }

@@ -1,9 +1,19 @@
+import type { StageRule } from '../approvals/policy';
+import type { Approval, Vote } from '../approvals/stages';
 import type { ClaimReleased, ReleaseClaim } from '../shared/claims';
+import type { Refusal } from '../shared/errors';
 import type { Json, JsonObject } from '../shared/json';
-import type { WordLists } from './replies';
+import type { WordLists } from '../replies';
 import type { Customer } from './resource';
 
 /* What an action asks of the outside world, and what it is told. All of it is stored in histories. */
+
+/** The type of the failure by which a worker says that its configuration lacks an action. */
+export const UNKNOWN_ACTION = 'unknown_action';
+/** How such a worker says so for an attempt. */
+export const LACKS_ACTION = 'This worker lacks the action';
+/** For how long its task is offered to other workers, unless `unknownNameWaitS` says otherwise. */
+export const DEFAULT_HAND_BACK_S = 120;
 
 /** The part of an action's definition that its workflow keeps. */
 export interface ActionSettings extends WordLists {
@@ -14,6 +24,13 @@ export interface ActionSettings extends WordLists {
   reconcileForS: number;
   authorizes: boolean;
   reconciles: boolean;
+}
+
+/** A confirmation that counts towards an action. */
+export interface CountedVote extends Vote {
+  stage: number;
+  /** The revision that its author saw. An amendment that is reviewed as `keep` leaves earlier stages' votes standing. */
+  revision: number;
 }
 
 /** What a hook is called with, but for its deadline and signal. */
@@ -28,6 +45,8 @@ export interface HookCall {
   binding: Json;
   confirmedBy: string | null;
   confirmation: JsonObject | null;
+  /** Absent in what 0.1.0 stored. */
+  approvals?: CountedVote[];
   attempt: number;
 }
 
@@ -37,16 +56,32 @@ export interface Execution {
   deadline: number;
   prompt: string | null;
   settings: ActionSettings;
+  approval?: Approval;
+}
+
+/** What a worker must find out about the person in `call.confirmedBy`. */
+export interface PersonCheck {
+  decision: 'confirm' | 'decline' | 'amend';
+  /** The person must be in one of these, unless the list is empty. */
+  groups: string[];
+  /** What holds if there is no `authorizeConfirmation` to ask. */
+  allowedWithoutHook: boolean;
+  /** True if the action began with an `authorizeConfirmation`. */
+  expectsHook: boolean;
 }
 
 export type ActionTask =
   /** Unless `admitted`, the workflow was started by hand, and nobody has checked its arguments or taken its claim. */
-  | { key: string; kind: 'prepare'; call: HookCall; timeoutS: number; admitted: boolean }
+  | { key: string; kind: 'prepare'; call: HookCall; timeoutS: number; admitted: boolean; policyPromised: boolean }
   | { key: string; kind: 'authorize' | 'reconcile'; call: HookCall; timeoutS: number }
+  | { key: string; kind: 'check_person'; call: HookCall; timeoutS: number; check: PersonCheck }
+  | { key: string; kind: 'review'; call: HookCall; timeoutS: number; check: PersonCheck; amended: JsonObject }
+  /** Never ends. It takes the claim again now and then, in case an operator has ended it. */
+  | { key: string; kind: 'keep_claim'; claim: string; sessionId: string }
   | { key: string; kind: 'execute'; execution: Execution }
   | ReleaseClaim;
 
-/** `cause` is for the history alone. No rule reads it, so it cannot reach a resource. */
+/** `cause` is never for the customer. */
 interface Caused {
   cause?: string;
 }
@@ -57,18 +92,33 @@ export interface Admitted {
   claim: string;
 }
 
+/** What the host makes of one set of arguments. */
+export interface Previewed {
+  prompt: string;
+  binding: Json;
+  /** Absent for an action with no policy. */
+  policy?: StageRule[];
+}
+
 export type Preparation = Caused & { admitted?: Admitted } & (
-    | { outcome: 'ready'; prompt: string; binding: Json; settings: ActionSettings }
+    | ({ outcome: 'ready'; settings: ActionSettings; amendable?: boolean } & Previewed)
     | { outcome: 'refused' | 'failed'; message?: string }
   );
 
 export type Authorization = Caused & { outcome: 'allowed' | 'denied' | 'failed'; message?: string };
+
+export type Review =
+  | ({ outcome: 'keep' | 'reconfirm'; arguments: JsonObject } & Previewed)
+  | { outcome: 'refused'; refusal: Refusal }
+  | (Authorization & { outcome: 'denied' | 'failed' });
 
 export type AttemptOutcome = Caused & {
   /** `unreached` is a retryable failure in which the hook was never entered. */
   outcome: 'succeeded' | 'refused' | 'retryable_failed' | 'unreached' | 'unknown_outcome';
   message?: string;
   data?: Json;
+  /** From a worker that lacks the action: for how long to go on offering the attempt to other workers. */
+  handBackForS?: number;
 };
 
 export type Finding = Caused &
@@ -90,6 +140,8 @@ export interface Reset {
 export type ActionReport =
   | ({ kind: 'prepared' } & Preparation)
   | ({ kind: 'authorized' } & Authorization)
+  | ({ kind: 'reviewed' } & Review)
+  | { kind: 'worker_checked'; mayAuthorize: boolean; reset: Reset | null }
   | ({ kind: 'attempted'; attempt: number } & AttemptOutcome)
   | ({ kind: 'found'; key: string } & Finding)
   | ({ kind: 'reset' } & Reset)

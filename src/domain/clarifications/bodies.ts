@@ -1,3 +1,4 @@
+import { addresseeName, MAX_NAMES } from '../approvals/names';
 import {
   flag,
   identifier,
@@ -15,13 +16,14 @@ import { KIB } from '../shared/text';
 import { DAY_S } from '../shared/time';
 
 export const MAX_REQUEST_BYTES = 32 * KIB;
+export const MAX_ANSWER_LENGTH = 2000;
 const MAX_QUESTIONS = 10;
 const MAX_OPTIONS = 20;
 const MAX_REMINDERS = 10;
 
 const duration = seconds(90 * DAY_S);
 const note = optional(text({ blank: true }));
-const personsText = optional(text({ max: 2000, blank: true }));
+const personsText = optional(text({ max: MAX_ANSWER_LENGTH, blank: true }));
 
 const option = stringOr(text(), object({ id: optional(identifier), label: text(), description: note }));
 
@@ -41,6 +43,7 @@ export const createClarificationBody = object({
   session_id: identifier,
   questions: questionsBody,
   context: note,
+  to: optional(list(addresseeName, { min: 1, max: MAX_NAMES })),
   metadata: optional(jsonObject(MAX_REQUEST_BYTES)),
   timeout_s: optional(duration),
   remind_after_s: optional(list(duration, { max: MAX_REMINDERS })),
@@ -55,10 +58,13 @@ const answer = object({
   custom_text: personsText,
 });
 
+/** `operator` is who enters a command for the person in `by`. */
+const sender = { by: optional(identifier), operator: optional(identifier) };
+
 export const clarificationCommands = {
-  answer: object({ answers: list(answer, { min: 1, max: MAX_QUESTIONS }), by: optional(identifier) }),
-  decline: object({ reason: personsText, by: optional(identifier) }),
-  cancel: object({ reason: personsText }),
+  answer: object({ answers: list(answer, { min: 1, max: MAX_QUESTIONS }), ...sender }),
+  decline: object({ reason: personsText, ...sender }),
+  cancel: object({ reason: personsText, ...sender }),
   delivery: object({ state: oneOf('started', 'confirmed', 'failed'), waiter: identifier }),
 };
 

@@ -1,3 +1,4 @@
+import { entitlementAmong } from '../approvals/names';
 import { accept, refuse, type CommandOf } from '../shared/commands';
 import { invalid, notActive, type Refusal } from '../shared/errors';
 import type { Alarm, Input, Step } from '../shared/flow';
@@ -6,7 +7,13 @@ import { after, timestamp } from '../shared/time';
 import { readAnswers } from './answers';
 import { awaitDelivery, giveUpDelivery, reportDelivery } from './delivery';
 import { isBeingDelivered, type Clarification } from './resource';
-import { update, type ClarificationState, type ClarificationTypes } from './state';
+import {
+  update,
+  type ClarificationState,
+  type ClarificationTypes,
+  type MembershipChecked,
+  type Response,
+} from './state';
 
 type Ending = Exclude<CommandOf<ClarificationTypes['commands']>, { name: 'delivery' }>;
 
@@ -17,18 +24,22 @@ export function whyTooLate({ status }: Clarification): Refusal | undefined {
   return { code: 'already_responded', message: `This clarification was already ${status}.` };
 }
 
-function end(state: ClarificationState, command: Ending, now: number): Step<ClarificationState> {
-  const refused = (refusal: Refusal): Step<ClarificationState> => ({ state, verdicts: [refuse(command, refusal)] });
-  const late = whyTooLate(state.resource);
-  if (late) return refused(late);
-  // Expiry is left to the alarm: a command received in time may still be behind this one in the queue.
-  if (command.at > state.expiresAt) return refused(notActive('This clarification has expired.'));
+const NOT_ADDRESSED: Refusal = { code: 'not_authorized', message: 'This question is addressed to other people.' };
 
+function refused(state: ClarificationState, command: Ending, refusal: Refusal): Step<ClarificationState> {
+  return { state, verdicts: [refuse(command, refusal)] };
+}
+
+function respond(state: ClarificationState, command: Response, now: number): Step<ClarificationState> {
+  const { by = null, operator } = command.body;
   const verdicts = [accept(command)];
-  if (command.name === 'cancel') {
-    return { state: update(state, { status: 'cancelled', cancel_reason: trimmed(command.body.reason) }), verdicts };
-  }
-  const response = { answers: [], reason: null, by: command.body.by ?? null, responded_at: timestamp(command.at) };
+  const response = {
+    answers: [],
+    reason: null,
+    by,
+    ...(operator && { operator }),
+    responded_at: timestamp(command.at),
+  };
   if (command.name === 'decline') {
     const declined = update(state, {
       status: 'declined',
@@ -37,9 +48,50 @@ function end(state: ClarificationState, command: Ending, now: number): Step<Clar
     return { state: awaitDelivery(declined, now), verdicts };
   }
   const answers = readAnswers(state.resource.questions, command.body.answers);
-  if (!answers.ok) return refused(invalid(answers.issues));
+  if (!answers.ok) return refused(state, command, invalid(answers.issues));
   const answered = update(state, { status: 'answered', response: { ...response, answers: answers.value } });
   return { state: awaitDelivery(answered, now), verdicts };
+}
+
+function respondIfAddressed(state: ClarificationState, command: Response, now: number): Step<ClarificationState> {
+  const { to } = state.resource;
+  const { by } = command.body;
+  if (!to) return respond(state, command, now);
+  if (by === undefined) {
+    return refused(state, command, {
+      ...NOT_ADDRESSED,
+      message: 'This question is addressed. Say who responds, in "by".',
+    });
+  }
+  const entitlement = entitlementAmong(to, by);
+  if (entitlement.kind === 'allowed') return respond(state, command, now);
+  if (entitlement.kind === 'denied') return refused(state, command, NOT_ADDRESSED);
+  const checks = (state.checks ?? 0) + 1;
+  const task = { key: `check-${checks}`, kind: 'check_membership', subject: by, groups: entitlement.groups } as const;
+  return { state: { ...state, checks, checking: { response: command, task } } };
+}
+
+function membershipChecked(
+  { checking, ...state }: ClarificationState,
+  { outcome }: MembershipChecked,
+  now: number,
+): Step<ClarificationState> {
+  if (!checking) return { state };
+  if (outcome === 'allowed') return respond(state, checking.response, now);
+  const failed: Refusal = { code: 'unavailable', message: 'The check of who may respond failed. Try again.' };
+  return refused(state, checking.response, outcome === 'denied' ? NOT_ADDRESSED : failed);
+}
+
+function end(state: ClarificationState, command: Ending, now: number): Step<ClarificationState> {
+  const late = whyTooLate(state.resource);
+  if (late) return refused(state, command, late);
+  // Expiry is left to the alarm: a command received in time may still be behind this one in the queue.
+  if (command.at > state.expiresAt) return refused(state, command, notActive('This clarification has expired.'));
+  if (command.name !== 'cancel') return respondIfAddressed(state, command, now);
+
+  const { reason, by = null, operator = null } = command.body;
+  const cancellation = { cancel_reason: trimmed(reason), cancelled_by: by, cancel_operator: operator };
+  return { state: update(state, { status: 'cancelled', ...cancellation }), verdicts: [accept(command)] };
 }
 
 export function nextAlarm({
@@ -57,7 +109,7 @@ export function nextAlarm({
     : { at: expiresAt, label: 'Expire' };
 }
 
-function ring(state: ClarificationState, now: number): Step<ClarificationState> {
+function onAlarm(state: ClarificationState, now: number): Step<ClarificationState> {
   if (state.resource.status !== 'pending') return giveUpDelivery(state);
   if (now >= state.expiresAt) return { state: update(state, { status: 'expired' }) };
   const reminder = state.reminded + 1;
@@ -72,6 +124,12 @@ export function interrupted(resource: Clarification): Clarification {
   return { ...resource, delivery: resource.delivery === 'started' ? 'failed' : 'abandoned' };
 }
 
+function interrupt({ checking, ...state }: ClarificationState): Step<ClarificationState> {
+  if (isBeingDelivered(state.resource)) return giveUpDelivery(state);
+  const ended = update(state, interrupted(state.resource));
+  return checking ? refused(ended, checking.response, notActive('This clarification is cancelled.')) : { state: ended };
+}
+
 export function decide(
   state: ClarificationState,
   input: Input<ClarificationTypes>,
@@ -81,11 +139,11 @@ export function decide(
     case 'command':
       return input.name === 'delivery' ? reportDelivery(state, input, now) : end(state, input, now);
     case 'alarm':
-      return ring(state, now);
+      return onAlarm(state, now);
     case 'interrupt':
-      return isBeingDelivered(state.resource)
-        ? giveUpDelivery(state)
-        : { state: update(state, interrupted(state.resource)) };
+      return interrupt(state);
+    case 'membership_checked':
+      return membershipChecked(state, input, now);
     case 'released':
       return { state: { ...state, claim: undefined } };
   }

@@ -14,8 +14,9 @@ function sampleAnswer({ id, options: [first] }: Question): object {
 
 export function explain({ resource, deliverBy = 0, waiter = 'NAME' }: ClarificationState): string {
   if (resource.status === 'pending') {
+    const from = resource.to ? ` from ${resource.to.map((name) => literal(name)).join(' or ')}` : '';
     return [
-      `Waiting until ${resource.expires_at} for an answer to:\n`,
+      `Waiting until ${resource.expires_at} for an answer${from} to:\n`,
       ...resource.questions.map(describe),
       '\nWhat you can send:\n',
       signalHint('Answer', 'answer', { answers: resource.questions.map(sampleAnswer), by: 'NAME' }),

@@ -22,6 +22,8 @@ function open(body: unknown, { id, workflowId, createdAt, claim }: Origin): Clar
       expires_at: timestamp(expiresAt),
       response: null,
       cancel_reason: null,
+      cancelled_by: null,
+      cancel_operator: null,
       delivery: null,
     },
     createdAt,
@@ -41,7 +43,11 @@ export const clarificationFlow: Flow<ClarificationTypes> = {
   open,
   decide,
   alarm: nextAlarm,
-  tasks: ({ resource, claim }) => (resource.status === 'pending' ? [] : releaseTasks(claim)),
+  tasks({ resource, claim, checking }) {
+    if (checking) return [checking.task];
+    return resource.status === 'pending' ? [] : releaseTasks(claim);
+  },
+  holds: ({ checking }) => checking !== undefined,
   finished: ({ resource, claim }) => resource.status !== 'pending' && !isBeingDelivered(resource) && !claim,
   view: ({ resource }) => resource,
   summarise: ({ session_id, questions, expires_at, response }) => ({

@@ -1,3 +1,4 @@
+import { distinct } from '../approvals/names';
 import { invalid, ParleyError, type Issue } from '../shared/errors';
 import { canonicalJson } from '../shared/json';
 import { parse } from '../shared/shape';
@@ -51,6 +52,7 @@ export function readRequest(raw: unknown): ClarificationRequest {
     session_id: body.session_id,
     questions,
     context: trimmed(body.context),
+    to: body.to ? distinct(body.to) : null,
     metadata: body.metadata ?? null,
     timeout_s: body.timeout_s ?? DEFAULT_TIMEOUT_S,
     remind_after_s: [...new Set(body.remind_after_s)].sort((a, b) => a - b),
@@ -60,7 +62,7 @@ export function readRequest(raw: unknown): ClarificationRequest {
 }
 
 /** Equal for two requests exactly when they ask the same person the same thing. Models vary ids and titles freely. */
-export function fingerprint({ session_id, questions, context, require_ack }: ClarificationRequest): string {
+export function fingerprint({ session_id, questions, context, require_ack, to }: ClarificationRequest): string {
   const asked = questions.map(({ id: _id, title: _title, ...question }) => question);
-  return canonicalJson([session_id, asked, context, require_ack]);
+  return canonicalJson([session_id, asked, context, require_ack, ...(to ? [to.toSorted()] : [])]);
 }

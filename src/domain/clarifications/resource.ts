@@ -37,6 +37,8 @@ export interface ClarificationResponse {
   answers: Answer[];
   reason: string | null;
   by: string | null;
+  /** Who entered the response for them. */
+  operator?: string;
   responded_at: string;
 }
 
@@ -45,6 +47,8 @@ export interface ClarificationRequest {
   session_id: string;
   questions: Question[];
   context: string | null;
+  /** The `user:` and `group:` names that alone may respond. Null if anybody who can see it may. */
+  to: string[] | null;
   metadata: JsonObject | null;
   timeout_s: number;
   remind_after_s: number[];
@@ -56,6 +60,8 @@ export interface Clarification extends Resource<ClarificationStatus>, Clarificat
   expires_at: string;
   response: ClarificationResponse | null;
   cancel_reason: string | null;
+  cancelled_by: string | null;
+  cancel_operator: string | null;
   /** Null without `require_ack`, and until there is a response. */
   delivery: Delivery | null;
 }

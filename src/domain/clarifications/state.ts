@@ -1,6 +1,22 @@
 import type { ReleaseClaim, ClaimReleased } from '../shared/claims';
+import type { CommandOf } from '../shared/commands';
 import type { clarificationCommands } from './bodies';
 import type { Clarification } from './resource';
+
+export type Response = Extract<CommandOf<typeof clarificationCommands>, { name: 'answer' | 'decline' }>;
+
+/** Asks the host whether a person is in one of some groups. */
+export interface CheckMembership {
+  key: string;
+  kind: 'check_membership';
+  subject: string;
+  groups: string[];
+}
+
+export interface MembershipChecked {
+  kind: 'membership_checked';
+  outcome: 'allowed' | 'denied' | 'failed';
+}
 
 export interface ClarificationState {
   resource: Clarification;
@@ -14,14 +30,18 @@ export interface ClarificationState {
   waiter?: string;
   /** The claim workflow that it still holds. */
   claim?: string;
+  /** A response that waits for the host to say whether its author may give it. Later commands keep their place. */
+  checking?: { response: Response; task: CheckMembership };
+  /** How often the host has been asked that. */
+  checks?: number;
 }
 
 export interface ClarificationTypes {
   state: ClarificationState;
   resource: Clarification;
   commands: typeof clarificationCommands;
-  task: ReleaseClaim;
-  report: ClaimReleased;
+  task: ReleaseClaim | CheckMembership;
+  report: ClaimReleased | MembershipChecked;
 }
 
 export function update(state: ClarificationState, changes: Partial<Clarification>): ClarificationState {

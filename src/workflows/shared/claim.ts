@@ -2,14 +2,16 @@ import {
   condition,
   defineSignal,
   getExternalWorkflowHandle,
+  proxyLocalActivities,
   setCurrentDetails,
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
+import type { ClaimActivities } from '../../activities/actions/claims';
 import { RELEASE_SIGNAL, type Claim, type ClaimReleased, type ReleaseClaim } from '../../domain/shared/claims';
 import { literal } from '../../domain/shared/markdown';
 
-/** Stays open, and so keeps its workflow id taken, until its owner lets go. */
+/** Stays open until its owner lets go. It starts after a long delay, so most claims end without ever running this. */
 export async function parleyClaim({ owner }: Claim): Promise<void> {
   let released = false;
   setHandler(defineSignal<[unknown]>(RELEASE_SIGNAL), (sender) => void (released ||= sender === owner));
@@ -17,9 +19,16 @@ export async function parleyClaim({ owner }: Claim): Promise<void> {
   await condition(() => released);
 }
 
-export async function releaseClaim({ claim }: ReleaseClaim): Promise<ClaimReleased> {
-  await getExternalWorkflowHandle(claim)
-    .signal(RELEASE_SIGNAL, workflowInfo().workflowId)
-    .catch(() => undefined); // The next claimant has already cleared it.
+/** A release only tidies up, so one that fails is left at that. `bySignal` replays the way of 0.1.0. */
+export async function releaseClaim(
+  { claim }: ReleaseClaim,
+  { bySignal }: { bySignal: boolean },
+): Promise<ClaimReleased> {
+  const { workflowId } = workflowInfo();
+  const options = { summary: 'Release the claim', startToCloseTimeout: '5s', retry: { maximumAttempts: 1 } } as const;
+  const release = bySignal
+    ? getExternalWorkflowHandle(claim).signal(RELEASE_SIGNAL, workflowId)
+    : proxyLocalActivities<ClaimActivities>(options).parleyReleaseClaim(claim, workflowId);
+  await release.catch(() => undefined);
   return { kind: 'released' };
 }

@@ -1,0 +1,53 @@
+import { checkArguments, twinKeyOf } from '../../client/proposals';
+import { hash } from '../../client/shared/hash';
+import type { ParleyConfig } from '../../config';
+import type { ActionDefinition } from '../../config/actions';
+import type { HookCall, Review } from '../../domain/actions/work';
+import { ParleyError } from '../../domain/shared/errors';
+import type { JsonObject } from '../../domain/shared/json';
+import { oneLine } from '../../domain/shared/text';
+import { consult, type Consulted } from './consult';
+import { hooksOf } from './hooks';
+import { preview } from './preview';
+
+function refusal(message = ''): ParleyError {
+  return new ParleyError({ code: 'forbidden', message: oneLine(message, 1000) || 'This amendment is not allowed.' });
+}
+
+function valueOf<T>(result: Consulted<T>): T {
+  if (result.ok) return result.value;
+  if (result.refused) throw refusal(result.message);
+  throw new ParleyError({ code: 'unavailable', message: 'The amendment could not be checked. Try again.' });
+}
+
+async function review(
+  config: ParleyConfig,
+  action: ActionDefinition,
+  call: HookCall,
+  deadline: number,
+  amended: JsonObject,
+): Promise<Review> {
+  const after = await checkArguments(action, amended);
+  const keys = await Promise.all([call.arguments, after].map((args) => twinKeyOf(action, call.customer, args)));
+  if (hash(keys[0]) !== hash(keys[1])) {
+    throw refusal('This amendment would make it a different action. Decline it, and propose another.');
+  }
+  const outcome = valueOf(
+    await consult('reviewAmendment', call, deadline, async (ctx, before) =>
+      hooksOf(action).reviewAmendment?.(ctx, before, structuredClone(after)),
+    ),
+  );
+  if (outcome !== 'keep' && outcome !== 'reconfirm') throw refusal();
+
+  const proposal = { ...call, arguments: after, binding: null, confirmedBy: null };
+  return { outcome, arguments: after, ...valueOf(await preview(config, action, proposal, deadline)) };
+}
+
+/** Validates, reviews and previews new arguments. Whatever goes wrong refuses the amendment, and leaves the action be. */
+export function reviewAmendment(...args: Parameters<typeof review>): Promise<Review> {
+  return review(...args).catch((error: unknown) => {
+    if (!(error instanceof ParleyError)) throw error;
+    const { code, message, errors } = error;
+    return { outcome: 'refused', refusal: { code, message, errors } };
+  });
+}

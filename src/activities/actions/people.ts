@@ -1,0 +1,65 @@
+import { log } from '@temporalio/activity';
+import { namesCovering } from '../../client/groups';
+import type { ParleyConfig } from '../../config';
+import type { ActionContext } from '../../config/actions';
+import type { Authorization, HookCall, PersonCheck } from '../../domain/actions/work';
+import { groupName } from '../../domain/approvals/names';
+import { causeOf } from '../../domain/shared/failures';
+import type { JsonObject } from '../../domain/shared/json';
+import { consult } from './consult';
+import type { Hooks } from './hooks';
+
+/* Asks the host whether a person may decide. */
+
+const HOOK_IS_GONE =
+  'This action began with an authorization check that is no longer deployed. It can be declined, and proposed again.';
+
+const warnedCodes = new Set<string>();
+
+async function askHook(hooks: Partial<Hooks>, code: string, ctx: ActionContext, args: JsonObject): Promise<boolean> {
+  const answer = await hooks.authorizeConfirmation?.(ctx, args);
+  // No value allows, since a hook may deny by throwing alone. Any other value but `true` denies, `null` included.
+  if (answer !== undefined) return answer === true;
+  if (!warnedCodes.has(code)) {
+    warnedCodes.add(code);
+    const advice = 'If a failed lookup can cause that, as in `users.get(id)?.isAdmin`, compare with `=== true`';
+    log.warn(`An authorizeConfirmation gave no value, which allows the person. ${advice}`, { code });
+  }
+  return true;
+}
+
+export async function checkMembership(
+  config: ParleyConfig,
+  subject: string,
+  groups: string[],
+): Promise<Authorization['outcome']> {
+  try {
+    return (await namesCovering(config, subject, groups.map(groupName))).length > 0 ? 'allowed' : 'denied';
+  } catch (error) {
+    log.warn('A group could not be looked up', { groups, cause: causeOf(error) });
+    return 'failed';
+  }
+}
+
+export async function checkPerson(
+  config: ParleyConfig,
+  hooks: Partial<Hooks>,
+  call: HookCall,
+  deadline: number,
+  { decision, groups, allowedWithoutHook, expectsHook }: PersonCheck,
+): Promise<Authorization> {
+  const membership = groups.length > 0 ? await checkMembership(config, call.confirmedBy ?? '', groups) : 'allowed';
+  if (membership !== 'allowed') return { outcome: membership };
+
+  if (!hooks.authorizeConfirmation) {
+    // The hook may be what keeps this person from confirming, and this worker may be the one that is out of date.
+    if (!expectsHook || decision === 'decline') return { outcome: allowedWithoutHook ? 'allowed' : 'denied' };
+    log.warn('This worker has no authorizeConfirmation for an action that began with one', { action: call.actionId });
+    return { outcome: 'failed', message: HOOK_IS_GONE };
+  }
+  const result = await consult('authorization', call, deadline, (ctx, args) => askHook(hooks, call.code, ctx, args));
+  if (result.ok) return { outcome: result.value ? 'allowed' : 'denied' };
+  return result.refused
+    ? { outcome: 'denied', message: result.message, cause: result.cause }
+    : { outcome: 'failed', cause: result.cause };
+}

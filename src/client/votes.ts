@@ -1,0 +1,166 @@
+import type { ParleyConfig } from '../config';
+import type { ApprovalConfig } from '../config/approvals';
+import type { DeclineAction, ReplyToAction } from '../domain/actions/bodies';
+import { whyStaleRevision } from '../domain/actions/requests';
+import { approversOf, hasOutcome, type Action } from '../domain/actions/resource';
+import { DEFAULT_SETTINGS, type ActionTypes } from '../domain/actions/state';
+import { whyDecided } from '../domain/actions/waiting';
+import { audienceOf } from '../domain/approvals/audience';
+import { userName } from '../domain/approvals/names';
+import type { TypedReply } from '../domain/approvals/typed-reply';
+import { readReply, type Decision } from '../domain/replies';
+import { ParleyError } from '../domain/shared/errors';
+import { causeOf } from '../domain/shared/failures';
+import { isRecord, type Json } from '../domain/shared/json';
+import { jsonBytes } from '../domain/shared/text';
+import { isNotFound, namesCovering, throughGroups } from './groups';
+import { callHost } from './host-calls';
+import { findAction, settingsOf } from './proposals';
+import { statusOf, withStatus, type CallOptions } from './shared/call';
+import { commandId } from './shared/commands';
+import type { Resources, Sent } from './shared/resources';
+import {
+  earlierVerdict,
+  stampFor,
+  unlessNotWaiting,
+  waitsFor,
+  wasShownBefore,
+  type Offer,
+  type ReplyOutcome,
+} from './typed-replies';
+
+export interface ReplyResult {
+  decision: Decision;
+  action: Action;
+}
+
+type VoteName = 'confirm' | 'decline' | 'reply';
+type Stamp = { id?: string; at: number };
+
+const VOTE = {
+  // Strangers' denied attempts may fill the backlog, and the people whom it names still get through.
+  ends: (action: Action, { by }: { by: string }): boolean =>
+    by === action.customer.id || audienceOf(action).waitingFor.includes(userName(by)),
+  // An authorization hook is called with the whole proposal.
+  weight: (action: Action): number => jsonBytes([action.arguments, action.metadata]),
+  objection: whyDecided,
+  // Other people may take days, so a vote that leaves the action waiting for them is answered at once.
+  awaits: (action: Action): boolean => action.status === 'awaiting_confirmation' || hasOutcome(action),
+};
+
+function decisionIn(result: Json | undefined): Decision | undefined {
+  return isRecord(result) ? (result.decision as Decision) : undefined;
+}
+
+/** Sends people's confirmations, declines and typed replies to actions. */
+export class Votes {
+  constructor(private readonly resources: Resources<ActionTypes>) {}
+
+  /** Somebody whom only a later stage or an escalation names cannot read the action yet, but is told why it is too early. */
+  async asVoter<Result>(
+    id: string,
+    options: CallOptions,
+    call: (options: CallOptions) => Promise<Result>,
+  ): Promise<Result> {
+    const subject = options.scope?.subject;
+    try {
+      return await throughGroups(this.resources, id, options, call);
+    } catch (error) {
+      if (!isNotFound(error) || subject === undefined) throw error;
+      const { approval, status } = await this.resources.get(id);
+      const stages = status === 'awaiting_confirmation' ? (approval?.stages ?? []) : [];
+      const named = stages.flatMap(({ by, escalates_to }) => [...by, ...escalates_to]);
+      if ((await namesCovering(this.resources.context.config, subject, named)).length === 0) throw error;
+      throw new ParleyError({ code: 'not_authorized', message: 'This action does not wait for this person yet.' });
+    }
+  }
+
+  cast(id: string, name: 'confirm' | 'decline', body: DeclineAction, options: CallOptions): Promise<Action> {
+    const stamp = { at: Date.now() };
+    return this.asVoter(id, options, async (scoped) => (await this.send(id, name, body, scoped, stamp)).resource);
+  }
+
+  reply(id: string, body: ReplyToAction, options: CallOptions): Promise<ReplyResult> {
+    const stamp = { at: Date.now() };
+    return this.asVoter(id, options, (scoped) =>
+      this.resources.watch(id, scoped, ({ resource }) => this.sendTyped(resource, body, scoped, stamp)),
+    );
+  }
+
+  prepareOffer(id: string, reply: TypedReply, options: CallOptions): Promise<Offer> {
+    const { resources } = this;
+    return throughGroups(resources, id, options, (scoped) =>
+      resources.watch(id, scoped, async ({ resource, reading }) => {
+        const current = resource.approval?.revision ?? 1;
+        const { text, by, operator, revision = current } = reply;
+        // Without a policy, only the host's hook knows whom it allows besides the customer.
+        const hookDecides =
+          resource.status === 'awaiting_confirmation' && !resource.approval && resource.custom_authorization;
+        const waits =
+          revision === current &&
+          wasShownBefore(resource, reply) &&
+          (hookDecides || (await waitsFor(resources.context, resource, by)));
+
+        const send = async (): Promise<ReplyOutcome> => {
+          // A 0.1.0 worker refuses a revision, and the first one needs no naming.
+          const body = { text, by, operator, ...(revision > 1 && { revision }) };
+          const result = await this.sendTyped(resource, body, scoped, stampFor(reply, options) ?? { at: Date.now() });
+          return withStatus(statusOf(result), { decision: result.decision, resource: result.action });
+        };
+        const earlier = decisionIn(earlierVerdict(reading.applied, reply, options)?.result);
+        return { resource, earlier, waits, send: () => send().catch(unlessNotWaiting) };
+      }),
+    );
+  }
+
+  private async sendTyped(
+    action: Action,
+    body: ReplyToAction,
+    options: CallOptions,
+    stamp: Stamp,
+  ): Promise<ReplyResult> {
+    const { config } = this.resources.context;
+    const definition = findAction(config, action.code);
+    const read = readReply(body.text, definition ? settingsOf(config, definition) : config);
+    // The workflow has the last word on what the word lists say, since it keeps the lists that it began with.
+    const name = definition && read === 'unclear' ? await this.interpret(action, body) : 'reply';
+    if (name === 'unclear') return withStatus(200, { decision: name, action });
+    const { resource, result } = await this.send(action.id, name, body, options, stamp);
+    const decision = decisionIn(result) ?? (name === 'reply' ? read : name);
+    return withStatus(statusOf(resource), { decision, action: resource });
+  }
+
+  private async interpret({ id, code, status, prompt }: Action, { text }: ReplyToAction): Promise<Decision> {
+    const config: ParleyConfig & ApprovalConfig = this.resources.context.config;
+    const { interpretReply = config.interpretReply, timeoutS = DEFAULT_SETTINGS.timeoutS } =
+      findAction(config, code) ?? {};
+    if (!interpretReply || status !== 'awaiting_confirmation' || text.trim() === '') return 'unclear';
+    try {
+      const decision = await callHost(timeoutS, (signal) => interpretReply({ text, prompt: prompt ?? '', signal }));
+      return decision === 'confirm' || decision === 'decline' ? decision : 'unclear';
+    } catch (error) {
+      const fields = { action: id, cause: causeOf(error) };
+      this.resources.context.log?.warn('interpretReply failed, so the reply stays unclear', fields);
+      return 'unclear';
+    }
+  }
+
+  private send(
+    id: string,
+    name: VoteName,
+    body: DeclineAction,
+    options: CallOptions,
+    stamp: Stamp,
+  ): Promise<Sent<Action>> {
+    return this.resources.watch(id, options, async ({ resource }) => {
+      // A vote that an amendment has cleared has the same id when it is sent again, and must not pass for a repeat.
+      const wasCleared =
+        (body.revision ?? 1) < (resource.approval?.revision ?? 1) && !approversOf(resource).includes(body.by);
+      const stale = name === 'confirm' && wasCleared && whyStaleRevision(resource, name, body.revision);
+      if (stale) throw new ParleyError(whyDecided(resource) ?? stale, { resource });
+      const salt = name === 'reply' && wasCleared ? `_${resource.approval?.revision}` : '';
+      const { at, id: ownId = commandId(name, body, false, undefined) + salt } = stamp;
+      return this.resources.send(id, name, body, options, { ...VOTE, stamp: { id: ownId, at } });
+    });
+  }
+}

@@ -1,0 +1,123 @@
+import { z } from 'zod';
+import { groupsIn } from '../domain/approvals/names';
+import { firstUnmeetableStage, readPolicy, type StageRule } from '../domain/approvals/policy';
+import { DEFAULT_SETTINGS } from '../domain/actions/state';
+import type { Decision } from '../domain/replies';
+import { lookUp } from '../domain/shared/json';
+import { check, identifier } from '../domain/shared/shape';
+import { hookSchema } from './shared';
+
+type MaybePromise<T> = T | Promise<T>;
+
+/**
+ * One step of an action's approval. A name is `customer`, `user:ID` or `group:NAME`.
+ *
+ * @example
+ * const managers: Stage = {
+ *   by: 'group:managers',
+ *   count: 2,
+ *   remindAfterS: [3600],
+ *   escalate: { afterS: 86_400, to: 'group:directors' },
+ * };
+ */
+export interface Stage {
+  /** Who may decide. */
+  by: string | readonly string[];
+  /** How many different people must confirm. Default 1. */
+  count?: number;
+  /** Seconds from the stage's opening until the action expires. Default: `confirmTtlS` if `by` names the customer, else 3 days. */
+  timeoutS?: number;
+  /** Seconds from the stage's opening. Each emits `action.reminder`. */
+  remindAfterS?: readonly number[];
+  /** From `afterS` seconds after the stage's opening, `to` may decide too. */
+  escalate?: { afterS: number; to: string | readonly string[] };
+}
+
+/**
+ * The ids of a group's members, or a function that is asked for them at each vote.
+ *
+ * @example
+ * defineConfig({ groups: { managers: ['mia', 'max'], directors: () => directory.directors() } });
+ */
+export type Group = readonly (string | number)[] | (() => MaybePromise<readonly (string | number)[]>);
+
+/**
+ * Judges a typed reply that Parley finds unclear. Any other result, a throw or a timeout leaves it unclear.
+ *
+ * @example
+ * const interpretReply: InterpretReply = ({ text, prompt, signal }) => askModel({ text, prompt, signal });
+ */
+export type InterpretReply = (reply: { text: string; prompt: string; signal: AbortSignal }) => MaybePromise<Decision>;
+
+export interface ApprovalConfig {
+  /** The groups that a stage or a question can name as `group:NAME`. */
+  groups?: Readonly<Record<string, Group>>;
+  /** Used by every action that has none of its own. */
+  interpretReply?: InterpretReply;
+}
+
+export function isMemberList(value: unknown): value is readonly (string | number)[] {
+  return Array.isArray(value) && value.every((id) => check(identifier, id).ok);
+}
+
+export const approvalFields = {
+  groups: z
+    .record(
+      z
+        .string()
+        .regex(/^(?!group:|\s)[^\p{Cc}]{1,200}(?<!\s)$/u, 'must be a name of 1 to 200 characters, without "group:"'),
+      z
+        .custom<Group>(
+          (group) => typeof group === 'function' || isMemberList(group),
+          "must be a list of people's ids, or a function that gives one",
+        )
+        .refine(
+          (group) => typeof group === 'function' || !group.some((id) => /^(user|group):/.test(String(id))),
+          'must list bare ids, without "user:" or "group:"',
+        ),
+    )
+    .optional(),
+  interpretReply: hookSchema().optional(),
+};
+
+/** The groups that `policy` names, also those that it only escalates to. */
+export function groupsOf(policy: readonly StageRule[]): string[] {
+  return [...new Set(groupsIn(policy.flatMap(({ by, escalate }) => [...by, ...(escalate?.to ?? [])])))];
+}
+
+export function unknownGroupMessage({ groups = {} }: ApprovalConfig, group: string): string {
+  return `names "${group}", which is not one of the configured groups (${Object.keys(groups).join(', ') || 'there are none'})`;
+}
+
+/** Stands for a group that is a function, whose members are not known yet. It is larger than any policy can ask for. */
+const PLENTY = Array.from({ length: 200 }, (_, index) => `\0${index}`);
+const ANY_CUSTOMER = '\0customer';
+
+function* mistakesIn(config: ApprovalConfig, stages: unknown, confirmTtlS: number): Generator<string> {
+  const policy = readPolicy(stages, confirmTtlS);
+  if (!policy.ok) return yield* policy.issues.map(({ path, message }) => `${path}: ${message}`);
+
+  const unknown = groupsOf(policy.value).filter((group) => !lookUp(config.groups, group));
+  if (unknown.length > 0) return yield* unknown.map((group) => `approval: ${unknownGroupMessage(config, group)}`);
+
+  for (const [index, { escalate, timeoutS, remindAfterS }] of policy.value.entries()) {
+    const beforeExpiry = `must be less than the stage's timeoutS (${timeoutS}), or it never happens`;
+    if (escalate && escalate.afterS >= timeoutS) yield `approval.${index}.escalate.afterS: ${beforeExpiry}`;
+    if (remindAfterS.some((afterS) => afterS >= timeoutS)) yield `approval.${index}.remindAfterS: ${beforeExpiry}`;
+  }
+  const unmeetable = firstUnmeetableStage(policy.value, ANY_CUSTOMER, (name) => {
+    const group = lookUp(config.groups, name) ?? [];
+    return typeof group === 'function' ? PLENTY : group.map(String);
+  });
+  if (unmeetable >= 0) yield `approval.${unmeetable}: too few people could meet it, as each counts once in an action`;
+}
+
+/** What is wrong with the policies that are fixed lists. A policy that is a hook is checked each time it answers. */
+export function* approvalMistakes(
+  config: ApprovalConfig & { actions?: readonly { approval?: unknown; confirmTtlS?: number }[] },
+): Generator<string> {
+  for (const [index, { approval, confirmTtlS = DEFAULT_SETTINGS.confirmTtlS }] of (config.actions ?? []).entries()) {
+    if (!Array.isArray(approval)) continue;
+    for (const mistake of mistakesIn(config, approval, confirmTtlS)) yield `actions.${index}.${mistake}`;
+  }
+}

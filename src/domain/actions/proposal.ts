@@ -1,0 +1,57 @@
+import { unopenedStages } from '../approvals/stages';
+import { accept, refuse, type Command } from '../shared/commands';
+import type { Step } from '../shared/flow';
+import { after, timestamp } from '../shared/time';
+import type { CancelAction } from './bodies';
+import { beginRound } from './execution';
+import { whyStaleAttempt } from './recovery';
+import { end, enter, update, type ActionState } from './state';
+import { expiresAt, openNextStage, whyTooLate } from './waiting';
+import type { Preparation } from './work';
+
+/* From the proposal to the prompt, and taking a proposal back. */
+
+function awaitConfirmation(state: ActionState, now: number): ActionState {
+  return enter(state, 'awaiting_confirmation', { name: 'waiting' }, now);
+}
+
+/** An approval that no worker acted on in time goes stale, as a person's does. */
+function approveByPolicy(state: ActionState, now: number): ActionState {
+  const { createdAt, settings } = state;
+  if (now > after(createdAt, settings.confirmTtlS)) return end(state, 'expired', now);
+  return beginRound(state, createdAt, now, { via: 'policy' });
+}
+
+export function prepared(before: ActionState, preparation: Preparation, now: number): Step<ActionState> {
+  const { admitted } = preparation;
+  const { legacy } = before;
+  let state = before;
+  if (admitted) {
+    const validated = { arguments: admitted.arguments, ...(!legacy && { proposed_arguments: admitted.arguments }) };
+    state = { ...update(state, validated), claim: admitted.claim };
+  }
+  if (preparation.outcome !== 'ready') {
+    return { state: end(state, preparation.outcome, now, { message: preparation.message }) };
+  }
+
+  const { prompt, binding, policy, amendable = false } = preparation;
+  // A hook that the API knew of counts even if this worker is older than that.
+  const authorizes = preparation.settings.authorizes || (!legacy && state.settings.authorizes);
+  state = { ...state, binding, settings: { ...preparation.settings, authorizes } };
+  state = update(state, { prompt, ...(authorizes && !legacy && { custom_authorization: true }) });
+  if (!policy || legacy) {
+    return { state: awaitConfirmation(update(state, { expires_at: timestamp(expiresAt(state)) }), now) };
+  }
+
+  const approval = { revision: 1, stage: 0, stages: unopenedStages(policy), addressed_to: [], amendable };
+  state = { ...update(state, { approval }), policy };
+  if (policy.length === 0) return { state: approveByPolicy(state, now) };
+  return openNextStage(awaitConfirmation(state, now), 0, state.createdAt);
+}
+
+export function withdraw(state: ActionState, command: Command<string, CancelAction>, now: number): Step<ActionState> {
+  const refusal = whyStaleAttempt(state.resource, command.body) ?? whyTooLate(state, command);
+  if (refusal) return { state, verdicts: [refuse(command, refusal)] };
+  const { by, operator, reason } = command.body;
+  return { state: end(state, 'cancelled', now, { details: { by, operator, reason } }), verdicts: [accept(command)] };
+}

@@ -1,0 +1,24 @@
+import type { CommandShapes } from '../shared/commands';
+import { isRecord } from '../shared/json';
+import type { Shape } from '../shared/shape';
+
+/**
+ * A 0.1.0 worker refuses a signal with a field that it does not know, and a replay must refuse it again. This gives
+ * `commands` as they are, except that they refuse the `added` fields whenever `isLegacy` says so.
+ */
+export function withAddedFields<Commands extends CommandShapes>(
+  commands: Commands,
+  added: { [Name in keyof Commands]?: string[] },
+  isLegacy: () => boolean,
+): Commands {
+  const guarded = Object.entries(commands).map(([name, shape]): [string, Shape<unknown>] => {
+    const read: Shape<unknown>['read'] = (value, path, issues) => {
+      const used = (added[name] ?? []).filter((field) => isRecord(value) && value[field] !== undefined);
+      if (used.length > 0 && isLegacy())
+        issues.push(...used.map((path) => ({ path, message: 'is not a known field' })));
+      return shape.read(value, path, issues);
+    };
+    return [name, { ...shape, read }];
+  });
+  return Object.fromEntries(guarded) as Commands;
+}

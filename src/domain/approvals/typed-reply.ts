@@ -1,0 +1,22 @@
+import { identifier, integer, object, optional, refine, text, type Infer } from '../shared/shape';
+import { KIB } from '../shared/text';
+
+const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/i;
+
+/** A chat's message, offered to whatever waits for its sender. */
+export const typedReplyBody = object({
+  text: text({ maxBytes: 64 * KIB, blank: true }),
+  by: identifier,
+  operator: optional(identifier),
+  /** The revision of an action that the sender was shown. Default: the current one. */
+  revision: optional(integer(1, Number.MAX_SAFE_INTEGER)),
+  /** When the message came, if that was before this call. */
+  received_at: optional(
+    refine(
+      text(),
+      (time) => !(RFC_3339.test(time) && Date.parse(time)) && 'must be a time such as 2030-01-31T12:00:00Z',
+    ),
+  ),
+});
+
+export type TypedReply = Infer<typeof typedReplyBody>;

@@ -1,0 +1,46 @@
+import { exceedsCodePoints, fold } from '../shared/text';
+import { MAX_ANSWER_LENGTH, type AnswerClarification } from './bodies';
+import type { Question, QuestionOption } from './resource';
+
+/* Reads a chat message as the answer to one question. */
+
+/** Without case, width, extra spaces, quotes around it and closing punctuation. */
+function plain(text: string): string {
+  return fold(text)
+    .replace(/\s+/g, ' ')
+    .replace(/^[ "'“”‘’«»「」]+|[ "'“”‘’«»「」.。!]+$/g, '');
+}
+
+function optionNamed({ options }: Question, text: string): QuestionOption | undefined {
+  const name = plain(text);
+  const exact = options.filter(({ label }) => label === text.trim());
+  const labelled = exact.length > 0 ? exact : options.filter(({ label }) => name !== '' && plain(label) === name);
+  if (labelled.length > 0) return labelled.length === 1 ? labelled[0] : undefined;
+
+  const number = /^(?:option |number |no\. ?|#|\(|第|选)?(\d{1,2})[)个项]?$/.exec(name)?.[1];
+  // Among "2 nights" and "4 nights", a "2" could be either.
+  const isAmbiguous = options.some(({ label }, index) => {
+    const leading = /^\d+/.exec(plain(label))?.[0];
+    return leading !== undefined && Number(leading) === Number(number) && index + 1 !== Number(number);
+  });
+  const labelsAreNumbers = options.some(({ label }) => /^\d+$/.test(plain(label)));
+  return isAmbiguous || labelsAreNumbers ? undefined : options[Number(number) - 1];
+}
+
+function optionsNamed(question: Question, text: string): QuestionOption[] {
+  const whole = optionNamed(question, text);
+  if (whole) return [whole];
+  const parts = plain(text).split(/[,;、&+和]| and |(?<=\d) (?=\d)/);
+  const picks = parts.filter((part) => part.trim() !== '').map((part) => optionNamed(question, part));
+  return picks.every((pick) => pick !== undefined) ? [...new Set(picks)] : [];
+}
+
+/** Undefined if the text is no answer that this question takes. */
+export function readTypedAnswer(question: Question, text: string): AnswerClarification['answers'][number] | undefined {
+  if (text.trim() === '' || exceedsCodePoints(text, MAX_ANSWER_LENGTH)) return undefined;
+  const picks = optionsNamed(question, text);
+  if (picks.length === 1 || (picks.length > 1 && question.multiple)) {
+    return { question_id: question.id, selected_options: picks.map(({ id }) => id) };
+  }
+  return question.allow_custom_text ? { question_id: question.id, custom_text: text } : undefined;
+}
