@@ -27,7 +27,7 @@ export type {
 } from './config/channels';
 export type { Secret } from './config/shared';
 export type { CreateAction, MatchIntent, ReplyToAction, ResolveAction, RespondToAction } from './domain/actions/bodies';
-export type { Decision } from './domain/actions/replies';
+export type { Decision } from './domain/replies';
 export type { Action, ActionStatus, Customer, TimelineEntry } from './domain/actions/resource';
 export type {
   AnswerClarification,
@@ -56,3 +56,7 @@ export type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from './tools/ty
 export type { FeedEvent, FeedPage, FeedQuery } from './domain/journal/feed';
 export type { ListFilters, ListItem } from './domain/journal/lists';
 export type { FollowOptions } from './client/events';
+export type { Group, InterpretReply, Stage } from './config/approvals';
+export type { Approval, ApprovalStage, Vote } from './domain/approvals/stages';
+export type { AmendAction, CancelAction, DeclineAction, RetryAction } from './domain/actions/bodies';
+export type { ReplyOutcome, TypedReply } from './client/replies';

@@ -3,7 +3,8 @@ import { clarificationCommands, type CancelClarification } from '../domain/clari
 import type { ClarificationTypes } from '../domain/clarifications/state';
 import { literal } from '../domain/shared/markdown';
 import { identifier, object, parse } from '../domain/shared/shape';
-import { withStatus } from './shared/call';
+import { replyInSession, type Repliable, type ReplyOutcome, type TypedReply } from './replies';
+import { withStatus, type CallOptions } from './shared/call';
 import type { Resources } from './shared/resources';
 import { sweep } from './shared/sweep';
 
@@ -13,7 +14,13 @@ export class Sessions {
   constructor(
     private readonly clarifications: Resources<ClarificationTypes>,
     private readonly actions: Resources<ActionTypes>,
+    private readonly flows: Repliable,
   ) {}
+
+  /** Gives a chat's message to the one question or confirmation of this session that waits for its sender. */
+  reply(id: string, body: TypedReply, options?: CallOptions): Promise<ReplyOutcome> {
+    return replyInSession(this.flows, id, body, options);
+  }
 
   /** Cancels the session's pending clarifications and unconfirmed actions: all that were created before this call. */
   async cancel(id: string, body: CancelClarification = {}): Promise<{ cancelled: string[] }> {

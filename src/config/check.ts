@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { isRecord, lookUp } from '../domain/shared/json';
 import { actionSchema, wordsSchema } from './actions';
 import { agentSchema, maxSubagentsSchema } from './agents';
+import { approvalFields, approvalMistakes } from './approvals';
 import { compileInput } from './arguments';
 import { authSchema } from './auth';
 import { channelSchema, isWecomChannel } from './channels';
@@ -34,6 +35,7 @@ const configSchema = z.strictObject({
   journalDays: z.number('must be a number of days').positive().optional(),
   journalSweepS: durationSchema.min(0.1).optional(),
   unknownNameWaitS: durationSchema.optional(),
+  ...approvalFields,
   ...temporalFields,
   auth: authSchema.optional(),
   onEvent: hookSchema().optional(),
@@ -63,7 +65,9 @@ function hasRepeats(values: unknown[]): boolean {
 }
 
 /** What is wrong between keys that are each right by themselves. No message holds a secret. */
-function* conflictsIn({ actions = [], agents, channels = {}, auth }: ParleyConfig): Generator<string> {
+function* conflictsIn(config: ParleyConfig): Generator<string> {
+  const { actions = [], agents, channels = {}, auth } = config;
+  yield* approvalMistakes(config);
   for (const [index, { code, input }] of actions.entries()) {
     if (actions.findIndex((action) => action.code === code) < index)
       yield `actions.${index}.code: "${code}" is repeated`;

@@ -2,6 +2,7 @@ import type { DataConverter } from '@temporalio/common';
 import type { ParleyEvent } from '../domain/shared/events';
 import type { ActionDefinition } from './actions';
 import type { AgentDefinition } from './agents';
+import type { ApprovalConfig } from './approvals';
 import type { AuthConfig } from './auth';
 import type { ChannelDefinition } from './channels';
 import type { Secret } from './shared';
@@ -31,7 +32,7 @@ export interface ConsoleOptions {
 }
 
 /** What `parley.config.ts` exports. The worker's plugin, the API and the client all take this same object. */
-export interface ParleyConfig extends TemporalConfig {
+export interface ParleyConfig extends ApprovalConfig, TemporalConfig {
   actions?: readonly ActionDefinition[];
   agents?: Readonly<Record<string, AgentDefinition>>;
   channels?: Readonly<Record<string, ChannelDefinition>>;
@@ -61,9 +62,9 @@ export interface ParleyConfig extends TemporalConfig {
   listCallsPerS?: number;
   /** Sub-agent processes per worker. Default 4. */
   maxSubagents?: number;
-  /** Replies that confirm an action. Default: English and Chinese lists. */
+  /** Replies that confirm an action. Default: plain agreement in nine languages. */
   confirmWords?: readonly string[];
-  /** Replies that decline an action. Default: English and Chinese lists. */
+  /** Replies that decline an action. Default: plain refusal in nine languages. */
   declineWords?: readonly string[];
 }
 

@@ -2,6 +2,7 @@ import {
   ApplicationFailure,
   CancellationScope,
   CancelledFailure,
+  patched,
   proxyActivities,
   setCurrentDetails,
 } from '@temporalio/workflow';
@@ -26,6 +27,8 @@ export async function parleyEvent(events: ParleyEvent[]): Promise<void> {
   const receivers = await local<SharedActivities>('Find receivers').parleyReceivers(events.map(({ type }) => type));
   const deliveries = events.flatMap((event, index) => (receivers[index] ?? []).map((name) => deliver(event, name)));
   const failed = (await Promise.allSettled(deliveries)).filter(({ status }) => status === 'rejected').length;
-  if (CancellationScope.current().consideredCancelled) throw new CancelledFailure('Cancelled by an operator');
+  if (CancellationScope.current().consideredCancelled && patched('parley-event-0.2')) {
+    throw new CancelledFailure('Cancelled by an operator');
+  }
   if (failed > 0) throw ApplicationFailure.nonRetryable(`${failed} deliveries were given up`, 'undelivered');
 }
