@@ -1,4 +1,6 @@
 import type { Action } from '../domain/actions/resource';
+import type { TypedReply } from '../domain/approvals/typed-reply';
+import type { Queued } from '../domain/calls/status';
 import type { Clarification } from '../domain/clarifications/resource';
 import type { RoomEvent } from '../domain/rooms/log';
 import type { Room } from '../domain/rooms/view';
@@ -6,18 +8,26 @@ import type { Stream } from '../domain/streams/state';
 import type { Subagent } from '../domain/subagents/resource';
 import { Collection } from './collection';
 import { follow } from './follow';
-import type { ActionMethods, ClarificationMethods, RoomMethods, StreamMethods, SubagentMethods } from './interface';
+import type {
+  ActionMethods,
+  ClarificationMethods,
+  RoomMethods,
+  SessionMethods,
+  StreamMethods,
+  SubagentMethods,
+} from './interface';
 import {
   hasOutcome,
   isClosed,
   isDeliverySettled,
+  isNotExecuting,
   isNotPending,
   isNotRunning,
   isPrepared,
   isStreamOver,
 } from './outcomes';
 import { newRetryKey, type Transport } from './transport';
-import type { FollowOptions, ReplyResult } from './types';
+import type { FollowOptions, ReplyOutcome, ReplyResult, RequestOptions } from './types';
 
 export function clarificationMethods(transport: Transport): ClarificationMethods {
   const routes = new Collection(transport, '/v1/clarifications');
@@ -46,8 +56,6 @@ export function clarificationMethods(transport: Transport): ClarificationMethods
 
 export function actionMethods(transport: Transport): ActionMethods {
   const routes = new Collection(transport, '/v1/actions');
-  const replyIsSettled = ({ action }: ReplyResult): boolean =>
-    action.status !== 'executing' && action.status !== 'reconciling';
   return {
     types: new Collection(transport, '/v1/action-types').list(),
     intents: new Collection(transport, '/v1/intents').create(),
@@ -64,10 +72,24 @@ export function actionMethods(transport: Transport): ActionMethods {
     list: routes.list(),
     confirm: routes.command<Action>('confirm', hasOutcome),
     decline: routes.command<Action>('decline', hasOutcome),
-    reply: routes.command('reply', replyIsSettled),
+    reply: routes.command<ReplyResult>('reply', ({ action }) => isNotExecuting(action)),
+    amend: routes.command('amend'),
     cancel: routes.command('cancel'),
     retry: routes.command<Action>('retry', hasOutcome),
     resolve: routes.command<Action>('resolve', hasOutcome),
+  };
+}
+
+export interface HttpSessionMethods extends SessionMethods {
+  /** Gives a chat's message to the one question or action that waits for its sender. */
+  reply(id: string, body: TypedReply, options?: RequestOptions): Promise<ReplyOutcome & Queued>;
+}
+
+export function sessionMethods(transport: Transport): HttpSessionMethods {
+  const routes = new Collection(transport, '/v1/sessions');
+  return {
+    cancel: routes.command('cancel'),
+    reply: routes.command<ReplyOutcome>('reply', ({ resource }) => !resource || isNotExecuting(resource)),
   };
 }
 

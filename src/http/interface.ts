@@ -59,6 +59,8 @@ export interface ActionMethods {
   decline: Command<ActionBody<'decline'>, Action>;
   /** Takes a person's own words as a confirm or a decline. Anything unclear changes nothing. */
   reply: Command<actions.ReplyToAction, ReplyResult>;
+  /** Changes the arguments of an action that awaits confirmation. It never executes by itself. */
+  amend: Command<ActionBody<'amend'>, Action>;
   cancel: BareCommand<ActionBody<'cancel'>, Action>;
   retry: BareCommand<ActionBody<'retry'>, Action>;
   resolve: Command<actions.ResolveAction, Action>;
@@ -144,5 +146,6 @@ export interface ParleyInterface {
   readonly streams: StreamMethods;
   readonly channels: ChannelMethods;
   readonly subagents: SubagentMethods;
+  readonly events: EventMethods;
   readonly tools: ToolMethods;
 }

@@ -3,9 +3,11 @@ import {
   actionMethods,
   clarificationMethods,
   roomMethods,
+  sessionMethods,
   streamMethods,
   subagentMethods,
   type HttpRoomMethods,
+  type HttpSessionMethods,
 } from './flows';
 import type * as methods from './interface';
 import { eventMethods, type HttpEventMethods } from './journal';
@@ -24,7 +26,7 @@ import type { Me, RequestOptions, TokenMethods } from './types';
 export class Parley implements methods.ParleyInterface {
   readonly clarifications: methods.ClarificationMethods;
   readonly actions: methods.ActionMethods;
-  readonly sessions: methods.SessionMethods;
+  readonly sessions: HttpSessionMethods;
   readonly rooms: HttpRoomMethods;
   readonly streams: methods.StreamMethods;
   readonly channels: methods.ChannelMethods;
@@ -41,7 +43,7 @@ export class Parley implements methods.ParleyInterface {
     this.transport = transport;
     this.clarifications = clarificationMethods(transport);
     this.actions = actionMethods(transport);
-    this.sessions = { cancel: under('sessions').command('cancel') };
+    this.sessions = sessionMethods(transport);
     this.rooms = roomMethods(transport);
     this.streams = streamMethods(transport);
     this.channels = { detach: under('channels').command('detach') };

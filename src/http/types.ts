@@ -1,5 +1,6 @@
 import type { Decision } from '../domain/actions/replies';
 import type { Action } from '../domain/actions/resource';
+import type { Clarification } from '../domain/clarifications/resource';
 import type { ListPage } from '../domain/journal/lists';
 import type { JsonObject } from '../domain/shared/json';
 
@@ -41,6 +42,14 @@ export interface ReplyResult {
   action: Action;
 }
 
+export interface ReplyOutcome {
+  /** `none` if nothing waits for the sender. */
+  decision: Decision | 'answer' | 'none';
+  resource: Action | Clarification | null;
+  /** Present if several things wait for the sender, so that the message decided none. */
+  waiting?: (Action | Clarification)[];
+}
+
 export interface PostResult {
   event_id: string;
   thread_id: string;
@@ -52,6 +61,8 @@ export interface PostResult {
 export interface Me {
   role: 'service' | 'agent' | 'person';
   subject: string | null;
+  /** For a person: `user:SUBJECT`, and `group:NAME` for each group that they are in now. */
+  names: string[] | null;
   session_ids: string[] | null;
   room_ids: string[] | null;
   /** For `service`: add `/WORKFLOW_ID` to open a workflow in Temporal's UI. */

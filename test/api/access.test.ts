@@ -68,8 +68,9 @@ test.concurrent('each role reaches exactly the routes that are meant for it', as
   ]);
   const personal = await reached(async () => (await person()).api);
   expect(inFlows(personal)).toEqual([
-    ...['confirm', 'decline', 'get', 'list', 'reply'].map((name) => `actions.${name}`),
+    ...['amend', 'confirm', 'decline', 'get', 'list', 'reply'].map((name) => `actions.${name}`),
     ...['answer', 'decline', 'get', 'list'].map((name) => `clarifications.${name}`),
+    'sessions.reply',
   ]);
   expect(personal.filter((name) => /^(streams|channels|subagents)\./.test(name))).toEqual([]);
 });

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { namesOf } from '../../client/groups';
 import { EVERYONE } from '../shared/access';
 import type { Routes } from '../shared/routes';
 
@@ -14,6 +15,10 @@ export function meRoutes(routes: Routes): void {
     result: z.object({
       role: z.enum(['service', 'agent', 'person']),
       subject: z.string().nullable(),
+      names: z
+        .array(z.string())
+        .nullable()
+        .describe('For a person: `user:SUBJECT`, and `group:NAME` for each of their groups'),
       session_ids: z.array(z.string()).nullable(),
       room_ids: z.array(z.string()).nullable(),
       workflows_url: z.string().nullable().describe("For `service`: add `/WORKFLOW_ID` to open it in Temporal's UI"),
@@ -24,6 +29,7 @@ export function meRoutes(routes: Routes): void {
       return {
         role: caller.role,
         subject: caller.role === 'person' ? caller.subject : null,
+        names: caller.role === 'person' ? await namesOf(routes.config, caller.subject) : null,
         session_ids: caller.role === 'person' ? (caller.sessionIds ?? []) : null,
         room_ids: caller.role === 'person' ? (caller.roomIds ?? []) : null,
         workflows_url: operates ? `${temporalUiUrl.replace(/\/+$/, '')}/namespaces/${namespace}/workflows` : null,
