@@ -1,4 +1,5 @@
 import type { SelectQueryBuilder } from 'kysely';
+import { namesOf } from '../client/groups';
 import type { Scope } from '../client/shared/call';
 import type { ParleyConfig } from '../config';
 import { authorKey, type Db } from '../store';
@@ -12,8 +13,8 @@ export interface Viewer extends Pick<Scope, 'sessionIds' | 'ids'> {
   keys: string[];
 }
 
-export async function keysOf(_config: ParleyConfig, subject: string): Promise<string[]> {
-  return [`user:${subject}`].map(authorKey);
+export async function keysOf(config: ParleyConfig, subject: string): Promise<string[]> {
+  return (await namesOf(config, subject)).map(authorKey);
 }
 
 export async function viewerOf(

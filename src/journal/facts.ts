@@ -1,6 +1,7 @@
 import type { AnyFlow } from '../client/shared/flows';
 import type { Action } from '../domain/actions/resource';
-import { audienceOf } from './audience';
+import { audienceOf } from '../domain/approvals/audience';
+import { userName } from '../domain/approvals/names';
 import type { Clarification } from '../domain/clarifications/resource';
 import type { ListItem } from '../domain/journal/lists';
 import type { Resource } from '../domain/shared/flow';
@@ -62,7 +63,7 @@ export function searchTextOf(item: ListItem, resource: Resource, hidden: boolean
 }
 
 export function userKey(subject: string): string {
-  return authorKey(`user:${subject}`);
+  return authorKey(userName(subject));
 }
 
 export interface Person {

@@ -94,7 +94,10 @@ export async function openSqlite(url: string, codec: Codec): Promise<Driver> {
   const path = url.startsWith('file://') ? fileURLToPath(url) : url.slice('file:'.length);
   mkdirSync(dirname(path), { recursive: true });
   const file = new Database(path, { timeout: 0 });
-  await whenUnlocked(() => file.exec('pragma journal_mode = wal; pragma synchronous = full'));
+  // Without `secure_delete`, what an erasure deletes would stay in the file's free pages.
+  await whenUnlocked(() =>
+    file.exec('pragma journal_mode = wal; pragma synchronous = full; pragma secure_delete = on'),
+  );
   const database: SqliteDatabase = {
     close: () => file.close(),
     prepare(text) {

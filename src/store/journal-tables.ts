@@ -63,6 +63,8 @@ export interface ErasureRow {
   queue: string;
   /** Whom to erase. Null once that is done. */
   target: Encoded | null;
+  /** Tells a repeat from another request under the same `Idempotency-Key`. */
+  digest: string;
   created_at: number;
   ended_at: number | null;
   /** A JSON list. */
@@ -130,8 +132,8 @@ export const CREATE_JOURNAL = [
     queue text not null, flow text not null, workflow_id text not null, run_id text not null, due_at bigint not null,
     primary key (queue, workflow_id, run_id))`,
   `create table parley_erasures (
-    id text primary key, queue text not null, target text, created_at bigint not null, ended_at bigint,
-    kept text not null, due_at bigint)`,
+    id text primary key, queue text not null, target text, digest text not null, created_at bigint not null,
+    ended_at bigint, kept text not null, due_at bigint)`,
   `create index parley_erasures_by_due on parley_erasures (queue, due_at) where due_at is not null`,
   `create table parley_erasure_runs (
     erasure_id text not null, workflow_id text not null, run_id text not null,

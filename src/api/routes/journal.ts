@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import { Audit } from '../../client/audit';
+import { AUDIT_TYPES, formatAudit } from '../../client/audit-formats';
+import { Events } from '../../client/events';
+import { contextOf } from '../../client/parley-client';
+import type { ViewOptions } from '../../client/shared/catalog';
+import { auditFields } from '../../domain/journal/audit';
+import { createErasureBody } from '../../domain/journal/erasure';
+import { CURSOR, feedFields, type FeedEvent, type FeedQuery } from '../../domain/journal/feed';
+import { object, oneOf, optional } from '../../domain/shared/shape';
+import { erasureSchema, feedSchema } from '../schemas/journal';
+import { EVERYONE, shownTo } from '../shared/access';
+import { badRequest } from '../shared/problems';
+import { waitSeconds } from '../shared/request';
+import { CREATED, waitQuery, type Call, type Routes } from '../shared/routes';
+import { sendEventStream, wantsEventStream } from '../sse';
+
+type FeedCall = Call<object, FeedQuery & { on_outage?: 'wait' | 'end' }>;
+
+/** An agent's key sees only the runs of its own agents. */
+function viewOf({ caller, options }: FeedCall): ViewOptions {
+  return { ...options, agents: caller.role === 'agent' ? (caller.agents ?? []) : undefined };
+}
+
+function shown({ request }: FeedCall, event: FeedEvent): FeedEvent {
+  return { ...event, data: shownTo(request, event.data) as object };
+}
+
+/** `Last-Event-ID` comes before `after`, since a browser that reconnects sends its first URL again. */
+function resumesAfter({ request, query }: FeedCall): string | undefined {
+  const header = request.headers['last-event-id'];
+  if (!header) return query.after;
+  if (CURSOR.test(String(header))) return String(header);
+  throw badRequest('Last-Event-ID', 'must be a cursor from this feed');
+}
+
+async function streamFeed({ closing }: Routes, events: Events, call: FeedCall): Promise<undefined> {
+  const { session_id, type, on_outage: onOutage } = call.query;
+  const asked = resumesAfter(call);
+  // Refusals must come before the stream's headers, and `now` must be no later than they are.
+  const { next_cursor: now } = await events.list(
+    { session_id, type, after: asked ?? 'now', limit: 1 },
+    { ...viewOf(call), waitS: 0 },
+  );
+  const after = asked === 'now' ? now : asked;
+  await sendEventStream(call.reply, { closing, expiresAt: call.caller.expiresAt }, async function* (signal) {
+    // With no data, this only tells a browser where to resume if the connection breaks before the first event.
+    if (asked === 'now') yield { id: now };
+    for await (const event of events.follow({ session_id, type, after }, { ...viewOf(call), signal, onOutage })) {
+      yield { id: event.cursor, data: shown(call, event) };
+    }
+  });
+  return undefined;
+}
+
+/** Reads the first row at once, so that a refusal comes before the reply's headers. */
+async function begun<Row>(rows: AsyncGenerator<Row>): Promise<AsyncIterable<Row>> {
+  const first = await rows.next();
+  return (async function* () {
+    if (!first.done) yield first.value;
+    yield* rows;
+  })();
+}
+
+export function journalRoutes(routes: Routes): void {
+  const context = contextOf(routes.parley);
+  const [events, audit] = [new Events(context), new Audit(context)];
+  context.journal?.keepUp({ standby: true });
+
+  routes.add({
+    route: 'GET /v1/events',
+    operation: 'events.list',
+    summary: 'Read the feed of events, wait for more, or follow it as server-sent events',
+    roles: EVERYONE,
+    query: object({ ...feedFields, wait: optional(waitSeconds), on_outage: optional(oneOf('wait', 'end')) }),
+    result: feedSchema,
+    sse: true,
+    async handle(call) {
+      if (wantsEventStream(call.request)) return streamFeed(routes, events, call);
+      const { session_id, type, after, limit } = call.query;
+      const { items, next_cursor } = await events.list({ session_id, type, after, limit }, viewOf(call));
+      return { items: items.map((event) => shown(call, event)), next_cursor };
+    },
+  });
+
+  routes.add({
+    route: 'GET /v1/audit',
+    operation: 'audit.export',
+    summary: 'Export one row for each action, as CSV or JSON Lines',
+    roles: ['service'],
+    query: object({ ...auditFields, format: optional(oneOf('csv', 'jsonl')) }),
+    result: z.string(),
+    produces: Object.values(AUDIT_TYPES),
+    async handle({ query: { format = 'csv', ...filters }, reply }) {
+      const stream = await formatAudit(await begun(audit.rows(filters)), format);
+      void reply
+        .type(`${AUDIT_TYPES[format]}; charset=utf-8`)
+        .headers({ 'content-disposition': `attachment; filename="audit.${format}"`, 'cache-control': 'no-store' })
+        .send(stream);
+      return undefined;
+    },
+  });
+}

@@ -1,0 +1,24 @@
+import { auditFields, type AuditQuery, type AuditRow } from '../domain/journal/audit';
+import { needsJournal } from '../domain/journal/errors';
+import { object, parse } from '../domain/shared/shape';
+import { auditRows } from '../journal/audit';
+import type { ClientContext } from './shared/context';
+
+const auditQuery = object(auditFields);
+
+/**
+ * The record of every action, erased ones included. It needs the journal.
+ *
+ * @example
+ * for await (const row of parley.audit.rows({ code: 'refund', since: '2026-01-01' })) console.log(row.approved_by);
+ */
+export class Audit {
+  constructor(private readonly context: ClientContext) {}
+
+  /** One row for each action that matches, oldest first. */
+  async *rows(query: AuditQuery = {}): AsyncGenerator<AuditRow> {
+    const { journal } = this.context;
+    if (!journal) throw needsJournal('The audit');
+    yield* auditRows(journal.storage, parse(auditQuery, query));
+  }
+}

@@ -1,0 +1,64 @@
+import { flowNamed } from '../client/shared/flows';
+import { approversOf, isApprovedByPolicy, type Action, type ActionStatus } from '../domain/actions/resource';
+import type { AuditQuery, AuditRow } from '../domain/journal/audit';
+import { timestamp } from '../domain/shared/time';
+import type { ResourceRow } from '../store/journal-tables';
+import { timeOrNull } from './lists';
+import { rowsAt, Selection, type Place } from './selection';
+import type { Storage } from './storage';
+
+const PAGE_SIZE = 200;
+const COLUMNS = [
+  'workflow_id',
+  'created_at',
+  'ended_at',
+  'code',
+  'session_id',
+  'status',
+  'erased',
+  'resource',
+] as const;
+
+/** With no `action`, because it was erased or cannot be decoded, the row has only what is stored in the clear. */
+function auditRow(row: Pick<ResourceRow, 'id' | (typeof COLUMNS)[number]>, action: Action | undefined): AuditRow {
+  const operators = new Set(action?.timeline.flatMap(({ operator }) => operator ?? []));
+  return {
+    id: row.id,
+    created_at: timestamp(row.created_at),
+    ended_at: timeOrNull(row.ended_at),
+    code: row.code,
+    session_id: row.session_id,
+    customer_id: action?.customer.id ?? null,
+    status: row.status as ActionStatus,
+    prompt: action?.prompt ?? null,
+    proposed_arguments: action?.proposed_arguments ?? null,
+    arguments: action?.arguments ?? null,
+    approved_by: action ? (isApprovedByPolicy(action) ? 'policy' : approversOf(action)) : null,
+    operator: [...operators].join(', ') || null,
+    attempts: action?.attempts ?? null,
+    idempotency_key: action?.idempotency_key ?? null,
+  };
+}
+
+/** Reads a page at a time, so it holds no connection and little memory while its reader is slow. */
+export async function* auditRows(storage: Storage, query: AuditQuery): AsyncGenerator<AuditRow> {
+  const selection = await Selection.of(
+    storage,
+    flowNamed('action'),
+    { order: 'created', ...query },
+    { withErased: true },
+  );
+  let after: Place | undefined;
+  do {
+    const { places, rows } = await storage.query(async (db) => {
+      const places = await selection.page(db, after, PAGE_SIZE);
+      return { places, rows: await rowsAt(db, places, COLUMNS) };
+    });
+    for (const row of rows) {
+      yield auditRow(row, row.erased ? undefined : await storage.decode<Action>(row.resource, row.workflow_id));
+    }
+    after = places[PAGE_SIZE - 1];
+    // SQLite answers without leaving the event loop, which would keep other requests waiting.
+    await new Promise(setImmediate);
+  } while (after);
+}
