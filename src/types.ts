@@ -60,3 +60,4 @@ export type { Group, InterpretReply, Stage } from './config/approvals';
 export type { Approval, ApprovalStage, Vote } from './domain/approvals/stages';
 export type { AmendAction, CancelAction, DeclineAction, RetryAction } from './domain/actions/bodies';
 export type { ReplyOutcome, TypedReply } from './client/replies';
+export type { AuditQuery, AuditRow } from './domain/journal/audit';

@@ -6,6 +6,7 @@ import { actionFlow } from '../domain/actions/flow';
 import { clarificationFlow } from '../domain/clarifications/flow';
 import type { ParleyInterface } from '../http/interface';
 import { Actions } from './actions';
+import { Audit } from './audit';
 import { Clarifications } from './clarifications';
 import { Events } from './events';
 import { Rooms } from './rooms';
@@ -54,6 +55,7 @@ export class ParleyClient implements ParleyInterface {
   readonly subagents: Subagents;
   readonly tools: Tools;
   readonly events: Events;
+  readonly audit: Audit;
   private readonly cleanUps: (() => void | Promise<void>)[] = [];
 
   constructor({ client, emitsEvents, log = console, ...rest }: ParleyClientOptions) {
@@ -81,6 +83,7 @@ export class ParleyClient implements ParleyInterface {
     this.channels = new Channels(context);
     this.subagents = new Subagents(context);
     this.events = new Events(context);
+    this.audit = new Audit(context);
     this.tools = new Tools(this, { clarifications, actions });
   }
 

@@ -1,5 +1,6 @@
 import { actionRoutes } from './actions';
 import { clarificationRoutes } from './clarifications';
+import { journalRoutes } from './journal';
 import { meRoutes } from './me';
 import { roomRoutes } from './rooms';
 import { sessionRoutes } from './sessions';
@@ -16,6 +17,7 @@ export const ROUTES = [
   roomRoutes,
   streamRoutes,
   subagentRoutes,
+  journalRoutes,
   toolRoutes,
   tokenRoutes,
   meRoutes,
