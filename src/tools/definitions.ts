@@ -53,7 +53,11 @@ export function actionNamed(config: ParleyConfig, name: string): ActionDefinitio
 }
 
 export function actionTool(config: ParleyConfig, action: ActionDefinition, options: ToolOptions = {}): ToolDefinition {
-  const caveat = 'This only proposes it, and waits: the customer has to confirm it themselves.';
+  const hasPolicy = action.approval !== undefined || ('url' in action && action.hooks?.includes('approval'));
+  const caveat = hasPolicy
+    ? "This proposes it, and waits. The business's policy may carry it out at once, or may first need the approval of " +
+      'the customer or of staff, which you cannot give. Call it only when the customer wants it done.'
+    : 'This only proposes it, and waits: the customer has to confirm it themselves.';
   return {
     name: toolNameOf(config, action.code),
     description: describe(`${action.description}\n\n${caveat}`, options),

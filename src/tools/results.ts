@@ -1,4 +1,4 @@
-import { hasOutcome, isUnconfirmed, type Action, type ActionStatus } from '../domain/actions/resource';
+import { hasOutcome, isApprovedByPolicy, type Action, type ActionStatus } from '../domain/actions/resource';
 import type { Clarification, ClarificationStatus } from '../domain/clarifications/resource';
 import { isRecord } from '../domain/shared/json';
 import type { ToolResult } from './types';
@@ -16,11 +16,9 @@ const AFTER_ASKING: Record<Exclude<ClarificationStatus, 'pending'>, string> = {
 };
 
 const AFTER_PROPOSING: Partial<Record<ActionStatus, string>> = {
-  succeeded: 'The customer confirmed this, and it has been carried out. Do not propose it again.',
   refused: `The business refused it. ${NOT_DONE}`,
   failed: `It failed. ${NOT_DONE}`,
   retryable_failed: `It failed, and only the business can try it again. ${NOT_DONE}`,
-  declined: `The customer declined. ${NOT_DONE}`,
   cancelled: `It was cancelled. ${NOT_DONE}`,
   expired: `It expired without being confirmed in time. ${NOT_DONE}`,
   unknown_outcome:
@@ -40,13 +38,49 @@ export function clarificationResult({ id, status, response, cancel_reason }: Cla
   return { status, id, instruction: AFTER_ASKING[status], ...details };
 }
 
+/** True unless somebody other than the customer has, or had, a say. */
+function isCustomersAlone({ approval }: Action): boolean {
+  return approval?.stages.every(({ by, escalated }) => !escalated && by.every((name) => name === 'customer')) ?? true;
+}
+
+function describeSuccess(action: Action): string {
+  if (isApprovedByPolicy(action)) return "The business's policy approved this, and no person was asked";
+  return isCustomersAlone(action) ? 'The customer confirmed this' : 'This got every approval that it needed';
+}
+
+/** It names no member of staff, and gives none of their reasons, since the model talks to the customer. */
+function describeOutcome(action: Action): string {
+  const { status, timeline, customer } = action;
+  if (status === 'succeeded')
+    return `${describeSuccess(action)}, and it has been carried out. Do not propose it again.`;
+  if (status !== 'declined') return AFTER_PROPOSING[status] ?? '';
+  const declinedBy = timeline.findLast(({ event }) => event === 'declined')?.by;
+  const isByCustomer = isCustomersAlone(action) || declinedBy === customer.id;
+  return `${isByCustomer ? 'The customer' : "The business's staff"} declined. ${NOT_DONE}`;
+}
+
+function describeWait(action: Action): string {
+  const { status, approval } = action;
+  if (status === 'preparing') return 'This proposal is still being checked, and nobody has confirmed it.';
+  if (status !== 'awaiting_confirmation') return 'It is not yet known whether this went through.';
+  const [open, ...later] = approval?.stages.slice(approval.stage) ?? [];
+  if (!open || (open.count === 1 && open.by.includes('customer'))) {
+    const next = later.length > 0 ? ' After that it needs further approval.' : '';
+    return `The customer has yet to confirm this proposal, and you cannot do that for them.${next}`;
+  }
+  return "This proposal is waiting for approval by the business's staff, and you cannot give it. Nothing has been done yet.";
+}
+
 export function actionResult(action: Action): ToolResult {
-  const { id, status, prompt, message, data } = action;
-  if (hasOutcome(action)) return { status, id, instruction: AFTER_PROPOSING[status] ?? '', message, data };
-  const situation = isUnconfirmed(action)
-    ? 'The customer has yet to confirm this proposal, and you cannot do that for them.'
-    : 'It is not yet known whether this went through.';
-  return { ...pendingResult(id, situation), prompt };
+  const { id, status, prompt, message, data, approval } = action;
+  const result = hasOutcome(action)
+    ? { status, id, instruction: describeOutcome(action), message, data }
+    : { ...pendingResult(id, describeWait(action)), prompt };
+  if (!approval || approval.revision === 1) return result;
+  const note =
+    'A person amended your proposal. What follows is about `amended_arguments`, not the arguments that you gave, so ' +
+    'tell the customer the amended values, and do not propose the difference.';
+  return { ...result, instruction: `${note} ${result.instruction}`, prompt, amended_arguments: action.arguments };
 }
 
 /** A model that lost a result and calls again would otherwise take the second outcome for the only one. */
@@ -70,7 +104,7 @@ export function asRecovered(result: ToolResult, resource: Clarification | Action
     const asked = { questions, context: resource.context };
     return { ...result, instruction: `${note('asked')} ${result.instruction}`, recovered: true, asked };
   }
-  const proposed = { code: resource.code, arguments: resource.arguments };
+  const proposed = { code: resource.code, arguments: resource.proposed_arguments };
   return { ...result, instruction: `${note('proposed')} ${result.instruction}`, recovered: true, proposed };
 }
 

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { parleyTools } from '../../src/adapters/ai-sdk';
+import { Parley } from '../../src/http';
 import { BY, createShop } from '../actions/support';
 import { eventually, sharedParley, unique } from '../support/parley';
 
@@ -193,4 +194,17 @@ test.concurrent('over REST an optional null is left out, and a reused key gives 
   const reused = await desk.api.post('/v1/actions', { ...body, arguments: { order_id: order.id, amount: 6 } }, headers);
   expect(reused.body).toMatchObject({ code: 'key_reused', resource: { id: created.body.id } });
   expect(reused.body.detail).not.toMatch(/new key/);
+});
+
+test.concurrent('with no turn, the same call through the HTTP client rejoins what is open', async () => {
+  const { tools } = new Parley({ url: desk.url });
+  const session_id = unique();
+  for (const [name, args] of [
+    ['ask_user', { question: 'Why?' }],
+    ['refund', { order_id: shop.order().id }],
+  ]) {
+    const call = () => tools.call(name, { session_id, customer, arguments: args });
+    const { id } = await call();
+    expect(await call()).toMatchObject({ id, status: 'pending' });
+  }
 });

@@ -39,7 +39,7 @@ export async function earlierAnswer(
 }
 
 export async function earlierSuccess(actions: Reader<Action>, current: Action): Promise<ToolResult | undefined> {
-  const identity = (action: Action): string => canonicalJson([action.code, action.customer, action.arguments]);
+  const identity = (action: Action): string => canonicalJson([action.code, action.customer, action.proposed_arguments]);
   const isSame = (other: Action): boolean => identity(other) === identity(current);
   const found = await findLatest(actions, current, (other) => other.status === 'succeeded' && isSame(other));
   return found && actionResult(found);

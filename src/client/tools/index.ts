@@ -4,6 +4,7 @@ import { createActionBody } from '../../domain/actions/bodies';
 import { actionFlow } from '../../domain/actions/flow';
 import type { Action, Customer } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
+import { isRetryKey } from '../../domain/calls/retry-key';
 import { fingerprint, readRequest } from '../../domain/clarifications/request';
 import type { Clarification, ClarificationRequest } from '../../domain/clarifications/resource';
 import type { ClarificationTypes } from '../../domain/clarifications/state';
@@ -127,7 +128,9 @@ export class Tools {
     const { clarifications } = this.flows;
     const body = { session_id: call.session_id, ...readAskArguments(call.arguments) };
     if (call.turn_id === undefined) {
-      const asked = await clarifications.create(body, { idempotencyKey });
+      // Under the HTTP client's own key, a model that asks again would open a second question beside the first.
+      const key = isRetryKey(idempotencyKey) ? undefined : idempotencyKey;
+      const asked = await clarifications.create(body, { idempotencyKey: key });
       return { id: asked.id, recovered: false, earlier: earlierAnswer(clarifications, asked) };
     }
     const request = readRequest(body);
@@ -155,7 +158,9 @@ export class Tools {
     // Validating first means that wrong arguments are corrected, and never taken for a rewording.
     const { arguments: args } = await admit(this.resources.actions, body);
     const isThisProposal = (other: Action): boolean =>
-      hash(other.session_id, other.customer, other.arguments) === hash(session_id, customer, args);
+      [other.proposed_arguments, other.arguments].some(
+        (theirs) => hash(other.session_id, other.customer, theirs) === hash(session_id, customer, args),
+      );
 
     const create = async (key: string | undefined): Promise<Action> => {
       try {
@@ -177,10 +182,10 @@ export class Tools {
       turnId: call.turn_id,
       tool: [action.code, customer.id],
       seen: call.seen,
-      // The digest still matches when a schema's default differs each time, or a person has amended the arguments.
+      // The digest still matches when a schema's default differs each time.
       isSameAs: ({ resource, start }) => start.digest === digest || isThisProposal(resource),
       wording: args,
-      wordingOf: (earlier) => earlier.arguments,
+      wordingOf: (earlier) => earlier.proposed_arguments,
       create,
     });
     return subjectOf(started);
@@ -194,14 +199,10 @@ export class Tools {
     { signal, onError }: ToolCallOptions,
   ): Promise<ToolResult> {
     const scope = { sessionIds: [sessionId], ids: [] };
-    const secondsLeft = (): number => (this.isClosed ? 0 : Math.max(0, deadline - Date.now()) / 1000);
+    const waitS = this.isClosed ? 0 : Math.max(0, deadline - Date.now()) / 1000;
     try {
-      // An action's first wait may end when its prompt is ready.
-      for (;;) {
-        const { resource, result } = await this.read(subject.id, sessionId, { scope, signal, waitS: secondsLeft() });
-        if (result.status === 'pending' && secondsLeft() >= 1) continue;
-        return subject.recovered ? asRecovered(result, resource) : result;
-      }
+      const { resource, result } = await this.read(subject.id, sessionId, { scope, signal, waitS });
+      return subject.recovered ? asRecovered(result, resource) : result;
     } catch (error) {
       if (!(error instanceof ParleyError) || error.code !== 'unavailable') throw error;
       onError?.(error);
@@ -218,7 +219,7 @@ export class Tools {
   ): Promise<{ resource: Clarification | Action; result: ToolResult }> {
     const { clarifications, actions } = this.flows;
     if (id.startsWith(actionFlow.prefix)) {
-      const resource = await actions.get(id, options);
+      const resource = await actions.get(id, { ...options, until: 'outcome' });
       return { resource, result: actionResult(resource) };
     }
     const resource = await clarifications.get(id, options);
