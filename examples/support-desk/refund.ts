@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ActionRefusedError, defineAction, RetryableActionError } from 'temporal-parley';
+import { ActionRefusedError, defineAction, RetryableActionError, type Stage } from 'temporal-parley';
 import { z } from 'zod';
 import { dollars, type Refund, type Shop } from './shop';
 
@@ -13,11 +13,28 @@ function receipt(refund: Refund) {
   };
 }
 
+export const groups = { managers: ['mia', 'max'], directors: ['dana'] };
+
+const CUSTOMER: Stage = { by: 'customer' };
+const MANAGER: Stage = {
+  by: 'group:managers',
+  remindAfterS: [3600],
+  escalate: { afterS: 24 * 3600, to: 'group:directors' },
+};
+
+const input = z.object({
+  order_id: z.string().describe('Such as A-1001'),
+  amount: z.number().min(0.01).optional().describe('In dollars. Leave it out to refund the whole order'),
+});
+
 export function refundOrder(shop: Shop) {
+  const centsOf = ({ order_id, amount }: z.infer<typeof input>): number =>
+    amount === undefined ? (shop.order(order_id)?.cents ?? Infinity) : Math.round(amount * 100);
+
   return defineAction({
     code: 'refund_order',
-    description: 'Refund a delivered order in full',
-    input: z.object({ order_id: z.string().describe('Such as A-1001') }),
+    description: 'Refund a delivered order',
+    input,
     matchIntent: (text) => /\brefund|money back|退款/i.test(text),
     dedupeKey: (customer, args) => `${customer.id}/${args.order_id}`,
     confirmTtlS: 24 * 3600,
@@ -31,11 +48,21 @@ export function refundOrder(shop: Shop) {
       if (order.status === 'refunded') throw new ActionRefusedError(`Order ${order.id} has already been refunded.`);
       if (order.status === 'shipped')
         throw new ActionRefusedError(`Order ${order.id} can be refunded once it arrives.`);
-      return `Refund ${dollars(order.cents)} for order ${order.id} (${order.item}) to your original payment method?`;
+      if (centsOf(args) > order.cents) throw new ActionRefusedError(`Order ${order.id} cost ${dollars(order.cents)}.`);
+      return `Refund ${dollars(centsOf(args))} for order ${order.id} (${order.item}) to your original payment method?`;
     },
 
+    // Under $20 it goes through by itself. Up to $200 the customer confirms, and above that a manager too.
+    approval(_ctx, args) {
+      const cents = centsOf(args);
+      return cents < 20_00 ? [] : cents <= 200_00 ? [CUSTOMER] : [CUSTOMER, MANAGER];
+    },
+
+    // The amount may be lowered, and the customer is not asked again.
+    reviewAmendment: (_ctx, before, after) => (centsOf(after) < centsOf(before) ? 'keep' : 'refuse'),
+
     async execute(ctx, args) {
-      const result = shop.refund(args.order_id, ctx);
+      const result = shop.refund(args.order_id, ctx, centsOf(args));
       if (result.kind === 'fenced') throw new RetryableActionError('The refund did not go through.');
       if (result.kind === 'not_refundable') throw new ActionRefusedError('That order can no longer be refunded.');
       await sleep(PROVIDER_LATENCY_MS);

@@ -37,6 +37,8 @@ const SCHEMA = `
     ('A-1002', 'cus_1', 'Desk lamp', 3200, 'delivered'),
     ('A-1003', 'cus_1', 'Wool blanket', 8500, 'delivered'),
     ('A-1004', 'cus_1', 'Bookshelf', 12900, 'shipped'),
+    ('A-1005', 'cus_1', 'Tea towel', 900, 'delivered'),
+    ('A-1006', 'cus_1', 'Oak table', 30000, 'delivered'),
     ('A-2001', 'cus_2', 'Teapot', 2400, 'delivered');`;
 
 export const dollars = (cents: number): string => `$${(cents / 100).toFixed(2)}`;
@@ -63,8 +65,8 @@ export class Shop {
     return this.#db.prepare('SELECT * FROM ledger ORDER BY id').all() as Refund[];
   }
 
-  /** Checks the fence and the order, and pays, in one transaction. */
-  refund(orderId: string, { idempotencyKey, attempt }: Attempt): RefundResult {
+  /** Checks the fence and the order, and pays, in one transaction. An order is refunded once, in full by default. */
+  refund(orderId: string, { idempotencyKey, attempt }: Attempt, cents?: number): RefundResult {
     return this.#exclusively(() => {
       const fences = this.#db.prepare('SELECT 1 FROM fences WHERE idempotency_key = ? AND attempt >= ?');
       if (fences.all(idempotencyKey, attempt).length > 0) return { kind: 'fenced' };
@@ -74,7 +76,7 @@ export class Shop {
       const pay = this.#db.prepare(
         'INSERT INTO ledger (order_id, cents, idempotency_key) VALUES (?, ?, ?) RETURNING *',
       );
-      return { kind: 'paid', refund: pay.all(orderId, order.cents, idempotencyKey)[0] as Refund };
+      return { kind: 'paid', refund: pay.all(orderId, cents ?? order.cents, idempotencyKey)[0] as Refund };
     });
   }
 

@@ -21,10 +21,10 @@ import { hasOutcome, type Action, type ActionStatus } from '../domain/actions/re
 import type { ActionTypes } from '../domain/actions/state';
 import { whyDecided } from '../domain/actions/waiting';
 import type { TypedReply } from '../domain/approvals/typed-reply';
-import { ParleyError, type Refusal } from '../domain/shared/errors';
+import { isRetryKey } from '../domain/calls/retry-key';
+import { notFound, ParleyError, type Refusal } from '../domain/shared/errors';
 import type { JsonObject } from '../domain/shared/json';
 import { parse } from '../domain/shared/shape';
-import { throughGroups } from './groups';
 import { admit, hasPolicy, isOffered, isOpen, settingsOf } from './proposals';
 import { reopen } from './reopen';
 import { statusOf, withStatus, type CallOptions } from './shared/call';
@@ -34,6 +34,7 @@ import { hash } from './shared/hash';
 import type { ListPage, ListQuery } from './shared/list';
 import type { Resources } from './shared/resources';
 import type { Start } from './shared/start';
+import { throughGroups } from './through-groups';
 import type { Offer } from './typed-replies';
 import { Votes, type ReplyResult } from './votes';
 
@@ -69,6 +70,14 @@ export class Actions {
       .filter((action) => customer_type === undefined || isOffered(action, customer_type))
       .map(({ code, description, input }) => ({ code, description, input_schema: compileInput(input).jsonSchema }));
     return withStatus(200, { items });
+  }
+
+  /** `GET /v1/actions/:id/type`: what a form needs in order to amend this action. */
+  async type(id: string, options?: CallOptions): Promise<ActionType> {
+    const { code } = await this.get(id, { scope: options?.scope });
+    const type = (await this.types()).items.find((each) => each.code === code);
+    if (!type) throw notFound('action type');
+    return type;
   }
 
   /** `POST /v1/intents`: the actions that this text plainly asks for, among those offered to the customer. */
@@ -202,7 +211,8 @@ export class Actions {
 
     const isSame = (theirs: JsonObject): boolean =>
       hash(twin.session_id, twin.customer, theirs) === hash(body.session_id, body.customer, args);
-    if (idempotencyKey === undefined && [twin.proposed_arguments, twin.arguments].some(isSame)) {
+    const wantsNew = idempotencyKey !== undefined && !isRetryKey(idempotencyKey);
+    if (!wantsNew && [twin.proposed_arguments, twin.arguments].some(isSame)) {
       return withStatus(200, twin);
     }
     const message = `The same action is already ${twin.status}. Follow that one, and propose again only after it has ended.`;

@@ -1,20 +1,13 @@
-import type { ParleyConfig } from '../config';
 import { isMemberList, unknownGroupMessage, type ApprovalConfig } from '../config/approvals';
-import { audienceOf } from '../domain/approvals/audience';
 import { distinct, groupName, groupsIn, userName, usersIn } from '../domain/approvals/names';
 import { ParleyError } from '../domain/shared/errors';
-import type { FlowTypes } from '../domain/shared/flow';
 import { lookUp } from '../domain/shared/json';
 import { callHost, MAX_HOST_CALL_S } from './host-calls';
-import type { CallOptions } from './shared/call';
-import type { Resources } from './shared/resources';
 
 /* Nothing here is cached: a person who is removed from a group loses its rights at once. */
 
-type Config = ParleyConfig & ApprovalConfig;
-
 /** Throws a 503 if the group is not configured, or if its function fails. */
-export async function membersOf(config: Config, name: string): Promise<string[]> {
+export async function membersOf(config: ApprovalConfig, name: string): Promise<string[]> {
   const group = lookUp(config.groups, name);
   try {
     if (!group) throw new Error(`It ${unknownGroupMessage(config, name)}`);
@@ -28,13 +21,13 @@ export async function membersOf(config: Config, name: string): Promise<string[]>
 }
 
 /** The subjects behind `user:` and `group:` names. */
-export async function peopleIn(config: Config, names: readonly string[]): Promise<string[]> {
+export async function peopleIn(config: ApprovalConfig, names: readonly string[]): Promise<string[]> {
   const members = await Promise.all(groupsIn(names).map((group) => membersOf(config, group)));
   return distinct([...usersIn(names), ...members.flat()]);
 }
 
 async function askGroups(
-  config: Config,
+  config: ApprovalConfig,
   subject: string,
   groups: readonly string[],
 ): Promise<{ names: string[]; failure?: Error }> {
@@ -48,42 +41,18 @@ async function askGroups(
 }
 
 /** A person's own `user:` name and those of their groups. A group that cannot be looked up is left out. */
-export async function namesOf(config: Config, subject: string): Promise<string[]> {
+export async function namesOf(config: ApprovalConfig, subject: string): Promise<string[]> {
   return [userName(subject), ...(await askGroups(config, subject, Object.keys(config.groups ?? {}))).names];
 }
 
 /** Those of `names` that cover this person. Throws a 503 only if a group that failed might have been the one. */
-export async function namesCovering(config: Config, subject: string, names: readonly string[]): Promise<string[]> {
+export async function namesCovering(
+  config: ApprovalConfig,
+  subject: string,
+  names: readonly string[],
+): Promise<string[]> {
   if (names.includes(userName(subject))) return [userName(subject)];
   const found = await askGroups(config, subject, distinct(groupsIn(names)));
   if (found.names.length === 0 && found.failure) throw found.failure;
   return found.names;
-}
-
-export function isNotFound(error: unknown): boolean {
-  return error instanceof ParleyError && error.code === 'not_found';
-}
-
-/**
- * Makes a call on one resource, which a person may also reach through a group that it is addressed to. Groups are
- * asked only when the person's sessions do not cover the resource, so that customers never wait for a staff directory.
- */
-export async function throughGroups<T extends FlowTypes, Result>(
-  resources: Resources<T>,
-  id: string,
-  options: CallOptions,
-  call: (options: CallOptions) => Promise<Result>,
-): Promise<Result> {
-  const { scope } = options;
-  const config: Config = resources.context.config;
-  try {
-    return await call(options);
-  } catch (error) {
-    if (!isNotFound(error) || scope?.subject === undefined || scope.names || !config.groups) throw error;
-    const { addressedTo } = audienceOf(await resources.get(id));
-    const configured = groupsIn(addressedTo).filter((group) => lookUp(config.groups, group));
-    const names = await namesCovering(config, scope.subject, configured.map(groupName));
-    if (names.length === 0) throw error;
-    return call({ ...options, scope: { ...scope, names } });
-  }
 }

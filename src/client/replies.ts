@@ -6,9 +6,9 @@ import { notFound } from '../domain/shared/errors';
 import { identifier, object, parse } from '../domain/shared/shape';
 import type { Actions } from './actions';
 import type { Clarifications } from './clarifications';
-import { isNotFound } from './groups';
 import { withStatus, type CallOptions } from './shared/call';
 import type { ListPage } from './shared/list';
+import { isNotFound } from './through-groups';
 import type { Offer, ReplyOutcome } from './typed-replies';
 
 export type { ReplyOutcome, TypedReply };

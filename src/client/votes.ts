@@ -1,5 +1,3 @@
-import type { ParleyConfig } from '../config';
-import type { ApprovalConfig } from '../config/approvals';
 import type { DeclineAction, ReplyToAction } from '../domain/actions/bodies';
 import { whyStaleRevision } from '../domain/actions/requests';
 import { approversOf, hasOutcome, type Action } from '../domain/actions/resource';
@@ -13,12 +11,13 @@ import { ParleyError } from '../domain/shared/errors';
 import { causeOf } from '../domain/shared/failures';
 import { isRecord, type Json } from '../domain/shared/json';
 import { jsonBytes } from '../domain/shared/text';
-import { isNotFound, namesCovering, throughGroups } from './groups';
+import { namesCovering } from './groups';
 import { callHost } from './host-calls';
 import { findAction, settingsOf } from './proposals';
 import { statusOf, withStatus, type CallOptions } from './shared/call';
 import { commandId } from './shared/commands';
 import type { Resources, Sent } from './shared/resources';
+import { isNotFound, throughGroups } from './through-groups';
 import {
   earlierVerdict,
   stampFor,
@@ -131,7 +130,7 @@ export class Votes {
   }
 
   private async interpret({ id, code, status, prompt }: Action, { text }: ReplyToAction): Promise<Decision> {
-    const config: ParleyConfig & ApprovalConfig = this.resources.context.config;
+    const { config } = this.resources.context;
     const { interpretReply = config.interpretReply, timeoutS = DEFAULT_SETTINGS.timeoutS } =
       findAction(config, code) ?? {};
     if (!interpretReply || status !== 'awaiting_confirmation' || text.trim() === '') return 'unclear';

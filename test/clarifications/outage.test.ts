@@ -8,7 +8,7 @@ const withNoWorker = (use) => withParley({}, { worker: false }, use);
 const outcomeOf = async (desk, { path }) => (await desk.api.get(`${path}?wait=30`)).body;
 
 test.concurrent(
-  'with no worker, a question can be asked, read and listed, and an answer gets 202 and then counts',
+  'with no worker, a question can be asked, read and listed, and an answer gets 202 and wakes its waiters',
   () =>
     withNoWorker(async (desk) => {
       const asked = await ask(desk);
@@ -17,11 +17,14 @@ test.concurrent(
       );
       expect(await desk.api.post(`${asked.path}/answer`, pick('Small'))).toMatchObject({
         status: 202,
-        body: { status: 'pending' },
+        body: { status: 'answered' },
       });
+      expect((await outcomeOf(desk, asked)).response).toMatchObject({ by: 'cus_1' });
       await desk.startWorker();
-      expect((await outcomeOf(desk, asked)).status).toBe('answered');
-      expect((await desk.api.post(`${asked.path}/answer`, pick('Small'))).status).toBe(200);
+      expect(await desk.api.command(`${asked.path}/answer`, pick('Small'))).toMatchObject({
+        status: 200,
+        body: { status: 'answered' },
+      });
     }),
 );
 
@@ -39,6 +42,7 @@ test.concurrent('an answer received in time counts after the deadline, and a lat
     });
     await Promise.all([...answers, past(timely.expires_at)]);
     await desk.startWorker();
+    await desk.temporal.workflow.getHandle(timely.workflow_id).result();
     expect((await outcomeOf(desk, timely)).status).toBe('answered');
     expect(await outcomeOf(desk, late)).toMatchObject({ status: 'expired', response: null });
   }),

@@ -5,7 +5,13 @@ import { actionCommands as commands, createActionBody, intentBody } from '../../
 import { ACTION_STATUSES } from '../../domain/actions/resource';
 import { typedReplyBody } from '../../domain/approvals/typed-reply';
 import { identifier, object, oneOf, optional } from '../../domain/shared/shape';
-import { actionSchema as result, actionTypesSchema, replySchema, sessionReplySchema } from '../schemas/actions';
+import {
+  actionSchema as result,
+  actionTypeSchema,
+  actionTypesSchema,
+  replySchema,
+  sessionReplySchema,
+} from '../schemas/actions';
 import { listSchema } from '../schemas/shared';
 import { EVERYONE, PROGRAMS, RESPONDERS } from '../shared/access';
 import { waitSeconds } from '../shared/request';
@@ -64,6 +70,15 @@ export function actionRoutes(routes: Routes): void {
     query: object({ wait: optional(waitSeconds), until: optional(oneOf('outcome', 'prepared')) }),
     result,
     handle: ({ id, query, options }) => actions.get(id, { ...options, until: query.until }),
+  });
+
+  routes.add({
+    route: 'GET /v1/actions/:id/type',
+    operation: 'actions.type',
+    summary: "Read an action's description and input schema, for a form that amends it",
+    roles: EVERYONE,
+    result: actionTypeSchema,
+    handle: ({ id, options }) => actions.type(id, options),
   });
 
   routes.add({

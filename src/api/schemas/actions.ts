@@ -51,6 +51,7 @@ export const actionSchema: z.ZodType<Shown<Action>> = z.object({
   metadata: metadataSchema,
   prompt: z.string().nullable(),
   expires_at: time.nullable(),
+  retry_until: time.nullable(),
   message: z.string().nullable(),
   data: z.unknown() as z.ZodType<Json>,
   idempotency_key: z.string(),
@@ -74,6 +75,10 @@ export const sessionReplySchema = z.object({
   waiting: z.array(waitingResource).optional(),
 });
 
-export const actionTypesSchema: z.ZodType<{ items: ActionType[] }> = z.object({
-  items: z.array(z.object({ code: z.string(), description: z.string(), input_schema: jsonObjectSchema })),
+export const actionTypeSchema: z.ZodType<ActionType> = z.object({
+  code: z.string(),
+  description: z.string(),
+  input_schema: jsonObjectSchema,
 });
+
+export const actionTypesSchema = z.object({ items: z.array(actionTypeSchema) });

@@ -29,6 +29,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
       metadata,
       prompt: null,
       expires_at: null,
+      retry_until: null,
       message: null,
       data: null,
       idempotency_key: firstRunId,

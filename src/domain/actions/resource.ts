@@ -67,6 +67,8 @@ export interface Action extends Resource<ActionStatus> {
   /** What the customer confirms. Null until the preview has run. */
   prompt: string | null;
   expires_at: string | null;
+  /** While it is `retryable_failed`: when it fails for good unless it is retried. */
+  retry_until: string | null;
   /** For the customer. Present with every outcome. */
   message: string | null;
   data: Json;

@@ -141,7 +141,8 @@ export function enter(
 ): ActionState {
   const noted = status === state.resource.status ? state : addToTimeline(state, status, now, said.details);
   const message = said.message?.trim() ? said.message : NEUTRAL_MESSAGES[status];
-  return { ...update(noted, { status, message, data: said.data ?? null }), phase };
+  const retry_until = phase.name === 'resting' && !state.legacy ? timestamp(phase.until) : null;
+  return { ...update(noted, { status, message, data: said.data ?? null, retry_until }), phase };
 }
 
 export function end(state: ActionState, status: ActionStatus, now: number, said?: Particulars): ActionState {

@@ -49,6 +49,7 @@ export const clarificationFlow: Flow<ClarificationTypes> = {
   },
   holds: ({ checking }) => checking !== undefined,
   finished: ({ resource, claim }) => resource.status !== 'pending' && !isBeingDelivered(resource) && !claim,
+  settlesBy: ({ expiresAt }) => expiresAt,
   view: ({ resource }) => resource,
   summarise: ({ session_id, questions, expires_at, response }) => ({
     session_id,

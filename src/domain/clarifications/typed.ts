@@ -30,7 +30,7 @@ function optionNamed({ options }: Question, text: string): QuestionOption | unde
 function optionsNamed(question: Question, text: string): QuestionOption[] {
   const whole = optionNamed(question, text);
   if (whole) return [whole];
-  const parts = plain(text).split(/[,;、&+和]| and |(?<=\d) (?=\d)/);
+  const parts = text.split(/[,;，；、&+和]| and |(?<=\d) (?=\d)/i);
   const picks = parts.filter((part) => part.trim() !== '').map((part) => optionNamed(question, part));
   return picks.every((pick) => pick !== undefined) ? [...new Set(picks)] : [];
 }

@@ -10,9 +10,11 @@ import {
 import type { ClaimActivities } from '../../activities/actions/claims';
 import { RELEASE_SIGNAL, type Claim, type ClaimReleased, type ReleaseClaim } from '../../domain/shared/claims';
 import { literal } from '../../domain/shared/markdown';
+import { ignoreUnreadableSignals } from './unreadable-signals';
 
 /** Stays open until its owner lets go. It starts after a long delay, so most claims end without ever running this. */
 export async function parleyClaim({ owner }: Claim): Promise<void> {
+  ignoreUnreadableSignals();
   let released = false;
   setHandler(defineSignal<[unknown]>(RELEASE_SIGNAL), (sender) => void (released ||= sender === owner));
   setCurrentDetails(`Keeps a duplicate of ${literal(owner)} from starting. Send nothing here: end that workflow.`);
