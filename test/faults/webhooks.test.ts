@@ -2,6 +2,8 @@ import { inspect } from 'node:util';
 import { Webhook } from 'standardwebhooks';
 import { steadyPort } from '../../chaos/topology/ports';
 import { BY, createShop, propose } from '../actions/support';
+import { ask } from '../clarifications/support';
+import { eventsOf } from '../support/history';
 import { newSecret, withHost } from '../support/host';
 import { eventually, loggedWith, unique, withParley, workerLog } from '../support/parley';
 
@@ -172,4 +174,29 @@ test.concurrent('each real failure is counted for the backoff, and an event carr
         await eventually(async () => expect((await handle.describe()).status.name).toBe('CANCELLED'));
       }),
   ),
+);
+
+test.concurrent(
+  'a receiver that has been quick is served with no activity, and gets an event that it then fails on',
+  () => {
+    const heard = [];
+    let failures = 0;
+    function onEvent({ id, data }) {
+      if (failures-- > 0) throw new Error('Not now');
+      heard.push({ id, about: data.id });
+    }
+    return withParley({ onEvent }, {}, async (desk) => {
+      async function activitiesOfNextEvent() {
+        const { id } = await ask(desk);
+        const event = await eventually(() => heard.find(({ about }) => about === id).id);
+        await desk.temporal.workflow.getHandle(event).result();
+        expect(heard.filter(({ about }) => about === id)).toHaveLength(1);
+        return (await eventsOf(desk, event)).filter((each) => each.activityTaskScheduledEventAttributes).length;
+      }
+      expect(await activitiesOfNextEvent()).toBe(1);
+      await eventually(async () => expect(await activitiesOfNextEvent()).toBe(0), 60_000);
+      failures = 1;
+      expect(await activitiesOfNextEvent()).toBe(1);
+    });
+  },
 );

@@ -2,6 +2,10 @@
 export const LONGEST_BACKOFF_S = 60;
 /** With the delivery's own time, this stays within the activity's timeout. */
 const LONGEST_WAIT_MS = 4000;
+/** A receiver whose deliveries take less than this on average counts as quick. */
+const QUICK_MS = 100;
+/** What a receiver is expected to take before it has shown its pace, and again after a failure. */
+const ASSUMED_MS = 1000;
 
 /**
  * Limits how many deliveries one receiver has under way in this worker. As many again may wait for a slot, which keeps
@@ -10,12 +14,17 @@ const LONGEST_WAIT_MS = 4000;
 export class DeliverySlots {
   private inUse = 0;
   private readonly waiting = new Set<() => void>();
-  private meanMs = 1000;
+  private meanMs = ASSUMED_MS;
   /** The latest time at which a delivery has been told to come back. */
   private bookedUntil = 0;
   private pausedUntil = 0;
 
   constructor(private readonly size: number) {}
+
+  /** True if a delivery would begin at once and, going by the latest ones, succeed in a moment. */
+  get isQuick(): boolean {
+    return this.meanMs < QUICK_MS && this.inUse < this.size && Date.now() >= this.pausedUntil;
+  }
 
   /** Runs `deliver` in a slot. If there is none, gives the milliseconds after which to try again. */
   async use(deliver: () => Promise<unknown>): Promise<{ retryInMs: number } | undefined> {
@@ -26,6 +35,9 @@ export class DeliverySlots {
       await deliver();
       this.meanMs += (Date.now() - startedAt - this.meanMs) / 4;
       return undefined;
+    } catch (error) {
+      this.meanMs = Math.max(this.meanMs, ASSUMED_MS);
+      throw error;
     } finally {
       this.release();
     }

@@ -14,8 +14,8 @@ export interface SharedActivities {
   /** Gives its argument back, which puts it in the history as this activity's result. */
   parleyRecord: (update: Update) => Promise<Update>;
   parleyHasReceivers: () => Promise<boolean>;
-  /** For each event type, the names of those who want it. */
-  parleyReceivers: (types: string[]) => Promise<string[][]>;
+  /** For each event, the names of those who want it and were not quick enough to be given it here and now. */
+  parleyReceivers: (events: ParleyEvent[]) => Promise<string[][]>;
   parleyDeliverEvent: (event: ParleyEvent, receiver: string) => Promise<void>;
   parleySweepOnce: (sweep: Sweep, run: SweepRun) => Promise<void>;
 }
@@ -30,7 +30,7 @@ export function sharedService({ config, taskQueue }: ServiceContext): Service {
   const activities: SharedActivities = {
     parleyRecord: async (update) => update,
     parleyHasReceivers: async () => hasReceivers(config),
-    parleyReceivers: async (types) => types.map((type) => receivers.namesFor(type)),
+    parleyReceivers: (events) => receivers.deliverToQuick(events),
     parleyDeliverEvent: (event, receiver) => receivers.deliver(event, receiver),
     async parleySweepOnce(sweep, run) {
       const { client, cancellationSignal, log } = Context.current();

@@ -24,7 +24,7 @@ function deliver(event: ParleyEvent, receiver: string): Promise<void> {
 /** Delivers events to each receiver separately, so that a dead one holds up no other. */
 export async function parleyEvent(events: ParleyEvent[]): Promise<void> {
   setCurrentDetails('Waiting for the receivers to take these events. Pending activities show who has not, and why.');
-  const receivers = await local<SharedActivities>('Find receivers').parleyReceivers(events.map(({ type }) => type));
+  const receivers = await local<SharedActivities>('Deliver to quick receivers').parleyReceivers(events);
   const deliveries = events.flatMap((event, index) => (receivers[index] ?? []).map((name) => deliver(event, name)));
   const failed = (await Promise.allSettled(deliveries)).filter(({ status }) => status === 'rejected').length;
   if (CancellationScope.current().consideredCancelled && patched('parley-event-0.2')) {

@@ -7,17 +7,17 @@ import { waiting } from './actions';
 export const UNHEARD = 'No receiver takes this';
 
 async function held(tape) {
-  const owner = await waiting(tape);
-  const claim = await owner.claim();
+  // A claim that Parley starts runs no workflow task for a week, so this one is started with no delay.
+  const claim = await tape.start('parleyClaim', { owner: 'act_owner' });
   await claim.rests();
-  return { ...claim, owner };
+  return claim;
 }
 
 async function announced(tape, context = undefined) {
   const asked = await tape.create('clarifications', question({ context }));
   const [{ workflowExecution }] = await asked.has('childWorkflowExecutionStarted');
   const event = tape.follow(workflowExecution.workflowId);
-  await event.has('activityTaskScheduled');
+  await event.has(context === UNHEARD ? 'activityTaskScheduled' : 'workflowTaskCompleted');
   return event;
 }
 
@@ -44,7 +44,7 @@ export default {
   async 'claim-reset-and-released'(tape) {
     const claim = await held(tape);
     await claim.reset();
-    await claim.owner.send('cancel');
+    await claim.handle.signal('release', 'act_owner');
     await claim.ends();
   },
 
