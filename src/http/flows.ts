@@ -1,6 +1,4 @@
 import type { Action } from '../domain/actions/resource';
-import type { TypedReply } from '../domain/approvals/typed-reply';
-import type { Queued } from '../domain/calls/status';
 import type { Clarification } from '../domain/clarifications/resource';
 import type { RoomEvent } from '../domain/rooms/log';
 import type { Room } from '../domain/rooms/view';
@@ -27,7 +25,7 @@ import {
   isStreamOver,
 } from './outcomes';
 import { newRetryKey, type Transport } from './transport';
-import type { FollowOptions, ReplyOutcome, ReplyResult, RequestOptions } from './types';
+import type { DraftEvent, FollowOptions, RequestOptions, ReplyOutcome, ReplyResult } from './types';
 
 export function clarificationMethods(transport: Transport): ClarificationMethods {
   const routes = new Collection(transport, '/v1/clarifications');
@@ -58,6 +56,7 @@ export function actionMethods(transport: Transport): ActionMethods {
   const routes = new Collection(transport, '/v1/actions');
   return {
     types: new Collection(transport, '/v1/action-types').list(),
+    type: async (id, options) => transport.json({ method: 'GET', path: routes.pathOf(id, 'type') }, options),
     intents: new Collection(transport, '/v1/intents').create(),
     create: routes.create(),
     async get(id, { until, ...options } = {}) {
@@ -80,12 +79,7 @@ export function actionMethods(transport: Transport): ActionMethods {
   };
 }
 
-export interface HttpSessionMethods extends SessionMethods {
-  /** Gives a chat's message to the one question or action that waits for its sender. */
-  reply(id: string, body: TypedReply, options?: RequestOptions): Promise<ReplyOutcome & Queued>;
-}
-
-export function sessionMethods(transport: Transport): HttpSessionMethods {
+export function sessionMethods(transport: Transport): SessionMethods {
   const routes = new Collection(transport, '/v1/sessions');
   return {
     cancel: routes.command('cancel'),
@@ -96,6 +90,12 @@ export function sessionMethods(transport: Transport): HttpSessionMethods {
 export interface HttpRoomMethods extends RoomMethods {
   /** Each event after `after` as it comes, until the room closes. It reconnects by itself, and misses nothing. */
   follow(id: string, query?: { after?: number }, options?: FollowOptions): AsyncGenerator<RoomEvent>;
+  /** Like `follow`, with the text that members are still writing. Drafts may be dropped. */
+  followWithDrafts(
+    id: string,
+    query?: { after?: number },
+    options?: FollowOptions,
+  ): AsyncGenerator<RoomEvent | DraftEvent>;
 }
 
 export function roomMethods(transport: Transport): HttpRoomMethods {
@@ -119,6 +119,14 @@ export function roomMethods(transport: Transport): HttpRoomMethods {
         yield JSON.parse(data) as RoomEvent;
       }
     },
+    async *followWithDrafts(id, query, options) {
+      const withDrafts = { ...query, drafts: true };
+      for await (const { event, data } of follow(transport, routes.pathOf(id, 'events'), withDrafts, options)) {
+        yield event === 'draft'
+          ? { kind: 'draft', payload: JSON.parse(data) as DraftEvent['payload'] }
+          : (JSON.parse(data) as RoomEvent);
+      }
+    },
     stop: routes.command('stop'),
     retry: routes.command('retry'),
     discard: routes.command('discard'),
@@ -138,9 +146,15 @@ export function streamMethods(transport: Transport): StreamMethods {
   };
 }
 
-export function subagentMethods(transport: Transport): SubagentMethods {
+export interface HttpSubagentMethods extends SubagentMethods {
+  /** The configured agents. */
+  agents(options?: RequestOptions): Promise<{ items: { name: string }[] }>;
+}
+
+export function subagentMethods(transport: Transport): HttpSubagentMethods {
   const routes = new Collection(transport, '/v1/subagents');
-  const methods: SubagentMethods = {
+  const methods: HttpSubagentMethods = {
+    agents: (options) => transport.json({ method: 'GET', path: '/v1/agents' }, options),
     create: routes.create(),
     get: routes.get<Subagent>(isNotRunning),
     list: routes.list(),

@@ -9,6 +9,8 @@ export type * from './types';
 
 export type { Action, ActionStatus, Customer } from '../domain/actions/resource';
 export type { Answer, Clarification, ClarificationStatus, Question } from '../domain/clarifications/resource';
+export type { AuditRow } from '../domain/journal/audit';
+export type { Erasure } from '../domain/journal/erasure';
 export type { FeedEvent, FeedPage, FeedQuery } from '../domain/journal/feed';
 export type { ListItem, ListQuery } from '../domain/journal/lists';
 export type { RoomEvent } from '../domain/rooms/log';

@@ -1,8 +1,11 @@
 import type * as actions from '../domain/actions/bodies';
 import type { Action, ActionStatus } from '../domain/actions/resource';
+import type { TypedReply } from '../domain/approvals/typed-reply';
 import type { Queued } from '../domain/calls/status';
 import type * as questions from '../domain/clarifications/bodies';
 import type { Clarification, ClarificationStatus } from '../domain/clarifications/resource';
+import type { AuditQuery, AuditRow } from '../domain/journal/audit';
+import type { CreateErasure, Erasure } from '../domain/journal/erasure';
 import type { FeedEvent, FeedPage, FeedQuery } from '../domain/journal/feed';
 import type { ListItem, ListQuery } from '../domain/journal/lists';
 import type * as rooms from '../domain/rooms/bodies';
@@ -15,7 +18,15 @@ import type { Stream, StreamStatus } from '../domain/streams/state';
 import type { CancelSubagent, CreateSubagent } from '../domain/subagents/bodies';
 import type { Subagent, SubagentStatus, SubagentSummary } from '../domain/subagents/resource';
 import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../tools/types';
-import type { ActionType, ActionWaitOptions, Page, PostResult, ReplyResult, RequestOptions } from './types';
+import type {
+  ActionType,
+  ActionWaitOptions,
+  Page,
+  PostResult,
+  ReplyOutcome,
+  ReplyResult,
+  RequestOptions,
+} from './types';
 
 type Create<Body, Result> = (body: Body, options?: RequestOptions) => Promise<Result & Queued>;
 type Get<Result> = (id: string, options?: RequestOptions) => Promise<Result>;
@@ -48,6 +59,8 @@ export interface ClarificationMethods {
 export interface ActionMethods {
   /** The actions that can be proposed. */
   types(query?: { customer_type?: string }, options?: RequestOptions): Promise<{ items: ActionType[] }>;
+  /** The definition that an action was proposed under, with the schema of its arguments. */
+  type(id: string, options?: RequestOptions): Promise<ActionType>;
   /** The actions that a text plainly asks for. */
   intents(body: actions.MatchIntent, options?: RequestOptions): Promise<{ matches: string[] }>;
   /** Proposes an action. It returns once the preview has run, or after 3 s with the action still `preparing`. */
@@ -69,6 +82,8 @@ export interface ActionMethods {
 export interface SessionMethods {
   /** Cancels the session's pending clarifications and unconfirmed actions. */
   cancel: BareCommand<questions.CancelClarification, { cancelled: string[] }>;
+  /** Gives a chat's message to the one question or action that waits for its sender. */
+  reply: Command<TypedReply, ReplyOutcome>;
 }
 
 export interface RoomMethods {
@@ -124,6 +139,18 @@ export interface EventMethods {
   follow(query?: Omit<FeedQuery, 'limit'>, options?: Pick<RequestOptions, 'signal'>): AsyncGenerator<FeedEvent>;
 }
 
+export interface AuditMethods {
+  /** One row for each action that matches. */
+  rows(query?: AuditQuery): AsyncGenerator<AuditRow>;
+}
+
+export interface ErasureMethods {
+  /** Starts to erase a person's or a session's data. */
+  create: Create<CreateErasure, Erasure>;
+  /** With `waitS`, it returns once the erasure is done. */
+  get: Get<Erasure>;
+}
+
 export interface ToolMethods {
   /** The tools that a model may be offered for this customer. */
   list(query?: ToolQuery, options?: RequestOptions): Promise<{ items: ToolDefinition[] }>;
@@ -147,5 +174,6 @@ export interface ParleyInterface {
   readonly channels: ChannelMethods;
   readonly subagents: SubagentMethods;
   readonly events: EventMethods;
+  readonly audit: AuditMethods;
   readonly tools: ToolMethods;
 }

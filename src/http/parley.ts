@@ -7,10 +7,10 @@ import {
   streamMethods,
   subagentMethods,
   type HttpRoomMethods,
-  type HttpSessionMethods,
+  type HttpSubagentMethods,
 } from './flows';
 import type * as methods from './interface';
-import { eventMethods, type HttpEventMethods } from './journal';
+import { auditMethods, erasureMethods, eventMethods, type HttpAuditMethods, type HttpEventMethods } from './journal';
 import { toolMethods } from './tools';
 import { Transport, type Method, type ParleyOptions } from './transport';
 import type { Me, RequestOptions, TokenMethods } from './types';
@@ -26,12 +26,14 @@ import type { Me, RequestOptions, TokenMethods } from './types';
 export class Parley implements methods.ParleyInterface {
   readonly clarifications: methods.ClarificationMethods;
   readonly actions: methods.ActionMethods;
-  readonly sessions: HttpSessionMethods;
+  readonly sessions: methods.SessionMethods;
   readonly rooms: HttpRoomMethods;
   readonly streams: methods.StreamMethods;
   readonly channels: methods.ChannelMethods;
-  readonly subagents: methods.SubagentMethods;
+  readonly subagents: HttpSubagentMethods;
   readonly events: HttpEventMethods;
+  readonly audit: HttpAuditMethods;
+  readonly erasures: methods.ErasureMethods;
   readonly tools: methods.ToolMethods;
   readonly tokens: TokenMethods;
   readonly me: { get(options?: RequestOptions): Promise<Me> };
@@ -49,6 +51,8 @@ export class Parley implements methods.ParleyInterface {
     this.channels = { detach: under('channels').command('detach') };
     this.subagents = subagentMethods(transport);
     this.events = eventMethods(transport);
+    this.audit = auditMethods(transport);
+    this.erasures = erasureMethods(transport);
     this.tools = toolMethods(transport);
     this.tokens = { create: under('tokens').create(), revoke: under('tokens/revoke').create() };
     this.me = { get: (options) => this.request('GET', '/v1/me', {}, options) };

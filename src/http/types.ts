@@ -1,4 +1,4 @@
-import type { Decision } from '../domain/actions/replies';
+import type { Decision } from '../domain/replies';
 import type { Action } from '../domain/actions/resource';
 import type { Clarification } from '../domain/clarifications/resource';
 import type { ListPage } from '../domain/journal/lists';
@@ -55,6 +55,12 @@ export interface PostResult {
   thread_id: string;
   /** Absent while no worker has taken the message. */
   seq?: number;
+}
+
+/** All that a room's member has written so far of its reply. */
+export interface DraftEvent {
+  kind: 'draft';
+  payload: { task_id: string; member_id: string; thread_id: string; text: string };
 }
 
 /** Who a credential stands for. */

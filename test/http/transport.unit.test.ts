@@ -212,3 +212,24 @@ test.each([
   const resources = flow.statuses.map((status) => ({ status }));
   expect(resources.filter(isDone)).toEqual(resources.filter(flow.settled));
 });
+
+test('a draft is told from an event, and does not move the place to resume from', async () => {
+  const frames = ['id: 4\ndata: {"seq":4}\n\n', 'event: draft\ndata: {"text":"He"}\n\n'];
+  const { parley, sent } = scripted((request, n) =>
+    n === 1 ? eventStream(frames, request) : new Response(null, { status: 204 }),
+  );
+  expect(await after(1, all(parley.rooms.followWithDrafts('r')))).toEqual([
+    { seq: 4 },
+    { kind: 'draft', payload: { text: 'He' } },
+  ]);
+  expect(sent.map(({ url }) => url.search)).toEqual(['?drafts=true', '?drafts=true&after=4']);
+});
+
+test('audit rows are read across chunks, and an export that is cut off fails', async () => {
+  jest.useRealTimers();
+  const bytes = Buffer.from('{"prompt":"退款"}\n{"prompt":"b"}\n');
+  const whole = scripted((request) => eventStream([bytes.subarray(0, 12), bytes.subarray(12)], request));
+  expect(await all(whole.parley.audit.rows())).toEqual([{ prompt: '退款' }, { prompt: 'b' }]);
+  const cut = scripted(() => new Response(new ReadableStream({ pull: (stream) => stream.error(new Error('Cut')) })));
+  await expect(all(cut.parley.audit.rows())).rejects.toThrow('Cut');
+});

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { respond } from '../../src/agent/rpc';
 import { fromCursor, toCursor } from '../../src/client/shared/list';
-import { readReply } from '../../src/domain/actions/replies';
+import { readReply } from '../../src/domain/replies';
 import { mentioned } from '../../src/domain/rooms/mentions';
 import { isPass, picked } from '../../src/domain/rooms/replies';
 import { ParleyError } from '../../src/domain/shared/errors';
