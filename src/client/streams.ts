@@ -1,7 +1,8 @@
 import type { ParleyConfig } from '../config';
 import { channelSettings } from '../config/channels';
+import type { ChannelState } from '../domain/connectors/resources';
 import { CLAIM_WORKFLOW, RELEASE_SIGNAL, type Claim } from '../domain/shared/claims';
-import { invalid, KEY_REUSED, ParleyError } from '../domain/shared/errors';
+import { invalid, KEY_REUSED, notFound, ParleyError } from '../domain/shared/errors';
 import { lookUp } from '../domain/shared/json';
 import { literal } from '../domain/shared/markdown';
 import { identifier, object, parse } from '../domain/shared/shape';
@@ -15,6 +16,7 @@ import {
 } from '../domain/streams/requests';
 import type { Inbound, StreamSettings } from '../domain/streams/settings';
 import type { Stream, StreamStatus } from '../domain/streams/state';
+import { readChannelState, readChannelStates } from './channel-state';
 import { withStatus, type CallOptions } from './shared/call';
 import type { ClientContext } from './shared/context';
 import { hash } from './shared/hash';
@@ -25,9 +27,9 @@ import { IF_STARTED } from './shared/start';
 import { sweep } from './shared/sweep';
 
 /** A client that was given no `channels` leaves it to the worker to know them. */
-function settingsOf({ channels }: ParleyConfig, name: string, inbound?: Inbound): StreamSettings | undefined {
+function settingsOf({ channels }: ParleyConfig, name: string): StreamSettings | undefined {
   const channel = lookUp(channels, name);
-  if (channel) return { channel: channelSettings(channel), inbound };
+  if (channel) return { channel: channelSettings(channel) };
   if (channels) throw unknownChannel();
   return undefined;
 }
@@ -54,7 +56,8 @@ export class Streams {
 
   /** @internal Opens the stream of a message that came on a channel which this process owns. */
   async receive(body: CreateStream, inbound: Inbound): Promise<Stream> {
-    return this.open(parse(createStreamBody, body), settingsOf(this.resources.context.config, body.channel, inbound));
+    const settings = settingsOf(this.resources.context.config, body.channel);
+    return this.open(parse(createStreamBody, body), settings && { ...settings, inbound });
   }
 
   get(id: string, options?: CallOptions): Promise<Stream> {
@@ -118,12 +121,29 @@ export class Channels {
     this.streams = new Resources(context, streamFlow);
   }
 
+  /**
+   * Whether a channel can reach its platform, since when, and if not, why.
+   *
+   * @example
+   * const { connected, reason } = await parley.channels.get('shop');
+   */
+  async get(name: string): Promise<ChannelState> {
+    const state = await readChannelState(this.streams.context, name);
+    if (!state) throw notFound('channel');
+    return state;
+  }
+
+  async list(): Promise<{ items: ChannelState[] }> {
+    return { items: await readChannelStates(this.streams.context) };
+  }
+
   /** Says that a channel's connection was lost: its open streams stop refreshing, and their answers go by `send`. */
   async detach(name: string, body: Record<string, never> = {}): Promise<{ detached: string[] }> {
     const { channel } = parse(object({ channel: identifier }), { channel: name });
     const { ids, status } = await sweep(this.streams.context, {
       label: `Detach channel ${literal(channel, 100)}`,
       where: { channel },
+      outcome: 'detached',
       targets: [{ resources: this.streams, statuses: ['open'], signal: 'detach', body: parse(object({}), body) }],
     });
     return withStatus(status, { detached: ids });

@@ -1,10 +1,11 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
-import { executeChild, isCancellation, log, proxyActivities, workflowInfo } from '@temporalio/workflow';
+import { executeChild, isCancellation, log, patched, proxyActivities, workflowInfo } from '@temporalio/workflow';
+import type { ChatActivities } from '../activities/connectors/chats';
 import type { StreamActivities } from '../activities/streams';
 import { causeOf } from '../domain/shared/failures';
 import type { StartOptions } from '../domain/shared/record';
-import type { AgentTask, StreamReport, StreamTask } from '../domain/streams/decide';
-import { streamFlow } from '../domain/streams/flow';
+import type { AgentTask, AsideTask, StreamReport, StreamTask } from '../domain/streams/decide';
+import { streamFlowWith } from '../domain/streams/flow';
 import type { FrameTask } from '../domain/streams/frames';
 import type { CreateStream } from '../domain/streams/requests';
 import { PICKUP_S } from '../domain/streams/schedule';
@@ -47,12 +48,15 @@ async function sendFrame({ key, call, owned, checkedRunId }: FrameTask): Promise
 }
 
 /** The run's id follows from the stream's, so that after a Reset the agent is waited for and not asked again. */
-async function runOfAgent({ agent, prompt, sessionId }: AgentTask): Promise<Pick<Subagent, 'text'>> {
+async function runOfAgent({ agent, prompt, sessionId, customer }: AgentTask): Promise<Pick<Subagent, 'text'>> {
   const workflowId = `sub_${workflowInfo().firstExecutionRunId}`;
   try {
-    return await executeChild<(body: object) => Promise<Subagent>>('parleySubagent', {
+    return await executeChild<(body: object, options: StartOptions) => Promise<Subagent>>('parleySubagent', {
       workflowId,
-      args: [{ session_id: sessionId, agent, prompt }],
+      args: [
+        { session_id: sessionId, agent, prompt, ...(customer !== undefined && { customer: { id: customer } }) },
+        { settings: { progressTo: workflowInfo().workflowId } },
+      ],
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
       parentClosePolicy: 'ABANDON',
       cancellationType: 'TRY_CANCEL',
@@ -78,13 +82,28 @@ async function askAgent(task: AgentTask): Promise<StreamReport> {
   }
 }
 
+async function sendAside({ channel, chat, group, pause }: AsideTask): Promise<StreamReport> {
+  await local<ChatActivities>("Send the agent's words").parleySay(
+    { channel, chat, group },
+    pause.waitingOn,
+    pause.text,
+  );
+  return { kind: 'aside' };
+}
+
 async function perform(task: StreamTask): Promise<StreamReport> {
   if (task.kind === 'frame') return sendFrame(task);
   if (task.kind === 'agent') return askAgent(task);
+  if (task.kind === 'aside') return sendAside(task);
   return { kind: 'settings', channel: await local<StreamActivities>('Read settings').parleyChannel(task.channel) };
 }
 
 /** Keeps a chat platform's reply slot alive, and delivers the answer whether or not the slot lasts. */
 export function parleyStream(body: CreateStream, options?: StartOptions): Promise<Stream> {
-  return runFlow(streamFlow, body, options, { perform });
+  return runFlow(
+    streamFlowWith(() => patched('parley-stream-0.2')),
+    body,
+    options,
+    { perform },
+  );
 }

@@ -28,8 +28,11 @@ export function frameActivities(transportOf: (channel: string) => Transport | un
         return { kind: 'unreached' };
       }
       try {
-        const kind = await withinDeadline(after(began, call.timeoutS), (signal) => transport(call, signal));
-        return kind === 'done' ? { kind, began, at: Date.now() } : { kind };
+        const result = await withinDeadline(after(began, call.timeoutS), (signal) => transport(call, signal));
+        if (result === 'unreached' || result === 'severed') return { kind: result };
+        if (result === 'done') return { kind: 'done', began, at: Date.now() };
+        if ('throttledUntil' in result) return { kind: 'throttled', until: result.throttledUntil };
+        return { kind: 'done', began, at: Date.now(), slot: result.slot };
       } catch (error) {
         const { outcome = 'unknown_outcome', message } = classify(error) ?? {};
         log.warn(`A channel's ${call.hook} failed`, { ...about, outcome, cause: causeOf(error) });

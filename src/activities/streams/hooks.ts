@@ -1,12 +1,13 @@
 import type { ChannelContext, FunctionChannel, UrlChannel } from '../../config/channels';
+import type { FrameResult } from '../../connectors/connector';
 import type { FrameCall } from '../../domain/streams/frames';
 import { describeResult, failureOf, postSigned, snakeCase } from '../http';
 
 /**
  * Puts one frame on a channel. It throws as a hook does, and says so where it sent nothing because it has no connection
- * (`unreached`) or cannot vouch for the slot (`severed`).
+ * (`unreached`), cannot vouch for the slot (`severed`) or must keep to the platform's rate.
  */
-export type Transport = (call: FrameCall, signal: AbortSignal) => Promise<'done' | 'unreached' | 'severed'>;
+export type Transport = (call: FrameCall, signal: AbortSignal) => Promise<FrameResult | { throttledUntil: number }>;
 
 function contextOf({ streamId, requestId, replyTo, idempotencyKey }: FrameCall, signal: AbortSignal): ChannelContext {
   return { streamId, requestId, replyTo, idempotencyKey, signal };

@@ -39,7 +39,7 @@ export function streamService(context: ServiceContext): Service {
   function transportOf(name: string): Transport | undefined {
     const channel = lookUp(channels, name);
     if (!channel || isWecomChannel(channel)) return owners.get(name)?.transport;
-    return 'url' in channel ? urlTransport(channel) : functionTransport(channel);
+    return 'url' in channel ? urlTransport(channel) : 'refresh' in channel ? functionTransport(channel) : undefined;
   }
 
   const activities: StreamActivities = {

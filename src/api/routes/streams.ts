@@ -1,16 +1,26 @@
+import { Links } from '../../client/links';
+import { contextOf } from '../../client/parley-client';
 import { listQuery } from '../../client/shared/list';
 import { unknownChannel } from '../../client/streams';
+import { PlatformRequests } from '../../connectors/shared/platform-requests';
+import { createLinkBody } from '../../domain/connectors/resources';
 import { notFound } from '../../domain/shared/errors';
 import { lookUp } from '../../domain/shared/json';
 import { createStreamBody, streamCommands as commands } from '../../domain/streams/requests';
 import { STREAM_STATUSES } from '../../domain/streams/state';
 import { listSchema } from '../schemas/shared';
-import { detachedSchema, streamSchema as result } from '../schemas/streams';
+import {
+  channelListSchema,
+  channelStateSchema,
+  detachedSchema,
+  linkSchema,
+  streamSchema as result,
+} from '../schemas/streams';
 import { PROGRAMS as roles } from '../shared/access';
 import { CREATED, waitQuery, type Routes } from '../shared/routes';
 
 export function streamRoutes(routes: Routes): void {
-  const { streams, channels } = routes.parley;
+  const { streams } = routes.parley;
   const isConfigured = (channel: string): boolean => lookUp(routes.config.channels, channel) !== undefined;
 
   routes.add({
@@ -76,6 +86,14 @@ export function streamRoutes(routes: Routes): void {
     handle: ({ id, options }) => streams.stop(id, {}, options),
   });
 
+  channelRoutes(routes, isConfigured);
+}
+
+function channelRoutes(routes: Routes, isConfigured: (channel: string) => boolean): void {
+  const { channels } = routes.parley;
+  const links = new Links(contextOf(routes.parley));
+  const platforms = new PlatformRequests(contextOf(routes.parley));
+
   routes.add({
     route: 'POST /v1/channels/:name/detach',
     operation: 'channels.detach',
@@ -84,5 +102,40 @@ export function streamRoutes(routes: Routes): void {
     body: commands.detach,
     result: detachedSchema,
     handle: ({ id: name }) => (isConfigured(name) ? channels.detach(name) : Promise.reject(notFound('channel'))),
+  });
+
+  routes.add({
+    route: 'GET /v1/channels',
+    operation: 'channels.list',
+    summary: 'List the channels, each with its state',
+    roles,
+    result: channelListSchema,
+    handle: () => channels.list(),
+  });
+
+  routes.add({
+    route: 'GET /v1/channels/:name',
+    operation: 'channels.get',
+    summary: 'Read whether a channel is connected, since when, and if not, why',
+    roles,
+    result: channelStateSchema,
+    handle: ({ id: name }) => channels.get(name),
+  });
+
+  routes.add({
+    route: 'POST /v1/links',
+    operation: 'links.create',
+    summary: 'Make a page on which one person can decide one question or action, with no sign-in',
+    roles: ['service'],
+    body: createLinkBody,
+    result: linkSchema,
+    statuses: [201],
+    handle: ({ body }) => links.create(body),
+  });
+
+  routes.addWebhook({
+    route: 'POST /v1/channels/:name/:platform',
+    handle: ({ id: platform, body, request: { headers, params } }) =>
+      platforms.handle((params as { name: string }).name, platform, { headers, body }),
   });
 }

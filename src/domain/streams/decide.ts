@@ -3,15 +3,27 @@ import { notActive } from '../shared/errors';
 import type { Input, Step, Task } from '../shared/flow';
 import type { EarlierRuns, FrameOutcome, FrameTask } from './frames';
 import { afterFrame, afterReset, detach } from './outcomes';
-import type { ChannelMessage, streamCommands } from './requests';
+import type { streamCommands } from './requests';
 import { onAlarm, tickAfter } from './schedule';
 import type { ChannelSettings } from './settings';
-import { isConfigured, isFinal, replyDeadline, withReply, type Stream, type StreamState } from './state';
+import {
+  isConfigured,
+  isFinal,
+  answerDeadline,
+  withReply,
+  type ChannelMessage,
+  type Pause,
+  type Stream,
+  type StreamState,
+} from './state';
 import { viewStream } from './view';
 
-export type AgentTask = Task & { kind: 'agent'; agent: string; prompt: string; sessionId: string };
+export type AgentTask = Task & { kind: 'agent'; agent: string; prompt: string; sessionId: string; customer?: string };
 
-export type StreamTask = FrameTask | (Task & { kind: 'settings'; channel: string }) | AgentTask;
+/** Sends what a paused agent said as a message of its own. */
+export type AsideTask = Task & { kind: 'aside'; channel: string; chat: string; group: boolean; pause: Pause };
+
+export type StreamTask = FrameTask | (Task & { kind: 'settings'; channel: string }) | AgentTask | AsideTask;
 
 export type StreamReport =
   /** Null if the worker has no such channel. */
@@ -19,6 +31,7 @@ export type StreamReport =
   | { kind: 'frame'; outcome: FrameOutcome }
   /** The frame in flight belongs to a run made by Reset. */
   | { kind: 'reset'; earlier: EarlierRuns }
+  | { kind: 'aside' }
   /** Null if the agent failed. */
   | { kind: 'agent'; text: string | null };
 
@@ -44,13 +57,20 @@ function tooLate(state: StreamState, { name, at }: StreamCommand): string | unde
   if (name === 'detach') return state.status === 'detached' ? 'The stream is already detached.' : undefined;
   if (state.stopping) return name === 'stop' ? undefined : 'The stream is being stopped.';
   if (state.reply?.kind === 'answer') return 'The stream already has its answer.';
-  const late = state.reply !== null || at >= replyDeadline(state, state.createdAt);
+  const late = state.reply !== null || at >= answerDeadline(state);
   return late ? 'No answer came within reply_timeout_s, so the stream ends with an apology.' : undefined;
 }
 
 function isRepeat({ status, reply }: StreamState, command: StreamCommand): boolean {
   if (command.name === 'stop') return status === 'stopped';
   return command.name === 'finish' && reply?.kind === 'answer' && reply.text === command.body.text;
+}
+
+/** The first pause closes the slot with its question. What the agent says at any other goes as a message. */
+function pause(state: StreamState, waiting: Pause): StreamState {
+  const asides = state.asides ?? [];
+  if (state.slot === 'open') return { ...detach(state), question: waiting, asides };
+  return { ...state, asides: waiting.text.trim() === '' ? asides : [...asides, waiting] };
 }
 
 function onCommand(state: StreamState, command: StreamCommand, now: number): Step<StreamState> {
@@ -69,6 +89,8 @@ function onCommand(state: StreamState, command: StreamCommand, now: number): Ste
       return { state: { ...state, stopping: [...(state.stopping ?? []), { id: command.id, at: command.at }] } };
     case 'detach':
       return { state: detach(state), verdicts };
+    case 'pause':
+      return { state: pause(state, { waitingOn: command.body.waiting_on, text: command.body.text ?? '' }), verdicts };
   }
 }
 
@@ -84,6 +106,8 @@ function onInput(state: StreamState, input: Input<StreamTypes>, now: number): St
       return { state: afterFrame(state, input.outcome, now) };
     case 'reset':
       return { state: afterReset(state, input.earlier) };
+    case 'aside':
+      return { state: { ...state, asides: state.asides?.slice(1) } };
     case 'agent':
       if (state.reply || state.stopping) return { state };
       return { state: withReply(state, 'answer', input.text ?? state.channel.apologyText, now) };

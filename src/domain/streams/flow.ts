@@ -1,12 +1,12 @@
 import type { Flow, Origin } from '../shared/flow';
 import { parse } from '../shared/shape';
-import { oneLine } from '../shared/text';
+import { byteLength, oneLine } from '../shared/text';
 import { configure, decide, type StreamTask, type StreamTypes } from './decide';
 import { frameTask } from './frames';
 import { createStreamBody, streamCommands } from './requests';
 import { nextAlarm } from './schedule';
 import type { StreamSettings } from './settings';
-import { isConfigured, isFinal, STREAM_STATUSES, type StreamState } from './state';
+import { isConfigured, isFinal, STREAM_STATUSES, withReply, type StreamState } from './state';
 import { explainStream, interruptedStream, viewStream } from './view';
 
 function open(body: unknown, { id, workflowId, firstRunId, createdAt, settings }: Origin): StreamState {
@@ -39,7 +39,11 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, settings }
     stopping: null,
     checkedRunId: null,
   };
-  return channel ? configure(state, channel) : state;
+  if (!channel) return state;
+  if (inbound?.kind !== 'answer') return configure(state, channel);
+  // The reply holds the text from here on.
+  const slot = inbound.slot ? 'open' : 'gone';
+  return withReply(configure({ ...state, inbound: null, slot }, channel), 'answer', inbound.text, createdAt);
 }
 
 function tasks(state: StreamState): StreamTask[] {
@@ -47,9 +51,14 @@ function tasks(state: StreamState): StreamTask[] {
   if (!isConfigured(state)) return [{ kind: 'settings', key: 'settings', channel: state.request.channel }];
   const wanted: StreamTask[] = state.frame ? [frameTask(state, state.frame)] : [];
   if (state.inbound?.kind === 'agent' && !state.reply && !state.stopping) {
-    const { agent, prompt } = state.inbound;
+    const { agent, prompt, customer } = state.inbound;
     const sessionId = state.request.session_id ?? state.id;
-    wanted.push({ kind: 'agent', key: 'agent', slow: true, agent, prompt, sessionId });
+    wanted.push({ kind: 'agent', key: 'agent', slow: true, agent, prompt, sessionId, customer });
+  }
+  const [pause] = state.asides ?? [];
+  if (pause) {
+    const { channel, reply_to: chat } = state.request;
+    wanted.push({ kind: 'aside', key: `aside-${pause.waitingOn}`, channel, chat, group: state.group, pause });
   }
   return wanted;
 }
@@ -81,3 +90,20 @@ export const streamFlow: Flow<StreamTypes> = {
   settled: ({ status }) => isFinal(status),
   interrupted: interruptedStream,
 };
+
+/**
+ * The flow as a workflow runs it. Splitting a long reply as Markdown can take more frames than release 0.1.0 took, so
+ * `splitsAsMarkdown` is asked before the first of them. It is not asked about a reply that fits in one frame.
+ */
+export function streamFlowWith(splitsAsMarkdown: () => boolean): Flow<StreamTypes> {
+  return {
+    ...streamFlow,
+    decide(before, input, now) {
+      const step = decide(before, input, now);
+      const { reply, channel } = step.state;
+      const undecided = reply?.sent === 0 && reply.reopen === undefined && before.frame?.purpose !== 'reply';
+      if (!undecided || byteLength(reply.text) <= (channel?.frameBytes ?? Infinity) || !splitsAsMarkdown()) return step;
+      return { ...step, state: { ...step.state, reply: { ...reply, reopen: '' } } };
+    },
+  };
+}

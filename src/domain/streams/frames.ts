@@ -1,5 +1,6 @@
 import type { Task } from '../shared/flow';
 import { cutToBytes } from '../shared/text';
+import { firstPart, type Part } from './split';
 import type { Configured, Frame, Reply } from './state';
 
 /** One call of a channel's hook, with all that its worker needs. */
@@ -14,11 +15,26 @@ export interface FrameCall extends Pick<Frame, 'purpose' | 'hook' | 'startBy'> {
   openedAt: number;
   /** Whether `replyTo` is known to be a group. */
   group: boolean;
+  /** True for a refresh that is only there to show new progress. */
+  progress?: boolean;
+  /** What an earlier frame gave as its `slot`. */
+  slot?: string;
+  /** For a closing frame: the question or action that the paused agent waits for. */
+  waitingOn?: string;
 }
 
 export type FrameOutcome =
   /** The hook was called at `began`, and ended at `at`. A `message` is the hook's own, and safe to show. */
-  | { kind: 'done' | 'refused' | 'retryable_failed' | 'unknown_outcome'; began: number; at: number; message?: string }
+  | {
+      kind: 'done' | 'refused' | 'retryable_failed' | 'unknown_outcome';
+      began: number;
+      at: number;
+      message?: string;
+      /** The platform's name for the slot, where this frame made it. */
+      slot?: string;
+    }
+  /** Nothing was sent, to keep to the platform's rate. It counts as no try. */
+  | { kind: 'throttled'; until: number }
   /** The hook was not called: no worker that can reach the channel took the frame up in time. */
   | { kind: 'unreached' }
   /** Nothing was sent, because the owner can no longer vouch for the slot. */
@@ -47,18 +63,24 @@ export function purposeOf(key: string): string {
 }
 
 function fitted({ channel }: Configured, text: string): string {
-  return channel.frameBytes === undefined ? text : cutToBytes(text, channel.frameBytes);
+  return channel.frameBytes === undefined ? text : firstPart(text, channel.frameBytes).text;
 }
 
 /** As much of what remains of the reply as one frame holds. */
-export function nextPart(state: Configured, reply: Reply): string {
-  return fitted(state, reply.text.slice(reply.sent));
+export function nextPart(state: Configured, reply: Reply): Part {
+  const { frameBytes } = state.channel;
+  const rest = reply.text.slice(reply.sent);
+  if (frameBytes !== undefined && reply.reopen !== undefined) return firstPart(rest, frameBytes, reply.reopen);
+  const text = cutToBytes(rest, frameBytes ?? Infinity);
+  return { text, length: text.length, reopen: '' };
 }
 
 function contentOf(state: Configured, frame: Frame): { text: string; name: string } {
   const { channel, progress, reply } = state;
-  if (frame.purpose === 'reply' && reply) return { text: nextPart(state, reply), name: `${frame.hook}-${reply.sent}` };
-  if (frame.purpose === 'close') return { text: fitted(state, channel.ceilingText), name: 'close' };
+  if (frame.purpose === 'reply' && reply)
+    return { text: nextPart(state, reply).text, name: `${frame.hook}-${reply.sent}` };
+  if (frame.purpose === 'close')
+    return { text: fitted(state, state.question?.text ?? channel.ceilingText), name: 'close' };
   if (frame.purpose === 'invalidate') return { text: '', name: 'invalidate' };
   const text = fitted(state, progress.trim() === '' ? channel.placeholder : progress);
   return { text, name: `refresh-${state.frames}-${frame.startedAt}` };
@@ -80,6 +102,9 @@ export function frameTask(state: Configured, frame: Frame): FrameTask {
     timeoutS: channel.timeoutS,
     openedAt: state.createdAt,
     group: state.group,
+    progress: frame.purpose === 'refresh' && frame.dueAt === null,
+    slot: state.slotRef,
+    waitingOn: frame.purpose === 'close' ? state.question?.waitingOn : undefined,
   };
   return { kind: 'frame', key: `${frame.purpose}-${state.frames}`, call, owned: channel.owned, checkedRunId };
 }

@@ -37,7 +37,11 @@ function conclude(state: Configured, reply: Reply, fault?: string): Configured {
 }
 
 function afterRefresh(state: Configured, frame: Frame, outcome: FrameOutcome, now: number): Configured {
+  const unknown = outcome.kind === 'lost' || outcome.kind === 'unknown_outcome';
+  // The first frame may have posted the slot's message, and another try could post a second one.
+  if (unknown && state.channel.postsSlot && state.slotRef === undefined) return withoutSlot(state);
   if (!('at' in outcome)) return state;
+  if (outcome.slot !== undefined) state = { ...state, slotRef: outcome.slot };
   if (frame.dueAt !== null) state = { ...state, lateMs: Math.max(outcome.began - frame.dueAt, 0) };
   if (outcome.kind === 'refused') return withoutSlot(state);
   // A report can be decided long after its frame ended, when the workers were down in between.
@@ -69,11 +73,19 @@ function afterPart(state: Configured, reply: Reply, frame: Frame, outcome: Frame
     };
   }
   // A part whose fate is unknown counts as gone: it is never sent again.
-  const sent = reply.sent + nextPart(state, reply).length;
-  const rest = { ...reply, sent, failures: 0, doubted: reply.doubted || outcome.kind !== 'done' };
+  const part = nextPart(state, reply);
+  const sent = reply.sent + part.length;
+  const reopen = reply.reopen === undefined ? undefined : part.reopen;
+  const rest = { ...reply, sent, reopen, failures: 0, doubted: reply.doubted || outcome.kind !== 'done' };
   const via = state.via ?? (frame.hook === 'finish' ? 'stream' : 'message');
   const next: Configured = { ...state, slot: 'gone', via, reply: rest };
   return sent < reply.text.length ? next : conclude(next, rest);
+}
+
+function afterThrottle(state: Configured, frame: Frame, until: number): Configured {
+  if (frame.purpose !== 'refresh') return { ...state, retryAt: until };
+  if (frame.dueAt === null) return { ...state, progressIsNew: true, progressAt: until };
+  return { ...state, nextTickAt: until };
 }
 
 export function afterFrame(before: Configured, outcome: FrameOutcome, now: number): Configured {
@@ -81,6 +93,7 @@ export function afterFrame(before: Configured, outcome: FrameOutcome, now: numbe
   if (!frame) return before;
   let state: Configured = { ...before, frame: null };
 
+  if (outcome.kind === 'throttled') return afterThrottle(state, frame, outcome.until);
   if (outcome.kind === 'severed') state = detach(state);
   if (outcome.kind === 'unreached') {
     if (reply && now >= reply.giveUpAt) return conclude(state, reply, 'no worker for the channel took it up in time.');

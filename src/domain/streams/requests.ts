@@ -1,8 +1,6 @@
-import type { JsonObject } from '../shared/json';
 import { identifier, object, optional, seconds, text, type Infer } from '../shared/shape';
 import { KIB } from '../shared/text';
 import { DAY_S } from '../shared/time';
-import type { Stream } from './state';
 
 export const DEFAULT_REPLY_TIMEOUT_S = 3600;
 const MAX_REPLY_TIMEOUT_S = 30 * DAY_S;
@@ -21,20 +19,12 @@ export const streamCommands = {
   finish: object({ text: text({ maxBytes: 256 * KIB, blank: true }) }),
   stop: object({}),
   detach: object({}),
+  /** From the agent's run, which has begun to wait for a question or an action. */
+  pause: object({ waiting_on: identifier, text: optional(text({ maxBytes: 256 * KIB, blank: true })) }),
 };
 
 export type CreateStream = Infer<typeof createStreamBody>;
 export type ReportProgress = Infer<typeof streamCommands.progress>;
 export type FinishStream = Infer<typeof streamCommands.finish>;
 
-/** The `data` of a `channel.message` event. The host answers by finishing `stream`. */
-export interface ChannelMessage {
-  channel: string;
-  /** Without a leading mention of the bot. */
-  text: string;
-  /** The platform's id for the person who wrote. */
-  sender: string;
-  /** The message as the platform sent it. */
-  message: JsonObject;
-  stream: Stream;
-}
+export type { ChannelMessage } from './state';

@@ -1,6 +1,6 @@
 import type { Alarm } from '../shared/flow';
 import { after } from '../shared/time';
-import { replyDeadline, withReply, type Configured, type Frame } from './state';
+import { answerDeadline, withReply, type Configured, type Frame } from './state';
 
 /* When the next frame is due, and what it is. */
 
@@ -35,19 +35,20 @@ export function nextAlarm(state: Configured): Alarm | undefined {
   if (state.reply || state.slot === 'closing' || state.slot === 'forgetting') {
     return { at: state.retryAt, label: 'Try the channel again' };
   }
-  const alarms = [{ at: replyDeadline(state, state.createdAt), label: 'Apologise if there is no answer' }];
+  const alarms = [{ at: answerDeadline(state), label: 'Apologise if there is no answer' }];
   if (state.slot === 'open') {
     alarms.push({ at: ceilingAt(state), label: 'Close the slot' }, { at: state.nextTickAt, label: 'Refresh the slot' });
     if (state.progressIsNew) alarms.push({ at: state.progressAt, label: 'Show new progress' });
   }
-  return alarms.reduce((first, alarm) => (alarm.at < first.at ? alarm : first));
+  const next = alarms.reduce((first, alarm) => (alarm.at < first.at ? alarm : first));
+  return next.at === Infinity ? undefined : next;
 }
 
 function startDeadline(state: Configured, now: number): number {
   const { reply, slot, channel } = state;
   const waitUntil = (at: number): number => Math.max(after(now, PICKUP_S), Math.min(at, after(now, LONG_PICKUP_S)));
   if (slot !== 'open') return waitUntil(reply?.giveUpAt ?? now);
-  const wanted = reply ? now : Math.min(after(now, channel.refreshS), replyDeadline(state, state.createdAt));
+  const wanted = reply ? now : Math.min(after(now, channel.refreshS), answerDeadline(state));
   return Math.max(after(now, LEAST_PICKUP_S), Math.min(waitUntil(wanted), aliveUntil(state)));
 }
 
@@ -63,7 +64,7 @@ export function onAlarm(state: Configured, now: number): Configured {
   const alarm = nextAlarm(state);
   if (!alarm || alarm.at > now) return state;
 
-  if (!state.reply && !state.stopping && now >= replyDeadline(state, state.createdAt)) {
+  if (!state.reply && !state.stopping && now >= answerDeadline(state)) {
     state = withReply(state, 'apology', state.channel.apologyText, now);
   }
   if (state.slot === 'open' ? now > aliveUntil(state) : state.slot === 'left') state = { ...state, slot: 'closing' };

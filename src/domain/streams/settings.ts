@@ -16,20 +16,27 @@ export type ChannelSettings = {
   invalidates: boolean;
   /**
    * True where Parley itself holds the platform's connection. Then no host has put anything in the slot or will tidy
-   * it, and the frames go to the owner's task queue.
+   * it, and the frames go to the channel's task queue.
    */
   owned: boolean;
+  /** True where the slot is a message that the first frame posts, and that a blank final frame deletes. */
+  postsSlot?: boolean;
 };
 
 /** The message that opened a stream on an owned channel, and who is to answer it. */
 export type Inbound = { group: boolean } & (
-  { kind: 'agent'; agent: string; prompt: string } | { kind: 'host'; text: string; sender: string; message: JsonObject }
+  | { kind: 'agent'; agent: string; prompt: string; customer?: string }
+  | { kind: 'host'; text: string; sender: string; message: JsonObject }
+  /** The chat's workflow finishes the stream with what the room's members say. */
+  | { kind: 'room' }
+  /** The answer is already known. With no `slot` it goes as a fresh message. */
+  | { kind: 'answer'; text: string; slot: boolean }
 );
 
 /** What a stream's creator passes as its settings. */
 export type StreamSettings = { channel: ChannelSettings; inbound?: Inbound };
 
-/** The task queue that only the owner of a channel serves. */
+/** The task queue of a connector's frames and cards. Where the channel has one owner, only that process serves it. */
 export function channelQueue(taskQueue: string, channel: string): string {
   return `${taskQueue}-channel-${channel}`;
 }

@@ -1,5 +1,6 @@
 import type { Verdict } from '../shared/commands';
 import type { Resource } from '../shared/flow';
+import type { JsonObject } from '../shared/json';
 import { after } from '../shared/time';
 import { DEFAULT_REPLY_TIMEOUT_S, type CreateStream } from './requests';
 import type { ChannelSettings, Inbound } from './settings';
@@ -34,6 +35,18 @@ export interface Stream extends Resource<StreamStatus> {
   reason: string | null;
 }
 
+/** The `data` of a `channel.message` event. The host answers by finishing `stream`. */
+export interface ChannelMessage {
+  channel: string;
+  /** Without the mention of the bot. */
+  text: string;
+  /** The platform's id for the person who wrote. */
+  sender: string;
+  /** The message as the platform sent it. */
+  message: JsonObject;
+  stream: Stream;
+}
+
 export type Slot =
   | 'open'
   /** It is owed a final frame with `ceilingText`. */
@@ -63,12 +76,20 @@ export interface Reply {
   text: string;
   /** How much of `text` has gone, where it takes several parts. */
   sent: number;
+  /** Present once it is known to be split as Markdown: what the next part begins with. Release 0.1.0 cut by bytes. */
+  reopen?: string;
   /** True once a part may or may not have arrived. */
   doubted: boolean;
   /** Retryable failures of the current part. */
   failures: number;
   /** When to stop waiting for a worker that serves the channel. */
   giveUpAt: number;
+}
+
+/** The question or action that an agent waits for, and what it said first. */
+export interface Pause {
+  waitingOn: string;
+  text: string;
 }
 
 export interface StreamState {
@@ -91,6 +112,12 @@ export interface StreamState {
   lateMs: number;
 
   slot: Slot;
+  /** The platform's name for a slot that the first frame made by posting a message. */
+  slotRef?: string;
+  /** Present once the agent has paused with the slot open, which is then closed with this. */
+  question?: Pause;
+  /** Present once the agent has paused: what it said at later pauses that has yet to be sent as messages. */
+  asides?: Pause[];
   nextTickAt: number;
   /** When a refresh last reached the channel's hook, whatever came of it. */
   triedAt: number;
@@ -128,6 +155,11 @@ export function isFinal(status: StreamStatus): boolean {
 /** The time that is `reply_timeout_s` after `from`. */
 export function replyDeadline({ request }: StreamState, from: number): number {
   return after(from, request.reply_timeout_s ?? DEFAULT_REPLY_TIMEOUT_S);
+}
+
+/** When the stream apologises for want of an answer. An agent that has paused waits for people, and has no deadline. */
+export function answerDeadline(state: StreamState): number {
+  return state.asides ? Infinity : replyDeadline(state, state.createdAt);
 }
 
 export function withReply<S extends StreamState>(state: S, kind: Reply['kind'], text: string, now: number): S {

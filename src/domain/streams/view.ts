@@ -37,6 +37,7 @@ export function explainStream(state: StreamState): string {
   if (state.reply) {
     return `Delivering the ${state.reply.kind} of ${subject}. It waits for a worker that serves the channel until ${timestamp(state.reply.giveUpAt)}.`;
   }
+  if (state.asides) return `The agent of ${subject} has paused for a person. Its answer will go as a fresh message.`;
   const route = state.slot === 'open' ? 'The slot is being kept alive.' : 'The answer will go as a fresh message.';
   return [
     `Waiting for the answer of ${subject} until ${timestamp(replyDeadline(state, state.createdAt))}. ${route}`,

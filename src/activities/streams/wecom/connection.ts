@@ -113,7 +113,7 @@ export class Connection extends EventEmitter<Events> {
 
   /** Resolves when the socket has ended, however long it served. */
   private dial(secret: string): Promise<Ending> {
-    const { botId, wsUrl } = this.bot;
+    const { botId = '', wsUrl } = this.bot;
     const retries = { maxReconnectAttempts: 0, maxAuthFailureAttempts: 0 };
     const client = new WSClient({ botId, secret, wsUrl, logger: SILENT, ...retries });
 

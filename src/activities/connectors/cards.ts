@@ -1,0 +1,136 @@
+import { activityInfo, log } from '@temporalio/activity';
+import { cardsKey, ConnectorResources, tellChat, type Decidable } from '../../client/connectors';
+import { mintLink } from '../../client/links';
+import type { ClientContext } from '../../client/shared/context';
+import { hash } from '../../client/shared/hash';
+import type { ConnectorsConfig } from '../../config/connectors';
+import type { Card } from '../../connectors/connector';
+import { drawCard, isSettled, statusLines, turnOf } from '../../connectors/shared/cards';
+import { PHRASES } from '../../connectors/shared/phrases';
+import { audienceOf } from '../../domain/approvals/audience';
+import type { CardCall, CardOutcome, ReadResult, Standing } from '../../domain/cards/state';
+import { causeOf, classify } from '../../domain/shared/failures';
+import { oneLine } from '../../domain/shared/text';
+import { after } from '../../domain/shared/time';
+import { withinDeadline } from '../shared/deadline';
+import { isUncheckedReset } from '../streams/reset';
+import type { ServedChannel } from './served-channel';
+import { targetsOf } from './targets';
+
+export interface CardActivities {
+  parleyReadForCards(resourceId: string, knownRunIds: string[]): Promise<ReadResult>;
+  /** Sends or rewrites one card, once. `knownRunIds` are the runs that it may send for. */
+  parleyCard(call: CardCall, knownRunIds: string[]): Promise<CardOutcome>;
+}
+
+/** A card that has been drawn, and is ready for its connector. */
+interface Ready {
+  card: Card;
+  cut: boolean;
+  drawn: string;
+}
+
+const GONE: Standing = { turn: null, version: 'gone', hasOutcome: true, final: true };
+/** An operator can still retry or resolve these. */
+const OPEN_OUTCOMES = ['unknown_outcome', 'retryable_failed'];
+
+function standingOf(resource: Decidable, closed: boolean): Standing {
+  const turn = turnOf(resource);
+  const hasOutcome = isSettled(resource);
+  const mayChange = OPEN_OUTCOMES.includes(resource.status) && (!closed || resource.status === 'unknown_outcome');
+  return { turn, version: hash(turn, statusLines(resource, PHRASES.en)), hasOutcome, final: hasOutcome && !mayChange };
+}
+
+/** Does everything that comes before the call to the platform. Gives an outcome where no call is to be made. */
+async function prepare(context: ClientContext, served: ServedChannel, call: CardCall): Promise<Ready | CardOutcome> {
+  const { kind, resourceId, subject, number, turn } = call;
+  const { connector, language } = served.channel;
+  const { publicUrl }: ConnectorsConfig = context.config;
+  const resource = (await ConnectorResources.of(context).read(resourceId))?.resource;
+  if (!resource || (kind === 'show' && turnOf(resource) !== turn) || (kind === 'tell' && !isSettled(resource)))
+    return { kind: 'skipped' };
+
+  const { linkLabel, cut, ...card } = drawCard(resource, {
+    key: cardsKey(context.taskQueue, resourceId),
+    number,
+    turn,
+    decides: call.decides && (subject === null || !audienceOf(resource).excluded.includes(subject)),
+    abilities: connector.cards,
+    phrases: PHRASES[language],
+    // A link acts as its subject, so it is never shown to a group.
+    linkable: subject !== null && publicUrl !== undefined,
+  });
+  const drawn = hash(card);
+  if (drawn === call.drawn) return { kind: 'done', at: Date.now(), drawn };
+
+  const until = await served.awaitRate(call.chat, 'card');
+  if (until !== undefined) return { kind: 'throttled', until };
+  if (kind === 'show' && !connector.cards.links) await tellChat(context, call, 'card', { resource_id: resourceId });
+  if (linkLabel === undefined || subject === null || publicUrl === undefined) return { card, cut, drawn };
+  const { url } = await mintLink(context, resource, { subject, baseUrl: publicUrl });
+  return { card: { ...card, link: { label: linkLabel, url } }, cut, drawn };
+}
+
+async function send(served: ServedChannel, call: CardCall, { card, cut, drawn }: Ready): Promise<CardOutcome> {
+  const { kind, chat, ref: earlier } = call;
+  const { client } = served;
+  const at = Date.now();
+  try {
+    const ref = await withinDeadline(after(at, call.timeoutS), async (signal) => {
+      if (kind !== 'update') return client.show(chat, card, { signal, follows: kind === 'tell' ? earlier : undefined });
+      await client.update?.(earlier ?? '', card, { signal });
+      return earlier;
+    });
+    return { kind: 'done', at, ref: ref ?? undefined, cut, drawn };
+  } catch (error) {
+    const until = served.noteFailure(chat, error);
+    if (until !== undefined) return { kind: 'throttled', until };
+    const { outcome = 'unknown_outcome', message } = classify(error) ?? {};
+    log.warn('A card was not confirmed', {
+      channel: call.channel,
+      resource: call.resourceId,
+      call: kind,
+      outcome,
+      cause: causeOf(error),
+    });
+    return { kind: outcome, reason: oneLine(message || 'The platform did not confirm it.', 200) };
+  }
+}
+
+export function cardActivities(
+  clientContext: Promise<ClientContext>,
+  servedOf: (name: string) => ServedChannel | undefined,
+): CardActivities {
+  return {
+    async parleyReadForCards(resourceId, knownRunIds) {
+      const context = await clientContext;
+      const found = await ConnectorResources.of(context).read(resourceId);
+      const standing = found ? standingOf(found.resource, found.closed) : GONE;
+      const targets = found && standing.turn !== null ? await targetsOf(context, found.resource) : [];
+      return {
+        standing,
+        targets,
+        resetRunId: isUncheckedReset(knownRunIds) ? activityInfo().workflowExecution?.runId : undefined,
+      };
+    },
+
+    async parleyCard(call, knownRunIds) {
+      if (call.kind !== 'update' && isUncheckedReset(knownRunIds)) {
+        return { kind: 'unknown_outcome', reason: 'The workflow was reset, so this card may have been sent before.' };
+      }
+      const served = servedOf(call.channel);
+      if (!served) return { kind: 'retryable_failed', reason: 'No worker serves the channel.' };
+      if (call.kind === 'update' && !served.client.update)
+        return { kind: 'refused', reason: 'Its cards cannot be rewritten.' };
+      const ready = await prepare(await clientContext, served, call).catch((error: unknown): CardOutcome => {
+        log.warn('A card could not be drawn', {
+          channel: call.channel,
+          resource: call.resourceId,
+          cause: causeOf(error),
+        });
+        return { kind: 'retryable_failed', reason: 'It could not be drawn.' };
+      });
+      return 'kind' in ready ? ready : send(served, call, ready);
+    },
+  };
+}

@@ -1,0 +1,115 @@
+import { heartbeat } from '@temporalio/activity';
+import type { ParleyClient } from '../../client';
+import { ConnectorResources } from '../../client/connectors';
+import { contextOf } from '../../client/parley-client';
+import { hasHostReceivers, hasPeople } from '../../config/connectors';
+import { turnOf } from '../../connectors/shared/cards';
+import { PHRASES } from '../../connectors/shared/phrases';
+import { readReply } from '../../domain/replies';
+import { MAX_MESSAGE_BYTES, type ReceivedMessage, type RoomCursor } from '../../domain/chats/flow';
+import type { ChatAddress } from '../../domain/connectors/resources';
+import { cutToBytes } from '../../domain/shared/text';
+import { ChatRoom } from './chat-room';
+import { ChatStreams } from './chat-streams';
+import { findWaiting, offerMessage, senderOf, type Waiting } from './typed-replies';
+
+/** Each can be repeated without effect. */
+export interface ChatActivities {
+  parleyFindWaiting(
+    address: ChatAddress,
+    message: ReceivedMessage,
+    cards: string[],
+  ): Promise<{ waiting: Waiting[]; ended: string[] }>;
+  /** Gives a message to what waits for its sender, or else to the channel's agent, its room or the host. */
+  parleyRouteMessage(
+    address: ChatAddress,
+    message: ReceivedMessage,
+    waiting: Waiting[],
+    room: RoomCursor | null,
+  ): Promise<RoomCursor | null>;
+  parleyRelay(address: ChatAddress, room: RoomCursor): Promise<RoomCursor>;
+  parleyEndedCards(cards: string[]): Promise<string[]>;
+  parleySay(address: ChatAddress, key: string, text: string): Promise<void>;
+}
+
+const HEARTBEAT_MS = 2000;
+
+/** A chat waits for each piece of its work, so a killed worker must be noticed soon. Quick work sends no heartbeat. */
+async function withHeartbeat<T>(work: Promise<T>): Promise<T> {
+  const timer = setInterval(heartbeat, HEARTBEAT_MS);
+  return work.finally(() => clearInterval(timer));
+}
+
+/** A message as an agent reads it: after whatever it quotes, as `> ` lines. */
+export function promptFor({ text, quoted = '' }: Pick<ReceivedMessage, 'text' | 'quoted'>): string {
+  return cutToBytes(`${quoted.replace(/^(?=.)/gm, '> ')}\n\n${text}`.trim(), MAX_MESSAGE_BYTES) || '[empty message]';
+}
+
+async function route(
+  parley: ParleyClient,
+  streams: ChatStreams,
+  message: ReceivedMessage,
+  waiting: Waiting[],
+  room: RoomCursor | null,
+): Promise<RoomCursor | null> {
+  const { context, channel } = streams;
+  const { options } = channel;
+  const phrases = PHRASES[channel.language];
+  const { subject } = await senderOf(streams, message.user);
+
+  const [first, second] = waiting;
+  const ambiguous = second && (readReply(message.text) !== 'unclear' || /^\d{1,2}$/.test(message.text));
+  const reply = ambiguous
+    ? phrases.several
+    : first && !second
+      ? await offerMessage(parley, streams, message, subject, first)
+      : undefined;
+  if (reply !== undefined) {
+    await streams.answer(message, reply);
+  } else if (options.room) {
+    const cursor = await new ChatRoom(parley, streams).post(
+      options.room,
+      message,
+      { text: promptFor(message), by: subject },
+      room,
+    );
+    return cursor;
+  } else if (options.agent !== undefined) {
+    await streams.open(message, { kind: 'agent', agent: options.agent, prompt: promptFor(message), customer: subject });
+  } else if (!hasHostReceivers(context.config) && (first || hasPeople(context.config))) {
+    // The channel is only there for cards.
+    await streams.answer(
+      message,
+      second ? phrases.several : first ? phrases.unclear : phrases.nothingWaits(message.user),
+    );
+  } else {
+    await streams.open(message, { kind: 'host', text: message.text, sender: message.user, message: message.raw ?? {} });
+  }
+  return room;
+}
+
+export function chatActivities(running: Promise<ParleyClient>): ChatActivities {
+  async function inChat<T>(
+    address: ChatAddress,
+    work: (parley: ParleyClient, streams: ChatStreams) => Promise<T>,
+  ): Promise<T> {
+    const parley = await running;
+    return withHeartbeat(work(parley, new ChatStreams(contextOf(parley), address)));
+  }
+
+  return {
+    parleyFindWaiting: (address, message, cards) =>
+      inChat(address, (_parley, streams) => findWaiting(streams, message, cards)),
+    parleyRouteMessage: (address, message, waiting, room) =>
+      inChat(address, (parley, streams) => route(parley, streams, message, waiting, room)),
+    parleyRelay: (address, room) => inChat(address, (parley, streams) => new ChatRoom(parley, streams).relay(room)),
+    async parleyEndedCards(cards) {
+      const resources = ConnectorResources.of(contextOf(await running));
+      const found = await withHeartbeat(Promise.all(cards.map((id) => resources.read(id))));
+      return cards.filter((_id, index) => !found[index] || turnOf(found[index].resource) === null);
+    },
+    async parleySay(address, key, text) {
+      await new ChatStreams(contextOf(await running), address).say(key, text);
+    },
+  };
+}

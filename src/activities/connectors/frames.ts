@@ -1,0 +1,58 @@
+import { ConnectorResources } from '../../client/connectors';
+import type { ClientContext } from '../../client/shared/context';
+import type { ConnectorChannel } from '../../config/connectors';
+import { promptOf } from '../../connectors/shared/cards';
+import type { Priority } from '../../connectors/shared/rate-limiter';
+import { ActionRefusedError } from '../../domain/shared/failures';
+import type { FrameCall } from '../../domain/streams/frames';
+import { firstPart } from '../../domain/streams/split';
+import type { Transport } from '../streams/hooks';
+import type { ServedChannel } from './served-channel';
+
+/**
+ * What closes the slot of an agent that has paused: its own words, and then its question. Where a blank frame removes
+ * the slot, the question is left to its card, which takes the slot's place.
+ */
+export async function pauseText(
+  context: ClientContext,
+  { settings }: ConnectorChannel,
+  said: string,
+  waitingOn: string,
+): Promise<string> {
+  const found = settings.postsSlot
+    ? undefined
+    : await ConnectorResources.of(context)
+        .read(waitingOn)
+        .catch(() => undefined);
+  const text = [said.trim(), found && promptOf(found.resource)].filter(Boolean).join('\n\n');
+  return settings.frameBytes === undefined ? text : firstPart(text, settings.frameBytes).text;
+}
+
+function priorityOf({ purpose, progress }: FrameCall): Priority {
+  return purpose !== 'refresh' ? 'answer' : progress ? 'progress' : 'refresh';
+}
+
+export function connectorTransport(context: ClientContext, served: ServedChannel): Transport {
+  return async (frame, signal) => {
+    const { client, channel } = served;
+    if (!client.write) throw new ActionRefusedError('This connector sends only cards');
+    if (
+      frame.purpose === 'close' &&
+      channel.settings.postsSlot &&
+      frame.slot === undefined &&
+      frame.waitingOn === undefined
+    )
+      return 'done';
+    const text =
+      frame.waitingOn === undefined ? frame.text : await pauseText(context, channel, frame.text, frame.waitingOn);
+    const until = await served.awaitRate(frame.replyTo, priorityOf(frame));
+    if (until !== undefined) return { throttledUntil: until };
+    try {
+      return await client.write({ ...frame, text }, signal);
+    } catch (error) {
+      const throttledUntil = served.noteFailure(frame.replyTo, error);
+      if (throttledUntil === undefined) throw error;
+      return { throttledUntil };
+    }
+  };
+}

@@ -1,0 +1,62 @@
+import { getClient } from '@temporalio/activity';
+import {
+  cardsId,
+  cardsKey,
+  chatOfRoom,
+  signalArgs,
+  signalIfOpen,
+  startCards,
+  type Decidable,
+} from '../../client/connectors';
+import { hash } from '../../client/shared/hash';
+import { connectorChannels, hasPeople } from '../../config/connectors';
+import { turnOf } from '../../connectors/shared/cards';
+import { audienceOf } from '../../domain/approvals/audience';
+import type { ParleyEvent } from '../../domain/shared/events';
+import type { Receiver } from '../shared/events';
+import type { ServiceContext } from '../shared/service';
+import { RELAYED_KINDS } from './chat-room';
+import { chatNamedBy } from './targets';
+
+const REMINDERS = ['action.reminder', 'action.escalated', 'clarification.reminder'];
+/** No card shows these. */
+const IGNORED = ['action.preparing', 'clarification.undelivered'];
+
+/** Tells cards that their resource has changed, and chats that their room has. It never waits for a platform. */
+export function connectorReceivers({ config, taskQueue }: ServiceContext): Receiver[] {
+  const channels = connectorChannels(config);
+  if (channels.length === 0) return [];
+  const hasRooms = channels.some(({ options }) => options.room);
+
+  async function tellCards({ id, type, timestamp, data }: ParleyEvent): Promise<void> {
+    const connection = { temporal: getClient(), taskQueue };
+    const resource = data as Decidable;
+    const inChat = chatNamedBy(config, resource.session_id) ?? chatOfRoom(resource.session_id);
+    if (!inChat && !hasPeople(config)) return;
+    const args = signalArgs({ remind: REMINDERS.includes(type) }, { id: hash(id), at: Date.parse(timestamp) });
+    const reachesSomebody = turnOf(resource) !== null && (inChat ?? !audienceOf(resource).anyone);
+    if (reachesSomebody) await startCards(connection, resource, args);
+    else await signalIfOpen(connection, cardsId(cardsKey(taskQueue, resource.id)), 'refresh', args);
+  }
+
+  async function tellChatOfRoom({ data }: ParleyEvent): Promise<void> {
+    const { room_id, seq, kind } = data as { room_id: string; seq: number; kind: string };
+    const chat = chatOfRoom(room_id);
+    if (!chat || !RELAYED_KINDS.includes(kind)) return;
+    await signalIfOpen(
+      { temporal: getClient(), taskQueue },
+      chat.workflowId,
+      'room_changed',
+      signalArgs({ room_id, seq }),
+    );
+  }
+
+  return [
+    {
+      name: 'connectors',
+      wants: (type) =>
+        type === 'room.event' ? hasRooms : /^(action|clarification)\./.test(type) && !IGNORED.includes(type),
+      deliver: (event) => (event.type === 'room.event' ? tellChatOfRoom(event) : tellCards(event)),
+    },
+  ];
+}

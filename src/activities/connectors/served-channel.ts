@@ -1,0 +1,146 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { MetricGauge } from '@temporalio/common';
+import { contextOf } from '../../client/parley-client';
+import type { ConnectorChannel } from '../../config/connectors';
+import type { ChatMessage, ConnectorClient, ConnectorHost } from '../../connectors/connector';
+import { ThrottledError } from '../../connectors/shared/errors';
+import { Intake } from '../../connectors/shared/intake';
+import { RateLimiter, type Priority } from '../../connectors/shared/rate-limiter';
+import { causeOf, classify } from '../../domain/shared/failures';
+import { after } from '../../domain/shared/time';
+import { channelQueue } from '../../domain/streams/settings';
+import type { RunningWorker } from '../shared/service';
+import { StateReporter } from './state-reporter';
+
+/** A frame or a card only waits on a socket. With every ack missing, this many keep 2,000 streams' refreshes moving. */
+const ACTIVITY_SLOTS = 500;
+/** A wait for the chat's rate that is shorter than this is not worth a timer in the workflow. */
+const SHORT_WAIT_MS = 1500;
+/** How often a connector with no connection of its own is checked. */
+const CHECK = { upS: 300, downS: 5 };
+
+/** One worker's hold on a connector's channel: its client, its rate, its state and its task queue. */
+export class ServedChannel {
+  private loaded?: ConnectorClient;
+  private readonly limiter: RateLimiter;
+  private readonly state: StateReporter;
+  private readonly intake: Intake;
+  private readonly leaving = new AbortController();
+  private checkAt = 0;
+  private checking?: Promise<void>;
+
+  constructor(
+    readonly channel: ConnectorChannel,
+    private readonly worker: RunningWorker,
+    gauge: MetricGauge,
+  ) {
+    const context = contextOf(worker.parley);
+    const { name, connector, options } = channel;
+    this.limiter = new RateLimiter((chat) => {
+      const usual = connector.rateOf?.(chat);
+      return options.rate ? { ...usual, ...options.rate } : usual;
+    });
+    this.state = new StateReporter(context, name, worker.log, gauge);
+    this.intake = new Intake(context, channel, worker.log);
+  }
+
+  get client(): ConnectorClient {
+    if (!this.loaded) throw new Error(`Channel "${this.channel.name}" has not started`);
+    return this.loaded;
+  }
+
+  async start(taskQueue: string): Promise<void> {
+    const { name, connector } = this.channel;
+    const client = (this.loaded = await connector.load(this.host()));
+    const failure = await this.check();
+    if (classify(failure)?.outcome === 'refused') throw failure;
+    if (connector.exclusive && client.listen) await client.listen();
+    else this.checking = this.keepChecking(failure);
+    const options = { taskQueue: channelQueue(taskQueue, name), maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS };
+    await this.worker.serve(options, this.leaving.signal);
+  }
+
+  async stop(): Promise<void> {
+    // Other workers may still serve a channel that has no owner.
+    if (this.channel.connector.exclusive && this.state.connected) this.state.set('Its owner has stopped.');
+    this.leaving.abort();
+    await Promise.all([this.state.stop(), this.loaded?.close?.(), this.checking]);
+  }
+
+  /** Undefined once the chat's rate allows one more message. Otherwise the time at which to ask again. */
+  async awaitRate(chat: string, priority: Priority): Promise<number | undefined> {
+    const giveUpAt = Date.now() + (priority === 'answer' || priority === 'card' ? SHORT_WAIT_MS : 0);
+    for (;;) {
+      const until = this.limiter.take(chat, priority, Date.now());
+      if (until === undefined || until > giveUpAt) return until;
+      await sleep(until - Date.now() + 1);
+    }
+  }
+
+  /** Notes what a failed call says of the platform. Gives the time to try again at, if the platform named one. */
+  noteFailure(chat: string, error: unknown): number | undefined {
+    if (!(error instanceof ThrottledError)) return void (this.checkAt = 0);
+    const until = after(Date.now(), error.retryAfterS);
+    this.limiter.pause(chat, until);
+    return until;
+  }
+
+  private host(): ConnectorHost {
+    const { name } = this.channel;
+    const { log, parley } = this.worker;
+    return {
+      channel: name,
+      log,
+      message: (message) => this.receive(message),
+      click: (click) => this.intake.click(click),
+      connected: () => this.state.set(null),
+      countExtra: (chat) => this.limiter.count(chat, Date.now()),
+      disconnected: (reason, { slotsLost, forGood } = {}) => {
+        this.state.set(reason);
+        if (forGood) {
+          this.leaving.abort();
+          void this.state.stop();
+        }
+        // Should this fail, each stream still learns of the loss at its next frame.
+        if (slotsLost)
+          parley.channels
+            .detach(name)
+            .catch((error: unknown) =>
+              log.warn('Could not detach a channel', { channel: name, cause: causeOf(error) }),
+            );
+      },
+    };
+  }
+
+  private async receive(message: ChatMessage): Promise<void> {
+    try {
+      await this.intake.message(message);
+    } catch (error) {
+      if (!this.client.apologise) throw error;
+      this.worker.log.error('Could not hand a message to Temporal', {
+        channel: this.channel.name,
+        cause: causeOf(error),
+      });
+      await this.client.apologise(message);
+    }
+  }
+
+  /** Gives the failure, if there is one. */
+  private async check(): Promise<Error | undefined> {
+    return this.client.check?.().then(
+      () => undefined,
+      (error: unknown) => (error instanceof Error ? error : new Error(causeOf(error))),
+    );
+  }
+
+  private async keepChecking(first: Error | undefined): Promise<void> {
+    const { signal } = this.leaving;
+    for (let failure = first; ; failure = await this.check()) {
+      this.state.set(failure ? causeOf(failure) : null);
+      this.checkAt = after(Date.now(), failure ? 0 : CHECK.upS);
+      do await sleep(CHECK.downS * 1000, undefined, { signal }).catch(() => undefined);
+      while (Date.now() < this.checkAt && !signal.aborted);
+      if (signal.aborted) return;
+    }
+  }
+}

@@ -1,0 +1,67 @@
+import { chatId, chatOfRoom, ConnectorResources, type Decidable } from '../../client/connectors';
+import { peopleIn } from '../../client/groups';
+import type { ClientContext } from '../../client/shared/context';
+import {
+  connectorChannel,
+  connectorChannels,
+  type ConnectorChannel,
+  type ConnectorsConfig,
+} from '../../config/connectors';
+import { chatsOf, subjectOf } from '../../connectors/shared/people';
+import { audienceOf } from '../../domain/approvals/audience';
+import type { Target } from '../../domain/cards/state';
+import { nameOnChannel } from '../../domain/chats/flow';
+import type { ChatAddress } from '../../domain/connectors/resources';
+
+/** The chat that a session or a subject of the form `CHANNEL:CHAT` names. */
+export function chatNamedBy(config: ConnectorsConfig, name: string): Omit<ChatAddress, 'group'> | undefined {
+  const channels = connectorChannels(config).filter(({ connector }) => !connector.cards.links);
+  const [channel] = channels
+    .map((each) => each.name)
+    .filter((each) => name.startsWith(`${each}:`) && name !== `${each}:`)
+    .sort((a, b) => b.length - a.length);
+  return channel === undefined ? undefined : { channel, chat: name.slice(channel.length + 1) };
+}
+
+/** The chat in which a session began. One that Parley has heard nothing from is taken for a group. */
+async function originOf(context: ClientContext, sessionId: string): Promise<ChatAddress | undefined> {
+  const named = chatNamedBy(context.config, sessionId);
+  const workflowId = named ? chatId(context.taskQueue, named) : chatOfRoom(sessionId)?.workflowId;
+  if (workflowId === undefined) return undefined;
+  const known = (await ConnectorResources.of(context).chats.find({ workflowId }))?.resource;
+  return known ? { channel: known.channel, chat: known.chat, group: known.group } : named && { ...named, group: true };
+}
+
+function targetOn(
+  { name, settings }: ConnectorChannel,
+  fields: Omit<Target, 'channel' | 'editable' | 'timeoutS'>,
+): Target {
+  // Only the worker that serves the channel can tell that it is not editable, and says so at the first update.
+  return { channel: name, editable: true, timeoutS: settings.timeoutS, ...fields };
+}
+
+/** Where a waiting resource's cards go: to the chat that it arose in, and to each address of each person it waits for. */
+export async function targetsOf(context: ClientContext, resource: Decidable): Promise<Target[]> {
+  const { config } = context;
+  const { waitingFor, excluded, anyone } = audienceOf(resource);
+  const subjects = (await peopleIn(config, waitingFor)).filter((subject) => !excluded.includes(subject));
+  const addresses = await Promise.all(
+    subjects.map(async (subject) => (await chatsOf(config, subject)).map((address) => ({ subject, ...address }))),
+  );
+  const personal = addresses
+    .flat()
+    .map(({ subject, channel, chat }) =>
+      targetOn(channel, { chat, subject, group: false, origin: false, decides: true }),
+    );
+
+  const origin = await originOf(context, resource.session_id);
+  const channel = origin && connectorChannel(config, origin.channel);
+  if (!origin || !channel) return personal;
+  const { chat, group } = origin;
+  const own = personal.find((target) => target.channel === channel.name && target.chat === chat);
+  if (own) return [{ ...own, origin: true }, ...personal.filter((target) => target !== own)];
+
+  const subject = group ? null : ((await subjectOf(config, channel, chat)) ?? nameOnChannel(channel.name, chat));
+  const decides = subject === null || anyone || subjects.includes(subject);
+  return [targetOn(channel, { chat, group, subject, origin: true, decides }), ...personal];
+}

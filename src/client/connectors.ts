@@ -1,0 +1,175 @@
+import { actionFlow } from '../domain/actions/flow';
+import type { Action } from '../domain/actions/resource';
+import type { ActionTypes } from '../domain/actions/state';
+import { cardsFlow } from '../domain/cards/flow';
+import type { CardsTypes } from '../domain/cards/state';
+import { chatFlow, type ChatTypes } from '../domain/chats/flow';
+import { clarificationFlow } from '../domain/clarifications/flow';
+import type { Clarification } from '../domain/clarifications/resource';
+import type { ClarificationTypes } from '../domain/clarifications/state';
+import type { ChatAddress } from '../domain/connectors/resources';
+import { roomFlow, type RoomTypes } from '../domain/rooms/flow';
+import type { Verdict } from '../domain/shared/commands';
+import type { FlowTypes } from '../domain/shared/flow';
+import { addressOf } from '../domain/shared/ids';
+import { FORMAT_VERSION, type StartOptions } from '../domain/shared/record';
+import { parse, type Infer, type Shape } from '../domain/shared/shape';
+import { timestamp } from '../domain/shared/time';
+import type { StreamTypes } from '../domain/streams/decide';
+import { streamFlow } from '../domain/streams/flow';
+import type { ClientContext } from './shared/context';
+import { hash, randomId } from './shared/hash';
+import { Resources } from './shared/resources';
+import { IF_MISSING, rpc } from './shared/rpc';
+import { IF_STARTED } from './shared/start';
+
+/** What a card can show. */
+export type Decidable = Action | Clarification;
+type Connection = Pick<ClientContext, 'temporal' | 'taskQueue'>;
+
+/** A command's id, which makes a repeat harmless, and when it was received. */
+export interface Receipt {
+  id: string;
+  at: number;
+}
+
+export interface Found {
+  resource: Decidable;
+  closed: boolean;
+  verdicts: Verdict[];
+  /** Resolves once Temporal has stored the signal, without waiting for its verdict. */
+  signal(name: string, args: unknown[]): Promise<void>;
+}
+
+/** Nobody but Parley is to hear of these workflows. */
+const UNANNOUNCED: StartOptions = { v: FORMAT_VERSION, events: false };
+
+export function signalArgs(body: unknown, { id, at }: Receipt = { id: randomId(), at: Date.now() }): unknown[] {
+  return [body, { id, at: timestamp(at) }];
+}
+
+/** The part of a cards workflow's id that a button holds. */
+export function cardsKey(taskQueue: string, resourceId: string): string {
+  return hash(taskQueue, 'cards', resourceId);
+}
+
+export function cardsId(key: string): string {
+  return `${cardsFlow.prefix}_${key}`;
+}
+
+export function chatId(taskQueue: string, { channel, chat }: Omit<ChatAddress, 'group'>): string {
+  return `${chatFlow.prefix}_${hash(taskQueue, channel, chat)}`;
+}
+
+/** A chat's first room is number 0. Once an operator has closed it, the next message opens the next. */
+export function chatRoomId(chatWorkflowId: string, number: number): string {
+  return `${roomFlow.prefix}_${chatWorkflowId.replace('_', '-')}-${number}`;
+}
+
+/** The reverse of `chatRoomId`. Undefined for any other room. */
+export function chatOfRoom(roomId: string): { workflowId: string; number: number } | undefined {
+  const [, key, number] = /^[a-z]+_chat-([0-9a-f]{32})-(\d+)$/.exec(roomId) ?? [];
+  return key === undefined ? undefined : { workflowId: `${chatFlow.prefix}_${key}`, number: Number(number) };
+}
+
+/** Does nothing if the workflow has ended, or never began. */
+export async function signalIfOpen(
+  { temporal }: Connection,
+  workflowId: string,
+  name: string,
+  args: unknown[],
+): Promise<void> {
+  await rpc(temporal, () => temporal.workflow.getHandle(workflowId).signal(name, ...args), IF_MISSING);
+}
+
+/** Starts a resource's cards, or has them read it again. They are never started twice, which would send each twice. */
+export async function startCards(
+  { temporal, taskQueue }: Connection,
+  resource: Decidable,
+  args: unknown[],
+): Promise<void> {
+  const start = (): Promise<unknown> =>
+    temporal.workflow.signalWithStart(cardsFlow.workflowType, {
+      workflowId: cardsId(cardsKey(taskQueue, resource.id)),
+      taskQueue,
+      args: [{ resource_id: resource.id, session_id: resource.session_id }, UNANNOUNCED],
+      signal: 'refresh',
+      signalArgs: args,
+      workflowIdReusePolicy: 'REJECT_DUPLICATE',
+      staticSummary: 'Parley: the cards of a question or an action',
+    });
+  await rpc(temporal, start, IF_STARTED);
+}
+
+export async function tellChat<Name extends keyof ChatTypes['commands']>(
+  { temporal, taskQueue }: Connection,
+  { channel, chat, group }: ChatAddress,
+  name: Name,
+  body: Infer<ChatTypes['commands'][Name]>,
+  receipt?: Receipt,
+): Promise<void> {
+  const args = signalArgs(parse(chatFlow.commands[name] as Shape<unknown>, body), receipt);
+  const workflowId = chatId(taskQueue, { channel, chat });
+  // A chat that the workflow would turn down is refused here, where the sender can be told.
+  chatFlow.open({ channel, chat, group }, { id: workflowId, workflowId, firstRunId: '', createdAt: 0 });
+  await rpc(temporal, () =>
+    temporal.workflow.signalWithStart(chatFlow.workflowType, {
+      workflowId,
+      taskQueue,
+      args: [{ channel, chat, group }, UNANNOUNCED],
+      signal: name,
+      signalArgs: args,
+      staticSummary: 'Parley: a chat',
+    }),
+  );
+}
+
+/** The flows that connectors read and signal. */
+export class ConnectorResources {
+  private static readonly byContext = new WeakMap<ClientContext, ConnectorResources>();
+
+  readonly actions: Resources<ActionTypes>;
+  readonly clarifications: Resources<ClarificationTypes>;
+  readonly rooms: Resources<RoomTypes>;
+  readonly streams: Resources<StreamTypes>;
+  readonly cards: Resources<CardsTypes>;
+  readonly chats: Resources<ChatTypes>;
+
+  private constructor(context: ClientContext) {
+    this.actions = new Resources(context, actionFlow);
+    this.clarifications = new Resources(context, clarificationFlow);
+    this.rooms = new Resources(context, roomFlow);
+    this.streams = new Resources(context, streamFlow);
+    this.cards = new Resources(context, cardsFlow);
+    this.chats = new Resources(context, chatFlow);
+  }
+
+  static of(context: ClientContext): ConnectorResources {
+    const resources = this.byContext.get(context) ?? new ConnectorResources(context);
+    this.byContext.set(context, resources);
+    return resources;
+  }
+
+  /** The actions or the clarifications, whichever `id` is one of. */
+  flowOf(id: string): Resources<FlowTypes> {
+    const resources = id.startsWith(actionFlow.prefix) ? this.actions : this.clarifications;
+    return resources as unknown as Resources<FlowTypes>;
+  }
+
+  /** Undefined if Temporal has no question or action with this id. */
+  async read(id: string): Promise<Found | undefined> {
+    const resources = this.flowOf(id);
+    const address = addressOf(resources.flow, id);
+    const reading = address && (await resources.find(address));
+    if (!reading) return undefined;
+    const { temporal } = resources.context;
+    const { workflowId, runId } = reading.address;
+    const handle = temporal.workflow.getHandle(workflowId, resources.flow.idNamesRun ? runId : undefined);
+    return {
+      resource: reading.current as Decidable,
+      closed: reading.ending !== undefined,
+      verdicts: [...reading.applied, ...reading.refused],
+      signal: (name, args) => rpc(temporal, () => handle.signal(name, ...args), IF_MISSING),
+    };
+  }
+}

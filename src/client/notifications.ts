@@ -1,0 +1,32 @@
+import { hasConnectors } from '../config/connectors';
+import type { CardNotification } from '../domain/connectors/resources';
+import { timestamp } from '../domain/shared/time';
+import { cardsId, cardsKey, ConnectorResources } from './connectors';
+import type { CallOptions } from './shared/call';
+import type { ClientContext } from './shared/context';
+
+/**
+ * Adds `notifications` to a question or an action that a program has read. They are kept by a workflow of their own,
+ * so that no platform can hold up the resource. If that cannot be read, the resource is given without them.
+ */
+export async function withNotifications<R extends { id: string; notifications?: CardNotification[] }>(
+  context: ClientContext,
+  resource: R,
+  { scope }: CallOptions = {},
+): Promise<R> {
+  if (scope || !hasConnectors(context.config)) return resource;
+  const workflowId = cardsId(cardsKey(context.taskQueue, resource.id));
+  const reading = await ConnectorResources.of(context)
+    .cards.find({ workflowId })
+    .catch(() => null);
+  if (reading === null) return resource;
+  const notifications = (reading?.resource.cards ?? []).map(({ channel, subject, status, at, reason, retryAt }) => ({
+    channel,
+    subject,
+    status,
+    at: timestamp(at),
+    reason,
+    retry_at: retryAt === null ? null : timestamp(retryAt),
+  }));
+  return Object.assign(resource, { notifications });
+}

@@ -1,0 +1,102 @@
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { ParleyClient } from '../../client';
+import { ConnectorResources, type Decidable } from '../../client/connectors';
+import { namesOf } from '../../client/groups';
+import { readLink } from '../../client/links';
+import { contextOf } from '../../client/parley-client';
+import { turnOf } from '../shared/cards';
+import { refusalText } from '../shared/clicks';
+import { answersIn, linkPage, page, type LinkView } from './page';
+import { PHRASES, type Phrases } from '../shared/phrases';
+import { audienceOf, isAction, isWaitingFor } from '../../domain/approvals/audience';
+import { invalid, ParleyError } from '../../domain/shared/errors';
+import { KIB } from '../../domain/shared/text';
+
+const HEADERS = {
+  'content-type': 'text/html; charset=utf-8',
+  'cache-control': 'no-store',
+  'content-security-policy':
+    "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'",
+  'referrer-policy': 'no-referrer',
+  'x-content-type-options': 'nosniff',
+};
+
+/** The token is the credential. It is in the URL, so the request is kept out of the log. */
+const OPTIONS = { bodyLimit: 256 * KIB, logLevel: 'warn', config: { checksOwnSignature: true } } as const;
+
+function phrasesFor({ headers }: FastifyRequest): Phrases {
+  return /^zh/i.test(headers['accept-language'] ?? '') ? PHRASES.zh : PHRASES.en;
+}
+
+function send(reply: FastifyReply, status: number, html: string): FastifyReply {
+  return reply.code(status).headers(HEADERS).send(html);
+}
+
+function decide(parley: ParleyClient, resource: Decidable, by: string, sent: URLSearchParams): Promise<Decidable> {
+  const { actions, clarifications } = parley;
+  const decision = sent.get('decision');
+  if (isAction(resource) && (decision === 'confirm' || decision === 'decline')) {
+    const revision = Number(sent.get('revision') ?? 1);
+    // A 0.1.0 worker refuses a revision, and the first one needs no naming.
+    return actions[decision](resource.id, { by, ...(revision !== 1 && { revision }) });
+  }
+  if (!isAction(resource) && decision === 'answer')
+    return clarifications.answer(resource.id, { by, answers: answersIn(sent, resource) });
+  if (!isAction(resource) && decision === 'decline') return clarifications.decline(resource.id, { by });
+  return Promise.reject(new ParleyError(invalid([{ path: 'decision', message: 'is not one of the buttons' }])));
+}
+
+/** The pages of links. Loading one decides nothing, since mail scanners load them too. */
+export function linkPageRoutes(app: FastifyInstance, parley: ParleyClient): void {
+  const context = contextOf(parley);
+
+  async function viewOf(request: FastifyRequest): Promise<LinkView | undefined> {
+    const grant = await readLink(context, (request.params as { token: string }).token);
+    const resource = grant && (await ConnectorResources.of(context).read(grant.resourceId))?.resource;
+    if (!grant || !resource) return undefined;
+    const { subject } = grant;
+    const phrases = phrasesFor(request);
+    if (turnOf(resource) === null) return { resource, subject, phrases, mayDecide: false };
+    if (isAction(resource) && resource.processing?.some(({ by }) => by === subject)) {
+      return { resource, subject, phrases: { ...phrases, waiting: phrases.received }, mayDecide: false };
+    }
+    const hookDecides = isAction(resource) && !resource.approval && resource.custom_authorization === true;
+    const names = audienceOf(resource).anyone ? [] : await namesOf(context.config, subject);
+    return { resource, subject, phrases, mayDecide: hookDecides || isWaitingFor(resource, subject, names) };
+  }
+
+  const noSuchLink = (request: FastifyRequest, reply: FastifyReply): FastifyReply =>
+    send(reply, 404, page(phrasesFor(request), phrasesFor(request).noSuchLink, ''));
+
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', { parseAs: 'string' }, (_request, text, done) => done(null, text));
+  app.setErrorHandler((error, request, reply) => {
+    request.log.warn({ err: error }, "A link's page could not be served");
+    const status = error instanceof ParleyError ? error.status : ((error as { statusCode?: number }).statusCode ?? 500);
+    return send(reply, status, page(phrasesFor(request), phrasesFor(request).tryAgain, ''));
+  });
+
+  app.get('/v1/links/:token', OPTIONS, async (request, reply) => {
+    const view = await viewOf(request);
+    return view ? send(reply, 200, linkPage(view)) : noSuchLink(request, reply);
+  });
+
+  app.post('/v1/links/:token', OPTIONS, async (request, reply) => {
+    const view = await viewOf(request);
+    if (!view) return noSuchLink(request, reply);
+    const sent = new URLSearchParams(typeof request.body === 'string' ? request.body : '');
+    try {
+      await decide(parley, view.resource, view.subject, sent);
+    } catch (error) {
+      if (!(error instanceof ParleyError)) throw error;
+      const notice = error.code === 'invalid_request' ? view.phrases.incomplete : refusalText(error.code, view.phrases);
+      return send(
+        reply,
+        error.status,
+        linkPage({ ...((await viewOf(request).catch(() => view)) ?? view), notice, sent }),
+      );
+    }
+    // Reloading the page that follows sends nothing again.
+    return reply.header('cache-control', 'no-store').redirect((request.params as { token: string }).token, 303);
+  });
+}

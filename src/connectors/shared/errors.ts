@@ -1,0 +1,39 @@
+import { isRecord } from '../../domain/shared/json';
+
+/**
+ * The platform sent nothing, and asked for a pause. It counts as no try.
+ *
+ * @example
+ * if (response.status === 429) throw new ThrottledError(Number(response.headers.get('retry-after')));
+ */
+export class ThrottledError extends Error {
+  override readonly name = 'ThrottledError';
+  readonly outcome = 'retryable_failed';
+
+  constructor(readonly retryAfterS: number) {
+    super(`The platform asked for a pause of ${retryAfterS} s`);
+  }
+}
+
+/** The system's codes for a connection that was never made, so that the request cannot have arrived. */
+const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
+
+/** The code of a network error. Its message is left out, since that can hold the URL and with it a token. */
+export function networkCode(error: unknown): string | undefined {
+  if (!isRecord(error)) return undefined;
+  return typeof error.code === 'string' ? error.code : networkCode(error.cause);
+}
+
+export function neverConnected(error: unknown): boolean {
+  return NEVER_CONNECTED.includes(networkCode(error) ?? '');
+}
+
+/** Loads an optional peer dependency. */
+export async function loadPackage<T>(channel: string, name: string, load: () => Promise<T>): Promise<T> {
+  try {
+    return await load();
+  } catch (cause) {
+    if (!networkCode(cause)?.endsWith('MODULE_NOT_FOUND')) throw cause;
+    throw new Error(`Channel "${channel}" needs the package ${name}. Install it with: npm install ${name}`, { cause });
+  }
+}

@@ -1,0 +1,58 @@
+import { tellChat } from '../../client/connectors';
+import type { ClientContext } from '../../client/shared/context';
+import { hash } from '../../client/shared/hash';
+import type { ConnectorChannel } from '../../config/connectors';
+import { MAX_MESSAGE_BYTES } from '../../domain/chats/flow';
+import { ParleyError } from '../../domain/shared/errors';
+import { causeOf } from '../../domain/shared/failures';
+import { cutToBytes, jsonBytes } from '../../domain/shared/text';
+import type { ChatMessage, Click, ConnectorHost } from '../connector';
+import { Clicks } from './clicks';
+
+/** Hands a channel's messages and clicks to Temporal, in whichever process they arrive. */
+export class Intake {
+  private readonly clicks: Clicks;
+
+  constructor(
+    private readonly context: ClientContext,
+    private readonly channel: ConnectorChannel,
+    private readonly log: ConnectorHost['log'],
+  ) {
+    this.clicks = new Clicks(context, channel);
+  }
+
+  async message({ id, requestId = id, chat, group, user, text, quoted, raw }: ChatMessage): Promise<void> {
+    const { name: channel, options } = this.channel;
+    const forHost = options.agent === undefined && !options.room && jsonBytes(raw) <= MAX_MESSAGE_BYTES;
+    const fitted = (written: string): string => cutToBytes(written, MAX_MESSAGE_BYTES);
+    const body = {
+      id,
+      request_id: requestId,
+      group,
+      user,
+      text: fitted(text),
+      quoted: quoted ? fitted(quoted) : undefined,
+      raw: forHost ? raw : undefined,
+    };
+    try {
+      await tellChat(this.context, { channel, chat, group }, 'message', body, {
+        id: hash('message', id),
+        at: Date.now(),
+      });
+    } catch (error) {
+      // Having it delivered again would only hold up the messages behind it.
+      if (!(error instanceof ParleyError) || error.code !== 'invalid_request') throw error;
+      this.log.warn('Ignored a message that cannot be stored', { channel, cause: error.message });
+    }
+  }
+
+  async click(click: Click): Promise<void> {
+    const followUp = await this.clicks.take(click);
+    followUp().catch((error: unknown) =>
+      this.log.warn('Could not tell a person what came of their click', {
+        channel: this.channel.name,
+        cause: causeOf(error),
+      }),
+    );
+  }
+}

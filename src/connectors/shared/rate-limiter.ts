@@ -1,0 +1,76 @@
+import type { Rate } from '../../config/channel-options';
+import { Recent } from './recent';
+
+/**
+ * The share of a chat's rate that each kind of message may use, most important first. A kind also gives way while a
+ * more important one is waiting.
+ */
+const SHARE = { answer: 1, card: 0.9, refresh: 0.8, progress: 0.5 };
+export type Priority = keyof typeof SHARE;
+const PRIORITIES = Object.keys(SHARE) as Priority[];
+
+/** The platform counts a message when it arrives, a little after it is counted here. */
+const MARGIN = { share: 0.1, mostMs: 1000 };
+/** How long after its due time a message that was told to wait is still expected back. */
+const RETURN_MS = 500;
+
+interface ChatRecord {
+  sentAt: number[];
+  progressAt: number;
+  /** Set when the platform itself asked for a pause. */
+  pausedUntil: number;
+  /** For each kind, the latest time that one was told to come back at. */
+  promised: Partial<Record<Priority, number>>;
+}
+
+/** Keeps what one process sends to each chat inside the platform's rate, answers first. */
+export class RateLimiter {
+  private readonly chats = new Recent<ChatRecord>();
+
+  constructor(private readonly rateOf: (chat: string) => (Rate & { key?: string }) | undefined) {}
+
+  /** Counts a message and gives undefined if it may go `now`. Otherwise gives the time at which to ask again. */
+  take(chat: string, priority: Priority, now: number): number | undefined {
+    const record = this.recordOf(chat);
+    const rate = this.rateOf(chat);
+    if (!rate) return record.pausedUntil > now ? record.pausedUntil : undefined;
+
+    const windowMs = rate.perS * 1000 + Math.min(rate.perS * 1000 * MARGIN.share, MARGIN.mostMs);
+    const allowed = Math.ceil(rate.messages * SHARE[priority]);
+    const gapMs = windowMs / allowed;
+    record.sentAt = record.sentAt.filter((at) => at > now - windowMs);
+    const freeAt = Math.max(
+      (record.sentAt.at(-allowed) ?? -Infinity) + windowMs,
+      record.pausedUntil,
+      priority === 'progress' ? record.progressAt + 2 * (windowMs / rate.messages) : 0,
+      ...PRIORITIES.slice(0, PRIORITIES.indexOf(priority)).map(
+        (each) => (record.promised[each] ?? -Infinity) + RETURN_MS,
+      ),
+    );
+    if (freeAt <= now) {
+      record.sentAt.push(now);
+      if (priority === 'progress') record.progressAt = now;
+      return undefined;
+    }
+    if (priority === 'refresh' || priority === 'progress') return Math.ceil(freeAt);
+    // Each of a burst is given its own time, so that they do not all come back together.
+    return (record.promised[priority] = Math.ceil(Math.max(freeAt, (record.promised[priority] ?? -Infinity) + gapMs)));
+  }
+
+  /** Counts a message that was sent without asking. */
+  count(chat: string, now: number): void {
+    this.recordOf(chat).sentAt.push(now);
+  }
+
+  pause(chat: string, until: number): void {
+    const record = this.recordOf(chat);
+    record.pausedUntil = Math.max(record.pausedUntil, until);
+  }
+
+  private recordOf(chat: string): ChatRecord {
+    const key = this.rateOf(chat)?.key ?? chat;
+    const record = this.chats.get(key) ?? { sentAt: [], progressAt: -Infinity, pausedUntil: 0, promised: {} };
+    this.chats.set(key, record);
+    return record;
+  }
+}

@@ -1,0 +1,105 @@
+import { createHmac, timingSafeEqual } from 'node:crypto';
+import { z } from 'zod';
+import { secretsOf, type Secret } from '../../config/shared';
+import { invalid, ParleyError } from '../../domain/shared/errors';
+import type { JsonObject } from '../../domain/shared/json';
+import type { ChatMessage, Click, PlatformRequest } from '../connector';
+import { unescapeText } from './blocks';
+
+/*
+ * A person's own chat with the app is named by their user id, and a thread in a channel `CHANNEL/THREAD_TS`. A message
+ * is named `CHANNEL/TS`.
+ */
+
+/** Slack's own advice. An older request may have been recorded and played again. */
+const MAX_AGE_S = 300;
+
+function isSigned({ headers, body }: PlatformRequest, secret: Secret): boolean {
+  const sentAt = String(headers['x-slack-request-timestamp']);
+  const given = Buffer.from(String(headers['x-slack-signature']));
+  if (!(Math.abs(Date.now() / 1000 - Number(sentAt)) <= MAX_AGE_S)) return false;
+  return secretsOf(secret).some((each) => {
+    const wanted = Buffer.from(
+      `v0=${createHmac('sha256', each.trim()).update(`v0:${sentAt}:`).update(body).digest('hex')}`,
+    );
+    return wanted.length === given.length && timingSafeEqual(wanted, given);
+  });
+}
+
+/** Events come as JSON, and clicks as a form whose `payload` is JSON. */
+export function readRequest(request: PlatformRequest, secret: Secret): unknown {
+  if (!isSigned(request, secret)) {
+    const message =
+      "The request has no valid Slack signature from the last five minutes. Check signingSecret, and this host's clock.";
+    throw new ParleyError({ code: 'unauthenticated', message });
+  }
+  const text = request.body.toString();
+  const isForm = String(request.headers['content-type']).includes('x-www-form-urlencoded');
+  try {
+    return JSON.parse(isForm ? (new URLSearchParams(text).get('payload') ?? '{}') : text);
+  } catch {
+    throw new ParleyError(invalid([{ path: '', message: 'is not JSON' }]));
+  }
+}
+
+const id = z.string().min(1).max(64);
+
+const messageEvent = z.object({
+  authorizations: z.array(z.object({ user_id: z.string().optional() })).optional(),
+  event: z.looseObject({
+    type: z.enum(['message', 'app_mention']),
+    // Every other subtype is an edit, a deletion or a notice.
+    subtype: z.enum(['file_share', 'thread_broadcast']).optional(),
+    bot_id: z.null().optional(),
+    user: id,
+    channel: id,
+    ts: id,
+    thread_ts: id.optional(),
+    text: z.string().default(''),
+    files: z.array(z.unknown()).default([]),
+  }),
+});
+
+const isDirect = (channel: string): boolean => channel.startsWith('D');
+
+/** Undefined unless a person wrote to the app, in their own chat with it or by mentioning it. */
+export function readMessage(payload: unknown): ChatMessage | undefined {
+  const { event, authorizations } = messageEvent.safeParse(payload).data ?? {};
+  if (!event || (event.type === 'message' && !isDirect(event.channel))) return undefined;
+  const self = authorizations?.[0]?.user_id ?? (event.type === 'app_mention' && /^<@(\w+)/.exec(event.text)?.[1]);
+  const written = event.text.replace(/<@(\w+)(?:\|[^<>]*)?> ?/g, (mention, user) => (user === self ? '' : mention));
+  const group = !isDirect(event.channel);
+  return {
+    id: `${event.channel}/${event.ts}`,
+    chat: group ? `${event.channel}/${event.thread_ts ?? event.ts}` : event.user,
+    group,
+    user: event.user,
+    text: [...event.files.map(() => '[file]'), unescapeText(written)].join('\n').trim(),
+    raw: event as JsonObject,
+  };
+}
+
+const blockAction = z.object({
+  type: z.literal('block_actions'),
+  user: z.object({ id }),
+  channel: z.object({ id }),
+  message: z.object({ ts: id, thread_ts: id.optional() }),
+  actions: z.tuple([z.object({ value: z.string(), action_ts: id })]),
+});
+
+export function readClick(payload: unknown): (Omit<Click, 'tell'> & { channel: string; thread?: string }) | undefined {
+  const { data } = blockAction.safeParse(payload);
+  if (!data) return undefined;
+  const [{ value, action_ts }] = data.actions;
+  const [user, channel, thread] = [data.user.id, data.channel.id, data.message.thread_ts];
+  const chat = isDirect(channel) ? user : thread === undefined ? channel : `${channel}/${thread}`;
+  return {
+    id: `${user}/${action_ts}/${value}`,
+    chat,
+    user,
+    value,
+    ref: `${channel}/${data.message.ts}`,
+    channel,
+    thread,
+  };
+}

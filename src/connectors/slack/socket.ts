@@ -1,0 +1,77 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SocketModeClient } from '@slack/socket-mode';
+import { causeOf } from '../../domain/shared/failures';
+import { backoffS } from '../../domain/shared/time';
+import type { ConnectorHost } from '../connector';
+import { classified, isBadToken } from './failures';
+import type { SlackApp } from './options';
+import { SILENT, webClientOptions } from './sdk-options';
+
+const REDIAL = { firstS: 0.5, mostS: 30 };
+
+interface Envelope {
+  body: unknown;
+  ack: () => Promise<void>;
+}
+
+/** A Socket Mode connection. It dials again by itself, as the SDK's own redial ends the process if Slack is away. */
+export class SlackSocket {
+  private readonly client: SocketModeClient;
+  private readonly closing = new AbortController();
+
+  constructor(
+    { appToken = '', apiUrl }: SlackApp,
+    private readonly host: ConnectorHost,
+    handIn: (payload: unknown) => Promise<void>,
+  ) {
+    const clientOptions = webClientOptions(apiUrl);
+    this.client = new SocketModeClient({
+      appToken: appToken.trim(),
+      logger: SILENT,
+      autoReconnectEnabled: false,
+      clientOptions,
+    });
+    this.client.on('slack_event', ({ body, ack }: Envelope) => {
+      handIn(body)
+        .then(() => ack())
+        .catch((error: unknown) =>
+          host.log.warn('Did not acknowledge an event', { channel: host.channel, cause: causeOf(error) }),
+        );
+    });
+  }
+
+  /** Resolves after the first dial, unless Slack refuses the token. */
+  open(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      void this.keepUp((error) => {
+        if (!isBadToken(error)) return resolve();
+        const said = classified(error).message;
+        reject(new Error(`Slack channel "${this.host.channel}" was not let in. Check its appToken. ${said}`));
+      });
+    });
+  }
+
+  close(): void {
+    this.closing.abort();
+    void this.client.disconnect();
+  }
+
+  private async keepUp(dialled: (error?: unknown) => void): Promise<void> {
+    const { signal } = this.closing;
+    for (let failures = 0; !signal.aborted;) {
+      try {
+        await this.client.start();
+        this.host.connected();
+        dialled();
+        failures = 0;
+        await new Promise((resolve) => this.client.once('disconnected', resolve));
+        if (!signal.aborted) this.host.disconnected('Slack closed the socket');
+      } catch (error) {
+        if (!signal.aborted) this.host.disconnected(classified(error).message);
+        dialled(error);
+        failures++;
+      }
+      await sleep(backoffS(failures, REDIAL.firstS, REDIAL.mostS) * 1000, undefined, { signal }).catch(() => undefined);
+    }
+  }
+}

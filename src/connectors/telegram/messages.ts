@@ -1,0 +1,58 @@
+import type { InlineKeyboardButton, Message, MessageEntity } from 'grammy/types';
+import type { JsonObject } from '../../domain/shared/json';
+import type { Card, ChatMessage } from '../connector';
+import { withoutName } from '../shared/mentions';
+
+/* A chat is named `CHAT_ID`, or `CHAT_ID/TOPIC_ID` in a forum. A message is named `CHAT_ID:MESSAGE_ID`. */
+
+const MEDIA = ['photo', 'video', 'voice', 'audio', 'document', 'sticker', 'video_note', 'location', 'contact'] as const;
+
+export function chatOf(message: Pick<Message, 'chat' | 'is_topic_message' | 'message_thread_id'>): string {
+  return message.is_topic_message ? `${message.chat.id}/${message.message_thread_id}` : String(message.chat.id);
+}
+
+export function refOf({ chat, message_id }: Pick<Message, 'chat' | 'message_id'>): string {
+  return `${chat.id}:${message_id}`;
+}
+
+/** Undefined for what no person wrote, such as a notice that somebody has joined. */
+export function readMessage(message: Message, botName: string | undefined): ChatMessage | undefined {
+  const media = MEDIA.filter((kind) => message[kind] !== undefined).map((kind) => `[${kind}]`);
+  const written = message.text ?? message.caption;
+  if (!message.from || message.from.is_bot || (written === undefined && media.length === 0)) return undefined;
+  const text = [...media, written ?? ''].join('\n').trim();
+  return {
+    id: refOf(message),
+    chat: chatOf(message),
+    group: message.chat.type !== 'private',
+    user: String(message.from.id),
+    text: botName === undefined ? text : withoutName(text, botName),
+    quoted: message.reply_to_message?.text,
+    raw: message as unknown as JsonObject,
+  };
+}
+
+/** Telegram notifies whoever is named as `@username` in a group. A full-width sign names nobody. */
+export function withoutPings(chatId: string, text: string): string {
+  return chatId.startsWith('-') ? text.replace(/(?<!\w)@(?=\w{4})/g, '＠') : text;
+}
+
+interface CardMessage {
+  text: string;
+  entities: MessageEntity[];
+  reply_markup: { inline_keyboard: InlineKeyboardButton[][] };
+}
+
+/** Styles are given as ranges, so no character of the text is ever read as markup. */
+export function cardMessage({ title, body, status, buttons, link }: Card): CardMessage {
+  const lines = link ? [...status, `${link.label}: ${link.url}`] : status;
+  const keys = buttons.map(({ label, value }) => ({ text: label, callback_data: value }));
+  return {
+    text: `${title}\n${body}\n${lines.join('\n')}`.trimEnd(),
+    entities: [
+      { type: 'bold', offset: 0, length: title.length },
+      { type: 'blockquote', offset: title.length + 1, length: body.length },
+    ],
+    reply_markup: { inline_keyboard: keys.length === 2 ? [keys] : keys.map((key) => [key]) },
+  };
+}

@@ -1,0 +1,18 @@
+import type { ConnectorOptions } from '../../config/channel-options';
+
+export interface TelegramBot {
+  /** From BotFather. */
+  botToken: string | undefined;
+  /** Default `https://api.telegram.org`. */
+  apiUrl?: string;
+}
+
+/**
+ * A Telegram bot, which one worker polls.
+ *
+ * @example
+ * channels: { shop: { telegram: { botToken: process.env.TELEGRAM_BOT_TOKEN }, agent: 'helper' } }
+ */
+export interface TelegramChannel extends ConnectorOptions {
+  telegram: TelegramBot;
+}

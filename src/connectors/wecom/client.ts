@@ -1,0 +1,60 @@
+import { causeOf } from '../../domain/shared/failures';
+import type { FrameCall } from '../../domain/streams/frames';
+import type { Card, ChatMessage, ConnectorClient, ConnectorHost, FrameResult } from '../connector';
+import { Connection } from './connection';
+import { cardText, readMessage } from './messages';
+import type { WecomBot } from './options';
+import { Sender } from './sender';
+
+const TRY_AGAIN = '抱歉，暂时无法处理这条消息，请稍后重试。';
+
+export class WecomClient implements ConnectorClient {
+  private readonly connection: Connection;
+  private readonly sender: Sender;
+  /** Messages are handed in one at a time for each chat, so that they keep their order. */
+  private readonly handingIn = new Map<string, Promise<void>>();
+
+  constructor(
+    private readonly bot: WecomBot,
+    private readonly host: ConnectorHost,
+  ) {
+    this.connection = new Connection(bot, host);
+    this.sender = new Sender(this.connection, host);
+  }
+
+  listen(): Promise<void> {
+    this.connection.on('message', (frame) => this.receive(frame));
+    return this.connection.open();
+  }
+
+  write(frame: FrameCall): Promise<FrameResult> {
+    return this.sender.write(frame);
+  }
+
+  async show(chat: string, card: Card): Promise<undefined> {
+    await this.sender.push(chat, cardText(card));
+  }
+
+  apologise({ requestId = '' }: ChatMessage): Promise<void> {
+    return this.sender.answerAtOnce(requestId, TRY_AGAIN);
+  }
+
+  async close(): Promise<void> {
+    this.connection.close();
+    await Promise.all(this.handingIn.values());
+  }
+
+  private receive(frame: unknown): void {
+    const { channel, log } = this.host;
+    const message = readMessage(frame, this.bot.botName);
+    if (!message) return log.warn('Ignored a message that has no req_id, msgid or sender', { channel });
+    const { chat, group, requestId = '' } = message;
+    if (group) this.sender.heardFrom(chat, requestId);
+
+    const handedIn: Promise<void> = (this.handingIn.get(chat) ?? Promise.resolve())
+      .then(() => this.host.message(message))
+      .catch((error: unknown) => log.warn('Could not reply to a message', { channel, cause: causeOf(error) }))
+      .finally(() => this.handingIn.get(chat) === handedIn && this.handingIn.delete(chat));
+    this.handingIn.set(chat, handedIn);
+  }
+}

@@ -1,0 +1,144 @@
+import { EventEmitter, once } from 'node:events';
+import { setTimeout as pause } from 'node:timers/promises';
+import { WSClient, type WsFrame } from '@wecom/aibot-node-sdk';
+import { secretsOf } from '../../config/shared';
+import { backoffS } from '../../domain/shared/time';
+import type { ConnectorHost } from '../connector';
+import type { WecomBot } from './options';
+
+/** One authenticated socket. The slots that it opened are not trusted on the next. */
+export interface Link {
+  client: WSClient;
+  since: number;
+}
+
+interface Events {
+  up: [];
+  message: [frame: WsFrame<unknown>];
+}
+
+type Ending = { kind: 'evicted' } | { kind: 'rejected' | 'unreachable' | 'dropped'; cause: string };
+
+const REDIAL = { firstS: 0.5, mostS: 30 };
+/** The SDK has no limit of its own on the wait for a handshake, or for the answer to its credentials. */
+const DIAL_TIMEOUT_MS = 10_000;
+/** The SDK logs whole messages, which are users' text. What matters of its log is in its events. */
+const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
+
+/** A bot's one connection. It dials by itself, not through the SDK's own retries, so as to try each secret in turn. */
+export class Connection extends EventEmitter<Events> {
+  link?: Link;
+  private readonly closing = new AbortController();
+
+  constructor(
+    private readonly bot: WecomBot,
+    private readonly host: ConnectorHost,
+  ) {
+    super();
+    this.setMaxListeners(0);
+  }
+
+  /**
+   * Resolves once WeCom has accepted the bot, or has proved unreachable, in which case dialling goes on. Rejects if it
+   * turns down every secret.
+   */
+  open(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      let opening = true;
+      const settle = (rejection?: Error): void => {
+        if (rejection && opening) {
+          this.close();
+          reject(rejection);
+        } else if (rejection) this.host.log.error(rejection.message);
+        opening = false;
+        resolve();
+      };
+      this.once('up', settle);
+      void this.keepUp(settle);
+    });
+  }
+
+  close(): void {
+    this.closing.abort();
+  }
+
+  /** The link, if there is one within `ms`. */
+  async linkWithin(ms: number): Promise<Link | undefined> {
+    if (this.link || this.closing.signal.aborted) return this.link;
+    await once(this, 'up', { signal: AbortSignal.timeout(Math.max(Math.ceil(ms), 0)) }).catch(() => undefined);
+    return this.link;
+  }
+
+  private async keepUp(failed: (rejection?: Error) => void): Promise<void> {
+    const { signal } = this.closing;
+    const channel = `WeCom channel "${this.host.channel}"`;
+    for (let failures = 1; !signal.aborted; failures++) {
+      const ending = await this.dialEachSecret();
+      if (signal.aborted) return;
+      if (ending.kind === 'evicted') {
+        this.close();
+        this.host.log.error(
+          `${channel} was evicted: another process connected as this bot, and a bot may have only one connection. ` +
+            'This process no longer serves the channel and will not reconnect. Stop the other and restart this one to take it back.',
+        );
+        this.host.disconnected('It was evicted: another process connected as this bot', { forGood: true });
+        return;
+      }
+      if (ending.kind === 'rejected') {
+        this.host.disconnected(`WeCom refused its botId and secret: ${ending.cause}`);
+        failed(new Error(`${channel} was not let in. Check its botId and secret. WeCom said: ${ending.cause}`));
+      } else {
+        this.host.log.warn(`${channel} has no connection, and will dial again`, { cause: ending.cause });
+        this.host.disconnected(`It has no connection: ${ending.cause}`, { slotsLost: ending.kind === 'dropped' });
+        failed();
+      }
+      if (ending.kind === 'dropped') failures = 1;
+      await pause(backoffS(failures, REDIAL.firstS, REDIAL.mostS) * 1000, undefined, { signal }).catch(() => undefined);
+    }
+  }
+
+  private async dialEachSecret(): Promise<Ending> {
+    let ending: Ending = { kind: 'rejected', cause: 'no secret was given' };
+    for (const secret of secretsOf(this.bot.secret)) {
+      if (ending.kind === 'rejected' && !this.closing.signal.aborted) ending = await this.dial(secret);
+    }
+    return ending;
+  }
+
+  /** Resolves when the socket has ended, however long it served. */
+  private dial(secret: string): Promise<Ending> {
+    const { botId = '', wsUrl } = this.bot;
+    const retries = { maxReconnectAttempts: 0, maxAuthFailureAttempts: 0 };
+    const client = new WSClient({ botId, secret, wsUrl, logger: SILENT, ...retries });
+
+    return new Promise((resolve) => {
+      const end = (ending: Ending): void => {
+        clearTimeout(timer);
+        this.closing.signal.removeEventListener('abort', hangUp);
+        this.link = undefined;
+        client.removeAllListeners();
+        client.disconnect();
+        resolve(ending);
+      };
+      const lose = (cause: string): void => end({ kind: this.link ? 'dropped' : 'unreachable', cause });
+      const hangUp = (): void => lose('closed');
+      const timer = setTimeout(lose, DIAL_TIMEOUT_MS, 'no answer to the dial');
+      this.closing.signal.addEventListener('abort', hangUp);
+
+      client.on('authenticated', () => {
+        clearTimeout(timer);
+        this.link = { client, since: Date.now() };
+        this.host.connected();
+        this.emit('up');
+      });
+      client.on('message', (frame) => this.emit('message', frame));
+      client.on('event.disconnected_event', () => end({ kind: 'evicted' }));
+      client.on('disconnected', lose);
+      // The SDK tells of refused credentials only by this wording.
+      client.on('error', ({ message }) =>
+        message.startsWith('Authentication failed') ? end({ kind: 'rejected', cause: message }) : lose(message),
+      );
+      client.connect();
+    });
+  }
+}

@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { isRecord, type JsonObject } from '../../domain/shared/json';
+import type { Card, ChatMessage } from '../connector';
+import { withoutName } from '../shared/mentions';
+
+const id = z.string().min(1);
+
+/** Only what a reply needs. WeCom adds kinds of message, and each must still get an answer. */
+const callback = z.object({
+  headers: z.object({ req_id: id }),
+  body: z.looseObject({
+    msgid: id,
+    chatid: z.string().nullish(),
+    chattype: z.string().nullish(),
+    from: z.looseObject({ userid: id }),
+  }),
+});
+
+/** A message or a quotation as text. Voice comes transcribed; other media become a marker such as `[image]`. */
+function textOf(part: unknown, nested = false): string {
+  if (!isRecord(part) || typeof part.msgtype !== 'string') return '';
+  const content = part[part.msgtype];
+  if (isRecord(content) && typeof content.content === 'string') return content.content.trim();
+  if (!nested && isRecord(content) && Array.isArray(content.msg_item)) {
+    return content.msg_item.map((item) => textOf(item, true)).join('\n');
+  }
+  return `[${part.msgtype}]`;
+}
+
+/**
+ * A leading mention whose end is certain: one that was picked from the list, which WeCom ends with U+2005, or a Latin
+ * name before white space. `@小助手不要 退款` is neither, since the name may be `小助手` or `小助手不要`.
+ */
+const CERTAIN_MENTION = /^@(?:(?:[^\s@]{1,64}|[\w .'-]{1,64})\u2005|\w+(?=\s|$))\s*/;
+
+/** A group's message reaches a bot only by mentioning it. No word of the message is ever dropped on a guess. */
+export function withoutMention(text: string, botName?: string): string {
+  return botName === undefined ? text.replace(CERTAIN_MENTION, '') : withoutName(text, botName);
+}
+
+/** Undefined for a frame that gives nothing to reply to. */
+export function readMessage(frame: unknown, botName?: string): ChatMessage | undefined {
+  const { headers, body: message } = callback.safeParse(frame).data ?? {};
+  if (!headers || !message) return undefined;
+  const group = message.chattype === 'group';
+  const user = message.from.userid;
+  return {
+    id: message.msgid,
+    requestId: headers.req_id,
+    chat: (group && message.chatid) || user,
+    group,
+    user,
+    text: group ? withoutMention(textOf(message), botName) : textOf(message),
+    quoted: textOf(message.quote),
+    raw: message as JsonObject,
+  };
+}
+
+/** WeCom's Markdown reads `<@userid>` as a mention. The replacement is as long, so the text still fits its frame. */
+export function withoutPings(text: string): string {
+  return text.replace(/<(@[^<>\n]{1,64})>/g, '($1)');
+}
+
+/** WeCom's Markdown has no escapes, so what would make a tag or hide a link's address is respelt. */
+export function cardText({ title, body, status, link }: Card): string {
+  const inert = (text: string): string => text.replace(/<(?=[@/a-z])/gi, '＜').replaceAll('](', '] (');
+  const lines = [...status.map(inert), ...(link ? [`[${link.label}](${link.url})`] : [])];
+  return [`**${title}**`, inert(body).replace(/^/gm, '> '), '', ...lines].join('\n').trimEnd();
+}

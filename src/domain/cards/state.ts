@@ -1,0 +1,140 @@
+import type { CardNotification } from '../connectors/resources';
+import type { Resource, Task } from '../shared/flow';
+import { flag, identifier, integer, object, optional, text } from '../shared/shape';
+
+/*
+ * The cards of one question or action. The workflow is told when the resource may have changed. It then reads the
+ * resource, sends a card to each address that has none for the current turn, and redraws those that were sent.
+ *
+ * A card begins `pending`. It becomes `sent`, or `failed` while the platform certainly has not shown it, or `unknown`
+ * if the platform may have. A failed card is tried again unless it was refused. An unknown one never is.
+ */
+
+export const createCardsBody = object({ resource_id: identifier, session_id: identifier });
+
+export const cardsCommands = {
+  /** The resource may have changed. With `remind`, everybody whose card is older than the command gets a new one. */
+  refresh: object({ remind: optional(flag) }),
+  /** A click has shown where a card of unknown fate is. */
+  found: object({ number: integer(0, Number.MAX_SAFE_INTEGER), ref: text({ max: 1000 }) }),
+};
+
+/** Where a card is to go. */
+export interface Target {
+  channel: string;
+  chat: string;
+  group: boolean;
+  /** Null for a card that is for whoever is in the chat. */
+  subject: string | null;
+  /** True for the chat in which the resource arose. */
+  origin: boolean;
+  /** False for a card that only says that somebody else is to decide. */
+  decides: boolean;
+  /** False where a card cannot be rewritten, so that its outcome is sent as a new one. */
+  editable: boolean;
+  timeoutS: number;
+}
+
+/** What a read of the resource found. */
+export interface Standing {
+  /** Names the revision and the stage that are waiting for people. Null when nothing is. */
+  turn: string | null;
+  /** Changes whenever a card would look different. */
+  version: string;
+  hasOutcome: boolean;
+  /** True when nothing can change it any more. */
+  final: boolean;
+}
+
+export interface SentCard extends Target {
+  turn: string;
+  plannedAt: number;
+  status: CardNotification['status'];
+  /** When it reached its status. For a card that was sent, when the sending began. */
+  at: number;
+  reason: string | null;
+  /** The connector's name for it. */
+  ref?: string;
+  /** True if it showed only the start of its prompt. */
+  cut?: boolean;
+  /** A digest of what it shows. */
+  drawn?: string;
+  /** The count of `changes` that it is up to date with. */
+  seen: number;
+  /** The call to the connector that is in flight. */
+  call: { key: string; kind: CardCall['kind']; changes: number } | null;
+  failures: number;
+  /** The earliest time for the next call. Null for a card that was refused. */
+  retryAt: number | null;
+}
+
+export interface CardsState {
+  id: string;
+  workflowId: string;
+  createdAt: number;
+  resourceId: string;
+  sessionId: string;
+  cards: SentCard[];
+  standing: Standing | null;
+  /** How many versions of the resource have been seen, and when the latest was. */
+  changes: number;
+  changedAt: number;
+  remindedAt: number;
+  /** The key of the read in flight. */
+  reading: string | null;
+  /** When to read the resource next. Terminate sends no event, so it is read now and then unasked. */
+  readAt: number;
+  /** How many reads and calls have been started. */
+  started: number;
+  stopped: boolean;
+  /** A run made by Reset that has already taken account of it. */
+  checkedRunId: string | null;
+}
+
+/** What readers of the workflow see. It is no part of the API. */
+export interface Cards extends Resource<'open' | 'ended'> {
+  resource_id: string;
+  session_id: string;
+  cards: (Pick<
+    SentCard,
+    'channel' | 'chat' | 'subject' | 'origin' | 'decides' | 'turn' | 'cut' | 'status' | 'at' | 'reason'
+  > & {
+    retryAt: number | null;
+  })[];
+}
+
+/** One call to a connector, with all that its worker needs. The worker reads the resource and draws the card. */
+export interface CardCall extends Target, Pick<SentCard, 'turn' | 'ref' | 'drawn'> {
+  /** `tell` sends the outcome as a new card. */
+  kind: 'show' | 'update' | 'tell';
+  resourceId: string;
+  number: number;
+}
+
+export type CardOutcome =
+  | ({ kind: 'done'; at: number } & Pick<SentCard, 'ref' | 'cut' | 'drawn'>)
+  /** The resource no longer waits for this card. */
+  | { kind: 'skipped' }
+  | { kind: 'throttled'; until: number }
+  | { kind: 'refused' | 'retryable_failed' | 'unknown_outcome'; reason: string };
+
+export interface ReadResult {
+  standing: Standing;
+  targets: Target[];
+  /** Set where this run was made by a Reset that it does not know of. */
+  resetRunId?: string;
+}
+
+export type CardsTask = Task & { checkedRunId: string | null } & (
+    { kind: 'read'; resourceId: string } | { kind: 'card'; call: CardCall }
+  );
+
+export type CardsReport = ({ kind: 'read' } & ReadResult) | { kind: 'card'; number: number; outcome: CardOutcome };
+
+export interface CardsTypes {
+  state: CardsState;
+  resource: Cards;
+  commands: typeof cardsCommands;
+  task: CardsTask;
+  report: CardsReport;
+}

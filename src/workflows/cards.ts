@@ -1,0 +1,49 @@
+import { proxyActivities, workflowInfo } from '@temporalio/workflow';
+import type { CardActivities } from '../activities/connectors/cards';
+import { cardsFlow } from '../domain/cards/flow';
+import type { CardCall, CardOutcome, Cards, CardsReport, CardsTask } from '../domain/cards/state';
+import type { StartOptions } from '../domain/shared/record';
+import { channelQueue } from '../domain/streams/settings';
+import { once } from './shared/once';
+import { runFlow } from './shared/run-flow';
+
+const SUMMARIES = { show: 'Send a card', update: 'Update a card', tell: 'Send the outcome' };
+/** After this long with no worker for the channel, the card shows as failed until one comes. */
+const PICKUP_S = 30;
+/** Besides the connector's own time: to read the resource, wait for the chat's rate and report. */
+const SLACK_S = 10;
+
+async function callConnector(key: string, call: CardCall, knownRunIds: string[]): Promise<CardOutcome> {
+  const options = {
+    activityId: key,
+    summary: SUMMARIES[call.kind],
+    taskQueue: channelQueue(workflowInfo().taskQueue, call.channel),
+    scheduleToStartTimeout: PICKUP_S * 1000,
+    startToCloseTimeout: Math.ceil((call.timeoutS + SLACK_S) * 1000),
+  };
+  const attempt = await once(options, (activities: CardActivities) => activities.parleyCard(call, knownRunIds));
+  if (attempt.kind === 'returned') return attempt.value;
+  if (attempt.kind === 'unreached') return { kind: 'retryable_failed', reason: 'No worker serves the channel.' };
+  return { kind: 'unknown_outcome', reason: 'Its worker went silent while it was being sent.' };
+}
+
+async function perform(task: CardsTask): Promise<CardsReport> {
+  const knownRunIds = [
+    workflowInfo().originalExecutionRunId,
+    ...(task.checkedRunId === null ? [] : [task.checkedRunId]),
+  ];
+  if (task.kind === 'card') {
+    return { kind: 'card', number: task.call.number, outcome: await callConnector(task.key, task.call, knownRunIds) };
+  }
+  const activities = proxyActivities<CardActivities>({
+    summary: 'Read the resource',
+    startToCloseTimeout: '15s',
+    retry: { maximumInterval: '30s' },
+  });
+  return { kind: 'read', ...(await activities.parleyReadForCards(task.resourceId, knownRunIds)) };
+}
+
+/** Sends the cards of one question or action, and keeps them true until it ends. */
+export function parleyCards(body: { resource_id: string; session_id: string }, options?: StartOptions): Promise<Cards> {
+  return runFlow(cardsFlow, body, options, { perform });
+}

@@ -1,0 +1,22 @@
+import { proxyActivities } from '@temporalio/workflow';
+import type { StateActivities } from '../activities/connectors';
+import { CHANNEL_STATE_ACTIVITY } from '../domain/connectors/registers';
+
+/**
+ * Holds a channel's latest report as the heartbeat of an activity that never completes, since heartbeats add nothing
+ * to a history. It ends a day after the last report.
+ */
+export async function parleyChannelState(): Promise<void> {
+  await proxyActivities<StateActivities>({
+    activityId: CHANNEL_STATE_ACTIVITY,
+    summary: "Hold the channel's state",
+    startToCloseTimeout: '3650 days',
+    heartbeatTimeout: '1 day',
+    retry: { maximumAttempts: 1 },
+  })
+    .parleyHoldState()
+    .catch(() => undefined);
+}
+
+/** A link's memo says whom and what it is for. The workflow starts, and ends, when the link expires. */
+export async function parleyLink(): Promise<void> {}
