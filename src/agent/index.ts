@@ -1,6 +1,6 @@
 import { Console } from 'node:console';
 import { LineSplitter, type Line } from '../domain/subagents/lines';
-import { MAX_LINE_BYTES } from '../domain/subagents/protocol';
+import { MAX_LINE_BYTES, TEXT_METHOD } from '../domain/subagents/protocol';
 import { respond } from './rpc';
 import { warn } from './warn';
 
@@ -14,9 +14,13 @@ function print(message: object): Promise<boolean> {
   return new Promise((resolve) => process.stdout.write(`${JSON.stringify(message)}\n`, (error) => resolve(!error)));
 }
 
+function printPiece(text: string, restart: boolean): void {
+  void print({ jsonrpc: '2.0', method: TEXT_METHOD, params: { text, ...(restart && { restart }) } });
+}
+
 /** Answers the requests on stdin, in order, until it closes. Sets `process.exitCode` if it must stop sooner. */
 export async function serveRpc(): Promise<void> {
-  // Stdout carries responses and nothing else, whatever a library logs.
+  // Stdout carries the protocol and nothing else, whatever a library logs.
   globalThis.console = new Console(process.stderr);
   process.stdout.on('error', () => (process.exitCode = 1));
 
@@ -26,7 +30,7 @@ export async function serveRpc(): Promise<void> {
       process.exitCode = 1;
       return;
     }
-    const response = await respond(line.text);
+    const response = await respond(line.text, printPiece);
     if (response && !(await print(response))) return;
   }
 }

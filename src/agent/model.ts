@@ -1,6 +1,8 @@
-import { APICallError, generateText, RetryError, type LanguageModel, type ModelMessage, type ToolSet } from 'ai';
+import { APICallError, jsonSchema, RetryError, streamText, type ModelMessage, type ToolSet } from 'ai';
 import { causeOf } from '../domain/shared/failures';
-import { lookUp } from '../domain/shared/json';
+import { isRecord, lookUp } from '../domain/shared/json';
+import type { RunParams } from '../domain/subagents/protocol';
+import { connect } from './connect';
 import type { Provider } from './provider';
 import type { Tool } from './tools';
 
@@ -19,12 +21,16 @@ export interface Reply {
   messages: ModelMessage[];
 }
 
-const CUT_OFF = "The model's reply was cut off at its limit of tokens. Ask for a shorter one.";
+/** Hears each piece of text as the model writes it. `restart` is true for the first piece of a reply. */
+export type OnPiece = (text: string, restart: boolean) => void;
+
+const CUT_OFF =
+  "The model's reply was cut off at its limit of tokens. Ask for a shorter one, or raise maxOutputTokens.";
 const FILTERED = "The provider's content filter stopped the model's reply.";
 const PROVIDER_ERROR = 'The provider reported an error in the middle of the reply.';
 
 /** Replies that are not whole, by the SDK's finish reason or the provider's own. Their text is no answer. */
-const UNFINISHED: Partial<Record<string, string>> = {
+const UNFINISHED: Record<string, string> = {
   length: CUT_OFF,
   model_length: CUT_OFF,
   max_tokens: CUT_OFF,
@@ -39,49 +45,85 @@ const UNFINISHED: Partial<Record<string, string>> = {
   timeout: PROVIDER_ERROR,
 };
 
-async function connect({ protocol, baseUrl: baseURL, model, apiKey }: Provider): Promise<LanguageModel> {
-  if (protocol === 'anthropic') {
-    const { createAnthropic } = await import('@ai-sdk/anthropic');
-    return createAnthropic({ baseURL, apiKey: apiKey ?? '' })(model);
-  }
-  const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
-  return createOpenAICompatible({ name: protocol, baseURL, apiKey })(model);
+/** The AI SDK retries a request that fails, but not a connection that is lost once the reply has begun. */
+const RETRIES_MID_REPLY = 2;
+
+function whyUnfinished(reason: string, raw: string | undefined): string | undefined {
+  const known = lookUp(UNFINISHED, reason) ?? lookUp(UNFINISHED, raw?.toLowerCase() ?? '');
+  return (
+    known ??
+    (reason === 'other' && !raw ? "The model's reply ended before the provider had said that it was whole." : undefined)
+  );
 }
 
 function explain(error: unknown, { baseUrl, apiKey }: Provider): Error {
   const last = RetryError.isInstance(error) ? error.lastError : error;
   const status = APICallError.isInstance(last) && last.statusCode ? ` (HTTP ${last.statusCode})` : '';
+  const stated = causeOf(isRecord(last) && !(last instanceof Error) ? (last.message ?? JSON.stringify(last)) : last);
   // Some servers quote the key that they refuse.
-  const cause = apiKey ? causeOf(last).replaceAll(apiKey, '[key]') : causeOf(last);
+  const cause = apiKey ? stated.replaceAll(apiKey, '[key]') : stated;
   return new Error(`The call to the model at ${new URL(baseUrl).origin} failed${status}: ${cause}`);
 }
 
-/** Gives a function that asks the model for its next reply. The AI SDK retries a 429, a 5xx or a lost connection. */
+/** Over OpenAI's chat protocol, the SDK files Gemini's thought signature under one name and looks for it under another. */
+function withSignatures(message: ModelMessage): ModelMessage {
+  if (message.role !== 'assistant' || typeof message.content === 'string') return message;
+  const content = message.content.map((part) => {
+    const thoughtSignature = part.type === 'tool-call' ? part.providerOptions?.openai?.thoughtSignature : undefined;
+    return thoughtSignature ? { ...part, providerOptions: { google: { thoughtSignature } } } : part;
+  });
+  return { ...message, content };
+}
+
+/** Gives a function that asks the model for its next reply. The reply is streamed, so that a slow one is not dropped. */
 export async function modelOf(
   provider: Provider,
-  system: string | undefined,
+  params: RunParams,
   offered: Map<string, Tool>,
+  onPiece?: OnPiece,
 ): Promise<(conversation: ModelMessage[]) => Promise<Reply>> {
   const model = await connect(provider);
+  const responses = (provider.preferred ?? provider.protocol) === 'openai-responses';
+  // The Responses API would otherwise make every field of a tool required.
+  const strict = responses ? { strict: false } : {};
   // Given `execute`, the SDK would run a turn's calls all at once. The loop runs them in the order they were made.
   const tools: ToolSet = {};
-  for (const [name, { description, input }] of offered) tools[name] = { description, inputSchema: input };
+  for (const [name, { description, input }] of offered) tools[name] = { description, inputSchema: input, ...strict };
+  for (const { name, description, input_schema } of params.requestTools ?? []) {
+    tools[name] = { description, inputSchema: jsonSchema(input_schema), ...strict };
+  }
+  const { systemPrompt: system, maxOutputTokens, providerOptions = {} } = params;
+  // A paused conversation may outlast what OpenAI stores, so each request carries all of it.
+  const unstored = responses && { openai: { store: false, ...providerOptions.openai } };
+  const settings = { model, system, tools, maxOutputTokens, providerOptions: { ...providerOptions, ...unstored } };
 
-  return async (messages) => {
-    const reply = await generateText({ model, system, messages, tools }).catch((error: unknown) => {
+  async function ask(messages: ModelMessage[], retries = RETRIES_MID_REPLY): Promise<Reply> {
+    const reply = streamText({ ...settings, messages, onError: () => undefined });
+    let begun = false;
+    let pieces = 0;
+    try {
+      for await (const part of reply.fullStream) {
+        if (part.type === 'error') throw part.error;
+        begun ||= part.type === 'start-step';
+        if (part.type === 'text-delta') onPiece?.(part.text, pieces++ === 0);
+      }
+    } catch (error) {
+      const lost = begun && /terminated|other side closed|ECONNRESET/.test(causeOf(error));
+      if (lost && retries > 0) return ask(messages, retries - 1);
       throw explain(error, provider);
-    });
-    const unfinished = UNFINISHED[reply.finishReason] ?? lookUp(UNFINISHED, reply.rawFinishReason?.toLowerCase() ?? '');
+    }
+    const unfinished = whyUnfinished(await reply.finishReason, await reply.rawFinishReason);
     if (unfinished) throw new Error(unfinished);
     return {
-      text: reply.text,
-      calls: reply.toolCalls.map((call) => ({
+      text: await reply.text,
+      calls: (await reply.toolCalls).map((call) => ({
         toolCallId: call.toolCallId,
         toolName: call.toolName,
         input: call.input as unknown,
         ...(call.invalid && { fault: causeOf(call.error) }),
       })),
-      messages: reply.response.messages.filter(({ role }) => role === 'assistant'),
+      messages: (await reply.response).messages.filter(({ role }) => role === 'assistant').map(withSignatures),
     };
-  };
+  }
+  return ask;
 }

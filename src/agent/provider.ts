@@ -6,17 +6,39 @@ export interface Provider {
   baseUrl: string;
   model: string;
   apiKey?: string;
+  /** The protocol that a vendor's own server is better spoken to in, although `openai` was asked for or implied. */
+  preferred?: Protocol;
 }
 
 export type Resolution = { ok: true; provider: Provider } | { ok: false; reason: string };
 
-const VENDORS = {
-  openai: { prefix: 'gpt-', baseUrl: 'https://api.openai.com/v1', keyName: 'OPENAI_API_KEY' },
+interface Vendor {
+  /** Begins the names of its models. One that ends in `/` is not sent on. */
+  prefix?: string;
+  baseUrl: string;
+  keyName: string;
+}
+
+const OPENAI = { baseUrl: 'https://api.openai.com/v1', keyName: 'OPENAI_API_KEY' };
+const VENDORS: Record<Protocol, Vendor> = {
+  openai: { ...OPENAI, prefix: 'gpt-' },
   anthropic: { prefix: 'claude-', baseUrl: 'https://api.anthropic.com/v1', keyName: 'ANTHROPIC_API_KEY' },
+  'openai-responses': OPENAI,
+  google: {
+    prefix: 'gemini-',
+    baseUrl: 'https://generativelanguage.googleapis.com/v1beta',
+    keyName: 'GOOGLE_GENERATIVE_AI_API_KEY',
+  },
+  groq: { prefix: 'groq/', baseUrl: 'https://api.groq.com/openai/v1', keyName: 'GROQ_API_KEY' },
+  cerebras: { prefix: 'cerebras/', baseUrl: 'https://api.cerebras.ai/v1', keyName: 'CEREBRAS_API_KEY' },
+  openrouter: { prefix: 'openrouter/', baseUrl: 'https://openrouter.ai/api/v1', keyName: 'OPENROUTER_API_KEY' },
 };
 const OLLAMA = { prefix: 'ollama/', baseUrl: 'http://localhost:11434/v1' };
 
-export const KEY_NAMES = Object.values(VENDORS).map(({ keyName }) => keyName);
+/** These serve OpenAI's chat protocol at the same address as their own. */
+const BETTER_THAN_CHAT = ['openai-responses', 'groq', 'cerebras', 'openrouter'] as const;
+
+export const KEY_NAMES = [...new Set(Object.values(VENDORS).map(({ keyName }) => keyName))];
 
 function refuse(reason: string): Resolution {
   return { ok: false, reason: `No provider could be resolved: ${reason}.` };
@@ -34,9 +56,14 @@ function versioned(baseUrl: string): string {
   return /\/v\d+$/.test(trimmed) ? trimmed : `${trimmed}/v1`;
 }
 
+function preferredAt(url: string): Protocol | undefined {
+  const host = `.${new URL(url).hostname}`;
+  return BETTER_THAN_CHAT.find((protocol) => host.endsWith(`.${new URL(VENDORS[protocol].baseUrl).hostname}`));
+}
+
 /** Where a run's requests go. A prompt is never sent to a vendor on a guess. */
 export function resolveProvider(
-  { model, baseUrl, protocol: named }: Omit<RunParams, 'prompt'>,
+  { model, baseUrl, protocol: named }: Pick<RunParams, 'model' | 'baseUrl' | 'protocol'>,
   env: Record<string, string | undefined>,
 ): Resolution {
   if (model.startsWith(OLLAMA.prefix) && !baseUrl && (named ?? 'openai') === 'openai') {
@@ -44,15 +71,30 @@ export function resolveProvider(
     return { ok: true, provider: { protocol: 'openai', baseUrl: OLLAMA.baseUrl, model: local } };
   }
 
-  const wanted = named ?? (baseUrl ? 'openai' : PROTOCOLS.find((one) => model.startsWith(VENDORS[one].prefix)));
+  const byPrefix =
+    named || baseUrl
+      ? undefined
+      : PROTOCOLS.find((one) => VENDORS[one].prefix && model.startsWith(VENDORS[one].prefix));
+  const wanted = named ?? (baseUrl ? 'openai' : byPrefix);
   if (!wanted) return refuse(`nothing is known of the model "${oneLine(model)}". Give a baseUrl or a protocol`);
   const protocol = PROTOCOLS.find((one) => one === wanted);
   if (!protocol) return refuse(`the protocol "${oneLine(wanted)}" is neither ${PROTOCOLS.join(' nor ')}`);
   if (baseUrl && !isUsable(baseUrl)) return refuse('baseUrl must be an http:// or https:// URL with no credentials');
 
   const vendor = VENDORS[protocol];
-  const apiKey = env[vendor.keyName]?.trim() || undefined;
-  if (!apiKey && !baseUrl) return refuse(`${vendor.keyName} is not set. Set it, and name it in the agent's env`);
   const url = baseUrl ?? vendor.baseUrl;
-  return { ok: true, provider: { protocol, model, apiKey, baseUrl: protocol === 'anthropic' ? versioned(url) : url } };
+  const preferred = protocol === 'openai' ? preferredAt(url) : undefined;
+  const apiKey = env[VENDORS[preferred ?? protocol].keyName]?.trim() || env[vendor.keyName]?.trim() || undefined;
+  if (!apiKey && !baseUrl) return refuse(`${vendor.keyName} is not set. Set it, and name it in the agent's env`);
+  const name = byPrefix && vendor.prefix?.endsWith('/') ? model.slice(vendor.prefix.length) : model;
+  return {
+    ok: true,
+    provider: {
+      protocol,
+      model: name,
+      apiKey,
+      baseUrl: protocol === 'anthropic' ? versioned(url) : url,
+      ...(preferred && { preferred }),
+    },
+  };
 }

@@ -2,11 +2,13 @@ import { causeOf } from '../domain/shared/failures';
 import { isRecord } from '../domain/shared/json';
 import { oneLine } from '../domain/shared/text';
 import { RPC_ERROR, RUN_METHOD, type RunParams } from '../domain/subagents/protocol';
+import type { LoopResult } from './loop';
+import type { OnPiece } from './model';
 import { resolveProvider } from './provider';
 import { warn } from './warn';
 
 type Id = string | number | null;
-type Outcome = { result: { text: string } } | { error: { code: number; message: string } };
+type Outcome = { result: LoopResult } | { error: { code: number; message: string } };
 export type Response = { jsonrpc: '2.0'; id: Id } & Outcome;
 
 function error(code: number, message: string): Outcome {
@@ -30,10 +32,15 @@ function readParams(params: unknown): RunParams | string {
   }
   const tools = params.tools ?? [];
   if (!Array.isArray(tools) || tools.some((name) => typeof name !== 'string')) return 'tools must be a list of names';
+  const { maxOutputTokens = 1, providerOptions = {}, resumed = {}, requestTools = [] } = given;
+  if (!Number.isSafeInteger(maxOutputTokens) || Number(maxOutputTokens) < 1)
+    return 'maxOutputTokens must be a whole number above 0';
+  if (!isRecord(providerOptions) || !isRecord(resumed)) return 'providerOptions and resumed must be objects';
+  if (!Array.isArray(requestTools) || !requestTools.every(isRecord)) return 'requestTools must be a list of tools';
   return given as unknown as RunParams;
 }
 
-async function call(method: string, rawParams: unknown): Promise<Outcome> {
+async function call(method: string, rawParams: unknown, onPiece?: OnPiece): Promise<Outcome> {
   if (method !== RUN_METHOD) {
     return error(RPC_ERROR.unknownMethod, `Unknown method "${oneLine(method)}". The only one is ${RUN_METHOD}.`);
   }
@@ -44,14 +51,14 @@ async function call(method: string, rawParams: unknown): Promise<Outcome> {
   try {
     // The AI SDK takes far longer to load than Node does to start, so only a run pays for it.
     const { runLoop } = await import('./loop.js');
-    return { result: { text: await runLoop(params, resolved.provider) } };
+    return { result: await runLoop(params, resolved.provider, params.stream === true ? onPiece : undefined) };
   } catch (cause) {
     return error(RPC_ERROR.runFailed, causeOf(cause));
   }
 }
 
 /** The response to one line. JSON-RPC allows none to a notification. */
-export async function respond(line: string): Promise<Response | undefined> {
+export async function respond(line: string, onPiece?: OnPiece): Promise<Response | undefined> {
   let request: unknown;
   try {
     request = JSON.parse(line);
@@ -63,7 +70,7 @@ export async function respond(line: string): Promise<Response | undefined> {
     const message = 'Not a request. Send an object with "jsonrpc": "2.0", an id and a method.';
     return { jsonrpc: '2.0', id: isId(id) ? id : null, ...error(RPC_ERROR.notRequest, message) };
   }
-  if (id !== undefined) return { jsonrpc, id, ...(await call(method, params)) };
+  if (id !== undefined) return { jsonrpc, id, ...(await call(method, params, onPiece)) };
   warn(`Ignored a notification of "${oneLine(method)}". Give it an id to have it run.`);
   return undefined;
 }

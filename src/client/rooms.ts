@@ -21,7 +21,8 @@ import type { Room } from '../domain/rooms/view';
 import { invalid, KEY_REUSED, ParleyError, type Issue, type Refusal } from '../domain/shared/errors';
 import { lookUp } from '../domain/shared/json';
 import { integer, object, optional, parse, type Infer, type Shape } from '../domain/shared/shape';
-import { Database } from '../store';
+import { codecOf, Database } from '../store';
+import { Drafts, type DraftItem } from './rooms/drafts';
 import { isRefusal, Transcripts } from './rooms/transcripts';
 import { withStatus, type CallOptions } from './shared/call';
 import { commandId } from './shared/commands';
@@ -58,10 +59,12 @@ export class Rooms {
   private readonly resources: Resources<RoomTypes>;
   private readonly database: Database;
   private readonly transcripts: Transcripts;
+  private readonly drafts: Drafts;
 
   constructor(private readonly context: ClientContext) {
     this.resources = new Resources(context, roomFlow);
-    this.database = new Database(databaseUrl(context.config));
+    this.database = new Database(databaseUrl(context.config), () => codecOf(context.temporal));
+    this.drafts = new Drafts(this.database);
     this.transcripts = new Transcripts(this.resources, this.database);
   }
 
@@ -118,6 +121,23 @@ export class Rooms {
   ): AsyncGenerator<RoomEvent> {
     const { after = 0 } = parse(eventsQuery, query);
     for await (const events of this.transcripts.follow(id, after, options)) yield* events;
+  }
+
+  /** The same, with what members are writing meanwhile. Drafts may be dropped, and only the final message counts. */
+  async *followWithDrafts(
+    id: string,
+    query: Pick<EventsQuery, 'after'> = {},
+    options: CallOptions = {},
+  ): AsyncGenerator<RoomEvent | DraftItem> {
+    // A caller who may not see the room must be refused before any draft is read.
+    await this.endsBy(id, 0, options);
+    const left = new AbortController();
+    const signal = AbortSignal.any([left.signal, ...(options.signal ? [options.signal] : [])]);
+    try {
+      yield* this.drafts.mergeWith(id, this.follow(id, query, { ...options, signal }));
+    } finally {
+      left.abort();
+    }
   }
 
   /** True if the room has closed and has no event after `seq`, so that there is nothing to follow. */

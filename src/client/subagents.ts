@@ -7,6 +7,7 @@ import { subagentFlow } from '../domain/subagents/flow';
 import type { Subagent, SubagentStatus, SubagentSummary } from '../domain/subagents/resource';
 import type { SubagentTypes } from '../domain/subagents/state';
 import type { CallOptions } from './shared/call';
+import type { ViewOptions } from './shared/catalog';
 import type { ClientContext } from './shared/context';
 import type { ListPage, ListQuery } from './shared/list';
 import { Resources } from './shared/resources';
@@ -21,6 +22,11 @@ export class Subagents {
 
   constructor(private readonly context: ClientContext) {
     this.resources = new Resources(context, subagentFlow);
+  }
+
+  /** `GET /v1/agents`: the names in the configuration. */
+  async agents(): Promise<{ items: { name: string }[] }> {
+    return { items: Object.keys(this.context.config.agents ?? {}).map((name) => ({ name })) };
   }
 
   /** A client that was given no `agents` leaves it to the worker to know the name. */
@@ -39,7 +45,7 @@ export class Subagents {
     return this.resources.get(id, options);
   }
 
-  list(query?: ListQuery<SubagentStatus>, options?: CallOptions): Promise<SubagentPage> {
+  list(query?: ListQuery<SubagentStatus>, options?: ViewOptions): Promise<SubagentPage> {
     return this.resources.list(query, options) as Promise<SubagentPage>;
   }
 

@@ -1,8 +1,11 @@
 import { z } from 'zod';
+import type { CreateClarification } from '../domain/clarifications/bodies';
 import type { Actor, Attachment } from '../domain/rooms/log';
 import type { Member, Settings } from '../domain/rooms/settings';
+import type { Json, JsonObject } from '../domain/shared/json';
 import { DAY_S } from '../domain/shared/time';
-import { PROTOCOLS, TOOL_NAMES, type Protocol, type ToolName } from '../domain/subagents/protocol';
+import { ASK_TOOL, PROTOCOLS, TOOL_NAMES, type Protocol, type ToolName } from '../domain/subagents/protocol';
+import type { ToolResult } from '../tools/types';
 import { byKind } from './by-kind';
 import { durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 
@@ -21,6 +24,47 @@ export interface AgentMessage {
   attachments: Attachment[];
 }
 
+/**
+ * What an agent gives in place of text, to ask a question or to propose an action. Parley waits for the outcome without
+ * holding anything, and then calls the agent again with `ctx.resumed`.
+ *
+ * @example
+ * const pause: AgentPause = { ask: { questions: [{ prompt: 'Which order?' }] }, state: 'order' };
+ */
+export type AgentPause = (
+  | { ask: Omit<CreateClarification, 'session_id'> }
+  | { propose: { code: string; arguments?: Record<string, unknown>; metadata?: JsonObject } }
+) & {
+  /** Posted before the request. */
+  text?: string;
+  /** Any JSON. It comes back as `ctx.resumed.state`. */
+  state?: unknown;
+};
+
+/**
+ * What an agent is told when it is called again after a pause.
+ *
+ * @example
+ * if (ctx.resumed?.state === 'order') return `Looking up ${ctx.resumed.outcome.answers?.[0]?.custom_text}`;
+ */
+export interface Resumed {
+  /** What the same request gives as a tool. A request that was refused has the status `error`. */
+  outcome: ToolResult;
+  /** Null if the agent saved none. */
+  state: Json;
+}
+
+/**
+ * Text, text in pieces, or a pause. A generator may also return a pause, after the text that leads up to it.
+ *
+ * @example
+ * async function* run(): AsyncGenerator<string> {
+ *   yield 'Hello, ';
+ *   yield 'world';
+ * }
+ */
+export type AgentReply = string | AsyncIterable<string> | AgentPause;
+
 export interface AgentContext {
   /** The same for every attempt at one run or turn. */
   taskId: string;
@@ -29,8 +73,11 @@ export interface AgentContext {
   prompt: string;
   /** Aborts when the answer is no longer wanted. */
   signal: AbortSignal;
+  /** Present when the agent is called again after a pause. */
+  resumed?: Resumed;
   /** This and the fields below are present in a room only. */
   room?: AgentRoom;
+  threadId?: string;
   member?: Member;
   messages?: AgentMessage[];
   attachments?: Attachment[];
@@ -39,18 +86,22 @@ export interface AgentContext {
 }
 
 interface AgentOptions {
-  /** Seconds that one run may take. Default 600. */
+  /** Seconds that one run may take, not counting its pauses. Default 600. */
   timeoutS?: number;
   /** Whether a run that was lost may start again by itself. Default false. */
   retrySafe?: boolean;
+  /** The codes of the actions that it may propose. Default none. */
+  actions?: readonly string[];
+  /** Seconds between heartbeats. A worker that is silent for twice as long, and at least 10 s, is lost. Default 5. */
+  heartbeatS?: number;
 }
 
 /** A function on the worker. */
 export interface FunctionAgent extends AgentOptions {
-  run(ctx: AgentContext): string | Promise<string>;
+  run(ctx: AgentContext): AgentReply | Promise<AgentReply>;
 }
 
-/** A service that takes a signed POST of the context in snake_case, and gives `{text}`. */
+/** A service that takes a signed POST of the context in snake_case, and gives `{text}` or a pause. */
 export interface UrlAgent extends AgentOptions {
   url: string;
   secret: Secret;
@@ -64,7 +115,11 @@ export interface ChildAgent extends AgentOptions {
   protocol?: Protocol;
   baseUrl?: string;
   systemPrompt?: string;
-  /** Default none. A `command` may have tools of its own. */
+  /** The most tokens that one reply of the model may have. Default: the provider's. */
+  maxOutputTokens?: number;
+  /** The AI SDK's, by provider, such as `{ openai: { reasoningEffort: 'low' } }`. */
+  providerOptions?: Record<string, JsonObject>;
+  /** Default none. `ask_user` lets the model ask a person. A `command` may have tools of its own. */
   tools?: readonly (ToolName | (string & {}))[];
   /** Default: a new empty directory for each run. */
   cwd?: string;
@@ -87,7 +142,12 @@ const options = {
   // Node's timers hold a little under 25 days.
   timeoutS: durationSchema.max(24 * DAY_S, 'must be at most 24 days').optional(),
   retrySafe: z.boolean('must be true or false').optional(),
+  actions: z.array(z.string('must be the code of an action'), 'must be a list of action codes').optional(),
+  heartbeatS: durationSchema.max(DAY_S, 'must be at most a day').optional(),
 };
+
+const COUNT = 'must be a whole number above 0';
+const OWN_TOOLS = [...TOOL_NAMES, ASK_TOOL];
 
 const word = z.string('must be a string').min(1, 'must not be empty');
 const variable = word.regex(/^[^=\0]+$/, 'must be the name of an environment variable, without its value');
@@ -96,9 +156,17 @@ const childSchema = z
   .strictObject({
     ...options,
     model: word.optional(),
-    protocol: z.enum(PROTOCOLS, `must be ${PROTOCOLS.join(' or ')}`).optional(),
+    protocol: z.enum(PROTOCOLS, `must be one of ${PROTOCOLS.join(', ')}`).optional(),
     baseUrl: urlSchema.optional(),
     systemPrompt: z.string('must be a string').optional(),
+    maxOutputTokens: z.int(COUNT).positive(COUNT).optional(),
+    providerOptions: z
+      .record(
+        z.string(),
+        z.record(z.string(), z.json(), 'must be an object of options'),
+        'must be an object, by provider',
+      )
+      .optional(),
     tools: z.array(word, 'must be a list of tool names').optional(),
     cwd: word.optional(),
     env: z.array(variable, 'must be a list of variable names, such as ["OPENAI_API_KEY"]').optional(),
@@ -108,9 +176,9 @@ const childSchema = z
       .optional(),
   })
   .refine(({ model, command }) => model ?? command, { path: ['model'], error: 'is required' })
-  .refine(({ tools = [], command }) => command ?? tools.every((tool) => [...TOOL_NAMES, 'none'].includes(tool)), {
+  .refine(({ tools = [], command }) => command ?? tools.every((tool) => [...OWN_TOOLS, 'none'].includes(tool)), {
     path: ['tools'],
-    error: `may name only ${TOOL_NAMES.join(', ')}`,
+    error: `may name only ${OWN_TOOLS.join(', ')}`,
   });
 
 const functionSchema = z.strictObject({ ...options, run: hookSchema<FunctionAgent['run']>() });
@@ -124,7 +192,5 @@ export const agentSchema = byKind<AgentDefinition>(
     return 'model' in agent || 'command' in agent ? childSchema : undefined;
   },
 );
-
-const COUNT = 'must be a whole number above 0';
 
 export const maxSubagentsSchema = z.int(COUNT).positive(COUNT);

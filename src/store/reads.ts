@@ -1,12 +1,14 @@
 import type { Receipt, Thread } from '../domain/rooms/ledger';
 import type { MessageEvent, RoomEvent } from '../domain/rooms/log';
 import type { Paused, StoredRoom } from '../domain/rooms/room';
+import type { Codec } from './codec';
 import { messageLane, seenLane } from './lanes';
 import type { Db, Tables } from './schema';
 
-function eventOf({ seq, event_id, kind, actor, payload, created_at }: Tables['parley_room_events']): RoomEvent {
-  const parsed = { actor: JSON.parse(actor) as unknown, payload: JSON.parse(payload) as unknown };
-  return { seq, event_id, kind, ...parsed, created_at } as RoomEvent;
+async function eventOf(codec: Codec, row: Tables['parley_room_events']): Promise<RoomEvent> {
+  const { room_id, seq, event_id, kind, created_at } = row;
+  const [actor, payload] = await Promise.all([codec.decode(row.actor, room_id), codec.decode(row.payload, room_id)]);
+  return { seq, event_id, kind, actor, payload, created_at } as RoomEvent;
 }
 
 function newestIn(db: Db, roomId: string, lane: string) {
@@ -17,15 +19,15 @@ function newestIn(db: Db, roomId: string, lane: string) {
     .orderBy('seq', 'desc');
 }
 
-export async function room(db: Db, roomId: string): Promise<StoredRoom | undefined> {
+export async function room(db: Db, codec: Codec, roomId: string): Promise<StoredRoom | undefined> {
   const row = await db.selectFrom('parley_rooms').select('state').where('room_id', '=', roomId).executeTakeFirst();
-  return row && (JSON.parse(row.state) as StoredRoom);
+  return row && codec.decode<StoredRoom>(row.state, roomId);
 }
 
 /** The largest number that the `seq` column holds. PostgreSQL refuses to compare it with a larger one. */
 const MAX_SEQ = 2 ** 31 - 1;
 
-export async function events(db: Db, roomId: string, after: number, limit: number): Promise<RoomEvent[]> {
+export async function events(db: Db, codec: Codec, roomId: string, after: number, limit: number): Promise<RoomEvent[]> {
   const rows = await db
     .selectFrom('parley_room_events')
     .selectAll()
@@ -34,7 +36,7 @@ export async function events(db: Db, roomId: string, after: number, limit: numbe
     .orderBy('seq')
     .limit(limit)
     .execute();
-  return rows.map(eventOf);
+  return Promise.all(rows.map((row) => eventOf(codec, row)));
 }
 
 export interface Window {
@@ -43,21 +45,27 @@ export interface Window {
   limit: number;
 }
 
-export async function messages(db: Db, roomId: string, window: Window): Promise<MessageEvent[]> {
+export async function messages(db: Db, codec: Codec, roomId: string, window: Window): Promise<MessageEvent[]> {
   const rows = await newestIn(db, roomId, messageLane(window.threadId))
     .selectAll()
     .where('seq', '<=', window.throughSeq)
     .limit(window.limit)
     .execute();
-  return rows.reverse().map(eventOf) as MessageEvent[];
+  return (await Promise.all(rows.reverse().map((row) => eventOf(codec, row)))) as MessageEvent[];
 }
 
-export async function watermark(db: Db, roomId: string, threadId: string, memberId: string): Promise<number> {
+export async function watermark(
+  db: Db,
+  codec: Codec,
+  roomId: string,
+  threadId: string,
+  memberId: string,
+): Promise<number> {
   const row = await newestIn(db, roomId, seenLane(threadId, memberId)).selectAll().limit(1).executeTakeFirst();
-  return row ? (eventOf(row) as RoomEvent<'turn.settled'>).payload.seen_through_seq : 0;
+  return row ? ((await eventOf(codec, row)) as RoomEvent<'turn.settled'>).payload.seen_through_seq : 0;
 }
 
-export async function thread(db: Db, roomId: string, threadId: string): Promise<Thread> {
+export async function thread(db: Db, codec: Codec, roomId: string, threadId: string): Promise<Thread> {
   const last = await newestIn(db, roomId, messageLane(threadId)).select('seq').limit(1).executeTakeFirst();
   const pause = await db
     .selectFrom('parley_room_pauses')
@@ -65,7 +73,11 @@ export async function thread(db: Db, roomId: string, threadId: string): Promise<
     .where('room_id', '=', roomId)
     .where('thread_id', '=', threadId)
     .executeTakeFirst();
-  return { threadId, lastMessageSeq: last?.seq ?? 0, paused: pause ? (JSON.parse(pause.discussion) as Paused) : null };
+  return {
+    threadId,
+    lastMessageSeq: last?.seq ?? 0,
+    paused: pause ? await codec.decode<Paused>(pause.discussion, roomId) : null,
+  };
 }
 
 export async function receipts(db: Db, roomId: string, keys: string[]): Promise<Receipt[]> {

@@ -1,6 +1,11 @@
 import type { Commit, Receipt, Thread } from '../domain/rooms/ledger';
-import type { MessageEvent, RoomEvent } from '../domain/rooms/log';
-import type { StoredRoom } from '../domain/rooms/room';
+import type { MessageEvent, RoomDraft, RoomEvent } from '../domain/rooms/log';
+import type { Outcome, StoredRoom } from '../domain/rooms/room';
+import type { Json } from '../domain/shared/json';
+import * as agentStates from './agent-states';
+import * as authors from './authors';
+import * as calls from './calls';
+import type { Codec } from './codec';
 import type { Driver } from './drivers';
 import * as reads from './reads';
 import { migrate, type Db } from './schema';
@@ -29,42 +34,90 @@ export class Store {
 
   /** Writes all of a change or none of it, numbering its events. False if it does not follow the stored revision. */
   commit(change: Commit): Promise<boolean> {
-    return this.use((db) => writes.commit(db, change));
+    return this.use((db, codec) => writes.commit(db, codec, change));
   }
 
-  claim(attempt: writes.AttemptKey, runId: string): Promise<writes.Claim> {
+  claim(attempt: calls.AttemptKey, runId: string): Promise<writes.Claim> {
     return this.use((db) => writes.claim(db, attempt, runId));
   }
 
   /** The state that the latest commit left. */
   room(roomId: string): Promise<StoredRoom | undefined> {
-    return this.use((db) => reads.room(db, roomId));
+    return this.use((db, codec) => reads.room(db, codec, roomId));
   }
 
   events(roomId: string, after: number, limit: number): Promise<RoomEvent[]> {
-    return this.use((db) => reads.events(db, roomId, after, limit));
+    return this.use((db, codec) => reads.events(db, codec, roomId, after, limit));
   }
 
   /** The last messages of a thread, oldest first. */
   messages(roomId: string, window: reads.Window): Promise<MessageEvent[]> {
-    return this.use((db) => reads.messages(db, roomId, window));
+    return this.use((db, codec) => reads.messages(db, codec, roomId, window));
   }
 
   /** The `seq` through which a member has seen a thread, or 0. */
   watermark(roomId: string, threadId: string, memberId: string): Promise<number> {
-    return this.use((db) => reads.watermark(db, roomId, threadId, memberId));
+    return this.use((db, codec) => reads.watermark(db, codec, roomId, threadId, memberId));
   }
 
   thread(roomId: string, threadId: string): Promise<Thread> {
-    return this.use((db) => reads.thread(db, roomId, threadId));
+    return this.use((db, codec) => reads.thread(db, codec, roomId, threadId));
   }
 
   receipts(roomId: string, keys: string[]): Promise<Receipt[]> {
     return this.use((db) => reads.receipts(db, roomId, keys));
   }
 
-  private async use<T>(work: (db: Db) => Promise<T>): Promise<T> {
+  /** Undefined once the attempt has ended or been cancelled. */
+  call(attempt: calls.AttemptKey): Promise<calls.Call | undefined> {
+    return this.use((db, codec) => calls.read(db, codec, attempt));
+  }
+
+  /** Shows that a call is alive. False if it has been cancelled. */
+  beat(attempt: calls.AttemptKey): Promise<boolean> {
+    return this.use((db) => calls.update(db, attempt, {}));
+  }
+
+  writeDraft(attempt: calls.AttemptKey, draft: RoomDraft): Promise<boolean> {
+    return this.use(async (db, codec) =>
+      calls.update(db, attempt, { draft: await codec.encode(draft, attempt.roomId) }),
+    );
+  }
+
+  endCall(attempt: calls.AttemptKey, outcome: Outcome): Promise<boolean> {
+    return this.use(async (db, codec) =>
+      calls.update(db, attempt, { outcome: await codec.encode(outcome, attempt.roomId) }),
+    );
+  }
+
+  cancelCall(attempt: calls.AttemptKey): Promise<void> {
+    return this.use((db) => calls.remove(db, attempt));
+  }
+
+  drafts(roomIds: string[]): Promise<calls.StoredDraft[]> {
+    return this.use((db, codec) => calls.drafts(db, codec, roomIds));
+  }
+
+  saveAgentState(key: agentStates.StateKey, value: Json): Promise<void> {
+    return this.use((db, codec) => agentStates.save(db, codec, key, value));
+  }
+
+  agentState(key: agentStates.StateKey): Promise<Json | undefined> {
+    return this.use((db, codec) => agentStates.read(db, codec, key));
+  }
+
+  /** Deletes what a sub-agent run saved. A room's commits do that for its turns. */
+  forgetAgentStates(runId: string): Promise<void> {
+    return this.use((db) => agentStates.remove(db, runId, [runId]));
+  }
+
+  /** Blanks a person's messages in every room. Safe to repeat. */
+  eraseAuthor(subject: string): Promise<void> {
+    return this.use((db, codec) => authors.erase(db, codec, subject));
+  }
+
+  private async use<T>(work: (db: Db, codec: Codec) => Promise<T>): Promise<T> {
     await this.migrate();
-    return this.driver.run(() => work(this.driver.db));
+    return this.driver.run(() => work(this.driver.db, this.driver.codec));
   }
 }

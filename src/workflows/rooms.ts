@@ -19,12 +19,10 @@ import type { StartOptions } from '../domain/shared/record';
 import { agentActivityOptions } from '../domain/subagents/agents';
 import { local } from './shared/local';
 import { runFlow } from './shared/run-flow';
+import { followRequest, RETRY, untilDone } from './waits';
 
 /** False while replaying what release 0.1.0 did. */
 const isPatched = (): boolean => patched('parley-room-0.2');
-
-/** Without limit, and soon enough after the database is back. */
-const RETRY = { initialInterval: '200ms', maximumInterval: '5s' } as const;
 
 /**
  * Tries the database from within the workflow task, which is quick and keeps the arguments out of the history. If it
@@ -42,11 +40,11 @@ async function inDatabase<R>(
   }
 }
 
-/** Retries are safe here: the activity claims the attempt in SQL, and a second try only reports that it was lost. */
+/** Retries are safe here: the activity claims the attempt in SQL, and a second try only reports what became of it. */
 async function takeTurn(order: TurnOrder): Promise<Outcome> {
   const { member, settings, leadRouting, round } = order;
   const plan = await local<SubagentActivities>('Read agent').parleyPlanAgent(member.agent);
-  const limits = { timeoutS: settings.turn_timeout_s, child: plan?.child ?? false };
+  const limits = { timeoutS: settings.turn_timeout_s, child: plan?.child ?? false, heartbeatS: plan?.heartbeatS };
   const { parleyTakeTurn } = proxyActivities<RoomActivities>({
     ...agentActivityOptions(limits, workflowInfo().taskQueue),
     retry: RETRY,
@@ -76,6 +74,17 @@ async function perform(task: RoomTask): Promise<RoomReport> {
       await proxyActivities<RoomActivities>({ summary, startToCloseTimeout: '10s', retry: RETRY }).parleySealRoom();
       return { kind: 'sealed' };
     }
+    case 'wait':
+      return followRequest(task);
+    case 'offer': {
+      const summary = 'Offer a message to what its thread waits for';
+      const { parleyOfferReply } = proxyActivities<RoomActivities>({
+        summary,
+        startToCloseTimeout: '30s',
+        retry: RETRY,
+      });
+      return untilDone(() => parleyOfferReply(task.order));
+    }
     case 'turn':
       return { kind: 'turned', attempt: task.key, outcome: await takeTurn(task.order) };
   }
@@ -84,5 +93,5 @@ async function perform(task: RoomTask): Promise<RoomReport> {
 /** People and agents share a chat, in which each message starts a bounded discussion. */
 export function parleyRoom(body: CreateRoom, options?: StartOptions): Promise<Room> {
   const flow: typeof roomFlow = { ...roomFlow, decide: (state, input, now) => decide(state, input, now, isPatched) };
-  return runFlow(flow, body, options, { perform });
+  return runFlow(flow, body, options, { perform, mayLeaveTasks: isPatched });
 }

@@ -1,4 +1,4 @@
-import { patched, proxyActivities, sleep, workflowInfo } from '@temporalio/workflow';
+import { getExternalWorkflowHandle, patched, proxyActivities, sleep, workflowInfo } from '@temporalio/workflow';
 import type { SubagentActivities } from '../activities/subagents';
 import { literal } from '../domain/shared/markdown';
 import type { StartOptions } from '../domain/shared/record';
@@ -13,10 +13,11 @@ import {
 import type { CreateSubagent } from '../domain/subagents/bodies';
 import { subagentFlow } from '../domain/subagents/flow';
 import type { Subagent } from '../domain/subagents/resource';
-import type { RunReport, RunTask } from '../domain/subagents/state';
+import type { RunReport, RunTask, SubagentTypes } from '../domain/subagents/state';
 import { local } from './shared/local';
 import { once } from './shared/once';
 import { runFlow } from './shared/run-flow';
+import { followRequest, RETRY, untilDone } from './waits';
 
 /** False while replaying what release 0.1.0 did. */
 const isPatched = (): boolean => patched('parley-subagent-0.2');
@@ -28,7 +29,7 @@ async function planFor(agent: string): Promise<AgentPlan | null> {
   return proxyActivities<SubagentActivities>({
     summary: `Find a worker that has ${literal(agent)}`,
     startToCloseTimeout: '10s',
-    retry: { initialInterval: '200ms', maximumInterval: '5s' },
+    retry: RETRY,
   }).parleyFindAgent(agent);
 }
 
@@ -52,7 +53,27 @@ async function attempt(task: RunTask, since = Date.now()): Promise<RunReport> {
   return { kind: 'ran', result: overran ? timedOut(timeoutS) : WORKER_LOST, retrySafe };
 }
 
+async function perform(task: SubagentTypes['task']): Promise<SubagentTypes['report']> {
+  if (task.kind === 'run') return attempt(task);
+  if (task.kind === 'wait') return followRequest(task);
+  if (task.kind === 'tell') {
+    // A stream that has ended needs no telling.
+    await getExternalWorkflowHandle(task.streamId)
+      .signal('pause', task.pause)
+      .catch(() => undefined);
+    return { kind: 'told' };
+  }
+  const summary = 'Delete what the agent saved';
+  const { parleyForgetSaved } = proxyActivities<SubagentActivities>({
+    summary,
+    startToCloseTimeout: '30s',
+    retry: RETRY,
+  });
+  await untilDone(() => parleyForgetSaved(task.id));
+  return { kind: 'tidied' };
+}
+
 /** An agent is given a prompt, once, and its answer is kept. */
 export function parleySubagent(body: CreateSubagent, options?: StartOptions): Promise<Subagent> {
-  return runFlow(subagentFlow, body, options, { perform: (task) => attempt(task) });
+  return runFlow(subagentFlow, body, options, { perform });
 }

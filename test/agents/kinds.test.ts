@@ -35,6 +35,48 @@ test('a long answer is cut at 256 KiB, on a character boundary', async () => {
   expect(result).toEqual({ kind: 'text', text: '界'.repeat(87_381), truncated: true });
 });
 
+test('a function may give its text in pieces, and a generator may end in a pause', async () => {
+  async function* run() {
+    yield* ['One ', 'moment'];
+    return { ask: { questions: [] }, state: 1 };
+  }
+  const heard = [];
+  const result = await runAgent({ run }, context(), { onText: (text) => heard.push(text) });
+  expect(result).toEqual({ kind: 'request', request: { ask: { questions: [] } }, state: 1, text: 'One moment' });
+  expect(heard).toEqual(['One ', 'One moment']);
+});
+
+test.each([
+  ['', failure('timed_out')],
+  [7, failure('protocol', 'pieces of text')],
+])('a generator that yields %j for ever is ended', async (piece, result) => {
+  let ended;
+  const closed = new Promise((resolve) => (ended = resolve));
+  async function* run() {
+    try {
+      for (;;) yield piece;
+    } finally {
+      ended();
+    }
+  }
+  expect(await runAgent({ run, timeoutS: 0.05 }, context())).toEqual(result);
+  await closed;
+});
+
+test('a command may stream, pause and be resumed, and a long number in its request keeps its digits', async () => {
+  const script = `read -r line; echo '{"method":"subagent/text","params":{"text":"Hm"}}'
+    echo '{"id":1,"result":{"text":null,"propose":{"arguments":{"id":9007199254740993}},"state":'"$line"'}}'`;
+  const [heard, resumed] = [[], { outcome: { status: 'answered' }, state: 1 }];
+  const result = await runAgent({ command: ['sh', '-c', script] }, context({ resumed }), {
+    onText: (text) => heard.push(text),
+  });
+  expect(result).toMatchObject({
+    request: { propose: { arguments: { id: '9007199254740993' } } },
+    state: { params: { resumed } },
+  });
+  expect(heard).toEqual(['Hm']);
+});
+
 test('a URL agent gets its context signed and in snake_case', () =>
   withHost(
     ({ body }) => ({ text: `${body.prompt}ne` }),

@@ -108,7 +108,7 @@ export class Simulation {
   }
 
   drain() {
-    const task = roomFlow.tasks(this.state).find(({ kind }) => kind !== 'turn');
+    const task = roomFlow.tasks(this.state).find(({ kind }) => !['turn', 'wait', 'offer'].includes(kind));
     if (task && !this.away) this.input(this.perform(task));
   }
 

@@ -1,12 +1,13 @@
 import type { Readable } from 'node:stream';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import type { ChildAgent } from '../../config/agents';
+import type { AgentContext, ChildAgent } from '../../config/agents';
 import { causeOf } from '../../domain/shared/failures';
 import { KIB } from '../../domain/shared/text';
-import { failed, type AgentResult } from '../../domain/subagents/agents';
+import { failed, MAX_STREAMED_LENGTH, type AgentResult } from '../../domain/subagents/agents';
 import { LineSplitter, type Line } from '../../domain/subagents/lines';
-import { MAX_LINE_BYTES, RUN_METHOD, toolsFor } from '../../domain/subagents/protocol';
-import { readResponse, REQUEST_ID } from '../../domain/subagents/response';
+import { MAX_LINE_BYTES, RUN_METHOD, toolsFor, type RequestTool } from '../../domain/subagents/protocol';
+import { readPiece, readResponse, REQUEST_ID } from '../../domain/subagents/response';
+import { parseKeepingDigits } from '../../json';
 import { groupsStopped, startGroup, type Exit, type ProcessGroup } from './group';
 import { launchOf, redact } from './launch';
 
@@ -40,6 +41,15 @@ function crashed({ code, signal }: Exit): AgentResult {
     : failed('crashed', `The child exited with code ${code} before it answered.`, { exit_code: code });
 }
 
+export interface ChildOptions {
+  /** It can only narrow the agent's own `tools`. */
+  tools?: readonly string[];
+  /** The tools by which a model asks and proposes. */
+  requestTools?: RequestTool[];
+  /** Hears all of the reply so far, each time that it grows. */
+  onText?: (soFar: string) => void;
+}
+
 /** One run of an agent in a child process. */
 export class ChildRun {
   private tail = '';
@@ -52,11 +62,7 @@ export class ChildRun {
   }
 
   /** Gives undefined if `signal` aborts. Either way the child's group ends, without being waited for. */
-  async run(
-    prompt: string,
-    asked: readonly string[] | undefined,
-    signal: AbortSignal,
-  ): Promise<AgentResult | undefined> {
+  async run({ prompt, resumed, signal }: AgentContext, options: ChildOptions): Promise<AgentResult | undefined> {
     await groupsStopped();
     if (signal.aborted) return undefined;
     let group: ProcessGroup;
@@ -66,22 +72,37 @@ export class ChildRun {
       return failed('crashed', `The child could not be started: ${causeOf(error)}. Check the agent's command and cwd.`);
     }
 
-    const { model, systemPrompt, baseUrl, protocol, tools } = this.agent;
-    const params = { prompt, model, systemPrompt, baseUrl, protocol, tools: toolsFor(tools, asked) };
+    const { model, systemPrompt, baseUrl, protocol, tools, maxOutputTokens, providerOptions, command } = this.agent;
+    const { requestTools = [], onText } = options;
+    const params = {
+      ...{ prompt, model, systemPrompt, baseUrl, protocol, maxOutputTokens, providerOptions, resumed },
+      tools: toolsFor(tools, options.tools),
+      ...(requestTools.length > 0 && { requestTools }),
+      // A program of the user's own may stream unasked, and may not expect this key.
+      ...(onText && !command && { stream: true }),
+    };
     const request = JSON.stringify({ jsonrpc: '2.0', id: REQUEST_ID, method: RUN_METHOD, params });
-    const result = signal.aborted ? undefined : await this.exchange(group, request, signal);
+    const result = signal.aborted ? undefined : await this.exchange(group, request, signal, onText);
     group.stop(result !== undefined);
     if (result?.kind !== 'failed') return result;
     return { ...result, error: { ...result.error, message: redact(result.error.message, this.agent) } };
   }
 
-  private exchange(group: ProcessGroup, request: string, signal: AbortSignal): Promise<AgentResult | undefined> {
+  private exchange(
+    group: ProcessGroup,
+    request: string,
+    signal: AbortSignal,
+    onText: ChildOptions['onText'],
+  ): Promise<AgentResult | undefined> {
     const { child, exited } = group;
     const splitter = new LineSplitter(MAX_LINE_BYTES, (text) => Buffer.byteLength(text));
+    let soFar = '';
     return new Promise((resolve) => {
       const hear = (lines: Iterable<Line>): void => {
         for (const line of lines) {
-          const response = readResponse(line);
+          const piece = onText && soFar.length < MAX_STREAMED_LENGTH && readPiece(line);
+          if (piece) onText((soFar = (piece.restart ? '' : soFar) + piece.text));
+          const response = readResponse(line, parseKeepingDigits);
           // One more turn lets in what the child wrote to stderr just before.
           if (response) return void nextTurn(response).then(resolve);
         }

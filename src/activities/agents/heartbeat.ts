@@ -1,16 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import { ActivityCancelledError, ActivityNotFoundError } from '@temporalio/client';
+import { DEFAULT_HEARTBEAT_S } from '../../domain/subagents/agents';
+import { persist } from './persist';
 
-/** Also the longest that a cancellation waits to be noticed. */
-const INTERVAL_MS = 1000;
+/** A call that ends sooner than this is not worth a long poll. */
+const WATCH_AFTER_MS = 500;
+/** Temporal's `HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT`. */
+const CLOSE_EVENT_ONLY = 2;
 
 /**
  * Heartbeats go through the client because the worker holds its own back for 80% of the heartbeat timeout. That would
- * delay a cancellation by 8 s and leave 2 s to spare, and the option that changes it governs the user's activities too.
+ * leave 2 s to spare, and the option that changes it governs the user's activities too.
  */
-async function beat(context: Context, unwanted: AbortController, done: AbortSignal): Promise<void> {
-  while (await sleep(INTERVAL_MS, true, { signal: done }).catch(() => false)) {
+async function beat(context: Context, heartbeatS: number, unwanted: AbortController, done: AbortSignal): Promise<void> {
+  // The timeout was set from another worker's configuration, which may differ during a deploy.
+  const intervalMs = Math.min(heartbeatS * 1000, (context.info.heartbeatTimeoutMs ?? Infinity) / 2);
+  while (await sleep(intervalMs, true, { signal: done }).catch(() => false)) {
     // The worker also times the activity out by itself, and knows nothing of the client's heartbeats.
     context.heartbeat();
     try {
@@ -24,17 +30,43 @@ async function beat(context: Context, unwanted: AbortController, done: AbortSign
 }
 
 /**
+ * Resolves once the activity's workflow run has closed, as it does on a cancel, a Terminate or a Reset. A long poll
+ * learns of that sooner than a heartbeat would, and is not billed.
+ */
+async function runClosed({ client, info }: Context, done: AbortSignal): Promise<void> {
+  await sleep(WATCH_AFTER_MS, undefined, { signal: done });
+  const request = {
+    namespace: client.options.namespace,
+    execution: info.workflowExecution,
+    waitNewEvent: true,
+    historyEventFilterType: CLOSE_EVENT_ONLY,
+  };
+  const poll = (): Promise<boolean> =>
+    client
+      .withAbortSignal(done, () => client.workflowService.getWorkflowExecutionHistory(request))
+      .then(({ history }) => Boolean(history?.events?.length));
+  while (!(await persist(poll, done))) done.throwIfAborted();
+}
+
+/**
  * Runs `work` inside an activity, heartbeating. Its signal aborts when the activity is cancelled, when nobody waits
  * for it any more, and when the worker's time to drain is up.
  */
-export async function withHeartbeat<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+export async function withHeartbeat<T>(
+  work: (signal: AbortSignal) => Promise<T>,
+  heartbeatS = DEFAULT_HEARTBEAT_S,
+): Promise<T> {
   const context = Context.current();
   const unwanted = new AbortController();
   const done = new AbortController();
   const cancel = (): void => unwanted.abort(context.cancellationSignal.reason);
   if (context.cancellationSignal.aborted) cancel();
   context.cancellationSignal.addEventListener('abort', cancel, { signal: done.signal });
-  void beat(context, unwanted, done.signal);
+  void beat(context, heartbeatS, unwanted, done.signal);
+  runClosed(context, done.signal).then(
+    () => unwanted.abort(),
+    () => undefined,
+  );
   try {
     return await work(unwanted.signal);
   } finally {

@@ -12,12 +12,12 @@ export function shouldHandBack(
   since: number,
 ): boolean {
   if (Date.now() - since >= unknownNameWaitS * 1000) return false;
-  log.warn('This worker lacks an agent, and hands its task back for another worker', { agent });
+  log.warn('This worker lacks an agent or its action, and hands its task back for another worker', { agent });
   return true;
 }
 
 /** The same for an activity that Temporal retries: it throws for as long as the task should be handed back. */
 export function handBack(config: ParleyConfig, agent: string): void {
   if (!shouldHandBack(config, agent, activityInfo().scheduledTimestampMs)) return;
-  throw ApplicationFailure.retryable(`This worker has no agent named "${agent}".`, 'unknown_agent');
+  throw ApplicationFailure.retryable(`This worker has no agent or action named "${agent}".`, 'unknown_agent');
 }

@@ -1,10 +1,4 @@
-import {
-  DEFAULT_AGENT_TIMEOUT_S,
-  isChildAgent,
-  type AgentContext,
-  type AgentDefinition,
-  type FunctionAgent,
-} from '../../config/agents';
+import { DEFAULT_AGENT_TIMEOUT_S, isChildAgent, type AgentContext, type AgentDefinition } from '../../config/agents';
 import { causeOf } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
 import { cutToBytes } from '../../domain/shared/text';
@@ -17,25 +11,18 @@ import {
   type AgentResult,
 } from '../../domain/subagents/agents';
 import { withoutReasoning } from '../../domain/subagents/reasoning';
-import { ChildRun } from './child';
+import { ChildRun, type ChildOptions } from './child';
+import { runFunctionAgent } from './function';
 import { runUrlAgent } from './url';
 
-export interface RunOptions {
+export interface RunOptions extends ChildOptions {
   /** Seconds. It can only shorten the agent's own `timeoutS`. */
   timeoutS?: number;
-  /** It can only narrow the agent's own `tools`. */
-  tools?: readonly string[];
 }
 
 export function planOf(agent: AgentDefinition): AgentPlan {
-  const { timeoutS = DEFAULT_AGENT_TIMEOUT_S, retrySafe = false } = agent;
-  return { timeoutS, retrySafe, child: isChildAgent(agent) };
-}
-
-async function runFunctionAgent(agent: FunctionAgent, ctx: AgentContext): Promise<AgentResult> {
-  const text: unknown = await agent.run(ctx);
-  if (typeof text === 'string') return { kind: 'text', text };
-  return failed('protocol', `The agent's run gave ${text === null ? 'null' : typeof text}. It must give a string.`);
+  const { timeoutS = DEFAULT_AGENT_TIMEOUT_S, retrySafe = false, heartbeatS } = agent;
+  return { timeoutS, retrySafe, heartbeatS, child: isChildAgent(agent) };
 }
 
 /** Callers see the error's own message. What it wraps, such as a driver's error, is not theirs to see. */
@@ -50,15 +37,15 @@ interface Attempt {
   stderr?(): string;
 }
 
-function start(agent: AgentDefinition, ctx: AgentContext, { tools }: RunOptions): Attempt {
-  if ('run' in agent) return { result: runFunctionAgent(agent, ctx) };
+function start(agent: AgentDefinition, ctx: AgentContext, options: RunOptions): Attempt {
+  if ('run' in agent) return { result: runFunctionAgent(agent, ctx, options.onText) };
   if ('url' in agent) return { result: runUrlAgent(agent, ctx) };
   const child = new ChildRun(agent);
-  return { result: child.run(ctx.prompt, tools, ctx.signal), stderr: () => child.stderr };
+  return { result: child.run(ctx, options), stderr: () => child.stderr };
 }
 
 function capped(result: AgentResult): AgentResult {
-  if (result.kind !== 'text') return result;
+  if (result.kind === 'failed' || result.text === undefined) return result;
   const whole = withoutReasoning(result.text);
   const text = cutToBytes(whole, MAX_AGENT_TEXT_BYTES);
   return { ...result, text, ...(text !== whole && { truncated: true }) };

@@ -1,7 +1,7 @@
 import type { AgentContext, UrlAgent } from '../../config/agents';
-import { isRecord } from '../../domain/shared/json';
 import { failed, type AgentResult } from '../../domain/subagents/agents';
 import { MAX_LINE_BYTES } from '../../domain/subagents/protocol';
+import { readAgentReply } from '../../domain/subagents/replies';
 import { describeResult, failureOf, postSigned, snakeCase } from '../http';
 
 /** The call lasts until `ctx.signal` aborts, which covers the agent's timeout. */
@@ -12,6 +12,6 @@ export async function runUrlAgent({ url, secret }: UrlAgent, ctx: AgentContext):
   if (result.kind !== 'replied') return failed('crashed', result.cause);
   const failure = failureOf(result);
   if (failure) return failed('agent_error', failure.message || describeResult(result));
-  if (isRecord(result.body) && typeof result.body.text === 'string') return { kind: 'text', text: result.body.text };
-  return failed('protocol', `${describeResult(result)}. An agent must answer {"text": "…"}, within 16 MiB.`);
+  const expected = 'An agent must answer {"text": "…"}, {"ask": {…}} or {"propose": {…}}, within 16 MiB.';
+  return readAgentReply(result.body) ?? failed('protocol', `${describeResult(result)}. ${expected}`);
 }

@@ -1,14 +1,17 @@
-import { Context } from '@temporalio/activity';
+import { Context, getClient } from '@temporalio/activity';
 import { databaseUrl, hasReceivers } from '../../config';
 import { batchSize, type Facts, type Questions } from '../../domain/rooms/batch';
 import type { Commit } from '../../domain/rooms/ledger';
 import type { RoomEvent } from '../../domain/rooms/log';
+import type { OfferReport } from '../../domain/rooms/posts';
 import type { Outcome } from '../../domain/rooms/room';
 import type { Stretch } from '../../domain/rooms/state';
-import type { CommitReport, TurnOrder } from '../../domain/rooms/tasks';
-import { Database, type Store } from '../../store';
+import type { CommitReport, OfferOrder, TurnOrder } from '../../domain/rooms/tasks';
+import { codecOf, Database, type Store } from '../../store';
+import { LazyClient } from '../agents/client';
 import type { Service, ServiceContext } from '../shared/service';
 import { DatabaseGate } from './gate';
+import { Offers } from './offers';
 import { Turns, WRONG_DATABASE } from './turns';
 
 export interface RoomActivities {
@@ -17,14 +20,18 @@ export interface RoomActivities {
   /** The first page of a stretch of the log, or nothing where nobody receives events. */
   parleyMissedEvents: (roomId: string, stretch: Stretch) => Promise<RoomEvent[]>;
   parleyTakeTurn: (order: TurnOrder) => Promise<Outcome>;
+  parleyOfferReply: (order: OfferOrder) => Promise<OfferReport>;
   /** Sends `close` to the calling room, which Temporal does not let signal itself. */
   parleySealRoom: () => Promise<void>;
 }
 
 const MISSED_PAGE = 50;
 
-export function roomService({ config }: ServiceContext): Service {
-  const database = new Database(databaseUrl(config));
+export function roomService(context: ServiceContext): Service {
+  const { config } = context;
+  const client = new LazyClient(context);
+  const offers = new Offers(client.get, config);
+  const database = new Database(databaseUrl(config), () => codecOf(getClient()));
   const gate = new DatabaseGate(database);
   const turns = new Turns(gate, config);
   const use = <T>(work: (store: Store) => Promise<T>): Promise<T> =>
@@ -56,11 +63,21 @@ export function roomService({ config }: ServiceContext): Service {
 
     parleyTakeTurn: (order) => turns.take(order),
 
+    async parleyOfferReply(order) {
+      const { roomId, threadId, seq } = order;
+      const [message] = await use((store) => store.messages(roomId, { threadId, throughSeq: seq, limit: 1 }));
+      return offers.offer(order, message);
+    },
+
     async parleySealRoom() {
       const { client, info } = Context.current();
       const { workflowId = '', runId } = info.workflowExecution ?? {};
       await client.workflow.getHandle(workflowId, runId).signal('close', {});
     },
   };
-  return { activities, stop: () => database.close() };
+  async function stop(): Promise<void> {
+    await turns.stop();
+    await Promise.all([client.close(), database.close()]);
+  }
+  return { activities, stop };
 }

@@ -1,77 +1,202 @@
-import { activityInfo, log } from '@temporalio/activity';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { activityInfo, getClient, log } from '@temporalio/activity';
 import type { ParleyConfig } from '../../config';
 import type { AgentDefinition } from '../../config/agents';
 import type { RoomEvent } from '../../domain/rooms/log';
-import { outcomeOf } from '../../domain/rooms/replies';
+import { draftOf, outcomeOf, outcomeOfPause } from '../../domain/rooms/replies';
 import { attemptKey, runningTurns, type Outcome } from '../../domain/rooms/room';
 import type { TurnOrder } from '../../domain/rooms/tasks';
 import { lookUp } from '../../domain/shared/json';
-import { handBack, runAgent, withHeartbeat } from '../agents';
+import { silenceLimitS, type CallResult } from '../../domain/subagents/agents';
+import { IF_MISSING, rpc } from '../../client/shared/rpc';
+import { handBack, withHeartbeat } from '../agents';
+import { AgentCalls, STATE_GONE, type AgentCall } from '../agents/call';
+import { persist } from '../agents/persist';
+import { SavedValues } from '../agents/saved';
+import { Throttle } from '../agents/throttle';
 import { contextFor } from './context';
 import type { DatabaseGate } from './gate';
 
+/*
+ * An agent is called only by whoever first claims the attempt in SQL. The call then has a row there, through which it
+ * shows its draft, learns that it has been cancelled, and leaves its outcome. So it does not depend on the activity
+ * that began it. When a room continues as new in mid-turn, that activity ends, the call goes on, and the next run's
+ * activity finds the attempt claimed and waits for the row's outcome.
+ */
+
 export const WRONG_DATABASE = "This worker's database does not hold the room. Give every worker the same database.";
+
+const DRAFT_MS = 100;
+/** How often a call checks that its row is still there, and on which of those checks it also shows that it is alive. */
+const CHECK = { everyMs: 1000, beatEvery: 3 };
+const FOLLOW_MS = 250;
+
+const RESET: Outcome = { kind: 'lost', reason: 'reset', retrySafe: false };
 
 function failure({ member, taskId }: TurnOrder, reason: string, cause: string): Outcome {
   log.warn("A member's turn failed", { agent: member.agent, taskId, reason, cause });
   return { kind: 'failed', reason, cause };
 }
 
+function outcomeFrom(order: TurnOrder, result: CallResult, retrySafe: boolean): Outcome {
+  const { members } = order.settings;
+  if (result.kind === 'text') return outcomeOf(result.text, members, order.leadRouting);
+  if (result.kind === 'paused') return outcomeOfPause(result, members);
+  const { kind, message } = result.error;
+  if (kind === 'timed_out' || kind === 'worker_lost') return { kind: 'lost', reason: kind, retrySafe };
+  return failure(order, kind, [result.cause ?? message, result.stderr].filter(Boolean).join('\n'));
+}
+
+/** The status of one of the calling workflow's runs, by default its own. */
+async function statusOfRun(runId = activityInfo().workflowExecution?.runId): Promise<string | undefined> {
+  const temporal = getClient();
+  const handle = temporal.workflow.getHandle(activityInfo().workflowExecution?.workflowId ?? '', runId);
+  return (await rpc(temporal, () => handle.describe(), IF_MISSING))?.status.name;
+}
+
+function whenAborted(signal: AbortSignal): Promise<undefined> {
+  return new Promise((resolve) =>
+    signal.aborted ? resolve(undefined) : signal.addEventListener('abort', () => resolve(undefined)),
+  );
+}
+
 /** The turns that one worker runs. */
 export class Turns {
-  private readonly running = new Map<AbortController, string>();
+  private readonly running = new Map<AbortController, { key: string; ended: Promise<unknown> }>();
+  private readonly calls: AgentCalls;
 
   constructor(
     private readonly database: DatabaseGate,
     private readonly config: ParleyConfig,
-  ) {}
+  ) {
+    this.calls = new AgentCalls(config, new SavedValues(database));
+  }
 
   /** A throw has the activity retried, which is safe: an attempt's agent runs only for whoever first claims it. */
   async take(order: TurnOrder): Promise<Outcome> {
-    const agent = lookUp(this.config.agents, order.member.agent);
-    if (!agent) handBack(this.config, order.member.agent);
-    if (!agent) return failure(order, 'unknown_agent', `Add "${order.member.agent}" to this worker's agents.`);
-    const cancelled = new AbortController();
-    this.running.set(cancelled, attemptKey(order));
-    try {
-      return await withHeartbeat((signal) => this.attempt(order, agent, AbortSignal.any([signal, cancelled.signal])));
-    } finally {
-      this.running.delete(cancelled);
-    }
+    const name = order.member.agent;
+    const agent = lookUp(this.config.agents, name);
+    if (agent) return withHeartbeat((signal) => this.attempt(order, agent, signal), agent.heartbeatS);
+    handBack(this.config, name);
+    return failure(order, 'unknown_agent', `Add "${name}" to this worker's agents.`);
   }
 
-  /** Aborts at once the turns that `events` cancel here. On another worker, they learn it from their next heartbeat. */
+  /** Aborts at once the turns that `events` cancel here. On another worker, they learn it from their rows. */
   abortCancelled(events: RoomEvent[]): void {
     const cancellations = events.filter((event) => event.kind === 'turn.cancelled');
     const keys = cancellations.map(({ payload: { task_id, attempt } }) => attemptKey({ taskId: task_id, attempt }));
-    for (const [controller, key] of this.running) if (keys.includes(key)) controller.abort();
+    for (const [controller, { key }] of this.running) if (keys.includes(key)) controller.abort();
   }
 
-  private async attempt(order: TurnOrder, agent: AgentDefinition, signal: AbortSignal): Promise<Outcome> {
-    const { retrySafe = false } = agent;
+  /** Ends the calls that have outlived their activities. */
+  async stop(): Promise<void> {
+    for (const controller of this.running.keys()) controller.abort();
+    await Promise.all([...this.running.values()].map(({ ended }) => ended));
+  }
+
+  private async attempt(order: TurnOrder, agent: AgentDefinition, unwanted: AbortSignal): Promise<Outcome> {
     // A Reset can ask for an attempt that was cancelled before any worker had begun it.
     const room = await this.database.use((store) => store.room(order.roomId));
     if (!room) throw new Error(WRONG_DATABASE);
-    const wanted = runningTurns(room).some(({ turn }) => attemptKey(turn) === attemptKey(order));
-    if (!wanted) return { kind: 'lost', reason: 'reset', retrySafe: false };
+    if (!runningTurns(room).some(({ turn }) => attemptKey(turn) === attemptKey(order))) return RESET;
 
-    const context = await this.database.use((store) => contextFor(store, order));
-    signal.throwIfAborted();
+    const { roomId: ownerId, taskId, progress, settings } = order;
+    const { context, customer } = await this.database.use((store) => contextFor(store, order));
+    const restored = await this.calls.restore({ ownerId, taskId }, progress);
+    if (!restored) return outcomeFrom(order, STATE_GONE, false);
+    unwanted.throwIfAborted();
 
-    const runId = activityInfo().workflowExecution?.runId ?? '';
-    const claim = await this.database.use((store) => store.claim(order, runId));
-    if (claim.kind === 'taken') {
+    const claim = await this.database.use((store) => store.claim(order, activityInfo().workflowExecution?.runId ?? ''));
+    if (claim.kind === 'taken') return this.follow(order, agent, claim.runId, unwanted);
+
+    const controller = new AbortController();
+    // The agent gets a copy, so that nothing it does to the roster changes how its reply is read.
+    const agentContext = { ...structuredClone(context), ...restored, signal: controller.signal };
+    const { outcome, ended } = this.begin(
+      order,
+      { ownerId, taskId, agent, context: agentContext, customer, progress, timeoutS: settings.turn_timeout_s },
+      controller,
+    );
+
+    const result = await Promise.race([outcome, whenAborted(unwanted)]);
+    if (result) return result;
+    if ((await statusOfRun().catch(() => undefined)) === 'CONTINUED_AS_NEW') {
+      log.info('The room has continued as new, and its next run will take the outcome of this turn', { taskId });
+      // Nobody hears this, since the run has ended.
+      return RESET;
+    }
+    controller.abort();
+    await ended;
+    return outcome;
+  }
+
+  /** Calls the agent. `ended` follows `outcome`, once that is in the call's row too. */
+  private begin(
+    order: TurnOrder,
+    call: AgentCall,
+    controller: AbortController,
+  ): { outcome: Promise<Outcome>; ended: Promise<unknown> } {
+    const { taskId: task_id, member, threadId: thread_id, leadRouting } = order;
+    const drafts = new Throttle(DRAFT_MS, (soFar) => {
+      const text = draftOf(soFar);
+      if (text === undefined) return undefined;
+      return this.database.use((store) => store.writeDraft(order, { task_id, member_id: member.id, thread_id, text }));
+    });
+    const onText = leadRouting ? undefined : (text: string): void => drafts.set(text);
+    const stopChecks = this.keepChecking(order, controller);
+
+    const outcome = this.calls
+      .call({ ...call, onText })
+      .then((result) => outcomeFrom(order, result, call.agent.retrySafe ?? false));
+    const ended = outcome
+      .finally(() => drafts.close())
+      .then((result) => persist(() => this.database.use((store) => store.endCall(order, result)), controller.signal))
+      .catch(() => undefined)
+      .finally(() => {
+        stopChecks();
+        this.running.delete(controller);
+      });
+    this.running.set(controller, { key: attemptKey(order), ended });
+    return { outcome, ended };
+  }
+
+  /** Aborts the call once its row is gone, which is how a commit on any worker cancels it. */
+  private keepChecking(order: TurnOrder, controller: AbortController): () => void {
+    let checks = 0;
+    const timer = setInterval(() => {
+      const beats = ++checks % CHECK.beatEvery === 0;
+      this.database
+        .use(async (store) => (beats ? store.beat(order) : (await store.call(order)) !== undefined))
+        .then(
+          (exists) => exists || controller.abort(),
+          () => undefined,
+        );
+    }, CHECK.everyMs);
+    return () => clearInterval(timer);
+  }
+
+  /** Finds out what became of an attempt that was claimed before, in the run `claimedIn`. */
+  private async follow(
+    order: TurnOrder,
+    agent: AgentDefinition,
+    claimedIn: string,
+    unwanted: AbortSignal,
+  ): Promise<Outcome> {
+    const lost: Outcome = { kind: 'lost', reason: 'worker_lost', retrySafe: agent.retrySafe ?? false };
+    const sameRun = claimedIn === activityInfo().workflowExecution?.runId;
+    if (sameRun || (await statusOfRun(claimedIn)) !== 'CONTINUED_AS_NEW') {
+      const outcome = (await this.database.use((store) => store.call(order)))?.outcome;
       // Reset repeats no turn, not even one that would be safe to repeat.
-      const reset = claim.runId !== runId;
-      return { kind: 'lost', reason: reset ? 'reset' : 'worker_lost', retrySafe: retrySafe && !reset };
+      return outcome && outcome.kind !== 'lost' ? outcome : sameRun ? lost : RESET;
     }
 
-    const { members, turn_timeout_s: timeoutS } = order.settings;
-    // The agent gets a copy, so that nothing it does to the roster changes how its reply is read.
-    const result = await runAgent(agent, { ...structuredClone(context), signal }, { timeoutS });
-    if (result.kind === 'text') return outcomeOf(result.text, members, order.leadRouting);
-    const { kind, message } = result.error;
-    if (kind === 'timed_out' || kind === 'worker_lost') return { kind: 'lost', reason: kind, retrySafe };
-    return failure(order, kind, [result.cause ?? message, result.stderr].filter(Boolean).join('\n'));
+    for (let last = { beats: -1, at: 0 }; !unwanted.aborted; await sleep(FOLLOW_MS)) {
+      const call = await this.database.use((store) => store.call(order));
+      if (!call || call.outcome) return call?.outcome ?? RESET;
+      if (call.beats !== last.beats) last = { beats: call.beats, at: performance.now() };
+      if (performance.now() - last.at > silenceLimitS() * 1000) return lost;
+    }
+    if ((await statusOfRun()) === 'TERMINATED') await this.database.use((store) => store.cancelCall(order));
+    throw new Error('The turn goes on without this activity.');
   }
 }

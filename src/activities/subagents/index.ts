@@ -1,29 +1,84 @@
-import { log } from '@temporalio/activity';
-import { DEFAULT_MAX_SUBAGENTS, isChildAgent } from '../../config/agents';
+import { getClient, log } from '@temporalio/activity';
+import { findAction } from '../../client/proposals';
+import { databaseUrl } from '../../config';
+import { DEFAULT_MAX_SUBAGENTS, isChildAgent, type AgentDefinition } from '../../config/agents';
 import { lookUp } from '../../domain/shared/json';
-import { childQueueOf, noSuchAgent, type AgentPlan, type AgentResult } from '../../domain/subagents/agents';
+import { KIB } from '../../domain/shared/text';
+import { childQueueOf, noSuchAgent, WORKER_LOST, type AgentPlan, type CallResult } from '../../domain/subagents/agents';
+import { withoutReasoningSoFar } from '../../domain/subagents/reasoning';
 import type { RunOrder } from '../../domain/subagents/state';
-import { groupsStopped, handBack, planOf, runAgent, shouldHandBack, withHeartbeat } from '../agents';
+import { codecOf, Database } from '../../store';
+import { groupsStopped, handBack, planOf, shouldHandBack, withHeartbeat } from '../agents';
+import { AgentCalls, STATE_GONE } from '../agents/call';
+import { LazyClient } from '../agents/client';
+import { persist } from '../agents/persist';
+import { Requests, type RequestActivities } from '../agents/requests';
+import { SavedValues } from '../agents/saved';
+import { Throttle } from '../agents/throttle';
+import { DatabaseGate } from '../rooms/gate';
 import { wasReset } from '../shared/reset';
 import type { Service, ServiceContext } from '../shared/service';
+import { earlierResult, type RunResult } from './reset';
 
 export interface SubagentActivities {
   /** Null if this worker has no such agent. */
-  parleyPlanAgent(name: string): Promise<AgentPlan | null>;
+  parleyPlanAgent: (name: string) => Promise<AgentPlan | null>;
   /** The same, but a worker that lacks the agent first leaves the task to others for a while. */
-  parleyFindAgent(name: string): Promise<AgentPlan | null>;
-  /** `since` is when this call was first tried. A worker that hands it back has done nothing. */
-  parleyRunAgent(
-    order: RunOrder,
-    originRunId: string,
-    since?: number,
-  ): Promise<AgentResult | { kind: 'reset' } | { kind: 'handed_back' }>;
+  parleyFindAgent: (name: string) => Promise<AgentPlan | null>;
+  /** `since` is when this call was first tried. */
+  parleyRunAgent: (order: RunOrder, originRunId: string, since?: number) => Promise<RunResult>;
+  parleyForgetSaved: (runId: string) => Promise<void>;
 }
 
-export function subagentService({ config, taskQueue }: ServiceContext): Service {
-  const { agents = {}, maxSubagents = DEFAULT_MAX_SUBAGENTS } = config;
+/** Each report of progress is a signal in the stream's history, and chat platforms limit how often a message changes. */
+const PROGRESS = { everyMs: 1000, maxLength: 16 * KIB };
 
-  const activities: SubagentActivities = {
+export function subagentService(context: ServiceContext): Service {
+  const { config, taskQueue } = context;
+  const { agents = {}, maxSubagents = DEFAULT_MAX_SUBAGENTS } = config;
+  const client = new LazyClient(context);
+  const database = new Database(databaseUrl(config), () => codecOf(getClient()));
+  const gate = new DatabaseGate(database);
+  const saved = new SavedValues(database.configured ? gate : undefined);
+  const calls = new AgentCalls(config, saved);
+  const requests = new Requests(client.get, saved, (code) => findAction(config, code) ?? handBack(config, code));
+
+  function progressOf(streamId: string): Throttle {
+    return new Throttle(PROGRESS.everyMs, (soFar) => {
+      const text = withoutReasoningSoFar(soFar).toWellFormed();
+      return text.trim() && text.length <= PROGRESS.maxLength
+        ? client.get().streams.progress(streamId, { text })
+        : undefined;
+    });
+  }
+
+  async function run(agent: AgentDefinition, order: RunOrder, signal: AbortSignal): Promise<CallResult> {
+    const { taskId, sessionId, prompt, tools, customer, progress, progressTo } = order;
+    const owner = { ownerId: taskId, taskId };
+    const shown = progressTo === undefined ? undefined : progressOf(progressTo);
+    try {
+      const restored = await persist(() => calls.restore(owner, progress), signal);
+      if (!restored) return STATE_GONE;
+      const agentContext = { taskId, sessionId, prompt, signal, ...restored };
+      const onText = shown && ((text: string): void => shown.set(text));
+      return await calls.call({
+        ...owner,
+        agent,
+        context: agentContext,
+        customer,
+        progress,
+        tools: tools ?? undefined,
+        onText,
+      });
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      return WORKER_LOST;
+    } finally {
+      shown?.close();
+    }
+  }
+
+  const activities: SubagentActivities & RequestActivities = {
     async parleyPlanAgent(name) {
       const agent = lookUp(agents, name);
       return agent ? planOf(agent) : null;
@@ -34,19 +89,30 @@ export function subagentService({ config, taskQueue }: ServiceContext): Service 
       return activities.parleyPlanAgent(name);
     },
 
-    async parleyRunAgent({ agent: name, tools, ...context }, originRunId, since = 0) {
-      if (wasReset(originRunId)) return { kind: 'reset' };
+    async parleyRunAgent(order, originRunId, since = 0) {
+      const name = order.agent;
       const agent = lookUp(agents, name);
-      if (!agent) return shouldHandBack(config, name, since) ? { kind: 'handed_back' } : noSuchAgent(name);
-      const result = await withHeartbeat((signal) =>
-        runAgent(agent, { ...context, signal }, { tools: tools ?? undefined }),
-      );
-      const { stderr } = result;
+      const result = await withHeartbeat(async (signal): Promise<RunResult> => {
+        const earlier = wasReset(originRunId) && (await persist(() => earlierResult(order, originRunId), signal));
+        if (earlier) return earlier;
+        if (agent) return run(agent, order, signal);
+        return shouldHandBack(config, name, since) ? { kind: 'handed_back' } : noSuchAgent(name);
+      }, agent?.heartbeatS);
       if (result.kind === 'failed') {
-        log.warn('An agent gave no answer', { agent: name, failure: result.error, cause: result.cause, stderr });
-      } else if (stderr) log.info('An agent answered, and wrote to stderr', { agent: name, stderr });
+        log.warn('An agent gave no answer', {
+          agent: name,
+          failure: result.error,
+          cause: result.cause,
+          stderr: result.stderr,
+        });
+      } else if (result.kind === 'text' && result.stderr) {
+        log.info('An agent answered, and wrote to stderr', { agent: name, stderr: result.stderr });
+      }
       return result;
     },
+
+    parleyFollowRequest: (order, firstRunId) => requests.follow(order, firstRunId),
+    parleyForgetSaved: (id) => gate.use((store) => store.forgetAgentStates(id)),
   };
 
   return {
@@ -55,6 +121,8 @@ export function subagentService({ config, taskQueue }: ServiceContext): Service 
       if (!Object.values(agents).some(isChildAgent)) return;
       await worker.serve({ taskQueue: childQueueOf(taskQueue), maxConcurrentActivityTaskExecutions: maxSubagents });
     },
-    stop: groupsStopped,
+    async stop() {
+      await Promise.all([groupsStopped(), client.close(), database.close()]);
+    },
   };
 }

@@ -5,7 +5,7 @@ import { createRoomBody, roomCommands as commands } from '../../domain/rooms/bod
 import { roomFlow } from '../../domain/rooms/flow';
 import { mentioned } from '../../domain/rooms/mentions';
 import { invalid, ParleyError } from '../../domain/shared/errors';
-import { object, optional } from '../../domain/shared/shape';
+import { flag, object, optional } from '../../domain/shared/shape';
 import { eventsSchema, postedSchema, roomSchema as result } from '../schemas/rooms';
 import { listSchema } from '../schemas/shared';
 import { EVERYONE, forbidden, PROGRAMS, RESPONDERS, shownTo } from '../shared/access';
@@ -28,7 +28,10 @@ function resumesAfter({ request, query }: Call<object, EventsQuery>): number {
   throw new ParleyError(invalid([{ path: 'Last-Event-ID', message: 'must be the seq of an event' }]));
 }
 
-async function streamEvents({ parley, closing }: Routes, call: Call<object, EventsQuery>): Promise<undefined> {
+async function streamEvents(
+  { parley, closing }: Routes,
+  call: Call<object, EventsQuery & { drafts?: boolean }>,
+): Promise<undefined> {
   const { id, caller, request, reply } = call;
   const { scope } = call.options;
   const after = resumesAfter(call);
@@ -37,8 +40,11 @@ async function streamEvents({ parley, closing }: Routes, call: Call<object, Even
   // 204 is how a browser is told not to reconnect.
   if (ended) return void reply.code(204).send();
   await sendEventStream(reply, { closing, expiresAt: caller.expiresAt }, async function* (signal) {
-    for await (const event of parley.rooms.follow(id, { after }, { scope, signal })) {
-      yield { id: event.seq, data: shownTo(request, event) };
+    const follow = call.query.drafts ? 'followWithDrafts' : 'follow';
+    for await (const item of parley.rooms[follow](id, { after }, { scope, signal })) {
+      yield item.kind === 'draft'
+        ? { event: 'draft', data: item.payload }
+        : { id: item.seq, data: shownTo(request, item) };
     }
   });
 }
@@ -122,7 +128,7 @@ export function roomRoutes(routes: Routes): void {
     operation: 'rooms.events',
     summary: 'Read the log, wait for more, or follow it as server-sent events',
     roles: EVERYONE,
-    query: object({ ...eventsFields, wait: optional(waitSeconds) }),
+    query: object({ ...eventsFields, wait: optional(waitSeconds), drafts: optional(flag) }),
     result: eventsSchema,
     sse: true,
     handle(call) {
@@ -136,7 +142,7 @@ export function roomRoutes(routes: Routes): void {
   routes.add({
     route: 'POST /v1/rooms/:id/stop',
     operation: 'rooms.stop',
-    summary: 'End every discussion under way',
+    summary: 'End the discussions under way, in one thread or in all',
     roles: EVERYONE,
     body: commands.stop,
     result,

@@ -5,7 +5,7 @@ import { createSubagentBody, subagentCommands } from '../../domain/subagents/bod
 import { subagentFlow } from '../../domain/subagents/flow';
 import { SUBAGENT_STATUSES } from '../../domain/subagents/resource';
 import { listSchema } from '../schemas/shared';
-import { subagentSchema as result } from '../schemas/subagents';
+import { agentsSchema, subagentSchema as result } from '../schemas/subagents';
 import { forbidden, PROGRAMS } from '../shared/access';
 import { CREATED, waitQuery, type Routes } from '../shared/routes';
 
@@ -20,6 +20,15 @@ export function subagentRoutes(routes: Routes): void {
   async function admit(caller: Caller, id: string): Promise<void> {
     if (caller.role !== 'service' && !mayUse(caller, await subagents.get(id))) throw notFound(subagentFlow.name);
   }
+
+  routes.add({
+    route: 'GET /v1/agents',
+    operation: 'subagents.agents',
+    summary: 'List the names of the configured agents',
+    roles: ['service'],
+    result: agentsSchema,
+    handle: () => subagents.agents(),
+  });
 
   routes.add({
     route: 'POST /v1/subagents',
@@ -44,7 +53,9 @@ export function subagentRoutes(routes: Routes): void {
     query: listQuery(SUBAGENT_STATUSES),
     result: listSchema(SUBAGENT_STATUSES),
     async handle({ caller, query, options }) {
-      const page = await subagents.list(query, options);
+      const agents = caller.role === 'agent' ? (caller.agents ?? []) : undefined;
+      const page = await subagents.list(query, { ...options, agents });
+      // Without a journal, the list does not filter by itself.
       return { ...page, items: page.items.filter((item) => mayUse(caller, item)) };
     },
   });

@@ -21,4 +21,13 @@ export const subagentSchema: z.ZodType<Subagent> = z.object({
   text: z.string().nullable(),
   truncated: z.boolean().describe('True if the text was cut at 256 KiB'),
   error: error.nullable(),
+  customer: z.object({ id: z.string(), type: z.string().optional() }).optional(),
+  waiting_on: z
+    .string()
+    .nullable()
+    .optional()
+    .describe('The question or action that it waits for. Absent until it first pauses'),
+  waiting_text: z.string().nullable().optional().describe('The text that the agent paused with'),
 });
+
+export const agentsSchema = z.object({ items: z.array(z.object({ name: z.string() })) });

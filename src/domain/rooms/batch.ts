@@ -1,11 +1,14 @@
 import type { Verdict } from '../shared/commands';
 import { KEY_REUSED } from '../shared/errors';
 import { jsonBytes, KIB } from '../shared/text';
+import { onSettled, onTimer, type WaitReport } from '../subagents/waits';
 import { close, judge, open, type RoomCommand } from './commands';
 import { Draft } from './draft';
 import type { Commit, Receipt, Thread } from './ledger';
 import { FIRST_RULES } from './mentions';
 import { fingerprint, receiptKey } from './names';
+import { onWaitReport, updateWaits } from './pausing';
+import { advanceOffers, onOfferReport, type OfferReport } from './posts';
 import type { Outcome, StoredRoom } from './room';
 import { advance } from './rounds';
 import { conclude, discardOverdue } from './turns';
@@ -22,10 +25,14 @@ export interface Filed {
 }
 
 /** Something that has happened to a room and is not yet in its database. */
-export type Happening =
+export type PendingInput =
   | Filed
   | { kind: 'opened'; room: StoredRoom }
   | { kind: 'turned'; attempt: string; outcome: Outcome }
+  | WaitReport
+  | OfferReport
+  /** The question or the action with this id has an outcome. */
+  | { kind: 'settled'; id: string }
   | { kind: 'alarm' }
   | { kind: 'interrupt' };
 
@@ -73,12 +80,12 @@ export function file(command: RoomCommand, place: string): Filed {
 export function batchSize(backlog: unknown[]): number {
   let bytes = 0;
   const candidates = backlog.slice(0, BATCH.count);
-  const overflow = candidates.findIndex((happening) => (bytes += jsonBytes(happening)) > BATCH.bytes);
+  const overflow = candidates.findIndex((input) => (bytes += jsonBytes(input)) > BATCH.bytes);
   return overflow < 0 ? candidates.length : Math.max(overflow, 1);
 }
 
-export function questionsFor(room: StoredRoom, batch: Happening[]): Questions {
-  const filed = batch.filter((happening) => happening.kind === 'filed');
+export function questionsFor(room: StoredRoom, batch: PendingInput[]): Questions {
+  const filed = batch.filter((input) => input.kind === 'filed');
   const threadIds = filed.flatMap(({ command: { body } }) => ('thread_id' in body && body.thread_id) || []);
   const keys = filed.flatMap(({ key, refusalKey }) => [key, refusalKey]);
   return { roomId: room.id, keys, threadIds: [...new Set(threadIds)] };
@@ -108,16 +115,34 @@ export interface Decided {
   verdicts: Verdict[];
 }
 
+function apply(draft: Draft, input: Exclude<PendingInput, Filed>): void {
+  switch (input.kind) {
+    case 'opened':
+      return open(draft, input.room);
+    case 'turned':
+      return conclude(draft, input.attempt, input.outcome);
+    case 'waited':
+      return onWaitReport(draft, input);
+    case 'offered':
+      return onOfferReport(draft, input);
+    case 'settled':
+      return updateWaits(draft, (wait) => onSettled(wait, input.id));
+    case 'alarm':
+      discardOverdue(draft, draft.now);
+      return updateWaits(draft, (wait) => onTimer(wait, draft.now));
+    case 'interrupt':
+      return close(draft, 'cancelled');
+  }
+}
+
 /** Applies a batch, in order. Whatever in it the room has already seen changes nothing. */
-export function decideBatch(room: StoredRoom, batch: Happening[], facts: Facts, now: number): Decided {
+export function decideBatch(room: StoredRoom, batch: PendingInput[], facts: Facts, now: number): Decided {
   const draft = new Draft(room, facts.threads, now);
   const verdicts: Verdict[] = [];
-  for (const happening of batch) {
-    if (happening.kind === 'filed') verdicts.push(verdictOn(draft, happening, facts));
-    else if (happening.kind === 'opened') open(draft, happening.room);
-    else if (happening.kind === 'turned') conclude(draft, happening.attempt, happening.outcome);
-    else if (happening.kind === 'alarm') discardOverdue(draft, now);
-    else close(draft, 'cancelled');
+  for (const input of batch) {
+    if (input.kind === 'filed') verdicts.push(verdictOn(draft, input, facts));
+    else apply(draft, input);
+    advanceOffers(draft);
     advance(draft);
   }
   return { commit: draft.toCommit(), verdicts };

@@ -79,7 +79,7 @@ export const roomCommands = {
   post,
   update: object({ name: optional(name), members: optional(members), ...options }),
   close: object({}),
-  stop: object({ by: optional(identifier) }),
+  stop: object({ by: optional(identifier), thread_id: optional(identifier) }),
   retry: task,
   discard: task,
   continue: object({ thread_id: identifier }),

@@ -6,7 +6,7 @@ import { settingsOf, type Discussion, type Paused, type StoredRoom, type Turn } 
 import { memberOf } from './settings';
 
 type TurnKind = Extract<EventKind, `turn.${string}`>;
-type TurnExtra = { passed: boolean } | { reason: string } | Record<string, never>;
+type TurnExtra = { passed: boolean } | { reason: string } | { waiting_on: string } | Record<string, never>;
 
 export function within({ threadId, id }: Discussion): InDiscussion {
   return { thread_id: threadId, discussion_event_id: id };
@@ -19,6 +19,7 @@ export class Draft {
   private readonly events: RoomEvent[] = [];
   private readonly threads: Map<string, Thread>;
   private readonly pauses = new Map<string, Paused | null>();
+  private readonly released: string[] = [];
 
   /** `threads` are those that the commands about to be decided name. */
   constructor(
@@ -70,6 +71,12 @@ export class Draft {
   show(threadId: string, seq: number): void {
     this.thread(threadId).lastMessageSeq = seq;
     for (const discussion of this.discussionsIn(threadId)) discussion.throughSeq = seq;
+    for (const offer of this.room.offers ?? []) if (offer.threadId === threadId) offer.throughSeq = seq;
+  }
+
+  /** Deletes what a task's agent saved in the database. */
+  release(taskId: string): void {
+    this.released.push(taskId);
   }
 
   setPaused(threadId: string, paused: Paused | null): void {
@@ -90,6 +97,7 @@ export class Draft {
       events,
       receipts,
       pauses: [...this.pauses].map(([threadId, paused]) => ({ threadId, paused })),
+      ...(this.released.length > 0 && { released: this.released }),
     };
   }
 }

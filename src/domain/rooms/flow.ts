@@ -1,7 +1,10 @@
+import { accept } from '../shared/commands';
 import { invalid, ParleyError } from '../shared/errors';
 import type { Alarm, Flow, Input, Origin, Step } from '../shared/flow';
 import { parse } from '../shared/shape';
 import { oneLine } from '../shared/text';
+import { SETTLED_SIGNAL } from '../shared/watchers';
+import { settledCommand } from '../subagents/waits';
 import { file, isUnstamped } from './batch';
 import { createRoomBody, roomCommands } from './bodies';
 import { openTurns, ROOM_STATUSES, type StoredRoom } from './room';
@@ -13,7 +16,7 @@ import { explain, view, type Room } from './view';
 export interface RoomTypes {
   state: RoomState;
   resource: Room;
-  commands: typeof roomCommands;
+  commands: typeof roomCommands & typeof settledCommand;
   task: RoomTask;
   report: RoomReport;
 }
@@ -38,6 +41,9 @@ export function decide(
 ): Step<RoomState> {
   switch (input.kind) {
     case 'command': {
+      if (input.name === SETTLED_SIGNAL) {
+        return { state: enqueue(state, { kind: 'settled', id: input.body }, now), verdicts: [accept(input)] };
+      }
       const unstamped = state.unstamped + (isUnstamped(input) ? 1 : 0);
       const filed = file(input, `${state.room.firstRunId}/${unstamped}`);
       const firstRules = input.name === 'post' && /[@＠﹫]/.test(input.body.text ?? '') && !isPatched();
@@ -52,6 +58,8 @@ export function decide(
     case 'retold':
       return retold(state, input.events);
     case 'turned':
+    case 'waited':
+    case 'offered':
     case 'alarm':
       return { state: enqueue(state, input, now) };
     case 'interrupt':
@@ -64,7 +72,10 @@ export function decide(
 function alarm({ room, backlog }: RoomState): Alarm | undefined {
   if (backlog.some(({ kind }) => kind === 'alarm')) return undefined;
   const times = openTurns(room).flatMap(({ turn: { status } }) => (status.is === 'deferred' ? status.discardAt : []));
-  return times.length === 0 ? undefined : { at: Math.min(...times), label: 'Discard a deferred turn' };
+  const reads = (room.waits ?? []).flatMap(({ step }) => (step.is === 'idle' ? step.readAt : []));
+  const at = Math.min(...times, ...reads);
+  if (at === Infinity) return undefined;
+  return { at, label: times.includes(at) ? 'Discard a deferred turn' : 'Read what a turn waits for' };
 }
 
 export const roomFlow: Flow<RoomTypes> = {
@@ -73,12 +84,13 @@ export const roomFlow: Flow<RoomTypes> = {
   prefix: 'room',
   continuesAsNew: true,
   statuses: ROOM_STATUSES,
-  commands: roomCommands,
+  commands: { ...roomCommands, ...settledCommand },
   open,
   decide,
   alarm,
   tasks,
-  finished: ({ room, work, untold, sealing }) => room.status === 'closed' && !work && !untold && !sealing,
+  finished: ({ room, work, untold, sealing }) =>
+    room.status === 'closed' && !room.waits?.length && !work && !untold && !sealing,
   view: ({ room }) => view(room),
   summarise: ({ name }) => ({ session_id: null, text: oneLine(name) }),
   explain: ({ room, work }) => explain(room, work !== null),

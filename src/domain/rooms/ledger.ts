@@ -29,6 +29,8 @@ export interface Commit {
   receipts: Receipt[];
   /** Threads whose bounded discussion can now be continued, or with `null` no longer can. */
   pauses: { threadId: string; paused: Paused | null }[];
+  /** The tasks whose agents' saved values are no longer needed. */
+  released?: string[];
 }
 
 export interface Thread {

@@ -26,7 +26,7 @@ export interface TurnPayload extends InDiscussion {
   round: number;
   lead_routing: boolean;
   seen_through_seq: number;
-  /** Counts from 1, and rises each time the task is tried again. */
+  /** Counts from 1, and rises each time its agent is called again: after a pause, or for a retry. */
   attempt: number;
 }
 
@@ -50,6 +50,9 @@ export interface Payloads {
     fallback: boolean;
   };
   'turn.started': TurnPayload;
+  /** `waiting_on` is the id of a question or an action. */
+  'turn.waiting': TurnPayload & { waiting_on: string };
+  'turn.resumed': TurnPayload & { waiting_on: string };
   'turn.settled': TurnPayload & { passed: boolean };
   'turn.failed': TurnPayload & { reason: string };
   'turn.cancelled': TurnPayload & { reason: string };
@@ -57,7 +60,7 @@ export interface Payloads {
   'room.activity': InDiscussion & { status: Ending; reason: string; waiting_member_ids: string[] };
   /** The fields that changed, with their new values. */
   'room.updated': Record<string, unknown>;
-  'room.stop_requested': { by: string | null };
+  'room.stop_requested': { by: string | null; /** Present if only one thread was stopped. */ thread_id?: string };
 }
 
 export type EventKind = keyof Payloads;
@@ -67,3 +70,23 @@ export type RoomEvent<Kind extends EventKind = EventKind> = {
 }[Kind];
 
 export type MessageEvent = RoomEvent<'message.user' | 'message.member'>;
+
+/**
+ * What a member has written so far. It is never in the log, and only the final `message.member` counts.
+ *
+ * @example
+ * for await (const item of parley.rooms.followWithDrafts(id)) if (item.kind === 'draft') show(item.payload.text);
+ */
+export interface RoomDraft {
+  task_id: string;
+  member_id: string;
+  thread_id: string;
+  text: string;
+}
+
+/** For a turn's event: the latest attempt at the task that is over. It is 0 when the first has only just begun. */
+export function lastEndedBy({ kind, payload }: RoomEvent): { taskId: string; attempt: number } | undefined {
+  if (!kind.startsWith('turn.')) return undefined;
+  const { task_id: taskId, attempt } = payload as TurnPayload;
+  return { taskId, attempt: kind === 'turn.started' || kind === 'turn.resumed' ? attempt - 1 : attempt };
+}

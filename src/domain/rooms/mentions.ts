@@ -100,3 +100,35 @@ export function mentioned<M extends Named>(text: string, members: M[], rules = C
   const meant = [...found].flatMap((name) => directory.get(name) ?? []);
   return members.filter((member) => meant.includes(member));
 }
+
+/** `text` without its mentions of `member`, nor the comma or colon that follows one. */
+export function withoutMention(text: string, member: Named): string {
+  const rules = CURRENT_RULES;
+  const names = rules
+    .namesOf(member)
+    .filter(Boolean)
+    .sort((a, b) => b.length - a.length);
+  const [start = '', ...parts] = text
+    .split(/(?=[@＠])/)
+    .flatMap((part, index) => (index === 0 && /^[@＠]/.test(part) ? ['', part] : part));
+  const kept = [start];
+  for (const part of parts) {
+    const name = names.find((candidate) => {
+      const end = candidate.length + 1;
+      return (
+        rules.normalise(part.slice(1, end)) === rules.normalise(candidate) &&
+        stopsAfter(rules, candidate, part.slice(end, end + LOOKAHEAD))
+      );
+    });
+    const inAddress = joinsWords(rules, lastCharacter(kept.at(-1) ?? '')) && !rules.unspaced.test(part.charAt(1));
+    kept.push(
+      name === undefined || inAddress
+        ? part
+        : part
+            .slice(name.length + 1)
+            .replace(KOREAN_SUFFIX, '')
+            .replace(/^[,:，：、]?\s*/, ''),
+    );
+  }
+  return kept.join('').trim();
+}

@@ -1,5 +1,6 @@
 import { byteLength, cutToBytes, fold } from '../shared/text';
-import { withoutReasoning } from '../subagents/reasoning';
+import type { Pause } from '../subagents/pauses';
+import { withoutReasoning, withoutReasoningSoFar } from '../subagents/reasoning';
 import { MAX_TEXT_BYTES } from './bodies';
 import { firstValueOf } from './embedded-json';
 import { mentioned, named, type Named } from './mentions';
@@ -23,6 +24,18 @@ export function picked<M extends Named>(reply: string, members: M[]): M[] {
 
 export function isPass(reply: string): boolean {
   return reply.trim() === '' || undecorated(reply) === 'pass';
+}
+
+/** What readers may see of a reply that is still growing. Nothing, while it could yet turn out to be `pass`. */
+export function draftOf(soFar: string): string | undefined {
+  const text = cutToBytes(withoutReasoningSoFar(soFar), MAX_TEXT_BYTES);
+  return 'pass'.startsWith(undecorated(text)) ? undefined : text;
+}
+
+/** What a pause means for the discussion: its text is posted like any reply. */
+export function outcomeOfPause({ text = '', ...pause }: Pause, members: Member[]): Outcome {
+  const said = outcomeOf(text, members, false);
+  return said.kind === 'spoke' ? { ...said, ...pause } : { ...pause, mentions: [] };
 }
 
 /** What an agent's reply means for the discussion. */

@@ -1,3 +1,5 @@
+import type { Pause, Progress } from '../subagents/pauses';
+import type { Wait } from '../subagents/waits';
 import type { Settings } from './settings';
 
 /* What a room must remember to go on. It holds no message, so its size does not depend on the length of the log. */
@@ -14,7 +16,15 @@ export interface Turn {
     | { is: 'running'; /** True if no person asked for this attempt. */ automatic: boolean }
     /** To be tried again once its member and its thread are free. */
     | { is: 'ready'; automatic: boolean }
-    | { is: 'deferred'; discardAt: number };
+    | { is: 'deferred'; discardAt: number }
+    /** Its agent has asked or proposed, and one of the room's `waits` follows that. */
+    | { is: 'waiting' }
+    /** To be called with the outcome once its member and its thread are free. Null if there was nothing to wait for. */
+    | { is: 'resuming'; waitedOn: string | null };
+  /** Set from its agent's first pause. */
+  progress?: Progress;
+  /** True if the database holds something that its agent saved. */
+  hasRows?: boolean;
 }
 
 export interface Discussion {
@@ -46,6 +56,36 @@ export interface Discussion {
   replyLimit: number;
 }
 
+/** Who posts a member's message, and where. */
+export interface Speaker extends Pick<Turn, 'taskId' | 'memberId' | 'round'> {
+  threadId: string;
+  discussionId: string;
+  handle: string;
+}
+
+/** It names its speaker, so that an outcome can be posted after the turn has ended. */
+export type RoomWait = Wait & Speaker;
+
+/** A message that opens a discussion. */
+export interface Opening {
+  /** Its `event_id`. */
+  id: string;
+  threadId: string;
+  seq: number;
+  /** The lead, to route it, or the members of round 0. */
+  audience: 'lead' | string[];
+}
+
+/** A person's message in a thread that waits. It opens a discussion only if it decides nothing. */
+export interface Offer extends Opening {
+  /** When it was received. */
+  at: number;
+  /** The thread's newest message. */
+  throughSeq: number;
+  /** The resources that it is being offered to, with the members who wait for them. */
+  targets?: { id: string; memberId: string }[];
+}
+
 /** A bounded discussion, kept in SQL until it is continued or a person writes in its thread. */
 export interface Paused {
   discussion: Discussion;
@@ -71,12 +111,16 @@ export interface StoredRoom {
   editions: Record<number, Settings>;
   /** Those that have not ended, oldest first. */
   discussions: Discussion[];
+  /** This and `offers` are absent until a member first pauses. */
+  waits?: RoomWait[];
+  offers?: Offer[];
 }
 
 /** How an attempt at a turn ended. */
 export type Outcome =
   | { kind: 'spoke'; text: string; mentions: string[]; truncated?: true }
   | { kind: 'passed' }
+  | (Pause & { mentions: string[]; truncated?: true })
   | { kind: 'picked'; memberIds: string[] }
   /** `cause` is for the history and the worker's log. The people in the room see only `reason`. */
   | { kind: 'failed'; reason: string; cause: string }

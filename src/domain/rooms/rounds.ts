@@ -12,6 +12,11 @@ class Floor {
   private readonly threads = new Set<string>();
   private readonly members = new Set<string>();
 
+  /** No turn begins in a thread until it is known whether a person's message supersedes it. */
+  hold(threadId: string): void {
+    this.threads.add(threadId);
+  }
+
   take(threadId: string, memberId: string): boolean {
     if (this.threads.has(threadId) || this.members.has(memberId)) return false;
     this.threads.add(threadId);
@@ -56,10 +61,12 @@ function dropLeavers(draft: Draft, discussion: Discussion): void {
 }
 
 function run(draft: Draft, discussion: Discussion, turn: Turn): void {
+  const { status } = turn;
   turn.attempt++;
-  turn.status = { is: 'running', automatic: turn.status.is === 'ready' && turn.status.automatic };
+  turn.status = { is: 'running', automatic: status.is === 'ready' && status.automatic };
   turn.seenThroughSeq = turn.leadRouting ? discussion.openingSeq - 1 : discussion.throughSeq;
-  draft.logTurn('turn.started', discussion, turn);
+  if (status.is !== 'resuming') draft.logTurn('turn.started', discussion, turn);
+  else if (status.waitedOn) draft.logTurn('turn.resumed', discussion, turn, { waiting_on: status.waitedOn });
 }
 
 function begin(draft: Draft, discussion: Discussion, memberId: string): void {
@@ -90,6 +97,12 @@ function refill(draft: Draft, discussion: Discussion): void {
   }
 }
 
+/** A member whose turn is paused takes no second one: it sees what was said meanwhile when it resumes. */
+function skipPaused(discussion: Discussion): void {
+  const paused = discussion.turns.filter(({ progress }) => progress).map(({ memberId }) => memberId);
+  discussion.queue = discussion.queue.filter((id) => !paused.includes(id));
+}
+
 function wrapUp(draft: Draft, discussion: Discussion): void {
   const { replies, replyLimit, woke } = discussion;
   if (waitingIn(draft, discussion).length > 0) {
@@ -103,7 +116,9 @@ function step(draft: Draft, discussion: Discussion, floor: Floor): void {
   dropLeavers(draft, discussion);
   const { threadId, turns } = discussion;
   if (turns.some(({ status }) => status.is === 'running')) return;
-  const again = turns.find(({ status, memberId }) => status.is === 'ready' && floor.take(threadId, memberId));
+  const again = turns.find(
+    ({ status, memberId }) => ['ready', 'resuming'].includes(status.is) && floor.take(threadId, memberId),
+  );
   if (again) return run(draft, discussion, again);
 
   if (discussion.routing) {
@@ -112,7 +127,9 @@ function step(draft: Draft, discussion: Discussion, floor: Floor): void {
     return;
   }
   if (discussion.replies < discussion.replyLimit) {
+    skipPaused(discussion);
     if (discussion.queue.length === 0) refill(draft, discussion);
+    skipPaused(discussion);
     const [next, ...rest] = discussion.queue;
     if (next !== undefined) {
       if (!floor.take(threadId, next)) return;
@@ -127,5 +144,6 @@ function step(draft: Draft, discussion: Discussion, floor: Floor): void {
 export function advance(draft: Draft): void {
   const floor = new Floor();
   for (const { discussion, turn } of runningTurns(draft.room)) floor.take(discussion.threadId, turn.memberId);
+  for (const { threadId } of draft.room.offers ?? []) floor.hold(threadId);
   for (const discussion of draft.room.discussions) step(draft, discussion, floor);
 }

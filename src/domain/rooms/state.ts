@@ -5,7 +5,7 @@ import {
   questionsFor,
   type Decided,
   type Facts,
-  type Happening,
+  type PendingInput,
   type Questions,
 } from './batch';
 import type { RoomEvent } from './log';
@@ -25,7 +25,7 @@ export interface Stretch {
 export interface RoomState {
   /** As last committed. */
   room: StoredRoom;
-  backlog: Happening[];
+  backlog: PendingInput[];
   /** What is being done about the first `size` of the backlog. */
   work:
     ({ is: 'recalling'; size: number; questions: Questions } | ({ is: 'committing'; size: number } & Decided)) | null;
@@ -56,8 +56,8 @@ function proceed(state: RoomState, now: number): RoomState {
   return { ...state, work: { is: 'recalling', size, questions } };
 }
 
-export function enqueue(state: RoomState, happening: Happening, now: number): RoomState {
-  return proceed({ ...state, backlog: [...state.backlog, happening] }, now);
+export function enqueue(state: RoomState, input: PendingInput, now: number): RoomState {
+  return proceed({ ...state, backlog: [...state.backlog, input] }, now);
 }
 
 export function recalled(state: RoomState, facts: Facts, now: number): RoomState {

@@ -1,18 +1,27 @@
 import type { Task } from '../shared/flow';
+import { tasksOf, type WaitReport, type WaitTask } from '../subagents/waits';
 import type { Facts, Questions } from './batch';
 import type { Commit } from './ledger';
 import type { RoomEvent } from './log';
-import { attemptKey, runningTurns, settingsOf, type Outcome, type StoredRoom, type Turn } from './room';
+import type { Named } from './mentions';
+import type { OfferReport } from './posts';
+import { attemptKey, runningTurns, settingsOf, type Offer, type Outcome, type StoredRoom, type Turn } from './room';
 import { memberOf, type Member, type Settings } from './settings';
 import type { RoomState, Stretch } from './state';
 
 /** All that an attempt at a turn is told. It reads the thread from the database. */
-export interface TurnOrder extends Omit<Turn, 'status' | 'memberId'> {
+export interface TurnOrder extends Omit<Turn, 'status' | 'memberId' | 'hasRows'> {
   roomId: string;
   threadId: string;
   openingSeq: number;
   member: Member;
   settings: Settings;
+}
+
+/** A message to offer, which is read from the database. */
+export interface OfferOrder extends Pick<Offer, 'threadId' | 'seq' | 'at'> {
+  roomId: string;
+  targets: { id: string; member: Named }[];
 }
 
 export type RoomTask = Task &
@@ -22,30 +31,47 @@ export type RoomTask = Task &
     | { kind: 'retell'; roomId: string; stretch: Stretch }
     | { kind: 'seal' }
     | { kind: 'turn'; order: TurnOrder }
+    | { kind: 'offer'; order: OfferOrder }
+    | WaitTask
   );
 
 export type CommitReport = { kind: 'committed' } | { kind: 'overtaken'; room: StoredRoom };
 
 export type RoomReport =
   | CommitReport
+  | WaitReport
+  | OfferReport
   | { kind: 'recalled'; facts: Facts }
   | { kind: 'retold'; events: RoomEvent[] }
   | { kind: 'sealed' }
   | { kind: 'turned'; attempt: string; outcome: Outcome };
 
 function turnTasks(room: StoredRoom): RoomTask[] {
-  return runningTurns(room).flatMap(({ discussion, turn: { status, memberId, ...turn } }) => {
+  return runningTurns(room).flatMap(({ discussion, turn: { status, memberId, hasRows, ...turn } }) => {
     const settings = settingsOf(room, discussion);
     const member = memberOf(settings, memberId);
     if (!member) return [];
     const { threadId, openingSeq } = discussion;
     const order = { ...turn, roomId: room.id, threadId, openingSeq, member, settings };
-    return { kind: 'turn', key: attemptKey(turn), slow: true, order };
+    return { kind: 'turn', key: attemptKey(turn), slow: true, resumable: true, order };
+  });
+}
+
+function offerTasks({ id: roomId, offers = [], settings }: StoredRoom): RoomTask[] {
+  return offers.flatMap(({ threadId, seq, at, targets: waiting }) => {
+    if (!waiting) return [];
+    const targets = waiting.map(({ id, memberId }) => ({
+      id,
+      member: memberOf(settings, memberId) ?? { handle: memberId },
+    }));
+    return { kind: 'offer', key: `offer/${seq}`, resumable: true, order: { roomId, threadId, seq, at, targets } };
   });
 }
 
 export function tasks({ room, work, untold, sealing }: RoomState): RoomTask[] {
-  const all = turnTasks(room);
+  // What a member asks or proposes has the room's id as its session, which lets the room's people see it.
+  const waits = (room.waits ?? []).flatMap((wait) => tasksOf(wait, room.id, room.id));
+  const all = [...turnTasks(room), ...offerTasks(room), ...waits];
   if (work?.is === 'recalling') all.push({ kind: 'recall', key: `recall/${room.revision}`, questions: work.questions });
   if (work?.is === 'committing')
     all.push({ kind: 'commit', key: `commit/${work.commit.follows}`, commit: work.commit });

@@ -1,10 +1,11 @@
 import { after } from '../shared/time';
 import { within, type Draft } from './draft';
 import { eventId } from './names';
+import { pauseTurn, releaseTurn, say, speakerOf } from './pausing';
 import { attemptKey, openTurns, runningTurns, settingsOf, type OpenTurn, type Outcome } from './room';
-import { inRosterOrder, memberOf } from './settings';
+import { inRosterOrder } from './settings';
 
-/* How a turn ends: with a reply, a pick, a failure, or nobody knowing. */
+/* How a call of an agent ends: with a reply, a pick, a pause, a failure, or nobody knowing. */
 
 /** Writes a task's one final receipt. */
 export function finish(
@@ -13,6 +14,7 @@ export function finish(
   kind: 'turn.settled' | 'turn.failed' | 'turn.cancelled',
   extra: { passed: boolean } | { reason: string },
 ): void {
+  releaseTurn(draft, { discussion, turn });
   draft.logTurn(kind, discussion, turn, extra);
   discussion.turns = discussion.turns.filter((other) => other !== turn);
 }
@@ -30,17 +32,20 @@ function assign(draft: Draft, { discussion, turn }: OpenTurn, memberIds: string[
   discussion.backstop = member_ids.includes(lead) ? null : lead;
 }
 
-function speak(draft: Draft, { discussion, turn }: OpenTurn, reply: Outcome & { kind: 'spoke' }): void {
-  const { taskId: task_id, memberId: member_id, round } = turn;
+function speak(
+  draft: Draft,
+  open: OpenTurn,
+  reply: { text: string; mentions: string[]; truncated?: true },
+  ...part: unknown[]
+): void {
+  const { discussion, turn } = open;
   const { text, truncated, mentions } = reply;
   const settings = settingsOf(draft.room, discussion);
-  const handle = memberOf(settings, member_id)?.handle ?? member_id;
-  const payload = { ...within(discussion), task_id, member_id, handle, round, text, ...(truncated && { truncated }) };
-  const id = eventId(draft.room.id, task_id, 'message.member');
-  draft.show(discussion.threadId, draft.log('message.member', id, payload, { kind: 'member', id: member_id }));
+  say(draft, speakerOf(draft.room, open), { text, ...(truncated && { truncated }) }, ...part);
+  delete turn.progress?.untold;
   discussion.replies++;
   discussion.lively = true;
-  discussion.called = inRosterOrder(settings, [...discussion.called, ...mentions]).filter((id) => id !== member_id);
+  discussion.called = inRosterOrder(settings, [...discussion.called, ...mentions]).filter((id) => id !== turn.memberId);
 }
 
 function lose(draft: Draft, { discussion, turn }: OpenTurn, { reason, retrySafe }: Outcome & { kind: 'lost' }): void {
@@ -58,6 +63,11 @@ export function conclude(draft: Draft, attempt: string, outcome: Outcome): void 
   const open = runningTurns(draft.room).find(({ turn }) => attemptKey(turn) === attempt);
   if (!open) return;
   if (outcome.kind === 'lost') return lose(draft, open, outcome);
+  if (outcome.kind === 'paused') {
+    const { text } = outcome;
+    if (text !== undefined) speak(draft, open, { ...outcome, text }, open.turn.attempt);
+    return pauseTurn(draft, open, outcome);
+  }
   if (open.turn.leadRouting) assign(draft, open, outcome.kind === 'picked' ? outcome.memberIds : []);
   else if (outcome.kind === 'spoke') speak(draft, open, outcome);
   if (outcome.kind === 'failed') finish(draft, open, 'turn.failed', { reason: outcome.reason });

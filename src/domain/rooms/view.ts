@@ -1,6 +1,7 @@
 import type { Resource } from '../shared/flow';
 import { literal, signalHint } from '../shared/markdown';
 import { timestamp } from '../shared/time';
+import { resourceOf } from '../subagents/waits';
 import { openTurns, type OpenTurn, type RoomStatus, type StoredRoom } from './room';
 import type { Settings } from './settings';
 
@@ -19,18 +20,20 @@ export function view(room: StoredRoom): Room {
     created_at: timestamp(room.createdAt),
     ...room.settings,
     last_seq: room.lastSeq,
-    open_discussions: room.discussions.length,
+    open_discussions: room.discussions.length + (room.offers?.length ?? 0),
   };
 }
 
 /** Enough to act on, and few enough to read. */
 const TURNS_SHOWN = 20;
 
-function explainTurn({ discussion, turn }: OpenTurn): string[] {
+function explainTurn({ waits = [] }: StoredRoom, { discussion, turn }: OpenTurn): string[] {
   const { status, taskId: task_id } = turn;
   const what = turn.leadRouting ? 'routing turn' : `turn in round ${turn.round}`;
   const line = `- ${literal(turn.memberId)}, ${what} of thread ${literal(discussion.threadId)}`;
-  if (status.is !== 'deferred') return [`${line}: ${status.is === 'running' ? 'running' : 'about to be tried again'}`];
+  const wait = waits.find(({ taskId }) => taskId === task_id);
+  if (wait) return [`${line}: waiting for ${literal(resourceOf(wait) ?? 'its request to be made')}`];
+  if (status.is !== 'deferred') return [`${line}: ${status.is === 'running' ? 'running' : 'about to be called again'}`];
   return [
     `${line}: **deferred**, and discarded at ${timestamp(status.discardAt)}`,
     signalHint('To try that turn again', 'retry', { task_id }),
@@ -47,7 +50,9 @@ export function explain(room: StoredRoom, saving: boolean): string {
     `${literal(name)} ${doing}. Members: ${members.map(({ handle }) => literal(handle)).join(', ')}.`,
     ...(saving ? ['It is waiting for its database. Signals keep their place until that answers.'] : []),
     '',
-    ...openTurns(room).slice(0, TURNS_SHOWN).flatMap(explainTurn),
+    ...openTurns(room)
+      .slice(0, TURNS_SHOWN)
+      .flatMap((open) => explainTurn(room, open)),
     signalHint('To post', 'post', { text: 'Hello', by: 'operator' }),
     signalHint('To end every discussion', 'stop'),
     signalHint('To go on with a bounded discussion', 'continue', { thread_id: 'THREAD_ID' }),

@@ -1,4 +1,6 @@
+import type { Json } from '../shared/json';
 import { KIB, oneLine } from '../shared/text';
+import type { Pause } from './pauses';
 
 /** What a workflow needs to know to call on an agent, for a run, a room's turn or a channel's reply. */
 
@@ -13,14 +15,44 @@ export interface AgentError {
   signal?: string;
 }
 
-export type AgentResult =
-  | { kind: 'text'; text: string; truncated?: true; stderr?: string }
+export interface AgentText {
+  kind: 'text';
+  text: string;
+  truncated?: true;
+  stderr?: string;
+}
+
+export interface AgentFailure {
+  kind: 'failed';
+  error: AgentError;
   /** For the log and the history only: the `cause` chain of what a function threw, or the tail of a child's `stderr`. */
-  | { kind: 'failed'; error: AgentError; cause?: string; stderr?: string };
+  cause?: string;
+  stderr?: string;
+}
+
+/** A pause as the agent wrote it, not yet checked. */
+export interface RawPause {
+  kind: 'request';
+  request: { ask?: unknown; propose?: unknown };
+  state: Json;
+  text?: string;
+  /** True if the request is a model's tool call, whose arguments are read as leniently as any tool's. */
+  fromModel?: true;
+  stderr?: string;
+}
+
+/** How one call of an agent ended. */
+export type AgentResult = AgentText | AgentFailure | RawPause;
+
+/** The same, as a workflow is told it. */
+export type CallResult = AgentText | AgentFailure | Pause;
 
 export const MAX_AGENT_TEXT_BYTES = 256 * KIB;
 
-export function failed(kind: AgentError['kind'], message: string, more?: Partial<AgentError>): AgentResult {
+/** A streamed reply is read no further than this, which leaves room for reasoning before the text that is kept. */
+export const MAX_STREAMED_LENGTH = 16 * MAX_AGENT_TEXT_BYTES;
+
+export function failed(kind: AgentError['kind'], message: string, more?: Partial<AgentError>): AgentFailure {
   return { kind: 'failed', error: { kind, message, ...more } };
 }
 
@@ -34,11 +66,11 @@ export const WAS_RESET = failed(
   'An operator reset this run, and a reset never runs an agent again. Start a new run if you want one.',
 );
 
-export function timedOut(timeoutS: number): AgentResult {
+export function timedOut(timeoutS: number): AgentFailure {
   return failed('timed_out', `The agent gave no answer in ${timeoutS} s. Give it less to do, or raise its timeoutS.`);
 }
 
-export function noSuchAgent(name: string): AgentResult {
+export function noSuchAgent(name: string): AgentFailure {
   return failed(
     'agent_error',
     `The worker has no agent named "${oneLine(name)}". Add it to agents in its configuration.`,
@@ -51,6 +83,8 @@ export interface AgentPlan {
   retrySafe: boolean;
   /** True if it runs in a child process, and so on the queue that `childQueueOf` names. */
   child: boolean;
+  /** Absent in the histories of release 0.1.0. */
+  heartbeatS?: number;
 }
 
 /**
@@ -61,21 +95,26 @@ export function childQueueOf(taskQueue: string): string {
   return `${taskQueue}-subagents`;
 }
 
-/** Ten missed heartbeats: long enough for a busy machine, short enough that nobody waits long for a dead worker. */
-export const HEARTBEAT_TIMEOUT_S = 10;
+/** Temporal Cloud bills each heartbeat, so they only show that the worker is alive. A cancel is learnt of another way. */
+export const DEFAULT_HEARTBEAT_S = 5;
+
+/** How long a worker may be silent before its agent is taken for lost. The floor is for a busy machine. */
+export function silenceLimitS(heartbeatS = DEFAULT_HEARTBEAT_S): number {
+  return Math.max(2 * heartbeatS, 10);
+}
 
 /** The activity enforces `timeoutS` itself. This is the time it gets on top, to say so. */
 const REPORTING_S = 15;
 
 /** The options of an activity that calls `runAgent` inside `withHeartbeat`. Durations are in milliseconds. */
 export function agentActivityOptions(
-  { timeoutS, child }: Pick<AgentPlan, 'timeoutS' | 'child'>,
+  { timeoutS, child, heartbeatS }: Omit<AgentPlan, 'retrySafe'>,
   taskQueue: string,
 ): { taskQueue: string; startToCloseTimeout: number; heartbeatTimeout: number; cancellationType: 'TRY_CANCEL' } {
   return {
     taskQueue: child ? childQueueOf(taskQueue) : taskQueue,
     startToCloseTimeout: Math.ceil((timeoutS + REPORTING_S) * 1000),
-    heartbeatTimeout: HEARTBEAT_TIMEOUT_S * 1000,
+    heartbeatTimeout: Math.ceil(silenceLimitS(heartbeatS) * 1000),
     cancellationType: 'TRY_CANCEL',
   };
 }

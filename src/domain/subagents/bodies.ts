@@ -6,6 +6,8 @@ export const createSubagentBody = object({
   agent: identifier,
   prompt: text({ maxBytes: 256 * KIB }),
   tools: optional(list(text({ max: 200 }), { max: 100 })),
+  /** Who confirms what the agent proposes. */
+  customer: optional(object({ id: identifier, type: optional(identifier) })),
 });
 
 export const subagentCommands = { cancel: object({}) };

@@ -3,10 +3,13 @@ import { notActive, type Refusal } from '../shared/errors';
 import type { Input, Step } from '../shared/flow';
 import { cutToBytes, jsonBytes, KIB } from '../shared/text';
 import { after, backoffS } from '../shared/time';
+import { SETTLED_SIGNAL } from '../shared/watchers';
+import { afterOutcome, afterPause, isInDatabase, type Pause } from './pauses';
 import type { Subagent } from './resource';
 import type { RunReport, SubagentState, SubagentTypes } from './state';
+import { beginWait, isReportOf, onPending, onSettled, onTimer, withdraw, type WaitReport } from './waits';
 
-/** Outlasts a rolling restart, and bounds a prompt that brings down every worker it meets. */
+/** For each call of the agent. Outlasts a rolling restart, and bounds a prompt that brings down every worker it meets. */
 const MAX_ATTEMPTS = 3;
 const BACKOFF_S = { first: 1, most: 10 };
 /** For the prompt and the answer together: the workflow's result holds both, and Temporal allows it 2 MiB. */
@@ -26,33 +29,85 @@ function fitted(text: string, prompt: string): string {
   return jsonBytes(text) > room ? cutToBytes(text, Math.floor(room / 6)) : text;
 }
 
+/** Ends a run without its agent's answer. Its text is then what became of any action that was confirmed. */
+function endUnanswered({ retryAt: _retryAt, wait, ...state }: SubagentState, resource: Subagent): SubagentState {
+  return {
+    ...state,
+    resource: { ...resource, text: state.progress?.untold ?? null },
+    ...(wait && { wait: withdraw(wait) }),
+  };
+}
+
+function pause(state: SubagentState, paused: Pause): SubagentState {
+  const { resource } = state;
+  const progress = afterPause(state.progress, paused);
+  return {
+    ...state,
+    resource: { ...resource, waiting_on: null, waiting_text: paused.text ?? null },
+    progress,
+    wait: beginWait(resource.id, progress.pauses, paused.request),
+    earlierRetries: resource.attempts - 1,
+    hasRows: state.hasRows === true || [paused.request, paused.state].some(isInDatabase),
+  };
+}
+
 /** Only an accident is tried again. An error, a broken protocol or a timeout would most likely come back. */
 function conclude(state: SubagentState, { result, retrySafe }: RunReport, now: number): SubagentState {
-  const { resource } = state;
+  const { resource, earlierRetries = 0 } = state;
+  if (result.kind === 'paused') return pause(state, result);
   if (result.kind === 'text') {
     const text = fitted(result.text, resource.prompt);
     const truncated = result.truncated ?? text !== result.text;
-    return { resource: { ...resource, status: 'succeeded', text, truncated } };
+    return { ...state, resource: { ...resource, status: 'succeeded', text, truncated } };
   }
   const accident = result.error.kind === 'worker_lost' || result.error.kind === 'crashed';
-  if (accident && retrySafe && resource.attempts < MAX_ATTEMPTS) {
-    return { ...state, retryAt: after(now, backoffS(resource.attempts, BACKOFF_S.first, BACKOFF_S.most)) };
+  const attempts = resource.attempts - earlierRetries;
+  if (accident && retrySafe && attempts < MAX_ATTEMPTS) {
+    return { ...state, retryAt: after(now, backoffS(attempts, BACKOFF_S.first, BACKOFF_S.most)) };
   }
-  return { resource: { ...resource, status: 'failed', error: result.error } };
+  return endUnanswered(state, { ...resource, status: 'failed', error: result.error });
+}
+
+function onWaitReport(state: SubagentState, report: WaitReport, now: number): SubagentState {
+  const { wait, ...rest } = state;
+  const { result } = report;
+  if (!wait || !state.progress || !isReportOf(wait, report)) return state;
+  if (result.is === 'pending') {
+    return { ...state, resource: { ...state.resource, waiting_on: result.id }, wait: onPending(wait, result.id, now) };
+  }
+  const resource = { ...state.resource, waiting_on: null, waiting_text: null };
+  const progress = afterOutcome(state.progress, result.outcome, result.message);
+  const resumed = { ...rest, resource, progress, hasRows: state.hasRows === true || isInDatabase(result.outcome) };
+  return wait.withdrawn ? endUnanswered(resumed, resource) : resumed;
+}
+
+function onAlarm({ retryAt, ...state }: SubagentState, now: number): SubagentState {
+  const { resource, wait } = state;
+  if (wait) return { ...state, wait: onTimer(wait, now) };
+  return retryAt === undefined ? state : { ...state, resource: { ...resource, attempts: resource.attempts + 1 } };
 }
 
 export function decide(state: SubagentState, input: Input<SubagentTypes>, now: number): Step<SubagentState> {
-  const { resource } = state;
+  const { resource, wait } = state;
   const tooLate = whyTooLate(resource);
-  if (tooLate) return input.kind === 'command' ? { state, verdicts: [refuse(input, tooLate)] } : { state };
   switch (input.kind) {
     case 'command':
-      return { state: { resource: interrupted(resource) }, verdicts: [accept(input)] };
+      if (input.name === SETTLED_SIGNAL) {
+        return { state: wait ? { ...state, wait: onSettled(wait, input.body) } : state, verdicts: [accept(input)] };
+      }
+      if (tooLate) return { state, verdicts: [refuse(input, tooLate)] };
+      return { state: endUnanswered(state, interrupted(resource)), verdicts: [accept(input)] };
     case 'interrupt':
-      return { state: { resource: interrupted(resource) } };
+      return { state: tooLate ? state : endUnanswered(state, interrupted(resource)) };
     case 'ran':
-      return { state: conclude(state, input, now) };
+      return { state: tooLate ? state : conclude(state, input, now) };
+    case 'waited':
+      return { state: onWaitReport(state, input, now) };
+    case 'told':
+      return { state };
+    case 'tidied':
+      return { state: { ...state, hasRows: false } };
     case 'alarm':
-      return { state: { resource: { ...resource, attempts: resource.attempts + 1 } } };
+      return { state: onAlarm(state, now) };
   }
 }

@@ -1,14 +1,16 @@
-import type { Flow, Origin } from '../shared/flow';
+import type { Alarm, Flow, Origin } from '../shared/flow';
+import { isRecord } from '../shared/json';
 import { literal, signalHint } from '../shared/markdown';
 import { parse } from '../shared/shape';
 import { oneLine } from '../shared/text';
 import { timestamp } from '../shared/time';
 import { createSubagentBody, subagentCommands } from './bodies';
 import { decide, interrupted } from './decide';
-import { SUBAGENT_STATUSES } from './resource';
-import type { RunTask, SubagentState, SubagentTypes } from './state';
+import { SUBAGENT_STATUSES, type Subagent } from './resource';
+import type { SubagentState, SubagentTypes, TellTask } from './state';
+import { settledCommand, tasksOf } from './waits';
 
-function open(body: unknown, { id, workflowId, createdAt }: Origin): SubagentState {
+function open(body: unknown, { id, workflowId, createdAt, settings }: Origin): SubagentState {
   const request = parse(createSubagentBody, body);
   return {
     resource: {
@@ -24,17 +26,37 @@ function open(body: unknown, { id, workflowId, createdAt }: Origin): SubagentSta
       text: null,
       truncated: false,
       error: null,
+      ...(request.customer && { customer: request.customer }),
     },
+    ...(isRecord(settings) && typeof settings.progressTo === 'string' && { progressTo: settings.progressTo }),
   };
 }
 
-function tasks({ resource, retryAt }: SubagentState): RunTask[] {
-  if (resource.status !== 'running' || retryAt !== undefined) return [];
-  const { id: taskId, session_id: sessionId, agent, prompt, tools, attempts } = resource;
-  return [{ key: `attempt ${attempts}`, order: { taskId, sessionId, agent, prompt, tools } }];
+function tellTasks({ status, waiting_on, waiting_text: text }: Subagent, streamId: string | undefined): TellTask[] {
+  if (status !== 'running' || !waiting_on || streamId === undefined) return [];
+  return [{ kind: 'tell', key: `tell/${waiting_on}`, streamId, pause: { waiting_on, ...(text && { text }) } }];
 }
 
-function explain({ resource: { status, agent, prompt, error }, retryAt }: SubagentState): string {
+function tasks({ resource, retryAt, wait, progress, progressTo, hasRows }: SubagentState): SubagentTypes['task'][] {
+  const { id: taskId, session_id: sessionId, agent, prompt, tools, customer, attempts } = resource;
+  if (wait) return [...tasksOf(wait, taskId, sessionId), ...tellTasks(resource, progressTo)];
+  if (resource.status !== 'running') return hasRows ? [{ kind: 'tidy', key: 'tidy', id: taskId }] : [];
+  if (retryAt !== undefined) return [];
+  const order = { taskId, sessionId, agent, prompt, tools, customer, progress, progressTo };
+  return [{ kind: 'run', key: `attempt ${attempts} after ${progress?.pauses ?? 0} pauses`, order }];
+}
+
+function alarm({ retryAt, wait }: SubagentState): Alarm | undefined {
+  if (wait?.step.is === 'idle') return { at: wait.step.readAt, label: 'Read what the agent waits for' };
+  return retryAt === undefined ? undefined : { at: retryAt, label: 'Try the agent again' };
+}
+
+function explain({ resource: { status, agent, prompt, error, waiting_on }, retryAt }: SubagentState): string {
+  if (waiting_on) {
+    const next =
+      status === 'running' ? signalHint('Stop the run, and withdraw that', 'cancel') : `The run is ${status}.`;
+    return `The agent ${literal(agent)} waits for the outcome of ${literal(waiting_on)}.\n\n${next}`;
+  }
   if (error) return `This run failed as ${error.kind}: ${literal(error.message, 500)}`;
   if (status !== 'running') return `This run has ended as ${status}. Nothing is awaited.`;
   const waiting =
@@ -49,12 +71,12 @@ export const subagentFlow: Flow<SubagentTypes> = {
   workflowType: 'parleySubagent',
   prefix: 'sub',
   statuses: SUBAGENT_STATUSES,
-  commands: subagentCommands,
+  commands: { ...subagentCommands, ...settledCommand },
   open,
   decide,
-  alarm: ({ retryAt }) => (retryAt === undefined ? undefined : { at: retryAt, label: 'Try the agent again' }),
+  alarm,
   tasks,
-  finished: ({ resource }) => resource.status !== 'running',
+  finished: ({ resource, wait, hasRows }) => resource.status !== 'running' && !wait && !hasRows,
   view: ({ resource }) => resource,
   summarise: ({ session_id, agent, prompt }) => ({ session_id, agent, text: oneLine(prompt) }),
   explain,

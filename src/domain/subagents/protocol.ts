@@ -1,10 +1,24 @@
+import type { Json, JsonObject } from '../shared/json';
 import { KIB } from '../shared/text';
 
 /** What a worker and its child say to each other: JSON-RPC 2.0, one message a line. */
 
 export const RUN_METHOD = 'subagent/run';
+/** A child's notification of the next piece of its reply. With `restart`, the pieces so far no longer count. */
+export const TEXT_METHOD = 'subagent/text';
 
-export const PROTOCOLS = ['openai', 'anthropic'] as const;
+/** The tool by which a model asks a person. */
+export const ASK_TOOL = 'ask_user';
+
+export const PROTOCOLS = [
+  'openai',
+  'anthropic',
+  'openai-responses',
+  'google',
+  'groq',
+  'cerebras',
+  'openrouter',
+] as const;
 export type Protocol = (typeof PROTOCOLS)[number];
 
 export const TOOL_NAMES = ['read', 'write', 'edit', 'grep', 'find', 'bash'] as const;
@@ -30,6 +44,22 @@ export interface RunParams {
   protocol?: string;
   /** Empty or absent means all. */
   tools?: string[];
+  maxOutputTokens?: number;
+  providerOptions?: Record<string, JsonObject>;
+  /** The tools whose call pauses the run. */
+  requestTools?: RequestTool[];
+  /** The outcome of the request that an earlier child paused with, and the state that it gave. */
+  resumed?: { outcome: Json; state: Json };
+  /** Whether to send the reply's pieces as they come. */
+  stream?: boolean;
+}
+
+export interface RequestTool {
+  name: string;
+  description: string;
+  input_schema: JsonObject;
+  /** The action that it proposes. Without one, it asks a question. */
+  code?: string;
 }
 
 /** The `tools` of a request: those allowed that are also asked for. To the child an empty list would mean all. */

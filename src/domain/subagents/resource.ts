@@ -1,3 +1,4 @@
+import type { Customer } from '../actions/resource';
 import type { Resource, Summary } from '../shared/flow';
 import type { AgentError } from './agents';
 
@@ -17,6 +18,12 @@ export interface Subagent extends Resource<SubagentStatus> {
   /** True if `text` was cut at 256 KiB. */
   truncated: boolean;
   error: AgentError | null;
+  /** Who confirms what the agent proposes. Absent if the run was given none. */
+  customer?: Customer;
+  /** The id of the question or the action that the run waits for. Absent until the agent first pauses. */
+  waiting_on?: string | null;
+  /** The `text` that the agent paused with. */
+  waiting_text?: string | null;
 }
 
 export interface SubagentSummary extends Summary<SubagentStatus> {

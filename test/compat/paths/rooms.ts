@@ -104,6 +104,37 @@ export default {
     await room.close();
   },
 
+  async 'asked-and-proposed'(tape, { heard }) {
+    const room = await open(tape.on(heard), 'pausing', 'brief');
+    const { thread_id } = await room.post('@ada a refund');
+    for (const [index, text] of ['A-1', 'yes'].entries()) {
+      await room.logs('turn.waiting', index + 1);
+      await room.rests({ open_discussions: 1 });
+      await room.post(text, { thread_id });
+    }
+    expect(await room.logs('room.activity')).toMatchObject({ status: 'settled' });
+    await room.close();
+  },
+
+  async 'waiting-superseded-and-closed'(tape) {
+    const room = await open(tape, 'pausing', 'brief');
+    const { thread_id } = await room.post('@ada a refund');
+    for (const [index, text] of ['A-1', '@ada another one'].entries()) {
+      await room.logs('turn.waiting', index + 1);
+      await room.post(text, { thread_id });
+    }
+    await room.logs('turn.waiting', 3);
+    await room.close();
+  },
+
+  async 'continued-as-new-in-mid-turn'(tape) {
+    const room = await midTurn(tape);
+    await room.handle.signal('padding', ' '.repeat(600_000));
+    await room.outgrow();
+    await room.send('stop', { thread_id: room.thread_id });
+    await room.close();
+  },
+
   async 'by-an-operator'(tape) {
     const room = await tape.start('parleyRoom', roomOf('brief', 'brief'));
     await room.handle.signal('post', { text: 'Hello', by: 'kim' });

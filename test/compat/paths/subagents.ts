@@ -10,6 +10,12 @@ async function running(tape) {
   return run;
 }
 
+async function paused(tape) {
+  const run = await tape.create('subagents', { ...task('pausing'), customer: { id: 'kim' } });
+  const { waiting_on } = await run.reaches({ waiting_on: expect.any(String) });
+  return { ...run, question: waiting_on };
+}
+
 export default {
   succeeded: ran('brief', 'succeeded'),
   failed: ran('broken', { error: { kind: 'agent_error' } }),
@@ -22,6 +28,23 @@ export default {
   async cancelled(tape) {
     const run = await running(tape);
     await run.rests('running');
+    await run.send('cancel');
+    await run.ends('cancelled');
+  },
+
+  async 'asked-reset-and-proposed'(tape) {
+    const { actions, clarifications } = tape.desk.parley;
+    const run = await paused(tape);
+    await run.rests('running');
+    await run.reset();
+    await clarifications.decline(run.question);
+    const { waiting_on } = await run.reaches({ waiting_on: expect.stringMatching(/^act/) });
+    await actions.confirm(waiting_on, { by: 'kim' });
+    await run.ends({ text: 'Refunded' });
+  },
+
+  async 'cancelled-while-paused'(tape) {
+    const run = await paused(tape);
     await run.send('cancel');
     await run.ends('cancelled');
   },

@@ -1,0 +1,20 @@
+import { getClient } from '@temporalio/activity';
+import { ParleyClient } from '../../client';
+import type { ServiceContext } from '../shared/service';
+
+/** A client for a service's activities, made when the first of them needs it. */
+export class LazyClient {
+  private client?: ParleyClient;
+
+  constructor(private readonly context: ServiceContext) {}
+
+  /** The worker's own client already has the whole data converter. */
+  readonly get = (): ParleyClient => {
+    const { config, taskQueue } = this.context;
+    return (this.client ??= new ParleyClient({ ...config, taskQueue, dataConverter: undefined, client: getClient() }));
+  };
+
+  async close(): Promise<void> {
+    await this.client?.close();
+  }
+}

@@ -1,0 +1,59 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { AgentContext, FunctionAgent } from '../../config/agents';
+import { isRecord } from '../../domain/shared/json';
+import { failed, MAX_STREAMED_LENGTH, type AgentResult } from '../../domain/subagents/agents';
+import { readAgentReply } from '../../domain/subagents/replies';
+
+/** An iterable that never waits would otherwise keep the worker's timers, and its own timeout, from running. */
+const PIECES_PER_TURN = 1000;
+
+function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
+  return typeof value === 'object' && value !== null && Symbol.asyncIterator in value;
+}
+
+function wrongType(verb: string, value: unknown, wanted: string): AgentResult {
+  return failed(
+    'protocol',
+    `The agent's run ${verb} ${value === null ? 'null' : typeof value}. It must give ${wanted}.`,
+  );
+}
+
+/** Joins the pieces. A generator may return a pause, whose text is then what it has yielded. */
+async function collect(
+  pieces: AsyncIterable<unknown>,
+  signal: AbortSignal,
+  onText?: (soFar: string) => void,
+): Promise<AgentResult> {
+  const iterator = pieces[Symbol.asyncIterator]();
+  let text = '';
+  try {
+    for (let count = 1; !signal.aborted; count++) {
+      const next: IteratorResult<unknown, unknown> = await iterator.next();
+      if (next.done) {
+        const last = isRecord(next.value) ? readAgentReply({ text, ...next.value }) : undefined;
+        return last?.kind === 'request' ? last : { kind: 'text', text };
+      }
+      if (typeof next.value !== 'string') return wrongType('yielded', next.value, 'pieces of text');
+      text += next.value;
+      if (text.length > MAX_STREAMED_LENGTH) break;
+      onText?.(text);
+      if (count % PIECES_PER_TURN === 0) await nextTurn();
+    }
+    return { kind: 'text', text, truncated: true };
+  } finally {
+    await iterator.return?.();
+  }
+}
+
+export async function runFunctionAgent(
+  agent: FunctionAgent,
+  ctx: AgentContext,
+  onText?: (soFar: string) => void,
+): Promise<AgentResult> {
+  const reply: unknown = await agent.run(ctx);
+  if (typeof reply === 'string') return { kind: 'text', text: reply };
+  if (isAsyncIterable(reply)) return collect(reply, ctx.signal, onText);
+  return (
+    readAgentReply(reply) ?? wrongType('gave', reply, 'a string, an async iterable of strings, {ask} or {propose}')
+  );
+}

@@ -1,0 +1,119 @@
+import { activityInfo, getClient } from '@temporalio/activity';
+import { statusOf, type ParleyClient } from '../../client';
+import { hash } from '../../client/shared/hash';
+import { IF_MISSING, rpc } from '../../client/shared/rpc';
+import { actionFlow } from '../../domain/actions/flow';
+import { hasOutcome, type Action } from '../../domain/actions/resource';
+import type { Clarification } from '../../domain/clarifications/resource';
+import { notFound, ParleyError } from '../../domain/shared/errors';
+import { cutToBytes, KIB } from '../../domain/shared/text';
+import { WATCH_SIGNAL, type Watcher } from '../../domain/shared/watchers';
+import type { AgentRequest } from '../../domain/subagents/pauses';
+import type { WaitOrder, WaitResult } from '../../domain/subagents/waits';
+import { actionResult, clarificationResult, refusalResult, type ToolResult } from '../../tools';
+import type { SavedValues } from './saved';
+
+export interface RequestActivities {
+  /** Makes a paused agent's request, or reads it again. Safe to repeat, also after a Reset, which keeps `firstRunId`. */
+  parleyFollowRequest: (order: WaitOrder, firstRunId: string) => Promise<WaitResult>;
+}
+
+type Requested = Clarification | Action;
+
+/** A room carries an outcome's message in its state until it has been told. */
+const MAX_MESSAGE_BYTES = 4 * KIB;
+
+export function readRequested(parley: ParleyClient, id: string): Promise<Requested> {
+  return id.startsWith(actionFlow.prefix) ? parley.actions.get(id) : parley.clarifications.get(id);
+}
+
+export function notJudgedYet(): ParleyError {
+  return new ParleyError({ code: 'unavailable', message: 'No worker has judged the command yet.' });
+}
+
+/** True for a refusal that another try would meet again. */
+export function isFinal(error: unknown): error is ParleyError {
+  return error instanceof ParleyError && error.status !== 429 && error.status < 500;
+}
+
+/** False if the resource's workflow has closed. */
+async function signal({ workflow_id }: Requested, name: string, body: object): Promise<boolean> {
+  const temporal = getClient();
+  const send = (): Promise<boolean> =>
+    temporal.workflow
+      .getHandle(workflow_id)
+      .signal(name, body)
+      .then(() => true);
+  return (await rpc(temporal, send, IF_MISSING)) ?? false;
+}
+
+/** Follows the questions and the actions of paused agents, through the client, so that they are checked as any other. */
+export class Requests {
+  constructor(
+    private readonly parley: () => ParleyClient,
+    private readonly saved: SavedValues,
+    /** Throws while a worker that lacks this action should leave the task to another. */
+    private readonly requireAction: (code: string) => void,
+  ) {}
+
+  async follow(order: WaitOrder, firstRunId: string): Promise<WaitResult> {
+    try {
+      const resource =
+        'id' in order ? await readRequested(this.parley(), order.id) : await this.create(order, firstRunId);
+      return (await this.ended(order, resource)) ?? (await this.watch(order, resource));
+    } catch (error) {
+      if (!isFinal(error)) throw error;
+      return this.end(order, refusalResult(error, order.sessionId));
+    }
+  }
+
+  private async create(order: Extract<WaitOrder, { request: unknown }>, firstRunId: string): Promise<Requested> {
+    const request = (await this.saved.load(order, order.request)) as AgentRequest | undefined;
+    if (!request) throw notFound('request');
+    if ('refusal' in request) throw new ParleyError(request.refusal);
+    const { sessionId: session_id, taskId, pause } = order;
+    const options = { idempotencyKey: `pause_${hash(firstRunId, taskId, pause)}` };
+    if ('ask' in request) return this.parley().clarifications.create({ ...request.ask, session_id }, options);
+    this.requireAction(request.propose.code);
+    const action = await this.parley().actions.create({ ...request.propose, session_id }, options);
+    // People are told of a proposal only once it has its prompt.
+    if (action.status === 'preparing') throw notJudgedYet();
+    return action;
+  }
+
+  /** Asks the resource's workflow to signal its outcome. It does so at once if that has come meanwhile. */
+  private async watch(order: WaitOrder, resource: Requested): Promise<WaitResult> {
+    const { id } = resource;
+    if ('withdraw' in order && order.withdraw)
+      await signal(resource, 'code' in resource ? 'cancel_unconfirmed' : 'cancel', {});
+    const watcher: Watcher = { workflow_id: activityInfo().workflowExecution?.workflowId ?? '' };
+    const closed = !(await signal(resource, WATCH_SIGNAL, watcher));
+    return (
+      (closed ? await this.ended(order, await readRequested(this.parley(), id)) : undefined) ?? { is: 'pending', id }
+    );
+  }
+
+  private async ended(order: WaitOrder, resource: Requested): Promise<WaitResult | undefined> {
+    if ('code' in resource) {
+      if (!hasOutcome(resource)) return undefined;
+      const confirmed = resource.timeline.some(({ event }) => event === 'executing');
+      return this.end(order, actionResult(resource), confirmed ? resource.message : null);
+    }
+    if (resource.status === 'pending') return undefined;
+    const wanted = !('withdraw' in order && order.withdraw);
+    if (resource.delivery !== null && wanted) {
+      const waiter = `agent_${hash(order.ownerId, order.taskId)}`;
+      const claimed = await this.parley().clarifications.delivery(resource.id, { state: 'confirmed', waiter });
+      if (statusOf(claimed) !== 200) throw notJudgedYet();
+    }
+    return this.end(order, clarificationResult(resource));
+  }
+
+  private async end(order: WaitOrder, outcome: ToolResult, message?: string | null): Promise<WaitResult> {
+    return {
+      is: 'ended',
+      outcome: await this.saved.save(order, outcome),
+      ...(message && { message: cutToBytes(message, MAX_MESSAGE_BYTES) }),
+    };
+  }
+}

@@ -1,0 +1,35 @@
+/** Sends the latest of a fast run of texts: the first at once, then at most one in each interval. Any may be dropped. */
+export class Throttle {
+  private latest?: string;
+  private timer?: NodeJS.Timeout;
+  private sending = false;
+  private closed = false;
+
+  constructor(
+    private readonly intervalMs: number,
+    /** Gives undefined if it had nothing to send, and the next text then need not wait as long. */
+    private readonly send: (text: string) => Promise<unknown> | undefined,
+  ) {}
+
+  set(text: string): void {
+    this.latest = text;
+    if (!this.timer && !this.sending) this.flush();
+  }
+
+  close(): void {
+    this.closed = true;
+    clearTimeout(this.timer);
+  }
+
+  private flush(): void {
+    const { latest } = this;
+    this.latest = this.timer = undefined;
+    if (latest === undefined || this.closed) return;
+    const sent = this.send(latest);
+    this.sending = true;
+    void Promise.allSettled([sent]).then(() => {
+      this.sending = false;
+      if (!this.closed) this.timer = setTimeout(() => this.flush(), this.intervalMs / (sent ? 1 : 5));
+    });
+  }
+}

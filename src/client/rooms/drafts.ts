@@ -1,0 +1,98 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import { lastEndedBy, type RoomDraft, type RoomEvent } from '../../domain/rooms/log';
+import { attemptKey } from '../../domain/rooms/room';
+import type { Database } from '../../store';
+
+/** A draft among a room's events. It has no `seq`, since it is not in the log. */
+export interface DraftItem {
+  kind: 'draft';
+  payload: RoomDraft;
+}
+
+type Listener = (call: string, draft: RoomDraft) => void;
+
+const POLL_MS = 100;
+/** A read can be overtaken by the end of a turn, but not by the ends of this many. */
+const REMEMBERED_ENDINGS = 100;
+
+/** What members are writing now. One query serves all the readers of a process, and none runs while there are none. */
+export class Drafts {
+  private readonly listeners = new Map<string, Set<Listener>>();
+  private polling = false;
+
+  constructor(private readonly database: Database) {}
+
+  /** Adds a room's drafts to its `events`. A reader that is slow gets only the latest draft of each turn. */
+  async *mergeWith(roomId: string, events: AsyncIterator<RoomEvent>): AsyncGenerator<RoomEvent | DraftItem> {
+    const sent = new Map<string, string>();
+    const unsent = new Map<string, RoomDraft>();
+    const ended: string[] = [];
+    let wake = (): void => undefined;
+    const stopListening = this.listen(roomId, (call, draft) => {
+      if (ended.includes(call) || sent.get(call) === draft.text) return;
+      unsent.set(call, draft);
+      wake();
+    });
+
+    let arrived: Promise<IteratorResult<RoomEvent>> | undefined;
+    const askForEvent = (): void => {
+      const next = events.next();
+      arrived = undefined;
+      void Promise.allSettled([next]).then(() => {
+        arrived = next;
+        wake();
+      });
+    };
+    try {
+      for (askForEvent(); ;) {
+        const [draft] = unsent;
+        if (arrived) {
+          const next = await arrived;
+          if (next.done) return;
+          const over = lastEndedBy(next.value);
+          if (over) {
+            const call = attemptKey(over);
+            if (ended.push(call) > REMEMBERED_ENDINGS) ended.shift();
+            for (const drafts of [sent, unsent]) drafts.delete(call);
+          }
+          yield next.value;
+          askForEvent();
+        } else if (draft) {
+          const [call, payload] = draft;
+          unsent.delete(call);
+          sent.set(call, payload.text);
+          yield { kind: 'draft', payload };
+        } else {
+          await new Promise<void>((resolve) => (wake = resolve));
+        }
+      }
+    } finally {
+      stopListening();
+    }
+  }
+
+  private listen(roomId: string, listener: Listener): () => void {
+    const listeners = this.listeners.get(roomId) ?? new Set();
+    this.listeners.set(roomId, listeners.add(listener));
+    if (!this.polling) void this.poll();
+    return () => {
+      listeners.delete(listener);
+      if (listeners.size === 0) this.listeners.delete(roomId);
+    };
+  }
+
+  private async poll(): Promise<void> {
+    this.polling = true;
+    while (this.listeners.size > 0) {
+      const rooms = [...this.listeners.keys()];
+      // Drafts may be dropped. The reader hears of an outage from the log.
+      const found = await this.database.use((store) => store.drafts(rooms)).catch(() => []);
+      for (const { roomId, attempt, draft } of found) {
+        for (const listener of this.listeners.get(roomId) ?? [])
+          listener(attemptKey({ taskId: draft.task_id, attempt }), draft);
+      }
+      await pause(POLL_MS, undefined, { ref: false });
+    }
+    this.polling = false;
+  }
+}

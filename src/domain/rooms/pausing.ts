@@ -1,0 +1,76 @@
+import { afterOutcome, afterPause, isInDatabase, type Pause } from '../subagents/pauses';
+import { beginWait, isReportOf, onPending, resourceOf, withdraw, type WaitReport } from '../subagents/waits';
+import type { Draft } from './draft';
+import { eventId } from './names';
+import { openTurns, settingsOf, type OpenTurn, type RoomWait, type Speaker, type StoredRoom } from './room';
+import { memberOf } from './settings';
+
+/* A turn whose agent has asked or proposed. It holds neither its member nor its thread until it has the outcome. */
+
+export function speakerOf(room: StoredRoom, { discussion, turn }: OpenTurn): Speaker {
+  const handle = memberOf(settingsOf(room, discussion), turn.memberId)?.handle ?? turn.memberId;
+  const { taskId, memberId, round } = turn;
+  return { threadId: discussion.threadId, discussionId: discussion.id, taskId, memberId, handle, round };
+}
+
+/** Posts a member's message. `part` tells it from the other messages of the same task. */
+export function say(
+  draft: Draft,
+  speaker: Speaker,
+  content: { text: string; truncated?: true },
+  ...part: unknown[]
+): void {
+  const { threadId, discussionId, taskId, memberId, handle, round } = speaker;
+  const place = { thread_id: threadId, discussion_event_id: discussionId };
+  const payload = { ...place, task_id: taskId, member_id: memberId, handle, round, ...content };
+  const id = eventId(draft.room.id, taskId, 'message.member', ...part);
+  draft.show(threadId, draft.log('message.member', id, payload, { kind: 'member', id: memberId }));
+}
+
+export function pauseTurn(draft: Draft, open: OpenTurn, pause: Pause): void {
+  const { room } = draft;
+  const { turn } = open;
+  turn.progress = afterPause(turn.progress, pause);
+  turn.status = { is: 'waiting' };
+  turn.hasRows ||= [pause.request, pause.state].some(isInDatabase);
+  (room.waits ??= []).push({
+    ...speakerOf(room, open),
+    ...beginWait(turn.taskId, turn.progress.pauses, pause.request),
+  });
+}
+
+export function updateWaits({ room }: Draft, update: (wait: RoomWait) => RoomWait): void {
+  room.waits &&= room.waits.map(update);
+}
+
+/** For a turn that is ending: cancels what it waits for, and tells any outcome that its agent has not told. */
+export function releaseTurn(draft: Draft, open: OpenTurn): void {
+  const { taskId, progress, status, hasRows } = open.turn;
+  if (progress?.untold) say(draft, speakerOf(draft.room, open), { text: progress.untold }, 'untold');
+  if (status.is === 'waiting') updateWaits(draft, (wait) => (wait.taskId === taskId ? withdraw(wait) : wait));
+  else if (hasRows) draft.release(taskId);
+}
+
+/** Takes what an activity found out about a wait. A report that has been overtaken is dropped. */
+export function onWaitReport(draft: Draft, report: WaitReport): void {
+  const { room } = draft;
+  const wait = room.waits?.find((each) => isReportOf(each, report));
+  if (!wait) return;
+  const open = wait.withdrawn ? undefined : openTurns(room).find(({ turn }) => turn.taskId === wait.taskId);
+  const { result } = report;
+  if (result.is === 'pending') {
+    if (open && wait.step.is === 'opening')
+      draft.logTurn('turn.waiting', open.discussion, open.turn, { waiting_on: result.id });
+    return updateWaits(draft, (each) => (each === wait ? onPending(wait, result.id, draft.now) : each));
+  }
+
+  room.waits = room.waits?.filter((each) => each !== wait);
+  if (open?.turn.progress) {
+    open.turn.progress = afterOutcome(open.turn.progress, result.outcome, result.message);
+    open.turn.hasRows ||= isInDatabase(result.outcome);
+    open.turn.status = { is: 'resuming', waitedOn: resourceOf(wait) ?? null };
+    return;
+  }
+  if (result.message) say(draft, wait, { text: result.message }, 'outcome');
+  draft.release(wait.taskId);
+}

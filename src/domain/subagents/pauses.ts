@@ -1,0 +1,59 @@
+import type { CreateAction } from '../actions/bodies';
+import type { CreateClarification } from '../clarifications/bodies';
+import type { Refusal } from '../shared/errors';
+import type { Json } from '../shared/json';
+
+/*
+ * An agent pauses by ending its call with a request, a question or a proposal, in place of text. Nothing runs while
+ * the request waits for its outcome. Then the agent is called again, with that outcome and the state that it saved.
+ */
+
+/** Refused requests count too, so this also bounds an agent that keeps sending a malformed one. */
+export const MAX_PAUSES = 20;
+
+/** A value that a workflow carries: the value itself if it is small, or else its name in the database. */
+export type Saved = { value: Json } | { digest: string };
+
+/** An agent's request, once it has been checked and given its customer. */
+export type AgentRequest =
+  | { ask: Omit<CreateClarification, 'session_id'> }
+  | { propose: Omit<CreateAction, 'session_id'> }
+  | { refusal: Refusal };
+
+/** What a workflow is told of a call that paused. */
+export interface Pause {
+  kind: 'paused';
+  /** An `AgentRequest`. */
+  request: Saved;
+  state: Saved;
+  /** Posted before the request. */
+  text?: string;
+  /** How long this call took. */
+  ranS: number;
+}
+
+/** What a turn or a run remembers between the calls of its agent. */
+export interface Progress {
+  pauses: number;
+  /** The time that its calls have taken, which is all that counts towards its timeout. */
+  ranS: number;
+  state: Saved;
+  /** The outcome of the last request, once there is one. */
+  outcome?: Saved;
+  /** What became of a confirmed action, until the agent has had its say. If it never does, this is posted instead. */
+  untold?: string;
+}
+
+export function afterPause(progress: Progress | undefined, { state, ranS, text }: Pause): Progress {
+  const untold = text === undefined ? progress?.untold : undefined;
+  return { pauses: (progress?.pauses ?? 0) + 1, ranS: (progress?.ranS ?? 0) + ranS, state, ...(untold && { untold }) };
+}
+
+export function afterOutcome(progress: Progress, outcome: Saved, message: string | undefined): Progress {
+  const untold = [progress.untold, message].filter(Boolean).join('\n\n');
+  return { ...progress, outcome, ...(untold && { untold }) };
+}
+
+export function isInDatabase(saved: Saved | undefined): boolean {
+  return saved !== undefined && 'digest' in saved;
+}

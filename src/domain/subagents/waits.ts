@@ -1,0 +1,106 @@
+import type { Task } from '../shared/flow';
+import { identifier } from '../shared/shape';
+import { after } from '../shared/time';
+import { SETTLED_SIGNAL } from '../shared/watchers';
+import type { Saved } from './pauses';
+
+/*
+ * A wait follows one request of a paused agent to its outcome, for a room or for a run. It is in one of three steps:
+ *
+ * - opening: an activity creates the question or the action, under a key that makes a repeat harmless.
+ * - idle: nothing runs. The resource's workflow sends a signal when it has an outcome.
+ * - reading: an activity reads the resource. That follows the signal, or a timer, since a terminated workflow sends none.
+ *
+ * A wait outlives the turn that began it. It is then `withdrawn`: reading first cancels the resource, unless that is a
+ * confirmed action, whose outcome is still to be told.
+ */
+
+export interface Wait {
+  taskId: string;
+  /** Which of the task's pauses this is, from 1. */
+  pause: number;
+  step:
+    | { is: 'opening'; request: Saved; /** True if the resource must be read as soon as it exists. */ stale?: true }
+    | { is: 'idle'; id: string; readAt: number }
+    | { is: 'reading'; id: string };
+  /** How many reads have begun. */
+  reads: number;
+  withdrawn?: true;
+}
+
+export type WaitOrder = Pick<Wait, 'taskId' | 'pause'> & {
+  /** The id of the room or the run. */
+  ownerId: string;
+  sessionId: string;
+} & ({ request: Saved } | { id: string; withdraw: boolean });
+
+export interface WaitTask extends Task {
+  kind: 'wait';
+  order: WaitOrder;
+}
+
+export type WaitResult =
+  | { is: 'pending'; id: string }
+  /** `message` tells what became of a confirmed action. */
+  | { is: 'ended'; outcome: Saved; message?: string };
+
+export interface WaitReport {
+  kind: 'waited';
+  key: string;
+  result: WaitResult;
+}
+
+/** The signal that a resource's workflow sends to those who watch it. Its body is the resource's id. */
+export const settledCommand = { [SETTLED_SIGNAL]: identifier };
+
+/** Seven reads on the first day, and then two a day. */
+const READ = { firstS: 15, factor: 4, longestS: 12 * 60 * 60 };
+
+export function beginWait(taskId: string, pause: number, request: Saved): Wait {
+  return { taskId, pause, step: { is: 'opening', request }, reads: 0 };
+}
+
+export function resourceOf({ step }: Wait): string | undefined {
+  return step.is === 'opening' ? undefined : step.id;
+}
+
+export function keyOf({ taskId, pause, reads }: Wait): string {
+  return `wait/${taskId}/${pause}/${reads}`;
+}
+
+function readAgain<W extends Wait>(wait: W): W {
+  const { step } = wait;
+  if (step.is === 'opening') return { ...wait, step: { ...step, stale: true } };
+  return { ...wait, step: { is: 'reading', id: step.id }, reads: wait.reads + 1 };
+}
+
+/** The signal can overtake the report that names the resource, so a wait that is opening takes any signal for its own. */
+export function onSettled<W extends Wait>(wait: W, id: string): W {
+  return (resourceOf(wait) ?? id) === id ? readAgain(wait) : wait;
+}
+
+export function onTimer<W extends Wait>(wait: W, now: number): W {
+  return wait.step.is === 'idle' && wait.step.readAt <= now ? readAgain(wait) : wait;
+}
+
+export function withdraw<W extends Wait>(wait: W): W {
+  return readAgain({ ...wait, withdrawn: true });
+}
+
+/** The resource was found to have no outcome yet. */
+export function onPending<W extends Wait>(wait: W, id: string, now: number): W {
+  const readAt = after(now, Math.min(READ.firstS * READ.factor ** wait.reads, READ.longestS));
+  const idle: W = { ...wait, step: { is: 'idle', id, readAt } };
+  return wait.step.is === 'opening' && wait.step.stale ? readAgain(idle) : idle;
+}
+
+export function isReportOf(wait: Wait, { key }: WaitReport): boolean {
+  return wait.step.is !== 'idle' && keyOf(wait) === key;
+}
+
+export function tasksOf(wait: Wait, ownerId: string, sessionId: string): WaitTask[] {
+  const { taskId, pause, step, withdrawn = false } = wait;
+  if (step.is === 'idle') return [];
+  const target = step.is === 'opening' ? { request: step.request } : { id: step.id, withdraw: withdrawn };
+  return [{ kind: 'wait', key: keyOf(wait), resumable: true, order: { ownerId, sessionId, taskId, pause, ...target } }];
+}

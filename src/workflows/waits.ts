@@ -1,0 +1,34 @@
+import { ActivityFailure, isCancellation, proxyActivities, sleep, workflowInfo } from '@temporalio/workflow';
+import type { RequestActivities } from '../activities/agents/requests';
+import type { WaitReport, WaitTask } from '../domain/subagents/waits';
+
+/** Without limit, and soon enough after the database or another worker is back. */
+export const RETRY = { initialInterval: '200ms', maximumInterval: '5s' } as const;
+
+/** Calls an activity that is safe to repeat. Only an operator ends its retries: a Reset fails one that it finds started. */
+export async function untilDone<Result>(call: () => Promise<Result>): Promise<Result> {
+  for (;;) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!(error instanceof ActivityFailure) || isCancellation(error)) throw error;
+      await sleep('1s');
+    }
+  }
+}
+
+/** Creates or reads what a paused agent waits for, in a room or a run. */
+export async function followRequest({ key, order }: WaitTask): Promise<WaitReport> {
+  const summary =
+    'request' in order ? "Make the agent's request" : `${order.withdraw ? 'Withdraw' : 'Read'} ${order.id}`;
+  const { parleyFollowRequest } = proxyActivities<RequestActivities>({
+    summary,
+    startToCloseTimeout: '15s',
+    retry: RETRY,
+  });
+  return {
+    kind: 'waited',
+    key,
+    result: await untilDone(() => parleyFollowRequest(order, workflowInfo().firstExecutionRunId)),
+  };
+}
