@@ -8,7 +8,7 @@ const MAY_IMPORT = {
   domain: [],
   json: ['domain'],
   http: ['domain'],
-  config: ['domain', 'json'],
+  config: ['domain', 'json', 'connectors'],
   store: ['domain'],
   tools: ['domain', 'json', 'config'],
   adapters: ['domain', 'config', 'http'],

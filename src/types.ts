@@ -21,6 +21,7 @@ export type {
   ChannelContext,
   ChannelDefinition,
   ChannelHooks,
+  CustomChannel,
   FunctionChannel,
   UrlChannel,
   WecomChannel,
@@ -49,8 +50,8 @@ export type { Attachment, RoomEvent } from './domain/rooms/log';
 export type { RoomStatus } from './domain/rooms/room';
 export type { Member } from './domain/rooms/settings';
 export type { Room } from './domain/rooms/view';
-export type { ChannelMessage, CreateStream, FinishStream, ReportProgress } from './domain/streams/requests';
-export type { Stream, StreamStatus } from './domain/streams/state';
+export type { CreateStream, FinishStream, ReportProgress } from './domain/streams/requests';
+export type { ChannelMessage, Stream, StreamStatus } from './domain/streams/state';
 export type { TemporalPlugin } from './config/temporal';
 export type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from './tools/types';
 export type { FeedEvent, FeedPage, FeedQuery } from './domain/journal/feed';
@@ -61,3 +62,18 @@ export type { Approval, ApprovalStage, Vote } from './domain/approvals/stages';
 export type { AmendAction, CancelAction, DeclineAction, RetryAction } from './domain/actions/bodies';
 export type { ReplyOutcome, TypedReply } from './client/replies';
 export type { AuditQuery, AuditRow } from './domain/journal/audit';
+export type { Rate } from './config/channel-options';
+export type { Addresses, People, PeopleLookup } from './config/connectors';
+export type {
+  Card,
+  CardButton,
+  ChatMessage,
+  Click,
+  Connector,
+  ConnectorClient,
+  ConnectorHost,
+} from './connectors/connector';
+export type { EmailOptions } from './connectors/email/options';
+export type { SlackChannel } from './connectors/slack/options';
+export type { TelegramChannel } from './connectors/telegram/options';
+export type { CardNotification, ChannelState, CreateLink, Link } from './domain/connectors/resources';

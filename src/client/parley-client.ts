@@ -9,6 +9,7 @@ import { Actions } from './actions';
 import { Audit } from './audit';
 import { Clarifications } from './clarifications';
 import { Events } from './events';
+import { Links } from './links';
 import { Rooms } from './rooms';
 import { Sessions } from './sessions';
 import type { BaseContext, ClientContext } from './shared/context';
@@ -56,6 +57,7 @@ export class ParleyClient implements ParleyInterface {
   readonly tools: Tools;
   readonly events: Events;
   readonly audit: Audit;
+  readonly links: Links;
   private readonly cleanUps: (() => void | Promise<void>)[] = [];
 
   constructor({ client, emitsEvents, log = console, ...rest }: ParleyClientOptions) {
@@ -84,6 +86,7 @@ export class ParleyClient implements ParleyInterface {
     this.subagents = new Subagents(context);
     this.events = new Events(context);
     this.audit = new Audit(context);
+    this.links = new Links(context);
     this.tools = new Tools(this, { clarifications, actions });
   }
 

@@ -5,7 +5,8 @@ import { agentSchema, maxSubagentsSchema } from './agents';
 import { approvalFields, approvalMistakes } from './approvals';
 import { compileInput } from './arguments';
 import { authSchema } from './auth';
-import { channelSchema, isWecomChannel } from './channels';
+import { channelSchema } from './channels';
+import { connectorConflicts, connectorsFields } from './connectors';
 import type { ParleyConfig } from './settings';
 import { durationSchema, hookSchema, secretSchema, secretsOf, urlSchema } from './shared';
 import { temporalFields } from './temporal';
@@ -36,6 +37,7 @@ const configSchema = z.strictObject({
   journalSweepS: durationSchema.min(0.1).optional(),
   unknownNameWaitS: durationSchema.optional(),
   ...approvalFields,
+  ...connectorsFields,
   ...temporalFields,
   auth: authSchema.optional(),
   onEvent: hookSchema().optional(),
@@ -66,7 +68,7 @@ function hasRepeats(values: unknown[]): boolean {
 
 /** What is wrong between keys that are each right by themselves. No message holds a secret. */
 function* conflictsIn(config: ParleyConfig): Generator<string> {
-  const { actions = [], agents, channels = {}, auth } = config;
+  const { actions = [], agents, auth } = config;
   yield* approvalMistakes(config);
   for (const [index, { code, input }] of actions.entries()) {
     if (actions.findIndex((action) => action.code === code) < index)
@@ -78,20 +80,16 @@ function* conflictsIn(config: ParleyConfig): Generator<string> {
     }
   }
 
-  const bots = Object.entries(channels).flatMap(([key, channel]) =>
-    isWecomChannel(channel) ? [{ key, channel }] : [],
-  );
-  if (hasRepeats(bots.map(({ channel }) => channel.wecom.botId))) yield 'channels: two share a wecom.botId';
+  yield* connectorConflicts(config);
 
   const keys = auth?.keys ?? [];
   if (hasRepeats(keys.flatMap(({ key }) => secretsOf(key)))) yield 'auth.keys: the same key is listed twice';
 
-  const uses = [
-    ...bots.map(({ key, channel }) => [`channels.${key}.agent`, channel.agent] as const),
-    ...keys.flatMap((key, index) => (key.agents ?? []).map((agent) => [`auth.keys.${index}.agents`, agent] as const)),
-  ];
+  const uses = keys.flatMap((key, index) =>
+    (key.agents ?? []).map((agent) => [`auth.keys.${index}.agents`, agent] as const),
+  );
   for (const [path, agent] of uses) {
-    if (agent !== undefined && !lookUp(agents, agent)) yield `${path}: "${agent}" is not one of the configured agents`;
+    if (!lookUp(agents, agent)) yield `${path}: "${agent}" is not one of the configured agents`;
   }
 }
 

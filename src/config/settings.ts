@@ -4,7 +4,7 @@ import type { ActionDefinition } from './actions';
 import type { AgentDefinition } from './agents';
 import type { ApprovalConfig } from './approvals';
 import type { AuthConfig } from './auth';
-import type { ChannelDefinition } from './channels';
+import { hasConnectors, hasHostReceivers, type ConnectorsConfig } from './connectors';
 import type { Secret } from './shared';
 import type { TemporalConfig } from './temporal';
 
@@ -32,10 +32,9 @@ export interface ConsoleOptions {
 }
 
 /** What `parley.config.ts` exports. The worker's plugin, the API and the client all take this same object. */
-export interface ParleyConfig extends ApprovalConfig, TemporalConfig {
+export interface ParleyConfig extends ApprovalConfig, ConnectorsConfig, TemporalConfig {
   actions?: readonly ActionDefinition[];
   agents?: Readonly<Record<string, AgentDefinition>>;
-  channels?: Readonly<Record<string, ChannelDefinition>>;
   /** Default `parley`. */
   taskQueue?: string;
   /** Where the journal and rooms' transcripts are kept: `postgres://…` or `file:…`. Default: `PARLEY_DATABASE_URL`. */
@@ -80,5 +79,5 @@ export function databaseUrl(config: ParleyConfig): string | undefined {
 }
 
 export function hasReceivers(config: ParleyConfig): boolean {
-  return config.onEvent !== undefined || (config.webhooks ?? []).length > 0;
+  return hasHostReceivers(config) || hasConnectors(config);
 }

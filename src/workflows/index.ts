@@ -4,7 +4,10 @@
  */
 /* eslint-disable @typescript-eslint/no-require-imports -- `import()` would split the bundle. */
 import type * as actions from './actions';
+import type * as cards from './cards';
+import type * as chats from './chats';
 import type * as clarifications from './clarifications';
+import type * as registers from './registers';
 import type * as rooms from './rooms';
 import type * as claim from './shared/claim';
 import type * as event from './shared/event';
@@ -42,3 +45,18 @@ export const parleyEvent = defineWorkflow('parleyEvent', () => (require('./share
 
 /** The cancelling of a session, or the detaching of a channel. */
 export const parleySweep = defineWorkflow('parleySweep', () => (require('./shared/sweep') as typeof sweep).parleySweep);
+
+/** The cards that show one question or action to people, kept up to date until it ends. */
+export const parleyCards = defineWorkflow('parleyCards', () => (require('./cards') as typeof cards).parleyCards);
+
+/** One chat on a platform, whose messages go to what waits there, or to its agent or room. */
+export const parleyChat = defineWorkflow('parleyChat', () => (require('./chats') as typeof chats).parleyChat);
+
+/** Whether a channel is connected, for any API process to read. */
+export const parleyChannelState = defineWorkflow(
+  'parleyChannelState',
+  () => (require('./registers') as typeof registers).parleyChannelState,
+);
+
+/** A link with which one person can decide one resource. */
+export const parleyLink = defineWorkflow('parleyLink', () => (require('./registers') as typeof registers).parleyLink);

@@ -1,5 +1,6 @@
+import { ParleyClient } from '../../src/client';
 import { ask, pick } from '../clarifications/support';
-import { loggedWith, operator, sharedParley } from '../support/parley';
+import { eventually, loggedWith, operator, sharedParley, withParley } from '../support/parley';
 
 const desk = sharedParley();
 
@@ -43,4 +44,39 @@ test('unreadable signals that come before the first workflow task keep no answer
   await handle.signal('answer', pick('Small'));
   await desk.startWorker();
   expect((await handle.result()).response.answers[0].selected_labels).toEqual(['Small']);
+});
+
+test('with no worker, a stored answer wakes its waiter, and outlasts a Terminate', () =>
+  withParley({}, { worker: false }, async (idle) => {
+    const { path, workflow_id } = await ask(idle);
+    const waiter = idle.api.get(`${path}?wait=60`);
+    const answering = idle.api.post(`${path}/answer`, pick('Large'));
+    const { body: heard } = await waiter;
+    expect(heard).toMatchObject({ status: 'answered', response: { answers: [{ selected_labels: ['Large'] }] } });
+    expect(await answering).toMatchObject({ status: 202, body: heard });
+    await idle.temporal.workflow.getHandle(workflow_id).terminate();
+    expect((await idle.api.get(path)).body).toEqual(heard);
+  }));
+
+test('a watch that keeps failing says so in the log, with the cause', async () => {
+  let retired = false;
+  const codec = {
+    encode: async (payloads) => payloads,
+    decode: async (payloads) => (retired ? Promise.reject(new Error('The key was retired')) : payloads),
+  };
+  const warn = jest.fn();
+  const dataConverter = { payloadCodecs: [codec] };
+  const reader = new ParleyClient({ ...desk.config, client: desk.temporal, dataConverter, log: { warn } });
+  const { id, path } = await ask(desk);
+  const waiting = reader.clarifications.get(id, { waitS: 60 });
+  // This shares the first call's watch, so that watch is open once this returns.
+  await reader.clarifications.get(id, { waitS: 0.1 });
+  retired = true;
+  await desk.api.command(`${path}/answer`, pick('Large'));
+
+  const cause = expect.stringMatching(/same payload codec.*The key was retired/);
+  await eventually(() => expect(warn).toHaveBeenCalledWith(expect.any(String), { resource: id, failures: 3, cause }));
+  retired = false;
+  expect((await waiting).status).toBe('answered');
+  await reader.close();
 });

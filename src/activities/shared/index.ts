@@ -6,8 +6,9 @@ import { hasReceivers } from '../../config';
 import type { ParleyEvent } from '../../domain/shared/events';
 import type { Update } from '../../domain/shared/record';
 import type { Sweep } from '../../domain/shared/sweep';
-import { Receivers } from './events';
+import { connectorReceivers } from '../connectors/receiver';
 import { journalService } from '../journal';
+import { Receivers } from './events';
 import type { Service, ServiceContext } from './service';
 
 export interface SharedActivities {
@@ -23,8 +24,9 @@ export interface SharedActivities {
 /** A pass stops well within its activity's timeout, and the next attempt takes up what is left. */
 const LONGEST_PASS_MS = 4 * 60_000;
 
-export function sharedService({ config, taskQueue }: ServiceContext): Service {
-  const receivers = new Receivers(config);
+export function sharedService(context: ServiceContext): Service {
+  const { config, taskQueue } = context;
+  const receivers = new Receivers(config, connectorReceivers(context));
   let visibility: Visibility | undefined;
 
   const activities: SharedActivities = {
