@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import type { Logger } from 'pino';
 import type { ParleyConfig } from '../../config';
-import { isWecomChannel } from '../../config/channels';
+import { exclusiveChannels } from '../../config/connectors';
 import { loadConfig } from '../config';
 import { devEnvFiles, loadEnvFiles } from '../env-files';
 import { reasonOf } from '../errors';
@@ -42,8 +42,7 @@ class App implements AppSteps {
     const [{ createApi }, { startWorker }, { workflowBundle }] = await this.modules;
     const { logger } = this;
     const config = { ...this.config, database: this.config.database ?? databaseUrl };
-    const channels = Object.entries(config.channels ?? {});
-    const ownChannels = channels.filter(([, channel]) => isWecomChannel(channel)).map(([name]) => name);
+    const ownChannels = exclusiveChannels(config);
     const bundle = await workflowBundle(config);
     this.api = await createApi({ config: withUiLink(uiUrl, config), target, logger });
     this.worker = await startWorker({ config, target, bundle, ownChannels, logger });
