@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { getHeapStatistics } from 'node:v8';
+import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import type { Connection } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkflowBundleOption } from '@temporalio/worker';
 import type { Logger } from 'pino';
@@ -24,6 +24,11 @@ const STICKY_MS = 2_000;
 const SANDBOX_TIMEOUT: object = { isolateExecutionTimeout: '60s' };
 /** A workflow that waits for a person gains little from the cache, so this keeps under half of what the SDK would. */
 const CACHE = { reservedMiB: 200, eachMiB: 4, atLeast: 10 };
+/**
+ * V8 lets a heap grow to four times what is live before it collects. With a full cache, most of a worker's memory would
+ * be workflows that it has evicted.
+ */
+const HEAP_GROWTH = '--heap-growing-percent=50';
 const POLL_MS = 10;
 /** Shorter than a probe's own timeout, so that the probe gets an answer. */
 const READY_TIMEOUT_MS = 2_000;
@@ -49,6 +54,7 @@ export interface WorkerService extends Service {
 export async function startWorker(setup: WorkerSetup): Promise<WorkerService> {
   const { config, target, bundle, ownChannels } = setup;
   const plugin = new ParleyPlugin(config, { ownChannels });
+  setFlagsFromString(HEAP_GROWTH);
   installRuntime(setup);
   const drainS = Math.max(SHORTEST_DRAIN_S, ...(config.actions ?? []).map((action) => action.timeoutS ?? 0));
   const worker = await Worker.create({
