@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { dereferenced } from '../api/openapi';
 import { eventually } from '../support/parley';
 import { fitting, junk, mangled } from './generate';
-import { BODIES, cappedParley, create, KEYS, members } from './support';
+import { BODIES, cappedParley, create, fresh, KEYS, members } from './support';
 
 jest.setTimeout(300_000);
 
@@ -42,6 +42,7 @@ const deferred = discussed({ members: members('stuck'), turn_timeout_s: 0.2 }, '
 
 /** The operations that a new resource would refuse, with how to make one that does not. */
 const READY_FOR = {
+  'actions.amend': async () => ({ path: await create(desk, 'actions', { code: 'amendable' }), real: { arguments: { order: fresh() } } }),
   'clarifications.delivery': after('clarifications', { require_ack: true }, 'decline', {}),
   'actions.retry': after('actions', { code: 'busy' }, 'confirm?wait=60', { by: 'kim' }),
   'actions.resolve': after('actions', { code: 'lost' }, 'confirm?wait=60', { by: 'kim' }),
@@ -50,11 +51,18 @@ const READY_FOR = {
   'rooms.continue': discussed({ members: members('chatty'), max_rounds: 1 }, 'room.activity'),
 };
 
+/** The routes outside the flows that need values of their own. Those that revoke or erase must spare the others' data. */
+const TARGETS = {
+  'tools.call': async () => ({ id: 'ask_user' }),
+  'tokens.revoke': async () => ({ id: '', real: { subject: 'nobody' } }),
+};
+
 /** Every resource's id so far, of whatever flow. */
 const ids = ['nothing'];
 
 async function targetOf({ operationId, template }) {
   const flow = template.split('/')[2];
+  if (operationId in TARGETS) return TARGETS[operationId]();
   if (!template.includes('{')) return { id: '' };
   if (!(flow in BODIES)) return { id: 'elsewhere' };
   const { path, real } = await (READY_FOR[operationId]?.() ?? { path: await create(desk, flow) });

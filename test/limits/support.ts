@@ -21,6 +21,7 @@ export default {
   },
   actions: [
     { ...action, code: 'refund', execute: (_ctx, args) => ({ message: 'Done', data: args }) },
+    { ...action, code: 'amendable', approval: [{ by: 'customer' }], reviewAmendment: () => 'keep', execute: fail('refused') },
     { ...action, code: 'busy', execute: fail('retryable_failed') },
     { ...action, code: 'lost', execute: fail('unknown_outcome') },
   ],
