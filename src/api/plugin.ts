@@ -4,6 +4,7 @@ import type { FastifyInstance, RegisterOptions } from 'fastify';
 import { ParleyClient } from '../client';
 import type { ParleyConfig } from '../config';
 import { authWarnings, requiresCredentials } from '../config/auth';
+import { linkPageRoutes } from '../connectors/links/routes';
 import { mcpRoutes } from './mcp';
 import { ROUTES } from './routes';
 import { consoleRoutes } from './routes/console';
@@ -73,6 +74,7 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
     ({ specs, webhooks } = routes);
   });
   await app.register(async (unguarded) => webhookRoutes(unguarded, webhooks));
+  await app.register(async (pages) => linkPageRoutes(pages, parley));
   await serviceRoutes(app, client, openApiDocument(specs, app.prefix));
   if (config.console !== false) await consoleRoutes(app);
 }

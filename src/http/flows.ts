@@ -8,6 +8,7 @@ import { Collection } from './collection';
 import { follow } from './follow';
 import type {
   ActionMethods,
+  ChannelMethods,
   ClarificationMethods,
   RoomMethods,
   SessionMethods,
@@ -25,7 +26,7 @@ import {
   isStreamOver,
 } from './outcomes';
 import { newRetryKey, type Transport } from './transport';
-import type { DraftEvent, FollowOptions, RequestOptions, ReplyOutcome, ReplyResult } from './types';
+import type { DraftEvent, FollowOptions, ReplyOutcome, ReplyResult } from './types';
 
 export function clarificationMethods(transport: Transport): ClarificationMethods {
   const routes = new Collection(transport, '/v1/clarifications');
@@ -146,14 +147,18 @@ export function streamMethods(transport: Transport): StreamMethods {
   };
 }
 
-export interface HttpSubagentMethods extends SubagentMethods {
-  /** The configured agents. */
-  agents(options?: RequestOptions): Promise<{ items: { name: string }[] }>;
+export function channelMethods(transport: Transport): ChannelMethods {
+  const routes = new Collection(transport, '/v1/channels');
+  return {
+    list: (options) => transport.json({ method: 'GET', path: '/v1/channels' }, options),
+    get: routes.get(),
+    detach: routes.command('detach'),
+  };
 }
 
-export function subagentMethods(transport: Transport): HttpSubagentMethods {
+export function subagentMethods(transport: Transport): SubagentMethods {
   const routes = new Collection(transport, '/v1/subagents');
-  const methods: HttpSubagentMethods = {
+  const methods: SubagentMethods = {
     agents: (options) => transport.json({ method: 'GET', path: '/v1/agents' }, options),
     create: routes.create(),
     get: routes.get<Subagent>(isNotRunning),

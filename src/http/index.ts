@@ -9,6 +9,7 @@ export type * from './types';
 
 export type { Action, ActionStatus, Customer } from '../domain/actions/resource';
 export type { Answer, Clarification, ClarificationStatus, Question } from '../domain/clarifications/resource';
+export type { ChannelState, Link } from '../domain/connectors/resources';
 export type { AuditRow } from '../domain/journal/audit';
 export type { Erasure } from '../domain/journal/erasure';
 export type { FeedEvent, FeedPage, FeedQuery } from '../domain/journal/feed';

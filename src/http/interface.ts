@@ -4,6 +4,7 @@ import type { TypedReply } from '../domain/approvals/typed-reply';
 import type { Queued } from '../domain/calls/status';
 import type * as questions from '../domain/clarifications/bodies';
 import type { Clarification, ClarificationStatus } from '../domain/clarifications/resource';
+import type { ChannelState, CreateLink, Link } from '../domain/connectors/resources';
 import type { AuditQuery, AuditRow } from '../domain/journal/audit';
 import type { CreateErasure, Erasure } from '../domain/journal/erasure';
 import type { FeedEvent, FeedPage, FeedQuery } from '../domain/journal/feed';
@@ -21,6 +22,7 @@ import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../tools/t
 import type {
   ActionType,
   ActionWaitOptions,
+  DraftEvent,
   Page,
   PostResult,
   ReplyOutcome,
@@ -102,6 +104,12 @@ export interface RoomMethods {
   ): Promise<{ items: RoomEvent[] }>;
   /** Each event after `after` as it comes, until the room closes. */
   follow(id: string, query?: { after?: number }, options?: Pick<RequestOptions, 'signal'>): AsyncGenerator<RoomEvent>;
+  /** Like `follow`, with the text that members are still writing. Drafts may be dropped. */
+  followWithDrafts(
+    id: string,
+    query?: { after?: number },
+    options?: Pick<RequestOptions, 'signal'>,
+  ): AsyncGenerator<RoomEvent | DraftEvent>;
   stop: BareCommand<rooms.StopRoom, Room>;
   retry: Command<rooms.ResolveTurn, Room>;
   discard: Command<rooms.ResolveTurn, Room>;
@@ -118,12 +126,22 @@ export interface StreamMethods {
   stop: BareCommand<NoFields, Stream>;
 }
 
+export interface LinkMethods {
+  /** Makes the address of a page on which one person can decide one question or action. */
+  create(body: CreateLink, options?: RequestOptions): Promise<Link>;
+}
+
 export interface ChannelMethods {
+  /** Whether each channel can reach its platform. */
+  list(options?: RequestOptions): Promise<{ items: ChannelState[] }>;
+  get: Get<ChannelState>;
   /** Says that a channel's connection was lost, so that its open streams' answers go as messages. */
   detach: BareCommand<NoFields, { detached: string[] }>;
 }
 
 export interface SubagentMethods {
+  /** The configured agents. */
+  agents(options?: RequestOptions): Promise<{ items: { name: string }[] }>;
   create: Create<CreateSubagent, Subagent>;
   get: Get<Subagent>;
   list: List<SubagentStatus, SubagentSummary>;
@@ -175,5 +193,6 @@ export interface ParleyInterface {
   readonly subagents: SubagentMethods;
   readonly events: EventMethods;
   readonly audit: AuditMethods;
+  readonly links: LinkMethods;
   readonly tools: ToolMethods;
 }

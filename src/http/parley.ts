@@ -1,13 +1,13 @@
 import { Collection } from './collection';
 import {
   actionMethods,
+  channelMethods,
   clarificationMethods,
   roomMethods,
   sessionMethods,
   streamMethods,
   subagentMethods,
   type HttpRoomMethods,
-  type HttpSubagentMethods,
 } from './flows';
 import type * as methods from './interface';
 import { auditMethods, erasureMethods, eventMethods, type HttpAuditMethods, type HttpEventMethods } from './journal';
@@ -30,10 +30,11 @@ export class Parley implements methods.ParleyInterface {
   readonly rooms: HttpRoomMethods;
   readonly streams: methods.StreamMethods;
   readonly channels: methods.ChannelMethods;
-  readonly subagents: HttpSubagentMethods;
+  readonly subagents: methods.SubagentMethods;
   readonly events: HttpEventMethods;
   readonly audit: HttpAuditMethods;
   readonly erasures: methods.ErasureMethods;
+  readonly links: methods.LinkMethods;
   readonly tools: methods.ToolMethods;
   readonly tokens: TokenMethods;
   readonly me: { get(options?: RequestOptions): Promise<Me> };
@@ -48,7 +49,8 @@ export class Parley implements methods.ParleyInterface {
     this.sessions = sessionMethods(transport);
     this.rooms = roomMethods(transport);
     this.streams = streamMethods(transport);
-    this.channels = { detach: under('channels').command('detach') };
+    this.channels = channelMethods(transport);
+    this.links = { create: under('links').create() };
     this.subagents = subagentMethods(transport);
     this.events = eventMethods(transport);
     this.audit = auditMethods(transport);

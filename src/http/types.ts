@@ -2,6 +2,7 @@ import type { Decision } from '../domain/replies';
 import type { Action } from '../domain/actions/resource';
 import type { Clarification } from '../domain/clarifications/resource';
 import type { ListPage } from '../domain/journal/lists';
+import type { RoomDraft } from '../domain/rooms/log';
 import type { JsonObject } from '../domain/shared/json';
 
 /** The last argument of every method. */
@@ -60,7 +61,7 @@ export interface PostResult {
 /** All that a room's member has written so far of its reply. */
 export interface DraftEvent {
   kind: 'draft';
-  payload: { task_id: string; member_id: string; thread_id: string; text: string };
+  payload: RoomDraft;
 }
 
 /** Who a credential stands for. */

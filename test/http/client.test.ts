@@ -72,7 +72,14 @@ test.concurrent('both clients give the same results and the same errors', async 
     return {
       statuses: [created, again, twin].map(statusOf),
       joined: [again.id === created.id, twin.id === action.id],
-      errors: [late, bad].map((error) => [error instanceof ParleyError, error.status, error.code, error.message, error.errors, error.resource?.status]),
+      errors: [late, bad].map((error) => [
+        error instanceof ParleyError,
+        error.status,
+        error.code,
+        error.message,
+        error.errors,
+        error.resource?.status,
+      ]),
       outcomes: [prepared.status, unclear.decision, done.status, order.ledger.length, run.text],
       audited: [audited.prompt === prepared.prompt, audited.approved_by, audited.attempts],
       type: await parley.actions.type(action.id),
@@ -90,20 +97,22 @@ test.concurrent('both clients give the same results and the same errors', async 
   expect([OwnError, ownStatusOf]).toEqual([ParleyError, statusOf]);
 });
 
-test.concurrent.each([false, true])('a question that is answered while its lost reply is retried is not asked again (require_ack: %s)', (require_ack) =>
-  throughProxy(async (parley, { faults }) => {
-    const body = question({ require_ack });
-    let first;
-    faults.push(async (response, forward) => {
-      (await forward()).resume();
-      first = await pendingIn(body.session_id);
-      await client().clarifications.answer(first.id, pick('Large'));
-      await client().clarifications.get(first.id, { waitS: 30 });
-      response.destroy();
-    });
-    const outcome = await parley.clarifications.ask(body, { signal: AbortSignal.timeout(60_000) });
-    expect(outcome).toMatchObject({ id: first.id, status: 'answered', delivery: require_ack ? 'confirmed' : null });
-  }),
+test.concurrent.each([false, true])(
+  'a question that is answered while its lost reply is retried is not asked again (require_ack: %s)',
+  (require_ack) =>
+    throughProxy(async (parley, { faults }) => {
+      const body = question({ require_ack });
+      let first;
+      faults.push(async (response, forward) => {
+        (await forward()).resume();
+        first = await pendingIn(body.session_id);
+        await client().clarifications.answer(first.id, pick('Large'));
+        await client().clarifications.get(first.id, { waitS: 30 });
+        response.destroy();
+      });
+      const outcome = await parley.clarifications.ask(body, { signal: AbortSignal.timeout(60_000) });
+      expect(outcome).toMatchObject({ id: first.id, status: 'answered', delivery: require_ack ? 'confirmed' : null });
+    }),
 );
 
 test.concurrent('through lost replies, a 429 and a gateway error, a refund is proposed once and paid once', () =>
@@ -152,7 +161,10 @@ test.concurrent('a wait and a room that is followed both outlast a restart of th
     await parley.rooms.close(room.id);
     await following;
     expect(seen).toEqual((await parley.rooms.events(room.id)).items);
-    expect(seen.filter(({ kind }) => kind === 'message.user').map(({ payload }) => payload.text)).toEqual(['Before', 'During']);
+    expect(seen.filter(({ kind }) => kind === 'message.user').map(({ payload }) => payload.text)).toEqual([
+      'Before',
+      'During',
+    ]);
     expect(await parley.rooms.events(room.id, { after: seen.at(-1).seq }, { waitS: Infinity })).toEqual({ items: [] });
   } finally {
     await server.close();
@@ -177,27 +189,34 @@ test.concurrent("a model's tool call waits for its answer, and a retry of it ask
       response.destroy();
     });
     const call = { session_id, turn_id: 't1', arguments: { question: 'When?' } };
-    expect(await parley.tools.call('ask_user', call, { waitS: 80 })).toMatchObject({ answers: [{ custom_text: 'Soon' }] });
+    expect(await parley.tools.call('ask_user', call, { waitS: 80 })).toMatchObject({
+      answers: [{ custom_text: 'Soon' }],
+    });
   }),
 );
 
-test.concurrent('a feed that is followed from now misses nothing when its connection drops before the first event', () =>
-  throughProxy(async (parley, proxy) => {
-    const body = question();
-    let created;
-    const onOpen = () => {
-      if (created) return;
-      // The follower comes back only once the question is in the feed.
-      created = client().clarifications.create(body);
-      proxy.faults.push(async (response) => {
-        await client().events.list({ session_id: body.session_id }, { waitS: 60 });
-        response.destroy();
+test.concurrent(
+  'a feed that is followed from now misses nothing when its connection drops before the first event',
+  () =>
+    throughProxy(async (parley, proxy) => {
+      const body = question();
+      let created;
+      const onOpen = () => {
+        if (created) return;
+        // The follower comes back only once the question is in the feed.
+        created = client().clarifications.create(body);
+        proxy.faults.push(async (response) => {
+          await client().events.list({ session_id: body.session_id }, { waitS: 60 });
+          response.destroy();
+        });
+        proxy.dropConnections();
+      };
+      const feed = parley.events.follow({ session_id: body.session_id, after: 'now' }, { onOpen });
+      const { value } = await feed.next();
+      await feed.return();
+      expect(value).toMatchObject({
+        type: expect.stringMatching(/^clarification\./),
+        data: { id: (await created).id },
       });
-      proxy.dropConnections();
-    };
-    const feed = parley.events.follow({ session_id: body.session_id, after: 'now' }, { onOpen });
-    const { value } = await feed.next();
-    await feed.return();
-    expect(value).toMatchObject({ type: expect.stringMatching(/^clarification\./), data: { id: (await created).id } });
-  }),
+    }),
 );

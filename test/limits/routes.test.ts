@@ -42,7 +42,10 @@ const deferred = discussed({ members: members('stuck'), turn_timeout_s: 0.2 }, '
 
 /** The operations that a new resource would refuse, with how to make one that does not. */
 const READY_FOR = {
-  'actions.amend': async () => ({ path: await create(desk, 'actions', { code: 'amendable' }), real: { arguments: { order: fresh() } } }),
+  'actions.amend': async () => ({
+    path: await create(desk, 'actions', { code: 'amendable' }),
+    real: { arguments: { order: fresh() } },
+  }),
   'clarifications.delivery': after('clarifications', { require_ack: true }, 'decline', {}),
   'actions.retry': after('actions', { code: 'busy' }, 'confirm?wait=60', { by: 'kim' }),
   'actions.resolve': after('actions', { code: 'lost' }, 'confirm?wait=60', { by: 'kim' }),
@@ -54,8 +57,14 @@ const READY_FOR = {
 /** The routes outside the flows that need values of their own. Those that revoke or erase must spare the others' data. */
 const TARGETS = {
   'tools.call': async () => ({ id: 'ask_user' }),
+  'links.create': async () => ({ id: '', real: { resource_id: (await create(desk, 'actions')).split('/').at(-1) } }),
+  'erasures.create': async () => ({ id: '', real: { subject: 'nobody', session_id: 'nowhere' } }),
+  'erasures.get': async () => ({ id: (await desk.api.post('/v1/erasures', { subject: 'nobody' })).body.id }),
   'tokens.revoke': async () => ({ id: '', real: { subject: 'nobody' } }),
 };
+
+/** The field to send where one of several is required. */
+const ONE_OF = { 'rooms.post': ['text'], 'erasures.create': ['subject'] };
 
 /** Every resource's id so far, of whatever flow. */
 const ids = ['nothing'];
@@ -102,7 +111,7 @@ async function drive(operation, index, faults) {
   let target = await targetOf(operation);
   const real = { ...REAL, ...target.real };
 
-  const needed = [...(schema.required ?? []), ...(operation.operationId === 'rooms.post' ? ['text'] : [])];
+  const needed = [...(schema.required ?? []), ...(ONE_OF[operation.operationId] ?? [])];
   const isCreate = operation.template === `/v1/${flow}` && flow in BODIES;
   const plainly = () =>
     isCreate ? BODIES[flow]() : Object.fromEntries(needed.map((name) => [name, { ...REAL, ...target.real }[name]]));

@@ -14,6 +14,7 @@ const fail = (outcome) => () => Promise.reject(Object.assign(new Error('No'), { 
 export default {
   taskQueue: '${unique('queue')}',
   database: 'file:rooms.db',
+  publicUrl: 'https://parley.example',
   listCallsPerS: 50,
   auth: {
     keys: [{ key: '${KEYS.service}', role: 'service' }, { key: '${KEYS.agent}', role: 'agent', agents: ['echo'] }],
