@@ -107,6 +107,11 @@ test.concurrent('a later turn joins a proposal that is still open', async () => 
   const [call, args] = [restTurn(), { order_id: shop.order().id }];
   const { id } = await call('refund', args);
   expect(await call('refund', args, { turn_id: 'm2' })).toMatchObject({ id, status: 'pending' });
+
+  // The later turn is run again after the refund, as after a restart.
+  await desk.parley.actions.get(id, { waitS: 60, until: 'prepared' });
+  await desk.parley.actions.confirm(id, BY, { waitS: 60 });
+  expect(await call('refund', args, { turn_id: 'm2' })).toMatchObject({ id, status: 'succeeded' });
 });
 
 test.concurrent('after a restart a reworded proposal is recovered, and a further call starts one', async () => {

@@ -4,7 +4,6 @@ import { createActionBody } from '../../domain/actions/bodies';
 import { actionFlow } from '../../domain/actions/flow';
 import type { Action, Customer } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
-import { isRetryKey } from '../../domain/calls/retry-key';
 import { fingerprint, readRequest } from '../../domain/clarifications/request';
 import type { Clarification, ClarificationRequest } from '../../domain/clarifications/resource';
 import type { ClarificationTypes } from '../../domain/clarifications/state';
@@ -128,9 +127,7 @@ export class Tools {
     const { clarifications } = this.flows;
     const body = { session_id: call.session_id, ...readAskArguments(call.arguments) };
     if (call.turn_id === undefined) {
-      // Under the HTTP client's own key, a model that asks again would open a second question beside the first.
-      const key = isRetryKey(idempotencyKey) ? undefined : idempotencyKey;
-      const asked = await clarifications.create(body, { idempotencyKey: key });
+      const asked = await clarifications.create(body, { idempotencyKey });
       return { id: asked.id, recovered: false, earlier: earlierAnswer(clarifications, asked) };
     }
     const request = readRequest(body);

@@ -4,6 +4,7 @@ import { closestCall } from '../../tools/recovery';
 import { hash } from '../shared/hash';
 import type { Reading } from '../shared/reading';
 import type { Resources } from '../shared/resources';
+import { findJoin, noteJoin } from './joins';
 
 /*
  * A turn is everything that an agent does for one user message. The turn's calls to one tool are numbered from 0, and
@@ -32,6 +33,16 @@ export interface Started<Resource> {
   recovered: boolean;
 }
 
+/** The resource that the call with this workflow id made, or joined. */
+async function findCall<T extends FlowTypes>(
+  resources: Resources<T>,
+  workflowId: string,
+): Promise<Reading<T> | undefined> {
+  const made = await resources.find({ workflowId });
+  const joined = made ? undefined : await findJoin(resources.context, workflowId);
+  return joined === undefined ? made : resources.find({ workflowId: joined });
+}
+
 /** Gives the resource that the same call made, or else one that this run has not seen, or else a new one. */
 export async function startInTurn<T extends FlowTypes>(
   resources: Resources<T>,
@@ -43,15 +54,17 @@ export async function startInTurn<T extends FlowTypes>(
   for (let number = 0; number < MAX_CALLS_IN_A_TURN; number++) {
     const idempotencyKey = `turn_${hash(call.turnId, call.tool, number)}`;
     const { workflowId } = resources.plan(null, { idempotencyKey, sessionId });
-    let earlier = await resources.find({ workflowId });
+    let earlier = await findCall(resources, workflowId);
     if (!earlier) {
       const recovered = closestCall(call.wording, unseen, (resource) => call.wordingOf(resource));
       if (recovered) return { resource: recovered, recovered: true };
       try {
-        return { resource: await call.create(idempotencyKey), recovered: false };
+        const resource = await call.create(idempotencyKey);
+        if (resource.workflow_id !== workflowId) await noteJoin(resources.context, workflowId, resource.workflow_id);
+        return { resource, recovered: false };
       } catch (error) {
         // Another call may have taken this number in the meantime.
-        earlier = await resources.find({ workflowId });
+        earlier = await findCall(resources, workflowId);
         if (!earlier) throw error;
       }
     }
