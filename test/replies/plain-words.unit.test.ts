@@ -5,6 +5,7 @@ import { readListedReply, readReply } from '../../src/domain/replies';
 
 const CONFIRM = `Yes please|Sure, go ahead|yep, go for it 👍|Looks good to me, thanks a lot!|ok thats fine thx|**Yes**|YES!!! 🎉
   Yeah, let’s do it.|I’m happy with that|Those details look right|yes, we do|No problem, carry on|"approved"|Okay :)
+  Go ahead with that|I'd like to proceed|Everything checks out|Yes ma'am|OK啦|Oui, tout à fait|Claro que sim|Да, всё верно
   好的，谢谢|可以|没问题！|嗯嗯|是的，确认|对，就这样吧|確認無誤，謝謝|好的 ok|我同意👌
   Sí, por favor|¡Claro que sí!|Oui, merci|d’accord|Ja, bitte|Sim, obrigada|Да, спасибо|はい、お願いします|네, 감사합니다`;
 
@@ -16,6 +17,8 @@ const UNCLEAR = `Thanks|thank you so much!|please|👍|谢谢|merci|!!!
   yes?|ok...|ok…|is that correct|Are you sure|that's correct, right|yes 🤔|yes ❓|¿sí|好吗|可以吗|是不是|好不好|对吧|要不要|네?
   I guess so|probably|I think that's right|that could work|that was fine|that would have been fine|not sure|确认一下|请确认
   yes no|no, go ahead|yes 👎|~~yes~~|yes/no|да нет|yeah right|please correct|correct it|make it right|do it right
+  要是没问题，那就确认|确认没问题那就提交|可以是可以|好麻烦了|请确认，谢谢|si c'est correct, je confirme|si está bien, confirmo|y gracias
+  Correct and confirm|Correct, please|yeah right thanks|Oh, great.|ok and|That's okay, thanks|ok 😡|ok ⏸️|ok :(|~yes~|ええ〜
   I'm good|I'm fine, thanks|no, I do|I would|don't cancel|不要取消|不是不行|いいです|괜찮아요|ja ja|好的，但是只退一半`;
 
 const each = (table) => table.split(/\||\n\s*/);

@@ -6,28 +6,28 @@ const THIS = '(that|this|it)';
 const SUBJECT = `(${THIS}( all| one)?|all( of)? (that|this|it)|everything( you (have|said))?|(all )?(the|that|this|those|these) (details|info|information)( you have)?)`;
 const VERY = '((all|very|really|quite|just|so|absolutely|totally|completely|exactly|perfectly|definitely|indeed) )*';
 const GOOD =
-  '(good|great|fine|perfect|correct|right|accurate|ok|okay|alright|excellent|wonderful|fantastic|awesome|amazing|' +
+  '(good|great|fine|perfect|correct|right|true|accurate|ok|okay|alright|excellent|wonderful|fantastic|awesome|amazing|' +
   'brilliant|lovely|delightful|terrific|splendid|superb|super|ideal|cool|nice|acceptable|confirmed|approved|spot on|in order)';
 const WRONG = '(wrong|incorrect|inaccurate|false|untrue|a mistake|(a )?(hard |definite )?no|(a )?negative)';
 const FOR_ME = '( (to|for|with|by) (me|us))?( too| now)?';
 const WILL = '(will|would|should)';
-const DO_IT = `(go ahead|go on|go for it|carry on|proceed|continue|confirm|approve|accept|(do|confirm|approve|accept|book) ${THIS})`;
+const DO_IT = `((go ahead|proceed|continue)( with ${THIS})?|go with ${THIS}|go on|go for it|carry on|confirm|approve|accept|(do|confirm|approve|accept|book) ${THIS})`;
 
 export const english = (): Phrases => ({
   yes: [
-    'y|ye|ya|yah|yea|yeah+|yeh|yes+|yep+|yup+|aye|affirmative|ok|okay|okey|oki|kk|okey dokey|alright|all right',
+    'ye|yah|yea|yeah+|yeh|yes+|yessir|yep+|yup+|uh huh|aye|affirmative|ok+|okay+|okey|okie?|kk|okey dokey|alright|all right',
     'sure( thing)?|surely|for sure|of course|by all means|you bet|certainly|absolutely|definitely|indeed|gladly',
     'agreed?|confirmed( to proceed)?|approved|accepted|(it is a )?deal|lgtm|no problem|no objections?|make it so',
-    `(let us |you (can|may) )?${DO_IT}( right away| now)?|please do( so)?|let us go|good to go`,
+    `(let us |you (can|may) |(i|we) (want|would like) to )?${DO_IT}( right away| now)?|please do( so)?|let us go|good to go`,
     `${SUBJECT} (is|are|${WILL} be) ${VERY}${GOOD}${FOR_ME}( to proceed)?`,
     `(${SUBJECT} )?(sounds?|looks?|seems?) ${VERY}(to be )?${VERY}${GOOD}${FOR_ME}`,
     `(${SUBJECT} )?(sounds|looks) like a (good )?plan`,
     `(${SUBJECT} )?(works|${WILL} work( out)?)( ${VERY}(well|fine|great|perfectly))?${FOR_ME}`,
-    `(${SUBJECT} )?suits (me|us)( ${VERY}(well|fine|perfectly))?|${THIS} will do`,
-    `${THIS} is (exactly |precisely |just )?(it|the (right )?one|the plan|what (i|we) (want|wanted|need|said|asked for|would like)( to do)?)( exactly)?`,
+    `(${SUBJECT} )?suits (me|us)( ${VERY}(well|fine|perfectly))?|${THIS} will do|${SUBJECT} checks out`,
+    `${THIS} is (exactly |precisely |just )?(it|a yes|the (right |correct )?one|the plan|what (i|we) (want|wanted|need|said|asked for|would like)( to do)?)( exactly)?`,
     `(i|we) (do |hereby |(want|would like) to )?(confirm|agree|approve|accept|consent)( (of |to |with )?${THIS})?`,
     `(i am|we are) (sure|certain|${VERY}(good|fine|happy|ok|okay) with ${THIS})`,
-    `(i|we) (would )?(like|love) (to do )?${THIS}|(i|we) sure do|permission granted`,
+    `(i|we) (would )?(like|love|want) (to do )?${THIS}|(i|we) sure do|permission granted`,
     `you are ${VERY}(right|correct)|you (have )?(got|nailed) it|you (have|got|have got) (it|that|everything) ${VERY}(right|correct)`,
   ],
   approval: [`${VERY}${GOOD}${FOR_ME}|exactly|precisely`],
@@ -42,17 +42,20 @@ export const english = (): Phrases => ({
     `${SUBJECT} (does|will|would) not work${FOR_ME}|you are ${VERY}wrong`,
   ],
   neutral: [
-    'please|pls|plz|oh|ah|and|then|sir',
+    "please|pls|plz|oh|ah|and|then|sir|ma'am|hi|hello",
     '(many )?(thanks|thank (you|u)|thankyou|thx|thanx|ty|cheers)( (so|very) much| a (lot|bunch|million)| again| kindly)?( for (that|(your|the) help))?',
     '(much|i) appreciated?( it)?',
   ],
   traps: [
     '(not|no|never) (cancel|stop|abort|decline|reject|deny|wrong|incorrect|forget)',
-    '(yeah|ya|ja) right$',
+    // "Correct" and "right" can ask for a correction.
     '(do|approve|confirm|accept|book) (it|that|this) (right|good|correct)(?! away)',
-    'correct please',
-    // "That is all correct, right" is a question with its mark left off.
+    '(^|please |, )correct (please|and|then)\\b|^correct , please$|^please , correct$',
+    // Sarcasm, a question with its mark left off, an unfinished sentence, and a polite way to turn an offer down.
+    '(yeah|ya) right($| ,| thank)|^(oh ,|just) (great|wonderful|perfect|fantastic|brilliant)$',
     '(is|are) .* , right$',
+    '\\band( then)?$',
+    '^(that|it) is (ok|okay|alright)( ,)? thank',
   ],
 });
 
