@@ -17,10 +17,7 @@ export async function keysOf(config: ParleyConfig, subject: string): Promise<str
   return (await namesOf(config, subject)).map(authorKey);
 }
 
-export async function viewerOf(
-  config: ParleyConfig,
-  { sessionIds, ids, subject }: Scope & { subject?: string },
-): Promise<Viewer> {
+export async function viewerOf(config: ParleyConfig, { sessionIds, ids, subject }: Scope): Promise<Viewer> {
   return { sessionIds, ids, keys: subject === undefined ? [] : await keysOf(config, subject) };
 }
 

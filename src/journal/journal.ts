@@ -7,6 +7,8 @@ import { DecodeError } from '../client/shared/history';
 import type { ResourceRow } from '../store/journal-tables';
 import { CatchUp } from './catch-up';
 import { entryOf } from './entries';
+import { Eraser } from './erasure/eraser';
+import { RunFinder } from './erasure/runs';
 import { Feed } from './feed';
 import { Notices } from './notices';
 import { Projection } from './projection';
@@ -32,6 +34,7 @@ export class Journal {
   readonly storage: Storage;
   readonly feed: Feed;
   readonly notices: Notices;
+  readonly eraser: Eraser;
   private readonly writer: Writer;
   private readonly catchUp: CatchUp;
   private keeping?: Promise<void>;
@@ -43,6 +46,8 @@ export class Journal {
     this.feed = new Feed(this.storage);
     this.notices = new Notices(this.storage, projector);
     this.catchUp = new CatchUp(this.storage, projector, visibility);
+    const finder = new RunFinder(context.temporal, visibility, context.taskQueue);
+    this.eraser = new Eraser({ storage: this.storage, projector, catchUp: this.catchUp, finder });
     context.onClose(() => this.close());
   }
 
@@ -78,6 +83,7 @@ export class Journal {
     const { storage, catchUp } = this;
     while (!storage.closed) {
       try {
+        await this.eraser.resume();
         if (await catchUp.takeTurn(graceMs)) {
           await catchUp.sweep();
           await dropExpired(storage);
@@ -109,7 +115,7 @@ export class Journal {
 
   private async close(): Promise<void> {
     this.storage.closing.abort();
-    const finished = Promise.all([this.keeping, this.notices.idle(), this.writer.idle()]);
+    const finished = Promise.all([this.keeping, this.notices.idle(), this.eraser.idle(), this.writer.idle()]);
     const closed = finished.then(() => this.storage.database.close());
     await Promise.race([closed, pause(CLOSING_MS, undefined, { ref: false })]);
   }

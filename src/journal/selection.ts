@@ -21,10 +21,7 @@ export interface Place {
 
 const ORDER_COLUMNS = { created: 'created_at', ended: 'ended_at', expires: 'expires_at' } as const;
 
-function subjectAwaited(
-  { awaiting }: ListFilters,
-  { scope }: { scope?: ViewOptions['scope'] & { subject?: string } },
-): string | undefined {
+function subjectAwaited({ awaiting }: ListFilters, { scope }: ViewOptions): string | undefined {
   if (awaiting === undefined) return undefined;
   if (!scope && awaiting !== 'me') return awaiting;
   if (scope?.subject !== undefined && ['me', scope.subject].includes(awaiting)) return scope.subject;

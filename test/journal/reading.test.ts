@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { parse } from 'csv-parse/sync';
 import '../../src/api/shared/metrics';
 import { BY, createShop, propose } from '../actions/support';
 import { ask, pick, question } from '../clarifications/support';
@@ -7,9 +8,14 @@ import { feedReaches, idsOf, journalOf, onBothDatabases, openStream, sharedDeplo
 
 const KEYS = { service: 'service-key-of-this-test-0123456789', agent: 'agent-key-of-this-test-0123456789ab' };
 const shop = createShop();
+const managers = ['mia', 'max', 'moe'];
 const webhooks = new Map();
 const settings = {
-  actions: shop.actions,
+  actions: [
+    ...shop.actions,
+    { ...shop.actions[0], code: 'staged', approval: [{ by: 'customer' }, { by: 'group:managers', count: 2 }] },
+  ],
+  groups: { managers: () => managers },
   agents: { ada: { run: () => 'Hello' }, bo: { run: () => 'Hi' } },
   onEvent: (event) => void webhooks.set(event.id, event),
   auth: {
@@ -67,8 +73,10 @@ onBothDatabases((withDatabase) => {
       return items;
     });
     const log = (await desk.parley.rooms.events(id)).items.map((event) => ({ room_id: id, ...event }));
-    expect(items.map(({ data }) => data)).toEqual([expect.objectContaining({ status: 'open' }), ...log]);
-    await equalsWebhooks(items);
+    const whole = (await get('/v1/events', { after })).items.filter(({ type }) => type.startsWith('room.'));
+    expect(whole.map(({ data }) => data)).toEqual([expect.objectContaining({ status: 'open' }), ...log]);
+    expect(idsOf(items)).toEqual(idsOf(whole));
+    await equalsWebhooks(whole);
   });
 
   test('a reader that reconnects after every few events sees each once and in order, while both APIs write', async () => {
@@ -208,6 +216,77 @@ onBothDatabases((withDatabase) => {
     }
   });
 
+  test("an approver's lists and feed hold what is addressed to them, from any session", async () => {
+    const [mia, max, kim] = await Promise.all(
+      ['mia', 'max', 'kim'].map(async (subject) => ({ api: desk.api.as(await tokenFor({ subject })) })),
+    );
+    const inbox = async (person, path = '/v1/actions') => idsOf((await get(path, { awaiting: 'me' }, person)).items);
+    const action = await propose(one(), 'staged', shop.order());
+    const events = await feedReaches(one().api, action.session_id, [
+      'action.preparing',
+      'action.awaiting_confirmation',
+      'action.stage_opened',
+    ]);
+    expect((await get('/v1/actions', {}, mia)).total).toBe(0);
+
+    const waiting = get('/v1/events', { after: events.at(-1).cursor, type: 'action.stage_opened', wait: 30 }, mia);
+    await action.send('confirm', BY);
+    expect((await waiting).items).toMatchObject([{ data: { id: action.id, stage: 1 } }]);
+    expect([await inbox(mia), await inbox(max), await inbox(kim)]).toEqual([[action.id], [action.id], []]);
+    await mia.api.command(`${action.path}/confirm`, {});
+    await eventually(async () => expect([await inbox(mia), await inbox(max)]).toEqual([[], [action.id]]));
+    expect(idsOf((await get('/v1/actions', {}, mia)).items)).toEqual([action.id]);
+    expect(idsOf((await get('/v1/actions', { awaiting: 'max' })).items)).toEqual([action.id]);
+    expect((await get('/v1/actions', { awaiting: 'max' }, mia)).status).toBe(403);
+    expect((await get('/v1/events', {}, kim)).items).toEqual([]);
+
+    const asked = await ask(one(), { to: ['user:kim'] });
+    expect([await inbox(kim, '/v1/clarifications'), await inbox(mia, '/v1/clarifications')]).toEqual([[asked.id], []]);
+  });
+
+  test('the audit has a row for each action, and its CSV keeps every cell as text', async () => {
+    const [session_id, id] = [`@${unique()}`, '=HYPERLINK("x");顧客'];
+    const order = shop.order({ preview: () => '-5 €, "sure"?\nمرحبا' });
+    const action = await propose(one(), 'refund', order, { session_id, customer: { id } });
+    await action.send('confirm', { by: id, operator: '+ops' });
+    const query = new URLSearchParams({ session_id, status: 'succeeded' });
+    const download = (format) =>
+      fetch(`${desk.url}/v1/audit?${query}&format=${format}`, { headers: { authorization: `Bearer ${KEYS.service}` } });
+
+    const row = await eventually(async () => JSON.parse(await (await download('jsonl')).text()));
+    expect(row).toEqual({
+      id: action.id,
+      created_at: action.created_at,
+      ended_at: expect.stringMatching(/Z$/),
+      code: 'refund',
+      session_id,
+      customer_id: id,
+      status: 'succeeded',
+      prompt: action.prompt,
+      proposed_arguments: action.arguments,
+      arguments: action.arguments,
+      approved_by: [id],
+      operator: '+ops',
+      attempts: 1,
+      idempotency_key: action.idempotency_key,
+    });
+    const csv = Buffer.from(await (await download('csv')).arrayBuffer());
+    expect([...csv.subarray(0, 3)]).toEqual([0xef, 0xbb, 0xbf]);
+    const args = JSON.stringify(action.arguments);
+    const asText = {
+      session_id: `'${session_id}`,
+      customer_id: `'${id}`,
+      prompt: `'${action.prompt}`,
+      approved_by: `'${id}`,
+      operator: "'+ops",
+    };
+    expect(parse(csv, { bom: true, columns: true })).toEqual([
+      { ...row, ...asText, proposed_arguments: args, arguments: args, attempts: '1' },
+    ]);
+    expect(parse(await get('/v1/audit', { session_id: 'none' }), { bom: true })).toEqual([Object.keys(row)]);
+    expect((await desk.api.as(KEYS.agent).get('/v1/audit')).status).toBe(403);
+  });
+
   test('a bad filter, cursor or date gets a 400 that names it', async () => {
     const { next_cursor } = await get('/v1/clarifications', { limit: 1 });
     for (const [path, name, value] of [
@@ -220,6 +299,8 @@ onBothDatabases((withDatabase) => {
       ['actions', 'cursor', next_cursor],
       ['actions', 'cursor', 'abc'],
       ['clarifications', 'code', 'refund'],
+      ['audit', 'since', '31/01/2026'],
+      ['audit', 'format', 'xlsx'],
       ['events', 'after', 'abc'],
       ['events', 'after', '99999999'],
       ['events', 'type', 'action.*.x'],
@@ -253,7 +334,14 @@ test.each([
   ['the journal turned off', { database: 'file:/nowhere/parley.db', journal: false }],
 ])('with %s, what is new answers 501 and the released lists work', (_title, config) =>
   withParley(config, { worker: false }, async ({ api }) => {
-    for (const path of ['events', 'actions?q=x', 'actions?status=failed,expired', 'rooms?expand=true']) {
+    for (const path of [
+      'events',
+      'audit',
+      'erasures/x',
+      'actions?q=x',
+      'actions?status=failed,expired',
+      'rooms?expand=true',
+    ]) {
       expect([path, (await api.get(`/v1/${path}`)).body]).toMatchObject([
         path,
         { status: 501, code: 'needs_database' },

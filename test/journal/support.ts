@@ -74,3 +74,13 @@ export async function forget({ temporal }, workflowId) {
   await temporal.workflowService.deleteWorkflowExecution({ namespace: 'default', workflowExecution: { workflowId } });
   await eventually(() => expect(temporal.workflow.getHandle(workflowId).describe()).rejects.toThrow(), 90_000);
 }
+
+/** Everything in the deployment's database, as text. */
+export function dumpOf(desk) {
+  return journalOf(desk).storage.query(async (db) => {
+    const rows = [];
+    for (const { name } of await db.introspection.getTables())
+      rows.push(await db.selectFrom(name).selectAll().execute());
+    return JSON.stringify(rows);
+  });
+}

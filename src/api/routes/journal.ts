@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { Audit } from '../../client/audit';
 import { AUDIT_TYPES, formatAudit } from '../../client/audit-formats';
+import { Erasures } from '../../client/erasures';
 import { Events } from '../../client/events';
 import { contextOf } from '../../client/parley-client';
 import type { ViewOptions } from '../../client/shared/catalog';
@@ -64,7 +65,7 @@ async function begun<Row>(rows: AsyncGenerator<Row>): Promise<AsyncIterable<Row>
 
 export function journalRoutes(routes: Routes): void {
   const context = contextOf(routes.parley);
-  const [events, audit] = [new Events(context), new Audit(context)];
+  const [events, audit, erasures] = [new Events(context), new Audit(context), new Erasures(context)];
   context.journal?.keepUp({ standby: true });
 
   routes.add({
@@ -99,5 +100,26 @@ export function journalRoutes(routes: Routes): void {
         .send(stream);
       return undefined;
     },
+  });
+
+  routes.add({
+    route: 'POST /v1/erasures',
+    operation: 'erasures.create',
+    summary: "Erase a person's or a session's data",
+    roles: ['service'],
+    body: createErasureBody,
+    result: erasureSchema,
+    statuses: CREATED,
+    handle: ({ body, options }) => erasures.create(body, options),
+  });
+
+  routes.add({
+    route: 'GET /v1/erasures/:id',
+    operation: 'erasures.get',
+    summary: 'Read an erasure, or wait until it is done',
+    roles: ['service'],
+    query: waitQuery,
+    result: erasureSchema,
+    handle: ({ id, options }) => erasures.get(id, options),
   });
 }

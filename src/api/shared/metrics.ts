@@ -1,7 +1,7 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { readChannelStates } from '../../client/channel-state';
 import type { ClientContext } from '../../client/shared/context';
 import { countPollingWorkers, type MetricsSnapshot } from '../../client/shared/metrics';
-import { catalogOf } from '../../client/shared/read-side';
 
 /** Scrapes that come closer together than this share one snapshot. */
 const FRESH_MS = 2000;
@@ -25,6 +25,12 @@ export class Metrics {
   private readonly workers = new Gauge({
     name: 'parley_workers_polling',
     help: 'Workers that have asked Temporal for work in the last 75 seconds',
+    registers: [this.registry],
+  });
+  private readonly channels = new Gauge({
+    name: 'parley_channel_connected',
+    help: 'Whether a channel can reach its platform',
+    labelNames: ['channel', 'platform'],
     registers: [this.registry],
   });
   private readonly outcomes = new Counter({
@@ -75,7 +81,10 @@ export class Metrics {
 
   private async refresh(): Promise<void> {
     this.workers.set(await countPollingWorkers(this.context));
-    this.absorb(await catalogOf(this.context).metrics());
+    for (const { name, platform, connected } of await readChannelStates(this.context)) {
+      if (platform !== null) this.channels.set({ channel: name, platform }, Number(connected));
+    }
+    this.absorb(await this.context.catalog.metrics());
   }
 
   private absorb({ waiting, unknownActions, ended, openStreams, journal }: MetricsSnapshot): void {

@@ -3,8 +3,7 @@ import { JournalCatalog } from '../../journal/catalog';
 import { Journal } from '../../journal/journal';
 import { IndexCatalog } from '../visibility/catalog';
 import { Visibility } from '../visibility/visibility';
-import type { Catalog } from './catalog';
-import type { BaseContext, ClientContext, ReadSide } from './context';
+import type { BaseContext, ReadSide } from './context';
 
 export function readSide(context: BaseContext): ReadSide {
   const visibility = new Visibility(context.temporal, context.config.listCallsPerS, context.log);
@@ -13,8 +12,4 @@ export function readSide(context: BaseContext): ReadSide {
   if (url === undefined) return { visibility, catalog: index };
   const journal = new Journal(context, url, visibility);
   return { visibility, journal, catalog: new JournalCatalog(journal.storage, index) };
-}
-
-export function catalogOf(context: ClientContext): Catalog {
-  return (context.catalog ??= new IndexCatalog(context, context.visibility));
 }

@@ -1,0 +1,239 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { get, type IncomingMessage } from 'node:http';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { setTimeout as pause } from 'node:timers/promises';
+import Database from 'libsql';
+import { actionCycle, ANSWER, ask, waitCycle } from '../cycles';
+import {
+  atLeast,
+  atMost,
+  compare,
+  growth,
+  median,
+  noTarget,
+  quantile,
+  repeat,
+  show,
+  timed,
+  type Figure,
+} from '../measure';
+import type { Child } from '../processes';
+import type { Rest } from '../rest';
+import type { Rig } from '../rig';
+
+const COUNTING = join(__dirname, 'journal.config.mjs');
+const AT_ONCE = 16;
+/** `BENCH_SCALE=0.02` tries the scenarios quickly. Its figures mean nothing. */
+const sized = (count: number): number => Math.ceil(count * Number(process.env.BENCH_SCALE ?? 1));
+
+interface Counts {
+  statements: number;
+  calls: number;
+  heapMiB: number;
+}
+
+async function countsOf(api: Child): Promise<Counts> {
+  return JSON.parse((await api.ask(/^counts (.*)/))[1] ?? '') as Counts;
+}
+
+async function open(api: Rest, path: string, accept = 'text/event-stream'): Promise<IncomingMessage> {
+  const [response] = (await once(get(api.url + path, { headers: { accept } }), 'response')) as [IncomingMessage];
+  if (response.statusCode !== 200) throw new Error(`${path}: ${response.statusCode}`);
+  return response.on('error', () => undefined);
+}
+
+async function untilListed(api: Rest, list: string, count: number): Promise<void> {
+  while ((await api.get<{ total: number }>(`${list}&limit=1`)).total < count) await pause(20);
+}
+
+/** One round of wait cycles, as a rate. With the journal on, the clock stops only when the journal has them all. */
+function waitRounds(api: Rest, hasJournal: boolean, count = sized(96)): () => Promise<number> {
+  let cycles = 0;
+  return async () => {
+    const ms = await timed(async () => {
+      await repeat(count, AT_ONCE, () => waitCycle(api));
+      if (hasJournal) await untilListed(api, '/v1/clarifications?status=answered', (cycles += count));
+    });
+    return (count * 1000) / ms;
+  };
+}
+
+/** Adds copies of the journal's first action, a second apart, until it has `total`. One in ten is `declined`. */
+function fillJournal(rig: Rig, total: number, { whole }: { whole: boolean }): void {
+  const db = new Database(rig.database.slice('file:'.length), { timeout: 60_000 });
+  const { have } = db.prepare('select count(*) as have from parley_journal_resources').get() as { have: number };
+  db.exec(`
+    pragma synchronous = off; pragma cache_size = -500000; begin immediate;
+    create temp table model as select * from parley_journal_resources order by created_at desc limit 1;
+    with recursive copies(n) as (select ${have} union all select n + 1 from copies where n + 1 < ${total})
+    insert into parley_journal_resources (id, queue, flow, workflow_id, first_run_id, run_id, history_length, version,
+      status, log_seq, session_id, code, created_at, ended_at, erased, search, summary, resource)
+    select printf('act_%09d', n), queue, flow, printf('act_%09d', n), '', '', 1, 1,
+      iif(n % 10, 'succeeded', 'declined'), 0, printf('s%07d', n / 10), iif(n % 3, 'refund', 'credit'),
+      created_at - n * 1000, created_at - n * 1000, 0, 'refund order ' || n || ' for customer ' || (n % 9973),
+      summary, ${whole ? 'resource' : "''"}
+    from copies cross join model;
+    delete from parley_journal_counts;
+    insert into parley_journal_counts
+      select queue, flow, status, code, count(*) from parley_journal_resources group by queue, flow, status, code;
+    commit; pragma wal_checkpoint(truncate);`);
+  db.close();
+}
+
+/** An API with no worker, whose journal holds one real action. */
+async function withOneAction(rig: Rig, env?: Record<string, string>): Promise<{ api: Rest; child: Child }> {
+  const { api, processes } = await rig.deploy();
+  await actionCycle(api);
+  await untilListed(api, '/v1/actions?status=succeeded', 1);
+  await Promise.all([processes.worker.stop(), processes.api.stop()]);
+  return rig.startApi({ config: COUNTING, env });
+}
+
+/** From the sending of an answer to its event on a stream, with cycles arriving at half the rate that can be kept up. */
+export async function feed(rig: Rig): Promise<Figure[]> {
+  const { api } = await rig.deploy();
+  const rates = await repeat(3, 1, waitRounds(api, true));
+  const rate = (rates.at(-1) ?? 0) / 2;
+  const [sentAt, delays] = [new Map<string, number>(), [] as number[]];
+  const stream = await open(api, '/v1/events?after=now&type=clarification.answered');
+  createInterface(stream)
+    .on('error', () => undefined)
+    .on('line', (line) => {
+      if (!line.startsWith('data: ')) return;
+      const { data } = JSON.parse(line.slice('data: '.length)) as { data: { id: string } };
+      delays.push(performance.now() - (sentAt.get(`/v1/clarifications/${data.id}`) ?? NaN));
+    });
+
+  const cycle = async (_: unknown, index: number): Promise<void> => {
+    await pause((index * 1000) / rate);
+    const path = await ask(api);
+    sentAt.set(path, performance.now());
+    await Promise.all([api.get(`${path}?wait=60`), api.post(`${path}/answer`, ANSWER)]);
+  };
+  const cycles = await Promise.all(Array.from({ length: sized(rate * 30) }, cycle));
+  while (delays.length < cycles.length) await pause(20);
+  stream.destroy();
+  const measured = `${show(median(delays))} ms at p50, ${show(quantile(delays, 0.99))} at p99, at ${show(rate)} cycles a second`;
+  return [
+    { work: 'From an answer to the feed, at half load', measured, target: '250 ms at p50', met: median(delays) <= 250 },
+  ];
+}
+
+export async function idleReaders(rig: Rig): Promise<Figure[]> {
+  const { api, processes } = await rig.deploy({ config: COUNTING });
+  await waitCycle(api);
+  const streams: IncomingMessage[] = [];
+  const costOf = async (readers: number): Promise<Counts> => {
+    const more = () => open(api, `/v1/events?after=now&session_id=${randomUUID()}`);
+    streams.push(...(await repeat(readers - streams.length, AT_ONCE, async () => (await more()).resume())));
+    await pause(1000);
+    const before = await countsOf(processes.api);
+    await pause(sized(20_000));
+    const after = await countsOf(processes.api);
+    return { ...after, statements: after.statements - before.statements, calls: after.calls - before.calls };
+  };
+  const [few, many] = [await costOf(10), await costOf(10 + sized(990))];
+  for (const stream of streams) stream.destroy();
+  return [
+    // The allowance is for a poll that falls just inside one span of time and outside the other.
+    atMost(
+      'SQL of 1,000 idle feed readers, against ten',
+      1.02,
+      growth(many.statements, few.statements, 'statements in 20 s'),
+    ),
+    {
+      work: 'Their Temporal calls',
+      measured: `${many.calls} against ${few.calls}`,
+      target: 'no more',
+      met: many.calls <= few.calls,
+    },
+  ];
+}
+
+export async function frontends(rig: Rig): Promise<Figure[]> {
+  const { api } = await rig.startApi();
+  // One session in ten has more rows than a page holds.
+  const sessions = Array.from({ length: sized(200) }, (_, index) => ({ id: randomUUID(), rows: index % 10 ? 1 : 60 }));
+  const rows = sessions.flatMap(({ id, rows }) => Array.from({ length: rows }, () => id));
+  await repeat(rows.length, AT_ONCE, (n) =>
+    api.post('/v1/clarifications', { session_id: rows[n], questions: [{ prompt: `${n}?` }] }),
+  );
+
+  const times: number[] = [];
+  let refused = 0;
+  const poll = async ({ id }: { id: string }, index: number): Promise<void> => {
+    await pause((index * 1000) / sessions.length);
+    for (let polls = 0; polls < sized(20); polls++) {
+      const ms = await timed(() =>
+        api.get(`/v1/clarifications?session_id=${id}&status=pending`).catch(() => refused++),
+      );
+      times.push(ms);
+      await pause(Math.max(1000 - ms, 0));
+    }
+  };
+  await Promise.all(sessions.map(poll));
+  const measured = `${refused} of ${times.length} refused; ${show(median(times))} ms at p50`;
+  return [
+    { work: '200 frontends poll their own sessions each second', measured, target: 'none refused', met: refused === 0 },
+  ];
+}
+
+export async function pages(rig: Rig): Promise<Figure[]> {
+  const { api } = await withOneAction(rig);
+  const since = new Date(Date.now() - 3600_000).toISOString();
+  const filters = {
+    status: 'status=declined',
+    'statuses and code': 'status=declined,succeeded&code=credit',
+    session: 'session_id=s0000007',
+    'the last hour, by ending': `since=${since}&status=declined&order=-ended`,
+    q: 'q=customer+77',
+  };
+  const timesAt = async (rows: number): Promise<number[]> => {
+    fillJournal(rig, sized(rows), { whole: false });
+    const times: number[] = [];
+    for (const [name, filter] of Object.entries(filters)) {
+      const runs = await repeat(name === 'q' ? 3 : 100, 1, () => timed(() => api.get(`/v1/actions?${filter}`)));
+      times.push(median(runs.slice(runs.length / 2)));
+    }
+    return times;
+  };
+  const [small, large] = [await timesAt(10_000), await timesAt(1_000_000)];
+  return Object.keys(filters).map((name, index) => {
+    const [work, ratio] = [
+      `A page by ${name}, from 1,000,000 rows against 10,000`,
+      growth(large[index] ?? NaN, small[index] ?? NaN, 'ms'),
+    ];
+    return name === 'q' ? noTarget(work, ratio.text) : atMost(work, 2, ratio);
+  });
+}
+
+export async function audit(rig: Rig): Promise<Figure[]> {
+  const { api, child } = await withOneAction(rig, { NODE_OPTIONS: '--expose-gc' });
+  const heapFor = async (rows: number): Promise<{ heapMiB: number; ms: number }> => {
+    fillJournal(rig, rows, { whole: true });
+    await countsOf(child);
+    let lines = 0;
+    const ms = await timed(async () => {
+      for await (const _line of createInterface(await open(api, '/v1/audit?format=csv', 'text/csv'))) lines++;
+    });
+    if (lines !== rows + 1) throw new Error(`The audit of ${rows} actions had ${lines} lines.`);
+    return { heapMiB: (await countsOf(child)).heapMiB, ms };
+  };
+  const [small, large] = [await heapFor(sized(10_000)), await heapFor(sized(100_000))];
+  return [
+    atMost(
+      "The API's heap in an audit of 100,000 actions, against 10,000",
+      1.1,
+      growth(large.heapMiB, small.heapMiB, 'MiB'),
+    ),
+    noTarget('The time of that audit', `${show(large.ms / 1000)} s`),
+  ];
+}
+
+export async function journalCost(rig: Rig): Promise<Figure[]> {
+  const [on, off] = await Promise.all([rig.deploy(), rig.deploy({ taskQueue: 'plain', database: null })]);
+  const rates = await compare('a second', waitRounds(on.api, true), waitRounds(off.api, false));
+  return [atLeast('Ask, wait, answer with the journal, against without', 0.9, rates)];
+}

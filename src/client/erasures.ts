@@ -1,0 +1,45 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import { createErasureBody, type CreateErasure, type Erasure } from '../domain/journal/erasure';
+import { needsJournal } from '../domain/journal/errors';
+import { notFound } from '../domain/shared/errors';
+import { parse } from '../domain/shared/shape';
+import type { Journal } from '../journal/journal';
+import { withStatus, type CallOptions } from './shared/call';
+import type { ClientContext } from './shared/context';
+
+const POLL_MS = 200;
+
+/**
+ * Deletes a person's or a session's data from the journal and from Temporal. It needs the journal.
+ *
+ * @example
+ * const { id } = await parley.erasures.create({ subject: 'cus_1' });
+ * const { status, kept } = await parley.erasures.get(id, { waitS: 60 });
+ */
+export class Erasures {
+  constructor(private readonly context: ClientContext) {}
+
+  async create(body: CreateErasure, { idempotencyKey }: CallOptions = {}): Promise<Erasure> {
+    const { erasure, isNew } = await this.journal().eraser.create(parse(createErasureBody, body), idempotencyKey);
+    return withStatus(isNew ? 201 : 200, erasure);
+  }
+
+  /** With `waitS`, waits until it is done. */
+  async get(id: string, { waitS = 0, signal }: CallOptions = {}): Promise<Erasure> {
+    const { eraser, storage } = this.journal();
+    const giveUpAt = Date.now() + waitS * 1000;
+    for (;;) {
+      const erasure = /^era_[0-9a-f]{32}$/.test(id) ? await eraser.find(id) : undefined;
+      if (!erasure) throw notFound('erasure');
+      if (erasure.status === 'done' || Date.now() >= giveUpAt) return withStatus(200, erasure);
+      await pause(Math.min(POLL_MS, giveUpAt - Date.now()));
+      signal?.throwIfAborted();
+      if (storage.closed) return withStatus(200, erasure);
+    }
+  }
+
+  private journal(): Journal {
+    if (!this.context.journal) throw needsJournal('Erasure');
+    return this.context.journal;
+  }
+}

@@ -1,0 +1,147 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import { hash, randomId } from '../../client/shared/hash';
+import type { CreateErasure, Erasure, Kept } from '../../domain/journal/erasure';
+import { KEY_REUSED, ParleyError } from '../../domain/shared/errors';
+import { timestamp } from '../../domain/shared/time';
+import type { ErasureRow } from '../../store/journal-tables';
+import { timeOrNull } from '../lists';
+import { ErasureJob, type Parts } from './job';
+
+/** A process that is lost in mid-erasure is replaced after this many sweeps' time. */
+const LEASE_SWEEPS = 3;
+/** The pause between two steps is a tenth of the time that the erasure has taken so far, and at least this. */
+const SHORTEST_PAUSE_MS = 100;
+const ERASURES_AT_ONCE = 4;
+
+function toErasure({ id, created_at, ended_at, kept }: ErasureRow): Erasure {
+  return {
+    id,
+    status: ended_at === null ? 'running' : 'done',
+    created_at: timestamp(created_at),
+    ended_at: timeOrNull(ended_at),
+    kept: JSON.parse(kept) as Kept[],
+  };
+}
+
+/** Keeps erasures in the database, and works on those that no other process is working on. */
+export class Eraser {
+  private readonly running = new Map<string, Promise<void>>();
+
+  constructor(private readonly parts: Parts) {}
+
+  /** `isNew` is false for a repeat under the same key. */
+  async create(target: CreateErasure, key = randomId()): Promise<{ erasure: Erasure; isNew: boolean }> {
+    const { storage } = this.parts;
+    const { queue } = storage;
+    const id = `era_${hash(queue, key)}`;
+    const now = Date.now();
+    const encoded = await storage.codec.encode(target, id);
+    // With the key in it, the digest does not tell a reader of the database who was erased.
+    const row = {
+      id,
+      queue,
+      target: encoded,
+      digest: hash(key, target),
+      created_at: now,
+      ended_at: null,
+      kept: '[]',
+      due_at: now,
+    };
+    const inserted = await storage.query((db) =>
+      db
+        .insertInto('parley_erasures')
+        .values(row)
+        .onConflict((conflict) => conflict.doNothing())
+        .returning('id')
+        .execute(),
+    );
+    const stored = inserted.length > 0 ? row : await this.row(id);
+    if (stored?.digest !== row.digest) throw new ParleyError(KEY_REUSED);
+    this.resume().catch((error: unknown) => this.warn(error));
+    return { erasure: toErasure(stored), isNew: inserted.length > 0 };
+  }
+
+  async find(id: string): Promise<Erasure | undefined> {
+    const row = await this.row(id);
+    return row && toErasure(row);
+  }
+
+  /** Takes up the erasures that are due, and does not wait for them. */
+  async resume(): Promise<void> {
+    const { storage } = this.parts;
+    const due = await storage.query((db) =>
+      db
+        .selectFrom('parley_erasures')
+        .selectAll()
+        .where('queue', '=', storage.queue)
+        .where('due_at', '<=', Date.now())
+        .orderBy('due_at')
+        .limit(ERASURES_AT_ONCE)
+        .execute(),
+    );
+    for (const row of due) {
+      if (this.running.has(row.id) || this.running.size >= ERASURES_AT_ONCE || storage.closed) continue;
+      const work = this.work(row).catch((error: unknown) => this.warn(error));
+      this.running.set(
+        row.id,
+        work.finally(() => this.running.delete(row.id)),
+      );
+    }
+  }
+
+  async idle(): Promise<void> {
+    await Promise.all(this.running.values());
+  }
+
+  private async work({ id, target, due_at }: ErasureRow): Promise<void> {
+    const { storage } = this.parts;
+    const job = new ErasureJob(this.parts, id, await storage.codec.decode<CreateErasure>(target ?? '', id));
+    const startedAt = Date.now();
+    for (
+      let lease = await this.renew(id, due_at);
+      lease !== undefined && !storage.closed;
+      lease = await this.renew(id, lease)
+    ) {
+      const kept = await job.step();
+      if (kept) {
+        const done = { target: null, due_at: null, ended_at: Date.now(), kept: JSON.stringify(kept) };
+        await storage.query((db) => db.updateTable('parley_erasures').set(done).where('id', '=', id).execute());
+        return;
+      }
+      const ms = Math.min(Math.max((Date.now() - startedAt) / 10, SHORTEST_PAUSE_MS), storage.sweepMs);
+      await pause(ms, undefined, { signal: storage.closing.signal });
+    }
+  }
+
+  /** Gives the lease's new end, or undefined if another process has taken over or finished. */
+  private async renew(id: string, held: number | null): Promise<number | undefined> {
+    const { storage } = this.parts;
+    const due_at = Math.round(Date.now() + LEASE_SWEEPS * storage.sweepMs);
+    const renewed = await storage.query((db) =>
+      db
+        .updateTable('parley_erasures')
+        .set({ due_at })
+        .where('id', '=', id)
+        .where('due_at', '=', held)
+        .returning('id')
+        .execute(),
+    );
+    return renewed.length > 0 ? due_at : undefined;
+  }
+
+  private row(id: string): Promise<ErasureRow | undefined> {
+    const { storage } = this.parts;
+    return storage.query((db) =>
+      db
+        .selectFrom('parley_erasures')
+        .selectAll()
+        .where('id', '=', id)
+        .where('queue', '=', storage.queue)
+        .executeTakeFirst(),
+    );
+  }
+
+  private warn(error: unknown): void {
+    this.parts.storage.warn('An erasure was interrupted, and will be taken up again', error);
+  }
+}

@@ -1,0 +1,204 @@
+import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import { temporal as proto } from '@temporalio/proto';
+import { BY, createShop, gate, proposal, propose } from '../actions/support';
+import { ask, pick } from '../clarifications/support';
+import { eventually, operator, unique, withParley } from '../support/parley';
+import { dumpOf, feedReaches, idsOf, onBothDatabases, sharedDeployment, withSqlite } from './support';
+
+const shop = createShop();
+const settings = {
+  actions: [...shop.actions, { ...shop.actions[0], code: 'managed', approval: [{ by: 'user:rosa' }] }],
+  agents: { ada: { run: () => 'pass' } },
+  channels: { chat: { refresh() {}, finish() {}, send() {} } },
+  // Events then have workflows of their own, which hold their resource.
+  onEvent() {},
+  publicUrl: 'http://127.0.0.1',
+};
+const MEMBERS = ['ada', 'bo'].map((handle) => ({ handle, agent: 'ada' }));
+
+async function erase({ api }, body) {
+  const created = await api.post('/v1/erasures', body);
+  expect(created).toMatchObject({ status: 201, body: { status: 'running' } });
+  const { body: erasure } = await api.get(`/v1/erasures/${created.body.id}?wait=60`);
+  expect(erasure).toMatchObject({ status: 'done', ended_at: expect.any(String) });
+  return erasure;
+}
+
+/** The types of the deployment's runs whose histories hold `text`. */
+async function runsHolding({ temporal, taskQueue }, text) {
+  const types = [];
+  for await (const { workflowId, runId, type } of temporal.workflow.list({ query: `TaskQueue = '${taskQueue}'` })) {
+    const history = await temporal.workflow
+      .getHandle(workflowId, runId)
+      .fetchHistory()
+      .catch(() => ({}));
+    if (Buffer.from(proto.api.history.v1.History.encode(history).finish()).includes(text)) types.push(type);
+  }
+  return types;
+}
+
+onBothDatabases((withDatabase) => {
+  const desk = sharedDeployment(withDatabase, settings);
+
+  test.concurrent(
+    'erasing a session leaves nothing of it in the database or in Temporal, and keeps its key refused',
+    async () => {
+      const secret = unique('rosebud');
+      const [session_id, key] = [`of-${secret}`, { 'idempotency-key': unique() }];
+      const body = proposal('refund', shop.order(), { session_id, metadata: { secret } });
+      const paid = (await desk.api.post('/v1/actions', body, key)).body;
+      await eventually(async () =>
+        expect((await desk.api.post(`/v1/actions/${paid.id}/confirm?wait=30`, BY)).body.status).toBe('succeeded'),
+      );
+      const withdrawn = await ask(desk, { session_id, context: secret });
+      await desk.api.post(`/v1/sessions/${session_id}/cancel`, { reason: secret });
+      const reset = await ask(desk, { session_id, require_ack: true });
+      await desk.api.command(`${reset.path}/answer`, pick('Small'));
+      await operator(reset.workflow_id).reset();
+      const waiting = await propose(desk, 'refund', shop.order(), { session_id });
+      const stream = await desk.parley.streams.create({
+        channel: 'chat',
+        stream_id: secret,
+        request_id: '1',
+        reply_to: 'kim',
+        session_id,
+      });
+      const run = await desk.parley.subagents.create({ session_id, agent: 'ada', prompt: secret });
+      await desk.parley.links.create({ resource_id: waiting.id, subject: secret });
+      const bystander = await ask(desk);
+      const kinds = ['Action', 'Claim', 'Clarification', 'Event', 'Link', 'Stream', 'Subagent', 'Sweep'].map(
+        (kind) => `parley${kind}`,
+      );
+      await eventually(async () => expect(new Set(await runsHolding(desk, secret))).toEqual(new Set(kinds)));
+      const waiter = desk.api.get(`${waiting.path}?wait=60`);
+
+      expect((await erase(desk.other, { session_id })).kept).toEqual([]);
+
+      expect((await waiter).body.status).toBe('cancelled');
+      expect(await runsHolding(desk, secret)).toEqual([]);
+      expect(await dumpOf(desk)).not.toContain(secret);
+      for (const path of [
+        `/v1/actions/${paid.id}`,
+        withdrawn.path,
+        reset.path,
+        waiting.path,
+        `/v1/streams/${stream.id}`,
+        `/v1/subagents/${run.id}`,
+      ]) {
+        expect([path, (await desk.api.get(path)).status]).toEqual([path, 404]);
+      }
+      expect((await desk.api.get(bystander.path)).body.status).toBe('pending');
+      expect((await desk.api.post('/v1/actions', body, key)).body).toMatchObject({ status: 410, code: 'erased' });
+      expect(idsOf((await desk.api.get('/v1/actions')).body.items)).not.toContain(paid.id);
+      const rows = [];
+      for await (const row of desk.parley.audit.rows()) rows.push(row);
+      const left = Object.entries(rows.find(({ id }) => id === paid.id)).filter(([, value]) => value !== null);
+      expect(Object.fromEntries(left)).toEqual({
+        id: paid.id,
+        code: 'refund',
+        status: 'succeeded',
+        created_at: paid.created_at,
+        ended_at: expect.any(String),
+      });
+    },
+  );
+
+  test.concurrent("erasing a subject takes what is theirs, and keeps what is in doubt or somebody else's", async () => {
+    const [by, customer] = ['rosa', { id: 'rosa', type: 'member' }];
+    const { open, opened } = gate();
+    const own = await propose(desk, 'refund', shop.order(), { customer });
+    const executing = await propose(desk, 'refund', shop.order({ execute: () => opened }), { customer });
+    const unknown = await propose(desk, 'refund', shop.order({ execute: () => Promise.reject(new Error('lost')) }), {
+      customer,
+    });
+    const approved = await propose(desk, 'managed', shop.order());
+    for (const action of [executing, unknown, approved]) await action.send('confirm', { by });
+    await Promise.all([unknown.reaches('unknown_outcome'), approved.reaches('succeeded')]);
+    const [answered, session_id] = [await ask(desk), unique()];
+    await desk.api.command(`${answered.path}/answer`, pick('Small', by));
+    // The same question, asked again under the same workflow id and answered by somebody else.
+    const again = await eventually(() => ask(desk, { session_id: answered.session_id }));
+    await desk.api.command(`${again.path}/answer`, pick('Large', session_id));
+    const room = await desk.parley.rooms.create({ name: 'Desk', members: MEMBERS });
+    const { seq } = await desk.parley.rooms.post(room.id, { text: 'My address is Rose Lane', by });
+    await eventually(async () =>
+      expect(JSON.stringify(await desk.parley.events.list({ type: 'room.*' }))).toContain('Rose Lane'),
+    );
+
+    const { kept } = await erase(desk, { subject: by });
+    open({ message: 'Done' });
+
+    expect(kept).toEqual([
+      { id: executing.id, reason: 'executing' },
+      { id: unknown.id, reason: 'in_doubt' },
+      { id: approved.id, reason: 'approval' },
+    ]);
+    const statuses = await Promise.all(
+      [own, answered, again, unknown, approved].map(async ({ path }) => (await desk.api.get(path)).status),
+    );
+    expect(statuses).toEqual([404, 404, 200, 200, 200]);
+    const [message] = (await desk.parley.rooms.events(room.id, { after: seq - 1 })).items;
+    expect(message).toMatchObject({ seq, actor: { id: '' }, payload: { text: '' } });
+    expect(JSON.stringify(await desk.parley.events.list({ type: 'room.*' }))).not.toContain('Rose Lane');
+  });
+
+  test.concurrent('an erasure names a subject or a session, and a key makes it once', async () => {
+    for (const body of [{}, { subject: 'a', session_id: 'b' }, { subject: ' ' }]) {
+      expect((await desk.api.post('/v1/erasures', body)).status).toBe(400);
+    }
+    const post = (subject) => desk.api.post('/v1/erasures', { subject }, { 'idempotency-key': 'once' });
+    const first = await post('nobody');
+    expect(await post('nobody')).toMatchObject({ status: 200, body: { id: first.body.id } });
+    expect((await post('somebody')).status).toBe(422);
+    expect((await desk.api.get('/v1/erasures/era_0')).status).toBe(404);
+  });
+});
+
+test.concurrent('an erasure whose process has gone is finished by another', () =>
+  withSqlite(async (database) => {
+    const config = { database, taskQueue: unique('queue'), journalSweepS: 0.3 };
+    const { id, path } = await withParley(config, { worker: false }, async (first) => {
+      const { session_id, path } = await ask(first);
+      return { ...(await first.api.post('/v1/erasures', { session_id })).body, path };
+    });
+    await withParley(config, {}, async ({ api }) => {
+      expect((await api.get(`/v1/erasures/${id}?wait=60`)).body.status).toBe('done');
+      expect((await api.get(path)).status).toBe(404);
+    });
+  }),
+);
+
+test.concurrent('with a payload codec the database holds nothing that was said, and search keeps the ids', () =>
+  withSqlite((database) => {
+    const { Payload } = proto.api.common.v1;
+    const key = randomBytes(32);
+    const seal = (payload, iv = randomBytes(16)) => ({
+      metadata: { encoding: Buffer.from('binary/encrypted'), iv },
+      data: createCipheriv('aes-256-ctr', key, iv).update(Payload.encode(payload).finish()),
+    });
+    const unseal = (payload) =>
+      payload.metadata.iv
+        ? Payload.decode(createDecipheriv('aes-256-ctr', key, payload.metadata.iv).update(payload.data))
+        : payload;
+    const codec = { encode: async (all) => all.map((each) => seal(each)), decode: async (all) => all.map(unseal) };
+    return withParley({ ...settings, database, dataConverter: { payloadCodecs: [codec] } }, {}, async (desk) => {
+      const order = shop.order({ preview: () => 'Refund rosebud?' });
+      const action = await propose(desk, 'refund', order, { session_id: 'Chat-7', customer: { id: 'rosebud' } });
+      const room = await desk.parley.rooms.create({ name: 'Desk', members: MEMBERS });
+      await desk.parley.rooms.post(room.id, { text: 'rosebud', by: 'rosebud' });
+      const events = await feedReaches(desk.api, 'Chat-7', ['action.preparing', 'action.awaiting_confirmation']);
+
+      expect(events[1].data.prompt).toBe('Refund rosebud?');
+      expect(await dumpOf(desk)).not.toContain('rosebud');
+      const found = async (q) => (await desk.parley.actions.list({ q })).items.map(({ text }) => text);
+      const [all, none] = [['Refund rosebud?'], []];
+      expect(await Promise.all(['chat', action.id, 'rosebud', 'rose', 'Refund'].map(found))).toEqual([
+        all,
+        all,
+        all,
+        none,
+        none,
+      ]);
+    });
+  }),
+);

@@ -1,0 +1,65 @@
+import fc from 'fast-check';
+import { periodOf } from '../../src/domain/journal/dates';
+import { feedFields, matchesType } from '../../src/domain/journal/feed';
+import { listQuery } from '../../src/domain/journal/lists';
+import { dataOf, recordEvents } from '../../src/domain/journal/recorded-events';
+import { check, object } from '../../src/domain/shared/shape';
+
+const holds = (...args) => fc.assert(fc.property(...args), { seed: 12, numRuns: 300 });
+const anyDate = fc.date({ min: new Date('0001-01-01'), max: new Date('9999-12-30'), noInvalidDate: true });
+
+test('a time names its moment, and a date the whole of its day', () =>
+  holds(anyDate, (date) => {
+    expect(periodOf(date.toISOString())).toEqual({ start: +date, end: +date });
+    const { start, end } = periodOf(date.toISOString().slice(0, 10));
+    expect([start <= +date && +date < end, end - start]).toEqual([true, 86_400_000]);
+  }));
+
+test.each([
+  ['2026-01-31T09:00:00+02:00', '2026-01-31T07:00:00.000Z'],
+  ['2026-01-31T09:00:00 02:00', '2026-01-31T07:00:00.000Z'],
+  ['2026-01-31 09:00:00.123456z', '2026-01-31T09:00:00.123Z'],
+  ['2024-02-29', '2024-02-29T00:00:00.000Z'],
+])('%s begins at %s', (text, time) => expect(periodOf(text).start).toBe(Date.parse(time)));
+
+test.each(['2026-02-29', '2026-13-01', '2026-01-31T09:00:00', '2026-01-31T25:00:00Z', '01/02/2026', '1767225600', ''])(
+  '"%s" is no date or time',
+  (text) => expect(periodOf(text)).toBeUndefined(),
+);
+
+test('any value of a parameter is taken, or refused under its own name', () => {
+  const shapes = [listQuery(['pending', 'answered']), object(feedFields)];
+  holds(
+    fc.constantFrom(...shapes),
+    fc.nat(),
+    fc.oneof(fc.string({ unit: 'binary' }), fc.jsonValue()),
+    (shape, pick, value) => {
+      const names = Object.keys(shape.schema().properties);
+      const name = names[pick % names.length];
+      expect(check(shape, { [name]: value }).issues?.filter(({ path }) => path !== name) ?? []).toEqual([]);
+    },
+  );
+});
+
+test('a type is matched exactly, or by a prefix that ends in a star', () => {
+  const matching = (...patterns) =>
+    ['action.failed', 'action.failed_x', 'room.event'].filter((type) => matchesType(patterns, type));
+  expect([matching('action.failed'), matching('action.f*'), matching('action'), matching('x', 'room*')]).toEqual([
+    ['action.failed'],
+    ['action.failed', 'action.failed_x'],
+    [],
+    ['room.event'],
+  ]);
+});
+
+test("an event's data survives being recorded as a difference from its resource", () => {
+  const fields = fc.dictionary(
+    fc.constantFrom('a', 'b', 'c'),
+    fc.oneof(fc.string(), fc.constant(null), fc.array(fc.nat(2))),
+    { noNullPrototype: true },
+  );
+  holds(fields, fields, (resource, data) => {
+    const [recorded] = JSON.parse(JSON.stringify(recordEvents(resource, [{ type: 'action.voted', key: '1', data }])));
+    expect(dataOf(resource, recorded)).toEqual(data);
+  });
+});
