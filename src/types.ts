@@ -77,3 +77,4 @@ export type { EmailOptions } from './connectors/email/options';
 export type { SlackChannel } from './connectors/slack/options';
 export type { TelegramChannel } from './connectors/telegram/options';
 export type { CardNotification, ChannelState, CreateLink, Link } from './domain/connectors/resources';
+export type { CreateErasure, Erasure, Kept } from './domain/journal/erasure';

@@ -8,6 +8,7 @@ import type { ParleyInterface } from '../http/interface';
 import { Actions } from './actions';
 import { Audit } from './audit';
 import { Clarifications } from './clarifications';
+import { Erasures } from './erasures';
 import { Events } from './events';
 import { Links } from './links';
 import { Rooms } from './rooms';
@@ -57,6 +58,7 @@ export class ParleyClient implements ParleyInterface {
   readonly tools: Tools;
   readonly events: Events;
   readonly audit: Audit;
+  readonly erasures: Erasures;
   readonly links: Links;
   private readonly cleanUps: (() => void | Promise<void>)[] = [];
 
@@ -86,6 +88,7 @@ export class ParleyClient implements ParleyInterface {
     this.subagents = new Subagents(context);
     this.events = new Events(context);
     this.audit = new Audit(context);
+    this.erasures = new Erasures(context);
     this.links = new Links(context);
     this.tools = new Tools(this, { clarifications, actions });
   }
