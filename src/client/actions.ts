@@ -25,6 +25,7 @@ import { isRetryKey } from '../domain/calls/retry-key';
 import { notFound, ParleyError, type Refusal } from '../domain/shared/errors';
 import type { JsonObject } from '../domain/shared/json';
 import { parse } from '../domain/shared/shape';
+import { withNotifications } from './notifications';
 import { admit, hasPolicy, isOffered, isOpen, settingsOf } from './proposals';
 import { reopen } from './reopen';
 import { statusOf, withStatus, type CallOptions } from './shared/call';
@@ -104,11 +105,12 @@ export class Actions {
    * With `waitS`, waits for the outcome. If the action is still `preparing`, the wait returns once its prompt is ready,
    * unless `until` is `outcome`.
    */
-  get(id: string, options: CallOptions = {}): Promise<Action> {
+  async get(id: string, options: CallOptions = {}): Promise<Action> {
     const { until } = options;
     const goal = (first: Action): ((action: Action) => boolean) =>
       until === 'outcome' || (until === undefined && isPrepared(first)) ? hasOutcome : isPrepared;
-    return throughGroups(this.resources, id, options, (scoped) => this.resources.get(id, scoped, goal));
+    const action = await throughGroups(this.resources, id, options, (scoped) => this.resources.get(id, scoped, goal));
+    return withNotifications(this.resources.context, action, options);
   }
 
   list(query?: ListQuery<ActionStatus>, options?: CallOptions): Promise<ListPage<ActionStatus>> {

@@ -7,7 +7,10 @@ import { Process } from '../support/processes';
 const shop = createShop();
 const prompts = [];
 const settings = {
-  actions: shop.actions,
+  actions: [
+    ...shop.actions,
+    { ...shop.actions[0], code: 'staged', approval: [{ by: 'customer' }, { by: 'user:mia' }] },
+  ],
   agents: {
     echo: { run: async ({ prompt }) => (prompts.push(prompt), `Echo: ${prompt}`) },
     stuck: { run: ({ signal }) => new Promise((resolve) => signal.addEventListener('abort', () => resolve(''))) },
@@ -224,4 +227,17 @@ test.concurrent('a step can use a Parley on another task queue', async () => {
     const handle = await begin(['delegate', { session_id: unique(), agent: 'remote', prompt: 'Hello' }, { taskQueue }]);
     expect(await handle.result()).toMatchObject([{ text: 'From afar' }]);
   });
+});
+
+test.concurrent('propose waits through every stage, and ask takes addressees', async () => {
+  const body = proposal('staged', shop.order());
+  const handle = await begin(['propose', body], ['ask', question(body.session_id, { to: ['user:mia'] })]);
+  const [action] = await listed('actions', body.session_id, 'awaiting_confirmation');
+  const [asked] = await listed('clarifications', body.session_id, 'pending');
+  for (const by of ['cus_1', 'mia']) await desk.parley.actions.confirm(action.id, { by }, { waitS: 30 });
+  await desk.parley.clarifications.answer(asked.id, { ...ANSWER, by: 'mia' });
+  expect(await handle.result()).toMatchObject([
+    { status: 'succeeded', approval: { stages: [{ votes: [BY] }, { votes: [{ by: 'mia' }] }] } },
+    { status: 'answered', to: ['user:mia'] },
+  ]);
 });

@@ -4,6 +4,7 @@ import { ACTION_STATUSES, STATUS_TRIGGERS, TIMELINE_EVENTS, type Action } from '
 import type { Json } from '../../domain/shared/json';
 import { clarificationSchema } from './clarifications';
 import { jsonObjectSchema, metadataSchema, resourceFields, time, type Shown } from './shared';
+import { notificationsSchema } from './streams';
 
 const note = z.string().optional();
 
@@ -58,6 +59,7 @@ export const actionSchema: z.ZodType<Shown<Action>> = z.object({
   attempts: z.int(),
   timeline: z.array(timelineEntry),
   approval: approval.nullable(),
+  notifications: notificationsSchema,
   custom_authorization: z.literal(true).optional(),
   processing: z
     .array(z.object({ command: z.string(), by: z.string().nullable(), at: time }))

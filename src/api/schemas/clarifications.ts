@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { CLARIFICATION_STATUSES, type Clarification } from '../../domain/clarifications/resource';
 import { metadataSchema, resourceFields, time, type Shown } from './shared';
+import { notificationsSchema } from './streams';
 
 const question = z.object({
   id: z.string(),
@@ -44,4 +45,5 @@ export const clarificationSchema: z.ZodType<Shown<Clarification>> = z.object({
   cancelled_by: z.string().nullable(),
   cancel_operator: z.string().nullable(),
   delivery: z.enum(['pending', 'started', 'confirmed', 'failed', 'abandoned']).nullable(),
+  notifications: notificationsSchema,
 });

@@ -1,4 +1,5 @@
 import { votersIn, type Approval } from '../approvals/stages';
+import type { CardNotification } from '../connectors/resources';
 import type { Resource } from '../shared/flow';
 import type { Json, JsonObject } from '../shared/json';
 
@@ -82,6 +83,8 @@ export interface Action extends Resource<ActionStatus> {
   custom_authorization?: true;
   /** Absent when there are none. */
   processing?: StoredCommand[];
+  /** What became of each card. Only in a read by a program, where a connector is configured. */
+  notifications?: CardNotification[];
 }
 
 /** What the customer is told when the host has said nothing. None of it gives away a cause. */

@@ -1,3 +1,4 @@
+import type { CardNotification } from '../connectors/resources';
 import type { Resource } from '../shared/flow';
 import type { JsonObject } from '../shared/json';
 
@@ -64,6 +65,8 @@ export interface Clarification extends Resource<ClarificationStatus>, Clarificat
   cancel_operator: string | null;
   /** Null without `require_ack`, and until there is a response. */
   delivery: Delivery | null;
+  /** What became of each card. Only in a read by a program, where a connector is configured. */
+  notifications?: CardNotification[];
 }
 
 export function isBeingDelivered({ delivery }: Clarification): boolean {

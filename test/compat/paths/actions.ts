@@ -1,5 +1,6 @@
 import { BY, proposal } from '../../actions/support';
-import { unique } from '../../support/parley';
+import { ParleyPlugin } from '../../../src/plugin';
+import { unique, withParley } from '../../support/parley';
 import { interruptions } from '../tape';
 
 export const refund = (code, script = {}) =>
@@ -50,7 +51,76 @@ const BUSY = { attempts: ['retryable_failed', 'retryable_failed'] };
 const APPLIED = { outcome: 'applied', message: 'Found it' };
 const resolve = (outcome) => ['unknown_outcome', 'resolve', { outcome, by: 'ops' }];
 
+const MIA = { by: 'mia' };
+const TWO_STAGES = [{ by: 'customer' }, { by: 'group:managers' }];
+
+/** An action whose policy is in its arguments, and which can be amended. */
+const WITH_POLICY = {
+  groups: { managers: ['mia', 'max'] },
+  onEvent() {},
+  actions: [
+    {
+      code: 'staged',
+      description: 'Refund an order',
+      input: { type: 'object' },
+      preview: () => 'Refund it?',
+      approval: (_ctx, { stages }) => stages,
+      reviewAmendment: (_ctx, _before, { review }) => review,
+      execute: () => ({ message: 'Refunded' }),
+    },
+  ],
+};
+
+const staged = (stages, drive) => (tape) =>
+  withParley(WITH_POLICY, {}, async (desk) =>
+    drive(await tape.on(desk).create('actions', refund('staged', { stages }))),
+  );
+
+const amended = (review, voters) =>
+  staged(TWO_STAGES, async (action) => {
+    await action.reaches('awaiting_confirmation');
+    await action.send('confirm', { ...BY, operator: 'ops' });
+    await action.send('amend', { arguments: { stages: TWO_STAGES }, ...MIA }, 403);
+    await action.send('amend', { arguments: { stages: TWO_STAGES, review }, ...MIA });
+    await action.rests();
+    for (const by of voters) await action.send('reply', { by, text: 'Yes please', revision: 2 });
+    await action.ends('succeeded');
+  });
+
 export default {
+  'approved-by-policy': staged([], (action) => action.ends('succeeded')),
+  'policy-failed': staged([{ by: 'group:nobody' }], (action) => action.ends('failed')),
+  'amended-and-kept': amended('keep', ['mia']),
+  'amended-and-reconfirmed': amended('reconfirm', ['cus_1', 'mia']),
+  'quorum-declined': staged([{ by: 'group:managers', count: 2 }], async (action) => {
+    await action.reaches('awaiting_confirmation');
+    await action.send('confirm', { by: 'stranger' }, 403);
+    await action.send('confirm', MIA);
+    await action.send('decline', { by: 'max', reason: 'Worn' });
+    await action.ends('declined');
+  }),
+  'reminded-escalated-and-expired': staged(
+    [{ by: 'user:mia', timeoutS: 6, remindAfterS: [2], escalate: { afterS: 3, to: 'group:managers' } }],
+    (action) => action.ends('expired'),
+  ),
+
+  'handed-back': (tape) =>
+    withParley(WITH_POLICY, { worker: false }, async (desk) => {
+      await desk.startWorker({ plugins: [new ParleyPlugin({ ...desk.config, actions: [] })] });
+      const action = await tape.on(desk).create('actions', refund('staged', { stages: [] }));
+      await action.has('timerStarted');
+      await desk.stopWorker();
+      await desk.startWorker();
+      await action.ends('succeeded');
+    }),
+
+  async 'terminated-and-resolved'(tape) {
+    const action = await executing(tape);
+    await action.handle.terminate();
+    await action.send('resolve', { outcome: 'applied', by: 'ops', attempt: 1, note: 'In the ledger' });
+    await action.ends('succeeded');
+  },
+
   succeeded: commanded('confirm', BY, 'succeeded'),
   declined: commanded('decline', BY, 'declined'),
   cancelled: commanded('cancel', {}, 'cancelled'),

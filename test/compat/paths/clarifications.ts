@@ -43,6 +43,14 @@ export default {
     await asked.ends('expired');
   },
 
+  addressed: (tape) =>
+    withParley({ groups: { managers: ['mia'] } }, {}, async (desk) => {
+      const asked = await pending(tape.on(desk), { to: ['group:managers'] });
+      await asked.send('answer', pick('Small'), 403);
+      await asked.send('answer', { ...pick('Small', 'mia'), operator: 'ops' });
+      await asked.ends('answered');
+    }),
+
   async 'under-a-key'(tape) {
     const asked = await pending(tape, {}, { 'idempotency-key': unique() });
     await asked.send('answer', pick('Small'));
@@ -70,7 +78,7 @@ export default {
     withParley({}, { worker: false }, async (desk) => {
       const asked = await tape.on(desk).create('clarifications', question({ timeout_s: 10 }));
       expect((await desk.api.post(`${asked.path}/answer`, pick('Small'))).status).toBe(202);
-      await past((await asked.reaches('pending')).expires_at);
+      await past((await asked.reaches({})).expires_at);
       await desk.startWorker();
       await asked.ends('answered');
     }),

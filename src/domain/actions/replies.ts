@@ -1,1 +1,0 @@
-export { readReply, type Decision } from '../replies';

@@ -1,0 +1,108 @@
+import { ParleyPlugin } from '../../src/plugin';
+import { eventually, loggedWith, withParley, workerLog } from '../support/parley';
+import { BY, createShop, gate, proposal, propose } from './support';
+
+/* The configuration changes while actions are open, or differs between the API and a worker. */
+
+const shop = createShop();
+const [refund] = shop.actions;
+
+async function deploy(desk, changes) {
+  await desk.stopWorker();
+  await desk.startWorker({ plugins: [new ParleyPlugin({ ...desk.config, ...changes })] });
+}
+
+test.concurrent('an authorizeConfirmation that is deployed after the proposal is asked', () =>
+  withParley({ actions: [refund] }, {}, async (desk) => {
+    const action = await propose(desk, 'refund', shop.order());
+    await deploy(desk, { actions: [{ ...refund, authorizeConfirmation: (ctx) => ctx.confirmedBy === 'manager' }] });
+    expect((await action.send('confirm', BY)).status).toBe(403);
+    expect((await action.send('confirm?wait=30', { by: 'manager' })).body.status).toBe('succeeded');
+  }),
+);
+
+test.concurrent('once the hook or the whole action is removed, the customer can still decline', () => {
+  const actions = [
+    { ...refund, authorizeConfirmation: () => false },
+    { ...refund, code: 'retired' },
+  ];
+  return withParley({ actions }, {}, async (desk) => {
+    const [guarded, retired] = await Promise.all(actions.map(({ code }) => propose(desk, code, shop.order())));
+    await deploy(desk, { actions: [refund] });
+    expect((await guarded.send('confirm', BY)).body).toMatchObject({
+      status: 503,
+      detail: expect.stringMatching(/no longer deployed/),
+    });
+    expect((await guarded.send('decline', { by: 'stranger' })).status).toBe(403);
+    for (const action of [guarded, retired]) expect((await action.send('decline', BY)).body.status).toBe('declined');
+  });
+});
+
+test.concurrent('a worker that lacks the action or its policy leaves it to a newer one, for a while', () => {
+  const actions = [
+    { ...refund, approval: [{ by: 'user:mia' }] },
+    { ...refund, code: 'added' },
+  ];
+  return withParley({ actions }, { worker: false }, async (desk) => {
+    const create = async (code) => (await desk.api.post('/v1/actions', proposal(code, shop.order()))).body;
+    const prepared = async ({ id }) => (await desk.api.get(`/v1/actions/${id}?wait=30&until=prepared`)).body;
+    await deploy(desk, { actions: [refund], unknownNameWaitS: 0.1 });
+    expect((await prepared(await create('added'))).status).toBe('failed');
+
+    await deploy(desk, { actions: [refund] });
+    const waiting = await Promise.all(['refund', 'added'].map(create));
+    for (const { id } of waiting) await loggedWith({ action: id });
+    await deploy(desk, {});
+    expect(await Promise.all(waiting.map(prepared))).toMatchObject([
+      { status: 'awaiting_confirmation', approval: { stages: [{ by: ['user:mia'] }] } },
+      { status: 'awaiting_confirmation' },
+    ]);
+  });
+});
+
+test.concurrent('an attempt that meets a worker without the action is not spent', () =>
+  withParley({ actions: [{ ...refund, maxAttempts: 1 }] }, {}, async (desk) => {
+    const order = shop.order({
+      execute: (ctx, self) => (ctx.attempt === 1 ? { outcome: 'retryable_failed', message: 'Busy' } : self.commit(ctx)),
+    });
+    const action = await propose(desk, 'refund', order);
+    await action.send('confirm?wait=30', BY);
+    await deploy(desk, { actions: [] });
+    await action.send('retry', { attempt: 1, by: 'ops' }, { 'idempotency-key': 'once' });
+    const handedBack = ({ message, meta }) => meta?.action === action.id && /leaves the task/.test(message);
+    await eventually(() => expect(workerLog.some(handedBack)).toBe(true));
+    await deploy(desk, {});
+    const { timeline } = await action.reaches('succeeded');
+    expect(timeline.at(-2)).toMatchObject({ event: 'executing', via: 'retry', by: 'ops' });
+    expect(order.ledger).toHaveLength(1);
+  }),
+);
+
+test.concurrent(
+  'a hook that gives no value warns once, a dedupeKey that hangs is a 503, and until names the goal',
+  () => {
+    const actions = [
+      refund,
+      { ...refund, code: 'silent', authorizeConfirmation() {} },
+      { ...refund, code: 'stuck', timeoutS: 0.2, dedupeKey: () => new Promise(() => {}) },
+    ];
+    return withParley({ actions }, {}, async (desk) => {
+      for (const order of [shop.order(), shop.order()])
+        await (await propose(desk, 'silent', order)).send('confirm?wait=30', BY);
+      await loggedWith({ code: 'silent' });
+      expect(workerLog.filter(({ message }) => message.includes('gave no value'))).toHaveLength(1);
+
+      const stuck = await desk.api.post('/v1/actions', proposal('stuck', shop.order()));
+      expect(stuck.body).toMatchObject({ status: 503, detail: expect.stringContaining('dedupeKey') });
+
+      const { open, opened } = gate();
+      const { body } = await desk.api.post('/v1/actions', proposal('refund', shop.order({ preview: () => opened })));
+      const waitFor = (until) => desk.api.get(`/v1/actions/${body.id}?wait=60&until=${until}`);
+      const outcome = waitFor('outcome');
+      open('Sure?');
+      for (const _time of [1, 2]) expect((await waitFor('prepared')).body.status).toBe('awaiting_confirmation');
+      await desk.api.command(`/v1/actions/${body.id}/decline`, BY);
+      expect((await outcome).body.status).toBe('declined');
+    });
+  },
+);

@@ -1,0 +1,123 @@
+import { ask, SIZE } from '../clarifications/support';
+import { eventually, unique, withParley } from '../support/parley';
+import { staffedDesk } from './staff';
+import { BY, createShop, propose } from './support';
+
+const asked = [];
+const JUDGEMENTS = {
+  'refund it then': () => 'confirm',
+  'over my dead body': async () => 'decline',
+  'a truthy answer': () => true,
+  'a broken model': () => Promise.reject(new Error('No model')),
+};
+const { desk, shop, service, person, refund } = staffedDesk({
+  interpretReply: ({ text, prompt }) => (asked.push({ text, prompt }), JUDGEMENTS[text]?.()),
+});
+
+async function say(session_id, text, extra = {}, headers = undefined) {
+  const { status, body } = await service().command(
+    `/v1/sessions/${session_id}/reply`,
+    { text, ...BY, ...extra },
+    headers,
+  );
+  expect(status).toBe(200);
+  return body;
+}
+
+test.concurrent('a chat message confirms the one action that waits for its sender, stage by stage', async () => {
+  const action = await refund(300);
+  const { session_id } = action;
+  expect(await say(session_id, 'Yes please', { by: 'mia' })).toEqual({ decision: 'none', resource: null });
+  expect(await say(session_id, 'yes, but only half')).toMatchObject({
+    decision: 'unclear',
+    resource: { id: action.id },
+  });
+  expect(await say(session_id, 'Yes please')).toMatchObject({
+    decision: 'confirm',
+    resource: { approval: { stage: 1 } },
+  });
+  expect((await say(session_id, 'No thanks')).decision).toBe('none');
+
+  const mia = await person('mia');
+  const { body } = await mia.command(`/v1/sessions/${session_id}/reply?wait=30`, { text: 'Sure, go ahead' });
+  expect(body).toMatchObject({ decision: 'confirm', resource: { status: 'succeeded' } });
+  expect(body.resource.timeline.filter(({ text }) => text)).toMatchObject([
+    { ...BY, text: 'Yes please' },
+    { by: 'mia', text: 'Sure, go ahead' },
+  ]);
+});
+
+test.concurrent('with several things waiting it decides none, and one question takes a number', async () => {
+  const action = await refund(100);
+  const { session_id } = action;
+  const size = await ask({ api: service() }, { session_id });
+  const unclear = await say(session_id, 'yes');
+  expect([unclear.decision, unclear.waiting.map(({ id }) => id).sort()]).toEqual(['unclear', [action.id, size.id]]);
+
+  await action.send('cancel');
+  const { decision, resource } = await say(session_id, '2');
+  expect([decision, resource.response.answers[0].selected_labels]).toEqual(['answer', ['Large']]);
+  await ask({ api: service() }, { session_id, questions: [SIZE, { prompt: 'And the card?' }] });
+  expect((await say(session_id, 'Small')).decision).toBe('unclear');
+});
+
+test.concurrent('text from before a prompt or an amendment was shown never decides it', async () => {
+  const beforePrompt = { received_at: new Date().toISOString() };
+  const action = await refund(100);
+  expect((await say(action.session_id, 'yes', beforePrompt)).decision).toBe('none');
+
+  const beforeAmendment = { received_at: new Date().toISOString() };
+  await action.send('amend', { arguments: { ...action.arguments, amount: 50 }, ...BY });
+  for (const extra of [beforeAmendment, { revision: 1 }])
+    expect((await say(action.session_id, 'yes', extra)).decision).toBe('none');
+  expect(await say(action.session_id, 'yes')).toMatchObject({
+    decision: 'confirm',
+    resource: { arguments: { amount: 50 } },
+  });
+});
+
+test.concurrent(
+  'a message that comes again under its key gets its first decision, and leaves the next action be',
+  async () => {
+    const first = await refund(100);
+    const key = { 'idempotency-key': unique() };
+    await say(first.session_id, 'yes', {}, key);
+    const second = await refund(100, { session_id: first.session_id });
+    expect(await say(first.session_id, 'yes', {}, key)).toMatchObject({
+      decision: 'confirm',
+      resource: { id: first.id },
+    });
+    expect((await second.read()).status).toBe('awaiting_confirmation');
+  },
+);
+
+test.concurrent('interpretReply judges what is unclear, and only a plain verdict of its counts', async () => {
+  const [kept, dropped] = await Promise.all([1, 2].map(() => propose({ api: service() }, 'refund', shop.order())));
+  const decisionOn = async (action, text, by = BY) => (await action.send('reply', { text, ...by })).body.decision;
+  for (const text of ['a truthy answer', 'a broken model']) expect(await decisionOn(kept, text)).toBe('unclear');
+  expect((await kept.send('reply', { text: 'refund it then', by: 'stranger' })).status).toBe(403);
+  expect([await decisionOn(kept, 'refund it then'), await decisionOn(dropped, 'over my dead body')]).toEqual([
+    'confirm',
+    'decline',
+  ]);
+
+  expect((await kept.reaches('succeeded')).timeline).toContainEqual(
+    expect.objectContaining({ text: 'refund it then' }),
+  );
+  expect(asked).toContainEqual({ text: 'refund it then', prompt: kept.prompt });
+  expect(asked.map(({ text }) => text)).not.toContain('Yes please');
+  expect((await desk.parley.sessions.reply(kept.session_id, { text: 'refund it then', ...BY })).decision).toBe('none');
+});
+
+test.concurrent("with no database it works too, and an action's own interpreter that hangs is unclear", () => {
+  const own = createShop();
+  const signals = [];
+  const interpretReply = ({ signal }) => new Promise(() => signals.push(signal));
+  return withParley({ actions: [{ ...own.actions[0], timeoutS: 2, interpretReply }] }, {}, async (parley) => {
+    const { session_id } = await propose(parley, 'refund', own.order());
+    const reply = async (text) => (await parley.parley.sessions.reply(session_id, { text, ...BY })).decision;
+    await eventually(async () => expect(await reply('refund it then')).toBe('unclear'));
+    expect(signals).toMatchObject([{ aborted: true }]);
+    expect(await reply('No thanks')).toBe('decline');
+  });
+});
