@@ -1,9 +1,9 @@
-import { appendFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import type { SystemStory } from './checks/system';
+import type { Operator } from './operator';
 import { Random } from './random';
-import type { Fault, Job, WorkloadName } from './schedule';
+import type { Fault, Job, Step, WorkloadName } from './schedule';
+import { logFault } from './settings';
 import type { Topology } from './topology';
 import type { Workload } from './workloads/workload';
 
@@ -19,21 +19,30 @@ export class Conductor {
 
   constructor(
     private readonly topology: Topology,
+    private readonly operator: Operator,
     private readonly workloads: Record<WorkloadName, Workload>,
     /** Resolves when the next client may start. */
     private readonly pace: (underWay: number) => Promise<void>,
   ) {}
 
-  /** Resolves when the last step has begun and every process is whole again. */
-  async conduct(steps: (Job | Fault)[]): Promise<void> {
-    for (const step of steps) await (step.kind === 'job' ? this.start(step) : this.strike(step));
-    await Promise.all(this.topology.members.map((member) => member.whole));
+  /** Resolves when the last step has begun, the operator has finished, and every process serves again. */
+  async conduct(steps: Step[]): Promise<void> {
+    for (const step of steps) {
+      if (step.kind === 'operation') this.operator.perform(step);
+      else await (step.kind === 'job' ? this.start(step) : this.strike(step));
+    }
+    await Promise.all([this.operator.idle, ...this.topology.members.map((member) => member.whole)]);
   }
 
   /** Gives the clients `ms` to finish. Any that has not is a violation. */
   async finish(ms: number): Promise<void> {
     await Promise.race([Promise.all(this.playing.values()), pause(ms, undefined, { ref: false })]);
     for (const client of this.playing.keys()) client.trouble = `still waiting ${ms / 1000} s after the last fault`;
+    for (const [name, workload] of Object.entries(this.workloads)) {
+      const failed = (error: unknown): void => void this.clients.push({ name, trouble: String(error) });
+      const overdue = pause(ms, undefined, { ref: false }).then(() => Promise.reject(new Error('It never wrapped up')));
+      await Promise.race([workload.wrapUp?.(), overdue]).catch(failed);
+    }
   }
 
   private async start({ workload, index }: Job): Promise<void> {
@@ -55,7 +64,6 @@ export class Conductor {
     await Promise.all(victims.map((victim) => victim.whole));
     for (const victim of victims) void victim.suffer(harm, forMs);
     this.faults.push(`${role} ${harm}`);
-    const line = `${new Date().toISOString()} ${harm} ${victims.map(({ name }) => name).join(' and ')} for ${forMs} ms\n`;
-    appendFileSync(join(this.topology.settings.folder, 'faults.log'), line);
+    logFault(this.topology.settings, `${harm} ${victims.map(({ name }) => name).join(' and ')} for ${forMs} ms`);
   }
 }

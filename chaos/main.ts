@@ -3,7 +3,7 @@ import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { Command, InvalidArgumentError } from 'commander';
-import { render, violationsIn } from './report';
+import { render, summaryTable, violationsIn } from './report';
 import type { Plan } from './schedule';
 import { createTopology } from './topology';
 import type { Member } from './topology/member';
@@ -26,8 +26,9 @@ function readOptions(argv: string[]): Options {
   return new Command('npm run chaos --')
     .description("Runs every flow while processes are killed and frozen, then checks Parley's promise from outside.")
     .option('--seed <n>', 'fixes the clients, the faults and their order', whole(0, 2 ** 32), 1)
-    .option('--actions <n>', 'actions to propose; the other flows scale with it', whole(1, 100_000), 1060)
-    .option('--faults <n>', 'process faults to deal', whole(0, 10_000), 60)
+    .option('--actions <n>', 'actions to propose; the other flows scale with it', whole(1, 100_000), 300)
+    .option('--faults <n>', 'process faults to deal', whole(0, 10_000), 36)
+    .option('--operations <n>', 'cancels, terminations and bad signals to deal', whole(0, 10_000), 24)
     .option('--limit <seconds>', 'give up after this long', whole(1, 86_400), 3600)
     .option('--keep', 'keep the logs and databases of a clean run too')
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? EXIT.clean : EXIT.unfinished))
@@ -51,10 +52,11 @@ export async function main(argv: string[]): Promise<number> {
   async function run(): Promise<number> {
     const topology = await createTopology(options.seed, folder);
     ({ members } = topology);
-    say(`Seed ${options.seed}: ${options.actions} actions and ${options.faults} process faults, in ${folder}`);
+    say(`Seed ${options.seed}: ${options.actions} actions, ${options.faults} process faults and ${options.operations} operations, in ${folder}`);
     const sections = await runTrial(options, topology, say);
     const violations = violationsIn(sections);
     console.log(render(sections));
+    console.log(summaryTable(options.seed, sections, (Date.now() - began) / 1000));
     say(`Seed ${options.seed}: ${violations === 0 ? 'no violation' : `${violations} VIOLATIONS`}`);
     return violations === 0 ? EXIT.clean : EXIT.violation;
   }
@@ -73,7 +75,7 @@ export async function main(argv: string[]): Promise<number> {
   });
   await Promise.race([retire(), pause(TEARDOWN_MS)]);
   const worthReading = members.length > 0 && (options.keep || code === EXIT.violation || code === EXIT.unfinished);
-  if (worthReading) say(`The logs, the journal and both databases are in ${folder}`);
+  if (worthReading) say(`The logs and both databases are in ${folder}`);
   else rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
   return code;
 }

@@ -1,59 +1,106 @@
 import { join } from 'node:path';
 import type { ParleyConfig } from '../src/config';
 import type { ActionContext, ActionOptions, Reconciliation } from '../src/config/actions';
+import { LIMITS, MANAGERS, MANAGERS_NEEDED } from './checks/approvals';
+import { billing } from './host/billing-agent';
+import { record } from './host/calls';
 import { Ledger } from './host/ledger';
 import { execute, reconcile, type RefundCall, type RefundCode } from './host/refunds';
+import { Random } from './random';
 import { SETTLE_S, TIMEOUT_S } from './schedule';
-import { hostUrl, journalFile, readSettings } from './settings';
+import { callsFile, hostUrl, readSettings, ROLLED_BACK_VARIABLE } from './settings';
 
-/* The configuration of the run's workers and API processes. */
+/*
+ * The configuration of the run's workers and API processes. A `rollback` fault restarts one of them on an earlier
+ * version, which lacks the action and the agent named `added`, and one `authorizeConfirmation`.
+ */
 
 const settings = readSettings();
+const isCurrent = !process.env[ROLLED_BACK_VARIABLE];
 const ledger = new Ledger(settings.database);
 const atHost = (path: string) => ({ url: hostUrl(settings, path), secret: 'a host on loopback' });
+
+/** The share of calls to a hook in the worker that forget an `await`. */
+const CARELESS_HOOKS = 0.05;
+
+function perhapsLeaveRejection(subject: string): void {
+  if (!new Random(settings.seed, 'rejection', subject).chance(CARELESS_HOOKS)) return;
+  record(callsFile(settings), { kind: 'rejection', subject: `rejection in ${subject}`, text: '' });
+  void Promise.reject(new Error(`A promise that the chaos run leaves behind in ${subject}`));
+}
 
 const refund = (code: RefundCode): ActionOptions => ({
   code,
   description: 'Refund an order',
-  input: { type: 'object', properties: { order_id: { type: 'string' } }, required: ['order_id'] },
+  input: { type: 'object', properties: { order_id: { type: 'string' }, amount: { type: 'integer' } }, required: ['order_id'] },
   timeoutS: TIMEOUT_S,
   settleS: SETTLE_S,
 });
 
-const callOf = (ctx: ActionContext, args: Record<string, unknown>): RefundCall => ({
+type Args = Record<string, unknown>;
+
+const callOf = (ctx: ActionContext, args: Args): RefundCall => ({
   code: 'in_worker',
-  arguments: { order_id: String(args.order_id) },
+  arguments: { order_id: String(args.order_id), amount: args.amount as number | undefined },
   idempotency_key: ctx.idempotencyKey,
   attempt: ctx.attempt,
   confirmed_by: ctx.confirmedBy,
+  approved_by: ctx.approvals.map(({ by }) => by),
   deadline: ctx.deadline.toISOString(),
 });
+
+const hooksInWorker = {
+  preview(_ctx: unknown, args: Args): string {
+    perhapsLeaveRejection(`the preview of ${String(args.order_id)}`);
+    return `Refund ${String(args.order_id)}?`;
+  },
+  execute(ctx: ActionContext, args: Args): Promise<{ message: string }> {
+    perhapsLeaveRejection(`the execution of ${String(args.order_id)}`);
+    return new Promise((resolve, reject) => {
+      const hangUp = (): void => reject(new Error('The connection was lost'));
+      execute(settings.seed, ledger, callOf(ctx, args), hangUp).then(resolve, reject);
+    });
+  },
+  async reconcile(ctx: ActionContext, args: Args): Promise<Reconciliation> {
+    const found = await reconcile(ledger, callOf(ctx, args));
+    return found.outcome === 'applied' ? found : { outcome: 'not_applied', safeToRetry: found.safe_to_retry };
+  },
+};
+
+const stages = {
+  approval(_ctx: unknown, args: Args) {
+    const amount = Number(args.amount);
+    if (amount < LIMITS.automatic) return [];
+    const managers = amount > LIMITS.customerAlone ? [{ by: 'group:managers', count: MANAGERS_NEEDED }] : [];
+    return [{ by: 'customer' }, ...managers];
+  },
+  reviewAmendment: (_ctx: unknown, before: Args, after: Args) =>
+    Number(after.amount) < Number(before.amount) ? ('keep' as const) : ('reconfirm' as const),
+};
+
+const authorizeConfirmation = ({ confirmedBy, customer }: ActionContext): boolean => confirmedBy === customer.id;
+const remoteAgent = { ...atHost('agent'), timeoutS: 15 };
 
 export default {
   database: settings.database,
   console: false,
+  journalSweepS: 1,
+  groups: { managers: MANAGERS },
+  onEvent: ({ id }) => perhapsLeaveRejection(`the event ${id}`),
   actions: [
     { ...refund('fenced'), ...atHost('refund'), hooks: ['reconcile'] },
     { ...refund('brief'), ...atHost('refund'), hooks: ['reconcile'], confirmTtlS: 5 },
     { ...refund('punctual'), ...atHost('refund'), hooks: ['reconcile'] },
     { ...refund('blind'), ...atHost('refund') },
-    {
-      ...refund('in_worker'),
-      preview: (_ctx, args) => `Refund ${String(args.order_id)}?`,
-      execute: (ctx, args) =>
-        new Promise((resolve, reject) => {
-          const hangUp = (): void => reject(new Error('The connection was lost'));
-          execute(settings.seed, ledger, callOf(ctx, args), hangUp).then(resolve, reject);
-        }),
-      async reconcile(ctx, args): Promise<Reconciliation> {
-        const found = await reconcile(ledger, callOf(ctx, args));
-        return found.outcome === 'applied' ? found : { outcome: 'not_applied', safeToRetry: found.safe_to_retry };
-      },
-    },
+    { ...refund('in_worker'), ...hooksInWorker, ...(isCurrent && { authorizeConfirmation }) },
+    { ...refund('staged'), ...hooksInWorker, ...stages },
+    ...(isCurrent ? [{ ...refund('added'), ...hooksInWorker }] : []),
   ],
   channels: { chat: { ...atHost('chat'), refreshS: 3, ceilingS: 8, timeoutS: TIMEOUT_S } },
   agents: {
-    remote: { ...atHost('agent'), timeoutS: 15 },
-    child: { command: [process.execPath, join(__dirname, 'host/child.mjs'), journalFile(settings)], timeoutS: 15 },
+    remote: remoteAgent,
+    billing: { run: billing, actions: ['in_worker'], retrySafe: true },
+    child: { command: [process.execPath, join(__dirname, 'host/child.mjs'), callsFile(settings)], timeoutS: 15 },
+    ...(isCurrent && { added: remoteAgent }),
   },
 } satisfies ParleyConfig;

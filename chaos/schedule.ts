@@ -3,7 +3,8 @@ import { Random } from './random';
 /* What a seed means: which clients start and which faults strike, in what order, and what goes wrong at the host. */
 
 export type Role = 'worker' | 'api' | 'temporal' | 'host' | 'database';
-export type Harm = 'kill' | 'freeze' | 'drain';
+/** A `rollback` drains a process, runs it on an earlier configuration for a while, and deploys the current one again. */
+export type Harm = 'kill' | 'freeze' | 'drain' | 'rollback';
 
 export interface Fault {
   kind: 'fault';
@@ -11,13 +12,25 @@ export interface Fault {
   /** Chooses among the processes of that role. */
   which: number;
   harm: Harm;
-  /** How long it stays frozen, or down before it is started again. */
+  /** How long it stays frozen or rolled back, or down before it is started again. */
   forMs: number;
+}
+
+/** Something that an operator does to open workflows. To `garble` is to send a signal that cannot be decoded. */
+export interface Operation {
+  kind: 'operation';
+  index: number;
+  verb: 'cancel' | 'terminate' | 'garble';
+  targets: 'claims' | 'one type' | 'everything';
+  /** Strikes all of the targets, and not just a few. */
+  batch: boolean;
 }
 
 /** Clients of each workload for each action. The control's least number keeps a short run conclusive. */
 const MIX = {
   actions: { share: 1, least: 1 },
+  approvals: { share: 0.12, least: 2 },
+  scenes: { share: 0.06, least: 1 },
   clarifications: { share: 0.1, least: 4 },
   rooms: { share: 0.04, least: 3 },
   streams: { share: 0.04, least: 3 },
@@ -32,20 +45,26 @@ export interface Job {
   index: number;
 }
 
+export type Step = Job | Fault | Operation;
+
 export interface Plan {
   seed: number;
   actions: number;
   faults: number;
+  operations: number;
 }
 
-/** Faults are dealt from this deck, shuffled anew each time it runs out, so every 15 hold every kind. */
-const DECK: [Role, Harm][] = [
+/** Faults are dealt from this deck, shuffled anew each time it runs out, so every 18 hold every kind. */
+const FAULTS: [Role, Harm][] = [
   ['worker', 'kill'],
   ['worker', 'kill'],
   ['worker', 'kill'],
   ['worker', 'freeze'],
   ['worker', 'freeze'],
   ['worker', 'drain'],
+  ['worker', 'rollback'],
+  ['worker', 'rollback'],
+  ['api', 'rollback'],
   ['api', 'kill'],
   ['api', 'kill'],
   ['api', 'freeze'],
@@ -57,13 +76,29 @@ const DECK: [Role, Harm][] = [
   ['database', 'freeze'],
 ];
 
+/** Operations are dealt in the same way, so every 12 hold every kind. */
+const OPERATIONS: Omit<Operation, 'kind' | 'index'>[] = [
+  { verb: 'terminate', targets: 'claims', batch: false },
+  { verb: 'terminate', targets: 'claims', batch: true },
+  { verb: 'terminate', targets: 'everything', batch: false },
+  { verb: 'terminate', targets: 'one type', batch: false },
+  { verb: 'terminate', targets: 'everything', batch: true },
+  { verb: 'cancel', targets: 'claims', batch: false },
+  { verb: 'cancel', targets: 'claims', batch: true },
+  { verb: 'cancel', targets: 'everything', batch: false },
+  { verb: 'cancel', targets: 'one type', batch: false },
+  { verb: 'cancel', targets: 'one type', batch: true },
+  { verb: 'garble', targets: 'everything', batch: false },
+  { verb: 'garble', targets: 'everything', batch: true },
+];
+
 /** The settings of every action and channel. They are short, so that faults outlast them. */
 export const TIMEOUT_S = 5;
 export const SETTLE_S = 1;
 /** By now an attempt has been given up, asked about, and perhaps followed by another. */
 export const OVERDUE_MS = (TIMEOUT_S + SETTLE_S + 3) * 1000;
 
-export function scheduleOf({ seed, actions, faults }: Plan): (Job | Fault)[] {
+export function scheduleOf({ seed, actions, faults, operations }: Plan): Step[] {
   const random = new Random(seed, 'schedule');
   const jobs = (Object.keys(MIX) as WorkloadName[]).flatMap((workload) => {
     const length = Math.max(Math.round(actions * MIX[workload].share), MIX[workload].least);
@@ -72,16 +107,22 @@ export function scheduleOf({ seed, actions, faults }: Plan): (Job | Fault)[] {
       at: index / length,
     }));
   });
-  const decks = Array.from({ length: Math.ceil(faults / DECK.length) }, () => random.shuffled(DECK));
-  const blows = decks
-    .flat()
-    .slice(0, faults)
-    .map(([role, harm], index) => {
-      const forMs = Math.round(harm === 'freeze' ? random.between(1000, OVERDUE_MS) : random.between(0, 1500));
-      const step: Fault = { kind: 'fault', role, harm, which: random.pick([0, 1]), forMs };
-      return { step, at: (index + random.between(0.2, 1)) / faults };
-    });
-  return [...jobs, ...blows].sort((a, b) => a.at - b.at).map(({ step }) => step);
+  const blows = deal(FAULTS, faults, random).map(([role, harm], index) => {
+    const lasts = harm === 'freeze' || harm === 'rollback';
+    const forMs = Math.round(lasts ? random.between(1000, OVERDUE_MS) : random.between(0, 1500));
+    const step: Fault = { kind: 'fault', role, harm, which: random.pick([0, 1]), forMs };
+    return { step, at: (index + random.between(0.2, 1)) / faults };
+  });
+  const meddling = deal(OPERATIONS, operations, random).map((operation, index) => {
+    const step: Operation = { kind: 'operation', index, ...operation };
+    return { step, at: (index + random.between(0.2, 1)) / operations };
+  });
+  return [...jobs, ...blows, ...meddling].sort((a, b) => a.at - b.at).map(({ step }) => step);
+}
+
+function deal<Card>(deck: Card[], count: number, random: Random): Card[] {
+  const decks = Array.from({ length: Math.ceil(count / deck.length) }, () => random.shuffled(deck));
+  return decks.flat().slice(0, count);
 }
 
 /** Of each 100 calls to the host that have an effect. */

@@ -3,19 +3,23 @@ import { Client, Connection } from '@temporalio/client';
 import type { Section } from './checks/check';
 import { checkSystem } from './checks/system';
 import { Conductor } from './conductor';
-import { readJournal } from './host/journal';
+import { readCalls } from './host/calls';
 import { Ledger } from './host/ledger';
 import { findLeftovers } from './leftovers';
+import { Operator } from './operator';
 import { keepPace } from './pace';
 import { scheduleOf, type Plan } from './schedule';
-import { journalFile } from './settings';
+import { callsFile, logFault } from './settings';
 import type { Topology } from './topology';
 import { actions } from './workloads/actions';
 import { Api } from './workloads/api';
+import { approvals } from './workloads/approvals';
 import { clarifications } from './workloads/clarifications';
 import { control } from './workloads/control';
+import { JournalObserver } from './workloads/journal';
 import { rooms } from './workloads/rooms';
 import { runs } from './workloads/runs';
+import { scenes } from './workloads/scenes';
 import { streams } from './workloads/streams';
 
 /** Several times what a lost task, the longest backoff between asks and a retry take together. */
@@ -32,21 +36,27 @@ export async function runTrial(plan: Plan, topology: Topology, say: (line: strin
   const stop = stopper.signal;
   setMaxListeners(0, stop);
   const temporal = new Client({ connection: Connection.lazy({ address: settings.temporal }) });
-  const world = { seed: plan.seed, api: new Api(topology.apiUrls, stop), temporal, stop };
+  const operator = new Operator(temporal, plan.seed, (line) => logFault(settings, line));
+  const world = { seed: plan.seed, api: new Api(topology.apiUrls, stop), temporal, operator, stop };
   const workloads = {
     actions: actions(world),
+    approvals: approvals(world),
     clarifications: clarifications(world),
     rooms: rooms(world),
+    scenes: scenes(world),
     streams: streams(world),
     runs: runs(world),
     control: control(world),
   };
 
+  const observer = new JournalObserver(world, topology.apiUrls);
+  void observer.follow();
+
   const steps = scheduleOf(plan);
-  const conductor = new Conductor(topology, workloads, (underWay) => keepPace(temporal, underWay));
+  const conductor = new Conductor(topology, operator, workloads, (underWay) => keepPace(temporal, underWay));
   const { clients, playing, faults } = conductor;
   const progress = setInterval(() => {
-    const done = `${clients.length - playing.size}/${steps.length - plan.faults} clients done, ${playing.size} under way`;
+    const done = `${clients.length - playing.size}/${steps.length - plan.faults - plan.operations} clients done, ${playing.size} under way`;
     say(`${done}, ${faults.length}/${plan.faults} faults${faults.length > 0 ? ` (last: ${faults.at(-1)})` : ''}`);
   }, PROGRESS_GAP_MS);
   await conductor.conduct(steps);
@@ -56,8 +66,11 @@ export async function runTrial(plan: Plan, topology: Topology, say: (line: strin
 
   say('Checking');
   const leftovers = await findLeftovers(temporal);
-  const evidence = { ledger: await new Ledger(settings.database).rows(), journal: readJournal(journalFile(settings)) };
+  // The journal comes first, since other checks read its lists.
+  const journal = await observer.judge();
+  const evidence = { ledger: await new Ledger(settings.database).rows(), calls: readCalls(callsFile(settings)) };
   const sections = await Promise.all(Object.values(workloads).map((workload) => workload.judge(evidence)));
   stopper.abort();
-  return [...sections, checkSystem({ faults, clients, processes: members, leftovers })];
+  const rejections = evidence.calls.filter(({ kind }) => kind === 'rejection').length;
+  return [...sections, journal, checkSystem({ faults, strikes: operator.strikes, rejections, clients, processes: members, leftovers })];
 }

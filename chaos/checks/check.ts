@@ -13,6 +13,13 @@ export interface Section {
   checks: Check[];
 }
 
+/** The operator cancelled or terminated a workflow, which excuses only what the manual says it does. */
+export interface Interference {
+  /** Nothing was done to the workflow before this time. */
+  at: number;
+  terminated: boolean;
+}
+
 /** `fault` says what is wrong with an item, if anything is. */
 export function check<T>(rule: string, items: readonly T[], fault: (item: T) => string | false | undefined): Check {
   return { rule, examined: items.length, violations: items.flatMap((item) => fault(item) || []) };

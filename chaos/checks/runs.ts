@@ -1,5 +1,5 @@
 import type { Subagent, SubagentStatus } from '../../src/domain/subagents/resource';
-import type { Entry } from '../host/journal';
+import type { Call } from '../host/calls';
 import { check, indexBy, tally, type Section } from './check';
 
 export interface RunStory {
@@ -9,8 +9,8 @@ export interface RunStory {
   final: Subagent;
 }
 
-export function checkRuns(stories: RunStory[], journal: Entry[]): Section {
-  const callsOf = indexBy(journal, ({ subject }) => subject);
+export function checkRuns(stories: RunStory[], calls: Call[]): Section {
+  const callsOf = indexBy(calls, ({ subject }) => subject);
   return {
     title: 'Sub-agent runs',
     figures: { started: stories.length, ...tally(stories.map(({ final }) => final.error?.kind ?? final.status)) },
@@ -25,6 +25,10 @@ export function checkRuns(stories: RunStory[], journal: Entry[]): Section {
       check('every run ended, as its clients were told', stories, ({ seen, final }) => {
         const agrees = final.status !== 'running' && seen.every((status) => status === final.status);
         return !agrees && `${final.workflow_id} is ${final.status}, and its clients saw: ${seen.join(', ')}`;
+      }),
+      check('none fails on a worker that lacks its agent', stories, ({ final }) => {
+        const cause = final.error?.message ?? '';
+ return /no agent named/.test(cause) && `${final.workflow_id} failed: ${cause}`;
       }),
     ],
   };

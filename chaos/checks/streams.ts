@@ -1,20 +1,21 @@
 import type { Stream } from '../../src/domain/streams/state';
-import type { Entry } from '../host/journal';
-import { check, indexBy, tally, type Section } from './check';
+import type { Call } from '../host/calls';
+import { check, indexBy, tally, type Interference, type Section } from './check';
 
 export interface StreamStory {
   /** The text of each `finish` that was answered 200, and null for such a `stop`. */
   accepted: (string | null)[];
   final: Stream;
+  interference?: Interference;
 }
 
 export function isOver({ status }: Stream): boolean {
   return status !== 'open' && status !== 'detached';
 }
 
-export function checkStreams(stories: StreamStory[], journal: Entry[]): Section {
-  const framesOf = indexBy(journal, ({ subject }) => subject);
-  const answersOf = ({ stream_id }: Stream): Entry[] =>
+export function checkStreams(stories: StreamStory[], calls: Call[]): Section {
+  const framesOf = indexBy(calls, ({ subject }) => subject);
+  const answersOf = ({ stream_id }: Stream): Call[] =>
     framesOf(stream_id).filter(({ text }) => text.startsWith('Answer'));
   const finals = stories.map(({ final }) => final);
   return {
@@ -41,8 +42,9 @@ export function checkStreams(stories: StreamStory[], journal: Entry[]): Section 
             : final.status === 'unknown_delivery' || shown.length === 0;
         return !(isOver(final) && agrees) && `${final.workflow_id} is ${final.status}, and showed: ${shown.join(', ')}`;
       }),
-      check('no 200 later contradicted', stories, ({ accepted, final }) => {
-        const kept = accepted.every((text) => text === final.text && (text === null) === (final.status === 'stopped'));
+      check('no 200 later contradicted', stories, ({ accepted, final, interference }) => {
+        const stoppedByOperator = interference !== undefined && final.status === 'stopped';
+        const kept = stoppedByOperator || accepted.every((text) => text === final.text && (text === null) === (final.status === 'stopped'));
         return (
           !kept &&
           `${final.workflow_id} is ${final.status} with "${final.text}" after 200 for ${JSON.stringify(accepted)}`

@@ -12,17 +12,24 @@ export interface Leftover {
 export interface SystemStory {
   /** Each fault that struck, as `worker kill`. */
   faults: string[];
+  /** Each workflow that the operator struck, as `terminate in a batch`. */
+  strikes: string[];
+  /** How many rejected promises the hooks left behind. */
+  rejections: number;
   clients: { name: string; trouble?: string }[];
   processes: { name: string; deaths: Date[] }[];
   leftovers: Leftover[];
 }
 
-export function checkSystem({ faults, clients, processes, leftovers }: SystemStory): Section {
+export function checkSystem({ faults, strikes, rejections, clients, processes, leftovers }: SystemStory): Section {
   return {
     title: 'System',
     figures: {
       'process faults': faults.length,
       ...tally(faults),
+      'workflows struck by the operator': strikes.length,
+      ...tally(strikes),
+      'rejections left by hooks': rejections,
       ...tally(leftovers.map(({ type, status }) => `${type} ${status.toLowerCase()}`)),
     },
     checks: [

@@ -1,4 +1,4 @@
-// A sub-agent's process. It notes in the journal that it ran, and answers a second later.
+// A sub-agent's process. It notes in the log of calls that it ran, and answers a second later.
 import { appendFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 

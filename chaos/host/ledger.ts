@@ -5,21 +5,26 @@ export interface Row {
   key: string;
   attempt: number;
   confirmed_by: string | null;
+  /** Only a staged action has these. */
+  amount?: number | null;
+  approved_by?: string[] | null;
 }
 
 /** No unique index, and `pay` never looks at the ledger: whatever is asked twice is paid twice. */
 const SCHEMA = `
-  create table ledger (order_id text, key text, attempt int, confirmed_by text, at timestamptz default clock_timestamp());
+  create table ledger (order_id text, key text, attempt int, confirmed_by text, amount int, approved_by text[],
+    at timestamptz default clock_timestamp());
   create index on ledger (key);
   create table fences (key text, attempt int);
 
-  create function pay(order_id text, k text, n int, confirmed_by text, deadline timestamptz) returns boolean as $$
+  create function pay(order_id text, k text, n int, confirmed_by text, amount int, approved_by text[], deadline timestamptz)
+  returns boolean as $$
   begin
     perform pg_advisory_xact_lock(hashtext(k));
     if clock_timestamp() > deadline or exists (select from fences where key = k and attempt >= n) then
       return false;
     end if;
-    insert into ledger values (order_id, k, n, confirmed_by);
+    insert into ledger values (order_id, k, n, confirmed_by, amount, approved_by);
     return true;
   end $$ language plpgsql;
 
@@ -47,8 +52,8 @@ export class Ledger {
   }
 
   /** False if this attempt has been fenced, or `deadline` has passed. */
-  pay({ order_id, key, attempt, confirmed_by }: Row, deadline: string | null): Promise<boolean> {
-    return this.ask('pay($1, $2, $3, $4, $5)', [order_id, key, attempt, confirmed_by, deadline]);
+  pay({ order_id, key, attempt, confirmed_by, amount, approved_by }: Row, deadline: string | null): Promise<boolean> {
+    return this.ask('pay($1, $2, $3, $4, $5, $6, $7)', [order_id, key, attempt, confirmed_by, amount, approved_by, deadline]);
   }
 
   /** If it was not, attempts up to `fence` can never pay. */

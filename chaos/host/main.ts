@@ -2,8 +2,8 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { Random } from '../random';
 import { mishapOf, type Mishap } from '../schedule';
-import { journalFile, readSettings } from '../settings';
-import { record, type Entry } from './journal';
+import { callsFile, readSettings } from '../settings';
+import { record, type Call } from './calls';
 import { Ledger } from './ledger';
 import { suffer } from './mishaps';
 import { execute, reconcile, type RefundCall } from './refunds';
@@ -13,10 +13,10 @@ import { execute, reconcile, type RefundCall } from './refunds';
 const settings = readSettings();
 const { seed } = settings;
 const ledger = new Ledger(settings.database);
-const journal = journalFile(settings);
+const calls = callsFile(settings);
 
 interface Frame {
-  hook: Entry['kind'];
+  hook: Call['kind'];
   stream_id: string;
   text?: string;
 }
@@ -32,7 +32,7 @@ interface AgentCall {
 
 const callsSeen = new Map<string, number>();
 
-/** These calls carry no attempt number, so the host counts them. What it journals, it journals on arrival. */
+/** These calls carry no attempt number, so the host counts them. It logs each call on arrival. */
 function nextMishap(subject: string): Mishap {
   callsSeen.set(subject, (callsSeen.get(subject) ?? 0) + 1);
   const mishap = mishapOf(seed, subject, callsSeen.get(subject) ?? 0);
@@ -45,13 +45,13 @@ async function refund(call: RefundCall & { hook: string }, hangUp: () => void): 
 }
 
 async function chat({ hook, stream_id, text = '' }: Frame, hangUp: () => void): Promise<object> {
-  const show = (): void => record(journal, { kind: hook, subject: stream_id, text });
+  const show = (): void => record(calls, { kind: hook, subject: stream_id, text });
   await suffer(nextMishap(`${stream_id} ${hook}`), show, hangUp);
   return {};
 }
 
 async function agent({ task_id, prompt, lead_routing, member, room, messages }: AgentCall, hangUp: () => void) {
-  record(journal, { kind: 'agent', subject: room ? task_id : prompt, text: '' });
+  record(calls, { kind: 'agent', subject: room ? task_id : prompt, text: '' });
   const topic = room ? `${member?.handle} on ${messages?.[0]?.text}` : prompt;
   await suffer(nextMishap(topic), () => undefined, hangUp);
   if (!room) return { text: `Did ${prompt}` };

@@ -7,6 +7,8 @@ export const GUARDS = {
   fenced: 'fence',
   brief: 'fence',
   in_worker: 'fence',
+  added: 'fence',
+  staged: 'fence',
   punctual: 'deadline',
   blind: 'none',
   control: 'none',
@@ -15,10 +17,11 @@ export type RefundCode = keyof typeof GUARDS;
 
 export interface RefundCall {
   code: RefundCode;
-  arguments: { order_id: string };
+  arguments: { order_id: string; amount?: number };
   idempotency_key: string;
   attempt: number;
   confirmed_by: string | null;
+  approved_by?: string[];
   deadline: string | null;
 }
 
@@ -29,12 +32,12 @@ const REFUNDED = { message: 'Refunded' };
 export async function execute(
   seed: number,
   ledger: Ledger,
-  { code, arguments: { order_id }, idempotency_key: key, attempt, confirmed_by, deadline }: RefundCall,
+  { code, arguments: { order_id, amount }, idempotency_key: key, attempt, confirmed_by, approved_by, deadline }: RefundCall,
   hangUp: () => void,
 ): Promise<{ message: string }> {
   const pay = async (): Promise<void> => {
     const paid = await ledger.pay(
-      { order_id, key, attempt, confirmed_by },
+      { order_id, key, attempt, confirmed_by, amount, approved_by },
       GUARDS[code] === 'deadline' ? deadline : null,
     );
     if (!paid) throw failure('retryable_failed');

@@ -4,7 +4,7 @@ import { promisify } from 'node:util';
 import { locateTemporalCli } from '../../src/cli/temporal/locate';
 import { Ledger } from '../host/ledger';
 import type { Fault, Role } from '../schedule';
-import { SETTINGS_VARIABLE, type Settings } from '../settings';
+import { ROLLED_BACK_VARIABLE, SETTINGS_VARIABLE, type Settings } from '../settings';
 import { Member } from './member';
 import { steadyPorts } from './ports';
 import { createCluster, findPostgres, NO_POSTGRES } from './postgres';
@@ -42,9 +42,10 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
   };
   const node = (name: string, args: string[], needs?: Member): Member => {
     const log = join(folder, `${name}.log`);
+    const envOf = (rolledBack: boolean) => (rolledBack ? { ...env, [ROLLED_BACK_VARIABLE]: '1' } : env);
     return new Member(
       name,
-      () => launch({ argv: [process.execPath, ...args], env, log, readyLine: / is ready/ }),
+      (rolledBack) => launch({ argv: [process.execPath, ...args], env: envOf(rolledBack), log, readyLine: / is ready/ }),
       needs,
     );
   };
@@ -79,6 +80,10 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
         ...[worker1, worker2, control, ...apis].map((member) => member.start()),
       ]);
     },
-    victimsOf: ({ role, which }) => victims[role][which % victims[role].length] ?? [],
+    victimsOf({ role, which, harm }) {
+      const struck = victims[role][which % victims[role].length] ?? [];
+      // The control has only one configuration.
+      return struck.filter((member) => harm !== 'rollback' || member !== control);
+    },
   };
 }

@@ -24,10 +24,11 @@ export class Member {
   private life?: Life;
   private meantToLive = false;
   private retired = false;
+  private rolledBack = false;
 
   constructor(
     readonly name: string,
-    private readonly launch: () => Life,
+    private readonly launch: (rolledBack: boolean) => Life,
     /** What it cannot start without. */
     private readonly needs?: Member,
   ) {}
@@ -45,11 +46,14 @@ export class Member {
         await pause(forMs);
         return life?.signal('SIGCONT');
       }
-      this.meantToLive = false;
-      if (harm === 'kill') life?.kill();
-      else await life?.signal('SIGTERM');
-      await life?.ended;
+      await this.end(harm === 'kill' ? 'kill' : 'drain');
+      if (harm === 'rollback') {
+        this.rolledBack = true;
+        await this.revive();
+      }
       await pause(forMs);
+      if (this.rolledBack) await this.end('drain');
+      this.rolledBack = false;
       return this.revive();
     });
   }
@@ -58,6 +62,13 @@ export class Member {
   async retire(): Promise<void> {
     this.retired = true;
     this.life?.kill();
+    await this.life?.ended;
+  }
+
+  private async end(how: 'kill' | 'drain'): Promise<void> {
+    this.meantToLive = false;
+    if (how === 'kill') this.life?.kill();
+    else await this.life?.signal('SIGTERM');
     await this.life?.ended;
   }
 
@@ -71,7 +82,7 @@ export class Member {
   private async revive(startsLeft = MAX_STARTS): Promise<void> {
     await this.needs?.whole;
     if (this.retired || this.meantToLive) return;
-    const life = (this.life = this.launch());
+    const life = (this.life = this.launch(this.rolledBack));
     try {
       await life.ready;
     } catch (cause) {

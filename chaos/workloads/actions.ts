@@ -1,9 +1,10 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Action } from '../../src/domain/actions/resource';
-import { checkActions, type ActionStory, type Word } from '../checks/actions';
-import { withFinal, type Workload, type World } from './workload';
+import { checkActions, holdsItsTwins, type ActionStory, type Word } from '../checks/actions';
+import type { Random } from '../random';
+import { inParallel, withFinal, type Workload, type World } from './workload';
 
-const CODES = { fenced: 15, in_worker: 15, punctual: 12, blind: 7, brief: 1 };
+const CODES = { fenced: 13, in_worker: 12, punctual: 10, blind: 9, added: 5, brief: 1 };
 
 /** The commands that race, once the prompt is there. */
 const RACES = {
@@ -26,15 +27,51 @@ const ODDS = {
 };
 
 const RACING_PROPOSALS = 0.15;
+/** The share of agents that plan again while their customer thinks, and so propose a twin. */
+const FORGETFUL_AGENTS = 0.1;
 
 /** Around the `confirmTtlS` of `brief`, so that confirmations race with expiry. */
-const LONGEST_DITHER_MS = 6000;
+const LONGEST_THOUGHT_MS = 6000;
 
-const isUnderWay = ({ status }: Action): boolean =>
+type Story = Omit<ActionStory, 'final'> & { path: string };
+
+export const isUnderWay = ({ status }: Action): boolean =>
   ['preparing', 'awaiting_confirmation', 'executing', 'reconciling'].includes(status);
 
-export function actions({ api }: World): Workload {
-  const stories: (Omit<ActionStory, 'final'> & { path: string })[] = [];
+/** The action once its preview has run. */
+export async function prepared({ api }: World, action: Action): Promise<Action> {
+  const isPrepared = ({ status }: Action): boolean => status !== 'preparing';
+  return isPrepared(action) ? action : api.waitFor(`/v1/actions/${action.id}?until=prepared`, isPrepared);
+}
+
+/** Waits for an action's outcome, and retries or gives up each time that it rests. Gives each outcome that it saw. */
+export async function followToEnd({ api, operator }: World, path: string, random: Random): Promise<Action['status'][]> {
+  const seen: Action['status'][] = [];
+  for (;;) {
+    const { status, attempts, workflow_id } = await api.waitFor<Action>(path, (action) => !isUnderWay(action));
+    seen.push(status);
+    if (status !== 'retryable_failed' || operator.interferenceWith(workflow_id)) return seen;
+    const retry = () => api.command(`${path}/retry`, {}, `after-${attempts}`);
+    await (random.chance(0.8) ? Promise.all([retry(), retry()]) : api.command(`${path}/cancel`, {}));
+  }
+}
+
+export function actions(world: World): Workload {
+  const { api } = world;
+  const stories: Story[] = [];
+
+  /** Proposes the same refund from another session. If that is let in too early, its customer confirms it as well. */
+  async function proposeTwin(story: Story, { code, arguments: args, customer }: Action): Promise<void> {
+    const session_id = `${story.order}-twin-${story.twins.length}`;
+    const proposal = { session_id, code, arguments: args, customer };
+    const { status, body } = await api.tryCreate<Action>('/v1/actions', proposal, session_id);
+    if (status === 409) return void story.twins.push({ admitted: false });
+    const original = (await api.get<Action>(story.path)).status;
+    story.twins.push({ admitted: true, original });
+    const path = `/v1/actions/${body.id}`;
+    await prepared(world, body);
+    await (holdsItsTwins(original) ? api.command(`${path}/confirm`, { by: customer.id }) : api.command(`${path}/cancel`, {}));
+  }
 
   return {
     async play(index, random) {
@@ -47,10 +84,12 @@ export function actions({ api }: World): Workload {
       // With no key, a proposal that comes after its twin has ended is a new action.
       const first = created.find(isUnderWay) ?? created[0];
       const path = `/v1/actions/${first.id}`;
-      const story: (typeof stories)[number] = { path, order, commands: [], seen: [] };
+      const story: Story = { path, order, commands: [], seen: [], twins: [] };
       stories.push(story);
-      if (first.status === 'preparing') await api.waitFor<Action>(path, ({ status }) => status !== 'preparing');
-      if (code === 'brief') await pause(random.between(0, LONGEST_DITHER_MS));
+      await prepared(world, first);
+      const isForgetful = random.chance(FORGETFUL_AGENTS);
+      if (code === 'brief' || isForgetful) await pause(random.between(0, LONGEST_THOUGHT_MS));
+      if (isForgetful) await proposeTwin(story, first);
 
       async function say(word: Word): Promise<void> {
         const body =
@@ -59,19 +98,18 @@ export function actions({ api }: World): Workload {
         story.commands.push({ word, status });
       }
       await Promise.all(random.shuffled<Word>(RACES[random.weighted(ODDS)]).map(say));
+      story.seen.push(...(await followToEnd(world, path, random)));
+    },
 
-      for (;;) {
-        const { status, attempts } = await api.waitFor<Action>(path, (action) => !isUnderWay(action));
-        story.seen.push(status);
-        if (status !== 'retryable_failed') return;
-        const retry = () => api.command(`${path}/retry`, {}, `after-${attempts}`);
-        await (random.chance(0.8) ? Promise.all([retry(), retry()]) : api.command(`${path}/cancel`, {}));
-      }
+    /** By now the operator has had every chance to end the claims of the actions that stayed unknown. */
+    async wrapUp() {
+      const unknown = stories.filter(({ seen }) => seen.at(-1) === 'unknown_outcome');
+      await inParallel(unknown, async (story) => proposeTwin(story, await api.get<Action>(story.path)));
     },
 
     async judge({ ledger }) {
       const rows = ledger.filter(({ order_id }) => order_id.startsWith('order-'));
-      return checkActions(await withFinal(api, stories), rows);
+      return checkActions(await withFinal(world, stories), rows);
     },
   };
 }

@@ -21,6 +21,11 @@ const WAIT_S = 10;
 const RETRY_MS = { first: 250, longest: 2000 };
 const TRY_AGAIN = [202, 429, 503];
 
+/** An API process on the earlier configuration rightly refuses the action and the agent that it lacks. */
+function isFromRolledBackApi({ body }: Request, { status }: Reply<unknown>): boolean {
+  return status === 400 && /"(code|agent)":"added"/.test(JSON.stringify(body ?? null));
+}
+
 /** A stubborn client of the API processes, which it takes in turn. */
 export class Api {
   private requests = 0;
@@ -34,10 +39,17 @@ export class Api {
     return (await this.insist<Body>({ path, expected: [200] })).body;
   }
 
+  /** Every page of a list. `path` has a query. */
+  async list<Item>(path: string, cursor?: string): Promise<Item[]> {
+    const query = `&limit=200${cursor ? `&cursor=${encodeURIComponent(cursor)}` : ''}`;
+    const { items, next_cursor } = await this.get<{ items: Item[]; next_cursor: string | null }>(path + query);
+    return next_cursor ? [...items, ...(await this.list<Item>(path, next_cursor))] : items;
+  }
+
   /** Long-polls until `reached` holds. */
   async waitFor<Body>(path: string, reached: (body: Body) => boolean): Promise<Body> {
     for (;;) {
-      const body = await this.get<Body>(`${path}?wait=${WAIT_S}`);
+      const body = await this.get<Body>(`${path}${path.includes('?') ? '&' : '?'}wait=${WAIT_S}`);
       if (reached(body)) return body;
       await pause(RETRY_MS.first, undefined, { signal: this.stop });
     }
@@ -45,6 +57,11 @@ export class Api {
 
   async create<Body>(path: string, body: object, key?: string): Promise<Body> {
     return (await this.insist<Body>({ path, body, key, expected: [200, 201, 202] })).body;
+  }
+
+  /** A create that may be refused with 409. */
+  tryCreate<Body>(path: string, body: object, key: string): Promise<Reply<Body>> {
+    return this.insist<Body>({ path, body, key, expected: [200, 201, 202, 409] });
   }
 
   /** Sends the same create to both API processes at once, and gives both results. */
@@ -64,7 +81,7 @@ export class Api {
       const reply = await this.send<Body>(this.urls[turn++ % this.urls.length] ?? '', request).catch(() => undefined);
       if (reply && reply.status < 300) acceptedAt ??= Date.now();
       if (reply && request.expected.includes(reply.status)) return { ...reply, acceptedAt };
-      if (reply && !TRY_AGAIN.includes(reply.status)) {
+      if (reply && !TRY_AGAIN.includes(reply.status) && !isFromRolledBackApi(request, reply)) {
         throw new Error(`${request.path} answered ${reply.status} ${JSON.stringify(reply.body)}`);
       }
       if (this.stop.aborted) throw new Error(`${request.path} was still answering ${reply?.status ?? 'nothing'}`);

@@ -17,7 +17,8 @@ const COMMANDS = [
 const TIMEOUTS_S = [4, 3600, 3600];
 const LONGEST_THOUGHT_MS = 5000;
 
-export function clarifications({ api }: World): Workload {
+export function clarifications(world: World): Workload {
+  const { api } = world;
   const stories: (Omit<ClarificationStory, 'final'> & { path: string })[] = [];
 
   return {
@@ -48,6 +49,6 @@ export function clarifications({ api }: World): Workload {
       ]);
     },
 
-    judge: async () => checkClarifications(await withFinal(api, stories)),
+    judge: async () => checkClarifications(await withFinal(world, stories)),
   };
 }

@@ -1,68 +1,60 @@
 import type { RoomEvent } from '../../src/domain/rooms/log';
-import { checkRooms, type Post, type RoomStory } from '../checks/rooms';
+import { checkRooms, type Post } from '../checks/rooms';
+import { RoomReader } from './room-reader';
 import type { Workload, World } from './workload';
 
 const ROOMS = 4;
-const MEMBERS = ['ada', 'linus', 'grace'].map((handle) => ({ handle, agent: 'remote' }));
+const MEMBERS = [
+  { handle: 'ada', agent: 'remote' },
+  { handle: 'linus', agent: 'remote' },
+  { handle: 'grace', agent: 'added' },
+];
 
-export function rooms({ api }: World): Workload {
-  const opened = new Map<number, Promise<Omit<RoomStory, 'log'>>>();
+interface OpenRoom {
+  reader: RoomReader;
+  posts: Post[];
+}
 
-  async function open(number: number): Promise<Omit<RoomStory, 'log'>> {
-    const routing = number % 2 === 0 ? { routing: 'lead', lead_member_id: 'ada' } : {};
-    const settings = { name: `Room ${number}`, members: MEMBERS, ...routing, turn_timeout_s: 6, defer_timeout_s: 3 };
-    const [{ id }] = await api.createTwice<{ id: string }>('/v1/rooms', settings, settings.name);
-    return { id, posts: [], followed: [] };
+export function rooms(world: World): Workload {
+  const { api } = world;
+  const opened = new Map<string, Promise<OpenRoom>>();
+
+  async function create(name: string, routesByLead: boolean): Promise<OpenRoom> {
+    const routing = routesByLead ? { routing: 'lead', lead_member_id: 'ada' } : {};
+    const settings = { name, members: MEMBERS, ...routing, turn_timeout_s: 6, defer_timeout_s: 3 };
+    return { reader: await RoomReader.create(world, settings), posts: [] };
   }
 
-  async function read(id: string, after: number, waitS: number): Promise<RoomEvent[]> {
-    const path = `/v1/rooms/${id}/events?after=${after}&limit=1000${waitS > 0 ? `&wait=${waitS}` : ''}`;
-    return (await api.get<{ items: RoomEvent[] }>(path)).items;
-  }
-
-  async function wholeLog(id: string, after = 0): Promise<RoomEvent[]> {
-    const page = await read(id, after, 0);
-    const last = page.at(-1);
-    return last ? [...page, ...(await wholeLog(id, last.seq))] : [];
-  }
-
-  /** One reader at a time for each room, however many clients wait on it. */
-  const reading = new Map<string, Promise<unknown>>();
-  function readOn({ id, followed }: Omit<RoomStory, 'log'>): Promise<unknown> {
-    const next = () => read(id, followed.at(-1)?.seq ?? 0, 10).then((page) => followed.push(...page));
-    const pending = reading.get(id) ?? next().finally(() => reading.delete(id));
-    reading.set(id, pending);
-    return pending;
+  /** A room that the operator has ended is followed by a new one. */
+  async function roomNumbered(number: number): Promise<OpenRoom> {
+    for (let generation = 1; ; generation++) {
+      const name = `Room ${number}.${generation}`;
+      const opening = opened.get(name) ?? create(name, number % 2 === 0);
+      opened.set(name, opening);
+      const room = await opening;
+      if (!room.reader.interference) return room;
+    }
   }
 
   return {
     async play(index, random) {
-      const number = index % ROOMS;
-      const opening = opened.get(number) ?? open(number);
-      opened.set(number, opening);
-      const room = await opening;
+      const { reader, posts } = await roomNumbered(index % ROOMS);
       const text = `${random.pick(['', '@linus ', '@grace '])}Message ${index}`;
       // Those who share a thread supersede each other.
       const message = { text, by: 'kim', ...(random.chance(0.3) && { thread_id: 'shared' }) };
-      const receipts = await api.createTwice<Omit<Post, 'text'>>(
-        `/v1/rooms/${room.id}/messages`,
-        message,
-        `post-${index}`,
-      );
-      room.posts.push(...receipts.map((receipt) => ({ ...receipt, text })));
+      const send = () => reader.post(message, `post-${index}`);
+      const receipts = (await Promise.all([send(), send()])).flatMap((receipt) => receipt ?? []);
+      posts.push(...receipts.map((receipt) => ({ ...receipt, text })));
 
-      const [{ event_id }] = receipts;
-      const ends = (event: RoomEvent) =>
-        event.kind === 'room.activity' && event.payload.discussion_event_id === event_id;
-      while (!room.followed.some(ends)) await readOn(room);
+      const endsDiscussion = (event: RoomEvent) =>
+        event.kind === 'room.activity' && event.payload.discussion_event_id === receipts[0]?.event_id;
+      if (receipts.length > 0) await reader.waitFor(endsDiscussion);
     },
 
-    async judge({ journal }) {
+    async judge({ calls }) {
       const all = await Promise.all(opened.values());
-      return checkRooms(
-        await Promise.all(all.map(async (room) => ({ ...room, log: await wholeLog(room.id) }))),
-        journal,
-      );
+      const stories = all.map(async ({ reader, posts }) => ({ ...(await reader.story()), posts }));
+      return checkRooms(await Promise.all(stories), calls);
     },
   };
 }

@@ -6,13 +6,14 @@ import { withFinal, type Workload, type World } from './workload';
 /** About as long as a run takes, so that a cancel races with the answer. */
 const LONGEST_REGRET_MS = 1500;
 
-export function runs({ api }: World): Workload {
+export function runs(world: World): Workload {
+  const { api } = world;
   const stories: (Omit<RunStory, 'final'> & { path: string })[] = [];
 
   return {
     async play(index, random) {
       const prompt = `errand-${index}`;
-      const request = { session_id: prompt, agent: random.pick(['remote', 'child']), prompt };
+      const request = { session_id: prompt, agent: random.pick(['remote', 'child', 'added']), prompt };
       const [{ id }] = await api.createTwice<Subagent>('/v1/subagents', request, prompt);
       const path = `/v1/subagents/${id}`;
       const story: (typeof stories)[number] = { path, prompt, seen: [] };
@@ -25,6 +26,6 @@ export function runs({ api }: World): Workload {
       story.seen.push((await api.waitFor<Subagent>(path, ({ status }) => status !== 'running')).status);
     },
 
-    judge: async ({ journal }) => checkRuns(await withFinal(api, stories), journal),
+    judge: async ({ calls }) => checkRuns(await withFinal(world, stories), calls),
   };
 }

@@ -6,7 +6,8 @@ import { withFinal, type Workload, type World } from './workload';
 /** Twice this is past the channel's ceiling, so some answers go as fresh messages. */
 const LONGEST_STEP_MS = 5000;
 
-export function streams({ api }: World): Workload {
+export function streams(world: World): Workload {
+  const { api } = world;
   const stories: (Omit<StreamStory, 'final'> & { path: string })[] = [];
 
   return {
@@ -33,6 +34,6 @@ export function streams({ api }: World): Workload {
       await api.waitFor<Stream>(path, isOver);
     },
 
-    judge: async ({ journal }) => checkStreams(await withFinal(api, stories), journal),
+    judge: async ({ calls }) => checkStreams(await withFinal(world, stories), calls),
   };
 }

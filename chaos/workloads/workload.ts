@@ -1,7 +1,8 @@
 import type { Client } from '@temporalio/client';
-import type { Section } from '../checks/check';
-import type { Entry } from '../host/journal';
+import type { Interference, Section } from '../checks/check';
+import type { Call } from '../host/calls';
 import type { Row } from '../host/ledger';
+import type { Operator } from '../operator';
 import type { Random } from '../random';
 import type { Api } from './api';
 
@@ -9,6 +10,7 @@ export interface World {
   seed: number;
   api: Api;
   temporal: Client;
+  operator: Operator;
   /** Aborts when clients have had all the time they get. */
   stop: AbortSignal;
 }
@@ -16,30 +18,40 @@ export interface World {
 /** What really happened, from the host's own books. */
 export interface Evidence {
   ledger: Row[];
-  journal: Entry[];
+  calls: Call[];
 }
 
 /** One flow's clients, and what they were told. */
 export interface Workload {
   /** Plays one client to its end. A throw is a violation. */
   play(index: number, random: Random): Promise<void>;
+  /** Runs when the faults are over and the clients have ended, before the evidence is read. */
+  wrapUp?(): Promise<void>;
   /** Reads everything once more, after the faults, and judges it. */
   judge(evidence: Evidence): Promise<Section>;
 }
 
-/** Enough to keep both API processes busy, and few enough for each read to be quick. */
-const READERS = 8;
+/** Enough to keep both API processes busy, and few enough for each request to be quick. */
+const AT_ONCE = 8;
 
-/** Each record with its resource as it is now. */
-export async function withFinal<R extends { path: string }, Final>(
-  api: Api,
-  records: R[],
-): Promise<(R & { final: Final })[]> {
-  const read: (R & { final: Final })[] = [];
-  const unread = records.values();
-  const reader = async (): Promise<void> => {
-    for (const record of unread) read.push({ ...record, final: await api.get<Final>(record.path) });
+/** Works through the items a few at a time, and gives the results in no set order. */
+export async function inParallel<Item, Result>(items: Item[], work: (item: Item) => Promise<Result>): Promise<Result[]> {
+  const results: Result[] = [];
+  const waiting = items.values();
+  const lane = async (): Promise<void> => {
+    for (const item of waiting) results.push(await work(item));
   };
-  await Promise.all(Array.from({ length: READERS }, reader));
-  return read;
+  await Promise.all(Array.from({ length: AT_ONCE }, lane));
+  return results;
+}
+
+/** Each record with its resource as it is now, and what the operator did to it. */
+export function withFinal<R extends { path: string }, Final extends { workflow_id: string }>(
+  { api, operator }: World,
+  records: R[],
+): Promise<(R & { final: Final; interference?: Interference })[]> {
+  return inParallel(records, async (record) => {
+    const final = await api.get<Final>(record.path);
+    return { ...record, final, interference: operator.interferenceWith(final.workflow_id) };
+  });
 }

@@ -1,13 +1,17 @@
 import fc from 'fast-check';
 import { checkActions } from '../../chaos/checks/actions';
+import { checkApprovals } from '../../chaos/checks/approvals';
 import { checkClarifications } from '../../chaos/checks/clarifications';
 import { checkControl } from '../../chaos/checks/control';
+import { checkJournal } from '../../chaos/checks/journal';
 import { checkRooms } from '../../chaos/checks/rooms';
 import { checkRuns } from '../../chaos/checks/runs';
+import { checkScenes } from '../../chaos/checks/scenes';
 import { checkStreams } from '../../chaos/checks/streams';
 import { checkSystem } from '../../chaos/checks/system';
-import { render, violationsIn } from '../../chaos/report';
+import { render, summaryTable, violationsIn } from '../../chaos/report';
 import { scheduleOf } from '../../chaos/schedule';
+import { noSuchAgent } from '../../src/domain/subagents/agents';
 
 const event = (seq, kind, payload) => ({ seq, event_id: `e${seq}`, kind, payload });
 const LOG = [
@@ -17,6 +21,11 @@ const LOG = [
   event(4, 'turn.settled', { task_id: 't' }),
   event(5, 'room.activity', { discussion_event_id: 'e1' }),
 ];
+const TERMINATED = { at: 5, terminated: true };
+const CANCELLED = { at: 5, terminated: false };
+const vote = (by, revision, amount, status = 200) => ({ by, revision, amount, status });
+const FEED = ['preparing', 'executing', 'unknown_outcome'].map((status) => ({ id: status, type: `action.${status}`, data: { id: 'a' } }));
+const TERMINATED_ACTION = { id: 'a', workflow_id: 'a', status: 'unknown_outcome', timeline: [{ event: 'preparing' }, { event: 'denied' }, { event: 'executing' }] };
 const frame = (kind, text = '') => ({ kind, subject: 's', text });
 
 /** For each checker: a story in which all went well, and for each of its rules the ways to break it. */
@@ -30,6 +39,7 @@ const CHECKERS = {
         { word: 'decline', status: 409 },
       ],
       seen: ['retryable_failed', 'succeeded'],
+      twins: [{ admitted: false }, { admitted: true, original: 'succeeded' }],
       final: {
         code: 'fenced',
         status: 'succeeded',
@@ -41,21 +51,118 @@ const CHECKERS = {
     },
     breaks: {
       'at most one ledger row per action': [(s) => s.ledger.push(s.ledger[0])],
-      'no row without a confirmation': [
-        (s) => (s.commands[0].status = 409),
-        (s) => (s.ledger[0].confirmed_by = 'stranger'),
-        (s) => (s.ledger[0].key = 'of an action that nobody confirmed'),
-      ],
       'succeeded exactly where there is a row': [(s) => s.ledger.pop(), (s) => (s.final.status = 'failed')],
       'nothing left open, or unknown where there is a reconcile': [
         (s) => (s.final.status = 'unknown_outcome'),
         (s) => Object.assign(s.final, { code: 'blind', status: 'executing' }),
         (s) => Object.assign(s.final, { code: 'blind', status: 'retryable_failed' }),
+        (s) => Object.assign(s, { interference: TERMINATED }) && (s.final.status = 'executing'),
+      ],
+      'no row without a confirmation': [
+        (s) => (s.commands[0].status = 409),
+        (s) => (s.ledger[0].confirmed_by = 'stranger'),
+        (s) => (s.ledger[0].key = 'of an action that nobody confirmed'),
+      ],
+      'no twin beside an action that is open or in doubt': [
+        (s) => (s.twins[1].original = 'unknown_outcome'),
+        (s) => (s.twins[1].original = 'awaiting_confirmation'),
+      ],
+      'none fails on a worker that lacks its code': [
+        (s) => Object.assign(s.final, { code: 'added', status: 'failed', prompt: null }),
       ],
       'no 200 or outcome later contradicted': [
         (s) => (s.commands[1].status = 200),
         (s) => s.commands.push({ word: 'stranger', status: 200 }),
         (s) => s.seen.push('failed'),
+      ],
+    },
+  },
+  approvals: {
+    judge: ({ ledger, ...story }) => checkApprovals([story], ledger),
+    sound: {
+      order: 'o',
+      proposedAmount: 400,
+      amended: [1],
+      votes: [vote('c', 1, 400), vote('moe', 1, 400), vote('mia', 2, 300), vote('max', 2, 300), vote('x', 2, 300, 403)],
+      seen: ['succeeded'],
+      final: { code: 'staged', status: 'succeeded', customer: { id: 'c' } },
+      ledger: [{ order_id: 'o', amount: 300, approved_by: ['c', 'mia', 'max'] }],
+    },
+    breaks: {
+      'at most one ledger row per action': [(s) => s.ledger.push(s.ledger[0])],
+      'succeeded exactly where there is a row': [(s) => s.ledger.pop()],
+      'nothing left open, or unknown where there is a reconcile': [(s) => (s.final.status = 'awaiting_confirmation')],
+      'the customer agreed to at least the amount paid': [
+        (s) => (s.votes[0].amount = 299),
+        (s) => (s.votes[0].status = 409),
+        (s) => (s.votes = []) && (s.ledger[0].amount = 10),
+      ],
+      'a large amount was seen by enough different managers': [
+        (s) => (s.votes[3].by = 'mia'),
+        (s) => (s.votes[3].status = 409),
+        (s) => (s.ledger[0].amount = 400),
+      ],
+      'an amendment never executes by itself': [(s) => s.amended.push(2) && (s.ledger[0].amount = 100)],
+      'the host is told only of votes that were accepted, each person once': [
+        (s) => s.ledger[0].approved_by.push('x'),
+        (s) => s.ledger[0].approved_by.push('mia'),
+      ],
+      'no outsider is counted, and no revision is amended twice': [(s) => (s.votes[4].status = 200), (s) => s.amended.push(1)],
+    },
+  },
+  scenes: {
+    judge: ({ ledger, ...scene }) => checkScenes([scene], ledger),
+    sound: {
+      order: 'o',
+      customer: 'c',
+      confirmed: true,
+      followed: [],
+      log: LOG.with(2, event(3, 'message.member', { task_id: 't', text: 'Refunded' })),
+      questions: [{ status: 'answered' }],
+      actions: [{ status: 'succeeded' }],
+      ledger: [{ order_id: 'o', confirmed_by: 'c' }],
+    },
+    breaks: {
+      'no gap or repeat in a log': [(s) => s.log.shift()],
+      'what a reader saw never changes': [(s) => s.followed.push(LOG[1])],
+      'a turn asks once and proposes once': [(s) => s.questions.push({}), (s) => s.actions.push({})],
+      'at most one ledger row per action': [(s) => s.ledger.push(s.ledger[0])],
+      'only the order that was answered is paid, once its customer has confirmed': [
+        (s) => (s.confirmed = false),
+        (s) => (s.ledger[0].order_id = 'another'),
+        (s) => (s.ledger[0].confirmed_by = 'billing'),
+      ],
+      'the room says "Refunded" once where there is a row, and nowhere else': [
+        (s) => s.ledger.pop(),
+        (s) => (s.log[2].payload.text = 'Let me look.'),
+        (s) => s.log.push(s.log[2]),
+      ],
+      'every discussion ended, and left nothing waiting': [(s) => s.log.pop(), (s) => (s.questions[0].status = 'pending')],
+    },
+  },
+  journal: {
+    judge: checkJournal,
+    sound: {
+      workflowIds: ['a'],
+      copies: [{ flow: 'action', listed: { ...TERMINATED_ACTION, ended_at: 'now' }, read: TERMINATED_ACTION }],
+      followed: FEED,
+      reconnections: 2,
+      feed: FEED,
+    },
+    breaks: {
+      'every workflow is listed': [(s) => s.workflowIds.push('b')],
+      'each is listed once, and equals its history': [
+        (s) => s.copies.push(s.copies[0]),
+        (s) => (s.copies[0].listed.status = 'executing'),
+        (s) => s.copies[0].listed.timeline.pop(),
+      ],
+      'the feed has no event twice': [(s) => s.feed.push(s.feed[0])],
+      'the feed has each status that a history has, in order': [(s) => s.feed.pop(), (s) => s.feed.reverse()],
+      'a reader that kept reconnecting saw each event once, and in order': [
+        (s) => s.followed.splice(1, 1),
+        (s) => s.followed.pop(),
+        (s) => s.followed.push(s.followed[2]),
+        (s) => s.followed.reverse(),
       ],
     },
   },
@@ -77,10 +184,17 @@ const CHECKERS = {
       'nothing accepted in time is lost to expiry': [
         (s) => Object.assign(s.final, { status: 'expired', response: null }),
       ],
+      'only a client or the operator cancels, and never over an accepted answer': [
+        (s) => (s.commands = []) && Object.assign(s.final, { status: 'cancelled', response: null }),
+        (s) => {
+          Object.assign(s, { interference: TERMINATED, commands: [{ ...s.commands[0], status: 409 }] });
+          Object.assign(s.final, { status: 'cancelled', response: null });
+        },
+      ],
     },
   },
   rooms: {
-    judge: ({ journal, ...room }) => checkRooms([room], journal),
+    judge: ({ calls, ...room }) => checkRooms([room], calls),
     sound: {
       posts: [
         { text: 'Hello', event_id: 'e1', seq: 1 },
@@ -88,7 +202,7 @@ const CHECKERS = {
       ],
       followed: LOG.slice(0, 2),
       log: LOG,
-      journal: [{ kind: 'agent', subject: 't' }],
+      calls: [{ kind: 'agent', subject: 't' }],
     },
     breaks: {
       'no gap or repeat in a log': [(s) => s.log.splice(2, 1), (s) => (s.log[4].event_id = 'e4')],
@@ -102,40 +216,44 @@ const CHECKERS = {
         (s) => s.log.push(event(6, 'message.member', { task_id: 't' })),
         (s) => (s.log[3].kind = 'turn.deferred'),
       ],
-      'no agent is called more often than the log says': [(s) => s.journal.push(s.journal[0])],
-      'every discussion ended, once': [(s) => s.log.pop(), (s) => s.log.push(s.log[4])],
+      'no agent is called more often than the log says': [(s) => s.calls.push(s.calls[0])],
+      'every discussion ended, once': [(s) => s.log.pop(), (s) => s.log.push(s.log[4]), (s) => (s.interference = CANCELLED) && s.log.pop()],
+      'no turn fails on a worker that lacks its agent': [
+ (s) => (s.log[3] = event(4, 'turn.failed', { task_id: 't', reason: 'unknown_agent' })),
+],
     },
   },
   streams: {
-    judge: ({ journal, ...story }) => checkStreams([story], journal),
+    judge: ({ calls, ...story }) => checkStreams([story], calls),
     sound: {
       accepted: ['Answer A'],
       final: { stream_id: 's', status: 'delivered', text: 'Answer A' },
-      journal: [frame('refresh'), frame('finish', 'Answer A')],
+      calls: [frame('refresh'), frame('finish', 'Answer A')],
     },
     breaks: {
-      'no refresh after a final frame': [(s) => s.journal.reverse()],
-      'no answer delivered twice': [(s) => s.journal.push(frame('send', 'Answer A'))],
+      'no refresh after a final frame': [(s) => s.calls.reverse()],
+      'no answer delivered twice': [(s) => s.calls.push(frame('send', 'Answer A'))],
       'every stream ended, and delivered exactly where its answer was shown': [
-        (s) => s.journal.pop(),
+        (s) => s.calls.pop(),
         (s) => (s.final.status = 'failed'),
-        (s) => s.journal.pop() && (s.final.status = 'detached'),
+        (s) => s.calls.pop() && (s.final.status = 'detached'),
       ],
       'no 200 later contradicted': [(s) => s.accepted.push('Answer B'), (s) => s.accepted.push(null)],
     },
   },
   runs: {
-    judge: ({ journal, ...story }) => checkRuns([story], journal),
+    judge: ({ calls, ...story }) => checkRuns([story], calls),
     sound: {
       prompt: 's',
       seen: ['succeeded'],
       final: { status: 'succeeded', text: 'Did s' },
-      journal: [frame('agent')],
+      calls: [frame('agent')],
     },
     breaks: {
-      'no run is repeated': [(s) => s.journal.push(frame('agent'))],
-      "a success has its own agent's answer": [(s) => s.journal.pop(), (s) => (s.final.text = 'Did another')],
+      'no run is repeated': [(s) => s.calls.push(frame('agent'))],
+      "a success has its own agent's answer": [(s) => s.calls.pop(), (s) => (s.final.text = 'Did another')],
       'every run ended, as its clients were told': [(s) => s.seen.push('cancelled')],
+      'none fails on a worker that lacks its agent': [(s) => (s.final.error = noSuchAgent('added').error)],
     },
   },
   control: {
@@ -147,6 +265,8 @@ const CHECKERS = {
     judge: checkSystem,
     sound: {
       faults: ['worker kill'],
+      strikes: ['cancel'],
+      rejections: 1,
       clients: [{ name: 'actions 0' }],
       processes: [{ name: 'api-1', deaths: [] }],
       leftovers: [{ id: 'room', type: 'parleyRoom', status: 'RUNNING', failing: [] }],
@@ -187,11 +307,30 @@ test('an action with no reconcile may come to rest after its client has left it 
   expect(violationsIn([judge(story)])).toBe(1);
 });
 
+test('a Terminate excuses an unknown outcome and an unfinished discussion, but never a second payment', () => {
+  const { actions, rooms } = CHECKERS;
+  const final = { ...actions.sound.final, status: 'unknown_outcome' };
+  const unknown = { ...actions.sound, seen: [], final, interference: TERMINATED };
+  expect(violationsIn([actions.judge(unknown)])).toBe(0);
+  expect(violationsIn([rooms.judge({ ...rooms.sound, log: LOG.slice(0, 2), interference: TERMINATED })])).toBe(0);
+
+  const paidTwice = actions.judge({ ...unknown, ledger: [...unknown.ledger, ...unknown.ledger] });
+  const [head, , row] = summaryTable(7, [paidTwice], 9.6).split('\n').map((line) => line.split(/ ?\| ?/));
+  expect(Object.fromEntries(head.map((name, index) => [name, row[index]]))).toMatchObject({
+    Seed: '7',
+    Actions: '1',
+    'Paid twice': '1',
+    Violations: '1',
+    Time: '10 s',
+  });
+});
+
 test('a seed always means the same schedule, with the actions and faults asked for, and another seed another', () => {
   const plans = fc.record({
     seed: fc.nat(),
     actions: fc.integer({ min: 1, max: 50 }),
     faults: fc.integer({ min: 1, max: 40 }),
+    operations: fc.nat(30),
   });
   fc.assert(
     fc.property(plans, (plan) => {
@@ -200,13 +339,15 @@ test('a seed always means the same schedule, with the actions and faults asked f
       expect(scheduleOf({ ...plan, seed: plan.seed + 1 })).not.toEqual(steps);
       expect(steps.filter(({ workload }) => workload === 'actions')).toHaveLength(plan.actions);
       expect(steps.filter(({ kind }) => kind === 'fault')).toHaveLength(plan.faults);
+      expect(steps.filter(({ kind }) => kind === 'operation')).toHaveLength(plan.operations);
     }),
     { seed: 1, numRuns: 20 },
   );
 });
 
-test('fifteen faults kill and freeze every kind of process', () => {
-  const dealt = scheduleOf({ seed: 7, actions: 1, faults: 15 }).map(({ role, harm }) => `${role} ${harm}`);
+test('eighteen faults kill and freeze every kind of process, and roll back a worker and an API', () => {
+  const dealt = scheduleOf({ seed: 7, actions: 1, faults: 18, operations: 0 }).map(({ role, harm }) => `${role} ${harm}`);
+  expect(dealt).toEqual(expect.arrayContaining(['worker rollback', 'api rollback']));
   for (const role of ['worker', 'api', 'temporal', 'host', 'database']) {
     expect(dealt).toEqual(expect.arrayContaining([`${role} kill`, `${role} freeze`]));
   }

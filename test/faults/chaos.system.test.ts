@@ -24,10 +24,11 @@ function chaos(args, env = {}) {
 withPostgres(
   'a short seeded chaos run shows no violation, while its control pays twice',
   async () => {
-    const run = chaos(['--seed', '66', '--actions', '30', '--faults', '4', '--limit', '280']);
+    // This seed kills a worker and an API, terminates claims, garbles signals, and drops replies at the host.
+    const run = chaos('--seed 3290 --actions 10 --faults 2 --operations 2 --limit 280'.split(' '));
     const { code } = await run.exited;
     expect(run.output).toContain('no violation');
-    expect(run.output).toMatch(/30 proposed, [^]* [1-9]\d* paid more than once[^]* 4 process faults/);
+    expect(run.output).toMatch(/10 proposed, [^]* [1-9]\d* paid more than once[^]* 2 process faults/);
     expect([code, run.survivors(), run.files()]).toEqual([0, [], []]);
   },
   300_000,
