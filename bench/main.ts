@@ -4,6 +4,7 @@ import type { Figure } from './measure';
 import { stopAll } from './processes';
 import { withRig } from './rig';
 import { cost, minute } from './scenarios/cost';
+import { audit, feed, frontends, idleReaders, journalCost, pages } from './scenarios/journal';
 import { readers, room } from './scenarios/rooms';
 import { memory, open, resident, streams } from './scenarios/scale';
 import { actions, dev, receiver, waits, waking } from './scenarios/speed';
@@ -17,6 +18,12 @@ const SCENARIOS = {
   resident,
   cost,
   minute,
+  journal: journalCost,
+  feed,
+  idle: idleReaders,
+  frontends,
+  pages,
+  audit,
   dev,
   memory,
   open,

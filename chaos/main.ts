@@ -52,7 +52,9 @@ export async function main(argv: string[]): Promise<number> {
   async function run(): Promise<number> {
     const topology = await createTopology(options.seed, folder);
     ({ members } = topology);
-    say(`Seed ${options.seed}: ${options.actions} actions, ${options.faults} process faults and ${options.operations} operations, in ${folder}`);
+    say(
+      `Seed ${options.seed}: ${options.actions} actions, ${options.faults} process faults and ${options.operations} operations, in ${folder}`,
+    );
     const sections = await runTrial(options, topology, say);
     const violations = violationsIn(sections);
     console.log(render(sections));

@@ -32,7 +32,11 @@ function perhapsLeaveRejection(subject: string): void {
 const refund = (code: RefundCode): ActionOptions => ({
   code,
   description: 'Refund an order',
-  input: { type: 'object', properties: { order_id: { type: 'string' }, amount: { type: 'integer' } }, required: ['order_id'] },
+  input: {
+    type: 'object',
+    properties: { order_id: { type: 'string' }, amount: { type: 'integer' } },
+    required: ['order_id'],
+  },
   timeoutS: TIMEOUT_S,
   settleS: SETTLE_S,
 });

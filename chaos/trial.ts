@@ -72,5 +72,9 @@ export async function runTrial(plan: Plan, topology: Topology, say: (line: strin
   const sections = await Promise.all(Object.values(workloads).map((workload) => workload.judge(evidence)));
   stopper.abort();
   const rejections = evidence.calls.filter(({ kind }) => kind === 'rejection').length;
-  return [...sections, journal, checkSystem({ faults, strikes: operator.strikes, rejections, clients, processes: members, leftovers })];
+  return [
+    ...sections,
+    journal,
+    checkSystem({ faults, strikes: operator.strikes, rejections, clients, processes: members, leftovers }),
+  ];
 }

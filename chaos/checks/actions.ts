@@ -33,7 +33,8 @@ const rightlyUnknown = ({ final, interference }: Payment): boolean =>
   final.status === 'unknown_outcome' && (final.code === 'blind' || interference !== undefined);
 
 /** An action at `retryable_failed` holds its twins too, but only until the operator ends it. */
-export const holdsItsTwins = (status: ActionStatus): boolean => !FINAL.includes(status) && status !== 'retryable_failed';
+export const holdsItsTwins = (status: ActionStatus): boolean =>
+  !FINAL.includes(status) && status !== 'retryable_failed';
 
 /** Its client left at `unknown_outcome`. A late attempt then said that it did nothing, and nobody is there to retry. */
 const restsUnattended = ({ seen, final }: Payment): boolean =>
@@ -104,9 +105,13 @@ export function checkActions(stories: ActionStory[], ledger: Row[]): Section {
       check('no twin beside an action that is open or in doubt', twins, ({ original, of }) => {
         return original && holdsItsTwins(original) && `a twin of ${of} was let in while that was ${original}`;
       }),
-      check('none fails on a worker that lacks its code', finals.filter(({ code }) => code === 'added'), (action) => {
-        return action.status === 'failed' && action.prompt === null && `${action.workflow_id} failed with no preview`;
-      }),
+      check(
+        'none fails on a worker that lacks its code',
+        finals.filter(({ code }) => code === 'added'),
+        (action) => {
+          return action.status === 'failed' && action.prompt === null && `${action.workflow_id} failed with no preview`;
+        },
+      ),
       check('no 200 or outcome later contradicted', stories, (story) => {
         const { final, seen } = story;
         const told =

@@ -66,7 +66,9 @@ export function checkApprovals(stories: ApprovalStory[], ledger: Row[]): Section
         return !isTrue && `${name} as approved by ${told.join(', ')}`;
       }),
       check('no outsider is counted, and no revision is amended twice', stories, ({ votes, amended, final }) => {
-        const outsider = votes.some(({ by, status }) => status === 200 && ![final.customer.id, ...MANAGERS].includes(by));
+        const outsider = votes.some(
+          ({ by, status }) => status === 200 && ![final.customer.id, ...MANAGERS].includes(by),
+        );
         return (outsider || new Set(amended).size < amended.length) && `${final.workflow_id} answered 200 too often`;
       }),
     ],

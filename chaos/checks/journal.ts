@@ -68,13 +68,17 @@ export function checkJournal({ workflowIds, copies, followed, reconnections, fee
           const reached = timeline.at(-1) === read.status ? timeline : [...timeline, read.status];
           const types = eventsAbout(read.id).map(({ type }) => type);
           const due = reached.map((status) => `${flow}.${status}`);
-          return !isSubsequence(due, types) && `${read.id} went ${reached.join(', ')}; the feed has ${types.join(', ')}`;
+          return (
+            !isSubsequence(due, types) && `${read.id} went ${reached.join(', ')}; the feed has ${types.join(', ')}`
+          );
         },
       ),
       check('a reader that kept reconnecting saw each event once, and in order', [followed], () => {
         const longer = followed.length > feed.length ? followed : feed;
         const at = longer.findIndex((_, index) => !isDeepStrictEqual(followed[index], feed[index]));
-        return at >= 0 && `At ${at} it saw ${followed[at]?.id ?? 'nothing'}, and the feed has ${feed[at]?.id ?? 'nothing'}`;
+        return (
+          at >= 0 && `At ${at} it saw ${followed[at]?.id ?? 'nothing'}, and the feed has ${feed[at]?.id ?? 'nothing'}`
+        );
       }),
     ],
   };

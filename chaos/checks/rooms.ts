@@ -26,15 +26,15 @@ export function ofKind<Kind extends EventKind>(events: RoomEvent[], ...kinds: Ki
 /** The rules that hold for any room's log. */
 export function checkLogs(rooms: Omit<RoomStory, 'posts'>[]): Check[] {
   return [
-      check('no gap or repeat in a log', rooms, ({ id, log }) => {
-        const ids = log.map(({ event_id }) => event_id);
-        const odd = log.find(({ seq, event_id }, index) => seq !== index + 1 || ids.indexOf(event_id) !== index);
-        return odd && `${id} has a gap or a repeat at seq ${odd.seq}`;
-      }),
-      check('what a reader saw never changes', rooms, ({ id, followed, log }) => {
-        const odd = followed.find((event, index) => !isDeepStrictEqual(event, log[index]));
-        return odd && `${id} showed another event at seq ${odd.seq}`;
-      }),
+    check('no gap or repeat in a log', rooms, ({ id, log }) => {
+      const ids = log.map(({ event_id }) => event_id);
+      const odd = log.find(({ seq, event_id }, index) => seq !== index + 1 || ids.indexOf(event_id) !== index);
+      return odd && `${id} has a gap or a repeat at seq ${odd.seq}`;
+    }),
+    check('what a reader saw never changes', rooms, ({ id, followed, log }) => {
+      const odd = followed.find((event, index) => !isDeepStrictEqual(event, log[index]));
+      return odd && `${id} showed another event at seq ${odd.seq}`;
+    }),
   ];
 }
 
@@ -43,7 +43,8 @@ export function checkRooms(rooms: RoomStory[], calls: Call[]): Section {
   const posted = ofKind(events, 'message.user');
   const started = ofKind(events, 'turn.started');
   const tasks = [...new Set(started.map(({ payload }) => payload.task_id))];
-  const byTask = <Event extends { payload: { task_id: string } }>(some: Event[]) => indexBy(some, ({ payload }) => payload.task_id);
+  const byTask = <Event extends { payload: { task_id: string } }>(some: Event[]) =>
+    indexBy(some, ({ payload }) => payload.task_id);
   const startsOf = byTask(started);
   const messagesOf = byTask(ofKind(events, 'message.member'));
   const receiptsOf = byTask(ofKind(events, 'turn.settled', 'turn.failed', 'turn.cancelled'));
@@ -65,21 +66,20 @@ export function checkRooms(rooms: RoomStory[], calls: Call[]): Section {
     },
     checks: [
       ...checkLogs(rooms),
-      check(
-        'every accepted post is there once, as promised',
-        promised,
-        (post) => {
-          const [event, ...more] = withText(post.text);
-          const kept = event?.event_id === post.event_id && event.seq === (post.seq ?? event.seq) && more.length === 0;
-          return (
-            !kept && `"${post.text}" (${post.event_id}) is in the log ${withText(post.text).length} times, or elsewhere`
-          );
-        },
-      ),
+      check('every accepted post is there once, as promised', promised, (post) => {
+        const [event, ...more] = withText(post.text);
+        const kept = event?.event_id === post.event_id && event.seq === (post.seq ?? event.seq) && more.length === 0;
+        return (
+          !kept && `"${post.text}" (${post.event_id}) is in the log ${withText(post.text).length} times, or elsewhere`
+        );
+      }),
       check('at most one message, and one final receipt, per task', tasks, (task) => {
         const [messages, receipts] = [messagesOf(task).length, receiptsOf(task).length];
         const unfinished = receipts === 0 && !startsOf(task).some((start) => cutShort.has(start));
-        return (messages > 1 || receipts > 1 || unfinished) && `${task} has ${messages} messages and ${receipts} final receipts`;
+        return (
+          (messages > 1 || receipts > 1 || unfinished) &&
+          `${task} has ${messages} messages and ${receipts} final receipts`
+        );
       }),
       check('no agent is called more often than the log says', tasks, (task) => {
         return callsOf(task).length > startsOf(task).length && `${task} called its agent ${callsOf(task).length} times`;

@@ -28,7 +28,7 @@ export function checkRuns(stories: RunStory[], calls: Call[]): Section {
       }),
       check('none fails on a worker that lacks its agent', stories, ({ final }) => {
         const cause = final.error?.message ?? '';
- return /no agent named/.test(cause) && `${final.workflow_id} failed: ${cause}`;
+        return /no agent named/.test(cause) && `${final.workflow_id} failed: ${cause}`;
       }),
     ],
   };

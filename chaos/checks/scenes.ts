@@ -36,7 +36,9 @@ export function checkScenes(scenes: SceneStory[], ledger: Row[]): Section {
       }),
       atMostOneRow([...new Set(ledger.map(({ order_id }) => order_id))], ledger),
       check('only the order that was answered is paid, once its customer has confirmed', ledger, (row) => {
-        const isWanted = sceneOf(row.order_id).some(({ confirmed, customer }) => confirmed && customer === row.confirmed_by);
+        const isWanted = sceneOf(row.order_id).some(
+          ({ confirmed, customer }) => confirmed && customer === row.confirmed_by,
+        );
         return !isWanted && `${row.order_id} was paid, as confirmed by ${row.confirmed_by}`;
       }),
       check('the room says "Refunded" once where there is a row, and nowhere else', scenes, (scene) => {
@@ -46,12 +48,20 @@ export function checkScenes(scenes: SceneStory[], ledger: Row[]): Section {
         const excused = scene.interference !== undefined || scene.actions.some(({ status }) => status !== 'succeeded');
         return (told > due || (told < due && !excused)) && `${scene.id} said so ${told} times, with ${due} rows`;
       }),
-      check('every discussion ended, and left nothing waiting', scenes, ({ id, log, questions, actions, interference }) => {
-        if (interference?.terminated) return false;
-        const waiting = [...questions, ...actions].find(({ status }) => ['pending', 'awaiting_confirmation'].includes(status));
-        if (waiting) return `${id} left ${waiting.id} waiting`;
-        return ofKind(log, 'message.user').length > 0 && ofKind(log, 'room.activity').length === 0 && `${id} never ended`;
-      }),
+      check(
+        'every discussion ended, and left nothing waiting',
+        scenes,
+        ({ id, log, questions, actions, interference }) => {
+          if (interference?.terminated) return false;
+          const waiting = [...questions, ...actions].find(({ status }) =>
+            ['pending', 'awaiting_confirmation'].includes(status),
+          );
+          if (waiting) return `${id} left ${waiting.id} waiting`;
+          return (
+            ofKind(log, 'message.user').length > 0 && ofKind(log, 'room.activity').length === 0 && `${id} never ended`
+          );
+        },
+      ),
     ],
   };
 }

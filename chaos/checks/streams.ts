@@ -44,7 +44,9 @@ export function checkStreams(stories: StreamStory[], calls: Call[]): Section {
       }),
       check('no 200 later contradicted', stories, ({ accepted, final, interference }) => {
         const stoppedByOperator = interference !== undefined && final.status === 'stopped';
-        const kept = stoppedByOperator || accepted.every((text) => text === final.text && (text === null) === (final.status === 'stopped'));
+        const kept =
+          stoppedByOperator ||
+          accepted.every((text) => text === final.text && (text === null) === (final.status === 'stopped'));
         return (
           !kept &&
           `${final.workflow_id} is ${final.status} with "${final.text}" after 200 for ${JSON.stringify(accepted)}`

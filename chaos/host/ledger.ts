@@ -53,7 +53,15 @@ export class Ledger {
 
   /** False if this attempt has been fenced, or `deadline` has passed. */
   pay({ order_id, key, attempt, confirmed_by, amount, approved_by }: Row, deadline: string | null): Promise<boolean> {
-    return this.ask('pay($1, $2, $3, $4, $5, $6, $7)', [order_id, key, attempt, confirmed_by, amount, approved_by, deadline]);
+    return this.ask('pay($1, $2, $3, $4, $5, $6, $7)', [
+      order_id,
+      key,
+      attempt,
+      confirmed_by,
+      amount,
+      approved_by,
+      deadline,
+    ]);
   }
 
   /** If it was not, attempts up to `fence` can never pay. */

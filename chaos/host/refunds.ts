@@ -32,7 +32,15 @@ const REFUNDED = { message: 'Refunded' };
 export async function execute(
   seed: number,
   ledger: Ledger,
-  { code, arguments: { order_id, amount }, idempotency_key: key, attempt, confirmed_by, approved_by, deadline }: RefundCall,
+  {
+    code,
+    arguments: { order_id, amount },
+    idempotency_key: key,
+    attempt,
+    confirmed_by,
+    approved_by,
+    deadline,
+  }: RefundCall,
   hangUp: () => void,
 ): Promise<{ message: string }> {
   const pay = async (): Promise<void> => {

@@ -45,7 +45,8 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
     const envOf = (rolledBack: boolean) => (rolledBack ? { ...env, [ROLLED_BACK_VARIABLE]: '1' } : env);
     return new Member(
       name,
-      (rolledBack) => launch({ argv: [process.execPath, ...args], env: envOf(rolledBack), log, readyLine: / is ready/ }),
+      (rolledBack) =>
+        launch({ argv: [process.execPath, ...args], env: envOf(rolledBack), log, readyLine: / is ready/ }),
       needs,
     );
   };

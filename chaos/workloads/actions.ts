@@ -70,7 +70,9 @@ export function actions(world: World): Workload {
     story.twins.push({ admitted: true, original });
     const path = `/v1/actions/${body.id}`;
     await prepared(world, body);
-    await (holdsItsTwins(original) ? api.command(`${path}/confirm`, { by: customer.id }) : api.command(`${path}/cancel`, {}));
+    await (holdsItsTwins(original)
+      ? api.command(`${path}/confirm`, { by: customer.id })
+      : api.command(`${path}/cancel`, {}));
   }
 
   return {

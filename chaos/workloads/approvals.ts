@@ -53,7 +53,8 @@ export function approvals(world: World): Workload {
       stories.push(story);
 
       for (let round = 0; shown.status === 'awaiting_confirmation'; round++) {
-        if (round === MOST_ROUNDS) throw new Error(`${shown.id} still waits, though everyone has voted again and again`);
+        if (round === MOST_ROUNDS)
+          throw new Error(`${shown.id} still waits, though everyone has voted again and again`);
         await playRound(story, shown, round < ROUNDS_WITH_AMENDMENTS, random);
         shown = await api.get<Action>(path);
       }

@@ -70,7 +70,9 @@ export class JournalObserver {
 
   private async workflowIds(): Promise<string[]> {
     const ids = new Set<string>();
-    const query = `WorkflowType IN (${Object.values(FLOWS).map((type) => `"${type}"`).join(', ')})`;
+    const query = `WorkflowType IN (${Object.values(FLOWS)
+      .map((type) => `"${type}"`)
+      .join(', ')})`;
     for await (const { workflowId } of this.world.temporal.workflow.list({ query })) ids.add(workflowId);
     return [...ids];
   }
@@ -82,7 +84,11 @@ export class JournalObserver {
     for (const flow of Object.keys(FLOWS)) {
       const rows = await api.list<Resource>(`/v1/${flow}s?expand=true`);
       const compared = await inParallel(rows, async (listed) => {
-        const copy = agreed.get(listed.id) ?? { flow, listed, read: await api.get<Resource>(`/v1/${flow}s/${listed.id}`) };
+        const copy = agreed.get(listed.id) ?? {
+          flow,
+          listed,
+          read: await api.get<Resource>(`/v1/${flow}s/${listed.id}`),
+        };
         if (differingFields(copy).length === 0) agreed.set(listed.id, copy);
         return copy;
       });

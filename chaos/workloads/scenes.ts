@@ -37,7 +37,8 @@ export function scenes(world: World): Workload {
       const known: string[] = [];
       async function nextWait(): Promise<string | undefined> {
         const isNews = (event: RoomEvent): boolean =>
-          event.kind === 'room.activity' || (event.kind === 'turn.waiting' && !known.includes(event.payload.waiting_on));
+          event.kind === 'room.activity' ||
+          (event.kind === 'turn.waiting' && !known.includes(event.payload.waiting_on));
         const event = await reader.waitFor(isNews);
         if (event?.kind !== 'turn.waiting') return undefined;
         known.push(event.payload.waiting_on);
@@ -56,7 +57,9 @@ export function scenes(world: World): Workload {
           scene.confirmed = true;
           await respond('Yes please', `/v1/actions/${id}/confirm`, {});
         } else {
-          await respond(order, `/v1/clarifications/${id}/answer`, { answers: [{ question_id: 'q1', custom_text: order }] });
+          await respond(order, `/v1/clarifications/${id}/answer`, {
+            answers: [{ question_id: 'q1', custom_text: order }],
+          });
         }
       }
     },

@@ -35,7 +35,10 @@ export interface Workload {
 const AT_ONCE = 8;
 
 /** Works through the items a few at a time, and gives the results in no set order. */
-export async function inParallel<Item, Result>(items: Item[], work: (item: Item) => Promise<Result>): Promise<Result[]> {
+export async function inParallel<Item, Result>(
+  items: Item[],
+  work: (item: Item) => Promise<Result>,
+): Promise<Result[]> {
   const results: Result[] = [];
   const waiting = items.values();
   const lane = async (): Promise<void> => {

@@ -24,8 +24,17 @@ const LOG = [
 const TERMINATED = { at: 5, terminated: true };
 const CANCELLED = { at: 5, terminated: false };
 const vote = (by, revision, amount, status = 200) => ({ by, revision, amount, status });
-const FEED = ['preparing', 'executing', 'unknown_outcome'].map((status) => ({ id: status, type: `action.${status}`, data: { id: 'a' } }));
-const TERMINATED_ACTION = { id: 'a', workflow_id: 'a', status: 'unknown_outcome', timeline: [{ event: 'preparing' }, { event: 'denied' }, { event: 'executing' }] };
+const FEED = ['preparing', 'executing', 'unknown_outcome'].map((status) => ({
+  id: status,
+  type: `action.${status}`,
+  data: { id: 'a' },
+}));
+const TERMINATED_ACTION = {
+  id: 'a',
+  workflow_id: 'a',
+  status: 'unknown_outcome',
+  timeline: [{ event: 'preparing' }, { event: 'denied' }, { event: 'executing' }],
+};
 const frame = (kind, text = '') => ({ kind, subject: 's', text });
 
 /** For each checker: a story in which all went well, and for each of its rules the ways to break it. */
@@ -107,7 +116,10 @@ const CHECKERS = {
         (s) => s.ledger[0].approved_by.push('x'),
         (s) => s.ledger[0].approved_by.push('mia'),
       ],
-      'no outsider is counted, and no revision is amended twice': [(s) => (s.votes[4].status = 200), (s) => s.amended.push(1)],
+      'no outsider is counted, and no revision is amended twice': [
+        (s) => (s.votes[4].status = 200),
+        (s) => s.amended.push(1),
+      ],
     },
   },
   scenes: {
@@ -137,7 +149,10 @@ const CHECKERS = {
         (s) => (s.log[2].payload.text = 'Let me look.'),
         (s) => s.log.push(s.log[2]),
       ],
-      'every discussion ended, and left nothing waiting': [(s) => s.log.pop(), (s) => (s.questions[0].status = 'pending')],
+      'every discussion ended, and left nothing waiting': [
+        (s) => s.log.pop(),
+        (s) => (s.questions[0].status = 'pending'),
+      ],
     },
   },
   journal: {
@@ -217,10 +232,14 @@ const CHECKERS = {
         (s) => (s.log[3].kind = 'turn.deferred'),
       ],
       'no agent is called more often than the log says': [(s) => s.calls.push(s.calls[0])],
-      'every discussion ended, once': [(s) => s.log.pop(), (s) => s.log.push(s.log[4]), (s) => (s.interference = CANCELLED) && s.log.pop()],
+      'every discussion ended, once': [
+        (s) => s.log.pop(),
+        (s) => s.log.push(s.log[4]),
+        (s) => (s.interference = CANCELLED) && s.log.pop(),
+      ],
       'no turn fails on a worker that lacks its agent': [
- (s) => (s.log[3] = event(4, 'turn.failed', { task_id: 't', reason: 'unknown_agent' })),
-],
+        (s) => (s.log[3] = event(4, 'turn.failed', { task_id: 't', reason: 'unknown_agent' })),
+      ],
     },
   },
   streams: {
@@ -315,7 +334,9 @@ test('a Terminate excuses an unknown outcome and an unfinished discussion, but n
   expect(violationsIn([rooms.judge({ ...rooms.sound, log: LOG.slice(0, 2), interference: TERMINATED })])).toBe(0);
 
   const paidTwice = actions.judge({ ...unknown, ledger: [...unknown.ledger, ...unknown.ledger] });
-  const [head, , row] = summaryTable(7, [paidTwice], 9.6).split('\n').map((line) => line.split(/ ?\| ?/));
+  const [head, , row] = summaryTable(7, [paidTwice], 9.6)
+    .split('\n')
+    .map((line) => line.split(/ ?\| ?/));
   expect(Object.fromEntries(head.map((name, index) => [name, row[index]]))).toMatchObject({
     Seed: '7',
     Actions: '1',
@@ -346,7 +367,9 @@ test('a seed always means the same schedule, with the actions and faults asked f
 });
 
 test('eighteen faults kill and freeze every kind of process, and roll back a worker and an API', () => {
-  const dealt = scheduleOf({ seed: 7, actions: 1, faults: 18, operations: 0 }).map(({ role, harm }) => `${role} ${harm}`);
+  const dealt = scheduleOf({ seed: 7, actions: 1, faults: 18, operations: 0 }).map(
+    ({ role, harm }) => `${role} ${harm}`,
+  );
   expect(dealt).toEqual(expect.arrayContaining(['worker rollback', 'api rollback']));
   for (const role of ['worker', 'api', 'temporal', 'host', 'database']) {
     expect(dealt).toEqual(expect.arrayContaining([`${role} kill`, `${role} freeze`]));
