@@ -14,7 +14,7 @@ import {
   type FinishStream,
   type ReportProgress,
 } from '../domain/streams/requests';
-import type { Inbound, StreamSettings } from '../domain/streams/settings';
+import type { StreamSettings } from '../domain/streams/settings';
 import type { Stream, StreamStatus } from '../domain/streams/state';
 import { readChannelState, readChannelStates } from './channel-state';
 import { withStatus, type CallOptions } from './shared/call';
@@ -52,12 +52,6 @@ export class Streams {
     const settings = settingsOf(this.resources.context.config, request.channel);
     if (idempotencyKey !== undefined) await this.bindKey(idempotencyKey, request);
     return this.open(request, settings);
-  }
-
-  /** @internal Opens the stream of a message that came on a channel which this process owns. */
-  async receive(body: CreateStream, inbound: Inbound): Promise<Stream> {
-    const settings = settingsOf(this.resources.context.config, body.channel);
-    return this.open(parse(createStreamBody, body), settings && { ...settings, inbound });
   }
 
   get(id: string, options?: CallOptions): Promise<Stream> {

@@ -14,6 +14,8 @@ export interface ChannelOptions {
   idleS?: number;
   /** Seconds that one call of a hook may take. Default 10, unless the connector has its own. */
   timeoutS?: number;
+  /** Seconds that a frame waits for a worker before the stream decides afresh. Default 5. */
+  pickupS?: number;
   /** Tries at an answer whose failure is retryable. Default 5, unless the connector has its own. */
   maxAttempts?: number;
   /** Bytes of UTF-8 that one frame or message holds. A longer answer goes in parts. Default: no limit. */
@@ -63,6 +65,7 @@ export const channelOptionFields = {
   ceilingS: durationSchema.optional(),
   idleS: durationSchema.optional(),
   timeoutS: durationSchema.max(3600, 'must be at most an hour').optional(),
+  pickupS: durationSchema.min(1, 'must be at least 1').max(60, 'must be at most 60').optional(),
   maxAttempts: count(1).optional(),
   frameBytes: count(MIN_FRAME_BYTES).optional(),
   placeholder: phrase.optional(),

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import type { Connector } from '../connectors/connector';
 import { platformOf, PLATFORMS, type PlatformChannel } from '../connectors/platforms';
-import type { WecomChannel } from '../connectors/wecom/options';
 import type { ChannelSettings } from '../domain/streams/settings';
 import { byKind } from './by-kind';
 import {
@@ -14,7 +13,6 @@ import {
 import { hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 
 export type { WecomBot, WecomChannel } from '../connectors/wecom/options';
-export { WECOM_FRAME_BYTES } from '../connectors/wecom/options';
 export type { ChannelOptions } from './channel-options';
 
 export interface ChannelContext {
@@ -55,10 +53,6 @@ export interface CustomChannel extends ConnectorOptions {
 
 export type ChannelDefinition = FunctionChannel | UrlChannel | PlatformChannel | CustomChannel;
 
-export function isWecomChannel(channel: ChannelDefinition): channel is WecomChannel {
-  return 'wecom' in channel;
-}
-
 /** Undefined for a channel of hooks or a URL. */
 export function connectorOf(channel: ChannelDefinition): Connector | undefined {
   return 'connector' in channel ? channel.connector : platformOf(channel)?.connect(channel as PlatformChannel);
@@ -86,6 +80,7 @@ export function channelSettings(channel: ChannelDefinition): ChannelSettings {
     ceilingS: channel.ceilingS ?? defaults.ceilingS,
     idleS: channel.idleS ?? defaults.idleS ?? Math.max(3 * refreshS, refreshS + TIMER_SLACK_S),
     timeoutS: channel.timeoutS ?? defaults.timeoutS,
+    pickupS: channel.pickupS ?? defaults.pickupS,
     maxAttempts: channel.maxAttempts ?? defaults.maxAttempts,
     frameBytes: channel.frameBytes ?? defaults.frameBytes,
     placeholder: channel.placeholder ?? defaults.placeholder,

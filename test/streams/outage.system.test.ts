@@ -6,7 +6,7 @@ import { bodyFor, fail, gate, openStream, pad, platform, TEXTS } from './support
 
 const { channel, open } = platform();
 const channels = {
-  calm: channel(),
+  calm: channel({ pickupS: 2 }),
   ticking: channel({ refreshS: 0.3 }),
   fragile: channel({ refreshS: 0.3, idleS: 0.6 }),
   brief: channel({ ceilingS: 0.5 }),
@@ -19,7 +19,7 @@ test.concurrent(
     const { held, release } = gate();
     const handle = ({ body }) => (body.reply_to === 'held' ? held : undefined);
     return withHost(handle, ({ url, secret, calls, received }) => {
-      const web = { ...TEXTS, url, secret, refreshS: 300, timeoutS: 3 };
+      const web = { ...TEXTS, url, secret, refreshS: 300, timeoutS: 3, pickupS: 2 };
       const settings = { taskQueue: unique('queue'), channels: { web } };
       const cwd = folderWith({ 'parley.config.mjs': `export default ${JSON.stringify(settings)}` });
       return withParley(settings, { worker: false }, async (desk) => {
@@ -44,7 +44,7 @@ test.concurrent(
       });
     });
   },
-  120_000,
+  17000,
 );
 
 test.concurrent(
@@ -53,7 +53,7 @@ test.concurrent(
     withParley({ channels }, { worker: false }, async (desk) => {
       const [alive, quiet, old] = await Promise.all(['ticking', 'fragile', 'brief'].map((name) => open(desk, name)));
       // The same time bounds the wait for a worker to take the answer up, so it must span several tries.
-      const answered = await open(desk, 'calm', {}, { reply_timeout_s: 20 });
+      const answered = await open(desk, 'calm', {}, { reply_timeout_s: 7 });
       const silent = await open(desk, 'calm', {}, { reply_timeout_s: 0.01 });
       await msAfter(silent, 10);
       const stored = await Promise.all(
@@ -89,7 +89,7 @@ test.concurrent('a stream runs to its end with the workflow cache off', () =>
 );
 
 test.concurrent('an answer that no worker for the channel takes up is failed', () => {
-  const bot = { wecom: { botId: 'bot', secret: 'unused', wsUrl: 'ws://127.0.0.1:1' } };
+  const bot = { wecom: { botId: 'bot', secret: 'unused', wsUrl: 'ws://127.0.0.1:1' }, pickupS: 1 };
   return withParley({ channels: { bot } }, {}, async (desk) => {
     const { id } = await desk.parley.streams.create({
       channel: 'bot',

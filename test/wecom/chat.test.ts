@@ -1,6 +1,7 @@
 import { inspect } from 'node:util';
 import { CODES } from '../../examples/wecom-bot/loopback';
 import { gate } from '../streams/support';
+import { eventsOf } from '../support/history';
 import { eventually, operator, startParley, unique, workerLog } from '../support/parley';
 import { botChannel, chatWith, message, SECRET, slot, startWecom, THINKING } from './support';
 
@@ -10,10 +11,10 @@ const events = [];
 let desk;
 
 const helper = {
-  async run({ sessionId, prompt }) {
+  async run({ sessionId, prompt, resumed }) {
     const chat = sessionId.split(':')[1];
     prompts.set(chat, [...(prompts.get(chat) ?? []), prompt]);
-    return scripts.has(chat) ? scripts.get(chat)(prompt) : `Re: ${prompt}`;
+    return scripts.has(chat) ? scripts.get(chat)(prompt, resumed) : `Re: ${prompt}`;
   },
 };
 
@@ -22,6 +23,7 @@ beforeAll(async () => {
     plain: { agent: 'helper' },
     lively: { agent: 'helper', refreshS: 0.5, idleS: 30 },
     brief: { agent: 'helper', ceilingS: 2 },
+    sparing: { agent: 'helper', refreshS: 0.2, idleS: 60, rate: { messages: 5, perS: 60 } },
     hosted: {},
     flaky: { agent: 'helper' },
     steady: { agent: 'helper' },
@@ -172,13 +174,49 @@ test.concurrent.each([846604, 846605, 846608])(
   },
 );
 
-test.concurrent.each([846607, 846609])('after error %i, the final frame is tried again', async (errcode) => {
-  let finals = 0;
-  const user = chat('plain', { mishap: ({ kind }) => (kind === 'final' && ++finals === 1 ? { errcode } : undefined) });
-  user.say('hello');
-  expect(await user.ended()).toMatchObject({ status: 'delivered', via: 'stream' });
-  expect(user.seen()).toEqual([slot('Re: hello')]);
+test.concurrent.each([846607, 846609, 45009, 45011, 45033, 6000])(
+  'after error %i, the final frame is tried again',
+  async (errcode) => {
+    let finals = 0;
+    const user = chat('plain', {
+      mishap: ({ kind }) => (kind === 'final' && ++finals === 1 ? { errcode } : undefined),
+    });
+    user.say('hello');
+    expect(await user.ended()).toMatchObject({ status: 'delivered', via: 'stream' });
+    expect(user.seen()).toEqual([slot('Re: hello')]);
+  },
+);
+
+test.concurrent('refreshes leave part of a chat’s rate to the answer', async () => {
+  const user = await thinking('sparing');
+  await eventually(() => expect(user.frames('refresh')).toHaveLength(4));
+  const [{ workflow_id }] = await user.streams(1);
+  await eventually(async () =>
+    expect(
+      (await eventsOf(desk, workflow_id)).filter((event) => event.activityTaskCompletedEventAttributes).length,
+    ).toBeGreaterThan(4),
+  );
+  user.answer('Here.');
+  await user.sees(slot('Here.'));
+  expect(user.frames('refresh')).toHaveLength(4);
 });
+
+test.concurrent(
+  'an agent that pauses closes its bubble with the question, and a typed number brings its answer',
+  async () => {
+    const ask = { questions: [{ prompt: '哪个尺码？', options: ['小', '大'] }] };
+    const user = chat('plain', {
+      script: (_prompt, resumed) =>
+        resumed ? `已选：${resumed.outcome.answers[0].selected_labels}` : { text: '稍等。', ask },
+    });
+    user.say('换货');
+    const shows = (...bubbles) => eventually(() => expect(user.seen()).toEqual(expect.arrayContaining(bubbles)));
+    await shows(slot('稍等。\n\n哪个尺码？'), message(expect.stringContaining('> 1. 小\n> 2. 大')));
+    user.say('2');
+    await shows(slot('谢谢，已记录。'), message(expect.stringContaining('✅ 已回答。 大')), message('已选：大'));
+    expect(user.seen()).toHaveLength(5);
+  },
+);
 
 test.concurrent('an answer whose ack is lost shows once, and its status says that it may not have', async () => {
   const user = chat('plain', { mishap: ({ kind }) => (kind === 'final' ? { ack: 'lost' } : undefined) });

@@ -1,6 +1,9 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Owner } from '../../src/activities/streams/wecom/owner';
+import { WebSocket } from 'ws';
+import { ServedChannel } from '../../src/activities/connectors/served-channel';
+import { connectorChannel } from '../../src/config/connectors';
 import { gate } from '../streams/support';
 import { eventually, unique, withParley, workerLog } from '../support/parley';
 import { folderWith, parley, startWorker } from '../support/processes';
@@ -8,6 +11,9 @@ import { botChannel, chatWith, message, SECRET, slot, startWecom, THINKING } fro
 
 const OWNER = { plugin: { ownChannels: ['bot'] } };
 const echo = { run: ({ prompt }) => `Re: ${prompt}` };
+
+const hasState = ({ api }, name, state) =>
+  eventually(async () => expect((await api.get(`/v1/channels/${name}`)).body).toMatchObject(state));
 
 async function withWecom(options, use) {
   const wecom = await startWecom(['bot'], options);
@@ -86,16 +92,32 @@ test.concurrent('an evicted owner says so, does not fight back, and leaves the f
       const second = await startWorker(['--channel', 'bot'], { cwd });
       await eventually(() =>
         expect(workerLog).toContainEqual(
-          expect.objectContaining({ level: 'ERROR', message: expect.stringContaining('was evicted') }),
+          expect.objectContaining({ level: 'ERROR', message: expect.stringContaining('"bot" was evicted') }),
         ),
       );
       release('Here.');
       after.say('hello');
       await Promise.all([before.sees(slot('later'), message('Here.')), after.sees(slot('Re: hello'))]);
       expect(wecom.dials).toHaveLength(2);
+      await hasState(first, 'bot', { connected: true });
       await second.stop();
+      await hasState(first, 'bot', { connected: false, reason: 'Its owner has stopped.' });
     });
   }),
+);
+
+test.concurrent('a bot that a stranger has evicted shows as not connected, and says why', () =>
+  withWecom({}, (wecom, channelsWith) =>
+    withParley({ channels: { taken: channelsWith().bot } }, { plugin: { ownChannels: ['taken'] } }, async (desk) => {
+      await hasState(desk, 'taken', { platform: 'wecom', connected: true });
+      const stranger = new WebSocket(wecom.url);
+      await once(stranger, 'open');
+      stranger.send(
+        JSON.stringify({ cmd: 'aibot_subscribe', headers: { req_id: 'r' }, body: { bot_id: 'bot', secret: SECRET } }),
+      );
+      await hasState(desk, 'taken', { connected: false, reason: expect.stringContaining('evicted') });
+    }),
+  ),
 );
 
 test.concurrent('an owner that starts while WeCom is away keeps dialling, and tries each of its secrets', () =>
@@ -105,7 +127,8 @@ test.concurrent('an owner that starts while WeCom is away keeps dialling, and tr
     return withParley(
       { channels: { away: bot }, agents: { echo } },
       { plugin: { ownChannels: ['away'] } },
-      async () => {
+      async (desk) => {
+        await hasState(desk, 'away', { connected: false, reason: expect.stringContaining('no connection') });
         await eventually(() =>
           expect(
             workerLog.filter(({ message }) => message.includes('"away" has no connection')).length,
@@ -143,8 +166,12 @@ test.concurrent('when no stream can be opened, the sender is asked to try again'
     return withParley({ channels }, { worker: false }, async ({ parley, temporal, config, taskQueue }) => {
       await temporal.connection.close();
       const log = { info() {}, warn() {}, error: jest.fn() };
-      const owner = new Owner('bot', channels.bot, { config, taskQueue }, { parley, log, serve: async () => {} });
-      await owner.start();
+      const owner = new ServedChannel(
+        connectorChannel(config, 'bot'),
+        { parley, log, serve: async () => {} },
+        { set() {} },
+      );
+      await owner.start(taskQueue);
       wecom.say('bot', 'ann', 'hello');
       await wecom.until(() => wecom.seen('ann').length > 0);
       await owner.stop();

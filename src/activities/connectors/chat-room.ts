@@ -11,6 +11,7 @@ import { ParleyError, type ErrorCode } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
 import { parse } from '../../domain/shared/shape';
 import type { ChatStreams } from './chat-streams';
+import { pauseText } from './frames';
 
 /** A chat is one thread of its room, so that the members remember it and a new message supersedes the last. */
 const THREAD = 'chat';
@@ -81,7 +82,7 @@ export class ChatRoom {
 
   /** What the chat is shown of an event. Blank text only closes the slot. */
   private async textOf(event: RoomEvent, hasSlot: boolean): Promise<string | undefined> {
-    const { channel } = this.streams;
+    const { context, channel } = this.streams;
     if (!('thread_id' in event.payload) || event.payload.thread_id !== THREAD) return undefined;
     switch (event.kind) {
       case 'message.member':
@@ -89,6 +90,8 @@ export class ChatRoom {
         return channel.options.room?.routing === 'lead'
           ? event.payload.text
           : `${event.payload.handle}: ${event.payload.text}`;
+      case 'turn.waiting':
+        return hasSlot ? pauseText(context, channel, '', event.payload.waiting_on) : undefined;
       case 'turn.failed':
       case 'turn.deferred':
         // When the lead fails to route, the room falls back on its members.

@@ -11,6 +11,7 @@ import type { ChatAddress } from '../../domain/connectors/resources';
 import { cutToBytes } from '../../domain/shared/text';
 import { ChatRoom } from './chat-room';
 import { ChatStreams } from './chat-streams';
+import { showDrafts } from './drafts';
 import { findWaiting, offerMessage, senderOf, type Waiting } from './typed-replies';
 
 /** Each can be repeated without effect. */
@@ -73,6 +74,7 @@ async function route(
       { text: promptFor(message), by: subject },
       room,
     );
+    if (cursor?.slot?.streamId === streams.idOf(message.id)) void showDrafts(parley, cursor, channel.settings.ceilingS);
     return cursor;
   } else if (options.agent !== undefined) {
     await streams.open(message, { kind: 'agent', agent: options.agent, prompt: promptFor(message), customer: subject });

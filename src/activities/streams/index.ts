@@ -1,14 +1,13 @@
-import { ConfigError } from '../../config';
-import { channelSettings, isWecomChannel, type WecomChannel } from '../../config/channels';
+import { channelSettings } from '../../config/channels';
 import { ParleyError } from '../../domain/shared/errors';
 import { lookUp } from '../../domain/shared/json';
 import type { EarlierRuns } from '../../domain/streams/frames';
 import type { ChannelSettings } from '../../domain/streams/settings';
+import { connectorService } from '../connectors';
 import type { RunningWorker, Service, ServiceContext } from '../shared/service';
 import { frameActivities, type FrameActivities } from './frame';
 import { functionTransport, urlTransport, type Transport } from './hooks';
 import { isUncheckedReset, readEarlierRuns } from './reset';
-import type { Owner } from './wecom/owner';
 
 export interface StreamActivities extends FrameActivities {
   /** Null if there is no such channel. */
@@ -22,24 +21,16 @@ export interface StreamActivities extends FrameActivities {
 /** Short enough that a draining worker is not held up. */
 const AWAIT_RUN_S = 5;
 
-function ownedChannel({ config }: ServiceContext, name: string): WecomChannel {
-  const channel = lookUp(config.channels, name);
-  if (channel && isWecomChannel(channel)) return channel;
-  const fault = channel ? 'has no connection to own: every worker serves it' : 'is not in the configuration';
-  throw new ConfigError(`Channel "${name}" ${fault}.`);
-}
-
 export function streamService(context: ServiceContext): Service {
   const { channels } = context.config;
-  const owned = [...new Set(context.ownChannels)].map((name) => ({ name, channel: ownedChannel(context, name) }));
-  const owners = new Map<string, Owner>();
+  const connectors = connectorService(context);
   let lend: (worker: RunningWorker) => void;
   const running = new Promise<RunningWorker>((resolve) => (lend = resolve));
 
   function transportOf(name: string): Transport | undefined {
     const channel = lookUp(channels, name);
-    if (!channel || isWecomChannel(channel)) return owners.get(name)?.transport;
-    return 'url' in channel ? urlTransport(channel) : 'refresh' in channel ? functionTransport(channel) : undefined;
+    if (channel && 'url' in channel) return urlTransport(channel);
+    return channel && 'refresh' in channel ? functionTransport(channel) : connectors.transportOf(name);
   }
 
   const activities: StreamActivities = {
@@ -63,16 +54,11 @@ export function streamService(context: ServiceContext): Service {
   };
 
   return {
-    activities,
+    activities: { ...activities, ...connectors.activities },
     async start(worker) {
       lend(worker);
-      if (owned.length === 0) return;
-      const { Owner } = await import('./wecom/owner.js');
-      for (const { name, channel } of owned) owners.set(name, new Owner(name, channel, context, worker));
-      await Promise.all([...owners.values()].map((owner) => owner.start()));
+      await connectors.start(worker);
     },
-    async stop() {
-      await Promise.all([...owners.values()].map((owner) => owner.stop()));
-    },
+    stop: () => connectors.stop(),
   };
 }

@@ -26,5 +26,3 @@ export const streamCommands = {
 export type CreateStream = Infer<typeof createStreamBody>;
 export type ReportProgress = Infer<typeof streamCommands.progress>;
 export type FinishStream = Infer<typeof streamCommands.finish>;
-
-export type { ChannelMessage } from './state';

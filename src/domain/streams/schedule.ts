@@ -6,8 +6,8 @@ import { answerDeadline, withReply, type Configured, type Frame } from './state'
 
 /** How long a frame waits for a worker before the stream decides afresh. */
 export const PICKUP_S = 5;
-/** Where deciding afresh would change nothing, a frame waits longer: an outage or a backlog then adds less work. */
-const LONG_PICKUP_S = 15;
+/** Where deciding afresh would change nothing, a frame waits this many times as long, so an outage adds less work. */
+const LONG_PICKUP_FACTOR = 3;
 /** A frame gets at least this long, however near the slot's end it starts. */
 const LEAST_PICKUP_S = 1;
 
@@ -46,7 +46,9 @@ export function nextAlarm(state: Configured): Alarm | undefined {
 
 function startDeadline(state: Configured, now: number): number {
   const { reply, slot, channel } = state;
-  const waitUntil = (at: number): number => Math.max(after(now, PICKUP_S), Math.min(at, after(now, LONG_PICKUP_S)));
+  const { pickupS = PICKUP_S } = channel;
+  const waitUntil = (at: number): number =>
+    Math.max(after(now, pickupS), Math.min(at, after(now, LONG_PICKUP_FACTOR * pickupS)));
   if (slot !== 'open') return waitUntil(reply?.giveUpAt ?? now);
   const wanted = reply ? now : Math.min(after(now, channel.refreshS), answerDeadline(state));
   return Math.max(after(now, LEAST_PICKUP_S), Math.min(waitUntil(wanted), aliveUntil(state)));

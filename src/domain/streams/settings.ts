@@ -7,6 +7,8 @@ export type ChannelSettings = {
   idleS: number;
   timeoutS: number;
   maxAttempts: number;
+  /** How long a frame waits for a worker. Absent for the default. */
+  pickupS?: number;
   /** The most that one frame or message holds, where the platform has a limit. */
   frameBytes?: number;
   placeholder: string;

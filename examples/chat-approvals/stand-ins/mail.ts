@@ -1,0 +1,63 @@
+import { EventEmitter, once } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import { simpleParser, type ParsedMail } from 'mailparser';
+import { SMTPServer } from 'smtp-server';
+
+export interface Mail {
+  /** The envelope's recipients. */
+  to: string[];
+  subject: string;
+  text: string;
+  /** The address of the card's page, if it has one. */
+  link?: string;
+  parsed: ParsedMail;
+}
+
+const PASSWORD = 'loopback';
+
+/** A mail server on 127.0.0.1 that keeps what it is sent. */
+export class LoopbackMail extends EventEmitter<{ change: [] }> {
+  readonly mails: Mail[] = [];
+  /** Gives an SMTP code with which to turn down a recipient. */
+  refuse: (address: string) => number | undefined = () => undefined;
+
+  private readonly smtp = new SMTPServer({
+    disabledCommands: ['STARTTLS'],
+    allowInsecureAuth: true,
+    disableReverseLookup: true,
+    closeTimeout: 100,
+    onAuth: ({ username, password }, _session, done) =>
+      password === PASSWORD ? done(null, { user: username }) : done(new Error('Wrong password')),
+    onRcptTo: ({ address }, _session, done) => {
+      const responseCode = this.refuse(address);
+      done(responseCode === undefined ? undefined : Object.assign(new Error('Not now'), { responseCode }));
+    },
+    onData: (stream, { envelope }, done) =>
+      void simpleParser(stream).then((parsed) => {
+        const { subject = '', text = '' } = parsed;
+        const link = /^[^>].*?(http\S+\/v1\/links\/\S+)$/m.exec(text)?.[1];
+        this.mails.push({ to: envelope.rcptTo.map(({ address }) => address), subject, text, link, parsed });
+        this.emit('change');
+        done();
+      }, done),
+  });
+
+  get url(): string {
+    return `smtp://parley:${PASSWORD}@127.0.0.1:${(this.smtp.server.address() as AddressInfo).port}`;
+  }
+
+  async listen(): Promise<this> {
+    // A client that is killed resets its connection.
+    this.smtp.on('error', () => undefined);
+    await once(this.smtp.listen(0, '127.0.0.1'), 'listening');
+    return this;
+  }
+
+  seen(address: string): Mail[] {
+    return this.mails.filter(({ to }) => to.includes(address));
+  }
+
+  close(): Promise<void> {
+    return new Promise((resolve) => this.smtp.close(resolve));
+  }
+}
