@@ -105,6 +105,8 @@ export interface Flow<T extends FlowTypes> {
    * Gives that deadline. A reader then judges a command stored in time by itself, without waiting for a worker.
    */
   settlesBy?(first: T['state']): number;
+  /** For each command, the fields that a worker of an earlier release refuses. A reader leaves their verdict to it. */
+  addedFields?: Record<string, string[]>;
   /** The flow's part of a list row, which may have more fields. Keep it small: it lives in the memo. */
   summarise(resource: T['resource']): Pick<Summary, 'session_id' | 'text'>;
   /** Markdown for the Temporal UI: what the workflow waits for, and what to send. */

@@ -1,6 +1,6 @@
 import { readStamp, type Command, type Verdict } from './commands';
 import type { Flow, FlowTypes, Input } from './flow';
-import { lookUp } from './json';
+import { isRecord, lookUp } from './json';
 import { check } from './shape';
 
 /**
@@ -39,6 +39,8 @@ export class Unjudged<T extends FlowTypes> {
 
     const command: Command = { kind: 'command', name, body: body.value, id, at, stamped: true };
     this.commands.push(command);
+    const added = lookUp(this.flow.addedFields, name) ?? [];
+    if (isRecord(rawBody) && added.some((field) => rawBody[field] !== undefined)) this.stopJudging();
     if (storedAt < this.deadline) this.judge(command, storedAt);
   }
 
