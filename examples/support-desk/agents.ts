@@ -1,4 +1,5 @@
-import type { AgentContext, AgentDefinition } from 'temporal-parley';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { AgentContext, AgentDefinition, AgentReply } from 'temporal-parley';
 import { dollars, type Order, type Shop } from './shop';
 
 interface Specialist {
@@ -35,6 +36,8 @@ const SPECIALISTS: Record<string, Specialist> = {
   },
 };
 
+const WORD_MS = 60;
+
 const ROLES: Record<string, string> = {
   lead: 'Decides who takes each question',
   ...Object.fromEntries(Object.entries(SPECIALISTS).map(([handle, { role }]) => [handle, role])),
@@ -54,7 +57,7 @@ function chooseModel(
     };
   }
   if (OPENAI_API_KEY || OPENAI_BASE_URL) {
-    const model = PARLEY_MODEL || 'gpt-4.1-mini';
+    const model = PARLEY_MODEL || 'gpt-5.6-terra';
     return { protocol: 'openai' as const, model, baseUrl: OPENAI_BASE_URL || undefined, env: ['OPENAI_API_KEY'] };
   }
   return undefined;
@@ -96,21 +99,51 @@ function ruleBasedLead(ctx: AgentContext): string {
   return JSON.stringify({ assign: [picks.find(Boolean) ?? 'lead'] });
 }
 
+const orderIn = (text: string): string | undefined => /\bA-\d{4}\b/i.exec(text)?.[0].toUpperCase();
+
+/** Gives a text word by word, as a model would, so that the room's readers see it grow. */
+async function* typed(text: string): AsyncGenerator<string> {
+  for (const word of text.split(/(?<= )/)) yield sleep(WORD_MS, word);
+}
+
+/**
+ * Billing's part in a refund. Each `ask` and `propose` ends the call. Parley waits for the customer, for days if need
+ * be, and calls again with the outcome in `ctx.resumed`. Undefined if the customer wants something else.
+ */
+function refund(ctx: AgentContext, shop: Shop, named: string | undefined): AgentReply | undefined {
+  const propose = (id: string): AgentReply => ({ propose: { code: 'refund_order', arguments: { order_id: id } }, state: 'refund' });
+  if (!ctx.resumed) {
+    if (!/refund|money back|退款/i.test(customerTexts(ctx)[0] ?? '')) return undefined;
+    if (named) return shop.order(named)?.status === 'delivered' ? propose(named) : undefined;
+    return { ask: { questions: [{ prompt: 'Which order is it? The number looks like A-1006.' }] }, state: 'order' };
+  }
+  const { outcome, state } = ctx.resumed;
+  if (state === 'refund') return typed(outcome.message ?? 'I could not propose that refund.');
+  const answered = orderIn(outcome.answers?.[0]?.custom_text ?? '');
+  return answered ? propose(answered) : 'I did not get an order number. Ask me again when you have it.';
+}
+
 export function deskAgents(shop: Shop): Record<string, AgentDefinition> {
   const agentFor = (handle: string, role: string): AgentDefinition => {
     const specialist = SPECIALISTS[handle];
+    const refunds = handle === 'billing';
+    const actions = refunds ? ['refund_order'] : [];
     if (model) {
       const orders = shop.orders().map(({ id, item, cents, status }) => `${id}: ${item}, ${dollars(cents)}, ${status}`);
-      const systemPrompt = `You work at a small shop's support desk. Your part: ${role}. Be brief. You cannot change an order.
+      const powers = refunds
+        ? 'If you do not know which order is meant, use ask_user. Use refund_order to refund, and then say what it reports.'
+        : 'You cannot change an order.';
+      const systemPrompt = `You work at a small shop's support desk. Your part: ${role}. Be brief. ${powers}
 The orders when the desk opened:\n${orders.join('\n')}`;
-      return { ...model, systemPrompt, retrySafe: true };
+      return { ...model, systemPrompt, tools: refunds ? ['ask_user'] : [], actions, retrySafe: true };
     }
-    const run = (ctx: AgentContext): string => {
-      const id = /\bA-\d{4}\b/i.exec(customerTexts(ctx).join('\n'))?.[0];
-      return specialist ? specialist.reply(id ? shop.order(id.toUpperCase()) : undefined) : ruleBasedLead(ctx);
+    const run = (ctx: AgentContext): AgentReply => {
+      if (!specialist) return ruleBasedLead(ctx);
+      const id = orderIn(customerTexts(ctx).join('\n'));
+      return (refunds ? refund(ctx, shop, id) : undefined) ?? specialist.reply(id ? shop.order(id) : undefined);
     };
-    // They only read, so a turn cut off by a crash may simply run again.
-    return { run, retrySafe: true };
+    // They only read and propose, so a turn cut off by a crash may simply run again.
+    return { run, actions, retrySafe: true };
   };
   return Object.fromEntries(Object.entries(ROLES).map(([handle, role]) => [handle, agentFor(handle, role)]));
 }

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { AGENT_KIND, DESK } from './agents';
 import { type Desk, startDesk } from './desk-process';
+import { refundInRoom } from './demo-room';
 import { QUESTION, refundOf, type Reply, type Rest } from './rest';
 import { dollars, Shop } from './shop';
 import { until } from './until';
@@ -101,7 +102,10 @@ export async function demo(): Promise<void> {
   await question(desk.api);
   await routing(desk.api);
   await slowReply(desk.api, frames);
-  const restarted = await killedRefund(desk, start, new Shop(join(folder, 'shop.db')));
-  await restarted.end('SIGTERM');
+  const shop = new Shop(join(folder, 'shop.db'));
+  const restarted = await killedRefund(desk, start, shop);
+  scene(`5. Billing asks, proposes and replies in a room (${AGENT_KIND}), with a kill -9 while it waits`);
+  const last = await refundInRoom(restarted, start, shop, say);
+  await last.end('SIGTERM');
   console.log('\nThat is all. `npm start` runs the same desk for you to try.');
 }

@@ -1,6 +1,6 @@
 import { type ChannelContext, defineConfig } from 'temporal-parley';
 import { deskAgents } from './agents';
-import { refundOrder } from './refund';
+import { groups, refundOrder } from './refund';
 import { Shop } from './shop';
 
 const shop = new Shop(process.env.SHOP_DB ?? '.parley/shop.db');
@@ -12,6 +12,7 @@ const print = (frame: string) => (ctx: ChannelContext, text: string) => {
 
 export default defineConfig({
   actions: [refundOrder(shop)],
+  groups,
   agents: deskAgents(shop),
   channels: {
     terminal: { refresh: print('bubble'), finish: print('answer'), send: print('message'), refreshS: 2, ceilingS: 30 },

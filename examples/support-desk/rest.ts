@@ -19,7 +19,7 @@ export function restClient(url: string) {
     const action = await post('/actions', body, key);
     return action.status === 'preparing' ? get(`/actions/${action.id}?wait=60`) : action;
   }
-  return { get, post, propose };
+  return { url, get, post, propose };
 }
 
 export type Rest = ReturnType<typeof restClient>;
@@ -33,3 +33,11 @@ export const refundOf = (orderId: string) => ({
   arguments: { order_id: orderId },
   customer: { id: 'cus_1' },
 });
+
+/** A refund over $200, which needs a manager too. Each message but the first answers what billing is waiting for. */
+export const REFUND_CHAT = [
+  { text: 'I would like a refund', by: 'cus_1' },
+  { text: 'It is A-1006', by: 'cus_1' },
+  { text: 'yes please', by: 'cus_1' },
+  { text: 'approved', by: 'mia' },
+];

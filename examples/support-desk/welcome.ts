@@ -1,14 +1,14 @@
 import { AGENT_KIND, DESK } from './agents';
-import { QUESTION, refundOf, restClient } from './rest';
+import { QUESTION, REFUND_CHAT, refundOf, restClient } from './rest';
 import { Shop } from './shop';
 
-/** Leaves a question and a confirmation waiting, opens the desk's room, and says what to try. The keys make it ask only once. */
+/** Leaves a question and a confirmation waiting, once, opens the desk's room, and says what to try. */
 export async function welcome(url: string, shopFile: string): Promise<void> {
   const api = restClient(url);
   const session = { session_id: 'welcome' };
   const shop = new Shop(shopFile);
-  // A-1001 is left for the reader's own first refund.
-  const order = ['A-1002', 'A-1003'].find((id) => shop.order(id)?.status === 'delivered');
+  // A-1001 is left for the reader's own first refund, and A-1006 for the room's.
+  const order = shop.order('A-1002')?.status === 'delivered' && 'A-1002';
   const [question, room, action] = await Promise.all([
     api.post('/clarifications', { ...session, ...QUESTION, timeout_s: 24 * 3600 }, 'sample question'),
     api.post('/rooms', DESK, `desk of ${AGENT_KIND}`),
@@ -27,6 +27,11 @@ export async function welcome(url: string, shopFile: string): Promise<void> {
       `Confirm the waiting refund of ${order}:\n  ${post(`/actions/${action.id}/confirm?wait=10`, { by: 'cus_1' })}`,
     `Write to the room, then read who took it:\n  ${post(`/rooms/${room.id}/messages`, message)}
   curl '${url}/v1/rooms/${room.id}/events'`,
+    shop.order('A-1006')?.status === 'delivered' &&
+      `Have billing refund an order. Send these one by one: it asks which, you answer and confirm, and a manager approves:
+  ${REFUND_CHAT.map((line) => post(`/rooms/${room.id}/messages`, { ...line, thread_id: 'refund' })).join('\n  ')}`,
+    shop.order('A-1005')?.status === 'delivered' &&
+      `Propose a refund under $20, which the shop's policy approves by itself:\n  ${post('/actions', { ...session, ...refundOf('A-1005') })}`,
     `Open a reply slot, and watch this terminal keep it alive:\n  ${post('/streams', stream)}`,
   ];
   console.log(`This is the support desk of a small shop. Its agents are ${AGENT_KIND}. Open ${url}, or try:\n`);

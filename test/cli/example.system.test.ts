@@ -13,7 +13,7 @@ async function npmStart(data, env = {}) {
 }
 
 /** Runs, in a shell and as printed, each `curl` that matches. */
-async function runSuggestions(desk, wanted = /./) {
+async function runSuggestions(desk, wanted = /^(?!.*(thread_id|A-1005))/) {
   const replies = [];
   for (const command of desk.stdout.match(/^ *curl .*/gm).filter((line) => wanted.test(line))) {
     const { code, stdout } = await new Process('sh', ['-c', `${command} --fail --silent --noproxy '*'`]).exited;
@@ -36,11 +36,12 @@ async function repliesInRoom({ url }) {
     .map(({ actor, payload }) => `${actor.id}: ${payload.text}`);
 }
 
-test.concurrent('npm run demo narrates four scenes and ends with one row in the ledger', async () => {
+test.concurrent('npm run demo narrates five scenes, in which each refund is paid once', async () => {
   const { code, stdout, stderr } = await new Process('npm', ['run', '--silent', 'demo']).exited;
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
   expect(stdout).toMatch(/wakes with: Afternoon[^]*assigns it to billing[^]*delivered by stream[^]*kill -9 \d+/);
   expect(stdout).toMatch(/executing → reconciling → succeeded[^]*Executions: 1\. Rows in the ledger: 1\./);
+  expect(stdout).toMatch(/billing asks: [^]*kill -9[^]*cus_2[^]*mia: approved[^]*billing: We refunded \$300\.00/);
 });
 
 test.concurrent('npm start leaves a question and a confirmation waiting, and each curl it prints works', async () => {
@@ -55,17 +56,24 @@ test.concurrent('npm start leaves a question and a confirmation waiting, and eac
     'shipping: A-1004 (Bookshelf) is on its way.',
   ]);
   await desk.printed(/\[terminal\] bubble to cus_1/);
+  const [small] = await runSuggestions(desk, /A-1005/);
+  await until(async () => (await restClient(desk.url).get(`/actions/${small.id}`)).status === 'succeeded');
   expect(desk.stderr).toBe('');
 
   // Only npm is signalled. Its pipes close when everything that it started has ended.
   expect((await desk.stop()).stdout).toContain('Finishing what is under way');
   expect(serversOn(data)).toEqual({ keepers: [], servers: [] });
+
+  const again = await npmStart(data);
+  expect(again.stdout).not.toMatch(/waiting (question|refund)/);
+  expect((await restClient(again.url).get('/clarifications')).items).toMatchObject([{ status: 'answered' }]);
+  await again.kill();
 });
 
 test.concurrent('with a base URL set, the desk asks that model', () =>
   withModel(['{"assign": ["repairs"]}', 'A model wrote this.'], async ({ baseUrl, requests }) => {
     const desk = await npmStart(folderWith(), { OPENAI_BASE_URL: baseUrl, PARLEY_MODEL: 'tiny' });
-    await runSuggestions(desk, /\/messages/);
+    await runSuggestions(desk, /A-1004/);
     expect(await repliesInRoom(desk)).toEqual(['repairs: A model wrote this.']);
     expect(requests.map(({ model }) => model)).toEqual(['tiny', 'tiny']);
     await desk.kill();
