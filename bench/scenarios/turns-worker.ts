@@ -33,7 +33,9 @@ async function main([taskQueue = '']: string[]): Promise<void> {
   });
   createInterface(process.stdin).on('line', () => {
     globalThis.gc?.();
-    console.log(`cached ${worker.getStatus().numCachedWorkflows} activities ${activities} heap ${process.memoryUsage().heapUsed}`);
+    console.log(
+      `cached ${worker.getStatus().numCachedWorkflows} activities ${activities} heap ${process.memoryUsage().heapUsed}`,
+    );
   });
   console.log('The worker is ready');
   await worker.run();

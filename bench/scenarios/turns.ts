@@ -14,7 +14,11 @@ const PAUSED = { rooms: 20, threads: 50 };
 const POSTS = 10_000;
 
 function createRoom(api: Rest, agent: string): Promise<Reply> {
-  return api.post('/v1/rooms', { name: 'Bench', turn_timeout_s: 3600, members: ['ada', 'linus'].map((handle) => ({ handle, agent })) });
+  return api.post('/v1/rooms', {
+    name: 'Bench',
+    turn_timeout_s: 3600,
+    members: ['ada', 'linus'].map((handle) => ({ handle, agent })),
+  });
 }
 
 function post(api: Rest, room: Reply, text: string, more = {}): Promise<Reply> {
@@ -31,25 +35,41 @@ async function logged(api: Rest, room: Reply, kind: string, count: number, after
 }
 
 /** What a worker holds once `fill` has added `rooms` rooms, each with a question for each of its threads. */
-async function weigh(rig: Rig, taskQueue: string, fill: (api: Rest) => Promise<unknown>): Promise<Record<'mib' | 'activities' | 'children', number>> {
+async function weigh(
+  rig: Rig,
+  taskQueue: string,
+  fill: (api: Rest) => Promise<unknown>,
+): Promise<Record<'mib' | 'activities' | 'children', number>> {
   const env = { TEMPORAL_ADDRESS: rig.address, PARLEY_DATABASE_URL: rig.database };
-  const worker = new Child(process.execPath, ['--expose-gc', JITI, join(__dirname, 'turns-worker.ts'), taskQueue], rig.folder, env);
+  const worker = new Child(
+    process.execPath,
+    ['--expose-gc', JITI, join(__dirname, 'turns-worker.ts'), taskQueue],
+    rig.folder,
+    env,
+  );
   const [{ api, child }] = await Promise.all([rig.startApi({ config, taskQueue }), worker.printed(/worker is ready/)]);
   /** A waiting turn reads its question now and then, so this takes the quietest of a few looks. */
   const sample = async (rooms: number): Promise<{ activities: number; heap: number }> => {
     const looks: { activities: number; heap: number }[] = [];
     while (looks.length < 3 || (looks.length < 20 && looks.at(-1)?.activities !== 0)) {
       await pause(500);
-      const [, cached = 0, activities = NaN, heap = NaN] = (await worker.ask(/cached (\d+) activities (\d+) heap (\d+)/)).map(Number);
+      const [, cached = 0, activities = NaN, heap = NaN] = (
+        await worker.ask(/cached (\d+) activities (\d+) heap (\d+)/)
+      ).map(Number);
       if (cached >= rooms * (PAUSED.threads + 1)) looks.push({ activities, heap });
     }
-    return { activities: Math.min(...looks.map(({ activities }) => activities)), heap: Math.min(...looks.map(({ heap }) => heap)) };
+    return {
+      activities: Math.min(...looks.map(({ activities }) => activities)),
+      heap: Math.min(...looks.map(({ heap }) => heap)),
+    };
   };
   await fill(api);
   const warm = await sample(1);
   await repeat(PAUSED.rooms, PAUSED.rooms, () => fill(api));
   const { activities, heap } = await sample(PAUSED.rooms + 1);
-  const children = spawnSync('pgrep', ['-P', String(worker.pid)], { encoding: 'utf8' }).stdout.split('\n').filter(Boolean).length;
+  const children = spawnSync('pgrep', ['-P', String(worker.pid)], { encoding: 'utf8' })
+    .stdout.split('\n')
+    .filter(Boolean).length;
   await Promise.all([worker.stop(), child.stop()]);
   return { mib: (heap - warm.heap) / 2 ** 20, activities, children };
 }
@@ -73,14 +93,20 @@ export async function paused(rig: Rig): Promise<Figure[]> {
       target: 'none',
       met: turns.activities + turns.children === 0,
     },
-    atMost(`Worker heap: ${count} paused turns against as many questions and their rooms`, 1, growth(turns.mib, apart.mib, 'MiB')),
+    atMost(
+      `Worker heap: ${count} paused turns against as many questions and their rooms`,
+      1,
+      growth(turns.mib, apart.mib, 'MiB'),
+    ),
   ];
 }
 
 /** Milliseconds from an agent giving its first piece to a reader having it. */
 async function firstPieceMs(writer: Rest, reader: Rest): Promise<number> {
   const room = await createRoom(writer, 'stamps');
-  const { body } = await fetch(`${reader.url}/v1/rooms/${room.id}/events?drafts=true`, { headers: { accept: 'text/event-stream' } });
+  const { body } = await fetch(`${reader.url}/v1/rooms/${room.id}/events?drafts=true`, {
+    headers: { accept: 'text/event-stream' },
+  });
   const posted = post(writer, room, '@ada');
   let [text, tookMs] = ['', Infinity];
   for await (const chunk of body?.pipeThrough(new TextDecoderStream()) ?? []) {
@@ -108,8 +134,17 @@ export async function drafts(rig: Rig): Promise<Figure[]> {
     return (await length()) - before;
   };
   return [
-    { work: 'First piece of a reply to a reader on another API process, p50', measured: `${show(p50)} ms`, target: 'at most 300 ms', met: p50 <= 300 },
-    atMost('History of a reply of 2,000 pieces against one', 1, growth(await eventsFor(2000), await eventsFor(1), 'events')),
+    {
+      work: 'First piece of a reply to a reader on another API process, p50',
+      measured: `${show(p50)} ms`,
+      target: 'at most 300 ms',
+      met: p50 <= 300,
+    },
+    atMost(
+      'History of a reply of 2,000 pieces against one',
+      1,
+      growth(await eventsFor(2000), await eventsFor(1), 'events'),
+    ),
   ];
 }
 
@@ -118,11 +153,13 @@ export async function longTurn(rig: Rig): Promise<Figure[]> {
   const room = await createRoom(api, 'endless');
   await post(api, room, '@ada');
   let refused = 0;
-  const ms = await timed(() => repeat(POSTS, 32, (index) => post(api, room, `Note ${index}`, { scheduled: true }).catch(() => refused++)));
+  const ms = await timed(() =>
+    repeat(POSTS, 32, (index) => post(api, room, `Note ${index}`, { scheduled: true }).catch(() => refused++)),
+  );
   await api.post(`/v1/rooms/${room.id}/stop`);
 
   const kinds: string[] = [];
-  for (let after = 0; !kinds.includes('turn.cancelled'); ) {
+  for (let after = 0; !kinds.includes('turn.cancelled');) {
     const { items } = await api.get(`/v1/rooms/${room.id}/events?after=${after}&limit=1000&wait=60`);
     kinds.push(...items.map(({ kind }) => kind));
     after = items.at(-1)?.seq ?? after;

@@ -111,7 +111,10 @@ async function* typed(text: string): AsyncGenerator<string> {
  * be, and calls again with the outcome in `ctx.resumed`. Undefined if the customer wants something else.
  */
 function refund(ctx: AgentContext, shop: Shop, named: string | undefined): AgentReply | undefined {
-  const propose = (id: string): AgentReply => ({ propose: { code: 'refund_order', arguments: { order_id: id } }, state: 'refund' });
+  const propose = (id: string): AgentReply => ({
+    propose: { code: 'refund_order', arguments: { order_id: id } },
+    state: 'refund',
+  });
   if (!ctx.resumed) {
     if (!/refund|money back|退款/i.test(customerTexts(ctx)[0] ?? '')) return undefined;
     if (named) return shop.order(named)?.status === 'delivered' ? propose(named) : undefined;

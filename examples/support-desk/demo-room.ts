@@ -7,7 +7,12 @@ import type { Shop } from './shop';
 import { until } from './until';
 
 /** A customer gets a refund in a room. Gives the desk that is running at the end. */
-export async function refundInRoom(first: Desk, restart: () => Promise<Desk>, shop: Shop, say: (line: string) => void): Promise<Desk> {
+export async function refundInRoom(
+  first: Desk,
+  restart: () => Promise<Desk>,
+  shop: Shop,
+  say: (line: string) => void,
+): Promise<Desk> {
   let desk = first;
   const { id } = await desk.api.post('/rooms', DESK);
   const [request, answer, consent, approval] = REFUND_CHAT;
@@ -18,7 +23,9 @@ export async function refundInRoom(first: Desk, restart: () => Promise<Desk>, sh
   }
   async function logged(kind: string, thread = 'refund'): Promise<Reply[]> {
     const { items } = await desk.api.get(`/rooms/${id}/events`);
-    return items.filter((event: Reply) => event.kind === kind && event.payload.thread_id === thread).map(({ payload }: Reply) => payload);
+    return items
+      .filter((event: Reply) => event.kind === kind && event.payload.thread_id === thread)
+      .map(({ payload }: Reply) => payload);
   }
   async function waitsFor(count: number): Promise<string> {
     await until(async () => (await logged('turn.waiting')).length >= count);

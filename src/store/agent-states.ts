@@ -12,10 +12,10 @@ export interface StateKey {
   digest: string;
 }
 
-export async function save(db: Db, codec: Codec, { ownerId, taskId, digest }: StateKey, value: Json): Promise<void> {
+export async function save(db: Db, { ownerId, taskId, digest }: StateKey, value: string): Promise<void> {
   await db
     .insertInto('parley_agent_states')
-    .values({ owner_id: ownerId, task_id: taskId, digest, value: await codec.encode(value, ownerId) })
+    .values({ owner_id: ownerId, task_id: taskId, digest, value })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
 }

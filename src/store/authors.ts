@@ -30,11 +30,18 @@ export async function erase(db: Db, codec: Codec, subject: string): Promise<void
         const isStop = kind === 'room.stop_requested';
         const blank = isStop ? { by: null, thread_id } : { thread_id, text: '', attachments: [] };
         const actor: Actor = isStop ? { kind: 'room', id: room_id } : { kind: 'user', id: '' };
-        await db
-          .updateTable('parley_room_events')
-          .set({ author: null, actor: await codec.encode(actor, room_id), payload: await codec.encode(blank, room_id) })
-          .where((row) => row.and({ room_id, seq }))
-          .execute();
+        const values = {
+          author: null,
+          actor: await codec.encode(actor, room_id),
+          payload: await codec.encode(blank, room_id),
+        };
+        await db.transaction().execute((transaction) =>
+          transaction
+            .updateTable('parley_room_events')
+            .set(values)
+            .where((row) => row.and({ room_id, seq }))
+            .execute(),
+        );
       }
     }
   }

@@ -75,31 +75,30 @@ export class Store {
 
   /** Shows that a call is alive. False if it has been cancelled. */
   beat(attempt: calls.AttemptKey): Promise<boolean> {
-    return this.use((db) => calls.update(db, attempt, {}));
+    return this.write((db) => calls.update(db, attempt, {}));
   }
 
-  writeDraft(attempt: calls.AttemptKey, draft: RoomDraft): Promise<boolean> {
-    return this.use(async (db, codec) =>
-      calls.update(db, attempt, { draft: await codec.encode(draft, attempt.roomId) }),
-    );
+  async writeDraft(attempt: calls.AttemptKey, value: RoomDraft): Promise<boolean> {
+    const draft = await this.driver.codec.encode(value, attempt.roomId);
+    return this.write((db) => calls.update(db, attempt, { draft }));
   }
 
-  endCall(attempt: calls.AttemptKey, outcome: Outcome): Promise<boolean> {
-    return this.use(async (db, codec) =>
-      calls.update(db, attempt, { outcome: await codec.encode(outcome, attempt.roomId) }),
-    );
+  async endCall(attempt: calls.AttemptKey, value: Outcome): Promise<boolean> {
+    const outcome = await this.driver.codec.encode(value, attempt.roomId);
+    return this.write((db) => calls.update(db, attempt, { outcome }));
   }
 
   cancelCall(attempt: calls.AttemptKey): Promise<void> {
-    return this.use((db) => calls.remove(db, attempt));
+    return this.write((db) => calls.remove(db, attempt));
   }
 
   drafts(roomIds: string[]): Promise<calls.StoredDraft[]> {
     return this.use((db, codec) => calls.drafts(db, codec, roomIds));
   }
 
-  saveAgentState(key: agentStates.StateKey, value: Json): Promise<void> {
-    return this.use((db, codec) => agentStates.save(db, codec, key, value));
+  async saveAgentState(key: agentStates.StateKey, value: Json): Promise<void> {
+    const encoded = await this.driver.codec.encode(value, key.ownerId);
+    return this.write((db) => agentStates.save(db, key, encoded));
   }
 
   agentState(key: agentStates.StateKey): Promise<Json | undefined> {
@@ -108,12 +107,17 @@ export class Store {
 
   /** Deletes what a sub-agent run saved. A room's commits do that for its turns. */
   forgetAgentStates(runId: string): Promise<void> {
-    return this.use((db) => agentStates.remove(db, runId, [runId]));
+    return this.write((db) => agentStates.remove(db, runId, [runId]));
   }
 
   /** Blanks a person's messages in every room. Safe to repeat. */
   eraseAuthor(subject: string): Promise<void> {
     return this.use((db, codec) => authors.erase(db, codec, subject));
+  }
+
+  /** On SQLite, a write outside a transaction that finds the file busy would leave its connection unable to commit. */
+  private write<T>(work: (db: Db) => Promise<T>): Promise<T> {
+    return this.use((db) => db.transaction().execute(work));
   }
 
   private async use<T>(work: (db: Db, codec: Codec) => Promise<T>): Promise<T> {

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import Sqlite from 'libsql';
 import { Client } from 'pg';
 import { codecOf, Database } from '../../src/store';
 import { eventually, unique, withParley } from '../support/parley';
@@ -40,6 +41,23 @@ test('with a codec no text is stored as it was written, what a turn saved ends w
     expect(outline(log)).toContain('user: mine');
     await database.close();
   });
+});
+
+test('on SQLite, a write that had to wait for the lock is committed, and leaves the lock free', async () => {
+  const path = join(folderWith(), 'rooms.db');
+  const database = new Database(`file:${path}`);
+  const save = (digest) => database.use((store) => store.saveAgentState({ ownerId: 'o', taskId: 't', digest }, 1));
+  await save('first');
+  const other = new Sqlite(path, { timeout: 0 });
+  other.exec('begin immediate');
+  const waiting = save('second');
+  await new Promise(setImmediate);
+  other.exec('commit');
+  await waiting;
+  other.exec('begin immediate');
+  expect(other.prepare('select * from parley_agent_states').all()).toHaveLength(2);
+  other.close();
+  await database.close();
 });
 
 (POSTGRES_URL ? test : test.skip)(

@@ -1,7 +1,7 @@
 import { activityInfo, getClient } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { decode, eventsOf } from '../../client/shared/history';
-import { quote } from '../../client/shared/visibility';
+import { quote } from '../../client/visibility/query';
 import type { CallResult } from '../../domain/subagents/agents';
 import type { RunOrder } from '../../domain/subagents/state';
 
