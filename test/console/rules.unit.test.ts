@@ -1,24 +1,17 @@
 import fc from 'fast-check';
 import { mentioned } from '../../src/domain/rooms/mentions';
-import { eventReader } from '../../web/src/api/sse';
-import { complete, completionAt } from '../../web/src/rooms/mentions';
+import { markChanges } from '../../web/src/cards/changes';
+import { fieldsOf, readFields } from '../../web/src/cards/schema-fields';
+import { filtersOf } from '../../web/src/history/filters';
+import { isOutOfOrder, markFinished, merge } from '../../web/src/queue/entries';
+import { complete, completionAt, unknownMentions } from '../../web/src/rooms/mentions';
 import { threadsOf } from '../../web/src/rooms/threads';
-import { clear, mark, merge } from '../../web/src/shared/feed';
+import { readPasted } from '../../web/src/shared/pasted';
+import { isQuickToRead } from '../../web/src/ui/markdown-limits';
 
 const SEEDED = { seed: 7, numRuns: 200 };
 const members = ['ada', 'Adam', '小王', 'ليلى', 'ops-2'].map((handle) => ({ handle, display_name: null, role: null }));
 const offered = (text) => completionAt(text, text.length, members)?.candidates.map(({ handle }) => handle);
-
-test('server-sent events come out whole, wherever the stream is cut', () => {
-  const lineEnd = fc.constantFrom('\n', '\r\n');
-  const property = fc.property(fc.array(fc.json()), fc.array(fc.nat(400)), lineEnd, (events, cuts, end) => {
-    const stream = events.map((data, id) => `:\n\nid: ${id}\ndata: ${data}\n\n`.replaceAll('\n', end)).join('');
-    const edges = [0, ...cuts.sort((a, b) => a - b)];
-    const read = eventReader();
-    expect(edges.flatMap((edge, index) => read(stream.slice(edge, edges[index + 1])))).toEqual(events);
-  });
-  fc.assert(property, SEEDED);
-});
 
 test('a completed mention wakes the member that was chosen, and keeps the text around it', () => {
   const [before, after] = [fc.constantFrom('', 'Hi ', '请', '(', 'a\n'), fc.constantFrom('', ' soon', '看一下', '?')];
@@ -38,26 +31,131 @@ test('completion ignores width, and offers nothing in an e-mail address or after
   expect(['kim@a', '@ada ', '@zed', 'ada'].map(offered)).toEqual([undefined, undefined, undefined, undefined]);
 });
 
-const row = (id) => ({ id: String(id), created_at: new Date(id).toISOString() });
+test('the very handle comes before one that only begins with it, and a mention of nobody is found', () => {
+  const seated = [
+    { handle: 'adam', display_name: 'Data Team' },
+    { handle: 'x', display_name: 'Ada' },
+    { handle: 'ada' },
+  ];
+  expect(completionAt('@ADA', 4, seated).candidates.map(({ handle }) => handle)).toEqual(['ada', 'x', 'adam']);
+  const text = '@ada, @Data Team and @all: ask @zed or ＠adaa, not kim@shop.example or `@code`. Meet @ 5';
+  expect(unknownMentions(text, seated)).toEqual(['@zed', '@adaa']);
+});
+
+const row = (id) => ({ id: String(id) });
 const ids = (entries) => entries.map((entry) => entry.row.id);
 
-test('whatever the lists say, an open card keeps its place and none appears twice', () => {
-  const property = fc.property(fc.array(fc.uniqueArray(fc.nat(30))), (lists) => {
+test('whatever the lists say, a card keeps its place, none appears twice, and they never pile up', () => {
+  const property = fc.property(fc.array(fc.uniqueArray(fc.nat(200))), (lists) => {
     lists.reduce((entries, list) => {
-      const next = merge(entries, list.map(row));
+      const next = merge(entries, list.map(row), 5);
       expect(ids(next).slice(0, entries.length)).toEqual(ids(entries));
-      expect(ids(next).sort()).toEqual([...new Set([...ids(entries), ...list.map(String)])].sort());
+      expect(new Set(ids(next)).size).toBe(next.length);
+      expect(next.length).toBeLessThanOrEqual(30);
+      const missing = list.slice(0, 5).some((id) => !ids(next).includes(String(id)));
+      if (missing) expect([next.length, isOutOfOrder(next, list.map(row), 5)]).toEqual([30, true]);
       return next;
     }, []);
   });
   fc.assert(property, SEEDED);
 });
 
-test('a lagging list does not bring back a cleared card, and finished cards do not pile up', () => {
-  const rows = Array.from({ length: 30 }, (_, id) => row(id));
-  const finished = rows.slice(1).reduce((entries, { id }) => mark(entries, id, true), merge([], rows));
-  expect(ids(merge(finished, []))).toEqual(['0', ...ids(finished).slice(-20)]);
-  expect(ids(merge(clear(finished), rows).filter(({ stage }) => stage !== 'cleared'))).toEqual(['0']);
+test('only a more urgent arrival puts the cards out of order', () => {
+  const entries = markFinished(merge([], [1, 2].map(row), 5), '1', true);
+  const outOfOrder = (list) => isOutOfOrder(merge(entries, list.map(row), 5), list.map(row), 5);
+  expect(
+    [
+      [2, 3],
+      [1, 2, 3],
+      [3, 2],
+    ].map(outOfOrder),
+  ).toEqual([false, false, true]);
+});
+
+test('marking an amendment never alters the prompt, and marks what changed', () => {
+  const marked = (before, after) => markChanges(before, after).flatMap(({ text, changed }) => (changed ? [text] : []));
+  const texts = fc.string({ unit: 'binary' });
+  fc.assert(
+    fc.property(texts, texts, (before, after) => {
+      expect(
+        markChanges(before, after)
+          .map(({ text }) => text)
+          .join(''),
+      ).toBe(after);
+      expect(marked(after, after)).toEqual([]);
+    }),
+    SEEDED,
+  );
+  expect(marked('Refund $1,250.00 of it to card 4242?', 'Refund $250.00 of it to card 1111?')).toEqual([
+    '$250.00',
+    '1111',
+  ]);
+  expect(marked('Move from A to B', 'Move from B to A')).toEqual(['B', 'to', 'A']);
+});
+
+describe('a form made from a schema', () => {
+  const schema = {
+    properties: {
+      amount: { type: 'number' },
+      note: { anyOf: [{ type: 'string' }, { type: 'null' }] },
+      speed: { enum: ['slow', 2] },
+      gift: { type: 'boolean' },
+      lines: { type: 'array' },
+    },
+    required: ['amount'],
+  };
+  const before = { amount: 5, note: 'Hi', extra: null };
+  const edit = (typed) => readFields(fieldsOf(schema, before), before, new Map(Object.entries(typed)));
+
+  test('gives each value its type, and leaves out what was emptied', () => {
+    const { values } = edit({
+      amount: ' １９.９９ ',
+      note: '',
+      speed: '2',
+      gift: 'false',
+      lines: '[{"id": "12345678901234567890"}]',
+    });
+    expect(values).toEqual({
+      amount: 19.99,
+      speed: 2,
+      gift: false,
+      lines: [{ id: '12345678901234567890' }],
+      extra: null,
+    });
+  });
+
+  test.each([
+    ['amount', ''],
+    ['amount', '1,500'],
+    ['amount', '$5'],
+    ['amount', '0x10'],
+    ['amount', '9007199254740993'],
+    ['lines', '[9007199254740993]'],
+    ['lines', '[1e999]'],
+    ['lines', '[1,'],
+  ])('refuses %s: %j, rather than guess', (name, text) => {
+    expect([...edit({ [name]: text }).faults.keys()]).toEqual([name]);
+  });
+
+  test('returns any arguments exactly when nothing is edited', () => {
+    fc.assert(
+      fc.property(fc.dictionary(fc.string(), fc.jsonValue()), (values) => {
+        expect(readFields(fieldsOf(schema, values), values, new Map())).toEqual({ values, faults: new Map() });
+      }),
+      SEEDED,
+    );
+  });
+});
+
+test('a key is found in a link, a header or quotes', () => {
+  const pasted = [' k.e-y\n', '"k.e-y"', 'Authorization: Bearer k.e-y', '<https://shop.example/parley/#token=k.e-y>'];
+  expect(pasted.map((text) => readPasted(text).secret)).toEqual(Array(4).fill('k.e-y'));
+  expect(readPasted('http://localhost/#room=r1&token=abc')).toEqual({ secret: 'abc', fragment: 'room=r1' });
+});
+
+test('a range of days takes in the whole of its last day', () => {
+  const { since, until } = filtersOf({ from: '2026-03-01', to: '2026-03-31', customer: ' ' });
+  expect([since, until]).toEqual([new Date(2026, 2, 1).toISOString(), new Date(2026, 3, 1).toISOString()]);
 });
 
 test('only a newer message from a person takes Continue away, and an unknown kind of event is passed over', () => {
@@ -71,4 +169,10 @@ test('only a newer message from a person takes Continue away, and an unknown kin
   expect(pausedAfter(event('message.user', 'schedule'))).toBe(bounded);
   expect(pausedAfter(event('turn.dreamt', 'room'))).toBe(bounded);
   expect(pausedAfter(event('message.user', 'user'))).toBeUndefined();
+});
+
+test('a reply that would stall the Markdown lexer stays plain, and a long ordinary one does not', () => {
+  const stalling = [`a${' '.repeat(60_000)}b`, '*a '.repeat(20_000), `${'|a'.repeat(500)}\n${'|-'.repeat(500)}\n`];
+  expect(stalling.map(isQuickToRead)).toEqual([false, false, false]);
+  expect(isQuickToRead('- **Order** [A-1](https://shop.example), `paid`\n| a | b |\n'.repeat(200))).toBe(true);
 });

@@ -1,3 +1,4 @@
+import { gzipSync } from 'node:zlib';
 import { Client, Connection } from '@temporalio/client';
 import { createServer } from '../../src/api/server';
 import { restClient } from '../support/rest';
@@ -15,7 +16,7 @@ async function withApi(settings, use) {
 
 const auth = { keys: [{ key: 'service-key-for-the-console', role: 'service' }] };
 
-test('the page and its files need no credential, and may load nothing from outside', async () => {
+test('the page and its files need no credential, are small, and may load nothing from outside', async () => {
   await withApi({ auth }, async (api) => {
     const page = await api.get('/');
     expect([page.status, page.headers.get('cache-control')]).toEqual([200, 'no-cache']);
@@ -27,7 +28,8 @@ test('the page and its files need no credential, and may load nothing from outsi
     expect(files).toHaveLength(3);
     for (const file of files) {
       expect(file).toMatch(/^\.\/assets\//);
-      const { status, headers } = await api.get(file.slice(1));
+      const { status, headers, body } = await api.get(file.slice(1));
+      expect(gzipSync(body).length).toBeLessThan(100 * 1024);
       expect([status, headers.get('cache-control')]).toEqual([200, expect.stringContaining('immutable')]);
     }
     for (const path of ['/assets/none.js', '/assets/', '/assets/%00']) {

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { chromium } from 'playwright-core';
+import { z } from 'zod';
 import { createShop, propose } from '../actions/support';
 import { settings as roomSettings } from '../rooms/support';
 import { eventually, sharedParley, unique } from '../support/parley';
@@ -15,9 +16,21 @@ export const MARKUP = '<img src=x onerror=alert(1)> <b>bold</b> **stars**';
 export const AWKWARD = `${MARKUP}\n${'x'.repeat(300)}\n您希望什么时候上门取件？\nمتى نستلم الطرد؟`;
 
 export const shop = createShop();
+
+/** A refund that its customer and then a manager must confirm, and that a manager may lower. */
+const staged = {
+  ...shop.actions[0],
+  code: 'staged',
+  input: z.strictObject({ order_id: z.string(), amount: z.number().positive().default(250) }),
+  preview: (_ctx, { order_id, amount }) => `Refund $${amount} for ${order_id}?`,
+  approval: [{ by: 'customer' }, { by: 'group:managers', escalate: { afterS: 86_400, to: 'user:dora' } }],
+  reviewAmendment: (_ctx, before, after) => (after.amount < before.amount ? 'keep' : 'refuse'),
+};
+
 export const settings = {
   ...roomSettings,
-  actions: shop.actions,
+  groups: { managers: ['mia', 'max'] },
+  actions: [...shop.actions, staged],
   auth: {
     keys: [
       { key: KEY, role: 'service' },
@@ -53,8 +66,10 @@ export async function withPage(url, options, use) {
     await use(page);
     expect(faults).toEqual([]);
   } catch (error) {
-    error.message += `\n\nThe page showed:\n${await page.locator('body').ariaSnapshot()}\n${faults.join('\n')}`;
-    throw error;
+    throw new Error(
+      `${error.stack}\n\nThe page showed:\n${await page.locator('body').ariaSnapshot()}\n${faults.join('\n')}`,
+      { cause: error },
+    );
   } finally {
     await context.close();
   }
@@ -70,12 +85,13 @@ export async function customer({ at = desk, subject = 'cus_1', ...scope } = {}) 
     session_id,
     token: minted.body.token,
     link: `${at.url}/#token=${minted.body.token}`,
-    propose: (code, order) => propose(service, code, order, { session_id }),
+    propose: (code, order, more) => propose(service, code, order, { session_id, ...more }),
     async ask(questions, more = {}) {
       const created = await service.api.post('/v1/clarifications', { session_id, questions, ...more });
       expect(created.status).toBe(201);
       const path = `/v1/clarifications/${created.body.id}`;
       return {
+        id: created.body.id,
         read: async () => (await service.api.get(path)).body,
         send: (name, body = {}) => service.api.command(`${path}/${name}`, body),
       };
@@ -83,7 +99,11 @@ export async function customer({ at = desk, subject = 'cus_1', ...scope } = {}) 
   };
 }
 
+/** Lends a tab that is signed in with the service key, at the screen that `fragment` names. */
+export const asOperator = (fragment, options, use) => withPage(`${desk.url}/#${fragment}&token=${KEY}`, options, use);
+
 export const card = (page, text) => page.getByRole('article').filter({ hasText: text });
+export const focused = (page) => page.evaluate('document.activeElement.tagName');
 export const button = (scope, name) => scope.getByRole('button', { name, exact: true });
 export const sees = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 export const gone = (locator) => locator.waitFor({ state: 'hidden' });
@@ -91,7 +111,7 @@ export const gone = (locator) => locator.waitFor({ state: 'hidden' });
 export const settled = (page) => gone(page.locator('[aria-disabled=true]:not([data-busy]):visible').first());
 export const holds = (box, text) => eventually(async () => expect(await box.inputValue()).toBe(text));
 
-/** In light and dark, axe finds nothing serious, and nothing scrolls sideways. */
+/** In light and dark, axe finds nothing serious. Nothing scrolls sideways, and on a phone each control fits a finger. */
 export async function expectUsable(page) {
   await page.evaluate(AXE);
   for (const colorScheme of ['light', 'dark']) {
@@ -104,4 +124,12 @@ export async function expectUsable(page) {
     return all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.className || each.tagName);
   });
   expect(sideways).toEqual([]);
+  if (page.viewportSize().width > PHONE.viewport.width) return;
+  const controls = page.locator(
+    'button, select, textarea, summary, .choice, .link, nav a, .origin a, input:not([type=radio], [type=checkbox])',
+  );
+  const small = await controls.filter({ visible: true }).evaluateAll((all) => {
+    return all.filter((each) => Math.min(each.offsetWidth, each.offsetHeight) < 44).map((each) => each.outerHTML);
+  });
+  expect(small).toEqual([]);
 }

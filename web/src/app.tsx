@@ -1,5 +1,6 @@
-import { useState } from 'preact/hooks';
-import { credential, get, isPassing, type Reply } from './api/http';
+import { useRef, useState } from 'preact/hooks';
+import { credential, parley, settle, type Reply } from './api/client';
+import { inPlainWords, isTemporary } from './api/problems';
 import type { Me } from './api/types';
 import { useStore } from './shared/store';
 import { pause, RETRY_MS, useTask } from './shared/tasks';
@@ -13,28 +14,37 @@ const AGENT_KEY = 'That is an agent’s key, which may not answer or confirm. Us
 export function App() {
   const current = useStore(credential);
   const [known, setKnown] = useState<{ of: typeof current; reply: Reply<Me> }>();
+  const signingIn = useRef(false);
 
   useTask(
     async (signal) => {
       while (!current.refused) {
-        const reply = await get<Me>('me', signal);
+        const reply = await settle<Me>(parley.me.get({ signal }));
         if (signal.aborted) return;
         setKnown({ of: current, reply });
-        if (reply.ok || !isPassing(reply.problem)) return;
+        if (reply.ok || !isTemporary(reply.problem)) return;
         await pause(RETRY_MS, signal);
       }
     },
     [current],
   );
 
-  if (current.refused) return <SignIn reason={current.secret === undefined ? undefined : REFUSED} />;
-  const reply = known?.of === current ? known.reply : undefined;
-  if (reply?.ok) return reply.body.role === 'agent' ? <SignIn reason={AGENT_KEY} /> : <Shell me={reply.body} />;
-  if (reply && !isPassing(reply.problem)) return <SignIn reason={reply.problem.detail} />;
+  const reply = !current.refused && known?.of === current ? known.reply : undefined;
+  if (reply?.ok && reply.body.role !== 'agent') {
+    signingIn.current = false;
+    return <Shell me={reply.body} />;
+  }
+
+  const reason = current.refused
+    ? current.secret && REFUSED
+    : reply && (reply.ok ? AGENT_KEY : inPlainWords(reply.problem));
+  const turnedAway = current.refused || (reply && (reply.ok || !isTemporary(reply.problem)));
+  signingIn.current ||= !!turnedAway;
+  if (signingIn.current) return <SignIn reason={reason} checking={!current.refused && !reply} />;
   return (
     <main class="gate">
       <p class="quiet" role="status">
-        {reply ? `${reply.problem.detail} Trying again…` : 'Loading…'}
+        {reason ? `${reason} Trying again…` : 'Loading…'}
       </p>
     </main>
   );

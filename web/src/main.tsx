@@ -5,6 +5,8 @@ import './styles/base.css';
 import './styles/shell.css';
 import './styles/controls.css';
 import './styles/cards.css';
+import './styles/pages.css';
+import './styles/markdown.css';
 import './styles/rooms.css';
 
 keepPageSteady();

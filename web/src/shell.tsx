@@ -1,49 +1,104 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
-import { credential, reachable, signOut } from './api/http';
+import type { ComponentChildren } from 'preact';
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { reachable } from './api/client';
+import { followFeed, journal } from './api/feed';
 import type { Me } from './api/types';
-import type { Source } from './api/use-lists';
 import { ATTENTION, Attention } from './attention/attention';
+import { useChannelsDown } from './attention/use-channels';
+import { History } from './history/history';
 import { INBOX, Inbox } from './inbox/inbox';
+import { OwnerPage } from './pages/owner-page';
+import { ActionPage, QuestionPage, RunPage, StreamPage } from './pages/resource-pages';
+import type { Listing } from './queue/read';
+import { useListing } from './queue/use-listing';
 import { Rooms } from './rooms/rooms';
-import { route, type Route } from './shared/route';
+import { hrefOf, route, type Params, type Route, type ScreenName } from './shared/route';
 import { SessionContext } from './shared/session';
 import { load, save } from './shared/storage';
 import { useStore } from './shared/store';
-import { useFeed } from './shared/use-feed';
-import { needsOperator } from './ui/action-status';
-import logo from './ui/logo.svg';
+import { useTask } from './shared/tasks';
+import { DEFAULT_NAME, TopBar, type Tab } from './top-bar';
+import { formatCount } from './ui/text';
 
-const TITLES: Record<Route['screen'], string> = { inbox: 'Inbox', attention: 'Needs attention', rooms: 'Rooms' };
-const NO_LISTS: Source[] = [];
-/** Whom a service key speaks for until it names someone. */
-const DEFAULT_NAME = 'operator';
+const TITLES: Record<ScreenName, string> = {
+  inbox: 'Inbox',
+  attention: 'Needs attention',
+  history: 'History',
+  rooms: 'Rooms',
+  room: 'Rooms',
+  action: 'Action',
+  question: 'Question',
+  run: 'Agent run',
+  stream: 'Reply stream',
+  session: 'Session',
+  customer: 'Customer',
+};
+
+/** The screens that start afresh each time they are opened. */
+function passingScreen({ screen, id, params }: Route): ComponentChildren {
+  switch (screen) {
+    case 'history':
+      return <History params={params} />;
+    case 'rooms':
+    case 'room':
+      return <Rooms roomId={id || undefined} />;
+    case 'action':
+      return <ActionPage id={id} />;
+    case 'question':
+      return <QuestionPage id={id} />;
+    case 'run':
+      return <RunPage id={id} />;
+    case 'stream':
+      return <StreamPage id={id} />;
+    case 'session':
+    case 'customer':
+      return <OwnerPage kind={screen} {...{ id, params }} />;
+    default:
+      return null;
+  }
+}
+
+function countOf(listing: Listing | undefined, more = 0): string | undefined {
+  const total = (listing?.total ?? 0) + more;
+  return total > 0 ? `${formatCount(total)}${listing?.uncounted ? '+' : ''}` : undefined;
+}
 
 export function Shell({ me }: { me: Me }) {
   const operates = me.role === 'service';
   const asked = useStore(route);
-  const place: Route = asked.screen === 'attention' && !operates ? { screen: 'inbox' } : asked;
+  const place: Route = asked.screen === 'attention' && !operates ? { ...asked, screen: 'inbox' } : asked;
   const { screen } = place;
   const online = useStore(reachable);
+  const journalAway = useStore(journal) === 'away';
   const [typedName, setTypedName] = useState(() => load<string>('name') ?? '');
   const name = me.subject ?? (typedName.trim() || DEFAULT_NAME);
+  const session = useMemo(() => ({ ...me, name }), [me, name]);
 
-  const inbox = useFeed(INBOX, screen === 'inbox');
-  const attention = useFeed(operates ? ATTENTION : NO_LISTS, screen === 'attention');
-  const counts = {
-    inbox: inbox.waiting.length,
-    attention: attention.waiting.filter(({ row }) => needsOperator(row)).length,
-    rooms: 0,
-  };
-  const more = { inbox: inbox.listing?.cutShort, attention: attention.listing?.cutShort, rooms: false };
-  const tabs = (['inbox', 'attention', 'rooms'] as const).filter(
-    (tab) => operates || tab === 'inbox' || (tab === 'rooms' && me.room_ids?.length),
-  );
-
-  // A screen that has been opened stays, hidden, so that its cards go on following what was sent from them.
-  const opened = useRef(new Set<string>()).current.add(screen);
+  useTask(followFeed, []);
+  const inbox = useListing(INBOX, screen === 'inbox');
+  const attention = useListing(operates ? ATTENTION : undefined, screen === 'attention');
+  const channelsDown = useChannelsDown(operates, screen === 'attention');
+  const waiting = countOf(inbox.listing);
   useEffect(() => {
-    document.title = `${counts.inbox > 0 ? `(${counts.inbox}) ` : ''}${TITLES[screen]} · Parley`;
-  }, [screen, counts.inbox]);
+    document.title = `${waiting ? `(${waiting}) ` : ''}${TITLES[screen]} · Parley`;
+  }, [screen, waiting]);
+
+  // Each screen keeps its filters while another is open. The two with cards also stay, hidden, and go on following them.
+  const opened = useRef(new Map<ScreenName, Params>()).current.set(screen, place.params);
+  const tab = (target: ScreenName, more?: Partial<Tab>): Tab => ({
+    label: TITLES[target],
+    href: hrefOf(target, '', opened.get(target)),
+    current: TITLES[target] === TITLES[screen],
+    ...more,
+  });
+  const troubles = countOf(attention.listing, channelsDown.length);
+  const tabs = [
+    tab('inbox', { count: waiting }),
+    ...(operates ? [tab('attention', { shortLabel: 'Attention', count: troubles, urgent: true })] : []),
+    tab('history'),
+    ...(operates || me.room_ids?.length ? [tab('rooms')] : []),
+  ];
+  const passing = passingScreen(place);
 
   function rename(typed: string): void {
     save('name', typed);
@@ -51,52 +106,26 @@ export function Shell({ me }: { me: Me }) {
   }
 
   return (
-    <SessionContext.Provider value={{ ...me, name }}>
-      <header class="bar">
-        <span class="brand">
-          <img src={logo} alt="" width={24} height={24} />
-          Parley
-        </span>
-        <nav aria-label="Screens" hidden={tabs.length === 1 && screen === 'inbox'}>
-          {tabs.map((tab) => (
-            <a href={`#${tab}`} aria-current={tab === screen ? 'page' : undefined}>
-              {TITLES[tab]} {counts[tab] > 0 && <span class="count">{`${counts[tab]}${more[tab] ? '+' : ''}`}</span>}
-            </a>
-          ))}
-        </nav>
-        <div class="account">
-          {operates ? (
-            <label class="inline-field">
-              Name
-              <input
-                dir="auto"
-                maxLength={200}
-                placeholder={DEFAULT_NAME}
-                value={typedName}
-                onInput={(event) => rename(event.currentTarget.value)}
-              />
-            </label>
-          ) : (
-            <bdi class="quiet">{name}</bdi>
-          )}
-          {credential.value.secret && (
-            <button type="button" class="link" onClick={signOut}>
-              Sign out
-            </button>
+    <SessionContext.Provider value={session}>
+      <TopBar {...{ me, tabs, typedName }} onRename={rename} />
+      <main>
+        <div role="status">
+          {!online && <p class="banner">Reconnecting… What you see may be out of date.</p>}
+          {online && journalAway && operates && (
+            <p class="banner">The database is not answering. Deciding still works.</p>
           )}
         </div>
-      </header>
-      <main>
-        <div role="status">{!online && <p class="banner">Reconnecting… What you see may be out of date.</p>}</div>
         <div class="screen" hidden={screen !== 'inbox'}>
-          {opened.has('inbox') && <Inbox feed={inbox} />}
+          {opened.has('inbox') && (
+            <Inbox everything={inbox} params={opened.get('inbox') ?? {}} onScreen={screen === 'inbox'} />
+          )}
         </div>
         <div class="screen" hidden={screen !== 'attention'}>
-          {opened.has('attention') && <Attention feed={attention} />}
+          {opened.has('attention') && <Attention list={attention} channelsDown={channelsDown} />}
         </div>
-        {place.screen === 'rooms' && (
-          <div class="screen">
-            <Rooms roomId={place.roomId} />
+        {passing && (
+          <div class="screen" key={TITLES[screen] === 'Rooms' ? 'rooms' : `${screen}/${place.id}`}>
+            {passing}
           </div>
         )}
       </main>

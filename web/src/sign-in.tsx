@@ -1,28 +1,50 @@
-import { useState } from 'preact/hooks';
-import { signIn } from './api/http';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { signIn } from './api/client';
+import { readPasted } from './shared/pasted';
 import { Button, Form, Note } from './ui/controls';
 import logo from './ui/logo.svg';
 
-export function SignIn({ reason }: { reason?: string }) {
-  const [secret, setSecret] = useState('');
+/** It stays on the page while a credential is being checked, so that the focus does too. */
+export function SignIn({ reason, checking }: { reason?: string; checking: boolean }) {
+  const [typed, setTyped] = useState('');
+  const [blank, setBlank] = useState(false);
+  const box = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => {
+    if (checking) return;
+    box.current?.focus();
+    box.current?.select();
+  }, [checking, reason]);
+
+  function submit(): void {
+    const { secret, fragment } = readPasted(typed);
+    setBlank(secret === '');
+    if (secret === '') return;
+    if (fragment) location.hash = fragment;
+    signIn(secret);
+  }
+
+  const fault = blank ? 'Paste a key, a token or the whole link.' : reason;
   return (
     <main class="gate">
-      <Form class="card" onSubmit={() => signIn(secret.trim())}>
+      <Form class="card" onSubmit={submit}>
         <img src={logo} alt="" width={36} height={36} />
         <h1>Sign in to Parley</h1>
-        <p class="quiet">Open the link that you were sent, or enter a key. It is kept in this tab only.</p>
-        {reason && <Note tone="bad">{reason}</Note>}
-        <label class="field">
-          <span>Key or token</span>
+        <p class="quiet">Paste the link that you were sent, or enter a key. It is kept in this tab only.</p>
+        <div class="field">
+          <label for="secret">Key, token or link</label>
           <input
+            id="secret"
+            ref={box}
             type="password"
-            required
             autocomplete="off"
-            value={secret}
-            onInput={(event) => setSecret(event.currentTarget.value)}
+            value={typed}
+            onInput={(event) => setTyped(event.currentTarget.value)}
           />
-        </label>
-        <Button primary>Sign in</Button>
+        </div>
+        <Button primary busy={checking}>
+          Sign in
+        </Button>
+        {fault && <Note tone="bad">{fault}</Note>}
       </Form>
     </main>
   );

@@ -1,37 +1,53 @@
 import fastify from 'fastify';
 import { parleyApi } from '../../../src/api/plugin';
 import { unique } from '../../support/parley';
-import { AGENT_KEY, browserTest, button, card, customer, desk, expectUsable, holds, KEY, PHONE } from '../support';
+import {
+  AGENT_KEY,
+  browserTest,
+  button,
+  card,
+  customer,
+  desk,
+  expectUsable,
+  focused,
+  holds,
+  KEY,
+  PHONE,
+} from '../support';
 import { sees, settings, shop, withPage } from '../support';
 
 async function signIn(page, secret) {
-  await page.getByLabel('Key or token').fill(secret);
-  await button(page, 'Sign in').click();
+  await page.getByLabel('Key, token or link').fill(secret);
+  await page.keyboard.press('Enter');
 }
 
-browserTest('with auth on, the page asks for a key, and a service key confirms on behalf of a customer', async () => {
-  const order = shop.order();
-  await (await customer()).propose('guarded', order);
-  await withPage(desk.url, PHONE, async (page) => {
-    await signIn(page, '钥匙');
-    await sees(page, 'That key or link is not valid');
-    await expectUsable(page);
-    await signIn(page, AGENT_KEY);
-    await sees(page, 'That is an agent’s key');
-    await signIn(page, 'wrong');
-    await sees(page, 'That key or link is not valid');
-    await signIn(page, KEY);
+browserTest(
+  'with auth on, the page takes a key or a whole link, and an operator is named beside whom they act for',
+  async () => {
+    const order = shop.order();
+    await (await customer()).propose('guarded', order);
+    await withPage(desk.url, PHONE, async (page) => {
+      await signIn(page, '钥匙');
+      await sees(page, 'That key or link is not valid');
+      await expectUsable(page);
+      await signIn(page, AGENT_KEY);
+      await sees(page, 'That is an agent’s key');
+      await signIn(page, 'wrong');
+      await sees(page, 'That key or link is not valid');
+      expect(await focused(page)).toBe('INPUT');
+      await signIn(page, ` ${desk.url}/#token=${KEY}&q=${order.id} `);
 
-    const behalf = card(page, order.id).getByLabel('On behalf of');
-    await holds(behalf, 'cus_1');
-    await behalf.fill('manager');
-    await button(card(page, order.id), 'Confirm').click();
-    await sees(card(page, order.id), 'Confirmed by manager');
-    await button(page, 'Sign out').click();
-    await page.reload();
-    await sees(page, 'Sign in to Parley');
-  });
-});
+      const behalf = card(page, order.id).getByLabel('On behalf of');
+      await holds(behalf, 'cus_1');
+      await behalf.fill('manager');
+      await button(card(page, order.id), 'Confirm').click();
+      await sees(card(page, order.id), 'Confirmed by operator on behalf of manager');
+      await button(page, 'Sign out').click();
+      await page.reload();
+      await sees(page, 'Sign in to Parley');
+    });
+  },
+);
 
 browserTest('a link signs one person in and leaves the address bar, and drafts stay with their writer', async () => {
   const kim = await customer({ subject: 'kim' });
@@ -57,8 +73,8 @@ browserTest('mounted under a prefix, the page finds its API, and each empty scre
   await host.register(parleyApi, { ...options, prefix: '/help/parley' });
   const url = `${await host.listen({ port: 0, host: '127.0.0.1' })}/help/parley`;
   await withPage(`${url}#rooms`, PHONE, async (page) => {
-    await sees(page, `curl '${url}/v1/rooms'`);
-    await page.getByRole('link', { name: 'Needs attention' }).click();
+    await button(page, 'New room').waitFor();
+    await page.getByRole('link', { name: 'Attention' }).click();
     await sees(page, 'To see one, confirm an action');
     await page.getByRole('link', { name: 'Inbox' }).click();
     await sees(page, `curl '${url}/v1/clarifications'`);

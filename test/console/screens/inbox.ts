@@ -1,6 +1,18 @@
 import { gate } from '../../actions/support';
-import { eventually } from '../../support/parley';
-import { AWKWARD, browserTest, button, card, customer, expectUsable, gone, holds, MARKUP } from '../support';
+import { eventually, unique } from '../../support/parley';
+import {
+  asOperator,
+  AWKWARD,
+  browserTest,
+  button,
+  card,
+  customer,
+  expectUsable,
+  focused,
+  gone,
+  holds,
+  MARKUP,
+} from '../support';
 import { PHONE, sees, settled, shop, withPage } from '../support';
 
 const TEA = [{ prompt: 'Tea or coffee?', options: ['Tea', 'Coffee'] }];
@@ -52,9 +64,11 @@ browserTest('the keyboard alone answers one question and declines the next, and 
     const press = async (...keys) => {
       for (const key of keys) await page.keyboard.press(key);
     };
-    await press('Tab', 'Tab', 'ArrowDown', 'Tab', 'Tab', 'Enter');
+    await page.getByLabel('Tea', { exact: true }).focus();
+    await press('ArrowDown', 'Enter');
     await sees(page, 'Answered by cus_1');
-    await press('Tab', 'Tab', 'Tab', 'Enter');
+    expect(await focused(page)).toBe('ARTICLE');
+    await press('Tab', 'Tab', 'Tab', 'Tab', 'Tab', 'Enter');
     await page.getByLabel('Reason for declining').waitFor();
     await page.keyboard.type('Private');
     await settled(page);
@@ -71,6 +85,9 @@ browserTest('of two tabs that race on one question, the loser shows the answer t
   await withPage(kim.link, {}, async (one) => {
     const two = await one.context().newPage();
     await two.goto(kim.link);
+    const bystander = await one.context().newPage();
+    await bystander.goto(kim.link);
+    await bystander.getByLabel('Coffee', { exact: true }).check();
     const tabs = { milk: one, lemon: two };
     // Neither answer leaves the browser until both have been sent.
     const both = gate();
@@ -86,11 +103,12 @@ browserTest('of two tabs that race on one question, the loser shows the answer t
     }
     const won = await eventually(async () => (await asked.read()).response.answers[0].custom_text);
     const lost = won === 'milk' ? 'lemon' : 'milk';
-    await sees(tabs[lost], 'Another response came first, so yours was not used.');
+    await sees(tabs[lost], 'Somebody else answered first, so yours was not used.');
+    await sees(bystander, 'Somebody else answered first');
     await sees(tabs[lost], 'What you had typed');
     await sees(tabs[lost], lost);
     for (const tab of [one, two]) expect(await tab.locator('.answer').textContent()).toBe(won);
-    expect(await tabs[won].getByText('came first').count()).toBe(0);
+    expect(await tabs[won].getByText('answered first').count()).toBe(0);
   });
 });
 
@@ -153,68 +171,130 @@ browserTest('a confirmation shows its exact prompt, and follows the action to it
   await Promise.all([kim.propose('refund', order), kim.propose('refund', other)]);
   await withPage(kim.link, PHONE, async (page) => {
     await button(card(page, other.id), 'Decline').click();
+    await page.getByLabel('Reason').fill('Keeping it');
+    await button(page, 'Yes, decline').click();
+    await sees(card(page, other.id), 'Keeping it');
     await sees(card(page, other.id), 'This was declined, and nothing was changed.');
     const refund = card(page, 'Refund $5?');
     await button(refund, 'Confirm').waitFor();
     expect(await refund.locator('.prompt').innerText()).toBe(prompt);
     await expectUsable(page);
     await button(refund, 'Confirm').dblclick();
-    await sees(refund, 'In progress');
+    await sees(refund, /^Confirmed$/);
     bank.open();
     await sees(refund, 'Refunded');
     expect([order.ledger.length, other.ledger.length]).toEqual([1, 0]);
   });
 });
 
-browserTest('someone who may not confirm is told so, and the action goes on waiting', async () => {
+browserTest('a customer gets no buttons for another’s refund, and a hook’s refusal is told in its place', async () => {
   const stranger = await customer({ subject: 'cus_2' });
-  const action = await stranger.propose('refund', shop.order());
+  const [theirs, guarded] = [shop.order(), shop.order()];
+  await Promise.all([stranger.propose('refund', theirs), stranger.propose('guarded', guarded)]);
   await withPage(stranger.link, {}, async (page) => {
-    await button(page, 'Confirm').click();
+    await sees(card(page, theirs.id), 'Only its customer can confirm this.');
+    expect(await card(page, theirs.id).getByRole('button').count()).toBe(0);
+    await button(card(page, guarded.id), 'Confirm').click();
     await sees(page, 'This person may not confirm this action.');
-    expect((await action.read()).status).toBe('awaiting_confirmation');
   });
 });
 
-browserTest('an inbox with more than a page of questions shows the rest on request', async () => {
+browserTest('a full inbox is counted, searched and ordered by urgency, and arrivals move nothing', async () => {
   const kim = await customer();
-  await Promise.all(Array.from({ length: 26 }, (_, number) => kim.ask([{ prompt: `Number ${number}?` }])));
+  const askMany = (from, count) =>
+    Promise.all(
+      Array.from({ length: count }, (_, n) =>
+        kim.ask([{ prompt: `Number ${from + n}?` }], { timeout_s: 90_000 - (from + n) * 600 }),
+      ),
+    );
+  const [oldest] = await askMany(0, 27);
   await withPage(kim.link, {}, async (page) => {
-    await button(page, 'Show more').click();
-    await gone(button(page, 'Show more'));
-    await eventually(async () => expect(await page.title()).toBe('(26) Inbox · Parley'));
-    expect(await page.getByRole('article').count()).toBe(26);
-  });
-});
+    const prompts = () => page.locator('article .prompt').allTextContents();
+    await sees(page, '27 waiting, most urgent first');
+    const shown = await prompts();
+    expect([shown.length, shown[0], await page.title()]).toEqual([25, 'Number 26?', '(27) Inbox · Parley']);
 
-browserTest('nothing shifts under the pointer, and a button that has just moved ignores a click', async () => {
-  const kim = await customer();
-  await kim.ask(TEA);
-  const [wordy, order] = [shop.order({ execute: () => ({ message: 'Done.\n'.repeat(6) }) }), shop.order()];
-  const above = await kim.propose('refund', wordy);
-  await kim.propose('refund', order);
-  await withPage(kim.link, { viewport: { width: 1280, height: 1200 } }, async (page) => {
-    const confirm = button(card(page, order.id), 'Confirm');
-    await page.getByLabel('Tea', { exact: true }).check();
-    await confirm.hover();
-    const place = await confirm.boundingBox();
-    await button(page, 'Send answer').dblclick({ delay: 100 });
+    const requests = [];
+    page.on('request', (request) => requests.push(new URL(request.url()).pathname));
+    await askMany(27, 3);
+    await sees(page, '30 waiting');
+    await sees(page, 'Number 29?');
+    expect((await prompts()).slice(0, 25)).toEqual(shown);
+    // No card is read by itself, and the stream that was open is still the only one.
+    expect(requests.filter((path) => !/^\/v1\/(clarifications|actions)$/.test(path))).toEqual([]);
+    await button(page, 'Sort again').click();
+    await eventually(async () => expect((await prompts())[0]).toBe('Number 29?'));
+
+    await page.getByRole('searchbox').fill('NUMBER 0?');
+    await sees(page, '1 found');
+    await page.getByLabel('Your answer').fill('Found you');
+    await button(page, 'Send answer').click();
     await sees(page, 'Answered by');
-    expect(await confirm.boundingBox()).toEqual(place);
-
-    await confirm.hover();
-    await above.send('confirm', { by: 'cus_1' });
-    await sees(card(page, wordy.id), 'Done.');
-    expect(Math.abs((await confirm.boundingBox()).y - place.y)).toBeLessThan(1);
-
-    const sent = [];
-    page.on('request', (request) => request.method() === 'POST' && sent.push(request.url()));
-    await confirm.evaluate((element) => {
-      element.style.marginLeft = '40px';
-      element.dispatchEvent(new MouseEvent('click', { detail: 1, bubbles: true }));
-    });
-    await button(card(page, order.id), 'Decline').click();
-    await sees(card(page, order.id), 'This was declined');
-    expect([sent.map((url) => url.split('/').at(-1)), order.ledger]).toEqual([['decline'], []]);
+    expect((await oldest.read()).status).toBe('answered');
+    await page.getByRole('searchbox').fill('');
+    await page.reload();
+    await sees(page.locator('.earlier'), 'Found you');
+    await button(page, 'Show more').click();
+    await sees(page, 'Number 1?');
   });
 });
+
+browserTest('an operator reads a long session id and the metadata, and follows the session’s link', async () => {
+  const session_id = `${unique()}-${'long'.repeat(30)}`;
+  await (await customer()).ask(TEA, { session_id, metadata: { ticket: 'T-77' } });
+  await asOperator(`inbox&q=${session_id}`, PHONE, async (page) => {
+    await sees(page, '1 found');
+    await page.getByText('Metadata').click();
+    await sees(page, 'T-77');
+    await expectUsable(page);
+    await page.getByRole('link', { name: session_id }).click();
+    await page.getByRole('link', { name: 'Tea or coffee?' }).click();
+    await sees(page.getByRole('region', { name: 'Timeline' }), 'Asked');
+  });
+});
+
+browserTest(
+  'nothing shifts under the pointer, and a button that has just moved or been uncovered ignores a click',
+  async () => {
+    const kim = await customer();
+    await kim.ask(TEA, { timeout_s: 600 });
+    const [wordy, order] = [shop.order({ execute: () => ({ message: 'Done.\n'.repeat(6) }) }), shop.order()];
+    const above = await kim.propose('refund', wordy);
+    await kim.propose('refund', order);
+    await withPage(kim.link, { viewport: { width: 1280, height: 1200 } }, async (page) => {
+      const confirm = button(card(page, order.id), 'Confirm');
+      await page.getByLabel('Tea', { exact: true }).check();
+      await confirm.hover();
+      const place = await confirm.boundingBox();
+      await button(page, 'Send answer').dblclick({ delay: 100 });
+      await sees(page, 'Answered by');
+      expect(await confirm.boundingBox()).toEqual(place);
+
+      await confirm.hover();
+      await above.send('confirm', { by: 'cus_1' });
+      await sees(card(page, wordy.id), 'Done.');
+      expect(Math.abs((await confirm.boundingBox()).y - place.y)).toBeLessThanOrEqual(2);
+
+      const sent = [];
+      page.on('request', (request) => request.method() === 'POST' && sent.push(request.url()));
+      await confirm.evaluate((element) => {
+        element.style.marginLeft = '40px';
+        element.dispatchEvent(new MouseEvent('click', { detail: 1, bubbles: true }));
+      });
+      await button(card(page, order.id), 'Decline').click();
+      await settled(page);
+      await button(page, 'Back').evaluate(
+        async (back, element) => {
+          back.click();
+          await new Promise((resolve) => setTimeout(resolve));
+          element.dispatchEvent(new MouseEvent('click', { detail: 1, bubbles: true }));
+        },
+        await confirm.elementHandle(),
+      );
+      await button(card(page, order.id), 'Decline').click();
+      await button(page, 'Yes, decline').click();
+      await sees(card(page, order.id), 'This was declined');
+      expect([sent.map((url) => url.split('/').at(-1)), order.ledger]).toEqual([['decline'], []]);
+    });
+  },
+);

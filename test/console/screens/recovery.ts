@@ -1,10 +1,10 @@
 import { steadyPort } from '../../../chaos/topology/ports';
 import { gate } from '../../actions/support';
 import { openRoom } from '../../rooms/support';
-import { withParley } from '../../support/parley';
+import { eventually, withParley } from '../../support/parley';
 import { ANY_PORTS, devReady, folderWith, Process, startApi } from '../../support/processes';
 import { asService, browserTest, button, card, customer, desk, gone, holds, sees, settings, shop } from '../support';
-import { withPage } from '../support';
+import { asOperator, withPage } from '../support';
 
 const SAVED = 'Saved, being processed.';
 
@@ -21,69 +21,119 @@ browserTest('npm start opens on an inbox with a question to answer and a refund 
   }).finally(() => dev.stop());
 });
 
-browserTest('a conversation goes on after kill -9 of the API, with nothing lost or shown twice', async () => {
-  const { taskQueue, database, auth } = desk.config;
-  const cwd = folderWith({ 'parley.config.mjs': `export default ${JSON.stringify({ taskQueue, database, auth })}` });
-  const port = ['--port', String(await steadyPort())];
-  let api = await startApi(port, { cwd });
-  const thinking = gate();
-  const room = await openRoom(asService(), (_ctx, call) => thinking.opened.then(() => `Reply ${call}`));
-  const { token } = await customer({ room_ids: [room.id] });
-  await withPage(`${api.url}/#token=${token}&room=${room.id}`, {}, async (page) => {
-    const box = page.getByRole('textbox', { name: 'Message' });
-    await box.fill('@ada one');
-    await box.press('Enter');
-    await sees(page, 'ada is working…');
-    await holds(box, '');
+browserTest(
+  'a conversation and the inbox go on after kill -9 of the API, with nothing lost or shown twice',
+  async () => {
+    const { taskQueue, database, auth } = desk.config;
+    const cwd = folderWith({ 'parley.config.mjs': `export default ${JSON.stringify({ taskQueue, database, auth })}` });
+    const port = ['--port', String(await steadyPort())];
+    let api = await startApi(port, { cwd });
+    const thinking = gate();
+    const room = await openRoom(asService(), (_ctx, call) => thinking.opened.then(() => `Reply ${call}`));
+    const kim = await customer({ room_ids: [room.id] });
+    await withPage(`${api.url}/#token=${kim.token}&room=${room.id}`, {}, async (page) => {
+      const box = page.getByRole('textbox', { name: 'Message' });
+      await box.fill('@ada one');
+      await box.press('Enter');
+      await sees(page, 'ada is working…');
+      await holds(box, '');
 
-    await api.kill();
-    thinking.open();
-    await room.ended();
-    await sees(page, 'Reconnecting');
-    await box.fill('@ada two');
-    await box.press('Enter');
-    await sees(page, 'This may not have been sent.');
+      await api.kill();
+      thinking.open();
+      await room.ended();
+      await sees(page, 'Reconnecting');
+      await box.fill('@ada two');
+      await box.press('Enter');
+      await sees(page, 'Not sent yet. Trying again…');
+      await kim.ask([{ prompt: 'Asked while the API was away?' }]);
 
-    api = await startApi(port, { cwd });
-    await sees(page, 'Reply 1');
-    await gone(page.getByText('Reconnecting'));
-    await button(page, 'Send').click();
-    await sees(page, 'Reply 2');
-    const shown = await page.locator('article .message .text').allTextContents();
-    expect(shown).toEqual(['@ada one', 'Reply 1', '@ada two', 'Reply 2']);
-  }).finally(() => api.kill());
-});
+      api = await startApi(port, { cwd });
+      await sees(page, 'Reply 1');
+      await gone(page.getByText('Reconnecting'));
+      await sees(page, 'Reply 2');
+      const shown = await page.locator('article .message .text').allTextContents();
+      expect(shown).toEqual(['@ada one', 'Reply 1', '@ada two', 'Reply 2']);
+      await eventually(async () => expect(await page.title()).toBe('(1) Rooms · Parley'));
+    }).finally(() => api.kill());
+  },
+);
 
-browserTest('with no worker, what is sent reads as saved and not as done, and settles when one returns', async () => {
-  await withParley(settings, {}, async (at) => {
-    const room = await openRoom(asService(at), () => 'Back again');
-    const kim = await customer({ at, room_ids: [room.id] });
-    const order = shop.order();
-    await Promise.all([kim.ask([{ prompt: 'Your name?' }]), kim.propose('refund', order)]);
-    await withPage(kim.link, {}, async (page) => {
-      await page.getByLabel('Your answer').fill('Kim');
-      await button(page, 'Confirm').waitFor();
-      await at.stopWorker();
-      await kim.ask([{ prompt: 'Quick?' }], { timeout_s: 0.2 });
-      await button(page, 'Send answer').click();
-      await button(page, 'Confirm').click();
-      await Promise.all([sees(card(page, 'Your name?'), SAVED), sees(card(page, order.id), SAVED)]);
-      expect(await page.getByText(/Answered|Confirmed|In progress/).count()).toBe(0);
-      await sees(card(page, 'Quick?'), 'The time for answering has run out.');
+browserTest(
+  'with no journal and no worker, what is sent reads as saved, through a reload too, and settles later',
+  async () => {
+    await withParley({ ...settings, journal: false }, {}, async (at) => {
+      const room = await openRoom(asService(at), () => 'Back again');
+      const kim = await customer({ at, room_ids: [room.id] });
+      const order = shop.order();
+      await Promise.all([kim.ask([{ prompt: 'Your name?' }]), kim.propose('refund', order)]);
+      await withPage(kim.link, {}, async (page) => {
+        await page.getByLabel('Your answer').fill('Kim');
+        await button(page, 'Confirm').waitFor();
+        await at.stopWorker();
+        await kim.ask([{ prompt: 'Quick?' }], { timeout_s: 0.2 });
+        await button(page, 'Send answer').click();
+        await button(page, 'Confirm').click();
+        await sees(card(page, order.id), SAVED);
+        await page.reload();
+        await sees(card(page, order.id), SAVED);
+        expect(await button(card(page, order.id), 'Decline').isEnabled()).toBe(false);
+        expect(await page.getByText(/Confirmed/).count()).toBe(0);
+        await sees(card(page, 'Quick?'), 'The time for answering has run out.');
 
-      await page.goto(`${at.url}/#room=${room.id}`);
-      await page.getByRole('textbox', { name: 'Message' }).fill('@ada hello');
-      await button(page, 'Send').click();
-      await sees(page.getByRole('log'), SAVED);
+        await page.goto(`${at.url}/#room=${room.id}`);
+        await page.getByRole('textbox', { name: 'Message' }).fill('@ada hello');
+        await button(page, 'Send').click();
+        await sees(page.getByRole('log'), SAVED);
 
-      await at.startWorker();
-      await sees(page, 'Back again');
-      expect(await page.locator('.message .text').allTextContents()).toEqual(['@ada hello', 'Back again']);
-      await page.getByRole('link', { name: 'Inbox' }).click();
-      await sees(page, 'Answered by cus_1');
-      await sees(page, 'Refunded');
-      await sees(card(page, 'Quick?'), 'This question expired before it was answered.');
-      expect(order.ledger).toHaveLength(1);
+        await at.startWorker();
+        await sees(page, 'Back again');
+        expect(await page.locator('.message .text').allTextContents()).toEqual(['@ada hello', 'Back again']);
+        await page.getByRole('link', { name: 'Inbox' }).click();
+        await sees(page, 'Answered by cus_1');
+        await sees(page, 'Refunded');
+        await sees(card(page, 'Quick?'), 'This question expired before it was answered.');
+        expect(order.ledger).toHaveLength(1);
+
+        await page.getByRole('link', { name: 'History' }).click();
+        await sees(page, 'would add search');
+        await page.getByRole('link', { name: order.id }).click();
+        await sees(page.getByRole('region', { name: 'Timeline' }), 'Confirmed by cus_1');
+      });
     });
-  });
-});
+  },
+);
+
+browserTest(
+  'while the database is away the inbox says so and polls, and a channel that is down needs attention',
+  async () => {
+    const kim = await customer();
+    await asOperator(`inbox&q=${kim.session_id}`, {}, async (page) => {
+      // The API's answers during an outage, and for a connector that has lost its connection.
+      const needsJournal = ({ pathname, searchParams }) => pathname === '/v1/events' || searchParams.has('expand');
+      await page.route(needsJournal, (route) =>
+        route.fulfill({ status: 503, json: { code: 'unavailable', detail: 'Away.' } }),
+      );
+      const down = {
+        name: 'team',
+        platform: 'slack',
+        connected: false,
+        since: new Date().toISOString(),
+        reason: 'invalid_auth',
+      };
+      await page.route('**/v1/channels', (route) =>
+        route.fulfill({ json: { items: [down, { name: 'shop', connected: true }] } }),
+      );
+      await page.reload();
+      await sees(page, 'The database is not answering.');
+      await kim.ask([{ prompt: 'Asked in the outage?' }]);
+      await page.getByLabel('Your answer').fill('Half typed');
+
+      await page.unroute(needsJournal);
+      await sees(page, '1 found, most urgent first');
+      await holds(page.getByLabel('Your answer'), 'Half typed');
+      await page.getByRole('link', { name: 'Needs attention' }).click();
+      await sees(card(page, 'team (slack) is not connected'), 'invalid_auth');
+      expect(await page.getByRole('article', { name: /^Channel/ }).count()).toBe(1);
+    });
+  },
+);

@@ -1,67 +1,99 @@
 import { useRef, useState } from 'preact/hooks';
+import { statusOf } from '../../../src/http';
+import { useDraft } from '../shared/session';
 import { pause, useTask } from '../shared/tasks';
-import { isPassing, isUnsure, newKey, post, type Command, type Problem, type Reply } from './http';
+import { newKey, parley, settle, type Reply } from './client';
+import { isTemporary, mayHaveArrived, type Problem } from './problems';
 
-/** Each repeat adds a signal to the workflow's history, so they thin out while no worker runs. */
+/** Each repeat adds a signal to the workflow's history, so repeats thin out while no worker runs. */
 const FIRST_REPEAT_MS = 1000;
 const SLOWEST_REPEAT_MS = 60_000;
+
+/** A write, as data that a tab can keep across a reload. Sending the same one again is a repeat, never a second command. */
+export interface Command {
+  method?: 'PATCH' | 'DELETE';
+  path: string;
+  body?: object;
+  key: string;
+}
+
+export function post<T extends object>({ method, path, body, key }: Command, signal?: AbortSignal): Promise<Reply<T>> {
+  return settle(parley.request<T>(method ?? 'POST', path, { body }, { idempotencyKey: key, signal }));
+}
+
+/** Whether Temporal has stored the command, and no worker has judged it yet. */
+export function isQueued(reply: Reply<object>): boolean {
+  return reply.ok && statusOf(reply.body) === 202;
+}
+
+/** Repeats a command until it has a verdict. Gives undefined if aborted. */
+export async function awaitVerdict<T extends object>(
+  command: Command,
+  signal: AbortSignal,
+): Promise<Reply<T> | undefined> {
+  for (let wait = FIRST_REPEAT_MS; ; wait = Math.min(wait * 2, SLOWEST_REPEAT_MS)) {
+    await pause(wait, signal);
+    const reply = await post<T>(command, signal);
+    if (signal.aborted) return undefined;
+    if (reply.ok ? !isQueued(reply) : !isTemporary(reply.problem)) return reply;
+  }
+}
 
 export type Progress =
   | { is: 'idle' }
   | { is: 'sending' }
-  /** 202: Temporal has it, and no worker has judged it. */
+  /** Temporal has it, and no worker has judged it. */
   | { is: 'saved' }
   | { is: 'applied' }
   | { is: 'failed'; problem: Problem };
-
-/** Repeats a command that was answered 202 until it has a verdict. Undefined if aborted. */
-export async function awaitVerdict<T>(command: Command, signal: AbortSignal): Promise<Reply<T> | undefined> {
-  for (let wait = FIRST_REPEAT_MS; !signal.aborted; wait = Math.min(wait * 2, SLOWEST_REPEAT_MS)) {
-    await pause(wait, signal);
-    const reply = await post<T>(command, signal);
-    if (reply.ok ? reply.status !== 202 : !isPassing(reply.problem)) return reply;
-  }
-  return undefined;
-}
 
 export interface Commander {
   progress: Progress;
   /** A command is on its way or waits for its verdict, and `send` does nothing. */
   busy: boolean;
-  /** `occasion` tells apart two commands that read the same, such as the retries of two attempts. */
-  send(path: string, body?: object, occasion?: number): void;
+  send(path: string, body?: object, method?: Command['method']): void;
 }
 
-/** Sends one command at a time. `onResource` gets the state that came with its verdict, won or lost. */
-export function useCommand<T>(onResource?: (resource: T) => void): Commander {
-  const [progress, setProgress] = useState<Progress>({ is: 'idle' });
-  const [command, setCommand] = useState<Command>();
-  const unjudged = useRef<{ signature: string; key: string }>(undefined);
+/**
+ * Sends one command at a time. One that is saved but not judged is kept under `name`, so that a reload goes on waiting
+ * for its verdict. `onResult` gets the state that came with the verdict, and whether the command was applied.
+ */
+export function useCommand<T extends object>(
+  name: string,
+  onResult?: (result: T, applied: boolean) => void,
+): Commander {
+  const [saved, setSaved] = useDraft<Command | null>(`saved:${name}`, null);
+  const [command, setCommand] = useState(saved);
+  const [progress, setProgress] = useState<Progress>({ is: saved ? 'saved' : 'idle' });
+  /** The last command, while it is not known whether it arrived. Sending the same again must reuse its key. */
+  const unsure = useRef<{ signature: string; key: string }>(undefined);
   const busy = progress.is === 'sending' || progress.is === 'saved';
 
   useTask(
     async (signal) => {
       if (!command) return;
-      let reply: Reply<T> | undefined = await post<T>(command);
-      if (reply.ok && reply.status === 202) {
+      let reply: Reply<T> | undefined = command === saved ? undefined : await post<T>(command);
+      if (!reply || isQueued(reply)) {
+        setSaved(() => command);
         setProgress({ is: 'saved' });
         reply = await awaitVerdict<T>(command, signal);
+        if (!reply) return;
+        setSaved(() => undefined);
       }
-      if (!reply || signal.aborted) return;
-      if (reply.ok || !isUnsure(reply.problem)) unjudged.current = undefined;
-      const resource = reply.ok ? reply.body : reply.problem.resource;
-      if (resource) onResource?.(resource);
+      if (reply.ok || !mayHaveArrived(reply.problem)) unsure.current = undefined;
+      const result = reply.ok ? reply.body : (reply.problem.resource as T | undefined);
+      if (result) onResult?.(result, reply.ok);
       setProgress(reply.ok ? { is: 'applied' } : { is: 'failed', problem: reply.problem });
     },
     [command],
   );
 
-  function send(path: string, body: object = {}, occasion?: number): void {
+  function send(path: string, body?: object, method?: Command['method']): void {
     if (busy) return;
-    const signature = JSON.stringify([path, body, occasion]);
-    if (unjudged.current?.signature !== signature) unjudged.current = { signature, key: newKey() };
+    const signature = JSON.stringify([path, body, method]);
+    if (unsure.current?.signature !== signature) unsure.current = { signature, key: newKey() };
     setProgress({ is: 'sending' });
-    setCommand({ path, body, key: unjudged.current.key });
+    setCommand({ method, path, body, key: unsure.current.key });
   }
 
   return { progress, busy, send };

@@ -1,67 +1,34 @@
 import { useState } from 'preact/hooks';
-import { readLists, type Row, type Source } from '../api/use-lists';
+import { journal } from '../api/feed';
+import { WaitingCard } from '../cards/waiting-card';
+import { QueueScreen } from '../queue/queue-screen';
+import type { QueueQuery } from '../queue/read';
+import { useListing, type LiveListing } from '../queue/use-listing';
+import { setParams, type Params } from '../shared/route';
 import { useSession } from '../shared/session';
-import { pause, RETRY_MS, useTask } from '../shared/tasks';
-import type { Feed } from '../shared/use-feed';
-import type { Placement } from '../ui/card';
-import { Curl, Empty, FeedScreen } from '../ui/screen';
-import { ConfirmationCard } from './confirmation-card';
-import { QuestionCard } from './question-card';
+import { useStore } from '../shared/store';
+import { SearchBox, Select, Toggle } from '../ui/fields';
+import { Curl, Empty } from '../ui/screen';
+import { Earlier } from './earlier';
 
-export const INBOX: Source[] = [
-  { collection: 'clarifications', status: 'pending' },
-  { collection: 'actions', status: 'awaiting_confirmation' },
-];
-const ANY_STATUS: Source[] = [{ collection: 'clarifications' }, { collection: 'actions' }];
-const NOT_YET_PAST = ['pending', 'preparing', 'awaiting_confirmation'];
-/** Enough to find what one came for. The Temporal UI has the rest. */
-const EARLIER_SHOWN = 10;
+export const INBOX: QueueQuery = {
+  sources: [
+    { collection: 'clarifications', statuses: ['pending'] },
+    { collection: 'actions', statuses: ['awaiting_confirmation'] },
+  ],
+  order: 'expires',
+};
 
+const KINDS = { '': 'All kinds', clarifications: 'Questions', actions: 'Confirmations' };
+/** A person with fewer cards than this can see them all, and is spared the filters. */
+const FEW = 4;
 const FIRST_QUESTION = { session_id: 'demo', questions: [{ prompt: 'Tea or coffee?', options: ['Tea', 'Coffee'] }] };
 
-function card(placement: Placement) {
-  return placement.row.collection === 'actions' ? <ConfirmationCard {...placement} /> : <QuestionCard {...placement} />;
-}
-
-/** What had ended before this page saw it: a link may be opened late, or reloaded while an action runs. */
-function Earlier({ feed }: { feed: Feed }) {
-  const { role } = useSession();
-  const [open, setOpen] = useState(role === 'person');
-  const [rows, setRows] = useState<Row[]>();
-
-  useTask(
-    async (signal) => {
-      while (open && !signal.aborted) {
-        const result = await readLists(ANY_STATUS, {}, signal);
-        if ('rows' in result) return setRows(result.rows.filter(({ status }) => !NOT_YET_PAST.includes(status)));
-        await pause(RETRY_MS, signal);
-      }
-    },
-    [open],
-  );
-
-  const shown = rows
-    ?.filter(({ id }) => !feed.entries.some(({ row }) => row.id === id))
-    .sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at))
-    .slice(0, EARLIER_SHOWN);
-  if (role === 'person' && !shown?.length) return null;
+function NothingWaits() {
   return (
-    <details class="earlier" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>Earlier</summary>
-      <div class="stack">
-        {open && shown?.map((row) => <div key={row.id}>{card({ row, listed: false })}</div>)}
-        {!shown?.length && <p class="quiet">{shown ? 'Nothing has ended lately.' : 'Loading…'}</p>}
-      </div>
-    </details>
-  );
-}
-
-export function Inbox({ feed }: { feed: Feed }) {
-  const { role } = useSession();
-  const empty = (
     <Empty title="Nothing is waiting for you">
       <p>Questions and confirmations appear here as soon as an agent asks.</p>
-      {role === 'service' && (
+      {useSession().role === 'service' && (
         <>
           <p>To ask one yourself:</p>
           <Curl path="clarifications" body={FIRST_QUESTION} />
@@ -69,9 +36,49 @@ export function Inbox({ feed }: { feed: Feed }) {
       )}
     </Empty>
   );
+}
+
+interface InboxProps {
+  /** Everything that waits, which the top bar counts too. */
+  everything: LiveListing;
+  params: Params;
+  onScreen: boolean;
+}
+
+export function Inbox({ everything, params: { q = '', kind = '', mine }, onScreen }: InboxProps) {
+  const { role, name } = useSession();
+  const live = useStore(journal) === 'live';
+  const awaiting = live && mine ? (role === 'person' ? 'me' : name) : undefined;
+  const sources = INBOX.sources.filter(({ collection }) => !kind || collection === kind);
+  const filtered = Boolean(q.trim() || kind || awaiting);
+  const matching = useListing(filtered ? { ...INBOX, sources, search: q.trim(), awaiting } : undefined, onScreen);
+  const [hadMany, setHadMany] = useState(false);
+  if (!hadMany && (everything.listing?.total ?? 0) >= FEW) setHadMany(true);
+
+  const filters = (role === 'service' || hadMany || filtered) && (
+    <div class="toolbar" role="search">
+      <SearchBox label="Search the inbox" value={q} onSearch={(text) => setParams({ q: text })} />
+      <Select label="Kind" hideLabel options={KINDS} value={kind} onChange={(value) => setParams({ kind: value })} />
+      {live && <Toggle label="Waiting for me" checked={!!mine} onChange={(on) => setParams({ mine: on ? '1' : '' })} />}
+    </div>
+  );
+  const nothingFound = (
+    <Empty title="Nothing that waits matches">
+      <p>
+        Try other words, or fewer filters.{' '}
+        {live ? 'What has ended is in History.' : 'With a database, search covers arguments and customers too.'}
+      </p>
+    </Empty>
+  );
   return (
-    <FeedScreen title="Inbox" {...{ feed, card, empty }}>
-      {feed.listing && <Earlier feed={feed} />}
-    </FeedScreen>
+    <QueueScreen
+      title="Inbox"
+      list={filtered && matching.listing ? matching : everything}
+      summary={`${filtered ? 'found' : 'waiting'}, ${live ? 'most urgent' : 'oldest'} first`}
+      card={(placement) => <WaitingCard {...placement} />}
+      empty={filtered ? nothingFound : <NothingWaits />}
+      above={filters}
+      below={(shownIds) => !filtered && <Earlier shownIds={shownIds} />}
+    />
   );
 }

@@ -1,27 +1,21 @@
+import { useState } from 'preact/hooks';
 import type { Room } from '../api/types';
 import { useSession } from '../shared/session';
-import { Pill } from '../ui/controls';
+import { Button, Pill } from '../ui/controls';
 import { useFocusKeeper } from '../ui/focus';
 import { namesOf } from './notes';
-import { Commands } from './thread';
+import { RoomDialog } from './room-form';
 import type { Thread } from './threads';
 
-interface HeadingProps {
-  room: Room;
-  threads: Thread[];
-  /** The `seq` of the latest stop. The next is a new command. */
-  lastStop?: number;
-}
-
-export function Heading({ room, threads, lastStop }: HeadingProps) {
-  const { name } = useSession();
+export function Heading({ room, threads }: { room: Room; threads: Thread[] }) {
+  const { role } = useSession();
   const element = useFocusKeeper<HTMLElement>();
+  const [editing, setEditing] = useState(false);
   const { members, status } = room;
-  const busy = status === 'open' && threads.some(({ open }) => open.size > 0);
   const everyone = members.map(({ id }) => id);
   const working = threads
     .flatMap(({ turns }) => turns)
-    .flatMap(({ kind, payload }) => (kind === 'turn.started' ? [payload.member_id] : []));
+    .flatMap(({ kind, payload }) => (kind === 'turn.started' || kind === 'turn.resumed' ? [payload.member_id] : []));
   return (
     <header tabIndex={-1} ref={element}>
       <a class="back" href="#rooms" aria-label="All rooms" />
@@ -30,11 +24,14 @@ export function Heading({ room, threads, lastStop }: HeadingProps) {
           <bdi>{room.name}</bdi>
         </h2>
         <p class="quiet">
-          {busy && working.length > 0 ? `Working: ${namesOf(members, working)}` : namesOf(members, everyone)}
+          {status === 'open' && working.length > 0
+            ? `Working: ${namesOf(members, working)}`
+            : namesOf(members, everyone)}
         </p>
       </div>
       {status === 'closed' && <Pill>Closed</Pill>}
-      {busy && <Commands key={lastStop} room={room} commands={{ Stop: 'stop' }} body={{ by: name }} />}
+      {status === 'open' && role === 'service' && <Button onClick={() => setEditing(true)}>Edit</Button>}
+      {editing && <RoomDialog room={room} onClose={() => setEditing(false)} />}
     </header>
   );
 }

@@ -8,7 +8,6 @@ interface MentionBoxProps {
   members: Member[];
   text: string;
   placeholder: string;
-  readOnly: boolean;
   onInput: (text: string) => void;
   onEnter: () => void;
 }
@@ -17,13 +16,13 @@ interface MentionBoxProps {
 const COMPOSING = 229;
 
 /** A text box that completes `@handle`. */
-export function MentionBox({ box, members, text, placeholder, readOnly, onInput, onEnter }: MentionBoxProps) {
+export function MentionBox({ box, members, text, placeholder, onInput, onEnter }: MentionBoxProps) {
   const id = useId();
   /** Undefined while no list is wanted. */
   const [caret, setCaret] = useState<number>();
   const [moves, setMoves] = useState(0);
   const nextCaret = useRef<number>(undefined);
-  const completion = caret === undefined || readOnly ? undefined : completionAt(text, caret, members);
+  const completion = caret === undefined ? undefined : completionAt(text, caret, members);
   const candidates = completion?.candidates ?? [];
   const active = candidates.at(moves % candidates.length);
   const activeId = active && `${id}-${candidates.indexOf(active)}`;
@@ -77,7 +76,7 @@ export function MentionBox({ box, members, text, placeholder, readOnly, onInput,
         aria-controls={active && id}
         aria-activedescendant={activeId}
         value={text}
-        {...{ placeholder, readOnly, onKeyDown }}
+        {...{ placeholder, onKeyDown }}
         onInput={({ currentTarget }) => {
           setCaret(currentTarget.selectionStart);
           setMoves(0);

@@ -1,3 +1,6 @@
+import { mentioned } from '../../../src/domain/rooms/mentions';
+import { proseOf } from '../../../src/domain/rooms/prose';
+import { fold } from '../../../src/domain/shared/text';
 import type { Member } from '../api/types';
 
 export type Candidate = Pick<Member, 'handle' | 'display_name' | 'role'>;
@@ -18,15 +21,25 @@ const WORD = String.raw`(?:(?![\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}])[\p{
 const BEGUN = new RegExp(String.raw`(?<!${WORD})[@＠]([^\s@＠]*)$`, 'u');
 const REST_OF_WORD = new RegExp(`^${WORD}*`, 'u');
 
-const fold = (text: string): string => text.normalize('NFKC').toLowerCase();
+const MENTION = new RegExp(
+  String.raw`(?<!${WORD})[@＠](?=([\p{L}\p{N}_][\p{L}\p{N}\p{M}_-]{0,63}))[^@＠]{0,220}`,
+  'gu',
+);
 
-/** The members that the mention being typed at `caret` could be. */
+/** 0 for the very handle, 1 for the very name, 2 for the start of either, and -1 for no match. */
+function rankOf({ handle, display_name }: Candidate, typed: string): number {
+  const words = display_name ? fold(display_name).split(' ') : [];
+  const begins = [fold(handle), ...words].some((name) => name.startsWith(typed));
+  return [fold(handle) === typed, words.length === 1 && words[0] === typed, begins].indexOf(true);
+}
+
+/** The members that the mention being typed at `caret` could be, with the likeliest first. */
 export function completionAt(text: string, caret: number, members: Candidate[]): Completion | undefined {
   const [begun, typed] = BEGUN.exec(text.slice(Math.max(0, caret - LOOK_BACK), caret)) ?? [];
   if (begun === undefined || typed === undefined) return undefined;
-  const candidates = [...members, EVERYONE].filter(({ handle, display_name }) =>
-    [handle, ...(display_name ?? '').split(' ')].some((name) => fold(name).startsWith(fold(typed))),
-  );
+  const candidates = [...members, EVERYONE]
+    .filter((member) => rankOf(member, fold(typed)) >= 0)
+    .sort((a, b) => rankOf(a, fold(typed)) - rankOf(b, fold(typed)));
   const rest = typed === '' ? '' : (REST_OF_WORD.exec(text.slice(caret))?.[0] ?? '');
   return candidates.length > 0 ? { start: caret - begun.length, end: caret + rest.length, candidates } : undefined;
 }
@@ -34,4 +47,10 @@ export function completionAt(text: string, caret: number, members: Candidate[]):
 export function complete(text: string, { start, end }: Completion, handle: string): { text: string; caret: number } {
   const head = `${text.slice(0, start)}@${handle} `;
   return { text: head + text.slice(end).replace(/^ /, ''), caret: head.length };
+}
+
+/** The mentions in `text` that would wake nobody, by the room's own rules. */
+export function unknownMentions(text: string, members: Candidate[]): string[] {
+  const unknown = [...proseOf(text).matchAll(MENTION)].filter(([mention]) => mentioned(mention, members).length === 0);
+  return [...new Set(unknown.map(([, name]) => `@${name}`))];
 }

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact';
-import type { Attachment, Member, MessageEvent } from '../api/types';
+import type { Attachment, Member, MessageEvent, RoomDraft } from '../api/types';
 import { Pill } from '../ui/controls';
+import { Markdown } from '../ui/markdown';
 import { LongText, Time } from '../ui/text';
 import { nameOf } from './notes';
 
@@ -48,8 +49,27 @@ function Attached({ attachment: { name, url } }: { attachment: Attachment }) {
   );
 }
 
-export function Message({ event, members }: { event: MessageEvent; members: Member[] }) {
-  const time = <Time at={event.created_at} />;
+/** A member's reply while it is being written. Only the final text is announced to a screen reader. */
+export function DraftMessage({ draft: { member_id, text }, members }: { draft: RoomDraft; members: Member[] }) {
+  return (
+    <div class="draft" aria-busy="true" aria-live="off">
+      <Bubble
+        name={nameOf(members, member_id)}
+        seat={members.findIndex(({ id }) => id === member_id)}
+        meta={<span class="working">writing…</span>}
+      >
+        <Markdown text={text} />
+      </Bubble>
+    </div>
+  );
+}
+
+export function Message({ event, members, isNew }: { event: MessageEvent; members: Member[]; isNew: boolean }) {
+  const time = (
+    <>
+      <Time at={event.created_at} /> {isNew && <Pill tone="busy">New</Pill>}
+    </>
+  );
   if (event.kind === 'message.member') {
     const { member_id, handle, text } = event.payload;
     const meta = (
@@ -63,7 +83,7 @@ export function Message({ event, members }: { event: MessageEvent; members: Memb
         seat={members.findIndex(({ id }) => id === member_id)}
         meta={meta}
       >
-        <LongText>{text}</LongText>
+        <LongText rendered={<Markdown text={text} />}>{text}</LongText>
       </Bubble>
     );
   }

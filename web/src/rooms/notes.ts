@@ -1,6 +1,5 @@
 import type { Member, RoomEvent } from '../api/types';
-
-const LIST = new Intl.ListFormat('en-GB');
+import { listOf } from '../ui/text';
 
 function displayName({ display_name, handle }: Member): string {
   return display_name?.trim() || handle;
@@ -12,20 +11,23 @@ export function nameOf(members: Member[], id: string, fallback = id): string {
   return member ? displayName(member) : fallback;
 }
 
-/** Names for the middle of an English sentence. One in a right-to-left script is isolated, or it would reorder it. */
 export function namesOf(members: Member[], ids: string[]): string {
-  const isolated = (name: string): string => (/^[ -~]*$/.test(name) ? name : `\u2068${name}\u2069`);
-  return LIST.format(ids.map((id) => isolated(nameOf(members, id))));
+  return listOf(ids.map((id) => nameOf(members, id)));
 }
 
-function endingOf({ payload }: RoomEvent<'room.activity'>, members: Member[]): string | undefined {
+function endingOf(
+  { payload }: RoomEvent<'room.activity'>,
+  members: Member[],
+  stoppedBy?: string | null,
+): string | undefined {
   switch (payload.status) {
     case 'bounded': {
       const limit = payload.reason === 'max_messages' ? 'messages' : 'rounds';
       return `Paused at the limit on ${limit}, with ${namesOf(members, payload.waiting_member_ids)} still to speak.`;
     }
     case 'stopped':
-      return payload.reason === 'stop_requested' ? 'Stopped.' : 'Stopped, because the room was closed.';
+      if (payload.reason !== 'stop_requested') return 'Stopped, because the room was closed.';
+      return stoppedBy ? `Stopped by ${listOf([stoppedBy])}.` : 'Stopped.';
     case 'superseded':
       return 'A newer message took over.';
     default:
@@ -34,7 +36,7 @@ function endingOf({ payload }: RoomEvent<'room.activity'>, members: Member[]): s
 }
 
 /** What the room has to say about an event that is not a message, if anything. */
-export function noteOn(event: RoomEvent, members: Member[]): string | undefined {
+export function noteOn(event: RoomEvent, members: Member[], stoppedBy?: string | null): string | undefined {
   const who = (...ids: string[]): string => namesOf(members, ids);
   switch (event.kind) {
     case 'room.assignment': {
@@ -56,7 +58,7 @@ export function noteOn(event: RoomEvent, members: Member[]): string | undefined 
       return reason === 'discarded' ? `${who(member_id)}’s turn was discarded.` : undefined;
     }
     case 'room.activity':
-      return endingOf(event, members);
+      return endingOf(event, members, stoppedBy);
     default:
       return undefined;
   }

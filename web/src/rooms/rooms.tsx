@@ -1,57 +1,77 @@
-import { useLists, type Source } from '../api/use-lists';
+import { useState } from 'preact/hooks';
+import { readRows } from '../api/lists';
+import { inPlainWords } from '../api/problems';
+import { useQuery } from '../api/use-query';
+import { hrefOf } from '../shared/route';
 import { useSession } from '../shared/session';
-import { Pill } from '../ui/controls';
-import { Curl, Empty, ListEnd } from '../ui/screen';
+import { Button, Note, Pill } from '../ui/controls';
+import { Empty, Loading } from '../ui/screen';
 import { RoomView } from './room';
+import { RoomDialog } from './room-form';
 
-const ROOMS: Source[] = [{ collection: 'rooms' }];
-
-const FIRST_ROOM = { name: 'Help desk', members: ['ada', 'linus'].map((handle) => ({ handle, agent: 'AGENT' })) };
-
-function NoRooms() {
-  return (
-    <div class="column">
-      <header>
-        <h1>Rooms</h1>
-      </header>
-      <Empty title="No rooms yet">
-        <p>In a room, people and several agents share a chat.</p>
-        {useSession().role === 'service' && (
-          <>
-            <p>
-              To open one, replace <code>AGENT</code> with an agent from your configuration:
-            </p>
-            <Curl path="rooms" body={FIRST_ROOM} />
-          </>
-        )}
-      </Empty>
-    </div>
-  );
-}
+const PAGE_SIZE = 100;
+/** Rooms are left out of the page's feed, where every message of every room would come with them. */
+const CHECK_MS = 30_000;
 
 export function Rooms({ roomId }: { roomId?: string }) {
-  const lists = useLists(ROOMS, roomId === undefined);
-  const rows = lists.listing?.rows;
-  if (rows?.length === 0 && roomId === undefined) return <NoRooms />;
-  const sorted = [...(rows ?? [])].sort(
-    (a, b) => Number(a.status === 'closed') - Number(b.status === 'closed') || a.text.localeCompare(b.text),
-  );
+  const operates = useSession().role === 'service';
+  const [creating, setCreating] = useState(false);
+  const [size, setSize] = useState(PAGE_SIZE);
+  /** The open room's own state, which is newer than the list's. */
+  const [current, setCurrent] = useState<{ id: string; text: string; status: string }>();
+  const { data, problem } = useQuery((signal) => readRows('rooms', {}, size, signal), [size, roomId], CHECK_MS);
+  const rows = [
+    ...new Map([...(data?.rows ?? []), ...(current ? [current] : [])].map((row) => [row.id, row])).values(),
+  ].sort((a, b) => Number(a.status === 'closed') - Number(b.status === 'closed') || a.text.localeCompare(b.text));
+  const dialog = creating && <RoomDialog onClose={() => setCreating(false)} />;
+
+  if (data && rows.length === 0 && roomId === undefined) {
+    return (
+      <div class="column">
+        <header class="page-head">
+          <h1>Rooms</h1>
+        </header>
+        <Empty title="No rooms yet">
+          <p>In a room, people and several agents share a chat.</p>
+          {operates && (
+            <div>
+              <Button primary onClick={() => setCreating(true)}>
+                New room
+              </Button>
+            </div>
+          )}
+        </Empty>
+        {dialog}
+      </div>
+    );
+  }
   return (
     <div class={roomId === undefined ? 'rooms' : 'rooms inside'}>
       <h1 class="unseen">Rooms</h1>
       <nav aria-label="Rooms">
-        <p class="heading" aria-hidden="true">
-          Rooms
-        </p>
-        {sorted.map(({ id, text, status }) => (
-          <a key={id} href={`#room=${encodeURIComponent(id)}`} aria-current={id === roomId ? 'page' : undefined}>
+        <div class="heading">
+          <span aria-hidden="true">Rooms</span>
+          {operates && data && (
+            <button type="button" class="link" onClick={() => setCreating(true)}>
+              New room
+            </button>
+          )}
+        </div>
+        {rows.map(({ id, text, status }) => (
+          <a key={id} href={hrefOf('room', id)} aria-current={id === roomId ? 'page' : undefined}>
             <bdi>{text}</bdi>
             {status === 'closed' && <Pill>Closed</Pill>}
           </a>
         ))}
-        <ListEnd lists={lists} />
+        {!data && (problem ? <Note tone="bad">{inPlainWords(problem)}</Note> : <Loading />)}
+        {data?.nextCursor && <Button onClick={() => setSize(size + PAGE_SIZE)}>Show more</Button>}
       </nav>
-      {roomId === undefined ? <p class="room vacant quiet">Choose a room.</p> : <RoomView key={roomId} id={roomId} />}
+      {roomId === undefined ? (
+        <p class="room vacant quiet">Choose a room.</p>
+      ) : (
+        <RoomView key={roomId} id={roomId} onRoom={({ id, name, status }) => setCurrent({ id, text: name, status })} />
+      )}
+      {dialog}
     </div>
   );
 }

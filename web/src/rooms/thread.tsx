@@ -1,22 +1,27 @@
-import { pathOf } from '../api/http';
-import type { Room, RoomEvent } from '../api/types';
+import type { ComponentChildren } from 'preact';
+import { pathOf } from '../api/client';
+import type { Room, RoomDraft, RoomEvent } from '../api/types';
 import { useCommand } from '../api/use-command';
+import { WaitingCard } from '../cards/waiting-card';
+import { useSession } from '../shared/session';
 import { DecidingButton, Note, Receipt } from '../ui/controls';
 import { useFocusKeeper } from '../ui/focus';
-import { Message } from './message';
+import { DraftMessage, Message } from './message';
 import { namesOf, noteOn } from './notes';
-import type { Thread } from './threads';
+import type { OpenTurn, Thread } from './threads';
 
 interface CommandsProps {
   room: Room;
+  /** Names what these buttons are for. Key the component by it. */
+  occasion: string;
   /** Each button's label, and its command. */
   commands: Record<string, string>;
   body: object;
 }
 
 /** Buttons for one occasion. The log shows what came of them, and takes them away. */
-export function Commands({ room, commands, body }: CommandsProps) {
-  const { progress, busy, send } = useCommand();
+function Commands({ room, occasion, commands, body }: CommandsProps) {
+  const { progress, busy, send } = useCommand(`${room.id}/${occasion}`);
   const spent = busy || progress.is === 'applied';
   return (
     <div class="commands">
@@ -32,18 +37,25 @@ export function Commands({ room, commands, body }: CommandsProps) {
   );
 }
 
-function Turn({ room, event }: { room: Room; event: RoomEvent<'turn.started' | 'turn.deferred'> }) {
+function Turn({ room, event, draft }: { room: Room; event: OpenTurn; draft?: RoomDraft }) {
   const { member_id, lead_routing, task_id } = event.payload;
   const who = namesOf(room.members, [member_id]);
-  if (event.kind === 'turn.started') {
+  if (event.kind === 'turn.waiting') return <p class="aside">{`${who} will carry on once this is settled.`}</p>;
+  if (event.kind !== 'turn.deferred') {
+    if (draft) return <DraftMessage draft={draft} members={room.members} />;
     return <p class="aside working">{`${who} is ${lead_routing ? 'choosing who should answer' : 'working'}…`}</p>;
   }
   const fate = event.payload.reason === 'timed_out' ? 'ran out of time' : 'was interrupted';
   return (
-    <div class="aside">
+    <div class="aside" data-seq={event.seq}>
       <Note tone="warn">
         <p>{`${who}’s turn ${fate}, and may have done part of its work.`}</p>
-        <Commands room={room} commands={{ Retry: 'retry', Discard: 'discard' }} body={{ task_id }} />
+        <Commands
+          room={room}
+          occasion={`turn/${event.seq}`}
+          commands={{ Retry: 'retry', Discard: 'discard' }}
+          body={{ task_id }}
+        />
       </Note>
     </div>
   );
@@ -57,13 +69,45 @@ export function firstWords({ entries }: Thread): string {
 interface ThreadProps {
   room: Room;
   thread: Thread;
+  /** By task id. */
+  drafts: Map<string, RoomDraft>;
+  /** The `seq` of each message to mark as new. */
+  fresh: number[];
   selected: boolean;
   onReply: () => void;
 }
 
-export function ThreadView({ room, thread, selected, onReply }: ThreadProps) {
+export function ThreadView({ room, thread, drafts, fresh, selected, onReply }: ThreadProps) {
+  const { name } = useSession();
   const element = useFocusKeeper<HTMLElement>();
-  const { entries, turns, open, paused } = thread;
+  const { id, entries, turns, open, paused, stoppedBy } = thread;
+  const stopOccasion = `stop/${id}/${stoppedBy.size}`;
+
+  function entryOf(event: RoomEvent): ComponentChildren {
+    if (event.kind === 'message.user' || event.kind === 'message.member') {
+      return (
+        <div key={event.seq} data-seq={event.seq}>
+          <Message event={event} members={room.members} isNew={fresh.includes(event.seq)} />
+        </div>
+      );
+    }
+    if (event.kind === 'turn.waiting') {
+      return (
+        <div key={event.seq} data-seq={event.seq} class="inset">
+          <WaitingCard id={event.payload.waiting_on} />
+        </div>
+      );
+    }
+    const note = noteOn(event, room.members, stoppedBy.get(event.seq));
+    return (
+      note && (
+        <p key={event.seq} class="aside">
+          {note}
+        </p>
+      )
+    );
+  }
+
   return (
     <article
       class={selected ? 'thread selected' : 'thread'}
@@ -71,34 +115,35 @@ export function ThreadView({ room, thread, selected, onReply }: ThreadProps) {
       tabIndex={-1}
       ref={element}
     >
-      {entries.map((event) => {
-        if (event.kind === 'message.user' || event.kind === 'message.member') {
-          return <Message key={event.seq} event={event} members={room.members} />;
-        }
-        const note = noteOn(event, room.members);
-        return (
-          note && (
-            <p key={event.seq} class="aside">
-              {note}
-            </p>
-          )
-        );
-      })}
+      {entries.map(entryOf)}
       {room.status === 'open' && (
         <>
           {turns.map((event) => (
-            <Turn key={event.seq} room={room} event={event} />
+            <Turn key={event.seq} room={room} event={event} draft={drafts.get(event.payload.task_id)} />
           ))}
           {open.size > 0 && turns.length === 0 && <p class="aside working">Waiting for a member to be free…</p>}
-          {paused && (
-            <div class="aside" key={paused.seq}>
-              <Commands room={room} commands={{ Continue: 'continue' }} body={{ thread_id: thread.id }} />
-            </div>
-          )}
-          <div class="aside">
+          <div class="aside thread-tools">
             <button type="button" class="link" onClick={onReply}>
               Reply
             </button>
+            {paused && (
+              <Commands
+                key={paused.seq}
+                room={room}
+                occasion={`continue/${paused.seq}`}
+                commands={{ Continue: 'continue' }}
+                body={{ thread_id: id }}
+              />
+            )}
+            {open.size > 0 && (
+              <Commands
+                key={stopOccasion}
+                room={room}
+                occasion={stopOccasion}
+                commands={{ Stop: 'stop' }}
+                body={{ thread_id: id, by: name }}
+              />
+            )}
           </div>
         </>
       )}

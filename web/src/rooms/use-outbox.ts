@@ -1,65 +1,89 @@
-import { useRef, useState } from 'preact/hooks';
-import { newKey, pathOf, post, type Command, type Problem } from '../api/http';
+import { newKey, pathOf } from '../api/client';
+import { isTemporary, type Problem } from '../api/problems';
+import { isQueued, post, type Command } from '../api/use-command';
 import { useDraft, useSession } from '../shared/session';
+import { pause, RETRY_MS, useTask } from '../shared/tasks';
 
-/** A message that was answered 202, and is not in the log yet. */
-export interface Held {
-  eventId: string;
-  text: string;
+/** A message that has left the box and is not in the log yet. It is kept across a reload. */
+export interface Outgoing {
   command: Command;
+  text: string;
+  threadId?: string;
+  /** The end of the log when it was written. */
+  afterSeq: number;
+  state:
+    | { is: 'sending' }
+    /** It got no answer, and is being sent again under the same key. */
+    | { is: 'retrying' }
+    /** Temporal has it, and no worker has judged it. */
+    | { is: 'saved'; eventId: string }
+    | { is: 'refused'; problem: Problem };
 }
 
 interface Draft {
   text: string;
   threadId?: string;
-  /** The last try, whose key makes sending the same message again a repeat, even after a reload. */
-  tried?: Command;
-  held: Held[];
+  outgoing: Outgoing[];
 }
 
 export interface Outbox extends Draft {
-  sending: boolean;
-  problem?: Problem;
   edit(change: Partial<Pick<Draft, 'text' | 'threadId'>>): void;
-  /** True once the API has stored the message. Until then the text stays. */
-  send(): Promise<boolean>;
-  release(held: Held): void;
+  /** Moves the text out of the box at once, so that typing can go on. */
+  send(afterSeq: number): void;
+  /** Gives a message a new state, or with none forgets it. */
+  update(message: Outgoing, state?: Outgoing['state']): void;
+  /** Puts a refused message back in the box. */
+  takeBack(message: Outgoing): void;
 }
 
+/** The messages that a person is writing and sending to one room. They are sent one at a time, in order. */
 export function useOutbox(roomId: string): Outbox {
   const path = `${pathOf('rooms', roomId)}/messages`;
   const { name } = useSession();
-  const [draft, change] = useDraft<Draft>(path, { text: '', held: [] });
-  const [sending, setSending] = useState(false);
-  const [problem, setProblem] = useState<Problem>();
-  const underWay = useRef(false);
+  const [draft, change] = useDraft<Draft>(`outbox:${roomId}`, { text: '', outgoing: [] });
 
-  async function send(): Promise<boolean> {
-    const { text, threadId, tried } = draft;
-    if (underWay.current || text.trim() === '') return false;
-    const body = { text, thread_id: threadId, by: name };
-    const command =
-      tried && JSON.stringify(tried.body) === JSON.stringify(body) ? tried : { path, body, key: newKey() };
-    change((old) => ({ ...old, tried: command }));
-    setProblem(undefined);
-    setSending((underWay.current = true));
-    const reply = await post<{ event_id: string }>(command);
-    setSending((underWay.current = false));
-    if (!reply.ok) {
-      setProblem(reply.problem);
-      return false;
-    }
-    const held = reply.status === 202 ? [{ eventId: reply.body.event_id, text, command }] : [];
-    change((old) => ({ text: '', threadId: old.threadId, held: [...old.held, ...held] }));
-    return true;
+  function update({ command }: Outgoing, state?: Outgoing['state']): void {
+    const updated = (each: Outgoing): Outgoing[] =>
+      each.command.key !== command.key ? [each] : state ? [{ ...each, state }] : [];
+    change((old) => ({ ...old, outgoing: old.outgoing.flatMap(updated) }));
   }
 
-  return {
-    ...draft,
-    sending,
-    problem,
-    send,
-    edit: (part) => change((old) => ({ ...old, ...part })),
-    release: ({ eventId }) => change((old) => ({ ...old, held: old.held.filter((each) => each.eventId !== eventId) })),
-  };
+  const next = draft.outgoing.find(({ state }) => state.is === 'sending' || state.is === 'retrying');
+  useTask(
+    async (signal) => {
+      while (next && !signal.aborted) {
+        const reply = await post<{ event_id: string }>(next.command, signal);
+        if (signal.aborted) return;
+        if (reply.ok) return update(next, isQueued(reply) ? { is: 'saved', eventId: reply.body.event_id } : undefined);
+        if (!isTemporary(reply.problem)) return update(next, { is: 'refused', problem: reply.problem });
+        update(next, { is: 'retrying' });
+        await pause(RETRY_MS, signal);
+      }
+    },
+    [next?.command.key],
+  );
+
+  function send(afterSeq: number): void {
+    change((old) => {
+      const { text, threadId, outgoing } = old;
+      if (text.trim() === '') return old;
+      const command = { path, body: { text, thread_id: threadId, by: name }, key: newKey() };
+      return {
+        text: '',
+        threadId,
+        outgoing: [...outgoing, { command, text, threadId, afterSeq, state: { is: 'sending' } }],
+      };
+    });
+  }
+
+  function takeBack(message: Outgoing): void {
+    update(message);
+    change((old) => ({
+      ...old,
+      threadId: message.threadId,
+      text: [message.text, old.text].filter(Boolean).join('\n'),
+    }));
+  }
+
+  return { ...draft, send, update, takeBack, edit: (part) => change((old) => ({ ...old, ...part })) };
 }

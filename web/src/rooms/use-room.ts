@@ -1,11 +1,14 @@
 import { useState } from 'preact/hooks';
-import { get, isPassing, pathOf, type Problem } from '../api/http';
-import { readStream } from '../api/stream';
-import type { Room, RoomEvent } from '../api/types';
-import { pause, RETRY_MS, useTask } from '../shared/tasks';
+import { parley, settle } from '../api/client';
+import { isTemporary, type Problem } from '../api/problems';
+import type { Room, RoomDraft, RoomEvent } from '../api/types';
+import { pause, RETRY_MS, useTask, whileVisible } from '../shared/tasks';
+import { threadsOf } from './threads';
 
-/** A log has no bound, so it is read from this many events before its end, and further back on request. */
+/** A log has no bound, so it is read from this many events before its end, and further back as needed. */
 const WINDOW = 500;
+/** How far back it looks by itself for a discussion that has not ended. */
+const MAX_WINDOWS = 20;
 /** A hidden tab holds no connection. It catches up as soon as it is shown. */
 const HIDDEN_MS = 60_000;
 
@@ -13,51 +16,88 @@ export interface LiveRoom {
   room?: Room;
   /** An unbroken stretch of the log, up to its end. */
   events: RoomEvent[];
+  /** The text so far of each reply that is being written, by task id. */
+  drafts: Map<string, RoomDraft>;
   problem?: Problem;
   /** Absent once the log is there from its beginning. */
   showEarlier?: () => void;
 }
 
+/** The window of events that ends at `lastSeq`. */
+async function readWindow(id: string, lastSeq: number, signal?: AbortSignal): Promise<RoomEvent[]> {
+  const events: RoomEvent[] = [];
+  // A page of long messages may be shorter than was asked for.
+  for (let after = Math.max(0, lastSeq - WINDOW); after < lastSeq;) {
+    const { items } = await parley.rooms.events(id, { after, limit: lastSeq - after }, { signal });
+    events.push(...items);
+    after = items.at(-1)?.seq ?? lastSeq;
+  }
+  return events;
+}
+
+/** The room, and the end of its log back to the oldest discussion that is still open, whose turn may need a person. */
+async function openRoom(id: string, signal: AbortSignal): Promise<{ room: Room; events: RoomEvent[] }> {
+  const room = await parley.rooms.get(id, { signal });
+  let events = await readWindow(id, room.last_seq, signal);
+  for (let windows = 1; windows < MAX_WINDOWS; windows++) {
+    const before = (events[0]?.seq ?? 1) - 1;
+    const found = threadsOf(events).reduce((count, { open }) => count + open.size, 0);
+    if (before === 0 || found >= room.open_discussions) break;
+    events = [...(await readWindow(id, before, signal)), ...events];
+  }
+  return { room, events };
+}
+
 /** Follows one room, and after any break goes on from the last event that it has. `id` must not change. */
 export function useRoom(id: string): LiveRoom {
-  const path = pathOf('rooms', id);
   const [room, setRoom] = useState<Room>();
   const [events, setEvents] = useState<RoomEvent[]>([]);
+  const [drafts, setDrafts] = useState(new Map<string, RoomDraft>());
   const [problem, setProblem] = useState<Problem>();
 
+  function take(event: RoomEvent): void {
+    setEvents((known) => [...known, event]);
+    if (event.kind === 'room.updated') setRoom((old) => old && { ...old, ...event.payload });
+    if (event.kind === 'turn.started' || event.kind === 'turn.resumed' || !('task_id' in event.payload)) return;
+    const { task_id } = event.payload;
+    setDrafts((known) => new Map([...known].filter(([task]) => task !== task_id)));
+  }
+
   useTask(async (signal) => {
-    let after: number | undefined;
-    while (!signal.aborted) {
-      const reply = await get<Room>(path, signal);
-      if (!reply.ok && !isPassing(reply.problem)) return setProblem(reply.problem);
-      if (reply.ok && !document.hidden) {
-        const { last_seq, status } = reply.body;
-        setRoom(reply.body);
-        after ??= Math.max(0, last_seq - WINDOW);
-        await readStream<RoomEvent>(`${path}/events?after=${after}`, signal, (batch) => {
-          after = batch.at(-1)?.seq;
-          setEvents((known) => [...known, ...batch]);
-          for (const { kind, seq, payload } of batch) {
-            if (kind === 'room.updated' && seq > last_seq) setRoom((old) => old && { ...old, ...payload });
+    let opened = await settle(openRoom(id, signal));
+    while (!opened.ok) {
+      if (signal.aborted) return;
+      if (!isTemporary(opened.problem)) return setProblem(opened.problem);
+      await pause(RETRY_MS, signal);
+      opened = await settle(openRoom(id, signal));
+    }
+    setRoom(opened.body.room);
+    setEvents(opened.body.events);
+
+    let after = opened.body.room.last_seq;
+    let closed = false;
+    const takeDraft = (draft: RoomDraft): void => setDrafts((known) => new Map(known).set(draft.task_id, draft));
+    while (!signal.aborted && !closed) {
+      await whileVisible(signal, async (visible) => {
+        for await (const event of parley.rooms.followWithDrafts(id, { after }, { signal: visible })) {
+          if (event.kind === 'draft') {
+            takeDraft(event.payload);
+            continue;
           }
-        });
-        if (status === 'closed' && after >= last_seq) return;
-      }
+          after = event.seq;
+          take(event);
+        }
+        closed = true;
+      });
       await pause(document.hidden ? HIDDEN_MS : RETRY_MS, signal);
     }
   }, []);
 
   const first = events[0]?.seq ?? 1;
   async function showEarlier(): Promise<void> {
-    let earlier: RoomEvent[] = [];
-    // A page of long messages may be shorter than was asked for.
-    for (let after = Math.max(0, first - 1 - WINDOW); after < first - 1; after = earlier.at(-1)?.seq ?? first) {
-      const reply = await get<{ items: RoomEvent[] }>(`${path}/events?after=${after}&limit=${first - 1 - after}`);
-      if (!reply.ok || reply.body.items.length === 0) return;
-      earlier = [...earlier, ...reply.body.items];
-    }
-    setEvents((known) => (known[0]?.seq === first ? [...earlier, ...known] : known));
+    const earlier = await settle(readWindow(id, first - 1));
+    if (earlier.ok) setEvents((known) => (known[0]?.seq === first ? [...earlier.body, ...known] : known));
   }
 
-  return { room, events, problem, showEarlier: first > 1 ? () => void showEarlier() : undefined };
+  return { room, events, drafts, problem, showEarlier: first > 1 ? () => void showEarlier() : undefined };
 }

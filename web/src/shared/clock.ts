@@ -10,9 +10,13 @@ export function setClock(dateHeader: string | null): void {
   if (!Number.isNaN(difference)) skew = Math.abs(difference) < MIN_SKEW_MS ? 0 : difference;
 }
 
+export function msUntil(time: string): number {
+  return Date.parse(time) - Date.now() - skew;
+}
+
 /** How long is left until `deadline`, in words, or null once it has passed. */
 function timeLeft(deadline: string): string | null {
-  const seconds = Math.ceil((Date.parse(deadline) - Date.now() - skew) / 1000);
+  const seconds = Math.ceil(msUntil(deadline) / 1000);
   const minutes = Math.floor(seconds / 60);
   const hours = Math.floor(minutes / 60);
   if (seconds <= 0) return null;

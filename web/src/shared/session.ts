@@ -4,7 +4,7 @@ import type { Me } from '../api/types';
 import { load, save } from './storage';
 
 export interface Session extends Me {
-  /** The `by` of each command. */
+  /** A person's subject, or the name that an operator has typed. */
   name: string;
 }
 
@@ -18,6 +18,11 @@ export const SessionContext = createContext<Session>({
 
 export function useSession(): Session {
   return useContext(SessionContext);
+}
+
+/** Who a command is from. An operator who acts for somebody else is named beside them. */
+export function signatureOf({ name }: Session, onBehalfOf = name): { by: string; operator?: string } {
+  return onBehalfOf === name ? { by: name } : { by: onBehalfOf, operator: name };
 }
 
 /** State that outlasts a reload and signing in again, for the same person only. `key` must not change. */

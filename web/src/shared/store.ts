@@ -7,6 +7,7 @@ export class Store<T> {
   constructor(public value: T) {}
 
   set(value: T): void {
+    if (value === this.value) return;
     this.value = value;
     for (const listener of this.listeners) listener(value);
   }

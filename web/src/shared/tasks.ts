@@ -29,19 +29,15 @@ export function pause(ms: number, signal: AbortSignal): Promise<void> {
   });
 }
 
-/** Aborts with `parent`, or `ms` after the last `renew`. A connection can die without either end being told. */
-export function watchdog(ms: number, parent?: AbortSignal): { signal: AbortSignal; renew(): void; end(): void } {
+/**
+ * Runs `follow` until it ends or fails, or the tab is hidden. A hidden tab must hang up, because all tabs share six
+ * connections to a host over HTTP/1.1.
+ */
+export async function whileVisible(parent: AbortSignal, follow: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  if (document.hidden) return;
   const over = new AbortController();
-  let timer = setTimeout(end, ms);
-  function end(): void {
-    clearTimeout(timer);
-    over.abort();
-  }
-  function renew(): void {
-    clearTimeout(timer);
-    timer = setTimeout(end, ms);
-  }
-  parent?.addEventListener('abort', end, { signal: over.signal });
-  if (parent?.aborted) end();
-  return { signal: over.signal, renew, end };
+  document.addEventListener('visibilitychange', () => document.hidden && over.abort(), { signal: over.signal });
+  // The caller finds out what went wrong when it next reads.
+  await follow(AbortSignal.any([parent, over.signal])).catch(() => undefined);
+  over.abort();
 }

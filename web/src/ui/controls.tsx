@@ -1,11 +1,10 @@
 import type { ComponentChildren } from 'preact';
 import { useRef } from 'preact/hooks';
-import { isUnsure, type Problem } from '../api/http';
+import { inPlainWords, mayHaveArrived, type Problem } from '../api/problems';
 import type { Progress } from '../api/use-command';
+import { describe, type Tone } from '../shared/statuses';
 import { useClickGuard } from './steady';
 import { Text } from './text';
-
-export type Tone = 'plain' | 'good' | 'warn' | 'bad' | 'busy';
 
 export function Pill({ tone = 'plain', children }: { tone?: Tone; children: ComponentChildren }) {
   return <span class={`pill ${tone}`}>{children}</span>;
@@ -21,6 +20,8 @@ export function Note({ tone = 'plain', children }: { tone?: Tone; children: Comp
 
 interface ButtonProps {
   primary?: boolean;
+  /** It destroys something. */
+  danger?: boolean;
   busy?: boolean;
   /** Without it, the button submits its form. */
   onClick?: () => void;
@@ -28,7 +29,7 @@ interface ButtonProps {
 }
 
 /** A busy button is not `disabled`, which would take the keyboard's focus from it. */
-export function Button({ primary, busy, onClick, children }: ButtonProps) {
+export function Button({ primary, busy, onClick, children }: Omit<ButtonProps, 'danger'>) {
   return (
     <button
       type={onClick ? 'button' : 'submit'}
@@ -43,14 +44,14 @@ export function Button({ primary, busy, onClick, children }: ButtonProps) {
 }
 
 /** A button that decides something. It ignores a click just after it has appeared or moved. */
-export function DecidingButton({ primary, busy, onClick, children }: ButtonProps) {
+export function DecidingButton({ primary, danger, busy, onClick, children }: ButtonProps) {
   const element = useRef<HTMLButtonElement>(null);
   const guard = useClickGuard(element);
   return (
     <button
       ref={element}
       type={onClick ? 'button' : 'submit'}
-      class={primary ? 'button primary' : 'button'}
+      class={danger ? 'button danger' : primary ? 'button primary' : 'button'}
       aria-disabled={busy || guard.settling}
       data-busy={busy || undefined}
       onClick={(event) => (busy || !guard.accepts(event) ? event.preventDefault() : onClick?.())}
@@ -63,6 +64,7 @@ export function DecidingButton({ primary, busy, onClick, children }: ButtonProps
 export function Form(props: { class?: string; onSubmit: () => void; children: ComponentChildren }) {
   function submit(event: Event): void {
     event.preventDefault();
+    event.stopPropagation();
     props.onSubmit();
   }
   return (
@@ -72,55 +74,17 @@ export function Form(props: { class?: string; onSubmit: () => void; children: Co
   );
 }
 
-interface FieldProps {
-  label: string;
-  value: string;
-  readOnly?: boolean;
-  onInput: (value: string) => void;
+export function StatusPill({ status }: { status: string }) {
+  const { label, tone } = describe(status);
+  return <Pill tone={tone}>{label}</Pill>;
 }
 
-export function Field({ label, value, readOnly, onInput }: FieldProps) {
-  return (
-    <label class="field">
-      <span>{label}</span>
-      <textarea
-        dir="auto"
-        rows={1}
-        value={value}
-        readOnly={readOnly}
-        onInput={(event) => onInput(event.currentTarget.value)}
-      />
-    </label>
-  );
-}
-
-interface ChoiceProps {
-  group: string;
-  multiple?: boolean;
-  label: string;
-  description?: string | null;
-  checked: boolean;
-  disabled: boolean;
-  onChange: () => void;
-}
-
-export function Choice({ group, multiple, label, description, ...input }: ChoiceProps) {
-  return (
-    <label class="choice" dir="auto">
-      {multiple ? <input type="checkbox" name={group} {...input} /> : <input type="radio" name={group} {...input} />}
-      <span>
-        <span class="text">{label}</span>
-        {description && <Text class="quiet">{description}</Text>}
-      </span>
-    </label>
-  );
-}
-
+/** Why a command failed. */
 export function Failure({ problem }: { problem: Problem }) {
-  const unsure = `${problem.detail} This may not have been sent. Nothing you typed is lost, and it is safe to try again.`;
+  const unsure = 'This may not have been sent. Nothing you typed is lost, and it is safe to try again.';
   return (
     <Note tone="bad">
-      <Text>{isUnsure(problem) ? unsure : problem.detail}</Text>
+      <Text>{mayHaveArrived(problem) ? unsure : inPlainWords(problem)}</Text>
     </Note>
   );
 }

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Button, DecidingButton } from './controls';
+import { reportUncovered } from './steady';
 
 interface DialogProps {
   title: string;
@@ -15,8 +16,11 @@ export function Dialog({ title, onClose, children }: DialogProps) {
   useLayoutEffect(() => {
     const dialog = element.current;
     dialog?.showModal();
-    // Closing it gives the focus back to the button that opened it.
-    return () => dialog?.close();
+    return () => {
+      // Closing it gives the focus back to the button that opened it.
+      dialog?.close();
+      reportUncovered();
+    };
   }, []);
   return (
     <dialog ref={element} aria-labelledby={id} onClose={onClose}>

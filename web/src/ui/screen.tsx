@@ -1,10 +1,5 @@
 import type { ComponentChildren } from 'preact';
-import type { Lists } from '../api/use-lists';
-import type { Feed } from '../shared/use-feed';
-import type { Placement } from './card';
-import { Button, Note } from './controls';
-import { useFocusKeeper } from './focus';
-import { credential } from '../api/http';
+import { credential } from '../api/client';
 
 export function Empty({ title, children }: { title: string; children: ComponentChildren }) {
   return (
@@ -26,40 +21,33 @@ export function Curl({ path, body }: { path: string; body: object }) {
   return <pre>{lines.join(' \\\n  ')}</pre>;
 }
 
-/** What follows the rows of a list. */
-export function ListEnd({ lists: { listing, problem, showMore } }: { lists: Lists }) {
-  if (problem) return <Note tone="bad">{problem.detail}</Note>;
-  if (!listing) return <p class="quiet centred">Loading…</p>;
-  return listing.cutShort ? <Button onClick={showMore}>Show more</Button> : null;
+export function Loading() {
+  return <p class="quiet centred">Loading…</p>;
 }
 
-interface FeedScreenProps {
-  title: string;
-  feed: Feed;
-  card: (placement: Placement) => ComponentChildren;
-  empty: ComponentChildren;
-  children?: ComponentChildren;
-}
-
-export function FeedScreen({ title, feed, card, empty, children }: FeedScreenProps) {
-  const element = useFocusKeeper<HTMLDivElement>();
-  const { entries, listing } = feed;
+/** A titled part of a page. */
+export function Panel({ title, children }: { title: string; children: ComponentChildren }) {
   return (
-    <div class="column" tabIndex={-1} ref={element}>
-      <header>
-        <h1>{title}</h1>
-        {entries.some(({ stage }) => stage === 'finished') && (
-          <button type="button" class="link" onClick={feed.clear}>
-            Clear finished
-          </button>
-        )}
-      </header>
-      {entries.map(({ row, listed }) => (
-        <div key={row.id}>{card({ row, listed, onFinished: (finished) => feed.mark(row.id, finished) })}</div>
-      ))}
-      {listing && entries.length === 0 && !listing.cutShort && empty}
-      <ListEnd lists={feed} />
+    <section class="panel" aria-label={title}>
+      <h2>{title}</h2>
       {children}
-    </div>
+    </section>
+  );
+}
+
+/** Labelled values. One with nothing to show is left out. */
+export function Facts({ facts }: { facts: Record<string, ComponentChildren> }) {
+  return (
+    <dl class="facts">
+      {Object.entries(facts).map(
+        ([label, value]) =>
+          !!value && (
+            <div key={label}>
+              <dt>{label}</dt>
+              <dd>{value}</dd>
+            </div>
+          ),
+      )}
+    </dl>
   );
 }

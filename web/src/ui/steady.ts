@@ -69,7 +69,15 @@ function holdAnchor(): void {
   scrollArea(area, shift);
 }
 
-const guards = new Set<() => void>();
+/** Each guarded button's check of whether it has moved. */
+const guards = new Set<(uncovered?: boolean) => void>();
+/** Where the latest single click landed. A second click counts only if it lands there too. */
+let firstClicked: EventTarget | null = null;
+
+/** Call when something that covered the page has gone, since the buttons under it have then just appeared. */
+export function reportUncovered(): void {
+  for (const checkPosition of guards) checkPosition(true);
+}
 
 function onLayoutChange(): void {
   holdAnchor();
@@ -95,6 +103,7 @@ export function keepPageSteady(): void {
       chooseAnchors();
     });
   }
+  document.addEventListener('mousedown', ({ detail, target }) => detail === 1 && (firstClicked = target), true);
   document.documentElement.addEventListener('pointerleave', () => (pointer = undefined));
 }
 
@@ -128,11 +137,11 @@ export function useClickGuard(ref: RefObject<HTMLElement | null>): ClickGuard {
   const [settling, setSettling] = useState(true);
   const seen = useRef({ position: undefined as Point | undefined, appearedAt: Infinity, movedAt: Infinity, timer: 0 });
 
-  function checkPosition(): void {
+  function checkPosition(uncovered = false): void {
     const state = seen.current;
     const before = state.position;
     const now = ref.current ? positionOf(ref.current) : undefined;
-    if (before && now && Math.hypot(now.x - before.x, now.y - before.y) <= TOLERANCE_PX) return;
+    if (!uncovered && before && now && Math.hypot(now.x - before.x, now.y - before.y) <= TOLERANCE_PX) return;
     state.position = now;
     if (!now) return;
     state.movedAt = performance.now();
@@ -153,6 +162,7 @@ export function useClickGuard(ref: RefObject<HTMLElement | null>): ClickGuard {
 
   function accepts({ detail, timeStamp }: MouseEvent): boolean {
     checkPosition();
+    if (detail > 1 && firstClicked !== ref.current) return false;
     // The keyboard presses the button that has the focus, wherever it has moved to.
     const changedAt = detail === 0 ? seen.current.appearedAt : seen.current.movedAt;
     return timeStamp - changedAt >= SETTLE_MS - 1;

@@ -1,6 +1,8 @@
 import type { Clarification, Delivery } from '../api/types';
-import { Note, type Tone } from '../ui/controls';
+import type { Tone } from '../shared/statuses';
+import { Note } from '../ui/controls';
 import { LongText, Text, Time } from '../ui/text';
+import { whoOf } from './timeline';
 import { Prompt } from './question-form';
 
 const DELIVERIES: Record<Delivery, [Tone, string]> = {
@@ -22,8 +24,7 @@ function Ending({ clarification: { status, response, cancel_reason } }: { clarif
         {response && (
           <>
             {status === 'declined' ? 'Declined' : 'Answered'}
-            {response.by && ' by '}
-            <bdi>{response.by}</bdi> · <Time at={response.responded_at} />
+            {whoOf(response)} · <Time at={response.responded_at} />
           </>
         )}
       </p>
@@ -34,7 +35,7 @@ function Ending({ clarification: { status, response, cancel_reason } }: { clarif
 
 interface OutcomeProps {
   clarification: Clarification;
-  /** A response from this card came too late. */
+  /** What was entered on this card is not what counted. */
   lost: boolean;
   unused: string;
 }
@@ -46,7 +47,9 @@ export function QuestionOutcome({ clarification, lost, unused }: OutcomeProps) {
     <div class="stack">
       {lost && (
         <Note tone="warn">
-          {response ? 'Another response came first, so yours was not used.' : 'Your response came too late to be used.'}
+          {response
+            ? 'Somebody else answered first, so yours was not used.'
+            : 'Your response came too late to be used.'}
         </Note>
       )}
       {questions.map((question, index) => {

@@ -1,6 +1,8 @@
+import type { ComponentChildren } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Question } from '../api/types';
-import { DecidingButton, Choice, Field, Form, Note } from '../ui/controls';
+import { DecidingButton, Form, Note } from '../ui/controls';
+import { Choice, Field } from '../ui/fields';
 import { Text } from '../ui/text';
 import { answersOf, faultOf, givenTo, lengthFault, toggled, type Draft, type Given } from './answers';
 
@@ -35,7 +37,7 @@ function QuestionFields({ question, given, fault, busy, onChange }: QuestionProp
           key={id}
           {...{ group, multiple, label, description }}
           checked={given.picks.includes(id)}
-          disabled={busy}
+          readOnly={busy}
           onChange={() => onChange({ picks: toggled(question, given.picks, id) })}
         />
       ))}
@@ -62,10 +64,12 @@ interface FormProps {
   draft: Draft;
   edit: (change: (draft: Draft) => Draft) => void;
   busy: boolean;
+  /** Shown beside the buttons. */
+  children: ComponentChildren;
   send: (command: 'answer' | 'decline', body: object) => void;
 }
 
-export function QuestionForm({ questions, draft, edit, busy, send }: FormProps) {
+export function QuestionForm({ questions, draft, edit, busy, send, children }: FormProps) {
   const [declining, setDeclining] = useState<boolean>();
   const [tries, setTries] = useState(0);
   const element = useRef<HTMLDivElement>(null);
@@ -106,6 +110,7 @@ export function QuestionForm({ questions, draft, edit, busy, send }: FormProps) 
         <DecidingButton busy={busy} onClick={() => setDeclining(true)}>
           Decline
         </DecidingButton>
+        {children}
       </div>
     </Form>
   );

@@ -51,3 +51,16 @@ export function unusedText({ response }: Clarification, { answers, reason }: Dra
     .filter((text) => text !== '' && !used.includes(text))
     .join('\n\n');
 }
+
+/** Whether something was entered here, and the response that counted is somebody else's or says something else. */
+export function wasOvertaken({ response, questions }: Clarification, draft: Draft, by: string): boolean {
+  const given = questions.map((_, index) => givenTo(draft, index));
+  const entered = draft.reason.trim() !== '' || given.some(({ picks, text }) => picks.length > 0 || text.trim() !== '');
+  if (!response || !entered) return false;
+  if (response.by !== by) return true;
+  if (response.answers.length === 0) return (response.reason ?? '') !== draft.reason.trim() || !response.reason;
+  return response.answers.some(({ selected_options, custom_text }, index) => {
+    const { picks, text } = givenTo(draft, index);
+    return picks.toSorted().join() !== selected_options.toSorted().join() || text.trim() !== (custom_text ?? '');
+  });
+}

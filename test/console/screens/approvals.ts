@@ -1,0 +1,50 @@
+import { asOperator, browserTest, button, card, customer, expectUsable, PHONE, sees, shop, withPage } from '../support';
+
+browserTest(
+  'a refund passes from its customer to a manager, who amends it and sees the change before confirming',
+  async () => {
+    const [kim, mia] = await Promise.all([customer({ subject: 'cus_9' }), customer({ subject: 'mia' })]);
+    // What is addressed to a subject shows in all of their inboxes, so no other test uses these two.
+    const order = shop.order();
+    const action = await kim.propose('staged', order, { customer: { id: 'cus_9' } });
+    await withPage(kim.link, {}, async (kims) => {
+      await sees(kims, 'Waiting for the customer');
+      await withPage(`${mia.link}&mine=1`, PHONE, async (page) => {
+        await sees(page, '0 found');
+        await button(kims, 'Confirm').click();
+        await sees(kims, 'You have confirmed. Nothing happens until the others have too.');
+        expect(await button(kims, 'Confirm').count()).toBe(0);
+
+        const shown = card(page, order.id);
+        for (const text of ['Waiting for managers', 'Confirmed by cus_9', 'Escalates to dora']) await sees(shown, text);
+        await button(shown, 'Amend').click();
+        await page.getByLabel('Amount').fill('1,80');
+        await button(page, 'Amend and review').click();
+        await sees(page, 'Write a plain number');
+        await expectUsable(page);
+        await page.getByLabel('Amount').fill('180');
+        await button(page, 'Amend and review').click();
+        await sees(shown.locator('.prompt mark'), '$180');
+        expect(await shown.locator('.amended :is(del, mark)').allTextContents()).toEqual(['250', '180']);
+        expect(order.ledger).toEqual([]);
+        await expectUsable(page);
+
+        await button(shown, 'Confirm').click();
+        await sees(shown, 'Refunded');
+      });
+      await sees(kims, 'Refunded');
+    });
+    expect(order.calls.filter(({ name }) => name === 'execute').map(({ args }) => args.amount)).toEqual([180]);
+
+    await asOperator(`action=${action.id}`, {}, async (page) => {
+      for (const text of [
+        'As first proposed',
+        'As executed',
+        'Confirmed by cus_9, stage 1',
+        'Amended by mia',
+        'Confirmed by mia, stage 2',
+      ])
+        await sees(page, text);
+    });
+  },
+);

@@ -1,0 +1,138 @@
+import { useRef } from 'preact/hooks';
+import type { Action } from '../api/types';
+import type { Progress } from '../api/use-command';
+import { useResource, type Followed } from '../api/use-resource';
+import { useTimeLeft } from '../shared/clock';
+import { useSession } from '../shared/session';
+import { describe, isFinal, needsOperator } from '../shared/statuses';
+import { Note, Pill, Receipt, StatusPill } from '../ui/controls';
+import { LongText } from '../ui/text';
+import { Card, TimeLeft, type CardPlacement } from './card';
+import { markChanges } from './changes';
+import { Confirmation } from './confirmation';
+import { ActionFacts, Recovery } from './recovery';
+import { Stages } from './stages';
+import { decisionOn } from './timeline';
+import { changedKeys, Values } from './values';
+
+/** The exact prompt. After an amendment, the words that differ from the one before are marked. */
+function ActionPrompt({ action }: { action: Action }) {
+  const prompt = action.prompt ?? action.code;
+  const before = action.timeline.findLast(({ event }) => event === 'amended')?.previous_prompt;
+  return (
+    <span class="text prompt" dir="auto">
+      {!before
+        ? prompt
+        : markChanges(before, prompt).map(({ text, changed }) => (changed ? <mark>{text}</mark> : text))}
+    </span>
+  );
+}
+
+function Outcome({ action, lost }: { action: Action; lost: boolean }) {
+  const decision = decisionOn(action);
+  const reason = action.timeline.findLast((entry) => entry.event === action.status)?.reason;
+  if (action.status === 'awaiting_confirmation') return <p class="quiet">The time for confirming has run out.</p>;
+  return (
+    <div class="outcome">
+      {lost && (
+        <Note tone="warn">
+          {decision
+            ? 'Somebody else responded first, so yours was not used.'
+            : 'Your response came too late to be used.'}
+        </Note>
+      )}
+      <Note tone={describe(action.status).tone}>
+        <LongText>{action.message ?? 'Working on it. It carries on if you close this page.'}</LongText>
+        {decision && <p class="decision">{decision}</p>}
+        {reason && (
+          <div class="remark">
+            <b>Reason</b> <LongText>{reason}</LongText>
+          </div>
+        )}
+      </Note>
+    </div>
+  );
+}
+
+function badgeOf(action: Action) {
+  const { status, expires_at, timeline } = action;
+  if (status === 'awaiting_confirmation' && expires_at) return <TimeLeft until={expires_at} />;
+  const via = timeline.at(-1)?.via;
+  if (status === 'executing' && via)
+    return <Pill tone="busy">{via === 'policy' ? 'Approved by policy' : 'Retrying'}</Pill>;
+  return <StatusPill status={status} />;
+}
+
+/** What this card should say of the command that it sent, or of one that anybody sent and no worker has judged. */
+function useCurrentProgress({ resource, progress }: Followed<Action>): Progress {
+  const steps = resource?.timeline.length;
+  const sentAt = useRef(steps);
+  if (progress.is === 'sending') sentAt.current = steps;
+  if (progress.is !== 'sending' && resource?.processing?.length) return { is: 'saved' };
+  // Once the action has moved on, "may not have been sent" is old news. A refusal still needs reading.
+  const outdated = progress.is === 'failed' && progress.problem.status >= 500 && sentAt.current !== steps;
+  return outdated ? { is: 'idle' } : progress;
+}
+
+interface ActionViewProps {
+  placement: CardPlacement;
+  followed: Followed<Action>;
+  /** Whether to offer Resolve, Retry and Give up, and whether with the facts that they need. */
+  recovery?: 'buttons' | 'buttons and facts';
+}
+
+export function ActionView({ placement, followed, recovery }: ActionViewProps) {
+  const { resource: action, problem } = followed;
+  const { role } = useSession();
+  const progress = useCurrentProgress(followed);
+  const busy = followed.busy || progress.is === 'saved';
+  const lastSent = useRef('');
+  function send(command: string, body: object): void {
+    lastSent.current = command;
+    followed.send(command, body);
+  }
+
+  const awaiting = action?.status === 'awaiting_confirmation';
+  const left = useTimeLeft(awaiting ? action.expires_at : undefined);
+  // A response that is on its way is judged by when it arrived, so it may yet count.
+  const open = awaiting && (left !== null || busy);
+  const responded = ['confirm', 'decline', 'amend'].includes(lastSent.current);
+  const lost = responded && progress.is === 'failed' && progress.problem.status === 409;
+  const troubled = !!action && needsOperator(action);
+  const finished = !!action && (isFinal(action.status) || (troubled && !recovery));
+
+  return (
+    <Card
+      kind={recovery ? 'Action' : 'Confirmation'}
+      resource={action}
+      {...{ placement, problem, finished }}
+      badge={action && badgeOf(action)}
+    >
+      {action && (
+        <>
+          <ActionPrompt action={action} />
+          {changedKeys(action.proposed_arguments, action.arguments).length > 0 && (
+            <div class="amended">
+              <p class="quiet">Changed since it was proposed</p>
+              <Values values={action.arguments} before={action.proposed_arguments} onlyChanged />
+            </div>
+          )}
+          {recovery === 'buttons and facts' ? <ActionFacts action={action} /> : <Stages action={action} />}
+          {open && <Confirmation {...{ action, busy, progress, send }} />}
+          <div role="status">{!open && !(recovery && troubled) && <Outcome {...{ action, lost }} />}</div>
+          {recovery && troubled && <Recovery key={action.attempts} {...{ action, busy, send }} />}
+          {!open && !lost && (troubled || progress.is === 'failed') && <Receipt progress={progress} />}
+          {role === 'service' && troubled && !recovery && (
+            <a class="link" href="#attention">
+              Open Needs attention
+            </a>
+          )}
+        </>
+      )}
+    </Card>
+  );
+}
+
+export function ActionCard({ recovery, ...placement }: CardPlacement & Pick<ActionViewProps, 'recovery'>) {
+  return <ActionView {...{ placement, recovery }} followed={useResource('actions', placement)} />;
+}

@@ -1,0 +1,123 @@
+import { createContext, type ComponentChildren } from 'preact';
+import { useContext, useEffect, useRef } from 'preact/hooks';
+import { inPlainWords, type Problem } from '../api/problems';
+import type { Action, Clarification } from '../api/types';
+import type { Placement } from '../api/use-resource';
+import { useTimeLeft, msUntil } from '../shared/clock';
+import { rememberEnding } from '../shared/endings';
+import { hrefOf } from '../shared/route';
+import { useSession } from '../shared/session';
+import { Note, Pill } from '../ui/controls';
+import { useFocusKeeper } from '../ui/focus';
+import { useKeptHeight } from '../ui/steady';
+import { Text, Time } from '../ui/text';
+import { Values } from './values';
+
+/** What a screen tells each of its cards. */
+export interface CardPlacement extends Placement {
+  onFinished?: (finished: boolean) => void;
+}
+
+/** True on a resource's own page, which shows the facts around the card. */
+export const OnOwnPage = createContext(false);
+
+const SOON_MS = 15 * 60_000;
+
+export function TimeLeft({ until, suffix = '' }: { until: string; suffix?: string }) {
+  const left = useTimeLeft(until);
+  return <Pill tone={msUntil(until) < SOON_MS ? 'warn' : 'plain'}>{left ? left + suffix : 'Time is up'}</Pill>;
+}
+
+export function SessionLink({ id }: { id: string }) {
+  return (
+    <a href={hrefOf('session', id)}>
+      <bdi>{id}</bdi>
+    </a>
+  );
+}
+
+export function CustomerLink({ id }: { id: string }) {
+  return (
+    <a href={hrefOf('customer', id)}>
+      <bdi>{id}</bdi>
+    </a>
+  );
+}
+
+/** Where a resource came from, for an operator. */
+function Origin({ resource }: { resource: Action | Clarification }) {
+  const { metadata, session_id } = resource;
+  return (
+    <footer>
+      <p class="origin">
+        {'customer' in resource && (
+          <span>
+            Customer <CustomerLink id={resource.customer.id} />
+          </span>
+        )}
+        <span>
+          Session <SessionLink id={session_id} />
+        </span>
+      </p>
+      {metadata && Object.keys(metadata).length > 0 && (
+        <details>
+          <summary>Metadata</summary>
+          <Values values={metadata} />
+        </details>
+      )}
+    </footer>
+  );
+}
+
+interface CardProps {
+  placement: CardPlacement;
+  kind: 'Question' | 'Confirmation' | 'Action';
+  resource?: Action | Clarification;
+  badge: ComponentChildren;
+  finished: boolean;
+  problem?: Problem;
+  children: ComponentChildren;
+}
+
+export function Card({
+  placement: { id, row, onFinished },
+  kind,
+  resource,
+  badge,
+  finished,
+  problem,
+  children,
+}: CardProps) {
+  const { role } = useSession();
+  const onOwnPage = useContext(OnOwnPage);
+  const element = useFocusKeeper<HTMLElement>();
+  useKeptHeight(element);
+  const over = finished || problem !== undefined;
+  const wasOpen = useRef(false);
+  wasOpen.current ||= !!resource && !over;
+  useEffect(() => {
+    onFinished?.(over);
+    if (over && wasOpen.current) rememberEnding(id);
+  }, [over]);
+
+  const createdAt = (resource ?? row)?.created_at;
+  const text =
+    row?.text ?? (resource && ('questions' in resource ? resource.questions[0]?.prompt : resource.prompt)) ?? '';
+  return (
+    <article class={over ? 'card finished' : 'card'} aria-label={`${kind}: ${text}`} tabIndex={-1} ref={element}>
+      <header>
+        <h2>{kind}</h2>
+        <span class="when">{createdAt && <Time at={createdAt} />}</span>
+        {!problem && badge}
+        {!onOwnPage && (
+          <a class="link" href={hrefOf(kind === 'Question' ? 'question' : 'action', id)}>
+            Details
+          </a>
+        )}
+      </header>
+      {resource && !problem ? children : <Text class="prompt quiet">{text || 'Loading…'}</Text>}
+      {problem && <Note>This can no longer be read. {inPlainWords(problem)}</Note>}
+      {role === 'service' && resource && !problem && !onOwnPage && <Origin resource={resource} />}
+    </article>
+  );
+}

@@ -1,0 +1,127 @@
+import type { Action, Clarification, TimelineEntry } from '../api/types';
+import { describe } from '../shared/statuses';
+import { listOf } from '../ui/text';
+
+/** One step of a resource's life, in plain words. */
+export interface Step {
+  /** Absent where the resource does not record it. */
+  at?: string;
+  text: string;
+  /** What somebody wrote, or what went wrong, by its label. */
+  remarks: Record<string, string | null | undefined>;
+}
+
+interface Signed {
+  by?: string | null;
+  operator?: string | null;
+  channel?: string | null;
+}
+
+function nameOf({ by, operator }: Signed): string {
+  return [operator, by].flatMap((name) => (name ? [listOf([name])] : [])).join(' on behalf of ');
+}
+
+/** " by mia", " by Sam on behalf of cus_1", " by mia, in slack", or nothing. */
+export function whoOf(signed: Signed): string {
+  const name = nameOf(signed);
+  return (name && ` by ${name}`) + (signed.channel ? `, in ${listOf([signed.channel])}` : '');
+}
+
+/** `user:mia` reads "mia", and `group:managers` reads "managers". */
+export function audienceName(name: string, customerId?: string): string {
+  return name === 'customer'
+    ? `the customer${customerId ? ` (${customerId})` : ''}`
+    : name.replace(/^(user|group):/, '');
+}
+
+function wordsFor(entry: TimelineEntry, previous: TimelineEntry | undefined, action: Action): string {
+  const { event, via, stage } = entry;
+  const who = whoOf(entry);
+  const stages = action.approval?.stages ?? [];
+  const inStage = stage !== undefined && stages.length > 1 ? `, stage ${stage + 1}` : '';
+  if (via === 'resolve') return `Resolved${who}: it ${event === 'succeeded' ? 'happened' : 'did not happen'}`;
+  switch (event) {
+    case 'preparing':
+      return 'Proposed';
+    case 'awaiting_confirmation':
+      return 'Put up for confirmation';
+    case 'voted':
+      return `Confirmed${who}${inStage}`;
+    case 'amended':
+      return `Amended${who}`;
+    case 'escalated': {
+      const names = stages[stage ?? 0]?.escalates_to.map((name) => audienceName(name)) ?? [];
+      return names.length > 0 ? `Escalated to ${listOf(names)}` : 'Escalated';
+    }
+    case 'denied':
+      return `A response${who} was not allowed`;
+    case 'executing':
+      if (via === 'policy') return 'Approved by policy';
+      if (via === 'retry') return `Retried${who}`;
+      if (previous?.event === 'voted') return 'Approved, and started';
+      return who ? `Confirmed${who}` : 'Tried again';
+    case 'reconciling':
+      return 'Asking the host whether it happened';
+    case 'failed':
+      return via === 'cancel'
+        ? `Given up${who}`
+        : via === 'timeout'
+          ? 'Failed, since nobody retried it in time'
+          : 'Failed';
+    default:
+      return describe(event).label + who;
+  }
+}
+
+export function actionSteps(action: Action): Step[] {
+  const steps = action.timeline.map((entry, index): Step => ({
+    at: entry.at,
+    text: wordsFor(entry, action.timeline[index - 1], action),
+    remarks: {
+      Before: entry.previous_prompt,
+      Wrote: entry.text,
+      Reason: entry.reason,
+      Note: entry.note,
+      Cause: entry.cause,
+    },
+  }));
+  // A terminated workflow runs no code, so its timeline stops short of its status.
+  const recorded = action.timeline.findLast(({ event }) => describe(event).label !== event)?.event;
+  const cutShort = `${describe(action.status).label}, since its workflow was ended`;
+  return recorded && recorded !== action.status ? [...steps, { text: cutShort, remarks: {} }] : steps;
+}
+
+export function questionSteps(question: Clarification): Step[] {
+  const { status, response, to } = question;
+  const asked = to?.length
+    ? `Asked of ${listOf(
+        to.map((name) => audienceName(name)),
+        'or',
+      )}`
+    : 'Asked';
+  const steps: Step[] = [{ at: question.created_at, text: asked, remarks: {} }];
+  if (response) {
+    const remarks = { Reason: response.reason };
+    steps.push({ at: response.responded_at, text: describe(status).label + whoOf(response), remarks });
+  } else if (status === 'expired') {
+    steps.push({ at: question.expires_at, text: 'Expired', remarks: {} });
+  } else if (status === 'cancelled') {
+    const who = whoOf({ by: question.cancelled_by, operator: question.cancel_operator });
+    steps.push({ text: `Withdrawn${who}`, remarks: { Reason: question.cancel_reason } });
+  }
+  return steps;
+}
+
+/** Who decided an action, in a few words. Empty until somebody has. */
+export function decisionOn({ approval, timeline }: Action): string {
+  const last = timeline.at(-1);
+  if (last?.event === 'failed' && last.via === 'cancel') return `Given up${whoOf(last)}`;
+  const declined = timeline.find(({ event }) => event === 'declined');
+  if (declined) return `Declined${whoOf(declined)}`;
+  const started = timeline.find(({ event }) => event === 'executing');
+  if (!started) return '';
+  if (started.via === 'policy') return 'Approved by policy';
+  const votes = approval?.stages.flatMap((stage) => stage.votes) ?? [started];
+  const names = votes.map(nameOf).filter(Boolean);
+  return names.length > 0 ? `Confirmed by ${new Intl.ListFormat('en-GB').format(names)}` : 'Confirmed';
+}

@@ -1,0 +1,149 @@
+import { useState } from 'preact/hooks';
+import { ACTION_STATUSES } from '../../../src/domain/actions/resource';
+import { CLARIFICATION_STATUSES } from '../../../src/domain/clarifications/resource';
+import { SUBAGENT_STATUSES } from '../../../src/domain/subagents/resource';
+import { parley } from '../api/client';
+import { journal } from '../api/feed';
+import { readRows } from '../api/lists';
+import { inPlainWords, type Problem } from '../api/problems';
+import { useQuery } from '../api/use-query';
+import { setParams, type Params } from '../shared/route';
+import { useSession } from '../shared/session';
+import { describe } from '../shared/statuses';
+import { useStore } from '../shared/store';
+import { Button, Note } from '../ui/controls';
+import { Field, SearchBox, Select, useTypedFilter } from '../ui/fields';
+import { Empty, Loading } from '../ui/screen';
+import { formatCount } from '../ui/text';
+import { ExportButton } from './export';
+import { filtersOf } from './filters';
+import { ResourceTable } from './table';
+
+const PAGE_SIZE = 50;
+
+const KINDS = {
+  '': { label: 'Actions', collection: 'actions', statuses: ACTION_STATUSES },
+  questions: { label: 'Questions', collection: 'clarifications', statuses: CLARIFICATION_STATUSES },
+  runs: { label: 'Agent runs', collection: 'subagents', statuses: SUBAGENT_STATUSES },
+} as const;
+
+const kindOf = ({ kind }: Params) => KINDS[kind === 'questions' || kind === 'runs' ? kind : ''];
+
+function ActionFilters({ params: { code = '', customer = '' } }: { params: Params }) {
+  const types = useQuery((signal) => parley.actions.types({}, { signal }), []);
+  const [typed, setTyped] = useTypedFilter(customer, (text) => setParams({ customer: text }));
+  const codes = types.data?.items.map((type): [string, string] => [type.code, type.code]) ?? [];
+  return (
+    <>
+      <Select
+        label="Action"
+        options={[['', 'Any'], ...codes]}
+        value={code}
+        onChange={(value) => setParams({ code: value })}
+      />
+      <Field label="Customer" type="text" value={typed} onInput={setTyped} />
+    </>
+  );
+}
+
+function FilterBar({ params, hasJournal }: { params: Params; hasJournal: boolean }) {
+  const operates = useSession().role === 'service';
+  const { q = '', kind = '', status = '', from = '', to = '', order = '' } = params;
+  const [expanded, setExpanded] = useState(Boolean(params.code || params.customer || from || to || order));
+  const kinds = Object.entries(KINDS).flatMap(([value, { label }]): [string, string][] =>
+    operates || value !== 'runs' ? [[value, label]] : [],
+  );
+  const statuses = kindOf(params).statuses.map((each): [string, string] => [each, describe(each).label]);
+  return (
+    <div class="filters" role="search">
+      {hasJournal && (
+        <SearchBox label="Search text, arguments and ids" value={q} onSearch={(text) => setParams({ q: text })} />
+      )}
+      <Select label="Show" options={kinds} value={kind} onChange={(value) => setParams({ kind: value, status: '' })} />
+      <Select
+        label="Status"
+        options={[['', 'Any'], ...statuses]}
+        value={status}
+        onChange={(value) => setParams({ status: value })}
+      />
+      {hasJournal && (
+        <>
+          {/* A phone starts with these folded away. */}
+          <button type="button" class="link" aria-expanded={expanded} onClick={() => setExpanded(!expanded)}>
+            {expanded ? 'Fewer filters' : 'More filters'}
+          </button>
+          {!kind && operates && <ActionFilters params={params} />}
+          <Field label="From" type="date" value={from} onInput={(value) => setParams({ from: value })} />
+          <Field label="To" type="date" value={to} onInput={(value) => setParams({ to: value })} />
+          <Select
+            label="Order"
+            options={{ '': 'Newest', created: 'Oldest', '-ended': 'Last ended' }}
+            value={order}
+            onChange={(value) => setParams({ order: value })}
+          />
+        </>
+      )}
+    </div>
+  );
+}
+
+export function History({ params }: { params: Params }) {
+  const { role } = useSession();
+  const state = useStore(journal);
+  const hasJournal = state !== 'absent';
+  const { collection } = kindOf(params);
+  const filters = filtersOf(params);
+  const query = hasJournal ? { ...filters, order: params.order, expand: true } : { status: params.status };
+  const key = JSON.stringify([collection, query]);
+  const [more, setMore] = useState({ key, size: PAGE_SIZE });
+  const size = more.key === key ? more.size : PAGE_SIZE;
+  const [refreshes, setRefreshes] = useState(0);
+  const [exportProblem, setExportProblem] = useState<Problem>();
+  const { data, problem } = useQuery(
+    async (signal) => (state === 'unknown' ? undefined : readRows(collection, query, size, signal)),
+    [key, size, state, refreshes],
+  );
+
+  return (
+    <div class="column wide">
+      <header class="page-head">
+        <div>
+          <h1>History</h1>
+          <p class="quiet" role="status">
+            {data?.total === undefined || problem ? '\u00a0' : `${formatCount(data.total)} found`}
+          </p>
+        </div>
+        <div class="buttons">
+          <Button onClick={() => setRefreshes(refreshes + 1)}>Refresh</Button>
+          {role === 'service' && hasJournal && collection === 'actions' && (
+            <ExportButton filters={filters} onDone={setExportProblem} />
+          )}
+        </div>
+      </header>
+      {!hasJournal && (
+        <Note tone="busy">
+          Parley is running without a journal, so this is only what Temporal still keeps. A <code>database</code> would
+          add search, filters by action, customer and date, CSV export, erasure and live updates.
+        </Note>
+      )}
+      <FilterBar {...{ params, hasJournal }} />
+      {exportProblem && <Note tone="bad">The export failed. {inPlainWords(exportProblem)}</Note>}
+      {problem ? (
+        <Note tone="bad">{inPlainWords(problem)}</Note>
+      ) : !data ? (
+        <Loading />
+      ) : data.rows.length > 0 ? (
+        <ResourceTable rows={data.rows} />
+      ) : (
+        <Empty title="Nothing was found">
+          <p>
+            Try other words, or <a href="#history">clear the filters</a>.
+          </p>
+        </Empty>
+      )}
+      {!problem && data?.nextCursor && (
+        <Button onClick={() => setMore({ key, size: size + PAGE_SIZE })}>Show more</Button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,73 @@
+import { useState } from 'preact/hooks';
+import { useChanges } from '../api/feed';
+import { newerOf } from '../api/progress';
+import type { Collection, Resources, Row } from '../api/types';
+import { decisionOn, whoOf } from '../cards/timeline';
+import { pageOf } from '../shared/route';
+import { describe } from '../shared/statuses';
+import { StatusPill } from '../ui/controls';
+import { Time } from '../ui/text';
+
+export const NOUNS = {
+  actions: 'Action',
+  clarifications: 'Question',
+  subagents: 'Agent run',
+  streams: 'Reply stream',
+  rooms: 'Room',
+};
+
+function decisionOf(resource: Resources[Collection] | undefined): string {
+  if (resource && 'timeline' in resource) return decisionOn(resource);
+  return resource && 'response' in resource && resource.response
+    ? describe(resource.status).label + whoOf(resource.response)
+    : '';
+}
+
+function TableRow({ row }: { row: Row }) {
+  const [heard, setHeard] = useState<Row['resource']>();
+  useChanges((change) => {
+    if (change.kind === 'event' && change.resource.id === row.id) setHeard(change.resource as Row['resource']);
+  });
+  const resource = heard ? newerOf(row.resource, heard) : row.resource;
+  const action = resource && 'timeline' in resource ? resource : undefined;
+  return (
+    <tr>
+      <td class="when">
+        <Time at={row.created_at} />
+      </td>
+      <td class="what">
+        <a href={pageOf(row)} dir="auto">
+          {action?.prompt ?? (row.text || row.id)}
+        </a>
+        <p class="quiet">
+          <bdi>{action?.code ?? NOUNS[row.collection]}</bdi> · <bdi>{action?.customer.id ?? row.session_id}</bdi>
+        </p>
+      </td>
+      <td class="status">
+        <StatusPill status={(resource ?? row).status} />
+      </td>
+      <td class="decided">{decisionOf(resource)}</td>
+    </tr>
+  );
+}
+
+/** Resources, one to a row. The feed keeps each row current. */
+export function ResourceTable({ rows }: { rows: Row[] }) {
+  return (
+    <table class="resources">
+      <thead>
+        <tr>
+          <th class="when">Created</th>
+          <th>What</th>
+          <th class="status">Status</th>
+          <th class="decided">Decision</th>
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map((row) => (
+          <TableRow key={row.id} row={row} />
+        ))}
+      </tbody>
+    </table>
+  );
+}

@@ -1,0 +1,57 @@
+import { useState } from 'preact/hooks';
+import { journal } from '../api/feed';
+import { MAX_PAGE, readPage } from '../api/lists';
+import type { Row } from '../api/types';
+import { useQuery } from '../api/use-query';
+import { WaitingCard } from '../cards/waiting-card';
+import { useSession } from '../shared/session';
+import { isWaiting } from '../shared/statuses';
+import { useStore } from '../shared/store';
+import { timesSeenEnding } from '../shared/endings';
+
+/** Enough to find what one came for. History has the rest. */
+const SHOWN = 10;
+const UNDER_WAY = 'executing,reconciling,unknown_outcome,retryable_failed';
+
+/** What no longer waits for a person, with what ended last first. */
+async function readEarlier(live: boolean, isPerson: boolean, signal: AbortSignal): Promise<Row[]> {
+  const filters = live ? { order: '-ended', expand: true, limit: SHOWN * 2 } : { limit: MAX_PAGE };
+  const pages = await Promise.all([
+    readPage('clarifications', filters, signal),
+    readPage('actions', filters, signal),
+    // A customer who reloads must still see an action that they confirmed. An operator has Needs attention.
+    ...(live && isPerson ? [readPage('actions', { status: UNDER_WAY, expand: true, limit: SHOWN }, signal)] : []),
+  ]);
+  const seen = timesSeenEnding();
+  const endedAt = (row: Row): number =>
+    row.ended_at ? Date.parse(row.ended_at) : live ? Date.now() : (seen[row.id] ?? Date.parse(row.created_at));
+  return [...new Map(pages.flatMap(({ rows }) => rows).map((row) => [row.id, row])).values()]
+    .filter((row) => !isWaiting(row) && row.status !== 'preparing')
+    .sort((a, b) => endedAt(b) - endedAt(a));
+}
+
+/** What had ended before this page saw it: a link may be opened late, or reloaded while an action runs. */
+export function Earlier({ shownIds }: { shownIds: string[] }) {
+  const isPerson = useSession().role === 'person';
+  const live = useStore(journal) === 'live';
+  const [open, setOpen] = useState(isPerson);
+  const { data } = useQuery(async (signal) => (open ? readEarlier(live, isPerson, signal) : undefined), [open, live]);
+  const rows = data?.filter(({ id }) => !shownIds.includes(id)).slice(0, SHOWN);
+  if (isPerson && open && !rows?.length) return null;
+  return (
+    <details class="earlier" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>Earlier</summary>
+      <div class="stack">
+        {rows?.map((row) => (
+          <WaitingCard key={row.id} id={row.id} row={row} />
+        ))}
+        {!rows?.length && <p class="quiet">{rows ? 'Nothing has ended lately.' : 'Loading…'}</p>}
+        {rows?.length === SHOWN && (
+          <a class="link" href="#history">
+            More in History
+          </a>
+        )}
+      </div>
+    </details>
+  );
+}

@@ -1,0 +1,105 @@
+import { useEffect, useState } from 'preact/hooks';
+import { parley } from '../api/client';
+import { inPlainWords } from '../api/problems';
+import type { Erasure } from '../api/types';
+import { useQuery } from '../api/use-query';
+import { useCommand } from '../api/use-command';
+import { hrefOf } from '../shared/route';
+import { Button, DecidingButton, Form, Note, Receipt } from '../ui/controls';
+import { Dialog } from '../ui/dialog';
+import { Field } from '../ui/fields';
+
+export type Erasable = 'session' | 'customer';
+
+const WARNINGS: Record<Erasable, string> = {
+  session: 'This cancels what still waits in the session, and deletes everything in it, from Temporal too.',
+  customer:
+    'This cancels what still waits for this person, deletes their actions and the questions that they answered, and blanks their room messages.',
+};
+
+const KEPT: Record<Erasure['kept'][number]['reason'], string> = {
+  executing: 'it is being carried out',
+  in_doubt: 'its outcome is in doubt',
+  approval: 'this person approved it for somebody else',
+};
+
+interface EraseProps {
+  kind: Erasable;
+  id: string;
+  onStarted: (erasure: Erasure) => void;
+}
+
+export function EraseButton({ kind, id, onStarted }: EraseProps) {
+  const [typed, setTyped] = useState<string>();
+  const [tried, setTried] = useState(false);
+  const close = (): void => setTyped(undefined);
+  const { progress, busy, send } = useCommand<Erasure>(`erase:${kind}:${id}`, (erasure, applied) => {
+    if (!applied) return;
+    close();
+    onStarted(erasure);
+  });
+  const matches = typed?.trim() === id.trim();
+  function submit(): void {
+    setTried(true);
+    if (matches) send('/v1/erasures', kind === 'session' ? { session_id: id } : { subject: id });
+  }
+  return (
+    <>
+      <Button onClick={() => setTyped('')}>Erase…</Button>
+      {typed !== undefined && (
+        <Dialog title={`Erase this ${kind}?`} onClose={close}>
+          <p>{WARNINGS[kind]} It cannot be undone.</p>
+          <p>
+            <bdi class="mono">{id}</bdi>
+          </p>
+          <Form onSubmit={submit}>
+            <Field
+              label={`Type the ${kind}’s id`}
+              type="text"
+              value={typed}
+              fault={tried && !matches ? 'That is not the id above.' : undefined}
+              onInput={setTyped}
+            />
+            <Receipt progress={progress} />
+            <div class="buttons end">
+              <Button onClick={close}>Back</Button>
+              <DecidingButton danger busy={busy}>
+                Erase for good
+              </DecidingButton>
+            </div>
+          </Form>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+const WAIT_S = 20;
+
+async function untilDone(id: string, signal: AbortSignal): Promise<Erasure> {
+  for (;;) {
+    const erasure = await parley.erasures.get(id, { waitS: WAIT_S, signal });
+    if (erasure.status === 'done') return erasure;
+  }
+}
+
+export function ErasureProgress({ id, onDone }: { id: string; onDone: () => void }) {
+  const { data, problem } = useQuery((signal) => untilDone(id, signal), [id]);
+  useEffect(() => void (data && onDone()), [data]);
+  if (!data)
+    return (
+      <Note tone={problem ? 'bad' : 'busy'}>
+        {problem ? inPlainWords(problem) : 'Erasing. It carries on if you close this page.'}
+      </Note>
+    );
+  return (
+    <Note tone={data.kept.length > 0 ? 'warn' : 'good'}>
+      <p>The erasure is done.</p>
+      {data.kept.map((kept) => (
+        <p>
+          <a href={hrefOf('action', kept.id)}>An action</a> was kept, because {KEPT[kept.reason]}.
+        </p>
+      ))}
+    </Note>
+  );
+}

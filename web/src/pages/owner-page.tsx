@@ -1,0 +1,76 @@
+import { useState } from 'preact/hooks';
+import { journal, useChanges } from '../api/feed';
+import { readRows, type Page as ListPage } from '../api/lists';
+import { inPlainWords } from '../api/problems';
+import type { Collection } from '../api/types';
+import { useQuery } from '../api/use-query';
+import { ResourceTable } from '../history/table';
+import { setParams, type Params } from '../shared/route';
+import { useSession } from '../shared/session';
+import { useStore } from '../shared/store';
+import { Button, Note } from '../ui/controls';
+import { Empty, Loading } from '../ui/screen';
+import { EraseButton, ErasureProgress, type Erasable } from './erase';
+import { Page } from './page';
+
+const PAGE_SIZE = 50;
+
+/** Everything of one session, or every action of one customer, newest first. */
+export function OwnerPage({ kind, id, params }: { kind: Erasable; id: string; params: Params }) {
+  const operates = useSession().role === 'service';
+  const state = useStore(journal);
+  const live = state === 'live';
+  const [size, setSize] = useState(PAGE_SIZE);
+  const [changes, setChanges] = useState(0);
+  const reload = (): void => setChanges((count) => count + 1);
+
+  async function read(signal: AbortSignal): Promise<ListPage[] | undefined> {
+    if (state === 'unknown') return undefined;
+    if (kind === 'customer') return [await readRows('actions', { customer_id: id, expand: true }, size, signal)];
+    const collections: Collection[] = [
+      'actions',
+      'clarifications',
+      ...(operates ? (['subagents', 'streams'] as const) : []),
+    ];
+    return Promise.all(
+      collections.map((collection) => readRows(collection, { session_id: id, expand: live }, size, signal)),
+    );
+  }
+  const { data, problem } = useQuery(read, [state, size, changes]);
+  const all = data?.flatMap((page) => page.rows).sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at));
+
+  useChanges((change) => {
+    if (change.kind === 'gap') return reload();
+    const resource: { id: string; session_id?: string; customer?: { id: string } } = change.resource;
+    const owner = kind === 'session' ? resource.session_id : resource.customer?.id;
+    if (owner === id && !all?.some((row) => row.id === resource.id)) reload();
+  });
+
+  const erase = operates && live && (
+    <EraseButton {...{ kind, id }} onStarted={(erasure) => setParams({ erasure: erasure.id })} />
+  );
+  return (
+    <Page title={kind === 'session' ? 'Session' : 'Customer'} subtitle={id} tools={erase}>
+      <div role="status">
+        {params.erasure && <ErasureProgress key={params.erasure} id={params.erasure} onDone={reload} />}
+      </div>
+      {problem ? (
+        <Note tone="bad">{inPlainWords(problem)}</Note>
+      ) : !all ? (
+        <Loading />
+      ) : all.length > 0 ? (
+        <ResourceTable rows={all.slice(0, size)} />
+      ) : (
+        <Empty title="Nothing is kept here">
+          <p>Parley has no record of this {kind}.</p>
+        </Empty>
+      )}
+      {all && (all.length > size || data?.some((page) => page.nextCursor)) && (
+        <Button onClick={() => setSize(size + PAGE_SIZE)}>Show more</Button>
+      )}
+      {operates && state === 'absent' && kind === 'session' && (
+        <p class="quiet">With a database, a session outlives Temporal’s retention, and can be erased here.</p>
+      )}
+    </Page>
+  );
+}

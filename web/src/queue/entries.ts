@@ -1,0 +1,45 @@
+import type { Row } from '../api/types';
+
+/*
+ * The cards of a screen. A card keeps its place whatever the lists say next, and stays after it has ended to show how.
+ * Only a person's own request, `tidy`, takes cards away or puts them in order.
+ */
+
+/** Beyond the page size, how many cards may gather before new ones wait for the next tidying. */
+const MAX_EXTRA = 25;
+
+export interface Entry {
+  row: Row;
+  /** Whether the latest list had it. */
+  listed: boolean;
+  /** Whether its card has nothing more to do. */
+  finished: boolean;
+}
+
+/** Updates the cards from a list, and adds those of its first `size` rows that are new, at the end. */
+export function merge(entries: Entry[], rows: Row[], size: number): Entry[] {
+  const latest = new Map(rows.map((row) => [row.id, row]));
+  const known = new Set(entries.map(({ row }) => row.id));
+  const kept = entries.map(({ row, finished }) => ({
+    row: latest.get(row.id) ?? row,
+    listed: latest.has(row.id),
+    finished,
+  }));
+  const added = rows
+    .slice(0, size)
+    .filter(({ id }) => !known.has(id))
+    .slice(0, Math.max(0, size + MAX_EXTRA - kept.length));
+  return [...kept, ...added.map((row) => ({ row, listed: true, finished: false }))];
+}
+
+export function markFinished(entries: Entry[], id: string, finished: boolean): Entry[] {
+  return entries.map((entry) => (entry.row.id === id ? { ...entry, finished } : entry));
+}
+
+/** Whether the cards that still wait differ, in order or in number, from the first `size` of `rows` that do. */
+export function isOutOfOrder(entries: Entry[], rows: Row[], size: number): boolean {
+  const finished = new Set(entries.filter((entry) => entry.finished).map(({ row }) => row.id));
+  const open = entries.filter((entry) => entry.listed && !entry.finished);
+  const wanted = rows.slice(0, size).filter(({ id }) => !finished.has(id));
+  return wanted.some(({ id }, index) => open[index]?.row.id !== id);
+}

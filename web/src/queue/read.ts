@@ -1,0 +1,62 @@
+import { readRows } from '../api/lists';
+import type { Row } from '../api/types';
+
+/** What a screen of cards lists. */
+export interface QueueQuery {
+  sources: { collection: 'clarifications' | 'actions'; statuses: string[] }[];
+  /** The earliest comes first. */
+  order: 'expires' | 'created';
+  search?: string;
+  /** A subject, or `me`. It needs the journal. */
+  awaiting?: string;
+}
+
+export interface Listing {
+  /** The most urgent first. */
+  rows: Row[];
+  total: number;
+  /** There are more than `total`, and nobody has counted them. */
+  uncounted: boolean;
+}
+
+/** Temporal's index can neither sort nor search, so this many of each status are read, and the page does both. */
+const MAX_INDEX_ROWS = 600;
+
+function inOrder(rows: Row[], order: QueueQuery['order']): Row[] {
+  const time = (row: Row): number => Date.parse((order === 'expires' && row.expires_at) || row.created_at);
+  return [...new Map(rows.map((row) => [row.id, row])).values()].sort((a, b) => time(a) - time(b));
+}
+
+export async function readFromJournal(query: QueueQuery, size: number, signal: AbortSignal): Promise<Listing> {
+  const { sources, order, search, awaiting } = query;
+  const pages = await Promise.all(
+    sources.map(({ collection, statuses }) => {
+      const filters = { status: statuses.join(), order, q: search, awaiting, expand: true };
+      return readRows(collection, filters, size, signal);
+    }),
+  );
+  const rows = inOrder(
+    pages.flatMap((page) => page.rows),
+    order,
+  );
+  return { rows, total: pages.reduce((sum, page) => sum + (page.total ?? 0), 0), uncounted: false };
+}
+
+export async function readFromIndex(
+  { sources, order, search = '' }: QueueQuery,
+  signal: AbortSignal,
+): Promise<Listing> {
+  const all: Row[] = [];
+  let uncounted = false;
+  for (const { collection, statuses } of sources) {
+    for (const status of statuses) {
+      const page = await readRows(collection, { status }, MAX_INDEX_ROWS, signal);
+      all.push(...page.rows);
+      uncounted ||= page.nextCursor !== undefined;
+    }
+  }
+  const matches = ({ id, text, session_id }: Row): boolean =>
+    [id, text, session_id].some((field) => field?.toLowerCase().includes(search.toLowerCase()));
+  const rows = inOrder(all.filter(matches), order);
+  return { rows, total: rows.length, uncounted };
+}

@@ -1,0 +1,83 @@
+import { useRef, useState } from 'preact/hooks';
+import { reachable, settle } from '../api/client';
+import { journal, useChanges } from '../api/feed';
+import { MAX_PAGE } from '../api/lists';
+import { isTemporary, type Problem } from '../api/problems';
+import type { Resource } from '../api/types';
+import { useStore } from '../shared/store';
+import { pause, RETRY_MS, useTask } from '../shared/tasks';
+import { readFromIndex, readFromJournal, type Listing, type QueueQuery } from './read';
+
+export const PAGE_SIZE = 25;
+
+/** With no journal. One API process makes about four list calls a second, for all of its callers together. */
+const POLL_MS = { perCall: 1250, offScreen: 15_000, hidden: 60_000 };
+/** With a journal. A lone change is read at once, and a stream of them less and less often. */
+const REST_MS = { least: 500, most: 4000 };
+
+export interface LiveListing {
+  /** Undefined until the first answer. It stays while the answer to a new query is being read. */
+  listing?: Listing & { query: string };
+  problem?: Problem;
+  /** How many rows are wanted on the screen. */
+  size: number;
+  showMore(): void;
+}
+
+/** Whether an event about `resource` could change a list of `statuses`. */
+function concerns(statuses: string[], resource: Resource): boolean {
+  const timeline = 'timeline' in resource ? (resource.timeline as { event: string }[]) : undefined;
+  const reached = timeline?.map(({ event }) => event) ?? ('questions' in resource ? ['pending'] : []);
+  return reached.some((status) => statuses.includes(status));
+}
+
+/** Keeps a list current: it is read again when the feed tells of a change, or polled where there is no feed. */
+export function useListing(query: QueueQuery | undefined, onScreen: boolean): LiveListing {
+  const state = useStore(journal);
+  const [listing, setListing] = useState<LiveListing['listing']>();
+  const [problem, setProblem] = useState<Problem>();
+  const [size, setSize] = useState(PAGE_SIZE);
+  const key = JSON.stringify(query);
+  const statuses = query?.sources.flatMap((source) => source.statuses) ?? [];
+  /** Aborts at the first change since the list was last read. */
+  const changed = useRef(new AbortController());
+  useChanges((change) => {
+    if (change.kind === 'gap' || concerns(statuses, change.resource)) changed.current.abort();
+  });
+
+  /** Reads the list, and gives how long to wait before polling again, or undefined if the feed will say when. */
+  async function refresh(asked: QueueQuery, signal: AbortSignal): Promise<number | undefined> {
+    changed.current = new AbortController();
+    const fromJournal = state === 'live' ? await settle(readFromJournal(asked, size, signal)) : undefined;
+    const fallBack = !fromJournal || (!fromJournal.ok && isTemporary(fromJournal.problem));
+    const reply = fallBack ? await settle(readFromIndex(asked, signal)) : fromJournal;
+    if (signal.aborted) return 0;
+    if (!reply.ok) {
+      if (isTemporary(reply.problem)) reachable.set(false);
+      else setProblem(reply.problem);
+      return isTemporary(reply.problem) ? RETRY_MS : POLL_MS.hidden;
+    }
+    setProblem(undefined);
+    setListing({ ...reply.body, query: key });
+    if (!fallBack) return undefined;
+    const calls = statuses.length + Math.floor(reply.body.total / MAX_PAGE);
+    return document.hidden ? POLL_MS.hidden : onScreen ? POLL_MS.perCall * Math.max(2, calls) : POLL_MS.offScreen;
+  }
+
+  useTask(
+    async (signal) => {
+      let rest = REST_MS.least;
+      while (query && state !== 'unknown' && !signal.aborted) {
+        const pollIn = await refresh(query, signal);
+        await pause(pollIn ?? rest, signal);
+        if (pollIn !== undefined) continue;
+        rest = changed.current.signal.aborted ? Math.min(rest * 2, REST_MS.most) : REST_MS.least;
+        const woken = AbortSignal.any([signal, changed.current.signal]);
+        if (!woken.aborted) await new Promise((resolve) => woken.addEventListener('abort', resolve));
+      }
+    },
+    [key, state, size, state !== 'live' && onScreen],
+  );
+
+  return { listing, problem, size, showMore: () => setSize(size + PAGE_SIZE) };
+}

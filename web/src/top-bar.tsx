@@ -1,0 +1,66 @@
+import { credential, signOut } from './api/client';
+import type { Me } from './api/types';
+import logo from './ui/logo.svg';
+
+/** Whom a service key speaks as until its user types a name. */
+export const DEFAULT_NAME = 'operator';
+
+export interface Tab {
+  label: string;
+  /** What a phone has room for. */
+  shortLabel?: string;
+  href: string;
+  current: boolean;
+  count?: string;
+  urgent?: boolean;
+}
+
+interface TopBarProps {
+  me: Me;
+  tabs: Tab[];
+  typedName: string;
+  onRename: (name: string) => void;
+}
+
+export function TopBar({ me, tabs, typedName, onRename }: TopBarProps) {
+  return (
+    <header class="bar">
+      <span class="brand">
+        <img src={logo} alt="" width={24} height={24} />
+        Parley
+      </span>
+      <nav aria-label="Screens">
+        {tabs.map(({ label, shortLabel, href, current, count, urgent }) => (
+          <a key={label} href={href} aria-current={current ? 'page' : undefined}>
+            <span class={shortLabel && 'on-wide'}>{label}</span>
+            {shortLabel && <span class="on-narrow">{shortLabel}</span>}{' '}
+            {count && <span class={urgent ? 'count urgent' : 'count'}>{count}</span>}
+          </a>
+        ))}
+      </nav>
+      <div class="account">
+        {me.subject === null ? (
+          <label class="inline-field">
+            Your name
+            <input
+              dir="auto"
+              maxLength={200}
+              placeholder={DEFAULT_NAME}
+              value={typedName}
+              onInput={(event) => onRename(event.currentTarget.value)}
+            />
+          </label>
+        ) : (
+          <bdi class="quiet" title={me.subject}>
+            {me.subject}
+          </bdi>
+        )}
+        {credential.value.secret && (
+          <button type="button" class="link" onClick={signOut}>
+            Sign out
+          </button>
+        )}
+      </div>
+    </header>
+  );
+}
