@@ -98,13 +98,24 @@ export async function openSqlite(url: string, codec: Codec): Promise<Driver> {
   await whenUnlocked(() =>
     file.exec('pragma journal_mode = wal; pragma synchronous = full; pragma secure_delete = on'),
   );
+  // libsql leaves a write that found the file busy in progress, which blocks the connection's later commits. So every
+  // write is in a transaction that has taken the write lock first, and only that taking can find the file busy.
+  const locked = <T>(write: () => T): T => (file.inTransaction ? write() : file.transaction(write).immediate());
   const database: SqliteDatabase = {
     close: () => file.close(),
     prepare(text) {
-      if (text !== 'begin') return file.prepare(text);
-      // With the write lock taken at once, no later statement of the transaction can find the file busy.
-      const run = () => (file.exec('begin immediate'), { changes: 0, lastInsertRowid: 0 });
-      return { reader: false, run, all: () => [], iterate: () => [].values() };
+      if (text === 'begin') {
+        const run = () => (file.exec('begin immediate'), { changes: 0, lastInsertRowid: 0 });
+        return { reader: false, run, all: () => [], iterate: () => [].values() };
+      }
+      const statement = file.prepare(text);
+      if (!/^(insert|update|delete)\b/i.test(text)) return statement;
+      return {
+        reader: statement.reader,
+        run: (values) => locked(() => statement.run(values)),
+        all: (values) => locked(() => statement.all(values)),
+        iterate: (values) => locked(() => statement.all(values)).values(),
+      };
     },
   };
   return {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { openStore } from '../../src/store';
+import { Database, openStore } from '../../src/store';
 import { POSTGRES_URL, withPostgres } from '../support/postgres';
 
 async function withSqlite(use) {
@@ -147,3 +147,24 @@ test('a URL of another kind is refused without being shown', async () => {
     /^The database URL must be postgres:\/\/… or file:PATH\.$/,
   );
 });
+
+test('SQLite: a single write that finds the file busy waits, and leaves no lock behind', () =>
+  withSqlite(async (url) => {
+    const [holder, waiter] = [new Database(url), new Database(url)];
+    const insert = (db, queue) => db.insertInto('parley_journal_heads').values({ queue, last_seq: 0 });
+    await waiter.query((db) => insert(db, 'first').execute());
+    let tries = 0;
+    let waiting;
+    await holder.query((db) =>
+      db.transaction().execute(async (transaction) => {
+        await insert(transaction, 'holder').execute();
+        await new Promise((retried) => {
+          waiting = waiter.query((own) => (++tries > 2 && retried(), insert(own, 'waiter').execute()));
+        });
+      }),
+    );
+    await waiting;
+    await holder.query((db) => insert(db, 'last').returning('queue').execute());
+    expect(await holder.query((db) => db.selectFrom('parley_journal_heads').selectAll().execute())).toHaveLength(4);
+    await Promise.all([holder.close(), waiter.close()]);
+  }));
