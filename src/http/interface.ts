@@ -193,6 +193,7 @@ export interface ParleyInterface {
   readonly subagents: SubagentMethods;
   readonly events: EventMethods;
   readonly audit: AuditMethods;
+  readonly erasures: ErasureMethods;
   readonly links: LinkMethods;
   readonly tools: ToolMethods;
 }

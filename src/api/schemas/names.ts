@@ -17,12 +17,6 @@ const SHARED: Record<string, z.ZodType> = {
   Problem: problemSchema,
 };
 
-function toJsonSchema(schema: z.ZodType): object {
-  // The input side leaves objects open to the fields that later releases add.
-  const { $schema: _dialect, ...rest } = z.toJSONSchema(schema, { io: 'input' });
-  return rest;
-}
-
 /** `actions.list` gives `ActionsList`. */
 const pascalCase = (operation: string): string =>
   operation.replace(/(?:^|\W)(\w)/g, (_, first: string) => first.toUpperCase());
@@ -36,7 +30,7 @@ export class NamedSchemas {
 
   constructor() {
     for (const [name, schema] of Object.entries(SHARED)) {
-      this.components[name] = toJsonSchema(schema);
+      this.components[name] = this.toJsonSchema(schema);
       this.sharedNames.set(JSON.stringify(this.components[name]), name);
     }
   }
@@ -46,8 +40,17 @@ export class NamedSchemas {
   }
 
   result(operation: string, schema: z.ZodType): object {
-    const linked = this.linked(toJsonSchema(schema)) as object;
+    const linked = this.linked(this.toJsonSchema(schema)) as object;
     return '$ref' in linked ? linked : this.add(`${pascalCase(operation)}Result`, linked);
+  }
+
+  /** A part of `schema` that has an `id` in its metadata becomes a component of that name. */
+  private toJsonSchema(schema: z.ZodType): object {
+    // The input side leaves objects open to the fields that later releases add.
+    const text = JSON.stringify(z.toJSONSchema(schema, { io: 'input' })).replaceAll('"#/$defs/', '"#/components/schemas/');
+    const { $schema: _dialect, $defs, ...rest } = JSON.parse(text) as Record<string, unknown>;
+    Object.assign(this.components, $defs);
+    return rest;
   }
 
   private add(name: string, schema: object): object {
