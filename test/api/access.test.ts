@@ -62,13 +62,13 @@ test.concurrent('each role reaches exactly the routes that are meant for it', as
 
   expect(await reached(() => service().api)).toHaveLength(routes.length);
   expect(inFlows(await reached(() => desk.api.as('agent-key')))).toEqual([
-    ...['cancel', 'create', 'get', 'intents', 'list', 'types'].map((name) => `actions.${name}`),
+    ...['cancel', 'create', 'get', 'intents', 'list', 'type', 'types'].map((name) => `actions.${name}`),
     ...['cancel', 'create', 'delivery', 'get', 'list'].map((name) => `clarifications.${name}`),
     'sessions.cancel',
   ]);
   const personal = await reached(async () => (await person()).api);
   expect(inFlows(personal)).toEqual([
-    ...['amend', 'confirm', 'decline', 'get', 'list', 'reply'].map((name) => `actions.${name}`),
+    ...['amend', 'confirm', 'decline', 'get', 'list', 'reply', 'type'].map((name) => `actions.${name}`),
     ...['answer', 'decline', 'get', 'list'].map((name) => `clarifications.${name}`),
     'sessions.reply',
   ]);

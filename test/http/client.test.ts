@@ -176,6 +176,8 @@ test.concurrent('with no worker, a command is queued in both clients, and in eve
     const cancel = async ({ clarifications }) => clarifications.cancel((await clarifications.create(question())).id);
     const results = await Promise.all([own.parley, new Parley({ url: own.url })].map(cancel));
     expect(results.map((result) => statusOf(JSON.parse(JSON.stringify(result))))).toEqual([202, 202]);
+    const { status, body } = await own.api.post(`/v1/clarifications/${results[0].id}/cancel`);
+    expect([status, 'queued' in body]).toEqual([202, false]);
   }),
 );
 

@@ -1,7 +1,11 @@
-import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import ts from 'typescript';
 import manifest from '../../package.json';
+import { Parley } from '../../src/http';
 import { ANSWER, QUESTION, restClient } from '../cli/support';
+import { sample, samplesOf } from '../manual/pages';
+import { withModel } from '../support/model';
 import { ANY_PORTS, devReady, folderWith, Process, ROOT } from '../support/processes';
 
 // These install from the npm registry, as a user does.
@@ -59,7 +63,9 @@ function expectOneCopyOfTemporal(project) {
   const { packages } = JSON.parse(readFileSync(join(project, 'package-lock.json'), 'utf8'));
   const copies = Object.keys(packages).flatMap((path) => /@temporalio\/[^/]+$/.exec(path) ?? []);
   expect(copies).toEqual([...new Set(copies)]);
-  expect(copies).toEqual(expect.arrayContaining(Object.keys(manifest.peerDependencies)));
+  expect(copies).toEqual(
+    expect.arrayContaining(Object.keys(manifest.peerDependencies).filter((name) => name.startsWith('@temporalio/'))),
+  );
 }
 
 test.concurrent('installed from a git URL into a CommonJS project, init and dev work', async () => {
@@ -80,6 +86,44 @@ test.concurrent('installed from the tarball into an ES module project, init and 
   expectOneCopyOfTemporal(await installed());
   await expectWorkingDev(await installed());
 });
+
+test.concurrent(
+  "from the tarball, the README's agent is killed while it asks, and still asks once and refunds once",
+  async () => {
+    const cwd = join(await installed(), 'readme');
+    mkdirSync(cwd);
+    writeFileSync(join(cwd, 'parley.config.ts'), sample('README.md', 'ts', 'export default'));
+    const dev = await devReady(new Process(join(cwd, '../node_modules/.bin/parley'), ['dev', ...ANY_PORTS], { cwd }));
+    const agent = sample('README.md', 'ts', 'parleyTools(');
+    expect(agent.trim().split('\n').length).toBeLessThanOrEqual(20);
+    writeFileSync(join(cwd, 'agent.mts'), agent.replace('http://127.0.0.1:7470', dev.url));
+
+    const script = ({ messages }) => {
+      const [asked, refunded] = messages
+        .filter(({ role }) => role === 'tool')
+        .map(({ content }) => JSON.parse(content));
+      if (!asked) return [['ask_user', { question: 'Which order?' }]];
+      return refunded?.message ?? [['refund', { order_id: asked.answers[0].custom_text }]];
+    };
+    await withModel(script, async ({ baseUrl }) => {
+      const env = { ANTHROPIC_BASE_URL: baseUrl, ANTHROPIC_API_KEY: 'none' };
+      const start = () => new Process(join(cwd, '../node_modules/.bin/jiti'), ['agent.mts'], { cwd, env });
+      const parley = new Parley({ url: dev.url });
+      const first = async (type) => (await parley.events.list({ type }, { waitS: 120 })).items[0].data;
+
+      const doomed = start();
+      const question = await first('clarification.*');
+      await doomed.kill();
+      const revived = start();
+      await parley.clarifications.answer(question.id, { answers: [{ question_id: 'q1', custom_text: 'A-7' }] });
+      await parley.actions.confirm((await first('action.awaiting_confirmation')).id, { by: 'cus_1' });
+
+      expect(await revived.exited).toMatchObject({ code: 0, stdout: 'Refunded A-7.\n' });
+      expect([(await parley.clarifications.list()).total, (await parley.actions.list()).total]).toEqual([1, 1]);
+    });
+    await dev.kill();
+  },
+);
 
 test.concurrent("the installed command reads Temporal's settings with no package for it", async () => {
   const project = await installed();
@@ -106,7 +150,9 @@ test.concurrent('the types hold from ES modules and from CommonJS, and args come
   const project = await installed();
   const source = `
     ${ENTRY_POINTS.map((entry, index) => `export * as entry${index} from '${entry}';`).join('\n')}
-    import { defineAction, ParleyPlugin } from 'temporal-parley';
+    import { defineAction, defineConfig, ParleyPlugin } from 'temporal-parley';
+    import { Parley, type ParleyInterface } from 'temporal-parley/http';
+    import { actionContext, checkAction } from 'temporal-parley/testing';
     import { z } from 'zod';
     const action = defineAction({
       code: 'pay', description: 'Pay', input: z.object({ cents: z.number() }),
@@ -114,10 +160,56 @@ test.concurrent('the types hold from ES modules and from CommonJS, and args come
       // @ts-expect-error There is no such argument.
       execute: (_ctx, args) => ({ message: args.dollars }),
     });
-    export const plugin = new ParleyPlugin({ actions: [action] });`;
+    export const plugin = new ParleyPlugin({ actions: [action] });
+
+    // Whatever is read from the environment may be written as it is.
+    const secret = process.env.SECRET;
+    export const config = defineConfig({
+      auth: { keys: [{ key: secret, role: 'service' }], tokenSecret: [secret, secret] },
+      actions: [{ code: 'far', description: 'Far', input: {}, url: 'https://example.com', secret }],
+      agents: { far: { url: 'https://example.com', secret } },
+      channels: { far: { url: 'https://example.com', secret }, bot: { wecom: { botId: 'b', secret } } },
+      webhooks: [{ url: 'https://example.com', secret }],
+    });
+    export const parley: ParleyInterface = new Parley({ url: process.env.URL, key: secret });
+    export const checked = checkAction(action, { arguments: { cents: 1 }, countEffects: () => 0 });
+    export const prompt = action.preview(actionContext(), { cents: 1 });`;
+  const guides = [
+    ...samplesOf('docs/testing.md', 'ts'),
+    ...samplesOf('docs/http.md', 'ts').filter((code) => code.includes('parley/http')),
+  ];
+  const guideFiles = guides.map(
+    (code, index) => (writeFileSync(join(project, `typed${index}.mts`), code), `typed${index}.mts`),
+  );
   for (const name of ['use.mts', 'use.cts']) writeFileSync(join(project, name), source);
   const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', '--types', 'node'];
-  expect(await tool(project, 'tsc', ...flags, 'use.mts', 'use.cts', 'parley.config.ts')).toBe('');
+  expect(await tool(project, 'tsc', ...flags, 'use.mts', 'use.cts', 'parley.config.ts', ...guideFiles)).toBe('');
+});
+
+test.concurrent.each([
+  ['openai-agents', '@openai/agents'],
+  ['langchain', '@langchain/core'],
+])('without its framework, the %s adapter names the package to install', async (adapter, peer) => {
+  const probe = `
+    import { parleyTools } from 'temporal-parley/${adapter}';
+    const parley = { tools: { list: async () => ({ items: [] }) } };
+    await parleyTools(parley, { sessionId: 's', turnId: 't' }).catch((error) => console.log(error.message));`;
+  expect(await run(await installed(), process.execPath, '--input-type=module', '-e', probe)).toContain(
+    `npm install ${peer}`,
+  );
+});
+
+test.concurrent("the testing guide's samples pass against the installed package", async () => {
+  const project = await installed();
+  const source = samplesOf('docs/testing.md', 'ts').map((code) =>
+    ts.transpile(code, { module: 'esnext', target: 'es2022' }),
+  );
+  // One process runs them all, so that Parley is loaded once.
+  source.forEach((code, index) => writeFileSync(join(project, `guide${index}.mjs`), code));
+  const imports = source.map((_, index) => `import './guide${index}.mjs';`).join('');
+  expect(await run(project, process.execPath, '--test-reporter=tap', '--input-type=module', '-e', imports)).toMatch(
+    /# pass 3\n# fail 0/,
+  );
 });
 
 test.concurrent('publint and attw pass on the tarball', async () => {

@@ -47,7 +47,10 @@ export class NamedSchemas {
   /** A part of `schema` that has an `id` in its metadata becomes a component of that name. */
   private toJsonSchema(schema: z.ZodType): object {
     // The input side leaves objects open to the fields that later releases add.
-    const text = JSON.stringify(z.toJSONSchema(schema, { io: 'input' })).replaceAll('"#/$defs/', '"#/components/schemas/');
+    const text = JSON.stringify(z.toJSONSchema(schema, { io: 'input' })).replaceAll(
+      '"#/$defs/',
+      '"#/components/schemas/',
+    );
     const { $schema: _dialect, $defs, ...rest } = JSON.parse(text) as Record<string, unknown>;
     Object.assign(this.components, $defs);
     return rest;
