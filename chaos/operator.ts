@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import { temporal as proto } from '@temporalio/proto';
+import { SESSION_ATTRIBUTE } from '../src/domain/shared/record';
 import type { Interference } from './checks/check';
 import { Random } from './random';
 import type { Operation } from './schedule';
@@ -9,9 +10,11 @@ import type { Operation } from './schedule';
 interface Target {
   workflowId: string;
   type: string;
+  session?: string;
 }
 
 const CLAIM = 'parleyClaim';
+const SESSION = { name: SESSION_ATTRIBUTE, type: 'KEYWORD' } as const;
 /** How many workflows one operation that is no batch strikes. */
 const SINGLY = 4;
 const REASON = 'The chaos run';
@@ -29,6 +32,7 @@ const SIGNALS: Record<string, string[]> = {
   parleyRoom: ['post', 'stop', 'close'],
   parleyStream: ['finish', 'stop'],
   parleySubagent: ['cancel'],
+  parleyCards: ['refresh', 'found'],
 };
 const UNDECODABLE = [
   { metadata: { encoding: Buffer.from('text/plain') }, data: Buffer.from('yes') },
@@ -44,6 +48,7 @@ export class Operator {
   /** Resolves when every operation so far has taken effect. */
   idle: Promise<void> = Promise.resolve();
   private readonly ended = new Map<string, Interference>();
+  private readonly disturbed = new Set<string>();
 
   constructor(
     private readonly temporal: Client,
@@ -54,6 +59,11 @@ export class Operator {
   /** Whether, and from when, the operator tried to end this workflow. It is noted before Temporal is asked. */
   interferenceWith(workflowId: string): Interference | undefined {
     return this.ended.get(workflowId);
+  }
+
+  /** Whether the operator tried to end any workflow of this session. A claim does not count. */
+  hasDisturbed(session: string): boolean {
+    return this.disturbed.has(session);
   }
 
   perform(operation: Operation): void {
@@ -67,9 +77,10 @@ export class Operator {
     const open = await insist(() => this.openWorkflows());
     const candidates = choose(open, kind, random);
     const targets = batch ? candidates : evenlyByType(candidates, random);
-    for (const { workflowId } of targets) {
+    for (const { workflowId, type, session } of targets) {
       this.strikes.push(`${verb}${batch ? ' in a batch' : ''}`);
       if (verb === 'garble') continue;
+      if (session !== undefined && type !== CLAIM) this.disturbed.add(session);
       const earlier = this.ended.get(workflowId);
       this.ended.set(workflowId, {
         at: earlier?.at ?? Date.now(),
@@ -93,7 +104,9 @@ export class Operator {
   private async openWorkflows(): Promise<Target[]> {
     const open: Target[] = [];
     const query = 'ExecutionStatus = "Running" AND WorkflowType STARTS_WITH "parley"';
-    for await (const { workflowId, type } of this.temporal.workflow.list({ query })) open.push({ workflowId, type });
+    for await (const { workflowId, type, typedSearchAttributes } of this.temporal.workflow.list({ query })) {
+ open.push({ workflowId, type, session: typedSearchAttributes.get(SESSION) });
+ }
     return open;
   }
 

@@ -2,13 +2,14 @@ import { join } from 'node:path';
 import type { ParleyConfig } from '../src/config';
 import type { ActionContext, ActionOptions, Reconciliation } from '../src/config/actions';
 import { LIMITS, MANAGERS, MANAGERS_NEEDED } from './checks/approvals';
-import { billing } from './host/billing-agent';
+import { PLACEHOLDER } from './checks/chats';
+import { billing, clerk } from './host/agents';
 import { record } from './host/calls';
 import { Ledger } from './host/ledger';
 import { execute, reconcile, type RefundCall, type RefundCode } from './host/refunds';
 import { Random } from './random';
 import { SETTLE_S, TIMEOUT_S } from './schedule';
-import { callsFile, hostUrl, readSettings, ROLLED_BACK_VARIABLE } from './settings';
+import { callsFile, hostUrl, readSettings, ROLLED_BACK_VARIABLE, TELEGRAM_CHANNEL } from './settings';
 
 /*
  * The configuration of the run's workers and API processes. A `rollback` fault restarts one of them on an earlier
@@ -100,10 +101,14 @@ export default {
     { ...refund('staged'), ...hooksInWorker, ...stages },
     ...(isCurrent ? [{ ...refund('added'), ...hooksInWorker }] : []),
   ],
-  channels: { chat: { ...atHost('chat'), refreshS: 3, ceilingS: 8, timeoutS: TIMEOUT_S } },
+  channels: {
+ chat: { ...atHost('chat'), refreshS: 3, ceilingS: 8, timeoutS: TIMEOUT_S },
+ [TELEGRAM_CHANNEL]: { telegram: settings.telegram, agent: 'clerk', placeholder: PLACEHOLDER, timeoutS: TIMEOUT_S },
+ },
   agents: {
     remote: remoteAgent,
     billing: { run: billing, actions: ['in_worker'], retrySafe: true },
+    clerk: { run: clerk, actions: ['in_worker'], retrySafe: true },
     child: { command: [process.execPath, join(__dirname, 'host/child.mjs'), callsFile(settings)], timeoutS: 15 },
     ...(isCurrent && { added: remoteAgent }),
   },

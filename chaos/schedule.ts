@@ -31,6 +31,7 @@ const MIX = {
   actions: { share: 1, least: 1 },
   approvals: { share: 0.12, least: 2 },
   scenes: { share: 0.06, least: 1 },
+  chats: { share: 0.05, least: 1 },
   clarifications: { share: 0.1, least: 4 },
   rooms: { share: 0.04, least: 3 },
   streams: { share: 0.04, least: 3 },

@@ -9,8 +9,10 @@ export interface Settings {
   temporal: string;
   hostPort: number;
   database: string;
+  telegram: { botToken: string; apiUrl: string };
 }
 
+export const TELEGRAM_CHANNEL = 'shop';
 export const SETTINGS_VARIABLE = 'PARLEY_CHAOS';
 /** Set for a process that runs the earlier of the two configurations. */
 export const ROLLED_BACK_VARIABLE = 'PARLEY_CHAOS_ROLLED_BACK';

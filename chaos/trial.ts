@@ -14,6 +14,7 @@ import type { Topology } from './topology';
 import { actions } from './workloads/actions';
 import { Api } from './workloads/api';
 import { approvals } from './workloads/approvals';
+import { chats } from './workloads/chats';
 import { clarifications } from './workloads/clarifications';
 import { control } from './workloads/control';
 import { JournalObserver } from './workloads/journal';
@@ -44,6 +45,7 @@ export async function runTrial(plan: Plan, topology: Topology, say: (line: strin
     clarifications: clarifications(world),
     rooms: rooms(world),
     scenes: scenes(world),
+    chats: chats(world, topology.telegram),
     streams: streams(world),
     runs: runs(world),
     control: control(world),

@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { LoopbackTelegram } from '../../examples/chat-approvals/stand-ins/telegram';
 import { locateTemporalCli } from '../../src/cli/temporal/locate';
 import { Ledger } from '../host/ledger';
 import type { Fault, Role } from '../schedule';
-import { ROLLED_BACK_VARIABLE, SETTINGS_VARIABLE, type Settings } from '../settings';
+import { ROLLED_BACK_VARIABLE, SETTINGS_VARIABLE, TELEGRAM_CHANNEL, type Settings } from '../settings';
 import { Member } from './member';
 import { steadyPorts } from './ports';
 import { createCluster, findPostgres, NO_POSTGRES } from './postgres';
@@ -20,6 +21,8 @@ export interface Topology {
   settings: Settings;
   apiUrls: string[];
   members: Member[];
+  /** It runs in this process, and so keeps its chats through every fault. */
+  telegram: LoopbackTelegram;
   start(): Promise<void>;
   victimsOf(fault: Fault): Member[];
 }
@@ -31,7 +34,8 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
   const ports = await steadyPorts('temporal', 'database', 'host', 'api1', 'api2');
   const cluster = createCluster(postgres, folder, ports.database);
   const address = `127.0.0.1:${ports.temporal}`;
-  const settings: Settings = { seed, folder, temporal: address, hostPort: ports.host, database: cluster.url };
+  const telegram = await new LoopbackTelegram().listen();
+  const settings: Settings = { seed, folder, temporal: address, hostPort: ports.host, database: cluster.url, telegram: telegram.bot };
   // Nothing else is inherited, so no setting of the user's can point a process at a real cluster.
   const env = {
     PATH: process.env.PATH,
@@ -56,7 +60,7 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
   const database = new Member('database', cluster.launch);
   const host = node('host', [JITI, join(CHAOS, 'host/main.ts')]);
   const control = node('control', [JITI, join(CHAOS, 'control/worker.ts')], temporal);
-  const worker1 = node('worker-1', parley('worker'), temporal);
+  const worker1 = node('worker-1', parley('worker', '--channel', TELEGRAM_CHANNEL), temporal);
   const worker2 = node('worker-2', parley('worker'), temporal);
   const apiPorts = [ports.api1, ports.api2];
   const apis = apiPorts.map((port, index) => node(`api-${index + 1}`, parley('api', '--port', String(port))));
@@ -71,6 +75,7 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
 
   return {
     settings,
+    telegram,
     apiUrls: apiPorts.map((port) => `http://127.0.0.1:${port}`),
     members: [worker1, worker2, ...apis, control, host, temporal, database],
     async start() {

@@ -3,7 +3,7 @@ import { EventSourceParserStream } from 'eventsource-parser/stream';
 import type { Section } from '../checks/check';
 import { checkJournal, differingFields, type Copy, type FeedItem, type Resource } from '../checks/journal';
 import { Random } from '../random';
-import { inParallel, type World } from './workload';
+import { inParallel, judgeOnceSettled, type World } from './workload';
 
 const FLOWS = {
   clarification: 'parleyClarification',
@@ -15,9 +15,6 @@ const FLOWS = {
 /** The reader hangs up after at most this long, if no fault has cut it off. */
 const LONGEST_CONNECTION_MS = 4000;
 const GAP_MS = 200;
-/** Several sweeps, which are how the journal learns of a Terminate. */
-const CATCHING_UP_MS = 45_000;
-const LOOK_GAP_MS = 3000;
 
 /** Follows the feed through every fault, and in the end compares the journal with Temporal. */
 export class JournalObserver {
@@ -40,11 +37,9 @@ export class JournalObserver {
     }
   }
 
-  /** Gives the journal time to catch up, since a copy may lag but must not stay wrong. */
-  async judge(): Promise<Section> {
-    const giveUpAt = Date.now() + CATCHING_UP_MS;
+  judge(): Promise<Section> {
     const agreed = new Map<string, Copy>();
-    for (;;) {
+    return judgeOnceSettled(async () => {
       const workflowIds = await this.workflowIds();
       const copies = await this.copies(agreed);
       const feed = await this.wholeFeed();
@@ -52,10 +47,8 @@ export class JournalObserver {
       // The reader may be ahead of that read, or on its way there.
       const readerEnd = this.followed.findIndex(({ id }) => id === last) + 1;
       const followed = this.followed.slice(0, readerEnd || undefined);
-      const section = checkJournal({ workflowIds, copies, followed, reconnections: this.reconnections, feed });
-      if (Date.now() > giveUpAt || section.checks.every(({ violations }) => violations.length === 0)) return section;
-      await pause(LOOK_GAP_MS);
-    }
+      return checkJournal({ workflowIds, copies, followed, reconnections: this.reconnections, feed });
+    });
   }
 
   private async readStream(url: string, signal: AbortSignal): Promise<void> {

@@ -1,3 +1,4 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type { Interference, Section } from '../checks/check';
 import type { Call } from '../host/calls';
@@ -46,6 +47,20 @@ export async function inParallel<Item, Result>(
   };
   await Promise.all(Array.from({ length: AT_ONCE }, lane));
   return results;
+}
+
+/** Several of the journal's sweeps, and several tries at a card. */
+const SETTLING_MS = 45_000;
+const LOOK_GAP_MS = 3000;
+
+/** For a copy, which may lag behind its resource but must not stay wrong. Judges again until it passes or time is up. */
+export async function judgeOnceSettled(judge: () => Promise<Section>): Promise<Section> {
+  const giveUpAt = Date.now() + SETTLING_MS;
+  for (;;) {
+    const section = await judge();
+    if (Date.now() > giveUpAt || section.checks.every(({ violations }) => violations.length === 0)) return section;
+    await pause(LOOK_GAP_MS);
+  }
 }
 
 /** Each record with its resource as it is now, and what the operator did to it. */

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { checkActions } from '../../chaos/checks/actions';
 import { checkApprovals } from '../../chaos/checks/approvals';
+import { checkChats, PLACEHOLDER } from '../../chaos/checks/chats';
 import { checkClarifications } from '../../chaos/checks/clarifications';
 import { checkControl } from '../../chaos/checks/control';
 import { checkJournal } from '../../chaos/checks/journal';
@@ -153,6 +154,34 @@ const CHECKERS = {
         (s) => s.log.pop(),
         (s) => (s.questions[0].status = 'pending'),
       ],
+    },
+  },
+  chats: {
+    judge: ({ ledger, ...chat }) => checkChats([chat], ledger),
+    sound: {
+      order: 'o',
+      customer: 'shop:1',
+      tapped: 'Confirm',
+      messages: ['Confirmation\nRefund o?\n✅ Done.'],
+      actions: [{ final: { status: 'succeeded' }, seen: [] }],
+      disturbed: false,
+      ledger: [{ order_id: 'o', confirmed_by: 'shop:1' }],
+    },
+    breaks: {
+      'at most one ledger row per action': [(s) => s.ledger.push(s.ledger[0])],
+      'succeeded exactly where there is a row': [(s) => (s.actions[0].final.status = 'declined')],
+      'nothing left open, or unknown where there is a reconcile': [(s) => (s.actions[0].final.status = 'executing')],
+      'one message makes one action and one card, however often it is delivered': [
+        (s) => s.actions.push(s.actions[0]),
+        (s) => s.messages.push(s.messages[0]),
+      ],
+      "only the customer's own tap pays": [(s) => (s.tapped = 'Decline'), (s) => (s.ledger[0].confirmed_by = 'shop:7')],
+      'no card says that it is done where nothing was paid': [(s) => (s.disturbed = true) && s.ledger.pop()],
+      'no tap is lost, and its card shows the outcome': [
+        (s) => (s.actions[0].final.status = 'awaiting_confirmation'),
+        (s) => (s.messages[0] = 'Confirmation\nRefund o?\n⏳ In progress.'),
+      ],
+      'nobody waits in silence': [(s) => (s.messages = [PLACEHOLDER])],
     },
   },
   journal: {
