@@ -8,6 +8,7 @@ import { audit, feed, frontends, idleReaders, journalCost, pages } from './scena
 import { readers, room } from './scenarios/rooms';
 import { memory, open, resident, streams } from './scenarios/scale';
 import { actions, dev, receiver, waits, waking } from './scenarios/speed';
+import { drafts, longTurn, paused } from './scenarios/turns';
 
 const SCENARIOS = {
   waking,
@@ -24,6 +25,9 @@ const SCENARIOS = {
   frontends,
   pages,
   audit,
+  paused,
+  drafts,
+  turn: longTurn,
   dev,
   memory,
   open,

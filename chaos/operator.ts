@@ -105,8 +105,8 @@ export class Operator {
     const open: Target[] = [];
     const query = 'ExecutionStatus = "Running" AND WorkflowType STARTS_WITH "parley"';
     for await (const { workflowId, type, typedSearchAttributes } of this.temporal.workflow.list({ query })) {
- open.push({ workflowId, type, session: typedSearchAttributes.get(SESSION) });
- }
+      open.push({ workflowId, type, session: typedSearchAttributes.get(SESSION) });
+    }
     return open;
   }
 

@@ -102,9 +102,9 @@ export default {
     ...(isCurrent ? [{ ...refund('added'), ...hooksInWorker }] : []),
   ],
   channels: {
- chat: { ...atHost('chat'), refreshS: 3, ceilingS: 8, timeoutS: TIMEOUT_S },
- [TELEGRAM_CHANNEL]: { telegram: settings.telegram, agent: 'clerk', placeholder: PLACEHOLDER, timeoutS: TIMEOUT_S },
- },
+    chat: { ...atHost('chat'), refreshS: 3, ceilingS: 8, timeoutS: TIMEOUT_S },
+    [TELEGRAM_CHANNEL]: { telegram: settings.telegram, agent: 'clerk', placeholder: PLACEHOLDER, timeoutS: TIMEOUT_S },
+  },
   agents: {
     remote: remoteAgent,
     billing: { run: billing, actions: ['in_worker'], retrySafe: true },

@@ -22,7 +22,12 @@ export interface ChatStory {
 export const PLACEHOLDER = 'One moment';
 
 const isCard = (text: string): boolean => text.startsWith('Confirmation\n');
-const SIGNS: Partial<Record<Action['status'], string>> = { succeeded: '✅', declined: '🚫', refused: '❌', failed: '❌' };
+const SIGNS: Partial<Record<Action['status'], string>> = {
+  succeeded: '✅',
+  declined: '🚫',
+  refused: '❌',
+  failed: '❌',
+};
 
 export function checkChats(stories: ChatStory[], ledger: Row[]): Section {
   const storyOf = indexBy(stories, ({ order }) => order);
@@ -49,7 +54,9 @@ export function checkChats(stories: ChatStory[], ledger: Row[]): Section {
         return (actions > 1 || cards > 1) && `${story.order} made ${actions} actions and ${cards} cards`;
       }),
       check("only the customer's own tap pays", ledger, ({ order_id, confirmed_by }) => {
-        const wanted = storyOf(order_id).some(({ tapped, customer }) => tapped === 'Confirm' && customer === confirmed_by);
+        const wanted = storyOf(order_id).some(
+          ({ tapped, customer }) => tapped === 'Confirm' && customer === confirmed_by,
+        );
         return !wanted && `${order_id} was paid, as confirmed by ${confirmed_by}`;
       }),
       check('no card says that it is done where nothing was paid', stories, ({ order, messages }) => {

@@ -35,7 +35,14 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
   const cluster = createCluster(postgres, folder, ports.database);
   const address = `127.0.0.1:${ports.temporal}`;
   const telegram = await new LoopbackTelegram().listen();
-  const settings: Settings = { seed, folder, temporal: address, hostPort: ports.host, database: cluster.url, telegram: telegram.bot };
+  const settings: Settings = {
+    seed,
+    folder,
+    temporal: address,
+    hostPort: ports.host,
+    database: cluster.url,
+    telegram: telegram.bot,
+  };
   // Nothing else is inherited, so no setting of the user's can point a process at a real cluster.
   const env = {
     PATH: process.env.PATH,

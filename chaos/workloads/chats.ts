@@ -65,7 +65,12 @@ export function chats(world: World, telegram: LoopbackTelegram): Workload {
           seen: chat.seen,
           interference: operator.interferenceWith(workflow_id),
         }));
-        return { ...chat, actions, messages: telegram.seen(chat.id).map(({ text }) => text), disturbed: isDisturbed(chat) };
+        return {
+          ...chat,
+          actions,
+          messages: telegram.seen(chat.id).map(({ text }) => text),
+          disturbed: isDisturbed(chat),
+        };
       }
       return judgeOnceSettled(async () => checkChats(await inParallel(played, storyOf), rows));
     },
