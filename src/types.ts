@@ -78,3 +78,6 @@ export type { SlackChannel } from './connectors/slack/options';
 export type { TelegramChannel } from './connectors/telegram/options';
 export type { CardNotification, ChannelState, CreateLink, Link } from './domain/connectors/resources';
 export type { CreateErasure, Erasure, Kept } from './domain/journal/erasure';
+export type { AgentPause, AgentReply, Resumed } from './config/agents';
+export type { DraftItem } from './client/rooms/drafts';
+export type { RoomDraft } from './domain/rooms/log';

@@ -35,7 +35,9 @@ test.each(PAGES)('every link in %s leads somewhere', (page) => {
   expect(broken.map(({ link }) => link)).toEqual([]);
 });
 
-test('the README links to every page of the manual', () => {
-  const linked = linksOf('README.md').map(({ target }) => target);
+test('the README links to the index, and the index to every other page of the manual', () => {
+  const INDEX = 'docs/README.md';
+  expect(linksOf('README.md').map(({ target }) => target)).toContain(INDEX);
+  const linked = [INDEX, ...linksOf(INDEX).map(({ target }) => target)];
   expect(PAGES.filter((page) => page.startsWith('docs/') && !linked.includes(page))).toEqual([]);
 });
