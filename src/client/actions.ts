@@ -26,7 +26,7 @@ import { notFound, ParleyError, type Refusal } from '../domain/shared/errors';
 import type { JsonObject } from '../domain/shared/json';
 import { parse } from '../domain/shared/shape';
 import { withNotifications } from './notifications';
-import { admit, hasPolicy, isOffered, isOpen, settingsOf } from './proposals';
+import { admit, isOffered, isOpen, promisedPolicyOf, refuseRoundedNumbers, settingsOf } from './proposals';
 import { reopen } from './reopen';
 import { statusOf, withStatus, type CallOptions } from './shared/call';
 import { takeClaim } from './shared/claims';
@@ -197,9 +197,10 @@ export class Actions {
     const repeat = idempotencyKey === undefined ? undefined : await resources.repeatOf(plan);
     if (repeat) return repeat;
 
+    refuseRoundedNumbers(request.metadata ?? {}, 'metadata');
     const { action, claim, arguments: args } = await admit(resources, request);
     const { timeoutS, reconciles, authorizes } = settingsOf(resources.context.config, action);
-    const settings = writeStartSettings({ timeoutS, reconciles, authorizes, policyPromised: hasPolicy(action) });
+    const settings = writeStartSettings({ timeoutS, reconciles, authorizes, promised: promisedPolicyOf(action) });
     const body = { ...request, arguments: args };
     const start: Start = { ...plan, body, options: { ...plan.options, claim, settings } };
     const input: [unknown, Start['options']] = [body, start.options];

@@ -4,11 +4,13 @@ import { compileInput } from '../config/arguments';
 import { MAX_ARGUMENT_BYTES, type CreateAction } from '../domain/actions/bodies';
 import { isInDoubt, isUnconfirmed, type Customer } from '../domain/actions/resource';
 import { DEFAULT_SETTINGS, type ActionTypes } from '../domain/actions/state';
-import type { ActionSettings, Admitted } from '../domain/actions/work';
+import type { ActionSettings, Admitted, PromisedPolicy } from '../domain/actions/work';
+import { readPolicy } from '../domain/approvals/policy';
 import { invalid, ParleyError } from '../domain/shared/errors';
 import { classify } from '../domain/shared/failures';
 import { canonicalJson, type JsonObject } from '../domain/shared/json';
 import { jsonObject, object, parse } from '../domain/shared/shape';
+import { roundedNumbersIn } from '../json';
 import { callHost, HostTimeoutError } from './host-calls';
 import type { Reading } from './shared/reading';
 import type { Resources } from './shared/resources';
@@ -38,11 +40,15 @@ export function settingsOf(config: ParleyConfig, action: ActionDefinition): Acti
   };
 }
 
-/** True if the action goes through stages. One that can be amended always does. */
-export function hasPolicy(action: ActionDefinition): boolean {
-  if (action.approval !== undefined) return true;
-  if (!('url' in action)) return action.reviewAmendment !== undefined;
-  return (action.hooks ?? []).some((hook) => hook === 'approval' || hook === 'amend');
+/** What can be said of an action's policy before any hook has run. Undefined if it has none. */
+export function promisedPolicyOf(action: ActionDefinition): PromisedPolicy | undefined {
+  const { approval, confirmTtlS = DEFAULT_SETTINGS.confirmTtlS } = action;
+  const served = 'url' in action ? (action.hooks ?? []) : [];
+  const fixed = readPolicy(approval, confirmTtlS);
+  if (fixed.ok) return { kind: 'fixed', stages: fixed.value };
+  if (approval !== undefined || served.includes('approval')) return { kind: 'hook' };
+  const amendable = 'url' in action ? served.includes('amend') : action.reviewAmendment !== undefined;
+  return amendable ? { kind: 'implied' } : undefined;
 }
 
 /** Runs the host's own pure code, whose throw is an internal cause unless it says otherwise. */
@@ -61,8 +67,15 @@ async function hostCheck<T>(action: ActionDefinition, name: string, check: () =>
 
 const storedArguments = object({ arguments: jsonObject(MAX_ARGUMENT_BYTES) });
 
+/** REST checks the text of a request. A number that came by the client, a step or a signal has been rounded already. */
+export function refuseRoundedNumbers(value: JsonObject, path: string): void {
+  const issues = roundedNumbersIn(JSON.stringify(value), path);
+  if (issues.length > 0) throw new ParleyError(invalid(issues));
+}
+
 /** Gives the arguments as the hooks will get them, or throws a refusal. */
 export async function checkArguments(action: ActionDefinition, given: JsonObject): Promise<JsonObject> {
+  refuseRoundedNumbers(given, 'arguments');
   const checked = await hostCheck(action, 'input schema', () => compileInput(action.input).check(given));
   if (!checked.ok) throw new ParleyError(invalid(checked.issues));
   const asJson = await hostCheck(action, 'input schema', () => JSON.parse(JSON.stringify(checked.value)) as unknown);
@@ -78,10 +91,17 @@ export function twinKeyOf(action: ActionDefinition, customer: Customer, args: Js
   });
 }
 
+type Proposal = Pick<CreateAction, 'code' | 'customer' | 'arguments'>;
+
+/** With no `twinKey`, twins are the proposals with the same customer and arguments. */
+export function claimIdOf(resources: Resources<ActionTypes>, proposal: Proposal, twinKey: unknown): string {
+  return `claim_${resources.workflowIdFor('twins', proposal.code, twinKey ?? [proposal.customer.id, proposal.arguments])}`;
+}
+
 /** Validates the arguments, once, and names the claim that this proposal shares with its twins. */
 export async function admit(
   resources: Resources<ActionTypes>,
-  { code, customer, arguments: given }: Pick<CreateAction, 'code' | 'customer' | 'arguments'>,
+  { code, customer, arguments: given }: Proposal,
 ): Promise<Admitted & { action: ActionDefinition }> {
   const { config } = resources.context;
   const action = findAction(config, code);
@@ -94,8 +114,7 @@ export async function admit(
   }
 
   const args = await checkArguments(action, given);
-  const twinKey = (await twinKeyOf(action, customer, args)) ?? [customer.id, args];
-  const claim = `claim_${resources.workflowIdFor('twins', code, twinKey)}`;
+  const claim = claimIdOf(resources, { code, customer, arguments: args }, await twinKeyOf(action, customer, args));
   return { action, arguments: args, claim };
 }
 

@@ -5,6 +5,7 @@ import { DEFAULT_SETTINGS, type ActionTypes } from '../domain/actions/state';
 import { whyDecided } from '../domain/actions/waiting';
 import { audienceOf } from '../domain/approvals/audience';
 import { userName } from '../domain/approvals/names';
+import { changeOpenStage, openStageOf } from '../domain/approvals/stages';
 import type { TypedReply } from '../domain/approvals/typed-reply';
 import { readReply, type Decision } from '../domain/replies';
 import { ParleyError } from '../domain/shared/errors';
@@ -51,6 +52,14 @@ function decisionIn(result: Json | undefined): Decision | undefined {
   return isRecord(result) ? (result.decision as Decision) : undefined;
 }
 
+/** Those whom a stage escalates to were shown nothing before that, so an earlier message of theirs is not for it. */
+function asReceived(action: Action, { received_at }: TypedReply): Action {
+  const { approval } = action;
+  const escalatesAt = approval && openStageOf(approval)?.escalates_at;
+  if (!approval || !escalatesAt || !received_at || Date.parse(received_at) >= Date.parse(escalatesAt)) return action;
+  return { ...action, approval: changeOpenStage(approval, { escalated: false }) };
+}
+
 /** Sends people's confirmations, declines and typed replies to actions. */
 export class Votes {
   constructor(private readonly resources: Resources<ActionTypes>) {}
@@ -91,18 +100,18 @@ export class Votes {
     return throughGroups(resources, id, options, (scoped) =>
       resources.watch(id, scoped, async ({ resource, reading }) => {
         const current = resource.approval?.revision ?? 1;
-        const { text, by, operator, revision = current } = reply;
+        const { text, by, operator, channel, revision = current } = reply;
         // Without a policy, only the host's hook knows whom it allows besides the customer.
         const hookDecides =
           resource.status === 'awaiting_confirmation' && !resource.approval && resource.custom_authorization;
         const waits =
           revision === current &&
           wasShownBefore(resource, reply) &&
-          (hookDecides || (await waitsFor(resources.context, resource, by)));
+          (hookDecides || (await waitsFor(resources.context, asReceived(resource, reply), by)));
 
         const send = async (): Promise<ReplyOutcome> => {
           // A 0.1.0 worker refuses a revision, and the first one needs no naming.
-          const body = { text, by, operator, ...(revision > 1 && { revision }) };
+          const body = { text, by, operator, channel, ...(revision > 1 && { revision }) };
           const result = await this.sendTyped(resource, body, scoped, stampFor(reply, options) ?? { at: Date.now() });
           return withStatus(statusOf(result), { decision: result.decision, resource: result.action });
         };

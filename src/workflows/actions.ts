@@ -99,7 +99,7 @@ async function execute(execution: Execution): Promise<AttemptOutcome> {
   return lacksAction ? { handBackForS: DEFAULT_HAND_BACK_S, ...attempt.value } : attempt.value;
 }
 
-async function keepClaim(claim: string, sessionId: string): Promise<never> {
+async function keepClaim({ claim, sessionId, others }: Extract<ActionTask, { kind: 'keep_claim' }>): Promise<never> {
   const { parleyKeepClaim } = proxyActivities<ClaimActivities>({
     summary: 'Check the claim',
     startToCloseTimeout: '1m',
@@ -107,7 +107,7 @@ async function keepClaim(claim: string, sessionId: string): Promise<never> {
   });
   for (;;) {
     await sleep(KEEP_CLAIM_EVERY_S * 1000, { summary: 'Check the claim' });
-    await parleyKeepClaim(claim, sessionId);
+    await parleyKeepClaim(claim, sessionId, others);
   }
 }
 
@@ -116,10 +116,10 @@ const FAILED = { outcome: 'failed' } as const;
 async function perform(task: ActionTask): Promise<ActionReport> {
   switch (task.kind) {
     case 'prepare': {
-      const { call, timeoutS, admitted, policyPromised } = task;
+      const { call, timeoutS, admitted, promised } = task;
       // Under its old name, the activity could reach a worker that would leave the policy out.
       const name = isLegacy() ? 'parleyPrepareAction' : 'parleyPreviewAction';
-      const prepare = (host: ActionActivities) => host[name](call, timeoutS, admitted, policyPromised);
+      const prepare = (host: ActionActivities) => host[name](call, timeoutS, admitted, promised);
       return { kind: 'prepared', ...(await consult('Preview', timeoutS, prepare, FAILED)) };
     }
     case 'authorize': {
@@ -146,7 +146,7 @@ async function perform(task: ActionTask): Promise<ActionReport> {
       return { kind: 'found', key, ...finding };
     }
     case 'keep_claim':
-      return keepClaim(task.claim, task.sessionId);
+      return keepClaim(task);
     case 'release':
       return releaseClaim(task, { bySignal: isLegacy() });
   }

@@ -38,7 +38,7 @@ describe('stages', () => {
   test.concurrent('a manager lowers a large refund, and one action pays the lower amount once', async () => {
     const action = await refund(300);
     expect(codeOf(await action.send('confirm', MIA))).toBe('403 not_authorized');
-    await action.send('confirm', { ...BY, operator: 'agent-7' });
+    await action.send('confirm', { ...BY, operator: 'agent-7', channel: 'phone' });
 
     const amended = await action.send('amend', lowered(action, 150));
     expect(amended.body).toMatchObject({ status: 'awaiting_confirmation', approval: { revision: 2, stage: 1 } });
@@ -54,6 +54,7 @@ describe('stages', () => {
     const done = await action.reaches('succeeded');
     expect(done).toMatchObject({ arguments: { amount: 150 }, proposed_arguments: { amount: 300 } });
     expect(eventsIn(done).slice(2)).toEqual(['denied', 'voted', 'amended', 'voted', 'executing', 'succeeded']);
+    expect(done.timeline[3]).toMatchObject({ ...BY, operator: 'agent-7', channel: 'phone' });
     const [executed, ...others] = action.order.calls.filter(({ name }) => name === 'execute');
     expect([executed.args.amount, others]).toEqual([150, []]);
     expect(executed.ctx.approvals).toMatchObject([
@@ -73,6 +74,36 @@ describe('stages', () => {
     await action.send('amend', lowered(action, 400, { by: 'max' }));
     expect((await votes()).map(codeOf)).toEqual(['409 stale', '409 stale']);
     expect((await action.read()).approval.stages[0].votes).toEqual([]);
+  });
+
+  test.concurrent('with no dedupeKey, amended arguments keep their own twins away too', async () => {
+    const action = await awaitingManager({ code: 'tiered_by_arguments' });
+    const proposeAmount = (amount) =>
+      service().post(
+        '/v1/actions',
+        proposal('tiered_by_arguments', action.order, { arguments: { ...action.arguments, amount } }),
+      );
+    await proposeAmount(100);
+    expect(codeOf(await action.send('amend', lowered(action, 100)))).toBe('409 duplicate_action');
+    await action.send('amend', lowered(action, 15));
+    for (const amount of [15, 300])
+      expect(await proposeAmount(amount)).toMatchObject({ status: 200, body: { id: action.id } });
+
+    await action.send('decline', MIA);
+    await desk.temporal.workflow.getHandle(action.workflow_id).result();
+    expect((await proposeAmount(15)).body.id).not.toBe(action.id);
+  });
+
+  test.concurrent('a number that has been rounded is refused by the client and in a signal too', async () => {
+    const action = await awaitingManager({ review: () => 'keep' });
+    const rounded = { ...action.arguments, amount: 2 ** 53 + 2 };
+    const refusal = { code: 'invalid_request', errors: [{ path: 'arguments.amount' }] };
+    await expect(
+      desk.parley.actions.create(proposal('tiered', action.order, { arguments: rounded })),
+    ).rejects.toMatchObject(refusal);
+    await expect(
+      desk.parley.actions.amend(action.id, { arguments: rounded, ...MIA }, { waitS: 30 }),
+    ).rejects.toMatchObject(refusal);
   });
 
   test.concurrent('an amendment that is refused in any way changes nothing', async () => {

@@ -106,3 +106,20 @@ test.concurrent(
     });
   },
 );
+
+test.concurrent('a worker whose policy is older than that of the API skips no stage', () => {
+  const [customer, mia] = [{ by: 'customer' }, { by: 'user:mia' }];
+  const actions = [
+    { ...refund, code: 'fixed', approval: [customer, mia] },
+    { ...refund, code: 'hook', approval: () => [customer, mia] },
+  ];
+  return withParley({ actions }, { worker: false }, async (desk) => {
+    const older = [
+      { ...refund, code: 'fixed', approval: [customer] },
+      { ...refund, code: 'hook', reviewAmendment: () => 'keep' },
+    ];
+    await deploy(desk, { actions: older, unknownNameWaitS: 0.1 });
+    const proposed = await Promise.all(actions.map(({ code }) => propose(desk, code, shop.order())));
+    expect(proposed.map(({ status }) => status)).toEqual(['failed', 'failed']);
+  });
+});

@@ -121,3 +121,12 @@ test.concurrent("with no database it works too, and an action's own interpreter 
     expect(await reply('No thanks')).toBe('decline');
   });
 });
+
+test.concurrent('text from before an escalation does not decide for those whom it adds', async () => {
+  const stage = { by: 'user:mia', escalate: { afterS: 0.2, to: 'user:dana' } };
+  const action = await refund(300, { approval: () => [{ by: 'customer' }, stage] });
+  const { opened_at } = (await action.send('confirm', BY)).body.approval.stages[1];
+  await eventually(async () => expect((await action.read()).approval.stages[1].escalated).toBe(true));
+  expect((await say(action.session_id, 'yes', { by: 'dana', received_at: opened_at })).decision).toBe('none');
+  expect((await say(action.session_id, 'yes', { by: 'dana' })).decision).toBe('confirm');
+});

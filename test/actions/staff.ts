@@ -28,7 +28,12 @@ export function staffedDesk(settings = {}) {
   const { authorizeConfirmation } = shop.actions.find(({ code }) => code === 'guarded');
 
   const desk = sharedParley({
-    actions: [...shop.actions, tiered, { ...tiered, code: 'tiered_and_guarded', authorizeConfirmation }],
+    actions: [
+      ...shop.actions,
+      tiered,
+      { ...tiered, code: 'tiered_and_guarded', authorizeConfirmation },
+      { ...tiered, code: 'tiered_by_arguments', dedupeKey: undefined },
+    ],
     groups: {
       managers: ['mia', 'max'],
       directors: () => [...directors],

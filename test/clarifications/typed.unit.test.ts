@@ -36,6 +36,8 @@ test.each([
   [['2', '4', '6'], '3', STRICT, undefined],
   [['2 nights', '4 nights'], '2', STRICT, undefined],
   [['2 nights', '4 nights'], '1', STRICT, ['2 nights']],
+  [['Refund 2 items', 'Refund 1 item'], '1', STRICT, undefined],
+  [['Refund 1 item', 'Refund 2 items'], '2', STRICT, ['Refund 2 items']],
   [['us', 'US'], 'US', STRICT, ['US']],
   [['us', 'US'], 'Us', STRICT, undefined],
   [[], '2', {}, '2'],

@@ -1,11 +1,13 @@
 import { checkArguments, twinKeyOf } from '../../client/proposals';
 import { hash } from '../../client/shared/hash';
-import type { ParleyConfig } from '../../config';
+import type { Resources } from '../../client/shared/resources';
 import type { ActionDefinition } from '../../config/actions';
+import type { ActionTypes } from '../../domain/actions/state';
 import type { HookCall, Review } from '../../domain/actions/work';
 import { ParleyError } from '../../domain/shared/errors';
 import type { JsonObject } from '../../domain/shared/json';
 import { oneLine } from '../../domain/shared/text';
+import { claimAmended } from './claims';
 import { consult, type Consulted } from './consult';
 import { hooksOf } from './hooks';
 import { preview } from './preview';
@@ -21,7 +23,7 @@ function valueOf<T>(result: Consulted<T>): T {
 }
 
 async function review(
-  config: ParleyConfig,
+  resources: Resources<ActionTypes>,
   action: ActionDefinition,
   call: HookCall,
   deadline: number,
@@ -40,7 +42,9 @@ async function review(
   if (outcome !== 'keep' && outcome !== 'reconfirm') throw refusal();
 
   const proposal = { ...call, arguments: after, binding: null, confirmedBy: null };
-  return { outcome, arguments: after, ...valueOf(await preview(config, action, proposal, deadline)) };
+  const previewed = valueOf(await preview(resources.context.config, action, proposal, deadline));
+  const claim = (keys[1] ?? null) === null ? await claimAmended(resources, proposal) : undefined;
+  return { outcome, arguments: after, claim, ...previewed };
 }
 
 /** Validates, reviews and previews new arguments. Whatever goes wrong refuses the amendment, and leaves the action be. */

@@ -1,6 +1,6 @@
 import { ApplicationFailure, getClient, log } from '@temporalio/activity';
 import { contextOf, ParleyClient } from '../../client/parley-client';
-import { findAction, hasPolicy, settingsOf } from '../../client/proposals';
+import { findAction, promisedPolicyOf, settingsOf } from '../../client/proposals';
 import { Resources } from '../../client/shared/resources';
 import type { ActionDefinition } from '../../config/actions';
 import { actionFlow } from '../../domain/actions/flow';
@@ -17,9 +17,11 @@ import {
   type HookCall,
   type PersonCheck,
   type Preparation,
+  type PromisedPolicy,
   type Reset,
   type Review,
 } from '../../domain/actions/work';
+import { asksForMore } from '../../domain/approvals/policy';
 import { ParleyError } from '../../domain/shared/errors';
 import type { JsonObject } from '../../domain/shared/json';
 import { after } from '../../domain/shared/time';
@@ -34,7 +36,7 @@ import { checkMembership, checkPerson } from './people';
 import { preview } from './preview';
 import { findReset } from './reset';
 
-type Prepare = (call: HookCall, timeoutS: number, admitted: boolean, policyPromised?: boolean) => Promise<Preparation>;
+type Prepare = (call: HookCall, timeoutS: number, admitted: boolean, promised?: PromisedPolicy) => Promise<Preparation>;
 
 export interface ActionActivities {
   parleyPreviewAction: Prepare;
@@ -78,9 +80,11 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
     return findAction(config, call.code) ?? handBack(call, `action "${call.code}"`);
   }
 
-  const prepare: Prepare = async (call, timeoutS, isAdmitted, policyPromised) => {
+  const prepare: Prepare = async (call, timeoutS, isAdmitted, promised) => {
     const action = definitionFor(call);
-    if (policyPromised && !hasPolicy(action)) handBack(call, `approval policy for "${call.code}"`);
+    const lacksPolicy = (): never => handBack(call, `up-to-date approval policy for "${call.code}"`);
+    const own = promisedPolicyOf(action)?.kind;
+    if (promised && (!own || (promised.kind === 'hook' && own !== 'hook'))) lacksPolicy();
     let admitted: Admitted | undefined;
     try {
       if (!isAdmitted) admitted = await admitByHand(resources(), call);
@@ -93,6 +97,7 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
     if (!result.ok) {
       return { outcome: result.refused ? 'refused' : 'failed', message: result.message, cause: result.cause, admitted };
     }
+    if (promised?.kind === 'fixed' && asksForMore(result.value.policy ?? [], promised.stages)) lacksPolicy();
     const amendable = hooksOf(action).reviewAmendment !== undefined;
     return { outcome: 'ready', ...result.value, admitted, amendable, settings: settingsOf(config, action) };
   };
@@ -118,7 +123,9 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
       const action = definitionFor(call);
       const deadline = after(Date.now(), timeoutS);
       const { outcome, ...said } = await checkPerson(config, hooksOf(action), call, deadline, check);
-      return outcome === 'allowed' ? reviewAmendment(config, action, call, deadline, amended) : { outcome, ...said };
+      return outcome === 'allowed'
+        ? reviewAmendment(resources(), action, call, deadline, amended)
+        : { outcome, ...said };
     },
 
     async parleyExecuteAction(execution, originRunId) {

@@ -13,6 +13,7 @@ const timelineEntry = z.object({
   event: z.enum([...ACTION_STATUSES, ...TIMELINE_EVENTS]),
   by: note,
   operator: note,
+  channel: note,
   via: z.enum(STATUS_TRIGGERS).optional(),
   stage: z.int().optional(),
   revision: z.int().optional(),

@@ -38,6 +38,7 @@ export const clarificationSchema: z.ZodType<Shown<Clarification>> = z.object({
       reason: z.string().nullable(),
       by: z.string().nullable(),
       operator: z.string().optional(),
+      channel: z.string().optional(),
       responded_at: time,
     })
     .nullable(),

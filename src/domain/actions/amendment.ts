@@ -1,3 +1,4 @@
+import { distinct } from '../approvals/names';
 import { asksForMore } from '../approvals/policy';
 import { changeOpenStage, unopenedStages } from '../approvals/stages';
 import { accept } from '../shared/commands';
@@ -31,14 +32,15 @@ export function reviewed(
     ? { ...approval, stage: 0, stages: unopenedStages(policy) }
     : changeOpenStage(approval, { votes: [] });
 
-  const { by, operator, reason } = request.command.body;
+  const { by, operator, channel, reason } = request.command.body;
   const previous_prompt = oneLine(before.resource.prompt ?? '', 1000);
-  const noted = addToTimeline(before, 'amended', now, { by, operator, reason, revision, previous_prompt });
+  const noted = addToTimeline(before, 'amended', now, { by, operator, channel, reason, revision, previous_prompt });
   const amended: ActionState = {
     ...update(noted, { arguments: review.arguments, prompt: review.prompt, approval: { ...cleared, revision } }),
     phase: { name: 'waiting' },
     binding: review.binding,
     policy,
+    amendedClaims: distinct([...(before.amendedClaims ?? []), ...(review.claim ? [review.claim] : [])]),
     approvals: before.approvals?.filter(({ stage }) => stage < cleared.stage),
   };
   const { state, events = [] } = startsOver ? openNextStage(amended, 0, now) : { state: amended };

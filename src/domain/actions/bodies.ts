@@ -27,19 +27,21 @@ const serial = integer(1, Number.MAX_SAFE_INTEGER);
 const reason = optional(text({ max: 2000, blank: true }));
 /** Who enters a command for the person in `by`. */
 const operator = optional(identifier);
+/** Where the person decided, by the sender's own word. */
+const channel = optional(identifier);
 /** The revision of the arguments that the sender saw. */
 const revision = optional(serial);
 /** The `attempts` that the sender saw. */
 const attempt = optional(integer(0, Number.MAX_SAFE_INTEGER));
 
-const vote = { by: identifier, operator, revision, metadata };
+const vote = { by: identifier, operator, channel, revision, metadata };
 const sender = { by: optional(identifier), operator };
 
 export const actionCommands = {
   confirm: object({ ...vote, text: optional(said) }),
   decline: object({ ...vote, text: optional(said), reason }),
   reply: object({ text: said, ...vote }),
-  amend: object({ arguments: jsonObject(MAX_ARGUMENT_BYTES), revision, by: identifier, operator, reason }),
+  amend: object({ arguments: jsonObject(MAX_ARGUMENT_BYTES), revision, by: identifier, operator, channel, reason }),
   cancel: object({ ...sender, reason, attempt }),
   retry: object({ ...sender, attempt }),
   resolve: object({

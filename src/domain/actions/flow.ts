@@ -16,7 +16,7 @@ import type { ActionTask } from './work';
 
 function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, settings }: Origin): ActionState {
   const { metadata = null, ...request } = parse(createActionBody, body);
-  const { policyPromised, ...known } = readStartSettings(settings);
+  const { promised, ...known } = readStartSettings(settings);
   const created_at = timestamp(createdAt);
   return {
     resource: {
@@ -41,7 +41,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
     createdAt,
     // They serve until the preview brings the worker's own, since the worker has the hooks.
     settings: { ...DEFAULT_SETTINGS, ...known },
-    policyPromised,
+    promised,
     binding: null,
     confirmedBy: null,
     confirmation: null,
@@ -64,12 +64,12 @@ function checkTask(state: ActionState, phase: Extract<Phase, { name: 'authorizin
 }
 
 function phaseTasks(state: ActionState): ActionTask[] {
-  const { phase, resource, settings, claim, policyPromised = false } = state;
+  const { phase, resource, settings, claim, promised } = state;
   const { timeoutS } = settings;
   const call = hookCall(state);
   switch (phase.name) {
     case 'preparing':
-      return [{ key: 'prepare', kind: 'prepare', call, timeoutS, admitted: claim !== undefined, policyPromised }];
+      return [{ key: 'prepare', kind: 'prepare', call, timeoutS, admitted: claim !== undefined, promised }];
     case 'authorizing':
       return [checkTask(state, phase)];
     case 'attempting': {
@@ -81,7 +81,7 @@ function phaseTasks(state: ActionState): ActionTask[] {
       return phase.asking ? [{ key: askKey(state, phase), kind: 'reconcile', call, timeoutS }] : [];
     case 'ended':
       // An action that was cancelled in doubt goes on keeping its twins away.
-      return isInDoubt(resource) ? [] : releaseTasks(claim);
+      return isInDoubt(resource) ? [] : releaseTasks(claim, state.amendedClaims);
     default:
       return [];
   }
@@ -97,9 +97,9 @@ function mayStayOpenLong(state: ActionState): boolean {
 
 /** A claim that an operator has ended still counts, but only until Temporal forgets it. */
 function claimTasks(state: ActionState): ActionTask[] {
-  const { claim, legacy, resource } = state;
+  const { claim, amendedClaims: others = [], legacy, resource } = state;
   if (claim === undefined || legacy || !mayStayOpenLong(state)) return [];
-  return [{ key: 'keep-claim', kind: 'keep_claim', claim, sessionId: resource.session_id }];
+  return [{ key: `keep-claims-${others.length}`, kind: 'keep_claim', claim, others, sessionId: resource.session_id }];
 }
 
 function toStoredCommand({ name, body, at }: Command): StoredCommand {

@@ -1,13 +1,13 @@
 import type { Json } from '../shared/json';
-import type { ActionSettings } from './work';
+import type { ActionSettings, PromisedPolicy } from './work';
 
 /* What it takes to share a task queue with a 0.1.0 worker during an upgrade, and to replay what it decided. */
 
 /** The fields of commands that a 0.1.0 worker refuses. */
 export const ADDED_FIELDS = {
-  confirm: ['operator', 'revision', 'text'],
-  decline: ['operator', 'revision', 'text', 'reason'],
-  reply: ['operator', 'revision'],
+  confirm: ['operator', 'channel', 'revision', 'text'],
+  decline: ['operator', 'channel', 'revision', 'text', 'reason'],
+  reply: ['operator', 'channel', 'revision'],
   cancel: ['by', 'operator', 'reason', 'attempt'],
   cancel_unconfirmed: ['by', 'operator', 'reason'],
   retry: ['by', 'operator', 'attempt'],
@@ -16,7 +16,7 @@ export const ADDED_FIELDS = {
 
 /** What the API tells a new action. It serves until the preview brings the worker's own settings. */
 export type StartSettings = Pick<ActionSettings, 'timeoutS' | 'reconciles' | 'authorizes'> & {
-  policyPromised: boolean;
+  promised?: PromisedPolicy;
 };
 
 /**
@@ -26,11 +26,11 @@ export type StartSettings = Pick<ActionSettings, 'timeoutS' | 'reconciles' | 'au
  */
 const NOT_FOR_0_1_0 = { toString: 'This action has an approval policy, and needs a worker of 0.2.0 or later' };
 
-export function writeStartSettings({ policyPromised, ...settings }: StartSettings): Json {
-  return policyPromised ? { timeoutS: NOT_FOR_0_1_0, withPolicy: settings } : settings;
+export function writeStartSettings(settings: StartSettings): Json {
+  return (settings.promised ? { timeoutS: NOT_FOR_0_1_0, withPolicy: settings } : settings) as Json;
 }
 
 export function readStartSettings(stored: Json | undefined): Partial<StartSettings> {
-  const { withPolicy, ...settings } = (stored ?? {}) as Partial<StartSettings> & { withPolicy?: StartSettings };
-  return withPolicy ? { ...withPolicy, policyPromised: true } : settings;
+  const settings = (stored ?? {}) as Partial<StartSettings> & { withPolicy?: StartSettings };
+  return settings.withPolicy ?? settings;
 }

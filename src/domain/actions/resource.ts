@@ -35,6 +35,8 @@ export interface TimelineEntry {
   by?: string;
   /** Who acted for the person in `by`. */
   operator?: string;
+  /** Where they did it. */
+  channel?: string;
   via?: (typeof STATUS_TRIGGERS)[number];
   stage?: number;
   revision?: number;

@@ -6,7 +6,15 @@ import { cutToBytes } from '../shared/text';
 import { timestamp } from '../shared/time';
 import type { actionCommands, AmendAction, DeclineAction } from './bodies';
 import { NEUTRAL_MESSAGES, type Action, type ActionStatus, type TimelineEntry } from './resource';
-import type { ActionReport, ActionSettings, ActionTask, CountedVote, HookCall, PersonCheck } from './work';
+import type {
+  ActionReport,
+  ActionSettings,
+  ActionTask,
+  CountedVote,
+  HookCall,
+  PersonCheck,
+  PromisedPolicy,
+} from './work';
 
 export const DEFAULT_SETTINGS: ActionSettings = {
   confirmTtlS: 900,
@@ -67,9 +75,10 @@ export interface ActionState {
   attempt: { startedAt: number; deadline: number };
   /** The claim workflow that keeps twins away. */
   claim?: string;
+  /** The claims that keep the twins of its amended arguments away. */
+  amendedClaims?: string[];
   reset?: { at: number; firstTaskAt: number };
-  /** True if the API that took the proposal has a policy for it, so that no worker may go on without one. */
-  policyPromised?: boolean;
+  promised?: PromisedPolicy;
   /** The rules of the stages in `resource.approval`. */
   policy?: StageRule[];
   /** The votes that count so far. */
@@ -108,7 +117,7 @@ function storedDetails({ legacy, resource }: ActionState, details: Details): Det
   const maxBytes = resource.timeline.length < TEXT_BYTES.longEntries ? TEXT_BYTES.long : TEXT_BYTES.short;
   const entries = Object.entries(legacy ? { by: details.by } : details).flatMap(([key, value]) => {
     if (value === undefined) return [];
-    const isFreeText = typeof value === 'string' && key !== 'by' && key !== 'operator';
+    const isFreeText = typeof value === 'string' && !['by', 'operator', 'channel'].includes(key);
     if (!isFreeText) return [[key, value]];
     return value.trim() === '' ? [] : [[key, cutToBytes(value.trim(), maxBytes)]];
   });

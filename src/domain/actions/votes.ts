@@ -12,8 +12,8 @@ import { openNextStage, stageEvent } from './waiting';
 
 type VoteCommand = Command<string, DeclineAction>;
 
-function detailsOf({ body: { by, operator, text, reason } }: VoteCommand): Details {
-  return { by, operator, text, reason };
+function detailsOf({ body: { by, operator, channel, text, reason } }: VoteCommand): Details {
+  return { by, operator, channel, text, reason };
 }
 
 function voteOf({ at, body: { by, operator } }: VoteCommand): Vote {

@@ -59,6 +59,13 @@ export interface Execution {
   approval?: Approval;
 }
 
+/** What the API that took a proposal knew of its policy. A worker that would ask for less must leave it to another. */
+export type PromisedPolicy =
+  | { kind: 'fixed'; stages: StageRule[] }
+  | { kind: 'hook' }
+  /** The action has no `approval`, but can be amended, and so has the customer's stage. */
+  | { kind: 'implied' };
+
 /** What a worker must find out about the person in `call.confirmedBy`. */
 export interface PersonCheck {
   decision: 'confirm' | 'decline' | 'amend';
@@ -72,12 +79,12 @@ export interface PersonCheck {
 
 export type ActionTask =
   /** Unless `admitted`, the workflow was started by hand, and nobody has checked its arguments or taken its claim. */
-  | { key: string; kind: 'prepare'; call: HookCall; timeoutS: number; admitted: boolean; policyPromised: boolean }
+  | { key: string; kind: 'prepare'; call: HookCall; timeoutS: number; admitted: boolean; promised?: PromisedPolicy }
   | { key: string; kind: 'authorize' | 'reconcile'; call: HookCall; timeoutS: number }
   | { key: string; kind: 'check_person'; call: HookCall; timeoutS: number; check: PersonCheck }
   | { key: string; kind: 'review'; call: HookCall; timeoutS: number; check: PersonCheck; amended: JsonObject }
   /** Never ends. It takes the claim again now and then, in case an operator has ended it. */
-  | { key: string; kind: 'keep_claim'; claim: string; sessionId: string }
+  | { key: string; kind: 'keep_claim'; claim: string; others: string[]; sessionId: string }
   | { key: string; kind: 'execute'; execution: Execution }
   | ReleaseClaim;
 
@@ -108,7 +115,7 @@ export type Preparation = Caused & { admitted?: Admitted } & (
 export type Authorization = Caused & { outcome: 'allowed' | 'denied' | 'failed'; message?: string };
 
 export type Review =
-  | ({ outcome: 'keep' | 'reconfirm'; arguments: JsonObject } & Previewed)
+  | ({ outcome: 'keep' | 'reconfirm'; arguments: JsonObject; claim?: string } & Previewed)
   | { outcome: 'refused'; refusal: Refusal }
   | (Authorization & { outcome: 'denied' | 'failed' });
 

@@ -8,6 +8,7 @@ export const typedReplyBody = object({
   text: text({ maxBytes: 64 * KIB, blank: true }),
   by: identifier,
   operator: optional(identifier),
+  channel: optional(identifier),
   /** The revision of an action that the sender was shown. Default: the current one. */
   revision: optional(integer(1, Number.MAX_SAFE_INTEGER)),
   /** When the message came, if that was before this call. */

@@ -61,9 +61,12 @@ const answer = object({
 /** `operator` is who enters a command for the person in `by`. */
 const sender = { by: optional(identifier), operator: optional(identifier) };
 
+/** `channel` is where the person responded, by the sender's own word. */
+const responder = { ...sender, channel: optional(identifier) };
+
 export const clarificationCommands = {
-  answer: object({ answers: list(answer, { min: 1, max: MAX_QUESTIONS }), ...sender }),
-  decline: object({ reason: personsText, ...sender }),
+  answer: object({ answers: list(answer, { min: 1, max: MAX_QUESTIONS }), ...responder }),
+  decline: object({ reason: personsText, ...responder }),
   cancel: object({ reason: personsText, ...sender }),
   delivery: object({ state: oneOf('started', 'confirmed', 'failed'), waiter: identifier }),
 };

@@ -31,13 +31,14 @@ function refused(state: ClarificationState, command: Ending, refusal: Refusal): 
 }
 
 function respond(state: ClarificationState, command: Response, now: number): Step<ClarificationState> {
-  const { by = null, operator } = command.body;
+  const { by = null, operator, channel } = command.body;
   const verdicts = [accept(command)];
   const response = {
     answers: [],
     reason: null,
     by,
     ...(operator && { operator }),
+    ...(channel && { channel }),
     responded_at: timestamp(command.at),
   };
   if (command.name === 'decline') {

@@ -40,6 +40,8 @@ export interface ClarificationResponse {
   by: string | null;
   /** Who entered the response for them. */
   operator?: string;
+  /** Where they responded. */
+  channel?: string;
   responded_at: string;
 }
 

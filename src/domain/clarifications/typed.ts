@@ -19,10 +19,10 @@ function optionNamed({ options }: Question, text: string): QuestionOption | unde
 
   const number = /^(?:option |number |no\. ?|#|\(|第|选)?(\d{1,2})[)个项]?$/.exec(name)?.[1];
   // Among "2 nights" and "4 nights", a "2" could be either.
-  const isAmbiguous = options.some(({ label }, index) => {
-    const leading = /^\d+/.exec(plain(label))?.[0];
-    return leading !== undefined && Number(leading) === Number(number) && index + 1 !== Number(number);
-  });
+  const isAmbiguous = options.some(
+    ({ label }, index) =>
+      index + 1 !== Number(number) && plain(label).match(/\d+/g)?.map(Number).includes(Number(number)),
+  );
   const labelsAreNumbers = options.some(({ label }) => /^\d+$/.test(plain(label)));
   return isAmbiguous || labelsAreNumbers ? undefined : options[Number(number) - 1];
 }
