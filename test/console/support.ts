@@ -60,6 +60,10 @@ export async function withPage(url, options, use) {
   context.on('weberror', (error) => faults.push(error.error().stack));
   context.on('console', (line) => /Content.Security.Policy|Trusted/i.test(line.text()) && faults.push(line.text()));
   context.on('request', (sent) => new URL(sent.url()).origin === new URL(url).origin || faults.push(sent.url()));
+  // These are not faults, since tests cause some on purpose, but they often explain a failure.
+  const failures = [];
+  context.on('requestfailed', (sent) => failures.push(`${sent.url()} ${sent.failure().errorText}`));
+  context.on('response', (reply) => reply.status() >= 500 && failures.push(`${reply.url()} ${reply.status()}`));
   const page = await context.newPage();
   try {
     await page.goto(url);
@@ -67,7 +71,7 @@ export async function withPage(url, options, use) {
     expect(faults).toEqual([]);
   } catch (error) {
     throw new Error(
-      `${error.stack}\n\nThe page showed:\n${await page.locator('body').ariaSnapshot()}\n${faults.join('\n')}`,
+      `${error.stack}\n\nThe page showed:\n${await page.locator('body').ariaSnapshot()}\n${[...faults, ...failures].join('\n')}`,
       { cause: error },
     );
   } finally {

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
-import { parley, pathOf } from '../api/client';
-import type { Action, Json, JsonObject } from '../api/types';
+import { parley } from '../api/client';
+import type { Action, Json } from '../api/types';
 import type { Progress } from '../api/use-command';
 import { useQuery } from '../api/use-query';
 import { Button, DecidingButton, Form, Note, Receipt } from '../ui/controls';
@@ -44,8 +44,7 @@ interface AmendProps {
 
 /** Edits an action's arguments. Its owner closes it once the revision has risen. */
 export function AmendDialog({ action, busy, progress, onAmend, onClose }: AmendProps) {
-  const path = `${pathOf('actions', action.id)}/type`;
-  const type = useQuery((signal) => parley.request<{ input_schema: JsonObject }>('GET', path, {}, { signal }), []);
+  const type = useQuery((signal) => parley.actions.type(action.id, { signal }), []);
   const [typed, setTyped] = useState(new Map<string, string>());
   const [reason, setReason] = useState('');
   const [tried, setTried] = useState(false);
