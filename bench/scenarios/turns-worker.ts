@@ -37,6 +37,8 @@ async function main([taskQueue = '']: string[]): Promise<void> {
       `cached ${worker.getStatus().numCachedWorkflows} activities ${activities} heap ${process.memoryUsage().heapUsed}`,
     );
   });
+  // It must not outlive the benchmark, which holds its stdin.
+  process.stdin.on('end', () => process.exit(1));
   console.log('The worker is ready');
   await worker.run();
 }
