@@ -17,6 +17,9 @@ const REQUEST_TIMEOUT_MS = 9000;
 export function webClientOptions(apiUrl: string | undefined): WebClientOptions {
   return {
     ...(apiUrl !== undefined && { slackApiUrl: apiUrl.replace(/\/*$/, '/') }),
+    // The SDK drops the cause of an error from another realm, and the cause tells whether a connection was ever made.
+    fetch: (url, init) =>
+      fetch(url, init).catch((cause: unknown) => Promise.reject(new Error('The request failed', { cause }))),
     logger: SILENT,
     retryConfig: { retries: 0 },
     rejectRateLimitedCalls: true,

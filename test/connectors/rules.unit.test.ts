@@ -1,0 +1,189 @@
+import fc from 'fast-check';
+import { checkConfig } from '../../src/config';
+import { drawCard, readButton } from '../../src/connectors/shared/cards';
+import { loadPackage } from '../../src/connectors/shared/errors';
+import { PHRASES } from '../../src/connectors/shared/phrases';
+import { RateLimiter } from '../../src/connectors/shared/rate-limiter';
+import { readClick, readMessage } from '../../src/connectors/slack/payloads';
+import { cardMessage } from '../../src/connectors/telegram/messages';
+import { cardsFlow } from '../../src/domain/cards/flow';
+
+describe('the rate limiter', () => {
+  test('lets no window hold more than the rate, whatever is asked of it', () => {
+    const request = fc.tuple(fc.constantFrom('answer', 'card', 'refresh', 'progress'), fc.nat(3000));
+    fc.assert(
+      fc.property(fc.array(request, { size: 'large' }), fc.integer({ min: 1, max: 30 }), (requests, messages) => {
+        const limiter = new RateLimiter(() => ({ messages, perS: 60 }));
+        const sent = [];
+        let now = 1e6;
+        for (const [priority, gap] of requests) {
+          const until = limiter.take('chat', priority, (now += gap));
+          if (until === undefined) sent.push(now);
+          else expect(until).toBeGreaterThan(now);
+        }
+        expect(sent.filter((at, index) => at - sent[index - messages] <= 60_000)).toEqual([]);
+      }),
+      { seed: 1, numRuns: 50 },
+    );
+  });
+
+  test('gives each of a burst its own time, and lets an answer pass them', () => {
+    const limiter = new RateLimiter(() => ({ messages: 1, perS: 1 }));
+    const times = Array.from({ length: 4 }, () => limiter.take('chat', 'card', 1e6));
+    expect(times).toEqual([undefined, 1_001_100, 1_002_200, 1_003_300]);
+    expect([limiter.take('chat', 'answer', 1_000_500), limiter.take('other', 'card', 1_000_500)]).toEqual([
+      1_001_100,
+      undefined,
+    ]);
+    expect([limiter.take('chat', 'card', 1_001_100), limiter.take('chat', 'answer', 1_001_100)]).toEqual([
+      1_004_400,
+      undefined,
+    ]);
+  });
+});
+
+describe('the cards of a resource', () => {
+  const target = (chat) => ({
+    channel: 'c',
+    chat,
+    group: false,
+    subject: chat,
+    origin: false,
+    decides: true,
+    editable: true,
+    timeoutS: 1,
+  });
+  const STANDINGS = [
+    { turn: '1.0', version: 'a', hasOutcome: false, final: false },
+    { turn: '1.1', version: 'b', hasOutcome: false, final: false },
+    { turn: null, version: 'c', hasOutcome: false, final: false },
+    { turn: null, version: 'd', hasOutcome: true, final: true },
+  ];
+  const outcome = fc.constantFrom('done', 'throttled', 'refused', 'retryable_failed', 'unknown_outcome');
+
+  test('are never sent twice on a guess, and every one that is known to show ends on the outcome', () => {
+    fc.assert(
+      fc.property(
+        fc.array(fc.oneof(fc.constantFrom('advance', 'repeat'), fc.tuple(fc.nat(), outcome)), { size: 'medium' }),
+        (steps) => {
+          let [now, stage] = [0, 0];
+          let state = cardsFlow.open(
+            { resource_id: 'act_1', session_id: 's' },
+            { id: 'c', workflowId: 'c', createdAt: 0 },
+          );
+          const mayShow = [];
+          const showing = new Map();
+          const decide = (input) => (state = JSON.parse(JSON.stringify(cardsFlow.decide(state, input, now).state)));
+          const refresh = () => decide({ kind: 'command', name: 'refresh', body: {}, id: 'id', at: now });
+
+          function work([pick, kind]) {
+            const tasks = cardsFlow.tasks(state);
+            if (tasks.length === 0) {
+              now = Math.max(now, cardsFlow.alarm(state).at);
+              return decide({ kind: 'alarm' });
+            }
+            const { call } = tasks[pick % tasks.length];
+            if (!call) return decide({ kind: 'read', standing: STANDINGS[stage], targets: ['ann', 'bob'].map(target) });
+            if (call.kind !== 'update' && ['done', 'unknown_outcome'].includes(kind))
+              mayShow.push(`${call.kind} ${call.chat} ${call.kind === 'show' && call.turn}`);
+            if (call.kind !== 'tell' && kind === 'done') showing.set(call.number, stage);
+            if (call.kind === 'update' && kind === 'refused') showing.delete(call.number);
+            return decide({
+              kind: 'card',
+              number: call.number,
+              outcome: { kind, at: now, ref: 'ref', until: now + 500, reason: 'no' },
+            });
+          }
+
+          for (const step of steps) {
+            if (cardsFlow.finished(state)) break;
+            if (step === 'advance') stage = Math.min(stage + 1, 3);
+            if (Array.isArray(step)) work(step);
+            else refresh();
+          }
+          stage = 3;
+          refresh();
+          for (let turns = 0; !cardsFlow.finished(state); turns++) {
+            expect(turns).toBeLessThan(100);
+            work([0, 'done']);
+          }
+          expect(mayShow).toEqual([...new Set(mayShow)]);
+          expect([...showing.values()].filter((shown) => shown !== 3)).toEqual([]);
+        },
+      ),
+      { seed: 2, numRuns: 300 },
+    );
+  });
+
+  test('hold buttons and text that fit Telegram, or else no buttons at all', () => {
+    const text = fc.string({ unit: 'binary', minLength: 1, maxLength: 4000, size: 'max' });
+    const option = fc.record({ label: fc.string({ minLength: 1 }) });
+    const question = fc.record({ prompt: text, options: fc.array(option, { maxLength: 20 }), multiple: fc.boolean() });
+    const view = {
+      key: 'f'.repeat(32),
+      number: 999,
+      turn: '1.0',
+      decides: true,
+      abilities: { maxLength: 2800, buttons: 25 },
+      phrases: PHRASES.en,
+    };
+    fc.assert(
+      fc.property(fc.array(question, { minLength: 1, maxLength: 2 }), (questions) => {
+        const card = drawCard({ status: 'pending', questions }, view);
+        expect(cardMessage(card).text.length).toBeLessThanOrEqual(4096);
+        expect(card.buttons.length === 0 || questions.every(({ prompt }) => card.body.includes(prompt))).toBe(true);
+        for (const { value } of card.buttons)
+          expect([value.length <= 64, readButton(value).number]).toEqual([true, 999]);
+      }),
+      { seed: 3, numRuns: 40 },
+    );
+  });
+});
+
+test('what is not a button, a click or a person’s message is read as nothing', () => {
+  fc.assert(
+    fc.property(fc.string(), fc.jsonValue(), (value, event) => {
+      expect([readButton(value), readClick({ type: 'block_actions', actions: event }), readMessage({ event })]).toEqual(
+        [undefined, undefined, undefined],
+      );
+    }),
+    { seed: 4 },
+  );
+  const event = { type: 'message', channel: 'D1', user: 'U1', ts: '1.1', text: 'yes' };
+  const others = [{ bot_id: 'B1' }, { subtype: 'message_changed' }, { channel: 'C1' }];
+  expect([{}, ...others].map((more) => readMessage({ event: { ...event, ...more } })?.text)).toEqual([
+    'yes',
+    undefined,
+    undefined,
+    undefined,
+  ]);
+});
+
+const telegram = { botToken: '1:a', apiUrl: 'http://127.0.0.1:1' };
+const members = ['a', 'b'].map((handle) => ({ handle, agent: handle }));
+
+test.each([
+  [
+    { channels: { shop: { telegram: { botToken: undefined } } } },
+    'channels.shop.telegram.botToken: must be a string; is its environment variable set?',
+  ],
+  [{ channels: { team: { slack: { botToken: 'x' } } } }, 'channels.team.slack: needs signingSecret, or appToken'],
+  [{ channels: { a: { telegram }, b: { telegram } } }, 'two share a telegram.botToken'],
+  [
+    { channels: { shop: { telegram, room: { members } } } },
+    'channels.shop.room.members.0.agent: "a" is not one of the configured agents',
+  ],
+  [{ channels: { shop: { telegram, room: { members, lead_member_id: 'c' } } } }, 'channels.shop.room.lead_member_id'],
+  [{ channels: { shop: { telegram, room: { members }, agent: 'a' } } }, 'has both agent and room'],
+  [{ email: { url: 'smtp://127.0.0.1:1', from: 'a@example.test' } }, 'publicUrl: is needed'],
+  [{ people: { mia: { slack: 'U1' }, max: { slack: 'U1' } } }, 'people.max.slack: is also "mia"'],
+  [{ people: { addressesOf() {} } }, 'people.subjectOf: must be a function'],
+])('the configuration %j is refused', (config, message) => {
+  expect(() => checkConfig(config)).toThrow(message);
+});
+
+test('a missing SDK is named, with the channel that needs it', async () => {
+  await expect(loadPackage('shop', 'grammy', () => import('a-package-that-is-not-installed'))).rejects.toThrow(
+    'Channel "shop" needs the package grammy. Install it with: npm install grammy',
+  );
+});
