@@ -5,6 +5,7 @@ import { stopAll } from './processes';
 import { withRig } from './rig';
 import { cost, minute } from './scenarios/cost';
 import { audit, feed, frontends, idleReaders, journalCost, pages } from './scenarios/journal';
+import { profile } from './scenarios/profile';
 import { readers, room } from './scenarios/rooms';
 import { memory, open, resident, streams } from './scenarios/scale';
 import { actions, dev, receiver, waits, waking } from './scenarios/speed';
@@ -15,6 +16,7 @@ const SCENARIOS = {
   waits,
   actions,
   receiver,
+  profile,
   streams,
   resident,
   cost,

@@ -38,6 +38,7 @@ export class Rig {
     readonly cli: string,
     readonly folder: string,
     readonly address: string,
+    readonly serverPid: number,
     readonly temporal: Client,
   ) {}
 
@@ -76,10 +77,12 @@ export class Rig {
 export async function withRig<T>(use: (rig: Rig) => Promise<T>): Promise<T> {
   const cli = await locateTemporalCli(console.error);
   const folder = mkdtempSync(join(tmpdir(), 'parley-bench-'));
-  const server = await startDevServer({ cli, port: await freePort(), file: join(folder, 'temporal.db') });
+  let serverPid = 0;
+  const onSpawn = (pid: number): void => void (serverPid = pid);
+  const server = await startDevServer({ cli, port: await freePort(), file: join(folder, 'temporal.db'), onSpawn });
   const connection = await Connection.connect({ address: server.address });
   try {
-    return await use(new Rig(cli, folder, server.address, new Client({ connection })));
+    return await use(new Rig(cli, folder, server.address, serverPid, new Client({ connection })));
   } finally {
     await stopAll();
     await connection.close();
