@@ -77,8 +77,12 @@ export class Streams {
     return (await this.resources.send(id, 'stop', body, options, { ends: true })).resource;
   }
 
+  private workflowIdOf({ channel, stream_id }: CreateStream): string {
+    return this.resources.workflowIdFor('slot', channel, stream_id);
+  }
+
   private async open(request: CreateStream, settings: StreamSettings | undefined): Promise<Stream> {
-    const workflowId = this.resources.workflowIdFor('slot', request.channel, request.stream_id);
+    const workflowId = this.workflowIdOf(request);
     const created = await this.resources.start({ ...this.resources.plan(request, { settings }), workflowId });
     return created ? withStatus(201, created) : this.resources.get(workflowId);
   }
@@ -99,12 +103,15 @@ export class Streams {
         signal: RELEASE_SIGNAL,
         signalArgs: [digest],
         workflowIdReusePolicy: 'REJECT_DUPLICATE',
-        memo: { digest },
+        memo: { digest, stream: this.workflowIdOf(request) },
         staticSummary: "Parley: a stream's Idempotency-Key",
       });
     await rpc(temporal, take, IF_STARTED);
     const { memo } = await rpc(temporal, () => temporal.workflow.getHandle(workflowId).describe());
-    if (memo?.digest !== digest) throw new ParleyError(KEY_REUSED);
+    if (memo?.digest === digest) return;
+    // A key that release 0.1.0 bound names no stream, and the stream that a key names may never have been started.
+    const resource = typeof memo?.stream === 'string' ? await this.get(memo.stream).catch(() => undefined) : undefined;
+    throw new ParleyError(KEY_REUSED, { resource });
   }
 }
 

@@ -103,7 +103,8 @@ export interface FunctionAgent extends AgentOptions {
 
 /** A service that takes a signed POST of the context in snake_case, and gives `{text}` or a pause. */
 export interface UrlAgent extends AgentOptions {
-  url: string;
+  /** The type takes `process.env.NAME` as it is. The configuration's check refuses a URL that is unset. */
+  url: string | undefined;
   secret: Secret;
 }
 

@@ -11,6 +11,16 @@ test.each([
   ['[THINK]Hm[/THINK]Hello', 'Hello'],
   ['◁think▷Hm◁/think▷Hello', 'Hello'],
   ['<|channel|>analysis<|message|>Hm<|end|><|start|>assistant<|channel|>final<|message|>Hello', 'Hello'],
+  ['Maybe bo. No, cy. </think> hello', 'hello'],
+  ['Maybe bo, or cy </think> Hello', 'Hello'],
+  ['Okay. <think> maybe bo. </think> Hello', 'Okay.  Hello'],
+  ['<think>a<think>b</think>c</think>Hello', 'Hello'],
+  ['a</think>b</think>\nHello', 'Hello'],
+  ['<think>a</think>Hello</think>\n', 'Hello'],
+  ['<|channel>thought\nHm<channel|>Hello', 'Hello'],
+  ['<|START_THINKING|>Hm<|END_THINKING|>Hello', 'Hello'],
+  ['<scratchpad>Hm</scratchpad>Hello', 'Hello'],
+  ['\n<analysis>Hm</analysis>\nHello', 'Hello'],
 ])('%j says %j', (reply, said) => {
   expect(withoutReasoning(reply)).toBe(said);
 });
@@ -20,6 +30,10 @@ test.each([
   'Write `<think>` and `</think>`.',
   '```xml\n<think>kept</think>\n```',
   'It reasons between <think> and </think>, then answers.',
+  'Wrap it in <think> and </think>',
+  '<analysis>Sales fell.</analysis>',
+  '<analysis>Sales fell.</analysis>\n<advice>Cut prices.</advice>',
+  '<report><analysis>Sales fell.</analysis> Cut prices.</report>',
   '<thinker>Rodin</thinker>',
 ])('%j is left as it is', (reply) => {
   expect(withoutReasoning(reply)).toBe(reply);
@@ -29,6 +43,7 @@ test('no start of a reply shows its reasoning, or a piece of a tag', () => {
   const words = (...units) => fc.string({ unit: fc.constantFrom(...units) });
   const holds = fc.property(words('S', ' ', '\n', '`', '<'), words('a', ' ', '\n'), (secret, said) => {
     const reply = `<think>${secret}</think>${said}`;
+    expect(withoutReasoningSoFar(`a <think> a${secret}`)).toBe('a');
     for (let end = 0; end <= reply.length; end++)
       expect(withoutReasoningSoFar(reply.slice(0, end))).toMatch(/^[a\s]*$/);
     expect(withoutReasoning(reply)).toBe(said.trim());
@@ -36,6 +51,9 @@ test('no start of a reply shows its reasoning, or a piece of a tag', () => {
   fc.assert(holds, { seed: 1 });
 });
 
-test.each(['<think>', '</think>', '`a``', '<think>a</think>'])('half a million characters of %j are read', (unit) => {
-  expect(withoutReasoning(`${unit.repeat(500_000 / unit.length)}\n<think>x</think>end`)).toMatch(/end$/);
-});
+test.each(['<think>', '</think>', '`a``', '<think>a</think>', '<analysis>', '</think> '])(
+  'half a million characters of %j are read',
+  (unit) => {
+    expect(withoutReasoning(`${unit.repeat(500_000 / unit.length)}\n<think>x</think>end`)).toMatch(/end$/);
+  },
+);

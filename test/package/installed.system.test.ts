@@ -167,7 +167,7 @@ test.concurrent('the types hold from ES modules and from CommonJS, and args come
     export const config = defineConfig({
       auth: { keys: [{ key: secret, role: 'service' }], tokenSecret: [secret, secret] },
       actions: [{ code: 'far', description: 'Far', input: {}, url: 'https://example.com', secret }],
-      agents: { far: { url: 'https://example.com', secret } },
+      agents: { far: { url: process.env.AGENT_URL, secret } },
       channels: { far: { url: 'https://example.com', secret }, bot: { wecom: { botId: 'b', secret } } },
       webhooks: [{ url: 'https://example.com', secret }],
     });

@@ -3,7 +3,7 @@ import { firstValueOf } from '../../src/domain/rooms/embedded-json';
 import { decide } from '../../src/domain/rooms/flow';
 import { mentioned } from '../../src/domain/rooms/mentions';
 import { brief } from '../../src/domain/rooms/prompts';
-import { isPass, outcomeOf, picked } from '../../src/domain/rooms/replies';
+import { draftOf, isPass, outcomeOf, picked } from '../../src/domain/rooms/replies';
 import assignments from '../fixtures/assignments.json';
 import mentions from '../fixtures/mentions.json';
 import { LED, MEMBERS, Simulation } from './simulation';
@@ -105,7 +105,7 @@ test.each([
 
 test('only an empty reply or the word pass is a pass', () => {
   expect(['', ' \n', 'PASS', 'pass.', '[pass]', '( Pass ).', '(pass.)'].filter((reply) => !isPass(reply))).toEqual([]);
-  expect(['I pass', 'passed', 'pass it on', 'pass?'].filter(isPass)).toEqual([]);
+  expect(['I pass', 'passed', 'pass it on', 'pass?', '```python\npass\n```'].filter(isPass)).toEqual([]);
 });
 
 test.each([
@@ -120,7 +120,12 @@ test.each([
   'ｐａｓｓ。',
   '<pass/>',
   '<think>@ada?</think>\npass',
-])('%j posts nothing', (reply) => expect(outcomeOf(reply, [], false)).toEqual({ kind: 'passed' }));
+  '```text\npass\n```',
+  '~~~ Markdown\r\n**pass**\r\n~~~',
+])('%j posts nothing, and no start of it is a draft', (reply) => {
+  expect(outcomeOf(reply, [], false)).toEqual({ kind: 'passed' });
+  for (let end = 0; end <= reply.length; end++) expect(draftOf(reply.slice(0, end))).toBeUndefined();
+});
 
 const TEAM = [
   { id: 'bo', handle: 'bo', display_name: 'Data Team' },
@@ -145,6 +150,19 @@ test.each([
 
 test.each([
   ['<think>Maybe {"assign":["bo"]}. No, cy.</think>{"assign":["cy"]}', ['cy']],
+  ['Maybe {"assign":["bo"]}. No, cy. </think> {"assign":["cy"]}', ['cy']],
+  ['Okay. <think> Maybe {"assign":["bo"]}. No. </think> {"assign":["cy"]}', ['cy']],
+  ['So <think> maybe {"assign":["bo"]} or not </think> then {"assign":["cy"]}', ['cy']],
+  ['<think>Hm <think>so</think> {"assign":["bo"]}? No.</think>{"assign":["cy"]}', ['cy']],
+  ['Hm</think>{"assign":["bo"]} No.</think>{"assign":["cy"]}', ['cy']],
+  ['<|channel>thought\n{"assign":["bo"]}? No.<channel|>{"assign":["cy"]}', ['cy']],
+  ['<scratchpad>{"assign":["bo"]}? No.</scratchpad>{"assign":["cy"]}', ['cy']],
+  ['<analysis>{"assign":["bo"]}? No.</analysis>{"assign":["cy"]}', ['cy']],
+  ['<analysis>{"assign":["bo"]}? No.</analysis><answer>{"assign":["cy"]}</answer>', ['cy']],
+  ['{"assign":["cy"]}\n<think>Or {"assign":["bo"]}?</think>', ['cy']],
+  ['{"assign":"cy"}', ['cy']],
+  ['{"assign":"cy, @bo"}', ['bo', 'cy']],
+  ['{"assign":[{"handle":"cy","role":"Servers"}]}', ['cy']],
   ['{"assign": ["data team", "@민수님"]}', ['bo', 'min']],
   ['{"assign": ["Bo", ""]}', ['bo']],
 ])('the reply %j assigns %j', (reply, memberIds) => {

@@ -54,7 +54,7 @@ test.concurrent('an Idempotency-Key cannot be used for a second stream', async (
   expect((await desk.api.post('/v1/streams', body, headers)).status).toBe(200);
   expect(await desk.api.post('/v1/streams', other, headers)).toMatchObject({
     status: 422,
-    body: { code: 'key_reused' },
+    body: { code: 'key_reused', resource: { stream_id: body.stream_id, status: 'open' } },
   });
   expect((await desk.api.post('/v1/streams', other)).status).toBe(201);
 });

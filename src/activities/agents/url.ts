@@ -5,7 +5,7 @@ import { readAgentReply } from '../../domain/subagents/replies';
 import { describeResult, failureOf, postSigned, snakeCase } from '../http';
 
 /** The call lasts until `ctx.signal` aborts, which covers the agent's timeout. */
-export async function runUrlAgent({ url, secret }: UrlAgent, ctx: AgentContext): Promise<AgentResult> {
+export async function runUrlAgent({ url = '', secret }: UrlAgent, ctx: AgentContext): Promise<AgentResult> {
   const { taskId: id, signal } = ctx;
   const body = snakeCase(ctx);
   const result = await postSigned({ url, secret, id, body, signal, timeoutMs: Infinity, maxBytes: MAX_LINE_BYTES });

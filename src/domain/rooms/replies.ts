@@ -1,6 +1,7 @@
+import { isRecord } from '../shared/json';
 import { byteLength, cutToBytes, fold } from '../shared/text';
 import type { Pause } from '../subagents/pauses';
-import { withoutReasoning, withoutReasoningSoFar } from '../subagents/reasoning';
+import { afterReasoning, withoutReasoning, withoutReasoningSoFar } from '../subagents/reasoning';
 import { MAX_TEXT_BYTES } from './bodies';
 import { firstValueOf } from './embedded-json';
 import { mentioned, named, type Named } from './mentions';
@@ -12,14 +13,34 @@ const CUT_NOTICE = '\n\n[This reply was cut: it was longer than 64 KiB.]';
 /** What models put around the word `pass`: Markdown, quotes, brackets and a closing mark. A question mark is none. */
 const DECORATION = /[\s\p{Cf}\p{Ps}\p{Pe}\p{Pi}\p{Pf}\p{Pd}*_~`"'<>/#.。!]/gu;
 
+/** The first line of a fenced block that holds prose. In a block of Python, `pass` is a real answer. */
+const PROSE_FENCE = /^(?:`{3,}|~{3,}) ?(?:text|txt|plain|plaintext|markdown|md|json)[ \r]*\n/;
+const UNFINISHED_FENCE = /^(?:`{3,}|~{3,})[^\n]*$/;
+
 function undecorated(reply: string): string {
-  return fold(reply).replace(DECORATION, '');
+  return fold(reply).trimStart().replace(PROSE_FENCE, '').replace(DECORATION, '');
+}
+
+/** The names in one entry of `assign`. A model may copy a line of the roster, or join several names with commas. */
+function namesIn(entry: unknown, members: Named[]): string[] {
+  const name = isRecord(entry) ? entry.handle : entry;
+  if (typeof name !== 'string') return [];
+  return named([name], members).length > 0 ? [name] : name.split(',');
+}
+
+/** The entries under the first `assign`. One with no list around it counts only if the lead gave no second answer. */
+function assignmentIn(text: string): unknown[] | undefined {
+  const assign = firstValueOf(text, 'assign');
+  if (assign === undefined || Array.isArray(assign)) return assign;
+  return text.indexOf('"assign"') === text.lastIndexOf('"assign"') ? [assign] : [];
 }
 
 /** The members that a lead's reply picks, in roster order. */
 export function picked<M extends Named>(reply: string, members: M[]): M[] {
-  const assign = firstValueOf(withoutReasoning(reply), 'assign');
-  return named(Array.isArray(assign) ? assign.filter((name) => typeof name === 'string') : [], members);
+  const answer = withoutReasoning(reply);
+  const entries = assignmentIn(afterReasoning(answer)) ?? assignmentIn(answer) ?? [];
+  const names = entries.flatMap((entry) => namesIn(entry, members));
+  return named(names, members);
 }
 
 export function isPass(reply: string): boolean {
@@ -29,7 +50,7 @@ export function isPass(reply: string): boolean {
 /** What readers may see of a reply that is still growing. Nothing, while it could yet turn out to be `pass`. */
 export function draftOf(soFar: string): string | undefined {
   const text = cutToBytes(withoutReasoningSoFar(soFar), MAX_TEXT_BYTES);
-  return 'pass'.startsWith(undecorated(text)) ? undefined : text;
+  return UNFINISHED_FENCE.test(text.trimStart()) || 'pass'.startsWith(undecorated(text)) ? undefined : text;
 }
 
 /** What a pause means for the discussion: its text is posted like any reply. */

@@ -1,25 +1,31 @@
 /* Many models write their reasoning into the reply itself, between tags. It is no part of what they say. */
 
-const NAMES = ['think', 'thinking', 'thought', 'reasoning', 'seed:think'];
+const ANALYSIS = '<analysis>';
+const MAX_LEADING_SPACE = 16;
+const XML_NAMES = ['think', 'thinking', 'thought', 'reasoning', 'scratchpad', 'analysis', 'seed:think'];
 
-const PAIRS: [open: string, close: string][] = [
-  ...NAMES.map((name): [string, string] => [`<${name}>`, `</${name}>`]),
+/** Each opening tag, with the tag that closes it. */
+const CLOSER_OF = new Map<string, string>([
+  ...XML_NAMES.map((name): [string, string] => [`<${name}>`, `</${name}>`]),
   ['[think]', '[/think]'],
   ['◁think▷', '◁/think▷'],
   ['<|begin_of_thought|>', '<|end_of_thought|>'],
+  ['<|start_thinking|>', '<|end_thinking|>'],
+  ['<|channel>thought', '<channel|>'],
   ['<|channel|>analysis<|message|>', '<|channel|>final<|message|>'],
-];
+]);
 
-const TAGS = PAIRS.flat();
-const CLOSER_OF = new Map(PAIRS);
+const TAGS = [...CLOSER_OF].flat();
+const LONGEST_TAG = Math.max(...TAGS.map(({ length }) => length));
 const TAG_OR_BACKTICKS = new RegExp(`\`+|${TAGS.map((tag) => tag.replace(/[|[\]]/g, '\\$&')).join('|')}`, 'gi');
 
+/** A tag, or a run of backticks. */
 interface Token {
   text: string;
   start: number;
   end: number;
-  /** The position in the list of the token that closes this one. */
-  closer?: number;
+  /** The next token that would close this one. */
+  closer?: Token;
 }
 
 function tokensOf(text: string): Token[] {
@@ -28,50 +34,88 @@ function tokensOf(text: string): Token[] {
     start: index,
     end: index + found.length,
   }));
-  const next = new Map<string, number>();
-  for (const [position, token] of [...tokens.entries()].reverse()) {
+  const next = new Map<string, Token>();
+  for (const token of [...tokens].reverse()) {
     token.closer = next.get(CLOSER_OF.get(token.text) ?? token.text);
-    next.set(token.text, position);
+    next.set(token.text, token);
   }
   return tokens;
 }
 
-/** True for a tag that stands as a word in a sentence, as in "the <think> tag". */
-function isSpokenOf(text: string, { start, end }: Token): boolean {
-  return /\S $/.test(text.slice(Math.max(start - 2, 0), start)) && /^[ .,;:?!)]/.test(text.slice(end, end + 1));
+function matchesAt(pattern: RegExp, text: string, index: number): boolean {
+  pattern.lastIndex = index;
+  return pattern.test(text);
 }
 
 /**
- * `text` without its inline reasoning, in linear time. Tags inside code stay. A block that is never closed runs to the
- * end. A first tag that closes a block ends one that the model's chat template had opened.
+ * True for a tag that is a word of a sentence, as in "the <think> tag". Reasoning that is merely set off by spaces
+ * differs in that a sentence ends before the tag, or begins after it.
  */
-export function withoutReasoning(text: string): string {
-  const tokens = tokensOf(text);
-  const kept: string[] = [];
-  let from = 0;
-  let skipThrough = -1;
-  for (const [position, token] of tokens.entries()) {
-    if (position <= skipThrough) continue;
-    if (token.text.startsWith('`')) {
-      skipThrough = token.closer ?? position;
-    } else if (CLOSER_OF.has(token.text) && !isSpokenOf(text, token)) {
-      kept.push(text.slice(from, token.start));
-      skipThrough = token.closer ?? tokens.length;
-      from = tokens[skipThrough]?.end ?? text.length;
-    } else if (from === 0 && !isSpokenOf(text, token)) {
-      from = token.end;
-    }
-  }
-  return from === 0 ? text : [...kept, text.slice(from)].join('').trim();
+function isWordInSentence(text: string, { start, end }: Token): boolean {
+  const followsWord = /[^\s.!?…。}\]] $/.test(text.slice(Math.max(start - 2, 0), start));
+  return followsWord && matchesAt(/[.,;:?!)]| [\p{Ll}\p{Lo}(]|$/uy, text, end);
 }
 
-/** The same for a text that is still growing, and so may end in the middle of a tag. */
+/** `<analysis>` is also a usual element of an answer in XML. It is reasoning only as a preface to plain text. */
+function isXmlElement(text: string, { text: tag, start, closer }: Token): boolean {
+  if (tag !== ANALYSIS) return tag === CLOSER_OF.get(ANALYSIS);
+  return !(
+    closer &&
+    start < MAX_LEADING_SPACE &&
+    text.slice(0, start).trim() === '' &&
+    matchesAt(/\s*[^\s<]/y, text, closer.end)
+  );
+}
+
+/** Removes the reasoning in linear time. `isContent` picks the tags that belong to the answer. */
+function strip(text: string, isContent: (tag: Token) => boolean): string {
+  let kept: string[] = [];
+  let keepFrom = 0;
+  let skipUntil = 0;
+  for (const token of tokensOf(text)) {
+    if (token.start < skipUntil) continue;
+    if (token.text.startsWith('`')) {
+      skipUntil = token.closer?.end ?? 0;
+    } else if (isContent(token)) {
+      continue;
+    } else if (CLOSER_OF.has(token.text)) {
+      kept.push(text.slice(keepFrom, token.start));
+      keepFrom = skipUntil = token.closer?.end ?? text.length;
+    } else {
+      // A closing tag with no block open. All before it was reasoning, unless the tag only trails the answer.
+      const trailsAnswer = keepFrom > 0 && matchesAt(/\s*$/y, text, token.end);
+      kept = trailsAnswer ? [...kept, text.slice(keepFrom, token.start)] : [];
+      keepFrom = token.end;
+    }
+  }
+  return keepFrom === 0 ? text : [...kept, text.slice(keepFrom)].join('').trim();
+}
+
+/**
+ * `text` without its inline reasoning. Tags inside code stay. A block that is never closed runs to the end. A closing
+ * tag with no opening one ends a block that the model's chat template had opened, or that had another nested in it.
+ */
+export function withoutReasoning(text: string): string {
+  return strip(text, (tag) => isWordInSentence(text, tag) || isXmlElement(text, tag));
+}
+
+/**
+ * The same for a text that is still growing. Only what follows a tag can show that it is harmless, so every tag counts
+ * as reasoning, and an ending that could be the start of one is held back.
+ */
 export function withoutReasoningSoFar(text: string): string {
-  const visible = withoutReasoning(text);
-  const tail = visible.slice(-Math.max(...TAGS.map(({ length }) => length)));
+  const visible = strip(text, () => false);
+  const tail = visible.slice(-LONGEST_TAG);
   for (let start = 0; start < tail.length; start++) {
     const ending = tail.slice(start).toLowerCase();
     if (TAGS.some((tag) => tag.startsWith(ending))) return visible.slice(0, start - tail.length);
   }
   return visible;
+}
+
+/** What follows the last closing tag, wherever that stands. For a reply that no person reads, such as a lead's pick. */
+export function afterReasoning(text: string): string {
+  const closers = [...CLOSER_OF.values()];
+  const ends = tokensOf(text).flatMap((token) => (closers.includes(token.text) ? token.end : []));
+  return text.slice(ends.at(-1) ?? 0);
 }
