@@ -1,9 +1,9 @@
 import { runAgent, type RunOptions } from '../src/activities/agents';
 import { checkRequest, requestToolsOf } from '../src/activities/agents/checks';
 import type { ChildAgent } from '../src/config/agents';
-import { brief } from '../src/domain/rooms/prompts';
-import { picked } from '../src/domain/rooms/replies';
-import { amended, DEFAULTS } from '../src/domain/rooms/settings';
+import { buildPrompt } from '../src/domain/rooms/prompts';
+import { assignedMembers } from '../src/domain/rooms/replies';
+import { withChanges, DEFAULTS } from '../src/domain/rooms/settings';
 import type { AgentResult } from '../src/domain/subagents/agents';
 import { serveModels } from './server';
 
@@ -11,7 +11,7 @@ import { serveModels } from './server';
 
 const DEFAULT_MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 
-const settings = amended(DEFAULTS, {
+const settings = withChanges(DEFAULTS, {
   name: 'Support desk',
   routing: 'lead',
   lead_member_id: 'lead',
@@ -36,7 +36,7 @@ function promptFor(handle: string, text: string): string {
   const turn = { taskId: 'live', round: 0, attempt: 1, seenThroughSeq: 1, leadRouting: handle === 'lead' };
   const order = { ...turn, roomId: 'live', threadId: 'live', openingSeq: 1, member, settings };
   const payload = { thread_id: 'live', text, attachments: [] };
-  return brief(
+  return buildPrompt(
     order,
     [{ seq: 1, event_id: 'live', kind: 'message.user', actor: { kind: 'user', id: 'kim' }, payload, created_at: '' }],
     0,
@@ -56,7 +56,7 @@ async function routing(agent: ChildAgent): Promise<number> {
   const counts = { answered: 0, usable: 0, right: 0 };
   for (const { text, handle } of MESSAGES) {
     const result = await call(agent, promptFor('lead', text));
-    const picks = result.kind === 'text' ? picked(result.text, settings.members) : [];
+    const picks = result.kind === 'text' ? assignedMembers(result.text, settings.members) : [];
     if (result.kind === 'text') counts.answered++;
     if (picks.length > 0) counts.usable++;
     else console.log(`  Not usable, for "${text}": ${show(result)}`);

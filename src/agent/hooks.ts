@@ -22,12 +22,12 @@ export interface HookVerdict {
 export class Hooks {
   constructor(
     private readonly hooks: Hook[],
-    private readonly place: Workspace,
+    private readonly workspace: Workspace,
   ) {}
 
   /** Runs the event's hooks in order, up to the first that blocks. After a tool has run there is nothing to block. */
   async fire(event: HookEvent, use?: ToolUse): Promise<HookVerdict> {
-    const input = JSON.stringify({ event_type: event, project_dir: this.place.root, ...use });
+    const input = JSON.stringify({ event_type: event, project_dir: this.workspace.root, ...use });
     const notes: string[] = [];
     for (const hook of this.hooks) {
       if (hook.event !== event || (use && !hook.matcher.test(use.tool_name))) continue;
@@ -41,7 +41,7 @@ export class Hooks {
   private async run({ event, command, timeoutS }: Hook, input: string): Promise<{ blocks: boolean; text: string }> {
     let fault: string;
     try {
-      const { status, timedOut, stdout, stderr } = await this.place.shell.run(command, timeoutS, input);
+      const { status, timedOut, stdout, stderr } = await this.workspace.shell.run(command, timeoutS, input);
       if (status === 0) return { blocks: false, text: stdout.trim() };
       if (status === BLOCKING_EXIT) return { blocks: true, text: stderr.trim() };
       fault = timedOut ? `timed out after ${timeoutS} s` : `ended with ${status}: ${oneLine(stderr, 500)}`;

@@ -44,7 +44,7 @@ class Loop {
     private readonly params: RunParams,
     private readonly tools: Map<string, Tool>,
     private readonly hooks: Hooks,
-    private readonly place: Workspace,
+    private readonly workspace: Workspace,
   ) {
     const messages: ModelMessage[] = [{ role: 'user', content: params.prompt }];
     this.conversation = params.resumed ? restore(params.resumed.state) : { messages, steps: 0, calls: [], results: [] };
@@ -91,7 +91,7 @@ class Loop {
       const objection = call.fault ?? ((tool ?? request) ? await this.objectionTo(call) : 'There is no such tool.');
       if (objection !== undefined) this.record(call, { ok: false, text: objection });
       else if (request) return this.pause(request, call.input);
-      else if (tool) await this.complete(call, await runTool(tool, call.input, this.place));
+      else if (tool) await this.complete(call, await runTool(tool, call.input, this.workspace));
     }
     const content = conversation.results.splice(0);
     if (content.length > 0) conversation.messages.push({ role: 'tool', content });
@@ -130,11 +130,11 @@ class Loop {
 /** Runs the model in the working directory. No process that it started outlives the run, or a pause. */
 export async function runLoop(params: RunParams, provider: Provider, onPiece?: OnPiece): Promise<LoopResult> {
   const root = await realpath(process.cwd());
-  const place = { root, shell: new Shell(root) };
+  const workspace = { root, shell: new Shell(root) };
   try {
-    const hooks = new Hooks(await loadHooks(root), place);
-    return await new Loop(params, selectTools(params.tools), hooks, place).run(provider, onPiece);
+    const hooks = new Hooks(await loadHooks(root), workspace);
+    return await new Loop(params, selectTools(params.tools), hooks, workspace).run(provider, onPiece);
   } finally {
-    place.shell.close();
+    workspace.shell.close();
   }
 }

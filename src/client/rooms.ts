@@ -14,9 +14,9 @@ import { CLOSED, FULL } from '../domain/rooms/commands';
 import { roomFlow, type RoomTypes } from '../domain/rooms/flow';
 import type { Posted } from '../domain/rooms/ledger';
 import type { RoomEvent } from '../domain/rooms/log';
-import { postIds, receiptKey } from '../domain/rooms/names';
+import { postIds, receiptKey } from '../domain/rooms/ids';
 import type { RoomStatus } from '../domain/rooms/room';
-import { amended, DEFAULTS, faultsOf } from '../domain/rooms/settings';
+import { withChanges, DEFAULTS, issuesOf } from '../domain/rooms/settings';
 import type { Room } from '../domain/rooms/view';
 import { invalid, KEY_REUSED, ParleyError, type Issue, type Refusal } from '../domain/shared/errors';
 import { lookUp } from '../domain/shared/json';
@@ -71,7 +71,7 @@ export class Rooms {
   async create(body: CreateRoom, { idempotencyKey }: CallOptions = {}): Promise<Room> {
     const request = parse(createRoomBody, body);
     this.database.require();
-    this.checkSettings(request, faultsOf(request, amended(DEFAULTS, request)));
+    this.checkSettings(request, issuesOf(request, withChanges(DEFAULTS, request)));
     return this.resources.create(this.resources.plan(request, { idempotencyKey }));
   }
 

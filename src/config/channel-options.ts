@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { createRoomBody, type CreateRoom } from '../domain/rooms/bodies';
-import { amended, DEFAULTS, faultsOf } from '../domain/rooms/settings';
+import { withChanges, DEFAULTS, issuesOf } from '../domain/rooms/settings';
 import { isRecord } from '../domain/shared/json';
 import { check } from '../domain/shared/shape';
 import { durationSchema } from './shared';
@@ -75,7 +75,7 @@ export const channelOptionFields = {
 
 const roomSchema = z.unknown().superRefine((room, ctx) => {
   const body = check(createRoomBody, isRecord(room) ? { name: 'chat', ...room } : [room]);
-  const issues = body.ok ? faultsOf(body.value, amended(DEFAULTS, body.value)) : body.issues;
+  const issues = body.ok ? issuesOf(body.value, withChanges(DEFAULTS, body.value)) : body.issues;
   for (const { path, message } of issues) ctx.addIssue({ code: 'custom', path: path ? path.split('.') : [], message });
 });
 

@@ -1,5 +1,5 @@
-import { lastEndedBy, type RoomDraft, type RoomEvent } from '../domain/rooms/log';
-import type { Outcome } from '../domain/rooms/room';
+import { lastEndedAttempt, type RoomDraft, type RoomEvent } from '../domain/rooms/log';
+import type { TurnResult } from '../domain/rooms/room';
 import type { Codec } from './codec';
 import type { Db } from './schema';
 
@@ -14,7 +14,7 @@ export interface AttemptKey {
 export interface Call {
   /** Rises for as long as the worker that calls the agent is alive. */
   beats: number;
-  outcome?: Outcome;
+  outcome?: TurnResult;
 }
 
 export interface StoredDraft {
@@ -40,7 +40,7 @@ export async function read(db: Db, codec: Codec, key: AttemptKey): Promise<Call 
   return (
     row && {
       beats: row.beats,
-      ...(row.outcome !== null && { outcome: await codec.decode<Outcome>(row.outcome, key.roomId) }),
+      ...(row.outcome !== null && { outcome: await codec.decode<TurnResult>(row.outcome, key.roomId) }),
     }
   );
 }
@@ -64,7 +64,7 @@ export async function remove(db: Db, key: AttemptKey): Promise<void> {
 
 /** Deletes the rows of the attempts that `events` show to be over. */
 export async function removeEnded(db: Db, roomId: string, events: RoomEvent[]): Promise<void> {
-  const ended = events.flatMap((event) => lastEndedBy(event) ?? []).filter(({ attempt }) => attempt > 0);
+  const ended = events.flatMap((event) => lastEndedAttempt(event) ?? []).filter(({ attempt }) => attempt > 0);
   for (const { taskId, attempt } of ended) {
     await db
       .deleteFrom('parley_room_calls')

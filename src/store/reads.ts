@@ -1,6 +1,6 @@
 import type { Receipt, Thread } from '../domain/rooms/ledger';
 import type { MessageEvent, RoomEvent } from '../domain/rooms/log';
-import type { Paused, StoredRoom } from '../domain/rooms/room';
+import type { BoundedDiscussion, StoredRoom } from '../domain/rooms/room';
 import type { Codec } from './codec';
 import { messageLane, seenLane } from './lanes';
 import type { Db, Tables } from './schema';
@@ -76,7 +76,7 @@ export async function thread(db: Db, codec: Codec, roomId: string, threadId: str
   return {
     threadId,
     lastMessageSeq: last?.seq ?? 0,
-    paused: pause ? await codec.decode<Paused>(pause.discussion, roomId) : null,
+    paused: pause ? await codec.decode<BoundedDiscussion>(pause.discussion, roomId) : null,
   };
 }
 

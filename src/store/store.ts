@@ -1,6 +1,6 @@
 import type { Commit, Receipt, Thread } from '../domain/rooms/ledger';
 import type { MessageEvent, RoomDraft, RoomEvent } from '../domain/rooms/log';
-import type { Outcome, StoredRoom } from '../domain/rooms/room';
+import type { TurnResult, StoredRoom } from '../domain/rooms/room';
 import type { Json } from '../domain/shared/json';
 import * as agentStates from './agent-states';
 import * as authors from './authors';
@@ -83,7 +83,7 @@ export class Store {
     return this.write((db) => calls.update(db, attempt, { draft }));
   }
 
-  async endCall(attempt: calls.AttemptKey, value: Outcome): Promise<boolean> {
+  async endCall(attempt: calls.AttemptKey, value: TurnResult): Promise<boolean> {
     const outcome = await this.driver.codec.encode(value, attempt.roomId);
     return this.write((db) => calls.update(db, attempt, { outcome }));
   }

@@ -11,15 +11,15 @@ import type { RoomActivities } from '../activities/rooms';
 import type { SubagentActivities } from '../activities/subagents';
 import type { CreateRoom } from '../domain/rooms/bodies';
 import { decide, roomFlow } from '../domain/rooms/flow';
-import type { Outcome } from '../domain/rooms/room';
-import type { RoomReport, RoomTask, TurnOrder } from '../domain/rooms/tasks';
+import type { TurnResult } from '../domain/rooms/room';
+import type { RoomReport, RoomTask, TurnInput } from '../domain/rooms/tasks';
 import type { Room } from '../domain/rooms/view';
 import { literal } from '../domain/shared/markdown';
 import type { StartOptions } from '../domain/shared/record';
 import { agentActivityOptions } from '../domain/subagents/agents';
 import { local } from './shared/local';
 import { runFlow } from './shared/run-flow';
-import { followRequest, RETRY, untilDone } from './waits';
+import { followRequest, RETRY, retryAfterReset } from './waits';
 
 /** False while replaying what release 0.1.0 did. */
 const isPatched = (): boolean => patched('parley-room-0.2');
@@ -41,8 +41,8 @@ async function inDatabase<R>(
 }
 
 /** Retries are safe here: the activity claims the attempt in SQL, and a second try only reports what became of it. */
-async function takeTurn(order: TurnOrder): Promise<Outcome> {
-  const { member, settings, leadRouting, round } = order;
+async function takeTurn(input: TurnInput): Promise<TurnResult> {
+  const { member, settings, leadRouting, round } = input;
   const plan = await local<SubagentActivities>('Read agent').parleyPlanAgent(member.agent);
   const limits = { timeoutS: settings.turn_timeout_s, child: plan?.child ?? false, heartbeatS: plan?.heartbeatS };
   const { parleyTakeTurn } = proxyActivities<RoomActivities>({
@@ -51,7 +51,7 @@ async function takeTurn(order: TurnOrder): Promise<Outcome> {
     summary: `${literal(member.handle, 80)} ${leadRouting ? 'routes a message' : `takes a turn in round ${round}`}`,
   });
   try {
-    return await parleyTakeTurn(order);
+    return await parleyTakeTurn(input);
   } catch (error) {
     if (!(error instanceof ActivityFailure) || isCancellation(error)) throw error;
     // Only an operator ends the retries: a Reset fails an activity that it finds started.
@@ -66,7 +66,7 @@ async function perform(task: RoomTask): Promise<RoomReport> {
     case 'commit':
       return inDatabase('Write to the log', (db) => db.parleyCommitRoom(task.commit));
     case 'retell': {
-      const events = await inDatabase('Read missed events', (db) => db.parleyMissedEvents(task.roomId, task.stretch));
+      const events = await inDatabase('Read missed events', (db) => db.parleyMissedEvents(task.roomId, task.range));
       return { kind: 'retold', events };
     }
     case 'seal': {
@@ -83,10 +83,10 @@ async function perform(task: RoomTask): Promise<RoomReport> {
         startToCloseTimeout: '30s',
         retry: RETRY,
       });
-      return untilDone(() => parleyOfferReply(task.order));
+      return retryAfterReset(() => parleyOfferReply(task.input));
     }
     case 'turn':
-      return { kind: 'turned', attempt: task.key, outcome: await takeTurn(task.order) };
+      return { kind: 'turned', attempt: task.key, outcome: await takeTurn(task.input) };
   }
 }
 

@@ -48,7 +48,7 @@ async function sendFrame({ key, call, owned, checkedRunId }: FrameTask): Promise
 }
 
 /** The run's id follows from the stream's, so that after a Reset the agent is waited for and not asked again. */
-async function runOfAgent({ agent, prompt, sessionId, customer }: AgentTask): Promise<Pick<Subagent, 'text'>> {
+async function runAgentOnce({ agent, prompt, sessionId, customer }: AgentTask): Promise<Pick<Subagent, 'text'>> {
   const workflowId = `sub_${workflowInfo().firstExecutionRunId}`;
   try {
     return await executeChild<(body: object, options: StartOptions) => Promise<Subagent>>('parleySubagent', {
@@ -74,7 +74,7 @@ async function runOfAgent({ agent, prompt, sessionId, customer }: AgentTask): Pr
 
 async function askAgent(task: AgentTask): Promise<StreamReport> {
   try {
-    return { kind: 'agent', text: (await runOfAgent(task)).text };
+    return { kind: 'agent', text: (await runAgentOnce(task)).text };
   } catch (error) {
     // An operator may have cancelled the agent's run alone, and then the person is still owed a reply.
     if (!isCancellation(error)) log.warn("The agent's run did not end by itself", { cause: causeOf(error) });

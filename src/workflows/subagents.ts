@@ -17,7 +17,7 @@ import type { RunReport, RunTask, SubagentTypes } from '../domain/subagents/stat
 import { local } from './shared/local';
 import { once } from './shared/once';
 import { runFlow } from './shared/run-flow';
-import { followRequest, RETRY, untilDone } from './waits';
+import { followRequest, RETRY, retryAfterReset } from './waits';
 
 /** False while replaying what release 0.1.0 did. */
 const isPatched = (): boolean => patched('parley-subagent-0.2');
@@ -33,24 +33,24 @@ async function planFor(agent: string): Promise<AgentPlan | null> {
   }).parleyFindAgent(agent);
 }
 
-async function attempt(task: RunTask, since = Date.now()): Promise<RunReport> {
-  const { order } = task;
-  const plan = await planFor(order.agent);
-  if (!plan) return { kind: 'ran', result: noSuchAgent(order.agent), retrySafe: false };
+async function attempt(task: RunTask, firstTriedAt = Date.now()): Promise<RunReport> {
+  const { input } = task;
+  const plan = await planFor(input.agent);
+  if (!plan) return { kind: 'ran', result: noSuchAgent(input.agent), retrySafe: false };
 
-  const ran = await once(
-    { ...agentActivityOptions(plan, workflowInfo().taskQueue), summary: `Run ${literal(order.agent)}` },
-    (activities: SubagentActivities, originRunId) => activities.parleyRunAgent(order, originRunId, since),
+  const call = await once(
+    { ...agentActivityOptions(plan, workflowInfo().taskQueue), summary: `Run ${literal(input.agent)}` },
+    (activities: SubagentActivities, originRunId) => activities.parleyRunAgent(input, originRunId, firstTriedAt),
   );
   const { retrySafe, timeoutS } = plan;
-  if (ran.kind === 'returned') {
-    if (ran.value.kind === 'reset') return { kind: 'ran', result: WAS_RESET, retrySafe: false };
-    if (ran.value.kind !== 'handed_back') return { kind: 'ran', result: ran.value, retrySafe };
+  if (call.kind === 'returned') {
+    if (call.value.kind === 'reset') return { kind: 'ran', result: WAS_RESET, retrySafe: false };
+    if (call.value.kind !== 'handed_back') return { kind: 'ran', result: call.value, retrySafe };
     await sleep('1s', { summary: 'Wait for a worker that has the agent' });
-    return attempt(task, since);
+    return attempt(task, firstTriedAt);
   }
-  const overran = ran.kind === 'lost' && ran.timeout === 'START_TO_CLOSE';
-  return { kind: 'ran', result: overran ? timedOut(timeoutS) : WORKER_LOST, retrySafe };
+  const ranTooLong = call.kind === 'lost' && call.timeout === 'START_TO_CLOSE';
+  return { kind: 'ran', result: ranTooLong ? timedOut(timeoutS) : WORKER_LOST, retrySafe };
 }
 
 async function perform(task: SubagentTypes['task']): Promise<SubagentTypes['report']> {
@@ -69,7 +69,7 @@ async function perform(task: SubagentTypes['task']): Promise<SubagentTypes['repo
     startToCloseTimeout: '30s',
     retry: RETRY,
   });
-  await untilDone(() => parleyForgetSaved(task.id));
+  await retryAfterReset(() => parleyForgetSaved(task.id));
   return { kind: 'tidied' };
 }
 

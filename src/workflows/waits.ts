@@ -6,7 +6,7 @@ import type { WaitReport, WaitTask } from '../domain/subagents/waits';
 export const RETRY = { initialInterval: '200ms', maximumInterval: '5s' } as const;
 
 /** Calls an activity that is safe to repeat. Only an operator ends its retries: a Reset fails one that it finds started. */
-export async function untilDone<Result>(call: () => Promise<Result>): Promise<Result> {
+export async function retryAfterReset<Result>(call: () => Promise<Result>): Promise<Result> {
   for (;;) {
     try {
       return await call();
@@ -18,9 +18,9 @@ export async function untilDone<Result>(call: () => Promise<Result>): Promise<Re
 }
 
 /** Creates or reads what a paused agent waits for, in a room or a run. */
-export async function followRequest({ key, order }: WaitTask): Promise<WaitReport> {
+export async function followRequest({ key, input }: WaitTask): Promise<WaitReport> {
   const summary =
-    'request' in order ? "Make the agent's request" : `${order.withdraw ? 'Withdraw' : 'Read'} ${order.id}`;
+    'request' in input ? "Make the agent's request" : `${input.withdraw ? 'Withdraw' : 'Read'} ${input.id}`;
   const { parleyFollowRequest } = proxyActivities<RequestActivities>({
     summary,
     startToCloseTimeout: '15s',
@@ -29,6 +29,6 @@ export async function followRequest({ key, order }: WaitTask): Promise<WaitRepor
   return {
     kind: 'waited',
     key,
-    result: await untilDone(() => parleyFollowRequest(order, workflowInfo().firstExecutionRunId)),
+    result: await retryAfterReset(() => parleyFollowRequest(input, workflowInfo().firstExecutionRunId)),
   };
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { HEARTBEAT_TIMEOUT_S } from '../../src/domain/subagents/agents';
+import { silenceLimitS } from '../../src/domain/subagents/agents';
 import { startHost, type Host } from '../support/host';
 import { startModel, type Model } from '../support/model';
 import { eventually, loggedWith, startParley, unique, withParley } from '../support/parley';
@@ -26,7 +26,7 @@ beforeAll(async () => {
       twice: { run: ({ prompt }) => prompt + prompt },
       context: { run: (ctx) => JSON.stringify(ctx) },
       // The worker's own watchdog allows 5 s more than the server does.
-      patient: { run: ({ signal }) => sleep((HEARTBEAT_TIMEOUT_S + 7) * 1000, 'At last', { signal }) },
+      patient: { run: ({ signal }) => sleep((silenceLimitS() + 3) * 1000, 'At last', { signal }) },
       wrapper: { run: () => Promise.reject(new Error('The lookup failed', { cause: new Error('db.internal') })) },
       url: { url: host.url, secret: host.secret },
       model: { model: 'mock', baseUrl: model.baseUrl, tools: ['read', 'grep'] },

@@ -3,7 +3,7 @@ import { respond } from '../../src/agent/rpc';
 import { fromCursor, toCursor } from '../../src/client/shared/list';
 import { readReply } from '../../src/domain/replies';
 import { mentioned } from '../../src/domain/rooms/mentions';
-import { isPass, picked } from '../../src/domain/rooms/replies';
+import { isPass, assignedMembers } from '../../src/domain/rooms/replies';
 import { ParleyError } from '../../src/domain/shared/errors';
 import { LineSplitter } from '../../src/domain/subagents/lines';
 import { readResponse } from '../../src/domain/subagents/response';
@@ -37,7 +37,7 @@ const PARSERS = Object.entries({
     ['@', '@ada', '＠小明', '`', '```\n', '~~~', '> ', '\n', '://', 'www.', '.aa', ' ', ...MARKS],
   ],
   assignments: [
-    (text) => isRoster(picked(text, ROSTER)),
+    (text) => isRoster(assignedMembers(text, ROSTER)),
     ['{', '}', '[', ']', '"', '\\', '{"assign":', '{"assign":["', '"ada"', '":', ',', '1', ' '],
   ],
   passes: [(text) => typeof isPass(text) === 'boolean', ['pass', '(', ')', '.', ' ', '\n']],

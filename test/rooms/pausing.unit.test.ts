@@ -16,7 +16,7 @@ const ended = (message?) => ({ is: 'ended', outcome: { value: { status: 'done' }
 const tasksOf = (room, kind) => roomFlow.tasks(room.state).filter((task) => task.kind === kind);
 const report = (room, result) => room.input({ kind: 'waited', key: tasksOf(room, 'wait')[0].key, result });
 const offered = (room, more) =>
-  room.input({ kind: 'offered', seq: tasksOf(room, 'offer')[0].order.seq, decided: false, withStaff: [], ...more });
+  room.input({ kind: 'offered', seq: tasksOf(room, 'offer')[0].input.seq, decided: false, withStaff: [], ...more });
 
 /** A room in which ada waits for `act_1` in the thread `t`. */
 function waiting(text = '@ada') {
@@ -38,9 +38,9 @@ test('a waiting turn runs nothing, leaves its member free, and resumes with the 
   expect(roomFlow.tasks(room.state)).toEqual([]);
   room.post('@ada', { thread_id: 'u' });
   settle(room);
-  expect(room.turns.map(({ order }) => order.threadId)).toEqual(['u']);
+  expect(room.turns.map(({ input }) => input.threadId)).toEqual(['u']);
   room.play(['ada', 'Elsewhere']);
-  expect(room.turns[0].order).toMatchObject({
+  expect(room.turns[0].input).toMatchObject({
     threadId: 't',
     attempt: 2,
     progress: { pauses: 1, ranS: 2, state: { value: 'here' }, outcome: ended().outcome },
@@ -94,7 +94,7 @@ test('a message that decides nothing supersedes, and the request is withdrawn', 
     'superseded newer_message ada',
     'turn.started linus 0',
   ]);
-  expect(tasksOf(room, 'wait')[0].order).toMatchObject({ id: 'act_1', withdraw: true });
+  expect(tasksOf(room, 'wait')[0].input).toMatchObject({ id: 'act_1', withdraw: true });
 });
 
 test('while only staff are to decide, the customer can go on talking', () => {
@@ -117,7 +117,7 @@ test('messages sent before the request exists wait for it, and are offered in or
   expect(tasksOf(room, 'offer')).toEqual([]);
   report(room, { is: 'pending', id: 'act_1' });
   for (const seq of seqs) {
-    expect(tasksOf(room, 'offer').map(({ order }) => order.seq)).toEqual([seq]);
+    expect(tasksOf(room, 'offer').map(({ input }) => input.seq)).toEqual([seq]);
     offered(room, { decided: true });
   }
 });
@@ -200,11 +200,11 @@ test('whatever happens, every request is followed to its end, and a confirmed ou
       if (name === 'speak' && turn) room.end(turn, 'Told');
       if (name === 'lose' && turn) room.end(turn, { kind: 'lost', reason: 'worker_lost', retrySafe: n > 2 });
       if (name === 'offer' && offer)
-        offered(room, { decided: n > 3, withStaff: n > 1 ? offer.order.targets.map(({ id }) => id) : [] });
+        offered(room, { decided: n > 3, withStaff: n > 1 ? offer.input.targets.map(({ id }) => id) : [] });
       if (name === 'pending' && wait)
-        room.input({ kind: 'waited', key: wait.key, result: { is: 'pending', id: idOf(wait.order) } });
+        room.input({ kind: 'waited', key: wait.key, result: { is: 'pending', id: idOf(wait.input) } });
       if (name === 'end' && wait) {
-        confirmed.push({ taskId: wait.order.taskId, after: room.log.length });
+        confirmed.push({ taskId: wait.input.taskId, after: room.log.length });
         room.input({ kind: 'waited', key: wait.key, result: ended('Refunded') });
       }
       expect(new Set(room.running).size).toBe(room.turns.length);

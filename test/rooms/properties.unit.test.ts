@@ -44,7 +44,7 @@ function play({ led, stamped, moves }) {
       room.input(command);
     }
     expect(new Set(room.running).size).toBe(room.turns.length);
-    expect(new Set(room.turns.map(({ order }) => order.threadId)).size).toBe(room.turns.length);
+    expect(new Set(room.turns.map(({ input }) => input.threadId)).size).toBe(room.turns.length);
   }
   room.away = false;
   room.drain();

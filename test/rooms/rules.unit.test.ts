@@ -160,7 +160,7 @@ test('a discussion keeps its settings, but a member who has left takes no furthe
   room.send('update', { name: 'New', max_messages: 1, members: [MEMBERS[0], MEMBERS[2], { handle: 'x', agent: 'x' }] });
   expect(Object.keys(room.payloads('room.updated')[0])).toEqual(['name', 'members', 'max_messages']);
   room.play(['ada', '@linus @x']);
-  expect(room.turns[0].order.settings.name).toBe('Ops');
+  expect(room.turns[0].input.settings.name).toBe('Ops');
   room.play(['grace', 'b']);
   expect(room.last()).toEqual(['settled answered']);
   expect(room.state.room.editions).toEqual({});

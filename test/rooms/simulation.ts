@@ -1,5 +1,5 @@
 import { roomFlow } from '../../src/domain/rooms/flow';
-import { outcomeOf } from '../../src/domain/rooms/replies';
+import { resultOfReply } from '../../src/domain/rooms/replies';
 import { parse } from '../../src/domain/shared/shape';
 
 export const MEMBERS = ['ada', 'linus', 'grace'].map((handle) => ({ handle, agent: handle }));
@@ -82,12 +82,12 @@ export class Simulation {
   }
 
   get running() {
-    return this.turns.map(({ order }) => order.member.id);
+    return this.turns.map(({ input }) => input.member.id);
   }
 
   /** Ends a turn with a reply, or with an outcome that is not one. */
-  end({ key, order }, reply) {
-    const outcome = typeof reply === 'string' ? outcomeOf(reply, order.settings.members, order.leadRouting) : reply;
+  end({ key, input }, reply) {
+    const outcome = typeof reply === 'string' ? resultOfReply(reply, input.settings.members, input.leadRouting) : reply;
     this.input({ kind: 'turned', attempt: key, outcome });
   }
 

@@ -2,15 +2,15 @@ import fc from 'fast-check';
 import { firstValueOf } from '../../src/domain/rooms/embedded-json';
 import { decide } from '../../src/domain/rooms/flow';
 import { mentioned } from '../../src/domain/rooms/mentions';
-import { brief } from '../../src/domain/rooms/prompts';
-import { draftOf, isPass, outcomeOf, picked } from '../../src/domain/rooms/replies';
+import { buildPrompt } from '../../src/domain/rooms/prompts';
+import { draftOf, isPass, resultOfReply, assignedMembers } from '../../src/domain/rooms/replies';
 import assignments from '../fixtures/assignments.json';
 import mentions from '../fixtures/mentions.json';
 import { LED, MEMBERS, Simulation } from './simulation';
 
 const roster = (handles) => handles.map((handle) => ({ handle }));
 const mentionsIn = (text) => mentioned(text, roster(mentions.handles)).map(({ handle }) => handle);
-const picksIn = (reply) => picked(reply, roster(assignments.handles)).map(({ handle }) => handle);
+const picksIn = (reply) => assignedMembers(reply, roster(assignments.handles)).map(({ handle }) => handle);
 const KIB = 1024;
 
 test.each([
@@ -123,7 +123,7 @@ test.each([
   '```text\npass\n```',
   '~~~ Markdown\r\n**pass**\r\n~~~',
 ])('%j posts nothing, and no start of it is a draft', (reply) => {
-  expect(outcomeOf(reply, [], false)).toEqual({ kind: 'passed' });
+  expect(resultOfReply(reply, [], false)).toEqual({ kind: 'passed' });
   for (let end = 0; end <= reply.length; end++) expect(draftOf(reply.slice(0, end))).toBeUndefined();
 });
 
@@ -166,11 +166,11 @@ test.each([
   ['{"assign": ["data team", "@민수님"]}', ['bo', 'min']],
   ['{"assign": ["Bo", ""]}', ['bo']],
 ])('the reply %j assigns %j', (reply, memberIds) => {
-  expect(outcomeOf(reply, TEAM, true)).toEqual({ kind: 'picked', memberIds });
+  expect(resultOfReply(reply, TEAM, true)).toEqual({ kind: 'picked', memberIds });
 });
 
 test('reasoning is neither posted nor searched for mentions', () => {
-  expect(outcomeOf('<think>Ask @bo?</think>Over to @cy', TEAM, false)).toEqual({
+  expect(resultOfReply('<think>Ask @bo?</think>Over to @cy', TEAM, false)).toEqual({
     kind: 'spoke',
     text: 'Over to @cy',
     mentions: ['cy'],
@@ -191,11 +191,11 @@ test('a replay of release 0.1.0 reads a mention as that release did', () => {
 });
 
 test('a long reply is cut to 64 KiB on a character boundary, with a notice', () => {
-  const { text, truncated } = outcomeOf(`a${'😀'.repeat(20_000)}`, [], false);
+  const { text, truncated } = resultOfReply(`a${'😀'.repeat(20_000)}`, [], false);
   expect(text).toMatch(/^a😀+\n\n\[This reply was cut/u);
   expect(Buffer.byteLength(text)).toBeLessThanOrEqual(64 * KIB);
   expect(truncated).toBe(true);
-  expect(outcomeOf('x'.repeat(64 * KIB), [], false).truncated).toBeUndefined();
+  expect(resultOfReply('x'.repeat(64 * KIB), [], false).truncated).toBeUndefined();
 });
 
 function briefing(texts, { settings = {}, post = {}, watermark = 0 } = {}) {
@@ -203,7 +203,7 @@ function briefing(texts, { settings = {}, post = {}, watermark = 0 } = {}) {
   room.post('hi', post);
   const [first] = room.log;
   const messages = texts.map((text, index) => ({ ...first, seq: index + 1, payload: { ...first.payload, text } }));
-  return brief(room.turns[0].order, messages, watermark);
+  return buildPrompt(room.turns[0].input, messages, watermark);
 }
 
 test('a routing prompt has the room, the roster, the message and its attachments, but no URL', () => {

@@ -4,9 +4,9 @@ import type { Customer } from '../../domain/actions/resource';
 import { causeOf } from '../../domain/shared/failures';
 import { cutToBytes, KIB } from '../../domain/shared/text';
 import { failed, timedOut, type CallResult, type RawPause } from '../../domain/subagents/agents';
-import { MAX_PAUSES, type Progress } from '../../domain/subagents/pauses';
+import { MAX_PAUSES, type ResumeState } from '../../domain/subagents/pauses';
 import { checkRequest, requestToolsOf } from './checks';
-import { persist } from './persist';
+import { retryUntilAborted } from './retry';
 import { planOf, runAgent, type RunOptions } from './run';
 import type { Owner, SavedValues } from './saved';
 
@@ -20,7 +20,7 @@ export interface AgentCall extends Omit<RunOptions, 'requestTools'>, Owner {
   agent: AgentDefinition;
   context: AgentContext;
   customer: Customer | undefined;
-  progress: Progress | undefined;
+  progress: ResumeState | undefined;
 }
 
 /** Calls agents that may pause, and saves what they pause with. */
@@ -31,7 +31,7 @@ export class AgentCalls {
   ) {}
 
   /** What to add to the agent's context. Undefined if its state is gone. Throws while the database is away. */
-  async restore(owner: Owner, progress: Progress | undefined): Promise<{ resumed?: Resumed } | undefined> {
+  async restore(owner: Owner, progress: ResumeState | undefined): Promise<{ resumed?: Resumed } | undefined> {
     if (!progress?.outcome) return {};
     const [outcome, state] = await Promise.all(
       [progress.outcome, progress.state].map((each) => this.saved.load(owner, each)),
@@ -81,7 +81,7 @@ export class AgentCalls {
     const checked = checkRequest(this.config, call.agent, raw, call.customer);
     const text = raw.text?.trim() ? cutToBytes(raw.text, MAX_PAUSE_TEXT_BYTES) : undefined;
     const save = (value: unknown): ReturnType<SavedValues['save']> =>
-      persist(() => this.saved.save(call, value), call.context.signal);
+      retryUntilAborted(() => this.saved.save(call, value), call.context.signal);
     try {
       return {
         kind: 'paused',

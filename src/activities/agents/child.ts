@@ -19,7 +19,7 @@ const TAIL_MARGIN = 8 * KIB;
 const DRAIN = { steps: 20, stepMs: 50 };
 
 /** Waits in steps, so that one long pause of the worker cannot use up the time in which an answer was to be read. */
-async function drainingTime(): Promise<void> {
+async function drainDeadline(): Promise<void> {
   for (let step = 0; step < DRAIN.steps; step++) await sleep(DRAIN.stepMs, undefined, { ref: false });
 }
 
@@ -98,7 +98,7 @@ export class ChildRun {
     const splitter = new LineSplitter(MAX_LINE_BYTES, (text) => Buffer.byteLength(text));
     let soFar = '';
     return new Promise((resolve) => {
-      const hear = (lines: Iterable<Line>): void => {
+      const readLines = (lines: Iterable<Line>): void => {
         for (const line of lines) {
           const piece = onText && soFar.length < MAX_STREAMED_LENGTH && readPiece(line);
           if (piece) onText((soFar = (piece.restart ? '' : soFar) + piece.text));
@@ -108,13 +108,13 @@ export class ChildRun {
         }
       };
       const drained = Promise.all([
-        drain(child.stdout, (chunk) => hear(splitter.push(chunk))),
+        drain(child.stdout, (chunk) => readLines(splitter.push(chunk))),
         drain(child.stderr, (chunk) => (this.tail = (this.tail + chunk).slice(-TAIL_LENGTH - TAIL_MARGIN))),
       ]);
       // The answer may still be in the pipe when the exit is noticed.
       void exited.then(async (exit) => {
-        await Promise.race([drained, drainingTime()]);
-        hear(splitter.end());
+        await Promise.race([drained, drainDeadline()]);
+        readLines(splitter.end());
         resolve(await nextTurn(crashed(exit)));
       });
       signal.addEventListener('abort', () => resolve(undefined));

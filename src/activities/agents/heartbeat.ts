@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import { ActivityCancelledError, ActivityNotFoundError } from '@temporalio/client';
 import { DEFAULT_HEARTBEAT_S } from '../../domain/subagents/agents';
-import { persist } from './persist';
+import { retryUntilAborted } from './retry';
 
 /** A call that ends sooner than this is not worth a long poll. */
 const WATCH_AFTER_MS = 500;
@@ -13,7 +13,12 @@ const CLOSE_EVENT_ONLY = 2;
  * Heartbeats go through the client because the worker holds its own back for 80% of the heartbeat timeout. That would
  * leave 2 s to spare, and the option that changes it governs the user's activities too.
  */
-async function beat(context: Context, heartbeatS: number, unwanted: AbortController, done: AbortSignal): Promise<void> {
+async function keepHeartbeating(
+  context: Context,
+  heartbeatS: number,
+  abandoned: AbortController,
+  done: AbortSignal,
+): Promise<void> {
   // The timeout was set from another worker's configuration, which may differ during a deploy.
   const intervalMs = Math.min(heartbeatS * 1000, (context.info.heartbeatTimeoutMs ?? Infinity) / 2);
   while (await sleep(intervalMs, true, { signal: done }).catch(() => false)) {
@@ -23,7 +28,7 @@ async function beat(context: Context, heartbeatS: number, unwanted: AbortControl
       await context.client.activity.heartbeat(context.info.taskToken);
     } catch (error) {
       // Not found: it has timed out, or its workflow has closed or been reset. Any other error may pass.
-      if (error instanceof ActivityCancelledError || error instanceof ActivityNotFoundError) unwanted.abort(error);
+      if (error instanceof ActivityCancelledError || error instanceof ActivityNotFoundError) abandoned.abort(error);
       else context.log.debug('A heartbeat failed', { error });
     }
   }
@@ -45,7 +50,7 @@ async function runClosed({ client, info }: Context, done: AbortSignal): Promise<
     client
       .withAbortSignal(done, () => client.workflowService.getWorkflowExecutionHistory(request))
       .then(({ history }) => Boolean(history?.events?.length));
-  while (!(await persist(poll, done))) done.throwIfAborted();
+  while (!(await retryUntilAborted(poll, done))) done.throwIfAborted();
 }
 
 /**
@@ -57,18 +62,18 @@ export async function withHeartbeat<T>(
   heartbeatS = DEFAULT_HEARTBEAT_S,
 ): Promise<T> {
   const context = Context.current();
-  const unwanted = new AbortController();
+  const abandoned = new AbortController();
   const done = new AbortController();
-  const cancel = (): void => unwanted.abort(context.cancellationSignal.reason);
+  const cancel = (): void => abandoned.abort(context.cancellationSignal.reason);
   if (context.cancellationSignal.aborted) cancel();
   context.cancellationSignal.addEventListener('abort', cancel, { signal: done.signal });
-  void beat(context, heartbeatS, unwanted, done.signal);
+  void keepHeartbeating(context, heartbeatS, abandoned, done.signal);
   runClosed(context, done.signal).then(
-    () => unwanted.abort(),
+    () => abandoned.abort(),
     () => undefined,
   );
   try {
-    return await work(unwanted.signal);
+    return await work(abandoned.signal);
   } finally {
     done.abort();
   }

@@ -9,13 +9,13 @@ import { notFound, ParleyError } from '../../domain/shared/errors';
 import { cutToBytes, KIB } from '../../domain/shared/text';
 import { WATCH_SIGNAL, type Watcher } from '../../domain/shared/watchers';
 import type { AgentRequest } from '../../domain/subagents/pauses';
-import type { WaitOrder, WaitResult } from '../../domain/subagents/waits';
+import type { WaitInput, WaitResult } from '../../domain/subagents/waits';
 import { actionResult, clarificationResult, refusalResult, type ToolResult } from '../../tools';
 import type { SavedValues } from './saved';
 
 export interface RequestActivities {
   /** Makes a paused agent's request, or reads it again. Safe to repeat, also after a Reset, which keeps `firstRunId`. */
-  parleyFollowRequest: (order: WaitOrder, firstRunId: string) => Promise<WaitResult>;
+  parleyFollowRequest: (input: WaitInput, firstRunId: string) => Promise<WaitResult>;
 }
 
 type Requested = Clarification | Action;
@@ -32,7 +32,7 @@ export function notJudgedYet(): ParleyError {
 }
 
 /** True for a refusal that another try would meet again. */
-export function isFinal(error: unknown): error is ParleyError {
+export function isPermanentRefusal(error: unknown): error is ParleyError {
   return error instanceof ParleyError && error.status !== 429 && error.status < 500;
 }
 
@@ -56,22 +56,22 @@ export class Requests {
     private readonly requireAction: (code: string) => void,
   ) {}
 
-  async follow(order: WaitOrder, firstRunId: string): Promise<WaitResult> {
+  async follow(input: WaitInput, firstRunId: string): Promise<WaitResult> {
     try {
       const resource =
-        'id' in order ? await readRequested(this.parley(), order.id) : await this.create(order, firstRunId);
-      return (await this.ended(order, resource)) ?? (await this.watch(order, resource));
+        'id' in input ? await readRequested(this.parley(), input.id) : await this.create(input, firstRunId);
+      return (await this.resultIfEnded(input, resource)) ?? (await this.watch(input, resource));
     } catch (error) {
-      if (!isFinal(error)) throw error;
-      return this.end(order, refusalResult(error, order.sessionId));
+      if (!isPermanentRefusal(error)) throw error;
+      return this.saveOutcome(input, refusalResult(error, input.sessionId));
     }
   }
 
-  private async create(order: Extract<WaitOrder, { request: unknown }>, firstRunId: string): Promise<Requested> {
-    const request = (await this.saved.load(order, order.request)) as AgentRequest | undefined;
+  private async create(input: Extract<WaitInput, { request: unknown }>, firstRunId: string): Promise<Requested> {
+    const request = (await this.saved.load(input, input.request)) as AgentRequest | undefined;
     if (!request) throw notFound('request');
     if ('refusal' in request) throw new ParleyError(request.refusal);
-    const { sessionId: session_id, taskId, pause } = order;
+    const { sessionId: session_id, taskId, pause } = input;
     const options = { idempotencyKey: `pause_${hash(firstRunId, taskId, pause)}` };
     if ('ask' in request) return this.parley().clarifications.create({ ...request.ask, session_id }, options);
     this.requireAction(request.propose.code);
@@ -82,37 +82,40 @@ export class Requests {
   }
 
   /** Asks the resource's workflow to signal its outcome. It does so at once if that has come meanwhile. */
-  private async watch(order: WaitOrder, resource: Requested): Promise<WaitResult> {
+  private async watch(input: WaitInput, resource: Requested): Promise<WaitResult> {
     const { id } = resource;
-    if ('withdraw' in order && order.withdraw)
+    if ('withdraw' in input && input.withdraw)
       await signal(resource, 'code' in resource ? 'cancel_unconfirmed' : 'cancel', {});
     const watcher: Watcher = { workflow_id: activityInfo().workflowExecution?.workflowId ?? '' };
     const closed = !(await signal(resource, WATCH_SIGNAL, watcher));
     return (
-      (closed ? await this.ended(order, await readRequested(this.parley(), id)) : undefined) ?? { is: 'pending', id }
+      (closed ? await this.resultIfEnded(input, await readRequested(this.parley(), id)) : undefined) ?? {
+        is: 'pending',
+        id,
+      }
     );
   }
 
-  private async ended(order: WaitOrder, resource: Requested): Promise<WaitResult | undefined> {
+  private async resultIfEnded(input: WaitInput, resource: Requested): Promise<WaitResult | undefined> {
     if ('code' in resource) {
       if (!hasOutcome(resource)) return undefined;
       const confirmed = resource.timeline.some(({ event }) => event === 'executing');
-      return this.end(order, actionResult(resource), confirmed ? resource.message : null);
+      return this.saveOutcome(input, actionResult(resource), confirmed ? resource.message : null);
     }
     if (resource.status === 'pending') return undefined;
-    const wanted = !('withdraw' in order && order.withdraw);
+    const wanted = !('withdraw' in input && input.withdraw);
     if (resource.delivery !== null && wanted) {
-      const waiter = `agent_${hash(order.ownerId, order.taskId)}`;
-      const claimed = await this.parley().clarifications.delivery(resource.id, { state: 'confirmed', waiter });
-      if (statusOf(claimed) !== 200) throw notJudgedYet();
+      const waiter = `agent_${hash(input.ownerId, input.taskId)}`;
+      const acknowledged = await this.parley().clarifications.delivery(resource.id, { state: 'confirmed', waiter });
+      if (statusOf(acknowledged) !== 200) throw notJudgedYet();
     }
-    return this.end(order, clarificationResult(resource));
+    return this.saveOutcome(input, clarificationResult(resource));
   }
 
-  private async end(order: WaitOrder, outcome: ToolResult, message?: string | null): Promise<WaitResult> {
+  private async saveOutcome(input: WaitInput, outcome: ToolResult, message?: string | null): Promise<WaitResult> {
     return {
       is: 'ended',
-      outcome: await this.saved.save(order, outcome),
+      outcome: await this.saved.save(input, outcome),
       ...(message && { message: cutToBytes(message, MAX_MESSAGE_BYTES) }),
     };
   }

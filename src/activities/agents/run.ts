@@ -26,7 +26,7 @@ export function planOf(agent: AgentDefinition): AgentPlan {
 }
 
 /** Callers see the error's own message. What it wraps, such as a driver's error, is not theirs to see. */
-function thrown(error: unknown): AgentResult {
+function failureOfError(error: unknown): AgentResult {
   const [message, cause] = [causeOf(isRecord(error) ? error.message : error), causeOf(error)];
   return { ...failed('agent_error', message), ...(cause !== message && { cause }) };
 }
@@ -44,7 +44,7 @@ function start(agent: AgentDefinition, ctx: AgentContext, options: RunOptions): 
   return { result: child.run(ctx, options), stderr: () => child.stderr };
 }
 
-function capped(result: AgentResult): AgentResult {
+function cleanText(result: AgentResult): AgentResult {
   if (result.kind === 'failed' || result.text === undefined) return result;
   const whole = withoutReasoning(result.text);
   const text = cutToBytes(whole, MAX_AGENT_TEXT_BYTES);
@@ -70,7 +70,7 @@ export async function runAgent(
       clearTimeout(timer);
       ctx.signal.removeEventListener('abort', abandon);
       const stderr = attempt.stderr?.();
-      resolve({ ...capped(result), ...(stderr && { stderr }) });
+      resolve({ ...cleanText(result), ...(stderr && { stderr }) });
     };
     const stop = (result: AgentResult): void => {
       finish(result);
@@ -81,7 +81,7 @@ export async function runAgent(
     ctx.signal.addEventListener('abort', abandon);
     attempt.result.then(
       (result) => finish(result ?? WORKER_LOST),
-      (error) => finish(thrown(error)),
+      (error) => finish(failureOfError(error)),
     );
   });
 }

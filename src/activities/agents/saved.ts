@@ -1,7 +1,7 @@
 import { hash } from '../../client/shared/hash';
 import type { Json } from '../../domain/shared/json';
 import { KIB } from '../../domain/shared/text';
-import type { Saved } from '../../domain/subagents/pauses';
+import type { SavedValue } from '../../domain/subagents/pauses';
 import type { Database } from '../../store';
 
 /** Anything larger stays out of the history, and out of the state that a room writes with each change. */
@@ -23,7 +23,7 @@ export class SavedValues {
     return this.database ? 8 * KIB * KIB : 256 * KIB;
   }
 
-  async save({ ownerId, taskId }: Owner, given: unknown): Promise<Saved> {
+  async save({ ownerId, taskId }: Owner, given: unknown): Promise<SavedValue> {
     const text = JSON.stringify(given);
     const value = JSON.parse(text) as Json;
     if (!this.database || Buffer.byteLength(text) <= MAX_CARRIED_BYTES) return { value };
@@ -33,7 +33,7 @@ export class SavedValues {
   }
 
   /** Undefined if the value has been deleted, which only a workflow that was reset can meet. */
-  async load({ ownerId, taskId }: Owner, saved: Saved): Promise<Json | undefined> {
+  async load({ ownerId, taskId }: Owner, saved: SavedValue): Promise<Json | undefined> {
     if ('value' in saved) return saved.value;
     return this.database?.use((store) => store.agentState({ ownerId, taskId, digest: saved.digest }));
   }

@@ -1,12 +1,12 @@
 import { Context, getClient } from '@temporalio/activity';
 import { databaseUrl, hasReceivers } from '../../config';
-import { batchSize, type Facts, type Questions } from '../../domain/rooms/batch';
+import { batchSize, type RecallResult, type RecallQuery } from '../../domain/rooms/batch';
 import type { Commit } from '../../domain/rooms/ledger';
 import type { RoomEvent } from '../../domain/rooms/log';
 import type { OfferReport } from '../../domain/rooms/posts';
-import type { Outcome } from '../../domain/rooms/room';
-import type { Stretch } from '../../domain/rooms/state';
-import type { CommitReport, OfferOrder, TurnOrder } from '../../domain/rooms/tasks';
+import type { TurnResult } from '../../domain/rooms/room';
+import type { SeqRange } from '../../domain/rooms/state';
+import type { CommitReport, OfferInput, TurnInput } from '../../domain/rooms/tasks';
 import { codecOf, Database, type Store } from '../../store';
 import { LazyClient } from '../agents/client';
 import type { Service, ServiceContext } from '../shared/service';
@@ -15,12 +15,12 @@ import { Offers } from './offers';
 import { Turns, WRONG_DATABASE } from './turns';
 
 export interface RoomActivities {
-  parleyRecallRoom: (questions: Questions) => Promise<Facts>;
+  parleyRecallRoom: (query: RecallQuery) => Promise<RecallResult>;
   parleyCommitRoom: (commit: Commit) => Promise<CommitReport>;
   /** The first page of a stretch of the log, or nothing where nobody receives events. */
-  parleyMissedEvents: (roomId: string, stretch: Stretch) => Promise<RoomEvent[]>;
-  parleyTakeTurn: (order: TurnOrder) => Promise<Outcome>;
-  parleyOfferReply: (order: OfferOrder) => Promise<OfferReport>;
+  parleyMissedEvents: (roomId: string, range: SeqRange) => Promise<RoomEvent[]>;
+  parleyTakeTurn: (input: TurnInput) => Promise<TurnResult>;
+  parleyOfferReply: (input: OfferInput) => Promise<OfferReport>;
   /** Sends `close` to the calling room, which Temporal does not let signal itself. */
   parleySealRoom: () => Promise<void>;
 }
@@ -40,9 +40,9 @@ export function roomService(context: ServiceContext): Service {
   const activities: RoomActivities = {
     parleyRecallRoom: ({ roomId, keys, threadIds }) =>
       use(async (store) => {
-        const facts: Facts = { receipts: await store.receipts(roomId, keys), threads: [] };
-        for (const threadId of threadIds) facts.threads.push(await store.thread(roomId, threadId));
-        return facts;
+        const recalled: RecallResult = { receipts: await store.receipts(roomId, keys), threads: [] };
+        for (const threadId of threadIds) recalled.threads.push(await store.thread(roomId, threadId));
+        return recalled;
       }),
 
     async parleyCommitRoom(commit) {
@@ -61,12 +61,12 @@ export function roomService(context: ServiceContext): Service {
       return events.slice(0, batchSize(events));
     },
 
-    parleyTakeTurn: (order) => turns.take(order),
+    parleyTakeTurn: (input) => turns.take(input),
 
-    async parleyOfferReply(order) {
-      const { roomId, threadId, seq } = order;
+    async parleyOfferReply(input) {
+      const { roomId, threadId, seq } = input;
       const [message] = await use((store) => store.messages(roomId, { threadId, throughSeq: seq, limit: 1 }));
-      return offers.offer(order, message);
+      return offers.offer(input, message);
     },
 
     async parleySealRoom() {

@@ -8,11 +8,11 @@ import type { Clarification } from '../../domain/clarifications/resource';
 import type { MessageEvent } from '../../domain/rooms/log';
 import { mentioned, withoutMention } from '../../domain/rooms/mentions';
 import type { OfferReport } from '../../domain/rooms/posts';
-import type { OfferOrder } from '../../domain/rooms/tasks';
+import type { OfferInput } from '../../domain/rooms/tasks';
 import { timestamp } from '../../domain/shared/time';
-import { isFinal, notJudgedYet, readRequested } from '../agents/requests';
+import { isPermanentRefusal, notJudgedYet, readRequested } from '../agents/requests';
 
-type Target = OfferOrder['targets'][number];
+type Target = OfferInput['targets'][number];
 
 /** Offers a person's message to what its thread waits for. Safe to repeat: a second try gives the first one's answer. */
 export class Offers {
@@ -21,13 +21,13 @@ export class Offers {
     private readonly config: ParleyConfig,
   ) {}
 
-  async offer(order: OfferOrder, message: MessageEvent | undefined): Promise<OfferReport> {
-    const report = { kind: 'offered' as const, seq: order.seq, decided: false, withStaff: [] };
+  async offer(input: OfferInput, message: MessageEvent | undefined): Promise<OfferReport> {
+    const report = { kind: 'offered' as const, seq: input.seq, decided: false, withStaff: [] };
     const by = message?.actor.id;
     if (!by) return report;
-    const target = await this.choose(order.targets, message.payload.text, by);
-    if (target && (await this.decides(target, message, order.at))) return { ...report, decided: true };
-    const resources = await this.read(order.targets);
+    const target = await this.choose(input.targets, message.payload.text, by);
+    if (target && (await this.decides(target, message, input.at))) return { ...report, decided: true };
+    const resources = await this.read(input.targets);
     return {
       ...report,
       withStaff: resources
@@ -38,12 +38,12 @@ export class Offers {
 
   /** The one request that the message can be meant for. A mention settles which; otherwise nothing is guessed. */
   private async choose(all: Target[], text: string, by: string): Promise<Target | undefined> {
-    const named = mentioned(
+    const addressed = mentioned(
       text,
       all.map(({ member }) => member),
     );
     const targets =
-      named.length > 0 ? all.filter(({ member }) => named.some(({ handle }) => handle === member.handle)) : all;
+      addressed.length > 0 ? all.filter(({ member }) => addressed.some(({ handle }) => handle === member.handle)) : all;
     if (targets.length === 1) return targets[0];
     const names = await namesOf(this.config, by);
     const [only, other] = (await this.read(targets)).filter((resource) => isWaitingFor(resource, by, names));
@@ -67,7 +67,7 @@ export class Offers {
       if (statusOf(outcome) === 202) throw notJudgedYet();
       return outcome.decision !== 'unclear' && outcome.decision !== 'none';
     } catch (error) {
-      if (isFinal(error)) return false;
+      if (isPermanentRefusal(error)) return false;
       throw error;
     }
   }
@@ -76,7 +76,7 @@ export class Offers {
   private async read(targets: Target[]): Promise<(Action | Clarification)[]> {
     const reads = targets.map(({ id }) =>
       readRequested(this.parley(), id).catch((error: unknown) => {
-        if (!isFinal(error)) throw error;
+        if (!isPermanentRefusal(error)) throw error;
         return [];
       }),
     );

@@ -3,15 +3,15 @@ import { activityInfo, getClient, log } from '@temporalio/activity';
 import type { ParleyConfig } from '../../config';
 import type { AgentDefinition } from '../../config/agents';
 import type { RoomEvent } from '../../domain/rooms/log';
-import { draftOf, outcomeOf, outcomeOfPause } from '../../domain/rooms/replies';
-import { attemptKey, runningTurns, type Outcome } from '../../domain/rooms/room';
-import type { TurnOrder } from '../../domain/rooms/tasks';
+import { draftOf, resultOfReply, resultOfPause } from '../../domain/rooms/replies';
+import { attemptKey, runningTurns, type TurnResult } from '../../domain/rooms/room';
+import type { TurnInput } from '../../domain/rooms/tasks';
 import { lookUp } from '../../domain/shared/json';
 import { silenceLimitS, type CallResult } from '../../domain/subagents/agents';
 import { IF_MISSING, rpc } from '../../client/shared/rpc';
 import { handBack, withHeartbeat } from '../agents';
 import { AgentCalls, STATE_GONE, type AgentCall } from '../agents/call';
-import { persist } from '../agents/persist';
+import { retryUntilAborted } from '../agents/retry';
 import { SavedValues } from '../agents/saved';
 import { Throttle } from '../agents/throttle';
 import { contextFor } from './context';
@@ -31,20 +31,20 @@ const DRAFT_MS = 100;
 const CHECK = { everyMs: 1000, beatEvery: 3 };
 const FOLLOW_MS = 250;
 
-const RESET: Outcome = { kind: 'lost', reason: 'reset', retrySafe: false };
+const RESET: TurnResult = { kind: 'lost', reason: 'reset', retrySafe: false };
 
-function failure({ member, taskId }: TurnOrder, reason: string, cause: string): Outcome {
+function failure({ member, taskId }: TurnInput, reason: string, cause: string): TurnResult {
   log.warn("A member's turn failed", { agent: member.agent, taskId, reason, cause });
   return { kind: 'failed', reason, cause };
 }
 
-function outcomeFrom(order: TurnOrder, result: CallResult, retrySafe: boolean): Outcome {
-  const { members } = order.settings;
-  if (result.kind === 'text') return outcomeOf(result.text, members, order.leadRouting);
-  if (result.kind === 'paused') return outcomeOfPause(result, members);
+function turnResultOf(input: TurnInput, result: CallResult, retrySafe: boolean): TurnResult {
+  const { members } = input.settings;
+  if (result.kind === 'text') return resultOfReply(result.text, members, input.leadRouting);
+  if (result.kind === 'paused') return resultOfPause(result, members);
   const { kind, message } = result.error;
   if (kind === 'timed_out' || kind === 'worker_lost') return { kind: 'lost', reason: kind, retrySafe };
-  return failure(order, kind, [result.cause ?? message, result.stderr].filter(Boolean).join('\n'));
+  return failure(input, kind, [result.cause ?? message, result.stderr].filter(Boolean).join('\n'));
 }
 
 /** The status of one of the calling workflow's runs, by default its own. */
@@ -73,12 +73,12 @@ export class Turns {
   }
 
   /** A throw has the activity retried, which is safe: an attempt's agent runs only for whoever first claims it. */
-  async take(order: TurnOrder): Promise<Outcome> {
-    const name = order.member.agent;
+  async take(input: TurnInput): Promise<TurnResult> {
+    const name = input.member.agent;
     const agent = lookUp(this.config.agents, name);
-    if (agent) return withHeartbeat((signal) => this.attempt(order, agent, signal), agent.heartbeatS);
+    if (agent) return withHeartbeat((signal) => this.attempt(input, agent, signal), agent.heartbeatS);
     handBack(this.config, name);
-    return failure(order, 'unknown_agent', `Add "${name}" to this worker's agents.`);
+    return failure(input, 'unknown_agent', `Add "${name}" to this worker's agents.`);
   }
 
   /** Aborts at once the turns that `events` cancel here. On another worker, they learn it from their rows. */
@@ -94,31 +94,31 @@ export class Turns {
     await Promise.all([...this.running.values()].map(({ ended }) => ended));
   }
 
-  private async attempt(order: TurnOrder, agent: AgentDefinition, unwanted: AbortSignal): Promise<Outcome> {
+  private async attempt(input: TurnInput, agent: AgentDefinition, abandoned: AbortSignal): Promise<TurnResult> {
     // A Reset can ask for an attempt that was cancelled before any worker had begun it.
-    const room = await this.database.use((store) => store.room(order.roomId));
+    const room = await this.database.use((store) => store.room(input.roomId));
     if (!room) throw new Error(WRONG_DATABASE);
-    if (!runningTurns(room).some(({ turn }) => attemptKey(turn) === attemptKey(order))) return RESET;
+    if (!runningTurns(room).some(({ turn }) => attemptKey(turn) === attemptKey(input))) return RESET;
 
-    const { roomId: ownerId, taskId, progress, settings } = order;
-    const { context, customer } = await this.database.use((store) => contextFor(store, order));
+    const { roomId: ownerId, taskId, progress, settings } = input;
+    const { context, customer } = await this.database.use((store) => contextFor(store, input));
     const restored = await this.calls.restore({ ownerId, taskId }, progress);
-    if (!restored) return outcomeFrom(order, STATE_GONE, false);
-    unwanted.throwIfAborted();
+    if (!restored) return turnResultOf(input, STATE_GONE, false);
+    abandoned.throwIfAborted();
 
-    const claim = await this.database.use((store) => store.claim(order, activityInfo().workflowExecution?.runId ?? ''));
-    if (claim.kind === 'taken') return this.follow(order, agent, claim.runId, unwanted);
+    const start = await this.database.use((store) => store.claim(input, activityInfo().workflowExecution?.runId ?? ''));
+    if (start.kind === 'taken') return this.joinEarlierCall(input, agent, start.runId, abandoned);
 
     const controller = new AbortController();
     // The agent gets a copy, so that nothing it does to the roster changes how its reply is read.
     const agentContext = { ...structuredClone(context), ...restored, signal: controller.signal };
-    const { outcome, ended } = this.begin(
-      order,
+    const { outcome, ended } = this.callAgent(
+      input,
       { ownerId, taskId, agent, context: agentContext, customer, progress, timeoutS: settings.turn_timeout_s },
       controller,
     );
 
-    const result = await Promise.race([outcome, whenAborted(unwanted)]);
+    const result = await Promise.race([outcome, whenAborted(abandoned)]);
     if (result) return result;
     if ((await statusOfRun().catch(() => undefined)) === 'CONTINUED_AS_NEW') {
       log.info('The room has continued as new, and its next run will take the outcome of this turn', { taskId });
@@ -131,42 +131,44 @@ export class Turns {
   }
 
   /** Calls the agent. `ended` follows `outcome`, once that is in the call's row too. */
-  private begin(
-    order: TurnOrder,
+  private callAgent(
+    input: TurnInput,
     call: AgentCall,
     controller: AbortController,
-  ): { outcome: Promise<Outcome>; ended: Promise<unknown> } {
-    const { taskId: task_id, member, threadId: thread_id, leadRouting } = order;
+  ): { outcome: Promise<TurnResult>; ended: Promise<unknown> } {
+    const { taskId: task_id, member, threadId: thread_id, leadRouting } = input;
     const drafts = new Throttle(DRAFT_MS, (soFar) => {
       const text = draftOf(soFar);
       if (text === undefined) return undefined;
-      return this.database.use((store) => store.writeDraft(order, { task_id, member_id: member.id, thread_id, text }));
+      return this.database.use((store) => store.writeDraft(input, { task_id, member_id: member.id, thread_id, text }));
     });
     const onText = leadRouting ? undefined : (text: string): void => drafts.set(text);
-    const stopChecks = this.keepChecking(order, controller);
+    const stopChecks = this.watchForCancel(input, controller);
 
     const outcome = this.calls
       .call({ ...call, onText })
-      .then((result) => outcomeFrom(order, result, call.agent.retrySafe ?? false));
+      .then((result) => turnResultOf(input, result, call.agent.retrySafe ?? false));
     const ended = outcome
       .finally(() => drafts.close())
-      .then((result) => persist(() => this.database.use((store) => store.endCall(order, result)), controller.signal))
+      .then((result) =>
+        retryUntilAborted(() => this.database.use((store) => store.endCall(input, result)), controller.signal),
+      )
       .catch(() => undefined)
       .finally(() => {
         stopChecks();
         this.running.delete(controller);
       });
-    this.running.set(controller, { key: attemptKey(order), ended });
+    this.running.set(controller, { key: attemptKey(input), ended });
     return { outcome, ended };
   }
 
   /** Aborts the call once its row is gone, which is how a commit on any worker cancels it. */
-  private keepChecking(order: TurnOrder, controller: AbortController): () => void {
+  private watchForCancel(input: TurnInput, controller: AbortController): () => void {
     let checks = 0;
     const timer = setInterval(() => {
       const beats = ++checks % CHECK.beatEvery === 0;
       this.database
-        .use(async (store) => (beats ? store.beat(order) : (await store.call(order)) !== undefined))
+        .use(async (store) => (beats ? store.beat(input) : (await store.call(input)) !== undefined))
         .then(
           (exists) => exists || controller.abort(),
           () => undefined,
@@ -176,27 +178,27 @@ export class Turns {
   }
 
   /** Finds out what became of an attempt that was claimed before, in the run `claimedIn`. */
-  private async follow(
-    order: TurnOrder,
+  private async joinEarlierCall(
+    input: TurnInput,
     agent: AgentDefinition,
-    claimedIn: string,
-    unwanted: AbortSignal,
-  ): Promise<Outcome> {
-    const lost: Outcome = { kind: 'lost', reason: 'worker_lost', retrySafe: agent.retrySafe ?? false };
-    const sameRun = claimedIn === activityInfo().workflowExecution?.runId;
-    if (sameRun || (await statusOfRun(claimedIn)) !== 'CONTINUED_AS_NEW') {
-      const outcome = (await this.database.use((store) => store.call(order)))?.outcome;
+    startedInRun: string,
+    abandoned: AbortSignal,
+  ): Promise<TurnResult> {
+    const lost: TurnResult = { kind: 'lost', reason: 'worker_lost', retrySafe: agent.retrySafe ?? false };
+    const sameRun = startedInRun === activityInfo().workflowExecution?.runId;
+    if (sameRun || (await statusOfRun(startedInRun)) !== 'CONTINUED_AS_NEW') {
+      const outcome = (await this.database.use((store) => store.call(input)))?.outcome;
       // Reset repeats no turn, not even one that would be safe to repeat.
       return outcome && outcome.kind !== 'lost' ? outcome : sameRun ? lost : RESET;
     }
 
-    for (let last = { beats: -1, at: 0 }; !unwanted.aborted; await sleep(FOLLOW_MS)) {
-      const call = await this.database.use((store) => store.call(order));
+    for (let last = { beats: -1, at: 0 }; !abandoned.aborted; await sleep(FOLLOW_MS)) {
+      const call = await this.database.use((store) => store.call(input));
       if (!call || call.outcome) return call?.outcome ?? RESET;
       if (call.beats !== last.beats) last = { beats: call.beats, at: performance.now() };
       if (performance.now() - last.at > silenceLimitS() * 1000) return lost;
     }
-    if ((await statusOfRun()) === 'TERMINATED') await this.database.use((store) => store.cancelCall(order));
+    if ((await statusOfRun()) === 'TERMINATED') await this.database.use((store) => store.cancelCall(input));
     throw new Error('The turn goes on without this activity.');
   }
 }

@@ -24,8 +24,8 @@ const AWAIT_RUN_S = 5;
 export function streamService(context: ServiceContext): Service {
   const { channels } = context.config;
   const connectors = connectorService(context);
-  let lend: (worker: RunningWorker) => void;
-  const running = new Promise<RunningWorker>((resolve) => (lend = resolve));
+  let onStart: (worker: RunningWorker) => void;
+  const running = new Promise<RunningWorker>((resolve) => (onStart = resolve));
 
   function transportOf(name: string): Transport | undefined {
     const channel = lookUp(channels, name);
@@ -56,7 +56,7 @@ export function streamService(context: ServiceContext): Service {
   return {
     activities: { ...activities, ...connectors.activities },
     async start(worker) {
-      lend(worker);
+      onStart(worker);
       await connectors.start(worker);
     },
     stop: () => connectors.stop(),

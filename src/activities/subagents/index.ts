@@ -6,12 +6,12 @@ import { lookUp } from '../../domain/shared/json';
 import { KIB } from '../../domain/shared/text';
 import { childQueueOf, noSuchAgent, WORKER_LOST, type AgentPlan, type CallResult } from '../../domain/subagents/agents';
 import { withoutReasoningSoFar } from '../../domain/subagents/reasoning';
-import type { RunOrder } from '../../domain/subagents/state';
+import type { RunInput } from '../../domain/subagents/state';
 import { codecOf, Database } from '../../store';
 import { groupsStopped, handBack, planOf, shouldHandBack, withHeartbeat } from '../agents';
 import { AgentCalls, STATE_GONE } from '../agents/call';
 import { LazyClient } from '../agents/client';
-import { persist } from '../agents/persist';
+import { retryUntilAborted } from '../agents/retry';
 import { Requests, type RequestActivities } from '../agents/requests';
 import { SavedValues } from '../agents/saved';
 import { Throttle } from '../agents/throttle';
@@ -26,7 +26,7 @@ export interface SubagentActivities {
   /** The same, but a worker that lacks the agent first leaves the task to others for a while. */
   parleyFindAgent: (name: string) => Promise<AgentPlan | null>;
   /** `since` is when this call was first tried. */
-  parleyRunAgent: (order: RunOrder, originRunId: string, since?: number) => Promise<RunResult>;
+  parleyRunAgent: (input: RunInput, originRunId: string, firstTriedAt?: number) => Promise<RunResult>;
   parleyForgetSaved: (runId: string) => Promise<void>;
 }
 
@@ -52,15 +52,15 @@ export function subagentService(context: ServiceContext): Service {
     });
   }
 
-  async function run(agent: AgentDefinition, order: RunOrder, signal: AbortSignal): Promise<CallResult> {
-    const { taskId, sessionId, prompt, tools, customer, progress, progressTo } = order;
+  async function run(agent: AgentDefinition, input: RunInput, signal: AbortSignal): Promise<CallResult> {
+    const { taskId, sessionId, prompt, tools, customer, progress, progressTo } = input;
     const owner = { ownerId: taskId, taskId };
-    const shown = progressTo === undefined ? undefined : progressOf(progressTo);
+    const progressReports = progressTo === undefined ? undefined : progressOf(progressTo);
     try {
-      const restored = await persist(() => calls.restore(owner, progress), signal);
+      const restored = await retryUntilAborted(() => calls.restore(owner, progress), signal);
       if (!restored) return STATE_GONE;
       const agentContext = { taskId, sessionId, prompt, signal, ...restored };
-      const onText = shown && ((text: string): void => shown.set(text));
+      const onText = progressReports && ((text: string): void => progressReports.set(text));
       return await calls.call({
         ...owner,
         agent,
@@ -74,7 +74,7 @@ export function subagentService(context: ServiceContext): Service {
       if (!signal.aborted) throw error;
       return WORKER_LOST;
     } finally {
-      shown?.close();
+      progressReports?.close();
     }
   }
 
@@ -89,14 +89,15 @@ export function subagentService(context: ServiceContext): Service {
       return activities.parleyPlanAgent(name);
     },
 
-    async parleyRunAgent(order, originRunId, since = 0) {
-      const name = order.agent;
+    async parleyRunAgent(input, originRunId, firstTriedAt = 0) {
+      const name = input.agent;
       const agent = lookUp(agents, name);
       const result = await withHeartbeat(async (signal): Promise<RunResult> => {
-        const earlier = wasReset(originRunId) && (await persist(() => earlierResult(order, originRunId), signal));
+        const earlier =
+          wasReset(originRunId) && (await retryUntilAborted(() => earlierResult(input, originRunId), signal));
         if (earlier) return earlier;
-        if (agent) return run(agent, order, signal);
-        return shouldHandBack(config, name, since) ? { kind: 'handed_back' } : noSuchAgent(name);
+        if (agent) return run(agent, input, signal);
+        return shouldHandBack(config, name, firstTriedAt) ? { kind: 'handed_back' } : noSuchAgent(name);
       }, agent?.heartbeatS);
       if (result.kind === 'failed') {
         log.warn('An agent gave no answer', {
@@ -111,7 +112,7 @@ export function subagentService(context: ServiceContext): Service {
       return result;
     },
 
-    parleyFollowRequest: (order, firstRunId) => requests.follow(order, firstRunId),
+    parleyFollowRequest: (input, firstRunId) => requests.follow(input, firstRunId),
     parleyForgetSaved: (id) => gate.use((store) => store.forgetAgentStates(id)),
   };
 

@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import { decode, eventsOf } from '../../client/shared/history';
 import { quote } from '../../client/visibility/query';
 import type { CallResult } from '../../domain/subagents/agents';
-import type { RunOrder } from '../../domain/subagents/state';
+import type { RunInput } from '../../domain/subagents/state';
 
 /** What `parleyRunAgent` gives. The last two say that the agent was not called. */
 export type RunResult = CallResult | { kind: 'reset' } | { kind: 'handed_back' };
@@ -32,11 +32,11 @@ async function callsIn(
     const scheduled = event.activityTaskScheduledEventAttributes;
     if (scheduled?.activityType?.name === 'parleyRunAgent') {
       const activityId = scheduled.activityId ?? '';
-      const [order] = await decode(temporal, scheduled.input?.payloads, {
+      const [input] = await decode(temporal, scheduled.input?.payloads, {
         workflowId,
         activity: { activityId, isLocal: false },
       });
-      calls.set(String(event.eventId), { activityId, pauses: (order as RunOrder).progress?.pauses ?? 0 });
+      calls.set(String(event.eventId), { activityId, pauses: (input as RunInput).progress?.pauses ?? 0 });
     }
     const completed = event.activityTaskCompletedEventAttributes;
     const call = completed && calls.get(String(completed.scheduledEventId));
@@ -52,7 +52,7 @@ async function callsIn(
  * For a run that an operator has reset, in which no call of the agent may be made twice. Gives what an earlier run of
  * the workflow got from this call, or `reset` if that is not to be had, or undefined if the call was never made.
  */
-export async function earlierResult({ progress }: RunOrder, originRunId: string): Promise<RunResult | undefined> {
+export async function earlierResult({ progress }: RunInput, originRunId: string): Promise<RunResult | undefined> {
   const temporal = getClient();
   const { workflowId = '', runId = '' } = activityInfo().workflowExecution ?? {};
   const runIds = new Set([runId]);

@@ -13,7 +13,7 @@ export interface Tool<Input = unknown> {
   description: string;
   input: z.ZodType<Input>;
   /** Throws to tell the model of a failure. A file tool stops when `signal` aborts; `bash` keeps its own time. */
-  run(input: Input, place: Workspace, signal: AbortSignal): Promise<string>;
+  run(input: Input, workspace: Workspace, signal: AbortSignal): Promise<string>;
 }
 
 export interface ToolOutput {
@@ -36,9 +36,9 @@ function capped(text: string): string {
 }
 
 /** `input` has passed the tool's schema. A failure is an output like any other, for the model to act on. */
-export async function runTool(tool: Tool, input: unknown, place: Workspace): Promise<ToolOutput> {
+export async function runTool(tool: Tool, input: unknown, workspace: Workspace): Promise<ToolOutput> {
   try {
-    const text = await tool.run(input, place, AbortSignal.timeout(FILE_TOOL_TIMEOUT_MS));
+    const text = await tool.run(input, workspace, AbortSignal.timeout(FILE_TOOL_TIMEOUT_MS));
     return { ok: true, text: capped(text) || '(nothing)' };
   } catch (error) {
     return { ok: false, text: capped(error instanceof Error ? error.message : causeOf(error)) };

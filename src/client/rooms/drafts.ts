@@ -1,5 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import { lastEndedBy, type RoomDraft, type RoomEvent } from '../../domain/rooms/log';
+import { lastEndedAttempt, type RoomDraft, type RoomEvent } from '../../domain/rooms/log';
 import { attemptKey } from '../../domain/rooms/room';
 import type { Database } from '../../store';
 
@@ -49,9 +49,9 @@ export class Drafts {
         if (arrived) {
           const next = await arrived;
           if (next.done) return;
-          const over = lastEndedBy(next.value);
-          if (over) {
-            const call = attemptKey(over);
+          const endedAttempt = lastEndedAttempt(next.value);
+          if (endedAttempt) {
+            const call = attemptKey(endedAttempt);
             if (ended.push(call) > REMEMBERED_ENDINGS) ended.shift();
             for (const drafts of [sent, unsent]) drafts.delete(call);
           }

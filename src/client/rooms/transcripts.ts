@@ -18,7 +18,8 @@ export interface Page {
 /** Small enough that a thousand readers who have stalled hold little memory. */
 const FOLLOW_PAGE = 50;
 const RECONNECT_MS = 1000;
-const SPLIT = 'This database lacks events that the room has written. Give the API and the workers the same database.';
+const WRONG_DATABASE =
+  'This database lacks events that the room has written. Give the API and the workers the same database.';
 
 export function isRefusal(error: unknown, code: ErrorCode): error is ParleyError {
   return error instanceof ParleyError && error.code === code;
@@ -42,7 +43,7 @@ export class Transcripts {
 
   /** A room whose workflow Temporal no longer has. */
   async archived(id: string, options: CallOptions): Promise<Room> {
-    this.allow(id, options);
+    this.requireAccess(id, options);
     const room = this.database.configured && (await this.database.use((store) => store.room(id)));
     if (!room) throw notFound('room');
     return roomFlow.interrupted(view(room));
@@ -54,14 +55,14 @@ export class Transcripts {
 
   /** The events after `after`. If there are none, waits up to `waitS` for one. */
   async page(id: string, after: number, limit: number, options: CallOptions): Promise<Page> {
-    this.allow(id, options);
+    this.requireAccess(id, options);
     const items = await this.database.use((store) => store.events(id, after, limit));
     return items.length > 0 ? { items, last: false } : this.awaitPage(id, after, limit, options);
   }
 
   /** Pages without end, from `after`, until the room or the client closes. It outlasts an outage of either source. */
   async *follow(id: string, after: number, options: CallOptions): AsyncGenerator<RoomEvent[]> {
-    this.allow(id, options);
+    this.requireAccess(id, options);
     this.database.require();
     const waiting = { ...options, waitS: Infinity };
     for (let caughtUp = false; !this.closed;) {
@@ -93,7 +94,8 @@ export class Transcripts {
       });
     if (this.closed || (room.last_seq <= after && !over)) return { items: [], last: false };
     const items = await this.sharedRead(id, after, limit, room.last_seq);
-    if (items.length === 0 && room.last_seq > after) throw new ParleyError({ code: 'unavailable', message: SPLIT });
+    if (items.length === 0 && room.last_seq > after)
+      throw new ParleyError({ code: 'unavailable', message: WRONG_DATABASE });
     return { items, last: over && items.length < limit };
   }
 
@@ -107,7 +109,7 @@ export class Transcripts {
     return read;
   }
 
-  private allow(id: string, { scope }: CallOptions): void {
+  private requireAccess(id: string, { scope }: CallOptions): void {
     const plausible = typeof id === 'string' && addressOf(roomFlow, id);
     if (!plausible || (scope && !scope.ids.includes(id))) throw notFound('room');
   }

@@ -2,19 +2,19 @@ import type { Verdict } from '../shared/commands';
 import { KEY_REUSED } from '../shared/errors';
 import { jsonBytes, KIB } from '../shared/text';
 import { onSettled, onTimer, type WaitReport } from '../subagents/waits';
-import { close, judge, open, type RoomCommand } from './commands';
-import { Draft } from './draft';
+import { closeRoom, applyCommand, openRoom, type RoomCommand } from './commands';
+import { RoomChange } from './change';
 import type { Commit, Receipt, Thread } from './ledger';
-import { FIRST_RULES } from './mentions';
-import { fingerprint, receiptKey } from './names';
+import { LEGACY_RULES } from './mentions';
+import { fingerprint, receiptKey } from './ids';
 import { onWaitReport, updateWaits } from './pausing';
 import { advanceOffers, onOfferReport, type OfferReport } from './posts';
-import type { Outcome, StoredRoom } from './room';
-import { advance } from './rounds';
-import { conclude, discardOverdue } from './turns';
+import type { TurnResult, StoredRoom } from './room';
+import { advanceDiscussions } from './rounds';
+import { onTurnResult, discardOverdue } from './turns';
 
 /** A command, with the keys of the receipts that it leaves if it is applied and if it is refused. */
-export interface Filed {
+export interface KeyedCommand {
   kind: 'filed';
   command: RoomCommand;
   key: string;
@@ -26,9 +26,9 @@ export interface Filed {
 
 /** Something that has happened to a room and is not yet in its database. */
 export type PendingInput =
-  | Filed
+  | KeyedCommand
   | { kind: 'opened'; room: StoredRoom }
-  | { kind: 'turned'; attempt: string; outcome: Outcome }
+  | { kind: 'turned'; attempt: string; outcome: TurnResult }
   | WaitReport
   | OfferReport
   /** The question or the action with this id has an outcome. */
@@ -37,13 +37,13 @@ export type PendingInput =
   | { kind: 'interrupt' };
 
 /** What the database must be asked before a batch can be decided. */
-export interface Questions {
+export interface RecallQuery {
   roomId: string;
   keys: string[];
   threadIds: string[];
 }
 
-export interface Facts {
+export interface RecallResult {
   receipts: Receipt[];
   threads: Thread[];
 }
@@ -56,23 +56,23 @@ export function digestOf({ name, body }: { name: string; body: unknown }): strin
 }
 
 /** True for an operator's signal, whose id the workflow made up and would make up differently after a Reset. */
-function isNameless({ id }: RoomCommand): boolean {
+function hasGeneratedId({ id }: RoomCommand): boolean {
   return /^signal-\d+-\d+$/.test(id);
 }
 
 export function isUnstamped(command: RoomCommand): boolean {
-  return !command.stamped || isNameless(command);
+  return !command.stamped || hasGeneratedId(command);
 }
 
 /**
  * Reset sends signals again, and each must then find its receipt. One that lacks an id or a time of its own goes by
  * `place`: which of the room's unstamped signals it is.
  */
-export function file(command: RoomCommand, place: string): Filed {
+export function withReceiptKeys(command: RoomCommand, position: string): KeyedCommand {
   const digest = digestOf(command);
-  const id = isNameless(command) ? fingerprint(place, digest) : command.id;
+  const id = hasGeneratedId(command) ? fingerprint(position, digest) : command.id;
   // A refused command may be sent again under its id, so a refusal belongs to one sending.
-  const refusalKey = fingerprint('refused', id, command.stamped ? command.at : place, digest);
+  const refusalKey = fingerprint('refused', id, command.stamped ? command.at : position, digest);
   return { kind: 'filed', command, key: receiptKey(id), refusalKey, digest };
 }
 
@@ -84,66 +84,75 @@ export function batchSize(backlog: unknown[]): number {
   return overflow < 0 ? candidates.length : Math.max(overflow, 1);
 }
 
-export function questionsFor(room: StoredRoom, batch: PendingInput[]): Questions {
-  const filed = batch.filter((input) => input.kind === 'filed');
-  const threadIds = filed.flatMap(({ command: { body } }) => ('thread_id' in body && body.thread_id) || []);
-  const keys = filed.flatMap(({ key, refusalKey }) => [key, refusalKey]);
+export function recallQueryFor(room: StoredRoom, batch: PendingInput[]): RecallQuery {
+  const commands = batch.filter((input) => input.kind === 'filed');
+  const threadIds = commands.flatMap(({ command: { body } }) => ('thread_id' in body && body.thread_id) || []);
+  const keys = commands.flatMap(({ key, refusalKey }) => [key, refusalKey]);
   return { roomId: room.id, keys, threadIds: [...new Set(threadIds)] };
 }
 
-function verdictOn(draft: Draft, { command, key, refusalKey, digest, firstRules }: Filed, facts: Facts): Verdict {
-  const known = [...facts.receipts, ...draft.receipts];
+function verdictOn(
+  change: RoomChange,
+  { command, key, refusalKey, digest, firstRules }: KeyedCommand,
+  recalled: RecallResult,
+): Verdict {
+  const known = [...recalled.receipts, ...change.receipts];
   const earlier = (wanted: string): Receipt | undefined => known.find((receipt) => receipt.key === wanted);
   let receipt = earlier(refusalKey) ?? earlier(key);
   if (!receipt) {
     // A command is judged as of the time it was received, however late a worker sees it.
-    if (discardOverdue(draft, Math.min(command.at, draft.now))) advance(draft);
-    const judgement = judge(draft, key, command, firstRules ? FIRST_RULES : undefined);
+    if (discardOverdue(change, Math.min(command.at, change.now))) advanceDiscussions(change);
+    const judgement = applyCommand(change, key, command, firstRules ? LEGACY_RULES : undefined);
     receipt = { key: judgement.refusal ? refusalKey : key, digest, ...judgement };
-    draft.receipts.push(receipt);
+    change.receipts.push(receipt);
   } else if (command.name === 'close') {
     // Every `close` has the same id, so this receipt may be from an earlier room whose log this one carries on.
-    close(draft, 'closed');
+    closeRoom(change, 'closed');
   }
-  const { key: _key, digest: first, ...judgement } = receipt;
-  return { id: command.id, at: command.at, ...(first === digest ? judgement : { refusal: KEY_REUSED }) };
+  const { key: _key, digest: firstDigest, ...judgement } = receipt;
+  return { id: command.id, at: command.at, ...(firstDigest === digest ? judgement : { refusal: KEY_REUSED }) };
 }
 
-export interface Decided {
+export interface DecidedBatch {
   commit: Commit;
   /** To be given once the commit has been made. */
   verdicts: Verdict[];
 }
 
-function apply(draft: Draft, input: Exclude<PendingInput, Filed>): void {
+function apply(change: RoomChange, input: Exclude<PendingInput, KeyedCommand>): void {
   switch (input.kind) {
     case 'opened':
-      return open(draft, input.room);
+      return openRoom(change, input.room);
     case 'turned':
-      return conclude(draft, input.attempt, input.outcome);
+      return onTurnResult(change, input.attempt, input.outcome);
     case 'waited':
-      return onWaitReport(draft, input);
+      return onWaitReport(change, input);
     case 'offered':
-      return onOfferReport(draft, input);
+      return onOfferReport(change, input);
     case 'settled':
-      return updateWaits(draft, (wait) => onSettled(wait, input.id));
+      return updateWaits(change, (wait) => onSettled(wait, input.id));
     case 'alarm':
-      discardOverdue(draft, draft.now);
-      return updateWaits(draft, (wait) => onTimer(wait, draft.now));
+      discardOverdue(change, change.now);
+      return updateWaits(change, (wait) => onTimer(wait, change.now));
     case 'interrupt':
-      return close(draft, 'cancelled');
+      return closeRoom(change, 'cancelled');
   }
 }
 
 /** Applies a batch, in order. Whatever in it the room has already seen changes nothing. */
-export function decideBatch(room: StoredRoom, batch: PendingInput[], facts: Facts, now: number): Decided {
-  const draft = new Draft(room, facts.threads, now);
+export function decideBatch(
+  room: StoredRoom,
+  batch: PendingInput[],
+  recalled: RecallResult,
+  now: number,
+): DecidedBatch {
+  const change = new RoomChange(room, recalled.threads, now);
   const verdicts: Verdict[] = [];
   for (const input of batch) {
-    if (input.kind === 'filed') verdicts.push(verdictOn(draft, input, facts));
-    else apply(draft, input);
-    advanceOffers(draft);
-    advance(draft);
+    if (input.kind === 'filed') verdicts.push(verdictOn(change, input, recalled));
+    else apply(change, input);
+    advanceOffers(change);
+    advanceDiscussions(change);
   }
-  return { commit: draft.toCommit(), verdicts };
+  return { commit: change.toCommit(), verdicts };
 }

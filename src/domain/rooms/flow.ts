@@ -5,11 +5,11 @@ import { parse } from '../shared/shape';
 import { oneLine } from '../shared/text';
 import { SETTLED_SIGNAL } from '../shared/watchers';
 import { settledCommand } from '../subagents/waits';
-import { file, isUnstamped } from './batch';
+import { withReceiptKeys, isUnstamped } from './batch';
 import { createRoomBody, roomCommands } from './bodies';
 import { openTurns, ROOM_STATUSES, type StoredRoom } from './room';
-import { amended, DEFAULTS, faultsOf } from './settings';
-import { committed, enqueue, overtaken, recalled, retold, type RoomState } from './state';
+import { withChanges, DEFAULTS, issuesOf } from './settings';
+import { onCommitted, enqueue, onOvertaken, onRecalled, onMissedEvents, type RoomState } from './state';
 import { tasks, type RoomReport, type RoomTask } from './tasks';
 import { explain, view, type Room } from './view';
 
@@ -23,9 +23,9 @@ export interface RoomTypes {
 
 function open(body: unknown, { id, workflowId, firstRunId, createdAt }: Origin): RoomState {
   const request = parse(createRoomBody, body);
-  const settings = amended(DEFAULTS, request);
-  const faults = faultsOf(request, settings);
-  if (faults.length > 0) throw new ParleyError(invalid(faults));
+  const settings = withChanges(DEFAULTS, request);
+  const issues = issuesOf(request, settings);
+  if (issues.length > 0) throw new ParleyError(invalid(issues));
   const empty = { revision: 0, lastSeq: 0, edition: 0, editions: {}, discussions: [] };
   const room: StoredRoom = { id, workflowId, firstRunId, createdAt, status: 'open', settings, ...empty };
   const state: RoomState = { room, backlog: [], work: null, unstamped: 0, untold: null, sealing: false };
@@ -45,18 +45,18 @@ export function decide(
         return { state: enqueue(state, { kind: 'settled', id: input.body }, now), verdicts: [accept(input)] };
       }
       const unstamped = state.unstamped + (isUnstamped(input) ? 1 : 0);
-      const filed = file(input, `${state.room.firstRunId}/${unstamped}`);
+      const keyed = withReceiptKeys(input, `${state.room.firstRunId}/${unstamped}`);
       const firstRules = input.name === 'post' && /[@＠﹫]/.test(input.body.text ?? '') && !isPatched();
-      return { state: enqueue({ ...state, unstamped }, { ...filed, ...(firstRules && { firstRules }) }, now) };
+      return { state: enqueue({ ...state, unstamped }, { ...keyed, ...(firstRules && { firstRules }) }, now) };
     }
     case 'recalled':
-      return { state: recalled(state, input.facts, now) };
+      return { state: onRecalled(state, input.facts, now) };
     case 'committed':
-      return committed(state, now);
+      return onCommitted(state, now);
     case 'overtaken':
-      return { state: overtaken(state, input.room, now) };
+      return { state: onOvertaken(state, input.room, now) };
     case 'retold':
-      return retold(state, input.events);
+      return onMissedEvents(state, input.events);
     case 'turned':
     case 'waited':
     case 'offered':
@@ -71,11 +71,13 @@ export function decide(
 
 function alarm({ room, backlog }: RoomState): Alarm | undefined {
   if (backlog.some(({ kind }) => kind === 'alarm')) return undefined;
-  const times = openTurns(room).flatMap(({ turn: { status } }) => (status.is === 'deferred' ? status.discardAt : []));
-  const reads = (room.waits ?? []).flatMap(({ step }) => (step.is === 'idle' ? step.readAt : []));
-  const at = Math.min(...times, ...reads);
+  const discardTimes = openTurns(room).flatMap(({ turn: { status } }) =>
+    status.is === 'deferred' ? status.discardAt : [],
+  );
+  const readTimes = (room.waits ?? []).flatMap(({ step }) => (step.is === 'idle' ? step.readAt : []));
+  const at = Math.min(...discardTimes, ...readTimes);
   if (at === Infinity) return undefined;
-  return { at, label: times.includes(at) ? 'Discard a deferred turn' : 'Read what a turn waits for' };
+  return { at, label: discardTimes.includes(at) ? 'Discard a deferred turn' : 'Read what a turn waits for' };
 }
 
 export const roomFlow: Flow<RoomTypes> = {

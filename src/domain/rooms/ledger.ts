@@ -1,6 +1,6 @@
 import type { Refusal } from '../shared/errors';
 import type { RoomEvent } from './log';
-import type { Paused, StoredRoom } from './room';
+import type { BoundedDiscussion, StoredRoom } from './room';
 
 /*
  * What a room and its database say to each other. Each change is one transaction that holds the new events and the
@@ -28,7 +28,7 @@ export interface Commit {
   events: RoomEvent[];
   receipts: Receipt[];
   /** Threads whose bounded discussion can now be continued, or with `null` no longer can. */
-  pauses: { threadId: string; paused: Paused | null }[];
+  pauses: { threadId: string; paused: BoundedDiscussion | null }[];
   /** The tasks whose agents' saved values are no longer needed. */
   released?: string[];
 }
@@ -37,5 +37,5 @@ export interface Thread {
   threadId: string;
   /** 0 in a thread that has no message yet. */
   lastMessageSeq: number;
-  paused: Paused | null;
+  paused: BoundedDiscussion | null;
 }

@@ -85,7 +85,7 @@ export interface RoomDraft {
 }
 
 /** For a turn's event: the latest attempt at the task that is over. It is 0 when the first has only just begun. */
-export function lastEndedBy({ kind, payload }: RoomEvent): { taskId: string; attempt: number } | undefined {
+export function lastEndedAttempt({ kind, payload }: RoomEvent): { taskId: string; attempt: number } | undefined {
   if (!kind.startsWith('turn.')) return undefined;
   const { task_id: taskId, attempt } = payload as TurnPayload;
   return { taskId, attempt: kind === 'turn.started' || kind === 'turn.resumed' ? attempt - 1 : attempt };

@@ -30,7 +30,7 @@ const CURRENT_RULES: MentionRules = {
 };
 
 /** The rules of release 0.1.0, which a workflow needs to replay what that release decided. */
-export const FIRST_RULES: MentionRules = {
+export const LEGACY_RULES: MentionRules = {
   normalise: fold,
   namesOf: ({ handle }) => [handle],
   unspaced: /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}]/u,
@@ -39,7 +39,7 @@ export const FIRST_RULES: MentionRules = {
 /** More than the longest suffix and the characters after it. */
 const LOOKAHEAD = 24;
 
-function joinsWords({ unspaced }: MentionRules, character = ''): boolean {
+function isWordCharacter({ unspaced }: MentionRules, character = ''): boolean {
   return /[\p{L}\p{N}\p{M}]/u.test(character) && !unspaced.test(character);
 }
 
@@ -48,10 +48,10 @@ function lastCharacter(text: string): string {
 }
 
 /** Whether the word stops where `name` does, and does not go on as in `@adam`, `@ada-2` or `@ada.example`. */
-function stopsAfter(rules: MentionRules, name: string, following: string): boolean {
+function endsWord(rules: MentionRules, name: string, following: string): boolean {
   const [next = '', beyond] = (rules.suffix ? following.replace(rules.suffix, '') : following).slice(0, 3);
-  if (/[._-]/.test(next)) return !joinsWords(rules, beyond);
-  return !joinsWords(rules, next) || rules.unspaced.test(lastCharacter(name));
+  if (/[._-]/.test(next)) return !isWordCharacter(rules, beyond);
+  return !isWordCharacter(rules, next) || rules.unspaced.test(lastCharacter(name));
 }
 
 /** Whom each name means. A handle wins over another member's display name, and members may share a display name. */
@@ -67,7 +67,7 @@ function directoryOf<M extends Named>(members: M[], rules: MentionRules): Map<st
 }
 
 /** The members that `names` mean, in roster order. Each is a handle or a display name, with or without its `@`. */
-export function named<M extends Named>(names: string[], members: M[]): M[] {
+export function membersNamed<M extends Named>(names: string[], members: M[]): M[] {
   const directory = directoryOf(members, CURRENT_RULES);
   const found = names.flatMap((written) => {
     const name = CURRENT_RULES.normalise(written).trim().replace(/^@/, '');
@@ -90,11 +90,11 @@ export function mentioned<M extends Named>(text: string, members: M[], rules = C
     const start = at + 1;
     const name = longestFirst.find((candidate) => {
       const end = start + candidate.length;
-      return prose.startsWith(candidate, start) && stopsAfter(rules, candidate, prose.slice(end, end + LOOKAHEAD));
+      return prose.startsWith(candidate, start) && endsWord(rules, candidate, prose.slice(end, end + LOOKAHEAD));
     });
     if (name === undefined) continue;
     // After a word, `@` belongs to an e-mail address, unless that word is no more than the text before a Chinese name.
-    const inAddress = joinsWords(rules, lastCharacter(prose.slice(Math.max(at - 2, 0), at)));
+    const inAddress = isWordCharacter(rules, lastCharacter(prose.slice(Math.max(at - 2, 0), at)));
     if (!inAddress || rules.unspaced.test([...name][0] ?? '')) found.add(name);
   }
   const meant = [...found].flatMap((name) => directory.get(name) ?? []);
@@ -117,10 +117,10 @@ export function withoutMention(text: string, member: Named): string {
       const end = candidate.length + 1;
       return (
         rules.normalise(part.slice(1, end)) === rules.normalise(candidate) &&
-        stopsAfter(rules, candidate, part.slice(end, end + LOOKAHEAD))
+        endsWord(rules, candidate, part.slice(end, end + LOOKAHEAD))
       );
     });
-    const inAddress = joinsWords(rules, lastCharacter(kept.at(-1) ?? '')) && !rules.unspaced.test(part.charAt(1));
+    const inAddress = isWordCharacter(rules, lastCharacter(kept.at(-1) ?? '')) && !rules.unspaced.test(part.charAt(1));
     kept.push(
       name === undefined || inAddress
         ? part

@@ -1,7 +1,7 @@
 import { afterOutcome, afterPause, isInDatabase, type Pause } from '../subagents/pauses';
 import { beginWait, isReportOf, onPending, resourceOf, withdraw, type WaitReport } from '../subagents/waits';
-import type { Draft } from './draft';
-import { eventId } from './names';
+import type { RoomChange } from './change';
+import { eventId } from './ids';
 import { openTurns, settingsOf, type OpenTurn, type RoomWait, type Speaker, type StoredRoom } from './room';
 import { memberOf } from './settings';
 
@@ -14,8 +14,8 @@ export function speakerOf(room: StoredRoom, { discussion, turn }: OpenTurn): Spe
 }
 
 /** Posts a member's message. `part` tells it from the other messages of the same task. */
-export function say(
-  draft: Draft,
+export function postMemberMessage(
+  change: RoomChange,
   speaker: Speaker,
   content: { text: string; truncated?: true },
   ...part: unknown[]
@@ -23,12 +23,12 @@ export function say(
   const { threadId, discussionId, taskId, memberId, handle, round } = speaker;
   const place = { thread_id: threadId, discussion_event_id: discussionId };
   const payload = { ...place, task_id: taskId, member_id: memberId, handle, round, ...content };
-  const id = eventId(draft.room.id, taskId, 'message.member', ...part);
-  draft.show(threadId, draft.log('message.member', id, payload, { kind: 'member', id: memberId }));
+  const id = eventId(change.room.id, taskId, 'message.member', ...part);
+  change.noteMessage(threadId, change.log('message.member', id, payload, { kind: 'member', id: memberId }));
 }
 
-export function pauseTurn(draft: Draft, open: OpenTurn, pause: Pause): void {
-  const { room } = draft;
+export function pauseTurn(change: RoomChange, open: OpenTurn, pause: Pause): void {
+  const { room } = change;
   const { turn } = open;
   turn.progress = afterPause(turn.progress, pause);
   turn.status = { is: 'waiting' };
@@ -39,29 +39,29 @@ export function pauseTurn(draft: Draft, open: OpenTurn, pause: Pause): void {
   });
 }
 
-export function updateWaits({ room }: Draft, update: (wait: RoomWait) => RoomWait): void {
+export function updateWaits({ room }: RoomChange, update: (wait: RoomWait) => RoomWait): void {
   room.waits &&= room.waits.map(update);
 }
 
 /** For a turn that is ending: cancels what it waits for, and tells any outcome that its agent has not told. */
-export function releaseTurn(draft: Draft, open: OpenTurn): void {
+export function releaseTurn(change: RoomChange, open: OpenTurn): void {
   const { taskId, progress, status, hasRows } = open.turn;
-  if (progress?.untold) say(draft, speakerOf(draft.room, open), { text: progress.untold }, 'untold');
-  if (status.is === 'waiting') updateWaits(draft, (wait) => (wait.taskId === taskId ? withdraw(wait) : wait));
-  else if (hasRows) draft.release(taskId);
+  if (progress?.untold) postMemberMessage(change, speakerOf(change.room, open), { text: progress.untold }, 'untold');
+  if (status.is === 'waiting') updateWaits(change, (wait) => (wait.taskId === taskId ? withdraw(wait) : wait));
+  else if (hasRows) change.deleteSavedValues(taskId);
 }
 
 /** Takes what an activity found out about a wait. A report that has been overtaken is dropped. */
-export function onWaitReport(draft: Draft, report: WaitReport): void {
-  const { room } = draft;
+export function onWaitReport(change: RoomChange, report: WaitReport): void {
+  const { room } = change;
   const wait = room.waits?.find((each) => isReportOf(each, report));
   if (!wait) return;
   const open = wait.withdrawn ? undefined : openTurns(room).find(({ turn }) => turn.taskId === wait.taskId);
   const { result } = report;
   if (result.is === 'pending') {
     if (open && wait.step.is === 'opening')
-      draft.logTurn('turn.waiting', open.discussion, open.turn, { waiting_on: result.id });
-    return updateWaits(draft, (each) => (each === wait ? onPending(wait, result.id, draft.now) : each));
+      change.logTurn('turn.waiting', open.discussion, open.turn, { waiting_on: result.id });
+    return updateWaits(change, (each) => (each === wait ? onPending(wait, result.id, change.now) : each));
   }
 
   room.waits = room.waits?.filter((each) => each !== wait);
@@ -71,6 +71,6 @@ export function onWaitReport(draft: Draft, report: WaitReport): void {
     open.turn.status = { is: 'resuming', waitedOn: resourceOf(wait) ?? null };
     return;
   }
-  if (result.message) say(draft, wait, { text: result.message }, 'outcome');
-  draft.release(wait.taskId);
+  if (result.message) postMemberMessage(change, wait, { text: result.message }, 'outcome');
+  change.deleteSavedValues(wait.taskId);
 }

@@ -1,11 +1,11 @@
 import { resourceOf } from '../subagents/waits';
 import type { PostToRoom } from './bodies';
-import type { Draft } from './draft';
+import type { RoomChange } from './change';
 import type { Posted } from './ledger';
 import { mentioned, type MentionRules } from './mentions';
-import { postIds } from './names';
-import type { Opening, RoomWait, StoredRoom } from './room';
-import { end } from './rounds';
+import { postIds } from './ids';
+import type { OpeningMessage, RoomWait, StoredRoom } from './room';
+import { endDiscussion } from './rounds';
 import { leadOf, type Settings } from './settings';
 
 /** What became of a message that was offered to the questions and actions that its thread waits for. */
@@ -19,10 +19,15 @@ export interface OfferReport {
 }
 
 /** Who hears a message first: the lead, to route it, or the members of round 0. */
-function audienceOf(settings: Settings, body: PostToRoom, opens: boolean, rules?: MentionRules): 'lead' | string[] {
-  const named = mentioned(body.text ?? '', settings.members, rules);
-  if (named.length > 0 || body.scheduled) return named.map(({ id }) => id);
-  const routed = settings.routing === 'lead' && leadOf(settings) && (opens || settings.follow_ups === 'lead');
+function audienceOf(
+  settings: Settings,
+  body: PostToRoom,
+  opensThread: boolean,
+  rules?: MentionRules,
+): 'lead' | string[] {
+  const addressed = mentioned(body.text ?? '', settings.members, rules);
+  if (addressed.length > 0 || body.scheduled) return addressed.map(({ id }) => id);
+  const routed = settings.routing === 'lead' && leadOf(settings) && (opensThread || settings.follow_ups === 'lead');
   return routed ? 'lead' : settings.members.map(({ id }) => id);
 }
 
@@ -30,7 +35,11 @@ function waitsIn({ waits = [] }: StoredRoom, threadId: string): RoomWait[] {
   return waits.filter((wait) => wait.threadId === threadId && !wait.withdrawn);
 }
 
-function openDiscussion({ room }: Draft, { id, threadId, seq, audience }: Opening, throughSeq: number): void {
+function openDiscussion(
+  { room }: RoomChange,
+  { id, threadId, seq, audience }: OpeningMessage,
+  throughSeq: number,
+): void {
   room.discussions.push({
     id,
     threadId,
@@ -52,11 +61,11 @@ function openDiscussion({ room }: Draft, { id, threadId, seq, audience }: Openin
 }
 
 /** Ends the thread's earlier discussions, except those that wait for one of the actions in `spared`. */
-function supersede(draft: Draft, { threadId, seq }: Opening, spared: string[] = []): void {
-  const kept = waitsIn(draft.room, threadId).filter((wait) => spared.includes(resourceOf(wait) ?? ''));
-  for (const discussion of draft.discussionsIn(threadId)) {
+function supersede(change: RoomChange, { threadId, seq }: OpeningMessage, sparedActionIds: string[] = []): void {
+  const kept = waitsIn(change.room, threadId).filter((wait) => sparedActionIds.includes(resourceOf(wait) ?? ''));
+  for (const discussion of change.discussionsIn(threadId)) {
     if (discussion.openingSeq > seq || kept.some(({ discussionId }) => discussionId === discussion.id)) continue;
-    end(draft, discussion, 'superseded', 'newer_message');
+    endDiscussion(change, discussion, 'superseded', 'newer_message');
   }
 }
 
@@ -64,48 +73,49 @@ function supersede(draft: Draft, { threadId, seq }: Opening, spared: string[] = 
  * Logs a message and opens its discussion. A person's message supersedes whatever its thread was about. If the thread
  * waits for a question or an action, the message is first offered to that. `at` is when the message was received.
  */
-export function post(draft: Draft, key: string, body: PostToRoom, at: number, rules?: MentionRules): Posted {
-  const { room } = draft;
+export function post(change: RoomChange, key: string, body: PostToRoom, at: number, rules?: MentionRules): Posted {
+  const { room } = change;
   const { text = '', attachments = [], metadata = {}, scheduled, by } = body;
   const { event_id, thread_id } = postIds(room.id, key, body.thread_id);
-  const thread = draft.thread(thread_id);
+  const thread = change.thread(thread_id);
   const audience = audienceOf(room.settings, body, thread.lastMessageSeq === 0, rules);
 
   const actor = { kind: scheduled ? 'schedule' : 'user', id: by } as const;
-  const seq = draft.log('message.user', event_id, { thread_id, text, attachments, metadata }, actor);
+  const seq = change.log('message.user', event_id, { thread_id, text, attachments, metadata }, actor);
   const opening = { id: event_id, threadId: thread_id, seq, audience };
-  draft.show(thread_id, seq);
-  if (!scheduled && thread.paused) draft.setPaused(thread_id, null);
+  change.noteMessage(thread_id, seq);
+  if (!scheduled && thread.paused) change.setBounded(thread_id, null);
 
-  const awaited = waitsIn(room, thread_id).length > 0 || room.offers?.some(({ threadId }) => threadId === thread_id);
-  if (awaited && !scheduled) {
+  const threadIsWaiting =
+    waitsIn(room, thread_id).length > 0 || room.offers?.some(({ threadId }) => threadId === thread_id);
+  if (threadIsWaiting && !scheduled) {
     (room.offers ??= []).push({ ...opening, at, throughSeq: seq });
   } else {
-    if (!scheduled) supersede(draft, opening);
-    openDiscussion(draft, opening, thread.lastMessageSeq);
+    if (!scheduled) supersede(change, opening);
+    openDiscussion(change, opening, thread.lastMessageSeq);
   }
   return { event_id, thread_id, seq };
 }
 
-export function onOfferReport(draft: Draft, { seq, decided, withStaff }: Omit<OfferReport, 'kind'>): void {
-  const { room } = draft;
+export function onOfferReport(change: RoomChange, { seq, decided, withStaff }: Omit<OfferReport, 'kind'>): void {
+  const { room } = change;
   const offer = room.offers?.find((each) => each.seq === seq);
   if (!offer) return;
   if (!decided) {
-    supersede(draft, offer, withStaff);
-    openDiscussion(draft, offer, offer.throughSeq);
+    supersede(change, offer, withStaff);
+    openDiscussion(change, offer, offer.throughSeq);
   }
   room.offers = room.offers?.filter((each) => each !== offer);
 }
 
 /** A thread offers one message at a time, in order. This gives the first its targets, once they all exist. */
-export function advanceOffers(draft: Draft): void {
+export function advanceOffers(change: RoomChange): void {
   const busy = new Set<string>();
-  for (const offer of draft.room.offers ?? []) {
+  for (const offer of change.room.offers ?? []) {
     if (busy.has(offer.threadId)) continue;
-    const waits = waitsIn(draft.room, offer.threadId);
+    const waits = waitsIn(change.room, offer.threadId);
     if (!offer.targets && waits.length === 0) {
-      onOfferReport(draft, { seq: offer.seq, decided: false, withStaff: [] });
+      onOfferReport(change, { seq: offer.seq, decided: false, withStaff: [] });
       continue;
     }
     busy.add(offer.threadId);

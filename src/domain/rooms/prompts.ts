@@ -1,25 +1,25 @@
 import { byteLength, cutToBytes, KIB } from '../shared/text';
 import type { Attachment, MessageEvent } from './log';
-import type { TurnOrder } from './tasks';
+import type { TurnInput } from './tasks';
 
 export const MAX_PROMPT_MESSAGES = 24;
 const MAX_PROMPT_BYTES = 128 * KIB;
 /** Kept back for the line that introduces the messages. */
 const HEADING_BYTES = 256;
 
-export interface Shown {
+export interface PromptMessage {
   message: MessageEvent;
   isNew: boolean;
 }
 
-export interface Briefing {
+export interface TurnPrompt {
   prompt: string;
   /** The messages in the prompt, oldest first. */
-  shown: Shown[];
+  shown: PromptMessage[];
 }
 
 /** Whatever someone wrote is a JSON string on one line, where it can neither end its entry nor begin another. */
-function line(value: object): string {
+function jsonLine(value: object): string {
   const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return JSON.stringify(value).replace(/[\u0085\u2028\u2029]/g, escape);
 }
@@ -28,19 +28,23 @@ export function withoutUrls(attachments: Attachment[]): Attachment[] {
   return attachments.map(({ url, ...rest }) => rest);
 }
 
-function messageLine({ message, isNew }: Shown, { leadRouting }: TurnOrder, text = message.payload.text): string {
+function messageLine(
+  { message, isNew }: PromptMessage,
+  { leadRouting }: TurnInput,
+  text = message.payload.text,
+): string {
   const cut = text === message.payload.text ? {} : { cut_short: true };
-  if (message.kind === 'message.member') return line({ member: message.payload.handle, new: isNew, text, ...cut });
+  if (message.kind === 'message.member') return jsonLine({ member: message.payload.handle, new: isNew, text, ...cut });
   const { attachments: all } = message.payload;
   const attachments = all.length > 0 && { attachments: leadRouting ? withoutUrls(all) : all };
   const speaker = message.actor.kind === 'user' ? 'person' : 'schedule';
-  return line({ [speaker]: message.actor.id, new: isNew, text, ...cut, ...attachments });
+  return jsonLine({ [speaker]: message.actor.id, new: isNew, text, ...cut, ...attachments });
 }
 
-function preamble({ settings, member, leadRouting }: TurnOrder): string {
+function preamble({ settings, member, leadRouting }: TurnInput): string {
   const { name, purpose, notes, members, lead_member_id } = settings;
   const roster = members.map(({ id, handle, display_name, role }) =>
-    line({
+    jsonLine({
       handle,
       ...(display_name && { name: display_name }),
       ...(role && { role }),
@@ -51,14 +55,14 @@ function preamble({ settings, member, leadRouting }: TurnOrder): string {
     `You are @${member.handle}, ${leadRouting ? 'the lead' : 'a member'} of a chat room that people share with agents.`,
     '',
     'The room:',
-    line({ name, ...(purpose && { purpose }), ...(notes && { notes }) }),
+    jsonLine({ name, ...(purpose && { purpose }), ...(notes && { notes }) }),
     '',
     'Its members:',
     ...roster,
   ].join('\n');
 }
 
-function instruction({ leadRouting }: TurnOrder): string {
+function instruction({ leadRouting }: TurnInput): string {
   return leadRouting
     ? 'Decide who should take the last message. Do not answer it. Pick as few members as will do, yourself included ' +
         'if it is for you. Reply with only this JSON, holding their handles: {"assign": ["handle"]}'
@@ -67,27 +71,27 @@ function instruction({ leadRouting }: TurnOrder): string {
 }
 
 /** The newest message is always shown. One that escaping makes too long is cut. */
-function fitted(entry: Shown, order: TurnOrder, maxBytes: number): string {
+function lineCutToFit(entry: PromptMessage, input: TurnInput, maxBytes: number): string {
   let { text } = entry.message.payload;
-  while (text !== '' && byteLength(messageLine(entry, order, text)) > maxBytes) {
+  while (text !== '' && byteLength(messageLine(entry, input, text)) > maxBytes) {
     text = cutToBytes(text, Math.floor(byteLength(text) * 0.9));
   }
-  return messageLine(entry, order, text);
+  return messageLine(entry, input, text);
 }
 
 /**
  * What a turn is told. `messages` are the last of the thread, oldest first: give one more than can be shown, so that
  * the prompt can say whether any were left out.
  */
-export function brief(order: TurnOrder, messages: MessageEvent[], watermark: number): Briefing {
-  const [head, tail] = [preamble(order), instruction(order)];
+export function buildPrompt(input: TurnInput, messages: MessageEvent[], watermark: number): TurnPrompt {
+  const [head, tail] = [preamble(input), instruction(input)];
   let bytesLeft = MAX_PROMPT_BYTES - HEADING_BYTES - byteLength(head + tail);
-  const shown: Shown[] = [];
+  const shown: PromptMessage[] = [];
   const lines: string[] = [];
   for (const message of messages.slice(-MAX_PROMPT_MESSAGES).reverse()) {
-    const own = message.actor.kind === 'member' && message.actor.id === order.member.id;
+    const own = message.actor.kind === 'member' && message.actor.id === input.member.id;
     const entry = { message, isNew: message.seq > watermark && !own };
-    const text = shown.length === 0 ? fitted(entry, order, bytesLeft) : messageLine(entry, order);
+    const text = shown.length === 0 ? lineCutToFit(entry, input, bytesLeft) : messageLine(entry, input);
     bytesLeft -= byteLength(text) + 1;
     if (bytesLeft < 0 && shown.length > 0) break;
     shown.unshift(entry);

@@ -4,8 +4,8 @@ import type { Pause } from '../subagents/pauses';
 import { afterReasoning, withoutReasoning, withoutReasoningSoFar } from '../subagents/reasoning';
 import { MAX_TEXT_BYTES } from './bodies';
 import { firstValueOf } from './embedded-json';
-import { mentioned, named, type Named } from './mentions';
-import type { Outcome } from './room';
+import { mentioned, membersNamed, type Named } from './mentions';
+import type { TurnResult } from './room';
 import type { Member } from './settings';
 
 const CUT_NOTICE = '\n\n[This reply was cut: it was longer than 64 KiB.]';
@@ -25,7 +25,7 @@ function undecorated(reply: string): string {
 function namesIn(entry: unknown, members: Named[]): string[] {
   const name = isRecord(entry) ? entry.handle : entry;
   if (typeof name !== 'string') return [];
-  return named([name], members).length > 0 ? [name] : name.split(',');
+  return membersNamed([name], members).length > 0 ? [name] : name.split(',');
 }
 
 /** The entries under the first `assign`. One with no list around it counts only if the lead gave no second answer. */
@@ -36,11 +36,11 @@ function assignmentIn(text: string): unknown[] | undefined {
 }
 
 /** The members that a lead's reply picks, in roster order. */
-export function picked<M extends Named>(reply: string, members: M[]): M[] {
+export function assignedMembers<M extends Named>(reply: string, members: M[]): M[] {
   const answer = withoutReasoning(reply);
   const entries = assignmentIn(afterReasoning(answer)) ?? assignmentIn(answer) ?? [];
   const names = entries.flatMap((entry) => namesIn(entry, members));
-  return named(names, members);
+  return membersNamed(names, members);
 }
 
 export function isPass(reply: string): boolean {
@@ -54,14 +54,14 @@ export function draftOf(soFar: string): string | undefined {
 }
 
 /** What a pause means for the discussion: its text is posted like any reply. */
-export function outcomeOfPause({ text = '', ...pause }: Pause, members: Member[]): Outcome {
-  const said = outcomeOf(text, members, false);
+export function resultOfPause({ text = '', ...pause }: Pause, members: Member[]): TurnResult {
+  const said = resultOfReply(text, members, false);
   return said.kind === 'spoke' ? { ...said, ...pause } : { ...pause, mentions: [] };
 }
 
 /** What an agent's reply means for the discussion. */
-export function outcomeOf(written: string, members: Member[], leadRouting: boolean): Outcome {
-  if (leadRouting) return { kind: 'picked', memberIds: picked(written, members).map(({ id }) => id) };
+export function resultOfReply(written: string, members: Member[], leadRouting: boolean): TurnResult {
+  if (leadRouting) return { kind: 'picked', memberIds: assignedMembers(written, members).map(({ id }) => id) };
   const reply = withoutReasoning(written);
   if (isPass(reply)) return { kind: 'passed' };
   const truncated = byteLength(reply) > MAX_TEXT_BYTES;

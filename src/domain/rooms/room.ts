@@ -1,4 +1,4 @@
-import type { Pause, Progress } from '../subagents/pauses';
+import type { Pause, ResumeState } from '../subagents/pauses';
 import type { Wait } from '../subagents/waits';
 import type { Settings } from './settings';
 
@@ -22,7 +22,7 @@ export interface Turn {
     /** To be called with the outcome once its member and its thread are free. Null if there was nothing to wait for. */
     | { is: 'resuming'; waitedOn: string | null };
   /** Set from its agent's first pause. */
-  progress?: Progress;
+  progress?: ResumeState;
   /** True if the database holds something that its agent saved. */
   hasRows?: boolean;
 }
@@ -67,7 +67,7 @@ export interface Speaker extends Pick<Turn, 'taskId' | 'memberId' | 'round'> {
 export type RoomWait = Wait & Speaker;
 
 /** A message that opens a discussion. */
-export interface Opening {
+export interface OpeningMessage {
   /** Its `event_id`. */
   id: string;
   threadId: string;
@@ -77,7 +77,7 @@ export interface Opening {
 }
 
 /** A person's message in a thread that waits. It opens a discussion only if it decides nothing. */
-export interface Offer extends Opening {
+export interface Offer extends OpeningMessage {
   /** When it was received. */
   at: number;
   /** The thread's newest message. */
@@ -87,7 +87,7 @@ export interface Offer extends Opening {
 }
 
 /** A bounded discussion, kept in SQL until it is continued or a person writes in its thread. */
-export interface Paused {
+export interface BoundedDiscussion {
   discussion: Discussion;
   settings: Settings;
 }
@@ -117,7 +117,7 @@ export interface StoredRoom {
 }
 
 /** How an attempt at a turn ended. */
-export type Outcome =
+export type TurnResult =
   | { kind: 'spoke'; text: string; mentions: string[]; truncated?: true }
   | { kind: 'passed' }
   | (Pause & { mentions: string[]; truncated?: true })

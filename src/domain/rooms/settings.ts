@@ -38,7 +38,7 @@ export const DEFAULTS: Settings = {
   defer_timeout_s: 600,
 };
 
-export function amended(settings: Settings, { members, ...rest }: UpdateRoom): Settings {
+export function withChanges(settings: Settings, { members, ...rest }: UpdateRoom): Settings {
   const roster = members?.map(({ handle, agent, id = handle, display_name = null, role = null }) => ({
     id,
     handle,
@@ -50,9 +50,9 @@ export function amended(settings: Settings, { members, ...rest }: UpdateRoom): S
 }
 
 /** What is wrong with `change`, given the settings it led to. A lead may leave, but one that is named must be seated. */
-export function faultsOf(change: UpdateRoom, result: Settings): Issue[] {
+export function issuesOf(fields: UpdateRoom, result: Settings): Issue[] {
   const path = 'lead_member_id';
-  if (change.lead_member_id !== undefined && !leadOf(result)) return [{ path, message: 'must be the id of a member' }];
+  if (fields.lead_member_id !== undefined && !leadOf(result)) return [{ path, message: 'must be the id of a member' }];
   const leaderless = result.routing === 'lead' && result.lead_member_id === null;
   return leaderless ? [{ path, message: 'is required when routing is lead' }] : [];
 }

@@ -2,11 +2,11 @@ import type { Announcement, Step } from '../shared/flow';
 import {
   batchSize,
   decideBatch,
-  questionsFor,
-  type Decided,
-  type Facts,
+  recallQueryFor,
+  type DecidedBatch,
+  type RecallResult,
   type PendingInput,
-  type Questions,
+  type RecallQuery,
 } from './batch';
 import type { RoomEvent } from './log';
 import type { StoredRoom } from './room';
@@ -17,7 +17,7 @@ import type { StoredRoom } from './room';
  */
 
 /** Events of the log, `after` one `seq` and `through` another. */
-export interface Stretch {
+export interface SeqRange {
   after: number;
   through: number;
 }
@@ -28,11 +28,12 @@ export interface RoomState {
   backlog: PendingInput[];
   /** What is being done about the first `size` of the backlog. */
   work:
-    ({ is: 'recalling'; size: number; questions: Questions } | ({ is: 'committing'; size: number } & Decided)) | null;
+    | ({ is: 'recalling'; size: number; questions: RecallQuery } | ({ is: 'committing'; size: number } & DecidedBatch))
+    | null;
   /** How many unstamped signals have come. */
   unstamped: number;
   /** Events that were committed without this run hearing of it, and so may not have been announced. */
-  untold: Stretch | null;
+  untold: SeqRange | null;
   /**
    * True from an operator's Cancel until the room has sent itself `close`. Reset forgets a Cancel but sends signals
    * again, and without one an idle room would not learn from its database that it has closed.
@@ -40,56 +41,56 @@ export interface RoomState {
   sealing: boolean;
 }
 
-const NO_FACTS: Facts = { receipts: [], threads: [] };
+const NOTHING_RECALLED: RecallResult = { receipts: [], threads: [] };
 
-function commit(state: RoomState, size: number, facts: Facts, now: number): RoomState {
-  const decided = decideBatch(state.room, state.backlog.slice(0, size), facts, now);
+function startCommit(state: RoomState, size: number, recalled: RecallResult, now: number): RoomState {
+  const decided = decideBatch(state.room, state.backlog.slice(0, size), recalled, now);
   return { ...state, work: { is: 'committing', size, ...decided } };
 }
 
 /** Takes up the next batch, unless one is under way. */
-function proceed(state: RoomState, now: number): RoomState {
+function startNextBatch(state: RoomState, now: number): RoomState {
   if (state.work || state.backlog.length === 0) return state;
   const size = batchSize(state.backlog);
-  const questions = questionsFor(state.room, state.backlog.slice(0, size));
-  if (questions.keys.length === 0) return commit(state, size, NO_FACTS, now);
+  const questions = recallQueryFor(state.room, state.backlog.slice(0, size));
+  if (questions.keys.length === 0) return startCommit(state, size, NOTHING_RECALLED, now);
   return { ...state, work: { is: 'recalling', size, questions } };
 }
 
 export function enqueue(state: RoomState, input: PendingInput, now: number): RoomState {
-  return proceed({ ...state, backlog: [...state.backlog, input] }, now);
+  return startNextBatch({ ...state, backlog: [...state.backlog, input] }, now);
 }
 
-export function recalled(state: RoomState, facts: Facts, now: number): RoomState {
-  return state.work?.is === 'recalling' ? commit(state, state.work.size, facts, now) : state;
+export function onRecalled(state: RoomState, recalled: RecallResult, now: number): RoomState {
+  return state.work?.is === 'recalling' ? startCommit(state, state.work.size, recalled, now) : state;
 }
 
 function announce(room: StoredRoom, events: RoomEvent[]): Announcement[] {
   return events.map((event) => ({ type: 'room.event', key: String(event.seq), data: { room_id: room.id, ...event } }));
 }
 
-export function committed(state: RoomState, now: number): Step<RoomState> {
+export function onCommitted(state: RoomState, now: number): Step<RoomState> {
   if (state.work?.is !== 'committing') return { state };
   const { size, verdicts } = state.work;
   const { room, events } = state.work.commit;
-  const next = proceed({ ...state, room, backlog: state.backlog.slice(size), work: null }, now);
+  const next = startNextBatch({ ...state, room, backlog: state.backlog.slice(size), work: null }, now);
   return { state: next, verdicts, events: announce(room, events) };
 }
 
 /** The database was ahead. Its room replaces ours, and the same batch is decided again against it. */
-export function overtaken(state: RoomState, room: StoredRoom, now: number): RoomState {
+export function onOvertaken(state: RoomState, room: StoredRoom, now: number): RoomState {
   if (room.firstRunId !== state.room.firstRunId) {
     // An earlier workflow had this id. Until its log has been taken over, only the draft sees its room.
-    const decided = decideBatch(room, [{ kind: 'opened', room: state.room }], NO_FACTS, now);
+    const decided = decideBatch(room, [{ kind: 'opened', room: state.room }], NOTHING_RECALLED, now);
     return { ...state, work: { is: 'committing', size: 0, ...decided } };
   }
   const missed = room.lastSeq > state.room.lastSeq;
   const untold = missed ? { after: state.untold?.after ?? state.room.lastSeq, through: room.lastSeq } : state.untold;
-  return proceed({ ...state, room, untold, work: null }, now);
+  return startNextBatch({ ...state, room, untold, work: null }, now);
 }
 
 /** Announces a page of the untold events. An empty page says that nobody listens. */
-export function retold(state: RoomState, events: RoomEvent[]): Step<RoomState> {
+export function onMissedEvents(state: RoomState, events: RoomEvent[]): Step<RoomState> {
   const after = events.at(-1)?.seq ?? Infinity;
   const untold = state.untold && after < state.untold.through ? { ...state.untold, after } : null;
   return { state: { ...state, untold }, events: announce(state.room, events) };

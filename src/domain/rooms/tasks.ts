@@ -1,16 +1,16 @@
 import type { Task } from '../shared/flow';
 import { tasksOf, type WaitReport, type WaitTask } from '../subagents/waits';
-import type { Facts, Questions } from './batch';
+import type { RecallResult, RecallQuery } from './batch';
 import type { Commit } from './ledger';
 import type { RoomEvent } from './log';
 import type { Named } from './mentions';
 import type { OfferReport } from './posts';
-import { attemptKey, runningTurns, settingsOf, type Offer, type Outcome, type StoredRoom, type Turn } from './room';
+import { attemptKey, runningTurns, settingsOf, type Offer, type TurnResult, type StoredRoom, type Turn } from './room';
 import { memberOf, type Member, type Settings } from './settings';
-import type { RoomState, Stretch } from './state';
+import type { RoomState, SeqRange } from './state';
 
 /** All that an attempt at a turn is told. It reads the thread from the database. */
-export interface TurnOrder extends Omit<Turn, 'status' | 'memberId' | 'hasRows'> {
+export interface TurnInput extends Omit<Turn, 'status' | 'memberId' | 'hasRows'> {
   roomId: string;
   threadId: string;
   openingSeq: number;
@@ -19,19 +19,19 @@ export interface TurnOrder extends Omit<Turn, 'status' | 'memberId' | 'hasRows'>
 }
 
 /** A message to offer, which is read from the database. */
-export interface OfferOrder extends Pick<Offer, 'threadId' | 'seq' | 'at'> {
+export interface OfferInput extends Pick<Offer, 'threadId' | 'seq' | 'at'> {
   roomId: string;
   targets: { id: string; member: Named }[];
 }
 
 export type RoomTask = Task &
   (
-    | { kind: 'recall'; questions: Questions }
+    | { kind: 'recall'; questions: RecallQuery }
     | { kind: 'commit'; commit: Commit }
-    | { kind: 'retell'; roomId: string; stretch: Stretch }
+    | { kind: 'retell'; roomId: string; range: SeqRange }
     | { kind: 'seal' }
-    | { kind: 'turn'; order: TurnOrder }
-    | { kind: 'offer'; order: OfferOrder }
+    | { kind: 'turn'; input: TurnInput }
+    | { kind: 'offer'; input: OfferInput }
     | WaitTask
   );
 
@@ -41,10 +41,10 @@ export type RoomReport =
   | CommitReport
   | WaitReport
   | OfferReport
-  | { kind: 'recalled'; facts: Facts }
+  | { kind: 'recalled'; facts: RecallResult }
   | { kind: 'retold'; events: RoomEvent[] }
   | { kind: 'sealed' }
-  | { kind: 'turned'; attempt: string; outcome: Outcome };
+  | { kind: 'turned'; attempt: string; outcome: TurnResult };
 
 function turnTasks(room: StoredRoom): RoomTask[] {
   return runningTurns(room).flatMap(({ discussion, turn: { status, memberId, hasRows, ...turn } }) => {
@@ -52,8 +52,8 @@ function turnTasks(room: StoredRoom): RoomTask[] {
     const member = memberOf(settings, memberId);
     if (!member) return [];
     const { threadId, openingSeq } = discussion;
-    const order = { ...turn, roomId: room.id, threadId, openingSeq, member, settings };
-    return { kind: 'turn', key: attemptKey(turn), slow: true, resumable: true, order };
+    const input = { ...turn, roomId: room.id, threadId, openingSeq, member, settings };
+    return { kind: 'turn', key: attemptKey(turn), slow: true, resumable: true, input };
   });
 }
 
@@ -64,7 +64,7 @@ function offerTasks({ id: roomId, offers = [], settings }: StoredRoom): RoomTask
       id,
       member: memberOf(settings, memberId) ?? { handle: memberId },
     }));
-    return { kind: 'offer', key: `offer/${seq}`, resumable: true, order: { roomId, threadId, seq, at, targets } };
+    return { kind: 'offer', key: `offer/${seq}`, resumable: true, input: { roomId, threadId, seq, at, targets } };
   });
 }
 
@@ -78,7 +78,7 @@ export function tasks({ room, work, untold, sealing }: RoomState): RoomTask[] {
   if (untold) {
     // A closed room does not continue as new, so its task must not wait for a next run.
     const slow = room.status === 'open';
-    all.push({ kind: 'retell', key: `retell/${untold.after}`, slow, roomId: room.id, stretch: untold });
+    all.push({ kind: 'retell', key: `retell/${untold.after}`, slow, roomId: room.id, range: untold });
   }
   if (sealing) all.push({ kind: 'seal', key: 'seal' });
   return all;

@@ -52,7 +52,7 @@ export function configure(state: StreamState, channel: ChannelSettings | null): 
 }
 
 /** Why a command comes too late, if it does. */
-function tooLate(state: StreamState, { name, at }: StreamCommand): string | undefined {
+function whyTooLate(state: StreamState, { name, at }: StreamCommand): string | undefined {
   if (isFinal(state.status)) return `The stream has ended as ${state.status}.`;
   if (name === 'detach') return state.status === 'detached' ? 'The stream is already detached.' : undefined;
   if (state.stopping) return name === 'stop' ? undefined : 'The stream is being stopped.';
@@ -76,7 +76,7 @@ function pause(state: StreamState, waiting: Pause): StreamState {
 function onCommand(state: StreamState, command: StreamCommand, now: number): Step<StreamState> {
   const verdicts = [accept(command)];
   if (isRepeat(state, command)) return { state, verdicts };
-  const late = tooLate(state, command);
+  const late = whyTooLate(state, command);
   if (late) return { state, verdicts: [refuse(command, notActive(late))] };
 
   switch (command.name) {
@@ -121,7 +121,7 @@ function onInput(state: StreamState, input: Input<StreamTypes>, now: number): St
 }
 
 /** Ends a stream that was told to stop, as soon as it has nothing in flight and owes no `invalidate`. */
-function stopIfQuiet(step: Step<StreamState>): Step<StreamState> {
+function stopIfIdle(step: Step<StreamState>): Step<StreamState> {
   const { state } = step;
   const ended = isFinal(state.status);
   if (!state.stopping || (!ended && (state.frame || state.slot === 'forgetting'))) return step;
@@ -138,5 +138,5 @@ function stopIfQuiet(step: Step<StreamState>): Step<StreamState> {
 }
 
 export function decide(state: StreamState, input: Input<StreamTypes>, now: number): Step<StreamState> {
-  return stopIfQuiet(onInput(state, input, now));
+  return stopIfIdle(onInput(state, input, now));
 }

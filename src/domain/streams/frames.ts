@@ -1,7 +1,7 @@
 import type { Task } from '../shared/flow';
 import { cutToBytes } from '../shared/text';
 import { firstPart, type Part } from './split';
-import type { Configured, Frame, Reply } from './state';
+import type { ConfiguredState, Frame, Reply } from './state';
 
 /** One call of a channel's hook, with all that its worker needs. */
 export interface FrameCall extends Pick<Frame, 'purpose' | 'hook' | 'startBy'> {
@@ -62,12 +62,12 @@ export function purposeOf(key: string): string {
   return key.replace(/-\d+$/, '');
 }
 
-function fitted({ channel }: Configured, text: string): string {
+function cutToFrame({ channel }: ConfiguredState, text: string): string {
   return channel.frameBytes === undefined ? text : firstPart(text, channel.frameBytes).text;
 }
 
 /** As much of what remains of the reply as one frame holds. */
-export function nextPart(state: Configured, reply: Reply): Part {
+export function nextPart(state: ConfiguredState, reply: Reply): Part {
   const { frameBytes } = state.channel;
   const rest = reply.text.slice(reply.sent);
   if (frameBytes !== undefined && reply.reopen !== undefined) return firstPart(rest, frameBytes, reply.reopen);
@@ -75,18 +75,18 @@ export function nextPart(state: Configured, reply: Reply): Part {
   return { text, length: text.length, reopen: '' };
 }
 
-function contentOf(state: Configured, frame: Frame): { text: string; name: string } {
+function contentOf(state: ConfiguredState, frame: Frame): { text: string; name: string } {
   const { channel, progress, reply } = state;
   if (frame.purpose === 'reply' && reply)
     return { text: nextPart(state, reply).text, name: `${frame.hook}-${reply.sent}` };
   if (frame.purpose === 'close')
-    return { text: fitted(state, state.question?.text ?? channel.ceilingText), name: 'close' };
+    return { text: cutToFrame(state, state.question?.text ?? channel.ceilingText), name: 'close' };
   if (frame.purpose === 'invalidate') return { text: '', name: 'invalidate' };
-  const text = fitted(state, progress.trim() === '' ? channel.placeholder : progress);
+  const text = cutToFrame(state, progress.trim() === '' ? channel.placeholder : progress);
   return { text, name: `refresh-${state.frames}-${frame.startedAt}` };
 }
 
-export function frameTask(state: Configured, frame: Frame): FrameTask {
+export function frameTask(state: ConfiguredState, frame: Frame): FrameTask {
   const { request, channel, checkedRunId } = state;
   const { text, name } = contentOf(state, frame);
   const call = {

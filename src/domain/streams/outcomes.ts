@@ -1,7 +1,7 @@
 import { oneLine } from '../shared/text';
 import { after, backoffS } from '../shared/time';
 import { nextPart, type EarlierRuns, type FrameOutcome } from './frames';
-import type { Configured, Frame, Reply, StreamState } from './state';
+import type { ConfiguredState, Frame, Reply, StreamState } from './state';
 
 /* What follows from how a frame ended. */
 
@@ -20,12 +20,12 @@ export function detach<S extends StreamState>(state: S): S {
   return { ...state, status: 'detached', slot: state.channel?.owned ? 'closing' : 'gone' };
 }
 
-function withoutSlot(state: Configured): Configured {
+function withoutSlot(state: ConfiguredState): ConfiguredState {
   return { ...state, status: 'detached', slot: 'gone' };
 }
 
 /** Ends the stream once no more of its reply will be sent. `fault` says why, if some of it is left. */
-function conclude(state: Configured, reply: Reply, fault?: string): Configured {
+function endStream(state: ConfiguredState, reply: Reply, fault?: string): ConfiguredState {
   const rest = reply.sent > 0 ? 'The rest was not sent' : 'It was not sent';
   const notes = [reply.doubted && 'It may or may not have been shown.', fault && `${rest}: ${fault}`].filter(Boolean);
   if (reply.kind === 'apology') {
@@ -36,7 +36,7 @@ function conclude(state: Configured, reply: Reply, fault?: string): Configured {
   return { ...state, reply, status, reason: notes.join(' ') || null };
 }
 
-function afterRefresh(state: Configured, frame: Frame, outcome: FrameOutcome, now: number): Configured {
+function afterRefresh(state: ConfiguredState, frame: Frame, outcome: FrameOutcome, now: number): ConfiguredState {
   const unknown = outcome.kind === 'lost' || outcome.kind === 'unknown_outcome';
   // The first frame may have posted the slot's message, and another try could post a second one.
   if (unknown && state.channel.postsSlot && state.slotRef === undefined) return withoutSlot(state);
@@ -51,21 +51,29 @@ function afterRefresh(state: Configured, frame: Frame, outcome: FrameOutcome, no
   return { ...state, triedAt, shownAt: unbroken ? triedAt : state.shownAt, refreshes: state.refreshes + 1 };
 }
 
-function afterClose(state: Configured, outcome: FrameOutcome): Configured {
+function afterClose(state: ConfiguredState, outcome: FrameOutcome): ConfiguredState {
   const tryLater = outcome.kind === 'retryable_failed' && state.channel.owned && !state.reply;
   if (outcome.kind === 'unreached' || tryLater) return { ...state, status: 'detached', slot: 'left' };
   return state.channel.invalidates ? { ...state, slot: 'forgetting' } : withoutSlot(state);
 }
 
-function afterPart(state: Configured, reply: Reply, frame: Frame, outcome: FrameOutcome, now: number): Configured {
+function afterReplyPart(
+  state: ConfiguredState,
+  reply: Reply,
+  frame: Frame,
+  outcome: FrameOutcome,
+  now: number,
+): ConfiguredState {
   if (outcome.kind === 'unreached' || outcome.kind === 'severed') return state;
-  const said = 'message' in outcome && outcome.message ? ` (${oneLine(outcome.message, 300)})` : '';
+  const hookMessage = 'message' in outcome && outcome.message ? ` (${oneLine(outcome.message, 300)})` : '';
   if (outcome.kind === 'refused') {
-    return frame.hook === 'finish' ? withoutSlot(state) : conclude(state, reply, `the channel refused it${said}.`);
+    return frame.hook === 'finish'
+      ? withoutSlot(state)
+      : endStream(state, reply, `the channel refused it${hookMessage}.`);
   }
   if (outcome.kind === 'retryable_failed') {
     const failures = reply.failures + 1;
-    if (failures >= state.channel.maxAttempts) return conclude(state, reply, `every try failed${said}.`);
+    if (failures >= state.channel.maxAttempts) return endStream(state, reply, `every try failed${hookMessage}.`);
     return {
       ...state,
       reply: { ...reply, failures },
@@ -78,25 +86,25 @@ function afterPart(state: Configured, reply: Reply, frame: Frame, outcome: Frame
   const reopen = reply.reopen === undefined ? undefined : part.reopen;
   const rest = { ...reply, sent, reopen, failures: 0, doubted: reply.doubted || outcome.kind !== 'done' };
   const via = state.via ?? (frame.hook === 'finish' ? 'stream' : 'message');
-  const next: Configured = { ...state, slot: 'gone', via, reply: rest };
-  return sent < reply.text.length ? next : conclude(next, rest);
+  const next: ConfiguredState = { ...state, slot: 'gone', via, reply: rest };
+  return sent < reply.text.length ? next : endStream(next, rest);
 }
 
-function afterThrottle(state: Configured, frame: Frame, until: number): Configured {
+function afterThrottle(state: ConfiguredState, frame: Frame, until: number): ConfiguredState {
   if (frame.purpose !== 'refresh') return { ...state, retryAt: until };
   if (frame.dueAt === null) return { ...state, progressIsNew: true, progressAt: until };
   return { ...state, nextTickAt: until };
 }
 
-export function afterFrame(before: Configured, outcome: FrameOutcome, now: number): Configured {
+export function afterFrame(before: ConfiguredState, outcome: FrameOutcome, now: number): ConfiguredState {
   const { frame, reply } = before;
   if (!frame) return before;
-  let state: Configured = { ...before, frame: null };
+  let state: ConfiguredState = { ...before, frame: null };
 
   if (outcome.kind === 'throttled') return afterThrottle(state, frame, outcome.until);
   if (outcome.kind === 'severed') state = detach(state);
   if (outcome.kind === 'unreached') {
-    if (reply && now >= reply.giveUpAt) return conclude(state, reply, 'no worker for the channel took it up in time.');
+    if (reply && now >= reply.giveUpAt) return endStream(state, reply, 'no worker for the channel took it up in time.');
     state = { ...state, retryAt: after(state.slot === 'open' ? frame.startedAt : now, UNREACHED_GAP_S) };
   }
   switch (frame.purpose) {
@@ -112,13 +120,13 @@ export function afterFrame(before: Configured, outcome: FrameOutcome, now: numbe
     case 'invalidate':
       return withoutSlot(state);
     case 'reply':
-      return reply ? afterPart(state, reply, frame, outcome, now) : state;
+      return reply ? afterReplyPart(state, reply, frame, outcome, now) : state;
   }
 }
 
 /** A run made by Reset goes on from wherever the runs before it had really got to. */
-export function afterReset(before: Configured, earlier: EarlierRuns): Configured {
-  const state: Configured = { ...before, frame: null, checkedRunId: earlier.runId };
+export function afterReset(before: ConfiguredState, earlier: EarlierRuns): ConfiguredState {
+  const state: ConfiguredState = { ...before, frame: null, checkedRunId: earlier.runId };
   if (earlier.replied) {
     const status = state.reply?.kind === 'apology' ? 'abandoned' : 'unknown_delivery';
     return {

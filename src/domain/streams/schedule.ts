@@ -1,6 +1,6 @@
 import type { Alarm } from '../shared/flow';
 import { after } from '../shared/time';
-import { answerDeadline, withReply, type Configured, type Frame } from './state';
+import { answerDeadline, withReply, type ConfiguredState, type Frame } from './state';
 
 /* When the next frame is due, and what it is. */
 
@@ -9,14 +9,14 @@ export const PICKUP_S = 5;
 /** Where deciding afresh would change nothing, a frame waits this many times as long, so an outage adds less work. */
 const LONG_PICKUP_FACTOR = 3;
 /** A frame gets at least this long, however near the slot's end it starts. */
-const LEAST_PICKUP_S = 1;
+const MIN_PICKUP_S = 1;
 
-function ceilingAt({ createdAt, channel }: Configured): number {
+function ceilingAt({ createdAt, channel }: ConfiguredState): number {
   return after(createdAt, channel.ceilingS);
 }
 
 /** Ticks are counted from the opening, so that they do not drift. Those that were missed are skipped. */
-export function tickAfter({ createdAt, channel }: Configured, now: number): number {
+export function tickAfter({ createdAt, channel }: ConfiguredState, now: number): number {
   const period = after(0, channel.refreshS);
   return createdAt + (Math.floor(Math.max(now - createdAt, 0) / period) + 1) * period;
 }
@@ -25,11 +25,11 @@ export function tickAfter({ createdAt, channel }: Configured, now: number): numb
  * The last moment at which the slot counts as alive. Refreshes go on for as long as they reach the hook, but a reply
  * is trusted only to a slot whose refreshes were confirmed: a platform may acknowledge a frame that nobody will see.
  */
-function aliveUntil(state: Configured): number {
+function aliveUntil(state: ConfiguredState): number {
   return Math.min(after(state.reply ? state.shownAt : state.triedAt, state.channel.idleS), ceilingAt(state) - 1);
 }
 
-export function nextAlarm(state: Configured): Alarm | undefined {
+export function nextAlarm(state: ConfiguredState): Alarm | undefined {
   // A frame's own timeouts bound it, so no timer is needed beside it.
   if (state.frame) return undefined;
   if (state.reply || state.slot === 'closing' || state.slot === 'forgetting') {
@@ -44,17 +44,22 @@ export function nextAlarm(state: Configured): Alarm | undefined {
   return next.at === Infinity ? undefined : next;
 }
 
-function startDeadline(state: Configured, now: number): number {
+function startDeadline(state: ConfiguredState, now: number): number {
   const { reply, slot, channel } = state;
   const { pickupS = PICKUP_S } = channel;
   const waitUntil = (at: number): number =>
     Math.max(after(now, pickupS), Math.min(at, after(now, LONG_PICKUP_FACTOR * pickupS)));
   if (slot !== 'open') return waitUntil(reply?.giveUpAt ?? now);
   const wanted = reply ? now : Math.min(after(now, channel.refreshS), answerDeadline(state));
-  return Math.max(after(now, LEAST_PICKUP_S), Math.min(waitUntil(wanted), aliveUntil(state)));
+  return Math.max(after(now, MIN_PICKUP_S), Math.min(waitUntil(wanted), aliveUntil(state)));
 }
 
-function start(state: Configured, purpose: Frame['purpose'], hook: Frame['hook'], now: number): Configured {
+function startFrame(
+  state: ConfiguredState,
+  purpose: Frame['purpose'],
+  hook: Frame['hook'],
+  now: number,
+): ConfiguredState {
   const startBy = startDeadline(state, now);
   const dueAt = purpose === 'refresh' && state.nextTickAt <= now ? Math.max(state.nextTickAt, state.createdAt) : null;
   const frame = { purpose, hook, startedAt: now, startBy, progress: state.progressIsNew, dueAt };
@@ -62,7 +67,7 @@ function start(state: Configured, purpose: Frame['purpose'], hook: Frame['hook']
 }
 
 /** Does what is due. Frames start only here, after every stored command, so none starts behind a `finish` or `stop`. */
-export function onAlarm(state: Configured, now: number): Configured {
+export function onAlarm(state: ConfiguredState, now: number): ConfiguredState {
   const alarm = nextAlarm(state);
   if (!alarm || alarm.at > now) return state;
 
@@ -71,8 +76,8 @@ export function onAlarm(state: Configured, now: number): Configured {
   }
   if (state.slot === 'open' ? now > aliveUntil(state) : state.slot === 'left') state = { ...state, slot: 'closing' };
 
-  if (state.slot === 'closing') return start(state, 'close', 'finish', now);
-  if (state.slot === 'forgetting') return start(state, 'invalidate', 'invalidate', now);
-  if (state.reply) return start(state, 'reply', state.slot === 'open' ? 'finish' : 'send', now);
-  return { ...start(state, 'refresh', 'refresh', now), nextTickAt: tickAfter(state, now) };
+  if (state.slot === 'closing') return startFrame(state, 'close', 'finish', now);
+  if (state.slot === 'forgetting') return startFrame(state, 'invalidate', 'invalidate', now);
+  if (state.reply) return startFrame(state, 'reply', state.slot === 'open' ? 'finish' : 'send', now);
+  return { ...startFrame(state, 'refresh', 'refresh', now), nextTickAt: tickAfter(state, now) };
 }

@@ -142,9 +142,9 @@ export interface StreamState {
 }
 
 /** A state whose settings are known. */
-export type Configured = StreamState & { channel: ChannelSettings };
+export type ConfiguredState = StreamState & { channel: ChannelSettings };
 
-export function isConfigured(state: StreamState): state is Configured {
+export function isConfigured(state: StreamState): state is ConfiguredState {
   return state.channel !== null;
 }
 

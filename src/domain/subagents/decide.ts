@@ -24,9 +24,9 @@ export function interrupted(resource: Subagent): Subagent {
 }
 
 /** JSON takes six bytes for a control character, so only a prompt and an answer both full of them are cut here. */
-function fitted(text: string, prompt: string): string {
-  const room = MAX_JSON_BYTES - jsonBytes(prompt);
-  return jsonBytes(text) > room ? cutToBytes(text, Math.floor(room / 6)) : text;
+function cutToFitResult(text: string, prompt: string): string {
+  const bytesLeft = MAX_JSON_BYTES - jsonBytes(prompt);
+  return jsonBytes(text) > bytesLeft ? cutToBytes(text, Math.floor(bytesLeft / 6)) : text;
 }
 
 /** Ends a run without its agent's answer. Its text is then what became of any action that was confirmed. */
@@ -52,17 +52,17 @@ function pause(state: SubagentState, paused: Pause): SubagentState {
 }
 
 /** Only an accident is tried again. An error, a broken protocol or a timeout would most likely come back. */
-function conclude(state: SubagentState, { result, retrySafe }: RunReport, now: number): SubagentState {
+function onRunReport(state: SubagentState, { result, retrySafe }: RunReport, now: number): SubagentState {
   const { resource, earlierRetries = 0 } = state;
   if (result.kind === 'paused') return pause(state, result);
   if (result.kind === 'text') {
-    const text = fitted(result.text, resource.prompt);
+    const text = cutToFitResult(result.text, resource.prompt);
     const truncated = result.truncated ?? text !== result.text;
     return { ...state, resource: { ...resource, status: 'succeeded', text, truncated } };
   }
-  const accident = result.error.kind === 'worker_lost' || result.error.kind === 'crashed';
+  const wasLost = result.error.kind === 'worker_lost' || result.error.kind === 'crashed';
   const attempts = resource.attempts - earlierRetries;
-  if (accident && retrySafe && attempts < MAX_ATTEMPTS) {
+  if (wasLost && retrySafe && attempts < MAX_ATTEMPTS) {
     return { ...state, retryAt: after(now, backoffS(attempts, BACKOFF_S.first, BACKOFF_S.most)) };
   }
   return endUnanswered(state, { ...resource, status: 'failed', error: result.error });
@@ -100,7 +100,7 @@ export function decide(state: SubagentState, input: Input<SubagentTypes>, now: n
     case 'interrupt':
       return { state: tooLate ? state : endUnanswered(state, interrupted(resource)) };
     case 'ran':
-      return { state: tooLate ? state : conclude(state, input, now) };
+      return { state: tooLate ? state : onRunReport(state, input, now) };
     case 'waited':
       return { state: onWaitReport(state, input, now) };
     case 'told':

@@ -7,7 +7,7 @@ import { timestamp } from '../shared/time';
 import { createSubagentBody, subagentCommands } from './bodies';
 import { decide, interrupted } from './decide';
 import { SUBAGENT_STATUSES, type Subagent } from './resource';
-import type { SubagentState, SubagentTypes, TellTask } from './state';
+import type { SubagentState, SubagentTypes, NotifyStreamTask } from './state';
 import { settledCommand, tasksOf } from './waits';
 
 function open(body: unknown, { id, workflowId, createdAt, settings }: Origin): SubagentState {
@@ -32,18 +32,21 @@ function open(body: unknown, { id, workflowId, createdAt, settings }: Origin): S
   };
 }
 
-function tellTasks({ status, waiting_on, waiting_text: text }: Subagent, streamId: string | undefined): TellTask[] {
+function notifyStreamTasks(
+  { status, waiting_on, waiting_text: text }: Subagent,
+  streamId: string | undefined,
+): NotifyStreamTask[] {
   if (status !== 'running' || !waiting_on || streamId === undefined) return [];
   return [{ kind: 'tell', key: `tell/${waiting_on}`, streamId, pause: { waiting_on, ...(text && { text }) } }];
 }
 
 function tasks({ resource, retryAt, wait, progress, progressTo, hasRows }: SubagentState): SubagentTypes['task'][] {
   const { id: taskId, session_id: sessionId, agent, prompt, tools, customer, attempts } = resource;
-  if (wait) return [...tasksOf(wait, taskId, sessionId), ...tellTasks(resource, progressTo)];
+  if (wait) return [...tasksOf(wait, taskId, sessionId), ...notifyStreamTasks(resource, progressTo)];
   if (resource.status !== 'running') return hasRows ? [{ kind: 'tidy', key: 'tidy', id: taskId }] : [];
   if (retryAt !== undefined) return [];
-  const order = { taskId, sessionId, agent, prompt, tools, customer, progress, progressTo };
-  return [{ kind: 'run', key: `attempt ${attempts} after ${progress?.pauses ?? 0} pauses`, order }];
+  const input = { taskId, sessionId, agent, prompt, tools, customer, progress, progressTo };
+  return [{ kind: 'run', key: `attempt ${attempts} after ${progress?.pauses ?? 0} pauses`, input }];
 }
 
 function alarm({ retryAt, wait }: SubagentState): Alarm | undefined {

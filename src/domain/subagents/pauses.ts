@@ -12,7 +12,7 @@ import type { Json } from '../shared/json';
 export const MAX_PAUSES = 20;
 
 /** A value that a workflow carries: the value itself if it is small, or else its name in the database. */
-export type Saved = { value: Json } | { digest: string };
+export type SavedValue = { value: Json } | { digest: string };
 
 /** An agent's request, once it has been checked and given its customer. */
 export type AgentRequest =
@@ -24,8 +24,8 @@ export type AgentRequest =
 export interface Pause {
   kind: 'paused';
   /** An `AgentRequest`. */
-  request: Saved;
-  state: Saved;
+  request: SavedValue;
+  state: SavedValue;
   /** Posted before the request. */
   text?: string;
   /** How long this call took. */
@@ -33,27 +33,27 @@ export interface Pause {
 }
 
 /** What a turn or a run remembers between the calls of its agent. */
-export interface Progress {
+export interface ResumeState {
   pauses: number;
   /** The time that its calls have taken, which is all that counts towards its timeout. */
   ranS: number;
-  state: Saved;
+  state: SavedValue;
   /** The outcome of the last request, once there is one. */
-  outcome?: Saved;
+  outcome?: SavedValue;
   /** What became of a confirmed action, until the agent has had its say. If it never does, this is posted instead. */
   untold?: string;
 }
 
-export function afterPause(progress: Progress | undefined, { state, ranS, text }: Pause): Progress {
+export function afterPause(progress: ResumeState | undefined, { state, ranS, text }: Pause): ResumeState {
   const untold = text === undefined ? progress?.untold : undefined;
   return { pauses: (progress?.pauses ?? 0) + 1, ranS: (progress?.ranS ?? 0) + ranS, state, ...(untold && { untold }) };
 }
 
-export function afterOutcome(progress: Progress, outcome: Saved, message: string | undefined): Progress {
+export function afterOutcome(progress: ResumeState, outcome: SavedValue, message: string | undefined): ResumeState {
   const untold = [progress.untold, message].filter(Boolean).join('\n\n');
   return { ...progress, outcome, ...(untold && { untold }) };
 }
 
-export function isInDatabase(saved: Saved | undefined): boolean {
+export function isInDatabase(saved: SavedValue | undefined): boolean {
   return saved !== undefined && 'digest' in saved;
 }

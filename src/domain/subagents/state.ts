@@ -1,7 +1,7 @@
 import type { Customer } from '../actions/resource';
 import type { CallResult } from './agents';
 import type { subagentCommands } from './bodies';
-import type { Progress } from './pauses';
+import type { ResumeState } from './pauses';
 import type { Subagent } from './resource';
 import type { settledCommand, Wait, WaitReport, WaitTask } from './waits';
 
@@ -12,7 +12,7 @@ export interface SubagentState {
   /** The stream that shows the agent's text as it grows, and is told of each pause. */
   progressTo?: string;
   /** Set from the agent's first pause. */
-  progress?: Progress;
+  progress?: ResumeState;
   wait?: Wait;
   /** The retries that the agent's earlier calls needed. */
   earlierRetries?: number;
@@ -23,21 +23,21 @@ export interface SubagentState {
 export interface RunTask {
   kind: 'run';
   key: string;
-  order: RunOrder;
+  input: RunInput;
 }
 
 /** All that an attempt at a run is told. */
-export interface RunOrder extends Pick<Subagent, 'agent' | 'prompt' | 'tools'> {
+export interface RunInput extends Pick<Subagent, 'agent' | 'prompt' | 'tools'> {
   /** The resource's id. */
   taskId: string;
   sessionId: string;
   customer?: Customer;
-  progress?: Progress;
+  progress?: ResumeState;
   progressTo?: string;
 }
 
 /** Tells the run's stream what its agent waits for. */
-export interface TellTask {
+export interface NotifyStreamTask {
   kind: 'tell';
   key: string;
   streamId: string;
@@ -55,6 +55,6 @@ export interface SubagentTypes {
   state: SubagentState;
   resource: Subagent;
   commands: typeof subagentCommands & typeof settledCommand;
-  task: RunTask | WaitTask | TellTask | { kind: 'tidy'; key: string; id: string };
+  task: RunTask | WaitTask | NotifyStreamTask | { kind: 'tidy'; key: string; id: string };
   report: RunReport | WaitReport | { kind: 'told' } | { kind: 'tidied' };
 }

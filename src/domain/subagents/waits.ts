@@ -2,7 +2,7 @@ import type { Task } from '../shared/flow';
 import { identifier } from '../shared/shape';
 import { after } from '../shared/time';
 import { SETTLED_SIGNAL } from '../shared/watchers';
-import type { Saved } from './pauses';
+import type { SavedValue } from './pauses';
 
 /*
  * A wait follows one request of a paused agent to its outcome, for a room or for a run. It is in one of three steps:
@@ -20,7 +20,11 @@ export interface Wait {
   /** Which of the task's pauses this is, from 1. */
   pause: number;
   step:
-    | { is: 'opening'; request: Saved; /** True if the resource must be read as soon as it exists. */ stale?: true }
+    | {
+        is: 'opening';
+        request: SavedValue;
+        /** True if the resource must be read as soon as it exists. */ stale?: true;
+      }
     | { is: 'idle'; id: string; readAt: number }
     | { is: 'reading'; id: string };
   /** How many reads have begun. */
@@ -28,21 +32,21 @@ export interface Wait {
   withdrawn?: true;
 }
 
-export type WaitOrder = Pick<Wait, 'taskId' | 'pause'> & {
+export type WaitInput = Pick<Wait, 'taskId' | 'pause'> & {
   /** The id of the room or the run. */
   ownerId: string;
   sessionId: string;
-} & ({ request: Saved } | { id: string; withdraw: boolean });
+} & ({ request: SavedValue } | { id: string; withdraw: boolean });
 
 export interface WaitTask extends Task {
   kind: 'wait';
-  order: WaitOrder;
+  input: WaitInput;
 }
 
 export type WaitResult =
   | { is: 'pending'; id: string }
   /** `message` tells what became of a confirmed action. */
-  | { is: 'ended'; outcome: Saved; message?: string };
+  | { is: 'ended'; outcome: SavedValue; message?: string };
 
 export interface WaitReport {
   kind: 'waited';
@@ -56,7 +60,7 @@ export const settledCommand = { [SETTLED_SIGNAL]: identifier };
 /** Seven reads on the first day, and then two a day. */
 const READ = { firstS: 15, factor: 4, longestS: 12 * 60 * 60 };
 
-export function beginWait(taskId: string, pause: number, request: Saved): Wait {
+export function beginWait(taskId: string, pause: number, request: SavedValue): Wait {
   return { taskId, pause, step: { is: 'opening', request }, reads: 0 };
 }
 
@@ -102,5 +106,5 @@ export function tasksOf(wait: Wait, ownerId: string, sessionId: string): WaitTas
   const { taskId, pause, step, withdrawn = false } = wait;
   if (step.is === 'idle') return [];
   const target = step.is === 'opening' ? { request: step.request } : { id: step.id, withdraw: withdrawn };
-  return [{ kind: 'wait', key: keyOf(wait), resumable: true, order: { ownerId, sessionId, taskId, pause, ...target } }];
+  return [{ kind: 'wait', key: keyOf(wait), resumable: true, input: { ownerId, sessionId, taskId, pause, ...target } }];
 }

@@ -1,24 +1,24 @@
 import { timestamp } from '../shared/time';
 import type { Commit, Receipt, Thread } from './ledger';
 import type { Actor, EventKind, InDiscussion, Payloads, RoomEvent } from './log';
-import { eventId } from './names';
-import { settingsOf, type Discussion, type Paused, type StoredRoom, type Turn } from './room';
+import { eventId } from './ids';
+import { settingsOf, type Discussion, type BoundedDiscussion, type StoredRoom, type Turn } from './room';
 import { memberOf } from './settings';
 
 type TurnKind = Extract<EventKind, `turn.${string}`>;
 type TurnExtra = { passed: boolean } | { reason: string } | { waiting_on: string } | Record<string, never>;
 
-export function within({ threadId, id }: Discussion): InDiscussion {
+export function discussionFields({ threadId, id }: Discussion): InDiscussion {
   return { thread_id: threadId, discussion_event_id: id };
 }
 
 /** A change in the making. The rules alter its private copy of the room, and nothing counts until it is committed. */
-export class Draft {
+export class RoomChange {
   readonly room: StoredRoom;
   readonly receipts: Receipt[] = [];
   private readonly events: RoomEvent[] = [];
   private readonly threads: Map<string, Thread>;
-  private readonly pauses = new Map<string, Paused | null>();
+  private readonly pauses = new Map<string, BoundedDiscussion | null>();
   private readonly released: string[] = [];
 
   /** `threads` are those that the commands about to be decided name. */
@@ -42,7 +42,7 @@ export class Draft {
 
   logTurn(kind: TurnKind, discussion: Discussion, turn: Turn, extra: TurnExtra = {}): void {
     this.log(kind, eventId(this.room.id, turn.taskId, turn.attempt, kind), {
-      ...within(discussion),
+      ...discussionFields(discussion),
       task_id: turn.taskId,
       member_id: turn.memberId,
       round: turn.round,
@@ -68,18 +68,18 @@ export class Draft {
   }
 
   /** From now on, turns in the thread see the message at `seq`. */
-  show(threadId: string, seq: number): void {
+  noteMessage(threadId: string, seq: number): void {
     this.thread(threadId).lastMessageSeq = seq;
     for (const discussion of this.discussionsIn(threadId)) discussion.throughSeq = seq;
     for (const offer of this.room.offers ?? []) if (offer.threadId === threadId) offer.throughSeq = seq;
   }
 
   /** Deletes what a task's agent saved in the database. */
-  release(taskId: string): void {
+  deleteSavedValues(taskId: string): void {
     this.released.push(taskId);
   }
 
-  setPaused(threadId: string, paused: Paused | null): void {
+  setBounded(threadId: string, paused: BoundedDiscussion | null): void {
     this.thread(threadId).paused = paused;
     this.pauses.set(threadId, paused);
   }
