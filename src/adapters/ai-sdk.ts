@@ -1,18 +1,12 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { isRecord, type JsonObject } from '../domain/shared/json';
 import type { ToolResult } from '../tools/types';
 import { toolsForRun, type ParleyToolsOptions, type ToolClient } from './shared/run';
 
 export type { ParleyToolsOptions, ToolResult };
 
-/** The Standard Schema interface. The AI SDK 6 and 7 both take it, so this adapter depends on neither's own types. */
-interface InputSchema {
-  readonly '~standard': {
-    readonly version: 1;
-    readonly vendor: string;
-    readonly validate: (value: unknown) => { value: unknown };
-    readonly jsonSchema: { input(): JsonObject; output(): JsonObject };
-  };
-}
+/** The AI SDK 6 and 7 both take a Standard Schema, so this adapter depends on neither's own types. */
+type InputSchema = StandardSchemaV1 & StandardJSONSchemaV1;
 
 /**
  * A tool in the AI SDK's form.

@@ -1,3 +1,4 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
 import type { Customer } from '../domain/actions/resource';
 import type { CountedVote } from '../domain/actions/work';
@@ -46,14 +47,6 @@ export type Reconciliation =
   | { outcome: 'not_applied'; safeToRetry?: boolean }
   | { outcome: 'unknown' };
 
-/** A zod schema, or any other that follows Standard Schema. */
-export interface ArgumentSchema<Args> {
-  readonly '~standard': {
-    readonly validate: (value: unknown) => unknown;
-    readonly types?: { readonly output: Args } | undefined;
-  };
-}
-
 type Arguments = Record<string, unknown>;
 type MaybePromise<T> = T | Promise<T>;
 
@@ -65,8 +58,8 @@ type ApprovalHook<Args> = {
 export interface ActionOptions<Args = Arguments> {
   code: string;
   description: string;
-  /** A zod schema or a JSON Schema. The hooks get its output after a trip through JSON. */
-  input: ArgumentSchema<Args> | object;
+  /** A Standard Schema, such as zod's, or a JSON Schema. The hooks get its output, stored as JSON and read back. */
+  input: StandardSchemaV1<unknown, Args> | object;
   /** Default: every customer. */
   customerTypes?: readonly string[];
   /** Pure. True if this text plainly asks for the action. */
@@ -115,7 +108,8 @@ export interface FunctionAction<Args = Arguments> extends ActionOptions<Args>, A
 
 /** An action whose hooks are served over signed HTTP. */
 export interface UrlAction<Args = Arguments> extends ActionOptions<Args> {
-  url: string;
+  /** An unset environment variable is allowed by this type, and refused at start. */
+  url: string | undefined;
   secret: Secret;
   /** The optional hooks that the host serves. Default: none. */
   hooks?: readonly ('bind' | 'authorize' | 'reconcile' | 'approval' | 'amend')[];

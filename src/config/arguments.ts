@@ -1,3 +1,4 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import type { ErrorObject, KeywordDefinition, default as Ajv } from 'ajv';
 import { z } from 'zod';
 import type { Issue } from '../domain/shared/errors';
@@ -12,22 +13,8 @@ export interface CompiledInput {
   check(args: JsonObject): Promise<Checked<unknown>>;
 }
 
-interface StandardIssue {
-  message: string;
-  path?: readonly (PropertyKey | { key: PropertyKey })[];
-}
-
-interface StandardResult {
-  value?: unknown;
-  issues?: readonly StandardIssue[];
-}
-
-interface StandardSchema {
-  '~standard': {
-    validate(value: unknown): StandardResult | Promise<StandardResult>;
-    jsonSchema?: { input(options: { target: string }): unknown };
-  };
-}
+/** A schema that can validate, and may also be able to describe itself as JSON Schema. */
+type StandardSchema = StandardSchemaV1 & { '~standard': Partial<StandardJSONSchemaV1.Props> };
 
 function issueAt(keys: readonly PropertyKey[], message: string): Issue {
   return { path: ['arguments', ...keys.map(String)].join('.'), message };
@@ -38,7 +25,7 @@ function jsonSchemaOf(schema: StandardSchema): unknown {
   return schema['~standard'].jsonSchema?.input({ target: 'draft-2020-12' }) ?? { type: 'object' };
 }
 
-function keysOf({ path = [] }: StandardIssue): PropertyKey[] {
+function keysOf({ path = [] }: StandardSchemaV1.Issue): PropertyKey[] {
   return path.map((step) => (typeof step === 'object' ? step.key : step));
 }
 
@@ -60,9 +47,9 @@ function fromStandardSchema(schema: StandardSchema): CompiledInput {
       // Where the JSON Schema does not describe a field, only the validator can tell that it refuses null.
       const deleted = result.issues?.filter((issue) => deleteNull(args, keysOf(issue))) ?? [];
       if (deleted.length > 0) result = await schema['~standard'].validate(args);
-      const { value, issues } = result;
-      if (!issues) return { ok: true, value };
-      return { ok: false, issues: issues.map((issue) => issueAt(keysOf(issue), `is invalid: ${issue.message}`)) };
+      if (!result.issues) return { ok: true, value: result.value };
+      const issues = result.issues.map((issue) => issueAt(keysOf(issue), `is invalid: ${issue.message}`));
+      return { ok: false, issues };
     },
   };
 }

@@ -42,7 +42,8 @@ export interface FunctionChannel extends ChannelOptions, ChannelHooks {}
 
 /** A service that takes each hook as a signed POST. */
 export interface UrlChannel extends ChannelOptions {
-  url: string;
+  /** An unset environment variable is allowed by this type, and refused at start. */
+  url: string | undefined;
   secret: Secret;
 }
 

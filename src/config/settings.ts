@@ -9,7 +9,7 @@ import type { Secret } from './shared';
 import type { TemporalConfig } from './temporal';
 
 export interface Webhook {
-  /** Undefined, as from an unset environment variable, is refused at start. */
+  /** An unset environment variable is allowed by this type, and refused at start. */
   url: string | undefined;
   secret: Secret;
   /** Event types, each exact or ending in `*`, such as `action.*`. Default: all. */

@@ -34,7 +34,7 @@ export const secretSchema = z
 
 export const urlSchema = z.custom<string>(
   (value) => typeof value === 'string' && /^https?:\/\//i.test(value) && URL.canParse(value),
-  'must be an http:// or https:// URL',
+  { error: ({ input }) => `must be an http:// or https:// URL${input ? '' : '; is its environment variable set?'}` },
 );
 
 /** Far beyond any sensible setting, and well within what Temporal's timers hold. */

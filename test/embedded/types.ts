@@ -1,5 +1,8 @@
 // Compiled, never run. Each @ts-expect-error fails the compilation if its line is accepted.
+import type { WorkflowHandle } from '@temporalio/client';
+import { getExternalWorkflowHandle } from '@temporalio/workflow';
 import { defineAction, defineConfig, ParleyPlugin } from 'temporal-parley';
+import { actionSignals, actionStateQuery, clarificationSignals } from 'temporal-parley/signals';
 import { ask, propose } from 'temporal-parley/steps';
 import { z } from 'zod';
 
@@ -25,7 +28,9 @@ const bySchema = defineAction({
   execute: () => ({ message: 'Done' }),
 });
 
-const byUrl = defineAction({ code: 'by_url', description: 'Elsewhere', input: z.object({}), url: '', secret: '' });
+const remote = { url: process.env.HOST_URL, secret: process.env.HOST_SECRET };
+const byUrl = defineAction({ code: 'by_url', description: 'Elsewhere', input: z.object({}), ...remote });
+export const fromEnvironment = defineConfig({ agents: { remote }, channels: { remote }, webhooks: [remote] });
 
 export const plugin = new ParleyPlugin(defineConfig({ actions: [refund, bySchema, byUrl] }));
 
@@ -35,4 +40,15 @@ export async function steps() {
   const { status } = await ask({ session_id: 's', questions: [{ prompt: 'Which?', options: ['A'] }] });
   // @ts-expect-error That is a status of actions.
   return status === 'succeeded';
+}
+
+export async function signals(handle: WorkflowHandle) {
+  await handle.signal(actionSignals.confirm, { by: 'cus_1' }, { id: 'click-7' });
+  await getExternalWorkflowHandle('id').signal(clarificationSignals.decline, {});
+  // @ts-expect-error A confirmation names who gives it.
+  await handle.signal(actionSignals.confirm, {});
+  // @ts-expect-error There is no such outcome.
+  await getExternalWorkflowHandle('id').signal(actionSignals.resolve, { outcome: 'maybe', by: 'ops' });
+  // @ts-expect-error That is a status of clarifications.
+  return (await handle.query(actionStateQuery)).status === 'answered';
 }

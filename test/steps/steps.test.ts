@@ -1,5 +1,6 @@
 import { Worker } from '@temporalio/worker';
 import { ParleyPlugin } from '../../src/plugin';
+import { actionSignals, actionStateQuery, clarificationStateQuery } from '../../src/signals';
 import { BY, createShop, proposal } from '../actions/support';
 import { eventually, operator, startParley, unique, withParley } from '../support/parley';
 import { Process } from '../support/processes';
@@ -240,4 +241,18 @@ test.concurrent('propose waits through every stage, and ask takes addressees', a
     { status: 'succeeded', approval: { stages: [{ votes: [BY] }, { votes: [{ by: 'mia' }] }] } },
     { status: 'answered', to: ['user:mia'] },
   ]);
+});
+
+test.concurrent("the exported signals and queries work from a user's workflow and from a Temporal client", async () => {
+  const handleOf = ({ workflow_id }) => desk.temporal.workflow.getHandle(workflow_id);
+  const asked = await desk.parley.clarifications.create(question(unique()));
+  await (await start('answerFromWorkflow', [asked.workflow_id, ANSWER])).result();
+  await handleOf(asked).result();
+  expect(await handleOf(asked).query(clarificationStateQuery)).toMatchObject({ id: asked.id, status: 'answered' });
+
+  const { id } = await desk.parley.actions.create(proposal());
+  const action = handleOf(await desk.parley.actions.get(id, { waitS: 60, until: 'prepared' }));
+  await action.signal(actionSignals.confirm, BY, { id: 'click-1', at: new Date().toISOString() });
+  await action.result();
+  expect(await action.query(actionStateQuery)).toMatchObject({ id, status: 'succeeded' });
 });

@@ -1,4 +1,5 @@
-import { CancellationScope, proxyActivities } from '@temporalio/workflow';
+import { CancellationScope, getExternalWorkflowHandle, proxyActivities } from '@temporalio/workflow';
+import { clarificationSignals } from '../../src/signals';
 import * as steps from '../../src/steps';
 
 export * from '../../src/workflows';
@@ -20,3 +21,6 @@ export async function afterCancel(step) {
   scope.cancel();
   return scope.run(() => take(step)).catch((error) => error.name);
 }
+
+export const answerFromWorkflow = (workflowId, body) =>
+  getExternalWorkflowHandle(workflowId).signal(clarificationSignals.answer, body);

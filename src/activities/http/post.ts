@@ -8,7 +8,8 @@ import { parseKeepingDigits } from '../../json';
 import { signatureHeaders } from './sign';
 
 export interface SignedPost {
-  url: string;
+  /** As configured. The configuration's check has already refused one that is unset. */
+  url: string | undefined;
   secret: Secret;
   /** Sent as `webhook-id`. Keep it the same on each try of one message. */
   id: string;
@@ -65,7 +66,7 @@ async function readJson(response: http.IncomingMessage, maxBytes: number): Promi
 
 function exchange(post: SignedPost, payload: Buffer, headers: http.OutgoingHttpHeaders): Promise<PostResult> {
   const { timeoutMs, maxBytes = KIB * KIB, signal } = post;
-  const url = new URL(post.url);
+  const url = new URL(post.url ?? '');
   const transport = url.protocol === 'https:' ? TRANSPORTS.secure : TRANSPORTS.plain;
   const request = transport.request(url, { method: 'POST', headers, agent: transport.agent });
 
