@@ -10,9 +10,9 @@ import { ROUTES } from './routes';
 import { consoleRoutes } from './routes/console';
 import { metricsRoutes } from './routes/metrics';
 import { serviceRoutes } from './routes/service';
-import { guard } from './shared/access';
+import { enforceRoles } from './shared/access';
 import { acceptJson } from './shared/body';
-import { identifier } from './shared/identify';
+import { createAuthenticator } from './shared/identify';
 import { serveThisMachineOnly } from './shared/loopback';
 import { openApiDocument } from './shared/openapi';
 import { refuseOtherSites } from './shared/origins';
@@ -22,17 +22,28 @@ import { Routes, type RouteSpec } from './shared/routes';
 import { checkMcpSession } from './shared/session-prefix';
 import { webhookRoutes, type WebhookSpec } from './shared/webhooks';
 
+/**
+ * The configuration, and the Temporal client through which the API reaches Parley's workflows.
+ *
+ * @example
+ * const options: ParleyApiOptions = { ...config, client: new Client({ connection }) };
+ */
 export interface ParleyApiOptions extends ParleyConfig {
   client: Client;
 }
 
-/** Parley's REST API as a Fastify plugin. Its parsers, hooks and error handler touch none of the host's routes. */
+/**
+ * Parley's REST API as a Fastify plugin. Its parsers, hooks and error handler touch none of the host's routes.
+ *
+ * @example
+ * await app.register(parleyApi, { ...config, client, prefix: '/parley' });
+ */
 export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions & RegisterOptions): Promise<void> {
   const { client, prefix: _prefix, logLevel: _level, logSerializers: _serializers, ...config } = options;
   const log = { warn: (message: string, fields: object = {}) => app.log.warn(fields, '%s', message) };
   const parley = new ParleyClient({ ...config, agents: config.agents ?? {}, client, emitsEvents: false, log });
   const closing = new AbortController();
-  // A waiter is answered with the state that it has, and asks another process.
+  // Each open wait ends now with the resource's current state, so that its caller can wait again on another process.
   app.addHook('preClose', async () => {
     closing.abort();
     await parley.close();
@@ -61,11 +72,11 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
   let webhooks: WebhookSpec[] = [];
   await app.register(async (guarded) => {
     const routes = new Routes(guarded, client, parley, config, closing.signal);
-    guard(guarded, identifier(config.auth, routes.revocations));
+    enforceRoles(guarded, createAuthenticator(config.auth, routes.revocations));
     await limitRates(guarded, config.rateLimits);
     for (const declare of ROUTES) declare(routes);
     await guarded.register(async (mcp) => {
-      // The protocol asks for this on every request, whatever its credential.
+      // MCP requires the origin to be checked on every request, whatever its credential.
       mcp.addHook('onRequest', async (request) => refuseOtherSites(request, origins));
       mcp.addHook('onRequest', async (request) => checkMcpSession(request));
       mcpRoutes(mcp, routes);

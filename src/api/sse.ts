@@ -1,8 +1,8 @@
 import { once, setMaxListeners } from 'node:events';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 
-/** Shorter than the idle timeout of any common proxy. */
-const COMMENT_MS = 15_000;
+/** How often a comment is sent to keep the connection open. It is shorter than the idle timeout of any common proxy. */
+const KEEP_ALIVE_MS = 15_000;
 
 export interface ServerSentEvent {
   /** Where a reader that reconnects resumes. Leave it out of an event that is not kept. */
@@ -13,7 +13,7 @@ export interface ServerSentEvent {
   data?: unknown;
 }
 
-export interface StreamEnds {
+export interface StreamLimits {
   /** Aborts when the server starts to close. */
   closing: AbortSignal;
   /** When the caller's token expires, in milliseconds since the epoch. */
@@ -32,7 +32,7 @@ export function wantsEventStream({ headers }: FastifyRequest): boolean {
 /** Sends what `source` yields, no faster than the reader takes it, until either side is done or the stream must end. */
 export async function sendEventStream(
   reply: FastifyReply,
-  { closing, expiresAt = Infinity }: StreamEnds,
+  { closing, expiresAt = Infinity }: StreamLimits,
   source: (signal: AbortSignal) => AsyncIterable<ServerSentEvent>,
 ): Promise<void> {
   const { raw } = reply;
@@ -43,15 +43,15 @@ export async function sendEventStream(
   raw.once('close', end);
   if (closing.aborted || raw.destroyed) end();
 
-  // Set again at each comment, since a token can outlast the longest timer.
+  // A token can outlast the longest timer that Node allows, so the timer is set only once its expiry is near.
   let expiry: NodeJS.Timeout | undefined;
   const watchExpiry = (): void => {
-    if (expiresAt - Date.now() < 2 * COMMENT_MS) expiry ??= setTimeout(end, expiresAt - Date.now());
+    if (expiresAt - Date.now() < 2 * KEEP_ALIVE_MS) expiry ??= setTimeout(end, expiresAt - Date.now());
   };
-  const comments = setInterval(() => {
+  const keepAlive = setInterval(() => {
     if (!raw.writableNeedDrain) raw.write(':\n\n');
     watchExpiry();
-  }, COMMENT_MS);
+  }, KEEP_ALIVE_MS);
   watchExpiry();
 
   void reply.hijack().headers({
@@ -70,7 +70,7 @@ export async function sendEventStream(
   } catch (error) {
     if (!over.signal.aborted) reply.log.error({ err: error }, 'An event stream failed');
   } finally {
-    clearInterval(comments);
+    clearInterval(keepAlive);
     clearTimeout(expiry);
     closing.removeEventListener('abort', end);
     // A reader that has stalled would never take the last bytes, and would hold up a server that is closing.

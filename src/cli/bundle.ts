@@ -22,7 +22,7 @@ export async function workflowBundle(config: ParleyConfig = {}): Promise<Workflo
     workflowInterceptorModules: config.interceptors?.workflowModules,
     plugins: config.plugins?.filter((plugin) => 'configureBundler' in plugin),
   };
-  // These go inside the bundle, and there is no telling which files they import.
+  // These additions go inside the bundle. The hash cannot cover whatever they import, so such a bundle is not cached.
   if (Object.values(additions).some((addition) => addition?.length)) return bundle(additions);
   const prebuilt = join(PREBUILT, bundleName());
   if (existsSync(prebuilt)) return { codePath: prebuilt };
@@ -39,9 +39,9 @@ export async function cachedBundle(folder = join(cacheDirectory(), 'bundles')): 
   if (existsSync(file)) return file;
   await mkdir(folder, { recursive: true });
   await pruneCache(folder);
-  const draft = `${file}.${process.pid}`;
-  await writeFile(draft, (await bundle()).code);
-  await rename(draft, file);
+  const partial = `${file}.${process.pid}`;
+  await writeFile(partial, (await bundle()).code);
+  await rename(partial, file);
   return file;
 }
 

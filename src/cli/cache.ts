@@ -2,10 +2,10 @@ import { readdir, rm, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 
-/** Far longer than anything takes to be made or read, so nothing is removed while in use. */
+/** A day is far longer than an entry takes to be made or read, so none is removed while in use. */
 const KEEP_MS = 86_400_000;
 
-/** Where Parley keeps what it can always make again. */
+/** The folder for the Temporal CLI and workflow bundles. Parley can always make its contents again. */
 export function cacheDirectory(env: NodeJS.ProcessEnv = process.env): string {
   return resolve(env.XDG_CACHE_HOME || env.LOCALAPPDATA || join(env.HOME || homedir(), '.cache'), 'parley');
 }

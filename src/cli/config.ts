@@ -45,7 +45,8 @@ async function importDefault(file: string): Promise<unknown> {
   // The alias lets a configuration import Parley from a folder where it is not installed.
   const jiti = createJiti(file, { alias: { 'temporal-parley': join(__dirname, '..') } });
   const exported = await jiti.import<{ default?: unknown } | null | undefined>(file);
-  // jiti makes up a default export where there is none, which a configuration's own imports of CommonJS need.
+  // jiti invents a default export where there is none. That cannot be turned off, since a configuration's own imports
+  // of CommonJS rely on it, so only a `default` that is the module's own property counts.
   const own = Object.hasOwn(exported ?? {}, 'default') ? exported?.default : undefined;
   if (own !== undefined) return own;
   const isModule =
@@ -54,7 +55,7 @@ async function importDefault(file: string): Promise<unknown> {
   throw new Error('it exports no configuration. Write `export default { … }`.');
 }
 
-/** Temporal would resolve a relative path against its own package. */
+/** Makes module paths absolute, from the configuration's folder. Temporal would resolve them against its own package. */
 function withPathsResolved(config: ParleyConfig, folder: string): ParleyConfig {
   const absolute = (path: string): string => (path.startsWith('.') ? resolve(folder, path) : path);
   const resolved = { ...config };

@@ -10,7 +10,7 @@ import { isListening } from './ports';
 import { killServer } from './temporal/server';
 
 /** Long enough for a process that was just killed to be gone, and short enough to refuse a second one promptly. */
-const HANDOVER_MS = 2_000;
+const EXIT_WAIT_MS = 2_000;
 const POLL_MS = 25;
 
 /** The `--data` of one `parley dev`. */
@@ -18,21 +18,21 @@ export interface DataFolder {
   path: string;
   temporalFile: string;
   databaseUrl: string;
-  /** Notes which server runs on the folder, in case it outlives both this process and its keeper. */
+  /** Records which Temporal server uses the folder, so that the next start can kill it if it was left running. */
   recordServer(pid: number, port: number): void;
   release(): void;
 }
 
 /** Takes the folder for this process alone, and ends any server that an earlier one left on it. */
-export async function claimDataFolder(named: string): Promise<DataFolder> {
+export async function lockDataFolder(named: string): Promise<DataFolder> {
   let path: string;
   let lock: Database.Database;
   try {
     mkdirSync(named, { recursive: true, mode: 0o700 });
     path = await realpath(named);
-    // SQLite's is the one file lock in reach that the kernel drops when its holder dies.
+    // Node has no file lock of its own. SQLite's is released by the kernel when its holder dies, even by `kill -9`.
     lock = new Database(join(path, 'dev.lock'));
-    lock.exec(`PRAGMA busy_timeout = ${HANDOVER_MS}; PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE`);
+    lock.exec(`PRAGMA busy_timeout = ${EXIT_WAIT_MS}; PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE`);
   } catch (error) {
     if (codeOf(error) === 'SQLITE_BUSY') {
       throw new CliError(`Another \`parley dev\` is using ${named}. Stop it, or choose another folder with --data.`);
@@ -41,7 +41,7 @@ export async function claimDataFolder(named: string): Promise<DataFolder> {
   }
   const temporalFile = join(path, 'temporal.db');
   const record = join(path, 'temporal.pid');
-  await endOrphan(record, temporalFile);
+  await killOrphanedServer(record, temporalFile);
   return {
     path,
     temporalFile,
@@ -51,14 +51,14 @@ export async function claimDataFolder(named: string): Promise<DataFolder> {
   };
 }
 
-async function endOrphan(record: string, temporalFile: string): Promise<void> {
+async function killOrphanedServer(record: string, temporalFile: string): Promise<void> {
   const [pid, port] = orEmpty(() => readFileSync(record, 'utf8'))
     .split('\n')
     .map(Number);
   // Process ids are reused, so the command line must show that this is the folder's own server.
   if (!pid || !port || !commandLineOf(pid).includes(`--db-filename ${temporalFile} `)) return;
   killServer(pid);
-  const deadline = Date.now() + HANDOVER_MS;
+  const deadline = Date.now() + EXIT_WAIT_MS;
   while (Date.now() < deadline && (await isListening(port))) await sleep(POLL_MS);
 }
 

@@ -1,4 +1,4 @@
-/** A failure that the user can mend. It is printed as one line, with no stack. */
+/** A failure that the user can fix. It is printed as one line, with no stack. */
 export class CliError extends Error {
   override readonly name = 'CliError';
 }

@@ -8,13 +8,16 @@ export interface Service {
   stop(): Promise<void>;
 }
 
-/** npm passes on a Ctrl-C that the terminal has already sent, so a signal this soon is no second request. */
-const ECHO_MS = 1_000;
-/** Node has no event for a parent's end, and asking costs one system call. */
+/** npm forwards a Ctrl-C that the terminal has already delivered, so a second signal this soon is the same request. */
+const DUPLICATE_SIGNAL_MS = 1_000;
+/** Node has no event for the exit of a parent process, so it is polled. Each poll is one system call. */
 const PARENT_POLL_MS = 200;
 const FIRST_PARENT = process.ppid;
 
-/** npm and npx pass a signal only to their shell, and some shells then end without passing it on. */
+/**
+ * npm and npx signal only the shell that they started, and some shells then exit without passing the signal on. In the
+ * foreground of such a script, the parent's exit therefore counts as a request to stop.
+ */
 function isInForegroundOfNpm(): boolean {
   const script = process.env.npm_lifecycle_script ?? '';
   const program = basename(process.argv[1] ?? 'parley');
@@ -29,7 +32,7 @@ export function stopSignal(): Promise<void> {
     for (const signal of ['SIGINT', 'SIGTERM']) {
       process.on(signal, () => {
         firstAt ??= Date.now();
-        if (Date.now() - firstAt > ECHO_MS) process.exit(1);
+        if (Date.now() - firstAt > DUPLICATE_SIGNAL_MS) process.exit(1);
         resolve();
       });
     }
@@ -37,15 +40,15 @@ export function stopSignal(): Promise<void> {
 }
 
 /**
- * Drains the services once `until` resolves. A failure, before or during that, is thrown without waiting: with
- * Temporal gone, a worker could try for ever to report what it has finished.
+ * Stops the services gracefully once `until` resolves. If one fails first, or while stopping, this throws at once and
+ * does not wait for the others: with Temporal gone, a worker could try for ever to report what it has finished.
  */
 export async function serve(services: Service[], until: Promise<void>): Promise<void> {
   const drained = until.then(() => Promise.all(services.map((service) => service.stop())));
   await Promise.race([drained, ...services.flatMap(({ failure }) => failure ?? [])]);
 }
 
-/** Ends the process, which a configuration's own pools and timers would keep alive, once its output is written. */
+/** Exits once the output is written. A configuration's own pools and timers would otherwise keep the process alive. */
 export async function exitWhenFlushed(): Promise<never> {
   await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
   process.exit();

@@ -5,7 +5,7 @@ import { CliError } from './errors';
 const LEVELS = [...Object.keys(levels.values), 'silent'];
 
 /** Fields that help a log search, but only crowd a terminal. */
-const CLUTTER = new Set(
+const HIDDEN_FIELDS = new Set(
   `sdkComponent namespace taskQueue runId workflowRunId workflowType activityId isLocal durationMs
    target spanContexts reqId`.split(/\s+/),
 );
@@ -41,7 +41,7 @@ function plainError(error: unknown): unknown {
 function readable(line: string): string {
   const { time, level, msg, ...fields } = JSON.parse(line) as { time: string; level: string; msg?: string };
   const details = Object.entries(fields)
-    .filter(([name]) => !CLUTTER.has(name))
+    .filter(([name]) => !HIDDEN_FIELDS.has(name))
     .map(([name, value]: [string, unknown]) => {
       const shown = value instanceof Object && 'stack' in value && 'message' in value ? value.message : value;
       return `${name}=${inspect(shown, { breakLength: Infinity, compact: true })}`;
@@ -49,7 +49,7 @@ function readable(line: string): string {
   return `${[new Date(time).toTimeString().slice(0, 8), level.toUpperCase(), msg, ...details].join(' ')}\n`;
 }
 
-/** For the line that says a command is ready, which scripts wait for whatever the level. */
-export function announcer(logger: Logger): Logger {
+/** Logs the line that says a command is ready. Scripts wait for that line, so it is printed whatever `LOG_LEVEL` is. */
+export function readyLogger(logger: Logger): Logger {
   return logger.child({}, { level: 'info' });
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 const args = process.argv.slice(2);
 
-// Every sub-agent run starts this command, so it goes round the argument parser and all that the others load.
+// Every sub-agent run starts this command, so it skips the argument parser and everything that other commands load.
 if (args.length === 1 && (args[0] === 'subagent-rpc' || args[0] === '--subagent-rpc')) {
   void import('../agent/index.js').then(({ serveRpc }) => serveRpc());
 } else {

@@ -22,17 +22,17 @@ function port(value: string): number {
 }
 
 /** An unset shell variable arrives as an empty argument, and an empty host would mean every interface. */
-function filled(value: string): string {
+function nonEmpty(value: string): string {
   if (value.trim() === '') throw new InvalidArgumentError('It must not be empty.');
   return value;
 }
 
-const text = (flags: string, help: string): Option => new Option(flags, help).argParser(filled);
+const text = (flags: string, help: string): Option => new Option(flags, help).argParser(nonEmpty);
 const config = (): Option => text('--config <file>', 'configuration file (default: parley.config.ts, .js or .mjs)');
 const taskQueue = (): Option =>
   text('--task-queue <name>', 'task queue (default: that of the configuration, or "parley")');
 const repeatable = (flags: string, help: string): Option =>
-  new Option(flags, `${help} (repeatable)`).argParser((value, earlier: string[] = []) => [...earlier, filled(value)]);
+  new Option(flags, `${help} (repeatable)`).argParser((value, earlier: string[] = []) => [...earlier, nonEmpty(value)]);
 const envFile = (help = 'read environment variables from this file'): Option => repeatable('--env-file <file>', help);
 const host = (): Option => text('--host <address>', 'address of the API').default(LOOPBACK);
 const apiPort = (): Option => new Option('--port <port>', 'port of the API').argParser(port).default(7470);
@@ -120,7 +120,7 @@ function createProgram(hooks: DevHooks): Command {
   program
     .command('trust')
     .description('let sub-agents that work under a folder load its .parley/hooks.json')
-    .argument('<folder>', 'the folder to trust', filled)
+    .argument('<folder>', 'the folder to trust', nonEmpty)
     .action(async (folder: string) => (await import('./commands/trust.js')).trust(folder));
 
   return program;

@@ -19,7 +19,7 @@ export function logStrayErrors(logger: Logger): void {
       logger.error({ err: error, ...activity }, 'A timer or listener that a hook left behind threw. Carrying on');
       return;
     }
-    // This one may have broken the worker itself, which would then look healthy and do nothing.
+    // An exception from outside any hook may have broken the worker itself, which would then look healthy and do nothing.
     console.error(error);
     process.exit(1);
   });

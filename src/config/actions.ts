@@ -7,6 +7,12 @@ import type { InterpretReply, Stage } from './approvals';
 import { byKind } from './by-kind';
 import { durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 
+/**
+ * The first argument of each hook of an action.
+ *
+ * @example
+ * const execute = (ctx: ActionContext) => payments.refund(ctx.customer.id, { idempotencyKey: ctx.idempotencyKey });
+ */
 export interface ActionContext {
   actionId: string;
   /** The same for every attempt, retry and reset of this action. No other action has it. */
@@ -34,6 +40,12 @@ export interface ActionContext {
   signal: AbortSignal;
 }
 
+/**
+ * What `execute` returns when it has succeeded.
+ *
+ * @example
+ * const result: ActionResult = { message: 'Refunded $42.00.', data: { refund_id: 're_1' } };
+ */
 export interface ActionResult {
   /** For the customer. */
   message: string;
@@ -41,6 +53,12 @@ export interface ActionResult {
   data?: unknown;
 }
 
+/**
+ * What `reconcile` found out about an attempt whose reply was lost.
+ *
+ * @example
+ * const found: Reconciliation = refund ? { outcome: 'applied', message: 'Refunded.' } : { outcome: 'not_applied' };
+ */
 export type Reconciliation =
   | ({ outcome: 'applied' } & ActionResult)
   /** `safeToRetry` vouches that the old attempt can no longer commit. */
@@ -66,7 +84,10 @@ export interface ActionOptions<Args = Arguments> {
   matchIntent?(text: string): boolean;
   /** Pure. What makes two proposals the same. Default: the customer and the arguments. */
   dedupeKey?(customer: Customer, args: Args): unknown;
-  /** The stages that it must pass, or a hook that gives them after `preview`. None executes at once. Default: the customer. */
+  /**
+   * The stages that the action must pass, or a hook that gives them after `preview`. With an empty list, the action
+   * executes at once. Default: the customer confirms.
+   */
   approval?: readonly Stage[] | ApprovalHook<Args>;
   /** Default: the configuration's. */
   interpretReply?: InterpretReply;
@@ -74,11 +95,11 @@ export interface ActionOptions<Args = Arguments> {
   confirmTtlS?: number;
   /** Seconds that one call of a hook may take. Default 30. */
   timeoutS?: number;
-  /** Attempts made before a retryable failure comes to rest. Default 3. */
+  /** Attempts made before the action stops as `retryable_failed` and waits for an operator. Default 3. */
   maxAttempts?: number;
-  /** Seconds after an attempt's deadline before `not_applied` is believed. Default 30. */
+  /** Seconds after an attempt's deadline before Parley trusts a `not_applied` from `reconcile`. Default 30. */
   settleS?: number;
-  /** Seconds for which `reconcile` is asked. Default 86,400. */
+  /** Seconds for which Parley keeps calling `reconcile` while the outcome is unknown. Default 86,400. */
   reconcileForS?: number;
   /** Replies that confirm. Default: the configuration's list, or else Parley's. */
   confirmWords?: readonly string[];
@@ -86,6 +107,15 @@ export interface ActionOptions<Args = Arguments> {
   declineWords?: readonly string[];
 }
 
+/**
+ * The functions of yours that Parley calls in the life of an action.
+ *
+ * @example
+ * const hooks: ActionHooks<{ order_id: string }> = {
+ *   preview: (_ctx, { order_id }) => `Refund order ${order_id}?`,
+ *   execute: (ctx, { order_id }) => shop.refund(order_id, ctx.idempotencyKey),
+ * };
+ */
 export interface ActionHooks<Args = Arguments> {
   /** Read-only checks. Returns the exact prompt that the customer confirms. */
   preview(ctx: ActionContext, args: Args): MaybePromise<string>;
@@ -104,9 +134,26 @@ export interface ActionHooks<Args = Arguments> {
   reconcile?(ctx: ActionContext, args: Args): MaybePromise<Reconciliation>;
 }
 
+/**
+ * An action whose hooks are functions that run on the worker.
+ *
+ * @example
+ * const refund: FunctionAction = { code: 'refund', description: 'Refund an order', input, preview, execute };
+ */
 export interface FunctionAction<Args = Arguments> extends ActionOptions<Args>, ActionHooks<Args> {}
 
-/** An action whose hooks are served over signed HTTP. */
+/**
+ * An action whose hooks are served over signed HTTP.
+ *
+ * @example
+ * const refund: UrlAction = {
+ *   code: 'refund',
+ *   description: 'Refund an order',
+ *   input: z.object({ order_id: z.string() }),
+ *   url: process.env.SHOP_URL,
+ *   secret: process.env.SHOP_SECRET,
+ * };
+ */
 export interface UrlAction<Args = Arguments> extends ActionOptions<Args> {
   /** An unset environment variable is allowed by this type, and refused at start. */
   url: string | undefined;
@@ -115,10 +162,16 @@ export interface UrlAction<Args = Arguments> extends ActionOptions<Args> {
   hooks?: readonly ('bind' | 'authorize' | 'reconcile' | 'approval' | 'amend')[];
 }
 
+/**
+ * One entry of the configuration's `actions`.
+ *
+ * @example
+ * const actions: ActionDefinition[] = [refund, changeAddress];
+ */
 export type ActionDefinition<Args = Arguments> = FunctionAction<Args> | UrlAction<Args>;
 
 /**
- * Adds types only: `args` is inferred from a zod `input`, and the result keeps its hooks, so that a test can call them.
+ * Returns `action` unchanged, with types: the hooks' `args` are inferred from a zod `input`, and a test can call them.
  *
  * @example
  * const refund = defineAction({
@@ -138,7 +191,7 @@ export function defineAction(action: ActionDefinition): ActionDefinition {
   return action;
 }
 
-/** They are copied into each action's history. */
+/** The lists are capped because they are copied into each action's history. */
 export const wordsSchema = z.array(z.string().trim().min(1).max(100)).max(200);
 const hook = hookSchema();
 

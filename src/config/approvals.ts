@@ -89,8 +89,8 @@ export function unknownGroupMessage({ groups = {} }: ApprovalConfig, group: stri
   return `names "${group}", which is not one of the configured groups (${Object.keys(groups).join(', ') || 'there are none'})`;
 }
 
-/** Stands for a group that is a function, whose members are not known yet. It is larger than any policy can ask for. */
-const PLENTY = Array.from({ length: 200 }, (_, index) => `\0${index}`);
+/** Stands in for a group that is a function, whose members are unknown at start. No policy can need more members. */
+const PLACEHOLDER_MEMBERS = Array.from({ length: 200 }, (_, index) => `\0${index}`);
 const ANY_CUSTOMER = '\0customer';
 
 function* mistakesIn(config: ApprovalConfig, stages: unknown, confirmTtlS: number): Generator<string> {
@@ -107,7 +107,7 @@ function* mistakesIn(config: ApprovalConfig, stages: unknown, confirmTtlS: numbe
   }
   const unmeetable = firstUnmeetableStage(policy.value, ANY_CUSTOMER, (name) => {
     const group = lookUp(config.groups, name) ?? [];
-    return typeof group === 'function' ? PLENTY : group.map(String);
+    return typeof group === 'function' ? PLACEHOLDER_MEMBERS : group.map(String);
   });
   if (unmeetable >= 0) yield `approval.${unmeetable}: too few people could meet it, as each counts once in an action`;
 }

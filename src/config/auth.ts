@@ -2,13 +2,24 @@ import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { hookSchema, secretsOf, type Secret } from './shared';
 
-/** Who is calling. */
+/**
+ * Who is calling, as `auth.authenticate` reports it.
+ *
+ * @example
+ * const caller: Caller = { role: 'person', subject: 'cus_1', sessionIds: ['chat-7'] };
+ */
 export type Caller =
   | { role: 'service' }
   /** `agents` names the sub-agents that it may run, and `sessionPrefix` holds it to some sessions, as in a key. */
   | { role: 'agent'; agents?: readonly string[]; sessionPrefix?: string }
   | { role: 'person'; subject: string; sessionIds?: readonly string[]; roomIds?: readonly string[] };
 
+/**
+ * A bearer key with which a program calls the API.
+ *
+ * @example
+ * const key: ApiKey = { key: process.env.AGENT_KEY, role: 'agent', sessionPrefix: 'shop-a:' };
+ */
 export interface ApiKey {
   key: Secret;
   role: 'service' | 'agent';
@@ -18,6 +29,15 @@ export interface ApiKey {
   sessionPrefix?: string;
 }
 
+/**
+ * Who may call the API.
+ *
+ * @example
+ * const auth: AuthConfig = {
+ *   keys: [{ key: process.env.BACKEND_KEY, role: 'service' }],
+ *   tokenSecret: process.env.TOKEN_SECRET,
+ * };
+ */
 export interface AuthConfig {
   keys?: readonly ApiKey[];
   /** Signs people's tokens. Without it, none can be minted. */
@@ -28,15 +48,15 @@ export interface AuthConfig {
   corsOrigins?: readonly string[];
 }
 
-/** False where every caller is `service`, and so only this machine may call. */
+/** False if nothing is configured to check callers. Every caller is then `service`, so only this machine may call. */
 export function requiresCredentials(auth: AuthConfig | undefined): boolean {
   return Boolean(auth?.keys ?? auth?.tokenSecret ?? auth?.authenticate !== undefined);
 }
 
-/** A token's signature can be attacked offline, so its secret must be longer than a key, which can only be tried. */
+/** The secret behind a token can be guessed offline, so it must be longer than a key, which takes a request a guess. */
 const SHORTEST = { tokenSecret: 32, key: 16 };
 
-/** What is allowed but probably not meant. No message holds a secret. */
+/** Warnings about settings that are allowed but probably a mistake. No message holds a secret. */
 export function* authWarnings(auth: AuthConfig = {}): Generator<string> {
   if ('tokenSecret' in auth && auth.tokenSecret === undefined) {
     yield 'auth.tokenSecret is unset, so no token can be minted or used. Is its environment variable set?';
@@ -71,7 +91,7 @@ const apiKey = z
     key: secret,
     role: z.enum(['service', 'agent']),
     agents: z.array(z.string()).optional(),
-    // Left out is fine. Unset, as from a missing environment variable, would open every session.
+    // The key may be left out, but not `undefined`: a missing environment variable would then open every session.
     sessionPrefix: z.string('must be a string; is its environment variable set?').min(1).exactOptional(),
   })
   .refine(({ role, sessionPrefix }) => role === 'agent' || sessionPrefix === undefined, {

@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { isRecord } from '../domain/shared/json';
 
 /**
- * An object of one of several kinds. A mistake is reported against its own kind alone, and the object comes through as
- * it is, so that its hooks keep their `this`.
+ * The schema of an object that is one of several kinds. Unlike a zod union, it reports only the mistakes of the kind
+ * that `schemaFor` picks, and returns the object itself and not a copy, so that its hooks keep their `this`.
  */
 export function byKind<T>(expected: string, schemaFor: (value: object) => z.ZodType | undefined): z.ZodType<T> {
   return z.custom<T>().superRefine((value, ctx) => {

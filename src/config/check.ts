@@ -11,6 +11,16 @@ import type { ParleyConfig } from './settings';
 import { durationSchema, hookSchema, secretSchema, secretsOf, urlSchema } from './shared';
 import { temporalFields } from './temporal';
 
+/**
+ * Thrown at start for a bad configuration. Its message is one line that names each mistake.
+ *
+ * @example
+ * try {
+ *   new ParleyPlugin(config);
+ * } catch (error) {
+ *   if (error instanceof ConfigError) console.error(error.message);
+ * }
+ */
 export class ConfigError extends Error {
   override readonly name = 'ConfigError';
 }
@@ -66,7 +76,7 @@ function hasRepeats(values: unknown[]): boolean {
   return new Set(values).size < values.length;
 }
 
-/** What is wrong between keys that are each right by themselves. No message holds a secret. */
+/** The mistakes that involve several keys, each of which is valid by itself. No message holds a secret. */
 function* conflictsIn(config: ParleyConfig): Generator<string> {
   const { actions = [], agents, auth } = config;
   yield* approvalMistakes(config);
@@ -93,7 +103,7 @@ function* conflictsIn(config: ParleyConfig): Generator<string> {
   }
 }
 
-/** Gives `value` back as it is, or throws one line that names each mistake. */
+/** Returns `value` unchanged, or throws a `ConfigError` that names each mistake. */
 export function checkConfig(value: unknown): ParleyConfig {
   const issues = configSchema.safeParse(value).error?.issues;
   const faults = issues?.map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message)) ?? [

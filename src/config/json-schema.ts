@@ -50,7 +50,7 @@ function resolveRef(ref: string, root: JsonObject): JsonObject {
   return asSchema(keys.reduce<unknown>((inner, key) => lookUp(inner as JsonObject, unescape(key)), root));
 }
 
-/** One schema that says what two say together. */
+/** Combines two schemas that must both hold. */
 function merge(first: JsonObject, second: JsonObject): JsonObject {
   const merged = { ...first, ...second };
   if (first.required && second.required) {

@@ -8,6 +8,12 @@ import { hasConnectors, hasHostReceivers, type ConnectorsConfig } from './connec
 import type { Secret } from './shared';
 import type { TemporalConfig } from './temporal';
 
+/**
+ * An address to which events are posted, signed.
+ *
+ * @example
+ * const webhook: Webhook = { url: process.env.HOOK_URL, secret: process.env.HOOK_SECRET, events: ['action.*'] };
+ */
 export interface Webhook {
   /** An unset environment variable is allowed by this type, and refused at start. */
   url: string | undefined;
@@ -16,7 +22,12 @@ export interface Webhook {
   events?: readonly string[];
 }
 
-/** Requests a minute that one caller of each role may send to one API process. `Infinity` is no limit. */
+/**
+ * Requests a minute that one caller of each role may send to one API process. `Infinity` is no limit.
+ *
+ * @example
+ * const rateLimits: RateLimits = { person: 600, agent: Infinity };
+ */
 export interface RateLimits {
   /** Default 1,200. */
   person?: number;
@@ -26,12 +37,23 @@ export interface RateLimits {
   service?: number;
 }
 
+/**
+ * Settings of the page at `/`.
+ *
+ * @example
+ * defineConfig({ console: { temporalUiUrl: 'http://localhost:8233' } });
+ */
 export interface ConsoleOptions {
   /** Where operators reach the Temporal UI, such as `http://localhost:8233`. Default: no links to it. */
   temporalUiUrl?: string;
 }
 
-/** What `parley.config.ts` exports. The worker's plugin, the API and the client all take this same object. */
+/**
+ * What `parley.config.ts` exports. The worker's plugin, the API and the client all take this same object.
+ *
+ * @example
+ * export default { taskQueue: 'shop', actions: [refund] } satisfies ParleyConfig;
+ */
 export interface ParleyConfig extends ApprovalConfig, ConnectorsConfig, TemporalConfig {
   actions?: readonly ActionDefinition[];
   agents?: Readonly<Record<string, AgentDefinition>>;
@@ -43,7 +65,7 @@ export interface ParleyConfig extends ApprovalConfig, ConnectorsConfig, Temporal
   journal?: boolean;
   /** Days for which the journal keeps a resource that has ended. Default: for ever. */
   journalDays?: number;
-  /** Seconds between the journal's looks for changes that no worker announced. Default 5. */
+  /** Seconds between the journal's scans for changes that no worker announced. Default 5. */
   journalSweepS?: number;
   /** Seconds for which a worker that lacks an agent or action leaves its task for a newer worker. Default 120. */
   unknownNameWaitS?: number;
@@ -52,7 +74,7 @@ export interface ParleyConfig extends ApprovalConfig, ConnectorsConfig, Temporal
   /** Gets each event at least once. A throw has it sent again. */
   onEvent?(event: ParleyEvent): unknown;
   webhooks?: readonly Webhook[];
-  /** Temporal's own, for payload encryption. */
+  /** Temporal's data converter, such as for encrypting payloads. */
   dataConverter?: DataConverter;
   /** The page at `/`. Default true. */
   console?: boolean | ConsoleOptions;
@@ -69,7 +91,12 @@ export interface ParleyConfig extends ApprovalConfig, ConnectorsConfig, Temporal
 
 export const DEFAULT_TASK_QUEUE = 'parley';
 
-/** Adds types only. */
+/**
+ * Returns `config` unchanged, so that an editor can check and complete it.
+ *
+ * @example
+ * export default defineConfig({ actions: [refund], groups: { managers: ['mia', 'max'] } });
+ */
 export function defineConfig(config: ParleyConfig): ParleyConfig {
   return config;
 }

@@ -2,8 +2,11 @@ import { z } from 'zod';
 import { DAY_S } from '../domain/shared/time';
 
 /**
- * One secret, or several while rotating, newest first. The type takes `undefined` so that `process.env.NAME` can be
+ * * One secret, or several while rotating, newest first. The type takes `undefined` so that `process.env.NAME` can be
  * written as it is. The configuration's check refuses a secret that is unset.
+ *
+ * @example
+ * const secret: Secret = [process.env.NEW_SECRET, process.env.OLD_SECRET];
  */
 export type Secret = string | undefined | readonly (string | undefined)[];
 
@@ -15,7 +18,7 @@ const BASE64 = /^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}(?:==)?|[A-Za-z0-9+/]{3
 
 /**
  * The key that a secret signs with. Base64, with or without `whsec_`, is decoded, as Standard Webhooks libraries do.
- * Any other text, which they take only in their raw mode, is its own UTF-8. Undefined for a broken `whsec_` secret.
+ * Any other text is used as UTF-8 bytes, which those libraries call raw. Undefined if `whsec_` is not followed by base64.
  */
 export function signingKeyOf(secret: string): Buffer | undefined {
   const encoded = secret.trim().replace(/^whsec_/, '');
@@ -43,7 +46,7 @@ const DURATION = 'must be a number of seconds above 0';
 
 export const durationSchema = z.number(DURATION).positive(DURATION).max(LONGEST_S, 'must be at most ten years');
 
-/** A function, kept as it is: `z.function` would wrap it. */
+/** Accepts any function and keeps it unchanged, where `z.function` would wrap it. */
 export function hookSchema<F>(): z.ZodType<F, F> {
   return z.custom<F>((value) => typeof value === 'function', 'must be a function');
 }

@@ -12,7 +12,7 @@ export class Collection {
   ) {}
 
   pathOf(id: string, verb?: string): string {
-    // A URL would take these for steps along its path, however they were escaped.
+    // URL parsing treats these ids as path navigation, however they are escaped.
     if (/^\.{0,2}$/.test(id ?? '')) throw badArgument('id', 'must not be empty, "." or ".."');
     return `${this.path}/${encodeURIComponent(id)}${verb ? `/${verb}` : ''}`;
   }

@@ -27,7 +27,7 @@ export function jsonObjectIn(text: string): object | undefined {
   }
 }
 
-/** The error for a reply that is no result: a problem from the API, or a page from something else. */
+/** The error for a failed reply, whether that is the API's own problem document or a page from a proxy. */
 export function errorFor({ status }: Response, text: string): ParleyError {
   const { code, detail, errors, resource }: Problem = jsonObjectIn(text) ?? {};
   // A browser hides a redirect's status.

@@ -43,7 +43,7 @@ export function clarificationMethods(transport: Transport): ClarificationMethods
       const outcome = await methods.get(id, { waitS: Infinity, signal });
       if (outcome.delivery === null) return outcome;
       for (;;) {
-        // The key names the waiter, so that a repeat of the same ask is not taken for a rival.
+        // Only one waiter may take a response. The key names this one, so that a repeated `ask` is the same waiter.
         const report = await methods.delivery(id, { state: 'confirmed', waiter: idempotencyKey }, { signal });
         if (!report.queued) return report;
         await routes.get(isDeliverySettled)(id, { waitS: Infinity, signal });

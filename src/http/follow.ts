@@ -14,11 +14,11 @@ async function* eventsOf(body: ReadableStream<Uint8Array>, watchdog: Watchdog): 
   const events: EventSourceMessage[] = [];
   const parser = createParser({ onEvent: (event) => events.push(event) });
   for (;;) {
-    watchdog.allow(SILENCE_MS);
+    watchdog.expireIn(SILENCE_MS);
     const chunk = await reader.read().catch(() => undefined);
     if (!chunk || chunk.done) return;
-    // The time that the caller takes over an event is no silence.
-    watchdog.allow(Infinity);
+    // The time that the caller spends on an event must not count as a silent connection.
+    watchdog.expireIn(Infinity);
     parser.feed(decoder.decode(chunk.value, { stream: true }));
     yield* events.splice(0);
   }

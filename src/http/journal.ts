@@ -46,7 +46,7 @@ export function auditMethods(transport: Transport): HttpAuditMethods {
     export: (query, { signal } = {}) =>
       transport.send({ method: 'GET', path: '/v1/audit', query, accept: '*/*' }, { signal }, (response, watchdog) => {
         // A large export takes as long as it takes.
-        watchdog.allow(Infinity);
+        watchdog.expireIn(Infinity);
         return new Response(response.body?.pipeThrough(new TransformStream({ flush: watchdog.end })), response);
       }),
     async *rows(query) {

@@ -17,7 +17,7 @@ export function retryAfterMs(header: string | null, now: number): number {
 /** Rejects with the signal's reason as soon as it aborts. */
 export async function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
   const watchdog = new Watchdog(signal);
-  watchdog.allow(ms);
+  watchdog.expireIn(ms);
   if (!watchdog.signal.aborted) await new Promise((resolve) => watchdog.signal.addEventListener('abort', resolve));
   signal?.throwIfAborted();
 }
@@ -34,7 +34,7 @@ export class Watchdog {
   }
 
   /** Sets the time that is left. `Infinity` stops the clock. */
-  allow(ms: number): void {
+  expireIn(ms: number): void {
     clearTimeout(this.timer);
     if (ms < Infinity && !this.signal.aborted) this.timer = setTimeout(this.end, Math.min(ms, LONGEST_TIMER_MS));
   }

@@ -5,6 +5,12 @@ import { badArgument, errorFor, jsonObjectIn, noReply } from './errors';
 import { backoffMs, pause, retryAfterMs, Watchdog } from './timing';
 import type { RequestOptions } from './types';
 
+/**
+ * The options of the HTTP client.
+ *
+ * @example
+ * const options: ParleyOptions = { url: 'https://parley.example.com', token: () => session.token };
+ */
 export interface ParleyOptions {
   /** Where the API is served, with any prefix, such as `http://localhost:7470`. */
   url: string | undefined;
@@ -52,7 +58,7 @@ export function newRetryKey(): string {
   return RETRY_KEY_PREFIX + crypto.getRandomValues(new Uint32Array(4)).join('-');
 }
 
-/** A header holds bytes, and loses the spaces at its ends unless it is quoted. */
+/** Encodes a key as UTF-8 bytes for its header, in quotes if the header would otherwise lose spaces at its ends. */
 function keyHeader(key: string): string {
   if (/\p{Cc}/u.test(key)) throw badArgument('idempotencyKey', 'must not hold control characters');
   const text = /^[\s"]|\s$/.test(key) ? `"${key.replace(/["\\]/g, '\\$&')}"` : key;
@@ -71,7 +77,7 @@ function queryString(query: object): string {
 
 /** Sends requests to one API, and sends them again where that may help. */
 export class Transport {
-  // These are hidden from `console.log`, since they hold the credential.
+  // `#private` fields are hidden from `console.log`, which would otherwise show the credential.
   readonly #options: ParleyOptions;
   readonly #base: URL;
 
@@ -135,7 +141,7 @@ export class Transport {
       const wait = waitUntil && Math.min(Math.max(waitUntil - Date.now(), 0) / 1000, LONGEST_WAIT_S);
       const url = this.urlFor(request, wait);
       const watchdog = new Watchdog(signal);
-      watchdog.allow((timeoutS + (wait ?? 0)) * 1000);
+      watchdog.expireIn((timeoutS + (wait ?? 0)) * 1000);
 
       let error: ParleyError;
       let retryAfter: string | null = null;

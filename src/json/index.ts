@@ -11,7 +11,7 @@ const EXACT_DIGITS = 15;
 /** Text with no match has no number that could be rounded, and is spared the slower parser. */
 const LONG_NUMBER = /\d[\d.]{15}|\d[eE][+-]?\d/;
 
-/** True if the JSON number `literal` would lose digits as a double, or lies where whole numbers run into each other. */
+/** True if the JSON number `literal` would lose digits as a double, or is so large that neighbours share a double. */
 export function wouldBeRounded(literal: string): boolean {
   const [mantissa = '', exponent] = literal.split(/e/i);
   const digits = /[1-9](\d*[1-9])?/.exec(mantissa.replace('.', ''))?.[0].length ?? 0;
@@ -26,7 +26,7 @@ function parseWith(text: string, replace: (literal: string) => unknown): unknown
   const plain: unknown = JSON.parse(text);
   if (!LONG_NUMBER.test(text)) return plain;
   const exact = parse(text, null, { parseNumber: String, onDuplicateKey: ({ newValue }) => newValue });
-  // The value keeps the structure that `JSON.parse` gave it, since the library takes `__proto__` for no ordinary key.
+  // The structure comes from `JSON.parse`, since the library does not treat `__proto__` as an ordinary key.
   const merge = (value: unknown, literals: unknown): unknown => {
     if (typeof value === 'number') {
       const literal = typeof literals === 'string' ? literals : String(value);

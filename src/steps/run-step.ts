@@ -14,7 +14,7 @@ import {
 } from '@temporalio/workflow';
 import { SETTLED_SIGNAL, WATCH_SIGNAL, type Watcher } from '../domain/shared/watchers';
 import {
-  subjectOf,
+  fingerprintOf,
   type StepActivities,
   type StepKey,
   type StepKind,
@@ -22,8 +22,19 @@ import {
   type StepTarget,
 } from '../domain/steps';
 
-/* The commands below go into users' histories. Changing their order or their kind breaks every open workflow. */
+/*
+ * A step runs inside the user's own workflow. An activity creates the resource. The step then signals the resource's
+ * workflow to watch it, and sleeps until that workflow sends a notice of an outcome. A second activity reads the outcome.
+ *
+ * These activities, signals and timers go into users' histories. Changing their order or kind breaks every open workflow.
+ */
 
+/**
+ * The second argument of `ask`, `propose` and `delegate`.
+ *
+ * @example
+ * await propose(body, { idempotencyKey: `refund-${orderId}`, taskQueue: 'parley' });
+ */
 export interface StepOptions {
   /** Makes steps in different runs or workflows the same step. Default: one that holds for this run and its Resets. */
   idempotencyKey?: string;
@@ -31,8 +42,8 @@ export interface StepOptions {
   taskQueue?: string;
 }
 
-/** A terminated workflow tells nobody, so a step also looks for itself: seven times on its first day, then twice a day. */
-const LOOK = { firstMs: 15_000, factor: 4, longestMs: 12 * 60 * 60 * 1000 };
+/** A terminated workflow sends no notice, so a step also polls: seven times on its first day, then twice a day. */
+const POLL = { firstMs: 15_000, factor: 4, longestMs: 12 * 60 * 60 * 1000 };
 
 const KINDS = {
   ask: { noun: 'clarification', cancel: 'cancel' },
@@ -41,7 +52,7 @@ const KINDS = {
 } satisfies Record<StepKind, object>;
 
 // Each workflow has its own copy of a module's state, which replay builds again.
-const stepsBySubject = new Map<string, number>();
+const stepsByFingerprint = new Map<string, number>();
 const noticesById = new Map<string, number>();
 
 function count(counts: Map<string, number>, name: string): number {
@@ -51,11 +62,11 @@ function count(counts: Map<string, number>, name: string): number {
 }
 
 function keyFor(kind: StepKind, body: unknown): StepKey {
-  return { run: workflowInfo().originalExecutionRunId, nth: count(stepsBySubject, subjectOf(kind, body)) };
+  return { run: workflowInfo().originalExecutionRunId, nth: count(stepsByFingerprint, fingerprintOf(kind, body)) };
 }
 
-/** An activity is left to finish, so that nothing is created or claimed behind a cancelled caller's back. */
-async function call<Result>(
+/** The activity is never cancelled, so that a cancelled caller still learns what was created, and can cancel that. */
+async function runActivity<Result>(
   summary: string,
   { taskQueue }: StepOptions,
   use: (activities: ActivityInterfaceFor<StepActivities>) => Promise<Result>,
@@ -69,8 +80,8 @@ async function call<Result>(
   }
 }
 
-/** False if the workflow takes no more signals. */
-async function tell({ workflowId }: StepTarget, signal: string, body: object): Promise<boolean> {
+/** False if the resource's workflow has closed. */
+async function sendSignal({ workflowId }: StepTarget, signal: string, body: object): Promise<boolean> {
   try {
     await getExternalWorkflowHandle(workflowId).signal(signal, body);
     return true;
@@ -80,28 +91,28 @@ async function tell({ workflowId }: StepTarget, signal: string, body: object): P
   }
 }
 
-async function outcomeOf(kind: StepKind, target: StepTarget, options: StepOptions): Promise<unknown> {
+async function waitForOutcome(kind: StepKind, target: StepTarget, options: StepOptions): Promise<unknown> {
   const { id } = target;
   const { noun } = KINDS[kind];
   const watcher: Watcher = { workflow_id: workflowInfo().workflowId };
   setHandler(defineSignal<[string]>(SETTLED_SIGNAL), (settled) => void count(noticesById, settled));
 
   let watching = false;
-  let seen = 0;
-  const noticed = (): boolean => (noticesById.get(id) ?? 0) > seen;
-  for (let waitMs = LOOK.firstMs; ; waitMs = Math.min(waitMs * LOOK.factor, LOOK.longestMs)) {
+  let noticesBefore = 0;
+  const wasNotified = (): boolean => (noticesById.get(id) ?? 0) > noticesBefore;
+  for (let waitMs = POLL.firstMs; ; waitMs = Math.min(waitMs * POLL.factor, POLL.longestMs)) {
     if (!watching) {
-      seen = noticesById.get(id) ?? 0;
-      watching = await tell(target, WATCH_SIGNAL, watcher);
+      noticesBefore = noticesById.get(id) ?? 0;
+      watching = await sendSignal(target, WATCH_SIGNAL, watcher);
     }
     const timer = { summary: `Wait for the ${noun}` };
-    if (watching) await condition(noticed, waitMs, timer);
-    // A notice uses up the watch, and an action can leave its outcome again before it is read.
-    const spent = noticed();
-    const resource = await call(`Read the ${noun}`, options, (parley) => parley.parleyFinishStep(kind, id));
+    if (watching) await condition(wasNotified, waitMs, timer);
+    // Each watch gives one notice. An action can be retried before it is read here, and must then be watched again.
+    const watchUsedUp = wasNotified();
+    const resource = await runActivity(`Read the ${noun}`, options, (parley) => parley.parleyFinishStep(kind, id));
     if (resource) return resource;
     if (!watching) await sleep(waitMs, timer);
-    if (spent) watching = false;
+    if (watchUsedUp) watching = false;
   }
 }
 
@@ -116,12 +127,12 @@ export async function runStep<Kind extends StepKind>(
 
   const { noun, cancel } = KINDS[kind];
   const key = options.idempotencyKey ?? keyFor(kind, body);
-  const target = await call(`Create the ${noun}`, options, (parley) => parley.parleyBeginStep(kind, body, key));
+  const target = await runActivity(`Create the ${noun}`, options, (parley) => parley.parleyBeginStep(kind, body, key));
   try {
     if (scope.consideredCancelled) await scope.cancelRequested;
-    return (await outcomeOf(kind, target, options)) as Steps[Kind]['resource'];
+    return (await waitForOutcome(kind, target, options)) as Steps[Kind]['resource'];
   } catch (error) {
-    if (isCancellation(error)) await CancellationScope.nonCancellable(() => tell(target, cancel, {}));
+    if (isCancellation(error)) await CancellationScope.nonCancellable(() => sendSignal(target, cancel, {}));
     throw error;
   }
 }

@@ -11,6 +11,12 @@ import type { JsonObject } from '../domain/shared/json';
 import { actionContext } from './context';
 import { load } from './load';
 
+/**
+ * What `checkAction` proposes, and how it sees the effects.
+ *
+ * @example
+ * const options: CheckActionOptions = { arguments: { order_id: 'A-1001' }, countEffects: () => ledger.length };
+ */
 export interface CheckActionOptions {
   /** What an agent would propose. The action must be able to succeed with it, once. */
   arguments: Record<string, unknown>;
@@ -20,7 +26,12 @@ export interface CheckActionOptions {
   countEffects: () => number | Promise<number>;
 }
 
-/** One thing that an action got wrong. */
+/**
+ * One thing that an action got wrong.
+ *
+ * @example
+ * for (const fault of error.faults) console.log(fault.case, fault.message);
+ */
 export interface ActionFault {
   case: 'preview' | 'lost reply' | 'old attempt' | 'repeated attempt' | 'reconcile';
   message: string;
@@ -47,7 +58,7 @@ export class ActionCheckError extends Error {
 
 const DEDUPE = 'Have execute do nothing new for a ctx.idempotencyKey that has already taken effect.';
 
-/** The life of one action, under one idempotency key. */
+/** Takes one action through every case, under one idempotency key, and collects its faults. */
 class Trial {
   readonly faults: ActionFault[] = [];
   private ctx: ActionContext;
@@ -154,7 +165,10 @@ class Trial {
   }
 }
 
-/** The deadline of an attempt that lands late. A URL host is told a past one, but the call to it still gets its time. */
+/**
+ * The deadline of an attempt that arrives late. A call to a URL host times out at the deadline, so for such a host the
+ * date lies in the future, and only its JSON form, which the host reads, lies in the past.
+ */
 function passedDeadline(overHttp: boolean): Date {
   const passed = new Date(Date.now() - 60_000);
   return overHttp ? Object.assign(actionContext().deadline, { toJSON: () => passed.toJSON() }) : passed;

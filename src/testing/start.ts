@@ -4,7 +4,14 @@ import { requiresCredentials } from '../config/auth';
 import { Parley } from '../http';
 import { load } from './load';
 
-/** A running Parley that belongs to one test, or to one file of tests. */
+/**
+ * A running Parley that belongs to one test, or to one file of tests.
+ *
+ * @example
+ * let running: TestParley;
+ * beforeAll(async () => void (running = await startParley(config)));
+ * afterAll(() => running.stop());
+ */
 export interface TestParley {
   /** The API's address, on loopback. */
   url: string;

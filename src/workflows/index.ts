@@ -1,6 +1,6 @@
 /*
- * Temporal evaluates a bundle's modules again for each open workflow, the user's own included. So each of these loads
- * its code only when it runs, and no workflow pays in memory or start-up time for the flows that it is not.
+ * Temporal evaluates a bundle's modules again for each open workflow, the user's own included. So each workflow here
+ * loads its code only when it runs, and costs the others no memory or start-up time. Export nothing else from here.
  */
 /* eslint-disable @typescript-eslint/no-require-imports -- `import()` would split the bundle. */
 import type * as actions from './actions';
@@ -16,47 +16,117 @@ import { defineWorkflow } from './shared/define';
 import type * as streams from './streams';
 import type * as subagents from './subagents';
 
-/** An agent asks a person up to ten questions, and waits. */
+/**
+ * An agent asks a person up to ten questions, and waits.
+ *
+ * @example
+ * await client.workflow.start('parleyClarification', {
+ *   taskQueue: 'parley',
+ *   workflowId,
+ *   args: [{ session_id: 'chat-7', questions: [{ prompt: 'Which size?' }] }],
+ * });
+ */
 export const parleyClarification = defineWorkflow(
   'parleyClarification',
   () => (require('./clarifications') as typeof clarifications).parleyClarification,
 );
 
-/** A narrow write that the customer confirms, and that then happens at most once. */
+/**
+ * A write that people confirm, and that then happens at most once. Start it with `propose` or `actions.create`.
+ *
+ * @example
+ * client.workflow.list({ query: 'WorkflowType="parleyAction" AND ParleyStatus="unknown_outcome"' });
+ */
 export const parleyAction = defineWorkflow('parleyAction', () => (require('./actions') as typeof actions).parleyAction);
 
-/** People and several agents in one chat. */
+/**
+ * People and several agents in one chat. Start it with `rooms.create`.
+ *
+ * @example
+ * client.workflow.list({ query: 'WorkflowType="parleyRoom" AND ExecutionStatus="Running"' });
+ */
 export const parleyRoom = defineWorkflow('parleyRoom', () => (require('./rooms') as typeof rooms).parleyRoom);
 
-/** Keeps a chat platform's reply slot alive, and delivers the answer. */
+/**
+ * Keeps a chat platform's reply slot alive, and delivers the answer. Start it with `streams.create`.
+ *
+ * @example
+ * client.workflow.list({ query: 'WorkflowType="parleyStream" AND ParleyStatus="open"' });
+ */
 export const parleyStream = defineWorkflow('parleyStream', () => (require('./streams') as typeof streams).parleyStream);
 
-/** One run of an agent. */
+/**
+ * One run of an agent. Start it with `delegate` or `subagents.create`.
+ *
+ * @example
+ * client.workflow.list({ query: 'WorkflowType="parleySubagent" AND ParleySession="chat-7"' });
+ */
 export const parleySubagent = defineWorkflow(
   'parleySubagent',
   () => (require('./subagents') as typeof subagents).parleySubagent,
 );
 
-/** A lock that another workflow holds. */
+/**
+ * The lock that keeps an open action's twins, or a repeat of an open question, from starting. Only Parley starts it,
+ * but your workflow bundle must export it.
+ *
+ * @example
+ * export { parleyClaim } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
+ */
 export const parleyClaim = defineWorkflow('parleyClaim', () => (require('./shared/claim') as typeof claim).parleyClaim);
 
-/** Events on their way to their receivers. */
+/**
+ * Delivers events to `onEvent` and to webhooks, and retries them. Only Parley starts it, but your workflow bundle must
+ * export it.
+ *
+ * @example
+ * export { parleyEvent } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
+ */
 export const parleyEvent = defineWorkflow('parleyEvent', () => (require('./shared/event') as typeof event).parleyEvent);
 
-/** The cancelling of a session, or the detaching of a channel. */
+/**
+ * Cancels what is open in a session, or detaches a channel's streams. Only Parley starts it, but your workflow bundle
+ * must export it.
+ *
+ * @example
+ * export { parleySweep } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
+ */
 export const parleySweep = defineWorkflow('parleySweep', () => (require('./shared/sweep') as typeof sweep).parleySweep);
 
-/** The cards that show one question or action to people, kept up to date until it ends. */
+/**
+ * Shows one question or action to people as cards, and keeps those up to date until it ends. Only Parley starts it, but
+ * your workflow bundle must export it.
+ *
+ * @example
+ * export { parleyCards } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
+ */
 export const parleyCards = defineWorkflow('parleyCards', () => (require('./cards') as typeof cards).parleyCards);
 
-/** One chat on a platform, whose messages go to what waits there, or to its agent or room. */
+/**
+ * One chat on a platform. It passes each message to the question or action that waits there, or else to the chat's
+ * agent or room. Only Parley starts it, but your workflow bundle must export it.
+ *
+ * @example
+ * export { parleyChat } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
+ */
 export const parleyChat = defineWorkflow('parleyChat', () => (require('./chats') as typeof chats).parleyChat);
 
-/** Whether a channel is connected, for any API process to read. */
+/**
+ * Records whether a channel is connected, so that any API process can read it. Only Parley starts it, but your workflow
+ * bundle must export it.
+ *
+ * @example
+ * export { parleyChannelState } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
+ */
 export const parleyChannelState = defineWorkflow(
   'parleyChannelState',
   () => (require('./registers') as typeof registers).parleyChannelState,
 );
 
-/** A link with which one person can decide one resource. */
+/**
+ * A link with which one person can decide one resource. Only Parley starts it, but your workflow bundle must export it.
+ *
+ * @example
+ * export { parleyLink } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
+ */
 export const parleyLink = defineWorkflow('parleyLink', () => (require('./registers') as typeof registers).parleyLink);

@@ -250,7 +250,7 @@ test.concurrent("the exported signals and queries work from a user's workflow an
   await handleOf(asked).result();
   expect(await handleOf(asked).query(clarificationStateQuery)).toMatchObject({ id: asked.id, status: 'answered' });
 
-  const { id } = await desk.parley.actions.create(proposal());
+  const { id } = await desk.parley.actions.create(proposal('refund', shop.order()));
   const action = handleOf(await desk.parley.actions.get(id, { waitS: 60, until: 'prepared' }));
   await action.signal(actionSignals.confirm, BY, { id: 'click-1', at: new Date().toISOString() });
   await action.result();

@@ -17,8 +17,8 @@ export function isSuccess(result: PostResult): boolean {
 }
 
 /**
- * What a call says of its effect. A failure that the host did not state has an empty message. Undefined for a 2xx that
- * states none: a caller that needs a body must take one that it cannot read as an unknown outcome.
+ * The failure that a call's result stands for. Its message is empty unless the host stated one. Undefined for a 2xx that
+ * states no failure. A caller that needs that reply's body must still treat an unreadable one as an unknown outcome.
  */
 export function failureOf(result: PostResult): Failure | undefined {
   if (result.kind === 'not_sent') return { outcome: 'retryable_failed', message: '' };

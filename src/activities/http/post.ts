@@ -32,8 +32,8 @@ export type PostResult =
   | { kind: 'maybe_sent'; cause: string };
 
 /**
- * A request that meets a host closing an idle connection has an unknown fate. Common servers wait two seconds or more
- * before they close one, so connections are reused within a burst and dropped well before that.
+ * If a host closes an idle connection just as a request is sent on it, the request's outcome is unknown. Common
+ * servers wait two seconds or more before closing, so connections are reused within a burst and dropped well before.
  */
 const POOL = { keepAlive: true, timeout: 500 };
 const TRANSPORTS = {

@@ -4,12 +4,12 @@ import { hash } from '../../client/shared/hash';
 import { hasOutcome } from '../../domain/actions/resource';
 import type { Clarification } from '../../domain/clarifications/resource';
 import { ParleyError } from '../../domain/shared/errors';
-import { subjectOf, type StepActivities, type StepKind, type Steps } from '../../domain/steps';
+import { fingerprintOf, type StepActivities, type StepKind, type Steps } from '../../domain/steps';
 import type { Service, ServiceContext } from '../shared/service';
 
 const FLOW_OF = { ask: 'clarifications', propose: 'actions', delegate: 'subagents' } as const;
 
-/** A refusal fails the step, under its code. What only asks for patience is left to the activity's retries. */
+/** Turns a refusal into a failure whose type is the refusal's code. Only a 429 or a 503 is retried. */
 function asFailure(error: unknown): never {
   if (!(error instanceof ParleyError)) throw error;
   const { message, code, status, errors, resource } = error;
@@ -19,23 +19,23 @@ function asFailure(error: unknown): never {
 }
 
 /** Few enough that a misspelt name still fails its step within seconds. */
-const TRIES_FOR_A_NAME = 8;
+const UNKNOWN_NAME_ATTEMPTS = 8;
 
 /** An action, agent or group that this worker lacks may be known to a newer worker on the same task queue. */
-function handBackUnknownName(error: unknown): never {
+function retryIfNameUnknown(error: unknown): never {
   const namesUnknown =
     error instanceof ParleyError && error.errors?.some(({ message }) => /\bconfigured\b/.test(message));
-  if (!namesUnknown || activityInfo().attempt >= TRIES_FOR_A_NAME) throw error;
+  if (!namesUnknown || activityInfo().attempt >= UNKNOWN_NAME_ATTEMPTS) throw error;
   log.warn('This worker lacks what a step names, so it leaves the task to another', { cause: error.message });
   throw ApplicationFailure.create({ message: error.message, type: error.code, nextRetryDelay: '250ms' });
 }
 
-/** The waiter is the calling workflow, so that a retry or a Reset is not taken for a rival. */
-async function claim(parley: ParleyClient, id: string): Promise<Clarification> {
+/** Only one waiter may take a response. It is named after the calling workflow, so a retry or a Reset is the same one. */
+async function confirmDelivery(parley: ParleyClient, id: string): Promise<Clarification> {
   const waiter = `step_${hash(activityInfo().workflowExecution?.workflowId)}`;
-  const claimed = await parley.clarifications.delivery(id, { state: 'confirmed', waiter });
-  if (statusOf(claimed) === 200) return claimed;
-  throw new ParleyError({ code: 'unavailable', message: 'No worker has judged the claim on this response yet.' });
+  const reported = await parley.clarifications.delivery(id, { state: 'confirmed', waiter });
+  if (statusOf(reported) === 200) return reported;
+  throw new ParleyError({ code: 'unavailable', message: 'No worker has judged the delivery of this response yet.' });
 }
 
 async function finish(parley: ParleyClient, kind: StepKind, id: string): Promise<Steps[StepKind]['resource'] | null> {
@@ -43,7 +43,7 @@ async function finish(parley: ParleyClient, kind: StepKind, id: string): Promise
     case 'ask': {
       const clarification = await parley.clarifications.get(id);
       if (clarification.status === 'pending') return null;
-      return clarification.delivery === null ? clarification : claim(parley, id);
+      return clarification.delivery === null ? clarification : confirmDelivery(parley, id);
     }
     case 'propose': {
       const action = await parley.actions.get(id);
@@ -71,12 +71,12 @@ export function stepService({ config, taskQueue }: ServiceContext): Service {
 
   const activities: StepActivities = {
     async parleyBeginStep(kind, body, key) {
-      const idempotencyKey = typeof key === 'string' ? key : `step_${hash(key.run, subjectOf(kind, body), key.nth)}`;
+      const idempotencyKey = typeof key === 'string' ? key : `step_${hash(key.run, fingerprintOf(kind, body), key.nth)}`;
       const flow = parley()[FLOW_OF[kind]];
       // The client checks the body, whatever it is.
       const created = await flow
         .create(body as never, { idempotencyKey })
-        .catch(handBackUnknownName)
+        .catch(retryIfNameUnknown)
         .catch(asFailure);
       return { id: created.id, workflowId: created.workflow_id };
     },

@@ -3,7 +3,7 @@ import { identifier, object, optional, parse } from '../../domain/shared/shape';
 import { PROGRAMS } from '../shared/access';
 import { MAX_BODY_BYTES } from '../shared/body';
 import { badRequest } from '../shared/problems';
-import { hangUpSignal, queryReader, waitSeconds } from '../shared/request';
+import { hangUpSignal, headerText, queryReader, waitSeconds } from '../shared/request';
 import type { Routes } from '../shared/routes';
 import type { Conversation } from './server';
 
@@ -25,12 +25,9 @@ const readQuery = queryReader(
   }),
 );
 
-function readHeader({ headers }: FastifyRequest, name: string): string | undefined {
-  const value = headers[name.toLowerCase()];
-  if (typeof value !== 'string' || value === '') return undefined;
-  // Node reads a header's bytes as Latin-1, and an id in another script arrives as UTF-8.
-  const utf8 = Buffer.from(value, 'latin1').toString();
-  return parse(object({ [name]: identifier }), { [name]: utf8.includes('\uFFFD') ? value : utf8 })[name];
+function readHeader(request: FastifyRequest, name: string): string | undefined {
+  const value = headerText(request, name);
+  return value ? parse(object({ [name]: identifier }), { [name]: value })[name] : undefined;
 }
 
 function readConversation(request: FastifyRequest): Pick<Conversation, 'sessionId' | 'customer' | 'turnId' | 'waitS'> {

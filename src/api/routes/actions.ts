@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { replyInSession } from '../../client/replies';
 import { listQuery } from '../../client/shared/list';
 import { actionCommands as commands, createActionBody, intentBody } from '../../domain/actions/bodies';
 import { ACTION_STATUSES } from '../../domain/actions/resource';
@@ -122,7 +121,7 @@ export function actionRoutes(routes: Routes): void {
     body: typedReplyBody,
     query: waitQuery,
     result: sessionReplySchema,
-    handle: ({ id, body, options }) => replyInSession(routes.parley, id, body, options),
+    handle: ({ id, body, options }) => routes.parley.sessions.reply(id, body, options),
   });
 
   routes.add({

@@ -75,7 +75,7 @@ export function clarificationRoutes(routes: Routes): void {
   routes.add({
     route: 'POST /v1/clarifications/:id/delivery',
     operation: 'clarifications.delivery',
-    summary: 'Claim a response for the agent, or report on its delivery',
+    summary: 'Take a response for the agent, or report on its delivery',
     roles: PROGRAMS,
     body: commands.delivery,
     result,

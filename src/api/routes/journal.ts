@@ -1,8 +1,5 @@
 import { z } from 'zod';
-import { Audit } from '../../client/audit';
 import { AUDIT_TYPES, formatAudit } from '../../client/audit-formats';
-import { Erasures } from '../../client/erasures';
-import { Events } from '../../client/events';
 import { contextOf } from '../../client/parley-client';
 import type { ViewOptions } from '../../client/shared/catalog';
 import { auditFields } from '../../domain/journal/audit';
@@ -35,10 +32,11 @@ function resumesAfter({ request, query }: FeedCall): string | undefined {
   throw badRequest('Last-Event-ID', 'must be a cursor from this feed');
 }
 
-async function streamFeed({ closing }: Routes, events: Events, call: FeedCall): Promise<undefined> {
+async function streamFeed({ parley: { events }, closing }: Routes, call: FeedCall): Promise<undefined> {
   const { session_id, type, on_outage: onOutage } = call.query;
   const asked = resumesAfter(call);
-  // Refusals must come before the stream's headers, and `now` must be no later than they are.
+  // This read comes before the stream's headers, so that a refusal can still be an HTTP error. It also turns `now` into
+  // a cursor, so that a client which has seen the headers misses no later event.
   const { next_cursor: now } = await events.list(
     { session_id, type, after: asked ?? 'now', limit: 1 },
     { ...viewOf(call), waitS: 0 },
@@ -55,7 +53,7 @@ async function streamFeed({ closing }: Routes, events: Events, call: FeedCall): 
 }
 
 /** Reads the first row at once, so that a refusal comes before the reply's headers. */
-async function begun<Row>(rows: AsyncGenerator<Row>): Promise<AsyncIterable<Row>> {
+async function prefetchFirst<Row>(rows: AsyncGenerator<Row>): Promise<AsyncIterable<Row>> {
   const first = await rows.next();
   return (async function* () {
     if (!first.done) yield first.value;
@@ -64,9 +62,8 @@ async function begun<Row>(rows: AsyncGenerator<Row>): Promise<AsyncIterable<Row>
 }
 
 export function journalRoutes(routes: Routes): void {
-  const context = contextOf(routes.parley);
-  const [events, audit, erasures] = [new Events(context), new Audit(context), new Erasures(context)];
-  context.journal?.keepUp({ standby: true });
+  const { events, audit, erasures } = routes.parley;
+  contextOf(routes.parley).journal?.keepUp({ standby: true });
 
   routes.add({
     route: 'GET /v1/events',
@@ -77,7 +74,7 @@ export function journalRoutes(routes: Routes): void {
     result: feedSchema,
     sse: true,
     async handle(call) {
-      if (wantsEventStream(call.request)) return streamFeed(routes, events, call);
+      if (wantsEventStream(call.request)) return streamFeed(routes, call);
       const { session_id, type, after, limit } = call.query;
       const { items, next_cursor } = await events.list({ session_id, type, after, limit }, viewOf(call));
       return { items: items.map((event) => shown(call, event)), next_cursor };
@@ -93,7 +90,7 @@ export function journalRoutes(routes: Routes): void {
     result: z.string(),
     produces: Object.values(AUDIT_TYPES),
     async handle({ query: { format = 'csv', ...filters }, reply }) {
-      const stream = await formatAudit(await begun(audit.rows(filters)), format);
+      const stream = await formatAudit(await prefetchFirst(audit.rows(filters)), format);
       void reply
         .type(`${AUDIT_TYPES[format]}; charset=utf-8`)
         .headers({ 'content-disposition': `attachment; filename="audit.${format}"`, 'cache-control': 'no-store' })

@@ -4,7 +4,7 @@ import type { Client } from '@temporalio/client';
 import type { FastifyInstance } from 'fastify';
 import { unavailable } from '../../client/shared/rpc';
 
-/** Shorter than a probe's own patience, so that it hears "not ready" and not silence. */
+/** Shorter than a probe's own timeout, so that the probe gets "not ready" for an answer. */
 const READY_TIMEOUT_MS = 2000;
 
 /** The routes beside `/v1` that need no credential. */

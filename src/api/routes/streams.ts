@@ -1,4 +1,3 @@
-import { Links } from '../../client/links';
 import { contextOf } from '../../client/parley-client';
 import { listQuery } from '../../client/shared/list';
 import { unknownChannel } from '../../client/streams';
@@ -90,8 +89,7 @@ export function streamRoutes(routes: Routes): void {
 }
 
 function channelRoutes(routes: Routes, isConfigured: (channel: string) => boolean): void {
-  const { channels } = routes.parley;
-  const links = new Links(contextOf(routes.parley));
+  const { channels, links } = routes.parley;
   const platforms = new PlatformRequests(contextOf(routes.parley));
 
   routes.add({

@@ -16,8 +16,8 @@ function mayUse(caller: Caller, { agent }: { agent: string }): boolean {
 export function subagentRoutes(routes: Routes): void {
   const { subagents } = routes.parley;
 
-  /** To an agent key, a run of an agent that is not its own looks like a made-up id. */
-  async function admit(caller: Caller, id: string): Promise<void> {
+  /** Answers 404 if the run is of an agent that the caller's key does not list, as if the id were made up. */
+  async function checkMayRead(caller: Caller, id: string): Promise<void> {
     if (caller.role !== 'service' && !mayUse(caller, await subagents.get(id))) throw notFound(subagentFlow.name);
   }
 
@@ -67,7 +67,7 @@ export function subagentRoutes(routes: Routes): void {
     roles: PROGRAMS,
     query: waitQuery,
     result,
-    handle: ({ caller, id, options }) => admit(caller, id).then(() => subagents.get(id, options)),
+    handle: ({ caller, id, options }) => checkMayRead(caller, id).then(() => subagents.get(id, options)),
   });
 
   routes.add({
@@ -77,6 +77,6 @@ export function subagentRoutes(routes: Routes): void {
     roles: PROGRAMS,
     body: subagentCommands.cancel,
     result,
-    handle: ({ caller, id, body, options }) => admit(caller, id).then(() => subagents.cancel(id, body, options)),
+    handle: ({ caller, id, body, options }) => checkMayRead(caller, id).then(() => subagents.cancel(id, body, options)),
   });
 }

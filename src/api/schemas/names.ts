@@ -46,7 +46,7 @@ export class NamedSchemas {
 
   /** A part of `schema` that has an `id` in its metadata becomes a component of that name. */
   private toJsonSchema(schema: z.ZodType): object {
-    // The input side leaves objects open to the fields that later releases add.
+    // With `io: 'input'`, zod leaves each object open to the fields that later releases may add.
     const text = JSON.stringify(z.toJSONSchema(schema, { io: 'input' })).replaceAll(
       '"#/$defs/',
       '"#/components/schemas/',

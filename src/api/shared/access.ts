@@ -12,9 +12,9 @@ import type { Identity } from './tokens';
 export type Role = Caller['role'];
 
 export const EVERYONE: Role[] = ['service', 'agent', 'person'];
-/** Those who start work and wait for it. */
+/** The roles that start work and wait for it. */
 export const PROGRAMS: Role[] = ['service', 'agent'];
-/** Those who may speak for a person. */
+/** The roles that may answer or confirm for a person. */
 export const RESPONDERS: Role[] = ['service', 'person'];
 
 declare module 'fastify' {
@@ -39,8 +39,8 @@ export function callerOf(request: FastifyRequest): Identity {
   throw new ParleyError({ code: 'unauthenticated', message });
 }
 
-/** The one access hook. It covers every route of `app`, before any body is read. */
-export function guard(
+/** Adds the hook that identifies the caller and checks its role. It covers every route of `app`, before any body is read. */
+export function enforceRoles(
   app: FastifyInstance,
   identify: (request: FastifyRequest) => Promise<Identity | undefined>,
 ): void {
@@ -61,10 +61,10 @@ export function scopeOf(caller: Caller): Scope | undefined {
 }
 
 /**
- * A person speaks only as themselves, and cannot pass off anything as the host's `metadata`. Only `service` can say
- * that an operator acted for somebody.
+ * `body` with a person's own subject as `by`. Throws if a person sends `metadata`, which hooks trust to be the host's,
+ * or if anybody but `service` names an `operator`.
  */
-export function spokenBy(caller: Caller, body: unknown): unknown {
+export function attributeToCaller(caller: Caller, body: unknown): unknown {
   if (caller.role === 'service' || !isRecord((body ??= {}))) return body;
   if ((body.operator ?? null) !== null) throw forbidden(`The role "${caller.role}" may not name an operator.`);
   if (caller.role !== 'person') return body;
@@ -72,10 +72,13 @@ export function spokenBy(caller: Caller, body: unknown): unknown {
   return { ...body, by: caller.subject };
 }
 
-/** Where a result holds resources or log events. */
-const HOLDERS = ['items', 'action', 'resource', 'waiting', 'payload'];
+/** The fields of a result that hold resources or log events, which must be redacted too. */
+const NESTED_FIELDS = ['items', 'action', 'resource', 'waiting', 'payload'];
 
-/** Staff reach an action by being addressed. Somebody who only shares its session is not staff, nor is its customer. */
+/**
+ * Whether a person may read the staff's notes on an action. Its approvers may, and so may anybody who reached it from
+ * outside its session, since only an addressee can. Its customer never may.
+ */
 function isStaff(
   { subject, sessionIds = [], roomIds = [] }: Extract<Caller, { role: 'person' }>,
   action: Action,
@@ -87,27 +90,27 @@ function isStaff(
 }
 
 function viewerOf(caller: Caller, action: Action): Viewer {
-  // An agent passes on to the customer what it reads.
+  // An agent may repeat whatever it reads to the customer, so it sees only what the customer would.
   if (caller.role !== 'person') return { subject: action.customer.id, staff: false };
   return { subject: caller.subject, staff: isStaff(caller, action) };
 }
 
 /** `value` as this caller may see it. `metadata` is the host's own, and notes are for the staff. */
-export function shownToCaller(caller: Caller, value: unknown): unknown {
+export function redactForCaller(caller: Caller, value: unknown): unknown {
   if (caller.role === 'service') return value;
-  if (Array.isArray(value)) return value.map((item) => shownToCaller(caller, item));
+  if (Array.isArray(value)) return value.map((item) => redactForCaller(caller, item));
   if (!isRecord(value)) return value;
   const shown = isAction(value) ? withoutNotes(value, viewerOf(caller, value)) : value;
   // An event's `data` is a resource. An action's `data` is the host's result, which is shown as it is.
-  const holders = 'type' in value && 'timestamp' in value ? [...HOLDERS, 'data'] : HOLDERS;
+  const nested = 'type' in value && 'timestamp' in value ? [...NESTED_FIELDS, 'data'] : NESTED_FIELDS;
   const fields = Object.entries(shown).filter(([key]) => key !== 'metadata' || caller.role !== 'person');
   return Object.fromEntries(
-    fields.map(([key, inner]) => [key, holders.includes(key) ? shownToCaller(caller, inner) : inner]),
+    fields.map(([key, inner]) => [key, nested.includes(key) ? redactForCaller(caller, inner) : inner]),
   );
 }
 
 /** `result` as this request's caller may see it. */
 export function shownTo(request: FastifyRequest, result: object): unknown {
   const caller = callers.get(request);
-  return caller ? shownToCaller(caller, result) : result;
+  return caller ? redactForCaller(caller, result) : result;
 }

@@ -8,8 +8,8 @@ import { badRequest } from './problems';
 export const MAX_BODY_BYTES = KIB * KIB;
 
 function textOf(bytes: Buffer, contentType: string): string {
-  const marked = { fffe: 'utf-16le', feff: 'utf-16be', efbb: 'utf-8' }[bytes.toString('hex', 0, 2)];
-  const charset = marked ?? /charset="?([\w-]+)/i.exec(contentType)?.[1] ?? 'utf-8';
+  const byteOrderMark = { fffe: 'utf-16le', feff: 'utf-16be', efbb: 'utf-8' }[bytes.toString('hex', 0, 2)];
+  const charset = byteOrderMark ?? /charset="?([\w-]+)/i.exec(contentType)?.[1] ?? 'utf-8';
   try {
     return new TextDecoder(charset, { fatal: true }).decode(bytes);
   } catch {
@@ -17,11 +17,11 @@ function textOf(bytes: Buffer, contentType: string): string {
   }
 }
 
-/** Undefined for an empty body. */
+/** Parses a request's JSON body. Undefined if the body is empty. */
 export function readBody(bytes: Buffer, contentType: string): unknown {
   const text = textOf(bytes, contentType);
   if (text.trim() === '') return undefined;
-  // A page on another site can post any other type without asking, with the user's cookies.
+  // A browser lets another site's page post a form or plain text, with the user's cookies and no CORS preflight.
   if (!/^application\/([\w.-]+\+)?json\s*(;|$)/i.test(contentType)) {
     throw badRequest('', 'needs the header Content-Type: application/json');
   }

@@ -19,12 +19,12 @@ const callerSchema = z.discriminatedUnion('role', [
   z.object({ role: z.literal('person'), subject: name, sessionIds: names, roomIds: names }),
 ]);
 
-/** Keys are looked up by their hash, so the time that takes tells nothing about them. */
+/** Keys are looked up by their hash, so that the time of a lookup reveals nothing about a key. */
 function digest(key: string): string {
   return createHash('sha256').update(key.trim()).digest('hex');
 }
 
-async function askHost(auth: AuthConfig, request: FastifyRequest): Promise<Identity | undefined> {
+async function callerFromHostLogin(auth: AuthConfig, request: FastifyRequest): Promise<Identity | undefined> {
   try {
     const caller = await auth.authenticate?.(request);
     return caller ? callerSchema.parse(caller) : undefined;
@@ -35,7 +35,7 @@ async function askHost(auth: AuthConfig, request: FastifyRequest): Promise<Ident
 }
 
 /** Makes the function that tells who sent a request: by a key, then by a token, then by the host's own login. */
-export function identifier(
+export function createAuthenticator(
   auth: AuthConfig | undefined,
   revocations: Revocations,
 ): (request: FastifyRequest) => Promise<Identity | undefined> {
@@ -59,7 +59,7 @@ export function identifier(
       throw new ParleyError({ code: 'unauthenticated', message: 'This token has been revoked. Ask for a new one.' });
     }
     if (byToken) return byToken;
-    const byLogin = await askHost(auth, request);
+    const byLogin = await callerFromHostLogin(auth, request);
     // A browser sends its cookies along with whatever any page makes it post.
     if (byLogin && !READ_METHODS.includes(request.method)) refuseOtherSites(request, auth.corsOrigins);
     return byLogin;

@@ -35,8 +35,8 @@ function urlOf(text: string): URL | undefined {
 }
 
 /**
- * With no credentials to check, only this machine may call. `Host` stops a page that rebinds its own name to loopback,
- * `Origin` a page that simply posts here, and the forwarding headers a stranger whom a local proxy lets in.
+ * With no credentials to check, only this machine may call. Checking `Host` stops DNS rebinding, checking `Origin`
+ * stops another site's page from posting here, and the forwarding headers reveal a stranger behind a local proxy.
  */
 export function serveThisMachineOnly(app: FastifyInstance, allowedOrigins: readonly string[]): void {
   app.addHook('onRequest', async ({ headers, routeOptions, socket: { remoteAddress = 'localhost' } }) => {

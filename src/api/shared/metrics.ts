@@ -84,10 +84,10 @@ export class Metrics {
     for (const { name, platform, connected } of await readChannelStates(this.context)) {
       if (platform !== null) this.channels.set({ channel: name, platform }, Number(connected));
     }
-    this.absorb(await this.context.catalog.metrics());
+    this.applySnapshot(await this.context.catalog.metrics());
   }
 
-  private absorb({ waiting, unknownActions, ended, openStreams, journal }: MetricsSnapshot): void {
+  private applySnapshot({ waiting, unknownActions, ended, openStreams, journal }: MetricsSnapshot): void {
     if (journal) this.journalLag.set(journal.lagS);
     if (journal?.unreadRuns !== undefined) this.unreadRuns.set(journal.unreadRuns);
     for (const { flow, status, count } of waiting) this.openWaits.set({ flow, status }, count);

@@ -11,7 +11,7 @@ export function badRequest(path: string, message: string): ParleyError {
   return new ParleyError(invalid([{ path, message }]));
 }
 
-/** Undefined for an error that the caller did not cause. */
+/** The refusal to send for `error`. Undefined if the fault is the server's, and not the caller's. */
 function refusalFor(error: unknown): ParleyError | undefined {
   if (error instanceof ParleyError) return error;
   const status = isRecord(error) && typeof error.statusCode === 'number' ? error.statusCode : 500;
@@ -28,7 +28,7 @@ function noSuchRoute(): ParleyError {
   return new ParleyError({ code: 'not_found', message: 'There is no such route. /docs lists them.' });
 }
 
-/** The one error handler: everything leaves as an RFC 9457 problem, and no internal cause leaves at all. */
+/** The API's error handler. It sends each error as an RFC 9457 problem, and keeps internal causes for the log. */
 export function sendProblem(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
   const refusal = refusalFor(error);
   const hungUp = reply.raw.destroyed;
@@ -57,7 +57,7 @@ export function sendProblem(error: unknown, request: FastifyRequest, reply: Fast
     });
 }
 
-/** Answers a route that does not exist with 404, before its body can be found fault with. */
+/** Answers a route that does not exist with 404, before a malformed body could make that a 400. */
 export function refuseUnknownRoutes(app: FastifyInstance): void {
   app.addHook('onRequest', async (request) => {
     if (request.is404) throw noSuchRoute();

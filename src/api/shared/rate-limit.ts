@@ -6,22 +6,22 @@ import { callerOf } from './access';
 
 /** A person's page polls a few lists. An agent's key may serve a whole fleet. The host's own backend is trusted. */
 const DEFAULTS: Required<RateLimits> = { person: 1200, agent: 30_000, service: Infinity };
-/** Callers whose counts are kept, the most recent first. */
+/** How many of the most recent callers have their requests counted. */
 const TRACKED_CALLERS = 100_000;
 
-function nameOf(request: FastifyRequest): string {
+function callerKeyOf(request: FastifyRequest): string {
   const caller = callerOf(request);
   return `${caller.role}:${caller.role === 'person' ? caller.subject : (caller.keyName ?? request.ip)}`;
 }
 
-/** Counts each caller's requests in this process. It must follow the access hook. */
+/** Counts each caller's requests in this process. Call it after `enforceRoles`, whose hook identifies the caller. */
 export async function limitRates(app: FastifyInstance, limits: RateLimits | undefined): Promise<void> {
   const perMinute = (request: FastifyRequest): number => {
     const { role } = callerOf(request);
     return limits?.[role] ?? DEFAULTS[role];
   };
   await app.register(rateLimit, { global: false, cache: TRACKED_CALLERS });
-  const count = app.createRateLimit({ timeWindow: 60_000, max: perMinute, keyGenerator: nameOf });
+  const count = app.createRateLimit({ timeWindow: 60_000, max: perMinute, keyGenerator: callerKeyOf });
 
   app.addHook('onRequest', async (request, reply) => {
     if (perMinute(request) === Infinity) return;

@@ -7,7 +7,7 @@ import { revocationsOf, type Revocations } from '../../client/revocations';
 import type { ParleyConfig } from '../../config';
 import { isRecord } from '../../domain/shared/json';
 import { object, optional, parse, type Shape } from '../../domain/shared/shape';
-import { callerOf, scopeOf, shownTo, spokenBy, type Role } from './access';
+import { callerOf, scopeOf, shownTo, attributeToCaller, type Role } from './access';
 import { MAX_BODY_BYTES } from './body';
 import { ClockCheck } from './clock';
 import { fieldsOf, hangUpSignal, idempotencyKeyOf, queryReader, waitSeconds } from './request';
@@ -17,7 +17,7 @@ import type { WebhookSpec } from './webhooks';
 
 export const waitQuery = object({ wait: optional(waitSeconds) });
 
-/** A request, checked. */
+/** What a route's handler gets: the request, with its caller identified and its body and query validated. */
 export interface Call<Body, Query> {
   /** The path's last parameter, whatever its name. */
   id: string;
@@ -31,7 +31,7 @@ export interface Call<Body, Query> {
   reply: FastifyReply;
 }
 
-/** One definition feeds access, validation, types and OpenAPI. */
+/** Describes a route once, for its access check, its validation, its handler's types and the OpenAPI document. */
 export interface RouteSpec<Body = unknown, Query = unknown> {
   /** Such as `POST /v1/actions/:id/confirm`. */
   route: `${'GET' | 'POST' | 'PATCH' | 'DELETE'} /${string}`;
@@ -55,7 +55,7 @@ export interface RouteSpec<Body = unknown, Query = unknown> {
 
 export const CREATED = [200, 201];
 
-/** The status line says that a result is queued, so its body need not. */
+/** Removes the client's `queued` mark, since over HTTP the status 202 says the same. */
 function withoutQueued(result: object): object {
   const without = ({ queued: _queued, ...rest }: { queued?: unknown }): object => rest;
   const fields = Object.entries(without(result)) as [string, unknown][];
@@ -65,7 +65,7 @@ function withoutQueued(result: object): object {
   );
 }
 
-/** Where each flow declares its routes. */
+/** Turns each `RouteSpec` into a Fastify route, and keeps the specs for the OpenAPI document. */
 export class Routes {
   readonly specs: RouteSpec[] = [];
   readonly webhooks: WebhookSpec[] = [];
@@ -94,7 +94,7 @@ export class Routes {
     const [method = '', url = ''] = spec.route.split(' ');
     const bodyShape = spec.body ?? (object({}) as Shape<Body>);
     const readQuery = queryReader(spec.query ?? (object({}) as Shape<Query>));
-    const namesSpeaker = 'by' in fieldsOf(bodyShape);
+    const hasByField = 'by' in fieldsOf(bodyShape);
 
     this.app.route({
       method,
@@ -107,7 +107,7 @@ export class Routes {
         const receivedAt = Date.now();
         const caller = callerOf(request);
         const query = readQuery(request);
-        const body = parse(bodyShape, namesSpeaker ? spokenBy(caller, request.body) : request.body);
+        const body = parse(bodyShape, hasByField ? attributeToCaller(caller, request.body) : request.body);
         const params = request.params as Record<string, string>;
         const id = Object.values(params).at(-1) ?? '';
         const options: CallOptions = {

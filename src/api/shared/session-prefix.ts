@@ -10,9 +10,12 @@ import { callerOf, forbidden } from './access';
 import { headerText } from './request';
 import type { Identity } from './tokens';
 
-/* An agent's key may be held to the sessions whose ids begin with a prefix. What is not known to be in one is refused. */
+/*
+ * An agent's key may be limited to the sessions whose ids begin with a prefix. A request with such a key is refused
+ * unless it can be shown to stay within them, so a new route is closed to the key until it is handled here.
+ */
 
-/** The operations that tell of the configuration, and of no session. */
+/** The operations that only describe the configuration, and so reveal nothing of any session. */
 const SESSIONLESS = ['me.get', 'actions.types', 'actions.intents', 'tools.list', 'subagents.agents'];
 /** The flows whose resources have a session. */
 const FLOWS = { clarifications: clarificationFlow, actions: actionFlow, streams: streamFlow, subagents: subagentFlow };
@@ -66,7 +69,7 @@ export async function withinSessions<Result>(
     throw forbidden('This key is held to some sessions, and so may not use what belongs to no session.');
   }
 
-  // A create can meet the same stream or the same action in another session.
+  // A create can find that its stream, or a twin of its action, already exists in another session. Hide that resource.
   try {
     const result = await handle();
     if (operation === 'streams.create') checkSession(caller, sessionOf(result));

@@ -9,7 +9,7 @@ import { KIB } from '../../domain/shared/text';
 import { after, DAY_S, timestamp } from '../../domain/shared/time';
 
 const DEFAULT_TTL_S = 3600;
-/** Half of what Node takes in headers, and what common proxies take in one. */
+/** Common proxies allow this much in one header, and Node twice as much in all headers together. */
 const MAX_TOKEN_BYTES = 8 * KIB;
 const AUDIENCE = 'parley';
 /** How often the token behind an open event stream is checked again. */
@@ -32,7 +32,7 @@ export type Identity = Caller & {
   keyName?: string;
 };
 
-/** Derived, so that nothing else which the host signs with the same secret can pass as a token. */
+/** The signing keys are derived from the secrets, so that nothing else which the host signs with them passes as a token. */
 function keysOf(secret: Secret): Uint8Array[] {
   return secretsOf(secret).map((each) => new Uint8Array(createHash('sha256').update(`${AUDIENCE}:${each}`).digest()));
 }

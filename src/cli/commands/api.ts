@@ -1,7 +1,7 @@
 import { type ConfigOptions, loadConfig } from '../config';
 import { checkHost } from '../host';
 import { serve, stopSignal } from '../lifecycle';
-import { announcer, structuredLogger } from '../logger';
+import { readyLogger, structuredLogger } from '../logger';
 import { checkPorts } from '../ports';
 import { logStrayErrors } from '../stray-errors';
 import { preflight } from '../temporal/preflight';
@@ -27,6 +27,6 @@ export async function api({ host, port, ...options }: ApiOptions): Promise<void>
   const signalled = stopSignal();
   const service = await createApi({ config, target, logger });
   const { url } = await service.listen(host, port);
-  announcer(logger).info({ url, config: file ?? null }, `Parley API is ready at ${url}`);
+  readyLogger(logger).info({ url, config: file ?? null }, `Parley API is ready at ${url}`);
   await serve([service], signalled);
 }

@@ -24,12 +24,12 @@ export async function dev(options: DevOptions, hooks: DevHooks): Promise<void> {
 
 async function runWithTemporal(apps: Reloader, options: DevOptions, hooks: DevHooks): Promise<void> {
   // These modules load while the app loads the configuration.
-  const [loaded, { claimDataFolder }, { DEV_NAMESPACE, startDevServer }] = await Promise.all([
+  const [loaded, { lockDataFolder }, { DEV_NAMESPACE, startDevServer }] = await Promise.all([
     apps.load(),
     import('../data-folder.js'),
     import('../temporal/server.js'),
   ]);
-  const data = await claimDataFolder(options.data);
+  const data = await lockDataFolder(options.data);
   const ports = await checkPorts({
     api: { host: options.host, port: options.port, flag: '--port' },
     temporal: { port: options.temporalPort, flag: '--temporal-port' },

@@ -4,7 +4,7 @@ import { CliError, codeOf, reasonOf } from '../errors';
 import { readableLogger } from '../logger';
 import { logStrayErrors } from '../stray-errors';
 import { addSearchAttributes, missingSearchAttributes, SEARCH_ATTRIBUTES } from '../temporal/search-attributes';
-import { probe, type Target, targetFromEnvironment } from '../temporal/target';
+import { probe, type TemporalTarget, targetFromEnvironment } from '../temporal/target';
 
 export type SetupOptions = Pick<ConfigOptions, 'config'>;
 
@@ -19,7 +19,7 @@ export async function setup(options: SetupOptions): Promise<void> {
   else console.log('No database is configured. Rooms and the journal need one: set `database` or PARLEY_DATABASE_URL.');
 }
 
-async function registerSearchAttributes(target: Target): Promise<void> {
+async function registerSearchAttributes(target: TemporalTarget): Promise<void> {
   const { namespace } = target;
   const probed = await probe(target, async (connection) => {
     const missing = await missingSearchAttributes(connection, namespace);

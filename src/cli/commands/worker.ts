@@ -3,7 +3,7 @@ import { lookUp } from '../../domain/shared/json';
 import { type ConfigOptions, loadConfig } from '../config';
 import { CliError } from '../errors';
 import { serve, stopSignal } from '../lifecycle';
-import { announcer, structuredLogger } from '../logger';
+import { readyLogger, structuredLogger } from '../logger';
 import { checkPorts, freePort, LOOPBACK } from '../ports';
 import { startHealthServer } from '../services/health';
 import { logStrayErrors } from '../stray-errors';
@@ -39,7 +39,7 @@ export async function worker(options: WorkerOptions): Promise<void> {
   const { namespace, connection } = target;
   const taskQueue = config.taskQueue ?? DEFAULT_TASK_QUEUE;
   const where = { address: connection.address, namespace, taskQueue, channels: ownChannels, config: file ?? null };
-  announcer(logger).info({ ...where, health: healthUrl }, 'Parley worker is ready');
+  readyLogger(logger).info({ ...where, health: healthUrl }, 'Parley worker is ready');
   const draining = signalled.then(() => logger.info('Draining. A second signal stops at once'));
   await serve([service], draining);
 }

@@ -10,7 +10,7 @@ import { exitWhenFlushed, type Service } from '../lifecycle';
 import { readableLogger } from '../logger';
 import type { Address, ApiService } from '../services/api';
 import { logStrayErrors } from '../stray-errors';
-import type { AppSteps, DevOptions, Loaded, StepReply, StepRequest, Surroundings } from './protocol';
+import type { AppSteps, DevOptions, Loaded, StepReply, StepRequest, DevEnvironment } from './protocol';
 import { loadedSources } from './sources';
 
 /* The child process of `parley dev`, which runs one version of the configuration. */
@@ -38,7 +38,7 @@ class App implements AppSteps {
     return { file, sources };
   }
 
-  async start({ target, uiUrl, databaseUrl }: Surroundings): Promise<void> {
+  async start({ target, uiUrl, databaseUrl }: DevEnvironment): Promise<void> {
     const [{ createApi }, { startWorker }, { workflowBundle }] = await this.modules;
     const { logger } = this;
     const config = { ...this.config, database: this.config.database ?? databaseUrl };

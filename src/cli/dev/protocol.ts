@@ -1,7 +1,7 @@
 import type { ConfigOptions } from '../config';
 import type { EnvFileOptions } from '../env-files';
 import type { Address } from '../services/api';
-import type { Target } from '../temporal/target';
+import type { TemporalTarget } from '../temporal/target';
 
 /*
  * `parley dev` keeps Temporal up, and runs the worker and the API in a child process: the app. Each reload starts a new
@@ -24,8 +24,8 @@ export interface Loaded {
 }
 
 /** What `parley dev` provides for every app. */
-export interface Surroundings {
-  target: Target;
+export interface DevEnvironment {
+  target: TemporalTarget;
   uiUrl: string;
   databaseUrl: string;
 }
@@ -34,7 +34,7 @@ export interface Surroundings {
 export interface AppSteps {
   load(options: DevOptions): Promise<Loaded>;
   /** Starts the worker, and makes the API ready to listen. */
-  start(surroundings: Surroundings): Promise<void>;
+  start(environment: DevEnvironment): Promise<void>;
   listen(port: number): Promise<Address>;
   /** Begins to drain, and resolves when the API's port is free. The process exits once its worker has drained. */
   stop(): Promise<void>;
@@ -45,5 +45,5 @@ export interface StepRequest {
   argument: unknown;
 }
 
-/** An app also sends an error unasked, as its last message, when its worker fails. */
+/** The answer to a step. An app whose worker fails also sends `failed`, as its last message, with no step running. */
 export type StepReply = { kind: 'done'; value: unknown } | { kind: 'failed'; message: string; stack?: string };

@@ -5,10 +5,16 @@ import { reasonOf } from '../errors';
 import type { Service } from '../lifecycle';
 import type { Address } from '../services/api';
 import { AppProcess } from './app';
-import type { DevOptions, Loaded, Surroundings } from './protocol';
+import type { DevOptions, Loaded, DevEnvironment } from './protocol';
 import { SourceWatcher } from './sources';
 
-/** Keeps one app serving, and replaces it when a file of its configuration changes. */
+/**
+ * Keeps one app serving, and replaces it when a file of its configuration changes.
+ *
+ * A new app first loads the configuration, and is killed if a newer change arrives meanwhile. It then starts its worker
+ * beside the old one. Only if both steps succeed does the old app give up the API's port and drain. If either fails,
+ * the old app goes on serving.
+ */
 export class Reloader implements Service {
   readonly failure: Promise<never>;
   private fail!: (error: unknown) => void;
@@ -22,7 +28,7 @@ export class Reloader implements Service {
   private reloads = new Promise<void>((resolve) => (this.markStarted = resolve));
   private changes = 0;
   private isStopping = false;
-  private surroundings!: Surroundings;
+  private environment!: DevEnvironment;
   private port!: number;
 
   /** `env` is the environment before any env file was read, since each app reads those afresh. */
@@ -43,10 +49,10 @@ export class Reloader implements Service {
     return loaded;
   }
 
-  async start(surroundings: Surroundings): Promise<Address> {
-    await this.serving.run('start', surroundings);
+  async start(environment: DevEnvironment): Promise<Address> {
+    await this.serving.run('start', environment);
     const address = await this.serving.run('listen', this.options.port);
-    this.surroundings = surroundings;
+    this.environment = environment;
     this.port = address.port;
     this.markStarted();
     return address;
@@ -82,7 +88,7 @@ export class Reloader implements Service {
     this.watcher.watch([...sources, ...envFile, ...(file ? [file] : CONFIG_NAMES)].map((name) => resolve(name)));
   }
 
-  /** A newer change overtakes an app that is still loading, which may never finish. */
+  /** Kills any app that is still loading an older change, since a broken configuration may never finish loading. */
   private queueReload(): void {
     const change = ++this.changes;
     const isLatest = (): boolean => change === this.changes && !this.isStopping;
@@ -95,13 +101,13 @@ export class Reloader implements Service {
     try {
       this.starting = next;
       const loaded = await next.run('load', this.options);
-      // From here on its worker may take up a hook, so it is drained and never killed.
+      // Once started, the new app's worker may be running a hook, so later changes drain it and do not kill it.
       this.starting = undefined;
       if (!isLatest()) return await next.kill();
       this.watch(loaded);
-      await next.run('start', this.surroundings);
+      await next.run('start', this.environment);
     } catch (error) {
-      this.watcher.includeNeighbours();
+      this.watcher.watchNeighboursToo();
       if (isLatest()) console.error(`parley: ${reasonOf(error)}\nThe last good configuration is still running.`);
       return;
     }

@@ -9,7 +9,7 @@ const SOURCE_FILE = /\.([cm]?[jt]sx?|json)$/;
 /** An editor saves in several steps, and a checkout changes several files. */
 const QUIET_MS = 150;
 
-/** The user's own files that this process has loaded. Only the inspector lists ES modules, and only `require` JSON. */
+/** The user's own files that this process has loaded. The inspector lists ES modules, and `require.cache` adds JSON. */
 export function loadedSources(): string[] {
   const files = new Set(Object.keys(require.cache));
   const session = new Session();
@@ -42,7 +42,7 @@ export class SourceWatcher {
   }
 
   /** Until the next `watch`, any source file beside a watched one counts: a failed load may have named a new import. */
-  includeNeighbours(): void {
+  watchNeighboursToo(): void {
     this.includesNeighbours = true;
   }
 

@@ -5,11 +5,11 @@ import { createServer } from '../../api/server';
 import type { ParleyConfig } from '../../config';
 import type { Service } from '../lifecycle';
 import { cannotListen, httpUrl } from '../ports';
-import { connect, type Target } from '../temporal/target';
+import { connect, type TemporalTarget } from '../temporal/target';
 
 export interface ApiSetup {
   config: ParleyConfig;
-  target: Target;
+  target: TemporalTarget;
   logger: Logger;
 }
 

@@ -6,15 +6,15 @@ import type { Logger } from 'pino';
 import { DEFAULT_TASK_QUEUE, type ParleyConfig } from '../../config';
 import { ParleyPlugin } from '../../plugin';
 import type { Service } from '../lifecycle';
-import { connect, type Target } from '../temporal/target';
+import { connect, type TemporalTarget } from '../temporal/target';
 
-/** An action's default `timeoutS`. Whatever else is under way gets as long. */
+/** The least time for which a stopping worker lets activities finish. It equals an action's default `timeoutS`. */
 const SHORTEST_DRAIN_S = 30;
 /** Time for an activity to report after it has been told to stop. */
 const REPORT_S = 5;
 /**
- * How long a workflow waits for the worker that has it cached, which may have been killed. The SDK's 10 s would turn
- * every command after a crash into a 202.
+ * How long a workflow task waits for the worker that has the workflow cached, before it goes to any worker. That worker
+ * may have been killed, and the SDK's default of 10 s would then turn every command into a 202.
  */
 const STICKY_MS = 2_000;
 /**
@@ -22,7 +22,7 @@ const STICKY_MS = 2_000;
  * merely frozen. The option is not in the SDK's types.
  */
 const SANDBOX_TIMEOUT: object = { isolateExecutionTimeout: '60s' };
-/** A workflow that waits for a person gains little from the cache, so this keeps under half of what the SDK would. */
+/** Sizes the workflow cache at under half of the SDK's default, since a workflow that waits for days gains little. */
 const CACHE = { reservedMiB: 200, eachMiB: 4, atLeast: 10 };
 /**
  * V8 lets a heap grow to four times what is live before it collects. With a full cache, most of a worker's memory would
@@ -36,7 +36,7 @@ const PROMETHEUS_NAMING = { countersTotalSuffix: true, unitSuffix: true, useSeco
 
 export interface WorkerSetup {
   config: ParleyConfig;
-  target: Target;
+  target: TemporalTarget;
   bundle: WorkflowBundleOption;
   /** The channels whose one connection this process holds. */
   ownChannels: string[];

@@ -10,12 +10,12 @@ export interface Installer {
   fetch(folder: string, name: string, progress: Progress): Promise<string>;
 }
 
-/** Begins the name of an install's working folder, which one that was killed leaves behind. */
+/** The prefix of an install's working folder. A later install prunes any that a killed one left behind. */
 const SCRATCH = 'install-';
 /** The package is some hundred megabytes, and micromamba retries a dead network by itself. */
 const COMMAND_TIMEOUT_MS = 15 * 60_000;
 
-/** The program appears at `target` whole and proven to run, or not at all, so that installs may race or be killed. */
+/** Moves the program to `target` only once it is complete and has run, so that installs may race or be killed. */
 export async function install(installer: Installer, target: string, progress: Progress): Promise<void> {
   await mkdir(dirname(target), { recursive: true });
   await pruneCache(dirname(target), SCRATCH);

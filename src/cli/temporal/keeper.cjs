@@ -12,7 +12,7 @@ child.on('error', (error) => {
 });
 child.on('exit', (code) => process.exit(code ?? 1));
 
-// Every commit is already on disk, and a restart is waiting for the ports, so there is nothing to be gentle about.
+// Every commit is already on disk, and a restart is waiting for the ports, so the server is simply killed.
 process.on('disconnect', () => child.kill('SIGKILL'));
 if (!process.connected) child.kill('SIGKILL');
 

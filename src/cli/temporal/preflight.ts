@@ -2,10 +2,10 @@ import { Client } from '@temporalio/client';
 import { hasSearchAttributes } from '../../client/shared/readiness';
 import { CliError } from '../errors';
 import { SEARCH_ATTRIBUTES } from './search-attributes';
-import { probe, type Target } from './target';
+import { probe, type TemporalTarget } from './target';
 
 /** Throws if the namespace is not set up for Parley. Gives the reason if Temporal cannot be reached to ask. */
-export async function preflight(target: Target): Promise<string | undefined> {
+export async function preflight(target: TemporalTarget): Promise<string | undefined> {
   const { namespace } = target;
   const probed = await probe(target, (connection) => hasSearchAttributes(new Client({ connection, namespace })));
   switch (probed.kind) {

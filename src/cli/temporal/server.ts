@@ -13,7 +13,7 @@ const RETENTION = '365 days';
 /** A first start on a busy machine pages in a binary of several hundred megabytes. */
 const START_TIMEOUT_MS = 90_000;
 const POLL_MS = 40;
-/** Enough of the server's log to hold its last words. */
+/** Enough of the server's log to hold the reason why it exited. */
 const LOG_TAIL = 2_000;
 
 const QUEUES = ['transfer', 'timer', 'visibility'];
@@ -57,14 +57,15 @@ export interface DevServerOptions {
 
 export interface DevServer {
   address: string;
-  /** Gives the server's last words when it has ended, for whatever reason. */
+  /** Resolves with the last line of the server's log once it has exited, for whatever reason. */
   ended: Promise<string>;
   stop(): Promise<void>;
 }
 
 /** Starts Temporal's development server on loopback, ready for Parley. It never outlives this process. */
 export async function startDevServer(options: DevServerOptions): Promise<DevServer> {
-  // In a process group of its own, so that Ctrl-C leaves the server up while the worker drains.
+  // The keeper is a small process that kills the server when this process dies. The two get a process group of their
+  // own, so that Ctrl-C leaves the server up while the worker drains.
   const keeper = spawn(process.execPath, [join(__dirname, 'keeper.cjs'), options.cli, ...serverArguments(options)], {
     detached: true,
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
@@ -73,34 +74,34 @@ export async function startDevServer(options: DevServerOptions): Promise<DevServ
   });
   keeper.once('message', (pid: number) => {
     options.onSpawn?.(pid);
-    // Only a signal can end the keeper before its server.
+    // The keeper exits before the server only if it is killed, and then nothing else would stop the server.
     keeper.once('exit', (_code, signal) => signal && killServer(pid));
   });
-  const ended = lastWords(keeper);
+  const ended = exitReason(keeper);
   const stop = async (): Promise<void> => {
     if (keeper.connected) keeper.disconnect();
     await ended;
   };
   const address = `${LOOPBACK}:${options.port}`;
   const deadline = Date.now() + START_TIMEOUT_MS;
-  let obstacle = 'it is not listening';
+  let lastError = 'it is not listening';
   while (keeper.connected && Date.now() < deadline) {
     try {
       if ((await isListening(options.port)) && (await prepare(address))) return { address, ended, stop };
     } catch (error) {
-      obstacle = reasonOf(error);
+      lastError = reasonOf(error);
     }
     await sleep(POLL_MS);
   }
   const timedOut = keeper.connected;
   await stop();
-  const reason = timedOut ? obstacle : await ended;
+  const reason = timedOut ? lastError : await ended;
   throw new CliError(
     `The Temporal server did not start (${reason}). Check that ${options.cli} is a recent Temporal CLI.`,
   );
 }
 
-/** Does nothing if it has already gone. */
+/** Does nothing if the server has already exited. */
 export function killServer(pid: number): void {
   try {
     process.kill(pid, 'SIGKILL');
@@ -121,7 +122,7 @@ function serverArguments({ port, uiPort, file }: DevServerOptions): string[] {
   ];
 }
 
-function lastWords(keeper: ChildProcess): Promise<string> {
+function exitReason(keeper: ChildProcess): Promise<string> {
   let log = '';
   keeper.stderr?.on('data', (chunk: Buffer) => (log = (log + chunk.toString()).slice(-LOG_TAIL)));
   return new Promise((resolve) => {

@@ -11,7 +11,7 @@ import { loadClientConnectConfig } from '../envconfig';
 import { CliError, codeOf, reasonOf } from '../errors';
 
 /** Which Temporal to use, in the form that both of the SDK's connections take. */
-export interface Target {
+export interface TemporalTarget {
   namespace: string;
   connection: { address: string; apiKey?: string; tls?: TLSConfig | boolean | null; metadata?: Metadata };
 }
@@ -36,7 +36,7 @@ const CHANNEL_ARGS: ConnectionOptions['channelArgs'] = {
 };
 
 /** Reads Temporal's standard environment variables and profiles. */
-export function targetFromEnvironment(): Target {
+export function targetFromEnvironment(): TemporalTarget {
   try {
     const { namespace, connectionOptions } = loadClientConnectConfig();
     const address = connectionOptions.address || 'localhost:7233';
@@ -46,14 +46,17 @@ export function targetFromEnvironment(): Target {
   }
 }
 
-export function connect(target: Target): Connection {
+export function connect(target: TemporalTarget): Connection {
   return Connection.lazy({ ...target.connection, channelArgs: CHANNEL_ARGS });
 }
 
 export type Probed<T> = { kind: 'done'; value: T } | { kind: 'not_allowed' } | { kind: 'unreachable'; message: string };
 
-/** Makes a call at start, on a connection of its own. What no waiting or credential would mend is thrown. */
-export async function probe<T>(target: Target, call: (connection: Connection) => Promise<T>): Promise<Probed<T>> {
+/**
+ * Makes one call at start, on a connection of its own. An outage and a missing permission are returned, since a command
+ * may carry on despite them. Any other failure is thrown.
+ */
+export async function probe<T>(target: TemporalTarget, call: (connection: Connection) => Promise<T>): Promise<Probed<T>> {
   const { address } = target.connection;
   // Only a rate limit is waited out, so that a wrong address is reported at once.
   const retry = makeGrpcRetryInterceptor({

@@ -16,7 +16,7 @@ export interface Steps {
 
 export type StepKind = keyof Steps;
 
-/** The caller's own idempotency key, or else which step on its subject this is, in which run. */
+/** The caller's own idempotency key, or else the run, and how many steps with the same fingerprint that run has begun. */
 export type StepKey = string | { run: string; nth: number };
 
 export interface StepTarget {
@@ -27,16 +27,16 @@ export interface StepTarget {
 export interface StepActivities {
   /** Creates the resource, or finds the one that this key already made. */
   parleyBeginStep(kind: StepKind, body: unknown, key: StepKey): Promise<StepTarget>;
-  /** Gives the resource if it has an outcome, having claimed a response that needs it. */
+  /** Gives the resource if it has an outcome, or else null. With `require_ack`, it first confirms the delivery. */
   parleyFinishStep(kind: StepKind, id: string): Promise<Steps[StepKind]['resource'] | null>;
 }
 
 /**
- * Steps are counted by subject, so that after a Reset each finds its own resource even if others are skipped or come
- * in another order. An action's arguments and a run's prompt are left out: if they differ the second time, the step
- * must be refused and not start anew. A question that differs is simply another question.
+ * What a step is about. Steps are counted for each fingerprint, so that after a Reset each step finds its own resource,
+ * even if other steps are skipped or reordered. The fingerprint leaves out an action's arguments and a run's prompt: if
+ * those differ after the Reset, the step must be refused and not start anew. A question that differs is a new question.
  */
-export function subjectOf(kind: StepKind, body: unknown): string {
+export function fingerprintOf(kind: StepKind, body: unknown): string {
   const { session_id, code, agent } = isRecord(body) ? body : {};
   return canonicalJson(kind === 'ask' ? [kind, body] : [kind, session_id, code ?? agent]);
 }
