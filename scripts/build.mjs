@@ -10,7 +10,8 @@ const require = createRequire(import.meta.url);
 const builtFrom = fingerprint();
 console.error('Building Parley…');
 rmSync(join(ROOT, 'dist'), { recursive: true, force: true });
-runNode(require.resolve('typescript/bin/tsc'));
+// Checking is left to `npm run typecheck`, since an install from a git URL waits for this build.
+runNode(require.resolve('typescript/bin/tsc'), '--noCheck');
 chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755);
 
 const { inlineEnvconfig } = await import('./inline-envconfig.mjs');

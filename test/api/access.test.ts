@@ -24,7 +24,8 @@ const auth = {
   },
 };
 const database = `file:${join(folderWith(), 'parley.db')}`;
-const desk = sharedParley({ ...roomSettings, actions: shop.actions, auth, database, rateLimits: { person: 40 } });
+const settings = { ...roomSettings, actions: shop.actions, auth, database, publicUrl: 'https://parley.example' };
+const desk = sharedParley({ ...settings, rateLimits: { person: 40 } });
 const service = () => ({ api: desk.api.as('new-service-key') });
 
 async function person(claims) {
@@ -190,8 +191,8 @@ test.concurrent(
     })().catch((error) => error);
     await eventually(() => expect(onOpen).toHaveBeenCalled());
 
-    const revokeOn = (settings) =>
-      withParley(settings, { worker: false }, ({ api }) =>
+    const revokeOn = (config) =>
+      withParley(config, { worker: false }, ({ api }) =>
         api.as('new-service-key').post('/v1/tokens/revoke', { subject }),
       );
     expect((await revokeOn({ auth })).body.code).toBe('needs_database');
@@ -202,6 +203,20 @@ test.concurrent(
     expect(await following).toMatchObject({ status: 401, message: expect.stringContaining('revoked') });
   },
 );
+
+test.concurrent("revoking ends a subject's links, and neither a later link nor anybody else's", async () => {
+  const { api } = service();
+  const body = { session_id: unique(), questions: [{ prompt: 'Which?' }] };
+  const resource_id = (await api.post('/v1/clarifications', body)).body.id;
+  const linkFor = async (subject) => new URL((await api.post('/v1/links', { resource_id, subject })).body.url).pathname;
+  const opens = async (path) => (await fetch(desk.url + path)).ok;
+  const subject = unique('person');
+  const [old, other] = await Promise.all([linkFor(subject), linkFor(unique('person'))]);
+  expect(await opens(old)).toBe(true);
+
+  await api.post('/v1/tokens/revoke', { subject });
+  expect(await Promise.all([old, other, await linkFor(subject)].map(opens))).toEqual([false, true, true]);
+});
 
 test.concurrent('while the database is away, a token still works and revoking says that it failed', () =>
   withParley({ auth, database: `file:${folderWith()}` }, { worker: false }, async ({ api }) => {

@@ -124,6 +124,20 @@ test.concurrent(
   },
 );
 
+test.concurrent("a worker's metrics say whether it can reach each connector's platform", async () => {
+  const config = `export default { channels: { pager: { connector: {
+    platform: 'pager', cards: { maxLength: 500, buttons: 0 }, load: async () => ({ show: async () => undefined }),
+  } } } };`;
+  const worker = await startWorker([...ownQueue(), '--health-port', '0'], {
+    cwd: folderWith({ 'parley.config.mjs': config }),
+  });
+  const [, health] = await worker.printed(/"health":"([^"]+)"/);
+  const metrics = async () => (await fetch(`${health}/metrics`)).text();
+  await until(async () => /^(temporal_)?parley_channel_connected\{.*channel="pager".*\} 1$/m.test(await metrics()));
+  console.log((await metrics()).split('\n').filter((line) => line.includes('parley_')));
+  await worker.kill();
+});
+
 test.concurrent('a profile names the cluster, and where setup may not register it prints what to run', () =>
   withRefusingServer(7, async (address, calls) => {
     const profile = `[profile.cloud]\naddress = "${address}"\nnamespace = "shop.a1b2"\napi_key = "k3y"\ntls.disabled = true`;

@@ -22,7 +22,8 @@ export async function shell(desk, script, variables = {}) {
   const cli = 'temporal() { "$TEMPORAL_CLI" "$@"; }';
   const addressed = script.replaceAll(':7470', `:${new URL(desk.url).port}`);
   // Bash reads the machine's rc files when its stdin is a socket, as a child's is here.
-  const { code, stdout, stderr } = await new Process('bash', ['--norc', '-euc', `${cli}\n${addressed}`], { env }).exited;
+  const { code, stdout, stderr } = await new Process('bash', ['--norc', '-euc', `${cli}\n${addressed}`], { env })
+    .exited;
   // An event stream has no end, so a sample has curl hang up on it.
   const expected = /--max-time.*\n$/.test(script) ? 28 : 0;
   expect({ code, stderr, stdout }).toEqual({

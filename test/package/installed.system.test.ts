@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import ts from 'typescript';
 import manifest from '../../package.json';
@@ -35,8 +35,16 @@ const tarball = memo(async () => {
   return join(folder, readdirSync(folder)[0]);
 });
 
-async function projectWith(spec, type) {
+/** Gives `project` the packages of `other`, but for Parley, so that npm need not fetch and unpack them again. */
+async function sharePackages(other, project) {
+  await run(project, 'cp', '-al', join(other, 'node_modules'), '.');
+  for (const name of [manifest.name, '.bin/parley', '.package-lock.json'])
+    rmSync(join(project, 'node_modules', name), { recursive: true });
+}
+
+async function projectWith(spec, type, { packagesFrom } = {}) {
   const project = folderWith({ 'package.json': JSON.stringify({ private: true, type }) });
+  if (packagesFrom) await sharePackages(packagesFrom, project);
   await run(project, 'npm', ...NPM_INSTALL, spec);
   await run(project, 'npx', '--no-install', 'parley', 'init');
   return project;
@@ -68,16 +76,30 @@ function expectOneCopyOfTemporal(project) {
   );
 }
 
-test.concurrent('installed from a git URL into a CommonJS project, init and dev work', async () => {
+/**
+ * A git repository of the source, with no dist/. npm installs every devDependency to build it, so it lists only those
+ * that the source names. That leaves out the tests' tools, which are most of them.
+ */
+async function repositoryOfSource() {
   const repository = folderWith();
-  for (const name of ['package.json', 'package-lock.json', 'tsconfig.json', '.gitignore', 'src', 'scripts', 'web']) {
-    if (existsSync(join(ROOT, name))) cpSync(join(ROOT, name), join(repository, name), { recursive: true });
+  for (const name of ['package-lock.json', 'tsconfig.json', '.gitignore', 'src', 'scripts', 'web']) {
+    cpSync(join(ROOT, name), join(repository, name), { recursive: true });
   }
   const git = (...args) => run(repository, 'git', '-c', 'user.name=Test', '-c', 'user.email=test@example.com', ...args);
   await git('init');
   await git('add', '.');
+  const imports = await git('grep', '-hE', "(from |import\\(|resolve\\()'[^.]", '--', ':!scripts/test.mjs');
+  const isNeeded = ([name]) => ['@types/node', '@types/pg'].includes(name) || imports.includes(`'${name}`);
+  const devDependencies = Object.fromEntries(Object.entries(manifest.devDependencies).filter(isNeeded));
+  writeFileSync(join(repository, 'package.json'), JSON.stringify({ ...manifest, devDependencies }));
+  await git('add', '.');
   await git('commit', '--no-gpg-sign', '--message', 'Parley');
-  const project = await projectWith(`git+file://${repository}`, 'commonjs');
+  return repository;
+}
+
+test.concurrent('installed from a git URL into a CommonJS project, init and dev work', async () => {
+  const [repository, packagesFrom] = await Promise.all([repositoryOfSource(), installed()]);
+  const project = await projectWith(`git+file://${repository}`, 'commonjs', { packagesFrom });
   expectOneCopyOfTemporal(project);
   await expectWorkingDev(project);
 });
@@ -132,18 +154,20 @@ test.concurrent("the installed command reads Temporal's settings with no package
 });
 
 test.concurrent("import and require give the same names, and none loads the worker's native module", async () => {
-  const project = await installed();
-  for (const entry of ENTRY_POINTS) {
-    const probe = `
-      import(${JSON.stringify(entry)}).then((esm) => {
-        const names = Object.keys(require(${JSON.stringify(entry)}));
-        const native = Object.keys(require.cache).some((file) => file.includes('core-bridge'));
-        console.log(JSON.stringify({ count: names.length, missing: names.filter((name) => !(name in esm)), native }));
-      })`;
-    const { count, ...rest } = JSON.parse(await run(project, process.execPath, '--input-type=commonjs', '-e', probe));
-    expect(count).toBeGreaterThan(0);
-    expect({ entry, ...rest }).toEqual({ entry, missing: [], native: false });
-  }
+  const probe = `(async () => {
+    for (const entry of ${JSON.stringify(ENTRY_POINTS)}) {
+      const esm = await import(entry);
+      const names = Object.keys(require(entry));
+      const native = Object.keys(require.cache).some((file) => file.includes('core-bridge'));
+      console.log(JSON.stringify({ entry, empty: names.length === 0, missing: names.filter((name) => !(name in esm)), native }));
+    }
+  })()`;
+  const printed = await run(await installed(), process.execPath, '--input-type=commonjs', '-e', probe);
+  const results = printed
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  expect(results).toEqual(ENTRY_POINTS.map((entry) => ({ entry, empty: false, missing: [], native: false })));
 });
 
 test.concurrent('the types hold from ES modules and from CommonJS, and args come from the zod schema', async () => {
@@ -163,20 +187,21 @@ test.concurrent('the types hold from ES modules and from CommonJS, and args come
     export const plugin = new ParleyPlugin({ actions: [action] });
 
     // Whatever is read from the environment may be written as it is.
-    const secret = process.env.SECRET;
+    const { URL: url, SECRET: secret } = process.env;
     export const config = defineConfig({
       auth: { keys: [{ key: secret, role: 'service' }], tokenSecret: [secret, secret] },
-      actions: [{ code: 'far', description: 'Far', input: {}, url: 'https://example.com', secret }],
+      actions: [{ code: 'far', description: 'Far', input: {}, url, secret }],
       agents: { far: { url: process.env.AGENT_URL, secret } },
-      channels: { far: { url: 'https://example.com', secret }, bot: { wecom: { botId: 'b', secret } } },
-      webhooks: [{ url: 'https://example.com', secret }],
+      channels: { far: { url, secret }, bot: { wecom: { botId: 'b', secret } } },
+      webhooks: [{ url, secret }],
     });
-    export const parley: ParleyInterface = new Parley({ url: process.env.URL, key: secret });
+    export const parley: ParleyInterface = new Parley({ url, key: secret });
     export const checked = checkAction(action, { arguments: { cents: 1 }, countEffects: () => 0 });
     export const prompt = action.preview(actionContext(), { cents: 1 });`;
   const guides = [
     ...samplesOf('docs/testing.md', 'ts'),
     ...samplesOf('docs/http.md', 'ts').filter((code) => code.includes('parley/http')),
+    ...samplesOf('docs/embedding.md', 'ts').filter((code) => code.includes('parley/signals')),
   ];
   const guideFiles = guides.map(
     (code, index) => (writeFileSync(join(project, `typed${index}.mts`), code), `typed${index}.mts`),

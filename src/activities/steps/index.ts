@@ -71,7 +71,8 @@ export function stepService({ config, taskQueue }: ServiceContext): Service {
 
   const activities: StepActivities = {
     async parleyBeginStep(kind, body, key) {
-      const idempotencyKey = typeof key === 'string' ? key : `step_${hash(key.run, fingerprintOf(kind, body), key.nth)}`;
+      const idempotencyKey =
+        typeof key === 'string' ? key : `step_${hash(key.run, fingerprintOf(kind, body), key.nth)}`;
       const flow = parley()[FLOW_OF[kind]];
       // The client checks the body, whatever it is.
       const created = await flow

@@ -56,7 +56,10 @@ export type Probed<T> = { kind: 'done'; value: T } | { kind: 'not_allowed' } | {
  * Makes one call at start, on a connection of its own. An outage and a missing permission are returned, since a command
  * may carry on despite them. Any other failure is thrown.
  */
-export async function probe<T>(target: TemporalTarget, call: (connection: Connection) => Promise<T>): Promise<Probed<T>> {
+export async function probe<T>(
+  target: TemporalTarget,
+  call: (connection: Connection) => Promise<T>,
+): Promise<Probed<T>> {
   const { address } = target.connection;
   // Only a rate limit is waited out, so that a wrong address is reported at once.
   const retry = makeGrpcRetryInterceptor({
