@@ -99,7 +99,7 @@ class Loop {
   }
 
   private pause({ code }: RequestTool, input: unknown): LoopResult {
-    // As text, so that the worker refuses a number that has been rounded here, and does not take it for exact.
+    // The arguments go as JSON text, in which the worker can detect a number that was too long and has been rounded.
     const request = code === undefined ? { ask: input ?? {} } : { propose: { code, arguments: JSON.stringify(input) } };
     return { ...request, text: this.lastText, state: this.conversation, from_model: true };
   }

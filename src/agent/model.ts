@@ -21,7 +21,7 @@ export interface Reply {
   messages: ModelMessage[];
 }
 
-/** Hears each piece of text as the model writes it. `restart` is true for the first piece of a reply. */
+/** Called with each piece of text as the model writes it. `restart` is true for the first piece of a reply. */
 export type OnPiece = (text: string, restart: boolean) => void;
 
 const CUT_OFF =
@@ -65,7 +65,9 @@ function explain(error: unknown, { baseUrl, apiKey }: Provider): Error {
   return new Error(`The call to the model at ${new URL(baseUrl).origin} failed${status}: ${cause}`);
 }
 
-/** Over OpenAI's chat protocol, the SDK files Gemini's thought signature under one name and looks for it under another. */
+/**
+ * Over OpenAI's chat protocol, the SDK stores Gemini's thought signature under `openai`, but reads it from `google`.
+ */
 function withSignatures(message: ModelMessage): ModelMessage {
   if (message.role !== 'assistant' || typeof message.content === 'string') return message;
   const content = message.content.map((part) => {

@@ -6,14 +6,14 @@ export interface Provider {
   baseUrl: string;
   model: string;
   apiKey?: string;
-  /** The protocol that a vendor's own server is better spoken to in, although `openai` was asked for or implied. */
+  /** The protocol to use in place of `openai`, where the server is a vendor's own and has a better one. */
   preferred?: Protocol;
 }
 
 export type Resolution = { ok: true; provider: Provider } | { ok: false; reason: string };
 
 interface Vendor {
-  /** Begins the names of its models. One that ends in `/` is not sent on. */
+  /** The prefix of its models' names. A prefix that ends in `/` is removed before the name is sent. */
   prefix?: string;
   baseUrl: string;
   keyName: string;

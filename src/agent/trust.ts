@@ -2,7 +2,7 @@ import { appendFile, mkdir, readFile, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { ifMissing, isWithin, parleyHome, TRUST_FILE } from './paths';
 
-/** One directory a line, so that adding is one append and taking away is an edit that anyone can make. */
+/** The file has one directory a line, so trust is added by appending and removed by deleting a line. */
 async function trustedDirectories(): Promise<string[]> {
   const text = await readFile(path.join(parleyHome(), TRUST_FILE), 'utf8').catch(ifMissing);
   return (text ?? '').split(/\r?\n/).filter((line) => path.isAbsolute(line));

@@ -37,15 +37,26 @@ export const eventsFields = {
   limit: optional(integer(1, 1000)),
 };
 const eventsQuery = object(eventsFields);
+/**
+ * Which page of a room's log to read.
+ *
+ * @example
+ * const { items } = await parley.rooms.events(id, { after: lastSeq, limit: 100 }, { waitS: 30 });
+ */
 export type EventsQuery = Infer<typeof eventsQuery>;
 
-/** There is no `seq` while no worker has taken the message. */
+/**
+ * The ids of a post. It has no `seq` until a worker has put it in the log.
+ *
+ * @example
+ * const { thread_id }: PostResult = await parley.rooms.post(id, { text: 'Hello', by: 'kim' });
+ */
 export type PostResult = Omit<Posted, 'seq'> & { seq?: number };
 
 type Name = keyof typeof commands;
 
 const DEFAULT_LIMIT = 200;
-/** Well short of where the room itself refuses, so that a post that is told 202 is not refused later. */
+/** Well below the room's own limit, so that a post that gets 202 here is not refused by the workflow later. */
 const MAX_OPEN_DISCUSSIONS = 1000;
 
 function objection(room: Room, body: object): Refusal | undefined {
@@ -54,7 +65,13 @@ function objection(room: Room, body: object): Refusal | undefined {
   return opensThread && room.open_discussions >= MAX_OPEN_DISCUSSIONS ? FULL : undefined;
 }
 
-/** People and agents share a chat. */
+/**
+ * Chats that people share with agents.
+ *
+ * @example
+ * await parley.rooms.post(id, { text: 'The disk is full', by: 'kim' });
+ * for await (const event of parley.rooms.follow(id)) console.log(event.kind, event.payload);
+ */
 export class Rooms {
   private readonly resources: Resources<RoomTypes>;
   private readonly database: Database;
@@ -98,7 +115,10 @@ export class Rooms {
     return (await this.send(id, 'close', {}, options)).resource;
   }
 
-  /** Marked 201, or 200 for a repeat under the same `idempotencyKey`, or 202 while no worker has taken it. */
+  /**
+   * `statusOf` the result is 201, or 200 for a repeat of an `idempotencyKey`, or 202 if no worker has taken the post
+   * yet.
+   */
   async post(id: string, body: PostToRoom, options?: CallOptions): Promise<PostResult> {
     const { thread_id } = parse(commands.post, body);
     const { result, commandId, seqBefore } = await this.send(id, 'post', body, options);
@@ -188,7 +208,7 @@ export class Rooms {
         seqBefore,
       }));
     } catch (error) {
-      // An open room knows a repeat however late it comes. For one that has closed, the database must be asked.
+      // An open room answers a repeated command from its receipt. A closed room cannot, so look the receipt up here.
       const ended =
         isRefusal(error, 'not_found') || (isRefusal(error, 'not_active') && error.resource?.status === 'closed');
       if (!ended) throw error;

@@ -26,7 +26,7 @@ import { rpc } from './shared/rpc';
 import { IF_STARTED } from './shared/start';
 import { sweep } from './shared/sweep';
 
-/** A client that was given no `channels` leaves it to the worker to know them. */
+/** Undefined for a client with no `channels` in its configuration. The workflow then asks its worker. */
 function settingsOf({ channels }: ParleyConfig, name: string): StreamSettings | undefined {
   const channel = lookUp(channels, name);
   if (channel) return { channel: channelSettings(channel) };
@@ -38,7 +38,13 @@ export function unknownChannel(): ParleyError {
   return new ParleyError(invalid([{ path: 'channel', message: 'is not one of the configured channels' }]));
 }
 
-/** A reply slot on a chat platform, kept alive until its answer comes. */
+/**
+ * Reply slots on a chat platform, each kept alive until its answer comes.
+ *
+ * @example
+ * const { id } = await parley.streams.create({ channel: 'chat', stream_id: 's1', request_id: 'r1', reply_to: 'ann' });
+ * await parley.streams.finish(id, { text: await think() });
+ */
 export class Streams {
   private readonly resources: Resources<StreamTypes>;
 
@@ -88,8 +94,9 @@ export class Streams {
   }
 
   /**
-   * A stream's workflow is named after its slot, so a key is remembered by a claim that is released as it is taken.
-   * Its id stays used for the namespace's retention.
+   * Remembers the request that an `Idempotency-Key` was first used with, and refuses any other. A stream's workflow id
+   * comes from its slot and not from the key, so a second workflow holds the key. That one ends at once, and its id
+   * stays taken for the namespace's retention.
    */
   private async bindKey(key: string, request: CreateStream): Promise<void> {
     const { temporal, taskQueue } = this.resources.context;
@@ -115,6 +122,12 @@ export class Streams {
   }
 }
 
+/**
+ * The configured channels and their connections.
+ *
+ * @example
+ * const down = (await parley.channels.list()).items.filter(({ connected }) => connected === false);
+ */
 export class Channels {
   private readonly streams: Resources<StreamTypes>;
 

@@ -16,7 +16,12 @@ export interface SubagentPage extends ListPage<SubagentStatus> {
   items: SubagentSummary[];
 }
 
-/** An agent hands a prompt to another, and waits. */
+/**
+ * Runs of the configured agents, each on one prompt.
+ *
+ * @example
+ * const { status, text } = await parley.subagents.run({ session_id: 's1', agent: 'ada', prompt: 'Hello' });
+ */
 export class Subagents {
   private readonly resources: Resources<SubagentTypes>;
 
@@ -35,7 +40,7 @@ export class Subagents {
     const start = this.resources.plan(request, { idempotencyKey, sessionId: request.session_id });
     const { agents } = this.context.config;
     if (!agents || lookUp(agents, request.agent)) return this.resources.create(start);
-    // A key keeps its run even after the agent has left the configuration.
+    // A repeated `Idempotency-Key` still gives its run after the agent has been removed from the configuration.
     const earlier = idempotencyKey === undefined ? undefined : await this.resources.repeatOf(start);
     if (!earlier) throw new ParleyError(invalid([{ path: 'agent', message: 'is not a configured agent' }]));
     return earlier;

@@ -9,12 +9,22 @@ import type { ToolResult } from '../tools/types';
 import { byKind } from './by-kind';
 import { durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 
-/** The room in which a member takes its turn. */
+/**
+ * The room in which a member takes its turn.
+ *
+ * @example
+ * const run = ({ room }: AgentContext) => `Welcome to ${room?.name}`;
+ */
 export interface AgentRoom extends Pick<Settings, 'name' | 'purpose' | 'notes' | 'members'> {
   id: string;
 }
 
-/** A message of the thread that a member is asked to take part in. */
+/**
+ * A message of the thread that a member is asked to take part in.
+ *
+ * @example
+ * const unread = ctx.messages?.filter((message) => message.new).map(({ text }) => text);
+ */
 export interface AgentMessage {
   seq: number;
   actor: Actor;
@@ -65,6 +75,12 @@ export interface Resumed {
  */
 export type AgentReply = string | AsyncIterable<string> | AgentPause;
 
+/**
+ * What an agent is called with.
+ *
+ * @example
+ * const run = ({ prompt, signal }: AgentContext) => askMyModel(prompt, { signal });
+ */
 export interface AgentContext {
   /** The same for every attempt at one run or turn. */
   taskId: string;
@@ -96,19 +112,34 @@ interface AgentOptions {
   heartbeatS?: number;
 }
 
-/** A function on the worker. */
+/**
+ * An agent that is a function on the worker.
+ *
+ * @example
+ * const ada: FunctionAgent = { run: ({ prompt }) => `You said: ${prompt}` };
+ */
 export interface FunctionAgent extends AgentOptions {
   run(ctx: AgentContext): AgentReply | Promise<AgentReply>;
 }
 
-/** A service that takes a signed POST of the context in snake_case, and gives `{text}` or a pause. */
+/**
+ * An agent that is a service. It takes a signed POST of the context in snake_case, and gives `{text}` or a pause.
+ *
+ * @example
+ * const linus: UrlAgent = { url: process.env.AGENT_URL, secret: process.env.AGENT_SECRET };
+ */
 export interface UrlAgent extends AgentOptions {
   /** The type takes `process.env.NAME` as it is. The configuration's check refuses a URL that is unset. */
   url: string | undefined;
   secret: Secret;
 }
 
-/** A model loop in a child process. */
+/**
+ * An agent in a child process: a model that calls tools, or your own `command`.
+ *
+ * @example
+ * const grace: ChildAgent = { model: 'claude-haiku-4-5', env: ['ANTHROPIC_API_KEY'], tools: ['ask_user'] };
+ */
 export interface ChildAgent extends AgentOptions {
   /** Required, unless a `command` does without it. */
   model?: string;
@@ -130,6 +161,12 @@ export interface ChildAgent extends AgentOptions {
   command?: readonly string[];
 }
 
+/**
+ * One entry of `agents` in the configuration.
+ *
+ * @example
+ * const agents: Record<string, AgentDefinition> = { ada: { run: () => 'Hello' } };
+ */
 export type AgentDefinition = FunctionAgent | UrlAgent | ChildAgent;
 
 export const DEFAULT_AGENT_TIMEOUT_S = 600;

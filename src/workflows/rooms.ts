@@ -25,8 +25,8 @@ import { followRequest, RETRY, retryAfterReset } from './waits';
 const isPatched = (): boolean => patched('parley-room-0.2');
 
 /**
- * Tries the database from within the workflow task, which is quick and keeps the arguments out of the history. If it
- * is away, an ordinary activity does the waiting, since its retries add nothing to the history however long they last.
+ * Calls a database activity, first as a local one, which is quick and keeps its arguments out of the history. If that
+ * fails, an ordinary activity takes over, because its retries add nothing to the history however long the outage.
  */
 async function inDatabase<R>(
   summary: string,
@@ -40,7 +40,9 @@ async function inDatabase<R>(
   }
 }
 
-/** Retries are safe here: the activity claims the attempt in SQL, and a second try only reports what became of it. */
+/**
+ * The activity may be retried safely. It records the attempt in the database first, so a retry never calls the agent.
+ */
 async function takeTurn(input: TurnInput): Promise<TurnResult> {
   const { member, settings, leadRouting, round } = input;
   const plan = await local<SubagentActivities>('Read agent').parleyPlanAgent(member.agent);
@@ -54,7 +56,7 @@ async function takeTurn(input: TurnInput): Promise<TurnResult> {
     return await parleyTakeTurn(input);
   } catch (error) {
     if (!(error instanceof ActivityFailure) || isCancellation(error)) throw error;
-    // Only an operator ends the retries: a Reset fails an activity that it finds started.
+    // Retries are unlimited, so this failure comes from a Reset, which fails any activity that it finds started.
     return { kind: 'lost', reason: 'reset', retrySafe: false };
   }
 }

@@ -27,7 +27,7 @@ async function sendFrame({ key, call, owned, checkedRunId }: FrameTask): Promise
   const { taskQueue, originalExecutionRunId } = workflowInfo();
   const knownRunIds = [originalExecutionRunId, ...(checkedRunId === null ? [] : [checkedRunId])];
   const pickupMs = Math.max(call.startBy - Date.now(), 1);
-  // A refresh begun at the last moment must be over before the workflow gives up on it and sends the final frame.
+  // A refresh that begins at `startBy` must be over before the workflow gives up on it and sends the final frame.
   const slackMs = Math.max(PICKUP_S * 1000, call.hook === 'refresh' ? pickupMs : 0);
   const options = {
     activityId: key,
@@ -40,14 +40,16 @@ async function sendFrame({ key, call, owned, checkedRunId }: FrameTask): Promise
   const attempt = await once(options, (activities: StreamActivities) => activities.parleyFrame(call, knownRunIds));
   if (attempt.kind === 'returned' && attempt.value.kind !== 'reset') return { kind: 'frame', outcome: attempt.value };
 
-  // Asked even when no worker answered: after a continue-as-new, nothing would show that there had been a Reset.
+  // Check for a Reset even if no worker took the frame. After a continue-as-new, no trace of the Reset would be left.
   const earlier = await local<StreamActivities>('Look for a Reset').parleyEarlierRuns(knownRunIds);
   if (earlier) return { kind: 'reset', earlier };
   if (attempt.kind === 'lost') log.warn('Lost the worker of a frame', { hook: call.hook, cause: attempt.cause });
   return { kind: 'frame', outcome: { kind: attempt.kind === 'lost' ? 'lost' : 'unreached' } };
 }
 
-/** The run's id follows from the stream's, so that after a Reset the agent is waited for and not asked again. */
+/**
+ * Runs the agent as a child. Its id derives from the stream's, so after a Reset the same run is awaited, not repeated.
+ */
 async function runAgentOnce({ agent, prompt, sessionId, customer }: AgentTask): Promise<Pick<Subagent, 'text'>> {
   const workflowId = `sub_${workflowInfo().firstExecutionRunId}`;
   try {

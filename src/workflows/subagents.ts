@@ -56,12 +56,12 @@ async function attempt(task: RunTask, firstTriedAt = Date.now()): Promise<RunRep
 async function perform(task: SubagentTypes['task']): Promise<SubagentTypes['report']> {
   if (task.kind === 'run') return attempt(task);
   if (task.kind === 'wait') return followRequest(task);
-  if (task.kind === 'tell') {
-    // A stream that has ended needs no telling.
+  if (task.kind === 'notifyStream') {
+    // The signal fails if the stream has ended, and then there is nobody to tell.
     await getExternalWorkflowHandle(task.streamId)
       .signal('pause', task.pause)
       .catch(() => undefined);
-    return { kind: 'told' };
+    return { kind: 'notified' };
   }
   const summary = 'Delete what the agent saved';
   const { parleyForgetSaved } = proxyActivities<SubagentActivities>({
@@ -70,10 +70,10 @@ async function perform(task: SubagentTypes['task']): Promise<SubagentTypes['repo
     retry: RETRY,
   });
   await retryAfterReset(() => parleyForgetSaved(task.id));
-  return { kind: 'tidied' };
+  return { kind: 'deleted' };
 }
 
-/** An agent is given a prompt, once, and its answer is kept. */
+/** Runs an agent on one prompt, through any pauses, and keeps its answer. */
 export function parleySubagent(body: CreateSubagent, options?: StartOptions): Promise<Subagent> {
   return runFlow(subagentFlow, body, options, { perform });
 }

@@ -2,10 +2,13 @@ import { ActivityFailure, isCancellation, proxyActivities, sleep, workflowInfo }
 import type { RequestActivities } from '../activities/agents/requests';
 import type { WaitReport, WaitTask } from '../domain/subagents/waits';
 
-/** Without limit, and soon enough after the database or another worker is back. */
+/** Retries without limit, and often enough to notice soon that the database or another worker is back. */
 export const RETRY = { initialInterval: '200ms', maximumInterval: '5s' } as const;
 
-/** Calls an activity that is safe to repeat. Only an operator ends its retries: a Reset fails one that it finds started. */
+/**
+ * Calls an activity that is safe to repeat. A Reset fails a started activity despite its retries, so it is called
+ * again.
+ */
 export async function retryAfterReset<Result>(call: () => Promise<Result>): Promise<Result> {
   for (;;) {
     try {

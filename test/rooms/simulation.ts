@@ -113,7 +113,7 @@ export class Simulation {
   }
 
   private perform(task) {
-    if (task.kind === 'retell') return { kind: 'retold', events: this.log.slice(task.stretch.after).slice(0, 7) };
+    if (task.kind === 'retell') return { kind: 'retold', events: this.log.slice(task.range.after).slice(0, 7) };
     if (task.kind === 'seal') return { kind: 'sealed' };
     if (task.kind === 'recall') {
       const threads = task.questions.threadIds.map((threadId) => ({

@@ -10,7 +10,9 @@ import { retryUntilAborted } from './retry';
 import { planOf, runAgent, type RunOptions } from './run';
 import type { Owner, SavedValues } from './saved';
 
-/** A run's history holds the text of each of its pauses. */
+/**
+ * The text of every pause goes into a run's history. This is just over a room's limit, so that a room sees it was cut.
+ */
 const MAX_PAUSE_TEXT_BYTES = 65 * KIB;
 
 export const STATE_GONE = failed('worker_lost', 'What the agent had saved is no longer in the database. Start again.');
@@ -30,7 +32,10 @@ export class AgentCalls {
     private readonly saved: SavedValues,
   ) {}
 
-  /** What to add to the agent's context. Undefined if its state is gone. Throws while the database is away. */
+  /**
+   * Loads the `resumed` of the agent's context. Undefined if the saved state is gone. Throws while the database is
+   * away.
+   */
   async restore(owner: Owner, progress: ResumeState | undefined): Promise<{ resumed?: Resumed } | undefined> {
     if (!progress?.outcome) return {};
     const [outcome, state] = await Promise.all(
@@ -40,7 +45,7 @@ export class AgentCalls {
     return { resumed: structuredClone({ outcome, state }) as unknown as Resumed };
   }
 
-  /** Never throws. */
+  /** Calls the agent within what is left of its timeout. A failure is a result: this never throws. */
   async call(call: AgentCall): Promise<CallResult> {
     const { agent, context, customer, progress, tools, onText } = call;
     const limitS = Math.min(planOf(agent).timeoutS, call.timeoutS ?? Infinity);
@@ -53,7 +58,8 @@ export class AgentCalls {
     const result = await runAgent(agent, context, { timeoutS, tools, requestTools, onText });
     if (result.kind === 'failed' && result.error.kind === 'timed_out') return { ...result, ...timedOut(limitS) };
     if (result.kind !== 'request') return result;
-    // A lead that is asked to route has nobody to ask. It picks no one, and so gets the message itself.
+    // A lead cannot pause while it routes. Its request is ignored, and unless its text picks someone, it gets the
+    // message.
     if (context.leadRouting) return { kind: 'text', text: result.text ?? '' };
     if ((progress?.pauses ?? 0) >= MAX_PAUSES) {
       return failed(

@@ -13,17 +13,17 @@ import { launchOf, redact } from './launch';
 
 /** Characters of stderr that are reported: a stack trace or two. */
 const TAIL_LENGTH = 4 * KIB;
-/** Held back beyond that, so that no cut goes through a secret before it is hidden. */
+/** This much more is kept until secrets have been redacted, so that the cut cannot leave half of one. */
 const TAIL_MARGIN = 8 * KIB;
-/** How long the pipes may stay open after the exit, held by a process that has left the group. */
+/** How long to keep reading after the child exits, in case a process outside its group holds the pipes open. */
 const DRAIN = { steps: 20, stepMs: 50 };
 
-/** Waits in steps, so that one long pause of the worker cannot use up the time in which an answer was to be read. */
+/** Waits in short steps. With one timer, a stall of the worker could use up the time before the answer was read. */
 async function drainDeadline(): Promise<void> {
   for (let step = 0; step < DRAIN.steps; step++) await sleep(DRAIN.stepMs, undefined, { ref: false });
 }
 
-/** Takes one chunk for each turn of the event loop, so that a flood leaves room for the worker's other work. */
+/** Reads one chunk in each turn of the event loop, so that a child that prints without end cannot starve the worker. */
 async function drain(stream: Readable, take: (chunk: string) => void): Promise<void> {
   try {
     for await (const chunk of stream.setEncoding('utf8') as AsyncIterable<string>) {
@@ -46,7 +46,7 @@ export interface ChildOptions {
   tools?: readonly string[];
   /** The tools by which a model asks and proposes. */
   requestTools?: RequestTool[];
-  /** Hears all of the reply so far, each time that it grows. */
+  /** Called with the whole reply so far, each time that it grows. */
   onText?: (soFar: string) => void;
 }
 
@@ -61,7 +61,7 @@ export class ChildRun {
     return redact(this.tail, this.agent).slice(-TAIL_LENGTH).toWellFormed().trim();
   }
 
-  /** Gives undefined if `signal` aborts. Either way the child's group ends, without being waited for. */
+  /** Gives undefined if `signal` aborts. In every case, the child's process group is then stopped in the background. */
   async run({ prompt, resumed, signal }: AgentContext, options: ChildOptions): Promise<AgentResult | undefined> {
     await groupsStopped();
     if (signal.aborted) return undefined;
@@ -78,7 +78,7 @@ export class ChildRun {
       ...{ prompt, model, systemPrompt, baseUrl, protocol, maxOutputTokens, providerOptions, resumed },
       tools: toolsFor(tools, options.tools),
       ...(requestTools.length > 0 && { requestTools }),
-      // A program of the user's own may stream unasked, and may not expect this key.
+      // A user's own `command` may stream without being asked, and might refuse an unknown key.
       ...(onText && !command && { stream: true }),
     };
     const request = JSON.stringify({ jsonrpc: '2.0', id: REQUEST_ID, method: RUN_METHOD, params });
@@ -103,7 +103,7 @@ export class ChildRun {
           const piece = onText && soFar.length < MAX_STREAMED_LENGTH && readPiece(line);
           if (piece) onText((soFar = (piece.restart ? '' : soFar) + piece.text));
           const response = readResponse(line, parseKeepingDigits);
-          // One more turn lets in what the child wrote to stderr just before.
+          // Wait one turn of the event loop, for what the child wrote to stderr just before its response.
           if (response) return void nextTurn(response).then(resolve);
         }
       };

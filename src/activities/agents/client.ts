@@ -8,7 +8,7 @@ export class LazyClient {
 
   constructor(private readonly context: ServiceContext) {}
 
-  /** The worker's own client already has the whole data converter. */
+  /** No `dataConverter` is passed on, because the worker's Temporal client already applies it. */
   readonly get = (): ParleyClient => {
     const { config, taskQueue } = this.context;
     return (this.client ??= new ParleyClient({ ...config, taskQueue, dataConverter: undefined, client: getClient() }));

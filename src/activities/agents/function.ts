@@ -4,7 +4,9 @@ import { isRecord } from '../../domain/shared/json';
 import { failed, MAX_STREAMED_LENGTH, type AgentResult } from '../../domain/subagents/agents';
 import { readAgentReply } from '../../domain/subagents/replies';
 
-/** An iterable that never waits would otherwise keep the worker's timers, and its own timeout, from running. */
+/**
+ * After this many pieces, the event loop gets a turn. An iterable that never awaits would otherwise block every timer.
+ */
 const PIECES_PER_TURN = 1000;
 
 function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {

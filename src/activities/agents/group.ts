@@ -11,10 +11,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
  */
 const WATCHER = 'read -r group && { read -r _; kill -9 "-$group"; }; [ -z "$1" ] || rm -rf -- "$1"';
 
-/** Given to exit after stdin closes, and again after SIGTERM. With the heartbeat's delay, all is over within 5 s. */
+/** How long a child has to exit after its stdin closes, and again after SIGTERM. */
 const GRACE_MS = 1000;
 
-/** Groups on their way out. Their runs have given up their slots, and a new child waits so as to keep within the cap. */
+/**
+ * The groups that are being stopped. Their slots are already free, so a new child waits for them to keep
+ * `maxSubagents`.
+ */
 const stopping = new Set<Promise<void>>();
 
 export interface Launch {
@@ -40,7 +43,7 @@ function signalGroup(pid: number, signal: NodeJS.Signals): void {
   try {
     process.kill(-pid, signal);
   } catch {
-    // Nobody is left in it.
+    // The group has no process left.
   }
 }
 
@@ -59,7 +62,7 @@ export async function startGroup({ argv: [program = '', ...args], env, cwd }: La
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   });
-  // An image with no shell has no watcher. There the container's own end takes the children with it.
+  // In an image with no shell, the watcher fails to start. There, the children end with the container.
   watcher.on('error', () => {}).stdin?.on('error', () => {});
   const cleanUp = async (): Promise<void> => {
     if (scratch) await rm(scratch, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
@@ -81,7 +84,7 @@ export async function startGroup({ argv: [program = '', ...args], env, cwd }: La
 
   const exited = new Promise<Exit>((resolve) => {
     child.once('exit', (code, signal) => {
-      // At once, while the id cannot yet belong to another group.
+      // Kill the rest of the group now, before the system can reuse its id.
       signalGroup(pid, 'SIGKILL');
       resolve({ code, signal });
     });

@@ -10,8 +10,8 @@ const WATCH_AFTER_MS = 500;
 const CLOSE_EVENT_ONLY = 2;
 
 /**
- * Heartbeats go through the client because the worker holds its own back for 80% of the heartbeat timeout. That would
- * leave 2 s to spare, and the option that changes it governs the user's activities too.
+ * Sends heartbeats through the client. The worker would delay its own by 80% of the heartbeat timeout, leaving only 2 s
+ * to spare, and the option that changes that would affect the user's activities too.
  */
 async function keepHeartbeating(
   context: Context,
@@ -27,7 +27,8 @@ async function keepHeartbeating(
     try {
       await context.client.activity.heartbeat(context.info.taskToken);
     } catch (error) {
-      // Not found: it has timed out, or its workflow has closed or been reset. Any other error may pass.
+      // "Not found" means that the activity timed out, or its workflow closed or was reset. Other errors may be
+      // temporary.
       if (error instanceof ActivityCancelledError || error instanceof ActivityNotFoundError) abandoned.abort(error);
       else context.log.debug('A heartbeat failed', { error });
     }
@@ -54,8 +55,8 @@ async function runClosed({ client, info }: Context, done: AbortSignal): Promise<
 }
 
 /**
- * Runs `work` inside an activity, heartbeating. Its signal aborts when the activity is cancelled, when nobody waits
- * for it any more, and when the worker's time to drain is up.
+ * Runs `work` inside an activity, with heartbeats. The signal aborts when the activity is cancelled or times out, when
+ * its workflow run closes, and when a worker that is shutting down stops waiting for it.
  */
 export async function withHeartbeat<T>(
   work: (signal: AbortSignal) => Promise<T>,

@@ -14,7 +14,7 @@ const ALWAYS_PASSED = /^(PATH|HOME|PARLEY_HOME|LANG|LANGUAGE|LC_[A-Z]+)$/;
 /** A shorter value is no key, and hiding every `1` or `true` would garble the text. */
 const MIN_SECRET_LENGTH = 8;
 
-/** Relative paths are the worker's: in the child's directory they would name other files. */
+/** How to start an agent's child. Relative paths are made absolute, because the child runs in another directory. */
 export function launchOf({ command = OWN_CHILD, env: named = [], cwd }: ChildAgent): Launch {
   const env: Record<string, string> = {};
   for (const [name, value] of Object.entries(process.env)) {

@@ -16,7 +16,7 @@ export function shouldHandBack(
   return true;
 }
 
-/** The same for an activity that Temporal retries: it throws for as long as the task should be handed back. */
+/** For an activity that Temporal retries: throws for as long as its task should be left for another worker. */
 export function handBack(config: ParleyConfig, agent: string): void {
   if (!shouldHandBack(config, agent, activityInfo().scheduledTimestampMs)) return;
   throw ApplicationFailure.retryable(`This worker has no agent or action named "${agent}".`, 'unknown_agent');

@@ -20,7 +20,7 @@ export interface RequestActivities {
 
 type Requested = Clarification | Action;
 
-/** A room carries an outcome's message in its state until it has been told. */
+/** An action's message stays in the room's state until it is posted, so it is kept short. */
 const MAX_MESSAGE_BYTES = 4 * KIB;
 
 export function readRequested(parley: ParleyClient, id: string): Promise<Requested> {
@@ -31,7 +31,7 @@ export function notJudgedYet(): ParleyError {
   return new ParleyError({ code: 'unavailable', message: 'No worker has judged the command yet.' });
 }
 
-/** True for a refusal that another try would meet again. */
+/** True for a refusal that a retry would only meet again. */
 export function isPermanentRefusal(error: unknown): error is ParleyError {
   return error instanceof ParleyError && error.status !== 429 && error.status < 500;
 }
@@ -47,7 +47,7 @@ async function signal({ workflow_id }: Requested, name: string, body: object): P
   return (await rpc(temporal, send, IF_MISSING)) ?? false;
 }
 
-/** Follows the questions and the actions of paused agents, through the client, so that they are checked as any other. */
+/** Creates and reads the questions and actions of paused agents. It uses the client, so all the usual checks apply. */
 export class Requests {
   constructor(
     private readonly parley: () => ParleyClient,

@@ -25,7 +25,7 @@ export function planOf(agent: AgentDefinition): AgentPlan {
   return { timeoutS, retrySafe, heartbeatS, child: isChildAgent(agent) };
 }
 
-/** Callers see the error's own message. What it wraps, such as a driver's error, is not theirs to see. */
+/** Callers see the error's own message. Its causes, such as a driver's error, go only to the log and the history. */
 function failureOfError(error: unknown): AgentResult {
   const [message, cause] = [causeOf(isRecord(error) ? error.message : error), causeOf(error)];
   return { ...failed('agent_error', message), ...(cause !== message && { cause }) };
@@ -44,6 +44,7 @@ function start(agent: AgentDefinition, ctx: AgentContext, options: RunOptions): 
   return { result: child.run(ctx, options), stderr: () => child.stderr };
 }
 
+/** Removes inline reasoning, and cuts the text at its limit. */
 function cleanText(result: AgentResult): AgentResult {
   if (result.kind === 'failed' || result.text === undefined) return result;
   const whole = withoutReasoning(result.text);
@@ -52,8 +53,9 @@ function cleanText(result: AgentResult): AgentResult {
 }
 
 /**
- * Runs an agent of any kind, once. It never throws, and returns at the timeout or the abort of `ctx.signal` even if
- * the agent ignores them. An abort gives `worker_lost`: a caller that did not ask for it sees a worker shutting down.
+ * Calls an agent of any kind, once. It never throws, and returns at the timeout or when `ctx.signal` aborts, even if
+ * the agent carries on. An abort gives `worker_lost`, because the only abort whose result is still read is that of a
+ * worker shutting down.
  */
 export async function runAgent(
   agent: AgentDefinition,

@@ -15,10 +15,12 @@ export interface Owner {
 
 /** Keeps what a paused agent needs later: its state, its request and the outcome. */
 export class SavedValues {
-  /** Without a database, which only runs can do without, every value is carried by its workflow. */
+  /** Rooms always have a database. A run may have none, and then its workflow carries every value. */
   constructor(private readonly database: Pick<Database, 'use'> | undefined) {}
 
-  /** The largest state that an agent may save. A run's history must hold twenty of them, twice each. */
+  /**
+   * The largest state that an agent may save. With no database, a run's history must hold twenty states, each twice.
+   */
   get maxStateBytes(): number {
     return this.database ? 8 * KIB * KIB : 256 * KIB;
   }
@@ -32,7 +34,7 @@ export class SavedValues {
     return { digest };
   }
 
-  /** Undefined if the value has been deleted, which only a workflow that was reset can meet. */
+  /** Undefined if the value has been deleted, which happens only to a workflow that was reset. */
   async load({ ownerId, taskId }: Owner, saved: SavedValue): Promise<Json | undefined> {
     if ('value' in saved) return saved.value;
     return this.database?.use((store) => store.agentState({ ownerId, taskId, digest: saved.digest }));

@@ -1,4 +1,4 @@
-/** Sends the latest of a fast run of texts: the first at once, then at most one in each interval. Any may be dropped. */
+/** Sends a text that changes quickly: the first version at once, and then the latest at most once in each interval. */
 export class Throttle {
   private latest?: string;
   private timer?: NodeJS.Timeout;
@@ -7,7 +7,7 @@ export class Throttle {
 
   constructor(
     private readonly intervalMs: number,
-    /** Gives undefined if it had nothing to send, and the next text then need not wait as long. */
+    /** Gives undefined if it chose not to send. The next text then waits only a fifth of the interval. */
     private readonly send: (text: string) => Promise<unknown> | undefined,
   ) {}
 

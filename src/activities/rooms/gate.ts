@@ -18,7 +18,7 @@ function stalled(): ParleyError {
 export class DatabaseGate {
   private calls = 0;
   private readonly queue = new Set<() => void>();
-  /** When the database last answered, or was asked after having had nothing to do. */
+  /** When the database last answered, or when the first call came after an idle time. */
   private progressAt = 0;
 
   constructor(private readonly database: Pick<Database, 'use'>) {}
@@ -34,7 +34,9 @@ export class DatabaseGate {
     }
   }
 
-  /** For a local activity, which holds a workflow task too. It stops waiting soon, although `work` may yet succeed. */
+  /**
+   * For a local activity, which also holds up its workflow task. Rejects at a stall, although `work` may yet succeed.
+   */
   useBriefly<T>(work: (store: Store) => Promise<T>): Promise<T> {
     return this.unlessStalled(this.use(work), performance.now());
   }
@@ -48,7 +50,7 @@ export class DatabaseGate {
     await this.unlessStalled(admitted, 0, () => this.queue.delete(admit));
   }
 
-  /** Hands the place straight to the next in the queue. */
+  /** Gives this call's place to the next one in the queue, if there is any. */
   private leave(): void {
     const [next] = this.queue;
     if (!next) return void this.calls--;

@@ -17,11 +17,11 @@ import { Turns, WRONG_DATABASE } from './turns';
 export interface RoomActivities {
   parleyRecallRoom: (query: RecallQuery) => Promise<RecallResult>;
   parleyCommitRoom: (commit: Commit) => Promise<CommitReport>;
-  /** The first page of a stretch of the log, or nothing where nobody receives events. */
+  /** The first page of a range of the log, or nothing if no receiver of events is configured. */
   parleyMissedEvents: (roomId: string, range: SeqRange) => Promise<RoomEvent[]>;
   parleyTakeTurn: (input: TurnInput) => Promise<TurnResult>;
   parleyOfferReply: (input: OfferInput) => Promise<OfferReport>;
-  /** Sends `close` to the calling room, which Temporal does not let signal itself. */
+  /** Sends `close` to the calling room. It takes an activity, because a workflow cannot signal itself. */
   parleySealRoom: () => Promise<void>;
 }
 

@@ -36,7 +36,10 @@ export class Offers {
     };
   }
 
-  /** The one request that the message can be meant for. A mention settles which; otherwise nothing is guessed. */
+  /**
+   * The one request that the message can be meant for, by its mention or by who wrote it. Undefined if that is in
+   * doubt.
+   */
   private async choose(all: Target[], text: string, by: string): Promise<Target | undefined> {
     const addressed = mentioned(
       text,

@@ -18,16 +18,17 @@ import { contextFor } from './context';
 import type { DatabaseGate } from './gate';
 
 /*
- * An agent is called only by whoever first claims the attempt in SQL. The call then has a row there, through which it
- * shows its draft, learns that it has been cancelled, and leaves its outcome. So it does not depend on the activity
- * that began it. When a room continues as new in mid-turn, that activity ends, the call goes on, and the next run's
- * activity finds the attempt claimed and waits for the row's outcome.
+ * Each attempt at a turn is first recorded in the database, and only the activity that records it calls the agent. The
+ * call then has a row there. It writes its draft and its result to that row, and stops if the row is deleted.
+ *
+ * So a call can outlive its activity. When a room continues as new in mid-turn, the activity ends and the call goes on.
+ * The next run's activity finds the attempt already recorded, and waits for the result to appear in the row.
  */
 
 export const WRONG_DATABASE = "This worker's database does not hold the room. Give every worker the same database.";
 
 const DRAFT_MS = 100;
-/** How often a call checks that its row is still there, and on which of those checks it also shows that it is alive. */
+/** How often a call checks that its row still exists. Every third check also writes to the row, as a sign of life. */
 const CHECK = { everyMs: 1000, beatEvery: 3 };
 const FOLLOW_MS = 250;
 
@@ -72,7 +73,7 @@ export class Turns {
     this.calls = new AgentCalls(config, new SavedValues(database));
   }
 
-  /** A throw has the activity retried, which is safe: an attempt's agent runs only for whoever first claims it. */
+  /** If this throws, Temporal retries the activity. That is safe, since an attempt's agent is called only once. */
   async take(input: TurnInput): Promise<TurnResult> {
     const name = input.member.agent;
     const agent = lookUp(this.config.agents, name);
@@ -81,7 +82,10 @@ export class Turns {
     return failure(input, 'unknown_agent', `Add "${name}" to this worker's agents.`);
   }
 
-  /** Aborts at once the turns that `events` cancel here. On another worker, they learn it from their rows. */
+  /**
+   * Aborts this worker's calls whose turns `events` cancel. A call on another worker notices when it next checks its
+   * row.
+   */
   abortCancelled(events: RoomEvent[]): void {
     const cancellations = events.filter((event) => event.kind === 'turn.cancelled');
     const keys = cancellations.map(({ payload: { task_id, attempt } }) => attemptKey({ taskId: task_id, attempt }));
@@ -122,7 +126,7 @@ export class Turns {
     if (result) return result;
     if ((await statusOfRun().catch(() => undefined)) === 'CONTINUED_AS_NEW') {
       log.info('The room has continued as new, and its next run will take the outcome of this turn', { taskId });
-      // Nobody hears this, since the run has ended.
+      // The run has ended, so nobody reads this result.
       return RESET;
     }
     controller.abort();
@@ -130,7 +134,7 @@ export class Turns {
     return outcome;
   }
 
-  /** Calls the agent. `ended` follows `outcome`, once that is in the call's row too. */
+  /** Calls the agent. `ended` resolves after `outcome`, once that has also been written to the call's row. */
   private callAgent(
     input: TurnInput,
     call: AgentCall,
@@ -177,7 +181,7 @@ export class Turns {
     return () => clearInterval(timer);
   }
 
-  /** Finds out what became of an attempt that was claimed before, in the run `claimedIn`. */
+  /** Gives the result of an attempt that an earlier activity began, and waits for it if that call is still going on. */
   private async joinEarlierCall(
     input: TurnInput,
     agent: AgentDefinition,
@@ -188,7 +192,7 @@ export class Turns {
     const sameRun = startedInRun === activityInfo().workflowExecution?.runId;
     if (sameRun || (await statusOfRun(startedInRun)) !== 'CONTINUED_AS_NEW') {
       const outcome = (await this.database.use((store) => store.call(input)))?.outcome;
-      // Reset repeats no turn, not even one that would be safe to repeat.
+      // After a Reset, no turn is repeated by itself, even if its agent is `retrySafe`.
       return outcome && outcome.kind !== 'lost' ? outcome : sameRun ? lost : RESET;
     }
 

@@ -7,7 +7,7 @@ import type { Transport } from './hooks';
 import { isUncheckedReset } from './reset';
 
 export interface FrameActivities {
-  /** Calls one hook of a channel, once. `knownRunIds` are the runs that it may act for. */
+  /** Calls one hook of a channel, once. From a run that is not among `knownRunIds`, it only reports the Reset. */
   parleyFrame(call: FrameCall, knownRunIds: string[]): Promise<FrameOutcome | { kind: 'reset' }>;
 }
 

@@ -4,8 +4,8 @@ import type { FrameCall } from '../../domain/streams/frames';
 import { describeResult, failureOf, postSigned, snakeCase } from '../http';
 
 /**
- * Puts one frame on a channel. It throws as a hook does, and says so where it sent nothing because it has no connection
- * (`unreached`), cannot vouch for the slot (`severed`) or must keep to the platform's rate.
+ * Sends one frame to a channel, and throws as a hook does. It may also report that it sent nothing: `unreached` if it
+ * has no connection, `severed` if the slot's connection was lost, or `throttledUntil` under the platform's rate limit.
  */
 export type Transport = (call: FrameCall, signal: AbortSignal) => Promise<FrameResult | { throttledUntil: number }>;
 
@@ -21,7 +21,9 @@ export function functionTransport(channel: FunctionChannel): Transport {
   };
 }
 
-/** The request gives up this much sooner than the frame, so that a connection never made is known for what it is. */
+/**
+ * The request times out a little before the frame, so that a failure to connect is not taken for an unknown outcome.
+ */
 const SHARE_OF_TIMEOUT = 0.95;
 
 export function urlTransport({ url, secret }: UrlChannel): Transport {

@@ -12,7 +12,7 @@ import { isUncheckedReset, readEarlierRuns } from './reset';
 export interface StreamActivities extends FrameActivities {
   /** Null if there is no such channel. */
   parleyChannel(name: string): Promise<ChannelSettings | null>;
-  /** Null unless the calling run was made by a Reset that it does not know of. */
+  /** What earlier runs sent, if the calling run was made by a Reset that it has not yet checked. Otherwise null. */
   parleyEarlierRuns(knownRunIds: string[]): Promise<EarlierRuns | null>;
   /** Waits a while for an agent's run to end. `text` is null if it failed. */
   parleyAwaitRun(id: string): Promise<{ ended: boolean; text: string | null }>;

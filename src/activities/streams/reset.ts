@@ -11,8 +11,9 @@ export function isUncheckedReset(knownRunIds: string[]): boolean {
 }
 
 /**
- * Reads which frames the calling workflow's other runs ever scheduled. Each history names the run that it was reset
- * from and the one that it continued as. The list index adds the runs of earlier Resets, which nothing points to.
+ * Reads which frames the calling workflow's other runs have scheduled. Each history names the run that it was reset
+ * from, and the run that it continued as. No history names the runs of earlier Resets, so those come from the list
+ * index.
  */
 export async function readEarlierRuns(temporal: Client): Promise<EarlierRuns> {
   const { workflowId = '', runId = '' } = activityInfo().workflowExecution ?? {};

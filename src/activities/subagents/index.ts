@@ -25,7 +25,7 @@ export interface SubagentActivities {
   parleyPlanAgent: (name: string) => Promise<AgentPlan | null>;
   /** The same, but a worker that lacks the agent first leaves the task to others for a while. */
   parleyFindAgent: (name: string) => Promise<AgentPlan | null>;
-  /** `since` is when this call was first tried. */
+  /** `firstTriedAt` bounds how long workers that lack the agent go on handing this call back. */
   parleyRunAgent: (input: RunInput, originRunId: string, firstTriedAt?: number) => Promise<RunResult>;
   parleyForgetSaved: (runId: string) => Promise<void>;
 }

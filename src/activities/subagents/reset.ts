@@ -5,7 +5,7 @@ import { quote } from '../../client/visibility/query';
 import type { CallResult } from '../../domain/subagents/agents';
 import type { RunInput } from '../../domain/subagents/state';
 
-/** What `parleyRunAgent` gives. The last two say that the agent was not called. */
+/** What `parleyRunAgent` gives. With `reset` and `handed_back`, the agent was not called. */
 export type RunResult = CallResult | { kind: 'reset' } | { kind: 'handed_back' };
 
 interface EarlierCall {
@@ -49,8 +49,9 @@ async function callsIn(
 }
 
 /**
- * For a run that an operator has reset, in which no call of the agent may be made twice. Gives what an earlier run of
- * the workflow got from this call, or `reset` if that is not to be had, or undefined if the call was never made.
+ * After a Reset, no call of the agent may be made twice, so this looks the call up in the workflow's earlier runs.
+ * Gives its result if that can be reused, `reset` if the call may have been made, and undefined if it is safe to make
+ * now.
  */
 export async function earlierResult({ progress }: RunInput, originRunId: string): Promise<RunResult | undefined> {
   const temporal = getClient();

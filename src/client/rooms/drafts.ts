@@ -3,7 +3,12 @@ import { lastEndedAttempt, type RoomDraft, type RoomEvent } from '../../domain/r
 import { attemptKey } from '../../domain/rooms/room';
 import type { Database } from '../../store';
 
-/** A draft among a room's events. It has no `seq`, since it is not in the log. */
+/**
+ * A draft among a room's events. It has no `seq`, since it is not in the log.
+ *
+ * @example
+ * for await (const item of parley.rooms.followWithDrafts(id)) if (item.kind === 'draft') show(item.payload.text);
+ */
 export interface DraftItem {
   kind: 'draft';
   payload: RoomDraft;
@@ -12,7 +17,10 @@ export interface DraftItem {
 type Listener = (call: string, draft: RoomDraft) => void;
 
 const POLL_MS = 100;
-/** A read can be overtaken by the end of a turn, but not by the ends of this many. */
+/**
+ * A draft may be read just before its turn ends, and arrive after. The latest endings are remembered to drop such
+ * drafts.
+ */
 const REMEMBERED_ENDINGS = 100;
 
 /** What members are writing now. One query serves all the readers of a process, and none runs while there are none. */
@@ -85,7 +93,7 @@ export class Drafts {
     this.polling = true;
     while (this.listeners.size > 0) {
       const rooms = [...this.listeners.keys()];
-      // Drafts may be dropped. The reader hears of an outage from the log.
+      // An outage only drops drafts here. Reading the log is what reports it.
       const found = await this.database.use((store) => store.drafts(rooms)).catch(() => []);
       for (const { roomId, attempt, draft } of found) {
         for (const listener of this.listeners.get(roomId) ?? [])

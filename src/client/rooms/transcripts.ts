@@ -25,7 +25,9 @@ export function isRefusal(error: unknown, code: ErrorCode): error is ParleyError
   return error instanceof ParleyError && error.code === code;
 }
 
-/** What the database knows of rooms. Temporal only says when there is more, through the room's one shared watch. */
+/**
+ * Reads rooms' logs from the database. To wait for more events, all of a room's readers share one watch on Temporal.
+ */
 export class Transcripts {
   /** Reads under way. The readers that one event wakes all want the same rows. */
   private readonly reading = new Map<string, Promise<RoomEvent[]>>();
@@ -60,7 +62,9 @@ export class Transcripts {
     return items.length > 0 ? { items, last: false } : this.awaitPage(id, after, limit, options);
   }
 
-  /** Pages without end, from `after`, until the room or the client closes. It outlasts an outage of either source. */
+  /**
+   * Yields pages from `after` until the room or the client closes. It waits out an outage of Temporal or the database.
+   */
   async *follow(id: string, after: number, options: CallOptions): AsyncGenerator<RoomEvent[]> {
     this.requireAccess(id, options);
     this.database.require();
@@ -99,7 +103,10 @@ export class Transcripts {
     return { items, last: over && items.length < limit };
   }
 
-  /** `known` is in the key so that nobody joins a read that began before the event that woke them. */
+  /**
+   * `known`, the room's last `seq`, is in the key so that no reader joins a read that began before the event that woke
+   * it.
+   */
   private sharedRead(id: string, after: number, limit: number, known: number): Promise<RoomEvent[]> {
     const key = [id, after, limit, known].join();
     const read =

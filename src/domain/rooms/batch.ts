@@ -13,7 +13,9 @@ import type { TurnResult, StoredRoom } from './room';
 import { advanceDiscussions } from './rounds';
 import { onTurnResult, discardOverdue } from './turns';
 
-/** A command, with the keys of the receipts that it leaves if it is applied and if it is refused. */
+/* Deciding a batch of inputs against a room, which gives one commit and a verdict for each command. */
+
+/** A command, with two receipt keys: `key` is used if it is applied, and `refusalKey` if it is refused. */
 export interface KeyedCommand {
   kind: 'filed';
   command: RoomCommand;
@@ -24,7 +26,7 @@ export interface KeyedCommand {
   firstRules?: boolean;
 }
 
-/** Something that has happened to a room and is not yet in its database. */
+/** An input that the room has received and not yet committed to its database. */
 export type PendingInput =
   | KeyedCommand
   | { kind: 'opened'; room: StoredRoom }
@@ -36,7 +38,7 @@ export type PendingInput =
   | { kind: 'alarm' }
   | { kind: 'interrupt' };
 
-/** What the database must be asked before a batch can be decided. */
+/** The receipts and threads that must be read from the database before a batch can be decided. */
 export interface RecallQuery {
   roomId: string;
   keys: string[];
@@ -48,14 +50,14 @@ export interface RecallResult {
   threads: Thread[];
 }
 
-/** Together these keep a commit far below Temporal's limit for one payload. */
+/** These limits keep a commit far below Temporal's limit for one payload. */
 const BATCH = { count: 50, bytes: 256 * KIB };
 
 export function digestOf({ name, body }: { name: string; body: unknown }): string {
   return fingerprint(name, body);
 }
 
-/** True for an operator's signal, whose id the workflow made up and would make up differently after a Reset. */
+/** True for an operator's signal that came with no id. The workflow generated one, which a Reset would change. */
 function hasGeneratedId({ id }: RoomCommand): boolean {
   return /^signal-\d+-\d+$/.test(id);
 }
@@ -65,18 +67,18 @@ export function isUnstamped(command: RoomCommand): boolean {
 }
 
 /**
- * Reset sends signals again, and each must then find its receipt. One that lacks an id or a time of its own goes by
- * `place`: which of the room's unstamped signals it is.
+ * A Reset delivers signals a second time, and each must then find the receipt of its first delivery. So a signal with
+ * no id or time of its own is identified by `position`, its place among the room's unstamped signals.
  */
 export function withReceiptKeys(command: RoomCommand, position: string): KeyedCommand {
   const digest = digestOf(command);
   const id = hasGeneratedId(command) ? fingerprint(position, digest) : command.id;
-  // A refused command may be sent again under its id, so a refusal belongs to one sending.
+  // A refused command may be sent again under the same id, so the key of a refusal includes when it was sent.
   const refusalKey = fingerprint('refused', id, command.stamped ? command.at : position, digest);
   return { kind: 'filed', command, key: receiptKey(id), refusalKey, digest };
 }
 
-/** How many from the front of `backlog` go into one batch: at least one, if there is any. */
+/** How many inputs from the front of `backlog` fit in one batch. Never 0, unless the backlog is empty. */
 export function batchSize(backlog: unknown[]): number {
   let bytes = 0;
   const candidates = backlog.slice(0, BATCH.count);
@@ -106,7 +108,7 @@ function verdictOn(
     receipt = { key: judgement.refusal ? refusalKey : key, digest, ...judgement };
     change.receipts.push(receipt);
   } else if (command.name === 'close') {
-    // Every `close` has the same id, so this receipt may be from an earlier room whose log this one carries on.
+    // Every `close` has the same id, so the receipt may have been left by an earlier room with this room's id.
     closeRoom(change, 'closed');
   }
   const { key: _key, digest: firstDigest, ...judgement } = receipt;
@@ -115,7 +117,7 @@ function verdictOn(
 
 export interface DecidedBatch {
   commit: Commit;
-  /** To be given once the commit has been made. */
+  /** These are given to the senders only after the commit has succeeded. */
   verdicts: Verdict[];
 }
 
@@ -139,7 +141,7 @@ function apply(change: RoomChange, input: Exclude<PendingInput, KeyedCommand>): 
   }
 }
 
-/** Applies a batch, in order. Whatever in it the room has already seen changes nothing. */
+/** Applies a batch in order. An input that the room has applied before changes nothing. */
 export function decideBatch(
   room: StoredRoom,
   batch: PendingInput[],

@@ -8,11 +8,12 @@ import { memberOf } from './settings';
 type TurnKind = Extract<EventKind, `turn.${string}`>;
 type TurnExtra = { passed: boolean } | { reason: string } | { waiting_on: string } | Record<string, never>;
 
+/** The fields by which an event names its discussion. */
 export function discussionFields({ threadId, id }: Discussion): InDiscussion {
   return { thread_id: threadId, discussion_event_id: id };
 }
 
-/** A change in the making. The rules alter its private copy of the room, and nothing counts until it is committed. */
+/** An uncommitted change to a room. The rules alter its private copy of the room, and `toCommit` gives the result. */
 export class RoomChange {
   readonly room: StoredRoom;
   readonly receipts: Receipt[] = [];
@@ -21,7 +22,7 @@ export class RoomChange {
   private readonly pauses = new Map<string, BoundedDiscussion | null>();
   private readonly released: string[] = [];
 
-  /** `threads` are those that the commands about to be decided name. */
+  /** `threads` are the stored threads that the batch's commands name. */
   constructor(
     room: StoredRoom,
     threads: Thread[],
@@ -32,7 +33,7 @@ export class RoomChange {
     this.threads = new Map(copy.threads.map((thread) => [thread.threadId, thread]));
   }
 
-  /** Appends an event, by the room unless an actor is given, and gives its `seq`. */
+  /** Appends an event to the log, and gives its `seq`. The default actor is the room itself. */
   log<K extends EventKind>(kind: K, event_id: string, payload: Payloads[K], actor?: Actor): number {
     const seq = ++this.room.lastSeq;
     actor ??= { kind: 'room', id: this.room.id };
@@ -67,18 +68,19 @@ export class RoomChange {
     return thread;
   }
 
-  /** From now on, turns in the thread see the message at `seq`. */
+  /** Records the message at `seq` as the thread's newest, so that later turns see it. */
   noteMessage(threadId: string, seq: number): void {
     this.thread(threadId).lastMessageSeq = seq;
     for (const discussion of this.discussionsIn(threadId)) discussion.throughSeq = seq;
     for (const offer of this.room.offers ?? []) if (offer.threadId === threadId) offer.throughSeq = seq;
   }
 
-  /** Deletes what a task's agent saved in the database. */
+  /** Has the commit delete what this task's agent saved in the database. */
   deleteSavedValues(taskId: string): void {
     this.released.push(taskId);
   }
 
+  /** Stores the thread's bounded discussion for a later `continue`, or with `null` forgets it. */
   setBounded(threadId: string, paused: BoundedDiscussion | null): void {
     this.thread(threadId).paused = paused;
     this.pauses.set(threadId, paused);

@@ -1,7 +1,7 @@
 /*
- * Finds a JSON object in a model's prose. Trying `JSON.parse` from each brace would take quadratic time. Here one scan
- * settles every object nested in the one it began with, so only a brace inside a string needs a scan of its own. That
- * scan takes the other's strings for syntax and its syntax for strings, so no character is scanned more than twice.
+ * Finds a JSON object in a model's prose. Trying `JSON.parse` from each brace would take quadratic time. Here, one scan
+ * also covers every object nested in the one where it began, so only a brace inside a string needs a second scan. The
+ * two scans disagree about what is inside a string, so no third one can cover the same text.
  */
 
 interface Span {

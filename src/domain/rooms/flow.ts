@@ -32,7 +32,10 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt }: Origin):
   return enqueue(state, { kind: 'opened', room }, createdAt);
 }
 
-/** `isPatched` is false while a workflow replays what release 0.1.0 did. It is asked only where that can matter. */
+/**
+ * `isPatched` gives false while replaying a history of release 0.1.0. A call adds a marker to the history, so it is
+ * made only for a post that may hold a mention, which the two releases read differently.
+ */
 export function decide(
   state: RoomState,
   input: Input<RoomTypes>,

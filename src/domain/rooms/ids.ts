@@ -1,14 +1,14 @@
 import { canonicalJson } from '../shared/json';
 
-/* The ids in a room follow from what they name, so whoever works one out, and however often, gets the same. */
+/* A room's ids are derived from what they identify, so the API, the workflow and a reset run all compute the same. */
 
 /** An odd multiplier for each 32 bits of a fingerprint. */
 const MULTIPLIERS = [0x9e3779b1, 0x85ebca77, 0xc2b2ae3d, 0x27d4eb2f];
 
-/** 128 bits that tell JSON values apart. Workflows have no `node:crypto`, and nothing here needs a secret kept. */
+/** A 128-bit hash of JSON values. It is not cryptographic: workflows have no `node:crypto`, and no id is a secret. */
 export function fingerprint(...parts: unknown[]): string {
   const text = canonicalJson(parts);
-  // A global is slow to reach in the workflow sandbox: once for each character, it makes this 25 times slower.
+  // Globals are slow in the workflow sandbox. Looking up `Math` for each character made this 25 times slower.
   const { imul } = Math;
   const words = MULTIPLIERS.map((multiplier) => {
     let word = multiplier;
@@ -40,14 +40,14 @@ export function sessionId(roomId: string, memberId: string): string {
 }
 
 /**
- * The key of the receipt that a command with this id leaves when it is applied. Under an `Idempotency-Key` the id is
- * `KEY.BODY`, and only the first part counts, so that the key's use with another body finds the same receipt.
+ * The key of the receipt that a command leaves when it is applied. With an `Idempotency-Key`, a command's id is
+ * `KEY.BODY`. Only `KEY` is used here, so that the same key with another body finds the receipt and is refused.
  */
 export function receiptKey(commandId: string): string {
   return fingerprint('applied', /^([0-9a-f]{32})\.[0-9a-f]{32}$/.exec(commandId)?.[1] ?? commandId);
 }
 
-/** A post's ids, which its sender can so be told before any worker has seen it. */
+/** The ids that a post will have. The API can so give them in a 202, before any worker has seen the post. */
 export function postIds(roomId: string, key: string, threadId?: string): { event_id: string; thread_id: string } {
   return { event_id: eventId(roomId, key), thread_id: threadId ?? `thread_${fingerprint('thread', roomId, key)}` };
 }

@@ -3,18 +3,18 @@ import type { RoomEvent } from './log';
 import type { BoundedDiscussion, StoredRoom } from './room';
 
 /*
- * What a room and its database say to each other. Each change is one transaction that holds the new events and the
- * state they lead to, and is refused unless it follows the stored revision. A workflow that has been rewound, by an
- * operator's Reset or a failed workflow task, so learns what has already happened instead of doing it again.
+ * What a room writes to its database, and reads back. Each change is one transaction with the new events and the room's
+ * new state. The database refuses a change that is not based on the stored revision. That is how a workflow that was
+ * rewound, by a Reset or a failed workflow task, learns what it has already done and does not do it again.
  */
 
 /** What the sender of a post is told. */
 export type Posted = { event_id: string; thread_id: string; seq: number };
 
-/** What became of a command. It is kept for as long as the log. */
+/** The stored verdict on a command, which answers any repeat of it. It is kept for as long as the log. */
 export interface Receipt {
   key: string;
-  /** Tells a repeat from another body under the same key. */
+  /** A hash of the command, to tell a true repeat from a different body under the same key. */
   digest: string;
   refusal?: Refusal;
   result?: Posted;
@@ -22,12 +22,12 @@ export interface Receipt {
 
 export interface Commit {
   roomId: string;
-  /** The revision that this change follows: 0 for a room's first. */
+  /** The revision that this change is based on. It is 0 for a room's first change. */
   follows: number;
   room: StoredRoom;
   events: RoomEvent[];
   receipts: Receipt[];
-  /** Threads whose bounded discussion can now be continued, or with `null` no longer can. */
+  /** For each of these threads, the bounded discussion to store, or `null` to delete the stored one. */
   pauses: { threadId: string; paused: BoundedDiscussion | null }[];
   /** The tasks whose agents' saved values are no longer needed. */
   released?: string[];

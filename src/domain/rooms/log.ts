@@ -7,7 +7,12 @@ export interface Actor {
   id: string;
 }
 
-/** A reference to a file. Parley never fetches it. */
+/**
+ * A reference to a file. Parley never fetches it.
+ *
+ * @example
+ * const photo: Attachment = { name: 'kettle.jpg', kind: 'image', url: 'https://example.com/kettle.jpg' };
+ */
 export interface Attachment {
   name: string;
   kind: string;
@@ -65,6 +70,12 @@ export interface Payloads {
 
 export type EventKind = keyof Payloads;
 
+/**
+ * One entry of a room's log. Its `kind` decides the type of its `payload`.
+ *
+ * @example
+ * for await (const event of parley.rooms.follow(id)) if (event.kind === 'message.member') show(event.payload.text);
+ */
 export type RoomEvent<Kind extends EventKind = EventKind> = {
   [K in Kind]: { seq: number; event_id: string; kind: K; actor: Actor; payload: Payloads[K]; created_at: string };
 }[Kind];
@@ -84,7 +95,7 @@ export interface RoomDraft {
   text: string;
 }
 
-/** For a turn's event: the latest attempt at the task that is over. It is 0 when the first has only just begun. */
+/** The latest attempt that a `turn.*` event shows to be over. For the start of a first attempt, that is attempt 0. */
 export function lastEndedAttempt({ kind, payload }: RoomEvent): { taskId: string; attempt: number } | undefined {
   if (!kind.startsWith('turn.')) return undefined;
   const { task_id: taskId, attempt } = payload as TurnPayload;

@@ -9,12 +9,12 @@ export interface Named {
 
 /** How mentions are read. */
 export interface MentionRules {
-  /** The form in which a text and a name are compared. */
+  /** Gives the form in which texts and names are compared. */
   normalise(text: string): string;
   namesOf(member: Named): string[];
   /** The scripts that put no spaces between words, so that any of their characters may begin or end one. */
   unspaced: RegExp;
-  /** What may be written onto the end of a name without making it another name. */
+  /** Endings that may follow a name directly, such as an honorific. */
   suffix?: RegExp;
 }
 
@@ -47,14 +47,14 @@ function lastCharacter(text: string): string {
   return [...text.slice(-2)].at(-1) ?? '';
 }
 
-/** Whether the word stops where `name` does, and does not go on as in `@adam`, `@ada-2` or `@ada.example`. */
+/** Whether the word ends with `name`. False where it goes on, as after `ada` in `@adam`, `@ada-2` or `@ada.example`. */
 function endsWord(rules: MentionRules, name: string, following: string): boolean {
   const [next = '', beyond] = (rules.suffix ? following.replace(rules.suffix, '') : following).slice(0, 3);
   if (/[._-]/.test(next)) return !isWordCharacter(rules, beyond);
   return !isWordCharacter(rules, next) || rules.unspaced.test(lastCharacter(name));
 }
 
-/** Whom each name means. A handle wins over another member's display name, and members may share a display name. */
+/** The members that each name refers to. Several may share a display name, but a handle refers to its owner alone. */
 function directoryOf<M extends Named>(members: M[], rules: MentionRules): Map<string, M[]> {
   const directory = new Map<string, M[]>();
   for (const member of members) {
@@ -93,7 +93,7 @@ export function mentioned<M extends Named>(text: string, members: M[], rules = C
       return prose.startsWith(candidate, start) && endsWord(rules, candidate, prose.slice(end, end + LOOKAHEAD));
     });
     if (name === undefined) continue;
-    // After a word, `@` belongs to an e-mail address, unless that word is no more than the text before a Chinese name.
+    // An `@` straight after a word is part of an e-mail address, unless the name is in a script without spaces.
     const inAddress = isWordCharacter(rules, lastCharacter(prose.slice(Math.max(at - 2, 0), at)));
     if (!inAddress || rules.unspaced.test([...name][0] ?? '')) found.add(name);
   }

@@ -5,7 +5,9 @@ import { eventId } from './ids';
 import { openTurns, settingsOf, type OpenTurn, type RoomWait, type Speaker, type StoredRoom } from './room';
 import { memberOf } from './settings';
 
-/* A turn whose agent has asked or proposed. It holds neither its member nor its thread until it has the outcome. */
+/*
+ * Turns whose agent has asked or proposed. Until the outcome comes, their member and their thread are free for others.
+ */
 
 export function speakerOf(room: StoredRoom, { discussion, turn }: OpenTurn): Speaker {
   const handle = memberOf(settingsOf(room, discussion), turn.memberId)?.handle ?? turn.memberId;
@@ -13,7 +15,7 @@ export function speakerOf(room: StoredRoom, { discussion, turn }: OpenTurn): Spe
   return { threadId: discussion.threadId, discussionId: discussion.id, taskId, memberId, handle, round };
 }
 
-/** Posts a member's message. `part` tells it from the other messages of the same task. */
+/** Posts a member's message. `part` makes its event id differ from those of the task's other messages. */
 export function postMemberMessage(
   change: RoomChange,
   speaker: Speaker,
@@ -43,7 +45,10 @@ export function updateWaits({ room }: RoomChange, update: (wait: RoomWait) => Ro
   room.waits &&= room.waits.map(update);
 }
 
-/** For a turn that is ending: cancels what it waits for, and tells any outcome that its agent has not told. */
+/**
+ * Cleans up after a turn that is ending. Posts any action's outcome that its agent did not report, and withdraws what
+ * the turn waits for.
+ */
 export function releaseTurn(change: RoomChange, open: OpenTurn): void {
   const { taskId, progress, status, hasRows } = open.turn;
   if (progress?.untold) postMemberMessage(change, speakerOf(change.room, open), { text: progress.untold }, 'untold');
@@ -51,7 +56,7 @@ export function releaseTurn(change: RoomChange, open: OpenTurn): void {
   else if (hasRows) change.deleteSavedValues(taskId);
 }
 
-/** Takes what an activity found out about a wait. A report that has been overtaken is dropped. */
+/** Applies what an activity read about a question or an action. A report is dropped if a later read has begun. */
 export function onWaitReport(change: RoomChange, report: WaitReport): void {
   const { room } = change;
   const wait = room.waits?.find((each) => isReportOf(each, report));

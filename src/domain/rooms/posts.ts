@@ -8,6 +8,11 @@ import type { OpeningMessage, RoomWait, StoredRoom } from './room';
 import { endDiscussion } from './rounds';
 import { leadOf, type Settings } from './settings';
 
+/*
+ * People's messages. In a thread that waits for a question or an action, a message may be the reply to that. So it is
+ * first "offered" to the resource as a typed reply, and opens a discussion only if it decides nothing there.
+ */
+
 /** What became of a message that was offered to the questions and actions that its thread waits for. */
 export interface OfferReport {
   kind: 'offered';
@@ -18,7 +23,7 @@ export interface OfferReport {
   withStaff: string[];
 }
 
-/** Who hears a message first: the lead, to route it, or the members of round 0. */
+/** Who gets a message first: the lead, to route it, or the ids of the members of round 0. */
 function audienceOf(
   settings: Settings,
   body: PostToRoom,
@@ -60,7 +65,7 @@ function openDiscussion(
   });
 }
 
-/** Ends the thread's earlier discussions, except those that wait for one of the actions in `spared`. */
+/** Ends the thread's earlier discussions, except those that wait for one of the spared actions. */
 function supersede(change: RoomChange, { threadId, seq }: OpeningMessage, sparedActionIds: string[] = []): void {
   const kept = waitsIn(change.room, threadId).filter((wait) => sparedActionIds.includes(resourceOf(wait) ?? ''));
   for (const discussion of change.discussionsIn(threadId)) {
@@ -108,7 +113,10 @@ export function onOfferReport(change: RoomChange, { seq, decided, withStaff }: O
   room.offers = room.offers?.filter((each) => each !== offer);
 }
 
-/** A thread offers one message at a time, in order. This gives the first its targets, once they all exist. */
+/**
+ * A thread offers its messages one at a time, in order. This starts each thread's next offer by setting its `targets`,
+ * once every question and action that the thread waits for has been created.
+ */
 export function advanceOffers(change: RoomChange): void {
   const busy = new Set<string>();
   for (const offer of change.room.offers ?? []) {

@@ -4,7 +4,7 @@ import type { TurnInput } from './tasks';
 
 export const MAX_PROMPT_MESSAGES = 24;
 const MAX_PROMPT_BYTES = 128 * KIB;
-/** Kept back for the line that introduces the messages. */
+/** Reserved for the line that introduces the messages. */
 const HEADING_BYTES = 256;
 
 export interface PromptMessage {
@@ -18,7 +18,7 @@ export interface TurnPrompt {
   shown: PromptMessage[];
 }
 
-/** Whatever someone wrote is a JSON string on one line, where it can neither end its entry nor begin another. */
+/** JSON on one line, so that no text inside it can end its own entry or pose as another speaker. */
 function jsonLine(value: object): string {
   const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return JSON.stringify(value).replace(/[\u0085\u2028\u2029]/g, escape);
@@ -70,7 +70,7 @@ function instruction({ leadRouting }: TurnInput): string {
         'need them to reply. If you have nothing to add, reply with the one word: pass';
 }
 
-/** The newest message is always shown. One that escaping makes too long is cut. */
+/** The line of the newest message, which is always in the prompt. Its text is cut if the line would not fit. */
 function lineCutToFit(entry: PromptMessage, input: TurnInput, maxBytes: number): string {
   let { text } = entry.message.payload;
   while (text !== '' && byteLength(messageLine(entry, input, text)) > maxBytes) {
@@ -80,8 +80,8 @@ function lineCutToFit(entry: PromptMessage, input: TurnInput, maxBytes: number):
 }
 
 /**
- * What a turn is told. `messages` are the last of the thread, oldest first: give one more than can be shown, so that
- * the prompt can say whether any were left out.
+ * The prompt for a turn. `messages` are the thread's latest, oldest first. Pass one more than `MAX_PROMPT_MESSAGES`, so
+ * that the prompt can say whether any were left out. Messages after the `seq` in `watermark` are marked as new.
  */
 export function buildPrompt(input: TurnInput, messages: MessageEvent[], watermark: number): TurnPrompt {
   const [head, tail] = [preamble(input), instruction(input)];

@@ -17,7 +17,10 @@ function outsideFences(text: string): string[] {
   return stretches.map((lines) => lines.join('\n'));
 }
 
-/** A code span runs from some backticks to the next run of the same length. Backticks with no such partner are text. */
+/**
+ * Blanks out code spans. A span ends at the next run of as many backticks, and backticks that are never closed are
+ * text.
+ */
 function withoutSpans(text: string): string {
   const parts = text.split(/(`+)/);
   const partner = new Map<number, number | undefined>();
@@ -37,7 +40,7 @@ function withoutSpans(text: string): string {
 
 /** `text` with its code and the tails of its URLs blanked out, in linear time. */
 export function proseOf(text: string): string {
-  // A URL shows itself by `://`, `www.` or a domain with a path. Chinese and Japanese end it with punctuation.
+  // A URL is recognised by `://`, `www.` or a domain with a path. In Chinese and Japanese, punctuation ends it.
   const url = /(:\/\/|\bwww\.|\.[a-z]{2,24}\/)[^\s<>"、。，！？；：（）「」]*/gi;
   return outsideFences(text).map(withoutSpans).join('\n').replace(url, '$1 ');
 }

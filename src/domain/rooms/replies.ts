@@ -10,7 +10,7 @@ import type { Member } from './settings';
 
 const CUT_NOTICE = '\n\n[This reply was cut: it was longer than 64 KiB.]';
 
-/** What models put around the word `pass`: Markdown, quotes, brackets and a closing mark. A question mark is none. */
+/** What models put around the word `pass`: Markdown, quotes, brackets and final punctuation other than `?`. */
 const DECORATION = /[\s\p{Cf}\p{Ps}\p{Pe}\p{Pi}\p{Pf}\p{Pd}*_~`"'<>/#.。!]/gu;
 
 /** The first line of a fenced block that holds prose. In a block of Python, `pass` is a real answer. */
@@ -53,13 +53,13 @@ export function draftOf(soFar: string): string | undefined {
   return UNFINISHED_FENCE.test(text.trimStart()) || 'pass'.startsWith(undecorated(text)) ? undefined : text;
 }
 
-/** What a pause means for the discussion: its text is posted like any reply. */
+/** The result of a call that paused. Its text is posted like any other reply. */
 export function resultOfPause({ text = '', ...pause }: Pause, members: Member[]): TurnResult {
   const said = resultOfReply(text, members, false);
   return said.kind === 'spoke' ? { ...said, ...pause } : { ...pause, mentions: [] };
 }
 
-/** What an agent's reply means for the discussion. */
+/** The result of a call that ended with text: a lead's pick, a pass, or a message to post. */
 export function resultOfReply(written: string, members: Member[], leadRouting: boolean): TurnResult {
   if (leadRouting) return { kind: 'picked', memberIds: assignedMembers(written, members).map(({ id }) => id) };
   const reply = withoutReasoning(written);

@@ -2,9 +2,23 @@ import type { Pause, ResumeState } from '../subagents/pauses';
 import type { Wait } from '../subagents/waits';
 import type { Settings } from './settings';
 
-/* What a room must remember to go on. It holds no message, so its size does not depend on the length of the log. */
+/*
+ * A room's state. It holds no message, so its size does not depend on the length of the log.
+ *
+ * Each message opens a discussion, which goes in rounds. In a round, each member in the queue takes one turn. The
+ * members whom they mention make up the next round. A turn is in one of five states:
+ *
+ * - running: its agent is being called.
+ * - waiting: its agent has asked or proposed, and one of the room's `waits` follows that request.
+ * - resuming: the request has its outcome, and the agent will be called with it.
+ * - deferred: the call timed out or was lost, and a person may retry or discard the turn.
+ * - ready: the call will be tried again.
+ *
+ * A turn that is `ready` or `resuming` runs as soon as its member and its thread are free. A turn that has settled,
+ * failed or been cancelled is in the log only.
+ */
 
-/** A task that has begun and has no final receipt yet. */
+/** A member's turn that has not ended. */
 export interface Turn {
   taskId: string;
   memberId: string;
@@ -14,12 +28,10 @@ export interface Turn {
   attempt: number;
   status:
     | { is: 'running'; /** True if no person asked for this attempt. */ automatic: boolean }
-    /** To be tried again once its member and its thread are free. */
     | { is: 'ready'; automatic: boolean }
     | { is: 'deferred'; discardAt: number }
-    /** Its agent has asked or proposed, and one of the room's `waits` follows that. */
     | { is: 'waiting' }
-    /** To be called with the outcome once its member and its thread are free. Null if there was nothing to wait for. */
+    /** `waitedOn` is null if the request was refused before any resource was created. */
     | { is: 'resuming'; waitedOn: string | null };
   /** Set from its agent's first pause. */
   progress?: ResumeState;
@@ -32,26 +44,26 @@ export interface Discussion {
   id: string;
   threadId: string;
   openingSeq: number;
-  /** The thread's newest message. */
+  /** The `seq` of the thread's newest message. */
   throughSeq: number;
-  /** Which of the room's settings it began with. */
+  /** The `edition` of the room's settings that it began with. */
   edition: number;
-  /** True until it is known whom the lead picks. */
+  /** True while the lead has yet to pick who answers. */
   routing: boolean;
-  /** The lead, while it is to have a turn if nobody that it picked replies. */
+  /** The lead's id, if the lead is to take a turn should none of the members that it picked reply. */
   backstop: string | null;
   round: number;
-  /** Who has yet to take a turn in this round. */
+  /** The members who have yet to take their turn in this round. */
   queue: string[];
-  /** Whom another member mentioned, and who has not posted since. */
+  /** The members whom another member has mentioned, and who have not posted since. They make up the next round. */
   called: string[];
   /** Whether anyone has posted since this round began. After a silent round there is nothing new to answer. */
   lively: boolean;
   turns: Turn[];
-  /** Whether the message was for anyone at all. */
+  /** False if the message was addressed to nobody, as a scheduled post with no mention is. */
   woke: boolean;
   replies: number;
-  /** The first round, and the count of replies, that its budget does not cover. */
+  /** The budget: the discussion is bounded before round `roundLimit` begins, or once it has `replyLimit` replies. */
   roundLimit: number;
   replyLimit: number;
 }
@@ -63,7 +75,7 @@ export interface Speaker extends Pick<Turn, 'taskId' | 'memberId' | 'round'> {
   handle: string;
 }
 
-/** It names its speaker, so that an outcome can be posted after the turn has ended. */
+/** A wait carries its speaker, so that an action's outcome can be posted after the turn has ended. */
 export type RoomWait = Wait & Speaker;
 
 /** A message that opens a discussion. */
@@ -76,23 +88,32 @@ export interface OpeningMessage {
   audience: 'lead' | string[];
 }
 
-/** A person's message in a thread that waits. It opens a discussion only if it decides nothing. */
+/** A person's message that is being offered as a typed reply. It opens a discussion only if it decides nothing. */
 export interface Offer extends OpeningMessage {
   /** When it was received. */
   at: number;
-  /** The thread's newest message. */
+  /** The `seq` of the thread's newest message. */
   throughSeq: number;
   /** The resources that it is being offered to, with the members who wait for them. */
   targets?: { id: string; memberId: string }[];
 }
 
-/** A bounded discussion, kept in SQL until it is continued or a person writes in its thread. */
+/**
+ * A discussion that has spent its budget. The database keeps it until it is continued, or a person writes in its
+ * thread.
+ */
 export interface BoundedDiscussion {
   discussion: Discussion;
   settings: Settings;
 }
 
 export const ROOM_STATUSES = ['open', 'closed'] as const;
+/**
+ * A closed room takes no commands, but its log can still be read.
+ *
+ * @example
+ * const { items } = await parley.rooms.list({ status: 'open' });
+ */
 export type RoomStatus = (typeof ROOM_STATUSES)[number];
 
 export interface StoredRoom {
@@ -105,11 +126,11 @@ export interface StoredRoom {
   revision: number;
   lastSeq: number;
   settings: Settings;
-  /** Rises with each change of `settings`. */
+  /** The version of `settings`. It rises with each change. */
   edition: number;
-  /** The earlier settings that discussions still go by. */
+  /** Earlier versions of the settings, for as long as a discussion that began under them is open. */
   editions: Record<number, Settings>;
-  /** Those that have not ended, oldest first. */
+  /** The discussions that have not ended, oldest first. */
   discussions: Discussion[];
   /** This and `offers` are absent until a member first pauses. */
   waits?: RoomWait[];
@@ -124,7 +145,7 @@ export type TurnResult =
   | { kind: 'picked'; memberIds: string[] }
   /** `cause` is for the history and the worker's log. The people in the room see only `reason`. */
   | { kind: 'failed'; reason: string; cause: string }
-  /** Nobody knows what the agent did. */
+  /** The call was cut off, so what the agent did is unknown. */
   | { kind: 'lost'; reason: 'worker_lost' | 'timed_out' | 'reset'; retrySafe: boolean };
 
 export function settingsOf(room: StoredRoom, { edition }: Discussion): Settings {
@@ -144,7 +165,7 @@ export function runningTurns(room: StoredRoom): OpenTurn[] {
   return openTurns(room).filter(({ turn }) => turn.status.is === 'running');
 }
 
-/** Names one attempt at a turn. */
+/** Identifies one attempt at a turn. */
 export function attemptKey({ taskId, attempt }: Pick<Turn, 'taskId' | 'attempt'>): string {
   return `${taskId}/${attempt}`;
 }

@@ -12,7 +12,7 @@ class TurnLocks {
   private readonly threads = new Set<string>();
   private readonly members = new Set<string>();
 
-  /** No turn begins in a thread until it is known whether a person's message supersedes it. */
+  /** Locks a thread while its offer is undecided, since that message may yet supersede the discussion. */
   hold(threadId: string): void {
     this.threads.add(threadId);
   }
@@ -25,6 +25,7 @@ class TurnLocks {
   }
 }
 
+/** The members who still have a turn to take or to finish. */
 function waitingMembers(change: RoomChange, discussion: Discussion): string[] {
   const { queue, called, lively, turns } = discussion;
   const ids = [...queue, ...(lively ? called : []), ...turns.map(({ memberId }) => memberId)];
@@ -43,14 +44,14 @@ export function endDiscussion(change: RoomChange, discussion: Discussion, status
   for (const turn of discussion.turns) {
     finishTurn(change, { discussion, turn }, 'turn.cancelled', { reason: status });
   }
-  // A discussion that is continued ends again, each time under a budget of its own.
+  // A continued discussion ends more than once. Its budget differs each time, and so makes the event's id unique.
   change.log('room.activity', eventId(room.id, discussion.id, discussion.roundLimit, discussion.replyLimit), payload);
   if (status === 'bounded')
     change.setBounded(discussion.threadId, { discussion, settings: settingsOf(room, discussion) });
   room.discussions = room.discussions.filter((other) => other !== discussion);
 }
 
-/** A member who has left takes no further turn. One that is running may finish. */
+/** A member who has left the room takes no further turn, but may finish one that is running. */
 function dropDepartedMembers(change: RoomChange, discussion: Discussion): void {
   const settings = settingsOf(change.room, discussion);
   for (const turn of discussion.turns) {
@@ -89,7 +90,7 @@ function startTurn(change: RoomChange, discussion: Discussion, memberId: string)
   startAttempt(change, discussion, turn);
 }
 
-/** Finds who comes next when a round has run out: the lead if all its picks were silent, or else a new round. */
+/** Fills a queue that has run out: with the lead if none of its picks replied, or else with the next round. */
 function refillQueue(change: RoomChange, discussion: Discussion): void {
   const { backstop, replies, called, round } = discussion;
   if (backstop !== null && replies === 0 && discussion.turns.length === 0) {
@@ -102,12 +103,13 @@ function refillQueue(change: RoomChange, discussion: Discussion): void {
   }
 }
 
-/** A member whose turn is paused takes no second one: it sees what was said meanwhile when it resumes. */
+/** A member with a paused turn gets no second turn. When the first resumes, it sees what was said meanwhile. */
 function skipPaused(discussion: Discussion): void {
   const paused = discussion.turns.filter(({ progress }) => progress).map(({ memberId }) => memberId);
   discussion.queue = discussion.queue.filter((id) => !paused.includes(id));
 }
 
+/** Ends a discussion in which no turn can start. It is `bounded` if only its budget kept a member from a turn. */
 function endQuietDiscussion(change: RoomChange, discussion: Discussion): void {
   const { replies, replyLimit, woke } = discussion;
   if (waitingMembers(change, discussion).length > 0) {
@@ -145,7 +147,7 @@ function advanceDiscussion(change: RoomChange, discussion: Discussion, locks: Tu
   if (turns.length === 0) endQuietDiscussion(change, discussion);
 }
 
-/** Starts every turn that can start, for older discussions first, and ends those with nothing left to wait for. */
+/** Starts every turn that can start, oldest discussion first, and ends the discussions that have nothing left to do. */
 export function advanceDiscussions(change: RoomChange): void {
   const locks = new TurnLocks();
   for (const { discussion, turn } of runningTurns(change.room)) locks.take(discussion.threadId, turn.memberId);

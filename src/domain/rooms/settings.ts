@@ -1,6 +1,12 @@
 import type { Issue } from '../shared/errors';
 import type { UpdateRoom } from './bodies';
 
+/**
+ * An agent's seat in a room. People mention it by `handle` or `display_name`.
+ *
+ * @example
+ * const handles = room.members.map((member: Member) => `@${member.handle}`);
+ */
 export interface Member {
   id: string;
   handle: string;
@@ -49,7 +55,10 @@ export function withChanges(settings: Settings, { members, ...rest }: UpdateRoom
   return { ...settings, ...rest, members: roster ?? settings.members };
 }
 
-/** What is wrong with `change`, given the settings it led to. A lead may leave, but one that is named must be seated. */
+/**
+ * What is wrong with `fields`, given the settings that they lead to. An update may remove the lead from the members,
+ * but may not name a lead who is not one of them.
+ */
 export function issuesOf(fields: UpdateRoom, result: Settings): Issue[] {
   const path = 'lead_member_id';
   if (fields.lead_member_id !== undefined && !leadOf(result)) return [{ path, message: 'must be the id of a member' }];
@@ -65,7 +74,10 @@ export function leadOf(settings: Settings): Member | undefined {
   return memberOf(settings, settings.lead_member_id);
 }
 
-/** Those of `ids` that are on the roster, each once, in its order, which starts `rotation` places along. */
+/**
+ * The `ids` that are on the roster, each once, in roster order. `rotation` moves the roster's start by that many
+ * places.
+ */
 export function inRosterOrder({ members }: Settings, ids: string[], rotation = 0): string[] {
   const first = rotation % members.length;
   return [...members.slice(first), ...members.slice(0, first)].map(({ id }) => id).filter((id) => ids.includes(id));

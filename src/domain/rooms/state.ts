@@ -12,31 +12,36 @@ import type { RoomEvent } from './log';
 import type { StoredRoom } from './room';
 
 /*
- * A room moves one batch at a time: recall what the database knows of the batch, decide it, commit it. Only a
- * committed room is shown, answers commands or starts turns.
+ * A room works through its inputs one batch at a time, in two steps:
+ *
+ * - recalling: it reads from the database the receipts and threads that the batch's commands refer to.
+ * - committing: it has decided the batch, and writes the result in one transaction.
+ *
+ * Only when the commit has succeeded does the room show the change, answer the commands and start turns. If the
+ * database turns out to be ahead, as after a Reset, the room adopts the stored state and decides the same batch again.
  */
 
-/** Events of the log, `after` one `seq` and `through` another. */
+/** The events whose `seq` is above `after`, up to and including `through`. */
 export interface SeqRange {
   after: number;
   through: number;
 }
 
 export interface RoomState {
-  /** As last committed. */
+  /** The room as last committed. */
   room: StoredRoom;
   backlog: PendingInput[];
-  /** What is being done about the first `size` of the backlog. */
+  /** The batch under way, which is the first `size` inputs of the backlog. */
   work:
     | ({ is: 'recalling'; size: number; questions: RecallQuery } | ({ is: 'committing'; size: number } & DecidedBatch))
     | null;
-  /** How many unstamped signals have come. */
+  /** How many signals have come without an id or a time of their own. */
   unstamped: number;
-  /** Events that were committed without this run hearing of it, and so may not have been announced. */
+  /** Events that this run found already committed, as after a Reset. They may not have been announced. */
   untold: SeqRange | null;
   /**
-   * True from an operator's Cancel until the room has sent itself `close`. Reset forgets a Cancel but sends signals
-   * again, and without one an idle room would not learn from its database that it has closed.
+   * True from an operator's Cancel until the room has sent itself a `close` signal. A Reset forgets a Cancel, but
+   * delivers signals again. Without this signal, an idle room would be open again after a Reset.
    */
   sealing: boolean;
 }
@@ -48,7 +53,7 @@ function startCommit(state: RoomState, size: number, recalled: RecallResult, now
   return { ...state, work: { is: 'committing', size, ...decided } };
 }
 
-/** Takes up the next batch, unless one is under way. */
+/** Starts the next batch, unless one is under way. */
 function startNextBatch(state: RoomState, now: number): RoomState {
   if (state.work || state.backlog.length === 0) return state;
   const size = batchSize(state.backlog);
@@ -77,10 +82,11 @@ export function onCommitted(state: RoomState, now: number): Step<RoomState> {
   return { state: next, verdicts, events: announce(room, events) };
 }
 
-/** The database was ahead. Its room replaces ours, and the same batch is decided again against it. */
+/** The commit was refused because the database is ahead. Adopts the stored room, and decides the same batch again. */
 export function onOvertaken(state: RoomState, room: StoredRoom, now: number): RoomState {
   if (room.firstRunId !== state.room.firstRunId) {
-    // An earlier workflow had this id. Until its log has been taken over, only the draft sees its room.
+    // The stored room belongs to an earlier workflow with this id. Take it over in a commit of its own, and do not show
+    // it until then.
     const decided = decideBatch(room, [{ kind: 'opened', room: state.room }], NOTHING_RECALLED, now);
     return { ...state, work: { is: 'committing', size: 0, ...decided } };
   }
@@ -89,7 +95,7 @@ export function onOvertaken(state: RoomState, room: StoredRoom, now: number): Ro
   return startNextBatch({ ...state, room, untold, work: null }, now);
 }
 
-/** Announces a page of the untold events. An empty page says that nobody listens. */
+/** Announces one page of the `untold` events. An empty page means that no receiver is configured. */
 export function onMissedEvents(state: RoomState, events: RoomEvent[]): Step<RoomState> {
   const after = events.at(-1)?.seq ?? Infinity;
   const untold = state.untold && after < state.untold.through ? { ...state.untold, after } : null;

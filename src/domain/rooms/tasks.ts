@@ -9,7 +9,7 @@ import { attemptKey, runningTurns, settingsOf, type Offer, type TurnResult, type
 import { memberOf, type Member, type Settings } from './settings';
 import type { RoomState, SeqRange } from './state';
 
-/** All that an attempt at a turn is told. It reads the thread from the database. */
+/** The input of the activity that calls a member's agent. The activity reads the messages from the database. */
 export interface TurnInput extends Omit<Turn, 'status' | 'memberId' | 'hasRows'> {
   roomId: string;
   threadId: string;
@@ -18,7 +18,7 @@ export interface TurnInput extends Omit<Turn, 'status' | 'memberId' | 'hasRows'>
   settings: Settings;
 }
 
-/** A message to offer, which is read from the database. */
+/** The input of the activity that offers a message as a typed reply. The activity reads its text from the database. */
 export interface OfferInput extends Pick<Offer, 'threadId' | 'seq' | 'at'> {
   roomId: string;
   targets: { id: string; member: Named }[];
@@ -76,7 +76,7 @@ export function tasks({ room, work, untold, sealing }: RoomState): RoomTask[] {
   if (work?.is === 'committing')
     all.push({ kind: 'commit', key: `commit/${work.commit.follows}`, commit: work.commit });
   if (untold) {
-    // A closed room does not continue as new, so its task must not wait for a next run.
+    // A slow task may be left for the next run, which a closed room will never have.
     const slow = room.status === 'open';
     all.push({ kind: 'retell', key: `retell/${untold.after}`, slow, roomId: room.id, range: untold });
   }

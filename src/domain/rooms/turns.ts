@@ -5,9 +5,9 @@ import { pauseTurn, releaseTurn, postMemberMessage, speakerOf } from './pausing'
 import { attemptKey, openTurns, runningTurns, settingsOf, type OpenTurn, type TurnResult } from './room';
 import { inRosterOrder } from './settings';
 
-/* How a call of an agent ends: with a reply, a pick, a pause, a failure, or nobody knowing. */
+/* What follows when a call of an agent ends: with a reply, a lead's pick, a pause or a failure, or by being lost. */
 
-/** Writes a task's one final receipt. */
+/** Ends a turn, with its one final event in the log. */
 export function finishTurn(
   change: RoomChange,
   { discussion, turn }: OpenTurn,
@@ -19,7 +19,7 @@ export function finishTurn(
   discussion.turns = discussion.turns.filter((other) => other !== turn);
 }
 
-/** Routing never broadcasts: with nobody picked, the message is the lead's alone. */
+/** Queues the members that the lead picked. If it picked nobody, the lead alone takes the message. */
 function assign(change: RoomChange, { discussion, turn }: OpenTurn, memberIds: string[]): void {
   const lead = turn.memberId;
   const picks = memberIds.filter((id) => change.isSeated(id));
@@ -48,6 +48,7 @@ function postReply(
   discussion.called = inRosterOrder(settings, [...discussion.called, ...mentions]).filter((id) => id !== turn.memberId);
 }
 
+/** A `retrySafe` agent gets one automatic retry. Otherwise the turn is deferred for a person to decide. */
 function onAttemptLost(
   change: RoomChange,
   { discussion, turn }: OpenTurn,
@@ -62,7 +63,7 @@ function onAttemptLost(
   change.logTurn('turn.deferred', discussion, turn, { reason });
 }
 
-/** Takes an attempt's outcome. One that comes when the attempt is no longer running is dropped, whatever it says. */
+/** Applies the result of an attempt. A result that comes after its attempt was cancelled is dropped. */
 export function onTurnResult(change: RoomChange, attempt: string, result: TurnResult): void {
   const open = runningTurns(change.room).find(({ turn }) => attemptKey(turn) === attempt);
   if (!open) return;
@@ -78,7 +79,7 @@ export function onTurnResult(change: RoomChange, attempt: string, result: TurnRe
   else finishTurn(change, open, 'turn.settled', { passed: result.kind === 'passed' });
 }
 
-/** Gives up an attempt, never the message: if it was to be routed, the lead takes it. */
+/** Gives up a deferred turn. If that turn was to route the message, the lead takes the message itself. */
 export function discardTurn(change: RoomChange, open: OpenTurn, reason: 'discarded' | 'defer_timeout'): void {
   finishTurn(change, open, 'turn.cancelled', { reason });
   if (!open.turn.leadRouting) return;

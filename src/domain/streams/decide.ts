@@ -29,7 +29,7 @@ export type StreamReport =
   /** Null if the worker has no such channel. */
   | { kind: 'settings'; channel: ChannelSettings | null }
   | { kind: 'frame'; outcome: FrameOutcome }
-  /** The frame in flight belongs to a run made by Reset. */
+  /** The frame was not sent, because this run was made by a Reset. `earlier` says what the runs before it had sent. */
   | { kind: 'reset'; earlier: EarlierRuns }
   | { kind: 'aside' }
   /** Null if the agent failed. */
@@ -47,7 +47,7 @@ type StreamCommand = CommandOf<typeof streamCommands>;
 
 export function configure(state: StreamState, channel: ChannelSettings | null): StreamState {
   if (!channel) return { ...state, status: 'failed', reason: 'No such channel is configured on the worker.' };
-  // In an owned slot nothing shows until the first frame, so that one is due at once.
+  // On an owned channel the slot shows nothing until the first frame, so that frame is due at once.
   return { ...state, channel, nextTickAt: channel.owned ? 0 : tickAfter({ ...state, channel }, state.createdAt) };
 }
 
@@ -66,7 +66,9 @@ function isRepeat({ status, reply }: StreamState, command: StreamCommand): boole
   return command.name === 'finish' && reply?.kind === 'answer' && reply.text === command.body.text;
 }
 
-/** The first pause closes the slot with its question. What the agent says at any other goes as a message. */
+/**
+ * A pause closes the slot with the agent's question. If the slot is already gone, the agent's text goes as a message.
+ */
 function pause(state: StreamState, waiting: Pause): StreamState {
   const asides = state.asides ?? [];
   if (state.slot === 'open') return { ...detach(state), question: waiting, asides };
@@ -120,7 +122,7 @@ function onInput(state: StreamState, input: Input<StreamTypes>, now: number): St
   }
 }
 
-/** Ends a stream that was told to stop, as soon as it has nothing in flight and owes no `invalidate`. */
+/** Ends a stream that was told to stop, once no frame is in flight and no `invalidate` is owed. */
 function stopIfIdle(step: Step<StreamState>): Step<StreamState> {
   const { state } = step;
   const ended = isFinal(state.status);

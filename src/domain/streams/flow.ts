@@ -41,7 +41,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, settings }
   };
   if (!channel) return state;
   if (inbound?.kind !== 'answer') return configure(state, channel);
-  // The reply holds the text from here on.
+  // `inbound` is dropped, so that the state does not carry the text twice.
   const slot = inbound.slot ? 'open' : 'gone';
   return withReply(configure({ ...state, inbound: null, slot }, channel), 'answer', inbound.text, createdAt);
 }
@@ -92,8 +92,9 @@ export const streamFlow: Flow<StreamTypes> = {
 };
 
 /**
- * The flow as a workflow runs it. Splitting a long reply as Markdown can take more frames than release 0.1.0 took, so
- * `splitsAsMarkdown` is asked before the first of them. It is not asked about a reply that fits in one frame.
+ * The flow, with the patch for splitting replies. Release 0.1.0 cut a long reply by bytes, and splitting it as Markdown
+ * can take more frames. `splitsAsMarkdown` adds a marker to the history, so it is called only for a reply that needs
+ * more than one frame.
  */
 export function streamFlowWith(splitsAsMarkdown: () => boolean): Flow<StreamTypes> {
   return {

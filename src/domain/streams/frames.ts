@@ -17,7 +17,7 @@ export interface FrameCall extends Pick<Frame, 'purpose' | 'hook' | 'startBy'> {
   group: boolean;
   /** True for a refresh that is only there to show new progress. */
   progress?: boolean;
-  /** What an earlier frame gave as its `slot`. */
+  /** The platform's id for the slot, where an earlier frame created it. */
   slot?: string;
   /** For a closing frame: the question or action that the paused agent waits for. */
   waitingOn?: string;
@@ -30,19 +30,19 @@ export type FrameOutcome =
       began: number;
       at: number;
       message?: string;
-      /** The platform's name for the slot, where this frame made it. */
+      /** The platform's id for the slot, if this frame created it. */
       slot?: string;
     }
-  /** Nothing was sent, to keep to the platform's rate. It counts as no try. */
+  /** Nothing was sent, because of the platform's rate limit. This does not count as a failed try. */
   | { kind: 'throttled'; until: number }
   /** The hook was not called: no worker that can reach the channel took the frame up in time. */
   | { kind: 'unreached' }
-  /** Nothing was sent, because the owner can no longer vouch for the slot. */
+  /** Nothing was sent, because the connection that opened the slot was lost, so the slot may be dead. */
   | { kind: 'severed' }
   /** Its worker went silent, so the hook may have been called. */
   | { kind: 'lost' };
 
-/** What the runs before an operator's Reset had set in motion. */
+/** Which final frames the runs before an operator's Reset had started. */
 export interface EarlierRuns {
   /** The run that the Reset made. */
   runId: string;
@@ -57,7 +57,9 @@ export interface FrameTask extends Task {
   checkedRunId: string | null;
 }
 
-/** A frame's key is its activity's id, by which a run made by Reset finds what was sent before it. */
+/**
+ * A frame's key, such as `reply-3`, is also its activity's id. A reset run reads these to learn what was sent before.
+ */
 export function purposeOf(key: string): string {
   return key.replace(/-\d+$/, '');
 }

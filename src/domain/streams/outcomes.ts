@@ -3,18 +3,19 @@ import { after, backoffS } from '../shared/time';
 import { nextPart, type EarlierRuns, type FrameOutcome } from './frames';
 import type { ConfiguredState, Frame, Reply, StreamState } from './state';
 
-/* What follows from how a frame ended. */
+/* How a stream changes when a frame has ended. */
 
 /** Faster than anyone reads, and slow enough for a platform's rate limit. */
 const PROGRESS_GAP_S = 0.5;
 const RETRY = { firstS: 0.5, mostS: 60 };
 /**
- * A worker that lacks the channel says so at once, which must not make a tight loop. Once there is no slot to hurry
- * for, the gap follows every try: only between frames can a stream that waits for days continue as new.
+ * The pause after a frame that reached no channel. A worker that lacks the channel says so at once, which would
+ * otherwise make a tight loop. While the slot is open, the pause counts from the frame's start, so as to lose no time.
+ * After that it counts from the frame's end, because a stream can continue as new only between frames.
  */
 const UNREACHED_GAP_S = 1;
 
-/** Ends the refreshes. An owned slot is closed if it can be, since no host is there to do that. */
+/** Ends the refreshes. On an owned channel the slot is closed too, since no host will do that. */
 export function detach<S extends StreamState>(state: S): S {
   if (state.slot !== 'open') return { ...state, status: 'detached' };
   return { ...state, status: 'detached', slot: state.channel?.owned ? 'closing' : 'gone' };
@@ -80,7 +81,7 @@ function afterReplyPart(
       retryAt: after(now, backoffS(failures, RETRY.firstS, RETRY.mostS)),
     };
   }
-  // A part whose fate is unknown counts as gone: it is never sent again.
+  // A part that may or may not have arrived counts as sent, so that it is never shown twice.
   const part = nextPart(state, reply);
   const sent = reply.sent + part.length;
   const reopen = reply.reopen === undefined ? undefined : part.reopen;
@@ -124,7 +125,7 @@ export function afterFrame(before: ConfiguredState, outcome: FrameOutcome, now: 
   }
 }
 
-/** A run made by Reset goes on from wherever the runs before it had really got to. */
+/** Brings a run that was made by a Reset up to date with what the runs before it had sent. */
 export function afterReset(before: ConfiguredState, earlier: EarlierRuns): ConfiguredState {
   const state: ConfiguredState = { ...before, frame: null, checkedRunId: earlier.runId };
   if (earlier.replied) {

@@ -19,10 +19,28 @@ export const streamCommands = {
   finish: object({ text: text({ maxBytes: 256 * KIB, blank: true }) }),
   stop: object({}),
   detach: object({}),
-  /** From the agent's run, which has begun to wait for a question or an action. */
+  /** Sent by the agent's run when it begins to wait for a question or an action. */
   pause: object({ waiting_on: identifier, text: optional(text({ maxBytes: 256 * KIB, blank: true })) }),
 };
 
+/**
+ * The reply slot to keep alive. The ids are the platform's own, and Parley only hands them to the channel's hooks.
+ *
+ * @example
+ * await parley.streams.create({ channel: 'chat', stream_id: 's1', request_id: 'r1', reply_to: 'ann' });
+ */
 export type CreateStream = Infer<typeof createStreamBody>;
+/**
+ * The text to show in the slot until the answer comes. Blank text brings the placeholder back.
+ *
+ * @example
+ * await parley.streams.progress(id, { text: 'Looking up your order' });
+ */
 export type ReportProgress = Infer<typeof streamCommands.progress>;
+/**
+ * The answer, which goes in the slot if that is still alive, and otherwise as a message.
+ *
+ * @example
+ * await parley.streams.finish(id, { text: 'It ships today.' });
+ */
 export type FinishStream = Infer<typeof streamCommands.finish>;

@@ -4,33 +4,40 @@ import { answerDeadline, withReply, type ConfiguredState, type Frame } from './s
 
 /* When the next frame is due, and what it is. */
 
-/** How long a frame waits for a worker before the stream decides afresh. */
+/** How long a frame waits for a worker. After that it is dropped, and the stream works out again what to send. */
 export const PICKUP_S = 5;
-/** Where deciding afresh would change nothing, a frame waits this many times as long, so an outage adds less work. */
+/**
+ * Where the stream would only send the same frame again, it waits up to this many times as long, to do less in an
+ * outage.
+ */
 const LONG_PICKUP_FACTOR = 3;
-/** A frame gets at least this long, however near the slot's end it starts. */
+/** The shortest wait for a worker, even when the slot is about to end. */
 const MIN_PICKUP_S = 1;
 
 function ceilingAt({ createdAt, channel }: ConfiguredState): number {
   return after(createdAt, channel.ceilingS);
 }
 
-/** Ticks are counted from the opening, so that they do not drift. Those that were missed are skipped. */
+/**
+ * When the next refresh is due. Refreshes are timed from the opening, so they do not drift, and missed ones are
+ * skipped.
+ */
 export function tickAfter({ createdAt, channel }: ConfiguredState, now: number): number {
   const period = after(0, channel.refreshS);
   return createdAt + (Math.floor(Math.max(now - createdAt, 0) / period) + 1) * period;
 }
 
 /**
- * The last moment at which the slot counts as alive. Refreshes go on for as long as they reach the hook, but a reply
- * is trusted only to a slot whose refreshes were confirmed: a platform may acknowledge a frame that nobody will see.
+ * The last moment at which the slot counts as alive. For a refresh, it is enough that earlier ones reached the hook.
+ * For the reply they must have succeeded, because a platform may acknowledge a frame to a dead slot that nobody will
+ * see.
  */
 function aliveUntil(state: ConfiguredState): number {
   return Math.min(after(state.reply ? state.shownAt : state.triedAt, state.channel.idleS), ceilingAt(state) - 1);
 }
 
 export function nextAlarm(state: ConfiguredState): Alarm | undefined {
-  // A frame's own timeouts bound it, so no timer is needed beside it.
+  // A frame in flight always ends by its own timeouts, so no timer is needed meanwhile.
   if (state.frame) return undefined;
   if (state.reply || state.slot === 'closing' || state.slot === 'forgetting') {
     return { at: state.retryAt, label: 'Try the channel again' };
@@ -44,6 +51,7 @@ export function nextAlarm(state: ConfiguredState): Alarm | undefined {
   return next.at === Infinity ? undefined : next;
 }
 
+/** The time by which a worker must have begun a frame that starts now. */
 function startDeadline(state: ConfiguredState, now: number): number {
   const { reply, slot, channel } = state;
   const { pickupS = PICKUP_S } = channel;
@@ -66,7 +74,10 @@ function startFrame(
   return { ...state, frame, frames: state.frames + 1, progressIsNew: false };
 }
 
-/** Does what is due. Frames start only here, after every stored command, so none starts behind a `finish` or `stop`. */
+/**
+ * Starts the frame that is due. Frames start only here, and an alarm is handled after every stored command, so no
+ * refresh can start after a `finish` or a `stop` was received.
+ */
 export function onAlarm(state: ConfiguredState, now: number): ConfiguredState {
   const alarm = nextAlarm(state);
   if (!alarm || alarm.at > now) return state;

@@ -17,8 +17,8 @@ export type ChannelSettings = {
   /** Whether the channel has an `invalidate` hook. */
   invalidates: boolean;
   /**
-   * True where Parley itself holds the platform's connection. Then no host has put anything in the slot or will tidy
-   * it, and the frames go to the channel's task queue.
+   * True for a connector's channel, where Parley itself talks to the platform. No host writes to the slot or closes it,
+   * and the frames go to the channel's own task queue.
    */
   owned: boolean;
   /** True where the slot is a message that the first frame posts, and that a blank final frame deletes. */

@@ -5,6 +5,18 @@ import { after } from '../shared/time';
 import { DEFAULT_REPLY_TIMEOUT_S, type CreateStream } from './requests';
 import type { ChannelSettings, Inbound } from './settings';
 
+/*
+ * A stream keeps a chat platform's reply slot alive by writing to it, one frame at a time. Its statuses:
+ *
+ * - open: the slot is refreshed on a schedule, and the reply will go into it.
+ * - detached: the slot is gone, and the reply will go as a fresh message.
+ * - delivered, unknown_delivery, failed: the answer was shown, may have been shown, or was not shown.
+ * - abandoned: no answer came in time, so the reply was an apology.
+ * - stopped: the caller will reply by itself, or an operator ended the stream.
+ *
+ * All but the first two are final. `Slot` follows the slot itself, which may be owed frames after its refreshes end.
+ */
+
 export const STREAM_STATUSES = [
   'open',
   'detached',
@@ -15,8 +27,21 @@ export const STREAM_STATUSES = [
   'abandoned',
 ] as const;
 
+/**
+ * A stream is `open` or `detached` until its reply is sent. Every other status is final.
+ *
+ * @example
+ * const { items } = await parley.streams.list({ status: 'unknown_delivery' });
+ */
 export type StreamStatus = (typeof STREAM_STATUSES)[number];
 
+/**
+ * A chat platform's reply slot, kept alive until its answer comes.
+ *
+ * @example
+ * const stream: Stream = await parley.streams.finish(id, { text: 'It ships today.' }, { waitS: 10 });
+ * if (stream.status !== 'delivered') console.warn(stream.reason);
+ */
 export interface Stream extends Resource<StreamStatus> {
   channel: string;
   stream_id: string;
@@ -31,11 +56,16 @@ export interface Stream extends Resource<StreamStatus> {
   via: 'stream' | 'message' | null;
   /** The answer, from the moment it is accepted. For an abandoned stream, the apology. */
   text: string | null;
-  /** Why it ended otherwise than with its answer delivered. */
+  /** Why the stream ended without its answer being delivered. */
   reason: string | null;
 }
 
-/** The `data` of a `channel.message` event. The host answers by finishing `stream`. */
+/**
+ * The `data` of a `channel.message` event. The host answers by finishing `stream`.
+ *
+ * @example
+ * const answer = ({ stream, text }: ChannelMessage) => parley.streams.finish(stream.id, { text: `You said: ${text}` });
+ */
 export interface ChannelMessage {
   channel: string;
   /** Without the mention of the bot. */
@@ -51,7 +81,7 @@ export type Slot =
   | 'open'
   /** It is owed a final frame with `ceilingText`. */
   | 'closing'
-  /** That frame could not be sent. It is tried again before the reply. */
+  /** The closing frame could not be sent. It is tried again before the reply. */
   | 'left'
   /** It is owed `invalidate`. */
   | 'forgetting'
@@ -70,15 +100,15 @@ export interface Frame {
   dueAt: number | null;
 }
 
-/** What the stream ends by saying. */
+/** The last thing that the stream sends. */
 export interface Reply {
   kind: 'answer' | 'apology';
   text: string;
-  /** How much of `text` has gone, where it takes several parts. */
+  /** How many characters of `text` have been sent. A long reply goes in several parts. */
   sent: number;
-  /** Present once it is known to be split as Markdown: what the next part begins with. Release 0.1.0 cut by bytes. */
+  /** The Markdown that the next part must begin with. Absent for a reply that is cut by bytes, as release 0.1.0 did. */
   reopen?: string;
-  /** True once a part may or may not have arrived. */
+  /** True if the delivery of any part is unknown. */
   doubted: boolean;
   /** Retryable failures of the current part. */
   failures: number;
@@ -95,13 +125,13 @@ export interface Pause {
 export interface StreamState {
   id: string;
   workflowId: string;
-  /** Begins each idempotency key. No other stream has it, and a Reset does not change it. */
+  /** The prefix of each frame's idempotency key. It is unique to the stream, and a Reset does not change it. */
   key: string;
   createdAt: number;
   request: CreateStream;
-  /** Null until a worker has been asked, for a stream that began without settings. */
+  /** The channel's settings. If the creator passed none, this is null until a worker has given them. */
   channel: ChannelSettings | null;
-  /** Null once it has been handed to the host, or if a host opened the stream. */
+  /** The message that opened the stream. Null once the host has been told of it, or if a host opened the stream. */
   inbound: Inbound | null;
   group: boolean;
 
@@ -112,16 +142,16 @@ export interface StreamState {
   lateMs: number;
 
   slot: Slot;
-  /** The platform's name for a slot that the first frame made by posting a message. */
+  /** The platform's id for the slot, where the first frame created it by posting a message. */
   slotRef?: string;
-  /** Present once the agent has paused with the slot open, which is then closed with this. */
+  /** The pause that the slot is closed with. Absent unless the agent paused while the slot was open. */
   question?: Pause;
-  /** Present once the agent has paused: what it said at later pauses that has yet to be sent as messages. */
+  /** The texts of later pauses, which wait to be sent as messages. Absent until the agent first pauses. */
   asides?: Pause[];
   nextTickAt: number;
   /** When a refresh last reached the channel's hook, whatever came of it. */
   triedAt: number;
-  /** The end of the unbroken run of confirmed refreshes that began at the opening. */
+  /** When the last successful refresh ended, counting only those with no gap over `idleS` since the opening. */
   shownAt: number;
   progress: string;
   /** True until `progress` has been put in a frame. */
@@ -135,9 +165,9 @@ export interface StreamState {
   /** The earliest time for a frame that closes the slot or carries the reply. */
   retryAt: number;
   reply: Reply | null;
-  /** Not null once told to stop: the commands whose verdicts wait for the frame in flight. */
+  /** The `stop` commands whose verdicts wait for the frame in flight. Null unless the stream has been told to stop. */
   stopping: Pick<Verdict, 'id' | 'at'>[] | null;
-  /** A run made by Reset that has already taken account of what the runs before it did. */
+  /** The id of the last reset run that has looked up what the runs before it sent. */
   checkedRunId: string | null;
 }
 

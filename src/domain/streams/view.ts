@@ -22,7 +22,7 @@ export function viewStream(state: StreamState): Stream {
   };
 }
 
-/** A stream that was cut off with an answer in hand may have been sending it at that moment. */
+/** How a terminated stream reads. If it had accepted an answer, that may have been on its way. */
 export function interruptedStream(stream: Stream): Stream {
   if (isFinal(stream.status)) return stream;
   if (stream.text === null) return { ...stream, status: 'stopped' };

@@ -2,10 +2,16 @@ import type { Json } from '../shared/json';
 import { KIB, oneLine } from '../shared/text';
 import type { Pause } from './pauses';
 
-/** What a workflow needs to know to call on an agent, for a run, a room's turn or a channel's reply. */
+/* How a call of an agent is set up and how it ends, for a run, a room's turn or a channel's reply. */
 
 export const AGENT_ERROR_KINDS = ['agent_error', 'crashed', 'protocol', 'timed_out', 'worker_lost'] as const;
 
+/**
+ * Why an agent gave no answer.
+ *
+ * @example
+ * if (run.error?.kind === 'timed_out') console.warn(run.error.message);
+ */
 export interface AgentError {
   kind: (typeof AGENT_ERROR_KINDS)[number];
   message: string;
@@ -44,7 +50,7 @@ export interface RawPause {
 /** How one call of an agent ended. */
 export type AgentResult = AgentText | AgentFailure | RawPause;
 
-/** The same, as a workflow is told it. */
+/** How one call of an agent ended, with any pause checked and saved. This is what a workflow gets. */
 export type CallResult = AgentText | AgentFailure | Pause;
 
 export const MAX_AGENT_TEXT_BYTES = 256 * KIB;
@@ -95,15 +101,15 @@ export function childQueueOf(taskQueue: string): string {
   return `${taskQueue}-subagents`;
 }
 
-/** Temporal Cloud bills each heartbeat, so they only show that the worker is alive. A cancel is learnt of another way. */
+/** Temporal Cloud bills each heartbeat, so they are infrequent. A cancel does not wait for one: see `withHeartbeat`. */
 export const DEFAULT_HEARTBEAT_S = 5;
 
-/** How long a worker may be silent before its agent is taken for lost. The floor is for a busy machine. */
+/** How long a worker may be silent before its call counts as lost. The minimum of 10 s allows for a busy machine. */
 export function silenceLimitS(heartbeatS = DEFAULT_HEARTBEAT_S): number {
   return Math.max(2 * heartbeatS, 10);
 }
 
-/** The activity enforces `timeoutS` itself. This is the time it gets on top, to say so. */
+/** The activity enforces `timeoutS` itself, and has this much longer to report the timeout. */
 const REPORTING_S = 15;
 
 /** The options of an activity that calls `runAgent` inside `withHeartbeat`. Durations are in milliseconds. */

@@ -9,7 +9,17 @@ import type { Subagent } from './resource';
 import type { RunReport, SubagentState, SubagentTypes } from './state';
 import { beginWait, isReportOf, onPending, onSettled, onTimer, withdraw, type WaitReport } from './waits';
 
-/** For each call of the agent. Outlasts a rolling restart, and bounds a prompt that brings down every worker it meets. */
+/*
+ * A run stays `running` until it has succeeded, failed or been cancelled. Meanwhile it does one of three things:
+ *
+ * - It calls its agent.
+ * - It waits until `retryAt` to repeat a call that was lost, if the agent is `retrySafe`.
+ * - It follows the `wait` of an agent that has asked or proposed, and then calls the agent with the outcome.
+ *
+ * After the run has ended, its workflow stays open until it has withdrawn that wait and deleted what the agent saved.
+ */
+
+/** Attempts at one call: enough to outlast a rolling restart, and few in case the prompt itself crashes workers. */
 const MAX_ATTEMPTS = 3;
 const BACKOFF_S = { first: 1, most: 10 };
 /** For the prompt and the answer together: the workflow's result holds both, and Temporal allows it 2 MiB. */
@@ -23,13 +33,17 @@ export function interrupted(resource: Subagent): Subagent {
   return resource.status === 'running' ? { ...resource, status: 'cancelled' } : resource;
 }
 
-/** JSON takes six bytes for a control character, so only a prompt and an answer both full of them are cut here. */
+/**
+ * Cuts an answer to fit the workflow's result. That happens only with many control characters, six bytes each in JSON.
+ */
 function cutToFitResult(text: string, prompt: string): string {
   const bytesLeft = MAX_JSON_BYTES - jsonBytes(prompt);
   return jsonBytes(text) > bytesLeft ? cutToBytes(text, Math.floor(bytesLeft / 6)) : text;
 }
 
-/** Ends a run without its agent's answer. Its text is then what became of any action that was confirmed. */
+/**
+ * Ends a run that got no answer from its agent. If an action was confirmed, the run's text is that action's outcome.
+ */
 function endUnanswered({ retryAt: _retryAt, wait, ...state }: SubagentState, resource: Subagent): SubagentState {
   return {
     ...state,
@@ -51,7 +65,9 @@ function pause(state: SubagentState, paused: Pause): SubagentState {
   };
 }
 
-/** Only an accident is tried again. An error, a broken protocol or a timeout would most likely come back. */
+/**
+ * Only a call that was lost or crashed is retried. An error, a broken protocol or a timeout would most likely recur.
+ */
 function onRunReport(state: SubagentState, { result, retrySafe }: RunReport, now: number): SubagentState {
   const { resource, earlierRetries = 0 } = state;
   if (result.kind === 'paused') return pause(state, result);
@@ -103,9 +119,9 @@ export function decide(state: SubagentState, input: Input<SubagentTypes>, now: n
       return { state: tooLate ? state : onRunReport(state, input, now) };
     case 'waited':
       return { state: onWaitReport(state, input, now) };
-    case 'told':
+    case 'notified':
       return { state };
-    case 'tidied':
+    case 'deleted':
       return { state: { ...state, hasRows: false } };
     case 'alarm':
       return { state: onAlarm(state, now) };

@@ -37,13 +37,15 @@ function notifyStreamTasks(
   streamId: string | undefined,
 ): NotifyStreamTask[] {
   if (status !== 'running' || !waiting_on || streamId === undefined) return [];
-  return [{ kind: 'tell', key: `tell/${waiting_on}`, streamId, pause: { waiting_on, ...(text && { text }) } }];
+  return [
+    { kind: 'notifyStream', key: `notify/${waiting_on}`, streamId, pause: { waiting_on, ...(text && { text }) } },
+  ];
 }
 
 function tasks({ resource, retryAt, wait, progress, progressTo, hasRows }: SubagentState): SubagentTypes['task'][] {
   const { id: taskId, session_id: sessionId, agent, prompt, tools, customer, attempts } = resource;
   if (wait) return [...tasksOf(wait, taskId, sessionId), ...notifyStreamTasks(resource, progressTo)];
-  if (resource.status !== 'running') return hasRows ? [{ kind: 'tidy', key: 'tidy', id: taskId }] : [];
+  if (resource.status !== 'running') return hasRows ? [{ kind: 'deleteSaved', key: 'deleteSaved', id: taskId }] : [];
   if (retryAt !== undefined) return [];
   const input = { taskId, sessionId, agent, prompt, tools, customer, progress, progressTo };
   return [{ kind: 'run', key: `attempt ${attempts} after ${progress?.pauses ?? 0} pauses`, input }];

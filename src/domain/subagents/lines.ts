@@ -3,7 +3,7 @@ export type Line =
   /** Given as soon as a line passes the limit. The rest of that line is dropped. */
   | { kind: 'overlong'; start: string };
 
-/** Enough of an overlong line to tell what it was. */
+/** How much of an overlong line is kept, to tell whether it was the response. */
 const START_LENGTH = 200;
 
 /** Cuts a stream of text into lines, holding at most `maxBytes` of it. */

@@ -4,14 +4,15 @@ import type { Refusal } from '../shared/errors';
 import type { Json } from '../shared/json';
 
 /*
- * An agent pauses by ending its call with a request, a question or a proposal, in place of text. Nothing runs while
- * the request waits for its outcome. Then the agent is called again, with that outcome and the state that it saved.
+ * An agent pauses by ending its call with a request in place of text: either a question or a proposal. Nothing runs
+ * while the request waits for its outcome. Then the agent is called again, with that outcome and the state that it
+ * saved.
  */
 
 /** Refused requests count too, so this also bounds an agent that keeps sending a malformed one. */
 export const MAX_PAUSES = 20;
 
-/** A value that a workflow carries: the value itself if it is small, or else its name in the database. */
+/** A value that a workflow carries: the value itself if it is small, or else the digest that it is stored under. */
 export type SavedValue = { value: Json } | { digest: string };
 
 /** An agent's request, once it has been checked and given its customer. */
@@ -35,12 +36,14 @@ export interface Pause {
 /** What a turn or a run remembers between the calls of its agent. */
 export interface ResumeState {
   pauses: number;
-  /** The time that its calls have taken, which is all that counts towards its timeout. */
+  /** The total time of its calls so far. Only this counts towards the timeout, and not the time spent waiting. */
   ranS: number;
   state: SavedValue;
   /** The outcome of the last request, once there is one. */
   outcome?: SavedValue;
-  /** What became of a confirmed action, until the agent has had its say. If it never does, this is posted instead. */
+  /**
+   * The outcome of a confirmed action, until the agent next posts. If the agent never does, this text is posted for it.
+   */
   untold?: string;
 }
 

@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from '../shared/json';
 import { KIB } from '../shared/text';
 
-/** What a worker and its child say to each other: JSON-RPC 2.0, one message a line. */
+/* The protocol between a worker and its child process: JSON-RPC 2.0, one message a line. */
 
 export const RUN_METHOD = 'subagent/run';
 /** A child's notification of the next piece of its reply. With `restart`, the pieces so far no longer count. */
@@ -62,7 +62,10 @@ export interface RequestTool {
   code?: string;
 }
 
-/** The `tools` of a request: those allowed that are also asked for. To the child an empty list would mean all. */
+/**
+ * The tools that are both allowed and asked for. If there are none it gives `['none']`, since a child reads `[]` as
+ * all.
+ */
 export function toolsFor(allowed: readonly string[] = [], asked: readonly string[] = allowed): string[] {
   const tools = allowed.filter((name) => asked.includes(name));
   return tools.length > 0 ? tools : ['none'];

@@ -6,8 +6,9 @@ function isGiven(value: unknown): boolean {
 }
 
 /**
- * Reads the object that an agent of any kind answers with: `{text}`, or a pause. Undefined if it is neither. Null counts
- * as left out, as other languages send it. The request itself is checked later, so that the agent can correct it.
+ * Reads the object that an agent of any kind answers with: `{text}`, or a pause. Undefined if it is neither. A null
+ * field counts as left out, since other languages send those. The request is checked later, where a refusal can go back
+ * to the agent.
  */
 export function readAgentReply(reply: unknown): AgentResult | undefined {
   if (!isRecord(reply)) return undefined;

@@ -13,7 +13,7 @@ const MAX_MESSAGE_BYTES = 8 * KIB;
 type ParseJson = (text: string) => unknown;
 
 function parse(text: string, hint: string, parseJson: ParseJson = JSON.parse): unknown {
-  // Most of a flood is turned away here, without the cost of a failed parse.
+  // A child may print a great deal else. This skips most of it without the cost of a failed parse.
   if (!text.startsWith('{') || !text.includes(hint)) return undefined;
   try {
     return parseJson(text);
@@ -22,7 +22,7 @@ function parse(text: string, hint: string, parseJson: ParseJson = JSON.parse): u
   }
 }
 
-/** What a line of a child's stdout says of its run. Undefined for any line that is not the response. */
+/** Reads a line of a child's stdout as the response to its run. Undefined for any other line. */
 export function readResponse(line: Line, parseJson?: ParseJson): AgentResult | undefined {
   if (line.kind === 'overlong') {
     const isResponse = /^\s*\{.*"(result|error)"\s*:/.test(line.start);

@@ -7,14 +7,14 @@ import type { settledCommand, Wait, WaitReport, WaitTask } from './waits';
 
 export interface SubagentState {
   resource: Subagent;
-  /** Set between two attempts. */
+  /** When the next attempt begins. Set only between two attempts. */
   retryAt?: number;
   /** The stream that shows the agent's text as it grows, and is told of each pause. */
   progressTo?: string;
   /** Set from the agent's first pause. */
   progress?: ResumeState;
   wait?: Wait;
-  /** The retries that the agent's earlier calls needed. */
+  /** How many of `attempts` were retries of earlier calls. Each call has its own limit of attempts. */
   earlierRetries?: number;
   /** True while the database holds something that the agent saved. */
   hasRows?: boolean;
@@ -26,7 +26,7 @@ export interface RunTask {
   input: RunInput;
 }
 
-/** All that an attempt at a run is told. */
+/** The input of the activity that calls the run's agent. */
 export interface RunInput extends Pick<Subagent, 'agent' | 'prompt' | 'tools'> {
   /** The resource's id. */
   taskId: string;
@@ -38,7 +38,7 @@ export interface RunInput extends Pick<Subagent, 'agent' | 'prompt' | 'tools'> {
 
 /** Tells the run's stream what its agent waits for. */
 export interface NotifyStreamTask {
-  kind: 'tell';
+  kind: 'notifyStream';
   key: string;
   streamId: string;
   pause: { waiting_on: string; text?: string };
@@ -55,6 +55,6 @@ export interface SubagentTypes {
   state: SubagentState;
   resource: Subagent;
   commands: typeof subagentCommands & typeof settledCommand;
-  task: RunTask | WaitTask | NotifyStreamTask | { kind: 'tidy'; key: string; id: string };
-  report: RunReport | WaitReport | { kind: 'told' } | { kind: 'tidied' };
+  task: RunTask | WaitTask | NotifyStreamTask | { kind: 'deleteSaved'; key: string; id: string };
+  report: RunReport | WaitReport | { kind: 'notified' } | { kind: 'deleted' };
 }

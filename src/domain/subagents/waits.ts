@@ -7,12 +7,13 @@ import type { SavedValue } from './pauses';
 /*
  * A wait follows one request of a paused agent to its outcome, for a room or for a run. It is in one of three steps:
  *
- * - opening: an activity creates the question or the action, under a key that makes a repeat harmless.
- * - idle: nothing runs. The resource's workflow sends a signal when it has an outcome.
- * - reading: an activity reads the resource. That follows the signal, or a timer, since a terminated workflow sends none.
+ * - opening: an activity creates the question or the action, with an idempotency key that makes a repeat harmless.
+ * - idle: nothing runs. The resource's workflow will send a signal when it has an outcome.
+ * - reading: an activity reads the resource, after that signal or a timer. The timer is there because a workflow that
+ *   is terminated sends no signal.
  *
- * A wait outlives the turn that began it. It is then `withdrawn`: reading first cancels the resource, unless that is a
- * confirmed action, whose outcome is still to be told.
+ * If the turn or the run ends first, its wait is `withdrawn`. The next read then cancels the resource. A confirmed
+ * action cannot be cancelled, so its wait goes on until there is an outcome to post.
  */
 
 export interface Wait {
@@ -57,7 +58,7 @@ export interface WaitReport {
 /** The signal that a resource's workflow sends to those who watch it. Its body is the resource's id. */
 export const settledCommand = { [SETTLED_SIGNAL]: identifier };
 
-/** Seven reads on the first day, and then two a day. */
+/** The backoff of the timer, which makes seven reads on the first day, and then two a day. */
 const READ = { firstS: 15, factor: 4, longestS: 12 * 60 * 60 };
 
 export function beginWait(taskId: string, pause: number, request: SavedValue): Wait {
@@ -78,7 +79,10 @@ function readAgain<W extends Wait>(wait: W): W {
   return { ...wait, step: { is: 'reading', id: step.id }, reads: wait.reads + 1 };
 }
 
-/** The signal can overtake the report that names the resource, so a wait that is opening takes any signal for its own. */
+/**
+ * A wait that is still opening does not know its resource's id, so it reads again after any signal, in case it was
+ * meant.
+ */
 export function onSettled<W extends Wait>(wait: W, id: string): W {
   return (resourceOf(wait) ?? id) === id ? readAgain(wait) : wait;
 }
