@@ -111,6 +111,16 @@ async function keepClaim({ claim, sessionId, others }: Extract<ActionTask, { kin
   }
 }
 
+/** A quick preview runs as a local activity, which saves an activity and a workflow task. */
+async function previewQuickly(state: ActionState): Promise<ActionReport | undefined> {
+  const [task] = actionFlow.tasks(state);
+  if (task?.kind !== 'prepare' || !task.admitted || isLegacy()) return undefined;
+  const { originalExecutionRunId } = workflowInfo();
+  const { parleyPreviewQuickly } = local<ActionActivities>('Preview');
+  const preparation = await parleyPreviewQuickly(originalExecutionRunId, task.call, task.timeoutS, task.promised);
+  return preparation ? { kind: 'prepared', ...preparation } : undefined;
+}
+
 const FAILED = { outcome: 'failed' } as const;
 
 async function perform(task: ActionTask): Promise<ActionReport> {
@@ -182,5 +192,10 @@ const flow: Flow<ActionTypes> = {
 
 /** A narrow write that people confirm, and that then happens at most once. */
 export function parleyAction(body: CreateAction, options?: StartOptions): Promise<Action> {
-  return runFlow(flow, body, options, { perform, foresee: checkWorker });
+  return runFlow(flow, body, options, {
+    perform,
+    headStart: previewQuickly,
+    beforeDeciding: checkWorker,
+    deliversDirectly: () => !isLegacy(),
+  });
 }

@@ -34,12 +34,15 @@ import { execute } from './execute';
 import { hooksOf } from './hooks';
 import { checkMembership, checkPerson } from './people';
 import { preview } from './preview';
+import { QuickPreviews } from './quick-previews';
 import { findReset } from './reset';
 
 type Prepare = (call: HookCall, timeoutS: number, admitted: boolean, promised?: PromisedPolicy) => Promise<Preparation>;
 
 export interface ActionActivities {
   parleyPreviewAction: Prepare;
+  /** A local activity. Gives null if the preview must run as `parleyPreviewAction` instead. */
+  parleyPreviewQuickly: (originRunId: string, call: HookCall, timeoutS: number, promised?: PromisedPolicy) => Promise<Preparation | null>;
   parleyCheckWorker: (originRunId: string, code: string) => Promise<{ reset: Reset | null; mayAuthorize: boolean }>;
   parleyCheckPerson: (call: HookCall, timeoutS: number, check: PersonCheck) => Promise<Authorization>;
   parleyCheckMembership: (subject: string, groups: string[]) => Promise<Authorization['outcome']>;
@@ -47,7 +50,7 @@ export interface ActionActivities {
   parleyExecuteAction: (execution: Execution, originRunId: string) => Promise<AttemptOutcome>;
   parleyReconcileAction: (call: HookCall, timeoutS: number) => Promise<Finding>;
 
-  /* A 0.1.0 worker schedules these in place of the first three. */
+  /* A 0.1.0 worker schedules these in place of `parleyPreviewAction`, `parleyCheckWorker` and `parleyCheckPerson`. */
   parleyPrepareAction: Prepare;
   parleyFindReset: (originRunId: string) => Promise<Reset | null>;
   parleyAuthorizeAction: (call: HookCall, timeoutS: number) => Promise<Authorization>;
@@ -57,6 +60,7 @@ const LEGACY_CHECK: PersonCheck = { decision: 'confirm', groups: [], allowedWith
 
 export function actionService({ config, taskQueue }: ServiceContext): Service {
   const handBackForS = config.unknownNameWaitS ?? DEFAULT_HAND_BACK_S;
+  const previews = new QuickPreviews();
   let client: ParleyClient | undefined;
   let actions: Resources<ActionTypes> | undefined;
 
@@ -103,7 +107,12 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
   };
 
   const activities: ActionActivities = {
-    parleyPreviewAction: prepare,
+    parleyPreviewAction: (call, ...rest) => previews.timed(call.code, () => prepare(call, ...rest)),
+
+    async parleyPreviewQuickly(originRunId, call, timeoutS, promised) {
+      // A reset run must first find out what the original run did.
+      return wasReset(originRunId) ? null : previews.tryNow(call.code, () => prepare(call, timeoutS, true, promised));
+    },
 
     async parleyCheckWorker(originRunId, code) {
       const action = findAction(config, code);

@@ -2,14 +2,12 @@
 export const LONGEST_BACKOFF_S = 60;
 /** With the delivery's own time, this stays within the activity's timeout. */
 const LONGEST_WAIT_MS = 4000;
-/** A receiver whose deliveries take less than this on average counts as quick. */
-const QUICK_MS = 100;
-/** What a receiver is expected to take before it has shown its pace, and again after a failure. */
-const ASSUMED_MS = 1000;
+/** How long a delivery is assumed to take before any has been timed, and again after a failure. */
+export const ASSUMED_MS = 1000;
 
 /**
  * Limits how many deliveries one receiver has under way in this worker. As many again may wait for a slot, which keeps
- * the slots full. The rest are told when to come back, spread out at the pace that the receiver has shown.
+ * the slots full. The rest are told when to come back, spread out by how long deliveries have been taking.
  */
 export class DeliverySlots {
   private inUse = 0;
@@ -21,9 +19,9 @@ export class DeliverySlots {
 
   constructor(private readonly size: number) {}
 
-  /** True if a delivery would begin at once and, going by the latest ones, succeed in a moment. */
-  get isQuick(): boolean {
-    return this.meanMs < QUICK_MS && this.inUse < this.size && Date.now() >= this.pausedUntil;
+  /** True if a delivery would begin at once and, going by the latest ones, succeed in less than `ms`. */
+  isQuickerThan(ms: number): boolean {
+    return this.meanMs < ms && this.inUse < this.size && Date.now() >= this.pausedUntil;
   }
 
   /** Runs `deliver` in a slot. If there is none, gives the milliseconds after which to try again. */

@@ -15,7 +15,7 @@ export interface SharedActivities {
   /** Gives its argument back, which puts it in the history as this activity's result. */
   parleyRecord: (update: Update) => Promise<Update>;
   parleyHasReceivers: () => Promise<boolean>;
-  /** For each event, the names of those who want it and were not quick enough to be given it here and now. */
+  /** Delivers to the receivers that have been quick. Gives, for each event, the names of those that are still owed it. */
   parleyReceivers: (events: ParleyEvent[]) => Promise<string[][]>;
   parleyDeliverEvent: (event: ParleyEvent, receiver: string) => Promise<void>;
   parleySweepOnce: (sweep: Sweep, run: SweepRun) => Promise<void>;
@@ -32,7 +32,7 @@ export function sharedService(context: ServiceContext): Service {
   const activities: SharedActivities = {
     parleyRecord: async (update) => update,
     parleyHasReceivers: async () => hasReceivers(config),
-    parleyReceivers: (events) => receivers.deliverToQuick(events),
+    parleyReceivers: (events) => receivers.deliverToQuick(events, Context.current().info.isLocal),
     parleyDeliverEvent: (event, receiver) => receivers.deliver(event, receiver),
     async parleySweepOnce(sweep, run) {
       const { client, cancellationSignal, log } = Context.current();

@@ -1,17 +1,51 @@
 import {
   getExternalWorkflowHandle,
   log,
+  proxyActivities,
   setHandler,
   defineSignal,
   startChild,
   workflowInfo,
 } from '@temporalio/workflow';
-import { EVENT_WORKFLOW, eventId, inBatches } from '../../domain/shared/events';
+import type { SharedActivities } from '../../activities/shared';
+import { EVENT_WORKFLOW, eventId, inBatches, type EventBatch } from '../../domain/shared/events';
 import { causeOf } from '../../domain/shared/failures';
 import type { Announcement, Flow, FlowTypes } from '../../domain/shared/flow';
 import { SESSION_ATTRIBUTE } from '../../domain/shared/record';
 import { check } from '../../domain/shared/shape';
 import { SETTLED_SIGNAL, WATCH_SIGNAL, watchBody, type Watcher } from '../../domain/shared/watchers';
+
+/** Gives the names of the receivers that are still owed each event, or undefined if that is not known. */
+function offerToReceivers(batch: EventBatch): Promise<string[][] | undefined> {
+  const { parleyReceivers } = proxyActivities<SharedActivities>({
+    summary: `Deliver ${describe(batch)}`,
+    scheduleToCloseTimeout: '5s',
+    retry: { maximumAttempts: 1 },
+  });
+  return parleyReceivers(batch).catch(() => undefined);
+}
+
+/** The child outlives this workflow, so a receiver that is down holds no resource open. */
+function startDelivery(batch: EventBatch, owed: string[][] | undefined): Promise<unknown> {
+  const [first, ...rest] = batch;
+  // An event holds its resource's data, so whoever deletes a session's workflows must find it too.
+  const session = workflowInfo()
+    .typedSearchAttributes.getAll()
+    .filter(({ key }) => key.name === SESSION_ATTRIBUTE);
+  return startChild(EVENT_WORKFLOW, {
+    workflowId: rest.length === 0 ? first.id : `${first.id}+${rest.length}`,
+    args: owed ? [batch, owed] : [batch],
+    typedSearchAttributes: session,
+    parentClosePolicy: 'ABANDON',
+    cancellationType: 'ABANDON',
+    workflowIdReusePolicy: 'REJECT_DUPLICATE',
+    staticSummary: `Deliver ${describe(batch)}`,
+  });
+}
+
+function describe([first, ...rest]: EventBatch): string {
+  return rest.length === 0 ? first.type : `${first.type} and ${rest.length} more`;
+}
 
 /** Tells the world what a workflow did: events to the host, and the outcome to other workflows that await it. */
 export class Announcer<T extends FlowTypes> {
@@ -22,6 +56,7 @@ export class Announcer<T extends FlowTypes> {
     private readonly flow: Flow<T>,
     /** How often each status has been reached. */
     readonly reached: Record<string, number>,
+    private readonly deliversDirectly: () => boolean,
   ) {}
 
   get idle(): boolean {
@@ -44,30 +79,12 @@ export class Announcer<T extends FlowTypes> {
     return { type: `${this.flow.name}.${status}`, key: epoch === undefined ? String(count) : `${count}_${epoch}` };
   }
 
-  /** Events leave through child workflows that are left to themselves, so a dead receiver holds nothing open. */
   emit(announcements: (Required<Announcement> & { timestamp: string })[]): void {
     const events = announcements.map(({ type, key, timestamp, data }) => {
       const id = eventId(workflowInfo().firstExecutionRunId, type, key);
       return { id, type, timestamp, data };
     });
-    // An event holds its resource's data, so whoever deletes a session's workflows must find it too.
-    const session = workflowInfo()
-      .typedSearchAttributes.getAll()
-      .filter(({ key }) => key.name === SESSION_ATTRIBUTE);
-    for (const batch of inBatches(events)) {
-      const [first, ...rest] = batch;
-      void this.send(
-        startChild(EVENT_WORKFLOW, {
-          workflowId: rest.length === 0 ? first.id : `${first.id}+${rest.length}`,
-          args: [batch],
-          typedSearchAttributes: session,
-          parentClosePolicy: 'ABANDON',
-          cancellationType: 'ABANDON',
-          workflowIdReusePolicy: 'REJECT_DUPLICATE',
-          staticSummary: `Deliver ${first.type}${rest.length === 0 ? '' : ` and ${rest.length} more`}`,
-        }),
-      );
-    }
+    for (const batch of inBatches(events)) void this.send(this.deliver(batch));
   }
 
   wakeWatchers(resource: T['resource']): void {
@@ -78,7 +95,12 @@ export class Announcer<T extends FlowTypes> {
     this.watchers = [];
   }
 
-  /** An event that already left, or a watcher that has gone, is no fault of this workflow. */
+  private async deliver(batch: EventBatch): Promise<void> {
+    const owed = this.deliversDirectly() ? await offerToReceivers(batch) : undefined;
+    if (!owed || owed.flat().length > 0) await startDelivery(batch, owed);
+  }
+
+  /** Keeps the workflow open until `sent` settles. It fails if the event was sent before a Reset, or the watcher has gone. */
   private async send(sent: Promise<unknown>): Promise<void> {
     this.sending++;
     await sent.catch((error: unknown) => log.debug('An announcement was not needed', { cause: causeOf(error) }));

@@ -6,10 +6,10 @@ import { lookUp } from '../../domain/shared/json';
 import type { Carried } from '../../domain/shared/record';
 import { check } from '../../domain/shared/shape';
 
-/** Enough to outlast any sender's retries, and small enough to carry to a new run. */
+/** How many applied commands are remembered: enough to outlast a sender's retries, and few enough to carry. */
 const REMEMBERED_COMMANDS = 200;
 
-/** At three bytes a character, this leaves half of a payload for the state. */
+/** The most that is carried to the next run. At three bytes a character, it leaves half of a payload for the state. */
 const CARRIED = { commands: 100, characters: 340_000 };
 /** The refusals that come from asking the host, which can take longer than a sender waits. */
 const SLOW_REFUSALS = ['not_authorized', 'unavailable'];
@@ -18,12 +18,12 @@ function isCommand(input: { kind: string }): input is Command {
   return input.kind === 'command';
 }
 
-/** Everything that has reached a workflow and is not yet decided, in order. It lets each command through once. */
+/** Queues whatever has reached a workflow and is not yet decided. A repeated command is decided only once. */
 export class Inbox<T extends FlowTypes> {
   private queue: Input<T>[];
   /** The latest commands that were applied. A refused one may be sent again. */
   private readonly applied: Verdict[];
-  /** The commands let through that have no verdict yet, each with the repeats that came meanwhile. */
+  /** The commands being decided, by id, each with the repeats of it that have come meanwhile. */
   private readonly undecided = new Map<string, Input<T>[]>();
   private verdicts: Verdict[] = [];
   private sizes?: WeakMap<object, number>;
@@ -47,13 +47,13 @@ export class Inbox<T extends FlowTypes> {
     this.queue.push(input);
   }
 
-  /** What could be decided now. While the flow is `holding`, commands keep their place and reports pass them. */
-  ready(holding: boolean): Input<T>[] {
-    return holding ? this.queue.filter((input) => !isCommand(input)) : this.queue;
+  /** What could be decided now. With `holdsCommands`, commands keep their place in the queue and reports pass them. */
+  ready(holdsCommands: boolean): Input<T>[] {
+    return holdsCommands ? this.queue.filter((input) => !isCommand(input)) : this.queue;
   }
 
-  hasNews(holding: boolean): boolean {
-    return this.verdicts.length > 0 || this.ready(holding).length > 0;
+  hasInput(holdsCommands: boolean): boolean {
+    return this.verdicts.length > 0 || this.ready(holdsCommands).length > 0;
   }
 
   get awaitsVerdicts(): boolean {
@@ -65,13 +65,13 @@ export class Inbox<T extends FlowTypes> {
     return this.queue.reduce((sum, input) => sum + this.sizeOf(input), 0) <= CARRIED.characters;
   }
 
-  handOver(): Pick<Carried, 'applied' | 'queued'> {
+  toCarry(): Pick<Carried, 'applied' | 'queued'> {
     return { applied: this.applied, queued: this.queue.filter<Input<T> & Command>(isCommand) };
   }
 
-  take(holding: boolean): Input<T> | undefined {
+  take(holdsCommands: boolean): Input<T> | undefined {
     for (;;) {
-      const index = this.queue.findIndex((input) => !holding || !isCommand(input));
+      const index = this.queue.findIndex((input) => !holdsCommands || !isCommand(input));
       const [input] = index < 0 ? [] : this.queue.splice(index, 1);
       if (!input || !isCommand(input)) return input;
       const earlier = this.applied.find(({ id }) => id === input.id);
@@ -101,7 +101,10 @@ export class Inbox<T extends FlowTypes> {
     return verdicts;
   }
 
-  /** A sender that heard nothing has asked again. Judged afresh each time, it would never hear of a slow refusal. */
+  /**
+   * Gives the queued repeats of a command the same refusal. Their sender stopped waiting for a slow host and asked again,
+   * and would never be told the refusal if the host were asked afresh each time.
+   */
   private refuseRepeats(verdict: Verdict): void {
     this.queue = this.queue.filter((input) => {
       if (!isCommand(input) || input.id !== verdict.id) return true;
@@ -135,7 +138,7 @@ export class Inbox<T extends FlowTypes> {
 
   private stampOf(raw: unknown): Pick<Command, 'id' | 'at' | 'stamped'> {
     const { id, at } = readStamp(raw);
-    // A room knows a made-up id by this form.
+    // Rooms recognise a generated id by its `signal-` prefix.
     return { id: id ?? `signal-${Date.now()}-${++this.unstamped}`, at: at ?? Date.now(), stamped: at !== undefined };
   }
 }

@@ -24,21 +24,25 @@ import { Tasks } from './tasks';
 
 /** How a flow reaches the outside world. */
 export interface Effects<T extends FlowTypes> {
-  /** Does one task. It is cancelled when the state stops listing it, and otherwise always ends in a report. */
+  /** Does one task. The task is cancelled when the state stops listing it, and otherwise always ends in a report. */
   perform(task: T['task']): Promise<T['report']>;
-  /** Looks at the inputs about to be decided, and may put a report before them. */
-  foresee?(inputs: Input<T>[], state: T['state']): Promise<T['report'] | undefined>;
+  /** May do a new resource's first task within the first workflow task. Not called if a command is already waiting. */
+  headStart?(state: T['state']): Promise<T['report'] | undefined>;
+  /** Called before each batch of inputs is decided. A report that it gives is decided first. */
+  beforeDeciding?(inputs: Input<T>[], state: T['state']): Promise<T['report'] | undefined>;
+  /** Whether events are first offered to their receivers in one activity, which costs less than a child workflow. */
+  deliversDirectly?(): boolean;
   /** Whether `resumable` tasks may be left to the next run. False while replaying a release that waited for them. */
   mayLeaveTasks?(): boolean;
 }
 
-/** A run this long continues as new at its next quiet moment. Short runs keep reads and replays quick. */
+/** A run this long continues as new as soon as it is idle. Short runs keep reads and replays quick. */
 const LONG_RUN = { events: 500, bytes: 2 * KIB * KIB };
-/** A run this long makes a quiet moment, by leaving new commands to the next run. */
+/** A run this long stops deciding new commands, and carries them to the next run, so that it becomes idle. */
 const BUSY_RUN = { events: 1000, bytes: 2.5 * KIB * KIB };
 /** A run this long starts no more slow tasks either. */
 const OVERLONG_RUN = { events: 5000, bytes: 8 * KIB * KIB };
-/** Inputs decided between two records, so that no update nears the size limit of a payload. */
+/** The most inputs that are decided before the changes are recorded, so that no update nears a payload's size limit. */
 const BATCH_SIZE = 100;
 
 function runExceeds({ events, bytes }: typeof LONG_RUN): boolean {
@@ -55,7 +59,7 @@ class Shell<T extends FlowTypes> {
   private readonly announcer: Announcer<T>;
   private resource: T['resource'];
   private events: Required<Announcement>[] = [];
-  /** The event of the first status, until it has left. It follows from the start event, so it is not recorded. */
+  /** The first status's event, until it has been sent. Readers derive it from the start event, so it is not recorded. */
   private opening: Required<Announcement>[] = [];
   private interrupted = false;
   /** True once this run is so long that it will continue as new without waiting for `resumable` tasks. */
@@ -74,7 +78,7 @@ class Shell<T extends FlowTypes> {
       (report) => this.inbox.push(report),
     );
     this.recorder = new Recorder(flow, this.resource, start.at !== undefined);
-    this.announcer = new Announcer(flow, start.carried?.reached ?? {});
+    this.announcer = new Announcer(flow, start.carried?.reached ?? {}, () => effects.deliversDirectly?.() ?? false);
     if (!start.carried) this.opening = [{ ...this.announcer.statusEvent(this.resource, state), data: this.resource }];
   }
 
@@ -88,29 +92,33 @@ class Shell<T extends FlowTypes> {
 
   private async loop(): Promise<T['resource']> {
     const hasReceivers = this.start.events ?? (await local<SharedActivities>('Read settings').parleyHasReceivers());
+    if (this.effects.headStart && !this.hasInput()) {
+      const report = await this.effects.headStart(this.state);
+      if (report) this.decide(report);
+    }
     do {
       await this.decideAll();
       const at = this.clock.now();
       await this.recorder.record(this.resource, this.inbox.takeVerdicts(), { events: this.events, at });
       this.announce(at, hasReceivers);
-      this.act();
-      await condition(() => this.hasNews() || this.mayClose());
-    } while (this.hasNews() || !this.mayClose());
+      this.syncEffects();
+      await condition(() => this.hasInput() || this.mayClose());
+    } while (this.hasInput() || !this.mayClose());
 
-    if (!this.flow.finished(this.state)) return this.handOver();
+    if (!this.flow.finished(this.state)) return this.continueAsNew();
     if (this.interrupted) throw new CancelledFailure('Cancelled by an operator');
     return this.resource;
   }
 
-  /** Commands come before the alarm: one that was received in time counts, however late a worker sees it. */
+  /** Commands are decided before the alarm, so a command received in time counts however late a worker sees it. */
   private async decideAll(): Promise<void> {
-    if (this.effects.foresee && this.hasNews()) {
+    if (this.effects.beforeDeciding && this.hasInput()) {
       const alarm: Input<T>[] = this.alarmIsDue() ? [{ kind: 'alarm' }] : [];
-      const report = await this.effects.foresee([...this.inbox.ready(this.holding()), ...alarm], this.state);
+      const report = await this.effects.beforeDeciding([...this.inbox.ready(this.holdsCommands()), ...alarm], this.state);
       if (report) this.decide(report);
     }
     for (let count = 0; count < BATCH_SIZE; count++) {
-      const input = this.inbox.take(this.holding()) ?? (this.alarmIsDue() ? { kind: 'alarm' as const } : undefined);
+      const input = this.inbox.take(this.holdsCommands()) ?? (this.alarmIsDue() ? { kind: 'alarm' as const } : undefined);
       if (!input) return;
       this.decide(input);
     }
@@ -123,11 +131,11 @@ class Shell<T extends FlowTypes> {
     this.resource = this.flow.view(state);
     this.interrupted ||= input.kind === 'interrupt';
     for (const verdict of verdicts) this.inbox.settle(verdict, this.flow.judgesRepeats?.(state) ?? false);
-    if (this.resource.status !== status) this.note(this.announcer.statusEvent(this.resource, state));
-    for (const event of events) this.note(event);
+    if (this.resource.status !== status) this.addEvent(this.announcer.statusEvent(this.resource, state));
+    for (const event of events) this.addEvent(event);
   }
 
-  private note(event: Announcement): void {
+  private addEvent(event: Announcement): void {
     this.events.push({ data: this.resource, ...event });
   }
 
@@ -141,62 +149,65 @@ class Shell<T extends FlowTypes> {
   }
 
   /** Makes the running tasks and the timer match the state. */
-  private act(): void {
+  private syncEffects(): void {
     const { flow, state } = this;
     setCurrentDetails(flow.explain(state));
-    this.leavesTasks = this.mayContinue(BUSY_RUN) && this.effects.mayLeaveTasks?.() === true;
-    this.tasks.match(flow.tasks(state), this.mayContinue(OVERLONG_RUN));
+    this.leavesTasks = this.shouldContinueAsNew(BUSY_RUN) && this.effects.mayLeaveTasks?.() === true;
+    this.tasks.match(flow.tasks(state), this.shouldContinueAsNew(OVERLONG_RUN));
     if (!flow.finished(state)) this.clock.set(flow.alarm(state));
   }
 
-  private holding(): boolean {
-    return (this.flow.holds?.(this.state) ?? false) || this.handingOver();
+  private holdsCommands(): boolean {
+    return (this.flow.holds?.(this.state) ?? false) || this.keepsCommandsForNextRun();
   }
 
-  /** Nobody's command waits for a slow task, and a backlog too large to carry is worked off first. */
-  private handingOver(): boolean {
-    if (!this.mayContinue(BUSY_RUN) || this.awaitedTasks().some(({ slow }) => slow)) return false;
-    return this.inbox.canBeCarried && !this.stalled();
+  /**
+   * True while new commands are being kept for the next run. They are not kept while a slow task would make their
+   * senders wait, nor while there are too many to carry.
+   */
+  private keepsCommandsForNextRun(): boolean {
+    if (!this.shouldContinueAsNew(BUSY_RUN) || this.awaitedTasks().some(({ slow }) => slow)) return false;
+    return this.inbox.canBeCarried && !this.isStalled();
   }
 
   /** The tasks under way that must end before this run can. */
   private awaitedTasks(): T['task'][] {
-    const leaves = this.leavesTasks && this.mayContinue(BUSY_RUN);
+    const leaves = this.leavesTasks && this.shouldContinueAsNew(BUSY_RUN);
     return this.tasks.underWay.filter(({ resumable }) => !(leaves && resumable));
   }
 
-  /** True where only a further command or an alarm could bring a verdict that is owed. */
-  private stalled(): boolean {
+  /** True if a command awaits its verdict, and only a further command or an alarm could bring it. */
+  private isStalled(): boolean {
     return this.inbox.awaitsVerdicts && this.flow.tasks(this.state).length === 0;
   }
 
-  private mayContinue(after: typeof LONG_RUN): boolean {
+  private shouldContinueAsNew(after: typeof LONG_RUN): boolean {
     const { flow, state } = this;
     return flow.continuesAsNew === true && !this.interrupted && runExceeds(after) && !flow.finished(state);
   }
 
   private alarmIsDue(): boolean {
-    return !this.holding() && this.clock.isDue(this.flow.alarm(this.state));
+    return !this.holdsCommands() && this.clock.isDue(this.flow.alarm(this.state));
   }
 
-  private hasNews(): boolean {
-    return this.inbox.hasNews(this.holding()) || this.alarmIsDue();
+  private hasInput(): boolean {
+    return this.inbox.hasInput(this.holdsCommands()) || this.alarmIsDue();
   }
 
   private mayClose(): boolean {
     if (this.awaitedTasks().length > 0 || !this.announcer.idle) return false;
     if (this.flow.finished(this.state)) return true;
-    return this.mayContinue(LONG_RUN) && !this.inbox.awaitsVerdicts && !this.hasNews();
+    return this.shouldContinueAsNew(LONG_RUN) && !this.inbox.awaitsVerdicts && !this.hasInput();
   }
 
-  /** Temporal refuses this while a signal is unhandled, so no command falls between two runs. */
-  private handOver(): Promise<never> {
-    const carried = { state: this.state, ...this.inbox.handOver(), reached: this.announcer.reached };
-    const continueAsNew = makeContinueAsNewFunc({
+  /** Temporal refuses to continue as new while a signal is unhandled, so no command is lost between two runs. */
+  private continueAsNew(): Promise<never> {
+    const carried = { state: this.state, ...this.inbox.toCarry(), reached: this.announcer.reached };
+    const startNextRun = makeContinueAsNewFunc({
       memo: { [SUMMARY_MEMO]: storedSummary(this.flow, this.resource) },
       typedSearchAttributes: workflowInfo().typedSearchAttributes,
     });
-    return continueAsNew(null, { at: this.clock.now(), digest: this.start.digest, carried } satisfies StartOptions);
+    return startNextRun(null, { at: this.clock.now(), digest: this.start.digest, carried } satisfies StartOptions);
   }
 }
 
