@@ -3,9 +3,9 @@ import { SimplePlugin } from '@temporalio/plugin';
 import type { BundleOptions, ReplayWorkerOptions, Worker, WorkerOptions } from '@temporalio/worker';
 import { createServices } from './activities';
 import { copyingBundle, prebuiltCode } from './activities/shared/bundle';
-import { Crew } from './activities/shared/crew';
 import { checkNamespace, checkWorkflows } from './activities/shared/readiness';
 import type { RunningWorker, Service } from './activities/shared/service';
+import { WorkerGroup } from './activities/shared/worker-group';
 import { ParleyClient } from './client';
 import { checkConfig, DEFAULT_TASK_QUEUE, type ParleyConfig } from './config';
 import { checkConverter, mergeConverters } from './config/converter';
@@ -31,11 +31,17 @@ function withWorkflows<Options extends ReplayWorkerOptions>(options: Options): O
   return { ...options, workflowsPath: join(__dirname, 'workflows') };
 }
 
-/** Adds Parley's activities to a Temporal worker, whose workflows must re-export `temporal-parley/workflows`. */
+/**
+ * Adds Parley's activities to a Temporal worker, whose workflows must re-export `temporal-parley/workflows`.
+ *
+ * @example
+ * const worker = await Worker.create({ connection, taskQueue: 'parley', workflowsPath, plugins: [new ParleyPlugin(config)] });
+ * await worker.run();
+ */
 export class ParleyPlugin extends SimplePlugin {
   private readonly config: ParleyConfig;
   private readonly ownChannels: readonly string[];
-  /** By task queue, of which a process has one worker each. */
+  /** By task queue. A process has at most one worker for each. */
   private readonly prepared = new Map<string, Prepared>();
 
   constructor(config: ParleyConfig = {}, { ownChannels = [] }: ParleyPluginOptions = {}) {
@@ -84,14 +90,14 @@ export class ParleyPlugin extends SimplePlugin {
     };
   }
 
-  /** The worker starts at once, so that it can be shut down at once. A failed check then stops it. */
+  /** The worker starts before the checks, so that `shutdown()` works from the first moment. A failed check stops it. */
   override async runWorker(worker: Worker, next: (worker: Worker) => Promise<void>): Promise<void> {
     const { taskQueue } = worker.options;
     const prepared = this.prepared.get(taskQueue);
     const temporal = worker.client;
     if (!prepared || !temporal) return next(worker);
 
-    const crew = new Crew(worker, next(worker), prepared.activities);
+    const workers = new WorkerGroup(worker, next(worker), prepared.activities);
     // The worker's client already has the whole data converter, with whatever other plugins added.
     const settings = { ...this.config, taskQueue, dataConverter: undefined };
     const log = (await import('@temporalio/worker')).Runtime.instance().logger;
@@ -104,14 +110,14 @@ export class ParleyPlugin extends SimplePlugin {
         temporal,
         parley,
         log,
-        serve: (side, until) => crew.add(side, until),
-        fail: (error) => crew.fail(error),
+        serve: (side, until) => workers.add(side, until),
+        fail: (error) => workers.fail(error),
       });
     } catch (error) {
-      crew.fail(error);
+      workers.fail(error);
     }
     try {
-      await crew.finished();
+      await workers.finished();
     } finally {
       for (const service of prepared.services) await service.stop?.();
       await parley.close();

@@ -41,12 +41,19 @@ function withConverter(client: Client, dataConverter: DataConverter | undefined)
 
 const contexts = new WeakMap<ParleyClient, ClientContext>();
 
-/** For the API, which reports on the deployment at the same pace as its lists. It is no part of the public client. */
+/** Gives Parley's own code the client's internals, which are no part of its public type. */
 export function contextOf(parley: ParleyClient): ClientContext {
   return contexts.get(parley) as ClientContext;
 }
 
-/** A method per REST route, with the same bodies and results. A refusal is thrown as a `ParleyError`. */
+/**
+ * Parley for a process that can reach Temporal. It has a method for each REST route, with the same bodies and results,
+ * and throws a refusal as a `ParleyError`.
+ *
+ * @example
+ * const parley = new ParleyClient({ ...config, client: new Client({ connection }) });
+ * const asked = await parley.clarifications.ask({ session_id: 'chat-1', questions: [{ prompt: 'Which order?' }] });
+ */
 export class ParleyClient implements ParleyInterface {
   readonly clarifications: Clarifications;
   readonly actions: Actions;

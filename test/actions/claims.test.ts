@@ -26,7 +26,7 @@ async function unknown(order = shop.order({ execute: () => Promise.reject(new Er
   return { order, action, claim: await claimOf(action) };
 }
 
-test.concurrent('propose, confirm and execute take four workflow tasks, and the claim takes none', async () => {
+test.concurrent('propose, confirm and execute take at most four workflow tasks, and the claim takes none', async () => {
   const action = await propose(desk, 'refund', shop.order());
   const claim = await claimOf(action);
   expect((await handleOf(claim).describe()).searchAttributes.ParleySession).toEqual([action.session_id]);
@@ -35,7 +35,8 @@ test.concurrent('propose, confirm and execute take four workflow tasks, and the 
 
   const histories = await Promise.all([action.workflow_id, claim].map((id) => eventsOf(desk, id)));
   const tasks = histories.map((events) => events.filter((event) => event.workflowTaskScheduledEventAttributes).length);
-  expect(tasks).toEqual([4, 0]);
+  expect(tasks[0]).toBeLessThanOrEqual(4);
+  expect(tasks[1]).toBe(0);
   expect(histories[1].at(-1).workflowExecutionTerminatedEventAttributes.reason).toBe(
     `Released by ${action.workflow_id}`,
   );

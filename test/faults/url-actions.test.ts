@@ -93,6 +93,7 @@ test.concurrent('each hook gets the context in snake_case, and only execute gets
     binding: { price_version: 7 },
     confirmed_by: 'manager',
     confirmation: { viaPhone: true },
+    approvals: [{ by: 'manager', at: expect.any(String), stage: 0, revision: 1 }],
     attempt: 1,
     deadline: expect.stringMatching(/^\d{4}-.*Z$/),
   });
@@ -274,6 +275,9 @@ test.concurrent('a failed call leaves its cause in the history, and nothing of t
   const events = await eventsOf(desk, action.workflow_id);
   const history = JSON.stringify(events.map((event) => event.constructor.encode(event).finish().toString()));
   expect(history).toContain('ECONNRESET');
-  expect(JSON.stringify(action)).not.toContain('ECONNRESET');
+  // Only `service` is shown the cause, in the timeline.
+  expect(action.timeline.at(-1).cause).toContain('ECONNRESET');
+  expect(JSON.stringify({ ...action, timeline: [] })).not.toContain('ECONNRESET');
+  expect(JSON.stringify(action)).not.toMatch(/whsec_|in-the-url/);
   expect(history + inspect(workerLog, { depth: null, maxArrayLength: null })).not.toMatch(/whsec_|in-the-url/);
 });

@@ -35,7 +35,7 @@ class World {
     for (const event of this.buffered.splice(0)) {
       this.stored.push(event);
       if (event.name === 'Cancel') this.reader.stopJudging();
-      else this.reader.signalled(event.name, [event.body, event.stamp], event.storedAt);
+      else this.reader.onSignal(event.name, [event.body, event.stamp], event.storedAt);
     }
   }
 
@@ -62,7 +62,7 @@ class World {
   endTask(commits) {
     if (this.task && commits) {
       [this.state, this.applied, this.stored] = [this.task.state, this.task.applied, []];
-      this.reader.recorded(this.recorded, this.task.verdicts);
+      this.reader.onUpdate(this.recorded, this.task.verdicts);
     }
     this.task = undefined;
     this.flush();

@@ -11,7 +11,7 @@ import { toFinding } from './results';
 
 /* The hooks that change nothing. */
 
-/** Short, so that a caller hears within its 3 s that the hook keeps failing. */
+/** Short, so that a caller learns within its 3 s wait that the hook keeps failing. */
 const RETRY_PAUSES_MS = [100, 300];
 
 export type Consulted<T> = { ok: true; value: T } | { ok: false; refused: boolean; message?: string; cause: string };
@@ -42,7 +42,7 @@ export async function consult<T>(
   }
 }
 
-/** Asked once: the workflow has its own backoff. */
+/** Calls the hook only once, since the workflow has its own backoff. */
 export async function reconcile(hooks: Hooks, call: HookCall, timeoutS: number): Promise<Finding> {
   const ask = async (ctx: ActionContext, args: JsonObject): Promise<Finding> =>
     toFinding(await hooks.reconcile?.(ctx, args));

@@ -8,10 +8,10 @@ import { DeadlineError, withinDeadline } from '../shared/deadline';
 import { argumentsFor, type Hooks } from './hooks';
 import { toOutcome } from './results';
 
-/** With less than this share of its time left, an attempt would more likely end unknown than done. */
+/** An attempt with less than this share of its time left is not begun, since it would probably time out. */
 const LEAST_TIME_SHARE = 0.25;
-/** How long after its signal aborts a hook may still say, in the ordinary way, how it ended. */
-const LAST_WORD_MS = 500;
+/** For how long after its deadline a hook's result is still returned by the activity. */
+const GRACE_MS = 500;
 const LATE_RESULT_PAUSES_MS = [0, 1000, 5000, 30_000];
 
 async function attempt(hooks: Hooks, { call, deadline, settings }: Execution): Promise<AttemptOutcome> {
@@ -57,16 +57,15 @@ async function reportLate({ client, info, log }: Context, { call }: Execution, r
   log.error('The late result of an attempt could not be reported', about);
 }
 
-/** Makes one attempt. It never throws, and never outstays its deadline by much, whatever the hook does. */
+/** Makes one attempt. It never throws, and returns soon after the deadline whatever the hook does. */
 export async function execute(hooks: Hooks, execution: Execution): Promise<AttemptOutcome> {
   const context = Context.current();
   const { call, deadline } = execution;
-  const lastWordAt = deadline + LAST_WORD_MS;
   const running = attempt(hooks, execution);
-  // By the clock, not by which came first: a frozen worker wakes with both due.
+  // Lateness is judged by the clock: a frozen worker wakes with both the result and the timeout due, in either order.
   void running.then((result) => (Date.now() > deadline ? reportLate(context, execution, result) : undefined));
 
-  const result = await withinDeadline(lastWordAt, () => running).catch((error: unknown): AttemptOutcome => ({
+  const result = await withinDeadline(deadline + GRACE_MS, () => running).catch((error: unknown): AttemptOutcome => ({
     outcome: 'unknown_outcome',
     cause: causeOf(error),
   }));

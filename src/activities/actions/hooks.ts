@@ -90,7 +90,7 @@ function overHttp(action: UrlAction): HooksWithPolicy {
   return hooks;
 }
 
-/** Bound, since an action may be an instance of a class. */
+/** The hooks are bound to the action, which may be an instance of a class. */
 function inProcess(action: FunctionAction): Hooks {
   return {
     preview: action.preview.bind(action),

@@ -42,7 +42,12 @@ type Prepare = (call: HookCall, timeoutS: number, admitted: boolean, promised?: 
 export interface ActionActivities {
   parleyPreviewAction: Prepare;
   /** A local activity. Gives null if the preview must run as `parleyPreviewAction` instead. */
-  parleyPreviewQuickly: (originRunId: string, call: HookCall, timeoutS: number, promised?: PromisedPolicy) => Promise<Preparation | null>;
+  parleyPreviewQuickly: (
+    originRunId: string,
+    call: HookCall,
+    timeoutS: number,
+    promised?: PromisedPolicy,
+  ) => Promise<Preparation | null>;
   parleyCheckWorker: (originRunId: string, code: string) => Promise<{ reset: Reset | null; mayAuthorize: boolean }>;
   parleyCheckPerson: (call: HookCall, timeoutS: number, check: PersonCheck) => Promise<Authorization>;
   parleyCheckMembership: (subject: string, groups: string[]) => Promise<Authorization['outcome']>;

@@ -17,7 +17,7 @@ async function lastExecution(temporal: Client, original: Address): Promise<Reset
   return last;
 }
 
-/** Null, at no cost, unless the calling run was made by a Reset. */
+/** Describes the Reset that made the calling run. For any other run it gives null, without calling Temporal. */
 export async function findReset(originRunId: string): Promise<Reset | null> {
   const run = activityInfo().workflowExecution;
   if (!run || !wasReset(originRunId)) return null;

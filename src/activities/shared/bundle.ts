@@ -6,10 +6,10 @@ import type { WorkerOptions } from '@temporalio/worker';
 
 type BundlerOptions = NonNullable<WorkerOptions['bundlerOptions']>;
 
-/** A module that loops as it loads is for the worker to report. */
+/** Ends the check if a module loops as it loads. The worker itself reports that. */
 const LOAD_TIMEOUT_MS = 10_000;
 
-/** A worker keeps to itself the bundle that it makes from a `workflowsPath`. These options hand over a copy. */
+/** A worker does not expose the bundle that it makes from a `workflowsPath`. With these options, `keep` gets a copy. */
 export function copyingBundle(options: BundlerOptions = {}, keep: (code: string) => void): BundlerOptions {
   return {
     ...options,
@@ -43,7 +43,7 @@ export function missingFrom(code: string, types: string[]): string[] {
     ) as Record<string, unknown>;
     return types.filter((type) => typeof exported[type] !== 'function');
   } catch {
-    // Some modules load only inside a workflow. A name that appears nowhere is missing all the same.
+    // Some modules load only inside a workflow. A type whose name is nowhere in the code is certainly missing.
     return types.filter((type) => !code.includes(type));
   }
 }

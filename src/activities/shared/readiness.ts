@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { Logger } from '@temporalio/common';
 import type { temporal as proto } from '@temporalio/proto';
-import { hasSearchAttributes } from '../../client/shared/readiness';
+import { hasSearchAttributes } from '../../client/shared/search-attributes';
 import { causeOf } from '../../domain/shared/failures';
 import { SESSION_ATTRIBUTE, STATUS_ATTRIBUTE } from '../../domain/shared/record';
 import { DAY_S } from '../../domain/shared/time';
@@ -24,7 +24,7 @@ export function checkWorkflows(code: string, types: string[]): void {
 /** Throws if the namespace cannot run Parley, and warns where it weakens a guarantee. */
 export async function checkNamespace(temporal: Client, log: Logger): Promise<void> {
   const { namespace } = temporal.options;
-  // A check that cannot be made is no reason to stop: the worker waits for Temporal by itself.
+  // If Temporal is down, the worker waits for it by itself, so a check that cannot be made only warns.
   const unchecked = (error: unknown): undefined =>
     void log.warn('Could not check the namespace', { cause: causeOf(error) });
 

@@ -18,7 +18,7 @@ export type SideWorkerOptions = Pick<
   'taskQueue' | 'activities' | 'maxConcurrentActivityTaskExecutions' | 'maxHeartbeatThrottleInterval'
 >;
 
-/** What a service is lent while its worker runs. */
+/** What a service may use while its worker runs. */
 export interface RunningWorker {
   temporal: Client;
   parley: ParleyClient;

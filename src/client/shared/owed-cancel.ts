@@ -3,7 +3,7 @@ import { notActive, ParleyError } from '../../domain/shared/errors';
 import type { Flow, FlowTypes } from '../../domain/shared/flow';
 import { VERDICT_WAIT_S } from './commands';
 import type { ClientContext } from './context';
-import { signalOf } from './sweep-run';
+import { sendSignal } from './sweep-run';
 import type { Watch } from './watch';
 
 const CANCELLED_WITH_SESSION = ['clarification', 'action'];
@@ -22,7 +22,7 @@ export async function deliverOwedCancel<T extends FlowTypes>(
   const owed = await journal?.owedCommand(watch.resource.id);
   const isWaiting = (): boolean => owed?.target.statuses.includes(watch.reading.resource.status) ?? false;
   if (!owed || !isWaiting()) return;
-  await signalOf(temporal, owed.run, { address: watch.reading.address, target: owed.target });
+  await sendSignal(temporal, owed.run, { address: watch.reading.address, target: owed.target });
   await watch.until(() => !isWaiting(), VERDICT_WAIT_S);
 
   // An answer or a confirmation that was stored before the cancel still counts, and this may be its repeat.

@@ -68,7 +68,7 @@ export async function startSweep(
 }
 
 /** Stores the command in the resource's workflow, unless that has closed. */
-export async function signalOf(
+export async function sendSignal(
   temporal: Client,
   run: SweepRun,
   { address, target }: Pick<Addressee, 'address' | 'target'>,
@@ -80,7 +80,7 @@ export async function signalOf(
 
 /** The verdict is looked for even in a closed workflow, since another process may have sent this same command. */
 export async function deliver(temporal: Client, run: SweepRun, addressee: Addressee): Promise<Delivery> {
-  await signalOf(temporal, run, addressee);
+  await sendSignal(temporal, run, addressee);
   // A watch that fails leaves the command unjudged, which the caller reports.
   const watch = await Watch.open(temporal, addressee.flow, addressee.address, () => undefined);
   if (!watch) return 'refused';

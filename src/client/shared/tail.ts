@@ -52,7 +52,7 @@ export async function readPlainly<T extends FlowTypes>(
   return reading && { reading };
 }
 
-/** Temporal caps long polls. At the cap this reads without one, or waiters would lock out the answers that they await. */
+/** Temporal limits long polls. At that limit this reads without one, so that waiters cannot block the answers they await. */
 export async function catchUp<T extends FlowTypes>(
   temporal: Client,
   flow: Flow<T>,

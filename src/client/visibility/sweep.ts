@@ -7,7 +7,7 @@ import { VERDICT_WAIT_S } from '../shared/commands';
 import type { BaseContext } from '../shared/base-context';
 import { flowOfType } from '../shared/flows';
 import { mapInParallel } from '../shared/parallel';
-import { deliverAll, newSweepId, signalOf, startSweep, sweptBy } from '../shared/sweep-run';
+import { deliverAll, newSweepId, sendSignal, startSweep, sweptBy } from '../shared/sweep-run';
 import type { Addressee, Delivery, SweepOrder, SweepRun, Swept } from '../shared/sweep-run';
 import { inSessions, isAnyOf, quote } from './query';
 import { isLaterRun, type Row, type Visibility } from './visibility';
@@ -81,7 +81,7 @@ export async function sweepByIndex(context: BaseContext, visibility: Visibility,
     const results = await deliverAll(temporal, run, fresh, () => Date.now() < stopAt);
     // With no journal, only a stored command keeps a later answer out.
     const unsent = fresh.filter((_addressee, index) => results[index] === 'unsent');
-    await mapInParallel(unsent, SIGNALS_AT_ONCE, (addressee) => signalOf(temporal, run, addressee));
+    await mapInParallel(unsent, SIGNALS_AT_ONCE, (addressee) => sendSignal(temporal, run, addressee));
     deliveries.push(...results);
   }
   const swept = sweptBy([...addressees.values()], deliveries);

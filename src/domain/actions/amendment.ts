@@ -4,7 +4,7 @@ import { changeOpenStage, unopenedStages } from '../approvals/stages';
 import { accept } from '../shared/commands';
 import type { Step } from '../shared/flow';
 import { oneLine } from '../shared/text';
-import { authorized, turnDown } from './requests';
+import { onAuthorization, refuseRequest } from './requests';
 import { addToTimeline, update, type ActionState, type Request } from './state';
 import { openNextStage, stageEvent } from './waiting';
 import type { Review } from './work';
@@ -13,16 +13,17 @@ import type { Review } from './work';
  * Applies the host's review of an amendment. The stages stay as they are unless the policy now asks for more, and the
  * open stage always loses its votes. So an amendment never executes by itself, however little the new policy asks.
  */
-export function reviewed(
+export function onReview(
   before: ActionState,
   request: Extract<Request, { decision: 'amend' }>,
   review: Review,
   now: number,
 ): Step<ActionState> {
-  if (review.outcome === 'refused') return turnDown(before, request, review.refusal, now);
+  if (review.outcome === 'refused') return refuseRequest(before, request, review.refusal, now);
   const { approval } = before.resource;
-  if (!('arguments' in review)) return authorized(before, request, review, now);
-  if (!approval || !before.policy || !review.policy) return authorized(before, request, { outcome: 'failed' }, now);
+  if (!('arguments' in review)) return onAuthorization(before, request, review, now);
+  if (!approval || !before.policy || !review.policy)
+    return onAuthorization(before, request, { outcome: 'failed' }, now);
 
   const stricter = asksForMore(before.policy, review.policy);
   const startsOver = stricter || review.outcome === 'reconfirm';

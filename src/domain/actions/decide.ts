@@ -2,11 +2,11 @@ import { readListedReply, readReply } from '../replies';
 import { accept, refuse, type CommandOf } from '../shared/commands';
 import { notActive } from '../shared/errors';
 import type { Alarm, Input, Step } from '../shared/flow';
-import { reviewed } from './amendment';
-import { askKey, attempted, found, resume } from './execution';
-import { prepared, withdraw } from './proposal';
-import { giveUp, learnOfReset, resolve, retry } from './recovery';
-import { authorized, receive } from './requests';
+import { onReview } from './amendment';
+import { reconcileKey, onAttemptResult, onFinding, endBackoff } from './execution';
+import { onPreview, withdraw } from './proposal';
+import { giveUp, onReset, resolve, retry } from './recovery';
+import { onAuthorization, onRequest } from './requests';
 import { hasOutcome, interrupted } from './resource';
 import { end, type ActionState, type ActionTypes } from './state';
 import { onWaitingAlarm, waitingAlarm } from './waiting';
@@ -15,14 +15,14 @@ function applyCommand(state: ActionState, command: CommandOf<ActionTypes['comman
   switch (command.name) {
     case 'confirm':
     case 'decline':
-      return receive(state, { command, decision: command.name }, now);
+      return onRequest(state, { command, decision: command.name }, now);
     case 'reply': {
       const decision = (state.legacy ? readListedReply : readReply)(command.body.text, state.settings);
-      if (decision !== 'unclear') return receive(state, { command, decision }, now);
+      if (decision !== 'unclear') return onRequest(state, { command, decision }, now);
       return { state, verdicts: [accept(command, { decision })] };
     }
     case 'amend':
-      return receive(state, { command, decision: 'amend' }, now);
+      return onRequest(state, { command, decision: 'amend' }, now);
     case 'cancel':
       return state.phase.name === 'resting' ? giveUp(state, command, now) : withdraw(state, command, now);
     case 'cancel_unconfirmed':
@@ -32,7 +32,7 @@ function applyCommand(state: ActionState, command: CommandOf<ActionTypes['comman
     case 'resolve':
       return resolve(state, command, now);
     case 'late_result':
-      return { state: attempted(state, command.body.attempt, command.body, now), verdicts: [accept(command)] };
+      return { state: onAttemptResult(state, command.body.attempt, command.body, now), verdicts: [accept(command)] };
   }
 }
 
@@ -58,7 +58,7 @@ function onAlarm(state: ActionState, now: number): Step<ActionState> {
     case 'waiting':
       return onWaitingAlarm(state, now);
     case 'backing_off':
-      return { state: resume(state, phase.neverBegan, now) };
+      return { state: endBackoff(state, phase.neverBegan, now) };
     case 'reconciling':
       return { state: { ...state, phase: { ...phase, askAt: now, asking: true } } };
     case 'resting':
@@ -75,8 +75,8 @@ function interrupt(state: ActionState, now: number): ActionState {
   return end(state, status, now, { details: { cause } });
 }
 
-/** Where an authorization was under way and `next` has left it behind, its command still gets a verdict. */
-function overtake({ phase }: ActionState, next: ActionState): Step<ActionState> {
+/** If the host was being asked about a command and `next` no longer waits for that, the command is refused. */
+function refusePendingCheck({ phase }: ActionState, next: ActionState): Step<ActionState> {
   if (phase.name !== 'authorizing' || next.phase.name === 'authorizing') return { state: next };
   return { state: next, verdicts: [refuse(phase.command, notActive(`This action is ${next.resource.status}.`))] };
 }
@@ -89,26 +89,26 @@ export function decide(state: ActionState, input: Input<ActionTypes>, now: numbe
     case 'alarm':
       return onAlarm(state, now);
     case 'interrupt':
-      return overtake(state, interrupt(state, now));
+      return refusePendingCheck(state, interrupt(state, now));
     case 'reset':
-      return overtake(state, learnOfReset(state, input, now));
+      return refusePendingCheck(state, onReset(state, input, now));
     case 'worker_checked': {
       const checked = { ...state, workerMayAuthorize: input.mayAuthorize };
-      return overtake(state, input.reset ? learnOfReset(checked, input.reset, now) : checked);
+      return refusePendingCheck(state, input.reset ? onReset(checked, input.reset, now) : checked);
     }
     case 'prepared':
-      return phase.name === 'preparing' ? prepared(state, input, now) : { state };
+      return phase.name === 'preparing' ? onPreview(state, input, now) : { state };
     case 'reviewed':
       return phase.name === 'authorizing' && phase.decision === 'amend'
-        ? reviewed(state, phase, input, now)
+        ? onReview(state, phase, input, now)
         : { state };
     case 'authorized':
-      return phase.name === 'authorizing' ? authorized(state, phase, input, now) : { state };
+      return phase.name === 'authorizing' ? onAuthorization(state, phase, input, now) : { state };
     case 'attempted':
-      return { state: attempted(state, input.attempt, input, now) };
+      return { state: onAttemptResult(state, input.attempt, input, now) };
     case 'found': {
-      const awaited = phase.name === 'reconciling' && input.key === askKey(state, phase);
-      return { state: awaited ? found(state, phase, input, now) : state };
+      const awaited = phase.name === 'reconciling' && input.key === reconcileKey(state, phase);
+      return { state: awaited ? onFinding(state, phase, input, now) : state };
     }
     case 'released':
       return { state: { ...state, claim: undefined } };

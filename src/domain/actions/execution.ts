@@ -1,14 +1,14 @@
 import { after, backoffS } from '../shared/time';
-import { end, enter, update, type ActionState, type Details, type Particulars, type Phase } from './state';
+import { end, enter, update, type ActionState, type Details, type StatusNotes, type Phase } from './state';
 import type { AttemptOutcome, Finding } from './work';
 
 /* From consent to an outcome. An attempt begins in one place, `beginAttempt`, and only when nothing is in doubt. */
 
 const FIRST_BACKOFF_S = 0.5;
 const LONGEST_BACKOFF_S = 30;
-/** Asks are at most this far apart, or further where that would make more than about a hundred. */
-const LONGEST_ASK_GAP_S = 60;
-const MAX_ASKS = 100;
+/** Calls of `reconcile` are at most this far apart, unless that would make more than `MAX_RECONCILES` of them. */
+const LONGEST_RECONCILE_GAP_S = 60;
+const MAX_RECONCILES = 100;
 const HAND_BACK_PAUSE_S = 2;
 
 export const RESET_CAUSE = 'The workflow was reset, and a run made by a Reset never executes.';
@@ -25,51 +25,51 @@ function beginAttempt(state: ActionState, now: number, details?: Details): Actio
   return enter(next, 'executing', { name: 'attempting' }, now, { details });
 }
 
-/** A confirm or a retry, received at `consentAt`, buys `maxAttempts` attempts. */
+/** A confirm or a retry, received at `consentAt`, allows up to `maxAttempts` attempts. */
 export function beginRound(state: ActionState, consentAt: number, now: number, details?: Details): ActionState {
   const attemptsLeft = state.settings.maxAttempts;
   return beginAttempt({ ...state, consentAt, attemptsLeft, handedBackSince: undefined }, now, details);
 }
 
-/** Nothing was applied. A reset run could never execute a retry, so there it is the end. */
-export function rest(state: ActionState, now: number, said?: Particulars): ActionState {
-  if (state.reset) return end(state, 'failed', now, said);
+/** Nothing was applied, so an operator may retry. A reset run never executes, so there the action fails instead. */
+export function awaitRetry(state: ActionState, now: number, notes?: StatusNotes): ActionState {
+  if (state.reset) return end(state, 'failed', now, notes);
   return enter(
     state,
     'retryable_failed',
     { name: 'resting', until: after(now, state.settings.confirmTtlS) },
     now,
-    said,
+    notes,
   );
 }
 
-/** It may have happened. */
-export function markUnknown(state: ActionState, now: number, said?: Particulars): ActionState {
+/** The attempt may have had its effect. `reconcile` is asked if the action has one, and otherwise an operator must say. */
+export function markUnknown(state: ActionState, now: number, notes?: StatusNotes): ActionState {
   const { reconciles, reconcileForS } = state.settings;
-  if (!reconciles) return enter(state, 'unknown_outcome', { name: 'unknown' }, now, said);
+  if (!reconciles) return enter(state, 'unknown_outcome', { name: 'unknown' }, now, notes);
   const phase: Phase = { name: 'reconciling', askAt: now, asking: true, asked: 0, until: after(now, reconcileForS) };
-  return enter(state, 'reconciling', phase, now, said);
+  return enter(state, 'reconciling', phase, now, notes);
 }
 
-/** The backoff is over. Consent that no worker acted on goes stale, as an unseen confirmation does. */
-export function resume(state: ActionState, neverBegan: boolean, now: number): ActionState {
+/** Begins the next attempt, unless no worker has acted on the confirmation within `confirmTtlS`. */
+export function endBackoff(state: ActionState, neverBegan: boolean, now: number): ActionState {
   const stale = neverBegan && now > after(state.consentAt, state.settings.confirmTtlS);
-  return stale ? rest(state, now) : beginAttempt(state, now);
+  return stale ? awaitRetry(state, now) : beginAttempt(state, now);
 }
 
-/** Takes what attempt number `attempt` says of itself, on time or late. */
-export function attempted(state: ActionState, attempt: number, result: AttemptOutcome, now: number): ActionState {
+/** Takes the result of attempt number `attempt`, which may come long after its deadline. */
+export function onAttemptResult(state: ActionState, attempt: number, result: AttemptOutcome, now: number): ActionState {
   const { phase, resource, attemptsLeft, settings } = state;
-  const said = { message: result.message };
+  const notes = { message: result.message };
   if (phase.name === 'ended' || attempt > resource.attempts) return state;
-  // Whichever attempt it was, and whatever was believed since, the effect is there.
-  if (result.outcome === 'succeeded') return end(state, 'succeeded', now, { ...said, data: result.data });
+  // A success counts even from an earlier attempt, and even if that attempt was since believed to have failed.
+  if (result.outcome === 'succeeded') return end(state, 'succeeded', now, { ...notes, data: result.data });
 
   const inDoubt = phase.name === 'reconciling' || phase.name === 'unknown';
   if (attempt < resource.attempts || !(inDoubt || phase.name === 'attempting')) return state;
-  if (result.outcome === 'refused') return end(state, 'refused', now, said);
+  if (result.outcome === 'refused') return end(state, 'refused', now, notes);
   if (result.outcome === 'unknown_outcome')
-    return inDoubt ? state : markUnknown(state, now, { ...said, details: { cause: result.cause } });
+    return inDoubt ? state : markUnknown(state, now, { ...notes, details: { cause: result.cause } });
   // In a reset run, an attempt that reached no worker says nothing of the same attempt in the original run.
   if (result.outcome === 'unreached' && state.reset)
     return inDoubt ? state : markUnknown(state, now, { details: { cause: RESET_CAUSE } });
@@ -80,26 +80,26 @@ export function attempted(state: ActionState, attempt: number, result: AttemptOu
     const pause: Phase = { name: 'backing_off', until: after(now, HAND_BACK_PAUSE_S), neverBegan: true };
     return { ...state, phase: pause, attemptsLeft: attemptsLeft + 1, handedBackSince };
   }
-  if (inDoubt || attemptsLeft <= 0) return rest(state, now, said);
+  if (inDoubt || attemptsLeft <= 0) return awaitRetry(state, now, notes);
 
   const until = after(now, backoffS(settings.maxAttempts - attemptsLeft, FIRST_BACKOFF_S, LONGEST_BACKOFF_S));
   return { ...state, phase: { name: 'backing_off', until, neverBegan: result.outcome === 'unreached' } };
 }
 
-/** Tells each ask from every other, so that a finding can only ever count for the ask that it answers. */
-export function askKey({ resource }: ActionState, { askAt, asked }: Reconciling): string {
+/** Unique to each call of `reconcile`, so that a finding counts only for the call that made it. */
+export function reconcileKey({ resource }: ActionState, { askAt, asked }: Reconciling): string {
   return `reconcile-${resource.attempts}-${asked}-${askAt}`;
 }
 
-export function found(state: ActionState, phase: Reconciling, finding: Finding, now: number): ActionState {
+export function onFinding(state: ActionState, phase: Reconciling, finding: Finding, now: number): ActionState {
   if (finding.outcome === 'applied')
     return end(state, 'succeeded', now, { message: finding.message, data: finding.data });
 
-  // Until then, the attempt could still commit after the host has looked.
+  // Before `settledAt`, the attempt could still commit after the host has looked, so `not_applied` is not believed.
   const settledAt = after(state.attempt.deadline, state.settings.settleS);
   if (finding.outcome === 'not_applied' && phase.askAt >= settledAt) {
     const retries = finding.safeToRetry && state.attemptsLeft > 0 && !state.reset;
-    return retries ? beginAttempt(state, now) : rest(state, now);
+    return retries ? beginAttempt(state, now) : awaitRetry(state, now);
   }
 
   if (phase.askAt >= phase.until) {
@@ -107,7 +107,11 @@ export function found(state: ActionState, phase: Reconciling, finding: Finding, 
     return enter(state, 'unknown_outcome', { name: 'unknown' }, now, { details: { cause } });
   }
   const asked = phase.asked + 1;
-  const gapS = backoffS(asked, FIRST_BACKOFF_S, Math.max(LONGEST_ASK_GAP_S, state.settings.reconcileForS / MAX_ASKS));
+  const gapS = backoffS(
+    asked,
+    FIRST_BACKOFF_S,
+    Math.max(LONGEST_RECONCILE_GAP_S, state.settings.reconcileForS / MAX_RECONCILES),
+  );
   const askAt = Math.min(after(now, gapS), phase.until, phase.askAt < settledAt ? settledAt : Infinity);
   return { ...state, phase: { ...phase, askAt, asking: false, asked } };
 }

@@ -6,7 +6,7 @@ import { oneLine } from '../shared/text';
 import { after, timestamp } from '../shared/time';
 import { actionCommands, createActionBody } from './bodies';
 import { decide, nextAlarm } from './decide';
-import { askKey } from './execution';
+import { reconcileKey } from './execution';
 import { explain } from './explain';
 import { readStartSettings } from './legacy';
 import { ACTION_STATUSES, hasOutcome, interrupted, isInDoubt, type StoredCommand } from './resource';
@@ -39,7 +39,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
     },
     phase: { name: 'preparing' },
     createdAt,
-    // They serve until the preview brings the worker's own, since the worker has the hooks.
+    // The API's settings are used until the preview brings the worker's, which has the hooks.
     settings: { ...DEFAULT_SETTINGS, ...known },
     promised,
     binding: null,
@@ -78,9 +78,9 @@ function phaseTasks(state: ActionState): ActionTask[] {
       return [{ key: `execute-${call.attempt}`, kind: 'execute', execution }];
     }
     case 'reconciling':
-      return phase.asking ? [{ key: askKey(state, phase), kind: 'reconcile', call, timeoutS }] : [];
+      return phase.asking ? [{ key: reconcileKey(state, phase), kind: 'reconcile', call, timeoutS }] : [];
     case 'ended':
-      // An action that was cancelled in doubt goes on keeping its twins away.
+      // An action whose outcome was unknown when an operator cancelled it keeps its claim, so that no twin can start.
       return isInDoubt(resource) ? [] : releaseTasks(claim, state.amendedClaims);
     default:
       return [];

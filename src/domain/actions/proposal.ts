@@ -22,7 +22,7 @@ function approveByPolicy(state: ActionState, now: number): ActionState {
   return beginRound(state, createdAt, now, { via: 'policy' });
 }
 
-export function prepared(before: ActionState, preparation: Preparation, now: number): Step<ActionState> {
+export function onPreview(before: ActionState, preparation: Preparation, now: number): Step<ActionState> {
   const { admitted } = preparation;
   const { legacy } = before;
   let state = before;

@@ -3,28 +3,28 @@ import { notActive, type Refusal } from '../shared/errors';
 import type { Step } from '../shared/flow';
 import { after } from '../shared/time';
 import type { CancelAction, ResolveAction, RetryAction } from './bodies';
-import { beginRound, markUnknown, RESET_CAUSE, rest } from './execution';
+import { beginRound, markUnknown, RESET_CAUSE, awaitRetry } from './execution';
 import { GIVEN_UP_MESSAGE, type Action } from './resource';
 import { end, update, type ActionState, type Details, type Phase } from './state';
 import type { Reset } from './work';
 
 /* What an operator does about an action that did not simply succeed: resolve, retry, give up, and Reset. */
 
-/** Temporal sends old signals again after a Reset. One with no stamp shows it only by coming in the first task. */
+/** Temporal delivers old signals again after a Reset. A signal with no stamp is old if it came in the run's first task. */
 function predatesReset({ reset }: ActionState, { at, stamped }: Command): boolean {
   return reset !== undefined && at <= (stamped ? reset.at : reset.firstTaskAt);
 }
 
 type Recovery = Command<string, { attempt?: number }>;
 
-/** Why a command that names the attempt its sender saw cannot be for the present one, if it cannot. */
+/** Refuses a command whose sender saw another attempt than the present one. */
 export function whyStaleAttempt({ attempts }: Action, { attempt = attempts }: Recovery['body']): Refusal | undefined {
   if (attempt === attempts) return undefined;
   const message = `This was meant for attempt ${attempt}, but the action is at attempt ${attempts}. Look at it again.`;
   return { code: 'stale', message };
 }
 
-function objectTo(state: ActionState, command: Recovery, phases: Phase['name'][]): Refusal | undefined {
+function whyRefused(state: ActionState, command: Recovery, phases: Phase['name'][]): Refusal | undefined {
   const { phase, resource } = state;
   const stale = whyStaleAttempt(resource, command.body);
   if (stale) return stale;
@@ -37,7 +37,7 @@ function objectTo(state: ActionState, command: Recovery, phases: Phase['name'][]
   return over ? notActive('The time for trying this action again has passed.') : undefined;
 }
 
-function judge(
+function applyUnless(
   state: ActionState,
   command: Command,
   refusal: Refusal | undefined,
@@ -53,10 +53,10 @@ export function resolve(
 ): Step<ActionState> {
   const { outcome, message, data, by, operator, note } = command.body;
   const details: Details = { by, operator, via: 'resolve', note };
-  return judge(state, command, objectTo(state, command, ['reconciling', 'unknown']), () =>
+  return applyUnless(state, command, whyRefused(state, command, ['reconciling', 'unknown']), () =>
     outcome === 'applied'
       ? end(state, 'succeeded', now, { message, data, details })
-      : rest(state, now, { message, details }),
+      : awaitRetry(state, now, { message, details }),
   );
 }
 
@@ -64,14 +64,15 @@ export function retry(state: ActionState, command: Command<'retry', RetryAction>
   const { by, operator } = command.body;
   const unseen = now > after(command.at, state.settings.confirmTtlS);
   const refusal =
-    objectTo(state, command, ['resting']) ?? (unseen ? notActive('No worker took up this retry in time.') : undefined);
-  return judge(state, command, refusal, () => beginRound(state, command.at, now, { by, operator, via: 'retry' }));
+    whyRefused(state, command, ['resting']) ??
+    (unseen ? notActive('No worker took up this retry in time.') : undefined);
+  return applyUnless(state, command, refusal, () => beginRound(state, command.at, now, { by, operator, via: 'retry' }));
 }
 
 export function giveUp(state: ActionState, command: Command<'cancel', CancelAction>, now: number): Step<ActionState> {
   const { by, operator, reason } = command.body;
   const message = state.legacy ? undefined : GIVEN_UP_MESSAGE;
-  return judge(state, command, objectTo(state, command, ['resting']), () =>
+  return applyUnless(state, command, whyRefused(state, command, ['resting']), () =>
     end(state, 'failed', now, { message, details: { by, operator, via: 'cancel', reason } }),
   );
 }
@@ -80,7 +81,7 @@ export function giveUp(state: ActionState, command: Command<'cancel', CancelActi
  * This run was made by a Reset. If the original run got further than this one knows, the outcome is unknown at once:
  * going on from here could end as refused, expired or failed something that has happened.
  */
-export function learnOfReset(before: ActionState, { at, firstTaskAt, earlier }: Reset, now: number): ActionState {
+export function onReset(before: ActionState, { at, firstTaskAt, earlier }: Reset, now: number): ActionState {
   if (before.phase.name === 'ended' || before.reset?.at === at) return before;
   const state = { ...before, reset: { at, firstTaskAt: firstTaskAt ?? now } };
   if (earlier === null) return state;

@@ -36,7 +36,7 @@ function whyNotAmendable({ approval }: Action): Refusal | undefined {
   return approval.revision >= MAX_REVISIONS ? { code: 'forbidden', message } : undefined;
 }
 
-function objectTo(state: ActionState, { command, decision }: Request): Refusal | undefined {
+function whyRefused(state: ActionState, { command, decision }: Request): Refusal | undefined {
   if (state.phase.name === 'preparing') return notActive('This action has no prompt yet. Wait for it.');
   return (
     whyTooLate(state, command) ??
@@ -51,13 +51,18 @@ function entitlementOf({ approval, customer }: Action, subject: string): Entitle
 }
 
 /** Changes whenever a refused request could fare differently. */
-function standingOf({ approval }: Action): string {
+function approvalPosition({ approval }: Action): string {
   return approval ? `${approval.revision}/${approval.stage}/${openStageOf(approval)?.escalated}` : '';
 }
 
 /** Refuses a request that the host may have been asked about. */
-export function turnDown(state: ActionState, { command }: Request, refusal: Refusal, now: number): Step<ActionState> {
-  const lastRefusal = { commandId: command.id, at: now, standing: standingOf(state.resource), refusal };
+export function refuseRequest(
+  state: ActionState,
+  { command }: Request,
+  refusal: Refusal,
+  now: number,
+): Step<ActionState> {
+  const lastRefusal = { commandId: command.id, at: now, standing: approvalPosition(state.resource), refusal };
   const asked = state.phase.name === 'authorizing' && state.policy !== undefined;
   return {
     state: { ...state, phase: { name: 'waiting' }, ...(asked && { lastRefusal }) },
@@ -65,10 +70,10 @@ export function turnDown(state: ActionState, { command }: Request, refusal: Refu
   };
 }
 
-/** Asking a slow host again for each repeat would keep the sender from ever hearing the refusal. */
+/** A repeat sent while the host was being asked shares the original's refusal, or its sender might never get one. */
 function refusalOfOriginal({ lastRefusal, resource }: ActionState, { command }: Request): Refusal | undefined {
   const isRepeat = lastRefusal?.commandId === command.id && command.at <= lastRefusal.at;
-  return isRepeat && lastRefusal.standing === standingOf(resource) ? lastRefusal.refusal : undefined;
+  return isRepeat && lastRefusal.standing === approvalPosition(resource) ? lastRefusal.refusal : undefined;
 }
 
 function checkPerson(state: ActionState, request: Request, now: number): Step<ActionState> {
@@ -79,7 +84,7 @@ function checkPerson(state: ActionState, request: Request, now: number): Step<Ac
     (settings.authorizes || state.workerMayAuthorize) && !(resource.approval && entitlement.kind === 'denied');
   const needsReview = request.decision === 'amend' && entitlement.kind === 'allowed';
   if (entitlement.kind !== 'if_member' && !hookHasSay && !needsReview) {
-    return authorized(state, request, { outcome: entitlement.kind }, now);
+    return onAuthorization(state, request, { outcome: entitlement.kind }, now);
   }
   const check: PersonCheck = {
     decision: request.decision,
@@ -91,9 +96,9 @@ function checkPerson(state: ActionState, request: Request, now: number): Step<Ac
   return { state: { ...state, phase, authorizations: state.authorizations + 1 } };
 }
 
-export function receive(state: ActionState, request: Request, now: number): Step<ActionState> {
+export function onRequest(state: ActionState, request: Request, now: number): Step<ActionState> {
   const { command } = request;
-  const objection = objectTo(state, request);
+  const objection = whyRefused(state, request);
   if (objection) return { state, verdicts: [refuse(command, objection)] };
 
   // Commands are decided before alarms, so one received after the escalation was due must bring it about.
@@ -104,23 +109,23 @@ export function receive(state: ActionState, request: Request, now: number): Step
   return { ...checked, events: [...(due.events ?? []), ...(checked.events ?? [])] };
 }
 
-export function authorized(
+export function onAuthorization(
   state: ActionState,
   request: Request,
   { outcome, message }: Authorization,
   now: number,
 ): Step<ActionState> {
-  const said = oneLine(message ?? '', 1000);
+  const hostMessage = oneLine(message ?? '', 1000);
   if (outcome === 'failed') {
-    const explanation = (!state.legacy && said) || 'The check of who may respond failed. Try again.';
-    return turnDown(state, request, { code: 'unavailable', message: explanation }, now);
+    const explanation = (!state.legacy && hostMessage) || 'The check of who may respond failed. Try again.';
+    return refuseRequest(state, request, { code: 'unavailable', message: explanation }, now);
   }
   if (outcome === 'denied' || request.decision === 'amend') {
     const { by, operator } = request.command.body;
     const hasRoom = state.resource.timeline.length < LONG_TIMELINE;
     const noted = hasRoom ? addToTimeline(state, 'denied', now, { by, operator }) : state;
-    const reason = said || `This person may not ${request.decision} this action.`;
-    return turnDown(noted, request, { code: 'not_authorized', message: reason }, now);
+    const reason = hostMessage || `This person may not ${request.decision} this action.`;
+    return refuseRequest(noted, request, { code: 'not_authorized', message: reason }, now);
   }
   const waiting: ActionState = { ...state, phase: { name: 'waiting' } };
   return (request.decision === 'confirm' ? confirm : decline)(waiting, request.command, now);

@@ -127,7 +127,7 @@ export function isInDoubt({ status }: Pick<Action, 'status'>): boolean {
   return status === 'executing' || status === 'reconciling' || status === 'unknown_outcome';
 }
 
-/** False while Parley or the customer will move it on without an operator. */
+/** True once the action has ended, or needs an operator. */
 export function hasOutcome(action: Pick<Action, 'status'>): boolean {
   return !isUnconfirmed(action) && action.status !== 'executing' && action.status !== 'reconciling';
 }

@@ -65,7 +65,7 @@ export interface ActionState {
   binding: Json;
   confirmedBy: string | null;
   confirmation: JsonObject | null;
-  /** How often the host has been asked who may respond. */
+  /** How many times the host has been asked who may respond. */
   authorizations: number;
   /** When the confirm or retry that began the present round of attempts was received. */
   consentAt: number;
@@ -134,8 +134,8 @@ export function addToTimeline(
   return update(state, { timeline: [...state.resource.timeline, entry] });
 }
 
-/** What comes with a status. */
-export interface Particulars {
+/** What is recorded with a change of status. */
+export interface StatusNotes {
   message?: string;
   data?: Json;
   details?: Details;
@@ -146,16 +146,16 @@ export function enter(
   status: ActionStatus,
   phase: Phase,
   now: number,
-  said: Particulars = {},
+  notes: StatusNotes = {},
 ): ActionState {
-  const noted = status === state.resource.status ? state : addToTimeline(state, status, now, said.details);
-  const message = said.message?.trim() ? said.message : NEUTRAL_MESSAGES[status];
+  const noted = status === state.resource.status ? state : addToTimeline(state, status, now, notes.details);
+  const message = notes.message?.trim() ? notes.message : NEUTRAL_MESSAGES[status];
   const retry_until = phase.name === 'resting' && !state.legacy ? timestamp(phase.until) : null;
-  return { ...update(noted, { status, message, data: said.data ?? null, retry_until }), phase };
+  return { ...update(noted, { status, message, data: notes.data ?? null, retry_until }), phase };
 }
 
-export function end(state: ActionState, status: ActionStatus, now: number, said?: Particulars): ActionState {
-  return enter(state, status, { name: 'ended' }, now, said);
+export function end(state: ActionState, status: ActionStatus, now: number, notes?: StatusNotes): ActionState {
+  return enter(state, status, { name: 'ended' }, now, notes);
 }
 
 export function hookCall({ resource, binding, confirmedBy, confirmation, approvals = [] }: ActionState): HookCall {

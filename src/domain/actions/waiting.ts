@@ -32,7 +32,7 @@ export function expiresAt(state: ActionState): number {
   return scheduleOf(state).expire;
 }
 
-/** Why nothing can be confirmed, declined or withdrawn any more, if that is so. */
+/** Refuses a confirm, a decline or a cancel once the action no longer awaits confirmation. */
 export function whyDecided(action: Action): Refusal | undefined {
   return isUnconfirmed(action)
     ? undefined

@@ -33,7 +33,7 @@ export interface CountedVote extends Vote {
   revision: number;
 }
 
-/** What a hook is called with, but for its deadline and signal. */
+/** What a hook is called with, except for its deadline and abort signal. */
 export interface HookCall {
   code: string;
   arguments: JsonObject;

@@ -17,7 +17,7 @@ import {
 
 type Ending = Exclude<CommandOf<ClarificationTypes['commands']>, { name: 'delivery' }>;
 
-/** Why an answer, a decline or a cancel can no longer count, if it cannot. */
+/** Refuses an answer, a decline or a cancel once the clarification is no longer pending. */
 export function whyTooLate({ status }: Clarification): Refusal | undefined {
   if (status === 'pending') return undefined;
   if (status === 'cancelled' || status === 'expired') return notActive(`This clarification is ${status}.`);

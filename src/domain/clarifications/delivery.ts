@@ -5,7 +5,12 @@ import { after } from '../shared/time';
 import type { ReportDelivery } from './bodies';
 import { update, type ClarificationState } from './state';
 
-/** The most that a waiter gets between claiming a response and reporting on it. */
+/*
+ * With `require_ack`, a response must also reach the agent. Its delivery is `pending` until a waiter takes the response,
+ * `started` until that waiter reports, and then `confirmed` or `failed`. It is `abandoned` if no waiter takes it in time.
+ */
+
+/** The longest that a waiter has between taking a response and reporting on it. */
 const MAX_DELIVERY_S = 5 * 60;
 
 /** Counts from `now`, not from the response's receipt: no waiter could have seen it before a worker recorded it. */
@@ -20,7 +25,7 @@ export function giveUpDelivery(state: ClarificationState): Step<ClarificationSta
   return { state: update(state, { delivery }), events: [{ type: 'clarification.undelivered', key: '1' }] };
 }
 
-function objectTo(state: ClarificationState, { body, at }: Command<'delivery', ReportDelivery>): Refusal | undefined {
+function whyRefused(state: ClarificationState, { body, at }: Command<'delivery', ReportDelivery>): Refusal | undefined {
   const { delivery } = state.resource;
   if (state.waiter !== undefined && state.waiter !== body.waiter) {
     return { code: 'already_claimed', message: 'Another waiter has claimed this response. Leave it to them.' };
@@ -37,7 +42,7 @@ export function reportDelivery(
   command: Command<'delivery', ReportDelivery>,
   now: number,
 ): Step<ClarificationState> {
-  const refusal = objectTo(state, command);
+  const refusal = whyRefused(state, command);
   if (refusal) return { state, verdicts: [refuse(command, refusal)] };
 
   const { state: reported, waiter } = command.body;

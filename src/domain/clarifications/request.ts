@@ -7,7 +7,7 @@ import { createClarificationBody, MAX_REQUEST_BYTES, type CreateClarification } 
 import type { ClarificationRequest, Question } from './resource';
 
 const DEFAULT_TIMEOUT_S = 2 * 60 * 60;
-/** Longer than one 30 s wait, so that an agent between two waits still gets its claim in. */
+/** Longer than one 30 s wait, so that an agent between two waits can still take the response. */
 const DEFAULT_ACK_TIMEOUT_S = 35;
 
 function toQuestion(asked: CreateClarification['questions'][number], index: number): Question {

@@ -18,6 +18,10 @@ export interface MembershipChecked {
   outcome: 'allowed' | 'denied' | 'failed';
 }
 
+/**
+ * A clarification is `pending` until it is answered, declined, cancelled or expired. Its workflow then closes, once any
+ * delivery has ended and any claim has been released.
+ */
 export interface ClarificationState {
   resource: Clarification;
   createdAt: number;
@@ -26,13 +30,13 @@ export interface ClarificationState {
   reminded: number;
   /** When the present stage of delivery runs out. */
   deliverBy?: number;
-  /** Who claimed the response. */
+  /** The waiter that took the response. */
   waiter?: string;
   /** The claim workflow that it still holds. */
   claim?: string;
   /** A response that waits for the host to say whether its author may give it. Later commands keep their place. */
   checking?: { response: Response; task: CheckMembership };
-  /** How often the host has been asked that. */
+  /** How many times the host has been asked about membership. */
   checks?: number;
 }
 

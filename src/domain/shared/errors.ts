@@ -36,7 +36,17 @@ export interface Refusal {
   errors?: Issue[];
 }
 
-/** A refused request. Its message is safe to show to the caller; its `cause` is not. */
+/**
+ * A refused request. Its message is safe to show to the caller; its `cause` is not.
+ *
+ * @example
+ * try {
+ *   await parley.actions.confirm(id, { by: 'cus_1' });
+ * } catch (error) {
+ *   if (!(error instanceof ParleyError) || error.code !== 'not_active') throw error;
+ *   console.log(`Too late: it is ${error.resource?.status}.`);
+ * }
+ */
 export class ParleyError extends Error {
   override readonly name = 'ParleyError';
   readonly code: ErrorCode;
@@ -54,7 +64,7 @@ export class ParleyError extends Error {
   }
 }
 
-/** Enough to fix a request by, and few enough that a refusal stays small. */
+/** Enough to help the sender, and few enough that a refusal stays small. */
 const MAX_ISSUES = 20;
 
 export function invalid(issues: Issue[]): Refusal {

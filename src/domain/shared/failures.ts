@@ -10,26 +10,43 @@ export interface Failure {
   message: string;
 }
 
-/** Nothing happened, and trying again is pointless. */
+/**
+ * Throw this from a hook to say that nothing happened, and that trying again is pointless. The customer sees the message.
+ *
+ * @example
+ * if (order.refunded) throw new ActionRefusedError('This order has already been refunded.');
+ */
 export class ActionRefusedError extends Error {
   override readonly name = 'ActionRefusedError';
   readonly outcome = 'refused';
 }
 
-/** It failed before any effect was possible. */
+/**
+ * Throw this from `execute` to say that it failed before it could have any effect, so that another attempt is safe.
+ *
+ * @example
+ * if (!(await bank.isUp())) throw new RetryableActionError('The bank is not answering.');
+ */
 export class RetryableActionError extends Error {
   override readonly name = 'RetryableActionError';
   readonly outcome = 'retryable_failed';
 }
 
-/** It may have happened. */
+/**
+ * Throw this from `execute` to say that its effect may have happened. Any other error means the same, with a neutral message.
+ *
+ * @example
+ * await bank.pay(order).catch((cause) => {
+ *   throw new UnknownOutcomeError('We are checking with the bank.', { cause });
+ * });
+ */
 export class UnknownOutcomeError extends Error {
   override readonly name = 'UnknownOutcomeError';
   readonly outcome = 'unknown_outcome';
 }
 
 const MAX_MESSAGE_BYTES = 8 * KIB;
-/** Ends the walk along a chain of causes that loops. */
+/** A chain of causes may loop, so no more than this many are followed. */
 const MAX_CAUSES = 32;
 
 /** The failure that `value` itself states in `outcome` and `message`, if it states one. */

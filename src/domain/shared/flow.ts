@@ -4,7 +4,7 @@ import type { Resource, Summary } from './resource';
 
 export type { Resource, Summary };
 
-/** What a workflow knows of itself when it begins. */
+/** What a flow is given, besides the create body, to make its first state. */
 export interface Origin {
   id: string;
   workflowId: string;
@@ -32,10 +32,10 @@ export interface Alarm {
   label: string;
 }
 
-/** An event besides the `FLOW.STATUS` ones, which follow from the state. */
+/** An event that a step emits. Each change of status emits a `FLOW.STATUS` event by itself. */
 export interface Announcement {
   type: string;
-  /** Tells it from the resource's other events of this type. */
+  /** Unique among the resource's events of this type. */
   key: string;
   /** Defaults to the resource. */
   data?: object;
@@ -66,14 +66,14 @@ export type Input<T extends FlowTypes> =
   | { kind: 'interrupt' };
 
 /**
- * The rules of one flow, as pure functions. Timers and activities are not ordered but derived: after each change the
- * workflow makes them match `alarm` and `tasks`. So the state is all there is to carry to a new run.
+ * The rules of one flow, as pure functions. The rules never start a timer or an activity. After each change, the
+ * workflow asks `alarm` and `tasks` what should be running, and makes it so. The state is thus all that a new run needs.
  */
 export interface Flow<T extends FlowTypes> {
   /** The noun in messages, and the first part of event types. */
   name: string;
   workflowType: string;
-  /** Begins each id. */
+  /** The prefix of its resources' ids. */
   prefix: string;
   /** True where one workflow id serves many resources, so that an id must name the run too. */
   idNamesRun?: boolean;
@@ -92,7 +92,7 @@ export interface Flow<T extends FlowTypes> {
   holds?(state: T['state']): boolean;
   /** True while a refused command may fare differently a moment later, so that a queued repeat is judged too. */
   judgesRepeats?(state: T['state']): boolean;
-  /** Changes where the flow starts over, as after a Reset, so that a status reached again is a new event. */
+  /** A number that changes when the flow starts over, as after a Reset. A status reached again is then a new event. */
   epoch?(state: T['state']): number | undefined;
   /** True once the workflow may close. */
   finished(state: T['state']): boolean;
@@ -101,8 +101,8 @@ export interface Flow<T extends FlowTypes> {
   /** Shows a reader the commands that Temporal has stored and no worker has judged yet. */
   withUnjudged?(resource: T['resource'], commands: Command[]): T['resource'];
   /**
-   * Set where the first command to be applied settles the resource, and nothing but its deadline can come before it.
-   * Gives that deadline. A reader then judges a command stored in time by itself, without waiting for a worker.
+   * Only for a flow whose first accepted command settles it, unless a deadline passes first. Gives that deadline. A
+   * reader can then judge a command that was stored in time, without waiting for a worker.
    */
   settlesBy?(first: T['state']): number;
   /** For each command, the fields that a worker of an earlier release refuses. A reader leaves their verdict to it. */
@@ -111,7 +111,7 @@ export interface Flow<T extends FlowTypes> {
   summarise(resource: T['resource']): Pick<Summary, 'session_id' | 'text'>;
   /** Markdown for the Temporal UI: what the workflow waits for, and what to send. */
   explain(state: T['state']): string;
-  /** True when there is an outcome for a waiter. */
+  /** True once the resource has an outcome, which ends a wait. */
   settled(resource: T['resource']): boolean;
   /** How the resource reads once its workflow has been cancelled or terminated. */
   interrupted(resource: T['resource']): T['resource'];

@@ -14,7 +14,7 @@ function isOurs(prefix: string, workflowId: string): boolean {
 }
 
 /**
- * A resource's id. Parley's own workflow ids stand as they are. One that an operator chose is marked `PREFIX~` and
+ * A resource's id. Parley's own workflow ids are used unchanged. One that an operator chose is marked `PREFIX~` and
  * escaped, so that it too is safe in a URL.
  */
 export function resourceId({ prefix, idNamesRun }: Naming, workflowId: string, firstRunId: string): string {

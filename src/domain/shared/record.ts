@@ -36,7 +36,7 @@ export function keywordsFor(status: string, sessionId: string | null): Keyword[]
 
 /** A workflow's optional second argument. The first is the REST body that creates it. */
 export interface StartOptions extends Pick<Origin, 'settings' | 'claim'> {
-  /** The `FORMAT_VERSION` of the creator, for a later `open` to tell old start events by. Absent means 1. */
+  /** The creator's `FORMAT_VERSION`, by which a later release can recognise old start events. Absent means 1. */
   v?: number;
   /** When the request was received. Present exactly when the creator also set the memo and search attributes. */
   at?: number;
@@ -86,7 +86,7 @@ export interface Run {
   startedAt: number;
 }
 
-/** The state that a run begins with. The workflow and its readers must agree on it, so both come here. */
+/** The state that a run begins with. The workflow and its readers both call this, so that they agree. */
 export function firstState<T extends FlowTypes>(
   flow: Flow<T>,
   run: Run,

@@ -8,7 +8,7 @@ import { byteLength, exceedsCodePoints, jsonBytes, oneLine } from './text';
  * again for every open workflow, at several times the workflow's own memory.
  */
 export interface Shape<T> {
-  /** Gives the value, tidied. It means nothing if an issue was added. */
+  /** Gives the value in its normal form, or adds to `issues`. In that case, ignore what it gives. */
   read(value: unknown, path: string, issues: Issue[]): T;
   schema(): JsonObject;
   readonly optional?: true;

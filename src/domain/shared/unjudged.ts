@@ -29,7 +29,7 @@ export class Unjudged<T extends FlowTypes> {
     return this.flow.withUnjudged !== undefined || this.deadline > -Infinity;
   }
 
-  signalled(name: string, [rawBody, rawStamp]: unknown[], storedAt: number): void {
+  onSignal(name: string, [rawBody, rawStamp]: unknown[], storedAt: number): void {
     const shape = lookUp(this.flow.commands, name);
     if (!shape) return;
     const body = check(shape, rawBody);
@@ -44,7 +44,7 @@ export class Unjudged<T extends FlowTypes> {
     if (storedAt < this.deadline) this.judge(command, storedAt);
   }
 
-  timerFired(at: number): void {
+  onTimer(at: number): void {
     if (at >= this.deadline) this.stopJudging();
   }
 
@@ -53,7 +53,7 @@ export class Unjudged<T extends FlowTypes> {
     this.deadline = -Infinity;
   }
 
-  recorded(resource: T['resource'], verdicts: Verdict[]): void {
+  onUpdate(resource: T['resource'], verdicts: Verdict[]): void {
     this.commands = this.commands.filter(({ id, at }) => !verdicts.some((each) => each.id === id && each.at === at));
     if (!this.flow.settled(resource)) return;
     this.outcome = undefined;

@@ -12,7 +12,7 @@ import { RELEASE_SIGNAL, type Claim, type ClaimReleased, type ReleaseClaim } fro
 import { literal } from '../../domain/shared/markdown';
 import { ignoreUnreadableSignals } from './unreadable-signals';
 
-/** Stays open until its owner lets go. It starts after a long delay, so most claims end without ever running this. */
+/** Stays open until its owner releases it. It starts after a long delay, so most claims end without ever running this. */
 export async function parleyClaim({ owner }: Claim): Promise<void> {
   ignoreUnreadableSignals();
   let released = false;
@@ -21,7 +21,7 @@ export async function parleyClaim({ owner }: Claim): Promise<void> {
   await condition(() => released);
 }
 
-/** A release only tidies up, so one that fails is left at that. `bySignal` replays the way of 0.1.0. */
+/** A release only tidies up, so its failure is ignored. `bySignal` replays the way of 0.1.0. */
 export async function releaseClaim(
   { claim, others = [] }: ReleaseClaim,
   { bySignal }: { bySignal: boolean },

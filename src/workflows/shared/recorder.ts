@@ -19,7 +19,7 @@ import { local } from './local';
 /** With the summary beside it, an update of this size keeps the memo under the 2 KiB at which Temporal warns. */
 const MAX_MEMO_UPDATE_BYTES = 1200;
 
-/** The events that a change sets off. */
+/** The events that a change emits, and their time. */
 export interface Announced {
   events: Required<Announcement>[];
   at: number;

@@ -114,11 +114,15 @@ class Shell<T extends FlowTypes> {
   private async decideAll(): Promise<void> {
     if (this.effects.beforeDeciding && this.hasInput()) {
       const alarm: Input<T>[] = this.alarmIsDue() ? [{ kind: 'alarm' }] : [];
-      const report = await this.effects.beforeDeciding([...this.inbox.ready(this.holdsCommands()), ...alarm], this.state);
+      const report = await this.effects.beforeDeciding(
+        [...this.inbox.ready(this.holdsCommands()), ...alarm],
+        this.state,
+      );
       if (report) this.decide(report);
     }
     for (let count = 0; count < BATCH_SIZE; count++) {
-      const input = this.inbox.take(this.holdsCommands()) ?? (this.alarmIsDue() ? { kind: 'alarm' as const } : undefined);
+      const input =
+        this.inbox.take(this.holdsCommands()) ?? (this.alarmIsDue() ? { kind: 'alarm' as const } : undefined);
       if (!input) return;
       this.decide(input);
     }

@@ -20,7 +20,7 @@ async function confirmed(tape, code, script) {
 
 async function executing(tape) {
   const action = await confirmed(tape, 'refund', { attempts: ['hang'] });
-  await action.has('activityTaskScheduled', 2);
+  await action.reaches('executing');
   return action;
 }
 
@@ -103,6 +103,17 @@ export default {
     [{ by: 'user:mia', timeoutS: 6, remindAfterS: [2], escalate: { afterS: 3, to: 'group:managers' } }],
     (action) => action.ends('expired'),
   ),
+
+  /** The first action teaches the worker that its preview and its receiver are quick. */
+  'with-shortcuts': (tape) =>
+    withParley(WITH_POLICY, {}, async (desk) => {
+      for (let count = 0; count < 2; count++) {
+        const action = await tape.on(desk).create('actions', refund('staged', { stages: [{ by: 'customer' }] }));
+        await action.rests('awaiting_confirmation');
+        await action.send('confirm', BY);
+        await action.ends('succeeded');
+      }
+    }),
 
   'handed-back': (tape) =>
     withParley(WITH_POLICY, { worker: false }, async (desk) => {

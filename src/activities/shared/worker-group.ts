@@ -1,43 +1,43 @@
 import type { Worker } from '@temporalio/worker';
 import type { SideWorkerOptions } from './service';
 
-/** A worker tells nobody when it starts to drain, so the others look this often. */
+/** A worker has no event for the start of its shutdown, so its state is polled this often. */
 const WATCH_MS = 100;
 
 function drain(worker: Worker): void {
   if (worker.getState() === 'RUNNING') worker.shutdown();
 }
 
-/** A worker and the activity-only workers beside it. They stop together, and the first failure is everyone's. */
-export class Crew {
+/** A worker and the activity-only workers beside it. They stop together, and a failure of one stops them all. */
+export class WorkerGroup {
   private readonly workers: Worker[] = [];
   private readonly runs: Promise<void>[] = [];
   private readonly errors: unknown[] = [];
 
   constructor(
-    private readonly lead: Worker,
+    private readonly main: Worker,
     run: Promise<void>,
     private readonly activities: object,
   ) {
-    this.enlist(lead, run);
+    this.track(main, run);
   }
 
   async add(options: SideWorkerOptions, until?: AbortSignal): Promise<void> {
-    if (this.lead.getState() !== 'RUNNING') return;
+    if (this.main.getState() !== 'RUNNING') return;
     const { Worker } = await import('@temporalio/worker');
-    const lead = this.lead.options;
+    const main = this.main.options;
     const worker = await Worker.create({
-      connection: this.lead.connection,
-      namespace: lead.namespace,
-      identity: lead.identity,
-      dataConverter: lead.dataConverter,
-      interceptors: { activity: lead.interceptors.activity },
-      shutdownGraceTime: lead.shutdownGraceTimeMs,
-      shutdownForceTime: lead.shutdownForceTimeMs,
+      connection: this.main.connection,
+      namespace: main.namespace,
+      identity: main.identity,
+      dataConverter: main.dataConverter,
+      interceptors: { activity: main.interceptors.activity },
+      shutdownGraceTime: main.shutdownGraceTimeMs,
+      shutdownForceTime: main.shutdownForceTimeMs,
       activities: this.activities,
       ...options,
     });
-    this.enlist(worker, worker.run());
+    this.track(worker, worker.run());
     if (until?.aborted) drain(worker);
     until?.addEventListener('abort', () => drain(worker));
   }
@@ -48,13 +48,13 @@ export class Crew {
   }
 
   async finished(): Promise<void> {
-    const watch = setInterval(() => this.lead.getState() !== 'RUNNING' && this.shutDown(), WATCH_MS);
+    const watch = setInterval(() => this.main.getState() !== 'RUNNING' && this.shutDown(), WATCH_MS);
     await Promise.all(this.runs);
     clearInterval(watch);
     if (this.errors.length > 0) throw this.errors[0];
   }
 
-  private enlist(worker: Worker, run: Promise<void>): void {
+  private track(worker: Worker, run: Promise<void>): void {
     this.workers.push(worker);
     this.runs.push(run.catch((error: unknown) => this.fail(error)));
   }
