@@ -26,7 +26,7 @@ import type * as subagents from './subagents';
  *   args: [{ session_id: 'chat-7', questions: [{ prompt: 'Which size?' }] }],
  * });
  */
-export const parleyClarification = defineWorkflow(
+export const parleyClarification: typeof clarifications.parleyClarification = defineWorkflow(
   'parleyClarification',
   () => (require('./clarifications') as typeof clarifications).parleyClarification,
 );
@@ -37,7 +37,10 @@ export const parleyClarification = defineWorkflow(
  * @example
  * client.workflow.list({ query: 'WorkflowType="parleyAction" AND ParleyStatus="unknown_outcome"' });
  */
-export const parleyAction = defineWorkflow('parleyAction', () => (require('./actions') as typeof actions).parleyAction);
+export const parleyAction: typeof actions.parleyAction = defineWorkflow(
+  'parleyAction',
+  () => (require('./actions') as typeof actions).parleyAction,
+);
 
 /**
  * People and several agents in one chat. Start it with `rooms.create`.
@@ -45,7 +48,10 @@ export const parleyAction = defineWorkflow('parleyAction', () => (require('./act
  * @example
  * client.workflow.list({ query: 'WorkflowType="parleyRoom" AND ExecutionStatus="Running"' });
  */
-export const parleyRoom = defineWorkflow('parleyRoom', () => (require('./rooms') as typeof rooms).parleyRoom);
+export const parleyRoom: typeof rooms.parleyRoom = defineWorkflow(
+  'parleyRoom',
+  () => (require('./rooms') as typeof rooms).parleyRoom,
+);
 
 /**
  * Keeps a chat platform's reply slot alive, and delivers the answer. Start it with `streams.create`.
@@ -53,7 +59,10 @@ export const parleyRoom = defineWorkflow('parleyRoom', () => (require('./rooms')
  * @example
  * client.workflow.list({ query: 'WorkflowType="parleyStream" AND ParleyStatus="open"' });
  */
-export const parleyStream = defineWorkflow('parleyStream', () => (require('./streams') as typeof streams).parleyStream);
+export const parleyStream: typeof streams.parleyStream = defineWorkflow(
+  'parleyStream',
+  () => (require('./streams') as typeof streams).parleyStream,
+);
 
 /**
  * One run of an agent. Start it with `delegate` or `subagents.create`.
@@ -61,7 +70,7 @@ export const parleyStream = defineWorkflow('parleyStream', () => (require('./str
  * @example
  * client.workflow.list({ query: 'WorkflowType="parleySubagent" AND ParleySession="chat-7"' });
  */
-export const parleySubagent = defineWorkflow(
+export const parleySubagent: typeof subagents.parleySubagent = defineWorkflow(
   'parleySubagent',
   () => (require('./subagents') as typeof subagents).parleySubagent,
 );

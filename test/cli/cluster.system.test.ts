@@ -133,8 +133,7 @@ test.concurrent("a worker's metrics say whether it can reach each connector's pl
   });
   const [, health] = await worker.printed(/"health":"([^"]+)"/);
   const metrics = async () => (await fetch(`${health}/metrics`)).text();
-  await until(async () => /^(temporal_)?parley_channel_connected\{.*channel="pager".*\} 1$/m.test(await metrics()));
-  console.log((await metrics()).split('\n').filter((line) => line.includes('parley_')));
+  await until(async () => /^parley_channel_connected\{channel="pager"\} 1$/m.test(await metrics()));
   await worker.kill();
 });
 
