@@ -17,6 +17,7 @@ import { callHost } from './host-calls';
 import { findAction, settingsOf } from './proposals';
 import { statusOf, withStatus, type CallOptions } from './shared/call';
 import { commandId } from './shared/commands';
+import type { Reading } from './shared/reading';
 import type { Resources, Sent } from './shared/resources';
 import { isNotFound, throughGroups } from './through-groups';
 import {
@@ -36,6 +37,8 @@ export interface ReplyResult {
 
 type VoteName = 'confirm' | 'decline' | 'reply';
 type Stamp = { id?: string; at: number };
+
+const DECISIONS = ['confirm', 'decline'] as const;
 
 const VOTE = {
   // Strangers' denied attempts may fill the backlog, and the people whom it names still get through.
@@ -91,7 +94,7 @@ export class Votes {
   reply(id: string, body: ReplyToAction, options: CallOptions): Promise<ReplyResult> {
     const stamp = { at: Date.now() };
     return this.asVoter(id, options, (scoped) =>
-      this.resources.watch(id, scoped, ({ resource }) => this.sendTyped(resource, body, scoped, stamp)),
+      this.resources.watch(id, scoped, ({ reading }) => this.sendTyped(reading, body, scoped, stamp)),
     );
   }
 
@@ -112,7 +115,7 @@ export class Votes {
         const send = async (): Promise<ReplyOutcome> => {
           // A 0.1.0 worker refuses a revision, and the first one needs no naming.
           const body = { text, by, operator, channel, ...(revision > 1 && { revision }) };
-          const result = await this.sendTyped(resource, body, scoped, stampFor(reply, options) ?? { at: Date.now() });
+          const result = await this.sendTyped(reading, body, scoped, stampFor(reply, options) ?? { at: Date.now() });
           return withStatus(statusOf(result), { decision: result.decision, resource: result.action });
         };
         const earlier = decisionIn(earlierVerdict(reading.applied, reply, options)?.result);
@@ -122,7 +125,7 @@ export class Votes {
   }
 
   private async sendTyped(
-    action: Action,
+    { current: action, applied }: Reading<ActionTypes>,
     body: ReplyToAction,
     options: CallOptions,
     stamp: Stamp,
@@ -130,8 +133,10 @@ export class Votes {
     const { config } = this.resources.context;
     const definition = findAction(config, action.code);
     const read = readReply(body.text, definition ? settingsOf(config, definition) : config);
+    // A repeat keeps its first interpretation, since the action has moved on and a model may answer differently.
+    const earlier = DECISIONS.find((each) => applied.some(({ id }) => id === commandId(each, body, false, undefined)));
     // The workflow has the last word on what the word lists say, since it keeps the lists that it began with.
-    const name = definition && read === 'unclear' ? await this.interpret(action, body) : 'reply';
+    const name = definition && read === 'unclear' ? (earlier ?? (await this.interpret(action, body))) : 'reply';
     if (name === 'unclear') return withStatus(200, { decision: name, action });
     const { resource, result } = await this.send(action.id, name, body, options, stamp);
     const decision = decisionIn(result) ?? (name === 'reply' ? read : name);

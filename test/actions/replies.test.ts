@@ -100,6 +100,7 @@ test.concurrent('interpretReply judges what is unclear, and only a plain verdict
     'confirm',
     'decline',
   ]);
+  expect(await decisionOn(dropped, 'over my dead body')).toBe('decline');
 
   expect((await kept.reaches('succeeded')).timeline).toContainEqual(
     expect.objectContaining({ text: 'refund it then' }),
