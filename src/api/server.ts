@@ -1,5 +1,6 @@
 import fastify, { type FastifyBaseLogger, type FastifyInstance } from 'fastify';
 import { parleyApi, type ParleyApiOptions } from './plugin';
+import { closeUnusedConnections } from './shared/connections';
 import { refuseUnknownRoutes, sendProblem } from './shared/problems';
 
 export interface ServerOptions extends ParleyApiOptions {
@@ -22,6 +23,7 @@ export function createServer({ logger, ...options }: ServerOptions): FastifyInst
   });
   app.setErrorHandler(sendProblem);
   refuseUnknownRoutes(app);
+  closeUnusedConnections(app);
   void app.register(parleyApi, options);
   return app;
 }

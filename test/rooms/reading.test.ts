@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { Client, Connection } from '@temporalio/client';
 import { ParleyClient } from '../../src/client';
 import { eventsOf } from '../support/history';
 import { inTime, sharedParley, unique, withParley } from '../support/parley';
@@ -108,20 +111,24 @@ test.concurrent('a thousand followers share one watch, and add nothing to the hi
   withParley(settings, {}, async (desk) => {
     const room = await openRoom(desk);
     await room.post('one', QUIET);
-    const service = desk.temporal.workflowService;
-    const reader = new ParleyClient({ ...desk.config, client: desk.temporal });
+    const connection = await Connection.connect({ address: process.env.PARLEY_TEST_TEMPORAL });
+    const client = new Client({ connection });
+    const service = client.workflowService;
+    const reader = new ParleyClient({ ...desk.config, client });
     const describes = jest.spyOn(service, 'describeWorkflowExecution');
     const polls = jest.spyOn(service, 'getWorkflowExecutionHistory');
     const followers = Array.from({ length: 1000 }, () => reader.rooms.follow(room.id, { after: 2 }).next());
     await room.post('two', QUIET);
     expect(new Set((await Promise.all(followers)).map(({ value }) => value.payload.text))).toEqual(new Set(['two']));
-    // One watch for the followers and one for the API that posted, each with at most one call for each event.
+    // Opening the one watch describes the workflow at most twice, and it makes at most one call for each event.
     const [watches, calls] = [describes.mock.calls.length, polls.mock.calls.length];
     const events = await eventsOf(desk, room.id);
     expect(watches).toBeLessThanOrEqual(2);
-    expect(calls).toBeLessThanOrEqual(2 * events.length);
+    expect(calls).toBeGreaterThan(0);
+    expect(calls).toBeLessThanOrEqual(events.length);
     expect(events.filter((event) => event.workflowExecutionSignaledEventAttributes)).toHaveLength(2);
     await reader.close();
+    await connection.close();
   }),
 );
 
@@ -130,4 +137,13 @@ test.concurrent('a server that closes ends its streams', async () => {
     listen(`${desk.url}${(await openRoom(desk)).path}/events`),
   );
   expect(await stream.text()).toBe(':\n\n');
+});
+
+test.concurrent('a server that closes does not wait for a connection that has sent nothing', async () => {
+  const { closed } = await withParley(settings, { worker: false }, async ({ url }) => {
+    const socket = connect(Number(new URL(url).port), '127.0.0.1').resume();
+    await once(socket, 'connect');
+    return { closed: once(socket, 'close') };
+  });
+  expect(await closed).toEqual([false]);
 });
