@@ -44,7 +44,6 @@ test.concurrent(
       });
     });
   },
-  17000,
 );
 
 test.concurrent(
