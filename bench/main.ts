@@ -3,6 +3,7 @@ import { Argument, Command } from 'commander';
 import type { Figure } from './measure';
 import { stopAll } from './processes';
 import { withRig } from './rig';
+import { cardBurst, cardLatency } from './scenarios/connectors';
 import { cost, minute } from './scenarios/cost';
 import { audit, feed, frontends, idleReaders, journalCost, pages } from './scenarios/journal';
 import { profile } from './scenarios/profile';
@@ -30,6 +31,8 @@ const SCENARIOS = {
   paused,
   drafts,
   turn: longTurn,
+  cards: cardLatency,
+  burst: cardBurst,
   dev,
   memory,
   open,

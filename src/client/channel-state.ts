@@ -16,7 +16,7 @@ import { IF_MISSING, rpc } from './shared/rpc';
 import { IF_STARTED } from './shared/start';
 
 /** A process that has missed two reports is taken for dead. */
-const SILENT_S = 2.5 * REPORT_EVERY_S;
+const DEAD_AFTER_S = 2.5 * REPORT_EVERY_S;
 
 function workflowIdOf({ taskQueue }: ClientContext, channel: string): string {
   return `channel_${hash(taskQueue, channel)}`;
@@ -26,9 +26,9 @@ function workflowIdOf({ taskQueue }: ClientContext, channel: string): string {
 export async function reportChannel(context: ClientContext, channel: string, report: ChannelReport): Promise<boolean> {
   const { temporal, taskQueue } = context;
   const workflowId = workflowIdOf(context, channel);
-  const beat = (): Promise<boolean> =>
+  const heartbeat = (): Promise<boolean> =>
     temporal.activity.heartbeat({ workflowId, activityId: CHANNEL_STATE_ACTIVITY }, report).then(() => true);
-  if (await rpc(temporal, beat, { when: (error) => error instanceof ActivityNotFoundError, give: false })) return true;
+  if (await rpc(temporal, heartbeat, { when: (error) => error instanceof ActivityNotFoundError, give: false })) return true;
 
   const staticSummary = `Parley: the state of channel ${literal(channel, 100)}`;
   await rpc(
@@ -63,7 +63,7 @@ export async function readChannelState(context: ClientContext, name: string): Pr
   }
   const about = { name, platform: connector.platform };
   const report = await latestReport(context, name);
-  if (report && (!report.connected || Date.now() < after(report.at, SILENT_S))) {
+  if (report && (!report.connected || Date.now() < after(report.at, DEAD_AFTER_S))) {
     return { ...about, connected: report.connected, since: timestamp(report.since), reason: report.reason };
   }
   const reason = connector.exclusive ? `No worker owns it. Start one with --channel ${name}.` : 'No worker serves it.';

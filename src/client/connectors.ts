@@ -12,6 +12,7 @@ import { roomFlow, type RoomTypes } from '../domain/rooms/flow';
 import type { Verdict } from '../domain/shared/commands';
 import type { FlowTypes } from '../domain/shared/flow';
 import { addressOf } from '../domain/shared/ids';
+import type { JsonObject } from '../domain/shared/json';
 import { FORMAT_VERSION, type StartOptions } from '../domain/shared/record';
 import { parse, type Infer, type Shape } from '../domain/shared/shape';
 import { timestamp } from '../domain/shared/time';
@@ -33,7 +34,7 @@ export interface Receipt {
   at: number;
 }
 
-export interface Found {
+export interface FoundResource {
   resource: Decidable;
   closed: boolean;
   verdicts: Verdict[];
@@ -41,8 +42,8 @@ export interface Found {
   signal(name: string, args: unknown[]): Promise<void>;
 }
 
-/** Nobody but Parley is to hear of these workflows. */
-const UNANNOUNCED: StartOptions = { v: FORMAT_VERSION, events: false };
+/** Cards and chats are internal workflows, so they send no events. */
+const WITHOUT_EVENTS: StartOptions = { v: FORMAT_VERSION, events: false };
 
 export function signalArgs(body: unknown, { id, at }: Receipt = { id: randomId(), at: Date.now() }): unknown[] {
   return [body, { id, at: timestamp(at) }];
@@ -72,6 +73,14 @@ export function chatOfRoom(roomId: string): { workflowId: string; number: number
   return key === undefined ? undefined : { workflowId: `${chatFlow.prefix}_${key}`, number: Number(number) };
 }
 
+/**
+ * Whether a room's message came from the room's chat. The chat has then offered it as a typed reply already, and the
+ * room must not do so again: only the chat knows which cards its sender had seen.
+ */
+export function cameFromChat(roomId: string, metadata: JsonObject = {}): boolean {
+  return chatOfRoom(roomId) !== undefined && metadata.channel !== undefined;
+}
+
 /** Does nothing if the workflow has ended, or never began. */
 export async function signalIfOpen(
   { temporal }: Connection,
@@ -82,7 +91,10 @@ export async function signalIfOpen(
   await rpc(temporal, () => temporal.workflow.getHandle(workflowId).signal(name, ...args), IF_MISSING);
 }
 
-/** Starts a resource's cards, or has them read it again. They are never started twice, which would send each twice. */
+/**
+ * Starts the workflow that keeps a resource's cards, or tells it to read the resource again. One that has ended is never
+ * started anew, since that would send every card a second time.
+ */
 export async function startCards(
   { temporal, taskQueue }: Connection,
   resource: Decidable,
@@ -92,7 +104,7 @@ export async function startCards(
     temporal.workflow.signalWithStart(cardsFlow.workflowType, {
       workflowId: cardsId(cardsKey(taskQueue, resource.id)),
       taskQueue,
-      args: [{ resource_id: resource.id, session_id: resource.session_id }, UNANNOUNCED],
+      args: [{ resource_id: resource.id, session_id: resource.session_id }, WITHOUT_EVENTS],
       signal: 'refresh',
       signalArgs: args,
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
@@ -101,6 +113,7 @@ export async function startCards(
   await rpc(temporal, start, IF_STARTED);
 }
 
+/** Sends a command to a chat's workflow, and starts that workflow if it is not running. */
 export async function tellChat<Name extends keyof ChatTypes['commands']>(
   { temporal, taskQueue }: Connection,
   { channel, chat, group }: ChatAddress,
@@ -116,7 +129,7 @@ export async function tellChat<Name extends keyof ChatTypes['commands']>(
     temporal.workflow.signalWithStart(chatFlow.workflowType, {
       workflowId,
       taskQueue,
-      args: [{ channel, chat, group }, UNANNOUNCED],
+      args: [{ channel, chat, group }, WITHOUT_EVENTS],
       signal: name,
       signalArgs: args,
       staticSummary: 'Parley: a chat',
@@ -157,7 +170,7 @@ export class ConnectorResources {
   }
 
   /** Undefined if Temporal has no question or action with this id. */
-  async read(id: string): Promise<Found | undefined> {
+  async read(id: string): Promise<FoundResource | undefined> {
     const resources = this.flowOf(id);
     const address = addressOf(resources.flow, id);
     const reading = address && (await resources.find(address));

@@ -7,7 +7,7 @@ import type { ClientContext } from './shared/context';
 
 /**
  * Adds `notifications` to a question or an action that a program has read. They are kept by a workflow of their own,
- * so that no platform can hold up the resource. If that cannot be read, the resource is given without them.
+ * so that no platform can hold up the resource. If that workflow cannot be read, the resource is given without them.
  */
 export async function withNotifications<R extends { id: string; notifications?: CardNotification[] }>(
   context: ClientContext,

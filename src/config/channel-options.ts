@@ -5,6 +5,12 @@ import { isRecord } from '../domain/shared/json';
 import { check } from '../domain/shared/shape';
 import { durationSchema } from './shared';
 
+/**
+ * The timing and the texts of a channel's streams. Every kind of channel takes them.
+ *
+ * @example
+ * channels: { chat: { refresh, finish, send, ceilingS: 120, placeholder: 'One moment…' } }
+ */
 export interface ChannelOptions {
   /** Seconds between refreshes. Default 20. */
   refreshS?: number;
@@ -82,7 +88,7 @@ const roomSchema = z.unknown().superRefine((room, ctx) => {
 export const rateSchema = z.strictObject({ messages: count(1), perS: durationSchema });
 export const languageSchema = z.enum(['en', 'zh']);
 
-/** A connector's channel: `own` has the platform's key, and `maxFrameBytes` is the platform's limit. */
+/** The schema of a connector's channel: the common options, and the platform's `own`. */
 export function connectorChannelSchema(own: z.ZodRawShape, maxFrameBytes = Infinity): z.ZodType {
   return z.strictObject({
     ...channelOptionFields,

@@ -15,6 +15,12 @@ import { hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 export type { WecomBot, WecomChannel } from '../connectors/wecom/options';
 export type { ChannelOptions } from './channel-options';
 
+/**
+ * What a channel's hook is told about the frame that it is to send.
+ *
+ * @example
+ * send: ({ replyTo, idempotencyKey, signal }, text) => chat.post(replyTo, text, { idempotencyKey, signal })
+ */
 export interface ChannelContext {
   /** The `stream_id`, `request_id` and `reply_to` that the stream was opened with. */
   streamId: string;
@@ -26,7 +32,16 @@ export interface ChannelContext {
   signal: AbortSignal;
 }
 
-/** Each hook succeeds by returning, and classifies a failure by throwing an error with an `outcome`. */
+/**
+ * Each hook succeeds by returning, and classifies a failure by throwing an error with an `outcome`.
+ *
+ * @example
+ * const hooks: ChannelHooks = {
+ *   refresh: (ctx, text) => chat.edit(ctx.requestId, text),
+ *   finish: (ctx, text) => chat.edit(ctx.requestId, text, { final: true }),
+ *   send: (ctx, text) => chat.post(ctx.replyTo, text),
+ * };
+ */
 export interface ChannelHooks {
   /** Rewrites the open slot. */
   refresh(ctx: ChannelContext, text: string): unknown;
@@ -38,25 +53,47 @@ export interface ChannelHooks {
   invalidate?(ctx: ChannelContext): unknown;
 }
 
+/**
+ * A channel whose hooks are your own functions.
+ *
+ * @example
+ * channels: { chat: { refresh, finish, send, refreshS: 15 } }
+ */
 export interface FunctionChannel extends ChannelOptions, ChannelHooks {}
 
-/** A service that takes each hook as a signed POST. */
+/**
+ * A service that takes each hook as a signed POST.
+ *
+ * @example
+ * channels: { chat: { url: process.env.CHAT_URL, secret: process.env.CHAT_SECRET } }
+ */
 export interface UrlChannel extends ChannelOptions {
   /** An unset environment variable is allowed by this type, and refused at start. */
   url: string | undefined;
   secret: Secret;
 }
 
-/** A channel whose connector you wrote. */
+/**
+ * A channel whose connector you wrote.
+ *
+ * @example
+ * channels: { pager: { connector: pager } }
+ */
 export interface CustomChannel extends ConnectorOptions {
   connector: Connector;
 }
 
+/**
+ * One entry of `channels`.
+ *
+ * @example
+ * const shop: ChannelDefinition = { telegram: { botToken: process.env.TELEGRAM_BOT_TOKEN }, agent: 'helper' };
+ */
 export type ChannelDefinition = FunctionChannel | UrlChannel | PlatformChannel | CustomChannel;
 
 /** Undefined for a channel of hooks or a URL. */
 export function connectorOf(channel: ChannelDefinition): Connector | undefined {
-  return 'connector' in channel ? channel.connector : platformOf(channel)?.connect(channel as PlatformChannel);
+  return 'connector' in channel ? channel.connector : platformOf(channel)?.connectorFor(channel as PlatformChannel);
 }
 
 const DEFAULTS = {

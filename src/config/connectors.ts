@@ -9,7 +9,12 @@ import type { ConnectorOptions, Language } from './channel-options';
 import { channelSettings, connectorOf, type ChannelDefinition } from './channels';
 import { hookSchema, urlSchema } from './shared';
 
-/** Where one person can be reached: their id on each platform, or on one channel by its name. */
+/**
+ * Where one person can be reached: their id on each platform, or on one channel by its name.
+ *
+ * @example
+ * const mia: Addresses = { slack: 'U024BE7LH', email: 'mia@example.com' };
+ */
 export type Addresses = Readonly<Record<string, string | number | undefined>>;
 
 /**
@@ -30,6 +35,12 @@ export interface PeopleLookup {
   }): string | null | undefined | Promise<string | null | undefined>;
 }
 
+/**
+ * Who is who on each platform: a table by subject, or lookups.
+ *
+ * @example
+ * people: { mia: { slack: 'U024BE7LH' }, cus_1: { telegram: '5551234' } }
+ */
 export type People = Readonly<Record<string, Addresses>> | PeopleLookup;
 
 export interface ConnectorsConfig {
@@ -112,7 +123,7 @@ function* conflictsInPeople({ people = {} }: ConnectorsConfig): Generator<string
   }
 }
 
-/** What is wrong between keys that are each right by themselves. No message holds a secret. */
+/** The faults in how options fit together, which no one option's schema can see. No message holds a secret. */
 export function* connectorConflicts(
   config: ConnectorsConfig & { agents?: Readonly<Record<string, unknown>> },
 ): Generator<string> {

@@ -19,18 +19,22 @@ export interface Connector {
   platform: string;
   /** True where one process must hold the connection: the worker that is started with `--channel NAME`. */
   exclusive?: boolean;
-  /** Names the bot, where two channels cannot share one. */
+  /** The option that identifies the bot, and its value. Two channels with the same account are refused. */
   account?: { option: string; value: string };
   cards: CardAbilities;
-  /** True where a stream's slot is a message that its first frame posts, as with `messageSlots`. */
+  /** True where a reply has no slot until its first frame posts a message, as with `messageSlots`. */
   postsSlot?: boolean;
+  /** The channel's options where the configuration gives none. */
   defaults?: ChannelOptions & { language?: Language };
+  /** Whether an address in `people` is a chat that several people read. A card there never holds a link. */
+  isGroup?(chat: string): boolean;
   /** What a chat may be sent. Chats with the same `key` share the limit. Default: no limit. */
   rateOf?(chat: string): Rate & { key?: string };
   /** Loads the platform's SDK. It opens no connection. */
   load(host: ConnectorHost): Promise<ConnectorClient>;
 }
 
+/** What a card can hold on this platform. */
 export interface CardAbilities {
   /** The longest `body` that a card can show. A longer one is cut, and can then be decided only on its page. */
   maxLength: number;
@@ -43,6 +47,12 @@ export interface CardAbilities {
 /**
  * The calls to a platform. Each succeeds by returning. It throws `RetryableActionError` or `ThrottledError` if nothing
  * was sent, and `ActionRefusedError` if trying again is pointless. Any other error means that it may have been sent.
+ *
+ * @example
+ * const client: ConnectorClient = {
+ *   show: async (chat, card, { signal }) => (await sdk.post(chat, render(card), signal)).id,
+ *   update: (ref, card, { signal }) => sdk.edit(ref, render(card), signal),
+ * };
  */
 export interface ConnectorClient {
   /** Tests the credentials. An `ActionRefusedError` at start stops the worker. */
@@ -57,15 +67,23 @@ export interface ConnectorClient {
   update?(ref: string, card: Card, options: { signal: AbortSignal }): Promise<void>;
   /** Puts one frame of a stream on the platform. */
   write?(frame: FrameCall, signal: AbortSignal): Promise<FrameResult>;
-  /** Answers a message directly, when Temporal is away. With it, `host.message` does not throw. */
+  /** Asks a sender to try again, when Temporal cannot take their message. If it is given, `host.message` does not throw. */
   apologise?(message: ChatMessage): Promise<void>;
   close?(): Promise<void> | void;
 }
 
-/** `unreached`: there is no connection. `severed`: the slot can no longer be trusted. Neither sent anything. */
+/**
+ * `done`, or `{ slot }` with the name of the message that the frame posted. The other two say that nothing was sent:
+ * `unreached` because there is no connection, and `severed` because the slot can no longer be trusted.
+ */
 export type FrameResult = 'done' | 'unreached' | 'severed' | { slot: string };
 
-/** What Parley offers a connector. */
+/**
+ * What Parley offers a connector.
+ *
+ * @example
+ * load: async (host) => ({ show, listen: () => sdk.subscribe((event) => host.message(toChatMessage(event))) })
+ */
 export interface ConnectorHost {
   /** The channel's name. */
   channel: string;
@@ -74,6 +92,7 @@ export interface ConnectorHost {
   message(message: ChatMessage): Promise<void>;
   /** Resolves once Temporal has the click, or it is known to change nothing. */
   click(click: Click): Promise<void>;
+  /** This and `disconnected` set the channel's state, which its route and the metrics show. */
   connected(): void;
   /** With `slotsLost`, the channel's open streams are detached. With `forGood`, this process stops serving it. */
   disconnected(reason: string, options?: { slotsLost?: boolean; forGood?: boolean }): void;
@@ -81,7 +100,12 @@ export interface ConnectorHost {
   countExtra(chat: string): void;
 }
 
-/** A question or an action, as a person sees it. All of it is plain text: escape it as the platform requires. */
+/**
+ * A question or an action, as a person sees it. All of it is plain text: escape it as the platform requires.
+ *
+ * @example
+ * const render = ({ title, body, status }: Card) => [title, body.replace(/^/gm, '> '), ...status].join('\n');
+ */
 export interface Card {
   title: string;
   /** Written by an agent or by the host. Set it apart, so that it cannot pass for `status`. */
@@ -92,6 +116,12 @@ export interface Card {
   link?: { label: string; url: string };
 }
 
+/**
+ * One of a card's buttons.
+ *
+ * @example
+ * const keys = card.buttons.map(({ label, value }) => ({ text: label, data: value }));
+ */
 export interface CardButton {
   label: string;
   /** At most 64 ASCII characters. Hand it back in the click. */
@@ -99,6 +129,12 @@ export interface CardButton {
   style?: 'primary' | 'danger';
 }
 
+/**
+ * What a person wrote to the bot.
+ *
+ * @example
+ * await host.message({ id: event.id, chat: event.from, group: false, user: event.from, text: event.text, raw: event });
+ */
 export interface ChatMessage {
   /** Unique on the channel, and the same when the platform delivers the message again. */
   id: string;
@@ -109,12 +145,25 @@ export interface ChatMessage {
   text: string;
   /** The text of the message that this one quotes or replies to. */
   quoted?: string;
+  /** The message that this one replies to, named as `show` names a card. */
+  repliesTo?: string;
+  /**
+   * When the person sent it, in milliseconds since 1970. Set it if the platform can deliver a message late, so that a
+   * "yes" never confirms a card that was shown after it. Default: now.
+   */
+  writtenAt?: number;
   /** The platform's name for the reply slot, where that is not `id`. */
   requestId?: string;
   /** The message as the platform sent it. */
   raw: JsonObject;
 }
 
+/**
+ * A person's press of a card's button.
+ *
+ * @example
+ * await host.click({ id, chat, user, value: event.data, ref: event.messageId, tell: (text) => sdk.whisper(user, text) });
+ */
 export interface Click {
   /** The same when the platform delivers the click again. */
   id: string;

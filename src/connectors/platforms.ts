@@ -11,14 +11,14 @@ export type PlatformChannel = SlackChannel | TelegramChannel | WecomChannel;
 
 interface Platform {
   schema: z.ZodType;
-  connect(channel: PlatformChannel): Connector;
+  connectorFor(channel: PlatformChannel): Connector;
 }
 
 /** The connectors that come with Parley, by the key that selects each in a channel. */
 export const PLATFORMS: Record<string, Platform> = {
-  slack: { schema: slackSchema, connect: slackConnector },
-  telegram: { schema: telegramSchema, connect: telegramConnector },
-  wecom: { schema: wecomSchema, connect: wecomConnector },
+  slack: { schema: slackSchema, connectorFor: slackConnector },
+  telegram: { schema: telegramSchema, connectorFor: telegramConnector },
+  wecom: { schema: wecomSchema, connectorFor: wecomConnector },
 };
 
 export function platformOf(channel: object): Platform | undefined {

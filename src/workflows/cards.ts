@@ -1,4 +1,4 @@
-import { proxyActivities, workflowInfo } from '@temporalio/workflow';
+import { ActivityFailure, proxyActivities, TimeoutFailure, workflowInfo } from '@temporalio/workflow';
 import type { CardActivities } from '../activities/connectors/cards';
 import { cardsFlow } from '../domain/cards/flow';
 import type { CardCall, CardOutcome, Cards, CardsReport, CardsTask } from '../domain/cards/state';
@@ -10,8 +10,17 @@ import { runFlow } from './shared/run-flow';
 const SUMMARIES = { show: 'Send a card', update: 'Update a card', tell: 'Send the outcome' };
 /** After this long with no worker for the channel, the card shows as failed until one comes. */
 const PICKUP_S = 30;
-/** Besides the connector's own time: to read the resource, wait for the chat's rate and report. */
+/** Added to the connector's own timeout, for reading the resource, waiting for the chat's rate and reporting. */
 const SLACK_S = 10;
+
+/** A worker leaves a heartbeat before it sends a card. So one that timed out without a heartbeat has sent nothing. */
+function retryIfNothingSent(error: unknown): CardOutcome {
+  const cause = error instanceof ActivityFailure && error.cause;
+  if (cause instanceof TimeoutFailure && cause.timeoutType === 'START_TO_CLOSE' && !cause.lastHeartbeatDetails) {
+    return { kind: 'retryable_failed', reason: 'Its worker went silent before sending it.' };
+  }
+  throw error;
+}
 
 async function callConnector(key: string, call: CardCall, knownRunIds: string[]): Promise<CardOutcome> {
   const options = {
@@ -21,7 +30,7 @@ async function callConnector(key: string, call: CardCall, knownRunIds: string[])
     scheduleToStartTimeout: PICKUP_S * 1000,
     startToCloseTimeout: Math.ceil((call.timeoutS + SLACK_S) * 1000),
   };
-  const attempt = await once(options, (activities: CardActivities) => activities.parleyCard(call, knownRunIds));
+  const attempt = await once(options, (activities: CardActivities) => activities.parleyCard(call, knownRunIds).catch(retryIfNothingSent));
   if (attempt.kind === 'returned') return attempt.value;
   if (attempt.kind === 'unreached') return { kind: 'retryable_failed', reason: 'No worker serves the channel.' };
   return { kind: 'unknown_outcome', reason: 'Its worker went silent while it was being sent.' };

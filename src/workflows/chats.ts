@@ -18,7 +18,8 @@ async function work(task: ChatTask): Promise<Omit<ChatReport, 'kind'>> {
   if (task.kind === 'relay') {
     return { room: room && (await activities("Pass on the room's replies").parleyRelay(address, room)), ended: [] };
   }
-  // What waited is stored before the message is offered to it. A repeat would find that it no longer waits.
+  // Finding is an activity of its own, so that its result is in the history. If routing is retried after the message has
+  // decided one resource, the retry cannot then offer the same message to another.
   const { waiting, ended } =
     cards.length === 0
       ? { waiting: [], ended: [] }

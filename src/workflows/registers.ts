@@ -18,5 +18,5 @@ export async function parleyChannelState(): Promise<void> {
     .catch(() => undefined);
 }
 
-/** A link's memo says whom and what it is for. The workflow starts, and ends, when the link expires. */
+/** A link is this workflow's memo. Its start is delayed until the link expires, so it is open for just that long. */
 export async function parleyLink(): Promise<void> {}

@@ -8,6 +8,7 @@ import { contentsOf, query } from './database';
 import { bundle, isRecorded, writeFixture } from './fixtures';
 import actions from './paths/actions';
 import clarifications from './paths/clarifications';
+import connectors from './paths/connectors';
 import rooms, { open } from './paths/rooms';
 import shared, { UNHEARD } from './paths/shared';
 import steps from './paths/steps';
@@ -19,7 +20,7 @@ import { Tape } from './tape';
 
 jest.setTimeout(180_000);
 
-const missing = Object.entries({ steps, clarifications, actions, rooms, streams, subagents, shared })
+const missing = Object.entries({ steps, clarifications, actions, rooms, streams, subagents, connectors, shared })
   .flatMap(([group, paths]) => Object.entries(paths).map(([name, path]) => [`${group}/${name}.runs.json.gz`, path]))
   .filter(([file]) => !isRecorded(file));
 

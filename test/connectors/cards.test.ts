@@ -223,7 +223,7 @@ test.concurrent('a prompt too long for a card is decided only on its page', asyn
   const [card] = await sees(telegram, customer.telegram, 'too long to decide here');
   expect(card.buttons).toEqual({});
   telegram.say(customer.telegram, 'yes');
-  await sees(telegram, customer.telegram, 'too long', 'Nothing is waiting');
+  await sees(telegram, customer.telegram, 'too long', /^This is too long to decide here.$/);
   expect(await pageOf(/https\S+/.exec(card.text)[0])).toContain('And close the account.');
   expect(action.paid()).toEqual([]);
 });
@@ -252,6 +252,63 @@ test.concurrent(
   },
 );
 
+test.concurrent('a “yes” is not taken for one card while another, cut or of unknown fate, may be meant', async () => {
+  const [cut, unknown] = [person('telegram'), person('telegram')];
+  mishapsIn(telegram, unknown.telegram, ({ text }) => (text.includes('Second?') ? 'lose-reply' : undefined));
+  const whole = await propose('cus', { stages: [{ by: [cut.name, unknown.name] }], prompt: 'First?' });
+  await notified(whole, { status: 'sent' }, { status: 'sent' });
+  await notified(await propose(cut.subject, { prompt: 'Long. '.repeat(600) }), { status: 'sent' });
+  const second = await propose(unknown.subject, { prompt: 'Second?' });
+  await notified(second, { status: 'unknown' });
+  for (const { telegram: chat } of [cut, unknown]) telegram.say(chat, 'yes');
+  await sees(telegram, cut.telegram, 'First?', 'Long.', 'Several things');
+  const [, card] = await sees(telegram, unknown.telegram, 'First?', 'Second?', 'Several things');
+
+  telegram.say(unknown.telegram, 'yes', { replyTo: card });
+  await eventually(() => expect([whole.paid(), second.paid()]).toEqual([[], [300]]));
+});
+
+test.concurrent.each([
+  ['on Telegram', telegram, 'telegram', (user, replyTo) => telegram.say(user, 'yes', { replyTo })],
+  ['in a Slack thread', slack, 'slack', (user, { ts }) => slack.deliver(slack.message(user, 'yes', { threadTs: ts }))],
+])('a reply %s to a card that has ended decides no other', async (_title, platform, key, replyTo) => {
+  const customer = person(key);
+  const ended = await propose(customer.subject, { prompt: 'Pay 50' });
+  await sees(platform, customer[key], 'Pay 50');
+  await desk.parley.actions.decline(ended.id, { by: customer.subject });
+  const waiting = await propose(customer.subject, { prompt: 'Pay 5' });
+  const cards = await sees(platform, customer[key], 'Declined', /Pay 5$/);
+  await replyTo(customer[key], cards[0]);
+  await sees(platform, customer[key], 'Declined', /Pay 5$/, 'Nothing is waiting');
+  await replyTo(customer[key], cards[1]);
+  await eventually(() => expect(waiting.paid()).toEqual([300]));
+});
+
+test.concurrent('a “yes” that is delivered late, or a Decline on an old page, decides no later revision', async () => {
+  const customer = person('slack', 'email');
+  const action = await propose(customer.subject);
+  const [[letter]] = await Promise.all([sees(mail, customer.email, 'Refund'), sees(slack, customer.slack, 'Refund')]);
+  const late = slack.message(customer.slack, 'yes');
+  const amendment = { arguments: { ...(await action.read()).arguments, amount: 900 }, revision: 1 };
+  await desk.parley.actions.amend(action.id, { ...amendment, by: customer.subject });
+  await sees(slack, customer.slack, 'This was changed', 'Refund 900');
+
+  await slack.deliver(late);
+  await sees(slack, customer.slack, 'This was changed', 'Refund 900', 'Nothing is waiting');
+  expect((await desk.press(letter.link, { decision: 'decline', revision: 1 })).status).toBe(409);
+  expect((await action.read()).status).toBe('awaiting_confirmation');
+});
+
+test.concurrent('a group that is somebody’s address gets no link, and a failing lookup holds up no other', async () => {
+  const [team, broken] = [person('slack'), person('slack')];
+  const channel = team.slack.replace('U', 'C');
+  desk.addresses.set(team.subject, { slack: channel });
+  desk.failingLookups.add(broken.subject);
+  await propose('cus', { stages: [{ by: [broken.name, team.name] }], prompt: 'Long. '.repeat(2000) });
+  const [card] = await sees(slack, channel, 'too long to decide here');
+  expect(card.markup).not.toContain(PUBLIC_URL);
+});
+
 test.concurrent('a “yes” decides nothing whose card has not been shown', async () => {
   const customer = person('telegram');
   mishapsIn(telegram, customer.telegram, ({ text }) =>
@@ -274,6 +331,17 @@ test.concurrent('a terminated action’s card says so, and a Reset of the cards 
   await operator(action.workflow_id).terminate();
   expect(await noticeOf(telegram, telegram.tap(customer.telegram, card, 'Confirm'))).toMatch(/no longer waiting/);
   await sees(telegram, customer.telegram, '🚫 Cancelled');
+});
+
+test.concurrent('a button still works after a Reset has renumbered the cards', async () => {
+  const [customer, manager] = [person('telegram'), person('slack', 'email')];
+  const action = await propose(customer.subject, { stages: [{ by: 'customer' }, { by: manager.name }] });
+  telegram.tap(customer.telegram, (await sees(telegram, customer.telegram, 'Refund'))[0], 'Confirm');
+  await notified(action, { status: 'sent' }, { status: 'sent' }, { status: 'sent' });
+  await operator(cardsId(cardsKey(desk.taskQueue, action.id))).reset();
+  await notified(action, { status: 'unknown' }, { status: 'unknown' });
+  await slack.deliver(slack.press(manager.slack, slack.seen(manager.slack)[0], 'Confirm'));
+  await eventually(() => expect(action.paid()).toEqual([300]));
 });
 
 test.concurrent('a link acts only as its subject, when a person presses, and until it expires', async () => {

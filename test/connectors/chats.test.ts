@@ -26,6 +26,7 @@ const clerk = {
     if (resumed) return `Outcome: ${resumed.outcome.message}`;
     const [, word] = [...prompt.matchAll(/\bsay:([\w-]+)/g)].at(-1) ?? [];
     if (word === 'refund') return { ask: { questions: [{ prompt: 'Which order?' }] }, state: 'order' };
+    if (word === 'essay') return { propose: { code: 'refund', arguments: { order: unique('order'), prompt: 'Long. '.repeat(600) } } };
     if (word === 'fail') throw new Error('down');
     if (word === 'ping') return '**Hi** <!channel> & <@U1>';
     if (word === 'long') return 'Some words. '.repeat(400);
@@ -146,6 +147,25 @@ test.concurrent(
     expect(await postsIn(roomOf(user, 1))).toEqual(['say:again']);
   },
 );
+
+test.concurrent('in a room, a “yes” confirms nothing whose card was cut or never shown', async () => {
+  const [reads, misses] = [person().telegram, person().telegram];
+  mishapsIn(telegram, misses, ({ text }) => (text.includes('Long.') ? { error: 'Bad Request: no' } : undefined));
+  telegram.say(reads, 'say:essay');
+  await sees(telegram, reads, 'too long to decide here');
+  telegram.say(reads, 'yes');
+  await sees(telegram, reads, 'Long.', /^This is too long to decide here.$/);
+
+  telegram.say(misses, 'say:essay');
+  await telegram.until(() => telegram.calls.some(({ chat, text }) => chat === misses && text.includes('Long.')));
+  const [{ id }] = await eventually(async () => {
+    const { items } = await desk.parley.actions.list({ session_id: roomOf(misses) });
+    expect(items).toHaveLength(1);
+    return items;
+  });
+  telegram.say(misses, 'yes');
+  expect((await desk.parley.actions.get(id, { waitS: 30 })).status).toBe('cancelled');
+});
 
 test.concurrent('in a group, only the customer can confirm, and the card holds no link', async () => {
   const [customer, bystander] = [person().telegram, person().telegram];

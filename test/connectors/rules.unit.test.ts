@@ -1,11 +1,12 @@
 import fc from 'fast-check';
+import { quotesPrompt } from '../../src/activities/connectors/typed-replies';
 import { checkConfig } from '../../src/config';
 import { drawCard, readButton } from '../../src/connectors/shared/cards';
 import { loadPackage } from '../../src/connectors/shared/errors';
 import { PHRASES } from '../../src/connectors/shared/phrases';
 import { RateLimiter } from '../../src/connectors/shared/rate-limiter';
 import { readClick, readMessage } from '../../src/connectors/slack/payloads';
-import { cardMessage } from '../../src/connectors/telegram/messages';
+import { cardMessage, readMessage as readTelegramMessage } from '../../src/connectors/telegram/messages';
 import { cardsFlow } from '../../src/domain/cards/flow';
 
 describe('the rate limiter', () => {
@@ -115,6 +116,14 @@ describe('the cards of a resource', () => {
     );
   });
 
+  test('are not sent after a Reset, even if the call that was in flight never reached a worker', () => {
+    let state = cardsFlow.open({ resource_id: 'act_1', session_id: 's' }, { id: 'c', workflowId: 'c', createdAt: 0 });
+    const read = { kind: 'read', standing: STANDINGS[0], targets: [target('ann')] };
+    const unreached = { kind: 'card', number: 0, outcome: { kind: 'retryable_failed', reason: 'No worker' } };
+    for (const input of [read, { ...read, resetRunId: 'run' }, unreached]) state = cardsFlow.decide(state, input, 0).state;
+    expect(cardsFlow.view(state).cards).toMatchObject([{ status: 'unknown', retryAt: null }]);
+  });
+
   test('hold buttons and text that fit Telegram, or else no buttons at all', () => {
     const text = fc.string({ unit: 'binary', minLength: 1, maxLength: 4000, size: 'max' });
     const option = fc.record({ label: fc.string({ minLength: 1 }) });
@@ -157,6 +166,23 @@ test('what is not a button, a click or a person’s message is read as nothing',
     undefined,
     undefined,
   ]);
+});
+
+test.each([
+  ['**确认**\n> Pay 5\n>  to Ann\n\nReply.', 'Pay 5\n to Ann', true],
+  ['Confirmation\r\nPay 5', 'Pay 5', true],
+  ['Confirmation\nPay 50', 'Pay 5', false],
+  ['Confirmation\nDo not pay', 'pay', false],
+])('whether %j quotes the prompt %j is %j', (quoted, prompt, expected) => {
+  expect(quotesPrompt(quoted, prompt)).toBe(expected);
+});
+
+test('a forwarded Telegram message is marked, and one in a forum’s topic replies to nothing', () => {
+  const message = { message_id: 2, date: 1, from: { id: 7 }, chat: { id: -1 }, text: 'yes' };
+  const read = (more) => readTelegramMessage({ ...message, ...more });
+  expect(read({ forward_origin: {} }).text).toBe('[forwarded]\nyes');
+  expect(read({ reply_to_message: message }).repliesTo).toBe('-1:2');
+  expect(read({ reply_to_message: { ...message, forum_topic_created: {} } }).repliesTo).toBeUndefined();
 });
 
 const telegram = { botToken: '1:a', apiUrl: 'http://127.0.0.1:1' };

@@ -33,6 +33,9 @@ export function chatDesk({ channels = {}, ...settings } = {}) {
     telegram: new LoopbackTelegram(FAST),
     slack: new LoopbackSlack(FAST),
     mail: new LoopbackMail(),
+    /** What `people` gives for each subject, and the subjects for whom it throws. */
+    addresses: table,
+    failingLookups: new Set(),
 
     /** A new person, with an address on each platform that is named. With none, `people` does not know them. */
     person(...platforms) {
@@ -71,7 +74,7 @@ export function chatDesk({ channels = {}, ...settings } = {}) {
       publicUrl: PUBLIC_URL,
       database: `file:${join(folderWith(), 'parley.db')}`,
       people: {
-        addressesOf: (subject) => table.get(subject),
+        addressesOf: (subject) => (desk.failingLookups.has(subject) ? Promise.reject(new Error('Away')) : table.get(subject)),
         subjectOf: ({ platform, user }) => [...table].find(([, addresses]) => addresses[platform] === user)?.[0],
       },
       email: { url: mail.url, from: 'approvals@example.test' },

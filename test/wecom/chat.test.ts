@@ -133,12 +133,12 @@ const IMAGE = { msgtype: 'image', image: { url: 'http://127.0.0.1:1/a', aeskey: 
 const text = (content) => ({ msgtype: 'text', text: { content } });
 
 test.concurrent.each([
-  ['a mention in a group', '@Helper 在吗', true, '在吗'],
+  ['a mention in a group', '@Helper\u2005在吗', true, '在吗'],
   ['a voice message', { msgtype: 'voice', voice: { content: '你好' } }, false, '你好'],
   ['an image', IMAGE, false, '[image]'],
   [
     'text with an image',
-    { msgtype: 'mixed', mixed: { msg_item: [text('@Helper look'), IMAGE] } },
+    { msgtype: 'mixed', mixed: { msg_item: [text('@Helper\u2005look'), IMAGE] } },
     true,
     'look\n[image]',
   ],
@@ -151,7 +151,7 @@ test.concurrent.each([
 
 test.concurrent('with no agent, the host is told of the message and finishes its stream', async () => {
   const group = chat('hosted', { group: true });
-  const msgid = group.say('@Helper hello');
+  const msgid = group.say('@Helper\u2005hello');
   const { data } = await eventually(() => {
     const told = events.filter(({ type, data }) => type === 'channel.message' && data.message.msgid === msgid);
     expect(told).toHaveLength(1);

@@ -7,9 +7,14 @@ import { createStreamBody } from '../../src/domain/streams/requests';
 import { createSubagentBody } from '../../src/domain/subagents/bodies';
 
 test.each([
-  ['@Helper hello @Bob', undefined, 'hello @Bob'],
+  ['@Helper\u2005hello @Bob', undefined, 'hello @Bob'],
+  ['@botno refund', undefined, '@botno refund'],
+  ['@botno refund', 'bot', '@botno refund'],
+  ['@小助手 确认', '@小助手', '确认'],
+  ['确认 @Helper', ' ＠Helper ', '确认'],
+  ['no@Helper refund', 'Helper', 'no refund'],
+  ['ask @Bob', '@', 'ask @Bob'],
   ['@Order Desk\u2005hello', undefined, 'hello'],
-  ['@Helper', undefined, ''],
   ['ask @Helper', undefined, 'ask @Helper'],
   ['@Order Desk hello', 'Order Desk', 'hello'],
   ['@小助手你好', '小助手', '你好'],

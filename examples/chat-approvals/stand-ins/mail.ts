@@ -21,6 +21,9 @@ export class LoopbackMail extends EventEmitter<{ change: [] }> {
   /** Gives an SMTP code with which to turn down a recipient. */
   refuse: (address: string) => number | undefined = () => undefined;
 
+  /** Says which mails are kept and then never acknowledged. */
+  hangsOn: (mail: Mail) => boolean = () => false;
+
   private readonly smtp = new SMTPServer({
     disabledCommands: ['STARTTLS'],
     allowInsecureAuth: true,
@@ -36,9 +39,10 @@ export class LoopbackMail extends EventEmitter<{ change: [] }> {
       void simpleParser(stream).then((parsed) => {
         const { subject = '', text = '' } = parsed;
         const link = /^[^>].*?(http\S+\/v1\/links\/\S+)$/m.exec(text)?.[1];
-        this.mails.push({ to: envelope.rcptTo.map(({ address }) => address), subject, text, link, parsed });
+        const mail = { to: envelope.rcptTo.map(({ address }) => address), subject, text, link, parsed };
+        this.mails.push(mail);
         this.emit('change');
-        done();
+        if (!this.hangsOn(mail)) done();
       }, done),
   });
 

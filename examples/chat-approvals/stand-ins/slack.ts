@@ -139,8 +139,10 @@ export class LoopbackSlack extends StandIn {
     return this.attempt(call, tooFast, () => this.carryOut(method, params));
   }
 
+  /** Slack names a message by its time, in seconds with six decimals. */
   private nextTs(): string {
-    return `1700000000.${String(++this.lastTs).padStart(6, '0')}`;
+    this.lastTs = Math.max(this.lastTs + 1, Date.now() * 1000);
+    return String(this.lastTs).replace(/\d{6}$/, '.$&');
   }
 
   private carryOut(

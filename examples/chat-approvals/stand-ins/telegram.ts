@@ -58,8 +58,9 @@ export class LoopbackTelegram extends StandIn {
   /** A person writes to the bot. Gives the update's id. */
   say(user: string, text: string, { chat = user, replyTo }: { chat?: string; replyTo?: TelegramMessage } = {}): string {
     const quoted = replyTo && { reply_to_message: { message_id: replyTo.id, chat: chatOf(chat), text: replyTo.text } };
+    const [from, date] = [{ id: Number(user), is_bot: false }, Math.floor(Date.now() / 1000)];
     return this.queue((id) => ({
-      message: { message_id: id, from: { id: Number(user), is_bot: false }, chat: chatOf(chat), text, ...quoted },
+      message: { message_id: id, from, date, chat: chatOf(chat), text, ...quoted },
     }));
   }
 

@@ -3,12 +3,13 @@ import { cardsKey, ConnectorResources, tellChat, type Decidable } from '../../cl
 import { mintLink } from '../../client/links';
 import type { ClientContext } from '../../client/shared/context';
 import { hash } from '../../client/shared/hash';
+import { rpc } from '../../client/shared/rpc';
 import type { ConnectorsConfig } from '../../config/connectors';
 import type { Card } from '../../connectors/connector';
 import { drawCard, isSettled, statusLines, turnOf } from '../../connectors/shared/cards';
 import { PHRASES } from '../../connectors/shared/phrases';
 import { audienceOf } from '../../domain/approvals/audience';
-import type { CardCall, CardOutcome, ReadResult, Standing } from '../../domain/cards/state';
+import type { CardCall, CardOutcome, ReadResult, ResourceSummary } from '../../domain/cards/state';
 import { causeOf, classify } from '../../domain/shared/failures';
 import { oneLine } from '../../domain/shared/text';
 import { after } from '../../domain/shared/time';
@@ -19,30 +20,38 @@ import { targetsOf } from './targets';
 
 export interface CardActivities {
   parleyReadForCards(resourceId: string, knownRunIds: string[]): Promise<ReadResult>;
-  /** Sends or rewrites one card, once. `knownRunIds` are the runs that it may send for. */
+  /** Sends or rewrites one card, once. A run that is not in `knownRunIds` was made by a Reset, and is sent nothing. */
   parleyCard(call: CardCall, knownRunIds: string[]): Promise<CardOutcome>;
 }
 
 /** A card that has been drawn, and is ready for its connector. */
-interface Ready {
+interface PreparedCard {
   card: Card;
   cut: boolean;
   drawn: string;
 }
 
-const GONE: Standing = { turn: null, version: 'gone', hasOutcome: true, final: true };
+const GONE: ResourceSummary = { turn: null, version: 'gone', hasOutcome: true, final: true };
 /** An operator can still retry or resolve these. */
 const OPEN_OUTCOMES = ['unknown_outcome', 'retryable_failed'];
 
-function standingOf(resource: Decidable, closed: boolean): Standing {
+function summaryOf(resource: Decidable, closed: boolean): ResourceSummary {
   const turn = turnOf(resource);
   const hasOutcome = isSettled(resource);
   const mayChange = OPEN_OUTCOMES.includes(resource.status) && (!closed || resource.status === 'unknown_outcome');
   return { turn, version: hash(turn, statusLines(resource, PHRASES.en)), hasOutcome, final: hasOutcome && !mayChange };
 }
 
+/**
+ * Leaves a heartbeat in Temporal before anything is sent. If this worker dies without having left one, the card was
+ * certainly not sent, and another worker may send it. The SDK's own `heartbeat()` does not wait until it is stored.
+ */
+async function recordSending({ temporal }: ClientContext): Promise<void> {
+  await rpc(temporal, () => temporal.activity.heartbeat(activityInfo().taskToken, 'sending'));
+}
+
 /** Does everything that comes before the call to the platform. Gives an outcome where no call is to be made. */
-async function prepare(context: ClientContext, served: ServedChannel, call: CardCall): Promise<Ready | CardOutcome> {
+async function prepare(context: ClientContext, served: ServedChannel, call: CardCall): Promise<PreparedCard | CardOutcome> {
   const { kind, resourceId, subject, number, turn } = call;
   const { connector, language } = served.channel;
   const { publicUrl }: ConnectorsConfig = context.config;
@@ -58,20 +67,23 @@ async function prepare(context: ClientContext, served: ServedChannel, call: Card
     abilities: connector.cards,
     phrases: PHRASES[language],
     // A link acts as its subject, so it is never shown to a group.
-    linkable: subject !== null && publicUrl !== undefined,
+    linkable: subject !== null && !call.group && publicUrl !== undefined,
   });
   const drawn = hash(card);
   if (drawn === call.drawn) return { kind: 'done', at: Date.now(), drawn };
 
-  const until = await served.awaitRate(call.chat, 'card');
+  const until = await served.waitForRate(call.chat, 'card');
   if (until !== undefined) return { kind: 'throttled', until };
   if (kind === 'show' && !connector.cards.links) await tellChat(context, call, 'card', { resource_id: resourceId });
-  if (linkLabel === undefined || subject === null || publicUrl === undefined) return { card, cut, drawn };
-  const { url } = await mintLink(context, resource, { subject, baseUrl: publicUrl });
-  return { card: { ...card, link: { label: linkLabel, url } }, cut, drawn };
+  let link: Card['link'];
+  if (linkLabel !== undefined && subject !== null && publicUrl !== undefined) {
+    link = { label: linkLabel, url: (await mintLink(context, resource, { subject, baseUrl: publicUrl })).url };
+  }
+  if (kind !== 'update') await recordSending(context);
+  return { card: { ...card, link }, cut, drawn };
 }
 
-async function send(served: ServedChannel, call: CardCall, { card, cut, drawn }: Ready): Promise<CardOutcome> {
+async function send(served: ServedChannel, call: CardCall, { card, cut, drawn }: PreparedCard): Promise<CardOutcome> {
   const { kind, chat, ref: earlier } = call;
   const { client } = served;
   const at = Date.now();
@@ -105,7 +117,7 @@ export function cardActivities(
     async parleyReadForCards(resourceId, knownRunIds) {
       const context = await clientContext;
       const found = await ConnectorResources.of(context).read(resourceId);
-      const standing = found ? standingOf(found.resource, found.closed) : GONE;
+      const standing = found ? summaryOf(found.resource, found.closed) : GONE;
       const targets = found && standing.turn !== null ? await targetsOf(context, found.resource) : [];
       return {
         standing,

@@ -15,9 +15,9 @@ import { pauseText } from './frames';
 
 /** A chat is one thread of its room, so that the members remember it and a new message supersedes the last. */
 const THREAD = 'chat';
-/** How long a reply is given to arrive before the next is sent regardless. */
+/** Replies are sent in order. Each is given this long to be delivered, and then the next is sent regardless. */
 const IN_ORDER_S = 10;
-/** One relay ends within its activity's timeout, and the next goes on from there. */
+/** A relay stops after this long, well within its activity's timeout. The next one goes on from there. */
 const RELAY_MS = 30_000;
 
 /** The kinds of event that a chat is told of. */
@@ -27,7 +27,7 @@ function isRefusal(error: unknown, ...codes: ErrorCode[]): boolean {
   return error instanceof ParleyError && codes.includes(error.code);
 }
 
-/** The room of one chat. Everything here can be repeated without effect. */
+/** The room of one chat. Every method is safe to retry. */
 export class ChatRoom {
   private readonly resources: ConnectorResources;
 
@@ -128,8 +128,7 @@ export class ChatRoom {
     const { context, address } = this.streams;
     const { rooms } = this.resources;
     const room = parse(createRoomBody, { name: nameOnChannel(address.channel, address.chat), ...settings });
-    const body = parse(roomCommands.post, { ...post, thread_id: THREAD });
-    // The room judges a typed reply by when the platform handed it in, not by when it got here.
+    const body = parse(roomCommands.post, { ...post, thread_id: THREAD, metadata: { channel: address.channel } });
     const stamp = { id: commandId('post', body, true, message.id), at: message.receivedAt };
 
     for (let number = firstNumber; ; number++) {

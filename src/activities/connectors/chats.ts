@@ -5,7 +5,6 @@ import { contextOf } from '../../client/parley-client';
 import { hasHostReceivers, hasPeople } from '../../config/connectors';
 import { turnOf } from '../../connectors/shared/cards';
 import { PHRASES } from '../../connectors/shared/phrases';
-import { readReply } from '../../domain/replies';
 import { MAX_MESSAGE_BYTES, type ReceivedMessage, type RoomCursor } from '../../domain/chats/flow';
 import type { ChatAddress } from '../../domain/connectors/resources';
 import { cutToBytes } from '../../domain/shared/text';
@@ -14,7 +13,7 @@ import { ChatStreams } from './chat-streams';
 import { showDrafts } from './drafts';
 import { findWaiting, offerMessage, senderOf, type Waiting } from './typed-replies';
 
-/** Each can be repeated without effect. */
+/** Each is safe to retry. */
 export interface ChatActivities {
   parleyFindWaiting(
     address: ChatAddress,
@@ -58,13 +57,7 @@ async function route(
   const phrases = PHRASES[channel.language];
   const { subject } = await senderOf(streams, message.user);
 
-  const [first, second] = waiting;
-  const ambiguous = second && (readReply(message.text) !== 'unclear' || /^\d{1,2}$/.test(message.text));
-  const reply = ambiguous
-    ? phrases.several
-    : first && !second
-      ? await offerMessage(parley, streams, message, subject, first)
-      : undefined;
+  const reply = await offerMessage(parley, streams, message, subject, waiting);
   if (reply !== undefined) {
     await streams.answer(message, reply);
   } else if (options.room) {
@@ -78,12 +71,10 @@ async function route(
     return cursor;
   } else if (options.agent !== undefined) {
     await streams.open(message, { kind: 'agent', agent: options.agent, prompt: promptFor(message), customer: subject });
-  } else if (!hasHostReceivers(context.config) && (first || hasPeople(context.config))) {
-    // The channel is only there for cards.
-    await streams.answer(
-      message,
-      second ? phrases.several : first ? phrases.unclear : phrases.nothingWaits(message.user),
-    );
+  } else if (!hasHostReceivers(context.config) && (waiting.length > 0 || hasPeople(context.config))) {
+    // Nothing else would answer: this channel only carries cards.
+    const hints = [phrases.nothingWaits(message.user), phrases.unclear];
+    await streams.answer(message, hints[waiting.length] ?? phrases.several);
   } else {
     await streams.open(message, { kind: 'host', text: message.text, sender: message.user, message: message.raw ?? {} });
   }

@@ -8,7 +8,7 @@ const PROGRESS_EVERY_MS = 1000;
 /** After any of these, the slot is about to be closed. */
 const CLOSING_KINDS = ['message.user', 'message.member', 'turn.waiting', 'room.activity'];
 
-/** Shows a member's growing reply in the slot of the message that it answers. It never fails, as drafts may be dropped. */
+/** Shows a member's growing reply in the slot of the message that it answers. It never throws: a lost draft is harmless. */
 export async function showDrafts(parley: ParleyClient, { id, slot }: RoomCursor, forS: number): Promise<void> {
   if (!slot) return;
   let shownAt = 0;

@@ -10,8 +10,8 @@ import type { Transport } from '../streams/hooks';
 import type { ServedChannel } from './served-channel';
 
 /**
- * What closes the slot of an agent that has paused: its own words, and then its question. Where a blank frame removes
- * the slot, the question is left to its card, which takes the slot's place.
+ * The final text in the slot of an agent that has paused: what it said, and then its question. Where the slot is an
+ * ordinary message, the question is left out, since its card follows as the next message.
  */
 export async function pauseText(
   context: ClientContext,
@@ -36,16 +36,11 @@ export function connectorTransport(context: ClientContext, served: ServedChannel
   return async (frame, signal) => {
     const { client, channel } = served;
     if (!client.write) throw new ActionRefusedError('This connector sends only cards');
-    if (
-      frame.purpose === 'close' &&
-      channel.settings.postsSlot &&
-      frame.slot === undefined &&
-      frame.waitingOn === undefined
-    )
-      return 'done';
+    const neverPosted = channel.settings.postsSlot && frame.slot === undefined;
+    if (frame.purpose === 'close' && neverPosted && frame.waitingOn === undefined) return 'done';
     const text =
       frame.waitingOn === undefined ? frame.text : await pauseText(context, channel, frame.text, frame.waitingOn);
-    const until = await served.awaitRate(frame.replyTo, priorityOf(frame));
+    const until = await served.waitForRate(frame.replyTo, priorityOf(frame));
     if (until !== undefined) return { throttledUntil: until };
     try {
       return await client.write({ ...frame, text }, signal);

@@ -13,7 +13,7 @@ import { connectorTransport } from './frames';
 import { ServedChannel } from './served-channel';
 
 export interface StateActivities {
-  /** Stays open without a worker, so that any process can record a heartbeat on it. */
+  /** Returns at once but stays open in Temporal, so that any process can record a channel's state as its heartbeat. */
   parleyHoldState(): Promise<never>;
 }
 
@@ -25,12 +25,12 @@ export interface ConnectorService extends Required<Pick<Service, 'activities' | 
 /** The channels that this worker owns, and those that every worker serves. */
 function channelsToServe({ config, ownChannels }: ServiceContext): ConnectorChannel[] {
   const all = connectorChannels(config);
-  const stray = ownChannels.find((name) => !all.some((channel) => channel.name === name));
-  if (stray !== undefined) {
-    const fault = lookUp(config.channels, stray)
+  const unknown = ownChannels.find((name) => !all.some((channel) => channel.name === name));
+  if (unknown !== undefined) {
+    const fault = lookUp(config.channels, unknown)
       ? 'has no connection to own: every worker serves it'
       : 'is not in the configuration';
-    throw new ConfigError(`Channel "${stray}" ${fault}.`);
+    throw new ConfigError(`Channel "${unknown}" ${fault}.`);
   }
   const withRoom = all.find(({ options }) => options.room);
   if (withRoom && !databaseUrl(config))
@@ -42,8 +42,8 @@ export function connectorService(service: ServiceContext): ConnectorService {
   const channels = channelsToServe(service);
   const served = new Map<string, ServedChannel>();
   let context: ClientContext | undefined;
-  let lend: (parley: ParleyClient) => void;
-  const running = new Promise<ParleyClient>((resolve) => (lend = resolve));
+  let provideClient: (parley: ParleyClient) => void;
+  const running = new Promise<ParleyClient>((resolve) => (provideClient = resolve));
 
   const stateActivities: StateActivities = { parleyHoldState: () => Promise.reject(new CompleteAsyncError()) };
 
@@ -58,7 +58,7 @@ export function connectorService(service: ServiceContext): ConnectorService {
       return channel && context && connectorTransport(context, channel);
     },
     async start(worker: RunningWorker) {
-      lend(worker.parley);
+      provideClient(worker.parley);
       context = contextOf(worker.parley);
       if (channels.length === 0) return;
       const { metricMeter } = (await import('@temporalio/worker')).Runtime.instance();
@@ -70,9 +70,9 @@ export function connectorService(service: ServiceContext): ConnectorService {
       );
       for (const channel of channels) {
         const { name, connector, options } = channel;
-        const answered =
+        const hasResponder =
           options.agent !== undefined || options.room || hasPeople(service.config) || hasHostReceivers(service.config);
-        if (!answered && connector.exclusive)
+        if (!hasResponder && connector.exclusive)
           worker.log.warn(`Nothing will answer channel "${name}". Give it an agent, or add onEvent or a webhook.`);
         served.set(name, new ServedChannel(channel, worker, gauge));
       }

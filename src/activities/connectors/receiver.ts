@@ -22,7 +22,7 @@ const REMINDERS = ['action.reminder', 'action.escalated', 'clarification.reminde
 /** No card shows these. */
 const IGNORED = ['action.preparing', 'clarification.undelivered'];
 
-/** Tells cards that their resource has changed, and chats that their room has. It never waits for a platform. */
+/** The receiver of events that tells cards when their resource changes, and chats when their room does. It calls no platform. */
 export function connectorReceivers({ config, taskQueue }: ServiceContext): Receiver[] {
   const channels = connectorChannels(config);
   if (channels.length === 0) return [];

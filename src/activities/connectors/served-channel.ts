@@ -12,20 +12,20 @@ import { channelQueue } from '../../domain/streams/settings';
 import type { RunningWorker } from '../shared/service';
 import { StateReporter } from './state-reporter';
 
-/** A frame or a card only waits on a socket. With every ack missing, this many keep 2,000 streams' refreshes moving. */
+/** These activities only wait on a socket. This many keep 2,000 streams refreshed even if the platform acknowledges nothing. */
 const ACTIVITY_SLOTS = 500;
 /** A wait for the chat's rate that is shorter than this is not worth a timer in the workflow. */
 const SHORT_WAIT_MS = 1500;
 /** How often a connector with no connection of its own is checked. */
-const CHECK = { upS: 300, downS: 5 };
+const CHECK_EVERY = { connectedS: 300, disconnectedS: 5 };
 
-/** One worker's hold on a connector's channel: its client, its rate, its state and its task queue. */
+/** A channel as one worker serves it: the connector's client, the rate limiter, the state and the task queue. */
 export class ServedChannel {
   private loaded?: ConnectorClient;
   private readonly limiter: RateLimiter;
   private readonly state: StateReporter;
   private readonly intake: Intake;
-  private readonly leaving = new AbortController();
+  private readonly stopping = new AbortController();
   private checkAt = 0;
   private checking?: Promise<void>;
 
@@ -57,18 +57,18 @@ export class ServedChannel {
     if (connector.exclusive && client.listen) await client.listen();
     else this.checking = this.keepChecking(failure);
     const options = { taskQueue: channelQueue(taskQueue, name), maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS };
-    await this.worker.serve(options, this.leaving.signal);
+    await this.worker.serve(options, this.stopping.signal);
   }
 
   async stop(): Promise<void> {
     // Other workers may still serve a channel that has no owner.
     if (this.channel.connector.exclusive && this.state.connected) this.state.set('Its owner has stopped.');
-    this.leaving.abort();
+    this.stopping.abort();
     await Promise.all([this.state.stop(), this.loaded?.close?.(), this.checking]);
   }
 
   /** Undefined once the chat's rate allows one more message. Otherwise the time at which to ask again. */
-  async awaitRate(chat: string, priority: Priority): Promise<number | undefined> {
+  async waitForRate(chat: string, priority: Priority): Promise<number | undefined> {
     const giveUpAt = Date.now() + (priority === 'answer' || priority === 'card' ? SHORT_WAIT_MS : 0);
     for (;;) {
       const until = this.limiter.take(chat, priority, Date.now());
@@ -77,9 +77,12 @@ export class ServedChannel {
     }
   }
 
-  /** Notes what a failed call says of the platform. Gives the time to try again at, if the platform named one. */
+  /** If the platform asked for a pause, keeps it and gives its end. Any other failure brings the next check forward. */
   noteFailure(chat: string, error: unknown): number | undefined {
-    if (!(error instanceof ThrottledError)) return void (this.checkAt = 0);
+    if (!(error instanceof ThrottledError)) {
+      this.checkAt = 0;
+      return undefined;
+    }
     const until = after(Date.now(), error.retryAfterS);
     this.limiter.pause(chat, until);
     return until;
@@ -98,7 +101,7 @@ export class ServedChannel {
       disconnected: (reason, { slotsLost, forGood } = {}) => {
         this.state.set(reason);
         if (forGood) {
-          this.leaving.abort();
+          this.stopping.abort();
           void this.state.stop();
         }
         // Should this fail, each stream still learns of the loss at its next frame.
@@ -134,11 +137,11 @@ export class ServedChannel {
   }
 
   private async keepChecking(first: Error | undefined): Promise<void> {
-    const { signal } = this.leaving;
+    const { signal } = this.stopping;
     for (let failure = first; ; failure = await this.check()) {
       this.state.set(failure ? causeOf(failure) : null);
-      this.checkAt = after(Date.now(), failure ? 0 : CHECK.upS);
-      do await sleep(CHECK.downS * 1000, undefined, { signal }).catch(() => undefined);
+      this.checkAt = after(Date.now(), failure ? 0 : CHECK_EVERY.connectedS);
+      do await sleep(CHECK_EVERY.disconnectedS * 1000, undefined, { signal }).catch(() => undefined);
       while (Date.now() < this.checkAt && !signal.aborted);
       if (signal.aborted) return;
     }

@@ -7,7 +7,7 @@ import { REPORT_EVERY_S, type ChannelReport } from '../../domain/connectors/regi
 import { oneLine } from '../../domain/shared/text';
 
 const RETRY_MS = 250;
-/** An owner that this one evicted reports at about the same moment, and must not have the last word. */
+/** A new state is reported again after this long, to overwrite the report of an owner that this one has just evicted. */
 const SECOND_REPORT_MS = 1500;
 
 /** Tells Temporal, the log and the worker's metrics whether one channel is connected. */
@@ -52,19 +52,14 @@ export class StateReporter {
   private async keepReporting(): Promise<void> {
     let sent: ChannelReport | undefined;
     let failures = 0;
-    for (
-      let report = this.report;
-      report && !(this.stopped && (report === sent || failures > 0));
-      report = this.report
-    ) {
+    while (this.report) {
+      const { report } = this;
+      if (this.stopped && (report === sent || failures > 0)) return;
       this.wake = new AbortController();
       const taken = await reportChannel(this.context, this.channel, report).catch(() => false);
       failures = taken ? 0 : failures + 1;
-      const waitMs = !taken
-        ? Math.min(RETRY_MS * failures, REPORT_EVERY_S * 1000)
-        : report === sent
-          ? REPORT_EVERY_S * 1000
-          : SECOND_REPORT_MS;
+      const repeatMs = report === sent ? REPORT_EVERY_S * 1000 : SECOND_REPORT_MS;
+      const waitMs = taken ? repeatMs : Math.min(RETRY_MS * failures, REPORT_EVERY_S * 1000);
       if (taken) sent = report;
       if (!this.stopped) await sleep(waitMs, undefined, { signal: this.wake.signal }).catch(() => undefined);
     }

@@ -1,3 +1,4 @@
+import { log } from '@temporalio/activity';
 import { chatId, chatOfRoom, ConnectorResources, type Decidable } from '../../client/connectors';
 import { peopleIn } from '../../client/groups';
 import type { ClientContext } from '../../client/shared/context';
@@ -12,6 +13,7 @@ import { audienceOf } from '../../domain/approvals/audience';
 import type { Target } from '../../domain/cards/state';
 import { nameOnChannel } from '../../domain/chats/flow';
 import type { ChatAddress } from '../../domain/connectors/resources';
+import { causeOf } from '../../domain/shared/failures';
 
 /** The chat that a session or a subject of the form `CHANNEL:CHAT` names. */
 export function chatNamedBy(config: ConnectorsConfig, name: string): Omit<ChatAddress, 'group'> | undefined {
@@ -23,7 +25,7 @@ export function chatNamedBy(config: ConnectorsConfig, name: string): Omit<ChatAd
   return channel === undefined ? undefined : { channel, chat: name.slice(channel.length + 1) };
 }
 
-/** The chat in which a session began. One that Parley has heard nothing from is taken for a group. */
+/** The chat in which a session began. A chat that has never written to Parley is taken for a group, which gets no link. */
 async function originOf(context: ClientContext, sessionId: string): Promise<ChatAddress | undefined> {
   const named = chatNamedBy(context.config, sessionId);
   const workflowId = named ? chatId(context.taskQueue, named) : chatOfRoom(sessionId)?.workflowId;
@@ -36,8 +38,20 @@ function targetOn(
   { name, settings }: ConnectorChannel,
   fields: Omit<Target, 'channel' | 'editable' | 'timeoutS'>,
 ): Target {
-  // Only the worker that serves the channel can tell that it is not editable, and says so at the first update.
+  // Whether a card can be rewritten is known only to the worker that serves the channel. It says so at the first update.
   return { channel: name, editable: true, timeoutS: settings.timeoutS, ...fields };
+}
+
+/** A lookup that fails holds up only that person's cards: the resource's next read asks for their addresses again. */
+async function ownTargetsOf(config: ConnectorsConfig, subject: string): Promise<Target[]> {
+  const chats = await chatsOf(config, subject).catch((error: unknown) => {
+    log.warn("Could not look up a person's addresses", { subject, cause: causeOf(error) });
+    return [];
+  });
+  return chats.map(({ channel, chat }) => {
+    const group = channel.connector.isGroup?.(chat) ?? false;
+    return targetOn(channel, { chat, subject, group, origin: false, decides: true });
+  });
 }
 
 /** Where a waiting resource's cards go: to the chat that it arose in, and to each address of each person it waits for. */
@@ -45,14 +59,7 @@ export async function targetsOf(context: ClientContext, resource: Decidable): Pr
   const { config } = context;
   const { waitingFor, excluded, anyone } = audienceOf(resource);
   const subjects = (await peopleIn(config, waitingFor)).filter((subject) => !excluded.includes(subject));
-  const addresses = await Promise.all(
-    subjects.map(async (subject) => (await chatsOf(config, subject)).map((address) => ({ subject, ...address }))),
-  );
-  const personal = addresses
-    .flat()
-    .map(({ subject, channel, chat }) =>
-      targetOn(channel, { chat, subject, group: false, origin: false, decides: true }),
-    );
+  const personal = (await Promise.all(subjects.map((subject) => ownTargetsOf(config, subject)))).flat();
 
   const origin = await originOf(context, resource.session_id);
   const channel = origin && connectorChannel(config, origin.channel);

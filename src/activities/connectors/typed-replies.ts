@@ -9,19 +9,29 @@ import { PHRASES } from '../../connectors/shared/phrases';
 import { isWaitingFor } from '../../domain/approvals/audience';
 import type { Cards } from '../../domain/cards/state';
 import { nameOnChannel, type ReceivedMessage } from '../../domain/chats/flow';
+import { readReply } from '../../domain/replies';
 import { ParleyError } from '../../domain/shared/errors';
 import { oneLine } from '../../domain/shared/text';
 import { timestamp } from '../../domain/shared/time';
 import type { ChatStreams } from './chat-streams';
 
-/** Something that a message could decide, as its card showed it. */
+/*
+ * A message decides a question or an action only if its sender can have meant nothing else, and had the whole of its
+ * card in this chat before they wrote.
+ */
+
+/** A question or an action that a message may be about, as its card showed it. */
 export interface Waiting {
   id: string;
   revision: number;
+  /** Why no typed reply can decide it: its card showed only a part, or is not known to have been shown. */
+  obstacle?: 'cut' | 'unconfirmed';
 }
 
-/** A quick reply can overtake the report that its card was sent. */
-const SENDING_S = 3;
+type ChatCard = Cards['cards'][number];
+
+/** A quick reply can overtake the report that its card was sent, so that report is awaited for this long. */
+const SENT_REPORT_WAIT_S = 3;
 const READS_AT_ONCE = 10;
 
 export async function senderOf(
@@ -32,77 +42,105 @@ export async function senderOf(
   return { subject: subject ?? nameOnChannel(channel.name, user), mapped: subject !== undefined };
 }
 
-/** The chat's card for the resource's current turn, if the person could have read all of it before they wrote. */
-async function cardSeen(
-  { context, address }: ChatStreams,
-  resource: Decidable,
-  receivedAt: number,
-): Promise<Cards['cards'][number] | undefined> {
-  const inChat = ({ cards }: Cards): Cards['cards'] =>
-    cards.filter(
-      ({ channel, chat, turn }) => channel === address.channel && chat === address.chat && turn === turnOf(resource),
-    );
-  const cards = await ConnectorResources.of(context).cards.watch(
-    cardsId(cardsKey(context.taskQueue, resource.id)),
-    {},
-    async (watch) => {
-      await watch.until(
-        (each) => !inChat(each).some(({ status }) => status === 'pending' || status === 'failed'),
-        SENDING_S,
-      );
-      return inChat(watch.resource);
-    },
-  );
-  return cards.find(({ status, at, cut, decides }) => status === 'sent' && at <= receivedAt && decides && !cut);
+function writtenAt({ written_at = Infinity, receivedAt }: ReceivedMessage): number {
+  return Math.min(written_at, receivedAt);
 }
 
-/** Sorts the resources whose cards a chat has shown into those that wait for this sender, and those that have ended. */
+/** Whether `quoted` holds `prompt` as whole lines, so that a quotation of "Pay 50" is not taken for one of "Pay 5". */
+export function quotesPrompt(quoted: string, prompt: string): boolean {
+  const linesOf = (text: string): string =>
+    text
+      .split('\n')
+      .map((line) => oneLine(line.replace(/^[>\s]+/, ''), Infinity))
+      .filter(Boolean)
+      .join('\n');
+  return `\n${linesOf(quoted)}\n`.includes(`\n${linesOf(prompt)}\n`);
+}
+
+/** The cards in this chat that ask for a decision on the resource's current turn. */
+function cardsInChat({ context, address }: ChatStreams, resource: Decidable): Promise<ChatCard[]> {
+  const turn = turnOf(resource);
+  const inChat = ({ cards }: Cards): ChatCard[] =>
+    cards.filter(
+      (card) => card.channel === address.channel && card.chat === address.chat && card.turn === turn && card.decides,
+    );
+  const id = cardsId(cardsKey(context.taskQueue, resource.id));
+  return ConnectorResources.of(context).cards.watch(id, {}, async (watch) => {
+    const isBeingSent = ({ status, retryAt }: ChatCard): boolean => status === 'pending' || retryAt !== null;
+    await watch.until((cards) => !inChat(cards).some(isBeingSent), SENT_REPORT_WAIT_S);
+    return inChat(watch.resource);
+  });
+}
+
+/** Undefined if the message cannot be about any of the resource's `cards`. */
+function asWaiting(resource: Decidable, cards: ChatCard[], message: ReceivedMessage): Waiting | undefined {
+  const { quoted, replies_to } = message;
+  const waiting = { id: resource.id, revision: revisionOf(resource) };
+  // A reply to anything else, such as a card that has ended, is not about this resource.
+  const isMeant = ({ ref }: ChatCard): boolean => {
+    if (replies_to !== undefined && ref !== undefined) return replies_to === ref;
+    return quoted === undefined ? replies_to === undefined : quotesPrompt(quoted, promptOf(resource));
+  };
+  const meant = cards.filter(isMeant);
+  const sent = meant.find(({ status, at }) => status === 'sent' && at <= writtenAt(message));
+  if (sent) return sent.cut ? { ...waiting, obstacle: 'cut' } : waiting;
+  const has = (wanted: ChatCard['status']): boolean => meant.some(({ status }) => status === wanted);
+  // Whoever quotes the whole prompt has seen it, although the platform never confirmed its card.
+  if (has('unknown') && quoted !== undefined) return waiting;
+  return has('unknown') || has('pending') ? { ...waiting, obstacle: 'unconfirmed' } : undefined;
+}
+
+/**
+ * Of the resources whose cards a chat has shown, finds those that the message may be about, and those that have ended.
+ * It gives at most two of the first kind, which is enough to tell one from several.
+ */
 export async function findWaiting(
   streams: ChatStreams,
   message: ReceivedMessage,
   ids: string[],
 ): Promise<{ waiting: Waiting[]; ended: string[] }> {
   const resources = ConnectorResources.of(streams.context);
+  const waiting: Waiting[] = [];
   const ended: string[] = [];
   // A message that already has its stream has been dealt with, and is being delivered again.
-  if (await resources.streams.find({ workflowId: streams.idOf(message.id) })) return { waiting: [], ended };
+  if (await resources.streams.find({ workflowId: streams.idOf(message.id) })) return { waiting, ended };
 
   const { subject, mapped } = await senderOf(streams, message.user);
   const names = await namesOf(streams.context.config, subject);
-  const found: Decidable[] = [];
-  for (let start = 0; start < ids.length; start += READS_AT_ONCE) {
-    const reads = ids.slice(start, start + READS_AT_ONCE).map(async (id) => {
-      const resource = (await resources.read(id))?.resource;
-      if (!resource || turnOf(resource) === null) return void ended.push(id);
-      const card = isWaitingFor(resource, subject, names)
-        ? await cardSeen(streams, resource, message.receivedAt)
-        : undefined;
-      if (card && (mapped || card.origin)) found.push(resource);
-    });
-    await Promise.all(reads);
+  async function examine(id: string): Promise<void> {
+    const resource = (await resources.read(id))?.resource;
+    if (!resource || turnOf(resource) === null) return void ended.push(id);
+    if (!isWaitingFor(resource, subject, names)) return;
+    const cards = (await cardsInChat(streams, resource)).filter(({ origin }) => mapped || origin);
+    const found = asWaiting(resource, cards, message);
+    if (found) waiting.push(found);
   }
-  const quoted = oneLine((message.quoted ?? '').replace(/^> ?/gm, ''), Infinity);
-  const meant = found.filter((resource) => quoted.includes(oneLine(promptOf(resource), Infinity)));
-  // A quotation of anything else, such as a card that has ended, says that the reply is about none of these.
-  const waiting = quoted === '' ? found : meant;
-  return {
-    waiting: waiting.slice(0, 2).map((resource) => ({ id: resource.id, revision: revisionOf(resource) })),
-    ended,
-  };
+  for (let start = 0; start < ids.length; start += READS_AT_ONCE) {
+    await Promise.all(ids.slice(start, start + READS_AT_ONCE).map(examine));
+  }
+  return { waiting: waiting.slice(0, 2), ended };
 }
 
-/** Gives what to tell the sender if their message decided the one thing that waits for them. */
+/** Offers a message to what waits for its sender. Gives what to tell them, or undefined if it is an ordinary message. */
 export async function offerMessage(
   parley: ParleyClient,
   streams: ChatStreams,
   message: ReceivedMessage,
   by: string,
-  { id, revision }: Waiting,
+  [first, second]: Waiting[],
 ): Promise<string | undefined> {
+  if (!first) return undefined;
   const phrases = PHRASES[streams.channel.language];
-  const reply = { text: message.text, by, revision, received_at: timestamp(message.receivedAt) };
+  if (second || first.obstacle) {
+    const soundsLikeDecision = readReply(message.text) !== 'unclear' || /^\d{1,2}$/.test(message.text);
+    if (!soundsLikeDecision) return undefined;
+    if (second) return phrases.several;
+    return first.obstacle === 'cut' ? phrases.onlyOnPage : phrases.whichCard;
+  }
+
+  const reply = { text: message.text, by, revision: first.revision, received_at: timestamp(writtenAt(message)) };
   try {
-    const outcome = await offerReply(parley, id, reply, { idempotencyKey: streams.idOf(message.id) });
+    const outcome = await offerReply(parley, first.id, reply, { idempotencyKey: streams.idOf(message.id) });
     if (outcome.decision === 'unclear' || outcome.decision === 'none') return undefined;
     return statusOf(outcome) === 202 ? phrases.queued : phrases.counted;
   } catch (error) {

@@ -1,4 +1,5 @@
 import { statusOf, type ParleyClient } from '../../client';
+import { cameFromChat } from '../../client/connectors';
 import { namesOf } from '../../client/groups';
 import { offerReply } from '../../client/replies';
 import type { ParleyConfig } from '../../config';
@@ -25,7 +26,8 @@ export class Offers {
     const report = { kind: 'offered' as const, seq: input.seq, decided: false, withStaff: [] };
     const by = message?.actor.id;
     if (!by) return report;
-    const target = await this.choose(input.targets, message.payload.text, by);
+    const offeredByChat = message.kind === 'message.user' && cameFromChat(input.roomId, message.payload.metadata);
+    const target = offeredByChat ? undefined : await this.choose(input.targets, message.payload.text, by);
     if (target && (await this.decides(target, message, input.at))) return { ...report, decided: true };
     const resources = await this.read(input.targets);
     return {

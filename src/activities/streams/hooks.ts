@@ -26,7 +26,7 @@ export function functionTransport(channel: FunctionChannel): Transport {
  */
 const SHARE_OF_TIMEOUT = 0.95;
 
-export function urlTransport({ url, secret }: UrlChannel): Transport {
+export function urlTransport({ url = '', secret }: UrlChannel): Transport {
   return async (call, signal) => {
     const { hook, channel, text, idempotencyKey, timeoutS } = call;
     const result = await postSigned({

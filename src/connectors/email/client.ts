@@ -16,7 +16,7 @@ const MAX_CONNECTIONS = 5;
 /** One bare address, so that a lookup's result cannot add a recipient or a header. */
 const ADDRESS = /^[^\s@,;<>"()]+@[^\s@,;<>"()]+$/;
 
-function classified(error: SmtpError): Error {
+function toConnectorError(error: SmtpError): Error {
   const { code = '', responseCode, syscall, message } = error;
   if (responseCode === undefined) {
     const beforeGreeting = syscall === 'connect' || /^(Greeting never|Connection timeout)/.test(message);
@@ -53,16 +53,16 @@ export class EmailClient implements ConnectorClient {
     private readonly options: EmailOptions,
     private readonly host: ConnectorHost,
   ) {
-    // Nodemailer's pool sends a message again when its connection closes, so each mail has its own connection.
+    // Each mail has its own connection. Nodemailer's pool would send a mail again if its connection were cut.
     this.transport = createTransport({ url: options.url, ...TIMEOUTS });
   }
 
   async check(): Promise<void> {
     await this.transport.verify().catch((error: SmtpError) => {
-      if (error.code !== 'EAUTH' || (error.responseCode ?? 500) < 500) throw new Error(classified(error).message);
+      if (error.code !== 'EAUTH' || (error.responseCode ?? 500) < 500) throw new Error(toConnectorError(error).message);
       const advice = 'Check the user and the password in email.url.';
       throw new ActionRefusedError(
-        `Channel "${this.host.channel}" was not let in. ${advice} ${classified(error).message}`,
+        `Channel "${this.host.channel}" was not let in. ${advice} ${toConnectorError(error).message}`,
       );
     });
   }
@@ -76,7 +76,7 @@ export class EmailClient implements ConnectorClient {
       subject: `${follows ? 'Re: ' : ''}${card.title}: ${oneLine(card.body, 100)}`,
       text: textOf(card),
       html: htmlOf(card),
-      // An out-of-office reply would go nowhere.
+      // This asks for no out-of-office replies, which nobody would read.
       headers: { 'Auto-Submitted': 'auto-generated' },
       ...(follows && { inReplyTo: follows, references: follows }),
     };
@@ -84,7 +84,7 @@ export class EmailClient implements ConnectorClient {
     try {
       return ((await this.transport.sendMail(mail)) as { messageId: string }).messageId;
     } catch (error) {
-      throw classified(error as SmtpError);
+      throw toConnectorError(error as SmtpError);
     } finally {
       this.sending--;
     }

@@ -9,7 +9,8 @@ import type { Language, Rate } from '../../config/channel-options';
 export interface EmailOptions {
   /** `smtp://user:password@host:587`, or `smtps://…` for TLS from the start. */
   url: string | undefined;
-  from: string;
+  /** The sender's address, with or without a name. */
+  from: string | undefined;
   /** What one address may be sent. Default: no limit. */
   rate?: Rate;
   language?: Language;

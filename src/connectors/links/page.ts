@@ -13,8 +13,9 @@ export interface LinkView {
   subject: string;
   mayDecide: boolean;
   phrases: Phrases;
-  /** Why the last press changed nothing, with what it sent. */
+  /** Why the last press changed nothing. */
   notice?: string;
+  /** The form that the last press sent, so that the person need not fill it in again. */
   sent?: URLSearchParams;
 }
 
@@ -29,7 +30,7 @@ textarea{box-sizing:border-box;width:100%;font:inherit}
 button{width:100%;min-height:48px;margin-top:12px;border:1px solid #888;border-radius:8px;font:inherit;cursor:pointer}
 .primary{background:#1d4ed8;border-color:#1d4ed8;color:#fff}`;
 
-/** While an action runs or waits for others, the page asks again this often. */
+/** While an action runs or waits for others, the page reloads this often. */
 const RELOAD_S = { running: 2, waiting: 30 };
 
 export function page({ language }: Phrases, title: string, content: string, reloadS?: number): string {

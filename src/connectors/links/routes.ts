@@ -4,13 +4,13 @@ import { ConnectorResources, type Decidable } from '../../client/connectors';
 import { namesOf } from '../../client/groups';
 import { readLink } from '../../client/links';
 import { contextOf } from '../../client/parley-client';
-import { turnOf } from '../shared/cards';
-import { refusalText } from '../shared/clicks';
-import { answersIn, linkPage, page, type LinkView } from './page';
-import { PHRASES, type Phrases } from '../shared/phrases';
 import { audienceOf, isAction, isWaitingFor } from '../../domain/approvals/audience';
 import { invalid, ParleyError } from '../../domain/shared/errors';
 import { KIB } from '../../domain/shared/text';
+import { turnOf, voteOn } from '../shared/cards';
+import { refusalText } from '../shared/clicks';
+import { PHRASES, type Phrases } from '../shared/phrases';
+import { answersIn, linkPage, page, type LinkView } from './page';
 
 const HEADERS = {
   'content-type': 'text/html; charset=utf-8',
@@ -36,9 +36,7 @@ function decide(parley: ParleyClient, resource: Decidable, by: string, sent: URL
   const { actions, clarifications } = parley;
   const decision = sent.get('decision');
   if (isAction(resource) && (decision === 'confirm' || decision === 'decline')) {
-    const revision = Number(sent.get('revision') ?? 1);
-    // A 0.1.0 worker refuses a revision, and the first one needs no naming.
-    return actions[decision](resource.id, { by, ...(revision !== 1 && { revision }) });
+    return actions[decision](resource.id, voteOn(resource, by, Number(sent.get('revision') ?? 1)));
   }
   if (!isAction(resource) && decision === 'answer')
     return clarifications.answer(resource.id, { by, answers: answersIn(sent, resource) });
@@ -96,7 +94,7 @@ export function linkPageRoutes(app: FastifyInstance, parley: ParleyClient): void
         linkPage({ ...((await viewOf(request).catch(() => view)) ?? view), notice, sent }),
       );
     }
-    // Reloading the page that follows sends nothing again.
+    // The redirect lets a person reload the page without sending the form again.
     return reply.header('cache-control', 'no-store').redirect((request.params as { token: string }).token, 303);
   });
 }

@@ -10,24 +10,26 @@ type Decidable = Action | Clarification;
 /** What a button does. `revision` is that of the action as the card showed it. */
 export type Choice = { kind: 'confirm' | 'decline'; revision: number } | { kind: 'option'; index: number };
 
-/** The card that is being drawn. */
+/** Which card is being drawn, for whom, and on what platform. */
 export interface CardView {
-  /** Names the resource's cards, and `number` this one among them. */
+  /** Identifies the workflow that keeps the resource's cards. */
   key: string;
+  /** This card's place in that workflow's list. */
   number: number;
-  /** The turn that it was sent for. */
+  /** The `turnOf` the resource when the card was sent. */
   turn: string;
+  /** False for a reader who cannot decide, and is only kept informed. */
   decides: boolean;
   abilities: CardAbilities;
   phrases: Phrases;
-  /** Whether it can be given a link to its page. */
+  /** Whether the card can be given a link to its page. */
   linkable: boolean;
 }
 
-export interface Drawing extends Omit<Card, 'link'> {
-  /** True if it cannot be decided from what it shows. */
+export interface DrawnCard extends Omit<Card, 'link'> {
+  /** True if the card shows too little to decide from: its prompt was cut, or it is a form of several questions. */
   cut: boolean;
-  /** The label of the link that it needs, if it needs one. */
+  /** Set if the card needs a link to its page. */
   linkLabel?: string;
 }
 
@@ -35,7 +37,12 @@ export function revisionOf(resource: Decidable): number {
   return isAction(resource) ? (resource.approval?.revision ?? 1) : 1;
 }
 
-/** Names the revision and the stage that wait for people. Null when nothing does. */
+/** A person's vote on the revision that they were shown. An action of 0.1.0 has no revisions, and refuses the field. */
+export function voteOn(action: Action, by: string, revision: number): { by: string; revision?: number } {
+  return action.approval ? { by, revision } : { by };
+}
+
+/** `REVISION.STAGE` of what now waits for people, or null if nothing does. Each new value calls for new cards. */
 export function turnOf(resource: Decidable): string | null {
   if (resource.status !== 'pending' && resource.status !== 'awaiting_confirmation') return null;
   return `${revisionOf(resource)}.${isAction(resource) ? (resource.approval?.stage ?? 0) : 0}`;
@@ -109,7 +116,7 @@ export function statusLines(resource: Decidable, phrases: Phrases, showsAnswers 
   return isAction(resource) ? actionStatus(resource, phrases) : questionStatus(resource, phrases, showsAnswers);
 }
 
-/** The ways to decide it from the card itself: its buttons, and a line on how to reply. */
+/** The ways to decide from the card itself: its buttons, and lines on how to reply. */
 function controls(resource: Decidable, view: CardView): { buttons: CardButton[]; hints: string[] } {
   const { phrases, abilities } = view;
   const revision = revisionOf(resource);
@@ -133,7 +140,7 @@ function controls(resource: Decidable, view: CardView): { buttons: CardButton[];
   return { buttons: [...choices, ...decline], hints: ownWords };
 }
 
-export function drawCard(resource: Decidable, view: CardView): Drawing {
+export function drawCard(resource: Decidable, view: CardView): DrawnCard {
   const { abilities, phrases, linkable } = view;
   const whole = bodyOf(resource);
   const tooLong = whole.length > abilities.maxLength;
@@ -145,19 +152,19 @@ export function drawCard(resource: Decidable, view: CardView): Drawing {
     buttons: [],
     cut,
   };
-  const saying = (...lines: string[]): Drawing => ({ ...card, status: [...card.status, ...lines] });
+  const withStatus = (...lines: string[]): DrawnCard => ({ ...card, status: [...card.status, ...lines] });
 
   const turn = turnOf(resource);
   if (turn === null) return card;
-  if (!view.turn.startsWith(`${revisionOf(resource)}.`)) return saying(phrases.changed, phrases.waiting);
-  if (turn !== view.turn || !view.decides) return saying(phrases.waiting);
+  if (!view.turn.startsWith(`${revisionOf(resource)}.`)) return withStatus(phrases.changed, phrases.waiting);
+  if (turn !== view.turn || !view.decides) return withStatus(phrases.waiting);
   if (abilities.links) return { ...card, linkLabel: phrases.open };
   if (cut)
     return linkable
-      ? { ...saying(phrases.onlyOnPage), linkLabel: phrases.open }
-      : saying(phrases.onlyOnPage, phrases.useConsole);
+      ? { ...withStatus(phrases.onlyOnPage), linkLabel: phrases.open }
+      : withStatus(phrases.onlyOnPage, phrases.useConsole);
 
   const { buttons, hints } = controls(resource, view);
   const takesSeveral = !isAction(resource) && resource.questions[0]?.multiple === true;
-  return { ...saying(...hints), buttons, linkLabel: takesSeveral && linkable ? phrases.open : undefined };
+  return { ...withStatus(...hints), buttons, linkLabel: takesSeveral && linkable ? phrases.open : undefined };
 }

@@ -15,7 +15,7 @@ import { nameOnChannel } from '../../domain/chats/flow';
 import type { Verdict } from '../../domain/shared/commands';
 import type { ErrorCode } from '../../domain/shared/errors';
 import type { Click } from '../connector';
-import { readButton, revisionOf, turnOf, type Choice } from './cards';
+import { readButton, revisionOf, turnOf, voteOn, type Choice } from './cards';
 import { subjectOf } from './people';
 import { PHRASES, type Phrases } from './phrases';
 
@@ -44,7 +44,7 @@ function commandFor(resource: Decidable, choice: Choice, by: string): Command | 
   if (isAction(resource))
     return choice.kind === 'option'
       ? undefined
-      : { name: choice.kind, body: { by, ...(choice.revision > 1 && { revision: choice.revision }) } };
+      : { name: choice.kind, body: voteOn(resource, by, choice.revision) };
   if (choice.kind !== 'option') return choice.kind === 'decline' ? { name: 'decline', body: { by } } : undefined;
   const [question] = resource.questions;
   const option = question?.options[choice.index];
@@ -74,14 +74,15 @@ export class Clicks {
 
     const button = readButton(click.value);
     const cards = button && (await this.resources.cards.find({ workflowId: cardsId(button.key) }))?.resource;
-    const card = button && cards?.cards[button.number];
-    if (!button || !cards || card?.channel !== channel.name) return refuse(phrases.ended);
-    const isThatCard = card.chat === click.chat;
-    if (isThatCard && card.status !== 'sent' && click.ref !== undefined) {
+    if (!button || !cards) return refuse(phrases.ended);
+    const inThisChat = cards.cards.filter((card) => card.channel === channel.name && card.chat === click.chat);
+    // The click proves that its card was shown, and says where, so a card of unknown fate can be updated from now on.
+    const card = inThisChat.find((each) => each === cards.cards[button.number]);
+    if (card && card.status !== 'sent' && click.ref !== undefined) {
       await signalIfOpen(context, cards.workflow_id, 'found', signalArgs({ number: button.number, ref: click.ref }));
     }
 
-    const inOrigin = isThatCard && card.origin;
+    const inOrigin = inThisChat.some(({ origin }) => origin);
     const mapped = await subjectOf(context.config, channel, click.user).catch(() => null);
     // A lookup that fails must not hold up the channel's other updates.
     if (mapped === null) return refuse(phrases.unavailable);
@@ -98,15 +99,15 @@ export class Clicks {
     const command = commandFor(resource, choice, subject);
     const stale = choice.kind !== 'option' && choice.revision !== revisionOf(resource);
     if (!command || stale || turnOf(resource) === null) {
-      // The card is out of date, as it is after a Terminate, which sends no event.
+      // The card is out of date, so have it redrawn. After a Terminate, which sends no event, nothing else has asked for that.
       await signalIfOpen(context, cards.workflow_id, 'refresh', signalArgs({}));
       return refuse(stale && turnOf(resource) !== null ? phrases.stale : phrases.ended);
     }
     const flooded =
       verdicts.length >= MAX_REFUSALS &&
-      subject !== card.subject &&
+      !cards.cards.some((each) => each.subject === subject) &&
       !(isAction(resource) && subject === resource.customer.id);
-    // Only the chat that it arose in can see the session of a question that is addressed to nobody.
+    // A question with no `to` is for whoever can see its session, which here means the chat that it arose in.
     if (flooded || (audienceOf(resource).anyone && !inOrigin)) return refuse(phrases.notAllowed);
 
     await found.signal(command.name, signalArgs(command.body, receipt));

@@ -1,7 +1,7 @@
 import { isRecord } from '../../domain/shared/json';
 
 /**
- * The platform sent nothing, and asked for a pause. It counts as no try.
+ * Thrown by a connector when the platform sent nothing and asked for a pause. The call is not counted as a failed try.
  *
  * @example
  * if (response.status === 429) throw new ThrottledError(Number(response.headers.get('retry-after')));

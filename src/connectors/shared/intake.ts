@@ -21,9 +21,10 @@ export class Intake {
     this.clicks = new Clicks(context, channel);
   }
 
-  async message({ id, requestId = id, chat, group, user, text, quoted, raw }: ChatMessage): Promise<void> {
+  async message(message: ChatMessage): Promise<void> {
+    const { id, requestId = id, chat, group, user, text, quoted, repliesTo, writtenAt, raw } = message;
     const { name: channel, options } = this.channel;
-    const forHost = options.agent === undefined && !options.room && jsonBytes(raw) <= MAX_MESSAGE_BYTES;
+    const keepsRaw = options.agent === undefined && !options.room && jsonBytes(raw) <= MAX_MESSAGE_BYTES;
     const fitted = (written: string): string => cutToBytes(written, MAX_MESSAGE_BYTES);
     const body = {
       id,
@@ -32,7 +33,9 @@ export class Intake {
       user,
       text: fitted(text),
       quoted: quoted ? fitted(quoted) : undefined,
-      raw: forHost ? raw : undefined,
+      replies_to: repliesTo,
+      written_at: writtenAt ? Math.ceil(writtenAt) : undefined,
+      raw: keepsRaw ? raw : undefined,
     };
     try {
       await tellChat(this.context, { channel, chat, group }, 'message', body, {
@@ -40,7 +43,7 @@ export class Intake {
         at: Date.now(),
       });
     } catch (error) {
-      // Having it delivered again would only hold up the messages behind it.
+      // An invalid message would fail again if it were redelivered, and would hold up the messages behind it.
       if (!(error instanceof ParleyError) || error.code !== 'invalid_request') throw error;
       this.log.warn('Ignored a message that cannot be stored', { channel, cause: error.message });
     }

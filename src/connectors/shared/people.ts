@@ -1,3 +1,4 @@
+import { callHost } from '../../client/host-calls';
 import {
   connectorChannels,
   isPeopleLookup,
@@ -6,16 +7,22 @@ import {
 } from '../../config/connectors';
 import { lookUp } from '../../domain/shared/json';
 
+/** A lookup that hangs must not hold up a channel's updates, which are taken in order. */
+const LOOKUP_TIMEOUT_S = 5;
+
 /**
  * A person's own chat on each channel that can reach them. An address under a channel's name is for that channel, and
- * one under a platform's name is for its first channel.
+ * one under a platform's name is for the first channel on that platform.
  */
 export async function chatsOf(
   config: ConnectorsConfig,
   subject: string,
 ): Promise<{ channel: ConnectorChannel; chat: string }[]> {
   const { people = {} } = config;
-  const addresses = (isPeopleLookup(people) ? await people.addressesOf(subject) : lookUp(people, subject)) ?? {};
+  const found = isPeopleLookup(people)
+    ? await callHost(LOOKUP_TIMEOUT_S, () => people.addressesOf(subject))
+    : lookUp(people, subject);
+  const addresses = found ?? {};
   const channels = connectorChannels(config);
   return channels.flatMap((channel) => {
     const { platform } = channel.connector;
@@ -33,7 +40,7 @@ export async function subjectOf(
 ): Promise<string | undefined> {
   const { platform } = connector;
   if (isPeopleLookup(people)) {
-    const subject = await people.subjectOf({ platform, channel: name, user });
+    const subject = await callHost(LOOKUP_TIMEOUT_S, () => people.subjectOf({ platform, channel: name, user }));
     return subject ? String(subject) : undefined;
   }
   const matches = ([, addresses]: [string, (typeof people)[string]]): boolean =>

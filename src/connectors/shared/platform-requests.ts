@@ -4,7 +4,7 @@ import { notFound } from '../../domain/shared/errors';
 import type { ConnectorClient, ConnectorHost, PlatformRequest } from '../connector';
 import { Intake } from './intake';
 
-/** Takes what platforms post to an API process. The workers send, and report each channel's state. */
+/** Takes the messages and clicks that platforms post to an API process. Sending, and a channel's state, are left to workers. */
 export class PlatformRequests {
   private readonly clients = new Map<string, Promise<ConnectorClient>>();
 

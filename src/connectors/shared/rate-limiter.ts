@@ -1,5 +1,5 @@
 import type { Rate } from '../../config/channel-options';
-import { Recent } from './recent';
+import { RecentMap } from './recent-map';
 
 /**
  * The share of a chat's rate that each kind of message may use, most important first. A kind also gives way while a
@@ -9,23 +9,23 @@ const SHARE = { answer: 1, card: 0.9, refresh: 0.8, progress: 0.5 };
 export type Priority = keyof typeof SHARE;
 const PRIORITIES = Object.keys(SHARE) as Priority[];
 
-/** The platform counts a message when it arrives, a little after it is counted here. */
+/** The window is lengthened by this, because the platform counts a message a little later than this process does. */
 const MARGIN = { share: 0.1, mostMs: 1000 };
-/** How long after its due time a message that was told to wait is still expected back. */
-const RETURN_MS = 500;
+/** A message that was told to wait keeps less important ones back until this long after its own retry time. */
+const RETRY_GRACE_MS = 500;
 
 interface ChatRecord {
   sentAt: number[];
   progressAt: number;
   /** Set when the platform itself asked for a pause. */
   pausedUntil: number;
-  /** For each kind, the latest time that one was told to come back at. */
-  promised: Partial<Record<Priority, number>>;
+  /** For each kind, the latest time at which one of its messages was told to try again. */
+  retryTimes: Partial<Record<Priority, number>>;
 }
 
 /** Keeps what one process sends to each chat inside the platform's rate, answers first. */
 export class RateLimiter {
-  private readonly chats = new Recent<ChatRecord>();
+  private readonly chats = new RecentMap<ChatRecord>();
 
   constructor(private readonly rateOf: (chat: string) => (Rate & { key?: string }) | undefined) {}
 
@@ -44,7 +44,7 @@ export class RateLimiter {
       record.pausedUntil,
       priority === 'progress' ? record.progressAt + 2 * (windowMs / rate.messages) : 0,
       ...PRIORITIES.slice(0, PRIORITIES.indexOf(priority)).map(
-        (each) => (record.promised[each] ?? -Infinity) + RETURN_MS,
+        (each) => (record.retryTimes[each] ?? -Infinity) + RETRY_GRACE_MS,
       ),
     );
     if (freeAt <= now) {
@@ -53,8 +53,8 @@ export class RateLimiter {
       return undefined;
     }
     if (priority === 'refresh' || priority === 'progress') return Math.ceil(freeAt);
-    // Each of a burst is given its own time, so that they do not all come back together.
-    return (record.promised[priority] = Math.ceil(Math.max(freeAt, (record.promised[priority] ?? -Infinity) + gapMs)));
+    // Each message of a burst is given its own retry time, so that they do not all come back together.
+    return (record.retryTimes[priority] = Math.ceil(Math.max(freeAt, (record.retryTimes[priority] ?? -Infinity) + gapMs)));
   }
 
   /** Counts a message that was sent without asking. */
@@ -69,7 +69,7 @@ export class RateLimiter {
 
   private recordOf(chat: string): ChatRecord {
     const key = this.rateOf(chat)?.key ?? chat;
-    const record = this.chats.get(key) ?? { sentAt: [], progressAt: -Infinity, pausedUntil: 0, promised: {} };
+    const record = this.chats.get(key) ?? { sentAt: [], progressAt: -Infinity, pausedUntil: 0, retryTimes: {} };
     this.chats.set(key, record);
     return record;
   }

@@ -6,7 +6,7 @@ import type { Card, ConnectorClient, ConnectorHost, PlatformRequest } from '../c
 import { loadPackage } from '../shared/errors';
 import { messageSlots } from '../shared/message-slots';
 import { cardMessage, escapeText, replyText } from './blocks';
-import { classified, isBadToken, rethrow } from './failures';
+import { toConnectorError, isBadToken, rethrow } from './failures';
 import type { SlackApp } from './options';
 import { readClick, readMessage, readRequest } from './payloads';
 import { webClientOptions } from './sdk-options';
@@ -34,14 +34,14 @@ export class SlackClient implements ConnectorClient {
   async check(): Promise<void> {
     await this.web.auth.test().catch((error: unknown) => {
       if (!isBadToken(error)) rethrow(error);
-      const said = classified(error).message;
+      const said = toConnectorError(error).message;
       throw new ActionRefusedError(`Slack channel "${this.host.channel}" was not let in. Check its botToken. ${said}`);
     });
   }
 
   async listen(): Promise<void> {
     const { SlackSocket } = await loadPackage(this.host.channel, '@slack/socket-mode', () => import('./socket.js'));
-    this.socket = new SlackSocket(this.app, this.host, (payload) => this.handIn(payload));
+    this.socket = new SlackSocket(this.app, this.host, (payload) => this.passToHost(payload));
     await this.socket.open();
   }
 
@@ -53,7 +53,7 @@ export class SlackClient implements ConnectorClient {
     if (this.app.signingSecret === undefined) throw notFound('channel with a signingSecret');
     const payload = readRequest(request, this.app.signingSecret);
     if (isRecord(payload) && payload.type === 'url_verification') return { challenge: payload.challenge };
-    await this.handIn(payload);
+    await this.passToHost(payload);
     return {};
   }
 
@@ -87,7 +87,7 @@ export class SlackClient implements ConnectorClient {
     await this.web.chat.update({ channel, ts, ...content, ...NO_PINGS }).catch(rethrow);
   }
 
-  private async handIn(payload: unknown): Promise<void> {
+  private async passToHost(payload: unknown): Promise<void> {
     const message = readMessage(payload);
     if (message) await this.host.message(message);
     const clicked = readClick(payload);

@@ -13,14 +13,14 @@ const BAD_TOKEN = [
 ];
 /** Slack says of these that part of the operation may have succeeded. */
 const MAY_HAVE_HAPPENED = ['fatal_error', 'internal_error'];
-const PASSING = ['ratelimited', 'rate_limited', 'service_unavailable', 'request_timeout'];
+const TRANSIENT = ['ratelimited', 'rate_limited', 'service_unavailable', 'request_timeout'];
 
 export function isBadToken(error: unknown): boolean {
   return error instanceof WebAPIPlatformError && BAD_TOKEN.includes(error.data.error);
 }
 
 /** Turns what the SDK throws into what a connector throws. */
-export function classified(error: unknown): Error {
+export function toConnectorError(error: unknown): Error {
   if (error instanceof WebAPIRateLimitedError) return new ThrottledError(error.retryAfter);
   if (error instanceof WebAPIRequestError) {
     const message = `Slack did not answer (${networkCode(error.original) ?? 'no reply'})`;
@@ -35,11 +35,11 @@ export function classified(error: unknown): Error {
   const message = `Slack said: ${code}`;
   if (MAY_HAVE_HAPPENED.includes(code)) return new Error(message);
   // A token can be replaced while a card waits.
-  return PASSING.includes(code) || isBadToken(error)
+  return TRANSIENT.includes(code) || isBadToken(error)
     ? new RetryableActionError(message)
     : new ActionRefusedError(message);
 }
 
 export function rethrow(error: unknown): never {
-  throw classified(error);
+  throw toConnectorError(error);
 }

@@ -33,6 +33,7 @@ export function slackConnector({ slack }: SlackChannel): Connector {
     postsSlot: true,
     // Escaping lengthens a text, so some of the limit is left free.
     defaults: { frameBytes: 3500, maxAttempts: 8 },
+    isGroup: (chat) => !/^[UWD]/.test(chat),
     rateOf: (chat) => ({ key: chat.split('/')[0], messages: 1, perS: 1 }),
     async load(host) {
       const { SlackClient } = await loadPackage(host.channel, '@slack/web-api', () => import('./client.js'));

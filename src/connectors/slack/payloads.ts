@@ -75,6 +75,9 @@ export function readMessage(payload: unknown): ChatMessage | undefined {
     group,
     user: event.user,
     text: [...event.files.map(() => '[file]'), unescapeText(written)].join('\n').trim(),
+    // In a channel the thread is the chat. In a person's own chat, a thread hangs from the message that it answers.
+    repliesTo: !group && event.thread_ts ? `${event.channel}/${event.thread_ts}` : undefined,
+    writtenAt: Number(event.ts) * 1000,
     raw: event as JsonObject,
   };
 }

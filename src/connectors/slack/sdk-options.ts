@@ -1,7 +1,7 @@
 import { LogLevel, type Logger, type WebClientOptions } from '@slack/web-api';
 
-/** The SDK logs whole messages, which are users' text. What matters of its log is in its errors. */
-export const SILENT: Logger = {
+/** The SDK would log whole messages, which are users' text. Its errors tell all that Parley needs. */
+export const SILENT_LOGGER: Logger = {
   debug() {},
   info() {},
   warn() {},
@@ -17,10 +17,11 @@ const REQUEST_TIMEOUT_MS = 9000;
 export function webClientOptions(apiUrl: string | undefined): WebClientOptions {
   return {
     ...(apiUrl !== undefined && { slackApiUrl: apiUrl.replace(/\/*$/, '/') }),
-    // The SDK drops the cause of an error from another realm, and the cause tells whether a connection was ever made.
+    // The error's cause tells whether a connection was ever made. The SDK keeps it only for an `instanceof Error`, which
+    // the errors of `fetch` are not when Parley runs in a `vm` context.
     fetch: (url, init) =>
       fetch(url, init).catch((cause: unknown) => Promise.reject(new Error('The request failed', { cause }))),
-    logger: SILENT,
+    logger: SILENT_LOGGER,
     retryConfig: { retries: 0 },
     rejectRateLimitedCalls: true,
     timeout: REQUEST_TIMEOUT_MS,

@@ -3,18 +3,18 @@ import { SocketModeClient } from '@slack/socket-mode';
 import { causeOf } from '../../domain/shared/failures';
 import { backoffS } from '../../domain/shared/time';
 import type { ConnectorHost } from '../connector';
-import { classified, isBadToken } from './failures';
+import { toConnectorError, isBadToken } from './failures';
 import type { SlackApp } from './options';
-import { SILENT, webClientOptions } from './sdk-options';
+import { SILENT_LOGGER, webClientOptions } from './sdk-options';
 
-const REDIAL = { firstS: 0.5, mostS: 30 };
+const RECONNECT_BACKOFF = { firstS: 0.5, mostS: 30 };
 
 interface Envelope {
   body: unknown;
   ack: () => Promise<void>;
 }
 
-/** A Socket Mode connection. It dials again by itself, as the SDK's own redial ends the process if Slack is away. */
+/** A Socket Mode connection. It reconnects by itself, because the SDK's own attempt ends the process if Slack is away. */
 export class SlackSocket {
   private readonly client: SocketModeClient;
   private readonly closing = new AbortController();
@@ -22,17 +22,17 @@ export class SlackSocket {
   constructor(
     { appToken = '', apiUrl }: SlackApp,
     private readonly host: ConnectorHost,
-    handIn: (payload: unknown) => Promise<void>,
+    passToHost: (payload: unknown) => Promise<void>,
   ) {
     const clientOptions = webClientOptions(apiUrl);
     this.client = new SocketModeClient({
       appToken: appToken.trim(),
-      logger: SILENT,
+      logger: SILENT_LOGGER,
       autoReconnectEnabled: false,
       clientOptions,
     });
     this.client.on('slack_event', ({ body, ack }: Envelope) => {
-      handIn(body)
+      passToHost(body)
         .then(() => ack())
         .catch((error: unknown) =>
           host.log.warn('Did not acknowledge an event', { channel: host.channel, cause: causeOf(error) }),
@@ -40,12 +40,12 @@ export class SlackSocket {
     });
   }
 
-  /** Resolves after the first dial, unless Slack refuses the token. */
+  /** Resolves after the first attempt to connect. Rejects if Slack refuses the token. */
   open(): Promise<void> {
     return new Promise((resolve, reject) => {
-      void this.keepUp((error) => {
+      void this.stayConnected((error) => {
         if (!isBadToken(error)) return resolve();
-        const said = classified(error).message;
+        const said = toConnectorError(error).message;
         reject(new Error(`Slack channel "${this.host.channel}" was not let in. Check its appToken. ${said}`));
       });
     });
@@ -56,22 +56,22 @@ export class SlackSocket {
     void this.client.disconnect();
   }
 
-  private async keepUp(dialled: (error?: unknown) => void): Promise<void> {
+  private async stayConnected(onAttempt: (error?: unknown) => void): Promise<void> {
     const { signal } = this.closing;
     for (let failures = 0; !signal.aborted;) {
       try {
         await this.client.start();
         this.host.connected();
-        dialled();
+        onAttempt();
         failures = 0;
         await new Promise((resolve) => this.client.once('disconnected', resolve));
         if (!signal.aborted) this.host.disconnected('Slack closed the socket');
       } catch (error) {
-        if (!signal.aborted) this.host.disconnected(classified(error).message);
-        dialled(error);
+        if (!signal.aborted) this.host.disconnected(toConnectorError(error).message);
+        onAttempt(error);
         failures++;
       }
-      await sleep(backoffS(failures, REDIAL.firstS, REDIAL.mostS) * 1000, undefined, { signal }).catch(() => undefined);
+      await sleep(backoffS(failures, RECONNECT_BACKOFF.firstS, RECONNECT_BACKOFF.mostS) * 1000, undefined, { signal }).catch(() => undefined);
     }
   }
 }

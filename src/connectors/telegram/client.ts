@@ -11,18 +11,18 @@ import type { TelegramBot } from './options';
 
 /** grammY's types name a polyfill of the signal, but it works with Node's own. */
 type GrammySignal = Parameters<Api['getMe']>[0];
-type Extras = Partial<Pick<ReturnType<typeof cardMessage>, 'entities' | 'reply_markup'>> & { text: string };
+type Content = Partial<Pick<ReturnType<typeof cardMessage>, 'entities' | 'reply_markup'>> & { text: string };
 
 const POLL_S = 25;
 /** A server that answers an empty poll at once must not be asked in a tight loop. */
-const LEAST_POLL_MS = 200;
-const REDIAL = { firstS: 0.5, mostS: 30 };
+const MIN_POLL_MS = 200;
+const RECONNECT_BACKOFF = { firstS: 0.5, mostS: 30 };
 const CHECK_TIMEOUT_MS = 10_000;
 const MAX_NOTICE_LENGTH = 200;
 /** A preview would have Telegram fetch whatever address an agent wrote. */
 const NO_PREVIEW = { link_preview_options: { is_disabled: true } };
 
-function classified(error: unknown): Error {
+function toConnectorError(error: unknown): Error {
   if (error instanceof HttpError) {
     const message = `Telegram did not answer (${networkCode(error.error) ?? 'no reply'})`;
     return neverConnected(error.error) ? new RetryableActionError(message) : new Error(message);
@@ -35,7 +35,7 @@ function classified(error: unknown): Error {
 }
 
 function rethrow(error: unknown): never {
-  throw classified(error);
+  throw toConnectorError(error);
 }
 
 export class TelegramClient implements ConnectorClient {
@@ -52,7 +52,7 @@ export class TelegramClient implements ConnectorClient {
   }
 
   async listen(): Promise<void> {
-    await this.learnName().catch((error: unknown) => {
+    await this.fetchBotName().catch((error: unknown) => {
       // Telegram answers 404 to a token of the wrong form. If it is merely away, polling keeps trying.
       if (!(error instanceof GrammyError) || ![401, 404].includes(error.error_code)) return;
       const said = `Telegram said: ${error.description}`;
@@ -83,7 +83,7 @@ export class TelegramClient implements ConnectorClient {
     },
   });
 
-  private async post(chat: string, { text, ...extras }: Extras, signal?: AbortSignal): Promise<string> {
+  private async post(chat: string, { text, ...extras }: Content, signal?: AbortSignal): Promise<string> {
     const [chatId = '', topic] = chat.split('/');
     const options = { ...extras, ...NO_PREVIEW, ...(topic && { message_thread_id: Number(topic) }) };
     const { message_id } = await this.api
@@ -92,7 +92,7 @@ export class TelegramClient implements ConnectorClient {
     return `${chatId}:${message_id}`;
   }
 
-  private async edit(ref: string, { text, ...extras }: Extras, signal: AbortSignal): Promise<void> {
+  private async edit(ref: string, { text, ...extras }: Content, signal: AbortSignal): Promise<void> {
     const [chatId = '', messageId] = ref.split(':');
     const options = { ...extras, ...NO_PREVIEW };
     await this.api
@@ -100,50 +100,50 @@ export class TelegramClient implements ConnectorClient {
       .catch((error: unknown) => /message is not modified/.test(causeOf(error)) || rethrow(error));
   }
 
-  private async learnName(): Promise<void> {
+  private async fetchBotName(): Promise<void> {
     const signal = AbortSignal.any([this.closing.signal, AbortSignal.timeout(CHECK_TIMEOUT_MS)]);
     this.botName = (await this.api.getMe(signal as GrammySignal)).username;
   }
 
-  /** Asking from an offset makes Telegram forget what came before it, so it moves only past what Temporal has. */
+  /** Telegram forgets every update before the offset that it is asked for. So the offset passes only what Temporal has. */
   private async poll(): Promise<void> {
     const { signal } = this.closing;
     const pause = (ms: number): Promise<void> => sleep(Math.max(ms, 0), undefined, { signal }).catch(() => undefined);
     let offset: number | undefined;
-    // A long poll says nothing until it ends, so the first one, and the first after a failure, does not wait.
+    // The first poll, and the first after a failure, returns at once, so that the channel shows as connected without delay.
     let timeout = 0;
     let failures = 0;
     while (!signal.aborted) {
       try {
-        if (this.botName === undefined) await this.learnName();
+        if (this.botName === undefined) await this.fetchBotName();
         const began = Date.now();
         const query = { offset, timeout, allowed_updates: ['message', 'callback_query'] as const };
         const updates = await this.api.getUpdates(query, signal as GrammySignal);
         for (const update of updates) {
-          await this.handIn(update);
+          await this.passToHost(update);
           offset = update.update_id + 1;
         }
         this.host.connected();
-        if (updates.length === 0 && timeout > 0) await pause(began + LEAST_POLL_MS - Date.now());
+        if (updates.length === 0 && timeout > 0) await pause(began + MIN_POLL_MS - Date.now());
         [timeout, failures] = [POLL_S, 0];
       } catch (error) {
         if (signal.aborted) return;
-        const failure = classified(error);
+        const failure = toConnectorError(error);
         this.host.disconnected(causeOf(failure));
         timeout = 0;
         const waitS = failure instanceof ThrottledError ? failure.retryAfterS : 0;
-        await pause(Math.max(waitS, backoffS(++failures, REDIAL.firstS, REDIAL.mostS)) * 1000);
+        await pause(Math.max(waitS, backoffS(++failures, RECONNECT_BACKOFF.firstS, RECONNECT_BACKOFF.mostS)) * 1000);
       }
     }
   }
 
-  private async handIn({ message, callback_query }: Update): Promise<void> {
+  private async passToHost({ message, callback_query }: Update): Promise<void> {
     const written = message && readMessage(message, this.botName);
     if (written) await this.host.message(written);
-    if (callback_query) await this.handInClick(callback_query);
+    if (callback_query) await this.passClickToHost(callback_query);
   }
 
-  private async handInClick({ id, from, message, data }: CallbackQuery): Promise<void> {
+  private async passClickToHost({ id, from, message, data }: CallbackQuery): Promise<void> {
     if (!message || data === undefined) return;
     const user = String(from.id);
     await this.host.click({

@@ -4,7 +4,7 @@ import type { Connector } from '../connector';
 import { loadPackage } from '../shared/errors';
 import type { TelegramChannel } from './options';
 
-/** Telegram counts characters, of which there are never more than bytes. */
+/** Telegram's limit is in characters. Parley applies it to bytes, which is never less strict. */
 const MAX_MESSAGE_LENGTH = 4096;
 
 export const telegramSchema = connectorChannelSchema(
@@ -20,6 +20,7 @@ export function telegramConnector({ telegram }: TelegramChannel): Connector {
     cards: { maxLength: 2800, buttons: 25 },
     postsSlot: true,
     defaults: { frameBytes: MAX_MESSAGE_LENGTH, maxAttempts: 8 },
+    isGroup: (chat) => !/^\d+$/.test(chat),
     rateOf(chat) {
       const [key = chat] = chat.split('/');
       return chat.startsWith('-') ? { key, messages: 20, perS: 60 } : { key, messages: 1, perS: 1 };

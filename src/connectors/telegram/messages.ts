@@ -20,14 +20,20 @@ export function readMessage(message: Message, botName: string | undefined): Chat
   const media = MEDIA.filter((kind) => message[kind] !== undefined).map((kind) => `[${kind}]`);
   const written = message.text ?? message.caption;
   if (!message.from || message.from.is_bot || (written === undefined && media.length === 0)) return undefined;
-  const text = [...media, written ?? ''].join('\n').trim();
+  // A forwarded "yes" is somebody else's. The marker keeps it from being read as the sender's own.
+  const text = [...(message.forward_origin ? ['[forwarded]'] : []), ...media, written ?? ''].join('\n').trim();
+  // Telegram reports each message of a forum's topic as a reply to the notice that opened the topic.
+  const original = message.reply_to_message?.forum_topic_created ? undefined : message.reply_to_message;
   return {
     id: refOf(message),
     chat: chatOf(message),
     group: message.chat.type !== 'private',
     user: String(message.from.id),
     text: botName === undefined ? text : withoutName(text, botName),
-    quoted: message.reply_to_message?.text,
+    quoted: original?.text,
+    repliesTo: original && refOf(original),
+    // `date` is in whole seconds. Its last millisecond is taken, so that a quick reply does not seem older than its card.
+    writtenAt: message.date * 1000 + 999,
     raw: message as unknown as JsonObject,
   };
 }

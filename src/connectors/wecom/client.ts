@@ -12,7 +12,7 @@ export class WecomClient implements ConnectorClient {
   private readonly connection: Connection;
   private readonly sender: Sender;
   /** Messages are handed in one at a time for each chat, so that they keep their order. */
-  private readonly handingIn = new Map<string, Promise<void>>();
+  private readonly deliveries = new Map<string, Promise<void>>();
 
   constructor(
     private readonly bot: WecomBot,
@@ -41,7 +41,7 @@ export class WecomClient implements ConnectorClient {
 
   async close(): Promise<void> {
     this.connection.close();
-    await Promise.all(this.handingIn.values());
+    await Promise.all(this.deliveries.values());
   }
 
   private receive(frame: unknown): void {
@@ -49,12 +49,13 @@ export class WecomClient implements ConnectorClient {
     const message = readMessage(frame, this.bot.botName);
     if (!message) return log.warn('Ignored a message that has no req_id, msgid or sender', { channel });
     const { chat, group, requestId = '' } = message;
-    if (group) this.sender.heardFrom(chat, requestId);
+    const writtenAt = Date.now();
+    if (group) this.sender.noteGroupRequest(chat, requestId);
 
-    const handedIn: Promise<void> = (this.handingIn.get(chat) ?? Promise.resolve())
-      .then(() => this.host.message(message))
+    const delivery: Promise<void> = (this.deliveries.get(chat) ?? Promise.resolve())
+      .then(() => this.host.message({ ...message, writtenAt }))
       .catch((error: unknown) => log.warn('Could not reply to a message', { channel, cause: causeOf(error) }))
-      .finally(() => this.handingIn.get(chat) === handedIn && this.handingIn.delete(chat));
-    this.handingIn.set(chat, handedIn);
+      .finally(() => this.deliveries.get(chat) === delivery && this.deliveries.delete(chat));
+    this.deliveries.set(chat, delivery);
   }
 }

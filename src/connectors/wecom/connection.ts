@@ -6,8 +6,8 @@ import { backoffS } from '../../domain/shared/time';
 import type { ConnectorHost } from '../connector';
 import type { WecomBot } from './options';
 
-/** One authenticated socket. The slots that it opened are not trusted on the next. */
-export interface Link {
+/** One authenticated WebSocket. A reply slot that was opened on one socket is not trusted on the next. */
+export interface Socket {
   client: WSClient;
   since: number;
 }
@@ -17,17 +17,17 @@ interface Events {
   message: [frame: WsFrame<unknown>];
 }
 
-type Ending = { kind: 'evicted' } | { kind: 'rejected' | 'unreachable' | 'dropped'; cause: string };
+type Disconnection = { kind: 'evicted' } | { kind: 'rejected' | 'unreachable' | 'dropped'; cause: string };
 
-const REDIAL = { firstS: 0.5, mostS: 30 };
+const RECONNECT_BACKOFF = { firstS: 0.5, mostS: 30 };
 /** The SDK has no limit of its own on the wait for a handshake, or for the answer to its credentials. */
-const DIAL_TIMEOUT_MS = 10_000;
-/** The SDK logs whole messages, which are users' text. What matters of its log is in its events. */
-const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
+const CONNECT_TIMEOUT_MS = 10_000;
+/** The SDK would log whole messages, which are users' text. Its events tell all that Parley needs. */
+const SILENT_LOGGER = { debug() {}, info() {}, warn() {}, error() {} };
 
-/** A bot's one connection. It dials by itself, not through the SDK's own retries, so as to try each secret in turn. */
+/** A bot's one connection. It reconnects by itself, and not through the SDK, so that it can try each secret in turn. */
 export class Connection extends EventEmitter<Events> {
-  link?: Link;
+  socket?: Socket;
   private readonly closing = new AbortController();
 
   constructor(
@@ -39,8 +39,8 @@ export class Connection extends EventEmitter<Events> {
   }
 
   /**
-   * Resolves once WeCom has accepted the bot, or has proved unreachable, in which case dialling goes on. Rejects if it
-   * turns down every secret.
+   * Resolves once WeCom has accepted the bot, or has proved unreachable, in which case connecting goes on. Rejects
+   * if WeCom turns down every secret.
    */
   open(): Promise<void> {
     return new Promise((resolve, reject) => {
@@ -54,7 +54,7 @@ export class Connection extends EventEmitter<Events> {
         resolve();
       };
       this.once('up', settle);
-      void this.keepUp(settle);
+      void this.stayConnected(settle);
     });
   }
 
@@ -62,18 +62,18 @@ export class Connection extends EventEmitter<Events> {
     this.closing.abort();
   }
 
-  /** The link, if there is one within `ms`. */
-  async linkWithin(ms: number): Promise<Link | undefined> {
-    if (this.link || this.closing.signal.aborted) return this.link;
+  /** The socket, if there is one within `ms`. */
+  async socketWithin(ms: number): Promise<Socket | undefined> {
+    if (this.socket || this.closing.signal.aborted) return this.socket;
     await once(this, 'up', { signal: AbortSignal.timeout(Math.max(Math.ceil(ms), 0)) }).catch(() => undefined);
-    return this.link;
+    return this.socket;
   }
 
-  private async keepUp(failed: (rejection?: Error) => void): Promise<void> {
+  private async stayConnected(onFailure: (rejection?: Error) => void): Promise<void> {
     const { signal } = this.closing;
     const channel = `WeCom channel "${this.host.channel}"`;
     for (let failures = 1; !signal.aborted; failures++) {
-      const ending = await this.dialEachSecret();
+      const ending = await this.connectWithEachSecret();
       if (signal.aborted) return;
       if (ending.kind === 'evicted') {
         this.close();
@@ -86,48 +86,48 @@ export class Connection extends EventEmitter<Events> {
       }
       if (ending.kind === 'rejected') {
         this.host.disconnected(`WeCom refused its botId and secret: ${ending.cause}`);
-        failed(new Error(`${channel} was not let in. Check its botId and secret. WeCom said: ${ending.cause}`));
+        onFailure(new Error(`${channel} was not let in. Check its botId and secret. WeCom said: ${ending.cause}`));
       } else {
         this.host.log.warn(`${channel} has no connection, and will dial again`, { cause: ending.cause });
         this.host.disconnected(`It has no connection: ${ending.cause}`, { slotsLost: ending.kind === 'dropped' });
-        failed();
+        onFailure();
       }
       if (ending.kind === 'dropped') failures = 1;
-      await pause(backoffS(failures, REDIAL.firstS, REDIAL.mostS) * 1000, undefined, { signal }).catch(() => undefined);
+      await pause(backoffS(failures, RECONNECT_BACKOFF.firstS, RECONNECT_BACKOFF.mostS) * 1000, undefined, { signal }).catch(() => undefined);
     }
   }
 
-  private async dialEachSecret(): Promise<Ending> {
-    let ending: Ending = { kind: 'rejected', cause: 'no secret was given' };
+  private async connectWithEachSecret(): Promise<Disconnection> {
+    let ending: Disconnection = { kind: 'rejected', cause: 'no secret was given' };
     for (const secret of secretsOf(this.bot.secret)) {
-      if (ending.kind === 'rejected' && !this.closing.signal.aborted) ending = await this.dial(secret);
+      if (ending.kind === 'rejected' && !this.closing.signal.aborted) ending = await this.connect(secret);
     }
     return ending;
   }
 
   /** Resolves when the socket has ended, however long it served. */
-  private dial(secret: string): Promise<Ending> {
+  private connect(secret: string): Promise<Disconnection> {
     const { botId = '', wsUrl } = this.bot;
     const retries = { maxReconnectAttempts: 0, maxAuthFailureAttempts: 0 };
-    const client = new WSClient({ botId, secret, wsUrl, logger: SILENT, ...retries });
+    const client = new WSClient({ botId, secret, wsUrl, logger: SILENT_LOGGER, ...retries });
 
     return new Promise((resolve) => {
-      const end = (ending: Ending): void => {
+      const end = (ending: Disconnection): void => {
         clearTimeout(timer);
         this.closing.signal.removeEventListener('abort', hangUp);
-        this.link = undefined;
+        this.socket = undefined;
         client.removeAllListeners();
         client.disconnect();
         resolve(ending);
       };
-      const lose = (cause: string): void => end({ kind: this.link ? 'dropped' : 'unreachable', cause });
+      const lose = (cause: string): void => end({ kind: this.socket ? 'dropped' : 'unreachable', cause });
       const hangUp = (): void => lose('closed');
-      const timer = setTimeout(lose, DIAL_TIMEOUT_MS, 'no answer to the dial');
+      const timer = setTimeout(lose, CONNECT_TIMEOUT_MS, 'no answer to the dial');
       this.closing.signal.addEventListener('abort', hangUp);
 
       client.on('authenticated', () => {
         clearTimeout(timer);
-        this.link = { client, since: Date.now() };
+        this.socket = { client, since: Date.now() };
         this.host.connected();
         this.emit('up');
       });

@@ -7,13 +7,13 @@ import type { Frame } from '../../domain/streams/state';
 const DEAD_SLOT = [846604, 846605, 846608];
 /** Too many messages, too many calls, calls too close together, and too many at once. */
 const RATE_LIMITED = [846607, 45009, 45011, 45033];
-/** Those, a bot that is not subscribed, and a frame that clashed with another on the same bubble. */
+/** Besides the rate limits: the bot is not subscribed, or the frame clashed with another on the same bubble. */
 const NOTHING_SENT = [...RATE_LIMITED, 846609, 6000];
 /** WeCom's "system busy", which does not say how far it got. */
 const BUSY = -1;
 
 /** Turns what the SDK rejects with (the raw ack, or an `Error` where there was none) into what a hook would throw. */
-export function classified(rejection: unknown, hook: Frame['hook']): Error {
+export function toConnectorError(rejection: unknown, hook: Frame['hook']): Error {
   if (!isRecord(rejection) || !('headers' in rejection)) {
     const { message = '' } = rejection as Partial<Error>;
     if (message.startsWith('WebSocket not connected')) return new RetryableActionError('WeCom is not connected');
@@ -22,7 +22,7 @@ export function classified(rejection: unknown, hook: Frame['hook']): Error {
   const code = rejection.errcode;
   const said = [`WeCom error ${String(code)}`, { cause: rejection.errmsg }] as const;
   if (typeof code !== 'number' || code === BUSY) return new Error(...said);
-  // Any other code turns down this frame, but only the known ones say that the next refresh would fare no better.
-  const passing = NOTHING_SENT.includes(code) || (hook === 'refresh' && !DEAD_SLOT.includes(code));
-  return passing ? new RetryableActionError(...said) : new ActionRefusedError(...said);
+  // A refresh is worth trying again after any code, except those which say that its slot is dead.
+  const transient = NOTHING_SENT.includes(code) || (hook === 'refresh' && !DEAD_SLOT.includes(code));
+  return transient ? new RetryableActionError(...said) : new ActionRefusedError(...said);
 }

@@ -28,14 +28,14 @@ function textOf(part: unknown, nested = false): string {
 }
 
 /**
- * A leading mention whose end is certain: one that was picked from the list, which WeCom ends with U+2005, or a Latin
- * name before white space. `@小助手不要 退款` is neither, since the name may be `小助手` or `小助手不要`.
+ * A leading mention that was picked from WeCom's list, which ends it with U+2005. Nothing else shows where a name ends:
+ * `@botno refund` may be "refund" said to `botno`, or "no refund" said to `bot`.
  */
-const CERTAIN_MENTION = /^@(?:(?:[^\s@]{1,64}|[\w .'-]{1,64})\u2005|\w+(?=\s|$))\s*/;
+const PICKED_MENTION = /^@(?:[^\s@]{1,64}|[\w .'-]{1,64})\u2005\s*/;
 
 /** A group's message reaches a bot only by mentioning it. No word of the message is ever dropped on a guess. */
 export function withoutMention(text: string, botName?: string): string {
-  return botName === undefined ? text.replace(CERTAIN_MENTION, '') : withoutName(text, botName);
+  return botName === undefined ? text.replace(PICKED_MENTION, '') : withoutName(text, botName);
 }
 
 /** Undefined for a frame that gives nothing to reply to. */
@@ -63,7 +63,7 @@ export function withoutPings(text: string): string {
 
 /** WeCom's Markdown has no escapes, so what would make a tag or hide a link's address is respelt. */
 export function cardText({ title, body, status, link }: Card): string {
-  const inert = (text: string): string => text.replace(/<(?=[@/a-z])/gi, '＜').replaceAll('](', '] (');
+  const inert = (text: string): string => text.replace(/<(?=[@/!?a-z])/gi, '＜').replaceAll('](', '] (');
   const lines = [...status.map(inert), ...(link ? [`[${link.label}](${link.url})`] : [])];
   return [`**${title}**`, inert(body).replace(/^/gm, '> '), '', ...lines].join('\n').trimEnd();
 }

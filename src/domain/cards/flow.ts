@@ -2,12 +2,12 @@ import type { Alarm, Flow } from '../shared/flow';
 import { literal } from '../shared/markdown';
 import { parse } from '../shared/shape';
 import { timestamp } from '../shared/time';
-import { decide, givesUpAt, hasRoomForCall, owedCall } from './decide';
+import { decide, givesUpAt, hasRoomForCall, nextCallFor } from './decide';
 import { cardsCommands, createCardsBody, type Cards, type CardsState, type CardsTask, type CardsTypes } from './state';
 
 function finished(state: CardsState): boolean {
   if (state.cards.some(({ call }) => call)) return false;
-  return state.stopped || (state.standing?.final === true && !state.cards.some((card) => owedCall(state, card)));
+  return state.stopped || (state.standing?.final === true && !state.cards.some((card) => nextCallFor(state, card)));
 }
 
 function tasks({ cards, reading, resourceId, checkedRunId, stopped }: CardsState): CardsTask[] {
@@ -26,7 +26,7 @@ function alarm(state: CardsState): Alarm | undefined {
   const alarms = [{ at: givesUpAt(state), label: 'Stop updating the cards' }];
   if (state.reading === null && !state.standing?.final) alarms.push({ at: state.readAt, label: 'Look for a change' });
   for (const card of hasRoomForCall(state) ? state.cards : []) {
-    if (!card.call && owedCall(state, card)) alarms.push({ at: card.retryAt ?? 0, label: 'Try the channel again' });
+    if (!card.call && nextCallFor(state, card)) alarms.push({ at: card.retryAt ?? 0, label: 'Try the channel again' });
   }
   const next = alarms.reduce((first, each) => (each.at < first.at ? each : first));
   return next.at === Infinity ? undefined : next;
@@ -40,10 +40,11 @@ function view(state: CardsState): Cards {
     created_at: timestamp(state.createdAt),
     resource_id: state.resourceId,
     session_id: state.sessionId,
-    cards: state.cards.map(({ channel, chat, subject, origin, decides, turn, cut, status, at, reason, retryAt }) => ({
-      ...{ channel, chat, subject, origin, decides, turn, cut, status, at, reason },
-      retryAt: status === 'failed' && !state.stopped ? retryAt : null,
-    })),
+    cards: state.cards.map((card) => {
+      const { channel, chat, subject, origin, decides, turn, ref, cut, status, at, reason } = card;
+      const retryAt = status === 'failed' && !state.stopped ? card.retryAt : null;
+      return { channel, chat, subject, origin, decides, turn, ref, cut, status, at, reason, retryAt };
+    }),
   };
 }
 

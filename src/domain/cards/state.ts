@@ -4,10 +4,15 @@ import { flag, identifier, integer, object, optional, text } from '../shared/sha
 
 /*
  * The cards of one question or action. The workflow is told when the resource may have changed. It then reads the
- * resource, sends a card to each address that has none for the current turn, and redraws those that were sent.
+ * resource, sends a card to each address that has none for the current turn, and redraws those that were sent. A turn
+ * is one revision and stage of the resource, during which it waits for the same people.
  *
- * A card begins `pending`. It becomes `sent`, or `failed` while the platform certainly has not shown it, or `unknown`
- * if the platform may have. A failed card is tried again unless it was refused. An unknown one never is.
+ * A card is in one of five states:
+ * - `pending`: it is planned, and is being sent or waits for the chat's rate.
+ * - `sent`: the platform has confirmed it.
+ * - `failed`: the platform certainly has not shown it. It is tried again, unless the platform refused it.
+ * - `unknown`: the platform may have shown it, so it is never sent again. A click on it makes it `sent`.
+ * - `skipped`: its turn was over before it could be sent.
  */
 
 export const createCardsBody = object({ resource_id: identifier, session_id: identifier });
@@ -36,7 +41,7 @@ export interface Target {
 }
 
 /** What a read of the resource found. */
-export interface Standing {
+export interface ResourceSummary {
   /** Names the revision and the stage that are waiting for people. Null when nothing is. */
   turn: string | null;
   /** Changes whenever a card would look different. */
@@ -46,20 +51,21 @@ export interface Standing {
   final: boolean;
 }
 
-export interface SentCard extends Target {
+export interface TrackedCard extends Target {
   turn: string;
+  /** A reminder that comes after this time calls for a new card. */
   plannedAt: number;
   status: CardNotification['status'];
   /** When it reached its status. For a card that was sent, when the sending began. */
   at: number;
   reason: string | null;
-  /** The connector's name for it. */
+  /** What the connector needs to find the card again. */
   ref?: string;
   /** True if it showed only the start of its prompt. */
   cut?: boolean;
   /** A digest of what it shows. */
   drawn?: string;
-  /** The count of `changes` that it is up to date with. */
+  /** The workflow's count of `changes` when this card was last drawn. If the count is higher now, it is out of date. */
   seen: number;
   /** The call to the connector that is in flight. */
   call: { key: string; kind: CardCall['kind']; changes: number } | null;
@@ -74,20 +80,20 @@ export interface CardsState {
   createdAt: number;
   resourceId: string;
   sessionId: string;
-  cards: SentCard[];
-  standing: Standing | null;
+  cards: TrackedCard[];
+  standing: ResourceSummary | null;
   /** How many versions of the resource have been seen, and when the latest was. */
   changes: number;
   changedAt: number;
   remindedAt: number;
   /** The key of the read in flight. */
   reading: string | null;
-  /** When to read the resource next. Terminate sends no event, so it is read now and then unasked. */
+  /** When to read the resource next. It is also polled now and then, because a Terminate sends no event. */
   readAt: number;
   /** How many reads and calls have been started. */
   started: number;
   stopped: boolean;
-  /** A run made by Reset that has already taken account of it. */
+  /** The id of a run that a Reset made, once that run has marked the cards that earlier runs may have sent. */
   checkedRunId: string | null;
 }
 
@@ -96,15 +102,15 @@ export interface Cards extends Resource<'open' | 'ended'> {
   resource_id: string;
   session_id: string;
   cards: (Pick<
-    SentCard,
-    'channel' | 'chat' | 'subject' | 'origin' | 'decides' | 'turn' | 'cut' | 'status' | 'at' | 'reason'
+    TrackedCard,
+    'channel' | 'chat' | 'subject' | 'origin' | 'decides' | 'turn' | 'ref' | 'cut' | 'status' | 'at' | 'reason'
   > & {
     retryAt: number | null;
   })[];
 }
 
 /** One call to a connector, with all that its worker needs. The worker reads the resource and draws the card. */
-export interface CardCall extends Target, Pick<SentCard, 'turn' | 'ref' | 'drawn'> {
+export interface CardCall extends Target, Pick<TrackedCard, 'turn' | 'ref' | 'drawn'> {
   /** `tell` sends the outcome as a new card. */
   kind: 'show' | 'update' | 'tell';
   resourceId: string;
@@ -112,16 +118,16 @@ export interface CardCall extends Target, Pick<SentCard, 'turn' | 'ref' | 'drawn
 }
 
 export type CardOutcome =
-  | ({ kind: 'done'; at: number } & Pick<SentCard, 'ref' | 'cut' | 'drawn'>)
+  | ({ kind: 'done'; at: number } & Pick<TrackedCard, 'ref' | 'cut' | 'drawn'>)
   /** The resource no longer waits for this card. */
   | { kind: 'skipped' }
   | { kind: 'throttled'; until: number }
   | { kind: 'refused' | 'retryable_failed' | 'unknown_outcome'; reason: string };
 
 export interface ReadResult {
-  standing: Standing;
+  standing: ResourceSummary;
   targets: Target[];
-  /** Set where this run was made by a Reset that it does not know of. */
+  /** This run's id, if a Reset made it and it has not yet taken account of that. */
   resetRunId?: string;
 }
 

@@ -18,9 +18,12 @@ import { KIB } from '../shared/text';
 import { after, DAY_S, timestamp } from '../shared/time';
 
 /*
- * One conversation on a channel. It takes the chat's messages one at a time, in order, remembers which cards were
- * shown there, and carries its room's replies back. It ends when it has been idle for a while with no card waiting,
- * and the next message starts it again.
+ * One conversation on a channel. It takes the chat's messages in order, remembers which cards were shown there, and
+ * carries its room's replies back.
+ *
+ * A chat is idle, or does one piece of work while further commands wait: it routes a `message`, `relay`s its room's
+ * replies, or does a `tidy` of its cards. It ends after two idle days with no card waiting, and the next message starts
+ * it again.
  */
 
 /** Longer than any platform keeps trying to deliver a message, so that a repeat is still recognised. */
@@ -39,6 +42,10 @@ export const chatCommands = {
     user: identifier,
     text: written,
     quoted: optional(written),
+    /** The connector's name for the message that this one replies to. */
+    replies_to: optional(text({ max: 1000 })),
+    /** When the person sent it, by the platform's clock. */
+    written_at: optional(integer(0, Number.MAX_SAFE_INTEGER)),
     /** As the platform sent it. Present only where the host is to answer. */
     raw: optional(jsonObject(MAX_MESSAGE_BYTES)),
   }),
@@ -55,7 +62,7 @@ export interface RoomCursor {
   id: string;
   /** The last event that has been dealt with. */
   seq: number;
-  /** The stream of the latest message, until something has been said in it. `seq` is that message's. */
+  /** The stream that awaits the first reply to the latest message, with that message's `seq` in the room. */
   slot: { streamId: string; seq: number } | null;
 }
 
@@ -177,7 +184,7 @@ export const chatFlow: Flow<ChatTypes> = {
   holds: ({ work }) => work !== null,
   tasks: ({ work, started, address, cards, room }) =>
     work ? [{ ...work, key: `${work.kind}-${started}`, address, cards, room }] : [],
-  // Whole hours, so that the timer is not set again after each message.
+  // The time is rounded up to a whole hour, so that the timer is not set again after each message.
   alarm: ({ activeAt, ended }) =>
     ended ? undefined : { at: Math.ceil(after(activeAt, IDLE_S) / 3_600_000) * 3_600_000, label: 'End if idle' },
   finished,

@@ -1,4 +1,7 @@
-/* What Parley keeps in Temporal for connectors. These names and forms are stored, so they never change. */
+/*
+ * Two workflows that only hold a value, so that connectors need no database: a channel's state, and a link's grant.
+ * These names and forms are stored in Temporal, so they never change.
+ */
 
 export const CHANNEL_STATE_WORKFLOW = 'parleyChannelState';
 export const CHANNEL_STATE_ACTIVITY = 'state';

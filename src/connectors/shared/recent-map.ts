@@ -2,7 +2,7 @@
 const CAPACITY = 10_000;
 
 /** A map that forgets the entries written longest ago. */
-export class Recent<V> extends Map<string, V> {
+export class RecentMap<V> extends Map<string, V> {
   override set(key: string, value: V): this {
     this.delete(key);
     const [oldest] = this.keys();
