@@ -6,8 +6,8 @@ import { filtersOf } from '../../web/src/history/filters';
 import { isOutOfOrder, markFinished, merge } from '../../web/src/queue/entries';
 import { complete, completionAt, unknownMentions } from '../../web/src/rooms/mentions';
 import { threadsOf } from '../../web/src/rooms/threads';
-import { readPasted } from '../../web/src/shared/pasted';
-import { isQuickToRead } from '../../web/src/ui/markdown-limits';
+import { parseCredential } from '../../web/src/shared/pasted';
+import { isSafeToLex } from '../../web/src/ui/markdown-limits';
 
 const SEEDED = { seed: 7, numRuns: 200 };
 const members = ['ada', 'Adam', '小王', 'ليلى', 'ops-2'].map((handle) => ({ handle, display_name: null, role: null }));
@@ -149,8 +149,8 @@ describe('a form made from a schema', () => {
 
 test('a key is found in a link, a header or quotes', () => {
   const pasted = [' k.e-y\n', '"k.e-y"', 'Authorization: Bearer k.e-y', '<https://shop.example/parley/#token=k.e-y>'];
-  expect(pasted.map((text) => readPasted(text).secret)).toEqual(Array(4).fill('k.e-y'));
-  expect(readPasted('http://localhost/#room=r1&token=abc')).toEqual({ secret: 'abc', fragment: 'room=r1' });
+  expect(pasted.map((text) => parseCredential(text).secret)).toEqual(Array(4).fill('k.e-y'));
+  expect(parseCredential('http://localhost/#room=r1&token=abc')).toEqual({ secret: 'abc', fragment: 'room=r1' });
 });
 
 test('a range of days takes in the whole of its last day', () => {
@@ -173,6 +173,6 @@ test('only a newer message from a person takes Continue away, and an unknown kin
 
 test('a reply that would stall the Markdown lexer stays plain, and a long ordinary one does not', () => {
   const stalling = [`a${' '.repeat(60_000)}b`, '*a '.repeat(20_000), `${'|a'.repeat(500)}\n${'|-'.repeat(500)}\n`];
-  expect(stalling.map(isQuickToRead)).toEqual([false, false, false]);
-  expect(isQuickToRead('- **Order** [A-1](https://shop.example), `paid`\n| a | b |\n'.repeat(200))).toBe(true);
+  expect(stalling.map(isSafeToLex)).toEqual([false, false, false]);
+  expect(isSafeToLex('- **Order** [A-1](https://shop.example), `paid`\n| a | b |\n'.repeat(200))).toBe(true);
 });

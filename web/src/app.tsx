@@ -10,7 +10,7 @@ import { SignIn } from './sign-in';
 const REFUSED = 'That key or link is not valid, or it has expired. Check it, or ask for a new link.';
 const AGENT_KEY = 'That is an agent’s key, which may not answer or confirm. Use a service key or a person’s token.';
 
-/** Learns who the credential stands for. With no `auth`, or with the host's own login, none is needed. */
+/** Asks the API who the caller is, and shows the console or the sign-in form. */
 export function App() {
   const current = useStore(credential);
   const [known, setKnown] = useState<{ of: typeof current; reply: Reply<Me> }>();

@@ -34,8 +34,8 @@ const TITLES: Record<ScreenName, string> = {
   customer: 'Customer',
 };
 
-/** The screens that start afresh each time they are opened. */
-function passingScreen({ screen, id, params }: Route): ComponentChildren {
+/** The screens that are unmounted when left, and so start afresh each time they are opened. */
+function transientScreen({ screen, id, params }: Route): ComponentChildren {
   switch (screen) {
     case 'history':
       return <History params={params} />;
@@ -64,9 +64,9 @@ function countOf(listing: Listing | undefined, more = 0): string | undefined {
 }
 
 export function Shell({ me }: { me: Me }) {
-  const operates = me.role === 'service';
-  const asked = useStore(route);
-  const place: Route = asked.screen === 'attention' && !operates ? { ...asked, screen: 'inbox' } : asked;
+  const isOperator = me.role === 'service';
+  const requested = useStore(route);
+  const place: Route = requested.screen === 'attention' && !isOperator ? { ...requested, screen: 'inbox' } : requested;
   const { screen } = place;
   const online = useStore(reachable);
   const journalAway = useStore(journal) === 'away';
@@ -76,14 +76,14 @@ export function Shell({ me }: { me: Me }) {
 
   useTask(followFeed, []);
   const inbox = useListing(INBOX, screen === 'inbox');
-  const attention = useListing(operates ? ATTENTION : undefined, screen === 'attention');
-  const channelsDown = useChannelsDown(operates, screen === 'attention');
+  const attention = useListing(isOperator ? ATTENTION : undefined, screen === 'attention');
+  const channelsDown = useChannelsDown(isOperator, screen === 'attention');
   const waiting = countOf(inbox.listing);
   useEffect(() => {
     document.title = `${waiting ? `(${waiting}) ` : ''}${TITLES[screen]} · Parley`;
   }, [screen, waiting]);
 
-  // Each screen keeps its filters while another is open. The two with cards also stay, hidden, and go on following them.
+  // Each screen remembers its filters. Inbox and Needs attention also stay mounted, so their cards keep their places.
   const opened = useRef(new Map<ScreenName, Params>()).current.set(screen, place.params);
   const tab = (target: ScreenName, more?: Partial<Tab>): Tab => ({
     label: TITLES[target],
@@ -91,14 +91,14 @@ export function Shell({ me }: { me: Me }) {
     current: TITLES[target] === TITLES[screen],
     ...more,
   });
-  const troubles = countOf(attention.listing, channelsDown.length);
+  const attentionCount = countOf(attention.listing, channelsDown.length);
   const tabs = [
     tab('inbox', { count: waiting }),
-    ...(operates ? [tab('attention', { shortLabel: 'Attention', count: troubles, urgent: true })] : []),
+    ...(isOperator ? [tab('attention', { shortLabel: 'Attention', count: attentionCount, urgent: true })] : []),
     tab('history'),
-    ...(operates || me.room_ids?.length ? [tab('rooms')] : []),
+    ...(isOperator || me.room_ids?.length ? [tab('rooms')] : []),
   ];
-  const passing = passingScreen(place);
+  const transient = transientScreen(place);
 
   function rename(typed: string): void {
     save('name', typed);
@@ -111,7 +111,7 @@ export function Shell({ me }: { me: Me }) {
       <main>
         <div role="status">
           {!online && <p class="banner">Reconnecting… What you see may be out of date.</p>}
-          {online && journalAway && operates && (
+          {online && journalAway && isOperator && (
             <p class="banner">The database is not answering. Deciding still works.</p>
           )}
         </div>
@@ -123,9 +123,9 @@ export function Shell({ me }: { me: Me }) {
         <div class="screen" hidden={screen !== 'attention'}>
           {opened.has('attention') && <Attention list={attention} channelsDown={channelsDown} />}
         </div>
-        {passing && (
+        {transient && (
           <div class="screen" key={TITLES[screen] === 'Rooms' ? 'rooms' : `${screen}/${place.id}`}>
-            {passing}
+            {transient}
           </div>
         )}
       </main>

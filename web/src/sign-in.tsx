@@ -1,10 +1,10 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { signIn } from './api/client';
-import { readPasted } from './shared/pasted';
+import { parseCredential } from './shared/pasted';
 import { Button, Form, Note } from './ui/controls';
 import logo from './ui/logo.svg';
 
-/** It stays on the page while a credential is being checked, so that the focus does too. */
+/** The sign-in form. It stays mounted while a credential is being checked, so that its box keeps the focus. */
 export function SignIn({ reason, checking }: { reason?: string; checking: boolean }) {
   const [typed, setTyped] = useState('');
   const [blank, setBlank] = useState(false);
@@ -16,7 +16,7 @@ export function SignIn({ reason, checking }: { reason?: string; checking: boolea
   }, [checking, reason]);
 
   function submit(): void {
-    const { secret, fragment } = readPasted(typed);
+    const { secret, fragment } = parseCredential(typed);
     setBlank(secret === '');
     if (secret === '') return;
     if (fragment) location.hash = fragment;

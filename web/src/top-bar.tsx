@@ -2,12 +2,12 @@ import { credential, signOut } from './api/client';
 import type { Me } from './api/types';
 import logo from './ui/logo.svg';
 
-/** Whom a service key speaks as until its user types a name. */
+/** The name under which a service key acts until its user types one. */
 export const DEFAULT_NAME = 'operator';
 
 export interface Tab {
   label: string;
-  /** What a phone has room for. */
+  /** Replaces `label` on a narrow screen. */
   shortLabel?: string;
   href: string;
   current: boolean;

@@ -37,7 +37,8 @@ export async function consoleRoutes(parent: FastifyInstance): Promise<void> {
     });
 
     app.get('/', { logLevel: 'warn' }, async ({ url }, reply) => {
-      // The page's URLs are relative, so under a prefix they need the slash. So is this one, for a proxy's sake.
+      // The page's URLs are relative, so a prefix needs its trailing slash. The redirect is relative too, since a proxy
+      // may have changed the path.
       const last = url.split('?', 1)[0]?.split('/').at(-1);
       if (last) return reply.redirect(`./${last}/`);
       const page = await readFile(join(BUILT, 'index.html')).catch(notBuilt);

@@ -71,7 +71,7 @@ browserTest(
       await sees(card(page, retryable.order.id), /left to retry/);
       await button(card(page, retryable.order.id), 'Give up').click();
       await button(page, 'Yes, give up').click();
-      await sees(card(page, retryable.order.id), 'Given up by operator');
+      await sees(card(page, retryable.order.id), 'DraftAnswer up by operator');
       expect(await unknown.action.read()).toMatchObject({
         status: 'succeeded',
         message: 'The bank has it.',

@@ -42,12 +42,12 @@ export async function watchedFetch(url: string, init: RequestInit): Promise<Resp
 /** The API that serves this page, under any prefix. */
 export const API_URL = new URL('.', location.href).href;
 
-/** It does not retry, so that a person hears of a failure at once. Its timeout is longer than any of this page's waits. */
+/** The page's API client. It never retries, so that a person hears of a failure at once. */
 export const parley = new Parley({ url: API_URL, fetch: watchedFetch, retryForS: 0, timeoutS: 20 });
 
 export type Reply<T> = { ok: true; body: T } | { ok: false; problem: Problem };
 
-/** Gives a call's result or its failure as a value. */
+/** Gives a call's result or its failure as a value, and never rejects. */
 export async function settle<T>(call: Promise<T>): Promise<Reply<T>> {
   try {
     return { ok: true, body: await call };
@@ -56,7 +56,7 @@ export async function settle<T>(call: Promise<T>): Promise<Reply<T>> {
   }
 }
 
-/** `crypto.randomUUID` is missing on plain HTTP, which is how a phone may reach a laptop. */
+/** A random key. Browsers withhold `crypto.randomUUID` on plain HTTP, which is how a phone may reach a laptop. */
 export function newKey(): string {
   return crypto.getRandomValues(new Uint32Array(4)).join('-');
 }

@@ -33,11 +33,11 @@ export function useChanges(listener: (change: Change) => void): void {
 
 const announce = (change: Change): void => listeners.forEach((listener) => listener(change));
 
-/** An event can overtake the list that brings its card, so the latest few are kept for cards that are yet to appear. */
+/** The latest copies from the feed, by id. An event can arrive before the list that creates its card. */
 const recent = new Map<string, Resource>();
 const MAX_RECENT = 500;
 
-export function lastHeardOf(id: string): Resource | undefined {
+export function latestFromFeed(id: string): Resource | undefined {
   return recent.get(id);
 }
 
@@ -52,8 +52,8 @@ const TYPES = 'action.*,clarification.*,subagent.*';
 /** How often a hidden tab, which holds no connection, catches up for the sake of the count in its title. */
 const HIDDEN_MS = 60_000;
 
-/** Passes on the feed's events. The client resumes after a lost connection, but a refusal ends this. */
-async function relay(after: string, signal: AbortSignal): Promise<void> {
+/** Hands the feed's events to the listeners. It survives a lost connection, and returns when the API sends an error. */
+async function forwardEvents(after: string, signal: AbortSignal): Promise<void> {
   const refused = new AbortController();
   async function fetchOrGiveUp(url: string, init: RequestInit): Promise<Response> {
     const response = await watchedFetch(url, init);
@@ -69,8 +69,8 @@ async function relay(after: string, signal: AbortSignal): Promise<void> {
 }
 
 /**
- * Follows the feed for the whole page, on one connection. When the tab was hidden or the journal away, it starts again from the feed's end and has
- * the screens read their lists again, which is quicker than replaying what happened overnight.
+ * Follows the feed for the whole page, on one connection. After the tab was hidden or the journal was away, it skips to
+ * the feed's end and has the screens read their lists again, which is quicker than replaying a night's events.
  */
 export async function followFeed(signal: AbortSignal): Promise<void> {
   journal.set('unknown');
@@ -83,7 +83,7 @@ export async function followFeed(signal: AbortSignal): Promise<void> {
     journal.set(end.ok ? 'live' : 'away');
     if (end.ok) {
       if (wasLive) announce({ kind: 'gap' });
-      await whileVisible(signal, (visible) => relay(end.body.next_cursor, visible));
+      await whileVisible(signal, (visible) => forwardEvents(end.body.next_cursor, visible));
     }
     await pause(document.hidden ? HIDDEN_MS : RETRY_MS, signal);
   }

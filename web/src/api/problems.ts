@@ -18,7 +18,7 @@ export function problemOf(error: unknown): Problem {
   return { status, code, detail: message, errors, resource };
 }
 
-/** Whether the request may have arrived, although it failed. */
+/** Whether the request may have taken effect, although the call failed. */
 export function mayHaveArrived({ status }: Problem): boolean {
   return status >= 500 && status !== 501;
 }

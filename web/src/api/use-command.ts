@@ -5,7 +5,7 @@ import { pause, useTask } from '../shared/tasks';
 import { newKey, parley, settle, type Reply } from './client';
 import { isTemporary, mayHaveArrived, type Problem } from './problems';
 
-/** Each repeat adds a signal to the workflow's history, so repeats thin out while no worker runs. */
+/** Each repeat adds a signal to the workflow's history, so the delay between repeats doubles while no worker runs. */
 const FIRST_REPEAT_MS = 1000;
 const SLOWEST_REPEAT_MS = 60_000;
 
@@ -42,12 +42,12 @@ export async function awaitVerdict<T extends object>(
 export type Progress =
   | { is: 'idle' }
   | { is: 'sending' }
-  /** Temporal has it, and no worker has judged it. */
+  /** Temporal has stored the command, and no worker has judged it yet. */
   | { is: 'saved' }
   | { is: 'applied' }
   | { is: 'failed'; problem: Problem };
 
-export interface Commander {
+export interface CommandSender {
   progress: Progress;
   /** A command is on its way or waits for its verdict, and `send` does nothing. */
   busy: boolean;
@@ -55,18 +55,18 @@ export interface Commander {
 }
 
 /**
- * Sends one command at a time. One that is saved but not judged is kept under `name`, so that a reload goes on waiting
- * for its verdict. `onResult` gets the state that came with the verdict, and whether the command was applied.
+ * Sends one command at a time. A command that has no verdict yet is kept in the tab's storage under `name`, so the wait
+ * goes on after a reload. `onResult` gets the resource that came with the verdict, and whether the command was applied.
  */
 export function useCommand<T extends object>(
   name: string,
   onResult?: (result: T, applied: boolean) => void,
-): Commander {
+): CommandSender {
   const [saved, setSaved] = useDraft<Command | null>(`saved:${name}`, null);
   const [command, setCommand] = useState(saved);
   const [progress, setProgress] = useState<Progress>({ is: saved ? 'saved' : 'idle' });
   /** The last command, while it is not known whether it arrived. Sending the same again must reuse its key. */
-  const unsure = useRef<{ signature: string; key: string }>(undefined);
+  const maybeSent = useRef<{ fingerprint: string; key: string }>(undefined);
   const busy = progress.is === 'sending' || progress.is === 'saved';
 
   useTask(
@@ -80,7 +80,7 @@ export function useCommand<T extends object>(
         if (!reply) return;
         setSaved(() => undefined);
       }
-      if (reply.ok || !mayHaveArrived(reply.problem)) unsure.current = undefined;
+      if (reply.ok || !mayHaveArrived(reply.problem)) maybeSent.current = undefined;
       const result = reply.ok ? reply.body : (reply.problem.resource as T | undefined);
       if (result) onResult?.(result, reply.ok);
       setProgress(reply.ok ? { is: 'applied' } : { is: 'failed', problem: reply.problem });
@@ -90,10 +90,10 @@ export function useCommand<T extends object>(
 
   function send(path: string, body?: object, method?: Command['method']): void {
     if (busy) return;
-    const signature = JSON.stringify([path, body, method]);
-    if (unsure.current?.signature !== signature) unsure.current = { signature, key: newKey() };
+    const fingerprint = JSON.stringify([path, body, method]);
+    if (maybeSent.current?.fingerprint !== fingerprint) maybeSent.current = { fingerprint, key: newKey() };
     setProgress({ is: 'sending' });
-    setCommand({ method, path, body, key: unsure.current.key });
+    setCommand({ method, path, body, key: maybeSent.current.key });
   }
 
   return { progress, busy, send };

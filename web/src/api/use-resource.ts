@@ -3,115 +3,121 @@ import { isFinal, isWaiting, needsOperator } from '../shared/statuses';
 import { useStore } from '../shared/store';
 import { pause, RETRY_MS, useTask } from '../shared/tasks';
 import { parley, pathOf, settle } from './client';
-import { journal, lastHeardOf, useChanges } from './feed';
+import { journal, latestFromFeed, useChanges } from './feed';
+import { newerOf } from './newer';
 import { isTemporary, type Problem } from './problems';
-import { newerOf } from './progress';
 import type { Collection, Resources, Row } from './types';
-import { useCommand, type Commander } from './use-command';
+import { useCommand, type CommandSender } from './use-command';
 
 /**
- * How a resource is kept current:
- * - `rest`: it has ended, or the feed or a list will tell of its next change.
- * - `wait`: it is about to change, and nothing else would tell.
- * - `poll`: an operator may change it some day, and nothing else would tell.
+ * How a card learns of its resource's next change:
+ * - `none`: the card makes no requests. The resource has ended, or the feed or a list will report the change.
+ * - `long-poll`: a change is due within seconds, and neither the feed nor a list would report it.
+ * - `slow-poll`: a person may change the resource at any time, and neither the feed nor a list would report it.
  */
-type Pace = 'rest' | 'wait' | 'poll';
+type RefreshMode = 'none' | 'long-poll' | 'slow-poll';
 
-/** A wait ends early only at an outcome, so this is how late a step on the way there can show. */
-const WAIT_S = 5;
-/** All tabs share six connections to a host. Further resources are read now and then instead. */
-const MAX_WAITS = 2;
-const GAP_MS = { afterWait: 1000, afterRead: 3000, poll: 10_000, hidden: 30_000 };
+/** A long poll returns early only for an outcome, so any other change can show this many seconds late. */
+const LONG_POLL_S = 5;
+/** All tabs share six connections to a host. Resources beyond this many get plain reads in place of long polls. */
+const MAX_LONG_POLLS = 2;
+const DELAY_MS = { afterLongPoll: 1000, afterPlainRead: 3000, slowPoll: 10_000, hiddenTab: 30_000 };
 
-let waits = 0;
+let openLongPolls = 0;
 
-/** Where a card stands: what its list knows of it, if it is in one. */
-export interface Placement {
+/** Which resource to follow, and what a list knows of it. */
+export interface ResourceRef {
   id: string;
+  /** Its row in the list that brought it, if one did. */
   row?: Row;
-  /** While a list has it, that list will show when it has left. */
+  /** Whether the latest read of that list still had it. */
   listed?: boolean;
 }
 
-function paceOf(resource: Resources[Collection], { row, listed }: Placement, live: boolean): Pace {
-  // The steps of a delivery and of a reply stream are not in the feed.
+function refreshModeOf(resource: Resources[Collection], { row, listed }: ResourceRef, hasFeed: boolean): RefreshMode {
+  // The feed has no events for the steps of a delivery, for a refused command, or for a reply stream.
   const delivering = 'delivery' in resource && (resource.delivery === 'pending' || resource.delivery === 'started');
-  if (delivering || ('processing' in resource && resource.processing?.length)) return 'wait';
-  if (isFinal(resource.status)) return 'rest';
-  if ('stream_id' in resource) return 'poll';
-  if (live) return 'rest';
-  const asListed = listed && row?.status === resource.status;
-  // A vote or an amendment leaves the status as it is, so a list would not show it.
-  if (asListed && isWaiting(resource)) return 'approval' in resource && resource.approval ? 'poll' : 'rest';
-  return needsOperator(resource) && (asListed || !row || isWaiting(row)) ? 'poll' : 'wait';
+  if (delivering || ('processing' in resource && resource.processing?.length)) return 'long-poll';
+  if (isFinal(resource.status)) return 'none';
+  if ('stream_id' in resource) return 'slow-poll';
+  if (hasFeed) return 'none';
+
+  const matchesList = listed && row?.status === resource.status;
+  if (matchesList && isWaiting(resource)) {
+    // A vote or an amendment leaves the status as it is, so the list would not show either.
+    return 'approval' in resource && resource.approval ? 'slow-poll' : 'none';
+  }
+  return needsOperator(resource) && (matchesList || !row || isWaiting(row)) ? 'slow-poll' : 'long-poll';
 }
 
-export interface Followed<T> extends Pick<Commander, 'progress' | 'busy'> {
+export interface LiveResource<T> extends Pick<CommandSender, 'progress' | 'busy'> {
   resource?: T;
-  /** Why it cannot be read. */
+  /** Why the resource cannot be read. */
   problem?: Problem;
   /** Sends one of the resource's commands, such as `confirm`. */
   send(command: string, body: object): void;
 }
 
-/** Keeps one resource current, and sends it commands. Its id must not change. */
-export function useResource<C extends Collection>(collection: C, placement: Placement): Followed<Resources[C]> {
+/** Keeps one resource current, and sends it commands. The id must not change between renders. */
+export function useResource<C extends Collection>(collection: C, ref: ResourceRef): LiveResource<Resources[C]> {
   type T = Resources[C];
-  const { id, row, listed } = placement;
+  const { id, row, listed } = ref;
   const path = pathOf(collection, id);
-  const live = useStore(journal) === 'live';
+  const hasFeed = useStore(journal) === 'live';
   const [resource, setResource] = useState(row?.resource as T | undefined);
   const [problem, setProblem] = useState<Problem>();
-  const [gaps, setGaps] = useState(0);
+  const [feedGaps, setFeedGaps] = useState(0);
   const receive = (received: T): void => setResource((known) => newerOf(known, received));
-  const commander = useCommand<T>(path, receive);
+  const sender = useCommand<T>(path, receive);
 
   useLayoutEffect(() => {
     if (!row?.resource) return;
-    receive((lastHeardOf(id) ?? row.resource) as T);
+    receive((latestFromFeed(id) ?? row.resource) as T);
     receive(row.resource as T);
   }, [row?.resource]);
   useChanges((change) => {
-    if (change.kind === 'gap') setGaps(gaps + 1);
+    if (change.kind === 'gap') setFeedGaps(feedGaps + 1);
     else if (change.resource.id === id) receive(change.resource as T);
   });
 
-  const saved = commander.progress.is === 'saved';
-  const pace = resource && (saved && !live ? 'wait' : paceOf(resource, placement, live));
-  /** Reads it until that has worked once, or with `pace` for as long as it takes. */
-  async function read(signal: AbortSignal, repeat?: Pace): Promise<void> {
+  /** Reads the resource until aborted. With the mode `none`, it stops after the first read that succeeds. */
+  async function read(mode: RefreshMode, signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
-      const waiting = repeat === 'wait' && waits < MAX_WAITS && !document.hidden;
-      if (waiting) waits++;
-      const query = waiting ? { wait: WAIT_S } : {};
+      const longPoll = mode === 'long-poll' && openLongPolls < MAX_LONG_POLLS && !document.hidden;
+      if (longPoll) openLongPolls++;
+      const query = longPoll ? { wait: LONG_POLL_S } : {};
       const reply = await settle(parley.request<T>('GET', path, { query }, { signal }));
-      if (waiting) waits--;
+      if (longPoll) openLongPolls--;
       if (signal.aborted) return;
       if (!reply.ok && !isTemporary(reply.problem)) return setProblem(reply.problem);
       if (reply.ok) receive(reply.body);
-      if (reply.ok && !repeat) return;
-      const gap = repeat === 'poll' ? GAP_MS.poll : waiting ? GAP_MS.afterWait : GAP_MS.afterRead;
-      await pause(document.hidden ? GAP_MS.hidden : reply.ok ? gap : RETRY_MS, signal);
+      if (reply.ok && mode === 'none') return;
+      const delay = DELAY_MS[mode === 'slow-poll' ? 'slowPoll' : longPoll ? 'afterLongPoll' : 'afterPlainRead'];
+      await pause(document.hidden ? DELAY_MS.hiddenTab : reply.ok ? delay : RETRY_MS, signal);
     }
   }
 
+  const awaitsVerdict = sender.progress.is === 'saved';
+  const mode = !resource ? 'none' : awaitsVerdict && !hasFeed ? 'long-poll' : refreshModeOf(resource, ref, hasFeed);
   useTask(
     async (signal) => {
-      if (pace === 'poll') await pause(GAP_MS.poll, signal);
-      if (pace === 'poll' || pace === 'wait') await read(signal, pace);
+      if (mode === 'slow-poll') await pause(DELAY_MS.slowPoll, signal);
+      if (mode !== 'none') await read(mode, signal);
     },
-    [pace],
-  );
-  // After a break in the feed, a change may have gone unseen. A list that still has the resource will bring it.
-  const era = `${live}/${gaps}`;
-  const listedIn = useMemo(() => row?.resource && era, [row?.resource]);
-  const upToDate = row?.resource !== undefined && (listed || listedIn === era);
-  useTask(
-    async (signal) => {
-      if (!resource || !(upToDate || isFinal(resource.status))) await read(signal);
-    },
-    [era, upToDate],
+    [mode],
   );
 
-  return { ...commander, resource, problem, send: (command, body) => commander.send(`${path}/${command}`, body) };
+  // A change may be missed while the feed is down, so each gap in the feed calls for one read. A list spares that read
+  // if it still has the resource, or if it delivered the resource after the gap.
+  const feedConnection = `${hasFeed}/${feedGaps}`;
+  const connectionWhenListed = useMemo(() => row?.resource && feedConnection, [row?.resource]);
+  const upToDate = row?.resource !== undefined && (listed || connectionWhenListed === feedConnection);
+  useTask(
+    async (signal) => {
+      if (!resource || !(upToDate || isFinal(resource.status))) await read('none', signal);
+    },
+    [feedConnection, upToDate],
+  );
+
+  return { ...sender, resource, problem, send: (command, body) => sender.send(`${path}/${command}`, body) };
 }

@@ -1,11 +1,11 @@
 import { useRef } from 'preact/hooks';
 import type { Action } from '../api/types';
 import type { Progress } from '../api/use-command';
-import { useResource, type Followed } from '../api/use-resource';
+import { useResource, type LiveResource } from '../api/use-resource';
 import { useTimeLeft } from '../shared/clock';
 import { useSession } from '../shared/session';
 import { describe, isFinal, needsOperator } from '../shared/statuses';
-import { Note, Pill, Receipt, StatusPill } from '../ui/controls';
+import { Note, Pill, CommandStatus, StatusPill } from '../ui/controls';
 import { LongText } from '../ui/text';
 import { Card, TimeLeft, type CardPlacement } from './card';
 import { markChanges } from './changes';
@@ -63,33 +63,33 @@ function badgeOf(action: Action) {
   return <StatusPill status={status} />;
 }
 
-/** What this card should say of the command that it sent, or of one that anybody sent and no worker has judged. */
-function useCurrentProgress({ resource, progress }: Followed<Action>): Progress {
+/** The progress of this card's own command, or `saved` while anybody's command awaits a verdict. */
+function useCurrentProgress({ resource, progress }: LiveResource<Action>): Progress {
   const steps = resource?.timeline.length;
   const sentAt = useRef(steps);
   if (progress.is === 'sending') sentAt.current = steps;
   if (progress.is !== 'sending' && resource?.processing?.length) return { is: 'saved' };
-  // Once the action has moved on, "may not have been sent" is old news. A refusal still needs reading.
+  // Once the action has moved on, "may not have been sent" no longer helps. A refusal stays, since it explains.
   const outdated = progress.is === 'failed' && progress.problem.status >= 500 && sentAt.current !== steps;
   return outdated ? { is: 'idle' } : progress;
 }
 
 interface ActionViewProps {
   placement: CardPlacement;
-  followed: Followed<Action>;
+  live: LiveResource<Action>;
   /** Whether to offer Resolve, Retry and Give up, and whether with the facts that they need. */
   recovery?: 'buttons' | 'buttons and facts';
 }
 
-export function ActionView({ placement, followed, recovery }: ActionViewProps) {
-  const { resource: action, problem } = followed;
+export function ActionView({ placement, live, recovery }: ActionViewProps) {
+  const { resource: action, problem } = live;
   const { role } = useSession();
-  const progress = useCurrentProgress(followed);
-  const busy = followed.busy || progress.is === 'saved';
+  const progress = useCurrentProgress(live);
+  const busy = live.busy || progress.is === 'saved';
   const lastSent = useRef('');
   function send(command: string, body: object): void {
     lastSent.current = command;
-    followed.send(command, body);
+    live.send(command, body);
   }
 
   const awaiting = action?.status === 'awaiting_confirmation';
@@ -98,8 +98,8 @@ export function ActionView({ placement, followed, recovery }: ActionViewProps) {
   const open = awaiting && (left !== null || busy);
   const responded = ['confirm', 'decline', 'amend'].includes(lastSent.current);
   const lost = responded && progress.is === 'failed' && progress.problem.status === 409;
-  const troubled = !!action && needsOperator(action);
-  const finished = !!action && (isFinal(action.status) || (troubled && !recovery));
+  const awaitsOperator = !!action && needsOperator(action);
+  const finished = !!action && (isFinal(action.status) || (awaitsOperator && !recovery));
 
   return (
     <Card
@@ -119,10 +119,10 @@ export function ActionView({ placement, followed, recovery }: ActionViewProps) {
           )}
           {recovery === 'buttons and facts' ? <ActionFacts action={action} /> : <Stages action={action} />}
           {open && <Confirmation {...{ action, busy, progress, send }} />}
-          <div role="status">{!open && !(recovery && troubled) && <Outcome {...{ action, lost }} />}</div>
-          {recovery && troubled && <Recovery key={action.attempts} {...{ action, busy, send }} />}
-          {!open && !lost && (troubled || progress.is === 'failed') && <Receipt progress={progress} />}
-          {role === 'service' && troubled && !recovery && (
+          <div role="status">{!open && !(recovery && awaitsOperator) && <Outcome {...{ action, lost }} />}</div>
+          {recovery && awaitsOperator && <Recovery key={action.attempts} {...{ action, busy, send }} />}
+          {!open && !lost && (awaitsOperator || progress.is === 'failed') && <CommandStatus progress={progress} />}
+          {role === 'service' && awaitsOperator && !recovery && (
             <a class="link" href="#attention">
               Open Needs attention
             </a>
@@ -134,5 +134,5 @@ export function ActionView({ placement, followed, recovery }: ActionViewProps) {
 }
 
 export function ActionCard({ recovery, ...placement }: CardPlacement & Pick<ActionViewProps, 'recovery'>) {
-  return <ActionView {...{ placement, recovery }} followed={useResource('actions', placement)} />;
+  return <ActionView {...{ placement, recovery }} live={useResource('actions', placement)} />;
 }

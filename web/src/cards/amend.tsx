@@ -3,7 +3,7 @@ import { parley } from '../api/client';
 import type { Action, Json } from '../api/types';
 import type { Progress } from '../api/use-command';
 import { useQuery } from '../api/use-query';
-import { Button, DecidingButton, Form, Note, Receipt } from '../ui/controls';
+import { Button, DecidingButton, Form, Note, CommandStatus } from '../ui/controls';
 import { Dialog } from '../ui/dialog';
 import { Field, Select } from '../ui/fields';
 import { Loading } from '../ui/screen';
@@ -42,7 +42,7 @@ interface AmendProps {
   onClose: () => void;
 }
 
-/** Edits an action's arguments. Its owner closes it once the revision has risen. */
+/** Edits an action's arguments. The parent closes the dialog once the amendment has made a new revision. */
 export function AmendDialog({ action, busy, progress, onAmend, onClose }: AmendProps) {
   const type = useQuery((signal) => parley.actions.type(action.id, { signal }), []);
   const [typed, setTyped] = useState(new Map<string, string>());
@@ -78,7 +78,7 @@ export function AmendDialog({ action, busy, progress, onAmend, onClose }: AmendP
           <Field label="Why you are amending it (optional)" value={reason} onInput={setReason} />
           <p class="quiet">Amending carries nothing out. You will see the new prompt before you confirm.</p>
           {tried && unchanged && <Note tone="bad">Nothing has been changed yet.</Note>}
-          {tried && <Receipt progress={progress} />}
+          {tried && <CommandStatus progress={progress} />}
           <div class="buttons end">
             <Button onClick={onClose}>Back</Button>
             <DecidingButton primary busy={busy}>

@@ -3,20 +3,20 @@ import type { Clarification, Question } from '../api/types';
 /** The API's limit for an answer's text and for a reason, in code points. */
 const MAX_TEXT = 2000;
 
-export interface Given {
+export interface DraftAnswer {
   picks: string[];
   text: string;
 }
 
 /** What has been entered so far, with the answers in question order. */
 export interface Draft {
-  answers: (Given | null)[];
+  answers: (DraftAnswer | null)[];
   reason: string;
 }
 
 export const BLANK: Draft = { answers: [], reason: '' };
 
-export function givenTo({ answers }: Draft, index: number): Given {
+export function givenTo({ answers }: Draft, index: number): DraftAnswer {
   return answers[index] ?? { picks: [], text: '' };
 }
 
@@ -30,7 +30,7 @@ export function lengthFault(text: string): string | undefined {
   return over > 0 ? `This is too long. Shorten it by ${over} character${over === 1 ? '' : 's'}.` : undefined;
 }
 
-export function faultOf({ options, allow_custom_text }: Question, { picks, text }: Given): string | undefined {
+export function faultOf({ options, allow_custom_text }: Question, { picks, text }: DraftAnswer): string | undefined {
   if (picks.length > 0 || text.trim() !== '') return lengthFault(text);
   if (options.length === 0) return 'Write an answer.';
   return allow_custom_text ? 'Choose an option, or write an answer.' : 'Choose an option.';
@@ -53,7 +53,7 @@ export function unusedText({ response }: Clarification, { answers, reason }: Dra
 }
 
 /** Whether something was entered here, and the response that counted is somebody else's or says something else. */
-export function wasOvertaken({ response, questions }: Clarification, draft: Draft, by: string): boolean {
+export function lostToAnotherResponse({ response, questions }: Clarification, draft: Draft, by: string): boolean {
   const given = questions.map((_, index) => givenTo(draft, index));
   const entered = draft.reason.trim() !== '' || given.some(({ picks, text }) => picks.length > 0 || text.trim() !== '');
   if (!response || !entered) return false;

@@ -2,7 +2,7 @@ import { createContext, type ComponentChildren } from 'preact';
 import { useContext, useEffect, useRef } from 'preact/hooks';
 import { inPlainWords, type Problem } from '../api/problems';
 import type { Action, Clarification } from '../api/types';
-import type { Placement } from '../api/use-resource';
+import type { ResourceRef } from '../api/use-resource';
 import { useTimeLeft, msUntil } from '../shared/clock';
 import { rememberEnding } from '../shared/endings';
 import { hrefOf } from '../shared/route';
@@ -13,8 +13,8 @@ import { useKeptHeight } from '../ui/steady';
 import { Text, Time } from '../ui/text';
 import { Values } from './values';
 
-/** What a screen tells each of its cards. */
-export interface CardPlacement extends Placement {
+/** Which resource a card shows, and how the card tells its screen that it has finished. */
+export interface CardPlacement extends ResourceRef {
   onFinished?: (finished: boolean) => void;
 }
 
@@ -92,19 +92,19 @@ export function Card({
   const onOwnPage = useContext(OnOwnPage);
   const element = useFocusKeeper<HTMLElement>();
   useKeptHeight(element);
-  const over = finished || problem !== undefined;
+  const ended = finished || problem !== undefined;
   const wasOpen = useRef(false);
-  wasOpen.current ||= !!resource && !over;
+  wasOpen.current ||= !!resource && !ended;
   useEffect(() => {
-    onFinished?.(over);
-    if (over && wasOpen.current) rememberEnding(id);
-  }, [over]);
+    onFinished?.(ended);
+    if (ended && wasOpen.current) rememberEnding(id);
+  }, [ended]);
 
   const createdAt = (resource ?? row)?.created_at;
   const text =
     row?.text ?? (resource && ('questions' in resource ? resource.questions[0]?.prompt : resource.prompt)) ?? '';
   return (
-    <article class={over ? 'card finished' : 'card'} aria-label={`${kind}: ${text}`} tabIndex={-1} ref={element}>
+    <article class={ended ? 'card finished' : 'card'} aria-label={`${kind}: ${text}`} tabIndex={-1} ref={element}>
       <header>
         <h2>{kind}</h2>
         <span class="when">{createdAt && <Time at={createdAt} />}</span>

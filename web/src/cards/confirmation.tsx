@@ -2,7 +2,7 @@ import { useEffect, useState } from 'preact/hooks';
 import type { Action } from '../api/types';
 import type { Progress } from '../api/use-command';
 import { useDraft, useSession } from '../shared/session';
-import { Button, DecidingButton, Form, Receipt } from '../ui/controls';
+import { Button, DecidingButton, Form, CommandStatus } from '../ui/controls';
 import { Dialog } from '../ui/dialog';
 import { Field } from '../ui/fields';
 import { Text } from '../ui/text';
@@ -35,7 +35,7 @@ function DeclineDialog({ action, onDecline, onClose }: DeclineProps) {
 }
 
 /** The one person whom the open stage waits for, if it names one. */
-function usualResponder({ approval, customer }: Action): string | undefined {
+function defaultResponder({ approval, customer }: Action): string | undefined {
   const stage = approval?.stages[approval.stage];
   if (!stage) return customer.id;
   const subjects = stage.by.map((name) => (name === 'customer' ? customer.id : /^user:(.*)/s.exec(name)?.[1]));
@@ -53,16 +53,16 @@ interface ConfirmationProps {
 export function Confirmation({ action, busy, progress, send }: ConfirmationProps) {
   const session = useSession();
   const { approval } = action;
-  const { signature, field } = useOnBehalf(usualResponder(action), busy);
+  const { sender, field } = useOnBehalf(defaultResponder(action), busy);
   const [dialog, setDialog] = useState<'decline' | 'amend'>();
   const revision = approval?.revision;
-  // The buttons stand for one revision in one stage. When either changes, they count as new.
-  const occasion = `${revision}/${approval?.stage}`;
-  useEffect(() => setDialog(undefined), [occasion]);
+  // A new revision or stage is a new decision, so the buttons are remounted and ignore a click that was on its way.
+  const decisionKey = `${revision}/${approval?.stage}`;
+  useEffect(() => setDialog(undefined), [decisionKey]);
   const close = (): void => setDialog(undefined);
   function decline(reason?: string): void {
     close();
-    send('decline', { ...signature, revision, reason });
+    send('decline', { ...sender, revision, reason });
   }
 
   if (!mayRespond(action, session)) {
@@ -76,8 +76,8 @@ export function Confirmation({ action, busy, progress, send }: ConfirmationProps
   }
   return (
     <>
-      <div class="buttons" key={occasion}>
-        <DecidingButton primary busy={busy} onClick={() => send('confirm', { ...signature, revision })}>
+      <div class="buttons" key={decisionKey}>
+        <DecidingButton primary busy={busy} onClick={() => send('confirm', { ...sender, revision })}>
           Confirm
         </DecidingButton>
         <DecidingButton busy={busy} onClick={() => setDialog('decline')}>
@@ -90,12 +90,12 @@ export function Confirmation({ action, busy, progress, send }: ConfirmationProps
         )}
         {field}
       </div>
-      {dialog !== 'amend' && <Receipt progress={progress} />}
+      {dialog !== 'amend' && <CommandStatus progress={progress} />}
       {dialog === 'decline' && <DeclineDialog action={action} onDecline={decline} onClose={close} />}
       {dialog === 'amend' && (
         <AmendDialog
           {...{ action, busy, progress }}
-          onAmend={(body) => send('amend', { ...body, ...signature, revision })}
+          onAmend={(body) => send('amend', { ...body, ...sender, revision })}
           onClose={close}
         />
       )}

@@ -1,23 +1,23 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
-import { signatureOf, useSession } from '../shared/session';
+import { senderOf, useSession } from '../shared/session';
 
 interface OnBehalf {
   /** The `by` and `operator` of a command. */
-  signature: ReturnType<typeof signatureOf>;
+  sender: ReturnType<typeof senderOf>;
   /** The box in which an operator names somebody else. Nothing for a person, who speaks only as themselves. */
   field: ComponentChildren;
 }
 
-/** Whom a command is for: `usual`, unless an operator types another name. An empty box means the operator. */
-export function useOnBehalf(usual: string | undefined, readOnly: boolean): OnBehalf {
+/** Whom a command is sent for: `suggested`, unless an operator types another name. An empty box means the operator. */
+export function useOnBehalf(suggested: string | undefined, readOnly: boolean): OnBehalf {
   const session = useSession();
   // What was typed for one stage of an approval must not carry over to the next.
-  const [typed, setTyped] = useState<{ usual?: string; name: string }>();
-  if (session.role !== 'service') return { signature: signatureOf(session), field: null };
-  const name = typed && typed.usual === usual ? typed.name : (usual ?? '');
+  const [typed, setTyped] = useState<{ suggested?: string; name: string }>();
+  if (session.role !== 'service') return { sender: senderOf(session), field: null };
+  const name = typed && typed.suggested === suggested ? typed.name : (suggested ?? '');
   return {
-    signature: signatureOf(session, name.trim() || undefined),
+    sender: senderOf(session, name.trim() || undefined),
     field: (
       <label class="inline-field">
         On behalf of
@@ -27,7 +27,7 @@ export function useOnBehalf(usual: string | undefined, readOnly: boolean): OnBeh
           placeholder={session.name}
           value={name}
           readOnly={readOnly}
-          onInput={(event) => setTyped({ usual, name: event.currentTarget.value })}
+          onInput={(event) => setTyped({ suggested, name: event.currentTarget.value })}
         />
       </label>
     ),

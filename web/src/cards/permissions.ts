@@ -1,7 +1,7 @@
 import { isWaitingFor } from '../../../src/domain/approvals/audience';
 import type { Action, Clarification, Me } from '../api/types';
 
-/** Whether a response from this caller could count. The server decides; this only spares buttons that cannot work. */
+/** Whether a response from this caller could count. The API decides; this only hides buttons that cannot work. */
 export function mayRespond(resource: Action | Clarification, { subject, names }: Me): boolean {
   // An operator can act for anybody.
   if (subject === null) return true;

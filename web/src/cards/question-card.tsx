@@ -1,11 +1,11 @@
 import { useEffect } from 'preact/hooks';
 import type { Clarification } from '../api/types';
-import { useResource, type Followed } from '../api/use-resource';
+import { useResource, type LiveResource } from '../api/use-resource';
 import { useTimeLeft } from '../shared/clock';
 import { useDraft, useSession } from '../shared/session';
-import { Pill, Receipt, StatusPill } from '../ui/controls';
+import { Pill, CommandStatus, StatusPill } from '../ui/controls';
 import { listOf, LongText } from '../ui/text';
-import { BLANK, unusedText, wasOvertaken } from './answers';
+import { BLANK, unusedText, lostToAnotherResponse } from './answers';
 import { Card, TimeLeft, type CardPlacement } from './card';
 import { useOnBehalf } from './on-behalf';
 import { mayRespond } from './permissions';
@@ -22,11 +22,11 @@ function badgeOf({ status, expires_at }: Clarification) {
   return status === 'cancelled' ? <Pill>Withdrawn</Pill> : <StatusPill status={status} />;
 }
 
-export function QuestionView({ placement, followed }: { placement: CardPlacement; followed: Followed<Clarification> }) {
-  const { resource, problem, progress, busy, send } = followed;
+export function QuestionView({ placement, live }: { placement: CardPlacement; live: LiveResource<Clarification> }) {
+  const { resource, problem, progress, busy, send } = live;
   const session = useSession();
   const [draft, edit] = useDraft(`answer:${placement.id}`, BLANK);
-  const { signature, field } = useOnBehalf(undefined, busy);
+  const { sender, field } = useOnBehalf(undefined, busy);
   useEffect(() => void (progress.is === 'applied' && edit(() => undefined)), [progress.is]);
 
   const pending = resource?.status === 'pending';
@@ -35,7 +35,7 @@ export function QuestionView({ placement, followed }: { placement: CardPlacement
   const open = pending && (left !== null || busy);
   const refused = progress.is === 'failed' && progress.problem.status === 409;
   const ownOrUndecided = busy || progress.is === 'applied';
-  const lost = refused || (!!resource && !ownOrUndecided && wasOvertaken(resource, draft, signature.by));
+  const lost = refused || (!!resource && !ownOrUndecided && lostToAnotherResponse(resource, draft, sender.by));
 
   return (
     <Card
@@ -65,7 +65,7 @@ export function QuestionView({ placement, followed }: { placement: CardPlacement
             <QuestionForm
               {...{ draft, edit, busy }}
               questions={resource.questions}
-              send={(command, body) => send(command, { ...body, ...signature })}
+              send={(command, body) => send(command, { ...body, ...sender })}
             >
               {resource.to && field}
             </QuestionForm>
@@ -77,7 +77,7 @@ export function QuestionView({ placement, followed }: { placement: CardPlacement
                 <Prompt question={question} />
               </div>
             ))}
-          {open && <Receipt progress={progress} />}
+          {open && <CommandStatus progress={progress} />}
           <div role="status">
             {!open && <QuestionOutcome clarification={resource} lost={lost} unused={unusedText(resource, draft)} />}
           </div>
@@ -88,5 +88,5 @@ export function QuestionView({ placement, followed }: { placement: CardPlacement
 }
 
 export function QuestionCard(placement: CardPlacement) {
-  return <QuestionView placement={placement} followed={useResource('clarifications', placement)} />;
+  return <QuestionView placement={placement} live={useResource('clarifications', placement)} />;
 }

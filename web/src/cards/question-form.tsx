@@ -4,7 +4,7 @@ import type { Question } from '../api/types';
 import { DecidingButton, Form, Note } from '../ui/controls';
 import { Choice, Field } from '../ui/fields';
 import { Text } from '../ui/text';
-import { answersOf, faultOf, givenTo, lengthFault, toggled, type Draft, type Given } from './answers';
+import { answersOf, faultOf, givenTo, lengthFault, toggled, type Draft, type DraftAnswer } from './answers';
 
 export function Prompt({ question: { title, prompt } }: { question: Question }) {
   return (
@@ -17,10 +17,10 @@ export function Prompt({ question: { title, prompt } }: { question: Question }) 
 
 interface QuestionProps {
   question: Question;
-  given: Given;
+  given: DraftAnswer;
   fault?: string;
   busy: boolean;
-  onChange: (change: Partial<Given>) => void;
+  onChange: (change: Partial<DraftAnswer>) => void;
 }
 
 function QuestionFields({ question, given, fault, busy, onChange }: QuestionProps) {
@@ -80,7 +80,7 @@ export function QuestionForm({ questions, draft, edit, busy, send, children }: F
   useLayoutEffect(() => void (tries > 0 && focus('[data-fault] :is(input, textarea)')), [tries]);
   useLayoutEffect(() => void (declining !== undefined && focus('input, textarea')), [declining]);
 
-  function change(at: number, part: Partial<Given>): void {
+  function change(at: number, part: Partial<DraftAnswer>): void {
     edit((old) => ({
       ...old,
       answers: questions.map((_, index) => ({ ...givenTo(old, index), ...(index === at && part) })),

@@ -2,7 +2,7 @@ import type { Clarification, Delivery } from '../api/types';
 import type { Tone } from '../shared/statuses';
 import { Note } from '../ui/controls';
 import { LongText, Text, Time } from '../ui/text';
-import { whoOf } from './timeline';
+import { byline } from './timeline';
 import { Prompt } from './question-form';
 
 const DELIVERIES: Record<Delivery, [Tone, string]> = {
@@ -24,7 +24,7 @@ function Ending({ clarification: { status, response, cancel_reason } }: { clarif
         {response && (
           <>
             {status === 'declined' ? 'Declined' : 'Answered'}
-            {whoOf(response)} · <Time at={response.responded_at} />
+            {byline(response)} · <Time at={response.responded_at} />
           </>
         )}
       </p>

@@ -142,7 +142,7 @@ function RetryButtons({ action, busy, send }: RecoveryProps) {
   );
 }
 
-/** How an operator moves on an action that is in doubt or did not go through. Key it by the attempt. */
+/** Resolve, or Retry and Give up. Use the attempt as its `key`, so that no choice carries over to the next attempt. */
 export function Recovery(props: RecoveryProps) {
   return props.action.status === 'retryable_failed' ? <RetryButtons {...props} /> : <ResolveForm {...props} />;
 }

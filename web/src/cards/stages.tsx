@@ -1,6 +1,6 @@
 import type { Action, ApprovalStage } from '../api/types';
 import { listOf, Time } from '../ui/text';
-import { audienceName, whoOf } from './timeline';
+import { audienceName, byline } from './timeline';
 
 function Escalation({ stage: { escalates_to, escalated, escalates_at } }: { stage: ApprovalStage }) {
   const names = listOf(
@@ -44,7 +44,7 @@ export function Stages({ action }: { action: Action }) {
               </p>
               {votes.map((vote) => (
                 <p class="quiet">
-                  Confirmed{whoOf(vote)} · <Time at={vote.at} />
+                  Confirmed{byline(vote)} · <Time at={vote.at} />
                 </p>
               ))}
               {open && <Escalation stage={stage} />}

@@ -11,20 +11,20 @@ export interface Step {
   remarks: Record<string, string | null | undefined>;
 }
 
-interface Signed {
+interface Sender {
   by?: string | null;
   operator?: string | null;
   channel?: string | null;
 }
 
-function nameOf({ by, operator }: Signed): string {
+function nameOf({ by, operator }: Sender): string {
   return [operator, by].flatMap((name) => (name ? [listOf([name])] : [])).join(' on behalf of ');
 }
 
 /** " by mia", " by Sam on behalf of cus_1", " by mia, in slack", or nothing. */
-export function whoOf(signed: Signed): string {
-  const name = nameOf(signed);
-  return (name && ` by ${name}`) + (signed.channel ? `, in ${listOf([signed.channel])}` : '');
+export function byline(sender: Sender): string {
+  const name = nameOf(sender);
+  return (name && ` by ${name}`) + (sender.channel ? `, in ${listOf([sender.channel])}` : '');
 }
 
 /** `user:mia` reads "mia", and `group:managers` reads "managers". */
@@ -36,7 +36,7 @@ export function audienceName(name: string, customerId?: string): string {
 
 function wordsFor(entry: TimelineEntry, previous: TimelineEntry | undefined, action: Action): string {
   const { event, via, stage } = entry;
-  const who = whoOf(entry);
+  const who = byline(entry);
   const stages = action.approval?.stages ?? [];
   const inStage = stage !== undefined && stages.length > 1 ? `, stage ${stage + 1}` : '';
   if (via === 'resolve') return `Resolved${who}: it ${event === 'succeeded' ? 'happened' : 'did not happen'}`;
@@ -64,7 +64,7 @@ function wordsFor(entry: TimelineEntry, previous: TimelineEntry | undefined, act
       return 'Asking the host whether it happened';
     case 'failed':
       return via === 'cancel'
-        ? `Given up${who}`
+        ? `DraftAnswer up${who}`
         : via === 'timeout'
           ? 'Failed, since nobody retried it in time'
           : 'Failed';
@@ -102,11 +102,11 @@ export function questionSteps(question: Clarification): Step[] {
   const steps: Step[] = [{ at: question.created_at, text: asked, remarks: {} }];
   if (response) {
     const remarks = { Reason: response.reason };
-    steps.push({ at: response.responded_at, text: describe(status).label + whoOf(response), remarks });
+    steps.push({ at: response.responded_at, text: describe(status).label + byline(response), remarks });
   } else if (status === 'expired') {
     steps.push({ at: question.expires_at, text: 'Expired', remarks: {} });
   } else if (status === 'cancelled') {
-    const who = whoOf({ by: question.cancelled_by, operator: question.cancel_operator });
+    const who = byline({ by: question.cancelled_by, operator: question.cancel_operator });
     steps.push({ text: `Withdrawn${who}`, remarks: { Reason: question.cancel_reason } });
   }
   return steps;
@@ -115,9 +115,9 @@ export function questionSteps(question: Clarification): Step[] {
 /** Who decided an action, in a few words. Empty until somebody has. */
 export function decisionOn({ approval, timeline }: Action): string {
   const last = timeline.at(-1);
-  if (last?.event === 'failed' && last.via === 'cancel') return `Given up${whoOf(last)}`;
+  if (last?.event === 'failed' && last.via === 'cancel') return `DraftAnswer up${byline(last)}`;
   const declined = timeline.find(({ event }) => event === 'declined');
-  if (declined) return `Declined${whoOf(declined)}`;
+  if (declined) return `Declined${byline(declined)}`;
   const started = timeline.find(({ event }) => event === 'executing');
   if (!started) return '';
   if (started.via === 'policy') return 'Approved by policy';

@@ -47,11 +47,11 @@ function ActionFilters({ params: { code = '', customer = '' } }: { params: Param
 }
 
 function FilterBar({ params, hasJournal }: { params: Params; hasJournal: boolean }) {
-  const operates = useSession().role === 'service';
+  const isOperator = useSession().role === 'service';
   const { q = '', kind = '', status = '', from = '', to = '', order = '' } = params;
   const [expanded, setExpanded] = useState(Boolean(params.code || params.customer || from || to || order));
   const kinds = Object.entries(KINDS).flatMap(([value, { label }]): [string, string][] =>
-    operates || value !== 'runs' ? [[value, label]] : [],
+    isOperator || value !== 'runs' ? [[value, label]] : [],
   );
   const statuses = kindOf(params).statuses.map((each): [string, string] => [each, describe(each).label]);
   return (
@@ -72,7 +72,7 @@ function FilterBar({ params, hasJournal }: { params: Params; hasJournal: boolean
           <button type="button" class="link" aria-expanded={expanded} onClick={() => setExpanded(!expanded)}>
             {expanded ? 'Fewer filters' : 'More filters'}
           </button>
-          {!kind && operates && <ActionFilters params={params} />}
+          {!kind && isOperator && <ActionFilters params={params} />}
           <Field label="From" type="date" value={from} onInput={(value) => setParams({ from: value })} />
           <Field label="To" type="date" value={to} onInput={(value) => setParams({ to: value })} />
           <Select

@@ -1,8 +1,8 @@
 import { useState } from 'preact/hooks';
 import { useChanges } from '../api/feed';
-import { newerOf } from '../api/progress';
+import { newerOf } from '../api/newer';
 import type { Collection, Resources, Row } from '../api/types';
-import { decisionOn, whoOf } from '../cards/timeline';
+import { decisionOn, byline } from '../cards/timeline';
 import { pageOf } from '../shared/route';
 import { describe } from '../shared/statuses';
 import { StatusPill } from '../ui/controls';
@@ -19,16 +19,16 @@ export const NOUNS = {
 function decisionOf(resource: Resources[Collection] | undefined): string {
   if (resource && 'timeline' in resource) return decisionOn(resource);
   return resource && 'response' in resource && resource.response
-    ? describe(resource.status).label + whoOf(resource.response)
+    ? describe(resource.status).label + byline(resource.response)
     : '';
 }
 
 function TableRow({ row }: { row: Row }) {
-  const [heard, setHeard] = useState<Row['resource']>();
+  const [fromFeed, setFromFeed] = useState<Row['resource']>();
   useChanges((change) => {
-    if (change.kind === 'event' && change.resource.id === row.id) setHeard(change.resource as Row['resource']);
+    if (change.kind === 'event' && change.resource.id === row.id) setFromFeed(change.resource as Row['resource']);
   });
-  const resource = heard ? newerOf(row.resource, heard) : row.resource;
+  const resource = fromFeed ? newerOf(row.resource, fromFeed) : row.resource;
   const action = resource && 'timeline' in resource ? resource : undefined;
   return (
     <tr>

@@ -30,7 +30,7 @@ async function readEarlier(live: boolean, isPerson: boolean, signal: AbortSignal
     .sort((a, b) => endedAt(b) - endedAt(a));
 }
 
-/** What had ended before this page saw it: a link may be opened late, or reloaded while an action runs. */
+/** The last few questions and actions that have ended. A person may open a link late, or reload while an action runs. */
 export function Earlier({ shownIds }: { shownIds: string[] }) {
   const isPerson = useSession().role === 'person';
   const live = useStore(journal) === 'live';

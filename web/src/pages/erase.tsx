@@ -5,7 +5,7 @@ import type { Erasure } from '../api/types';
 import { useQuery } from '../api/use-query';
 import { useCommand } from '../api/use-command';
 import { hrefOf } from '../shared/route';
-import { Button, DecidingButton, Form, Note, Receipt } from '../ui/controls';
+import { Button, DecidingButton, Form, Note, CommandStatus } from '../ui/controls';
 import { Dialog } from '../ui/dialog';
 import { Field } from '../ui/fields';
 
@@ -60,7 +60,7 @@ export function EraseButton({ kind, id, onStarted }: EraseProps) {
               fault={tried && !matches ? 'That is not the id above.' : undefined}
               onInput={setTyped}
             />
-            <Receipt progress={progress} />
+            <CommandStatus progress={progress} />
             <div class="buttons end">
               <Button onClick={close}>Back</Button>
               <DecidingButton danger busy={busy}>

@@ -17,7 +17,7 @@ const PAGE_SIZE = 50;
 
 /** Everything of one session, or every action of one customer, newest first. */
 export function OwnerPage({ kind, id, params }: { kind: Erasable; id: string; params: Params }) {
-  const operates = useSession().role === 'service';
+  const isOperator = useSession().role === 'service';
   const state = useStore(journal);
   const live = state === 'live';
   const [size, setSize] = useState(PAGE_SIZE);
@@ -30,7 +30,7 @@ export function OwnerPage({ kind, id, params }: { kind: Erasable; id: string; pa
     const collections: Collection[] = [
       'actions',
       'clarifications',
-      ...(operates ? (['subagents', 'streams'] as const) : []),
+      ...(isOperator ? (['subagents', 'streams'] as const) : []),
     ];
     return Promise.all(
       collections.map((collection) => readRows(collection, { session_id: id, expand: live }, size, signal)),
@@ -46,7 +46,7 @@ export function OwnerPage({ kind, id, params }: { kind: Erasable; id: string; pa
     if (owner === id && !all?.some((row) => row.id === resource.id)) reload();
   });
 
-  const erase = operates && live && (
+  const erase = isOperator && live && (
     <EraseButton {...{ kind, id }} onStarted={(erasure) => setParams({ erasure: erasure.id })} />
   );
   return (
@@ -68,7 +68,7 @@ export function OwnerPage({ kind, id, params }: { kind: Erasable; id: string; pa
       {all && (all.length > size || data?.some((page) => page.nextCursor)) && (
         <Button onClick={() => setSize(size + PAGE_SIZE)}>Show more</Button>
       )}
-      {operates && state === 'absent' && kind === 'session' && (
+      {isOperator && state === 'absent' && kind === 'session' && (
         <p class="quiet">With a database, a session outlives Temporal’s retention, and can be erased here.</p>
       )}
     </Page>

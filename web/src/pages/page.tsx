@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 
-/** The frame of a page about one thing. It takes the focus, since the link that led here is gone. */
+/** The frame of a page about one thing. Its heading takes the focus, since the link that led here is gone. */
 export function Page({
   title,
   subtitle,

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { inPlainWords } from '../api/problems';
 import type { Collection, Resources } from '../api/types';
-import { useResource, type Followed } from '../api/use-resource';
+import { useResource, type LiveResource } from '../api/use-resource';
 import { ActionView } from '../cards/action-card';
 import { CustomerLink, OnOwnPage, SessionLink } from '../cards/card';
 import { QuestionView } from '../cards/question-card';
@@ -29,14 +29,14 @@ interface Parts {
 interface ResourcePageProps<C extends Collection> {
   collection: C;
   id: string;
-  partsOf: (resource: Resources[C], followed: Followed<Resources[C]>) => Parts;
+  partsOf: (resource: Resources[C], live: LiveResource<Resources[C]>) => Parts;
 }
 
 function ResourcePage<C extends Collection>({ collection, id, partsOf }: ResourcePageProps<C>) {
-  const operates = useSession().role === 'service';
-  const followed = useResource(collection, { id });
-  const { resource, problem } = followed;
-  const parts = resource && partsOf(resource, followed);
+  const isOperator = useSession().role === 'service';
+  const live = useResource(collection, { id });
+  const { resource, problem } = live;
+  const parts = resource && partsOf(resource, live);
   const shown: Resources[Collection] | undefined = resource;
   return (
     <Page title={NOUNS[collection]} subtitle={id}>
@@ -64,11 +64,11 @@ function ResourcePage<C extends Collection>({ collection, id, partsOf }: Resourc
                   Session: shown.session_id && <SessionLink id={shown.session_id} />,
                   ...parts.facts,
                   Metadata: 'metadata' in shown && shown.metadata && <Values values={shown.metadata} />,
-                  Workflow: operates && <WorkflowLink id={shown.workflow_id} />,
+                  Workflow: isOperator && <WorkflowLink id={shown.workflow_id} />,
                 }}
               />
             </Panel>
-            {operates && parts.steps && <Notifications {...{ collection, id }} status={shown.status} />}
+            {isOperator && parts.steps && <Notifications {...{ collection, id }} status={shown.status} />}
           </div>
         </div>
       )}
@@ -77,29 +77,29 @@ function ResourcePage<C extends Collection>({ collection, id, partsOf }: Resourc
 }
 
 export function ActionPage({ id }: { id: string }) {
-  const operates = useSession().role === 'service';
+  const isOperator = useSession().role === 'service';
   return (
     <ResourcePage
       collection="actions"
       id={id}
-      partsOf={(action, followed) => {
+      partsOf={(action, live) => {
         const amended = changedKeys(action.proposed_arguments, action.arguments).length > 0;
         const current = amended ? (action.attempts > 0 ? 'As executed' : 'As amended') : 'Arguments';
         return {
-          main: <ActionView placement={{ id }} followed={followed} recovery={operates ? 'buttons' : undefined} />,
+          main: <ActionView placement={{ id }} live={live} recovery={isOperator ? 'buttons' : undefined} />,
           steps: actionSteps(action),
           facts: {
-            Customer: operates ? <CustomerLink id={action.customer.id} /> : <bdi>{action.customer.id}</bdi>,
+            Customer: isOperator ? <CustomerLink id={action.customer.id} /> : <bdi>{action.customer.id}</bdi>,
             Action: <code>{action.code}</code>,
             'As first proposed': amended && <Values values={action.proposed_arguments} />,
             [current]: <Values values={action.arguments} />,
-            Result: operates && action.data !== null && (
+            Result: isOperator && action.data !== null && (
               <div class="mono">
                 <LongText>{JSON.stringify(action.data, null, 2)}</LongText>
               </div>
             ),
-            Attempts: operates && String(action.attempts),
-            'Idempotency key': operates && <code class="whole">{action.idempotency_key}</code>,
+            Attempts: isOperator && String(action.attempts),
+            'Idempotency key': isOperator && <code class="whole">{action.idempotency_key}</code>,
           },
         };
       }}
@@ -112,8 +112,8 @@ export function QuestionPage({ id }: { id: string }) {
     <ResourcePage
       collection="clarifications"
       id={id}
-      partsOf={(question, followed) => ({
-        main: <QuestionView placement={{ id }} followed={followed} />,
+      partsOf={(question, live) => ({
+        main: <QuestionView placement={{ id }} live={live} />,
         steps: questionSteps(question),
         facts: { Deadline: <Time at={question.expires_at} exact /> },
       })}

@@ -5,12 +5,12 @@ import type { Row } from '../api/types';
  * Only a person's own request, `tidy`, takes cards away or puts them in order.
  */
 
-/** Beyond the page size, how many cards may gather before new ones wait for the next tidying. */
+/** How many cards a screen may hold beyond its page size. Further ones are held back until `tidy` makes room. */
 const MAX_EXTRA = 25;
 
 export interface Entry {
   row: Row;
-  /** Whether the latest list had it. */
+  /** Whether the latest list had this row. */
   listed: boolean;
   /** Whether its card has nothing more to do. */
   finished: boolean;

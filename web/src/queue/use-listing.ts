@@ -10,10 +10,10 @@ import { readFromIndex, readFromJournal, type Listing, type QueueQuery } from '.
 
 export const PAGE_SIZE = 25;
 
-/** With no journal. One API process makes about four list calls a second, for all of its callers together. */
+/** How often to poll with no journal. An API process makes about four list calls a second, for all callers together. */
 const POLL_MS = { perCall: 1250, offScreen: 15_000, hidden: 60_000 };
-/** With a journal. A lone change is read at once, and a stream of them less and less often. */
-const REST_MS = { least: 500, most: 4000 };
+/** The pause after a read of the journal. It doubles while changes keep coming, so that a burst costs few reads. */
+const COOLDOWN_MS = { least: 500, most: 4000 };
 
 export interface LiveListing {
   /** Undefined until the first answer. It stays while the answer to a new query is being read. */
@@ -25,7 +25,7 @@ export interface LiveListing {
 }
 
 /** Whether an event about `resource` could change a list of `statuses`. */
-function concerns(statuses: string[], resource: Resource): boolean {
+function couldChangeList(statuses: string[], resource: Resource): boolean {
   const timeline = 'timeline' in resource ? (resource.timeline as { event: string }[]) : undefined;
   const reached = timeline?.map(({ event }) => event) ?? ('questions' in resource ? ['pending'] : []);
   return reached.some((status) => statuses.includes(status));
@@ -42,7 +42,7 @@ export function useListing(query: QueueQuery | undefined, onScreen: boolean): Li
   /** Aborts at the first change since the list was last read. */
   const changed = useRef(new AbortController());
   useChanges((change) => {
-    if (change.kind === 'gap' || concerns(statuses, change.resource)) changed.current.abort();
+    if (change.kind === 'gap' || couldChangeList(statuses, change.resource)) changed.current.abort();
   });
 
   /** Reads the list, and gives how long to wait before polling again, or undefined if the feed will say when. */
@@ -66,12 +66,12 @@ export function useListing(query: QueueQuery | undefined, onScreen: boolean): Li
 
   useTask(
     async (signal) => {
-      let rest = REST_MS.least;
+      let cooldown = COOLDOWN_MS.least;
       while (query && state !== 'unknown' && !signal.aborted) {
         const pollIn = await refresh(query, signal);
-        await pause(pollIn ?? rest, signal);
+        await pause(pollIn ?? cooldown, signal);
         if (pollIn !== undefined) continue;
-        rest = changed.current.signal.aborted ? Math.min(rest * 2, REST_MS.most) : REST_MS.least;
+        cooldown = changed.current.signal.aborted ? Math.min(cooldown * 2, COOLDOWN_MS.most) : COOLDOWN_MS.least;
         const woken = AbortSignal.any([signal, changed.current.signal]);
         if (!woken.aborted) await new Promise((resolve) => woken.addEventListener('abort', resolve));
       }

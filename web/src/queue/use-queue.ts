@@ -16,16 +16,16 @@ export interface Queue {
 export function useQueue({ listing, size }: LiveListing): Queue {
   const [entries, setEntries] = useState<Entry[]>([]);
   const query = useRef(listing?.query);
-  /** Cards that were tidied away, for as long as a lagging list still has them. */
+  /** Finished cards that `tidy` has removed. A list that lags may still have them, and must not bring them back. */
   const cleared = useRef<Row[]>([]);
-  const lags = (row: Row): boolean => cleared.current.some(({ id, status }) => id === row.id && status === row.status);
-  const rows = (): Row[] => listing?.rows.filter((row) => !lags(row)) ?? [];
+  const wasCleared = (row: Row): boolean => cleared.current.some(({ id, status }) => id === row.id && status === row.status);
+  const rows = (): Row[] => listing?.rows.filter((row) => !wasCleared(row)) ?? [];
 
   useLayoutEffect(() => {
     const same = query.current === listing?.query;
     query.current = listing?.query;
-    cleared.current = listing?.rows.filter(lags) ?? [];
-    // A card that outlasts a new query stays mounted, and would not report again that it has finished.
+    cleared.current = listing?.rows.filter(wasCleared) ?? [];
+    // A card that the new query also finds stays mounted and will not call `onFinished` again, so keep its flag.
     const restart = (old: Entry[]): Entry[] =>
       old.reduce((next, { row, finished }) => markFinished(next, row.id, finished), merge([], rows(), size));
     setEntries((old) => (same ? merge(old, rows(), size) : restart(old)));

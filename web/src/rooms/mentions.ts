@@ -26,7 +26,7 @@ const MENTION = new RegExp(
   'gu',
 );
 
-/** 0 for the very handle, 1 for the very name, 2 for the start of either, and -1 for no match. */
+/** 0 for an exact handle, 1 for an exact display name, 2 for a prefix of either, and -1 for no match. */
 function rankOf({ handle, display_name }: Candidate, typed: string): number {
   const words = display_name ? fold(display_name).split(' ') : [];
   const begins = [fold(handle), ...words].some((name) => name.startsWith(typed));

@@ -33,7 +33,7 @@ export function Bubble({ name, seat = -1, meta, children }: BubbleProps) {
   );
 }
 
-/** The page never fetches one, and links only to the web. */
+/** An attachment's name, as a link if its URL is http or https. The page never fetches the file. */
 function Attached({ attachment: { name, url } }: { attachment: Attachment }) {
   const label = <bdi>{name}</bdi>;
   return (

@@ -5,7 +5,7 @@ function displayName({ display_name, handle }: Member): string {
   return display_name?.trim() || handle;
 }
 
-/** A member who has left is known only by `fallback`. */
+/** A member's name, or `fallback` if the member has left the room. */
 export function nameOf(members: Member[], id: string, fallback = id): string {
   const member = members.find((each) => each.id === id);
   return member ? displayName(member) : fallback;

@@ -22,7 +22,7 @@ export function OutgoingMessage({
 }) {
   const { name } = useSession();
   const { state, text, afterSeq } = message;
-  // The log may have it before its reply has told us its id.
+  // The message can reach the log before the POST has answered with its id, so until then it is matched by its text.
   const isThis = (event: RoomEvent): boolean =>
     state.is === 'saved'
       ? event.event_id === state.eventId

@@ -5,7 +5,7 @@ import type { Room } from '../api/types';
 import { useCommand } from '../api/use-command';
 import { useQuery } from '../api/use-query';
 import { hrefOf } from '../shared/route';
-import { Button, Form, Note, Receipt } from '../ui/controls';
+import { Button, Form, Note, CommandStatus } from '../ui/controls';
 import { AskFirst, Dialog } from '../ui/dialog';
 import { Field, Select } from '../ui/fields';
 import { Loading } from '../ui/screen';
@@ -129,7 +129,7 @@ function Settings({ room, agents, onClose }: RoomDialogProps & { agents: string[
         value={lead}
         onChange={(key) => set({ lead: key })}
       />
-      <Receipt progress={progress} />
+      <CommandStatus progress={progress} />
       <div class="buttons end">
         {room && (
           <AskFirst

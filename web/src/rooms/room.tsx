@@ -33,8 +33,8 @@ function Conversation({ room, events, drafts, showEarlier }: LiveRoom & { room: 
     if (!area || !inner) return undefined;
     const followEnd = (): void => {
       // Following the end would move a card or a button that somebody is about to press.
-      const aiming = area.querySelector('.card:not(.finished):hover, .button:hover');
-      if (following.current && !aiming) scrollArea(area, inner.offsetHeight - area.clientHeight - area.scrollTop);
+      const pointerOnControl = area.querySelector('.card:not(.finished):hover, .button:hover');
+      if (following.current && !pointerOnControl) scrollArea(area, inner.offsetHeight - area.clientHeight - area.scrollTop);
     };
     followEnd();
     const observer = new ResizeObserver(followEnd);
@@ -44,7 +44,7 @@ function Conversation({ room, events, drafts, showEarlier }: LiveRoom & { room: 
   }, []);
 
   const replyingTo = threads.find((thread) => thread.id === outbox.threadId);
-  function aimAt(threadId?: string): void {
+  function replyTo(threadId?: string): void {
     outbox.edit({ threadId });
     box.current?.focus();
   }
@@ -86,7 +86,7 @@ function Conversation({ room, events, drafts, showEarlier }: LiveRoom & { room: 
               key={thread.id}
               {...{ room, thread, drafts, fresh }}
               selected={thread === replyingTo}
-              onReply={() => aimAt(thread.id)}
+              onReply={() => replyTo(thread.id)}
             />
           ))}
           {outbox.outgoing.map((message) => (
@@ -97,7 +97,7 @@ function Conversation({ room, events, drafts, showEarlier }: LiveRoom & { room: 
       <Composer
         {...{ room, outbox, box }}
         replyingTo={replyingTo && firstWords(replyingTo)}
-        onNewThread={() => aimAt(undefined)}
+        onNewThread={() => replyTo(undefined)}
         onSend={send}
       />
     </section>

@@ -14,7 +14,7 @@ const PAGE_SIZE = 100;
 const CHECK_MS = 30_000;
 
 export function Rooms({ roomId }: { roomId?: string }) {
-  const operates = useSession().role === 'service';
+  const isOperator = useSession().role === 'service';
   const [creating, setCreating] = useState(false);
   const [size, setSize] = useState(PAGE_SIZE);
   /** The open room's own state, which is newer than the list's. */
@@ -33,7 +33,7 @@ export function Rooms({ roomId }: { roomId?: string }) {
         </header>
         <Empty title="No rooms yet">
           <p>In a room, people and several agents share a chat.</p>
-          {operates && (
+          {isOperator && (
             <div>
               <Button primary onClick={() => setCreating(true)}>
                 New room
@@ -51,7 +51,7 @@ export function Rooms({ roomId }: { roomId?: string }) {
       <nav aria-label="Rooms">
         <div class="heading">
           <span aria-hidden="true">Rooms</span>
-          {operates && data && (
+          {isOperator && data && (
             <button type="button" class="link" onClick={() => setCreating(true)}>
               New room
             </button>

@@ -4,7 +4,7 @@ import type { Room, RoomDraft, RoomEvent } from '../api/types';
 import { useCommand } from '../api/use-command';
 import { WaitingCard } from '../cards/waiting-card';
 import { useSession } from '../shared/session';
-import { DecidingButton, Note, Receipt } from '../ui/controls';
+import { DecidingButton, Note, CommandStatus } from '../ui/controls';
 import { useFocusKeeper } from '../ui/focus';
 import { DraftMessage, Message } from './message';
 import { namesOf, noteOn } from './notes';
@@ -12,16 +12,16 @@ import type { OpenTurn, Thread } from './threads';
 
 interface CommandsProps {
   room: Room;
-  /** Names what these buttons are for. Key the component by it. */
-  occasion: string;
+  /** Identifies the turn or pause that these buttons act on. Use it as the component's `key` too. */
+  commandKey: string;
   /** Each button's label, and its command. */
   commands: Record<string, string>;
   body: object;
 }
 
-/** Buttons for one occasion. The log shows what came of them, and takes them away. */
-function Commands({ room, occasion, commands, body }: CommandsProps) {
-  const { progress, busy, send } = useCommand(`${room.id}/${occasion}`);
+/** Buttons that send a room a command. They stay disabled after a press, until the log's next event removes them. */
+function Commands({ room, commandKey, commands, body }: CommandsProps) {
+  const { progress, busy, send } = useCommand(`${room.id}/${commandKey}`);
   const spent = busy || progress.is === 'applied';
   return (
     <div class="commands">
@@ -32,7 +32,7 @@ function Commands({ room, occasion, commands, body }: CommandsProps) {
           </DecidingButton>
         ))}
       </div>
-      <Receipt progress={progress} />
+      <CommandStatus progress={progress} />
     </div>
   );
 }
@@ -52,7 +52,7 @@ function Turn({ room, event, draft }: { room: Room; event: OpenTurn; draft?: Roo
         <p>{`${who}’s turn ${fate}, and may have done part of its work.`}</p>
         <Commands
           room={room}
-          occasion={`turn/${event.seq}`}
+          commandKey={`turn/${event.seq}`}
           commands={{ Retry: 'retry', Discard: 'discard' }}
           body={{ task_id }}
         />
@@ -81,7 +81,7 @@ export function ThreadView({ room, thread, drafts, fresh, selected, onReply }: T
   const { name } = useSession();
   const element = useFocusKeeper<HTMLElement>();
   const { id, entries, turns, open, paused, stoppedBy } = thread;
-  const stopOccasion = `stop/${id}/${stoppedBy.size}`;
+  const stopKey = `stop/${id}/${stoppedBy.size}`;
 
   function entryOf(event: RoomEvent): ComponentChildren {
     if (event.kind === 'message.user' || event.kind === 'message.member') {
@@ -130,16 +130,16 @@ export function ThreadView({ room, thread, drafts, fresh, selected, onReply }: T
               <Commands
                 key={paused.seq}
                 room={room}
-                occasion={`continue/${paused.seq}`}
+                commandKey={`continue/${paused.seq}`}
                 commands={{ Continue: 'continue' }}
                 body={{ thread_id: id }}
               />
             )}
             {open.size > 0 && (
               <Commands
-                key={stopOccasion}
+                key={stopKey}
                 room={room}
-                occasion={stopOccasion}
+                commandKey={stopKey}
                 commands={{ Stop: 'stop' }}
                 body={{ thread_id: id, by: name }}
               />

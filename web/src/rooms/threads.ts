@@ -19,7 +19,7 @@ export interface Thread {
 function apply(thread: Thread, event: RoomEvent): void {
   switch (event.kind) {
     case 'message.user':
-      // A message that answers a waiting turn opens no discussion. One that does will start a turn, which says so.
+      // While a turn waits for a person, a message may be just the answer. If it opens a discussion, `turn.started` follows.
       if (!thread.turns.some(({ kind }) => kind === 'turn.waiting')) thread.open.add(event.event_id);
       if (event.actor.kind === 'user') thread.paused = undefined;
       return void thread.entries.push(event);

@@ -15,7 +15,7 @@ export interface Outgoing {
     | { is: 'sending' }
     /** It got no answer, and is being sent again under the same key. */
     | { is: 'retrying' }
-    /** Temporal has it, and no worker has judged it. */
+    /** Temporal has stored it, and no worker has judged it yet. */
     | { is: 'saved'; eventId: string }
     | { is: 'refused'; problem: Problem };
 }
@@ -30,7 +30,7 @@ export interface Outbox extends Draft {
   edit(change: Partial<Pick<Draft, 'text' | 'threadId'>>): void;
   /** Moves the text out of the box at once, so that typing can go on. */
   send(afterSeq: number): void;
-  /** Gives a message a new state, or with none forgets it. */
+  /** Gives a message a new state. With no `state`, removes the message from the outbox. */
   update(message: Outgoing, state?: Outgoing['state']): void;
   /** Puts a refused message back in the box. */
   takeBack(message: Outgoing): void;

@@ -7,7 +7,7 @@ import { threadsOf } from './threads';
 
 /** A log has no bound, so it is read from this many events before its end, and further back as needed. */
 const WINDOW = 500;
-/** How far back it looks by itself for a discussion that has not ended. */
+/** How many windows are read, at most, in search of a discussion that has not ended. */
 const MAX_WINDOWS = 20;
 /** A hidden tab holds no connection. It catches up as soon as it is shown. */
 const HIDDEN_MS = 60_000;
@@ -55,7 +55,7 @@ export function useRoom(id: string): LiveRoom {
   const [drafts, setDrafts] = useState(new Map<string, RoomDraft>());
   const [problem, setProblem] = useState<Problem>();
 
-  function take(event: RoomEvent): void {
+  function applyEvent(event: RoomEvent): void {
     setEvents((known) => [...known, event]);
     if (event.kind === 'room.updated') setRoom((old) => old && { ...old, ...event.payload });
     if (event.kind === 'turn.started' || event.kind === 'turn.resumed' || !('task_id' in event.payload)) return;
@@ -85,7 +85,7 @@ export function useRoom(id: string): LiveRoom {
             continue;
           }
           after = event.seq;
-          take(event);
+          applyEvent(event);
         }
         closed = true;
       });

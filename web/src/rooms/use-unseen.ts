@@ -26,10 +26,10 @@ export function useUnseen(
     const isOwn = ({ actor }: RoomEvent): boolean => actor.kind === 'user' && actor.id === name;
     return entries.filter((event) => event.seq > since && event.kind.startsWith('message.') && !isOwn(event));
   });
-  const needy = threads
+  const awaitingPerson = threads
     .flatMap(({ turns }) => turns)
     .filter(({ kind }) => kind === 'turn.deferred' || kind === 'turn.waiting');
-  const unseen = [...needy, ...replies].filter(({ seq }) => !seen.includes(seq));
+  const unseen = [...awaitingPerson, ...replies].filter(({ seq }) => !seen.includes(seq));
   const elementOf = (seq: number) => log.current?.querySelector(`[data-seq="${seq}"]`);
 
   /** Only what the observer has reported as out of view, so that the marker never flashes. */

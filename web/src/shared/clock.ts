@@ -1,10 +1,10 @@
 import { useEffect, useState } from 'preact/hooks';
 
-/** A `Date` header counts whole seconds and takes time to arrive, so a smaller difference means nothing. */
+/** A `Date` header counts whole seconds and takes time to arrive, so a smaller difference is noise. */
 const MIN_SKEW_MS = 5000;
 let skew = 0;
 
-/** Deadlines are the server's, and a phone's clock may be wrong. */
+/** Notes how far the server's clock is from this one. Deadlines go by the server's, and a phone's may be wrong. */
 export function setClock(dateHeader: string | null): void {
   const difference = Date.parse(dateHeader ?? '') - Date.now();
   if (!Number.isNaN(difference)) skew = Math.abs(difference) < MIN_SKEW_MS ? 0 : difference;
@@ -26,7 +26,7 @@ function timeLeft(deadline: string): string | null {
   return `${Math.floor(hours / 24)} days left`;
 }
 
-/** Undefined with no deadline, and null once it has passed. */
+/** The time left in words, kept current. Undefined with no deadline, and null once the deadline has passed. */
 export function useTimeLeft(deadline: string | null | undefined): string | null | undefined {
   const [, setShown] = useState<string | null>();
   useEffect(() => {

@@ -1,5 +1,5 @@
 /** The key or token in what was pasted, and the screen that it names: people paste a whole link, header or quoted value. */
-export function readPasted(pasted: string): { secret: string; fragment?: string } {
+export function parseCredential(pasted: string): { secret: string; fragment?: string } {
   const text = pasted.trim().replace(/^["'<](.*)["'>]$/s, '$1');
   const fields = new URLSearchParams(/#(.*)/s.exec(text)?.[1]);
   const token = fields.get('token');

@@ -20,12 +20,12 @@ export function useSession(): Session {
   return useContext(SessionContext);
 }
 
-/** Who a command is from. An operator who acts for somebody else is named beside them. */
-export function signatureOf({ name }: Session, onBehalfOf = name): { by: string; operator?: string } {
+/** The `by` of a command, and its `operator` when an operator acts for somebody else. */
+export function senderOf({ name }: Session, onBehalfOf = name): { by: string; operator?: string } {
   return onBehalfOf === name ? { by: name } : { by: onBehalfOf, operator: name };
 }
 
-/** State that outlasts a reload and signing in again, for the same person only. `key` must not change. */
+/** State that survives a reload and a new sign-in by the same person. `key` must not change between renders. */
 export function useDraft<T>(key: string, blank: T): [T, (change: (draft: T) => T | undefined) => void] {
   const name = JSON.stringify([useSession().subject, key]);
   const [draft, setDraft] = useState(() => load<T>(name));

@@ -1,31 +1,31 @@
 import { useEffect } from 'preact/hooks';
 
-/** Between tries at an API that does not answer. */
+/** How long to wait before calling an API again that did not answer. */
 export const RETRY_MS = 2000;
 
-/** Runs `task` until `inputs` change or the component goes. It must check `signal` after each await. */
+/** Runs `task` until `inputs` change or the component unmounts. The task must check `signal` after each await. */
 export function useTask(task: (signal: AbortSignal) => Promise<void>, inputs: unknown[]): void {
   useEffect(() => {
-    const over = new AbortController();
-    void task(over.signal);
-    return () => over.abort();
+    const stop = new AbortController();
+    void task(stop.signal);
+    return () => stop.abort();
   }, inputs);
 }
 
-/** Never rejects. It ends early on abort, and when the tab or the network comes back. */
+/** Waits `ms`, or until `signal` aborts, the tab is shown again or the network comes back. Never rejects. */
 export function pause(ms: number, signal: AbortSignal): Promise<void> {
   if (signal.aborted) return Promise.resolve();
   return new Promise((resolve) => {
-    const over = new AbortController();
+    const stop = new AbortController();
     const timer = setTimeout(end, ms);
     function end(): void {
       clearTimeout(timer);
-      over.abort();
+      stop.abort();
       resolve();
     }
-    signal.addEventListener('abort', end, { signal: over.signal });
-    window.addEventListener('online', end, { signal: over.signal });
-    document.addEventListener('visibilitychange', () => document.hidden || end(), { signal: over.signal });
+    signal.addEventListener('abort', end, { signal: stop.signal });
+    window.addEventListener('online', end, { signal: stop.signal });
+    document.addEventListener('visibilitychange', () => document.hidden || end(), { signal: stop.signal });
   });
 }
 
@@ -35,9 +35,9 @@ export function pause(ms: number, signal: AbortSignal): Promise<void> {
  */
 export async function whileVisible(parent: AbortSignal, follow: (signal: AbortSignal) => Promise<void>): Promise<void> {
   if (document.hidden) return;
-  const over = new AbortController();
-  document.addEventListener('visibilitychange', () => document.hidden && over.abort(), { signal: over.signal });
+  const stop = new AbortController();
+  document.addEventListener('visibilitychange', () => document.hidden && stop.abort(), { signal: stop.signal });
   // The caller finds out what went wrong when it next reads.
-  await follow(AbortSignal.any([parent, over.signal])).catch(() => undefined);
-  over.abort();
+  await follow(AbortSignal.any([parent, stop.signal])).catch(() => undefined);
+  stop.abort();
 }

@@ -80,7 +80,7 @@ export function StatusPill({ status }: { status: string }) {
 }
 
 /** Why a command failed. */
-export function Failure({ problem }: { problem: Problem }) {
+export function CommandFailure({ problem }: { problem: Problem }) {
   const unsure = 'This may not have been sent. Nothing you typed is lost, and it is safe to try again.';
   return (
     <Note tone="bad">
@@ -92,11 +92,11 @@ export function Failure({ problem }: { problem: Problem }) {
 export const SAVED = 'Saved, being processed.';
 
 /** What is known of a command that has not been applied. */
-export function Receipt({ progress }: { progress: Progress }) {
+export function CommandStatus({ progress }: { progress: Progress }) {
   return (
     <div role="status">
       {progress.is === 'saved' && <Note tone="busy">{SAVED} There is no need to send it again.</Note>}
-      {progress.is === 'failed' && <Failure problem={progress.problem} />}
+      {progress.is === 'failed' && <CommandFailure problem={progress.problem} />}
     </div>
   );
 }

@@ -1,7 +1,7 @@
 import type { RefObject } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 
-/** For an element with `tabIndex={-1}`: when a render removes the control inside it that had the focus, it takes it. */
+/** A ref for a container with `tabIndex={-1}`. When a render removes the focused control, the container gets the focus. */
 export function useFocusKeeper<T extends HTMLElement>(): RefObject<T | null> {
   const element = useRef<T>(null);
   const hadFocus = element.current?.contains(document.activeElement);

@@ -1,7 +1,7 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 import type { ComponentChildren } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { isQuickToRead } from './markdown-limits';
+import { isSafeToLex } from './markdown-limits';
 import { Text } from './text';
 
 /*
@@ -114,7 +114,7 @@ function nodesOf(tokens: Token[], depth: number): ComponentChildren[] {
 
 function markdownNodes(text: string): ComponentChildren {
   const plain = <Text>{text}</Text>;
-  if (!isQuickToRead(text)) return plain;
+  if (!isSafeToLex(text)) return plain;
   try {
     return <div class="markdown text">{nodesOf(Lexer.lex(text, { gfm: true, breaks: true }), 0)}</div>;
   } catch {

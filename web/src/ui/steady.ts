@@ -31,7 +31,7 @@ function positionOf(element: Element): Point | undefined {
   return { x: left, y: top + (area ? area.scrollTop - (scrolledByPage.get(area) ?? 0) : 0) };
 }
 
-/** Scrolls an area on the page's own account, which counts as moving the buttons in it. */
+/** Scrolls an area. Unlike the reader's own scrolling, this counts as moving the buttons in it. */
 export function scrollArea(area: Element, distance: number): void {
   const before = area.scrollTop;
   area.scrollTop += distance;
@@ -69,7 +69,7 @@ function holdAnchor(): void {
   scrollArea(area, shift);
 }
 
-/** Each guarded button's check of whether it has moved. */
+/** One function for each guarded button, which checks whether the button has moved. */
 const guards = new Set<(uncovered?: boolean) => void>();
 /** Where the latest single click landed. A second click counts only if it lands there too. */
 let firstClicked: EventTarget | null = null;

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 
-/** Past either, a text would push everything else off the screen. */
+/** A text beyond either limit would push everything else off the screen. */
 const FOLD_CHARACTERS = 1200;
 const FOLD_LINES = 16;
 
@@ -14,7 +14,10 @@ export function Text({ children, class: name = '', id }: { children: string; cla
   );
 }
 
-/** A text that starts folded if it is long, as it is or as `rendered`. Not for anything that a person must read before agreeing. */
+/**
+ * A text that starts folded if it is long. `rendered` replaces the plain text, for Markdown.
+ * Never use it for something that a person must read before agreeing.
+ */
 export function LongText({ children, rendered }: { children: string; rendered?: ComponentChildren }) {
   const [open, setOpen] = useState(false);
   const long = children.length > FOLD_CHARACTERS || children.split('\n', FOLD_LINES + 1).length > FOLD_LINES;
