@@ -3,7 +3,7 @@ import { mentioned } from '../../src/domain/rooms/mentions';
 import { markChanges } from '../../web/src/cards/changes';
 import { fieldsOf, readFields } from '../../web/src/cards/schema-fields';
 import { filtersOf } from '../../web/src/history/filters';
-import { isOutOfOrder, markFinished, merge } from '../../web/src/queue/entries';
+import { countHeldBack, isOutOfOrder, markFinished, merge } from '../../web/src/queue/entries';
 import { complete, completionAt, unknownMentions } from '../../web/src/rooms/mentions';
 import { threadsOf } from '../../web/src/rooms/threads';
 import { parseCredential } from '../../web/src/shared/pasted';
@@ -53,6 +53,7 @@ test('whatever the lists say, a card keeps its place, none appears twice, and th
       expect(new Set(ids(next)).size).toBe(next.length);
       expect(next.length).toBeLessThanOrEqual(30);
       const missing = list.slice(0, 5).some((id) => !ids(next).includes(String(id)));
+      expect(countHeldBack(next, list.map(row), 5) > 0).toBe(missing);
       if (missing) expect([next.length, isOutOfOrder(next, list.map(row), 5)]).toEqual([30, true]);
       return next;
     }, []);

@@ -56,6 +56,7 @@ export const asService = (at = desk) => ({ ...at, api: at.api.as(KEY) });
 export async function withPage(url, options, use) {
   const context = await browser.newContext(options);
   context.setDefaultTimeout(PATIENCE_MS);
+  await context.addInitScript("addEventListener('click', (click) => (window.clickIgnored = click.defaultPrevented))");
   const faults = [];
   context.on('weberror', (error) => faults.push(error.error().stack));
   context.on('console', (line) => /Content.Security.Policy|Trusted/i.test(line.text()) && faults.push(line.text()));
@@ -109,6 +110,17 @@ export const asOperator = (fragment, options, use) => withPage(`${desk.url}/#${f
 export const card = (page, text) => page.getByRole('article').filter({ hasText: text });
 export const focused = (page) => page.evaluate('document.activeElement.tagName');
 export const button = (scope, name) => scope.getByRole('button', { name, exact: true });
+
+/**
+ * Clicks a button until the page takes the click. A deciding button ignores a click just after it has moved, and on a
+ * busy machine it can move between Playwright's check that it is enabled and the click.
+ */
+export async function press(scope, name) {
+  const target = button(scope, name);
+  do await target.click();
+  while (await target.page().evaluate('window.clickIgnored'));
+}
+
 export const sees = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 export const gone = (locator) => locator.waitFor({ state: 'hidden' });
 /** Waits until no deciding button is still ignoring clicks. */
@@ -117,10 +129,11 @@ export const holds = (box, text) => eventually(async () => expect(await box.inpu
 
 /** In light and dark, axe finds nothing serious. Nothing scrolls sideways, and on a phone each control fits a finger. */
 export async function expectUsable(page) {
-  await page.evaluate(AXE);
-  for (const colorScheme of ['light', 'dark']) {
+  if (!(await page.evaluate('!!window.axe'))) await page.evaluate(AXE);
+  // Only colours differ in the dark, so the other rules run once.
+  for (const [colorScheme, runOnly] of [['light'], ['dark', ['color-contrast', 'link-in-text-block']]]) {
     await page.emulateMedia({ colorScheme });
-    const { violations } = await page.evaluate('axe.run({ resultTypes: ["violations"] })');
+    const { violations } = await page.evaluate(`axe.run(${JSON.stringify({ resultTypes: ['violations'], runOnly })})`);
     const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
     expect(serious.map(({ id, nodes }) => [colorScheme, id, nodes.map(({ html }) => html)])).toEqual([]);
   }

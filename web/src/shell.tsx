@@ -37,8 +37,6 @@ const TITLES: Record<ScreenName, string> = {
 /** The screens that are unmounted when left, and so start afresh each time they are opened. */
 function transientScreen({ screen, id, params }: Route): ComponentChildren {
   switch (screen) {
-    case 'history':
-      return <History params={params} />;
     case 'rooms':
     case 'room':
       return <Rooms roomId={id || undefined} />;
@@ -83,7 +81,7 @@ export function Shell({ me }: { me: Me }) {
     document.title = `${waiting ? `(${waiting}) ` : ''}${TITLES[screen]} · Parley`;
   }, [screen, waiting]);
 
-  // Each screen remembers its filters. Inbox and Needs attention also stay mounted, so their cards keep their places.
+  // Each screen remembers its filters. The three lists also stay mounted, so a reader comes back to the same place.
   const opened = useRef(new Map<ScreenName, Params>()).current.set(screen, place.params);
   const tab = (target: ScreenName, more?: Partial<Tab>): Tab => ({
     label: TITLES[target],
@@ -122,6 +120,9 @@ export function Shell({ me }: { me: Me }) {
         </div>
         <div class="screen" hidden={screen !== 'attention'}>
           {opened.has('attention') && <Attention list={attention} channelsDown={channelsDown} />}
+        </div>
+        <div class="screen" hidden={screen !== 'history'}>
+          {opened.has('history') && <History params={opened.get('history') ?? {}} onScreen={screen === 'history'} />}
         </div>
         {transient && (
           <div class="screen" key={TITLES[screen] === 'Rooms' ? 'rooms' : `${screen}/${place.id}`}>

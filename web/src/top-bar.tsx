@@ -41,8 +41,10 @@ export function TopBar({ me, tabs, typedName, onRename }: TopBarProps) {
       <div class="account">
         {me.subject === null ? (
           <label class="inline-field">
-            Your name
+            <span class="on-wide">Your name</span>
+            <span class="on-narrow">Name</span>
             <input
+              aria-label="Your name"
               dir="auto"
               maxLength={200}
               placeholder={DEFAULT_NAME}

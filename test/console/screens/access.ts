@@ -13,8 +13,12 @@ import {
   holds,
   KEY,
   PHONE,
+  press,
+  sees,
+  settings,
+  shop,
+  withPage,
 } from '../support';
-import { sees, settings, shop, withPage } from '../support';
 
 async function signIn(page, secret) {
   await page.getByLabel('Key, token or link').fill(secret);
@@ -39,10 +43,12 @@ browserTest(
 
       const behalf = card(page, order.id).getByLabel('On behalf of');
       await holds(behalf, 'cus_1');
+      await press(card(page, order.id), 'Confirm');
+      await sees(card(page, order.id), 'Under “On behalf of”, name somebody who may decide.');
       await behalf.fill('manager');
-      await button(card(page, order.id), 'Confirm').click();
+      await press(card(page, order.id), 'Confirm');
       await sees(card(page, order.id), 'Confirmed by operator on behalf of manager');
-      await button(page, 'Sign out').click();
+      await press(page, 'Sign out');
       await page.reload();
       await sees(page, 'Sign in to Parley');
     });

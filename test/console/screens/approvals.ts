@@ -1,4 +1,16 @@
-import { asOperator, browserTest, button, card, customer, expectUsable, PHONE, sees, shop, withPage } from '../support';
+import {
+  asOperator,
+  browserTest,
+  button,
+  card,
+  customer,
+  expectUsable,
+  PHONE,
+  press,
+  sees,
+  shop,
+  withPage,
+} from '../support';
 
 browserTest(
   'a refund passes from its customer to a manager, who amends it and sees the change before confirming',
@@ -11,25 +23,25 @@ browserTest(
       await sees(kims, 'Waiting for the customer');
       await withPage(`${mia.link}&mine=1`, PHONE, async (page) => {
         await sees(page, '0 found');
-        await button(kims, 'Confirm').click();
+        await press(kims, 'Confirm');
         await sees(kims, 'You have confirmed. Nothing happens until the others have too.');
         expect(await button(kims, 'Confirm').count()).toBe(0);
 
         const shown = card(page, order.id);
         for (const text of ['Waiting for managers', 'Confirmed by cus_9', 'Escalates to dora']) await sees(shown, text);
-        await button(shown, 'Amend').click();
+        await press(shown, 'Amend');
         await page.getByLabel('Amount').fill('1,80');
-        await button(page, 'Amend and review').click();
+        await press(page, 'Amend and review');
         await sees(page, 'Write a plain number');
         await expectUsable(page);
         await page.getByLabel('Amount').fill('180');
-        await button(page, 'Amend and review').click();
+        await press(page, 'Amend and review');
         await sees(shown.locator('.prompt mark'), '$180');
         expect(await shown.locator('.amended :is(del, mark)').allTextContents()).toEqual(['250', '180']);
         expect(order.ledger).toEqual([]);
         await expectUsable(page);
 
-        await button(shown, 'Confirm').click();
+        await press(shown, 'Confirm');
         await sees(shown, 'Refunded');
       });
       await sees(kims, 'Refunded');

@@ -1,7 +1,19 @@
 import { RetryableActionError } from '../../../src/domain/shared/failures';
 import { BY } from '../../actions/support';
 import { eventually } from '../../support/parley';
-import { asOperator, browserTest, button, card, customer, desk, expectUsable, PHONE, sees, shop } from '../support';
+import {
+  asOperator,
+  browserTest,
+  button,
+  card,
+  customer,
+  desk,
+  expectUsable,
+  PHONE,
+  press,
+  sees,
+  shop,
+} from '../support';
 
 async function troubled(error) {
   const order = shop.order({ execute: (ctx) => (order.mended ? order.commit(ctx) : Promise.reject(error)) });
@@ -21,7 +33,7 @@ browserTest('an operator reads an unknown action, resolves it as not applied, an
     expect(await shown.getByRole('link', { name: 'Temporal UI' }).getAttribute('href')).toBe(
       `http://localhost:8233/namespaces/default/workflows/${action.workflow_id}`,
     );
-    await button(shown, 'Resolve').click();
+    await press(shown, 'Resolve');
     await sees(shown, 'Choose what happened.');
     await expectUsable(page);
 
@@ -30,11 +42,11 @@ browserTest('an operator reads an unknown action, resolves it as not applied, an
     await shown.getByLabel('Internal note').fill('Not in the bank’s log');
     await button(shown, 'Resolve').dblclick({ delay: 100 });
     order.mended = true;
-    await button(shown, 'Retry').click();
-    await button(page, 'Back').click();
+    await press(shown, 'Retry');
+    await press(page, 'Back');
     expect(order.ledger).toEqual([]);
-    await button(shown, 'Retry').click();
-    await button(page, 'Yes, retry').click();
+    await press(shown, 'Retry');
+    await press(page, 'Yes, retry');
     await sees(shown, 'Refunded');
     expect(order.ledger).toEqual([action.idempotency_key]);
 
@@ -65,12 +77,12 @@ browserTest(
       const first = card(page, unknown.order.id);
       await first.getByLabel('It happened').check();
       await first.getByLabel('Message for the customer').fill('The bank has it.');
-      await button(first, 'Resolve').click();
+      await press(first, 'Resolve');
       await sees(first, 'Done');
       await sees(card(page, retryable.order.id), 'The bank is closed.');
       await sees(card(page, retryable.order.id), /left to retry/);
-      await button(card(page, retryable.order.id), 'Give up').click();
-      await button(page, 'Yes, give up').click();
+      await press(card(page, retryable.order.id), 'Give up');
+      await press(page, 'Yes, give up');
       await sees(card(page, retryable.order.id), 'DraftAnswer up by operator');
       expect(await unknown.action.read()).toMatchObject({
         status: 'succeeded',
@@ -95,7 +107,7 @@ browserTest('a card that shows an earlier attempt cannot settle the next one', a
       await route.continue();
     });
     await page.getByLabel('It did not happen').check();
-    await button(page, 'Resolve').click();
+    await press(page, 'Resolve');
     await sees(page, 'This changed while you were looking at it');
     expect(await page.getByLabel('It did not happen').isChecked()).toBe(false);
     expect([(await action.read()).status, order.callsTo('execute').length]).toEqual(['unknown_outcome', 2]);

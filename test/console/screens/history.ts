@@ -10,6 +10,7 @@ import {
   gone,
   holds,
   PHONE,
+  press,
   sees,
   shop,
 } from '../support';
@@ -26,7 +27,7 @@ browserTest('history finds who approved a refund, shares its view, exports it, a
   await first.reaches('succeeded');
 
   await asOperator('history', PHONE, async (page) => {
-    await button(page, 'More filters').click();
+    await press(page, 'More filters');
     await page.getByLabel('Customer', { exact: true }).fill(id);
     await page.waitForURL(`**/#history&customer=${id}`);
     await page.getByLabel('Status').selectOption('Done');
@@ -43,14 +44,16 @@ browserTest('history finds who approved a refund, shares its view, exports it, a
     await page.getByRole('link', { name: paid.id }).click();
     await page.getByRole('link', { name: kim.session_id }).click();
     await sees(page, `Refund ${declined.id}?`);
-    await button(page, 'Erase…').click();
+    await press(page, 'Erase…');
     await page.getByLabel('Type the session’s id').fill('yes');
-    await button(page, 'Erase for good').click();
+    await press(page, 'Erase for good');
     await sees(page, 'That is not the id above.');
     await page.getByLabel('Type the session’s id').fill(kim.session_id);
-    await button(page, 'Erase for good').click();
+    await press(page, 'Erase for good');
     await sees(page, 'The erasure is done.');
     await gone(page.getByRole('table'));
     expect((await asService().api.get(first.path)).status).toBe(404);
+    await page.getByRole('link', { name: 'History' }).click();
+    await sees(page, /^0 found/);
   });
 });

@@ -12,8 +12,13 @@ import {
   gone,
   holds,
   MARKUP,
+  PHONE,
+  press,
+  sees,
+  settled,
+  shop,
+  withPage,
 } from '../support';
-import { PHONE, sees, settled, shop, withPage } from '../support';
 
 const TEA = [{ prompt: 'Tea or coffee?', options: ['Tea', 'Coffee'] }];
 
@@ -34,7 +39,7 @@ browserTest('questions appear live on a phone, stay text, and take options, seve
       { context: AWKWARD, require_ack: true, ack_timeout_s: 600, timeout_s: 3600 },
     );
     await sees(page, /^5\d min left$/);
-    await button(page, 'Send answers').click();
+    await press(page, 'Send answers');
     await sees(page, 'Write an answer.');
     expect(await page.locator('article img, article b').count()).toBe(0);
     expect(await page.locator('legend .prompt').last().textContent()).toBe(AWKWARD);
@@ -42,7 +47,7 @@ browserTest('questions appear live on a phone, stay text, and take options, seve
 
     for (const label of ['Monday', 'Friday', 'Odd', 'Large', 'Small', 'Large']) await page.getByLabel(label).click();
     await page.getByLabel('Your answer').fill('门口 🙂');
-    await button(page, 'Send answers').click();
+    await press(page, 'Send answers');
     await sees(page, 'Waiting for the agent to pick this up.');
     expect((await asked.read()).response).toMatchObject({
       by: 'cus_1',
@@ -61,18 +66,18 @@ browserTest('the keyboard alone answers one question and declines the next, and 
     await page.getByLabel('Tea', { exact: true }).waitFor();
     await page.getByLabel('Your answer').waitFor();
     await settled(page);
-    const press = async (...keys) => {
+    const type = async (...keys) => {
       for (const key of keys) await page.keyboard.press(key);
     };
     await page.getByLabel('Tea', { exact: true }).focus();
-    await press('ArrowDown', 'Enter');
+    await type('ArrowDown', 'Enter');
     await sees(page, 'Answered by cus_1');
     expect(await focused(page)).toBe('ARTICLE');
-    await press('Tab', 'Tab', 'Tab', 'Tab', 'Tab', 'Enter');
+    await type('Tab', 'Tab', 'Tab', 'Tab', 'Tab', 'Enter');
     await page.getByLabel('Reason for declining').waitFor();
     await page.keyboard.type('Private');
     await settled(page);
-    await press('Tab', 'Enter');
+    await type('Tab', 'Enter');
     await sees(page, 'Declined by cus_1');
     expect((await first.read()).response.answers[0].selected_labels).toEqual(['Coffee']);
     expect(await second.read()).toMatchObject({ status: 'declined', response: { reason: 'Private' } });
@@ -99,7 +104,7 @@ browserTest('of two tabs that race on one question, the loser shows the answer t
     });
     for (const [words, tab] of Object.entries(tabs)) {
       await tab.getByLabel('In your own words').fill(words);
-      await button(tab, 'Send answer').click();
+      await press(tab, 'Send answer');
     }
     const won = await eventually(async () => (await asked.read()).response.answers[0].custom_text);
     const lost = won === 'milk' ? 'lemon' : 'milk';
@@ -123,8 +128,9 @@ browserTest('a withdrawn question says so, and so does one that expired before i
     await asked.send('cancel', { reason: 'Found it out' });
     for (const text of ['This question was withdrawn', 'Found it out', 'Half a thought']) await sees(page, text);
     expect(await page.getByRole('textbox').count()).toBe(0);
-    await button(page, 'Clear finished').click();
+    await press(page, 'Clear finished');
     await sees(page, 'Nothing is waiting for you');
+    await sees(page.locator('.earlier'), 'Found it out');
   });
 });
 
@@ -145,18 +151,18 @@ browserTest('a failed send keeps what was typed, through a reload too', async ()
   await withPage(kim.link, {}, async (page) => {
     const box = page.getByLabel('In your own words');
     await box.fill('🙂'.repeat(2001));
-    await button(page, 'Send answer').click();
+    await press(page, 'Send answer');
     await sees(page, 'Shorten it by 1 character.');
     await box.fill('Water, please');
     await page.context().setOffline(true);
-    await button(page, 'Send answer').click();
+    await press(page, 'Send answer');
     await sees(page, 'This may not have been sent.');
     await sees(page, 'Reconnecting');
     await page.context().setOffline(false);
     await gone(page.getByText('Reconnecting'));
     await page.reload();
     await holds(box, 'Water, please');
-    await button(page, 'Send answer').click();
+    await press(page, 'Send answer');
     await sees(page, 'Answered by');
     expect((await asked.read()).response.answers[0].custom_text).toBe('Water, please');
   });
@@ -170,9 +176,9 @@ browserTest('a confirmation shows its exact prompt, and follows the action to it
   const other = shop.order();
   await Promise.all([kim.propose('refund', order), kim.propose('refund', other)]);
   await withPage(kim.link, PHONE, async (page) => {
-    await button(card(page, other.id), 'Decline').click();
+    await press(card(page, other.id), 'Decline');
     await page.getByLabel('Reason').fill('Keeping it');
-    await button(page, 'Yes, decline').click();
+    await press(page, 'Yes, decline');
     await sees(card(page, other.id), 'Keeping it');
     await sees(card(page, other.id), 'This was declined, and nothing was changed.');
     const refund = card(page, 'Refund $5?');
@@ -194,7 +200,7 @@ browserTest('a customer gets no buttons for another’s refund, and a hook’s r
   await withPage(stranger.link, {}, async (page) => {
     await sees(card(page, theirs.id), 'Only its customer can confirm this.');
     expect(await card(page, theirs.id).getByRole('button').count()).toBe(0);
-    await button(card(page, guarded.id), 'Confirm').click();
+    await press(card(page, guarded.id), 'Confirm');
     await sees(page, 'This person may not confirm this action.');
   });
 });
@@ -216,25 +222,27 @@ browserTest('a full inbox is counted, searched and ordered by urgency, and arriv
 
     const requests = [];
     page.on('request', (request) => requests.push(new URL(request.url()).pathname));
-    await askMany(27, 3);
+    const arrivals = await askMany(27, 3);
     await sees(page, '30 waiting');
     await sees(page, 'Number 29?');
     expect((await prompts()).slice(0, 25)).toEqual(shown);
-    // No card is read by itself, and the stream that was open is still the only one.
-    expect(requests.filter((path) => !/^\/v1\/(clarifications|actions)$/.test(path))).toEqual([]);
-    await button(page, 'Sort again').click();
+    // No card below the fold is read by itself, and the stream that was open is still the only one.
+    expect(requests.filter((path) => path === '/v1/events' || arrivals.some(({ id }) => path.endsWith(id)))).toEqual(
+      [],
+    );
+    await press(page, 'Sort again');
     await eventually(async () => expect((await prompts())[0]).toBe('Number 29?'));
 
     await page.getByRole('searchbox').fill('NUMBER 0?');
     await sees(page, '1 found');
     await page.getByLabel('Your answer').fill('Found you');
-    await button(page, 'Send answer').click();
+    await press(page, 'Send answer');
     await sees(page, 'Answered by');
     expect((await oldest.read()).status).toBe('answered');
     await page.getByRole('searchbox').fill('');
     await page.reload();
     await sees(page.locator('.earlier'), 'Found you');
-    await button(page, 'Show more').click();
+    await press(page, 'Show more');
     await sees(page, 'Number 1?');
   });
 });
@@ -281,7 +289,7 @@ browserTest(
         element.style.marginLeft = '40px';
         element.dispatchEvent(new MouseEvent('click', { detail: 1, bubbles: true }));
       });
-      await button(card(page, order.id), 'Decline').click();
+      await press(card(page, order.id), 'Decline');
       await settled(page);
       await button(page, 'Back').evaluate(
         async (back, element) => {
@@ -291,8 +299,8 @@ browserTest(
         },
         await confirm.elementHandle(),
       );
-      await button(card(page, order.id), 'Decline').click();
-      await button(page, 'Yes, decline').click();
+      await press(card(page, order.id), 'Decline');
+      await press(page, 'Yes, decline');
       await sees(card(page, order.id), 'This was declined');
       expect([sent.map((url) => url.split('/').at(-1)), order.ledger]).toEqual([['decline'], []]);
     });

@@ -1,10 +1,25 @@
 import { steadyPort } from '../../../chaos/topology/ports';
-import { gate } from '../../actions/support';
+import { BY, gate } from '../../actions/support';
 import { openRoom } from '../../rooms/support';
 import { eventually, withParley } from '../../support/parley';
 import { ANY_PORTS, devReady, folderWith, Process, startApi } from '../../support/processes';
-import { asService, browserTest, button, card, customer, desk, gone, holds, sees, settings, shop } from '../support';
-import { asOperator, withPage } from '../support';
+import {
+  asOperator,
+  asService,
+  browserTest,
+  button,
+  card,
+  customer,
+  desk,
+  gone,
+  holds,
+  KEY,
+  press,
+  sees,
+  settings,
+  shop,
+  withPage,
+} from '../support';
 
 const SAVED = 'Saved, being processed.';
 
@@ -12,9 +27,9 @@ browserTest('npm start opens on an inbox with a question to answer and a refund 
   const dev = await devReady(new Process('npm', ['start', '--', '--data', folderWith(), ...ANY_PORTS]));
   await withPage(dev.url, {}, async (page) => {
     await page.getByLabel('Morning').check();
-    await button(page, 'Send answer').click();
+    await press(page, 'Send answer');
     await sees(page, 'Answered by operator');
-    await button(page, 'Confirm').click();
+    await press(page, 'Confirm');
     await sees(page, /^Done$/);
     const me = await (await fetch(`${dev.url}/v1/me`)).json();
     expect(new URL(me.workflows_url).port).toBe(new URL(dev.ui).port);
@@ -71,8 +86,8 @@ browserTest(
         await button(page, 'Confirm').waitFor();
         await at.stopWorker();
         await kim.ask([{ prompt: 'Quick?' }], { timeout_s: 0.2 });
-        await button(page, 'Send answer').click();
-        await button(page, 'Confirm').click();
+        await press(page, 'Send answer');
+        await press(page, 'Confirm');
         await sees(card(page, order.id), SAVED);
         await page.reload();
         await sees(card(page, order.id), SAVED);
@@ -82,7 +97,7 @@ browserTest(
 
         await page.goto(`${at.url}/#room=${room.id}`);
         await page.getByRole('textbox', { name: 'Message' }).fill('@ada hello');
-        await button(page, 'Send').click();
+        await press(page, 'Send');
         await sees(page.getByRole('log'), SAVED);
 
         await at.startWorker();
@@ -102,6 +117,34 @@ browserTest(
     });
   },
 );
+
+browserTest('with no worker, a new tab shows what was sent elsewhere, although the journal does not', async () => {
+  await withParley(settings, {}, async (at) => {
+    const kim = await customer({ at });
+    const [order, doubtful] = [shop.order(), shop.order({ execute: () => Promise.reject(new Error('No reply')) })];
+    const [action, unknown] = await Promise.all([kim.propose('refund', order), kim.propose('refund', doubtful)]);
+    await unknown.send('confirm', BY);
+    await withPage(`${at.url}/#token=${KEY}`, {}, async (page) => {
+      await button(card(page, order.id), 'Confirm').waitFor();
+      await page.getByRole('link', { name: 'Needs attention 1' }).click();
+      await at.stopWorker();
+      const { api } = asService(at);
+      const stored = await Promise.all([
+        api.post(`${action.path}/confirm`, BY),
+        api.post(`${unknown.path}/resolve`, { outcome: 'applied', by: 'Lee' }),
+      ]);
+      expect(stored.map(({ status }) => status)).toEqual([202, 202]);
+
+      await page.reload();
+      await sees(card(page, doubtful.id), 'Received “resolve” from Lee');
+      await page.getByRole('link', { name: 'Inbox' }).click();
+      await sees(card(page, order.id), 'Received “confirm” from cus_1');
+      expect(await button(card(page, order.id), 'Decline').isEnabled()).toBe(false);
+      await at.startWorker();
+      await sees(card(page, order.id), 'Refunded');
+    });
+  });
+});
 
 browserTest(
   'while the database is away the inbox says so and polls, and a channel that is down needs attention',

@@ -12,8 +12,11 @@ import {
   expectUsable,
   gone,
   holds,
+  PHONE,
+  press,
+  sees,
+  withPage,
 } from '../support';
-import { PHONE, sees, withPage } from '../support';
 
 const members = ['Ada', 'Linus', 'Grace'].map((name) => ({
   handle: name.toLowerCase(),
@@ -64,7 +67,7 @@ browserTest('a room shows who was given a message, who is working, the reply, an
     for (const text of ['Nobody was picked, so this stays with Ada.', 'I will look.', 'odd.txt'])
       await sees(second, text);
     expect(await second.getByRole('link').allTextContents()).toEqual(['log.txt']);
-    await button(second, 'Reply').click();
+    await press(second, 'Reply');
     await say('@grace thanks');
     await sees(second, '@grace thanks');
     await expectUsable(page);
@@ -94,7 +97,7 @@ browserTest(
       await sees(page, 'Linus is working…');
       await room.post('@ada another matter', { by: 'lee' });
       await sees(page, 'Ada is working…');
-      await button(card(page, 'Hi @linus'), 'Stop').click();
+      await press(card(page, 'Hi @linus'), 'Stop');
       await sees(card(page, 'Hi @linus'), 'Stopped by kim.');
       await sees(card(page, 'another matter'), 'Ada is working…');
 
@@ -111,9 +114,9 @@ browserTest('a deferred turn can be retried, and then discarded', async () => {
   await withRoom(hang, { turn_timeout_s: 1 }, {}, async ({ page, room, say }) => {
     await say('@ada hello');
     await sees(page, 'may have done part of its work');
-    await button(page, 'Retry').click();
+    await press(page, 'Retry');
     await room.until('turn.deferred', 2);
-    await button(page, 'Discard').click();
+    await press(page, 'Discard');
     await sees(page, 'Ada’s turn was discarded.');
     expect(await button(page, 'Retry').count()).toBe(0);
   });
@@ -124,7 +127,7 @@ browserTest('Continue gives a bounded discussion a fresh budget', async () => {
   await withRoom(script, { max_rounds: 1 }, {}, async ({ page, say }) => {
     await say('@ada hello');
     await sees(page, 'Paused at the limit on rounds, with Linus still to speak.');
-    await button(page, 'Continue').click();
+    await press(page, 'Continue');
     await sees(page, 'Done here.');
     expect(await button(page, 'Continue').count()).toBe(0);
   });
@@ -159,14 +162,14 @@ browserTest('a reply streams in, a member’s question is a card, and a reply in
     await say('@ada a box, please');
     await page.getByLabel('Large').check();
     await expectUsable(page);
-    await button(page, 'Send answer').click();
+    await press(page, 'Send answer');
     await sees(page.locator('.draft strong'), 'Large');
     await page.mouse.move(0, 0);
     await room.post('A long notice\n'.repeat(15), { scheduled: true });
     await room.post('Another notice\n'.repeat(15), { scheduled: true });
     await sees(page, 'Another notice');
     writing.open();
-    await button(page, 'New reply in an earlier thread').click();
+    await press(page, 'New reply in an earlier thread');
     await sees(page, 'So, Large it is.');
     await gone(button(page, 'New reply in an earlier thread'));
     expect(await page.locator('.draft').count()).toBe(0);
@@ -176,17 +179,17 @@ browserTest('a reply streams in, a member’s question is a card, and a reply in
 browserTest('an operator makes a room from the configured agents, and edits it', async () => {
   const name = unique('Desk');
   await asOperator('rooms', PHONE, async (page) => {
-    await button(page, 'New room').click();
-    await button(page, 'Create room').click();
+    await press(page, 'New room');
+    await press(page, 'Create room');
     await sees(page, 'Give the room a name.');
     await expectUsable(page);
     await page.getByLabel('Room name').fill(name);
     await page.getByLabel('Handle').first().fill('@ada');
     await page.getByLabel('mentions nobody').selectOption({ index: 1 });
-    await button(page, 'Create room').click();
-    await button(page, 'Edit').click();
+    await press(page, 'Create room');
+    await press(page, 'Edit');
     await page.getByLabel('Display name').first().fill('Ada Lovelace');
-    await button(page, 'Save').click();
+    await press(page, 'Save');
     await sees(page, 'Ada Lovelace and safe');
     const { body } = await asService().api.get(`/v1/rooms/${page.url().split('=')[1]}`);
     expect(body).toMatchObject({
@@ -235,7 +238,7 @@ browserTest('a long log opens at its end, but far enough back to show a turn tha
     await sees(page, 'The last word');
     await button(page, 'Retry').waitFor();
     expect(await page.getByText('The first word').count()).toBe(0);
-    await button(page, 'Show earlier messages').click();
+    await press(page, 'Show earlier messages');
     await sees(page, 'The first word');
   });
 });

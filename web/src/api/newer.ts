@@ -17,3 +17,13 @@ function versionOf(resource: AnyResource): number {
 export function newerOf<T extends AnyResource>(known: T | undefined, received: T): T {
   return known && versionOf(known) > versionOf(received) ? known : received;
 }
+
+/** Like `newerOf`, for a copy from a list or the feed. The journal's copies lack `processing`, so a read's copy wins a tie. */
+export function newerOfJournalCopy<T extends AnyResource>(known: T | undefined, received: T): T {
+  return known && hasUnjudgedCommands(known) ? newerOf(received, known) : newerOf(known, received);
+}
+
+/** Whether Temporal has stored commands for it that no worker has judged. */
+export function hasUnjudgedCommands(resource: AnyResource): boolean {
+  return 'processing' in resource && !!resource.processing?.length;
+}

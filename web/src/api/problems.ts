@@ -39,7 +39,14 @@ const PLAIN_WORDS: Record<string, string> = {
   unauthenticated: 'Sign in again.',
 };
 
-const FIELD_NAMES: Record<string, string> = { by: 'name', operator: 'name', text: 'message', lead_member_id: 'lead' };
+const FIELD_NAMES: Record<string, string> = {
+  by: 'name',
+  operator: 'name',
+  text: 'message',
+  lead_member_id: 'lead',
+  since: 'from',
+  until: 'to',
+};
 
 /** `members.1.display_name` reads "Member 2 display name". */
 function fieldName(path: string): string {
@@ -50,10 +57,15 @@ function fieldName(path: string): string {
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 
+/** After "is invalid:" comes a whole sentence from the action's own schema. */
+function issueInWords({ path, message }: Issue): string {
+  return `${fieldName(path)} ${message}.`.replace(' is invalid:', ':');
+}
+
 /** What to tell a person. A refusal by the host's own rules keeps its words. */
 export function inPlainWords(problem: Problem): string {
   const { code, detail, errors = [] } = problem;
   if (mayHaveArrived(problem)) return 'Parley is not answering.';
-  if (errors.length > 0) return errors.map(({ path, message }) => `${fieldName(path)} ${message}.`).join(' ');
+  if (errors.length > 0) return errors.map(issueInWords).join(' ');
   return PLAIN_WORDS[code] ?? detail;
 }

@@ -4,7 +4,7 @@ import type { Summary } from '../../../src/domain/shared/flow';
 import type { Stream } from '../../../src/domain/streams/state';
 import type { Subagent } from '../../../src/domain/subagents/resource';
 
-export type { ActionStatus, TimelineEntry } from '../../../src/domain/actions/resource';
+export type { ActionStatus, StoredCommand, TimelineEntry } from '../../../src/domain/actions/resource';
 export type { Approval, ApprovalStage } from '../../../src/domain/approvals/stages';
 export type { Delivery, Question } from '../../../src/domain/clarifications/resource';
 export type { CardNotification, ChannelState } from '../../../src/domain/connectors/resources';
@@ -29,6 +29,8 @@ export type Collection = keyof Resources;
 /** One item of a list. */
 export interface Row extends Summary {
   collection: Collection | 'rooms';
+  /** Only for an action. */
+  code?: string;
   expires_at?: string | null;
   ended_at?: string | null;
   /** Lists give whole resources only where there is a journal. */

@@ -4,6 +4,7 @@ import { useDraft } from '../shared/session';
 import { pause, useTask } from '../shared/tasks';
 import { newKey, parley, settle, type Reply } from './client';
 import { isTemporary, mayHaveArrived, type Problem } from './problems';
+import type { StoredCommand } from './types';
 
 /** Each repeat adds a signal to the workflow's history, so the delay between repeats doubles while no worker runs. */
 const FIRST_REPEAT_MS = 1000;
@@ -43,7 +44,7 @@ export type Progress =
   | { is: 'idle' }
   | { is: 'sending' }
   /** Temporal has stored the command, and no worker has judged it yet. */
-  | { is: 'saved' }
+  | { is: 'saved'; stored?: StoredCommand[] }
   | { is: 'applied' }
   | { is: 'failed'; problem: Problem };
 

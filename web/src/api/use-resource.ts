@@ -4,7 +4,7 @@ import { useStore } from '../shared/store';
 import { pause, RETRY_MS, useTask } from '../shared/tasks';
 import { parley, pathOf, settle } from './client';
 import { journal, latestFromFeed, useChanges } from './feed';
-import { newerOf } from './newer';
+import { hasUnjudgedCommands, newerOf, newerOfJournalCopy } from './newer';
 import { isTemporary, type Problem } from './problems';
 import type { Collection, Resources, Row } from './types';
 import { useCommand, type CommandSender } from './use-command';
@@ -37,7 +37,7 @@ export interface ResourceRef {
 function refreshModeOf(resource: Resources[Collection], { row, listed }: ResourceRef, hasFeed: boolean): RefreshMode {
   // The feed has no events for the steps of a delivery, for a refused command, or for a reply stream.
   const delivering = 'delivery' in resource && (resource.delivery === 'pending' || resource.delivery === 'started');
-  if (delivering || ('processing' in resource && resource.processing?.length)) return 'long-poll';
+  if (delivering || hasUnjudgedCommands(resource)) return 'long-poll';
   if (isFinal(resource.status)) return 'none';
   if ('stream_id' in resource) return 'slow-poll';
   if (hasFeed) return 'none';
@@ -56,6 +56,8 @@ export interface LiveResource<T> extends Pick<CommandSender, 'progress' | 'busy'
   problem?: Problem;
   /** Sends one of the resource's commands, such as `confirm`. */
   send(command: string, body: object): void;
+  /** Reads the resource from Temporal, which knows of commands that have not reached the journal. */
+  reread(): void;
 }
 
 /** Keeps one resource current, and sends it commands. The id must not change between renders. */
@@ -68,16 +70,17 @@ export function useResource<C extends Collection>(collection: C, ref: ResourceRe
   const [problem, setProblem] = useState<Problem>();
   const [feedGaps, setFeedGaps] = useState(0);
   const receive = (received: T): void => setResource((known) => newerOf(known, received));
+  const receiveFromJournal = (copy: unknown): void => setResource((known) => newerOfJournalCopy(known, copy as T));
   const sender = useCommand<T>(path, receive);
 
   useLayoutEffect(() => {
     if (!row?.resource) return;
-    receive((latestFromFeed(id) ?? row.resource) as T);
-    receive(row.resource as T);
+    receiveFromJournal(latestFromFeed(id) ?? row.resource);
+    receiveFromJournal(row.resource);
   }, [row?.resource]);
   useChanges((change) => {
     if (change.kind === 'gap') setFeedGaps(feedGaps + 1);
-    else if (change.resource.id === id) receive(change.resource as T);
+    else if (change.resource.id === id) receiveFromJournal(change.resource);
   });
 
   /** Reads the resource until aborted. With the mode `none`, it stops after the first read that succeeds. */
@@ -119,5 +122,14 @@ export function useResource<C extends Collection>(collection: C, ref: ResourceRe
     [feedConnection, upToDate],
   );
 
-  return { ...sender, resource, problem, send: (command, body) => sender.send(`${path}/${command}`, body) };
+  const [rereads, setRereads] = useState(0);
+  useTask(async (signal) => (rereads > 0 ? read('none', signal) : undefined), [rereads]);
+
+  return {
+    ...sender,
+    resource,
+    problem,
+    send: (command, body) => sender.send(`${path}/${command}`, body),
+    reread: () => setRereads((count) => count + 1),
+  };
 }

@@ -68,7 +68,7 @@ function useCurrentProgress({ resource, progress }: LiveResource<Action>): Progr
   const steps = resource?.timeline.length;
   const sentAt = useRef(steps);
   if (progress.is === 'sending') sentAt.current = steps;
-  if (progress.is !== 'sending' && resource?.processing?.length) return { is: 'saved' };
+  if (progress.is !== 'sending' && resource?.processing?.length) return { is: 'saved', stored: resource.processing };
   // Once the action has moved on, "may not have been sent" no longer helps. A refusal stays, since it explains.
   const outdated = progress.is === 'failed' && progress.problem.status >= 500 && sentAt.current !== steps;
   return outdated ? { is: 'idle' } : progress;
@@ -107,6 +107,7 @@ export function ActionView({ placement, live, recovery }: ActionViewProps) {
       resource={action}
       {...{ placement, problem, finished }}
       badge={action && badgeOf(action)}
+      reread={live.reread}
     >
       {action && (
         <>

@@ -1,13 +1,16 @@
 import { createContext, type ComponentChildren } from 'preact';
 import { useContext, useEffect, useRef } from 'preact/hooks';
+import { journal } from '../api/feed';
 import { inPlainWords, type Problem } from '../api/problems';
 import type { Action, Clarification } from '../api/types';
 import type { ResourceRef } from '../api/use-resource';
 import { useTimeLeft, msUntil } from '../shared/clock';
 import { rememberEnding } from '../shared/endings';
-import { hrefOf } from '../shared/route';
+import { hrefOf, route } from '../shared/route';
 import { useSession } from '../shared/session';
+import { useStore } from '../shared/store';
 import { Note, Pill } from '../ui/controls';
+import { useFirstSeen } from '../ui/first-seen';
 import { useFocusKeeper } from '../ui/focus';
 import { useKeptHeight } from '../ui/steady';
 import { Text, Time } from '../ui/text';
@@ -36,7 +39,9 @@ export function SessionLink({ id }: { id: string }) {
   );
 }
 
+/** Only the journal can list a customer's actions, so with no journal this is plain text. */
 export function CustomerLink({ id }: { id: string }) {
+  if (useStore(journal) === 'absent') return <bdi>{id}</bdi>;
   return (
     <a href={hrefOf('customer', id)}>
       <bdi>{id}</bdi>
@@ -44,9 +49,15 @@ export function CustomerLink({ id }: { id: string }) {
   );
 }
 
+/** What a room's member asks or proposes has the room's id as its session. */
+const ROOM_ID = /^room_[0-9a-f]{32}$/;
+
 /** Where a resource came from, for an operator. */
 function Origin({ resource }: { resource: Action | Clarification }) {
   const { metadata, session_id } = resource;
+  const inOpenRoom = useStore(route).id === session_id;
+  const hasMetadata = metadata && Object.keys(metadata).length > 0;
+  if (inOpenRoom && !hasMetadata && !('customer' in resource)) return null;
   return (
     <footer>
       <p class="origin">
@@ -55,11 +66,15 @@ function Origin({ resource }: { resource: Action | Clarification }) {
             Customer <CustomerLink id={resource.customer.id} />
           </span>
         )}
-        <span>
-          Session <SessionLink id={session_id} />
-        </span>
+        {!ROOM_ID.test(session_id) ? (
+          <span>
+            Session <SessionLink id={session_id} />
+          </span>
+        ) : (
+          !inOpenRoom && <a href={hrefOf('room', session_id)}>Open the room that it came from</a>
+        )}
       </p>
-      {metadata && Object.keys(metadata).length > 0 && (
+      {hasMetadata && (
         <details>
           <summary>Metadata</summary>
           <Values values={metadata} />
@@ -76,6 +91,7 @@ interface CardProps {
   badge: ComponentChildren;
   finished: boolean;
   problem?: Problem;
+  reread: () => void;
   children: ComponentChildren;
 }
 
@@ -86,6 +102,7 @@ export function Card({
   badge,
   finished,
   problem,
+  reread,
   children,
 }: CardProps) {
   const { role } = useSession();
@@ -93,6 +110,8 @@ export function Card({
   const element = useFocusKeeper<HTMLElement>();
   useKeptHeight(element);
   const ended = finished || problem !== undefined;
+  // While no worker runs, the journal's copy does not show that somebody has responded already, such as in another tab.
+  useFirstSeen(element, row?.resource && !ended ? reread : undefined);
   const wasOpen = useRef(false);
   wasOpen.current ||= !!resource && !ended;
   useEffect(() => {

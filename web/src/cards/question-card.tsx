@@ -42,6 +42,7 @@ export function QuestionView({ placement, live }: { placement: CardPlacement; li
       kind="Question"
       {...{ placement, resource, problem }}
       badge={resource && badgeOf(resource)}
+      reread={live.reread}
       finished={!!resource && isSettled(resource)}
     >
       {resource && (

@@ -1,4 +1,4 @@
-import { useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import { ACTION_STATUSES } from '../../../src/domain/actions/resource';
 import { CLARIFICATION_STATUSES } from '../../../src/domain/clarifications/resource';
 import { SUBAGENT_STATUSES } from '../../../src/domain/subagents/resource';
@@ -87,7 +87,7 @@ function FilterBar({ params, hasJournal }: { params: Params; hasJournal: boolean
   );
 }
 
-export function History({ params }: { params: Params }) {
+export function History({ params, onScreen }: { params: Params; onScreen: boolean }) {
   const { role } = useSession();
   const state = useStore(journal);
   const hasJournal = state !== 'absent';
@@ -98,6 +98,8 @@ export function History({ params }: { params: Params }) {
   const [more, setMore] = useState({ key, size: PAGE_SIZE });
   const size = more.key === key ? more.size : PAGE_SIZE;
   const [refreshes, setRefreshes] = useState(0);
+  // The list is read again on coming back, since the page that was open may have changed or erased something.
+  useEffect(() => (onScreen ? undefined : () => setRefreshes((count) => count + 1)), [onScreen]);
   const [exportProblem, setExportProblem] = useState<Problem>();
   const { data, problem } = useQuery(
     async (signal) => (state === 'unknown' ? undefined : readRows(collection, query, size, signal)),

@@ -16,6 +16,9 @@ export const NOUNS = {
   rooms: 'Room',
 };
 
+/** More than the two lines that a row shows. */
+const MAX_TITLE = 400;
+
 function decisionOf(resource: Resources[Collection] | undefined): string {
   if (resource && 'timeline' in resource) return decisionOn(resource);
   return resource && 'response' in resource && resource.response
@@ -30,6 +33,8 @@ function TableRow({ row }: { row: Row }) {
   });
   const resource = fromFeed ? newerOf(row.resource, fromFeed) : row.resource;
   const action = resource && 'timeline' in resource ? resource : undefined;
+  // An agent run's summary is the start of its reply, in raw Markdown, so its prompt makes the better title.
+  const prompt = resource && 'prompt' in resource ? resource.prompt?.slice(0, MAX_TITLE) : undefined;
   return (
     <tr>
       <td class="when">
@@ -37,16 +42,16 @@ function TableRow({ row }: { row: Row }) {
       </td>
       <td class="what">
         <a href={pageOf(row)} dir="auto">
-          {action?.prompt ?? (row.text || row.id)}
+          {prompt ?? (row.text || row.id)}
         </a>
         <p class="quiet">
-          <bdi>{action?.code ?? NOUNS[row.collection]}</bdi> · <bdi>{action?.customer.id ?? row.session_id}</bdi>
+          <bdi>{row.code ?? NOUNS[row.collection]}</bdi> · <bdi>{action?.customer.id ?? row.session_id}</bdi>
         </p>
       </td>
       <td class="status">
         <StatusPill status={(resource ?? row).status} />
       </td>
-      <td class="decided">{decisionOf(resource)}</td>
+      {row.resource && <td class="decided">{decisionOf(resource)}</td>}
     </tr>
   );
 }
@@ -60,7 +65,7 @@ export function ResourceTable({ rows }: { rows: Row[] }) {
           <th class="when">Created</th>
           <th>What</th>
           <th class="status">Status</th>
-          <th class="decided">Decision</th>
+          {rows[0]?.resource && <th class="decided">Decision</th>}
         </tr>
       </thead>
       <tbody>

@@ -31,11 +31,15 @@ async function readEarlier(live: boolean, isPerson: boolean, signal: AbortSignal
 }
 
 /** The last few questions and actions that have ended. A person may open a link late, or reload while an action runs. */
-export function Earlier({ shownIds }: { shownIds: string[] }) {
+export function Earlier({ shownIds, tidyings }: { shownIds: string[]; tidyings: number }) {
   const isPerson = useSession().role === 'person';
   const live = useStore(journal) === 'live';
   const [open, setOpen] = useState(isPerson);
-  const { data } = useQuery(async (signal) => (open ? readEarlier(live, isPerson, signal) : undefined), [open, live]);
+  // Cards that were just tidied away belong here, so each tidying reads the list again.
+  const { data } = useQuery(
+    async (signal) => (open ? readEarlier(live, isPerson, signal) : undefined),
+    [open, live, tidyings],
+  );
   const rows = data?.filter(({ id }) => !shownIds.includes(id)).slice(0, SHOWN);
   if (isPerson && open && !rows?.length) return null;
   return (

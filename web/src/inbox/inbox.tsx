@@ -52,6 +52,8 @@ export function Inbox({ everything, params: { q = '', kind = '', mine }, onScree
   const sources = INBOX.sources.filter(({ collection }) => !kind || collection === kind);
   const filtered = Boolean(q.trim() || kind || awaiting);
   const matching = useListing(filtered ? { ...INBOX, sources, search: q.trim(), awaiting } : undefined, onScreen);
+  // Until the first search has answered, the unfiltered cards stay, and so does the word for their count.
+  const showsMatches = filtered && (matching.listing ?? matching.problem) !== undefined;
   const [hadMany, setHadMany] = useState(false);
   if (!hadMany && (everything.listing?.total ?? 0) >= FEW) setHadMany(true);
 
@@ -73,12 +75,12 @@ export function Inbox({ everything, params: { q = '', kind = '', mine }, onScree
   return (
     <QueueScreen
       title="Inbox"
-      list={filtered && matching.listing ? matching : everything}
-      summary={`${filtered ? 'found' : 'waiting'}, ${live ? 'most urgent' : 'oldest'} first`}
+      list={showsMatches ? matching : everything}
+      summary={`${showsMatches ? 'found' : 'waiting'}, ${live ? 'most urgent' : 'oldest'} first`}
       card={(placement) => <WaitingCard {...placement} />}
-      empty={filtered ? nothingFound : <NothingWaits />}
+      empty={showsMatches ? nothingFound : <NothingWaits />}
       above={filters}
-      below={(shownIds) => !filtered && <Earlier shownIds={shownIds} />}
+      below={(shown) => !filtered && <Earlier {...shown} />}
     />
   );
 }

@@ -32,7 +32,10 @@ interface EraseProps {
 export function EraseButton({ kind, id, onStarted }: EraseProps) {
   const [typed, setTyped] = useState<string>();
   const [tried, setTried] = useState(false);
-  const close = (): void => setTyped(undefined);
+  function close(): void {
+    setTyped(undefined);
+    setTried(false);
+  }
   const { progress, busy, send } = useCommand<Erasure>(`erase:${kind}:${id}`, (erasure, applied) => {
     if (!applied) return;
     close();

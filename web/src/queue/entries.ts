@@ -32,6 +32,13 @@ export function merge(entries: Entry[], rows: Row[], size: number): Entry[] {
   return [...kept, ...added.map((row) => ({ row, listed: true, finished: false }))];
 }
 
+/** How many of the first `size` rows have no card, because the screen is full. */
+export function countHeldBack(entries: Entry[], rows: Row[], size: number): number {
+  if (entries.length < size + MAX_EXTRA) return 0;
+  const shown = new Set(entries.map(({ row }) => row.id));
+  return rows.slice(0, size).filter(({ id }) => !shown.has(id)).length;
+}
+
 export function markFinished(entries: Entry[], id: string, finished: boolean): Entry[] {
   return entries.map((entry) => (entry.row.id === id ? { ...entry, finished } : entry));
 }

@@ -16,15 +16,20 @@ interface QueueScreenProps {
   card: (placement: CardPlacement) => ComponentChildren;
   empty: ComponentChildren;
   above?: ComponentChildren;
-  below?: (shownIds: string[]) => ComponentChildren;
+  below?: (shown: { shownIds: string[]; tidyings: number }) => ComponentChildren;
 }
 
 /** A screen of cards that wait for somebody. */
 export function QueueScreen({ title, list, summary, card, empty, above, below }: QueueScreenProps) {
   const element = useFocusKeeper<HTMLDivElement>();
   const { listing, problem, size } = list;
-  const { entries, outOfOrder, markFinished, tidy } = useQueue(list);
+  const { entries, outOfOrder, heldBack, tidyings, markFinished, tidy } = useQueue(list);
   const hasFinished = entries.some(({ finished }) => finished);
+  function startOver(): void {
+    tidy();
+    element.current?.focus({ preventScroll: true });
+    element.current?.scrollIntoView();
+  }
   return (
     <div class="column" tabIndex={-1} ref={element}>
       <header class="page-head">
@@ -45,8 +50,14 @@ export function QueueScreen({ title, list, summary, card, empty, above, below }:
       {problem && <Note tone="bad">{inPlainWords(problem)}</Note>}
       {!listing && !problem && <Loading />}
       {listing && entries.length === 0 && empty}
-      {listing && listing.total > size && <Button onClick={list.showMore}>Show more</Button>}
-      {listing && below?.(entries.map(({ row }) => row.id))}
+      {heldBack > 0 ? (
+        <Button primary onClick={startOver}>
+          More are waiting: start again from the top
+        </Button>
+      ) : (
+        listing && listing.total > size && <Button onClick={list.showMore}>Show more</Button>
+      )}
+      {listing && below?.({ shownIds: entries.map(({ row }) => row.id), tidyings })}
     </div>
   );
 }

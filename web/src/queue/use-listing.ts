@@ -66,6 +66,10 @@ export function useListing(query: QueueQuery | undefined, onScreen: boolean): Li
 
   useTask(
     async (signal) => {
+      if (!query) {
+        setListing(undefined);
+        setProblem(undefined);
+      }
       let cooldown = COOLDOWN_MS.least;
       while (query && state !== 'unknown' && !signal.aborted) {
         const pollIn = await refresh(query, signal);

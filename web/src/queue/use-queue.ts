@@ -1,12 +1,16 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Row } from '../api/types';
-import { isOutOfOrder, markFinished, merge, type Entry } from './entries';
+import { countHeldBack, isOutOfOrder, markFinished, merge, type Entry } from './entries';
 import type { LiveListing } from './use-listing';
 
 export interface Queue {
   entries: Entry[];
   /** Tidying would bring more urgent cards forward. */
   outOfOrder: boolean;
+  /** How many cards wait for room, which only tidying makes. */
+  heldBack: number;
+  /** How often the screen has been tidied. */
+  tidyings: number;
   markFinished(id: string, finished: boolean): void;
   /** Takes finished cards away, and puts the rest in order. */
   tidy(): void;
@@ -15,10 +19,12 @@ export interface Queue {
 /** The cards for a list. They start afresh when its query changes. */
 export function useQueue({ listing, size }: LiveListing): Queue {
   const [entries, setEntries] = useState<Entry[]>([]);
+  const [tidyings, setTidyings] = useState(0);
   const query = useRef(listing?.query);
   /** Finished cards that `tidy` has removed. A list that lags may still have them, and must not bring them back. */
   const cleared = useRef<Row[]>([]);
-  const wasCleared = (row: Row): boolean => cleared.current.some(({ id, status }) => id === row.id && status === row.status);
+  const wasCleared = (row: Row): boolean =>
+    cleared.current.some(({ id, status }) => id === row.id && status === row.status);
   const rows = (): Row[] => listing?.rows.filter((row) => !wasCleared(row)) ?? [];
 
   useLayoutEffect(() => {
@@ -34,11 +40,14 @@ export function useQueue({ listing, size }: LiveListing): Queue {
   function tidy(): void {
     cleared.current.push(...entries.filter(({ finished }) => finished).map(({ row }) => row));
     setEntries(merge([], rows(), size));
+    setTidyings(tidyings + 1);
   }
 
   return {
     entries,
     outOfOrder: isOutOfOrder(entries, rows(), size),
+    heldBack: countHeldBack(entries, rows(), size),
+    tidyings,
     markFinished: (id, finished) => setEntries((old) => markFinished(old, id, finished)),
     tidy,
   };

@@ -130,7 +130,7 @@ function Settings({ room, agents, onClose }: RoomDialogProps & { agents: string[
         onChange={(key) => set({ lead: key })}
       />
       <CommandStatus progress={progress} />
-      <div class="buttons end">
+      <div class={room ? 'buttons end first-apart' : 'buttons end'}>
         {room && (
           <AskFirst
             label="Close room"

@@ -34,7 +34,8 @@ function Conversation({ room, events, drafts, showEarlier }: LiveRoom & { room: 
     const followEnd = (): void => {
       // Following the end would move a card or a button that somebody is about to press.
       const pointerOnControl = area.querySelector('.card:not(.finished):hover, .button:hover');
-      if (following.current && !pointerOnControl) scrollArea(area, inner.offsetHeight - area.clientHeight - area.scrollTop);
+      if (following.current && !pointerOnControl)
+        scrollArea(area, inner.offsetHeight - area.clientHeight - area.scrollTop);
     };
     followEnd();
     const observer = new ResizeObserver(followEnd);

@@ -67,7 +67,11 @@ export function Rooms({ roomId }: { roomId?: string }) {
         {data?.nextCursor && <Button onClick={() => setSize(size + PAGE_SIZE)}>Show more</Button>}
       </nav>
       {roomId === undefined ? (
-        <p class="room vacant quiet">Choose a room.</p>
+        <div class="room vacant">
+          <Empty title="Choose a room">
+            <p>In a room, people and several agents share a chat.</p>
+          </Empty>
+        </div>
       ) : (
         <RoomView key={roomId} id={roomId} onRoom={({ id, name, status }) => setCurrent({ id, text: name, status })} />
       )}

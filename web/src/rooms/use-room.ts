@@ -75,19 +75,24 @@ export function useRoom(id: string): LiveRoom {
     setEvents(opened.body.events);
 
     let after = opened.body.room.last_seq;
-    let closed = false;
-    const takeDraft = (draft: RoomDraft): void => setDrafts((known) => new Map(known).set(draft.task_id, draft));
-    while (!signal.aborted && !closed) {
-      await whileVisible(signal, async (visible) => {
-        for await (const event of parley.rooms.followWithDrafts(id, { after }, { signal: visible })) {
-          if (event.kind === 'draft') {
-            takeDraft(event.payload);
-            continue;
-          }
-          after = event.seq;
-          applyEvent(event);
+    let ended = false;
+    const applyDraft = (draft: RoomDraft): void => setDrafts((known) => new Map(known).set(draft.task_id, draft));
+    /** Returns when the room closes. */
+    async function follow(visible: AbortSignal): Promise<void> {
+      for await (const event of parley.rooms.followWithDrafts(id, { after }, { signal: visible })) {
+        if (event.kind === 'draft') {
+          applyDraft(event.payload);
+          continue;
         }
-        closed = true;
+        after = event.seq;
+        applyEvent(event);
+      }
+    }
+    while (!signal.aborted && !ended) {
+      await whileVisible(signal, async (visible) => {
+        const reply = await settle(follow(visible));
+        ended = reply.ok || !isTemporary(reply.problem);
+        if (ended && !reply.ok) setProblem(reply.problem);
       });
       await pause(document.hidden ? HIDDEN_MS : RETRY_MS, signal);
     }

@@ -2,9 +2,10 @@ import type { ComponentChildren } from 'preact';
 import { useRef } from 'preact/hooks';
 import { inPlainWords, mayHaveArrived, type Problem } from '../api/problems';
 import type { Progress } from '../api/use-command';
+import { useSession } from '../shared/session';
 import { describe, type Tone } from '../shared/statuses';
 import { useClickGuard } from './steady';
-import { Text } from './text';
+import { listOf, Text, Time } from './text';
 
 export function Pill({ tone = 'plain', children }: { tone?: Tone; children: ComponentChildren }) {
   return <span class={`pill ${tone}`}>{children}</span>;
@@ -82,9 +83,11 @@ export function StatusPill({ status }: { status: string }) {
 /** Why a command failed. */
 export function CommandFailure({ problem }: { problem: Problem }) {
   const unsure = 'This may not have been sent. Nothing you typed is lost, and it is safe to try again.';
+  const actsForOthers = useSession().role === 'service';
   return (
     <Note tone="bad">
       <Text>{mayHaveArrived(problem) ? unsure : inPlainWords(problem)}</Text>
+      {actsForOthers && problem.code === 'not_authorized' && <p>Under “On behalf of”, name somebody who may decide.</p>}
     </Note>
   );
 }
@@ -95,7 +98,16 @@ export const SAVED = 'Saved, being processed.';
 export function CommandStatus({ progress }: { progress: Progress }) {
   return (
     <div role="status">
-      {progress.is === 'saved' && <Note tone="busy">{SAVED} There is no need to send it again.</Note>}
+      {progress.is === 'saved' && (
+        <Note tone="busy">
+          {SAVED} There is no need to send it again.
+          {progress.stored?.map(({ command, by, at }) => (
+            <p class="decision">
+              Received “{command}”{by && ` from ${listOf([by])}`} · <Time at={at} />
+            </p>
+          ))}
+        </Note>
+      )}
       {progress.is === 'failed' && <CommandFailure problem={progress.problem} />}
     </div>
   );
