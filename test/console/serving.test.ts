@@ -55,7 +55,12 @@ test('/v1/me tells each caller who it is, and only a service where the Temporal 
     const scope = { subject: 'kim', session_ids: ['s1'], room_ids: ['r1'] };
     const { token } = (await service.post('/v1/tokens', scope)).body;
     expect((await api.get('/v1/me')).status).toBe(401);
-    expect((await api.as(token).get('/v1/me')).body).toEqual({ role: 'person', ...scope, names: ['user:kim'], workflows_url: null });
+    expect((await api.as(token).get('/v1/me')).body).toEqual({
+      role: 'person',
+      ...scope,
+      names: ['user:kim'],
+      workflows_url: null,
+    });
     expect((await service.get('/v1/me')).body).toMatchObject({
       role: 'service',
       workflows_url: 'http://localhost/ui/namespaces/default/workflows',

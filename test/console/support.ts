@@ -47,14 +47,15 @@ export const browserTest = (title, run) => test.concurrent(title, run, 150_000);
 /** One Parley and one browser for every screen. */
 export const desk = sharedParley(settings);
 let browser;
-beforeAll(async () => void (browser = await chromium.launch({ executablePath })));
+// With no graphics card, an emulated one and an endless animation would both cost CPU time.
+beforeAll(async () => void (browser = await chromium.launch({ executablePath, args: ['--disable-gpu'] })));
 afterAll(() => browser?.close());
 
 export const asService = (at = desk) => ({ ...at, api: at.api.as(KEY) });
 
 /** Lends a tab, and fails if the page threw, broke its content security policy or called another origin. */
 export async function withPage(url, options, use) {
-  const context = await browser.newContext(options);
+  const context = await browser.newContext({ reducedMotion: 'reduce', ...options });
   context.setDefaultTimeout(PATIENCE_MS);
   await context.addInitScript("addEventListener('click', (click) => (window.clickIgnored = click.defaultPrevented))");
   const faults = [];

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import { reachable } from './api/client';
+import { reachable, waitUntilReachable } from './api/client';
 import { followFeed, journal } from './api/feed';
 import type { Me } from './api/types';
 import { ATTENTION, Attention } from './attention/attention';
@@ -66,16 +66,18 @@ export function Shell({ me }: { me: Me }) {
   const requested = useStore(route);
   const place: Route = requested.screen === 'attention' && !isOperator ? { ...requested, screen: 'inbox' } : requested;
   const { screen } = place;
-  const online = useStore(reachable);
+  const apiAnswers = useStore(reachable);
   const journalAway = useStore(journal) === 'away';
   const [typedName, setTypedName] = useState(() => load<string>('name') ?? '');
   const name = me.subject ?? (typedName.trim() || DEFAULT_NAME);
   const session = useMemo(() => ({ ...me, name }), [me, name]);
 
   useTask(followFeed, []);
+  useTask(waitUntilReachable, [apiAnswers]);
   const inbox = useListing(INBOX, screen === 'inbox');
   const attention = useListing(isOperator ? ATTENTION : undefined, screen === 'attention');
   const channelsDown = useChannelsDown(isOperator, screen === 'attention');
+  const online = apiAnswers && !inbox.retrying && !attention.retrying;
   const waiting = countOf(inbox.listing);
   useEffect(() => {
     document.title = `${waiting ? `(${waiting}) ` : ''}${TITLES[screen]} · Parley`;

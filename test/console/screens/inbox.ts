@@ -240,6 +240,7 @@ browserTest('a full inbox is counted, searched and ordered by urgency, and arriv
     await sees(page, 'Answered by');
     expect((await oldest.read()).status).toBe('answered');
     await page.getByRole('searchbox').fill('');
+    await sees(page, '29 waiting');
     await page.reload();
     await sees(page.locator('.earlier'), 'Found you');
     await press(page, 'Show more');

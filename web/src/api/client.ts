@@ -2,11 +2,12 @@ import { Parley } from '../../../src/http';
 import { setClock } from '../shared/clock';
 import { forgetAll, load, save } from '../shared/storage';
 import { Store } from '../shared/store';
+import { pause, RETRY_MS } from '../shared/tasks';
 import { problemOf, type Problem } from './problems';
 
 /** `refused` is set once the API has answered the secret with 401. */
 export const credential = new Store<{ secret?: string; refused?: true }>({ secret: load('credential') });
-/** False while requests get no answer. */
+/** False from a request that got no response until the next one that succeeds. */
 export const reachable = new Store(true);
 
 export function signIn(secret: string): void {
@@ -53,6 +54,14 @@ export async function settle<T>(call: Promise<T>): Promise<Reply<T>> {
     return { ok: true, body: await call };
   } catch (error) {
     return { ok: false, problem: problemOf(error) };
+  }
+}
+
+/** Calls the API until it answers again. An idle page makes no other request that would find out. */
+export async function waitUntilReachable(signal: AbortSignal): Promise<void> {
+  while (!reachable.value && !signal.aborted) {
+    await pause(RETRY_MS, signal);
+    await settle(parley.me.get({ signal }));
   }
 }
 

@@ -1,5 +1,5 @@
 import { useRef, useState } from 'preact/hooks';
-import { reachable, settle } from '../api/client';
+import { settle } from '../api/client';
 import { journal, useChanges } from '../api/feed';
 import { MAX_PAGE } from '../api/lists';
 import { isTemporary, type Problem } from '../api/problems';
@@ -19,6 +19,8 @@ export interface LiveListing {
   /** Undefined until the first answer. It stays while the answer to a new query is being read. */
   listing?: Listing & { query: string };
   problem?: Problem;
+  /** The latest read failed for a reason that may pass, so `listing` may be out of date. */
+  retrying: boolean;
   /** How many rows are wanted on the screen. */
   size: number;
   showMore(): void;
@@ -36,6 +38,7 @@ export function useListing(query: QueueQuery | undefined, onScreen: boolean): Li
   const state = useStore(journal);
   const [listing, setListing] = useState<LiveListing['listing']>();
   const [problem, setProblem] = useState<Problem>();
+  const [retrying, setRetrying] = useState(false);
   const [size, setSize] = useState(PAGE_SIZE);
   const key = JSON.stringify(query);
   const statuses = query?.sources.flatMap((source) => source.statuses) ?? [];
@@ -52,10 +55,12 @@ export function useListing(query: QueueQuery | undefined, onScreen: boolean): Li
     const fallBack = !fromJournal || (!fromJournal.ok && isTemporary(fromJournal.problem));
     const reply = fallBack ? await settle(readFromIndex(asked, signal)) : fromJournal;
     if (signal.aborted) return 0;
+    const temporary = !reply.ok && isTemporary(reply.problem);
+    setRetrying(temporary);
+    if (temporary) return RETRY_MS;
     if (!reply.ok) {
-      if (isTemporary(reply.problem)) reachable.set(false);
-      else setProblem(reply.problem);
-      return isTemporary(reply.problem) ? RETRY_MS : POLL_MS.hidden;
+      setProblem(reply.problem);
+      return POLL_MS.hidden;
     }
     setProblem(undefined);
     setListing({ ...reply.body, query: key });
@@ -83,5 +88,5 @@ export function useListing(query: QueueQuery | undefined, onScreen: boolean): Li
     [key, state, size, state !== 'live' && onScreen],
   );
 
-  return { listing, problem, size, showMore: () => setSize(size + PAGE_SIZE) };
+  return { listing, problem, retrying, size, showMore: () => setSize(size + PAGE_SIZE) };
 }
