@@ -52,6 +52,18 @@ test.each([
     { to: { iban: 'DE1' } },
   ],
   [
+    'open objects',
+    z.object({ a: z.looseObject({}), b: z.object({ n: z.int() }).catchall(z.string()), c: z.strictObject({}) }),
+    { a: '{"x":1}', b: '{"n":1,"y":"z"}', c: {} },
+    { a: { x: 1 }, b: { n: 1, y: 'z' }, c: {} },
+  ],
+  [
+    'an object with no fields listed',
+    { properties: { a: { type: 'object', properties: {} } } },
+    { a: '{"x":1}' },
+    { a: { x: 1 } },
+  ],
+  [
     'untyped JSON Schema',
     { properties: { a: { enum: [1, 2] }, b: { type: ['string', 'null'] } } },
     { a: null, b: null },
@@ -65,6 +77,15 @@ test.each([
   }
   expect(new Ajv({ strict: false }).validate(parameters, sent)).toBe(true);
   expect(await compileInput(input).check(readActionArguments({ input }, sent))).toEqual({ ok: true, value: meant });
+});
+
+test('in strict mode, arguments that have free keys themselves reach Parley whole', async () => {
+  const call = jest.fn().mockResolvedValue({ status: 'succeeded' });
+  const [tool] = await openAiTools(offering([toolOf(z.record(z.string(), z.int()))], call), TURN);
+  const sent = { json: '{"apples":2}' };
+  expect(new Ajv({ strict: false }).validate(tool.parameters, sent)).toBe(true);
+  await tool.invoke({}, JSON.stringify(sent));
+  expect(call.mock.calls[0][1].arguments).toBe('{"apples":2}');
 });
 
 test('strict mode takes ask_user', async () => {

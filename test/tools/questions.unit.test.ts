@@ -44,6 +44,16 @@ test.each([
     },
   ],
   ['options with other keys', { question: prompt, options: [{ text: 'Small' }, { value: 'Large' }] }],
+  ['keys in another language', { 问题: prompt, 选项: options }],
+  ['options under a longer key', { question: prompt, possible_answers: 'Small, Large', has_options: 'yes' }],
+  ['options under any key', { question: prompt, sizes: options, tags: ['a', 'b'], to: ['user:a', 'user:b'] }],
+  ['numbered options', { question: prompt, option_1: 'Small', option_2: 'Large' }],
+  ['a list of questions under any key', { title: 'A form', fields: [{ pregunta: prompt, opciones: options }] }],
+  ...['display', 'display_name', 'displayText', 'caption', 'etiqueta'].map((key) => [
+    `labels under ${key}`,
+    { question: prompt, options: options.map((label) => ({ value: label[0].toLowerCase(), icon: 'box', [key]: label })) },
+  ]),
+  ['values beside other fields', { question: prompt, options: options.map((value) => ({ value, colour: 'Red' })) }],
   ['keys in another case', { Questions: [{ Question_Text: prompt, OPTIONS: options }] }],
   ['a title alone', { questions: [{ title: prompt, options }] }],
   ['unknown keys', { ...CLEAN, session_id: 'other', timeout_s: 1, metadata: { a: 1 }, to: ['user:x'] }],
@@ -69,6 +79,26 @@ test.each([
 ])('%j is a question for free text', (args) => {
   expect(read(args)).toEqual(read({ questions: [{ prompt }] }));
 });
+
+const outline = (args) =>
+  read(args).questions.map((each) => [each.prompt, ...each.options.map(({ label }) => label)].join(' | '));
+
+test.each([
+  [{ 问题: '要哪个尺码？', 选项: ['大', '小'] }, ['要哪个尺码？ | 大 | 小']],
+  [{ 问题: '请选择尺码', 选项: ['大号', '小号'] }, ['请选择尺码 | 大号 | 小号']],
+  [{ 问题: ['几号？', '哪天？'] }, ['几号？', '哪天？']],
+  [{ user_question: 'Tell me your size.' }, ['Tell me your size.']],
+  [{ clarification: 'Give your order', thought: 'I had better ask them for it' }, ['Give your order']],
+  [{ title: 'Size', description: 'Pick your size', options }, ['Pick your size | Small | Large']],
+  [{ title: 'Your size', description: 'Tell me your size' }, ['Tell me your size']],
+  [{ question: 'A?', question2: 'Say B', options2: options }, ['A?', 'Say B | Small | Large']],
+  [{ message: 'Two things.', q1: 'A?', q2: 'B?', choices: 'Y, N' }, ['A? | Y | N', 'B? | Y | N']],
+  [{ question: 'A?', follow_up: 'B?', message: 'May I ask?' }, ['A?', 'B?']],
+  [{ questions: ['A?', { question: 'B?', choices: options }], options: ['Y', 'N'] }, ['A? | Y | N', 'B? | Small | Large']],
+  [{ questions: ['A?', 'B?'], options: [['Y', 'N'], options] }, ['A? | Y | N', 'B? | Small | Large']],
+  [{ questions: ['Say A', 'Say B'] }, ['Say A', 'Say B']],
+  [{ question: 'A?', sizes: options, colours: ['Red', 'Blue'] }, ['A?']],
+])('%j asks %j', (args, questions) => expect(outline(args)).toEqual(questions));
 
 test('ids, titles, descriptions, flags and the context are kept', () => {
   const asked = { id: 7, header: 'Size', question: prompt, multiSelect: 1, allowOther: 'no' };
@@ -123,6 +153,8 @@ test('whatever a model sends is read or refused, the same as JSON text, and read
     'id',
     'title',
     'context',
+    'question2',
+    '选项',
     'x',
   );
   const { value } = fc.letrec((tie) => ({

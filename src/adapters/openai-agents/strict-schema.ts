@@ -7,6 +7,7 @@ import type { Json, JsonObject } from '../../domain/shared/json';
  * and validates by the true schema.
  */
 
+/** The keywords that strict mode takes as they are. */
 const KEPT = [
   'type',
   'description',
@@ -20,7 +21,7 @@ const KEPT = [
   'minItems',
   'maxItems',
 ];
-/** These are told in the description, since strict mode refuses some of their values. */
+/** These keywords move into the description, since strict mode refuses some of their values. */
 const DESCRIBED = ['default', 'format', 'pattern', 'minLength', 'maxLength'];
 const ANY_PLAIN_VALUE: JsonObject[] = [{ type: 'string' }, { type: 'number' }, { type: 'boolean' }, { type: 'null' }];
 
@@ -50,6 +51,24 @@ function typeNames(branch: JsonObject): Json[] {
   if (branch.type !== undefined) return [branch.type, branch.nullable === true ? 'null' : []].flat();
   const implied = fixedValues(branch)?.map(typeOf) ?? (branch.properties ? ['object'] : branch.items ? ['array'] : []);
   return [...new Set(implied)];
+}
+
+/** True if the schema says in so many words that it takes keys besides those that it lists. */
+export function declaresFreeKeys({ additionalProperties, patternProperties }: JsonObject): boolean {
+  return Boolean(additionalProperties) || patternProperties !== undefined;
+}
+
+/** An object that lists no fields and is not closed can only be meant to take free keys. */
+function takesFreeKeys(schema: JsonObject): boolean {
+  const listsFields = Object.keys(asSchema(schema.properties)).length > 0;
+  return declaresFreeKeys(schema) || (!listsFields && schema.additionalProperties !== false);
+}
+
+/** Stands in for an object with free keys. The model reads the object's true schema in the description. */
+export function asJsonText(schema: JsonObject): JsonObject {
+  const { description: _description, ...rules } = schema;
+  const note = `A JSON object, written as text. Its schema: ${JSON.stringify(rules)}`;
+  return withNote({ ...pick(schema, ['description']), type: 'string' }, note);
 }
 
 export function strictSchema(root: JsonObject): StrictObject {
@@ -91,8 +110,7 @@ export function strictSchema(root: JsonObject): StrictObject {
       return { ...schema, items: anyOf((items.length > 0 ? items : [{}]).map((item) => convert(item))) };
     }
     if (branch.type !== 'object') return schema;
-    if (branch.properties) return { ...schema, ...convertObject(branch) };
-    return withNote({ ...pick(branch, ['description']), type: 'string' }, 'A JSON object, written as text.');
+    return takesFreeKeys(branch) ? asJsonText(branch) : { ...schema, ...convertObject(branch) };
   }
 
   function convertObject(branch: JsonObject): StrictObject {

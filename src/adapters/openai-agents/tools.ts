@@ -1,7 +1,7 @@
 import type * as Agents from '@openai/agents';
 import { loadPeer } from '../shared/peer';
 import { toolsForRun, type ParleyToolsOptions, type ToolClient } from '../shared/run';
-import { strictSchema } from './strict-schema';
+import { asJsonText, declaresFreeKeys, strictSchema } from './strict-schema';
 
 export async function openAiTools(
   load: () => unknown,
@@ -10,13 +10,19 @@ export async function openAiTools(
 ): Promise<Agents.Tool[]> {
   const agents = (await loadPeer('@openai/agents', load)) as typeof Agents;
   return (await toolsForRun(parley, options)).map((tool) => {
+    // Strict mode needs a closed object at the top, so arguments with free keys all go into one field, as JSON text.
+    const isWrapped = declaresFreeKeys(tool.input_schema);
+    const wrapper = { properties: { json: asJsonText(tool.input_schema) }, required: ['json'] };
     const made = agents.tool({
       name: tool.name,
       description: tool.description,
-      parameters: strictSchema(tool.input_schema),
+      parameters: strictSchema(isWrapped ? wrapper : tool.input_schema),
       strict: true,
-      // The model's own text is passed on, because parsing it may have rounded a long number.
-      execute: (args, _context, details) => tool.call(details?.toolCall?.arguments ?? args, details?.signal),
+      execute(args, _context, details) {
+        // The model's own text is passed on, because parsing it may have rounded a long number.
+        const text = isWrapped ? (args as { json?: unknown }).json : undefined;
+        return tool.call(text ?? details?.toolCall?.arguments ?? args, details?.signal);
+      },
     });
     // The SDK turns a dash into an underscore, which could give two tools one name.
     return Object.assign(made, { name: tool.name });

@@ -1,0 +1,101 @@
+import { isRecord } from '../../domain/shared/json';
+import { looksLikeJson, unpack } from '../json-text';
+import { asGiven, asId, asText, endsInQuestionMark, isBlank, isProse, KEYS, pick, plainKey } from './fields';
+import { unknownEntries, withUsableIds, type Fields } from './fields';
+
+/* Finds a question's options, and reads each as `{id, label, description}`. */
+
+const LABEL_KEYS = ['label', 'text', 'title', 'name'];
+/** These hold the label if nothing better does. Beside a label, they hold a code or an explanation. */
+const FALLBACK_LABEL_KEYS = ['option', 'choice', 'answer', 'content', 'value', 'description', 'id', 'key'];
+/** Matches keys such as `display_name` and `optionText`. */
+const NAMES_A_LABEL = /^display|(label|text|title|name|caption)$/;
+/** Matches `s`, `size_1` and `A`, but not `Small`. */
+const CODE = /^([a-z\d_-]+|[A-Z])$/;
+
+/** The text that a person should see for an option. */
+function labelOf(option: Fields): string | undefined {
+  const others = unknownEntries(option).filter(([key]) => !FALLBACK_LABEL_KEYS.includes(plainKey(key)));
+  const named = others.find(([key]) => NAMES_A_LABEL.test(plainKey(key)))?.[1];
+  const label = pick(option, LABEL_KEYS, asText) ?? asText(named);
+  if (label !== undefined) return label;
+
+  const fallback = pick(option, FALLBACK_LABEL_KEYS, asText);
+  if (fallback !== undefined && !CODE.test(fallback)) return fallback;
+  const texts = others.map(([, value]) => value).filter((value) => typeof value === 'string');
+  return texts.find((text) => isProse(text) || /^\p{Lu}\p{Ll}/u.test(text)) ?? fallback;
+}
+
+function readOption(given: unknown): unknown {
+  if (Array.isArray(given) && given.length === 2) return readOptionEntry(asText(given[0]) ?? '', given[1]);
+  if (!isRecord(given)) return asText(given) ?? given;
+  const [only, ...others] = Object.entries(given);
+  const isEntry = only && others.length === 0 && !namesAField(only[0]);
+  if (isEntry) return readOptionEntry(...only);
+  const label = labelOf(given);
+  const description = pick(given, KEYS.description, asText);
+  return { id: pick(given, ['id'], asId), label, description: description === label ? undefined : description };
+}
+
+function namesAField(key: string): boolean {
+  return FALLBACK_LABEL_KEYS.includes(plainKey(key)) || NAMES_A_LABEL.test(plainKey(key));
+}
+
+/** An entry of `{"s": "Small"}`, whose key is a code, or of `{"Small": "Fits one"}`, whose key is the label. */
+function readOptionEntry(key: string, value: unknown): unknown {
+  if (isRecord(value)) return readOption({ ...value, label: pick(value, LABEL_KEYS, asText) ?? key });
+  const text = typeof value === 'boolean' ? undefined : asText(value);
+  return CODE.test(key) && text !== undefined ? { label: text } : { label: key, description: text };
+}
+
+/** Splits at the strongest separator that the text has. The comma in "1,000" is not a separator. */
+function splitOptions(text: string): string[] {
+  const separator = [/\n/, /\|/, /[;；]/, /[，、]|(?<!\d),|,(?!\d)/].find((each) => each.test(text.trim()));
+  return (separator ? text.split(separator) : [text]).map((part) => part.trim());
+}
+
+/** Takes a list, a map, JSON text or a line with separators. */
+export function readOptions(given: unknown): unknown {
+  const value = unpack(given, ['options']);
+  if (value === undefined || looksLikeJson(value)) return value;
+  if (isRecord(value)) {
+    const inner = pick(value, [...KEYS.options, 'option', 'item'], asGiven);
+    if (inner !== undefined) return readOptions(inner);
+    if (pick(value, ['label'], asText) !== undefined) return [readOption(value)];
+    return Object.entries(value).map((entry) => readOptionEntry(...entry));
+  }
+  const items: unknown[] = Array.isArray(value) ? value : splitOptions(asText(value) ?? '');
+  const unnested = items.length === 1 ? items.flat() : items;
+  return withUsableIds(unnested.filter((item) => !isBlank(item)).map((item) => readOption(unpack(item, ['options']))));
+}
+
+function looksLikeQuestion(item: unknown): boolean {
+  if (!isRecord(item)) return endsInQuestionMark(item);
+  const hasPrompt = pick(item, ['prompt', 'question'], asGiven) !== undefined;
+  return hasPrompt || Object.values(item).some((value) => endsInQuestionMark(value) || Array.isArray(value));
+}
+
+function looksLikeOptions(value: unknown): boolean {
+  return Array.isArray(value) && value.length > 1 && !value.some(looksLikeQuestion);
+}
+
+/**
+ * What stands for a question's options, not yet read. That is the value of a usual key, or of a key that ends in one,
+ * as `possible_answers` does. Failing that, it is the values of `option1`, `option2` and so on, or the only list.
+ */
+export function findOptions(fields: Fields): unknown {
+  const usual = pick(fields, KEYS.options, asGiven);
+  if (usual !== undefined) return usual;
+  const others = unknownEntries(fields).filter(([key]) => !endsInQuestionMark(key));
+  const valuesUnder = (pattern: RegExp): unknown[] =>
+    others.flatMap(([key, value]) => (pattern.test(plainKey(key)) ? [value] : []));
+
+  const named = valuesUnder(/(options|choices|answers)$/).find(
+    (value) => typeof unpack(value, ['options']) === 'object' || isProse(value),
+  );
+  if (named !== undefined) return asGiven(named);
+  const numbered = valuesUnder(/^(option|choice)(\d+|[a-z])$/);
+  if (numbered.length > 1) return numbered;
+  const lists = others.map(([, value]) => unpack(value, ['options'])).filter(looksLikeOptions);
+  return lists.length === 1 ? lists[0] : undefined;
+}
