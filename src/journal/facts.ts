@@ -42,9 +42,13 @@ export function listItemOf(flow: AnyFlow, resource: Resource): ListItem {
   return { id, workflow_id, status, created_at, ...flow.summarise(resource), ...customer };
 }
 
-/** Both sides of a search pass through this. Neither database stores or compares a NUL. */
+/**
+ * Both the stored text and the query pass through this. Control characters become spaces, since neither database can
+ * store a NUL. Lowering a Turkish İ leaves a combining dot, which is dropped so that "istanbul" finds "İstanbul".
+ */
 export function searchable(text: string): string {
   return fold(text)
+    .replaceAll('i\u0307', 'i')
     .replace(/[\s\p{Cc}\p{Cs}]+/gu, ' ')
     .trim();
 }

@@ -1,7 +1,7 @@
 import type { SelectQueryBuilder } from 'kysely';
 import type { ViewOptions } from '../client/shared/catalog';
 import type { AnyFlow } from '../client/shared/flows';
-import { periodOf } from '../domain/journal/dates';
+import { isReversed, periodOf } from '../domain/journal/dates';
 import { commaSeparated, type ListFilters } from '../domain/journal/lists';
 import { invalid, ParleyError } from '../domain/shared/errors';
 import type { Db } from '../store';
@@ -54,6 +54,9 @@ export class Selection {
     const misplaced = (['customer_id', 'code'] as const).filter((name) => name in filters && flow.name !== 'action');
     if (misplaced.length > 0) {
       throw new ParleyError(invalid(misplaced.map((path) => ({ path, message: 'applies only to actions' }))));
+    }
+    if (isReversed(filters.since, filters.until)) {
+      throw new ParleyError(invalid([{ path: 'since', message: 'must not be later than until' }]));
     }
     const { config } = storage.context;
     const subject = subjectAwaited(filters, options);

@@ -2,6 +2,7 @@ import { Client, Connection } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
 import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
 import { flowOfType } from '../../src/client/shared/flows';
+import { EVENT_TYPES } from '../../src/domain/journal/event-types';
 import { HistoryReader } from '../../src/journal/projection';
 import { fixturesNamed, readFixture, startOf } from '../compat/fixtures';
 
@@ -25,6 +26,7 @@ test('every recorded history of every release projects to its resource, under th
     const flow = flowOfType(startOf(history).workflowType.name);
     const projection = await new HistoryReader(serving(history), flow, workflowId).read(['run'], 'run');
     expect({ file, resource: projection.resource }).toMatchObject({ file, resource });
+    expect(EVENT_TYPES).toEqual(expect.arrayContaining(projection.events.map(({ type }) => type)));
     const statuses = flow.statuses.map((status) => `${flow.name}.${status}`);
     expect([file, projection.events.findLast(({ type }) => statuses.includes(type)).type]).toEqual([
       file,

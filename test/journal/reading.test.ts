@@ -289,7 +289,7 @@ onBothDatabases((withDatabase) => {
 
   test('a bad filter, cursor or date gets a 400 that names it', async () => {
     const { next_cursor } = await get('/v1/clarifications', { limit: 1 });
-    for (const [path, name, value] of [
+    for (const [path, name, value, others] of [
       ['actions', 'status', 'succeeded,done'],
       ['actions', 'since', '2026-02-30'],
       ['actions', 'until', 'yesterday'],
@@ -304,8 +304,11 @@ onBothDatabases((withDatabase) => {
       ['events', 'after', 'abc'],
       ['events', 'after', '99999999'],
       ['events', 'type', 'action.*.x'],
+      ['events', 'type', 'action.succeded'],
+      ['actions', 'since', '2026-02-01', { until: '2026-01-01' }],
+      ['audit', 'since', '2026-02-01', { until: '2026-01-01' }],
     ]) {
-      expect([value, await get(`/v1/${path}`, { [name]: value })]).toMatchObject([
+      expect([value, await get(`/v1/${path}`, { [name]: value, ...others })]).toMatchObject([
         value,
         { status: 400, errors: [{ path: name }] },
       ]);

@@ -1,9 +1,10 @@
 import fc from 'fast-check';
-import { periodOf } from '../../src/domain/journal/dates';
+import { isReversed, periodOf } from '../../src/domain/journal/dates';
 import { feedFields, matchesType } from '../../src/domain/journal/feed';
 import { listQuery } from '../../src/domain/journal/lists';
 import { dataOf, recordEvents } from '../../src/domain/journal/recorded-events';
 import { check, object } from '../../src/domain/shared/shape';
+import { searchable } from '../../src/journal/facts';
 
 const holds = (...args) => fc.assert(fc.property(...args), { seed: 12, numRuns: 300 });
 const anyDate = fc.date({ min: new Date('0001-01-01'), max: new Date('9999-12-30'), noInvalidDate: true });
@@ -19,12 +20,44 @@ test.each([
   ['2026-01-31T09:00:00+02:00', '2026-01-31T07:00:00.000Z'],
   ['2026-01-31T09:00:00 02:00', '2026-01-31T07:00:00.000Z'],
   ['2026-01-31 09:00:00.123456z', '2026-01-31T09:00:00.123Z'],
+  ['2026-01-31T09:00Z', '2026-01-31T09:00:00.000Z'],
+  ['2026-01-31T09:00:00+0530', '2026-01-31T03:30:00.000Z'],
+  ['2026-01-31T09:00-08', '2026-01-31T17:00:00.000Z'],
   ['2024-02-29', '2024-02-29T00:00:00.000Z'],
 ])('%s begins at %s', (text, time) => expect(periodOf(text).start).toBe(Date.parse(time)));
 
 test.each(['2026-02-29', '2026-13-01', '2026-01-31T09:00:00', '2026-01-31T25:00:00Z', '01/02/2026', '1767225600', ''])(
   '"%s" is no date or time',
   (text) => expect(periodOf(text)).toBeUndefined(),
+);
+
+test.each([
+  ['2026-01-02', '2026-01-01', true],
+  ['2026-01-01T09:01Z', '2026-01-01T09:00Z', true],
+  ['2026-01-01', '2026-01-01', false],
+  ['2026-01-01T23:00Z', '2026-01-01', false],
+  ['2026-01-01T09:00Z', '2026-01-01T09:00Z', false],
+  ['2026-01-01', undefined, false],
+])('since %s and until %s are reversed: %s', (since, until, reversed) =>
+  expect(isReversed(since, until)).toBe(reversed),
+);
+
+test.each([
+  ['istanbul', 'İstanbul'],
+  ['DIYARBAKIR', 'Diyarbakır'],
+  ['STRASSE', 'Straße'],
+  ['οδοσ', 'ΟΔΟΣ'],
+])('a search for %s finds %s', (q, text) => expect(searchable(q)).toBe(searchable(text)));
+
+test.each([
+  ['action.succeded', 'action.succeeded'],
+  ['action', 'action.failed'],
+  ['action.*,Room.*', 'room.*'],
+  ['*.pending', 'clarification.*'],
+])('the type %s is refused, with %s among the suggestions', (type, suggestion) =>
+  expect(check(object(feedFields), { type }).issues).toEqual([
+    { path: 'type', message: expect.stringContaining(suggestion) },
+  ]),
 );
 
 test('any value of a parameter is taken, or refused under its own name', () => {

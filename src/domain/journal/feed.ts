@@ -1,5 +1,6 @@
 import type { ParleyEvent } from '../shared/events';
 import { identifier, integer, optional, refine, text, type ObjectOf } from '../shared/shape';
+import { EVENT_TYPES } from './event-types';
 import { commaSeparated } from './lists';
 
 /** The event that webhooks get, with its place in the feed. */
@@ -16,19 +17,21 @@ export interface FeedPage {
 }
 
 export const CURSOR = /^\d{1,15}$/;
-const TYPE_PATTERN = /^([\w.]+\*?|\*)$/;
+
+/** A pattern that no event can match is refused, since its reader would wait for ever with no word of why. */
+function faultInTypes(value: string): string | false {
+  const unknown = commaSeparated(value).find((pattern) => !EVENT_TYPES.some((type) => matchesType([pattern], type)));
+  if (unknown === undefined) return false;
+  const families = [...new Set(EVENT_TYPES.map((type) => `${type.split('.')[0]}.*`))];
+  const sameFamily = EVENT_TYPES.filter((type) => type.startsWith(`${unknown.split('.')[0]}.`));
+  const suggested = sameFamily.length > 0 ? sameFamily : families;
+  return `has ${JSON.stringify(unknown)}, which matches no event. Give types, or prefixes that end in *, such as ${suggested.join(', ')}`;
+}
 
 export const feedFields = {
   session_id: optional(identifier),
   /** An exact type or a prefix that ends in `*`, or several of those with commas. */
-  type: optional(
-    refine(
-      text({ max: 500 }),
-      (value) =>
-        !commaSeparated(value).every((type) => TYPE_PATTERN.test(type)) &&
-        'must be an event type, as action.succeeded, or a prefix that ends in *, or several with commas',
-    ),
-  ),
+  type: optional(refine(text({ max: 500 }), faultInTypes)),
   /** A cursor, or `now` for the end. Default: the beginning. */
   after: optional(
     refine(
