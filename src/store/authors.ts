@@ -1,6 +1,7 @@
+import type { Expression, ExpressionBuilder, SqlBool } from 'kysely';
 import type { Actor, Payloads, RoomEvent } from '../domain/rooms/log';
 import { authorKey, type Codec } from './codec';
-import type { Db } from './schema';
+import type { Db, Tables } from './schema';
 
 const PAGE = 200;
 
@@ -10,20 +11,38 @@ export function authorOf({ kind, actor, payload }: RoomEvent): string | null {
   return actor.kind === 'user' ? authorKey(actor.id) : null;
 }
 
-/** Blanks a person's messages, and takes their name off them and off their stops. Each event keeps its place. */
-export async function erase(db: Db, codec: Codec, subject: string): Promise<void> {
-  const theirs = db.selectFrom('parley_room_events').select(['room_id', 'seq', 'kind', 'payload']).limit(PAGE);
-  // Release 0.1.0 wrote plain JSON, and no `author`.
-  const queries = [
-    theirs.where('author', '=', authorKey(subject)),
-    theirs.where((row) =>
+/** Matches a person's events. Release 0.1.0 wrote no `author`, but its plain JSON can be compared. */
+function writtenBy(subject: string): ((row: ExpressionBuilder<Tables, 'parley_room_events'>) => Expression<SqlBool>)[] {
+  // Two filters, so that the first can use its index.
+  return [
+    (row) => row('author', '=', authorKey(subject)),
+    (row) =>
       row.or([
         row('actor', '=', JSON.stringify({ kind: 'user', id: subject })),
         row.and({ kind: 'room.stop_requested', payload: JSON.stringify({ by: subject }) }),
       ]),
-    ),
   ];
-  for (const query of queries) {
+}
+
+/** A thread in which a person has written. `lane` is null for their stops, which are in no thread's lane. */
+export interface AuthoredThread {
+  roomId: string;
+  lane: string | null;
+  firstSeq: number;
+}
+
+export async function threadsOf(db: Db, subject: string): Promise<AuthoredThread[]> {
+  const threads = db
+    .selectFrom('parley_room_events')
+    .select((row) => ['room_id as roomId', 'lane', row.fn.min<number>('seq').as('firstSeq')])
+    .groupBy(['room_id', 'lane']);
+  return (await Promise.all(writtenBy(subject).map((filter) => threads.where(filter).execute()))).flat();
+}
+
+/** Blanks a person's messages, and takes their name off those and off their stops. Each event keeps its `seq`. */
+export async function erase(db: Db, codec: Codec, subject: string): Promise<void> {
+  const page = db.selectFrom('parley_room_events').select(['room_id', 'seq', 'kind', 'payload']).limit(PAGE);
+  for (const query of writtenBy(subject).map((filter) => page.where(filter))) {
     for (let rows = await query.execute(); rows.length > 0; rows = await query.execute()) {
       for (const { room_id, seq, kind, payload } of rows) {
         const { thread_id } = await codec.decode<Payloads['room.stop_requested']>(payload, room_id);
@@ -35,13 +54,11 @@ export async function erase(db: Db, codec: Codec, subject: string): Promise<void
           actor: await codec.encode(actor, room_id),
           payload: await codec.encode(blank, room_id),
         };
-        await db.transaction().execute((transaction) =>
-          transaction
-            .updateTable('parley_room_events')
-            .set(values)
-            .where((row) => row.and({ room_id, seq }))
-            .execute(),
-        );
+        await db
+          .updateTable('parley_room_events')
+          .set(values)
+          .where((row) => row.and({ room_id, seq }))
+          .execute();
       }
     }
   }

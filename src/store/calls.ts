@@ -3,7 +3,7 @@ import type { TurnResult } from '../domain/rooms/room';
 import type { Codec } from './codec';
 import type { Db } from './schema';
 
-/* A row of `parley_room_calls` stands from the claim of an attempt until the room no longer counts it as running. */
+/* A row of `parley_room_calls` exists from the start of an attempt until the room no longer counts it as running. */
 
 export interface AttemptKey {
   roomId: string;
@@ -45,7 +45,7 @@ export async function read(db: Db, codec: Codec, key: AttemptKey): Promise<Call 
   );
 }
 
-/** Counts as a beat. False if the row is gone. */
+/** Also counts as a heartbeat. False if the row is gone. */
 export async function update(db: Db, key: AttemptKey, values: { draft?: string; outcome?: string }): Promise<boolean> {
   const { numUpdatedRows } = await db
     .updateTable('parley_room_calls')

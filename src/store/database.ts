@@ -1,6 +1,6 @@
 import { ParleyError } from '../domain/shared/errors';
 import type { Codec } from './codec';
-import type { Driver } from './drivers';
+import type { Driver, DriverOptions } from './drivers';
 import { openDriver, storeOn } from './open';
 import type { Db } from './schema';
 import type { Store } from './store';
@@ -18,6 +18,7 @@ export class Database {
     private readonly url: string | undefined,
     /** Called at first use. Default: values are stored as plain JSON. */
     private readonly codec?: () => Codec,
+    private readonly options?: DriverOptions,
   ) {}
 
   get configured(): boolean {
@@ -31,27 +32,32 @@ export class Database {
     throw new ParleyError({ code: 'unavailable', message });
   }
 
-  /** Lends the rooms' store. Any failure is a `ParleyError`, with the driver's own as its cause. */
+  /** Runs `work` on the rooms' store. Any failure is a `ParleyError`, with the driver's own as its cause. */
   use<T>(work: (store: Store) => Promise<T>): Promise<T> {
-    return this.lend(({ store }) => work(store));
+    return this.withConnection(({ store }) => work(store));
   }
 
   /** Like `use`, for queries on other tables. `work` is called again if it finds SQLite busy. */
   query<T>(work: (db: Db) => Promise<T>): Promise<T> {
-    return this.lend(async ({ driver, store }) => {
+    return this.withConnection(async ({ driver, store }) => {
       await store.migrate();
       return driver.run(() => work(driver.db));
     });
   }
 
+  /** Resolves once every commit so far is on disk. Needed only with `deferFlush`. */
+  flush(): Promise<void> {
+    return this.withConnection(({ driver }) => driver.flush());
+  }
+
   async close(): Promise<void> {
     const { opening } = this;
     this.opening = undefined;
-    // One that failed to open has told its users so.
+    // A failure to open has already been thrown to whoever asked.
     await (await opening?.catch(() => undefined))?.store.close();
   }
 
-  private async lend<T>(work: (opened: Opened) => Promise<T>): Promise<T> {
+  private async withConnection<T>(work: (opened: Opened) => Promise<T>): Promise<T> {
     this.opening ??= this.open(this.require()).catch((error: unknown) => {
       this.opening = undefined;
       throw error;
@@ -64,7 +70,7 @@ export class Database {
   }
 
   private async open(url: string): Promise<Opened> {
-    const driver = await openDriver(url, this.codec?.());
+    const driver = await openDriver(url, this.codec?.(), this.options);
     return { driver, store: await storeOn(driver) };
   }
 }

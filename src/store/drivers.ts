@@ -1,4 +1,5 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, realpathSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { Socket } from 'node:net';
 import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -6,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import {
   CompiledQuery,
   Kysely,
+  PostgresAdapter,
   PostgresDialect,
   PostgresDriver,
   sql,
@@ -13,6 +15,7 @@ import {
   type DatabaseConnection,
   type PostgresDialectConfig,
   type SqliteDatabase,
+  type SqliteStatement,
 } from 'kysely';
 import { isRecord } from '../domain/shared/json';
 import type { Codec } from './codec';
@@ -22,30 +25,59 @@ import type { Db } from './schema';
 export interface Driver {
   db: Db;
   codec: Codec;
-  /** Keeps other processes from migrating until the transaction ends. */
-  lock: (transaction: Db) => Promise<unknown>;
+  /** Keeps other processes from migrating until the transaction ends. On PostgreSQL it gives the schema's name. */
+  lockSchema(transaction: Db): Promise<string | undefined>;
   /** Runs `work`, which must be safe to repeat after a rollback. */
   run<T>(work: () => Promise<T>): Promise<T>;
+  /** Resolves once every commit so far, by any process, would survive a power cut. */
+  flush(): Promise<void>;
+}
+
+export interface DriverOptions {
+  /**
+   * Lets a commit on SQLite return before it is on disk, since the process is blocked while it waits for that. The
+   * commit still survives a killed process. Call `flush` before anything depends on it surviving a power cut.
+   */
+  deferFlush?: boolean;
 }
 
 /** How long to wait for a database before saying that it is away. */
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 /** The letters of "parley", as a number that nothing else is likely to lock. */
 const MIGRATION_LOCK = 0x7061726c6579;
+const MAX_PREPARED_STATEMENTS = 200;
 
 /**
  * A process that freezes in mid-transaction must not keep its rows locked. The limit is set for each transaction,
  * because behind a pooler such as PgBouncer a session's setting would reach other clients.
  */
+const LIMIT_IDLE_TIME = `set local idle_in_transaction_session_timeout = ${TIMEOUT_MS}`;
+
 class TimeLimitedDriver extends PostgresDriver {
   override async beginTransaction(connection: DatabaseConnection): Promise<void> {
-    const begin = `begin; set local idle_in_transaction_session_timeout = ${PATIENCE_MS}`;
-    await connection.executeQuery(CompiledQuery.raw(begin));
+    await connection.executeQuery(CompiledQuery.raw(`begin; ${LIMIT_IDLE_TIME}`));
   }
 }
 
+/** Kysely's migration lock belongs to a session, so behind a pooler it may never be released. `lockSchema` replaces it. */
+class AdapterWithoutLock extends PostgresAdapter {
+  override async acquireMigrationLock(): Promise<void> {}
+  override async releaseMigrationLock(): Promise<void> {}
+}
+
 function postgresDialect(config: PostgresDialectConfig): PostgresDialect {
-  return Object.assign(new PostgresDialect(config), { createDriver: () => new TimeLimitedDriver(config) });
+  return Object.assign(new PostgresDialect(config), {
+    createDriver: () => new TimeLimitedDriver(config),
+    createAdapter: () => new AdapterWithoutLock(),
+  });
+}
+
+async function lockPostgresSchema(transaction: Db): Promise<string | undefined> {
+  await sql.raw(LIMIT_IDLE_TIME).execute(transaction);
+  const lock = sql<{
+    name: string;
+  }>`select pg_advisory_xact_lock(${sql.lit(MIGRATION_LOCK)}), current_schema() as name`;
+  return (await lock.execute(transaction)).rows[0]?.name;
 }
 
 export async function openPostgres(url: string, codec: Codec): Promise<Driver> {
@@ -56,10 +88,10 @@ export async function openPostgres(url: string, codec: Codec): Promise<Driver> {
   const pool = new Pool({
     connectionString: url,
     types: parsers,
-    connectionTimeoutMillis: PATIENCE_MS,
+    connectionTimeoutMillis: TIMEOUT_MS,
     // A silent server loses its connection. `query_timeout` would hand it back to the pool in mid-transaction.
     stream() {
-      const socket: Socket = new Socket().setTimeout(2 * PATIENCE_MS, () => socket.destroy());
+      const socket: Socket = new Socket().setTimeout(2 * TIMEOUT_MS, () => socket.destroy());
       return socket;
     },
     allowExitOnIdle: true,
@@ -70,14 +102,15 @@ export async function openPostgres(url: string, codec: Codec): Promise<Driver> {
   return {
     db: new Kysely({ dialect: postgresDialect({ pool }) }),
     codec,
-    lock: (transaction) => sql`select pg_advisory_xact_lock(${sql.lit(MIGRATION_LOCK)})`.execute(transaction),
+    lockSchema: lockPostgresSchema,
     run: (work) => work(),
+    flush: async () => undefined,
   };
 }
 
-/** SQLite's own wait for a lock blocks the whole process, which may be the one that holds it. So wait out here. */
+/** Retries while the file is busy. SQLite's own wait would block the whole process, which may itself hold the lock. */
 async function whenUnlocked<T>(work: () => T | Promise<T>): Promise<T> {
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + TIMEOUT_MS;
   for (;;) {
     try {
       return await work();
@@ -89,39 +122,64 @@ async function whenUnlocked<T>(work: () => T | Promise<T>): Promise<T> {
   }
 }
 
-export async function openSqlite(url: string, codec: Codec): Promise<Driver> {
+type SqliteFile = InstanceType<typeof import('libsql')>;
+
+/**
+ * libsql leaves a write that found the file busy in progress, which blocks the connection's later commits. So every
+ * write runs in a transaction that has taken the write lock first, and only taking that lock can find the file busy.
+ */
+function prepareLocked(file: SqliteFile, text: string): SqliteStatement {
+  if (text === 'begin') {
+    const run = () => (file.exec('begin immediate'), { changes: 0, lastInsertRowid: 0 });
+    return { reader: false, run, all: () => [], iterate: () => [].values() };
+  }
+  const statement = file.prepare(text);
+  if (!/^(insert|update|delete)\b/i.test(text)) return statement;
+  const locked = <T>(write: () => T): T => (file.inTransaction ? write() : file.transaction(write).immediate());
+  return {
+    reader: statement.reader,
+    run: (values) => locked(() => statement.run(values)),
+    all: (values) => locked(() => statement.all(values)),
+    iterate: (values) => locked(() => statement.all(values)).values(),
+  };
+}
+
+/** Kysely prepares a statement for each query, which can cost more than running it. So statements are reused. */
+function withStatementCache(file: SqliteFile): SqliteDatabase {
+  const statements = new Map<string, SqliteStatement>();
+  return {
+    prepare(text) {
+      if (statements.size >= MAX_PREPARED_STATEMENTS) statements.clear();
+      const statement = statements.get(text) ?? prepareLocked(file, text);
+      statements.set(text, statement);
+      return statement;
+    },
+    close() {
+      statements.clear();
+      file.close();
+    },
+  };
+}
+
+export async function openSqlite(url: string, codec: Codec, { deferFlush }: DriverOptions): Promise<Driver> {
   const { default: Database } = await import('libsql');
   const path = url.startsWith('file://') ? fileURLToPath(url) : url.slice('file:'.length);
   mkdirSync(dirname(path), { recursive: true });
   const file = new Database(path, { timeout: 0 });
   // Without `secure_delete`, what an erasure deletes would stay in the file's free pages.
-  await whenUnlocked(() =>
-    file.exec('pragma journal_mode = wal; pragma synchronous = full; pragma secure_delete = on'),
-  );
-  // libsql leaves a write that found the file busy in progress, which blocks the connection's later commits. So every
-  // write is in a transaction that has taken the write lock first, and only that taking can find the file busy.
-  const locked = <T>(write: () => T): T => (file.inTransaction ? write() : file.transaction(write).immediate());
-  const database: SqliteDatabase = {
-    close: () => file.close(),
-    prepare(text) {
-      if (text === 'begin') {
-        const run = () => (file.exec('begin immediate'), { changes: 0, lastInsertRowid: 0 });
-        return { reader: false, run, all: () => [], iterate: () => [].values() };
-      }
-      const statement = file.prepare(text);
-      if (!/^(insert|update|delete)\b/i.test(text)) return statement;
-      return {
-        reader: statement.reader,
-        run: (values) => locked(() => statement.run(values)),
-        all: (values) => locked(() => statement.all(values)),
-        iterate: (values) => locked(() => statement.all(values)).values(),
-      };
-    },
-  };
+  const pragmas = ['journal_mode = wal', `synchronous = ${deferFlush ? 'normal' : 'full'}`, 'secure_delete = on'];
+  await whenUnlocked(() => file.exec(pragmas.map((pragma) => `pragma ${pragma}`).join('; ')));
   return {
-    db: new Kysely({ dialect: new SqliteDialect({ database }) }),
+    db: new Kysely({ dialect: new SqliteDialect({ database: withStatementCache(file) }) }),
     codec,
-    lock: async () => undefined,
+    // Every transaction has already locked the whole file.
+    lockSchema: async () => undefined,
     run: whenUnlocked,
+    async flush() {
+      // Commits that are not on disk yet are all in the write-ahead log. SQLite holds no lock on that file, so closing
+      // it here releases none.
+      const log = await open(`${realpathSync(path)}-wal`, 'r+');
+      await log.datasync().finally(() => log.close());
+    },
   };
 }

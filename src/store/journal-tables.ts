@@ -6,8 +6,17 @@
 /** JSON that has passed through the payload codec. */
 type Encoded = string;
 
-/** How a person or a group stands to a resource. */
-export type Relation = 'customer' | 'responder' | 'voter' | 'reader' | 'awaited' | 'excluded';
+/**
+ * How a person or a group is related to a resource.
+ *
+ * - `customer`: the action or the run is on their behalf.
+ * - `responder`: they answered, declined or cancelled the question, or it was put to them alone.
+ * - `voter`: they decided on somebody else's action.
+ * - `mentioned`: they acted as an operator, or tried to decide and were denied.
+ * - `reader`: they may read it from any session.
+ * - `awaited`: they may decide it now, unless they are also `excluded`.
+ */
+export type Relation = 'customer' | 'responder' | 'voter' | 'mentioned' | 'reader' | 'awaited' | 'excluded';
 
 export interface ResourceRow {
   id: string;

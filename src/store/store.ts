@@ -7,8 +7,9 @@ import * as authors from './authors';
 import * as calls from './calls';
 import type { Codec } from './codec';
 import type { Driver } from './drivers';
+import { migrate } from './migrations';
 import * as reads from './reads';
-import { migrate, type Db } from './schema';
+import type { Db } from './schema';
 import * as writes from './writes';
 
 /** Rooms in SQL. A call fails while the database is away, and the next works once it is back. */
@@ -21,7 +22,7 @@ export class Store {
   migrate(): Promise<void> {
     const { driver } = this;
     return (this.migrated ??= driver
-      .run(() => migrate(driver.db, driver.lock))
+      .run(() => migrate(driver))
       .catch((error: unknown) => {
         this.migrated = undefined;
         throw error;
@@ -37,8 +38,8 @@ export class Store {
     return this.use((db, codec) => writes.commit(db, codec, change));
   }
 
-  claim(attempt: calls.AttemptKey, runId: string): Promise<writes.Claim> {
-    return this.use((db) => writes.claim(db, attempt, runId));
+  startAttempt(attempt: calls.AttemptKey, runId: string): Promise<writes.AttemptStart> {
+    return this.use((db) => writes.startAttempt(db, attempt, runId));
   }
 
   /** The state that the latest commit left. */
@@ -75,21 +76,21 @@ export class Store {
 
   /** Shows that a call is alive. False if it has been cancelled. */
   beat(attempt: calls.AttemptKey): Promise<boolean> {
-    return this.write((db) => calls.update(db, attempt, {}));
+    return this.use((db) => calls.update(db, attempt, {}));
   }
 
   async writeDraft(attempt: calls.AttemptKey, value: RoomDraft): Promise<boolean> {
     const draft = await this.driver.codec.encode(value, attempt.roomId);
-    return this.write((db) => calls.update(db, attempt, { draft }));
+    return this.use((db) => calls.update(db, attempt, { draft }));
   }
 
   async endCall(attempt: calls.AttemptKey, value: TurnResult): Promise<boolean> {
     const outcome = await this.driver.codec.encode(value, attempt.roomId);
-    return this.write((db) => calls.update(db, attempt, { outcome }));
+    return this.use((db) => calls.update(db, attempt, { outcome }));
   }
 
   cancelCall(attempt: calls.AttemptKey): Promise<void> {
-    return this.write((db) => calls.remove(db, attempt));
+    return this.use((db) => calls.remove(db, attempt));
   }
 
   drafts(roomIds: string[]): Promise<calls.StoredDraft[]> {
@@ -98,26 +99,26 @@ export class Store {
 
   async saveAgentState(key: agentStates.StateKey, value: Json): Promise<void> {
     const encoded = await this.driver.codec.encode(value, key.ownerId);
-    return this.write((db) => agentStates.save(db, key, encoded));
+    return this.use((db) => agentStates.save(db, key, encoded));
   }
 
   agentState(key: agentStates.StateKey): Promise<Json | undefined> {
     return this.use((db, codec) => agentStates.read(db, codec, key));
   }
 
-  /** Deletes what a sub-agent run saved. A room's commits do that for its turns. */
-  forgetAgentStates(runId: string): Promise<void> {
-    return this.write((db) => agentStates.remove(db, runId, [runId]));
+  /** Deletes what some tasks saved. A sub-agent run is its own only task. A room's commits do this for its turns. */
+  forgetAgentStates(ownerId: string, taskIds = [ownerId]): Promise<void> {
+    return this.use((db) => agentStates.remove(db, ownerId, taskIds));
+  }
+
+  /** The threads, in every room, in which a person has written. */
+  threadsOf(subject: string): Promise<authors.AuthoredThread[]> {
+    return this.use((db) => authors.threadsOf(db, subject));
   }
 
   /** Blanks a person's messages in every room. Safe to repeat. */
   eraseAuthor(subject: string): Promise<void> {
     return this.use((db, codec) => authors.erase(db, codec, subject));
-  }
-
-  /** On SQLite, a write outside a transaction that finds the file busy would leave its connection unable to commit. */
-  private write<T>(work: (db: Db) => Promise<T>): Promise<T> {
-    return this.use((db) => db.transaction().execute(work));
   }
 
   private async use<T>(work: (db: Db, codec: Codec) => Promise<T>): Promise<T> {

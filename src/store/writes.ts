@@ -79,10 +79,10 @@ export async function commit(db: Db, codec: Codec, change: Commit): Promise<bool
   });
 }
 
-export type Claim = { kind: 'won' } | { kind: 'taken'; runId: string };
+export type AttemptStart = { kind: 'won' } | { kind: 'taken'; runId: string };
 
 /** Lets one caller, ever, make an attempt at a task. The others learn which workflow run made it. */
-export function claim(db: Db, attempt: AttemptKey, runId: string): Promise<Claim> {
+export function startAttempt(db: Db, attempt: AttemptKey, runId: string): Promise<AttemptStart> {
   const key = columnsOf(attempt);
   return db.transaction().execute(async (transaction) => {
     const won = await transaction

@@ -1,13 +1,14 @@
 import { sql } from 'kysely';
 import { Client } from 'pg';
 import { Database } from '../../src/store';
+import { openDriver } from '../../src/store/open';
 import { eventually } from '../support/parley';
 import { withPostgres } from '../support/postgres';
 import { hasPgBouncer, withPgBouncer } from './pgbouncer';
 
 const LIMIT = 'show idle_in_transaction_session_timeout';
 
-function behindPgBouncer(title, body) {
+function behindPgBouncer(title, body, poolSize = 1) {
   (hasPgBouncer ? test : test.skip)(`behind PgBouncer (needs pgbouncer and PostgreSQL), ${title}`, () =>
     withPostgres((direct) =>
       withPgBouncer(
@@ -16,7 +17,7 @@ function behindPgBouncer(title, body) {
           const database = new Database(url);
           await body(database, url, outage).finally(() => database.close());
         },
-        { poolSize: 1 },
+        { poolSize },
       ),
     ),
   );
@@ -42,3 +43,17 @@ behindPgBouncer("a transaction's time limit does not reach the next client", asy
   const { rows } = await other.query(LIMIT).finally(() => other.end());
   expect(rows).toEqual([{ idle_in_transaction_session_timeout: '0' }]);
 });
+
+behindPgBouncer(
+  'several clients migrate at once, and leave no lock on any connection',
+  async (database, url) => {
+    const probe = await openDriver(url);
+    await eventually(() => sql`select 1`.execute(probe.db)).finally(() => probe.db.destroy());
+    const others = Array.from({ length: 5 }, () => new Database(url));
+    await Promise.all(others.map((each) => each.use((store) => store.migrate()).finally(() => each.close())));
+    const locks = sql`select 1 from pg_locks l join pg_database d on d.oid = l.database
+      where locktype = 'advisory' and datname = current_database()`;
+    expect((await database.query((db) => locks.execute(db))).rows).toEqual([]);
+  },
+  3,
+);

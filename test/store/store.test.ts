@@ -1,9 +1,12 @@
-import { fork } from 'node:child_process';
+import { execFile, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { sql } from 'kysely';
 import { Database, openStore } from '../../src/store';
+import { openDriver } from '../../src/store/open';
 import { POSTGRES_URL, withPostgres } from '../support/postgres';
 
 async function withSqlite(use) {
@@ -97,13 +100,15 @@ onBoth('a thread gives its last messages, and a watermark that only settled memb
   expect(await store.watermark('room', 'other', 'ada')).toBe(0);
 });
 
-onBoth('of many claims on one attempt, from two connections, exactly one wins', (store, url) =>
+onBoth('of many starts of one attempt, from two connections, exactly one wins', (store, url) =>
   withStore(url, async (second) => {
     const attempt = { roomId: 'room', taskId: 'task', attempt: 1 };
-    const claims = await Promise.all([0, 1, 2, 3, 4, 5].map((n) => (n % 2 ? store : second).claim(attempt, `run${n}`)));
-    const winner = claims.findIndex(({ kind }) => kind === 'won');
-    expect(claims.toSpliced(winner, 1)).toEqual(Array(5).fill({ kind: 'taken', runId: `run${winner}` }));
-    expect(await store.claim({ ...attempt, attempt: 2 }, 'run')).toEqual({ kind: 'won' });
+    const starts = await Promise.all(
+      [0, 1, 2, 3, 4, 5].map((n) => (n % 2 ? store : second).startAttempt(attempt, `run${n}`)),
+    );
+    const winner = starts.findIndex(({ kind }) => kind === 'won');
+    expect(starts.toSpliced(winner, 1)).toEqual(Array(5).fill({ kind: 'taken', runId: `run${winner}` }));
+    expect(await store.startAttempt({ ...attempt, attempt: 2 }, 'run')).toEqual({ kind: 'won' });
   }),
 );
 
@@ -127,6 +132,66 @@ onBoth('three processes migrate and append at once, with no gap or repeat', asyn
   expect(events.map(({ seq }) => seq)).toEqual(Array.from({ length: 120 }, (_, n) => n + 1));
   expect(events.map(({ event_id }) => event_id.at(-1)).join('')).toBe('ab'.repeat(60));
 });
+
+async function execute(url, ...statements) {
+  const { db } = await openDriver(url);
+  try {
+    for (const statement of statements) await sql.raw(statement).execute(db);
+  } finally {
+    await db.destroy();
+  }
+}
+
+onBoth('a migration that fails leaves nothing behind, and can be tried again', async (store, url) => {
+  await execute(url, 'create table parley_erasures (id text)');
+  await expect(store.migrate()).rejects.toMatchObject({ message: expect.stringContaining('already exists') });
+  await execute(url, 'drop table parley_erasures');
+  expect(await store.commit(change(0, [event('a')]))).toBe(true);
+});
+
+onBoth('a database that a newer release has migrated further still opens', async (store, url) => {
+  await store.migrate();
+  await execute(url, `insert into parley_schema_migrations values ('999-later', '2099-01-01T00:00:00.000Z')`);
+  await withStore(url, async (second) => expect(await second.commit(change(0, [event('a')]))).toBe(true));
+});
+
+const PREVIOUS = process.env.PARLEY_TEST_PREVIOUS_RELEASE;
+
+describe.each([
+  ['SQLite', withSqlite, PREVIOUS ? test : test.skip],
+  ['PostgreSQL', withPostgres, PREVIOUS ? onPostgres : test.skip],
+])('%s, beside the previous release (needs its build)', (_name, withUrl, testIfPossible) => {
+  /** Release 0.1.0 appends one event, in a process of its own. */
+  function appendAsPrevious(url, follows) {
+    const script = `require(process.argv[1]).openStore(process.argv[2])
+      .then((store) => store.commit(JSON.parse(process.argv[3])).finally(() => store.close()))`;
+    const args = [join(PREVIOUS, 'dist/store'), url, JSON.stringify(change(follows, [event('old' + follows)]))];
+    return promisify(execFile)(process.execPath, ['-e', script, ...args]);
+  }
+
+  testIfPossible.each([0, 1])('either release can be the first to open a database (%i)', (first) =>
+    withUrl((url) =>
+      withStore(url, async (store) => {
+        for (const follows of [0, 1, 2]) {
+          if (follows % 2 === first) await appendAsPrevious(url, follows);
+          else await store.commit(change(follows, [event('new' + follows)]));
+        }
+        expect(await store.events('room', 0, 9)).toHaveLength(3);
+      }),
+    ),
+  );
+});
+
+onPostgres('PostgreSQL: two schemas of one database are migrated apart', () =>
+  withPostgres(async (url) => {
+    await execute(url, 'create schema a', 'create schema b');
+    for (const schema of ['a', 'b']) {
+      await withStore(`${url}?options=-csearch_path%3D${schema}`, async (store) =>
+        expect(await store.commit(change(0, [event('a')]))).toBe(true),
+      );
+    }
+  }),
+);
 
 onPostgres('PostgreSQL: a store works again once its database is back', () =>
   withPostgres((url, outage) =>

@@ -110,7 +110,9 @@ export class Turns {
     if (!restored) return turnResultOf(input, STATE_GONE, false);
     abandoned.throwIfAborted();
 
-    const start = await this.database.use((store) => store.claim(input, activityInfo().workflowExecution?.runId ?? ''));
+    const start = await this.database.use((store) =>
+      store.startAttempt(input, activityInfo().workflowExecution?.runId ?? ''),
+    );
     if (start.kind === 'taken') return this.joinEarlierCall(input, agent, start.runId, abandoned);
 
     const controller = new AbortController();

@@ -1,0 +1,82 @@
+import { Migrator, sql, type Migration } from 'kysely';
+import type { Driver } from './drivers';
+import { CREATE_JOURNAL } from './journal-tables';
+
+/** The statements must be SQL that both databases take. */
+function migration(statements: string[]): Migration {
+  return {
+    async up(db) {
+      for (const statement of statements) await sql.raw(statement).execute(db);
+    },
+  };
+}
+
+/** They run in the order of their names. A released migration never changes: add another. */
+const MIGRATIONS: Record<string, Migration> = {
+  // Release 0.1.0 may have made these tables already. It looks in `parley_migrations` to learn that they exist.
+  '001-rooms': migration([
+    `create table if not exists parley_migrations (version integer primary key)`,
+    `insert into parley_migrations (version) values (1) on conflict do nothing`,
+    `create table if not exists parley_rooms (
+      room_id text primary key, revision integer not null, last_seq integer not null, state text not null)`,
+    `create table if not exists parley_room_events (
+      room_id text not null, seq integer not null, event_id text not null, kind text not null, lane text,
+      created_at text not null, actor text not null, payload text not null,
+      primary key (room_id, seq), unique (room_id, event_id))`,
+    `create index if not exists parley_room_events_by_lane on parley_room_events (room_id, lane, seq)
+      where lane is not null`,
+    `create table if not exists parley_room_receipts (
+      room_id text not null, command text not null, receipt text not null, primary key (room_id, command))`,
+    `create table if not exists parley_room_pauses (
+      room_id text not null, thread_id text not null, discussion text not null, primary key (room_id, thread_id))`,
+    `create table if not exists parley_room_attempts (
+      room_id text not null, task_id text not null, attempt integer not null, run_id text not null,
+      primary key (room_id, task_id, attempt))`,
+  ]),
+  '002-journal': migration([
+    `alter table parley_room_events add column author text`,
+    `create index parley_room_events_by_author on parley_room_events (author) where author is not null`,
+    `create table parley_room_calls (
+      room_id text not null, task_id text not null, attempt integer not null, beats integer not null,
+      draft text, outcome text, primary key (room_id, task_id, attempt))`,
+    `create table parley_agent_states (
+      owner_id text not null, task_id text not null, digest text not null, value text not null,
+      primary key (owner_id, task_id, digest))`,
+    `create table parley_revocations (subject_key text primary key, revoked_at text not null)`,
+    ...CREATE_JOURNAL,
+  ]),
+};
+
+async function isUpToDate({ db }: Driver): Promise<boolean> {
+  const applied = await db.selectFrom('parley_schema_migrations').select('name').execute();
+  return Object.keys(MIGRATIONS).every((name) => applied.some((row) => row.name === name));
+}
+
+/**
+ * Applies the missing migrations, all or none. If none is missing it only reads, so it works for a role that may not
+ * create tables, and on a database that a newer release has migrated further.
+ */
+export async function migrate(driver: Driver): Promise<void> {
+  // The usual failure is that the table does not exist yet. Any other failure happens again below.
+  if (await isUpToDate(driver).catch(() => false)) return;
+  // The transaction is opened here, because the Migrator opens none on SQLite, and takes its lock outside of one.
+  await driver.db.connection().execute(async (db) => {
+    await sql`begin`.execute(db);
+    try {
+      const { error } = await new Migrator({
+        db,
+        provider: { getMigrations: async () => MIGRATIONS },
+        migrationTableSchema: await driver.lockSchema(db),
+        migrationTableName: 'parley_schema_migrations',
+        migrationLockTableName: 'parley_schema_lock',
+        disableTransactions: true,
+      }).migrateToLatest();
+      if (error) throw error as Error;
+      await sql`commit`.execute(db);
+    } catch (error) {
+      // If the connection has broken, the first error says more than this one would.
+      await sql`rollback`.execute(db).catch(() => undefined);
+      throw error;
+    }
+  });
+}
