@@ -18,7 +18,7 @@ export function revocationsOf(context: BaseContext): Revocations {
   return revocations;
 }
 
-/** When each subject's tokens and links were last revoked. Those that were made later are good. */
+/** When each subject's tokens and links were last revoked. Those that were made later are valid. */
 export class Revocations {
   private readonly database: Database;
   /** The revocations that this process has seen, which hold while the database is away. */

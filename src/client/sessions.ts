@@ -10,6 +10,12 @@ import { sweep } from './shared/sweep';
 
 const sessionPath = object({ id: identifier });
 
+/**
+ * Acts on everything that waits in one conversation.
+ *
+ * @example
+ * const { cancelled } = await parley.sessions.cancel('chat-7', { reason: 'The customer left' });
+ */
 export class Sessions {
   constructor(
     private readonly clarifications: Resources<ClarificationTypes>,

@@ -21,8 +21,8 @@ export async function viewerOf(config: ParleyConfig, { sessionIds, ids, subject 
   return { sessionIds, ids, keys: subject === undefined ? [] : await keysOf(config, subject) };
 }
 
-/** Neither database takes an empty list, and no session, id or hash is empty. */
-export function orNothing(values: readonly string[]): readonly string[] {
+/** SQL's `in` needs at least one value. The empty string matches no session, id or hash. */
+export function nonEmpty(values: readonly string[]): readonly string[] {
   return values.length > 0 ? values : [''];
 }
 
@@ -30,7 +30,7 @@ export function inSessions(db: Db, sessionIds: string[]): IdQuery {
   return db
     .selectFrom('parley_journal_resources')
     .select('id')
-    .where('session_id', 'in', orNothing(sessionIds)) as IdQuery;
+    .where('session_id', 'in', nonEmpty(sessionIds)) as IdQuery;
 }
 
 export function relatedTo(db: Db, keys: string[], ...relations: Relation[]): IdQuery {
@@ -38,7 +38,7 @@ export function relatedTo(db: Db, keys: string[], ...relations: Relation[]): IdQ
     .selectFrom('parley_journal_people')
     .select('resource_id as id')
     .distinct()
-    .where('person', 'in', orNothing(keys))
+    .where('person', 'in', nonEmpty(keys))
     .where('relation', 'in', relations) as IdQuery;
 }
 
@@ -47,7 +47,7 @@ export function visibleTo(db: Db, { sessionIds, ids, keys }: Viewer): IdQuery {
   const named = db
     .selectFrom('parley_journal_resources')
     .select('id')
-    .where('id', 'in', orNothing(ids))
+    .where('id', 'in', nonEmpty(ids))
     // Not `is null`, which SQLite would serve from the index of sessions.
     .where((eb) => eb(eb.fn.coalesce('session_id', eb.val('')), '=', ''));
   return inSessions(db, sessionIds)

@@ -4,7 +4,7 @@ import type { AuditQuery, AuditRow } from '../domain/journal/audit';
 import { timestamp } from '../domain/shared/time';
 import type { ResourceRow } from '../store/journal-tables';
 import { timeOrNull } from './lists';
-import { rowsAt, Selection, type Place } from './selection';
+import { rowsAt, Selection, type SortKey } from './selection';
 import type { Storage } from './storage';
 
 const PAGE_SIZE = 200;
@@ -48,16 +48,16 @@ export async function* auditRows(storage: Storage, query: AuditQuery): AsyncGene
     { order: 'created', ...query },
     { withErased: true },
   );
-  let after: Place | undefined;
+  let after: SortKey | undefined;
   do {
-    const { places, rows } = await storage.query(async (db) => {
-      const places = await selection.page(db, after, PAGE_SIZE);
-      return { places, rows: await rowsAt(db, places, COLUMNS) };
+    const { keys, rows } = await storage.query(async (db) => {
+      const keys = await selection.page(db, after, PAGE_SIZE);
+      return { keys, rows: await rowsAt(db, keys, COLUMNS) };
     });
     for (const row of rows) {
       yield auditRow(row, row.erased ? undefined : await storage.decode<Action>(row.resource, row.workflow_id));
     }
-    after = places[PAGE_SIZE - 1];
+    after = keys[PAGE_SIZE - 1];
     // SQLite answers without leaving the event loop, which would keep other requests waiting.
     await new Promise(setImmediate);
   } while (after);

@@ -10,7 +10,7 @@ import { JournalMetrics } from './metrics';
 import { cancelSession } from './session-cancel';
 import type { Storage } from './storage';
 
-const LIST_PATIENCE_MS = 5000;
+const LIST_TIMEOUT_MS = 5000;
 
 function isOutage(error: unknown): boolean {
   return error instanceof ParleyError && error.code === 'unavailable';
@@ -29,11 +29,12 @@ export class JournalCatalog implements Catalog {
 
   async list(flow: AnyFlow, query: ListQuery, options: ViewOptions): Promise<ListPage> {
     const { cursor } = query;
-    const indexCan = journalOnlyParameter(query) === undefined && !(cursor !== undefined && isJournalCursor(cursor));
-    if (indexCan && cursor !== undefined) return this.index.list(flow, query, options);
+    const indexCanServe =
+      journalOnlyParameter(query) === undefined && !(cursor !== undefined && isJournalCursor(cursor));
+    if (indexCanServe && cursor !== undefined) return this.index.list(flow, query, options);
     const page = listFromJournal(this.storage, flow, query, options);
-    if (!indexCan) return page;
-    return (await this.storage.ifAvailable(page, LIST_PATIENCE_MS)) ?? this.index.list(flow, query, options);
+    if (!indexCanServe) return page;
+    return (await this.storage.ifAvailable(page, LIST_TIMEOUT_MS)) ?? this.index.list(flow, query, options);
   }
 
   async sweep(order: SweepOrder): Promise<Swept> {

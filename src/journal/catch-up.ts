@@ -8,13 +8,15 @@ import { FIRST_CHECK_SWEEPS } from './entries';
 import { idOf, TARGETS_AT_ONCE, type Position, type Projector, type Target } from './projector';
 import type { Storage } from './storage';
 
-/** How late Temporal's index may show a run, for the usual sweep and for the full one. */
-const OVERLAP_MS = { usual: 5000, full: 5 * 60_000 };
-/** One sweep in this many is a full one. Also the most sweeps between two checks of an open row. */
+/** How late Temporal's index may show a run, and the run still be found by the next sweep, or the next full one. */
+const OVERLAP_MS = { usual: 5000, full: 30_000 };
+/** Each run is looked at once more this long after it closed, in case the index was later still. */
+const LAST_LOOK_MS = 5 * 60_000;
+/** One sweep in this many is a full one, which looks at every open workflow and further back in time. */
 const FULL_EVERY = 12;
 /** Up to this many open workflows, every sweep looks at them all. */
 const FEW_OPEN = 500;
-/** A process that is lost in mid-sweep is replaced after this many sweeps' time. */
+/** If a process dies in mid-sweep, another takes over after this many intervals. */
 const LEASE_SWEEPS = 3;
 const CHECKS_PER_SWEEP = 25;
 
@@ -37,7 +39,7 @@ export class CatchUp {
   ) {}
 
   /** True if a sweep has been due for `graceMs`, and this process is the one to make it. */
-  async takeTurn(graceMs: number): Promise<boolean> {
+  async takeLease(graceMs: number): Promise<boolean> {
     const { queue } = this.storage;
     return this.storage.query(async (db) => {
       if (!this.hasRow) {
@@ -66,14 +68,21 @@ export class CatchUp {
     await this.retryUnread();
   }
 
-  /** Afterwards the journal has every run that Temporal's index showed. */
+  /** Projects each run that Temporal's index shows as new or changed since the last sweep. */
   async sweepIndex(): Promise<void> {
     const { storage } = this;
     const startedAt = Date.now();
     const { swept_at = 0, fully_swept_at = 0 } = (await this.state()) ?? {};
     const full = startedAt - fully_swept_at > FULL_EVERY * storage.sweepMs;
-    const since = quote(timestamp(Math.max(full ? fully_swept_at - OVERLAP_MS.full : swept_at - OVERLAP_MS.usual, 0)));
+    const timeAt = (ms: number): string => quote(timestamp(Math.max(ms, 0)));
+    const since = timeAt(full ? fully_swept_at - OVERLAP_MS.full : swept_at - OVERLAP_MS.usual);
+    const lastLook = `(CloseTime >= ${timeAt(fully_swept_at - LAST_LOOK_MS)} AND CloseTime < ${timeAt(startedAt - LAST_LOOK_MS)})`;
     const allOpen = full || this.openRuns < FEW_OPEN;
+    const wanted = [
+      `CloseTime >= ${since}`,
+      allOpen ? "ExecutionStatus = 'Running'" : `StartTime >= ${since}`,
+      ...(full ? [lastLook] : []),
+    ];
     const query = [
       `TaskQueue = ${quote(storage.context.taskQueue)}`,
       isAnyOf(
@@ -81,7 +90,7 @@ export class CatchUp {
         FLOWS.map(({ workflowType }) => workflowType),
       ),
       `ExecutionStatus != 'ContinuedAsNew'`,
-      `(CloseTime >= ${since} OR ${allOpen ? "ExecutionStatus = 'Running'" : `StartTime >= ${since}`})`,
+      `(${wanted.join(' OR ')})`,
     ].join(' AND ');
 
     let openRuns = 0;
@@ -107,7 +116,7 @@ export class CatchUp {
     );
   }
 
-  /** Projects the runs that the journal tells differently. False if there were none. */
+  /** Projects the runs on which the index and the journal disagree. False if there were none. */
   private async compare(runs: IndexedRun[]): Promise<boolean> {
     const found = runs.flatMap((run) => {
       const flow = flowOfType(run.workflowType);
@@ -135,7 +144,7 @@ export class CatchUp {
     return true;
   }
 
-  /** The index shows only statuses. A lost vote, reminder or message shows in the length of the history. */
+  /** Finds a missed vote, reminder or message by the length of the history, since the index shows only statuses. */
   private async checkOpenRows(): Promise<void> {
     const { storage } = this;
     const rows = await storage.query((db) =>
@@ -187,7 +196,7 @@ export class CatchUp {
     await this.projector.project(
       rows.map((row) => ({ flow: flowNamed(row.flow), workflowId: row.workflow_id, runId: row.run_id })),
     );
-    // Those that failed again now have a later time.
+    // A run that failed again has been given a later `due_at`, so it stays.
     await storage.query((db) =>
       db
         .deleteFrom('parley_journal_unread')

@@ -8,7 +8,7 @@ import type { Storage } from './storage';
 export interface Entry {
   row: Omit<ResourceRow, 'version' | 'ended_seq' | 'owed_command' | 'owed_by'>;
   /** The version of the row that was read before the history was. 0 if there was no row. */
-  follows: number;
+  expectedVersion: number;
   people: Person[];
   events: Omit<EventRow, 'queue' | 'seq'>[];
 }
@@ -16,7 +16,7 @@ export interface Entry {
 /** A row that has just changed is the likeliest to change again, so its first check comes soon. */
 export const FIRST_CHECK_SWEEPS = 3;
 
-export async function entryOf(storage: Storage, projection: Projection, follows: number): Promise<Entry> {
+export async function entryOf(storage: Storage, projection: Projection, expectedVersion: number): Promise<Entry> {
   const { flow, resource, announced } = projection;
   const encode = (value: object): Promise<string> => storage.codec.encode(value, resource.workflow_id);
   const item = listItemOf(flow, resource);
@@ -47,5 +47,5 @@ export async function entryOf(storage: Storage, projection: Projection, follows:
     resource: await encode(resource),
     erased: 0,
   };
-  return { row, follows, people: peopleOf(resource), events };
+  return { row, expectedVersion, people: peopleOf(resource), events };
 }

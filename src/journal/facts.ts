@@ -15,7 +15,7 @@ import type { Relation } from '../store/journal-tables';
 /** The fields that some flows' resources have. */
 type Fields = Partial<
   Pick<Action, 'code' | 'customer' | 'arguments' | 'prompt' | 'expires_at' | 'timeline'> &
-    Pick<Clarification, 'questions' | 'context' | 'response'> &
+    Pick<Clarification, 'questions' | 'context' | 'response' | 'to' | 'cancelled_by' | 'cancel_operator'> &
     Pick<Subagent, 'agent'>
 >;
 
@@ -76,13 +76,21 @@ export interface Person {
 }
 
 export function peopleOf(resource: Resource): Person[] {
-  const { customer, response, timeline = [] } = resource as Fields;
+  const { customer, response, to, cancelled_by, cancel_operator, timeline = [] } = resource as Fields;
   const { addressedTo, waitingFor, excluded } = audienceOf(resource);
   const deciders = timeline.filter(({ event }) => event !== 'denied').flatMap(({ by }) => by ?? []);
+  const mentioned = [
+    response?.operator,
+    cancel_operator,
+    ...timeline.flatMap(({ event, by, operator }) => [operator, event === 'denied' ? by : undefined]),
+  ];
+  const keysOf = (subjects: (string | null | undefined)[]): string[] =>
+    subjects.flatMap((each) => each ?? []).map(userKey);
   const keys: Record<Relation, string[]> = {
-    customer: customer ? [userKey(customer.id)] : [],
-    responder: response?.by ? [userKey(response.by)] : [],
+    customer: keysOf([customer?.id]),
+    responder: [...keysOf([response?.by, cancelled_by]), ...(to?.length === 1 ? to.map(authorKey) : [])],
     voter: deciders.filter((subject) => subject !== customer?.id).map(userKey),
+    mentioned: keysOf(mentioned),
     reader: addressedTo.map(authorKey),
     awaited: waitingFor.map(authorKey),
     excluded: excluded.map(userKey),

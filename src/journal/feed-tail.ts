@@ -1,11 +1,11 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Db } from '../store';
-import { orNothing } from './access';
+import { nonEmpty } from './access';
 import type { Storage } from './storage';
 import { headOf } from './tables';
 
 /** Enough of an event to tell whether a reader wants it. It holds nothing that anybody wrote. */
-export interface Heading {
+export interface EventHeader {
   seq: number;
   type: string;
   resource_id: string;
@@ -16,13 +16,13 @@ export interface Heading {
   readers: string[];
 }
 
-/** One small query, which works the same on SQLite, on PostgreSQL and behind a pooler. */
+/** Polling costs one small query, and unlike LISTEN it also works on SQLite and behind a pooler. */
 const POLL_MS = 80;
-/** A long poll's caller soon asks again. */
+/** Polling goes on this long after the last reader has left, because a long poll's caller soon asks again. */
 const LINGER_MS = 2000;
-const MAX_HEADINGS = 2000;
+const MAX_HEADERS = 2000;
 
-async function headingsIn(db: Db, queue: string, after: number, through: number): Promise<Heading[]> {
+async function headersIn(db: Db, queue: string, after: number, through: number): Promise<EventHeader[]> {
   const events = await db
     .selectFrom('parley_journal_events as e')
     .crossJoin('parley_journal_resources as r')
@@ -36,7 +36,7 @@ async function headingsIn(db: Db, queue: string, after: number, through: number)
   const people = await db
     .selectFrom('parley_journal_people')
     .select(['resource_id', 'person'])
-    .where('resource_id', 'in', orNothing([...new Set(events.map(({ resource_id }) => resource_id))]))
+    .where('resource_id', 'in', nonEmpty([...new Set(events.map(({ resource_id }) => resource_id))]))
     .where('relation', '=', 'reader')
     .execute();
   const readersOf = (id: string): string[] => people.flatMap((row) => (row.resource_id === id ? row.person : []));
@@ -47,9 +47,9 @@ async function headingsIn(db: Db, queue: string, after: number, through: number)
 export class FeedTail {
   /** The feed's last position. */
   head = 0;
-  /** `headings` has every event after this position. */
-  private floor = Infinity;
-  private headings: Heading[] = [];
+  /** `headers` has every event after this position. */
+  private knownAfter = Infinity;
+  private headers: EventHeader[] = [];
   private readonly waiters = new Set<(error?: Error) => void>();
   private wantedUntil = 0;
   private polling = false;
@@ -61,20 +61,20 @@ export class FeedTail {
     storage.closing.signal.addEventListener('abort', () => this.wake());
   }
 
-  /** True while `head` is being kept up. */
+  /** True while polling keeps `head` fresh. */
   get isLive(): boolean {
     return this.polling && !this.failed;
   }
 
   /** The events after `seq`. Undefined if that is further back than is remembered. */
-  since(seq: number): Heading[] | undefined {
-    if (seq < this.floor) return undefined;
-    return this.headings.slice(this.headings.findLastIndex((heading) => heading.seq <= seq) + 1);
+  since(seq: number): EventHeader[] | undefined {
+    if (seq < this.knownAfter) return undefined;
+    return this.headers.slice(this.headers.findLastIndex((header) => header.seq <= seq) + 1);
   }
 
-  /** Resolves once a look that began after this call has ended. Callers share that look. */
+  /** Resolves once `head` is at least as fresh as this call. Concurrent callers share one query. */
   refresh(): Promise<void> {
-    if (!this.current) return (this.current = this.look().finally(() => (this.current = undefined)));
+    if (!this.current) return (this.current = this.readHead().finally(() => (this.current = undefined)));
     const next = (): Promise<void> => {
       this.queued = undefined;
       return this.refresh();
@@ -114,14 +114,16 @@ export class FeedTail {
     this.polling = false;
   }
 
-  private async look(): Promise<void> {
+  private async readHead(): Promise<void> {
     const { queue } = this.storage;
-    const { head, headings } = await this.storage
+    const { head, headers } = await this.storage
       .query(async (db) => {
         const head = await headOf(db, queue);
-        if (head === this.head) return { head, headings: [] };
-        const follows = this.polling && head > this.head && head - this.head <= MAX_HEADINGS;
-        return { head, headings: follows ? await headingsIn(db, queue, this.head, head) : undefined };
+        if (head === this.head) return { head, headers: [] };
+        // A reader's cursor must never name a position that a power cut could give to another event.
+        await this.storage.database.flush();
+        const isKeepingUp = this.polling && head > this.head && head - this.head <= MAX_HEADERS;
+        return { head, headers: isKeepingUp ? await headersIn(db, queue, this.head, head) : undefined };
       })
       .catch((error: unknown) => {
         this.failed = true;
@@ -129,10 +131,10 @@ export class FeedTail {
       });
     const moved = head !== this.head;
     [this.head, this.failed] = [head, false];
-    if (headings && this.floor <= head) this.headings.push(...headings);
-    else [this.headings, this.floor] = [[], head];
-    const forgotten = this.headings.splice(0, Math.max(this.headings.length - MAX_HEADINGS, 0));
-    this.floor = forgotten.at(-1)?.seq ?? this.floor;
+    if (headers && this.knownAfter <= head) this.headers.push(...headers);
+    else [this.headers, this.knownAfter] = [[], head];
+    const forgotten = this.headers.splice(0, Math.max(this.headers.length - MAX_HEADERS, 0));
+    this.knownAfter = forgotten.at(-1)?.seq ?? this.knownAfter;
     if (moved) this.wake();
   }
 

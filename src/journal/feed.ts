@@ -4,8 +4,8 @@ import { commaSeparated } from '../domain/journal/lists';
 import { invalid, ParleyError } from '../domain/shared/errors';
 import type { Db } from '../store';
 import type { EventRow } from '../store/journal-tables';
-import { inSessions, orNothing, viewerOf, visibleTo, type Viewer } from './access';
-import { FeedTail, type Heading } from './feed-tail';
+import { inSessions, nonEmpty, viewerOf, visibleTo, type Viewer } from './access';
+import { FeedTail, type EventHeader } from './feed-tail';
 import type { Storage } from './storage';
 
 /** Which events a reader wants and may see. */
@@ -16,7 +16,7 @@ interface Filter {
   agents?: readonly string[];
 }
 
-type Found = Omit<EventRow, 'queue'> & { workflow_id: string };
+type StoredEvent = Omit<EventRow, 'queue'> & { workflow_id: string };
 
 const DEFAULT_LIMIT = 100;
 /** A person's token reads no stream and no sub-agent run. */
@@ -24,7 +24,7 @@ const PERSONS_FLOWS = ['clarification', 'action', 'room'];
 /** A reader that waits asks for its groups again after this long. */
 const GROUPS_FRESH_MS = 2000;
 
-function wants({ sessionId, types, viewer, agents }: Filter, event: Heading): boolean {
+function wants({ sessionId, types, viewer, agents }: Filter, event: EventHeader): boolean {
   if (sessionId !== undefined && event.session_id !== sessionId) return false;
   if (types && !matchesType(types, event.type)) return false;
   if (agents && event.flow === 'subagent' && !agents.includes(event.code)) return false;
@@ -35,29 +35,29 @@ function wants({ sessionId, types, viewer, agents }: Filter, event: Heading): bo
 }
 
 /** The same rules as `wants`, in SQL. */
-function find(
+function findEvents(
   db: Db,
   queue: string,
   filter: Filter,
   range: { after: number; through: number; limit: number },
-): Promise<Found[]> {
+): Promise<StoredEvent[]> {
   const { sessionId, types, viewer, agents } = filter;
-  const few = sessionId === undefined ? viewer && visibleTo(db, viewer) : inSessions(db, [sessionId]);
+  const ids = sessionId === undefined ? viewer && visibleTo(db, viewer) : inSessions(db, [sessionId]);
   // A cross join makes SQLite, which has no statistics, take the tables in this order.
   const all = db.selectFrom('parley_journal_events as e').where('e.queue', '=', queue);
-  const ofFew =
-    few &&
-    db.selectFrom(few.as('few')).crossJoin('parley_journal_events as e').whereRef('e.resource_id', '=', 'few.id');
-  let query = ((ofFew as unknown as typeof all | undefined) ?? all)
+  const ofIds =
+    ids &&
+    db.selectFrom(ids.as('ids')).crossJoin('parley_journal_events as e').whereRef('e.resource_id', '=', 'ids.id');
+  let query = ((ofIds as unknown as typeof all | undefined) ?? all)
     .crossJoin('parley_journal_resources as r')
     .whereRef('r.id', '=', 'e.resource_id')
     .select(['e.seq', 'e.id', 'e.type', 'e.timestamp', 'e.resource_id', 'e.data', 'e.log_seq', 'r.workflow_id'])
     .where('e.seq', '>', range.after)
     .where('e.seq', '<=', range.through);
-  if (few) query = query.where('r.queue', '=', queue);
+  if (ids) query = query.where('r.queue', '=', queue);
   if (viewer) query = query.where('r.flow', 'in', PERSONS_FLOWS);
   if (viewer && sessionId !== undefined) query = query.where('r.id', 'in', visibleTo(db, viewer));
-  if (agents) query = query.where((eb) => eb('r.flow', '!=', 'subagent').or('r.code', 'in', orNothing(agents)));
+  if (agents) query = query.where((eb) => eb('r.flow', '!=', 'subagent').or('r.code', 'in', nonEmpty(agents)));
   if (types) {
     query = query.where((eb) =>
       eb.or(
@@ -121,7 +121,7 @@ export class Feed {
     const read =
       this.reading.get(key) ??
       this.storage
-        .query((db) => find(db, this.storage.queue, filter, { after, through, limit }))
+        .query((db) => findEvents(db, this.storage.queue, filter, { after, through, limit }))
         .then((rows) => this.withData(rows))
         .finally(() => this.reading.delete(key));
     this.reading.set(key, read);
@@ -129,7 +129,7 @@ export class Feed {
   }
 
   /** An event whose data cannot be read is still given, so that no reader misses it or is held up by it. */
-  private async withData(rows: Found[]): Promise<FeedEvent[]> {
+  private async withData(rows: StoredEvent[]): Promise<FeedEvent[]> {
     const logged = await this.roomEvents(rows);
     return Promise.all(
       rows.map(async ({ id, type, timestamp, seq, resource_id, workflow_id, data, log_seq }) => {
@@ -142,8 +142,8 @@ export class Feed {
     );
   }
 
-  /** A room's events are kept once, in its log. */
-  private async roomEvents(rows: Found[]): Promise<Map<string, object>> {
+  /** Reads rooms' events from their logs. The feed has no copy of them, so that an erasure need blank only one. */
+  private async roomEvents(rows: StoredEvent[]): Promise<Map<string, object>> {
     const seqs = new Map<string, number[]>();
     for (const { resource_id, log_seq } of rows) {
       if (log_seq !== null) seqs.set(resource_id, [...(seqs.get(resource_id) ?? []), log_seq]);

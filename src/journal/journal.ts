@@ -19,17 +19,23 @@ import { Storage } from './storage';
 import { Writer } from './writer';
 
 /** A resource as the journal remembers it. An erased one has no `resource`. */
-export interface Remembered {
+export interface ArchivedResource {
   resource?: Resource;
   digest: string | null;
 }
 
-/** An API sweeps only when no worker has for this many sweeps' time. */
+/** An API sweeps only when a sweep is this many intervals overdue, which means that no worker is sweeping. */
 const STANDBY_SWEEPS = 2;
-/** What is under way when the client closes gets this long. The next sweep repeats whatever is cut off. */
+/** How long closing waits for work in progress. The next sweep repeats whatever is cut off. */
 const CLOSING_MS = 2000;
 
-/** A copy in SQL of what Temporal's histories have committed. It never decides anything. */
+/**
+ * A copy in SQL of what Temporal's histories have committed. It never decides anything. Rows get there in three ways:
+ *
+ * - A client writes the row of a resource that it has just created.
+ * - A workflow sends its worker a notice of each change (`Notices`), and the worker reads the history (`Projector`).
+ * - A periodic sweep of Temporal's index finds whatever those two missed (`CatchUp`).
+ */
 export class Journal {
   readonly storage: Storage;
   readonly feed: Feed;
@@ -37,7 +43,7 @@ export class Journal {
   readonly eraser: Eraser;
   private readonly writer: Writer;
   private readonly catchUp: CatchUp;
-  private keeping?: Promise<void>;
+  private upkeepLoop?: Promise<void>;
 
   constructor(context: BaseContext, url: string, visibility: Visibility) {
     this.storage = new Storage(context, url);
@@ -57,26 +63,26 @@ export class Journal {
     await this.storage.ifAvailable(entryOf(this.storage, projection, 0).then((entry) => this.writer.write(entry)));
   }
 
-  /** For a resource whose workflow Temporal no longer has. */
+  /** The last known state of a resource. Ask only once Temporal no longer has its workflow. */
   async find(flow: AnyFlow, id: string): Promise<Resource | undefined> {
     const row = await this.rowWhere('id', id);
-    return row?.flow === flow.name ? (await this.remembered(flow, row)).resource : undefined;
+    return row?.flow === flow.name ? (await this.toArchived(flow, row)).resource : undefined;
   }
 
   /** What an `Idempotency-Key` created, by the workflow id that it names. Undefined too if the database is away. */
-  async findByKey(flow: AnyFlow, workflowId: string): Promise<Remembered | undefined> {
+  async findByKey(flow: AnyFlow, workflowId: string): Promise<ArchivedResource | undefined> {
     const row = await this.storage.ifAvailable(this.rowWhere('workflow_id', workflowId));
-    return row && this.remembered(flow, row);
+    return row && this.toArchived(flow, row);
   }
 
-  /** The cancel of its session, if one has covered this resource. Undefined too if the database is away. */
+  /** The session cancel that covers this resource, if there is one. Undefined too if the database is away. */
   owedCommand(id: string): Promise<OwedCommand | undefined> {
     return this.storage.ifAvailable(owedCommandOf(this.storage, id));
   }
 
-  /** Takes turns with other processes at the journal's upkeep, until the client closes. */
+  /** Starts the upkeep: sweeps, erasures and retention. Processes take turns at it, each until its client closes. */
   keepUp({ standby }: { standby: boolean }): void {
-    this.keeping ??= this.upkeep(standby ? STANDBY_SWEEPS * this.storage.sweepMs : 0);
+    this.upkeepLoop ??= this.upkeep(standby ? STANDBY_SWEEPS * this.storage.sweepMs : 0);
   }
 
   private async upkeep(graceMs: number): Promise<void> {
@@ -84,7 +90,7 @@ export class Journal {
     while (!storage.closed) {
       try {
         await this.eraser.resume();
-        if (await catchUp.takeTurn(graceMs)) {
+        if (await catchUp.takeLease(graceMs)) {
           await catchUp.sweep();
           await dropExpired(storage);
         }
@@ -102,20 +108,20 @@ export class Journal {
     });
   }
 
-  private async remembered(flow: AnyFlow, row: ResourceRow): Promise<Remembered> {
+  private async toArchived(flow: AnyFlow, row: ResourceRow): Promise<ArchivedResource> {
     if (row.erased) return { digest: null };
     const resource = await this.storage.codec
       .decode<Resource>(row.resource, row.workflow_id)
       .catch((error: unknown) => {
         throw new DecodeError(error);
       });
-    // This is shown only once the workflow has gone, so one that was still open has been deleted by an operator.
+    // The workflow has gone. If its row is still open, an operator has deleted it, so it reads as terminated.
     return { resource: row.check_at === null ? resource : flow.interrupted(resource), digest: row.digest };
   }
 
   private async close(): Promise<void> {
     this.storage.closing.abort();
-    const finished = Promise.all([this.keeping, this.notices.idle(), this.eraser.idle(), this.writer.idle()]);
+    const finished = Promise.all([this.upkeepLoop, this.notices.idle(), this.eraser.idle(), this.writer.idle()]);
     const closed = finished.then(() => this.storage.database.close());
     await Promise.race([closed, pause(CLOSING_MS, undefined, { ref: false })]);
   }

@@ -7,22 +7,22 @@ import type { Resource } from '../domain/shared/flow';
 import { canonicalJson } from '../domain/shared/json';
 import { timestamp } from '../domain/shared/time';
 import { listItemOf } from './facts';
-import { rowsAt, Selection, type Place } from './selection';
+import { rowsAt, Selection, type SortKey } from './selection';
 import type { Storage } from './storage';
 
 /** A cursor of Temporal's index begins with a hex digit. */
-const MARK = 'j';
+const CURSOR_PREFIX = 'j';
 
 export function isJournalCursor(cursor: string): boolean {
-  return cursor.startsWith(MARK);
+  return cursor.startsWith(CURSOR_PREFIX);
 }
 
-function cursorAt(list: string, { undated, time, id }: Place): string {
-  return MARK + toCursor(list, `${undated ? 'u' : 'd'}${time}.${id}`);
+function cursorAt(list: string, { undated, time, id }: SortKey): string {
+  return CURSOR_PREFIX + toCursor(list, `${undated ? 'u' : 'd'}${time}.${id}`);
 }
 
-function placeOf(list: string, cursor: string): Place {
-  const token = isJournalCursor(cursor) ? fromCursor(list, cursor.slice(MARK.length)) : '';
+function sortKeyOf(list: string, cursor: string): SortKey {
+  const token = isJournalCursor(cursor) ? fromCursor(list, cursor.slice(CURSOR_PREFIX.length)) : '';
   const [, kind, time, id] = /^([ud])(-?\d{1,16})\.([\w.~-]+)$/.exec(token) ?? [];
   if (id === undefined) throw new ParleyError(BAD_CURSOR);
   return { undated: kind === 'u', time: Number(time), id };
@@ -39,13 +39,13 @@ export async function listFromJournal(
   options: ViewOptions,
 ): Promise<ListPage> {
   const list = canonicalJson([flow.name, filters]);
-  const after = cursor === undefined ? undefined : placeOf(list, cursor);
+  const after = cursor === undefined ? undefined : sortKeyOf(list, cursor);
   const selection = await Selection.of(storage, flow, filters, options);
   const content = expand ? 'resource' : 'summary';
-  const { places, rows, total } = await storage.query(async (db) => {
-    const places = await selection.page(db, after, limit + 1);
-    const rows = await rowsAt(db, places.slice(0, limit), ['workflow_id', 'ended_at', 'expires_at', 'erased', content]);
-    return { places, rows, total: !after && places.length <= limit ? places.length : await selection.total(db) };
+  const { keys, rows, total } = await storage.query(async (db) => {
+    const keys = await selection.page(db, after, limit + 1);
+    const rows = await rowsAt(db, keys.slice(0, limit), ['workflow_id', 'ended_at', 'expires_at', 'erased', content]);
+    return { keys, rows, total: !after && keys.length <= limit ? keys.length : await selection.total(db) };
   });
 
   const items = await Promise.all(
@@ -56,6 +56,6 @@ export async function listFromJournal(
       return [{ ...item, ended_at: timeOrNull(row.ended_at), expires_at: timeOrNull(row.expires_at) }];
     }),
   );
-  const last = places.length > limit ? places[limit - 1] : undefined;
+  const last = keys.length > limit ? keys[limit - 1] : undefined;
   return { items: items.flat(), next_cursor: last ? cursorAt(list, last) : null, total };
 }

@@ -23,7 +23,7 @@ export class JournalMetrics {
 
   constructor(private readonly storage: Storage) {}
 
-  /** Whatever happened before the last finished sweep began is in the journal. Most of what came later is too. */
+  /** The time since the last finished sweep began. All that happened before then is in the journal. */
   get lagS(): number {
     return Math.max(Date.now() - (this.sweptAt || this.startedAt), 0) / 1000;
   }

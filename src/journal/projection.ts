@@ -31,7 +31,7 @@ export class Projection {
   closed = false;
   endedAt: number | null = null;
   readonly events: NewEvent[] = [];
-  /** How often each status has been reached, which is the key of its event. */
+  /** How often each status has been reached. The count is part of the id of that status's event. */
   private reached: Record<string, number> = {};
 
   constructor(
@@ -44,7 +44,7 @@ export class Projection {
     this.runId = firstRunId;
   }
 
-  /** Starts on a run. `reached` is what an earlier run handed over, if there was one. */
+  /** Begins a run. After a continue-as-new, `reached` has the counts that the earlier run handed over. */
   begin(resource: Resource, reached?: Record<string, number>): this {
     this.resource = resource;
     this.reached = { ...reached };
@@ -110,13 +110,13 @@ export class HistoryReader {
     private readonly temporal: Client,
     private readonly flow: AnyFlow,
     private readonly workflowId: string,
-    /** What the feed has of the resource that began with this run. */
+    /** What the feed already has of the resource whose first run is `firstRunId`. */
     private readonly known?: { firstRunId: string; announced: Announced },
   ) {}
 
   /**
    * Reads from the first of `runIds` that Temporal still has, through continue-as-new and Reset, to the present.
-   * `seenRunId` is a run that somebody has seen, which may be a Reset of a run that had completed.
+   * `seenRunId` is the run that prompted the read. If the chain does not lead to it, a completed run has been reset.
    */
   async read(runIds: string[], seenRunId: string): Promise<Projection | undefined> {
     for (const runId of new Set(runIds)) if (!this.last) await this.readFrom(runId);

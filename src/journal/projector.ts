@@ -15,7 +15,7 @@ export interface Target {
   flow: AnyFlow;
   workflowId: string;
   runId: string;
-  /** Absent where only Temporal's index has told of the run. */
+  /** Absent for a run found in Temporal's index, which does not show it. */
   firstRunId?: string;
 }
 
@@ -34,7 +34,7 @@ const POSITION = [
 /** How far the journal has read a resource. */
 export type Position = Pick<ResourceRow, (typeof POSITION)[number]>;
 
-/** What came of reading one target. `again` names a target to read in its place. */
+/** The result of reading one target: the entry to write, or another target to read instead (`again`). */
 interface Outcome {
   entry?: Entry;
   again?: Target;
@@ -43,7 +43,7 @@ interface Outcome {
 
 export const TARGETS_AT_ONCE = 100;
 const READS_AT_ONCE = 6;
-/** Each round that loses does so because another writer has moved the row on. */
+/** A write is repeated, from a fresh read, when another writer has changed its row first. */
 const MAX_ROUNDS = 5;
 const UNREAD_RETRY_SWEEPS = 12;
 
@@ -75,7 +75,7 @@ export class Projector {
     const eventIds = await this.eventIdsOf(targets.map(idOf).filter((id) => positions.has(id)));
     const outcomes = await mapInParallel(targets, READS_AT_ONCE, (target) =>
       this.read(target, positions.get(idOf(target)), eventIds.get(idOf(target))).catch((error: unknown) =>
-        this.setAside(target, error),
+        this.deferUnreadable(target, error),
       ),
     );
     const repeats = await Promise.all(
@@ -112,7 +112,7 @@ export class Projector {
       firstRunId: stored.first_run_id,
       announced: { eventIds: new Set(eventIds), status: stored.status, logSeq: stored.log_seq },
     };
-    // Where an id names its first run, a GET begins there too.
+    // Begin at the run where a GET would: the first, if the id names it, and otherwise the last one read.
     const resumeAt = stored && !flow.idNamesRun ? [stored.run_id] : [firstRunId, stored?.run_id ?? runId];
     const reader = new HistoryReader(this.storage.context.temporal, flow, workflowId, known);
     const projection = (await reader.read(resumeAt, runId)) ?? (stored && (await this.deleted(flow, stored)));
@@ -122,10 +122,12 @@ export class Projector {
     }
 
     const reached = { run_id: projection.runId, history_length: projection.historyLength };
-    const unwanted = stored
+    const needsNoWrite = stored
       ? stored.first_run_id === projection.firstRunId && (stored.erased === 1 || isUpToDate(stored, projection))
       : (projection.endedAt ?? Infinity) < this.storage.keptSince;
-    return unwanted ? { reached } : { reached, entry: await entryOf(this.storage, projection, stored?.version ?? 0) };
+    return needsNoWrite
+      ? { reached }
+      : { reached, entry: await entryOf(this.storage, projection, stored?.version ?? 0) };
   }
 
   /** Temporal terminates an open workflow before it deletes it, so one that has gone reads as terminated. */
@@ -142,8 +144,8 @@ export class Projector {
     return projection.finish(flow.interrupted(resource), true, Date.now());
   }
 
-  /** One history that cannot be read must hold up no other. It is noted, and a later sweep tries it again. */
-  private async setAside({ flow, workflowId, runId }: Target, error: unknown): Promise<Outcome> {
+  /** A history that cannot be read must not hold up the others. Its run is stored, and a later sweep tries it again. */
+  private async deferUnreadable({ flow, workflowId, runId }: Target, error: unknown): Promise<Outcome> {
     if (error instanceof ParleyError && !(error instanceof DecodeError)) throw error;
     const { storage } = this;
     storage.warn('The journal skipped a workflow that it cannot decode. Check the payload codec', error, {

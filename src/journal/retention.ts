@@ -2,7 +2,7 @@ import { FLOWS } from '../client/shared/flows';
 import type { Storage } from './storage';
 import { deleteDependents, lockJournal, recount, ROWS_AT_ONCE } from './tables';
 
-/** Few enough batches that a sweep stays short. The next sweep goes on. */
+/** Keeps a sweep short. The next sweep drops the rest. */
 const BATCHES_PER_SWEEP = 10;
 
 /** Drops the resources that ended more than `journalDays` ago. An erased one stays, to keep its key refused. */

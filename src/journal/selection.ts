@@ -6,14 +6,14 @@ import { commaSeparated, type ListFilters } from '../domain/journal/lists';
 import { invalid, ParleyError } from '../domain/shared/errors';
 import type { Db } from '../store';
 import type { ResourceRow } from '../store/journal-tables';
-import { inSessions, keysOf, orNothing, relatedTo, viewerOf, visibleTo, type IdQuery, type Viewer } from './access';
+import { inSessions, keysOf, nonEmpty, relatedTo, viewerOf, visibleTo, type IdQuery, type Viewer } from './access';
 import { searchable, userKey } from './facts';
 import type { Storage } from './storage';
 
 type Rows = SelectQueryBuilder<{ r: ResourceRow }, 'r', object>;
 
-/** A place in an ordered list. Rows that lack the order's time come last, by creation, and are `undated`. */
-export interface Place {
+/** Where a row stands in an ordered list. Rows that lack the order's time come last, by creation, and are `undated`. */
+export interface SortKey {
   undated: boolean;
   time: number;
   id: string;
@@ -81,16 +81,16 @@ export class Selection {
       .where('queue', '=', this.storage.queue)
       .where('flow', '=', this.flow.name)
       .where('status', 'in', this.statuses)
-      .$if(codes !== undefined, (query) => query.where('code', 'in', orNothing(codes ?? [])))
+      .$if(codes !== undefined, (query) => query.where('code', 'in', nonEmpty(codes ?? [])))
       .execute();
     return counts.reduce((sum, { total }) => sum + total, 0);
   }
 
-  /** The places of the next `limit` rows after `after`. */
-  async page(db: Db, after: Place | undefined, limit: number): Promise<Place[]> {
-    const dated = after?.undated ? [] : await this.places(db, false, after, limit);
+  /** The sort keys of the next `limit` rows after `after`. */
+  async page(db: Db, after: SortKey | undefined, limit: number): Promise<SortKey[]> {
+    const dated = after?.undated ? [] : await this.sortKeys(db, false, after, limit);
     if (dated.length === limit || this.column === 'created_at') return dated;
-    return [...dated, ...(await this.places(db, true, after?.undated ? after : undefined, limit - dated.length))];
+    return [...dated, ...(await this.sortKeys(db, true, after?.undated ? after : undefined, limit - dated.length))];
   }
 
   private get statuses(): readonly string[] {
@@ -102,7 +102,7 @@ export class Selection {
   }
 
   /** Each status is read from its own stretch of an index, so a page costs the same however many rows there are. */
-  private async places(db: Db, undated: boolean, after: Place | undefined, limit: number): Promise<Place[]> {
+  private async sortKeys(db: Db, undated: boolean, after: SortKey | undefined, limit: number): Promise<SortKey[]> {
     const direction = (this.filters.order ?? '-created').startsWith('-') ? 'desc' : 'asc';
     const time = `r.${undated ? 'created_at' : this.column}` as const;
     const groups = this.idSets(db).length > 0 ? [this.statuses] : this.statuses.map((status) => [status]);
@@ -125,7 +125,7 @@ export class Selection {
     return found.map(({ time, id }) => ({ undated, time: time as number, id }));
   }
 
-  /** The filters that few rows pass, most selective first. */
+  /** The filters that leave few rows, each as a query for ids, most selective first. */
   private idSets(db: Db): IdQuery[] {
     const { session_id, customer_id } = this.filters;
     const { viewer, awaited } = this.limits;
@@ -143,7 +143,7 @@ export class Selection {
     const [first, ...others] = this.idSets(db);
     // A cross join makes SQLite, which has no statistics, begin with the few ids.
     const source = first
-      ? db.selectFrom(first.as('few')).crossJoin('parley_journal_resources as r').whereRef('r.id', '=', 'few.id')
+      ? db.selectFrom(first.as('ids')).crossJoin('parley_journal_resources as r').whereRef('r.id', '=', 'ids.id')
       : db.selectFrom('parley_journal_resources as r');
     let rows = (source as unknown as Rows)
       .where('r.queue', '=', this.storage.queue)
@@ -151,7 +151,7 @@ export class Selection {
       .where('r.status', 'in', statuses);
     for (const ids of others) rows = rows.where('r.id', 'in', ids);
     if (!withErased) rows = rows.where('r.erased', '=', 0);
-    if (codes) rows = rows.where('r.code', 'in', orNothing(codes));
+    if (codes) rows = rows.where('r.code', 'in', nonEmpty(codes));
     if (since !== undefined) rows = rows.where('r.created_at', '>=', periodOf(since)?.start ?? 0);
     if (until !== undefined) rows = rows.where('r.created_at', '<', periodOf(until)?.end ?? 0);
     if (q === undefined || searchable(q) === '') return rows;
@@ -164,17 +164,17 @@ export class Selection {
   }
 }
 
-/** These rows, in the order of their places. One that has been dropped meanwhile is left out. */
+/** These rows, in the order of `keys`. One that has been dropped meanwhile is left out. */
 export async function rowsAt<Column extends keyof ResourceRow>(
   db: Db,
-  places: Place[],
+  keys: SortKey[],
   columns: readonly Column[],
 ): Promise<Pick<ResourceRow, Column | 'id'>[]> {
   const rows = await db
     .selectFrom('parley_journal_resources')
     .select(['id', ...columns])
-    .where('id', 'in', orNothing(places.map(({ id }) => id)))
+    .where('id', 'in', nonEmpty(keys.map(({ id }) => id)))
     .execute();
   const byId = new Map((rows as unknown as Pick<ResourceRow, Column | 'id'>[]).map((row) => [row.id, row]));
-  return places.flatMap(({ id }) => byId.get(id) ?? []);
+  return keys.flatMap(({ id }) => byId.get(id) ?? []);
 }

@@ -17,7 +17,7 @@ export interface OwedCommand {
   target: SweepTarget;
 }
 
-/** Marks what waits in the session, and gives it. */
+/** Marks the session's waiting resources as owed the cancel, and gives those resources. */
 export async function markSession(
   storage: Storage,
   sessionId: string,
@@ -34,9 +34,9 @@ export async function markSession(
       const flow = flowOfType(target.workflowType);
       if (!flow) continue;
       const waiting = transaction
-        .selectFrom(inSessions(transaction, [sessionId]).as('few'))
+        .selectFrom(inSessions(transaction, [sessionId]).as('ids'))
         .crossJoin('parley_journal_resources as r')
-        .whereRef('r.id', '=', 'few.id')
+        .whereRef('r.id', '=', 'ids.id')
         .select('r.id')
         .where('r.queue', '=', storage.queue)
         .where('r.flow', '=', flow.name)

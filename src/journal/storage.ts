@@ -4,8 +4,8 @@ import { DAY_S } from '../domain/shared/time';
 import { codecOf, Database, type Codec, type Db } from '../store';
 
 const DEFAULT_SWEEP_S = 5;
-/** How long a create or a command waits for the database. The second applies once it has been found away. */
-const PATIENCE_MS = { usually: 2000, whileAway: 100 };
+/** How long a create or a command waits for the database, and how long once the database is known to be away. */
+const TIMEOUT_MS = { usually: 2000, whileAway: 100 };
 const LOG_EVERY_MS = 60_000;
 
 /** The journal's own connections to the database, and the settings that its parts share. */
@@ -18,7 +18,7 @@ export class Storage {
   /** Aborts when the client closes. */
   readonly closing = new AbortController();
   readonly database: Database;
-  private away = false;
+  private isAway = false;
   private readonly loggedAt = new Map<string, number>();
 
   constructor(
@@ -29,7 +29,8 @@ export class Storage {
     this.codec = codecOf(context.temporal);
     this.sweepMs = (context.config.journalSweepS ?? DEFAULT_SWEEP_S) * 1000;
     this.isPostgres = url.startsWith('postgres');
-    this.database = new Database(url, () => this.codec);
+    // Rows that a power cut loses are copied from Temporal again, so most writes need not wait for the disk.
+    this.database = new Database(url, () => this.codec, { deferFlush: true });
   }
 
   get closed(): boolean {
@@ -43,7 +44,7 @@ export class Storage {
 
   async query<T>(work: (db: Db) => Promise<T>): Promise<T> {
     const result = await this.database.query(work);
-    this.away = false;
+    this.isAway = false;
     return result;
   }
 
@@ -51,17 +52,17 @@ export class Storage {
     return this.query((db) => db.transaction().execute(work));
   }
 
-  /** For work that a request can do without. Gives undefined if it fails or is slow, and lets it run on. */
-  async ifAvailable<T>(work: Promise<T>, patienceMs = PATIENCE_MS.usually): Promise<T | undefined> {
+  /** For work that a request can do without. Gives undefined if the work fails or is slow, and does not cancel it. */
+  async ifAvailable<T>(work: Promise<T>, timeoutMs = TIMEOUT_MS.usually): Promise<T | undefined> {
     let timer: NodeJS.Timeout | undefined;
     const timeout = new Promise<never>((_resolve, reject) => {
-      const ms = this.away ? PATIENCE_MS.whileAway : patienceMs;
+      const ms = this.isAway ? TIMEOUT_MS.whileAway : timeoutMs;
       timer = setTimeout(() => reject(new Error(`No answer within ${ms} ms`)), ms);
     });
     try {
       return await Promise.race([work, timeout]);
     } catch (error) {
-      this.away = true;
+      this.isAway = true;
       this.warn('The database did not answer, so a request went on without the journal', error);
       return undefined;
     } finally {

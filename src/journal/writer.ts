@@ -7,14 +7,14 @@ import { lockJournal, recount, ROWS_AT_ONCE } from './tables';
 
 const ENTRIES_AT_ONCE = 100;
 
-interface Waiting {
+interface QueuedEntry {
   entry: Entry;
   resolve(written: boolean): void;
   reject(error: unknown): void;
 }
 
 /** Keeps a resource whose workflow id has been used again, under an id of its own, so that the audit still has it. */
-async function moveAside(
+async function keepUnderOwnId(
   transaction: Db,
   { id, first_run_id }: Pick<ResourceRow, 'id' | 'first_run_id'>,
 ): Promise<void> {
@@ -31,7 +31,7 @@ async function moveAside(
 
 /** Writes the entries whose rows nobody has changed since they were read, and gives those. */
 export async function writeEntries(transaction: Db, queue: string, entries: Entry[]): Promise<Entry[]> {
-  // An entry that loses leaves its positions unused, which no reader minds.
+  // An entry whose row has changed leaves its positions unused. Readers expect gaps.
   let seq = await lockJournal(transaction, queue, entries.flatMap(({ events }) => events).length);
   const found = await transaction
     .selectFrom('parley_journal_resources')
@@ -44,21 +44,22 @@ export async function writeEntries(transaction: Db, queue: string, entries: Entr
     .execute();
   const stored = new Map(found.map((row) => [row.id, row]));
   const winners = entries.filter(
-    ({ row, follows }, index) =>
-      (stored.get(row.id)?.version ?? 0) === follows && entries.findIndex((other) => other.row.id === row.id) === index,
+    ({ row, expectedVersion }, index) =>
+      (stored.get(row.id)?.version ?? 0) === expectedVersion &&
+      entries.findIndex((other) => other.row.id === row.id) === index,
   );
   if (winners.length === 0) return [];
 
   for (const { row } of winners) {
     const before = stored.get(row.id);
     if (!before || before.first_run_id === row.first_run_id) continue;
-    await moveAside(transaction, before);
+    await keepUnderOwnId(transaction, before);
     stored.delete(row.id);
   }
   const replaced = winners.flatMap(({ row }) => stored.get(row.id) ?? []);
-  const rows = winners.map(({ row, follows }) => {
+  const rows = winners.map(({ row, expectedVersion }) => {
     const ended_seq = row.ended_at === null ? null : (stored.get(row.id)?.ended_seq ?? seq);
-    return { ...row, version: follows + 1, ended_seq };
+    return { ...row, version: expectedVersion + 1, ended_seq };
   });
   const columns = Object.keys(rows[0] ?? {}) as (keyof ResourceRow)[];
   await transaction
@@ -89,7 +90,7 @@ export async function writeEntries(transaction: Db, queue: string, entries: Entr
 
 /** Writes one transaction at a time. Entries that arrive meanwhile share the next. */
 export class Writer {
-  private readonly waiting: Waiting[] = [];
+  private readonly waiting: QueuedEntry[] = [];
   private writing?: Promise<void>;
 
   constructor(private readonly storage: Storage) {}
@@ -115,7 +116,7 @@ export class Writer {
         const written = await this.storage.transaction((db) => writeEntries(db, this.storage.queue, entries));
         for (const each of batch) each.resolve(written.includes(each.entry));
       } catch (error) {
-        // Nothing piles up behind a database that is away.
+        // The queued entries fail too, so that none pile up while the database is away.
         for (const each of [...batch, ...this.waiting.splice(0)]) each.reject(error);
       }
     }

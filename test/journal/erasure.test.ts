@@ -8,7 +8,14 @@ import { dumpOf, feedReaches, idsOf, onBothDatabases, sharedDeployment, withSqli
 const shop = createShop();
 const settings = {
   actions: [...shop.actions, { ...shop.actions[0], code: 'managed', approval: [{ by: 'user:rosa' }] }],
-  agents: { ada: { run: () => 'pass' } },
+  agents: {
+    ada: { run: () => 'pass' },
+    /** Asks once. What it saves is too large for a workflow to carry, so it goes to the database. */
+    asker: {
+      run: ({ prompt, resumed }) =>
+        resumed ? 'Thanks' : { ask: { questions: [{ prompt: 'Which order?' }] }, state: [prompt, 'x'.repeat(2000)] },
+    },
+  },
   channels: { chat: { refresh() {}, finish() {}, send() {} } },
   // Events then have workflows of their own, which hold their resource.
   onEvent() {},
@@ -129,6 +136,7 @@ onBothDatabases((withDatabase) => {
     open({ message: 'Done' });
 
     expect(kept).toEqual([
+      { id: room.id, reason: 'room' },
       { id: executing.id, reason: 'executing' },
       { id: unknown.id, reason: 'in_doubt' },
       { id: approved.id, reason: 'approval' },
@@ -141,6 +149,67 @@ onBothDatabases((withDatabase) => {
     expect(message).toMatchObject({ seq, actor: { id: '' }, payload: { text: '' } });
     expect(JSON.stringify(await desk.parley.events.list({ type: 'room.*' }))).not.toContain('Rose Lane');
   });
+
+  const questionIn = (session_id) =>
+    eventually(async () => {
+      const { items } = await desk.parley.clarifications.list({ session_id, status: 'pending' });
+      expect(items).toHaveLength(1);
+      return items[0];
+    });
+
+  /** Starts a run, and answers its question. */
+  async function runAnsweredBy(by, custom_text, fields = {}) {
+    const run = await desk.parley.subagents.create({ session_id: unique(), agent: 'asker', prompt: 'Hi', ...fields });
+    const { id } = await questionIn(run.session_id);
+    await desk.api.command(`/v1/clarifications/${id}/answer`, { by, answers: [{ question_id: 'q1', custom_text }] });
+    expect((await desk.api.get(`/v1/subagents/${run.id}?wait=60`)).body.status).toBe('succeeded');
+    return run;
+  }
+
+  test.concurrent(
+    'erasing a subject takes what was put to them, what they cancelled, and a run that has their answer',
+    async () => {
+      const by = unique('violet');
+      const addressed = await ask(desk, { to: [`user:${by}`] });
+      const cancelled = await ask(desk);
+      await desk.api.post(`/v1/sessions/${cancelled.session_id}/cancel`, { by, reason: `${by} has left` });
+      const run = await runAnsweredBy(by, `I am ${by}`);
+      await eventually(async () => expect(await runsHolding(desk, by)).toContain('parleySweep'));
+
+      expect((await erase(desk, { subject: by })).kept).toEqual([]);
+
+      expect(await runsHolding(desk, by)).toEqual([]);
+      expect(await dumpOf(desk)).not.toContain(by);
+      for (const path of [addressed.path, cancelled.path, `/v1/subagents/${run.id}`]) {
+        expect([path, (await desk.api.get(path)).status]).toEqual([path, 404]);
+      }
+    },
+  );
+
+  test.concurrent(
+    "erasing a subject ends a turn that saved their message, and `kept` names what is also others'",
+    async () => {
+      const [by, words] = [unique('tulip'), unique('Tulip Lane')];
+      const members = [{ handle: 'bill', agent: 'asker' }, MEMBERS[0]];
+      const room = await desk.parley.rooms.create({ name: 'Desk', members });
+      await desk.parley.rooms.post(room.id, { text: `@bill I live at ${words}`, by });
+      const question = await questionIn(room.id);
+      const shared = await ask(desk, { to: [`user:${by}`, 'user:mia'] });
+      const run = await runAnsweredBy(by, 'Order 7', { customer: { id: unique() } });
+
+      const { kept } = await erase(desk, { subject: by });
+
+      expect(kept).toEqual([
+        { id: run.id, reason: 'mentioned' },
+        { id: room.id, reason: 'room' },
+        { id: shared.id, reason: 'mentioned' },
+      ]);
+      expect(await dumpOf(desk)).not.toContain(words);
+      expect((await desk.api.get(`/v1/clarifications/${question.id}?wait=60`)).body.status).toBe('cancelled');
+      expect((await desk.api.get(shared.path)).body.status).toBe('pending');
+      expect((await erase(desk, { session_id: room.id })).kept).toEqual([{ id: room.id, reason: 'room' }]);
+    },
+  );
 
   test.concurrent('an erasure names a subject or a session, and a key makes it once', async () => {
     for (const body of [{}, { subject: 'a', session_id: 'b' }, { subject: ' ' }]) {

@@ -2,6 +2,7 @@ import { activityInfo, getClient } from '@temporalio/activity';
 import { statusOf, type ParleyClient } from '../../client';
 import { hash } from '../../client/shared/hash';
 import { IF_MISSING, rpc } from '../../client/shared/rpc';
+import { pauseKey } from '../../client/shared/workflow-ids';
 import { actionFlow } from '../../domain/actions/flow';
 import { hasOutcome, type Action } from '../../domain/actions/resource';
 import type { Clarification } from '../../domain/clarifications/resource';
@@ -72,7 +73,7 @@ export class Requests {
     if (!request) throw notFound('request');
     if ('refusal' in request) throw new ParleyError(request.refusal);
     const { sessionId: session_id, taskId, pause } = input;
-    const options = { idempotencyKey: `pause_${hash(firstRunId, taskId, pause)}` };
+    const options = { idempotencyKey: pauseKey(firstRunId, taskId, pause) };
     if ('ask' in request) return this.parley().clarifications.create({ ...request.ask, session_id }, options);
     this.requireAction(request.propose.code);
     const action = await this.parley().actions.create({ ...request.propose, session_id }, options);

@@ -33,20 +33,26 @@ import type { Resources } from '../shared/resources';
 import { earlierAnswer, earlierSuccess } from './earlier';
 import { startInTurn, type Started } from './turns';
 
-/** What a call is waiting for. */
-interface Subject {
+/** The question or the action that a call waits for. */
+interface StartedCall {
   id: string;
   recovered: boolean;
   /** The search for the result of the same call, made a little earlier. */
   earlier?: Promise<ToolResult | undefined>;
 }
 
+/**
+ * The options of one tool call.
+ *
+ * @example
+ * await parley.tools.call('ask_user', call, { waitS: 30, onError: (error) => console.warn(error.cause) });
+ */
 export interface ToolCallOptions extends CallOptions {
   /** Hears of each error that became a result, so that its `cause`, which the model is never told, can be logged. */
   onError?: (error: ParleyError) => void;
 }
 
-function subjectOf({ resource, recovered }: Started<Clarification | Action>): Subject {
+function startedCallOf({ resource, recovered }: Started<Clarification | Action>): StartedCall {
   return { id: resource.id, recovered };
 }
 
@@ -86,10 +92,10 @@ export class Tools {
     const deadline = Date.now() + (options.waitS ?? 0) * 1000;
     const start = this.starterOf(name, call, options);
     try {
-      const subject = await start();
+      const startedCall = await start();
       // The earlier result is only a help: it may neither fail this call nor make it overrun.
-      const earlier = subject.earlier?.catch(() => undefined);
-      const result = await this.waitFor(subject, call.session_id, deadline, options);
+      const earlier = startedCall.earlier?.catch(() => undefined);
+      const result = await this.waitFor(startedCall, call.session_id, deadline, options);
       if (!earlier) return result;
       const tooLate = pause(Math.min(Math.max(0, deadline - Date.now()), 10_000), undefined, { ref: false });
       return withEarlier(result, await Promise.race([earlier, tooLate]));
@@ -107,7 +113,7 @@ export class Tools {
     return [askUserTool(options), ...offered.map((action) => actionTool(config, action, options)), waitTool()];
   }
 
-  private starterOf(name: string, call: ToolCall, { idempotencyKey }: CallOptions): () => Promise<Subject> {
+  private starterOf(name: string, call: ToolCall, { idempotencyKey }: CallOptions): () => Promise<StartedCall> {
     if (name === ASK_USER) return () => this.ask(call, idempotencyKey);
     if (name === WAIT)
       return async () => ({ id: readWaitArguments(call.arguments), recovered: call.recovered ?? false });
@@ -123,7 +129,7 @@ export class Tools {
     throw new ParleyError({ code: 'not_found', message });
   }
 
-  private async ask(call: ToolCall, idempotencyKey: string | undefined): Promise<Subject> {
+  private async ask(call: ToolCall, idempotencyKey: string | undefined): Promise<StartedCall> {
     const { clarifications } = this.flows;
     const body = { session_id: call.session_id, ...readAskArguments(call.arguments) };
     if (call.turn_id === undefined) {
@@ -141,14 +147,14 @@ export class Tools {
       wordingOf: wordingOfQuestions,
       create: (key) => clarifications.create(body, { idempotencyKey: key }),
     });
-    return subjectOf(started);
+    return startedCallOf(started);
   }
 
   private async propose(
     action: ActionDefinition,
     call: ToolCall & { customer: Customer },
     idempotencyKey: string | undefined,
-  ): Promise<Subject> {
+  ): Promise<StartedCall> {
     const { session_id, customer } = call;
     const given = readActionArguments(action, call.arguments);
     const body = parse(createActionBody, { session_id, code: action.code, customer, arguments: given });
@@ -185,12 +191,12 @@ export class Tools {
       wordingOf: (earlier) => earlier.proposed_arguments,
       create,
     });
-    return subjectOf(started);
+    return startedCallOf(started);
   }
 
   /** Waits for a clarification or an action of this session, until `deadline` or until the client closes. */
   private async waitFor(
-    subject: Subject,
+    startedCall: StartedCall,
     sessionId: string,
     deadline: number,
     { signal, onError }: ToolCallOptions,
@@ -198,14 +204,14 @@ export class Tools {
     const scope = { sessionIds: [sessionId], ids: [] };
     const waitS = this.isClosed ? 0 : Math.max(0, deadline - Date.now()) / 1000;
     try {
-      const { resource, result } = await this.read(subject.id, sessionId, { scope, signal, waitS });
-      return subject.recovered ? asRecovered(result, resource) : result;
+      const { resource, result } = await this.read(startedCall.id, sessionId, { scope, signal, waitS });
+      return startedCall.recovered ? asRecovered(result, resource) : result;
     } catch (error) {
       if (!(error instanceof ParleyError) || error.code !== 'unavailable') throw error;
       onError?.(error);
       // The model must keep the id, or it would ask again.
-      const result = pendingResult(subject.id, 'The outcome could not be read just now.');
-      return subject.recovered ? { ...result, recovered: true } : result;
+      const result = pendingResult(startedCall.id, 'The outcome could not be read just now.');
+      return startedCall.recovered ? { ...result, recovered: true } : result;
     }
   }
 

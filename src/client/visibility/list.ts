@@ -10,9 +10,9 @@ import { DecodeError } from '../shared/history';
 import { fromCursor, toCursor } from '../shared/list';
 import { readNow } from '../shared/reading';
 import { quote } from './query';
-import { isLaterRun, queryOf, SKIPPED_RUN, type Row, type Selection, type Visibility } from './visibility';
+import { isLaterRun, queryOf, SKIPPED_RUN, type IndexRow, type NarrowedQuery, type Visibility } from './visibility';
 
-/** Rows that are dropped leave a page short. It is topped up this often before it goes out as it is. */
+/** Dropped rows leave a page short. It is topped up with at most this many calls. */
 const MAX_CALLS = 4;
 /** The statuses that `Flow.interrupted` gives, in any flow. */
 const INTERRUPTED_STATUSES = ['cancelled', 'unknown_outcome', 'closed', 'stopped', 'unknown_delivery'];
@@ -26,7 +26,7 @@ function queryFor(taskQueue: string, flow: AnyFlow, status: string | undefined):
 }
 
 /** Undefined where the caller may see every row and asked for no session. */
-function narrow(flow: AnyFlow, query: string, sessionId?: string, scope?: Scope): Selection | undefined {
+function narrow(flow: AnyFlow, query: string, sessionId?: string, scope?: Scope): NarrowedQuery | undefined {
   if (sessionId !== undefined) {
     return { query, by: 'session', values: !scope || scope.sessionIds.includes(sessionId) ? [sessionId] : [] };
   }
@@ -38,12 +38,12 @@ function narrow(flow: AnyFlow, query: string, sessionId?: string, scope?: Scope)
 }
 
 /** Undefined for a run that does not stand for a resource, such as one that a Reset replaced, or that cannot be decoded. */
-export async function summaryOf(context: BaseContext, flow: AnyFlow, row: Row): Promise<Summary | undefined> {
+export async function summaryOf(context: BaseContext, flow: AnyFlow, row: IndexRow): Promise<Summary | undefined> {
   const { workflowId, runId } = row;
   if (row.unreadable) return undefined;
   let stored = row.summary;
   const idIsUnknown = flow.idNamesRun && stored?.id === undefined && isLaterRun(row);
-  if (row.cutShort || idIsUnknown) {
+  if (row.endedAbnormally || idIsUnknown) {
     const reading = await readNow(context.temporal, flow, { workflowId, runId }).catch((error: unknown) => {
       if (!(error instanceof DecodeError)) throw error;
       context.log?.warn(SKIPPED_RUN, { workflowId, cause: causeOf(error) });

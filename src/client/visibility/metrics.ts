@@ -39,7 +39,7 @@ export class IndexMetrics {
     for (const status of OPEN_STREAM_STATUSES) {
       waiting.push({ flow: 'stream', status, count: openStreams.filter((row) => row.status === status).length });
     }
-    // One that an operator terminated is counted among the endings.
+    // An action that an operator terminated is counted among the endings instead.
     const unknownActions = await visibility.count(this.running('action', ['unknown_outcome']));
     return { waiting, openStreams, unknownActions };
   }
@@ -72,7 +72,7 @@ export class IndexMetrics {
       const summary = await summaryOf(this.context, flow, row);
       if (summary) ended.push({ flow: flow.name, row: summary as MetricsRow });
     }
-    // Only a snapshot that got this far has reported them.
+    // Stored last, so that after a failed snapshot the next one counts the same endings.
     [this.counted, this.lastAt] = [counted, now];
     return ended;
   }

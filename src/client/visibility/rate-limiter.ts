@@ -9,13 +9,13 @@ const MAX_QUEUE_MS = 5000;
 
 /** Spaces calls out to a steady rate. */
 export class RateLimiter {
-  /** When the calls made so far will have been paid for. */
+  /** When the calls made so far would have ended, had they gone out at the steady rate. */
   private busyUntil = 0;
 
   constructor(private readonly callsPerS: number) {}
 
-  /** Rejects at once, rather than queue for long. */
-  async takeTurn(): Promise<void> {
+  /** Waits until the next call may go out. Throws a 429 if that would take long. */
+  async acquire(): Promise<void> {
     const now = performance.now();
     const gap = 1000 / this.callsPerS;
     const wait = this.busyUntil - (BURST - 1) * gap - now;

@@ -10,7 +10,7 @@ import { mapInParallel } from '../shared/parallel';
 import { deliverAll, newSweepId, sendSignal, startSweep, sweptBy } from '../shared/sweep-run';
 import type { Addressee, Delivery, SweepOrder, SweepRun, Swept } from '../shared/sweep-run';
 import { inSessions, isAnyOf, quote } from './query';
-import { isLaterRun, type Row, type Visibility } from './visibility';
+import { isLaterRun, type IndexRow, type Visibility } from './visibility';
 
 const BETWEEN_PASSES_MS = 200;
 const SIGNALS_AT_ONCE = 4;
@@ -21,7 +21,7 @@ export interface Pass {
   current: boolean;
 }
 
-function beganAt(row: Row): number {
+function beganAt(row: IndexRow): number {
   return row.summary && isLaterRun(row) ? Date.parse(row.summary.created_at) : row.startedAt;
 }
 
@@ -44,7 +44,7 @@ export async function findSwept(
     ...(sessionId === undefined ? [] : [inSessions([sessionId])]),
   ];
 
-  const rows: Row[] = [];
+  const rows: IndexRow[] = [];
   for await (const row of visibility.all(`WorkflowId = ${quote(run.id)} OR (${terms.join(' AND ')})`)) rows.push(row);
 
   const wanted = Object.entries({ ...where, ...(sessionId !== undefined && { session_id: sessionId }) });

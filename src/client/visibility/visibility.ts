@@ -12,7 +12,7 @@ import { inSessions, isAnyOf } from './query';
 import { DEFAULT_LIST_CALLS_PER_S, RateLimiter } from './rate-limiter';
 
 /** One run in Temporal's list index. */
-export interface Row {
+export interface IndexRow {
   workflowType: string;
   workflowId: string;
   runId: string;
@@ -20,7 +20,7 @@ export interface Row {
   /** Zero while the run is open. */
   closedAt: number;
   /** True if the run did not come to its own end, so that its summary may be out of date, or a Reset may follow it. */
-  cutShort: boolean;
+  endedAbnormally: boolean;
   /** Absent for a workflow that an operator started and no worker has seen yet. */
   summary?: StoredSummary;
   /** True if this process cannot decode the run's memo. */
@@ -28,7 +28,7 @@ export interface Row {
 }
 
 /** A run as the index shows it without its memo, which no codec is needed for. */
-export interface IndexedRun extends Pick<Row, 'workflowType' | 'workflowId' | 'runId'> {
+export interface IndexedRun extends Pick<IndexRow, 'workflowType' | 'workflowId' | 'runId'> {
   closed: boolean;
   /** Its `ParleyStatus`. */
   status?: string;
@@ -51,33 +51,33 @@ function toIndexedRun({ type, execution, closeTime, searchAttributes }: RunInfo)
 const LATER_RUN_MS = 1000;
 
 /** True for a run made by continue-as-new or by a Reset. */
-export function isLaterRun({ startedAt, summary }: Row): boolean {
+export function isLaterRun({ startedAt, summary }: IndexRow): boolean {
   return startedAt - Date.parse(summary?.created_at ?? '') > LATER_RUN_MS;
 }
 
-export interface Rows {
-  rows: Row[];
+export interface IndexPage {
+  rows: IndexRow[];
   next?: string;
 }
 
 /** The most rows that Temporal gives in one call. */
 const MAX_PAGE_SIZE = 1000;
-/** Few enough that their rows usually fit in one call. */
+/** The most sessions or ids in one merged query: few enough that their rows usually fit in one page. */
 const MAX_POOLED = 200;
 const GRPC_INVALID_ARGUMENT = 3;
 /** Failed, Canceled, Terminated and TimedOut, in Temporal's `WorkflowExecutionStatus`. */
-const CUT_SHORT = [3, 4, 5, 7];
+const ABNORMAL_ENDINGS = [3, 4, 5, 7];
 
 export const SKIPPED_RUN = 'Skipped a workflow that cannot be decoded. Check the payload codec and its keys.';
 
 /** A query's rows in some sessions, or with some workflow ids. */
-export interface Selection {
+export interface NarrowedQuery {
   query: string;
   by: 'session' | 'workflow';
   values: string[];
 }
 
-export function queryOf({ query, by, values }: Selection): string {
+export function queryOf({ query, by, values }: NarrowedQuery): string {
   const term = by === 'session' ? inSessions(values) : isAnyOf('WorkflowId', values);
   return `${query} AND ${term}`;
 }
@@ -85,9 +85,9 @@ export function queryOf({ query, by, values }: Selection): string {
 /** Temporal's list index, asked at a pace that it allows, in as few calls as will serve everyone. */
 export class Visibility {
   private readonly limiter: RateLimiter;
-  private readonly calls = new Map<string, Promise<Rows>>();
+  private readonly calls = new Map<string, Promise<IndexPage>>();
   /** For each query, the call that is waiting for its turn and can still take on more values. */
-  private readonly pools = new Map<string, { values: Set<string>; rows: Promise<Rows> }>();
+  private readonly pools = new Map<string, { values: Set<string>; rows: Promise<IndexPage> }>();
 
   constructor(
     private readonly temporal: Client,
@@ -98,20 +98,20 @@ export class Visibility {
   }
 
   /** Callers who want the same page share one call. */
-  page(query: string, size: number, token?: string): Promise<Rows> {
+  page(query: string, size: number, token?: string): Promise<IndexPage> {
     const key = JSON.stringify([query, size, token]);
     const call =
       this.calls.get(key) ??
       this.limiter
-        .takeTurn()
+        .acquire()
         .then(() => this.fetch(query, size, token))
         .finally(() => this.calls.delete(key));
     this.calls.set(key, call);
     return call;
   }
 
-  /** Many people each poll their own few rows. Those who wait for the same turn are served by one call. */
-  async firstPage(selection: Selection, size: number): Promise<Rows> {
+  /** Serves many people who each poll their own few rows. Their queries are merged while they wait for the limiter. */
+  async firstPage(selection: NarrowedQuery, size: number): Promise<IndexPage> {
     const { by, values } = selection;
     const pooled = await this.pooled(selection, size);
     const rows = pooled.rows.filter((row) =>
@@ -121,7 +121,7 @@ export class Visibility {
   }
 
   /** Every row of `query`, a page at a time. */
-  async *all(query: string): AsyncGenerator<Row> {
+  async *all(query: string): AsyncGenerator<IndexRow> {
     let token: string | undefined;
     do {
       const page = await this.page(query, MAX_PAGE_SIZE, token);
@@ -134,7 +134,7 @@ export class Visibility {
   async *runs(query: string): AsyncGenerator<IndexedRun[]> {
     let token: string | undefined;
     do {
-      await this.limiter.takeTurn();
+      await this.limiter.acquire();
       const { executions, next } = await this.list(query, MAX_PAGE_SIZE, token);
       yield executions.map(toIndexedRun);
       token = next;
@@ -142,14 +142,14 @@ export class Visibility {
   }
 
   async count(query: string): Promise<number> {
-    await this.limiter.takeTurn();
+    await this.limiter.acquire();
     const request = { namespace: this.temporal.options.namespace, query };
     return Number(
       (await rpc(this.temporal, () => this.temporal.workflowService.countWorkflowExecutions(request))).count,
     );
   }
 
-  private pooled(selection: Selection, size: number): Promise<Rows> {
+  private pooled(selection: NarrowedQuery, size: number): Promise<IndexPage> {
     const key = `${selection.by} ${selection.query}`;
     const waiting = this.pools.get(key);
     if (waiting && waiting.values.size < MAX_POOLED) {
@@ -158,7 +158,7 @@ export class Visibility {
     }
     const values = new Set(selection.values);
     const rows = this.limiter
-      .takeTurn()
+      .acquire()
       .finally(() => this.pools.get(key)?.values === values && this.pools.delete(key))
       .then(() =>
         this.fetch(queryOf({ ...selection, values: [...values] }), Math.min((size + 1) * values.size, MAX_PAGE_SIZE)),
@@ -167,7 +167,7 @@ export class Visibility {
     return rows;
   }
 
-  private async fetch(query: string, pageSize: number, token?: string): Promise<Rows> {
+  private async fetch(query: string, pageSize: number, token?: string): Promise<IndexPage> {
     const { executions, next } = await this.list(query, pageSize, token);
     return { rows: await Promise.all(executions.map((info) => this.toRow(info))), next };
   }
@@ -191,7 +191,7 @@ export class Visibility {
     };
   }
 
-  private async toRow(info: RunInfo): Promise<Row> {
+  private async toRow(info: RunInfo): Promise<IndexRow> {
     const workflowId = info.execution?.workflowId ?? '';
     const stored = info.memo?.fields?.[SUMMARY_MEMO];
     const decoded = await decode(this.temporal, stored ? [stored] : [], { workflowId }).catch((error: unknown) =>
@@ -204,7 +204,7 @@ export class Visibility {
       runId: info.execution?.runId ?? '',
       startedAt: millisOf(info.startTime),
       closedAt: millisOf(info.closeTime),
-      cutShort: CUT_SHORT.includes(Number(info.status)),
+      endedAbnormally: ABNORMAL_ENDINGS.includes(Number(info.status)),
       summary: isRecord(summary) ? (summary as StoredSummary) : undefined,
       unreadable: !decoded,
     };

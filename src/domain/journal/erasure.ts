@@ -1,14 +1,29 @@
 import { identifier, object, optional, refine, type Infer } from '../shared/shape';
 
-export const KEPT_REASONS = ['executing', 'in_doubt', 'approval'] as const;
+export const KEPT_REASONS = ['executing', 'in_doubt', 'approval', 'mentioned', 'room'] as const;
 
-/** An action that an erasure left as it was. `approval`: the subject decided on somebody else's action. */
+/**
+ * A resource that still holds something of the subject or the session after an erasure.
+ *
+ * - `executing`, `in_doubt`: their action has no final outcome yet.
+ * - `approval`: the subject decided on somebody else's action.
+ * - `mentioned`: somebody else's resource names the subject, or holds their answer.
+ * - `room`: a room whose history in Temporal holds their words.
+ *
+ * @example
+ * const mustEraseAgain = erasure.kept.some(({ reason }) => reason === 'executing' || reason === 'in_doubt');
+ */
 export interface Kept {
   id: string;
   reason: (typeof KEPT_REASONS)[number];
 }
 
-/** The deleting of a person's or a session's data. It does not say whose. */
+/**
+ * The deletion of a person's or a session's data. It does not say whose.
+ *
+ * @example
+ * const { status, kept } = await parley.erasures.get(id, { waitS: 60 });
+ */
 export interface Erasure {
   id: string;
   status: 'running' | 'done';
@@ -23,4 +38,10 @@ export const createErasureBody = refine(
   (body) => Object.keys(body).length !== 1 && 'must have either subject or session_id, and not both',
 );
 
+/**
+ * Whose data to erase: a subject's or a session's, never both.
+ *
+ * @example
+ * await parley.erasures.create({ subject: 'cus_1' });
+ */
 export type CreateErasure = Infer<typeof createErasureBody>;

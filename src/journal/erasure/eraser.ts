@@ -5,9 +5,9 @@ import { KEY_REUSED, ParleyError } from '../../domain/shared/errors';
 import { timestamp } from '../../domain/shared/time';
 import type { ErasureRow } from '../../store/journal-tables';
 import { timeOrNull } from '../lists';
-import { ErasureJob, type Parts } from './job';
+import { ErasureJob, type ErasureServices } from './job';
 
-/** A process that is lost in mid-erasure is replaced after this many sweeps' time. */
+/** If a process dies in mid-erasure, another takes over after this many sweep intervals. */
 const LEASE_SWEEPS = 3;
 /** The pause between two steps is a tenth of the time that the erasure has taken so far, and at least this. */
 const SHORTEST_PAUSE_MS = 100;
@@ -27,11 +27,11 @@ function toErasure({ id, created_at, ended_at, kept }: ErasureRow): Erasure {
 export class Eraser {
   private readonly running = new Map<string, Promise<void>>();
 
-  constructor(private readonly parts: Parts) {}
+  constructor(private readonly services: ErasureServices) {}
 
   /** `isNew` is false for a repeat under the same key. */
   async create(target: CreateErasure, key = randomId()): Promise<{ erasure: Erasure; isNew: boolean }> {
-    const { storage } = this.parts;
+    const { storage } = this.services;
     const { queue } = storage;
     const id = `era_${hash(queue, key)}`;
     const now = Date.now();
@@ -57,6 +57,7 @@ export class Eraser {
     );
     const stored = inserted.length > 0 ? row : await this.row(id);
     if (stored?.digest !== row.digest) throw new ParleyError(KEY_REUSED);
+    await storage.database.flush();
     this.resume().catch((error: unknown) => this.warn(error));
     return { erasure: toErasure(stored), isNew: inserted.length > 0 };
   }
@@ -68,7 +69,7 @@ export class Eraser {
 
   /** Takes up the erasures that are due, and does not wait for them. */
   async resume(): Promise<void> {
-    const { storage } = this.parts;
+    const { storage } = this.services;
     const due = await storage.query((db) =>
       db
         .selectFrom('parley_erasures')
@@ -94,17 +95,16 @@ export class Eraser {
   }
 
   private async work({ id, target, due_at }: ErasureRow): Promise<void> {
-    const { storage } = this.parts;
-    const job = new ErasureJob(this.parts, id, await storage.codec.decode<CreateErasure>(target ?? '', id));
+    const { storage } = this.services;
+    const job = new ErasureJob(this.services, id, await storage.codec.decode<CreateErasure>(target ?? '', id));
     const startedAt = Date.now();
     for (
       let lease = await this.renew(id, due_at);
       lease !== undefined && !storage.closed;
       lease = await this.renew(id, lease)
     ) {
-      const kept = await job.step();
-      if (kept) {
-        const done = { target: null, due_at: null, ended_at: Date.now(), kept: JSON.stringify(kept) };
+      if (await job.step()) {
+        const done = { target: null, due_at: null, ended_at: Date.now() };
         await storage.query((db) => db.updateTable('parley_erasures').set(done).where('id', '=', id).execute());
         return;
       }
@@ -113,9 +113,9 @@ export class Eraser {
     }
   }
 
-  /** Gives the lease's new end, or undefined if another process has taken over or finished. */
+  /** Takes or extends the lease, whose end is `due_at`. Gives its new end, or undefined if another process has taken over or finished. */
   private async renew(id: string, held: number | null): Promise<number | undefined> {
-    const { storage } = this.parts;
+    const { storage } = this.services;
     const due_at = Math.round(Date.now() + LEASE_SWEEPS * storage.sweepMs);
     const renewed = await storage.query((db) =>
       db
@@ -130,7 +130,7 @@ export class Eraser {
   }
 
   private row(id: string): Promise<ErasureRow | undefined> {
-    const { storage } = this.parts;
+    const { storage } = this.services;
     return storage.query((db) =>
       db
         .selectFrom('parley_erasures')
@@ -142,6 +142,6 @@ export class Eraser {
   }
 
   private warn(error: unknown): void {
-    this.parts.storage.warn('An erasure was interrupted, and will be taken up again', error);
+    this.services.storage.warn('An erasure was interrupted, and will be taken up again', error);
   }
 }

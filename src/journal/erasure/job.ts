@@ -3,13 +3,16 @@ import { describeRun } from '../../client/shared/history';
 import { inChunks, mapInParallel } from '../../client/shared/parallel';
 import { IF_MISSING, rpc } from '../../client/shared/rpc';
 import type { CreateErasure, Kept } from '../../domain/journal/erasure';
+import type { Relation } from '../../store/journal-tables';
 import type { CatchUp } from '../catch-up';
 import { TARGETS_AT_ONCE, type Projector } from '../projector';
 import type { Storage } from '../storage';
-import { blankRows, noteRuns, rowsOf, type Held } from './rows';
+import { findPausedThreads } from './rooms';
+import { addKept, blankRows, isCancelUnderWay, queueRuns, roomsAmong, rowsOf, type ErasableRow } from './rows';
 import type { RunFinder } from './runs';
+import { findAskingRuns } from './subagents';
 
-export interface Parts {
+export interface ErasureServices {
   storage: Storage;
   projector: Projector;
   catchUp: CatchUp;
@@ -19,64 +22,80 @@ export interface Parts {
 const CALLS_AT_ONCE = 4;
 const RUNS_PER_STEP = 200;
 /** A request to cancel or delete is made again only after this long, so that waiting for it costs Temporal little. */
-const ASK_AGAIN_MS = 10 * 60_000;
+const REQUEST_AGAIN_MS = 10 * 60_000;
 const KEPT_BY_STATUS: Record<string, Kept['reason'] | undefined> = {
   executing: 'executing',
   reconciling: 'in_doubt',
   unknown_outcome: 'in_doubt',
 };
 
-function whyKept({ flow, status }: Held): Kept['reason'] | undefined {
+function whyKept({ flow, status }: ErasableRow): Kept['reason'] | undefined {
   return flow === 'action' ? KEPT_BY_STATUS[status] : undefined;
 }
 
+function idsOf(rows: ErasableRow[]): string[] {
+  return rows.map(({ id }) => id);
+}
+
 /**
- * One erasure, done a step at a time. A resource is first brought to an end by its own workflow. Then its row is
- * blanked, and then its runs are deleted. Every step is safe to repeat, so any process can take over at any point.
+ * One erasure, done a step at a time. Each resource goes through three stages:
+ *
+ * 1. If its workflow is open, the workflow is asked to end, so that waiters and receivers hear of it.
+ * 2. Once it has closed, its row is blanked, and the Temporal runs that hold its data are queued for deletion.
+ * 3. Each of those runs is deleted, and stays in the queue until it is seen to have gone.
+ *
+ * Rooms, and runs that belong to no resource, come after the resources. Every step is safe to repeat, so any process
+ * can take over at any point.
  */
 export class ErasureJob {
   private hasSwept = false;
-  private hasLookedAround = false;
-  private readonly askedAt = new Map<string, number>();
+  private hasErasedTheRest = false;
+  private readonly requestedAt = new Map<string, number>();
 
   constructor(
-    private readonly parts: Parts,
+    private readonly services: ErasureServices,
     private readonly id: string,
     private readonly target: CreateErasure,
   ) {}
 
-  /** Gives what was kept once there is nothing left to do, and until then undefined. */
-  async step(): Promise<Kept[] | undefined> {
-    if (!this.hasSwept) await this.parts.catchUp.sweepIndex();
+  /** True once there is nothing left to do. */
+  async step(): Promise<boolean> {
+    if (!this.hasSwept) await this.services.catchUp.sweepIndex();
     this.hasSwept = true;
 
-    const all = await this.rows();
-    const next = all.filter((row) => !whyKept(row)).slice(0, TARGETS_AT_ONCE);
-    const checked = next.length > 0 ? next : all;
-    await this.project(checked);
-    const rows = await this.rows();
-    const doomed = rows.filter((row) => !whyKept(row));
+    const before = await this.coveredRows();
+    const batch = before.filter((row) => !whyKept(row)).slice(0, TARGETS_AT_ONCE);
+    // With nothing left to erase, the kept actions are read once more: one may have got its outcome meanwhile.
+    await this.project(batch.length > 0 ? batch : before);
+    const rows = await this.coveredRows();
+    const erasable = rows.filter((row) => !whyKept(row));
     // Only a row that has just been compared with its history may be acted on.
-    const current = doomed.filter(({ id }) => next.some((row) => row.id === id));
-    await mapInParallel(
-      current.filter(({ check_at }) => check_at !== null),
-      CALLS_AT_ONCE,
-      (row) => this.end(row),
-    );
+    const current = erasable.filter(({ id }) => batch.some((row) => row.id === id));
+    const open = current.filter(({ check_at }) => check_at !== null);
+    await mapInParallel(open, CALLS_AT_ONCE, (row) => this.end(row));
     await this.blank(current.filter(({ check_at }) => check_at === null));
-    if (doomed.length === 0 && !this.hasLookedAround) await this.eraseTheRest();
-    const runsLeft = await this.deleteRuns();
-    return doomed.length > 0 || runsLeft ? undefined : this.kept(rows);
+
+    if (erasable.length === 0) this.hasErasedTheRest ||= await this.eraseTheRest();
+    const areRunsLeft = await this.deleteRuns();
+    if (erasable.length > 0 || !this.hasErasedTheRest || areRunsLeft) return false;
+    await this.keepWhatRemains(rows);
+    return true;
   }
 
-  private rows(): Promise<Held[]> {
-    const { storage } = this.parts;
-    return storage.query((db) => rowsOf(db, storage.queue, this.target, 'customer', 'responder'));
+  /** The rows to work on. A sub-agent run is found through its questions, so it must be erased before they are. */
+  private async coveredRows(): Promise<ErasableRow[]> {
+    const { storage } = this.services;
+    const own = await storage.query((db) => rowsOf(db, storage.queue, this.target, 'customer', 'responder'));
+    if (this.target.subject === undefined) return own;
+    const { withCustomer, withoutCustomer } = await findAskingRuns(storage, own);
+    const ofOthers = withCustomer.filter((run) => !own.some(({ id }) => id === run.id));
+    await this.keep(idsOf(ofOthers), 'mentioned');
+    return withoutCustomer.length > 0 ? withoutCustomer : own;
   }
 
-  private async project(rows: Held[]): Promise<void> {
+  private async project(rows: ErasableRow[]): Promise<void> {
     for (const chunk of inChunks(rows, TARGETS_AT_ONCE)) {
-      await this.parts.projector.project(
+      await this.services.projector.project(
         chunk.map((row) => ({
           flow: flowNamed(row.flow),
           workflowId: row.workflow_id,
@@ -87,40 +106,70 @@ export class ErasureJob {
     }
   }
 
-  /** An action is sent a command that it can refuse, since a confirmation may have got there first. */
-  private async end({ id, flow, status, workflow_id, run_id }: Held): Promise<void> {
-    const { temporal } = this.parts.storage.context;
+  /** An action gets a command, which it can refuse, since a confirmation may have got there first. */
+  private async end({ id, flow, status, workflow_id, run_id }: ErasableRow): Promise<void> {
+    const { temporal } = this.services.storage.context;
     const handle = temporal.workflow.getHandle(workflow_id, run_id);
     const command = status === 'retryable_failed' ? 'cancel' : 'cancel_unconfirmed';
     const request = (): Promise<unknown> => (flow === 'action' ? handle.signal(command, {}) : handle.cancel());
-    await this.ask(`${id} ${run_id} ${status}`, request);
+    await this.requestOnce(`${id} ${run_id} ${status}`, request);
   }
 
-  private async blank(closed: Held[]): Promise<void> {
+  private async blank(closed: ErasableRow[]): Promise<void> {
     if (closed.length === 0) return;
-    const { storage, finder } = this.parts;
-    const found = await finder.ofResources(closed);
-    const held = closed.flatMap((row) => {
-      const runs = found.get(row.id);
+    const { storage, finder } = this.services;
+    const { subject } = this.target;
+    const sessionIds = [...new Set(closed.flatMap(({ session_id }) => session_id ?? []))];
+    const cancels = subject === undefined ? [] : await finder.cancelsBy(subject, sessionIds);
+    const cancelIds = cancels.map(({ workflowId }) => workflowId);
+    if (await storage.query((db) => isCancelUnderWay(db, sessionIds, cancelIds))) return;
+    await storage.query((db) => queueRuns(db, this.id, cancels));
+    await this.keepRoomsAmong(sessionIds);
+
+    const runsById = await finder.ofResources(closed);
+    const found = closed.flatMap((row) => {
+      const runs = runsById.get(row.id);
       return runs ? { row, runs } : [];
     });
-    await storage.transaction((transaction) => blankRows(transaction, storage.queue, this.id, held));
+    await storage.transaction((transaction) => blankRows(transaction, storage.queue, this.id, found));
   }
 
-  private async eraseTheRest(): Promise<void> {
-    const { storage, finder } = this.parts;
-    const { subject, session_id } = this.target;
-    if (subject !== undefined) await storage.database.use((store) => store.eraseAuthor(subject));
-    const runs = session_id === undefined ? [] : await finder.ofSession(session_id);
-    await storage.query((db) => noteRuns(db, this.id, runs));
-    this.hasLookedAround = true;
+  /** Erases what is no resource of the journal's. False if it has to wait, and must be called again. */
+  private async eraseTheRest(): Promise<boolean> {
+    const { storage, finder } = this.services;
+    const { subject, session_id: sessionId = '' } = this.target;
+    if (subject !== undefined) return this.eraseMessages(subject);
+    await this.keepRoomsAmong([sessionId]);
+    const runs = await finder.ofSession(sessionId);
+    await storage.query((db) => queueRuns(db, this.id, runs));
+    return true;
   }
 
-  /** Temporal deletes in the background, so a run stays noted until it is seen to have gone. True if some are left. */
+  /** Stops the turns that have saved the subject's messages, and then blanks those. False until the turns have ended. */
+  private async eraseMessages(subject: string): Promise<boolean> {
+    const { storage } = this.services;
+    const { database, context } = storage;
+    const authored = await database.use((store) => store.threadsOf(subject));
+    const roomIds = authored.map(({ roomId }) => roomId);
+    await this.keep(roomIds, 'room');
+
+    const paused = await findPausedThreads(storage, authored);
+    const running = paused.filter(({ mustStop }) => mustStop);
+    for (const { workflowId, threadId, taskIds } of running) {
+      const room = context.temporal.workflow.getHandle(workflowId);
+      await this.requestOnce(taskIds.join(), () => room.signal('stop', { thread_id: threadId }));
+    }
+    if (running.length > 0) return false;
+    for (const { roomId, taskIds } of paused) await database.use((store) => store.forgetAgentStates(roomId, taskIds));
+    await database.use((store) => store.eraseAuthor(subject));
+    return true;
+  }
+
+  /** Temporal deletes in the background, so a run stays queued until it is seen to have gone. True if some are left. */
   private async deleteRuns(): Promise<boolean> {
-    const { storage } = this.parts;
+    const { storage } = this.services;
     const { temporal } = storage.context;
-    const noted = await storage.query((db) =>
+    const queued = await storage.query((db) =>
       db
         .selectFrom('parley_erasure_runs')
         .selectAll()
@@ -129,9 +178,11 @@ export class ErasureJob {
         .limit(RUNS_PER_STEP)
         .execute(),
     );
-    const gone = await mapInParallel(noted, CALLS_AT_ONCE, async ({ workflow_id: workflowId, run_id: runId }) => {
+    // The queue is all that leads to these runs, so it must be on disk before any of them is deleted.
+    await storage.database.flush();
+    const gone = await mapInParallel(queued, CALLS_AT_ONCE, async ({ workflow_id: workflowId, run_id: runId }) => {
       const request = { namespace: temporal.options.namespace, workflowExecution: { workflowId, runId } };
-      await this.ask(runId, () => temporal.workflowService.deleteWorkflowExecution(request));
+      await this.requestOnce(runId, () => temporal.workflowService.deleteWorkflowExecution(request));
       return (await describeRun(temporal, { workflowId, runId })) ? [] : [runId];
     });
     const runIds = gone.flat();
@@ -140,24 +191,37 @@ export class ErasureJob {
         db.deleteFrom('parley_erasure_runs').where('erasure_id', '=', this.id).where('run_id', 'in', runIds).execute(),
       );
     }
-    return runIds.length < noted.length || noted.length === RUNS_PER_STEP;
+    return runIds.length < queued.length || queued.length === RUNS_PER_STEP;
   }
 
-  private async kept(rows: Held[]): Promise<Kept[]> {
-    const { storage } = this.parts;
-    const voted =
-      this.target.subject === undefined
-        ? []
-        : await storage.query((db) => rowsOf(db, storage.queue, this.target, 'voter'));
-    return [
-      ...rows.map((row): Kept => ({ id: row.id, reason: whyKept(row) ?? 'in_doubt' })),
-      ...voted.map(({ id }): Kept => ({ id, reason: 'approval' })),
-    ];
+  private async keep(ids: string[], reason: Kept['reason']): Promise<void> {
+    const kept = ids.map((id) => ({ id, reason }));
+    if (kept.length > 0) await this.services.storage.query((db) => addKept(db, this.id, kept));
   }
 
-  private async ask(key: string, request: () => Promise<unknown>): Promise<void> {
-    if (Date.now() < (this.askedAt.get(key) ?? 0) + ASK_AGAIN_MS) return;
-    await rpc(this.parts.storage.context.temporal, request, IF_MISSING);
-    this.askedAt.set(key, Date.now());
+  private async keepRoomsAmong(sessionIds: string[]): Promise<void> {
+    await this.keep(await this.services.storage.query((db) => roomsAmong(db, sessionIds)), 'room');
+  }
+
+  private keepWhatRemains(undecided: ErasableRow[]): Promise<void> {
+    const { storage } = this.services;
+    return storage.query(async (db) => {
+      const related = async (reason: Kept['reason'], ...relations: Relation[]): Promise<Kept[]> => {
+        const rows =
+          this.target.subject === undefined ? [] : await rowsOf(db, storage.queue, this.target, ...relations);
+        return rows.map(({ id }) => ({ id, reason }));
+      };
+      return addKept(db, this.id, [
+        ...undecided.map((row): Kept => ({ id: row.id, reason: whyKept(row) ?? 'in_doubt' })),
+        ...(await related('approval', 'voter')),
+        ...(await related('mentioned', 'mentioned', 'reader')),
+      ]);
+    });
+  }
+
+  private async requestOnce(key: string, request: () => Promise<unknown>): Promise<void> {
+    if (Date.now() < (this.requestedAt.get(key) ?? 0) + REQUEST_AGAIN_MS) return;
+    await rpc(this.services.storage.context.temporal, request, IF_MISSING);
+    this.requestedAt.set(key, Date.now());
   }
 }

@@ -30,8 +30,8 @@ export class RunFinder {
   ) {}
 
   /**
-   * For each closed resource: its own runs, and those of its events, claims, cards and links. A resource whose last run Temporal's index
-   * does not show yet is left out, since the index may lack some of its other runs too.
+   * For each closed resource: its own runs, and those of its events, claims, cards and links. A resource is left out
+   * while Temporal's index does not show its last run, since the index may then lack some of its other runs too.
    */
   async ofResources(owners: Owner[]): Promise<Map<string, Run[]>> {
     const indexed = await this.withIds(owners.map(({ workflow_id }) => workflow_id));
@@ -85,6 +85,17 @@ export class RunFinder {
     return runs.flat();
   }
 
+  /** The cancels of these sessions that name `subject` as their author. Their input also holds the reason given. */
+  async cancelsBy(subject: string, sessionIds: string[]): Promise<Run[]> {
+    const type = isAnyOf('WorkflowType', [SWEEP_WORKFLOW]);
+    const cancels = await this.search(sessionIds, (ids) => `${type} AND ${inSessions(ids)}`);
+    const theirs = await mapInParallel(cancels, READS_AT_ONCE, async (run) => {
+      const { targets = [] } = ((await this.inputOf(run)) ?? {}) as Partial<Sweep>;
+      return targets.some(({ body }) => isRecord(body) && body.by === subject) ? [run] : [];
+    });
+    return theirs.flat();
+  }
+
   private async cardsAndLinks(sessionIds: string[]): Promise<{ resourceId?: string; runs: Run[] }[]> {
     const types = isAnyOf('WorkflowType', [cardsFlow.workflowType, LINK_WORKFLOW]);
     const all = await this.search(sessionIds, (ids) => `${types} AND ${inSessions(ids)}`);
@@ -136,7 +147,7 @@ export class RunFinder {
     return undefined;
   }
 
-  /** These need no index, which may not show them yet. */
+  /** Asks for each workflow by its id, because the index may not show it yet. */
   private async latestRuns(workflowIds: string[]): Promise<Run[]> {
     const runs = await mapInParallel(workflowIds, READS_AT_ONCE, async (workflowId) => {
       const run = await describeRun(this.temporal, { workflowId });

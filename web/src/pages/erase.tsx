@@ -21,7 +21,16 @@ const KEPT: Record<Erasure['kept'][number]['reason'], string> = {
   executing: 'it is being carried out',
   in_doubt: 'its outcome is in doubt',
   approval: 'this person approved it for somebody else',
+  mentioned: "it is also somebody else's",
+  room: "its history stays in Temporal until the namespace's retention has passed",
 };
+
+/** A link to a resource that was kept. The start of its id says what it is. */
+function KeptLink({ id }: { id: string }) {
+  if (id.startsWith('clr')) return <a href={hrefOf('question', id)}>A question</a>;
+  if (id.startsWith('room')) return <a href={hrefOf('room', id)}>A room</a>;
+  return id.startsWith('act') ? <a href={hrefOf('action', id)}>An action</a> : <a href={hrefOf('run', id)}>A run</a>;
+}
 
 interface EraseProps {
   kind: Erasable;
@@ -100,7 +109,7 @@ export function ErasureProgress({ id, onDone }: { id: string; onDone: () => void
       <p>The erasure is done.</p>
       {data.kept.map((kept) => (
         <p>
-          <a href={hrefOf('action', kept.id)}>An action</a> was kept, because {KEPT[kept.reason]}.
+          <KeptLink id={kept.id} /> was kept, because {KEPT[kept.reason]}.
         </p>
       ))}
     </Note>
