@@ -43,43 +43,50 @@ function promptFor(handle: string, text: string): string {
   ).prompt;
 }
 
-function call(agent: ChildAgent, prompt: string, options?: RunOptions): Promise<AgentResult> {
-  return runAgent(agent, { taskId: 'live', sessionId: 'live', prompt, signal: new AbortController().signal }, options);
+interface Call {
+  result: AgentResult;
+  /** How many pieces of text the model streamed. */
+  pieces: number;
+  /** The reply for a person to read, with what had been streamed of one that failed. */
+  shown: string;
 }
 
-function show(result: AgentResult): string {
-  return result.kind === 'failed' ? `failed: ${result.error.message}` : JSON.stringify(result.text ?? '');
+async function call(agent: ChildAgent, prompt: string, options?: RunOptions): Promise<Call> {
+  const streamed: string[] = [];
+  const context = { taskId: 'live', sessionId: 'live', prompt, signal: new AbortController().signal };
+  const result = await runAgent(agent, context, { ...options, onText: (soFar) => streamed.push(soFar) });
+  const shown =
+    result.kind === 'failed'
+      ? `${JSON.stringify(streamed.at(-1) ?? '')}, and then: ${result.error.message}`
+      : JSON.stringify(result.text ?? '');
+  return { result, pieces: streamed.length, shown };
 }
 
-/** Gives how many calls got an answer at all. */
-async function routing(agent: ChildAgent): Promise<number> {
-  const counts = { answered: 0, usable: 0, right: 0 };
+async function routing(agent: ChildAgent): Promise<void> {
+  const counts = { usable: 0, right: 0 };
   for (const { text, handle } of MESSAGES) {
-    const result = await call(agent, promptFor('lead', text));
+    const { result, shown } = await call(agent, promptFor('lead', text));
     const picks = result.kind === 'text' ? assignedMembers(result.text, settings.members) : [];
-    if (result.kind === 'text') counts.answered++;
+    console.log(`  ${text} → ${picks.map((pick) => pick.handle).join(', ') || 'nobody'}: ${shown}`);
     if (picks.length > 0) counts.usable++;
-    else console.log(`  Not usable, for "${text}": ${show(result)}`);
     if (picks.length === 1 && picks[0]?.handle === handle) counts.right++;
   }
   console.log(
     `Routing: ${counts.usable} of ${MESSAGES.length} answers were usable, and ${counts.right} picked the right member.`,
   );
-  return counts.answered;
 }
 
-async function streaming(agent: ChildAgent): Promise<number> {
-  let pieces = 0;
-  const result = await call(agent, promptFor('shipping', 'Where is my parcel?'), { onText: () => pieces++ });
-  console.log(`Streaming: ${pieces} pieces, ending in ${show(result)}`);
-  return pieces;
+async function streaming(agent: ChildAgent): Promise<void> {
+  const { pieces, shown } = await call(agent, promptFor('shipping', 'Where is my parcel?'));
+  if (pieces === 0) throw new Error(`The model wrote nothing: ${shown}`);
+  console.log(`Streaming: ${pieces} pieces: ${shown}`);
 }
 
 async function toolCall(base: ChildAgent): Promise<void> {
   const agent = { ...base, tools: ['ask_user'] };
   const prompt = 'A customer wants a refund. Use the ask_user tool to ask which order it is.';
-  const result = await call(agent, prompt, { requestTools: requestToolsOf({}, agent, undefined, undefined) });
-  if (result.kind !== 'request') return console.log(`Tool call: none was made. The model's reply: ${show(result)}`);
+  const { result, shown } = await call(agent, prompt, { requestTools: requestToolsOf({}, agent, undefined, undefined) });
+  if (result.kind !== 'request') return console.log(`Tool call: none was made. The model's reply: ${shown}`);
   const request = checkRequest({}, agent, result, undefined);
   console.log(`Tool call: ${JSON.stringify(result.request.ask)} was read as ${JSON.stringify(request)}`);
 }
@@ -90,10 +97,12 @@ export async function main(): Promise<void> {
   const server = url ? { baseUrl: url, stop: () => undefined } : await serveModels();
   try {
     console.log(`Model: ${model}`);
-    const agent = { model, baseUrl: server.baseUrl, env: ['OPENAI_API_KEY'], maxOutputTokens: 256, timeoutS: 300 };
-    const heard = (await routing(agent)) + (await streaming(agent));
+    // A small model on a CPU is slow and may never stop, while a server's own may have to reason first.
+    const maxOutputTokens = url ? 2048 : 64;
+    const agent = { model, baseUrl: server.baseUrl, env: ['OPENAI_API_KEY'], maxOutputTokens, timeoutS: 300 };
+    await streaming(agent);
+    await routing(agent);
     await toolCall(agent);
-    if (heard === 0) throw new Error('The model never answered.');
   } finally {
     server.stop();
   }

@@ -14,6 +14,7 @@ import { decide, roomFlow } from '../domain/rooms/flow';
 import type { TurnResult } from '../domain/rooms/room';
 import type { RoomReport, RoomTask, TurnInput } from '../domain/rooms/tasks';
 import type { Room } from '../domain/rooms/view';
+import type { EventBatch } from '../domain/shared/events';
 import { literal } from '../domain/shared/markdown';
 import type { StartOptions } from '../domain/shared/record';
 import { agentActivityOptions } from '../domain/subagents/agents';
@@ -24,6 +25,8 @@ import { followRequest, RETRY, retryAfterReset } from './waits';
 /** False while replaying what release 0.1.0 did. */
 const isPatched = (): boolean => patched('parley-room-0.2');
 
+const ONE_QUICK_TRY = { startToCloseTimeout: '5s', retry: { maximumAttempts: 1 } } as const;
+
 /**
  * Calls a database activity, first as a local one, which is quick and keeps its arguments out of the history. If that
  * fails, an ordinary activity takes over, because its retries add nothing to the history however long the outage.
@@ -33,7 +36,7 @@ async function inDatabase<R>(
   call: (activities: ActivityInterfaceFor<RoomActivities>) => Promise<R>,
 ): Promise<R> {
   try {
-    return await call(proxyLocalActivities({ summary, startToCloseTimeout: '5s', retry: { maximumAttempts: 1 } }));
+    return await call(proxyLocalActivities({ ...ONE_QUICK_TRY, summary }));
   } catch (error) {
     if (isCancellation(error)) throw error;
     return call(proxyActivities({ summary, startToCloseTimeout: '30s', retry: RETRY }));
@@ -59,6 +62,20 @@ async function takeTurn(input: TurnInput): Promise<TurnResult> {
     // Retries are unlimited, so this failure comes from a Reset, which fails any activity that it finds started.
     return { kind: 'lost', reason: 'reset', retrySafe: false };
   }
+}
+
+/**
+ * Starts the delivery of events from a local activity. A child workflow would wake the room twice for nothing, when it
+ * starts and when it ends. A local activity runs before its workflow task commits, which is safe only because a room's
+ * events are already in its database.
+ */
+function startDelivery(batch: EventBatch): Promise<boolean> | undefined {
+  if (!isPatched()) return undefined;
+  const { parleyStartDelivery } = proxyLocalActivities<RoomActivities>({ ...ONE_QUICK_TRY, summary: 'Send events' });
+  return parleyStartDelivery(batch).then(
+    () => true,
+    () => false,
+  );
 }
 
 async function perform(task: RoomTask): Promise<RoomReport> {
@@ -95,5 +112,5 @@ async function perform(task: RoomTask): Promise<RoomReport> {
 /** People and agents share a chat, in which each message starts a bounded discussion. */
 export function parleyRoom(body: CreateRoom, options?: StartOptions): Promise<Room> {
   const flow: typeof roomFlow = { ...roomFlow, decide: (state, input, now) => decide(state, input, now, isPatched) };
-  return runFlow(flow, body, options, { perform, mayLeaveTasks: isPatched });
+  return runFlow(flow, body, options, { perform, startDelivery, mayLeaveTasks: isPatched });
 }

@@ -1,3 +1,5 @@
+import { costOf } from '../../bench/histories';
+import { eventsOf } from '../support/history';
 import { eventually, sharedParley, unique, withParley } from '../support/parley';
 import { POSTGRES_URL, withPostgres } from '../support/postgres';
 import { LED, outline } from './simulation';
@@ -44,6 +46,16 @@ test.concurrent('a message is routed and answered, and each agent is told what i
     expect(log.map(({ seq }) => bySeq.get(seq))).toEqual(log.map((event) => ({ ...event, room_id: room.id })));
   });
 });
+
+// On a machine so busy that a local activity times out, the room takes a slower way, and the test takes another room.
+test.concurrent('with a receiver of events, no workflow task of a routed message is without a command', () =>
+  eventually(async () => {
+    const { room } = await routesAndAnswers(desk);
+    await desk.api.delete(room.path);
+    await desk.temporal.workflow.getHandle(room.id).result();
+    expect(costOf([await eventsOf(desk, room.id)])).toMatchObject({ workflows: 1, emptyTasks: 0 });
+  }),
+);
 
 test.concurrent('a room works with the workflow cache off', () =>
   withParley(settings, { worker: { maxCachedWorkflows: 0 } }, async (desk) => void (await routesAndAnswers(desk))),

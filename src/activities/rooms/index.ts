@@ -1,4 +1,6 @@
 import { Context, getClient } from '@temporalio/activity';
+import { rpc } from '../../client/shared/rpc';
+import { IF_STARTED } from '../../client/shared/start';
 import { databaseUrl, hasReceivers } from '../../config';
 import { batchSize, type RecallResult, type RecallQuery } from '../../domain/rooms/batch';
 import type { Commit } from '../../domain/rooms/ledger';
@@ -7,6 +9,7 @@ import type { OfferReport } from '../../domain/rooms/posts';
 import type { TurnResult } from '../../domain/rooms/room';
 import type { SeqRange } from '../../domain/rooms/state';
 import type { CommitReport, OfferInput, TurnInput } from '../../domain/rooms/tasks';
+import { deliveryIdOf, describeBatch, EVENT_WORKFLOW, type EventBatch } from '../../domain/shared/events';
 import { codecOf, Database, type Store } from '../../store';
 import { LazyClient } from '../agents/client';
 import type { Service, ServiceContext } from '../shared/service';
@@ -21,6 +24,8 @@ export interface RoomActivities {
   parleyMissedEvents: (roomId: string, range: SeqRange) => Promise<RoomEvent[]>;
   parleyTakeTurn: (input: TurnInput) => Promise<TurnResult>;
   parleyOfferReply: (input: OfferInput) => Promise<OfferReport>;
+  /** Starts the workflow that delivers these events, unless it has been started before. */
+  parleyStartDelivery: (batch: EventBatch) => Promise<void>;
   /** Sends `close` to the calling room. It takes an activity, because a workflow cannot signal itself. */
   parleySealRoom: () => Promise<void>;
 }
@@ -28,7 +33,7 @@ export interface RoomActivities {
 const MISSED_PAGE = 50;
 
 export function roomService(context: ServiceContext): Service {
-  const { config } = context;
+  const { config, taskQueue } = context;
   const client = new LazyClient(context);
   const offers = new Offers(client.get, config);
   const database = new Database(databaseUrl(config), () => codecOf(getClient()));
@@ -67,6 +72,19 @@ export function roomService(context: ServiceContext): Service {
       const { roomId, threadId, seq } = input;
       const [message] = await use((store) => store.messages(roomId, { threadId, throughSeq: seq, limit: 1 }));
       return offers.offer(input, message);
+    },
+
+    async parleyStartDelivery(batch) {
+      const temporal = getClient();
+      const start = (): Promise<unknown> =>
+        temporal.workflow.start(EVENT_WORKFLOW, {
+          workflowId: deliveryIdOf(batch),
+          taskQueue,
+          args: [batch],
+          workflowIdReusePolicy: 'REJECT_DUPLICATE',
+          staticSummary: `Deliver ${describeBatch(batch)}`,
+        });
+      await rpc(temporal, start, IF_STARTED);
     },
 
     async parleySealRoom() {

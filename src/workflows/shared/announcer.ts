@@ -8,7 +8,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { SharedActivities } from '../../activities/shared';
-import { EVENT_WORKFLOW, eventId, inBatches, type EventBatch } from '../../domain/shared/events';
+import { deliveryIdOf, describeBatch, EVENT_WORKFLOW, eventId, inBatches, type EventBatch } from '../../domain/shared/events';
 import { causeOf } from '../../domain/shared/failures';
 import type { Announcement, Flow, FlowTypes } from '../../domain/shared/flow';
 import { SESSION_ATTRIBUTE } from '../../domain/shared/record';
@@ -18,7 +18,7 @@ import { SETTLED_SIGNAL, WATCH_SIGNAL, watchBody, type Watcher } from '../../dom
 /** Gives the names of the receivers that are still owed each event, or undefined if that is not known. */
 function offerToReceivers(batch: EventBatch): Promise<string[][] | undefined> {
   const { parleyReceivers } = proxyActivities<SharedActivities>({
-    summary: `Deliver ${describe(batch)}`,
+    summary: `Deliver ${describeBatch(batch)}`,
     scheduleToCloseTimeout: '5s',
     retry: { maximumAttempts: 1 },
   });
@@ -27,24 +27,27 @@ function offerToReceivers(batch: EventBatch): Promise<string[][] | undefined> {
 
 /** The child outlives this workflow, so a receiver that is down holds no resource open. */
 function startDelivery(batch: EventBatch, owed: string[][] | undefined): Promise<unknown> {
-  const [first, ...rest] = batch;
   // An event holds its resource's data, so whoever deletes a session's workflows must find it too.
   const session = workflowInfo()
     .typedSearchAttributes.getAll()
     .filter(({ key }) => key.name === SESSION_ATTRIBUTE);
   return startChild(EVENT_WORKFLOW, {
-    workflowId: rest.length === 0 ? first.id : `${first.id}+${rest.length}`,
+    workflowId: deliveryIdOf(batch),
     args: owed ? [batch, owed] : [batch],
     typedSearchAttributes: session,
     parentClosePolicy: 'ABANDON',
     cancellationType: 'ABANDON',
     workflowIdReusePolicy: 'REJECT_DUPLICATE',
-    staticSummary: `Deliver ${describe(batch)}`,
+    staticSummary: `Deliver ${describeBatch(batch)}`,
   });
 }
 
-function describe([first, ...rest]: EventBatch): string {
-  return rest.length === 0 ? first.type : `${first.type} and ${rest.length} more`;
+/** The cheaper ways in which a flow may have its events delivered. Without them, each batch starts a child workflow. */
+export interface DeliveryEffects {
+  /** Whether events are first offered to their receivers in one activity, which costs less than a child workflow. */
+  deliversDirectly?(): boolean;
+  /** Starts a batch's delivery in the flow's own way. If it gives nothing, or comes to false, a child is started. */
+  startDelivery?(batch: EventBatch): Promise<boolean> | undefined;
 }
 
 /** Tells the world what a workflow did: events to the host, and the outcome to other workflows that await it. */
@@ -56,7 +59,7 @@ export class Announcer<T extends FlowTypes> {
     private readonly flow: Flow<T>,
     /** How often each status has been reached. */
     readonly reached: Record<string, number>,
-    private readonly deliversDirectly: () => boolean,
+    private readonly effects: DeliveryEffects,
   ) {}
 
   get idle(): boolean {
@@ -96,7 +99,10 @@ export class Announcer<T extends FlowTypes> {
   }
 
   private async deliver(batch: EventBatch): Promise<void> {
-    const owed = this.deliversDirectly() ? await offerToReceivers(batch) : undefined;
+    const starting = this.effects.startDelivery?.(batch);
+    // Awaiting nothing would reorder the commands of a released history.
+    if (starting && (await starting)) return;
+    const owed = this.effects.deliversDirectly?.() ? await offerToReceivers(batch) : undefined;
     if (!owed || owed.flat().length > 0) await startDelivery(batch, owed);
   }
 

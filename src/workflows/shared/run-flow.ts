@@ -15,7 +15,7 @@ import type { Announcement, Flow, FlowTypes, Input } from '../../domain/shared/f
 import { firstState, storedSummary, SUMMARY_MEMO, type StartOptions } from '../../domain/shared/record';
 import { KIB } from '../../domain/shared/text';
 import { timestamp } from '../../domain/shared/time';
-import { Announcer } from './announcer';
+import { Announcer, type DeliveryEffects } from './announcer';
 import { Clock } from './clock';
 import { Inbox } from './inbox';
 import { local } from './local';
@@ -23,15 +23,13 @@ import { Recorder } from './recorder';
 import { Tasks } from './tasks';
 
 /** How a flow reaches the outside world. */
-export interface Effects<T extends FlowTypes> {
+export interface Effects<T extends FlowTypes> extends DeliveryEffects {
   /** Does one task. The task is cancelled when the state stops listing it, and otherwise always ends in a report. */
   perform(task: T['task']): Promise<T['report']>;
   /** May do a new resource's first task within the first workflow task. Not called if a command is already waiting. */
   headStart?(state: T['state']): Promise<T['report'] | undefined>;
   /** Called before each batch of inputs is decided. A report that it gives is decided first. */
   beforeDeciding?(inputs: Input<T>[], state: T['state']): Promise<T['report'] | undefined>;
-  /** Whether events are first offered to their receivers in one activity, which costs less than a child workflow. */
-  deliversDirectly?(): boolean;
   /** Whether `resumable` tasks may be left to the next run. False while replaying a release that waited for them. */
   mayLeaveTasks?(): boolean;
 }
@@ -78,7 +76,7 @@ class Shell<T extends FlowTypes> {
       (report) => this.inbox.push(report),
     );
     this.recorder = new Recorder(flow, this.resource, start.at !== undefined);
-    this.announcer = new Announcer(flow, start.carried?.reached ?? {}, () => effects.deliversDirectly?.() ?? false);
+    this.announcer = new Announcer(flow, start.carried?.reached ?? {}, effects);
     if (!start.carried) this.opening = [{ ...this.announcer.statusEvent(this.resource, state), data: this.resource }];
   }
 
