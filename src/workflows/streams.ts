@@ -16,6 +16,9 @@ import { local } from './shared/local';
 import { once } from './shared/once';
 import { runFlow } from './shared/run-flow';
 
+/** False while replaying what release 0.1.0 did. */
+const isPatched = (): boolean => patched('parley-stream-0.2');
+
 const SUMMARIES = {
   refresh: 'Refresh the slot',
   close: 'Close the slot',
@@ -23,7 +26,7 @@ const SUMMARIES = {
   reply: 'Deliver the reply',
 };
 
-async function sendFrame({ key, call, owned, checkedRunId }: FrameTask): Promise<StreamReport> {
+async function sendFrame({ key, call, owned, checkedRunId, tally, eager }: FrameTask): Promise<StreamReport> {
   const { taskQueue, originalExecutionRunId } = workflowInfo();
   const knownRunIds = [originalExecutionRunId, ...(checkedRunId === null ? [] : [checkedRunId])];
   const pickupMs = Math.max(call.startBy - Date.now(), 1);
@@ -33,11 +36,12 @@ async function sendFrame({ key, call, owned, checkedRunId }: FrameTask): Promise
     activityId: key,
     summary: SUMMARIES[call.purpose],
     taskQueue: owned ? channelQueue(taskQueue, call.channel) : taskQueue,
+    allowEagerDispatch: eager,
     scheduleToStartTimeout: pickupMs,
     // The activity enforces `timeoutS` itself. The rest is for a worker that is slow to begin or to report.
     startToCloseTimeout: Math.ceil(call.timeoutS * 1000) + slackMs,
   };
-  const attempt = await once(options, (activities: StreamActivities) => activities.parleyFrame(call, knownRunIds));
+  const attempt = await once(options, (activities: StreamActivities) => activities.parleyFrame(call, knownRunIds, tally));
   if (attempt.kind === 'returned' && attempt.value.kind !== 'reset') return { kind: 'frame', outcome: attempt.value };
 
   // Check for a Reset even if no worker took the frame. After a continue-as-new, no trace of the Reset would be left.
@@ -102,10 +106,7 @@ async function perform(task: StreamTask): Promise<StreamReport> {
 
 /** Keeps a chat platform's reply slot alive, and delivers the answer whether or not the slot lasts. */
 export function parleyStream(body: CreateStream, options?: StartOptions): Promise<Stream> {
-  return runFlow(
-    streamFlowWith(() => patched('parley-stream-0.2')),
-    body,
-    options,
-    { perform },
-  );
+  const flow = streamFlowWith(isPatched);
+  // Release 0.1.0 recorded every refresh.
+  return runFlow(isPatched() ? flow : { ...flow, isCoveredByResults: undefined }, body, options, { perform });
 }

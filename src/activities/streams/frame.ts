@@ -1,22 +1,20 @@
 import { log } from '@temporalio/activity';
 import { causeOf, classify } from '../../domain/shared/failures';
+import type { ResultWithChanges } from '../../domain/shared/record';
 import { after } from '../../domain/shared/time';
-import type { FrameCall, FrameOutcome } from '../../domain/streams/frames';
+import type { FrameCall, FrameOutcome, Tally } from '../../domain/streams/frames';
+import { changesOfRefresh } from '../../domain/streams/tally';
 import { withinDeadline } from '../shared/deadline';
 import type { Transport } from './hooks';
 import { isUncheckedReset } from './reset';
 
 export interface FrameActivities {
   /** Calls one hook of a channel, once. From a run that is not among `knownRunIds`, it only reports the Reset. */
-  parleyFrame(call: FrameCall, knownRunIds: string[]): Promise<FrameOutcome | { kind: 'reset' }>;
+  parleyFrame(call: FrameCall, knownRunIds: string[], tally?: Tally): Promise<(FrameOutcome & ResultWithChanges) | { kind: 'reset' }>;
 }
 
-export function frameActivities(transportOf: (channel: string) => Transport | undefined): FrameActivities {
-  return {
-    async parleyFrame(call, knownRunIds) {
-      if (isUncheckedReset(knownRunIds)) return { kind: 'reset' };
+async function sendFrame(call: FrameCall, transport: Transport | undefined): Promise<FrameOutcome> {
       const about = { channel: call.channel, streamId: call.streamId, hook: call.hook };
-      const transport = transportOf(call.channel);
       if (!transport) {
         log.warn('This worker has no such channel. Give all workers the same configuration', about);
         return { kind: 'unreached' };
@@ -38,6 +36,14 @@ export function frameActivities(transportOf: (channel: string) => Transport | un
         log.warn(`A channel's ${call.hook} failed`, { ...about, outcome, cause: causeOf(error) });
         return { kind: outcome, began, at: Date.now(), message };
       }
+}
+
+export function frameActivities(transportOf: (channel: string) => Transport | undefined): FrameActivities {
+  return {
+    async parleyFrame(call, knownRunIds, tally) {
+      if (isUncheckedReset(knownRunIds)) return { kind: 'reset' };
+      const outcome = await sendFrame(call, transportOf(call.channel));
+      return { ...outcome, changes: tally && changesOfRefresh(tally, outcome) };
     },
   };
 }

@@ -107,6 +107,11 @@ export interface Flow<T extends FlowTypes> {
   settlesBy?(first: T['state']): number;
   /** For each command, the fields that a worker of an earlier release refuses. A reader leaves their verdict to it. */
   addedFields?: Record<string, string[]>;
+  /**
+   * Set where an activity's result may hold `changes`, which readers then apply. True if those already show the fields
+   * in `set`, so that the workflow need not record them yet.
+   */
+  isCoveredByResults?(changes: { set?: Record<string, unknown> }, resource: T['resource']): boolean;
   /** The flow's part of a list row, which may have more fields. Keep it small: it lives in the memo. */
   summarise(resource: T['resource']): Pick<Summary, 'session_id' | 'text'>;
   /** Markdown for the Temporal UI: what the workflow waits for, and what to send. */

@@ -72,6 +72,11 @@ export interface RecordedEvent extends Changes {
   data?: object;
 }
 
+/** The result of an activity that tells readers how it changed the resource. See `Flow.isCoveredByResults`. */
+export interface ResultWithChanges {
+  changes?: Changes;
+}
+
 export interface Update extends Changes {
   verdicts?: Verdict[];
   /** Absent where there were none, and in what 0.1.0 recorded. */

@@ -7,6 +7,7 @@ import { createStreamBody, streamCommands } from './requests';
 import { nextAlarm } from './schedule';
 import type { StreamSettings } from './settings';
 import { isConfigured, isFinal, STREAM_STATUSES, withReply, type StreamState } from './state';
+import { isCoveredByResults } from './tally';
 import { explainStream, interruptedStream, viewStream } from './view';
 
 function open(body: unknown, { id, workflowId, firstRunId, createdAt, settings }: Origin): StreamState {
@@ -89,12 +90,13 @@ export const streamFlow: Flow<StreamTypes> = {
   explain: explainStream,
   settled: ({ status }) => isFinal(status),
   interrupted: interruptedStream,
+  isCoveredByResults,
 };
 
 /**
  * The flow, with the patch for splitting replies. Release 0.1.0 cut a long reply by bytes, and splitting it as Markdown
- * can take more frames. `splitsAsMarkdown` adds a marker to the history, so it is called only for a reply that needs
- * more than one frame.
+ * can take more frames. `splitsAsMarkdown` is called just before the first of them, so a stream that was opened under
+ * that release and is answered later splits as Markdown too.
  */
 export function streamFlowWith(splitsAsMarkdown: () => boolean): Flow<StreamTypes> {
   return {

@@ -50,11 +50,23 @@ export interface EarlierRuns {
   replied: boolean;
 }
 
+/** What a refresh's activity needs to work out how it has changed its stream. */
+export interface Tally {
+  /** How many refreshes were confirmed before this one. */
+  refreshes: number;
+  /** Null for a refresh that only shows new progress. */
+  dueAt: number | null;
+}
+
 export interface FrameTask extends Task {
   kind: 'frame';
   call: FrameCall;
   owned: boolean;
   checkedRunId: string | null;
+  /** Present for a refresh. */
+  tally?: Tally;
+  /** Whether Temporal may hand the frame straight to the workflow's own worker, which saves a trip through the queue. */
+  eager: boolean;
 }
 
 /**
@@ -108,5 +120,15 @@ export function frameTask(state: ConfiguredState, frame: Frame): FrameTask {
     slot: state.slotRef,
     waitingOn: frame.purpose === 'close' ? state.question?.waitingOn : undefined,
   };
-  return { kind: 'frame', key: `${frame.purpose}-${state.frames}`, call, owned: channel.owned, checkedRunId };
+  const isRefresh = frame.purpose === 'refresh';
+  return {
+    kind: 'frame',
+    key: `${frame.purpose}-${state.frames}`,
+    call,
+    owned: channel.owned,
+    checkedRunId,
+    ...(isRefresh && { tally: { refreshes: state.refreshes, dueAt: frame.dueAt } }),
+    // After a frame has had to be tried again, the workflow's own worker may be one that lacks the channel.
+    eager: isRefresh && state.retryAt === 0,
+  };
 }

@@ -116,11 +116,13 @@ const REPORTING_S = 15;
 export function agentActivityOptions(
   { timeoutS, child, heartbeatS }: Omit<AgentPlan, 'retrySafe'>,
   taskQueue: string,
-): { taskQueue: string; startToCloseTimeout: number; heartbeatTimeout: number; cancellationType: 'TRY_CANCEL' } {
+) {
   return {
     taskQueue: child ? childQueueOf(taskQueue) : taskQueue,
     startToCloseTimeout: Math.ceil((timeoutS + REPORTING_S) * 1000),
     heartbeatTimeout: Math.ceil(silenceLimitS(heartbeatS) * 1000),
     cancellationType: 'TRY_CANCEL',
-  };
+    // An eager activity stays on the workflow's own worker, which during a deploy may be one that lacks the agent.
+    allowEagerDispatch: false,
+  } as const;
 }

@@ -52,6 +52,8 @@ export class Recorder<T extends FlowTypes> {
 
   async record(resource: T['resource'], verdicts: Verdict[], announced: Announced): Promise<void> {
     const update = this.updateTo(resource, verdicts, announced);
+    const onlySets = Object.keys(update).join() === 'set';
+    if (onlySets && this.flow.isCoveredByResults?.(update, resource)) return;
     this.resource = resource;
 
     const memo: Record<string, unknown> = {};
