@@ -65,7 +65,7 @@ function chooseModel(
 
 const model = chooseModel();
 
-/** What the agents are, for every place that names them. */
+/** The model's name, or `rule-based`. It is shown wherever the agents are named. */
 export const AGENT_KIND = model?.model ?? 'rule-based';
 
 /** The body that creates the desk's room. */
@@ -99,7 +99,11 @@ function ruleBasedLead(ctx: AgentContext): string {
   return JSON.stringify({ assign: [picks.find(Boolean) ?? 'lead'] });
 }
 
-const orderIn = (text: string): string | undefined => /\bA-\d{4}\b/i.exec(text)?.[0].toUpperCase();
+/** The first order number in a text, written as `A-1006`, `a1006`, `#1006`, or as a whole answer just `1006`. */
+function orderIn(text: string): string | undefined {
+  const digits = /(?:\bA\p{Pd}?|#|^(?=\d{4}\W*$))(\d{4})\b/iu.exec(text.normalize('NFKC').trim())?.[1];
+  return digits && `A-${digits}`;
+}
 
 /** Gives a text word by word, as a model would, so that the room's readers see it grow. */
 async function* typed(text: string): AsyncGenerator<string> {
@@ -108,7 +112,8 @@ async function* typed(text: string): AsyncGenerator<string> {
 
 /**
  * Billing's part in a refund. Each `ask` and `propose` ends the call. Parley waits for the customer, for days if need
- * be, and calls again with the outcome in `ctx.resumed`. Undefined if the customer wants something else.
+ * be, and calls again with the outcome in `ctx.resumed`. Undefined if the customer is not asking for a refund that can
+ * be made now.
  */
 function refund(ctx: AgentContext, shop: Shop, named: string | undefined): AgentReply | undefined {
   const propose = (id: string): AgentReply => ({

@@ -38,7 +38,7 @@ export function refundOrder(shop: Shop) {
     matchIntent: (text) => /\brefund|money back|退款/i.test(text),
     dedupeKey: (customer, args) => `${customer.id}/${args.order_id}`,
     confirmTtlS: 24 * 3600,
-    // Short, since the fence and not the waiting is what makes a second attempt safe.
+    // These can be short, because what makes a second attempt safe is the shop's fence, and not the waiting.
     timeoutS: 5,
     settleS: 1,
 
