@@ -85,7 +85,9 @@ async function streaming(agent: ChildAgent): Promise<void> {
 async function toolCall(base: ChildAgent): Promise<void> {
   const agent = { ...base, tools: ['ask_user'] };
   const prompt = 'A customer wants a refund. Use the ask_user tool to ask which order it is.';
-  const { result, shown } = await call(agent, prompt, { requestTools: requestToolsOf({}, agent, undefined, undefined) });
+  const { result, shown } = await call(agent, prompt, {
+    requestTools: requestToolsOf({}, agent, undefined, undefined),
+  });
   if (result.kind !== 'request') return console.log(`Tool call: none was made. The model's reply: ${shown}`);
   const request = checkRequest({}, agent, result, undefined);
   console.log(`Tool call: ${JSON.stringify(result.request.ask)} was read as ${JSON.stringify(request)}`);

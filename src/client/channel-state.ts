@@ -28,7 +28,8 @@ export async function reportChannel(context: ClientContext, channel: string, rep
   const workflowId = workflowIdOf(context, channel);
   const heartbeat = (): Promise<boolean> =>
     temporal.activity.heartbeat({ workflowId, activityId: CHANNEL_STATE_ACTIVITY }, report).then(() => true);
-  if (await rpc(temporal, heartbeat, { when: (error) => error instanceof ActivityNotFoundError, give: false })) return true;
+  if (await rpc(temporal, heartbeat, { when: (error) => error instanceof ActivityNotFoundError, give: false }))
+    return true;
 
   const staticSummary = `Parley: the state of channel ${literal(channel, 100)}`;
   await rpc(

@@ -30,7 +30,9 @@ async function callConnector(key: string, call: CardCall, knownRunIds: string[])
     scheduleToStartTimeout: PICKUP_S * 1000,
     startToCloseTimeout: Math.ceil((call.timeoutS + SLACK_S) * 1000),
   };
-  const attempt = await once(options, (activities: CardActivities) => activities.parleyCard(call, knownRunIds).catch(retryIfNothingSent));
+  const attempt = await once(options, (activities: CardActivities) =>
+    activities.parleyCard(call, knownRunIds).catch(retryIfNothingSent),
+  );
   if (attempt.kind === 'returned') return attempt.value;
   if (attempt.kind === 'unreached') return { kind: 'retryable_failed', reason: 'No worker serves the channel.' };
   return { kind: 'unknown_outcome', reason: 'Its worker went silent while it was being sent.' };

@@ -41,7 +41,9 @@ async function sendFrame({ key, call, owned, checkedRunId, tally, eager }: Frame
     // The activity enforces `timeoutS` itself. The rest is for a worker that is slow to begin or to report.
     startToCloseTimeout: Math.ceil(call.timeoutS * 1000) + slackMs,
   };
-  const attempt = await once(options, (activities: StreamActivities) => activities.parleyFrame(call, knownRunIds, tally));
+  const attempt = await once(options, (activities: StreamActivities) =>
+    activities.parleyFrame(call, knownRunIds, tally),
+  );
   if (attempt.kind === 'returned' && attempt.value.kind !== 'reset') return { kind: 'frame', outcome: attempt.value };
 
   // Check for a Reset even if no worker took the frame. After a continue-as-new, no trace of the Reset would be left.

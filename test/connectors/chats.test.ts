@@ -26,7 +26,8 @@ const clerk = {
     if (resumed) return `Outcome: ${resumed.outcome.message}`;
     const [, word] = [...prompt.matchAll(/\bsay:([\w-]+)/g)].at(-1) ?? [];
     if (word === 'refund') return { ask: { questions: [{ prompt: 'Which order?' }] }, state: 'order' };
-    if (word === 'essay') return { propose: { code: 'refund', arguments: { order: unique('order'), prompt: 'Long. '.repeat(600) } } };
+    if (word === 'essay')
+      return { propose: { code: 'refund', arguments: { order: unique('order'), prompt: 'Long. '.repeat(600) } } };
     if (word === 'fail') throw new Error('down');
     if (word === 'ping') return '**Hi** <!channel> & <@U1>';
     if (word === 'long') return 'Some words. '.repeat(400);

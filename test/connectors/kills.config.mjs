@@ -50,7 +50,7 @@ export default {
       timeoutS: 10,
       preview: (_ctx, { order }) => `Refund ${order}?`,
       approval: (_ctx, { order }) => [{ by: 'customer' }, { by: `user:${order.replace('order', 'manager')}` }],
-      execute: (_ctx, { order }) => perform(`execute ${order}`),
+      execute: (_ctx, { order }) => perform(`execute ${order}`).then(() => ({ message: 'Paid.' })),
     },
   ],
   agents: {

@@ -28,10 +28,13 @@ const STEPS = [
   { when: 'the outcome is being mailed', act: 'approve', hangs: /^mail [^]*Done/ },
 ].map((step, index) => ({ outcome: '✅ Done.', ...step, number: String(100 + index) }));
 
-const PATIENCE_MS = 120_000;
+const PATIENCE_MS = 90_000;
 const [telegram, slack, mail] = [new LoopbackTelegram(FAST), new LoopbackSlack(FAST), new LoopbackMail()];
 const cwd = folderWith({ 'work.log': '' });
-const timesBegun = (work) => readFileSync(join(cwd, 'work.log'), 'utf8').split('\n').filter((line) => line === work).length;
+const timesBegun = (work) =>
+  readFileSync(join(cwd, 'work.log'), 'utf8')
+    .split('\n')
+    .filter((line) => line === work).length;
 const until = (check) => eventually(() => check() || Promise.reject(new Error(`Never true: ${check}`)), PATIENCE_MS);
 let api;
 
@@ -44,7 +47,8 @@ function hangs(chat, call) {
 
 function refundAt({ number, byLink }) {
   const cardsIn = (messages) => messages.filter(({ text }) => text.includes(`Refund order-${number}?`));
-  const cards = () => [telegram.seen(number), slack.seen(`U${number}`), mail.seen(`m${number}@example.test`)].map(cardsIn);
+  const cards = () =>
+    [telegram.seen(number), slack.seen(`U${number}`), mail.seen(`m${number}@example.test`)].map(cardsIn);
   async function pressLink({ link }) {
     const body = new URLSearchParams({ decision: 'confirm', revision: '1' });
     return (await fetch(link.replace(PUBLIC_URL, api.url), { method: 'POST', body })).status;
@@ -59,7 +63,9 @@ function refundAt({ number, byLink }) {
     async approve() {
       const [, [card], [letter]] = await until(() => cards().every((each) => each.length > 0) && cards());
       return async () =>
-        expect(await (byLink ? pressLink(letter) : slack.deliver(slack.press(`U${number}`, card, 'Confirm')))).toBe(200);
+        expect(await (byLink ? pressLink(letter) : slack.deliver(slack.press(`U${number}`, card, 'Confirm')))).toBe(
+          200,
+        );
     },
   };
   return { cards, acts: Object.entries(acts) };
@@ -96,10 +102,13 @@ test('killed at each step, a refund loses no tap, sends no card twice, is paid o
     }),
   );
   await Promise.all(
-    refunds.filter(({ afterKill }) => !afterKill).map(async (refund) => {
-      await refund.deed();
-      await until(() => (refund.stalls ? timesBegun(stalledWork(refund)) > 0 : hung.has(refund.number)));
-    }),
+    refunds
+      .filter(({ afterKill }) => !afterKill)
+      .map(async (refund) => {
+        await refund.deed();
+        const isHeld = () => (refund.stalls ? timesBegun(stalledWork(refund)) > 0 : hung.has(refund.number));
+        await eventually(() => expect([refund.when, isHeld()]).toEqual([refund.when, true]), PATIENCE_MS);
+      }),
   );
   // The worker kills itself as it prepares this question's card.
   const question = { session_id: 'ops', to: ['user:ops'], questions: [{ prompt: 'Is anybody there?' }] };

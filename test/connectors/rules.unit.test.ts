@@ -120,7 +120,8 @@ describe('the cards of a resource', () => {
     let state = cardsFlow.open({ resource_id: 'act_1', session_id: 's' }, { id: 'c', workflowId: 'c', createdAt: 0 });
     const read = { kind: 'read', standing: STANDINGS[0], targets: [target('ann')] };
     const unreached = { kind: 'card', number: 0, outcome: { kind: 'retryable_failed', reason: 'No worker' } };
-    for (const input of [read, { ...read, resetRunId: 'run' }, unreached]) state = cardsFlow.decide(state, input, 0).state;
+    for (const input of [read, { ...read, resetRunId: 'run' }, unreached])
+      state = cardsFlow.decide(state, input, 0).state;
     expect(cardsFlow.view(state).cards).toMatchObject([{ status: 'unknown', retryAt: null }]);
   });
 

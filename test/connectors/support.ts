@@ -74,7 +74,8 @@ export function chatDesk({ channels = {}, ...settings } = {}) {
       publicUrl: PUBLIC_URL,
       database: `file:${join(folderWith(), 'parley.db')}`,
       people: {
-        addressesOf: (subject) => (desk.failingLookups.has(subject) ? Promise.reject(new Error('Away')) : table.get(subject)),
+        addressesOf: (subject) =>
+          desk.failingLookups.has(subject) ? Promise.reject(new Error('Away')) : table.get(subject),
         subjectOf: ({ platform, user }) => [...table].find(([, addresses]) => addresses[platform] === user)?.[0],
       },
       email: { url: mail.url, from: 'approvals@example.test' },

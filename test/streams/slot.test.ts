@@ -89,18 +89,21 @@ test.concurrent('refreshes carry the placeholder, then the latest progress, and 
   expect((await loggedWith({ streamId: stream.stream_id })).cause).toBe('hiccup');
 });
 
-test.concurrent('every refresh can be read at once, although only every third one writes to the list index', async () => {
-  const { hold, release } = gate();
-  const stream = await open(desk, 'ticking', { refresh: (_call, count) => count === 7 && hold() });
-  await stream.called('refresh', 7);
-  const queried = await desk.temporal.workflow.getHandle(stream.workflow_id).query('state');
-  expect(queried.refreshes).toBe(6);
-  await eventually(async () => expect(await stream.read()).toEqual(queried));
-  const events = await eventsOf(desk, stream.workflow_id);
-  expect(events.filter((event) => event.workflowPropertiesModifiedEventAttributes)).toHaveLength(2);
-  release();
-  await stream.stop();
-});
+test.concurrent(
+  'every refresh can be read at once, although only every third one writes to the list index',
+  async () => {
+    const { hold, release } = gate();
+    const stream = await open(desk, 'ticking', { refresh: (_call, count) => count === 7 && hold() });
+    await stream.called('refresh', 7);
+    const queried = await desk.temporal.workflow.getHandle(stream.workflow_id).query('state');
+    expect(queried.refreshes).toBe(6);
+    await eventually(async () => expect(await stream.read()).toEqual(queried));
+    const events = await eventsOf(desk, stream.workflow_id);
+    expect(events.filter((event) => event.workflowPropertiesModifiedEventAttributes)).toHaveLength(2);
+    release();
+    await stream.stop();
+  },
+);
 
 test.concurrent('a burst of progress goes out half a second apart, and ends on the last', async () => {
   const stream = await open(desk, 'calm');

@@ -51,7 +51,10 @@ test.each([
   ['a list of questions under any key', { title: 'A form', fields: [{ pregunta: prompt, opciones: options }] }],
   ...['display', 'display_name', 'displayText', 'caption', 'etiqueta'].map((key) => [
     `labels under ${key}`,
-    { question: prompt, options: options.map((label) => ({ value: label[0].toLowerCase(), icon: 'box', [key]: label })) },
+    {
+      question: prompt,
+      options: options.map((label) => ({ value: label[0].toLowerCase(), icon: 'box', [key]: label })),
+    },
   ]),
   ['values beside other fields', { question: prompt, options: options.map((value) => ({ value, colour: 'Red' })) }],
   ['keys in another case', { Questions: [{ Question_Text: prompt, OPTIONS: options }] }],
@@ -94,7 +97,10 @@ test.each([
   [{ question: 'A?', question2: 'Say B', options2: options }, ['A?', 'Say B | Small | Large']],
   [{ message: 'Two things.', q1: 'A?', q2: 'B?', choices: 'Y, N' }, ['A? | Y | N', 'B? | Y | N']],
   [{ question: 'A?', follow_up: 'B?', message: 'May I ask?' }, ['A?', 'B?']],
-  [{ questions: ['A?', { question: 'B?', choices: options }], options: ['Y', 'N'] }, ['A? | Y | N', 'B? | Small | Large']],
+  [
+    { questions: ['A?', { question: 'B?', choices: options }], options: ['Y', 'N'] },
+    ['A? | Y | N', 'B? | Small | Large'],
+  ],
   [{ questions: ['A?', 'B?'], options: [['Y', 'N'], options] }, ['A? | Y | N', 'B? | Small | Large']],
   [{ questions: ['Say A', 'Say B'] }, ['Say A', 'Say B']],
   [{ question: 'A?', sizes: options, colours: ['Red', 'Blue'] }, ['A?']],

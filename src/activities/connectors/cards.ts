@@ -51,7 +51,11 @@ async function recordSending({ temporal }: ClientContext): Promise<void> {
 }
 
 /** Does everything that comes before the call to the platform. Gives an outcome where no call is to be made. */
-async function prepare(context: ClientContext, served: ServedChannel, call: CardCall): Promise<PreparedCard | CardOutcome> {
+async function prepare(
+  context: ClientContext,
+  served: ServedChannel,
+  call: CardCall,
+): Promise<PreparedCard | CardOutcome> {
   const { kind, resourceId, subject, number, turn } = call;
   const { connector, language } = served.channel;
   const { publicUrl }: ConnectorsConfig = context.config;

@@ -42,9 +42,7 @@ export function refusalText(code: ErrorCode, phrases: Phrases): string {
 
 function commandFor(resource: Decidable, choice: Choice, by: string): Command | undefined {
   if (isAction(resource))
-    return choice.kind === 'option'
-      ? undefined
-      : { name: choice.kind, body: voteOn(resource, by, choice.revision) };
+    return choice.kind === 'option' ? undefined : { name: choice.kind, body: voteOn(resource, by, choice.revision) };
   if (choice.kind !== 'option') return choice.kind === 'decline' ? { name: 'decline', body: { by } } : undefined;
   const [question] = resource.questions;
   const option = question?.options[choice.index];

@@ -54,7 +54,9 @@ export class RateLimiter {
     }
     if (priority === 'refresh' || priority === 'progress') return Math.ceil(freeAt);
     // Each message of a burst is given its own retry time, so that they do not all come back together.
-    return (record.retryTimes[priority] = Math.ceil(Math.max(freeAt, (record.retryTimes[priority] ?? -Infinity) + gapMs)));
+    return (record.retryTimes[priority] = Math.ceil(
+      Math.max(freeAt, (record.retryTimes[priority] ?? -Infinity) + gapMs),
+    ));
   }
 
   /** Counts a message that was sent without asking. */

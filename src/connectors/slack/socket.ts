@@ -71,7 +71,9 @@ export class SlackSocket {
         onAttempt(error);
         failures++;
       }
-      await sleep(backoffS(failures, RECONNECT_BACKOFF.firstS, RECONNECT_BACKOFF.mostS) * 1000, undefined, { signal }).catch(() => undefined);
+      await sleep(backoffS(failures, RECONNECT_BACKOFF.firstS, RECONNECT_BACKOFF.mostS) * 1000, undefined, {
+        signal,
+      }).catch(() => undefined);
     }
   }
 }

@@ -93,7 +93,9 @@ export class Connection extends EventEmitter<Events> {
         onFailure();
       }
       if (ending.kind === 'dropped') failures = 1;
-      await pause(backoffS(failures, RECONNECT_BACKOFF.firstS, RECONNECT_BACKOFF.mostS) * 1000, undefined, { signal }).catch(() => undefined);
+      await pause(backoffS(failures, RECONNECT_BACKOFF.firstS, RECONNECT_BACKOFF.mostS) * 1000, undefined, {
+        signal,
+      }).catch(() => undefined);
     }
   }
 

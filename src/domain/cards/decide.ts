@@ -119,7 +119,8 @@ function afterCall(before: TrackedCard, outcome: CardOutcome, now: number): Trac
   if (outcome.kind === 'throttled') return { ...card, retryAt: outcome.until };
   if (outcome.kind === 'retryable_failed') return withBackoff(card, now);
   // Rewriting a card twice does no harm. Telling its outcome twice would.
-  if (outcome.kind === 'unknown_outcome' && call.kind === 'update') return withBackoff({ ...card, drawn: undefined }, now);
+  if (outcome.kind === 'unknown_outcome' && call.kind === 'update')
+    return withBackoff({ ...card, drawn: undefined }, now);
   const upToDate = { ...card, seen: call.changes, failures: 0 };
   if (outcome.kind === 'done') return { ...upToDate, drawn: outcome.drawn };
   // The card has been deleted, or is too old to rewrite.

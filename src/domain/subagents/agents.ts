@@ -113,10 +113,7 @@ export function silenceLimitS(heartbeatS = DEFAULT_HEARTBEAT_S): number {
 const REPORTING_S = 15;
 
 /** The options of an activity that calls `runAgent` inside `withHeartbeat`. Durations are in milliseconds. */
-export function agentActivityOptions(
-  { timeoutS, child, heartbeatS }: Omit<AgentPlan, 'retrySafe'>,
-  taskQueue: string,
-) {
+export function agentActivityOptions({ timeoutS, child, heartbeatS }: Omit<AgentPlan, 'retrySafe'>, taskQueue: string) {
   return {
     taskQueue: child ? childQueueOf(taskQueue) : taskQueue,
     startToCloseTimeout: Math.ceil((timeoutS + REPORTING_S) * 1000),

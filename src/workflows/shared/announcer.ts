@@ -8,7 +8,14 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { SharedActivities } from '../../activities/shared';
-import { deliveryIdOf, describeBatch, EVENT_WORKFLOW, eventId, inBatches, type EventBatch } from '../../domain/shared/events';
+import {
+  deliveryIdOf,
+  describeBatch,
+  EVENT_WORKFLOW,
+  eventId,
+  inBatches,
+  type EventBatch,
+} from '../../domain/shared/events';
 import { causeOf } from '../../domain/shared/failures';
 import type { Announcement, Flow, FlowTypes } from '../../domain/shared/flow';
 import { SESSION_ATTRIBUTE } from '../../domain/shared/record';
