@@ -55,21 +55,26 @@ const BANNED_PACKAGES = {
   api: NO_WORKER,
 };
 
-function importRule([folder, allowed]) {
+/** Folders inside folders go no deeper than this. `../http` is a different folder at each depth. */
+const DEPTHS = [1, 2, 3];
+
+function importRule(folder, allowed, depth) {
   const others = [...Object.keys(MAY_IMPORT), ...ASSEMBLERS].filter(
     (name) => name !== folder && !allowed.includes(name),
   );
   const layers = {
-    regex: `^(\\.\\./)+(${others.join('|')})(/|$)`,
+    regex: `^(\\.\\./){${depth}}(${others.join('|')})(/|$)`,
     message: `src/${folder} may import only: ${allowed.join(', ') || 'itself'}.`,
     allowTypeImports: ANY_TYPES.includes(folder),
   };
   const patterns = [layers, BANNED_PACKAGES[folder]].filter(Boolean);
   return {
-    files: [`src/${folder}/**/*.ts`],
+    files: [`src/${folder}/${'*/'.repeat(depth - 1)}*.ts`],
     rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
   };
 }
+
+const UNUSED = { argsIgnorePattern: '^_', varsIgnorePattern: '^_', ignoreRestSiblings: true };
 
 export default defineConfig(
   globalIgnores(['dist', 'coverage', '**/.parley']),
@@ -80,7 +85,7 @@ export default defineConfig(
     extends: [ts.configs.recommended],
     rules: {
       '@typescript-eslint/consistent-type-imports': ['error', { disallowTypeAnnotations: false }],
-      '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+      '@typescript-eslint/no-unused-vars': ['error', UNUSED],
     },
   },
   {
@@ -91,12 +96,12 @@ export default defineConfig(
       '@typescript-eslint/explicit-module-boundary-types': 'error',
       '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
       '@typescript-eslint/no-non-null-assertion': 'error',
-      '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+      '@typescript-eslint/no-unused-vars': ['error', UNUSED],
       // Activities and Fastify hooks must return promises even where they await nothing.
       '@typescript-eslint/require-await': 'off',
     },
   },
-  Object.entries(MAY_IMPORT).map(importRule),
+  Object.entries(MAY_IMPORT).flatMap(([folder, allowed]) => DEPTHS.map((depth) => importRule(folder, allowed, depth))),
   {
     files: ['src/domain/**'],
     rules: {

@@ -16,7 +16,6 @@ interface OpenRoom {
 }
 
 export function rooms(world: World): Workload {
-  const { api } = world;
   const opened = new Map<string, Promise<OpenRoom>>();
 
   async function create(name: string, routesByLead: boolean): Promise<OpenRoom> {

@@ -1,4 +1,3 @@
-import type { Logger } from '@temporalio/common';
 import type { ChannelOptions, Language, Rate } from '../config/channel-options';
 import type { JsonObject } from '../domain/shared/json';
 import type { FrameCall } from '../domain/streams/frames';
@@ -87,7 +86,7 @@ export type FrameResult = 'done' | 'unreached' | 'severed' | { slot: string };
 export interface ConnectorHost {
   /** The channel's name. */
   channel: string;
-  log: Pick<Logger, 'info' | 'warn' | 'error'>;
+  log: Record<'info' | 'warn' | 'error', (message: string, details?: Record<string, unknown>) => void>;
   /** Resolves once Temporal has the message. Acknowledge it to the platform only then. */
   message(message: ChatMessage): Promise<void>;
   /** Resolves once Temporal has the click, or it is known to change nothing. */

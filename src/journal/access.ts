@@ -27,10 +27,7 @@ export function nonEmpty(values: readonly string[]): readonly string[] {
 }
 
 export function inSessions(db: Db, sessionIds: string[]): IdQuery {
-  return db
-    .selectFrom('parley_journal_resources')
-    .select('id')
-    .where('session_id', 'in', nonEmpty(sessionIds)) as IdQuery;
+  return db.selectFrom('parley_journal_resources').select('id').where('session_id', 'in', nonEmpty(sessionIds));
 }
 
 export function relatedTo(db: Db, keys: string[], ...relations: Relation[]): IdQuery {
@@ -39,7 +36,7 @@ export function relatedTo(db: Db, keys: string[], ...relations: Relation[]): IdQ
     .select('resource_id as id')
     .distinct()
     .where('person', 'in', nonEmpty(keys))
-    .where('relation', 'in', relations) as IdQuery;
+    .where('relation', 'in', relations);
 }
 
 /** The resources that a person could `GET`. */

@@ -48,7 +48,7 @@ function findEvents(
   const ofIds =
     ids &&
     db.selectFrom(ids.as('ids')).crossJoin('parley_journal_events as e').whereRef('e.resource_id', '=', 'ids.id');
-  let query = ((ofIds as unknown as typeof all | undefined) ?? all)
+  let query = (ofIds ?? all)
     .crossJoin('parley_journal_resources as r')
     .whereRef('r.id', '=', 'e.resource_id')
     .select(['e.seq', 'e.id', 'e.type', 'e.timestamp', 'e.resource_id', 'e.data', 'e.log_seq', 'r.workflow_id'])

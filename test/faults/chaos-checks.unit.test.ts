@@ -105,7 +105,7 @@ const CHECKERS = {
       'the customer agreed to at least the amount paid': [
         (s) => (s.votes[0].amount = 299),
         (s) => (s.votes[0].status = 409),
-        (s) => (s.votes = []) && (s.ledger[0].amount = 10),
+        (s) => (Object.assign(s, { votes: [] }).ledger[0].amount = 10),
       ],
       'a large amount was seen by enough different managers': [
         (s) => (s.votes[3].by = 'mia'),
@@ -176,7 +176,9 @@ const CHECKERS = {
         (s) => s.messages.push(s.messages[0]),
       ],
       "only the customer's own tap pays": [(s) => (s.tapped = 'Decline'), (s) => (s.ledger[0].confirmed_by = 'shop:7')],
-      'no card says that it is done where nothing was paid': [(s) => (s.disturbed = true) && s.ledger.pop()],
+      'no card says that it is done where nothing was paid': [
+        (s) => Object.assign(s, { disturbed: true }).ledger.pop(),
+      ],
       'no tap is lost, and its card shows the outcome': [
         (s) => (s.actions[0].final.status = 'awaiting_confirmation'),
         (s) => (s.messages[0] = 'Confirmation\nRefund o?\n⏳ In progress.'),
@@ -229,7 +231,7 @@ const CHECKERS = {
         (s) => Object.assign(s.final, { status: 'expired', response: null }),
       ],
       'only a client or the operator cancels, and never over an accepted answer': [
-        (s) => (s.commands = []) && Object.assign(s.final, { status: 'cancelled', response: null }),
+        (s) => Object.assign(s, { commands: [], final: { ...s.final, status: 'cancelled', response: null } }),
         (s) => {
           Object.assign(s, { interference: TERMINATED, commands: [{ ...s.commands[0], status: 409 }] });
           Object.assign(s.final, { status: 'cancelled', response: null });

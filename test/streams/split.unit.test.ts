@@ -22,8 +22,10 @@ function styledWords(text) {
   const words = (content, ...more) =>
     content.split(/\s+/).flatMap((word) => (word ? [[...open, ...more, word].join(' ')] : []));
   const read = ({ type, tag, nesting, content, children, info }) => {
-    if (['strong', 'em', 's', 'a', 'td', 'th', 'blockquote', 'h2'].includes(tag))
-      nesting > 0 ? open.push(tag) : open.pop();
+    if (['strong', 'em', 's', 'a', 'td', 'th', 'blockquote', 'h2'].includes(tag)) {
+      if (nesting > 0) open.push(tag);
+      else open.pop();
+    }
     if (children) return children.flatMap(read);
     if (open.includes('th')) return [];
     return type === 'text' ? words(content) : ['fence', 'code_inline'].includes(type) ? words(content, type, info) : [];

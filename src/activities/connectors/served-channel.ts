@@ -53,7 +53,7 @@ export class ServedChannel {
     const { name, connector } = this.channel;
     const client = (this.loaded = await connector.load(this.host()));
     const failure = await this.check();
-    if (classify(failure)?.outcome === 'refused') throw failure;
+    if (failure && classify(failure)?.outcome === 'refused') throw failure;
     if (connector.exclusive && client.listen) await client.listen();
     else this.checking = this.keepChecking(failure);
     const options = { taskQueue: channelQueue(taskQueue, name), maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS };
@@ -106,11 +106,9 @@ export class ServedChannel {
         }
         // Should this fail, each stream still learns of the loss at its next frame.
         if (slotsLost)
-          parley.channels
-            .detach(name)
-            .catch((error: unknown) =>
-              log.warn('Could not detach a channel', { channel: name, cause: causeOf(error) }),
-            );
+          parley.channels.detach(name).catch((error: unknown) => {
+            log.warn('Could not detach a channel', { channel: name, cause: causeOf(error) });
+          });
       },
     };
   }

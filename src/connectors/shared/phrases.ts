@@ -15,9 +15,9 @@ const ENGLISH = {
   useConsole: 'Please decide it in the console, or from a link that was sent to you alone.',
   waiting: '⏳ Waiting for approval.',
   changed: 'This was changed after this card was sent.',
-  confirmedBy: (names: string) => `Confirmed by ${names}.`,
-  answeredBy: (name: string) => `Answered by ${name}.`,
-  declinedBy: (name: string) => `Declined by ${name}.`,
+  confirmedBy: (names: string): string => `Confirmed by ${names}.`,
+  answeredBy: (name: string): string => `Answered by ${name}.`,
+  declinedBy: (name: string): string => `Declined by ${name}.`,
   byPolicy: 'Approved by policy.',
   status: {
     executing: '⏳ In progress.',
@@ -43,12 +43,12 @@ const ENGLISH = {
   whichCard: 'Nothing was changed. Please use the buttons, or quote the message that you mean.',
   send: 'Send answer',
   ownWords: 'Your own words',
-  actingAs: (subject: string) => `You are deciding as ${subject}.`,
+  actingAs: (subject: string): string => `You are deciding as ${subject}.`,
   received: '⏳ Your choice has been received.',
   incomplete: 'Please answer every question.',
   noSuchLink: 'This link has expired, or is not valid.',
   tryAgain: 'This page is not available just now. Please try again.',
-  nothingWaits: (user: string) => `Nothing is waiting for you here. Your id on this channel is ${user}.`,
+  nothingWaits: (user: string): string => `Nothing is waiting for you here. Your id on this channel is ${user}.`,
 };
 
 /** Parley's own words to people. */

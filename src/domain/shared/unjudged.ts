@@ -72,7 +72,7 @@ export class Unjudged<T extends FlowTypes> {
   }
 
   private judge(command: Command, now: number): void {
-    const { state, verdicts: [verdict] = [] } = this.flow.decide(this.first, command as Input<T>, now);
+    const { state, verdicts: [verdict] = [] } = this.flow.decide(this.first, command, now);
     if (verdict?.refusal) return;
     // With no verdict, the workflow will ask its host first.
     if (verdict) this.outcome = this.flow.view(state);

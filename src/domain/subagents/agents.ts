@@ -112,8 +112,19 @@ export function silenceLimitS(heartbeatS = DEFAULT_HEARTBEAT_S): number {
 /** The activity enforces `timeoutS` itself, and has this much longer to report the timeout. */
 const REPORTING_S = 15;
 
+interface AgentActivityOptions {
+  taskQueue: string;
+  startToCloseTimeout: number;
+  heartbeatTimeout: number;
+  cancellationType: 'TRY_CANCEL';
+  allowEagerDispatch: false;
+}
+
 /** The options of an activity that calls `runAgent` inside `withHeartbeat`. Durations are in milliseconds. */
-export function agentActivityOptions({ timeoutS, child, heartbeatS }: Omit<AgentPlan, 'retrySafe'>, taskQueue: string) {
+export function agentActivityOptions(
+  { timeoutS, child, heartbeatS }: Omit<AgentPlan, 'retrySafe'>,
+  taskQueue: string,
+): AgentActivityOptions {
   return {
     taskQueue: child ? childQueueOf(taskQueue) : taskQueue,
     startToCloseTimeout: Math.ceil((timeoutS + REPORTING_S) * 1000),
@@ -121,5 +132,5 @@ export function agentActivityOptions({ timeoutS, child, heartbeatS }: Omit<Agent
     cancellationType: 'TRY_CANCEL',
     // An eager activity stays on the workflow's own worker, which during a deploy may be one that lacks the agent.
     allowEagerDispatch: false,
-  } as const;
+  };
 }
