@@ -16,6 +16,7 @@ const common = {
 /** Jest runs each of these once, however many projects name it, and not at all for the unit tests alone. */
 const withServer = {
   ...common,
+  runtime: '<rootDir>/test/support/runtime.js',
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   globalTeardown: '<rootDir>/test/support/global-teardown.ts',
 };

@@ -1,5 +1,3 @@
-// Jest refuses a first lazy import once a concurrent test has ended.
-import 'jose';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { sharedParley } from '../support/parley';

@@ -1,5 +1,3 @@
-// Jest refuses a first lazy import once a concurrent test has ended.
-import 'jose';
 import { join } from 'node:path';
 import { checkConfig } from '../../src/config';
 import { Parley } from '../../src/http';

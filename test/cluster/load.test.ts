@@ -1,5 +1,3 @@
-// Jest refuses a first lazy import once a concurrent test has ended.
-import '../../src/api/shared/metrics';
 import { ParleyClient } from '../../src/client';
 import { BY, createShop, propose } from '../actions/support';
 import { ask, pick } from '../clarifications/support';

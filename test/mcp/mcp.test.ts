@@ -1,6 +1,4 @@
 import { DEFAULT_REQUEST_TIMEOUT_MSEC } from '@modelcontextprotocol/client';
-// Jest refuses a lazy import from the moment any concurrent test ends, so these two are loaded first.
-import 'jose';
 import { serve } from '../../src/api/mcp/server';
 import { createServer } from '../../src/api/server';
 import { BY, createShop, proposal } from '../actions/support';

@@ -11,7 +11,8 @@ const desk = sharedParley({
     ticking: channel({ refreshS: 0.3 }),
     brief: channel({ ceilingS: 1 }),
     lost: channel({ refreshS: 0.3 }),
-    impatient: channel({ timeoutS: 0.3, maxAttempts: 3 }),
+    impatient: channel({ timeoutS: 0.3 }),
+    persistent: channel({ maxAttempts: 3 }),
   },
 });
 
@@ -190,8 +191,8 @@ test.concurrent.each([
   ['two refusals', { finish: () => fail('refused'), send: () => fail('refused') }, 'failed', null, 'finish send'],
   ['an unclassified error', { finish: () => fail(undefined, 'secret') }, 'unknown_delivery', 'stream', 'finish'],
   ['a hook that hangs', { finish: gate().hold }, 'unknown_delivery', 'stream', 'finish'],
-])('an answer that meets %s ends truthfully', async (_title, script, status, via, hooks) => {
-  const stream = await open(desk, 'impatient', script);
+])('an answer that meets %s ends truthfully', async (title, script, status, via, hooks) => {
+  const stream = await open(desk, title.includes('hangs') ? 'impatient' : 'persistent', script);
   await stream.finish('Here.');
   const ended = await stream.ended();
   expect(ended).toMatchObject({ status, via, text: 'Here.' });

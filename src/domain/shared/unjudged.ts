@@ -1,5 +1,5 @@
 import { readStamp, type Command, type Verdict } from './commands';
-import type { Flow, FlowTypes, Input } from './flow';
+import type { Flow, FlowTypes } from './flow';
 import { isRecord, lookUp } from './json';
 import { check } from './shape';
 
