@@ -11,13 +11,13 @@ const GOOD =
 const WRONG = '(wrong|incorrect|inaccurate|false|untrue|a mistake|(a )?(hard |definite )?no|(a )?negative)';
 const FOR_ME = '( (to|for|with|by) (me|us))?( too| now)?';
 const WILL = '(will|would|should)';
-const DO_IT = `((go ahead|proceed|continue)( with ${THIS})?|go with ${THIS}|go on|go for it|carry on|confirm|approve|accept|(do|confirm|approve|accept|book) ${THIS})`;
+const DO_IT = `((go (right )?ahead|proceed|continue)( with ${THIS})?|go with ${THIS}|go on|go for it|carry on|confirm|approve|accept|(do|confirm|approve|accept|book) ${THIS})`;
 
 export const english = (): Phrases => ({
   yes: [
     'ye|yah|yea|yeah+|yeh|yes+|yessir|yep+|yup+|uh huh|aye|affirmative|ok+|okay+|okey|okie?|kk|okey dokey|alright|all right',
     'sure( thing)?|surely|for sure|of course|by all means|you bet|certainly|absolutely|definitely|indeed|gladly',
-    'agreed?|confirmed( to proceed)?|approved|accepted|(it is a )?deal|lgtm|no problem|no objections?|make it so',
+    'agreed?|confirmed( to proceed)?|approved|accepted|(it is a )?deal|lgtm|no problem|no objections?|make it so|all set|(there are )?no changes( needed)?',
     `(let us |you (can|may) |(i|we) (want|would like) to )?${DO_IT}( right away| now)?|please do( so)?|let us go|good to go`,
     `${SUBJECT} (is|are|${WILL} be) ${VERY}${GOOD}${FOR_ME}( to proceed)?`,
     `(${SUBJECT} )?(sounds?|looks?|seems?) ${VERY}(to be )?${VERY}${GOOD}${FOR_ME}`,
@@ -44,23 +44,26 @@ export const english = (): Phrases => ({
   neutral: [
     "please|pls|plz|oh|ah|and|then|sir|ma'am|hi|hello",
     '(many )?(thanks|thank (you|u)|thankyou|thx|thanx|ty|cheers)( (so|very) much| a (lot|bunch|million)| again| kindly)?( for (that|(your|the) help))?',
-    '(much|i) appreciated?( it)?',
+    '(much|i( would)?) appreciated?( it| that)?|got it',
   ],
   traps: [
     '(not|no|never) (cancel|stop|abort|decline|reject|deny|wrong|incorrect|forget)',
     // "Correct" and "right" can ask for a correction.
     '(do|approve|confirm|accept|book) (it|that|this) (right|good|correct)(?! away)',
     '(^|please |, )correct (please|and|then)\\b|^correct , please$|^please , correct$',
+    // "Confirm" can ask the other side to check.
+    `confirm (that )?${SUBJECT} (is|are)|^please confirm( that)?$`,
     // Sarcasm, a question with its mark left off, an unfinished sentence, and a polite way to turn an offer down.
-    '(yeah|ya) right($| ,| thank)|^(oh ,|just) (great|wonderful|perfect|fantastic|brilliant)$',
+    '(yeah|ya)( ,)? right($| ,| thank)|^(oh ,|(oh( ,)? )?just) (great|wonderful|perfect|fantastic|brilliant)($|( ,)? thanks a lot)',
     '(is|are) .* , right$',
     '\\band( then)?$',
-    '^(that|it) is (ok|okay|alright)( ,)? thank',
+    '^(oh( ,)? )?(that|it) is (ok|okay|alright)( ,)? thank|^thank(s| you)( ,)? (that|it) is (ok|okay|alright)$',
   ],
 });
 
 /** The short answers that agree only straight after a "yes", as in "yes, I do". */
-export const ENGLISH_ECHO = /\b(yes|yeah|yep|yup|indeed)( ,)? ((i|we) (do|am|are|would|will)|(it|that) is)(?= ,|$)/g;
+export const ENGLISH_ECHO =
+  /\b(yes|yeah|yep|yup|indeed)( ,)? ((i|we) (do|am|are|would|will)|(it|that) is|you (may|can))(?= ,|$)/g;
 
 const CONTRACTIONS: [RegExp, string][] = [
   [/\b(that|it|everything)'s\b|\b(that|it)s\b/g, '$1$2 is'],

@@ -15,7 +15,8 @@ const UNSPACED = '\\p{scx=Han}\\p{scx=Hiragana}\\p{scx=Katakana}\\p{scx=Hangul}'
 /** A question mark, an ellipsis, struck-out text, or an emoji that doubts or stands for a number. */
 const HESITATION = /[?¿؟‽❓❔🤔🤷🤨🧐😕😬🙄🙃😒🫤🤥🔟]|\.\s*\.|。。|~\S.*~|ええ[~〜]/u;
 /** Signs and gestures that refuse or say "wait", and unhappy or mocking faces. None of them goes with consent. */
-const REFUSING_EMOJI = /[👎❌❎✖🚫⛔🛑✋🙅🆖🖕⚠🔙⌛⏩-⏺😐-😖😞-😱😳🙁☹🤡🤢🤬🤮🤦👿💩💔]|:-?\(/u;
+const REFUSING_EMOJI =
+  /[👎❌❎✖🚫⛔🛑🚷🚩🔴🟥🗑✋🤚🖐🫷🫸🙅🆖🖕⚠🔙↩🔄⌛⏩-⏺😐-😖😞-😱😳-😶🙁☹🤐🥴🥺🤡🤢🤬🤮🤦👿💩💔]|:-?\(/u;
 
 type Patterns = Record<keyof Phrases, RegExp> & { spaceInWord: RegExp; separators: RegExp; word: RegExp };
 
