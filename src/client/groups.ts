@@ -1,5 +1,6 @@
-import { isMemberList, unknownGroupMessage, type ApprovalConfig } from '../config/approvals';
+import { groupsOf, isMemberList, unknownGroupMessage, type ApprovalConfig } from '../config/approvals';
 import { distinct, groupName, groupsIn, userName, usersIn } from '../domain/approvals/names';
+import type { StageRule } from '../domain/approvals/policy';
 import { ParleyError } from '../domain/shared/errors';
 import { lookUp } from '../domain/shared/json';
 import { callHost, MAX_HOST_CALL_S } from './host-calls';
@@ -18,6 +19,16 @@ export async function membersOf(config: ApprovalConfig, name: string): Promise<s
     const message = `The members of the group "${name}" could not be looked up. Try again.`;
     throw new ParleyError({ code: 'unavailable', message }, { cause });
   }
+}
+
+/** Looks up every group that a policy names, and gives a function that reads the result. */
+export async function membersIn(
+  config: ApprovalConfig,
+  policy: readonly StageRule[],
+): Promise<(group: string) => string[]> {
+  const lookups = groupsOf(policy).map(async (group) => [group, await membersOf(config, group)] as const);
+  const members = new Map(await Promise.all(lookups));
+  return (group) => members.get(group) ?? [];
 }
 
 /** The subjects behind `user:` and `group:` names. */

@@ -67,6 +67,17 @@ describe('stages', () => {
     );
   });
 
+  test.concurrent.each([
+    ['a group', MANAGER],
+    ['their own name', { by: ['user:mia', 'user:max'] }],
+  ])('somebody whom a later stage needs cannot spend their vote in one that has them by %s', async (_title, first) => {
+    const action = await refund(300, { approval: () => [first, { by: 'user:mia' }] });
+    const early = await action.send('confirm?wait=30', MIA);
+    expect([codeOf(early), early.body.detail]).toEqual(['403 not_authorized', expect.stringContaining('later stage')]);
+    expect(codeOf(await action.send('confirm?wait=30', { by: 'max' }))).toBe('ok');
+    expect((await action.send('confirm?wait=30', MIA)).body.status).toBe('succeeded');
+  });
+
   test.concurrent('a vote that was cleared is stale when it comes again, in words too', async () => {
     const action = await refund(300, { review: () => 'reconfirm', approval: () => [{ ...MANAGER, count: 2 }] });
     const votes = () => Promise.all([action.send('confirm', MIA), action.send('reply', { ...MIA, text: 'yes' })]);

@@ -1,9 +1,10 @@
 import { log } from '@temporalio/activity';
-import { namesCovering } from '../../client/groups';
+import { membersIn, namesCovering } from '../../client/groups';
 import type { ParleyConfig } from '../../config';
 import type { ActionContext } from '../../config/actions';
 import type { Authorization, HookCall, PersonCheck } from '../../domain/actions/work';
 import { groupName } from '../../domain/approvals/names';
+import { isNeededLater, type RemainingStages } from '../../domain/approvals/policy';
 import { causeOf } from '../../domain/shared/failures';
 import type { JsonObject } from '../../domain/shared/json';
 import { consult } from './consult';
@@ -13,6 +14,9 @@ import type { Hooks } from './hooks';
 
 const HOOK_IS_GONE =
   'This action began with an authorization check that is no longer deployed. It can be declined, and proposed again.';
+
+const NEEDED_LATER =
+  'Each person counts once, and a later stage cannot be met without this one. Somebody else must confirm this stage.';
 
 const warnedCodes = new Set<string>();
 
@@ -41,15 +45,22 @@ export async function checkMembership(
   }
 }
 
+/** A later stage's group that cannot be looked up holds up no vote in this one. */
+async function mustSaveVote(config: ParleyConfig, call: HookCall, remaining: RemainingStages): Promise<boolean> {
+  const members = await membersIn(config, remaining.stages).catch(() => undefined);
+  return members !== undefined && isNeededLater(remaining, call.confirmedBy ?? '', call.customer.id, members);
+}
+
 export async function checkPerson(
   config: ParleyConfig,
   hooks: Partial<Hooks>,
   call: HookCall,
   deadline: number,
-  { decision, groups, allowedWithoutHook, expectsHook }: PersonCheck,
+  { decision, groups, allowedWithoutHook, expectsHook, remaining }: PersonCheck,
 ): Promise<Authorization> {
   const membership = groups.length > 0 ? await checkMembership(config, call.confirmedBy ?? '', groups) : 'allowed';
   if (membership !== 'allowed') return { outcome: membership };
+  if (remaining && (await mustSaveVote(config, call, remaining))) return { outcome: 'denied', message: NEEDED_LATER };
 
   if (!hooks.authorizeConfirmation) {
     // The hook may be what keeps this person from confirming, and this worker may be the one that is out of date.

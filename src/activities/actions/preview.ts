@@ -1,7 +1,6 @@
-import { membersOf } from '../../client/groups';
+import { membersIn } from '../../client/groups';
 import type { ParleyConfig } from '../../config';
 import type { ActionContext, ActionDefinition } from '../../config/actions';
-import { groupsOf } from '../../config/approvals';
 import { MAX_METADATA_BYTES } from '../../domain/actions/bodies';
 import { DEFAULT_SETTINGS } from '../../domain/actions/state';
 import type { HookCall, Previewed } from '../../domain/actions/work';
@@ -21,10 +20,7 @@ async function checkPolicy(
 ): Promise<StageRule[]> {
   const policy = readPolicy(given, confirmTtlS);
   if (!policy.ok) throw new TypeError(invalid(policy.issues).message);
-  const members = new Map(
-    await Promise.all(groupsOf(policy.value).map(async (group) => [group, await membersOf(config, group)] as const)),
-  );
-  const stage = firstUnmeetableStage(policy.value, customerId, (group) => members.get(group) ?? []);
+  const stage = firstUnmeetableStage(policy.value, customerId, await membersIn(config, policy.value));
   if (stage >= 0) throw new RangeError(`approval.${stage} could be met by too few people, as each counts only once`);
   return policy.value;
 }

@@ -1,5 +1,5 @@
 import type { Entitlement } from '../approvals/names';
-import { entitlementIn, openStageOf } from '../approvals/stages';
+import { entitlementIn, openStageOf, stagesThatMayNeed } from '../approvals/stages';
 import { refuse } from '../shared/commands';
 import { notActive, type Refusal } from '../shared/errors';
 import type { Step } from '../shared/flow';
@@ -77,13 +77,17 @@ function refusalOfOriginal({ lastRefusal, resource }: ActionState, { command }: 
 }
 
 function checkPerson(state: ActionState, request: Request, now: number): Step<ActionState> {
-  const { resource, settings } = state;
-  const entitlement = entitlementOf(resource, request.command.body.by);
+  const { resource, settings, policy } = state;
+  const { by } = request.command.body;
+  const entitlement = entitlementOf(resource, by);
   // With a policy the hook can only narrow who may decide. Without one, the hook alone decides.
   const hookHasSay =
     (settings.authorizes || state.workerMayAuthorize) && !(resource.approval && entitlement.kind === 'denied');
   const needsReview = request.decision === 'amend' && entitlement.kind === 'allowed';
-  if (entitlement.kind !== 'if_member' && !hookHasSay && !needsReview) {
+  const mayCount = request.decision === 'confirm' && entitlement.kind !== 'denied';
+  const remaining =
+    mayCount && resource.approval && policy && stagesThatMayNeed(resource.approval, policy, resource.customer.id, by);
+  if (entitlement.kind !== 'if_member' && !hookHasSay && !needsReview && !remaining) {
     return onAuthorization(state, request, { outcome: entitlement.kind }, now);
   }
   const check: PersonCheck = {
@@ -91,6 +95,7 @@ function checkPerson(state: ActionState, request: Request, now: number): Step<Ac
     groups: entitlement.kind === 'if_member' ? entitlement.groups : [],
     allowedWithoutHook: entitlement.kind !== 'denied',
     expectsHook: settings.authorizes,
+    ...(remaining && { remaining }),
   };
   const phase = { name: 'authorizing', ...request, ...(!state.legacy && { check }) } as const;
   return { state: { ...state, phase, authorizations: state.authorizations + 1 } };

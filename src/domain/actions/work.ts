@@ -1,4 +1,4 @@
-import type { StageRule } from '../approvals/policy';
+import type { RemainingStages, StageRule } from '../approvals/policy';
 import type { Approval, Vote } from '../approvals/stages';
 import type { ClaimReleased, ReleaseClaim } from '../shared/claims';
 import type { Refusal } from '../shared/errors';
@@ -75,6 +75,8 @@ export interface PersonCheck {
   allowedWithoutHook: boolean;
   /** True if the action began with an `authorizeConfirmation`. */
   expectsHook: boolean;
+  /** Present for a confirm by somebody whom a later stage may be unable to do without. */
+  remaining?: RemainingStages;
 }
 
 export type ActionTask =

@@ -63,10 +63,12 @@ export function firstUnmeetableStage(
   policy: readonly StageRule[],
   customerId: string,
   membersOf: (group: string) => readonly string[],
+  haveVoted: readonly string[] = [],
 ): number {
   const candidates = policy.map(namesIn).map((stageNames) => {
     const staff = [...usersIn(stageNames), ...groupsIn(stageNames).flatMap(membersOf)];
-    return [...(stageNames.includes(CUSTOMER) ? [customerId] : []), ...staff.filter((id) => id !== customerId)];
+    const people = [...(stageNames.includes(CUSTOMER) ? [customerId] : []), ...staff.filter((id) => id !== customerId)];
+    return people.filter((id) => !haveVoted.includes(id));
   });
   const stageOf = new Map<string, number>();
 
@@ -83,6 +85,26 @@ export function firstUnmeetableStage(
     for (let votes = 0; votes < count; votes++) if (!findVoter(stage, new Set())) return true;
     return false;
   });
+}
+
+/** What is left of a policy: the open stage with the votes that it still needs, and then the later stages. */
+export interface RemainingStages {
+  stages: StageRule[];
+  haveVoted: string[];
+}
+
+/** True if the stages can be met, but not once `voter` has spent their one vote on the open stage. */
+export function isNeededLater(
+  { stages, haveVoted }: RemainingStages,
+  voter: string,
+  customerId: string,
+  membersOf: (group: string) => readonly string[],
+): boolean {
+  const afterVote = stages.map((stage, index) => (index === 0 ? { ...stage, count: stage.count - 1 } : stage));
+  return (
+    firstUnmeetableStage(afterVote, customerId, membersOf, [...haveVoted, voter]) >= 0 &&
+    firstUnmeetableStage(stages, customerId, membersOf, haveVoted) < 0
+  );
 }
 
 /** True if any votes that meet `met` would also meet `asked`. */

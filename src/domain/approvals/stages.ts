@@ -1,6 +1,6 @@
 import { after, timestamp } from '../shared/time';
 import { CUSTOMER, distinct, entitlementAmong, userName, type Entitlement } from './names';
-import type { StageRule } from './policy';
+import { namesIn, type RemainingStages, type StageRule } from './policy';
 
 /* How far an action has come through its policy. One stage is open at a time, and only that one takes votes. */
 
@@ -105,4 +105,21 @@ export function barredSubjects(approval: Approval, customerId: string): string[]
 export function entitlementIn(approval: Approval, customerId: string, subject: string): Entitlement {
   if (barredSubjects(approval, customerId).includes(subject)) return { kind: 'denied' };
   return entitlementAmong(awaitedNames(approval, customerId), subject);
+}
+
+/** The stages that are left, if `subject` has yet to vote and a later stage may name them. */
+export function stagesThatMayNeed(
+  approval: Approval,
+  policy: readonly StageRule[],
+  customerId: string,
+  subject: string,
+): RemainingStages | undefined {
+  const [open, ...later] = policy.slice(approval.stage);
+  const haveVoted = votersIn(approval.stages);
+  const names = later.flatMap(namesIn);
+  const mayBeNamed =
+    subject === customerId ? names.includes(CUSTOMER) : entitlementAmong(names, subject).kind !== 'denied';
+  if (!open || !mayBeNamed || haveVoted.includes(subject)) return undefined;
+  const count = open.count - (openStageOf(approval)?.votes.length ?? 0);
+  return { stages: [{ ...open, count }, ...later], haveVoted };
 }
