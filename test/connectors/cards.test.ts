@@ -279,7 +279,7 @@ test.concurrent.each([
   const waiting = await propose(customer.subject, { prompt: 'Pay 5' });
   const cards = await sees(platform, customer[key], 'Declined', /Pay 5$/);
   await replyTo(customer[key], cards[0]);
-  await sees(platform, customer[key], 'Declined', /Pay 5$/, 'Nothing is waiting');
+  await sees(platform, customer[key], 'Declined', /Pay 5$/, 'Nothing was changed');
   await replyTo(customer[key], cards[1]);
   await eventually(() => expect(waiting.paid()).toEqual([300]));
 });

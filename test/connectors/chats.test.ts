@@ -168,6 +168,32 @@ test.concurrent('in a room, a “yes” confirms nothing whose card was cut or n
   expect((await desk.parley.actions.get(id, { waitS: 30 })).status).toBe('cancelled');
 });
 
+test.concurrent('in a room, a reply to another message leaves the question open, and says how to answer', async () => {
+  const user = person().telegram;
+  telegram.say(user, 'say:hello');
+  const [greeting] = await sees(telegram, user, 'Re: hello');
+  telegram.say(user, 'say:refund');
+  const shown = (text) =>
+    eventually(() =>
+      expect(
+        telegram
+          .seen(user)
+          .map((each) => each.text)
+          .join(),
+      ).toContain(text),
+    );
+  await shown('Which order?');
+  const order = unique('order');
+  await eventually(async () => {
+    const { items } = await desk.parley.clarifications.list({ session_id: roomOf(user) });
+    expect((await desk.parley.clarifications.get(items[0].id)).notifications).toMatchObject([{ status: 'sent' }]);
+  });
+  telegram.say(user, order, { replyTo: greeting });
+  await shown('Nothing was changed');
+  telegram.say(user, order);
+  await shown(`Refund 30 for ${order}`);
+});
+
 test.concurrent('in a group, only the customer can confirm, and the card holds no link', async () => {
   const [customer, bystander] = [person().telegram, person().telegram];
   const chat = `-${customer}`;

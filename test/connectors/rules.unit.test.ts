@@ -116,6 +116,24 @@ describe('the cards of a resource', () => {
     );
   });
 
+  const cardsAfter = (...timedInputs) => {
+    const first = cardsFlow.open({ resource_id: 'act_1', session_id: 's' }, { id: 'c', workflowId: 'c', createdAt: 0 });
+    return timedInputs.reduce((state, [now, input]) => cardsFlow.decide(state, input, now).state, first).cards;
+  };
+  const readWith = (fields) => ({ kind: 'read', standing: STANDINGS[0], targets: [{ ...target('ann'), ...fields }] });
+  const sentAt = (at) => [at, { kind: 'card', number: 0, outcome: { kind: 'done', at, ref: 'ref' } }];
+
+  test('are not sent again when a chat that was taken for a group turns out to be one person’s', () => {
+    const asGroup = readWith({ origin: true, group: true, subject: null });
+    expect(cardsAfter([0, asGroup], sentAt(1), [2, readWith({ origin: true })])).toHaveLength(1);
+  });
+
+  test('are sent again for a reminder, unless the first was held up until after it', () => {
+    const remind = [60, { kind: 'command', name: 'refresh', body: { remind: true }, id: 'id', at: 60 }];
+    expect(cardsAfter([0, readWith()], sentAt(1), remind, [60, readWith()])).toHaveLength(2);
+    expect(cardsAfter([0, readWith()], remind, [60, readWith()], sentAt(70), [120, readWith()])).toHaveLength(1);
+  });
+
   test('are not sent after a Reset, even if the call that was in flight never reached a worker', () => {
     let state = cardsFlow.open({ resource_id: 'act_1', session_id: 's' }, { id: 'c', workflowId: 'c', createdAt: 0 });
     const read = { kind: 'read', standing: STANDINGS[0], targets: [target('ann')] };
@@ -172,6 +190,7 @@ test('what is not a button, a click or a person’s message is read as nothing',
 test.each([
   ['**确认**\n> Pay 5\n>  to Ann\n\nReply.', 'Pay 5\n to Ann', true],
   ['Confirmation\r\nPay 5', 'Pay 5', true],
+  ['> Pay ＜ann@example.com> for [7] (x)', 'Pay <ann@example.com> for [7](x)', true],
   ['Confirmation\nPay 50', 'Pay 5', false],
   ['Confirmation\nDo not pay', 'pay', false],
 ])('whether %j quotes the prompt %j is %j', (quoted, prompt, expected) => {

@@ -6,7 +6,7 @@ import { statusOf } from '../../client/shared/call';
 import { promptOf, revisionOf, turnOf } from '../../connectors/shared/cards';
 import { subjectOf } from '../../connectors/shared/people';
 import { PHRASES } from '../../connectors/shared/phrases';
-import { isWaitingFor } from '../../domain/approvals/audience';
+import { isWaitingFor, shownAt } from '../../domain/approvals/audience';
 import type { Cards } from '../../domain/cards/state';
 import { nameOnChannel, type ReceivedMessage } from '../../domain/chats/flow';
 import { readReply } from '../../domain/replies';
@@ -24,8 +24,11 @@ import type { ChatStreams } from './chat-streams';
 export interface Waiting {
   id: string;
   revision: number;
-  /** Why no typed reply can decide it: its card showed only a part, or is not known to have been shown. */
-  obstacle?: 'cut' | 'unconfirmed';
+  /**
+   * Why the message cannot decide it: its card showed only a part, or is not known to have been shown, or the message
+   * replies to something else.
+   */
+  obstacle?: 'cut' | 'unconfirmed' | 'other_message';
 }
 
 type ChatCard = Cards['cards'][number];
@@ -46,10 +49,15 @@ function writtenAt({ written_at = Infinity, receivedAt }: ReceivedMessage): numb
   return Math.min(written_at, receivedAt);
 }
 
-/** Whether `quoted` holds `prompt` as whole lines, so that a quotation of "Pay 50" is not taken for one of "Pay 5". */
+/**
+ * Whether `quoted` holds `prompt` as whole lines, so that a quotation of "Pay 50" is not taken for one of "Pay 5". A
+ * connector may have respelt `<` and `](` to keep them from being read as markup.
+ */
 export function quotesPrompt(quoted: string, prompt: string): boolean {
   const linesOf = (text: string): string =>
     text
+      .replaceAll('＜', '<')
+      .replaceAll('] (', '](')
       .split('\n')
       .map((line) => oneLine(line.replace(/^[>\s]+/, ''), Infinity))
       .filter(Boolean)
@@ -72,6 +80,10 @@ function cardsInChat({ context, address }: ChatStreams, resource: Decidable): Pr
   });
 }
 
+function soundsLikeDecision(text: string): boolean {
+  return readReply(text) !== 'unclear' || /^\d{1,2}$/.test(text);
+}
+
 /** Undefined if the message cannot be about any of the resource's `cards`. */
 function asWaiting(resource: Decidable, cards: ChatCard[], message: ReceivedMessage): Waiting | undefined {
   const { quoted, replies_to } = message;
@@ -84,10 +96,20 @@ function asWaiting(resource: Decidable, cards: ChatCard[], message: ReceivedMess
   const meant = cards.filter(isMeant);
   const sent = meant.find(({ status, at }) => status === 'sent' && at <= writtenAt(message));
   if (sent) return sent.cut ? { ...waiting, obstacle: 'cut' } : waiting;
-  const has = (wanted: ChatCard['status']): boolean => meant.some(({ status }) => status === wanted);
-  // Whoever quotes the whole prompt has seen it, although the platform never confirmed its card.
-  if (has('unknown') && quoted !== undefined) return waiting;
-  return has('unknown') || has('pending') ? { ...waiting, obstacle: 'unconfirmed' } : undefined;
+  if (writtenAt(message) < shownAt(resource)) return undefined;
+  // Whoever quotes the whole prompt has seen it, in a paused agent's slot or on a card that was never confirmed.
+  const quotesIt = quoted !== undefined && quotesPrompt(quoted, promptOf(resource));
+  // An earlier card may hold the same words. Answering a question again does no harm, but consent is never assumed.
+  const isQuestion = 'questions' in resource;
+  if (quotesIt && (isQuestion ? cards : meant).some(({ cut }) => !cut)) return waiting;
+  if (meant.some(({ status, retryAt }) => status !== 'failed' || retryAt !== null)) {
+    return { ...waiting, obstacle: 'unconfirmed' };
+  }
+  // Passing this message on would cancel what waits, although its sender may have meant to respond.
+  const mayRespond = isQuestion || soundsLikeDecision(message.text);
+  return mayRespond && cards.some(({ status }) => status === 'sent')
+    ? { ...waiting, obstacle: 'other_message' }
+    : undefined;
 }
 
 /**
@@ -118,7 +140,8 @@ export async function findWaiting(
   for (let start = 0; start < ids.length; start += READS_AT_ONCE) {
     await Promise.all(ids.slice(start, start + READS_AT_ONCE).map(examine));
   }
-  return { waiting: waiting.slice(0, 2), ended };
+  const meant = waiting.filter(({ obstacle }) => obstacle !== 'other_message');
+  return { waiting: meant.length > 0 ? meant.slice(0, 2) : waiting.slice(0, 1), ended };
 }
 
 /** Offers a message to what waits for its sender. Gives what to tell them, or undefined if it is an ordinary message. */
@@ -132,8 +155,7 @@ export async function offerMessage(
   if (!first) return undefined;
   const phrases = PHRASES[streams.channel.language];
   if (second || first.obstacle) {
-    const soundsLikeDecision = readReply(message.text) !== 'unclear' || /^\d{1,2}$/.test(message.text);
-    if (!soundsLikeDecision) return undefined;
+    if (first.obstacle !== 'other_message' && !soundsLikeDecision(message.text)) return undefined;
     if (second) return phrases.several;
     return first.obstacle === 'cut' ? phrases.onlyOnPage : phrases.whichCard;
   }

@@ -37,8 +37,11 @@ export function nextCallFor({ cards, changes, standing }: CardsState, card: Trac
 function needsCard({ cards, remindedAt }: CardsState, target: Target, turn: string): boolean {
   const earlier = cards.filter((card) => sameChat(card, target) && card.status !== 'skipped');
   if (!target.decides) return earlier.length === 0;
-  const sameTurn = earlier.filter((card) => card.turn === turn && card.decides && card.subject === target.subject);
-  return !sameTurn.some((card) => card.plannedAt >= remindedAt || (isUnsent(card) && card.retryAt !== null));
+  // The chat in which the resource arose may come to be known as one person's only after its card was sent.
+  const isForTarget = (card: TrackedCard): boolean => card.subject === target.subject || (card.origin && target.origin);
+  const servesAsReminder = (card: TrackedCard): boolean =>
+    card.plannedAt >= remindedAt || (isUnsent(card) ? card.retryAt !== null : card.at >= remindedAt);
+  return !earlier.some((card) => card.turn === turn && card.decides && isForTarget(card) && servesAsReminder(card));
 }
 
 function afterRead(before: CardsState, { standing, targets, resetRunId }: ReadResult, now: number): CardsState {
