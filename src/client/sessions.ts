@@ -28,8 +28,15 @@ export class Sessions {
     return replyInSession(this.flows, id, body, options);
   }
 
-  /** Cancels the session's pending clarifications and unconfirmed actions: all that were created before this call. */
-  async cancel(id: string, body: CancelClarification = {}): Promise<{ cancelled: string[] }> {
+  /**
+   * Cancels the session's pending clarifications and unconfirmed actions: all that were created before this call, or
+   * before the first call with this `idempotencyKey`.
+   */
+  async cancel(
+    id: string,
+    body: CancelClarification = {},
+    options: CallOptions = {},
+  ): Promise<{ cancelled: string[] }> {
     const sessionId = parse(sessionPath, { id }).id;
     const reason = parse(clarificationCommands.cancel, body);
     // A worker of 0.1.0 refuses any field in an action's cancel, so only a cancel that names somebody has any.
@@ -38,6 +45,7 @@ export class Sessions {
       label: `Cancel session ${literal(sessionId, 140)}`,
       outcome: 'cancelled',
       sessionId,
+      key: options.idempotencyKey,
       targets: [
         { resources: this.clarifications, statuses: ['pending'], signal: 'cancel', body: reason },
         {

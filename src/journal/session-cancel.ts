@@ -1,6 +1,6 @@
 import { VERDICT_WAIT_S } from '../client/shared/commands';
 import { flowOfType } from '../client/shared/flows';
-import { deliverAll, newSweepId, startSweep, sweptBy } from '../client/shared/sweep-run';
+import { deliverAll, startSweep, sweepIdFor, sweepStartedAt, sweptBy } from '../client/shared/sweep-run';
 import type { Addressee, SweepOrder, SweepRun, Swept } from '../client/shared/sweep-run';
 import type { SweepTarget } from '../domain/shared/sweep';
 import { inSessions } from './access';
@@ -64,7 +64,9 @@ export async function cancelSession(
   order: SweepOrder,
 ): Promise<Swept | undefined> {
   const { context } = storage;
-  const run = { id: newSweepId(), at: Date.now() };
+  const [id, receivedAt] = [sweepIdFor(context, order), Date.now()];
+  const firstReceivedAt = order.key === undefined ? undefined : await sweepStartedAt(context, id);
+  const run = { id, at: firstReceivedAt ?? receivedAt };
   const addressees = await storage.ifAvailable(markSession(storage, sessionId, order, run));
   if (!addressees) return undefined;
   await startSweep(context, run.id, order);

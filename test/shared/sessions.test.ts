@@ -3,6 +3,7 @@ import { ParleyClient, statusOf } from '../../src/client';
 import { BY, createShop, gate, propose } from '../actions/support';
 import { ask } from '../clarifications/support';
 import { eventually, sharedParley, unique, withParley } from '../support/parley';
+import { folderWith } from '../support/processes';
 
 const shop = createShop();
 const desk = sharedParley({ actions: shop.actions });
@@ -44,6 +45,20 @@ test.concurrent('cancelling a session ends its questions and unconfirmed actions
   expect(await Promise.all([other, executing].map((each) => statusAt(desk, each)))).toEqual(['pending', 'executing']);
   open({ message: 'Done' });
 });
+
+test.concurrent.each([
+  ['with no database', () => ({})],
+  ['with the journal', () => ({ database: `file:${folderWith()}/parley.db` })],
+])('a cancel that is sent again under its key spares what was asked in between, %s', (_title, settings) =>
+  withParley(settings(), {}, async (own) => {
+    const first = await ask(own);
+    const cancel = () => own.api.post(`/v1/sessions/${first.session_id}/cancel`, {}, { 'idempotency-key': 'k' });
+    expect((await cancel()).body.cancelled).toEqual([first.id]);
+    const later = await ask(own, { session_id: first.session_id });
+    expect((await cancel()).body.cancelled).not.toContain(later.id);
+    expect(await statusAt(own, later)).toBe('pending');
+  }),
+);
 
 test.concurrent('it waits for a list index that lags', async () => {
   const { id, session_id } = await ask(desk);

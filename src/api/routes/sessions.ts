@@ -11,6 +11,6 @@ export function sessionRoutes(routes: Routes): void {
     roles: PROGRAMS,
     body: clarificationCommands.cancel,
     result: z.object({ cancelled: z.array(z.string()) }),
-    handle: ({ id, body }) => routes.parley.sessions.cancel(id, body),
+    handle: ({ id, body, options }) => routes.parley.sessions.cancel(id, body, options),
   });
 }

@@ -7,10 +7,11 @@ import { timestamp } from '../../domain/shared/time';
 import { VERDICT_WAIT_S } from './commands';
 import type { BaseContext } from './base-context';
 import type { AnyFlow } from './flows';
-import { randomId } from './hash';
+import { hash, randomId } from './hash';
 import { describeRun } from './history';
 import { mapInParallel } from './parallel';
 import { IF_MISSING, rpc } from './rpc';
+import { IF_STARTED } from './start';
 import { Watch } from './watch';
 
 /*
@@ -29,6 +30,8 @@ export interface SweepOrder extends Sweep {
   label: string;
   /** The status that the command leads to. With it, the caller also learns of what the workflow got to first. */
   outcome?: string;
+  /** The caller's idempotency key. A repeat under it goes on with the first sweep, and covers nothing newer. */
+  key?: string;
 }
 
 export interface Swept {
@@ -52,19 +55,27 @@ export type Delivery = 'applied' | 'refused' | 'unjudged' | 'unsent';
 /** Each command waits for its verdict, so a sweep never has more than this many tasks ahead of other people's. */
 const AT_ONCE = 4;
 
-export function newSweepId(): string {
-  return `swp_${randomId()}`;
+export function sweepIdFor({ taskQueue }: BaseContext, { key, sessionId }: SweepOrder): string {
+  return `swp_${key === undefined ? randomId() : hash(taskQueue, sessionId, key)}`;
+}
+
+/** Undefined if no sweep has this id. */
+export async function sweepStartedAt({ temporal }: BaseContext, id: string): Promise<number | undefined> {
+  return (await describeRun(temporal, { workflowId: id }))?.startedAt;
 }
 
 export async function startSweep(
-  { temporal, taskQueue }: BaseContext,
+  context: BaseContext,
   id: string,
-  { label, outcome: _outcome, ...sweep }: SweepOrder,
+  { label, outcome: _outcome, key: _key, ...sweep }: SweepOrder,
 ): Promise<SweepRun> {
+  const { temporal, taskQueue } = context;
   const session = keywordsFor('', sweep.sessionId ?? null).filter(({ key }) => key.name === SESSION_ATTRIBUTE);
   const options = { workflowId: id, taskQueue, args: [sweep], staticSummary: label, typedSearchAttributes: session };
-  await rpc(temporal, () => temporal.workflow.start(SWEEP_WORKFLOW, options));
-  return { id, at: (await describeRun(temporal, { workflowId: id }))?.startedAt ?? Date.now() };
+  const start = () =>
+    temporal.workflow.start(SWEEP_WORKFLOW, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' });
+  await rpc(temporal, start, IF_STARTED);
+  return { id, at: (await sweepStartedAt(context, id)) ?? Date.now() };
 }
 
 /** Stores the command in the resource's workflow, unless that has closed. */
