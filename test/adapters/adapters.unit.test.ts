@@ -119,3 +119,12 @@ test('a call that has begun waits through an outage, but not through a refusal',
   expect(await after('unavailable')).toMatchObject({ status: 'answered' });
   await expect(after('unauthenticated')).rejects.toThrow('unauthenticated');
 });
+
+test('`waitS` holds while the client would go on retrying', async () => {
+  const untilAborted = (_name, _body, { signal }) =>
+    new Promise((_resolve, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
+  const call = jest.fn().mockResolvedValueOnce({ status: 'pending', id: 'clar_1' }).mockImplementation(untilAborted);
+  const tools = await aiSdkTools(offering([askUserTool()], call), { ...TURN, waitS: 0.2 });
+  expect(await tools.ask_user.execute({ question: 'Size?' })).toMatchObject({ status: 'pending' });
+  expect(call).toHaveBeenCalledTimes(2);
+});

@@ -45,6 +45,8 @@ export interface RunTool extends ToolDefinition {
 const ROUND_S = 30;
 /** An API that is down or closing answers at once, so it is asked no more often than this. */
 const MIN_ROUND_MS = 1000;
+/** How long a reply may take after its round's wait has ended. */
+const REPLY_GRACE_MS = 3000;
 
 /** One run of an agent. The server keeps the turn's rules; it only needs to be told which results this run has had. */
 class Run {
@@ -90,13 +92,14 @@ class Run {
   private async follow(started: ToolResult, deadline: number, signal: AbortSignal | undefined): Promise<ToolResult> {
     const { id, recovered } = started;
     const body = { session_id: this.options.sessionId, arguments: { id }, recovered };
-    const nextRound = (): WaitOptions => ({ waitS: clamp((deadline - Date.now()) / 1000, 0, ROUND_S), signal });
+    const wait = (limited: AbortSignal): Promise<ToolResult> =>
+      this.parley.tools.call('wait', body, { waitS: secondsOfRound(deadline), signal: limited });
     let result = started;
     while (result.status === 'pending' && id !== undefined) {
       const began = Date.now();
-      const isShown = await this.show(id, signal);
+      const isShown = await this.show(id, deadline, signal);
       if (Date.now() >= deadline) break;
-      if (isShown) result = (await this.parley.tools.call('wait', body, nextRound()).catch(ignoreOutage)) ?? result;
+      if (isShown) result = (await inOneRound(deadline, signal, wait)) ?? result;
       const restMs = Math.min(began + MIN_ROUND_MS, deadline) - Date.now();
       if (result.status === 'pending' && restMs > 0) await new Promise((resolve) => setTimeout(resolve, restMs));
     }
@@ -104,10 +107,12 @@ class Run {
   }
 
   /** Calls `onPending` if it is due. Returns false if there is nothing to show yet, so that it must be tried again. */
-  private async show(id: string, signal: AbortSignal | undefined): Promise<boolean> {
+  private async show(id: string, deadline: number, signal: AbortSignal | undefined): Promise<boolean> {
     if (!this.options.onPending || this.shown.has(id)) return true;
     const flow = id.startsWith('act') ? this.parley.actions : this.parley.clarifications;
-    const resource = await flow.get(id, { signal }).catch(ignoreOutage);
+    const resource = await inOneRound<Action | Clarification>(deadline, signal, (limited) =>
+      flow.get(id, { signal: limited }),
+    );
     if (!resource || resource.status === 'preparing') return false;
     const waitsForPerson = resource.status === 'pending' || resource.status === 'awaiting_confirmation';
     if (waitsForPerson) await this.options.onPending(resource);
@@ -116,15 +121,31 @@ class Run {
   }
 }
 
-function clamp(value: number, min: number, max: number): number {
-  return Math.min(Math.max(value, min), max);
+function secondsOfRound(deadline: number): number {
+  return Math.min(Math.max((deadline - Date.now()) / 1000, 0), ROUND_S);
 }
 
-/** The question or action is safe in Temporal, so a call that has begun waits through any outage. */
-function ignoreOutage(error: unknown): undefined {
-  const code = error instanceof Error && 'code' in error ? error.code : undefined;
-  if (code !== 'unavailable' && code !== 'rate_limited') throw error;
-  return undefined;
+/**
+ * Makes a request that may not outlast its round, however long the client would retry it. Gives undefined if the API
+ * is away: the question or action is safe in Temporal, so a call that has begun waits through any outage.
+ */
+async function inOneRound<T>(
+  deadline: number,
+  signal: AbortSignal | undefined,
+  request: (signal: AbortSignal) => Promise<T>,
+): Promise<T | undefined> {
+  const overdue = new AbortController();
+  const timer = setTimeout(() => overdue.abort(), secondsOfRound(deadline) * 1000 + REPLY_GRACE_MS);
+  try {
+    return await request(signal ? AbortSignal.any([signal, overdue.signal]) : overdue.signal);
+  } catch (error) {
+    signal?.throwIfAborted();
+    const code = error instanceof Error && 'code' in error ? error.code : undefined;
+    if (overdue.signal.aborted || code === 'unavailable' || code === 'rate_limited') return undefined;
+    throw error;
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 /** The tools for one run of an agent, in no framework's form yet. */
