@@ -21,7 +21,9 @@ export async function formatAudit(rows: AsyncIterable<AuditRow>, format: AuditFo
     // Where spreadsheets split at semicolons, an unquoted one would begin a cell.
     quoted_string: true,
     escape_formulas: true,
-    cast: { object: (value) => (Array.isArray(value) ? value.join(', ') : JSON.stringify(value)) },
+    cast: {
+      object: (value) => ({ value: Array.isArray(value) ? value.join(', ') : JSON.stringify(value), quoted: true }),
+    },
   });
   return pipeline(rows, csv, () => undefined);
 }

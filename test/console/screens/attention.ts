@@ -83,7 +83,7 @@ browserTest(
       await sees(card(page, retryable.order.id), /left to retry/);
       await press(card(page, retryable.order.id), 'Give up');
       await press(page, 'Yes, give up');
-      await sees(card(page, retryable.order.id), 'DraftAnswer up by operator');
+      await sees(card(page, retryable.order.id), 'Given up by operator');
       expect(await unknown.action.read()).toMatchObject({
         status: 'succeeded',
         message: 'The bank has it.',

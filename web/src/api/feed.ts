@@ -63,6 +63,11 @@ async function forwardEvents(after: string, signal: AbortSignal): Promise<void> 
   const { events } = new Parley({ url: API_URL, fetch: fetchOrGiveUp });
   const options = { signal: AbortSignal.any([signal, refused.signal]) };
   for await (const { type, data } of events.follow({ type: TYPES, after, on_outage: 'end' }, options)) {
+    // The API could not decode this event, so the screens must read what changed for themselves.
+    if ('unreadable' in (data as object)) {
+      announce({ kind: 'gap' });
+      continue;
+    }
     remember(data as Resource);
     announce({ kind: 'event', type, resource: data as Resource });
   }

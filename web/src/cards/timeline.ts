@@ -64,7 +64,7 @@ function wordsFor(entry: TimelineEntry, previous: TimelineEntry | undefined, act
       return 'Asking the host whether it happened';
     case 'failed':
       return via === 'cancel'
-        ? `DraftAnswer up${who}`
+        ? `Given up${who}`
         : via === 'timeout'
           ? 'Failed, since nobody retried it in time'
           : 'Failed';
@@ -115,7 +115,7 @@ export function questionSteps(question: Clarification): Step[] {
 /** Who decided an action, in a few words. Empty until somebody has. */
 export function decisionOn({ approval, timeline }: Action): string {
   const last = timeline.at(-1);
-  if (last?.event === 'failed' && last.via === 'cancel') return `DraftAnswer up${byline(last)}`;
+  if (last?.event === 'failed' && last.via === 'cancel') return `Given up${byline(last)}`;
   const declined = timeline.find(({ event }) => event === 'declined');
   if (declined) return `Declined${byline(declined)}`;
   const started = timeline.find(({ event }) => event === 'executing');
