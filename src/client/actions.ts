@@ -41,6 +41,12 @@ import { Votes, type ReplyResult } from './votes';
 
 export type { ReplyResult };
 
+/**
+ * An action that the configuration offers.
+ *
+ * @example
+ * const { items }: { items: ActionType[] } = await parley.actions.types();
+ */
 export interface ActionType {
   code: string;
   description: string;

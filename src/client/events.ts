@@ -8,6 +8,12 @@ import { withStatus } from './shared/call';
 import type { ViewOptions } from './shared/catalog';
 import type { ClientContext } from './shared/context';
 
+/**
+ * How to follow the feed.
+ *
+ * @example
+ * const options: FollowOptions = { signal: AbortSignal.timeout(60_000) };
+ */
 export interface FollowOptions extends Omit<ViewOptions, 'waitS'> {
   /** What to do while the database is away: `wait` for it (the default), or `end` by throwing a 503. */
   onOutage?: 'wait' | 'end';

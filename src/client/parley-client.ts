@@ -21,6 +21,12 @@ import { Channels, Streams } from './streams';
 import { Subagents } from './subagents';
 import { Tools } from './tools';
 
+/**
+ * The configuration that the workers have, and a Temporal client.
+ *
+ * @example
+ * const parley = new ParleyClient({ ...config, client: new Client({ connection }) });
+ */
 export interface ParleyClientOptions extends ParleyConfig {
   client: Client;
   /**

@@ -34,7 +34,12 @@ export interface ChannelOptions {
   apologyText?: string;
 }
 
-/** At most `messages` in any `perS` seconds. */
+/**
+ * At most `messages` in any `perS` seconds.
+ *
+ * @example
+ * const rate: Rate = { messages: 30, perS: 60 };
+ */
 export interface Rate {
   messages: number;
   perS: number;

@@ -1,10 +1,11 @@
 import { join } from 'node:path';
+import ts from 'typescript';
 import { dereferenced } from '../api/openapi';
 import { withParley } from '../support/parley';
 import { folderWith } from '../support/processes';
 import { openApiFacts } from './openapi-facts';
 import { promised, SURFACES, without } from './surface';
-import { typeFacts } from './type-facts';
+import { ENTRY_POINTS, typeFacts } from './type-facts';
 
 jest.setTimeout(120_000);
 
@@ -48,4 +49,16 @@ test('a change deep inside an exported type is a break, and renaming a type that
     'typeof get(0 required)[][].id: string',
     'typeof get(0 required)[][].status may be b',
   ]);
+});
+
+test('every public export has an example', () => {
+  const files = ENTRY_POINTS.map(([, file]) => file);
+  const program = ts.createProgram(files, { module: ts.ModuleKind.Node20, noLib: true, types: [] });
+  const checker = program.getTypeChecker();
+  const exported = files
+    .flatMap((file) => checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(file))))
+    .map((symbol) => (symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol));
+  const lacksExample = (symbol) => !symbol.getJsDocTags(checker).some(({ name }) => name === 'example');
+  expect(exported.length).toBeGreaterThan(100);
+  expect(exported.filter(lacksExample).map(({ name }) => name)).toEqual([]);
 });

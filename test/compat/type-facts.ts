@@ -3,7 +3,7 @@ import ts from 'typescript';
 import manifest from '../../package.json';
 import { ROOT } from '../support/processes';
 
-const ENTRY_POINTS = Object.entries(manifest.exports).flatMap(([path, target]) => {
+export const ENTRY_POINTS = Object.entries(manifest.exports).flatMap(([path, target]) => {
   const types = (target.require ?? target).types;
   return types ? [[join(manifest.name, path), join(ROOT, types)]] : [];
 });

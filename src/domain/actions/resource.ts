@@ -17,8 +17,21 @@ export const ACTION_STATUSES = [
   'cancelled',
   'expired',
 ] as const;
+
+/**
+ * Where an action stands.
+ *
+ * @example
+ * const needsOperator = (status: ActionStatus) => status === 'unknown_outcome';
+ */
 export type ActionStatus = (typeof ACTION_STATUSES)[number];
 
+/**
+ * The person for whom an action is proposed.
+ *
+ * @example
+ * const customer: Customer = { id: 'cus_1', type: 'member' };
+ */
 export interface Customer {
   id: string;
   type?: string;
@@ -29,6 +42,12 @@ export const TIMELINE_EVENTS = ['denied', 'voted', 'amended', 'escalated'] as co
 /** What brought a status about, where the status alone does not say. */
 export const STATUS_TRIGGERS = ['policy', 'retry', 'resolve', 'cancel', 'timeout'] as const;
 
+/**
+ * One thing that happened to an action.
+ *
+ * @example
+ * const votersIn = (timeline: TimelineEntry[]) => timeline.filter(({ event }) => event === 'voted').map(({ by }) => by);
+ */
 export interface TimelineEntry {
   at: string;
   event: ActionStatus | (typeof TIMELINE_EVENTS)[number];
@@ -59,6 +78,12 @@ export interface StoredCommand {
   at: string;
 }
 
+/**
+ * A proposed write, with its approvals and its outcome.
+ *
+ * @example
+ * const outcomeOf = (action: Action) => (action.status === 'succeeded' ? action.message : action.status);
+ */
 export interface Action extends Resource<ActionStatus> {
   session_id: string;
   code: string;

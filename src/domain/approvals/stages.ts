@@ -4,6 +4,12 @@ import { namesIn, type RemainingStages, type StageRule } from './policy';
 
 /* How far an action has come through its policy. One stage is open at a time, and only that one takes votes. */
 
+/**
+ * One person's confirmation in a stage.
+ *
+ * @example
+ * const vote: Vote = { by: 'mia', at: '2026-03-01T09:30:00.000Z' };
+ */
 export interface Vote {
   by: string;
   at: string;
@@ -11,6 +17,12 @@ export interface Vote {
   operator?: string;
 }
 
+/**
+ * One stage of an action's policy, with its votes so far.
+ *
+ * @example
+ * const votesNeeded = ({ count, votes }: ApprovalStage) => count - votes.length;
+ */
 export interface ApprovalStage {
   /** `customer`, `user:ID` and `group:NAME` names. */
   by: string[];
@@ -27,6 +39,12 @@ export interface ApprovalStage {
   reminders: number;
 }
 
+/**
+ * How far an action has come through its policy.
+ *
+ * @example
+ * const awaited = (approval: Approval) => approval.stages[approval.stage]?.by;
+ */
 export interface Approval {
   /** 1, and one more for each amendment. */
   revision: number;

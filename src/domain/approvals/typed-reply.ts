@@ -20,4 +20,10 @@ export const typedReplyBody = object({
   ),
 });
 
+/**
+ * A chat's message, for whatever waits for its sender.
+ *
+ * @example
+ * const body: TypedReply = { text: 'Yes please', by: 'cus_1' };
+ */
 export type TypedReply = Infer<typeof typedReplyBody>;

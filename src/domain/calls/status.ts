@@ -1,6 +1,11 @@
 export type SuccessStatus = 200 | 201 | 202;
 
-/** What any call's result may carry. */
+/**
+ * What any call's result may carry.
+ *
+ * @example
+ * const isJudged = (result: Queued) => !result.queued;
+ */
 export interface Queued {
   /** Present when Temporal has stored the request but no worker has judged it yet. Over REST, this is a 202. */
   queued?: true;

@@ -3,9 +3,21 @@ import type { Resource } from '../shared/flow';
 import type { JsonObject } from '../shared/json';
 
 export const CLARIFICATION_STATUSES = ['pending', 'answered', 'declined', 'cancelled', 'expired'] as const;
+
+/**
+ * Where a clarification stands.
+ *
+ * @example
+ * const isOpen = (status: ClarificationStatus) => status === 'pending';
+ */
 export type ClarificationStatus = (typeof CLARIFICATION_STATUSES)[number];
 
-/** How far a response has got on its way to the agent. */
+/**
+ * How far a response has got on its way to the agent.
+ *
+ * @example
+ * const mayBeLost = (delivery: Delivery) => delivery === 'abandoned';
+ */
 export type Delivery = 'pending' | 'started' | 'confirmed' | 'failed' | 'abandoned';
 
 export interface QuestionOption {
@@ -14,6 +26,12 @@ export interface QuestionOption {
   description: string | null;
 }
 
+/**
+ * One question of a clarification, with its defaults filled in.
+ *
+ * @example
+ * const labelsOf = (question: Question) => question.options.map(({ label }) => label);
+ */
 export interface Question {
   id: string;
   title: string | null;
@@ -24,7 +42,12 @@ export interface Question {
   allow_custom_text: boolean;
 }
 
-/** It repeats the prompt and the labels, so that a model can read it alone. */
+/**
+ * The answer to one question. It repeats the prompt and the labels, so that a model can read it alone.
+ *
+ * @example
+ * const inWords = (answer: Answer) => answer.custom_text ?? answer.selected_labels.join(', ');
+ */
 export interface Answer {
   question_id: string;
   prompt: string;
@@ -59,6 +82,12 @@ export interface ClarificationRequest {
   ack_timeout_s: number;
 }
 
+/**
+ * Questions that were put to a person, with the response once there is one.
+ *
+ * @example
+ * const firstAnswer = (clarification: Clarification) => clarification.response?.answers[0];
+ */
 export interface Clarification extends Resource<ClarificationStatus>, ClarificationRequest {
   expires_at: string;
   response: ClarificationResponse | null;

@@ -1,6 +1,12 @@
 import { fold } from '../shared/text';
 import { plainlySays } from './plain-words';
 
+/**
+ * What a typed reply means.
+ *
+ * @example
+ * const interpretReply = ({ text }: { text: string }): Decision => (text === 'ship it' ? 'confirm' : 'unclear');
+ */
 export type Decision = 'confirm' | 'decline' | 'unclear';
 
 export interface WordLists {

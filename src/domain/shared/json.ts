@@ -1,4 +1,17 @@
+/**
+ * Any value that JSON can hold.
+ *
+ * @example
+ * const data: Json = ['re_1', { amount: 30 }, null];
+ */
 export type Json = null | boolean | number | string | Json[] | JsonObject;
+
+/**
+ * An object that JSON can hold.
+ *
+ * @example
+ * const metadata: JsonObject = { ticket: 4711 };
+ */
 export interface JsonObject {
   [key: string]: Json;
 }

@@ -1,4 +1,9 @@
-/** What every resource has. */
+/**
+ * What every resource has.
+ *
+ * @example
+ * const describe = ({ id, status }: Resource) => `${id} is ${status}`;
+ */
 export interface Resource<Status extends string = string> {
   id: string;
   status: Status;
@@ -6,7 +11,12 @@ export interface Resource<Status extends string = string> {
   created_at: string;
 }
 
-/** A row of a list. */
+/**
+ * A row of a list.
+ *
+ * @example
+ * const lineOf = ({ text, status }: Summary) => `${text} (${status})`;
+ */
 export interface Summary<Status extends string = string> extends Resource<Status> {
   session_id: string | null;
   /** One line that says what this is about. */
