@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { mentioned } from '../../src/domain/rooms/mentions';
+import { inPlainWords } from '../../web/src/api/problems';
 import { markChanges } from '../../web/src/cards/changes';
 import { fieldsOf, readFields } from '../../web/src/cards/schema-fields';
 import { filtersOf } from '../../web/src/history/filters';
@@ -176,4 +177,15 @@ test('a reply that would stall the Markdown lexer stays plain, and a long ordina
   const stalling = [`a${' '.repeat(60_000)}b`, '*a '.repeat(20_000), `${'|a'.repeat(500)}\n${'|-'.repeat(500)}\n`];
   expect(stalling.map(isSafeToLex)).toEqual([false, false, false]);
   expect(isSafeToLex('- **Order** [A-1](https://shop.example), `paid`\n| a | b |\n'.repeat(200))).toBe(true);
+});
+
+test('a frozen Temporal and a blank name are told in plain words', () => {
+  const frozen = { status: 503, code: 'unavailable', detail: 'Temporal did not answer.' };
+  const blank = {
+    status: 400,
+    code: 'invalid_request',
+    detail: '',
+    errors: [{ path: 'by', message: 'must not be blank' }],
+  };
+  expect([frozen, blank].map(inPlainWords)).toEqual(['Parley is not answering.', 'Name must not be blank.']);
 });

@@ -1,6 +1,5 @@
 import { setMaxListeners } from 'node:events';
 import { parse } from 'csv-parse/sync';
-import '../../src/api/shared/metrics';
 import { BY, createShop, propose } from '../actions/support';
 import { ask, pick, question } from '../clarifications/support';
 import { eventually, operator, unique, withParley } from '../support/parley';
@@ -272,6 +271,8 @@ onBothDatabases((withDatabase) => {
     });
     const csv = Buffer.from(await (await download('csv')).arrayBuffer());
     expect([...csv.subarray(0, 3)]).toEqual([0xef, 0xbb, 0xbf]);
+    // A spreadsheet that splits at semicolons must find each inside quotes.
+    expect(csv.toString().replace(/"[^"]*"/g, '')).not.toContain(';');
     const args = JSON.stringify(action.arguments);
     const asText = {
       session_id: `'${session_id}`,

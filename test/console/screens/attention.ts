@@ -75,6 +75,7 @@ browserTest(
     await desk.temporal.workflow.getHandle(unknown.action.workflow_id).cancel();
     await asOperator('attention', {}, async (page) => {
       const first = card(page, unknown.order.id);
+      await page.getByLabel('Your name').fill('  ');
       await first.getByLabel('It happened').check();
       await first.getByLabel('Message for the customer').fill('The bank has it.');
       await press(first, 'Resolve');
@@ -112,4 +113,21 @@ browserTest('a card that shows an earlier attempt cannot settle the next one', a
     expect(await page.getByLabel('It did not happen').isChecked()).toBe(false);
     expect([(await action.read()).status, order.callsTo('execute').length]).toEqual(['unknown_outcome', 2]);
   });
+});
+
+browserTest('the oldest unknown outcome comes first', async () => {
+  const orders = [];
+  for (let count = 0; count < 3; count++) {
+    const { order, action } = await troubled(new Error('socket hang up'));
+    await action.reaches('unknown_outcome');
+    orders.push(order.id);
+  }
+  await asOperator('attention', {}, (page) =>
+    eventually(async () => {
+      const text = await page.locator('main').textContent();
+      expect(orders.filter((id) => text.includes(id)).sort((a, b) => text.indexOf(a) - text.indexOf(b))).toEqual(
+        orders,
+      );
+    }),
+  );
 });
