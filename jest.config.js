@@ -28,6 +28,6 @@ module.exports = {
     { ...withServer, displayName: 'system', testMatch: ['**/*.system.test.ts'] },
   ],
   testTimeout: 90_000,
-  // Tests mostly wait for timers and other processes, so more files than cores can run at once.
-  maxWorkers: Math.min(availableParallelism() + 1, 6),
+  testSequencer: '<rootDir>/test/support/sequencer.js',
+  maxWorkers: Math.min(availableParallelism(), 6),
 };

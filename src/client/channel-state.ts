@@ -12,8 +12,7 @@ import { after, timestamp } from '../domain/shared/time';
 import type { ClientContext } from './shared/context';
 import { hash } from './shared/hash';
 import { decode, millisOf } from './shared/history';
-import { IF_MISSING, rpc } from './shared/rpc';
-import { IF_STARTED } from './shared/start';
+import { IF_MISSING, IF_STARTED, rpc } from './shared/rpc';
 
 /** A process that has missed two reports is taken for dead. */
 const DEAD_AFTER_S = 2.5 * REPORT_EVERY_S;

@@ -21,8 +21,7 @@ import { streamFlow } from '../domain/streams/flow';
 import type { ClientContext } from './shared/context';
 import { hash, randomId } from './shared/hash';
 import { Resources } from './shared/resources';
-import { IF_MISSING, rpc } from './shared/rpc';
-import { IF_STARTED } from './shared/start';
+import { IF_MISSING, IF_STARTED, rpc } from './shared/rpc';
 
 /** What a card can show. */
 export type Decidable = Action | Clarification;

@@ -22,8 +22,7 @@ import type { ClientContext } from './shared/context';
 import { hash } from './shared/hash';
 import type { ListPage, ListQuery } from './shared/list';
 import { Resources } from './shared/resources';
-import { rpc } from './shared/rpc';
-import { IF_STARTED } from './shared/start';
+import { IF_STARTED, rpc } from './shared/rpc';
 import { sweep } from './shared/sweep';
 
 /** Undefined for a client with no `channels` in its configuration. The workflow then asks its worker. */

@@ -150,7 +150,8 @@ test.concurrent('only the customer may confirm or decline, and a denial leaves t
   const order = shop.order();
   const action = await propose(desk, 'refund', order);
   for (const name of ['confirm', 'decline']) {
-    expect(await action.send(name, { by: 'stranger' })).toMatchObject({
+    // With a wait, a slow verdict does not make the helper send the vote again.
+    expect(await action.send(`${name}?wait=60`, { by: 'stranger' })).toMatchObject({
       status: 403,
       body: { code: 'not_authorized' },
     });
@@ -208,7 +209,7 @@ test.concurrent('a caller who asks again during a slow authorization hears its d
   const order = shop.order({ authorize: () => opened });
   const action = await propose(desk, 'guarded', order);
   expect((await desk.api.post(`${action.path}/confirm`, BY)).status).toBe(202);
-  const again = desk.api.post(`${action.path}/confirm`, BY);
+  const again = desk.api.post(`${action.path}/confirm?wait=60`, BY);
   await eventually(async () => {
     const events = await eventsOf(desk, action.workflow_id);
     expect(events.filter((event) => event.workflowExecutionSignaledEventAttributes)).toHaveLength(2);

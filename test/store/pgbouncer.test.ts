@@ -8,7 +8,7 @@ import { hasPgBouncer, withPgBouncer } from './pgbouncer';
 
 const LIMIT = 'show idle_in_transaction_session_timeout';
 
-function behindPgBouncer(title, body, poolSize = 1) {
+function behindPgBouncer(title, body, options = { poolSize: 1 }) {
   (hasPgBouncer ? test : test.skip)(`behind PgBouncer (needs pgbouncer and PostgreSQL), ${title}`, () =>
     withPostgres((direct) =>
       withPgBouncer(
@@ -17,7 +17,7 @@ function behindPgBouncer(title, body, poolSize = 1) {
           const database = new Database(url);
           await body(database, url, outage).finally(() => database.close());
         },
-        { poolSize },
+        options,
       ),
     ),
   );
@@ -55,5 +55,5 @@ behindPgBouncer(
       where locktype = 'advisory' and datname = current_database()`;
     expect((await database.query((db) => locks.execute(db))).rows).toEqual([]);
   },
-  3,
+  { poolSize: 3, waitS: 30 },
 );

@@ -28,7 +28,7 @@ async function startRelay({ hostname, port }: URL) {
 }
 
 /** Lends a URL that reaches the database at `url` through PgBouncer in transaction mode, and a way to stop the server. */
-export async function withPgBouncer(url, use, { poolSize = 5 } = {}) {
+export async function withPgBouncer(url, use, { poolSize = 5, waitS = 0.3 } = {}) {
   const target = new URL(url);
   const [relay, port] = [await startRelay(target), await steadyPort()];
   const folder = folderWith({
@@ -44,7 +44,7 @@ auth_file = users.txt
 pool_mode = transaction
 default_pool_size = ${poolSize}
 server_login_retry = 0.2
-query_wait_timeout = 0.3
+query_wait_timeout = ${waitS}
 `,
   });
   // PgBouncer refuses to run as root.

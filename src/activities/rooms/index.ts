@@ -1,6 +1,5 @@
 import { Context, getClient } from '@temporalio/activity';
-import { rpc } from '../../client/shared/rpc';
-import { IF_STARTED } from '../../client/shared/start';
+import { IF_STARTED, rpc } from '../../client/shared/rpc';
 import { databaseUrl, hasReceivers } from '../../config';
 import { batchSize, type RecallResult, type RecallQuery } from '../../domain/rooms/batch';
 import type { Commit } from '../../domain/rooms/ledger';

@@ -10,8 +10,7 @@ import type { AnyFlow } from './flows';
 import { hash, randomId } from './hash';
 import { describeRun } from './history';
 import { mapInParallel } from './parallel';
-import { IF_MISSING, rpc } from './rpc';
-import { IF_STARTED } from './start';
+import { IF_MISSING, IF_STARTED, rpc } from './rpc';
 import { Watch } from './watch';
 
 /*

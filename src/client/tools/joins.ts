@@ -1,7 +1,6 @@
 import { CLAIM_WORKFLOW, type Claim } from '../../domain/shared/claims';
 import type { ClientContext } from '../shared/context';
-import { IF_MISSING, rpc } from '../shared/rpc';
-import { IF_STARTED } from '../shared/start';
+import { IF_MISSING, IF_STARTED, rpc } from '../shared/rpc';
 
 /*
  * A call that joins an earlier turn's open proposal starts no workflow of its own, so a restart could not find it. It
