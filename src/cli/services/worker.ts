@@ -1,7 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import type { Connection } from '@temporalio/client';
-import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkflowBundleOption } from '@temporalio/worker';
+import {
+  DefaultLogger,
+  NativeConnection,
+  Runtime,
+  Worker,
+  type WorkerOptions,
+  type WorkflowBundleOption,
+} from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { DEFAULT_TASK_QUEUE, type ParleyConfig } from '../../config';
 import { ParleyPlugin } from '../../plugin';
@@ -57,7 +64,7 @@ export async function startWorker(setup: WorkerSetup): Promise<WorkerService> {
   setFlagsFromString(HEAP_GROWTH);
   installRuntime(setup);
   const drainS = Math.max(SHORTEST_DRAIN_S, ...(config.actions ?? []).map((action) => action.timeoutS ?? 0));
-  const worker = await Worker.create({
+  const worker = await createWorker(setup.logger, {
     connection: await NativeConnection.connect(target.connection),
     namespace: target.namespace,
     taskQueue: config.taskQueue ?? DEFAULT_TASK_QUEUE,
@@ -83,6 +90,15 @@ export async function startWorker(setup: WorkerSetup): Promise<WorkerService> {
     },
     checkReady: () => checkReady(worker, probeConnection, target.namespace),
   };
+}
+
+/**
+ * The SDK records a stack trace for every promise in a workflow, which takes a third of the sandbox's time. V8 fixes a
+ * context's trace limit as it makes the context, so this turns traces off in the sandbox alone, except for debugging.
+ */
+async function createWorker(logger: Logger, options: WorkerOptions): Promise<Worker> {
+  if (!logger.isLevelEnabled('debug')) setFlagsFromString('--stack-trace-limit=0');
+  return Worker.create(options).finally(() => setFlagsFromString(`--stack-trace-limit=${Error.stackTraceLimit}`));
 }
 
 async function checkReady(worker: Worker, connection: Connection, namespace: string): Promise<void> {
