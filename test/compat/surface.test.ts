@@ -53,7 +53,10 @@ test('a change deep inside an exported type is a break, and renaming a type that
 
 test('every public export has an example', () => {
   const files = ENTRY_POINTS.map(([, file]) => file);
-  const program = ts.createProgram(files, { module: ts.ModuleKind.Node20, noLib: true, types: [] });
+  const options = { module: ts.ModuleKind.Node20, noLib: true, types: [] };
+  // Other packages' types are not needed for this, and take seconds to read.
+  const fileExists = (path) => !path.includes('node_modules') && ts.sys.fileExists(path);
+  const program = ts.createProgram(files, options, { ...ts.createCompilerHost(options), fileExists });
   const checker = program.getTypeChecker();
   const exported = files
     .flatMap((file) => checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(file))))

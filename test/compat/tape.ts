@@ -115,13 +115,13 @@ export class Tape {
         await keep('before the Reset', runId);
       },
 
-      /** Fills the run with ignored signals until it continues as new, and keeps it. */
-      async outgrow() {
+      /** Fills the run with ignored signals until it continues as new, and keeps it. `nudge` gives it a workflow task. */
+      async outgrow(nudge = () => handle.signal('padding')) {
         const { runId } = await handle.describe();
         for (let sent = 0; sent < 9; sent++) await handle.signal('padding', ' '.repeat(240_000));
         // A workflow learns the size of its history one task late.
         await until(async () => {
-          await handle.signal('padding');
+          await nudge();
           expect((await handle.describe()).runId).not.toBe(runId);
         });
         await keep('continued as new', runId);

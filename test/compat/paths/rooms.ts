@@ -130,7 +130,7 @@ export default {
   async 'continued-as-new-in-mid-turn'(tape) {
     const room = await midTurn(tape);
     await room.handle.signal('padding', ' '.repeat(600_000));
-    await room.outgrow();
+    await room.outgrow(() => room.post('A note', { scheduled: true }));
     await room.send('stop', { thread_id: room.thread_id });
     await room.close();
   },

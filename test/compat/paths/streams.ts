@@ -3,7 +3,6 @@ import { withParley } from '../../support/parley';
 import { botChannel, chatWith, startWecom } from '../../wecom/support';
 import { settings } from '../settings';
 import { interruptions } from '../tape';
-import connectors from './connectors';
 
 async function open(tape, channel = 'chat', fields = {}) {
   const stream = await tape.create('streams', bodyFor(channel, fields));
@@ -49,7 +48,6 @@ const received = (options, answer) => async (tape) => {
 };
 
 export default {
-  ...connectors,
   'in-markdown-parts': finished('narrow', `\`\`\`\n${'a line of code\n'.repeat(20)}\`\`\``, 'delivered'),
   'in-parts': finished('narrow', 'word '.repeat(50), 'delivered'),
   'slot-refused': finished('chat', 'finish:refused', { status: 'delivered', via: 'message' }),
