@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
 import type { AnyFlow } from '../client/shared/flows';
-import { describeRun, eventsOf, millisOf } from '../client/shared/history';
+import { describeRun, eventsOf, millisOf, type HistoryEvent } from '../client/shared/history';
 import { Reading } from '../client/shared/reading';
 import { dataOf, ROOM_EVENT } from '../domain/journal/recorded-events';
 import { eventId } from '../domain/shared/events';
@@ -100,6 +100,15 @@ export class Projection {
   }
 }
 
+/**
+ * Temporal shows the retry of a failed workflow task before it has stored it, and may then give the ids of those events
+ * to others, such as a Terminate. Counting them would make the journal think that it had read that Terminate.
+ */
+function isProvisional(event: HistoryEvent, afterProvisional: boolean): boolean {
+  if (event.workflowTaskStartedEventAttributes) return afterProvisional;
+  return (event.workflowTaskScheduledEventAttributes?.attempt ?? 1) > 1;
+}
+
 /** Reads one workflow's runs into a `Projection`. */
 export class HistoryReader {
   private projection?: Projection;
@@ -139,6 +148,7 @@ export class HistoryReader {
   private async readRun(runId: string): Promise<Reading<FlowTypes> | undefined> {
     const address = { workflowId: this.workflowId, runId };
     let reading: Reading<FlowTypes> | undefined;
+    let provisional = false;
     for await (const event of eventsOf(this.temporal, address)) {
       const at = millisOf(event.eventTime);
       if (reading) {
@@ -149,7 +159,8 @@ export class HistoryReader {
         if (!reading) return undefined;
         this.projectionFor(reading).begin(reading.resource, reading.start.carried?.reached).runId = runId;
       }
-      if (this.projection) this.projection.historyLength = Number(event.eventId);
+      provisional = isProvisional(event, provisional);
+      if (this.projection && !provisional) this.projection.historyLength = Number(event.eventId);
       this.last = { reading, at };
     }
     return reading;

@@ -50,3 +50,20 @@ test('every recorded history of every release projects to its resource, under th
   }
   expect(compared).toBeGreaterThan(0);
 });
+
+test("a workflow task's retry does not count as read, since a Terminate may yet take its place", async () => {
+  const { workflowId, history } = runs.find(({ label }) => label === 'open');
+  const flow = flowOfType(startOf(history).workflowType.name);
+  const stored = history.events.length;
+  const retry = [
+    { eventId: stored + 1, workflowTaskScheduledEventAttributes: { attempt: 2 } },
+    { eventId: stored + 2, workflowTaskStartedEventAttributes: {} },
+  ];
+  const lengthWith = async (more) => {
+    const reader = new HistoryReader(serving({ events: [...history.events, ...more] }), flow, workflowId);
+    return (await reader.read(['run'], 'run')).historyLength;
+  };
+  expect([await lengthWith(retry.slice(0, 1)), await lengthWith(retry)]).toEqual([stored, stored]);
+  const completed = { eventId: stored + 3, workflowTaskCompletedEventAttributes: {} };
+  expect(await lengthWith([...retry, completed])).toBe(stored + 3);
+});
