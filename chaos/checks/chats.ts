@@ -50,8 +50,12 @@ export function checkChats(stories: ChatStory[], ledger: Row[]): Section {
         ledger,
       ),
       check('one message makes one action and one card, however often it is delivered', stories, (story) => {
-        const [actions, cards] = [story.actions.length, story.messages.filter(isCard).length];
-        return (actions > 1 || cards > 1) && `${story.order} made ${actions} actions and ${cards} cards`;
+        const [actions, cards] = [story.actions.length, story.messages.filter(isCard)];
+        // A card whose sending was never confirmed cannot be rewritten, so its outcome follows as a message of its own.
+        const unconfirmed = story.actions[0]?.final.notifications?.some(({ status }) => status === 'unknown');
+        const allowed = unconfirmed && cards[0] !== cards[1] ? 2 : 1;
+        const tooMany = actions > 1 || cards.length > allowed;
+        return tooMany && `${story.order} made ${actions} actions and ${cards.length} cards`;
       }),
       check("only the customer's own tap pays", ledger, ({ order_id, confirmed_by }) => {
         const wanted = storyOf(order_id).some(

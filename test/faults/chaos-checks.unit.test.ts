@@ -174,6 +174,11 @@ const CHECKERS = {
       'one message makes one action and one card, however often it is delivered': [
         (s) => s.actions.push(s.actions[0]),
         (s) => s.messages.push(s.messages[0]),
+        (s) => s.messages.unshift('Confirmation\nRefund o?'),
+        (s) => {
+          s.actions[0].final.notifications = [{ status: 'unknown' }];
+          s.messages.push(s.messages[0]);
+        },
       ],
       "only the customer's own tap pays": [(s) => (s.tapped = 'Decline'), (s) => (s.ledger[0].confirmed_by = 'shop:7')],
       'no card says that it is done where nothing was paid': [
