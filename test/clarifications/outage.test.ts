@@ -8,6 +8,18 @@ const withNoWorker = (use) => withParley({}, { worker: false }, use);
 const outcomeOf = async (desk, { path }) => (await desk.api.get(`${path}?wait=30`)).body;
 
 test.concurrent(
+  'after a Terminate, the stored answer that counted gets 200 when it is repeated, and its rival 409',
+  () =>
+    withNoWorker(async (desk) => {
+      const asked = await ask(desk);
+      const answer = async (by) => (await desk.api.post(`${asked.path}/answer`, { ...pick('Small'), by })).status;
+      expect([await answer('bob'), await answer('ann')]).toEqual([202, 202]);
+      await desk.temporal.workflow.getHandle(asked.workflow_id).terminate();
+      expect([await answer('bob'), await answer('ann')]).toEqual([200, 409]);
+    }),
+);
+
+test.concurrent(
   'with no worker, a question can be asked, read and listed, and an answer gets 202 and wakes its waiters',
   () =>
     withNoWorker(async (desk) => {
