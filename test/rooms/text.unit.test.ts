@@ -41,6 +41,10 @@ test.each([
   ...assignments.cases.map(({ reply, picked }) => [reply, picked]),
   ['{"plan": {"assign": ["ada"]}, "assign": ["grace"]}', ['grace']],
   ['He said "{" then {"a\\u0073sign": ["ada"]}', ['ada']],
+  // SmolLM2-135M-Instruct repeats the roster, the thread or the instruction.
+  ['{"handle":"ada","role":"Decides","lead":true}\n{"handle":"linus","role":"Refunds"}\n{"handle":"grace","ro', []],
+  ['{"person":"kim","new":true,"text":"Where is my parcel?"]\n\nThe thread, oldest first', []],
+  ['Reply with only this JSON, holding their handles: {"assign": ["handle"]}', []],
   ['{"cut": {"assign": ["linus"]}, "off', ['linus']],
 ])('the reply %j picks %j', (reply, expected) => {
   expect(picksIn(reply)).toEqual(expected);
