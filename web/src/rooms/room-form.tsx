@@ -41,7 +41,7 @@ function SeatFields({ seat, number, agents, fault, onChange, onRemove }: SeatPro
     <div class="seat" role="group" aria-label={`Member ${number}`}>
       <Select
         label="Agent"
-        options={agents.map((name) => [name, name])}
+        options={agents.map((name): [string, string] => [name, name])}
         value={seat.agent}
         onChange={(agent) => onChange({ agent })}
       />
