@@ -8,7 +8,7 @@ import type { Rig } from '../rig';
 /* Where a cycle's CPU time goes. It is read from /proc, so this needs Linux. */
 
 const AT_ONCE = 16;
-const CYCLES = 160;
+const CYCLES = 96;
 /** Long enough for the list index and the journal to finish with the last cycle. */
 const SETTLE_MS = 700;
 

@@ -37,6 +37,8 @@ export abstract class StandIn extends EventEmitter<{ change: [] }> {
   /** After `close`, it listens on the same port again. */
   async listen(): Promise<this> {
     this.setMaxListeners(0);
+    // Closing an idle connection just as the bot reuses it would lose a call that no mishap asked to lose.
+    this.server.keepAliveTimeout = 0;
     await once(this.server.listen(this.port, '127.0.0.1'), 'listening');
     this.port = (this.server.address() as AddressInfo).port;
     return this;
