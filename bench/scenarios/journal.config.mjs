@@ -14,7 +14,9 @@ function count(name, prototype, method) {
   };
 }
 
-count('statements', require('libsql').prototype, 'prepare');
+const Database = require('libsql');
+const statement = Object.getPrototypeOf(new Database(':memory:').prepare('select 1'));
+for (const method of ['run', 'all']) count('statements', statement, method);
 count('calls', require('@grpc/grpc-js').Client.prototype, 'makeUnaryRequest');
 
 /** The most heap that was in use after a full collection, since the last report. It needs `--expose-gc`. */

@@ -40,7 +40,11 @@ test.each(Object.keys(workflows))('%s is recorded open, closed, terminated and r
 });
 
 test("every recorded history replays on today's workflows", async () => {
-  expect(await failures(code, runs)).toEqual([]);
+  // A claim or a link can end before its delayed start. It has then run no code, and the SDK's replayer would wait for ever.
+  const begun = runs.filter(({ history }) =>
+    history.events.some((event) => event.workflowTaskScheduledEventAttributes),
+  );
+  expect(await failures(code, begun)).toEqual([]);
 });
 
 test('a workflow that renames an activity no longer replays', async () => {

@@ -104,7 +104,7 @@ test.each(PARSERS)('the reader of %s takes linear time', async (_name, parse, pi
 });
 
 test('the measure tells a quadratic reader from a linear one', async () => {
-  const unclosed = ['', '('.padEnd(64), ''];
+  const unclosed = ['', '( ', ''];
   expect(await isLinear((text) => /\([^)]*\)/.test(text), unclosed)).toBe(false);
   expect(await isLinear((text) => /\([^()]*\)/.test(text), unclosed)).toBe(true);
 });
