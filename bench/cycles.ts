@@ -52,7 +52,9 @@ export async function bareActionCycle(temporal: Client): Promise<void> {
 
 /** Posts to a room, and waits until the discussion has ended. */
 export async function postAndSettle(api: Rest, room: Reply, text: string): Promise<void> {
-  let after = (await api.post(`/v1/rooms/${room.id}/messages`, { text, by: 'kim' })).seq;
+  // A post that gets 202 has no `seq` yet.
+  let after = (await api.get<{ last_seq: number }>(`/v1/rooms/${room.id}`)).last_seq;
+  await api.post(`/v1/rooms/${room.id}/messages`, { text, by: 'kim' });
   for (;;) {
     const { items } = await api.get(`/v1/rooms/${room.id}/events?after=${after}&wait=60`);
     if (items.some(({ kind }) => kind === 'room.activity')) return;
