@@ -11,7 +11,8 @@ import { classify } from '../domain/shared/failures';
 import { canonicalJson, type JsonObject } from '../domain/shared/json';
 import { jsonObject, object, parse } from '../domain/shared/shape';
 import { roundedNumbersIn } from '../json';
-import { callHost, HostTimeoutError } from './host-calls';
+import { callHost } from './host-calls';
+import { DeadlineError } from './shared/deadline';
 import type { Reading } from './shared/reading';
 import type { Resources } from './shared/resources';
 
@@ -52,11 +53,11 @@ export function promisedPolicyOf(action: ActionDefinition): PromisedPolicy | und
 }
 
 /** Runs the host's own pure code, whose throw is an internal cause unless it says otherwise. */
-async function hostCheck<T>(action: ActionDefinition, name: string, check: () => T): Promise<Awaited<T>> {
+async function hostCheck<T>(action: ActionDefinition, name: string, check: () => T | Promise<T>): Promise<T> {
   try {
     return await callHost(action.timeoutS ?? DEFAULT_SETTINGS.timeoutS, check);
   } catch (cause) {
-    if (cause instanceof HostTimeoutError) {
+    if (cause instanceof DeadlineError) {
       const message = `The ${name} of "${action.code}" did not answer in time, and nothing was changed. Try again.`;
       throw new ParleyError({ code: 'unavailable', message }, { cause });
     }

@@ -21,8 +21,32 @@ describe('the rate limiter', () => {
           const until = limiter.take('chat', priority, (now += gap));
           if (until === undefined) sent.push(now);
           else expect(until).toBeGreaterThan(now);
+          limiter.cardEnded('chat', now);
         }
         expect(sent.filter((at, index) => at - sent[index - messages] <= 60_000)).toEqual([]);
+      }),
+      { seed: 1, numRuns: 50 },
+    );
+  });
+
+  test('keeps cards inside the rate however long each takes to reach the platform', () => {
+    const card = fc.record({ gap: fc.nat(1500), arrivesIn: fc.nat(2000), endsAfter: fc.nat(200) });
+    fc.assert(
+      fc.property(fc.array(card, { size: 'large' }), fc.integer({ min: 1, max: 3 }), (cards, messages) => {
+        const limiter = new RateLimiter(() => ({ messages, perS: 1 }));
+        const [arrivals, endings] = [[], []];
+        let now = 1e6;
+        for (const { gap, arrivesIn, endsAfter } of cards) {
+          now += gap;
+          endings.sort((a, b) => a - b);
+          while (endings[0] <= now) limiter.cardEnded('chat', endings.shift());
+          if (limiter.take('chat', 'card', now) !== undefined) continue;
+          arrivals.push(now + arrivesIn);
+          endings.push(now + arrivesIn + endsAfter);
+        }
+        arrivals.sort((a, b) => a - b);
+        expect(arrivals.filter((at, index) => at - arrivals[index - messages] <= 1000)).toEqual([]);
+        expect(arrivals.length > 0).toBe(cards.length > 0);
       }),
       { seed: 1, numRuns: 50 },
     );
@@ -32,6 +56,7 @@ describe('the rate limiter', () => {
     const limiter = new RateLimiter(() => ({ messages: 1, perS: 1 }));
     const times = Array.from({ length: 4 }, () => limiter.take('chat', 'card', 1e6));
     expect(times).toEqual([undefined, 1_001_100, 1_002_200, 1_003_300]);
+    limiter.cardEnded('chat', 1e6);
     expect([limiter.take('chat', 'answer', 1_000_500), limiter.take('other', 'card', 1_000_500)]).toEqual([
       1_001_100,
       undefined,

@@ -1,7 +1,8 @@
 import { inspect } from 'node:util';
 import { CODES } from '../../examples/wecom-bot/loopback';
+import { chatId } from '../../src/client/connectors';
 import { gate } from '../streams/support';
-import { eventsOf } from '../support/history';
+import { eventsOf, signalled } from '../support/history';
 import { eventually, operator, startParley, unique, workerLog } from '../support/parley';
 import { botChannel, chatWith, message, SECRET, slot, startWecom, THINKING } from './support';
 
@@ -24,6 +25,7 @@ beforeAll(async () => {
     lively: { agent: 'helper', refreshS: 0.5, idleS: 30 },
     brief: { agent: 'helper', ceilingS: 2 },
     sparing: { agent: 'helper', refreshS: 0.2, idleS: 60, rate: { messages: 5, perS: 60 } },
+    spent: { agent: 'helper', rate: { messages: 1, perS: 600 } },
     hosted: {},
     flaky: { agent: 'helper' },
     steady: { agent: 'helper' },
@@ -147,6 +149,26 @@ test.concurrent.each([
   const user = chat('plain', { group });
   user.say(content);
   await user.sees(slot(`Re: ${prompt}`));
+});
+
+test.concurrent('a reply that quotes a question answers it, although its card still waits for the rate', async () => {
+  const { held, release } = gate();
+  const script = async (_prompt, resumed) =>
+    resumed ? 'Thanks.' : held.then(() => ({ ask: { questions: [{ prompt: 'Which order?' }] } }));
+  const user = chat('spent', { script });
+  user.say('hello');
+  await user.sees(slot(THINKING, 'thinking'));
+  release();
+  await signalled(desk, chatId(desk.taskQueue, { channel: 'spent', chat: user.id }), 'card');
+  user.say({ ...text('A-7'), quote: text('Which order?') });
+
+  const { id } = await eventually(async () => {
+    const { items } = await desk.parley.clarifications.list({ session_id: `spent:${user.id}` });
+    expect(items).toHaveLength(1);
+    return items[0];
+  });
+  const { response } = await desk.parley.clarifications.get(id, { waitS: 45 });
+  expect([response.answers[0].custom_text, user.seen()]).toEqual(['A-7', [slot(THINKING, 'thinking')]]);
 });
 
 test.concurrent('with no agent, the host is told of the message and finishes its stream', async () => {

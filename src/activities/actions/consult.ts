@@ -1,11 +1,11 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { log } from '@temporalio/activity';
+import { withinDeadline } from '../../client/shared/deadline';
 import type { ActionContext } from '../../config/actions';
 import type { Finding, HookCall } from '../../domain/actions/work';
 import { causeOf, classify } from '../../domain/shared/failures';
 import type { JsonObject } from '../../domain/shared/json';
 import { after } from '../../domain/shared/time';
-import { withinDeadline } from '../shared/deadline';
 import { argumentsFor, type Hooks } from './hooks';
 import { toFinding } from './results';
 

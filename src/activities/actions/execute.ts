@@ -1,10 +1,10 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
+import { DeadlineError, withinDeadline } from '../../client/shared/deadline';
 import { IF_MISSING, rpc } from '../../client/shared/rpc';
 import type { LateResult } from '../../domain/actions/bodies';
 import type { AttemptOutcome, Execution } from '../../domain/actions/work';
 import { causeOf, classify } from '../../domain/shared/failures';
-import { DeadlineError, withinDeadline } from '../shared/deadline';
 import { argumentsFor, type Hooks } from './hooks';
 import { toOutcome } from './results';
 

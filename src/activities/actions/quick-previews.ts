@@ -1,5 +1,5 @@
+import { withinDeadline } from '../../client/shared/deadline';
 import type { Preparation } from '../../domain/actions/work';
-import { withinDeadline } from '../shared/deadline';
 
 /** An action whose latest preview took less than this is previewed within its workflow task. */
 const QUICK_MS = 250;

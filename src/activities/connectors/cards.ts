@@ -2,6 +2,7 @@ import { activityInfo, log } from '@temporalio/activity';
 import { cardsKey, ConnectorResources, tellChat, type Decidable } from '../../client/connectors';
 import { mintLink } from '../../client/links';
 import type { ClientContext } from '../../client/shared/context';
+import { withinDeadline } from '../../client/shared/deadline';
 import { hash } from '../../client/shared/hash';
 import { rpc } from '../../client/shared/rpc';
 import type { ConnectorsConfig } from '../../config/connectors';
@@ -13,7 +14,6 @@ import type { CardCall, CardOutcome, ReadResult, ResourceSummary } from '../../d
 import { causeOf, classify } from '../../domain/shared/failures';
 import { oneLine } from '../../domain/shared/text';
 import { after } from '../../domain/shared/time';
-import { withinDeadline } from '../shared/deadline';
 import { isUncheckedReset } from '../streams/reset';
 import type { ServedChannel } from './served-channel';
 import { targetsOf } from './targets';
@@ -50,12 +50,8 @@ async function recordSending({ temporal }: ClientContext): Promise<void> {
   await rpc(temporal, () => temporal.activity.heartbeat(activityInfo().taskToken, 'sending'));
 }
 
-/** Does everything that comes before the call to the platform. Gives an outcome where no call is to be made. */
-async function prepare(
-  context: ClientContext,
-  served: ServedChannel,
-  call: CardCall,
-): Promise<PreparedCard | CardOutcome> {
+/** Draws the card, and sends it when the chat's rate allows. Throws only before the platform has been called. */
+async function drawAndSend(context: ClientContext, served: ServedChannel, call: CardCall): Promise<CardOutcome> {
   const { kind, resourceId, subject, number, turn } = call;
   const { connector, language } = served.channel;
   const { publicUrl }: ConnectorsConfig = context.config;
@@ -76,15 +72,20 @@ async function prepare(
   const drawn = hash(card);
   if (drawn === call.drawn) return { kind: 'done', at: Date.now(), drawn };
 
-  const until = await served.waitForRate(call.chat, 'card');
-  if (until !== undefined) return { kind: 'throttled', until };
-  if (kind === 'show' && !connector.cards.links) await tellChat(context, call, 'card', { resource_id: resourceId });
-  let link: Card['link'];
-  if (linkLabel !== undefined && subject !== null && publicUrl !== undefined) {
-    link = { label: linkLabel, url: (await mintLink(context, resource, { subject, baseUrl: publicUrl })).url };
-  }
-  if (kind !== 'update') await recordSending(context);
-  return { card: { ...card, link }, cut, drawn };
+  const takesTypedReplies = kind === 'show' && !connector.cards.links;
+  const announce = (): Promise<void> => tellChat(context, call, 'card', { resource_id: resourceId });
+  // Where the conversation is, a paused agent's slot may show the prompt long before the rate lets the card through.
+  if (takesTypedReplies && call.origin) await announce();
+  const outcome = await served.withinRate(call.chat, 'card', async () => {
+    if (takesTypedReplies && !call.origin) await announce();
+    let link: Card['link'];
+    if (linkLabel !== undefined && subject !== null && publicUrl !== undefined) {
+      link = { label: linkLabel, url: (await mintLink(context, resource, { subject, baseUrl: publicUrl })).url };
+    }
+    if (kind !== 'update') await recordSending(context);
+    return send(served, call, { card: { ...card, link }, cut, drawn });
+  });
+  return 'throttledUntil' in outcome ? { kind: 'throttled', until: outcome.throttledUntil } : outcome;
 }
 
 async function send(served: ServedChannel, call: CardCall, { card, cut, drawn }: PreparedCard): Promise<CardOutcome> {
@@ -138,7 +139,7 @@ export function cardActivities(
       if (!served) return { kind: 'retryable_failed', reason: 'No worker serves the channel.' };
       if (call.kind === 'update' && !served.client.update)
         return { kind: 'refused', reason: 'Its cards cannot be rewritten.' };
-      const ready = await prepare(await clientContext, served, call).catch((error: unknown): CardOutcome => {
+      return drawAndSend(await clientContext, served, call).catch((error: unknown): CardOutcome => {
         log.warn('A card could not be drawn', {
           channel: call.channel,
           resource: call.resourceId,
@@ -146,7 +147,6 @@ export function cardActivities(
         });
         return { kind: 'retryable_failed', reason: 'It could not be drawn.' };
       });
-      return 'kind' in ready ? ready : send(served, call, ready);
     },
   };
 }

@@ -35,19 +35,20 @@ function priorityOf({ purpose, progress }: FrameCall): Priority {
 export function connectorTransport(context: ClientContext, served: ServedChannel): Transport {
   return async (frame, signal) => {
     const { client, channel } = served;
-    if (!client.write) throw new ActionRefusedError('This connector sends only cards');
+    const write = client.write?.bind(client);
+    if (!write) throw new ActionRefusedError('This connector sends only cards');
     const neverPosted = channel.settings.postsSlot && frame.slot === undefined;
     if (frame.purpose === 'close' && neverPosted && frame.waitingOn === undefined) return 'done';
     const text =
       frame.waitingOn === undefined ? frame.text : await pauseText(context, channel, frame.text, frame.waitingOn);
-    const until = await served.waitForRate(frame.replyTo, priorityOf(frame));
-    if (until !== undefined) return { throttledUntil: until };
-    try {
-      return await client.write({ ...frame, text }, signal);
-    } catch (error) {
-      const throttledUntil = served.noteFailure(frame.replyTo, error);
-      if (throttledUntil === undefined) throw error;
-      return { throttledUntil };
-    }
+    return served.withinRate(frame.replyTo, priorityOf(frame), async () => {
+      try {
+        return await write({ ...frame, text }, signal);
+      } catch (error) {
+        const throttledUntil = served.noteFailure(frame.replyTo, error);
+        if (throttledUntil === undefined) throw error;
+        return { throttledUntil };
+      }
+    });
   };
 }

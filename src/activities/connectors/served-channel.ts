@@ -67,13 +67,23 @@ export class ServedChannel {
     await Promise.all([this.state.stop(), this.loaded?.close?.(), this.checking]);
   }
 
-  /** Undefined once the chat's rate allows one more message. Otherwise the time at which to ask again. */
-  async waitForRate(chat: string, priority: Priority): Promise<number | undefined> {
+  /** Calls `send` once the chat's rate allows one more message. If that is not soon, gives the time at which to ask again. */
+  async withinRate<T>(
+    chat: string,
+    priority: Priority,
+    send: () => Promise<T>,
+  ): Promise<T | { throttledUntil: number }> {
     const giveUpAt = Date.now() + (priority === 'answer' || priority === 'card' ? SHORT_WAIT_MS : 0);
     for (;;) {
       const until = this.limiter.take(chat, priority, Date.now());
-      if (until === undefined || until > giveUpAt) return until;
+      if (until === undefined) break;
+      if (until > giveUpAt) return { throttledUntil: until };
       await sleep(until - Date.now() + 1);
+    }
+    try {
+      return await send();
+    } finally {
+      if (priority === 'card') this.limiter.cardEnded(chat, Date.now());
     }
   }
 

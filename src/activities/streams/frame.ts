@@ -1,10 +1,10 @@
 import { log } from '@temporalio/activity';
+import { withinDeadline } from '../../client/shared/deadline';
 import { causeOf, classify } from '../../domain/shared/failures';
 import type { ResultWithChanges } from '../../domain/shared/record';
 import { after } from '../../domain/shared/time';
 import type { FrameCall, FrameOutcome, Tally } from '../../domain/streams/frames';
 import { changesOfRefresh } from '../../domain/streams/tally';
-import { withinDeadline } from '../shared/deadline';
 import type { Transport } from './hooks';
 import { isUncheckedReset } from './reset';
 

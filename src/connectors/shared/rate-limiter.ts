@@ -16,6 +16,8 @@ const RETRY_GRACE_MS = 500;
 
 interface ChatRecord {
   sentAt: number[];
+  /** Cards that were allowed, and whose call to the platform has not ended. */
+  cardsUnderWay: number;
   progressAt: number;
   /** Set when the platform itself asked for a pause. */
   pausedUntil: number;
@@ -29,7 +31,11 @@ export class RateLimiter {
 
   constructor(private readonly rateOf: (chat: string) => (Rate & { key?: string }) | undefined) {}
 
-  /** Counts a message and gives undefined if it may go `now`. Otherwise gives the time at which to ask again. */
+  /**
+   * Counts a message and gives undefined if it may go `now`. Otherwise gives the time at which to ask again.
+   *
+   * A card goes out only after some calls to Temporal. So it counts as just sent until `cardEnded` is called.
+   */
   take(chat: string, priority: Priority, now: number): number | undefined {
     const record = this.recordOf(chat);
     const rate = this.rateOf(chat);
@@ -39,8 +45,9 @@ export class RateLimiter {
     const allowed = Math.ceil(rate.messages * SHARE[priority]);
     const gapMs = windowMs / allowed;
     record.sentAt = record.sentAt.filter((at) => at > now - windowMs);
+    const counted = [...record.sentAt, ...Array<number>(record.cardsUnderWay).fill(now)];
     const freeAt = Math.max(
-      (record.sentAt.at(-allowed) ?? -Infinity) + windowMs,
+      (counted.at(-allowed) ?? -Infinity) + windowMs,
       record.pausedUntil,
       priority === 'progress' ? record.progressAt + 2 * (windowMs / rate.messages) : 0,
       ...PRIORITIES.slice(0, PRIORITIES.indexOf(priority)).map(
@@ -48,7 +55,8 @@ export class RateLimiter {
       ),
     );
     if (freeAt <= now) {
-      record.sentAt.push(now);
+      if (priority === 'card') record.cardsUnderWay++;
+      else record.sentAt.push(now);
       if (priority === 'progress') record.progressAt = now;
       return undefined;
     }
@@ -57,6 +65,14 @@ export class RateLimiter {
     return (record.retryTimes[priority] = Math.ceil(
       Math.max(freeAt, (record.retryTimes[priority] ?? -Infinity) + gapMs),
     ));
+  }
+
+  /** Call this once for each card that `take` allowed, whether or not the platform got it. */
+  cardEnded(chat: string, now: number): void {
+    const record = this.recordOf(chat);
+    if (record.cardsUnderWay === 0) return;
+    record.cardsUnderWay--;
+    record.sentAt.push(now);
   }
 
   /** Counts a message that was sent without asking. */
@@ -71,7 +87,13 @@ export class RateLimiter {
 
   private recordOf(chat: string): ChatRecord {
     const key = this.rateOf(chat)?.key ?? chat;
-    const record = this.chats.get(key) ?? { sentAt: [], progressAt: -Infinity, pausedUntil: 0, retryTimes: {} };
+    const record = this.chats.get(key) ?? {
+      sentAt: [],
+      cardsUnderWay: 0,
+      progressAt: -Infinity,
+      pausedUntil: 0,
+      retryTimes: {},
+    };
     this.chats.set(key, record);
     return record;
   }
