@@ -208,7 +208,7 @@ export class Actions {
     const { timeoutS, reconciles, authorizes } = settingsOf(resources.context.config, action);
     const settings = writeStartSettings({ timeoutS, reconciles, authorizes, promised: promisedPolicyOf(action) });
     const body = { ...request, arguments: args };
-    const start: Start = { ...plan, body, options: { ...plan.options, claim, settings } };
+    const start: Start = { ...plan, body, options: { ...plan.options, claim, settings }, awaited: true };
     const input: [unknown, Start['options']] = [body, start.options];
     const claimant = { owner: start.workflowId, sessionId: request.session_id, input };
     const twin = (await takeClaim(resources, claim, claimant, isOpen))?.resource;

@@ -33,6 +33,8 @@ const CHANNEL_ARGS: ConnectionOptions['channelArgs'] = {
   'grpc.max_reconnect_backoff_ms': 2_000,
   // A page of history can exceed gRPC's default of 4 MiB.
   'grpc.max_receive_message_length': 128 * 1024 * 1024,
+  // Nothing reads these statistics, and every call would update them.
+  'grpc.enable_channelz': 0,
 };
 
 /** Reads Temporal's standard environment variables and profiles. */
