@@ -6,7 +6,7 @@ import { statusOf } from '../../client/shared/call';
 import { promptOf, revisionOf, turnOf } from '../../connectors/shared/cards';
 import { subjectOf } from '../../connectors/shared/people';
 import { PHRASES } from '../../connectors/shared/phrases';
-import { isWaitingFor, shownAt } from '../../domain/approvals/audience';
+import { isAction, isWaitingFor, shownAt } from '../../domain/approvals/audience';
 import type { Cards } from '../../domain/cards/state';
 import { nameOnChannel, type ReceivedMessage } from '../../domain/chats/flow';
 import { readReply } from '../../domain/replies';
@@ -88,19 +88,19 @@ function soundsLikeDecision(text: string): boolean {
 function asWaiting(resource: Decidable, cards: ChatCard[], message: ReceivedMessage): Waiting | undefined {
   const { quoted, replies_to } = message;
   const waiting = { id: resource.id, revision: revisionOf(resource) };
+  const quotesIt = quoted !== undefined && quotesPrompt(quoted, promptOf(resource));
   // A reply to anything else, such as a card that has ended, is not about this resource.
   const isMeant = ({ ref }: ChatCard): boolean => {
     if (replies_to !== undefined && ref !== undefined) return replies_to === ref;
-    return quoted === undefined ? replies_to === undefined : quotesPrompt(quoted, promptOf(resource));
+    return quoted === undefined ? replies_to === undefined : quotesIt;
   };
   const meant = cards.filter(isMeant);
   const sent = meant.find(({ status, at }) => status === 'sent' && at <= writtenAt(message));
   if (sent) return sent.cut ? { ...waiting, obstacle: 'cut' } : waiting;
   if (writtenAt(message) < shownAt(resource)) return undefined;
   // Whoever quotes the whole prompt has seen it, in a paused agent's slot or on a card that was never confirmed.
-  const quotesIt = quoted !== undefined && quotesPrompt(quoted, promptOf(resource));
   // An earlier card may hold the same words. Answering a question again does no harm, but consent is never assumed.
-  const isQuestion = 'questions' in resource;
+  const isQuestion = !isAction(resource);
   if (quotesIt && (isQuestion ? cards : meant).some(({ cut }) => !cut)) return waiting;
   if (meant.some(({ status, retryAt }) => status !== 'failed' || retryAt !== null)) {
     return { ...waiting, obstacle: 'unconfirmed' };

@@ -63,18 +63,17 @@ export async function sweepStartedAt({ temporal }: BaseContext, id: string): Pro
   return (await describeRun(temporal, { workflowId: id }))?.startedAt;
 }
 
+/** Does nothing if a sweep with this id has been started before. */
 export async function startSweep(
-  context: BaseContext,
+  { temporal, taskQueue }: BaseContext,
   id: string,
   { label, outcome: _outcome, key: _key, ...sweep }: SweepOrder,
-): Promise<SweepRun> {
-  const { temporal, taskQueue } = context;
+): Promise<void> {
   const session = keywordsFor('', sweep.sessionId ?? null).filter(({ key }) => key.name === SESSION_ATTRIBUTE);
   const options = { workflowId: id, taskQueue, args: [sweep], staticSummary: label, typedSearchAttributes: session };
   const start = () =>
     temporal.workflow.start(SWEEP_WORKFLOW, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' });
   await rpc(temporal, start, IF_STARTED);
-  return { id, at: (await sweepStartedAt(context, id)) ?? Date.now() };
 }
 
 /** Stores the command in the resource's workflow, unless that has closed. */

@@ -7,7 +7,7 @@ import { VERDICT_WAIT_S } from '../shared/commands';
 import type { BaseContext } from '../shared/base-context';
 import { flowOfType } from '../shared/flows';
 import { mapInParallel } from '../shared/parallel';
-import { deliverAll, sendSignal, startSweep, sweepIdFor, sweptBy } from '../shared/sweep-run';
+import { deliverAll, sendSignal, startSweep, sweepIdFor, sweepStartedAt, sweptBy } from '../shared/sweep-run';
 import type { Addressee, Delivery, SweepOrder, SweepRun, Swept } from '../shared/sweep-run';
 import { inSessions, isAnyOf, quote } from './query';
 import { isLaterRun, type IndexRow, type Visibility } from './visibility';
@@ -64,7 +64,9 @@ export async function findSwept(
 /** Sweeps by the list index. The index lags, so this passes over it until it has caught up. */
 export async function sweepByIndex(context: BaseContext, visibility: Visibility, order: SweepOrder): Promise<Swept> {
   const { temporal, taskQueue } = context;
-  const run = await startSweep(context, sweepIdFor(context, order), order);
+  const sweepId = sweepIdFor(context, order);
+  await startSweep(context, sweepId, order);
+  const run = { id: sweepId, at: (await sweepStartedAt(context, sweepId)) ?? Date.now() };
   const giveUpAt = Date.now() + VERDICT_WAIT_S * 1000;
   const addressees = new Map<string, Addressee>();
   const deliveries: Delivery[] = [];

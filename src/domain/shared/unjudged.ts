@@ -12,10 +12,8 @@ import { check } from './shape';
  */
 export class Unjudged<T extends FlowTypes> {
   private commands: Command[] = [];
-  /** The resource as the workflow is certain to record it. */
-  private outcome?: T['resource'];
-  /** The verdict that leads to `outcome`. */
-  private verdict?: Verdict;
+  /** What the workflow is certain to record. */
+  private outcome?: { resource: T['resource']; verdict: Verdict };
   /** A command stored from this time on may find that a worker has already ended the resource. */
   private deadline: number;
 
@@ -58,18 +56,18 @@ export class Unjudged<T extends FlowTypes> {
   onUpdate(resource: T['resource'], verdicts: Verdict[]): void {
     this.commands = this.commands.filter(({ id, at }) => !verdicts.some((each) => each.id === id && each.at === at));
     if (!this.flow.settled(resource)) return;
-    [this.outcome, this.verdict] = [undefined, undefined];
+    this.outcome = undefined;
     this.stopJudging();
   }
 
   /** `recorded`, or the outcome that is certain to follow it. */
   certain(recorded: T['resource']): T['resource'] {
-    return this.outcome ?? recorded;
+    return this.outcome?.resource ?? recorded;
   }
 
   /** The verdicts that a worker has yet to record, and is certain to give. */
   get certainVerdicts(): Verdict[] {
-    return this.verdict ? [this.verdict] : [];
+    return this.outcome ? [this.outcome.verdict] : [];
   }
 
   /** What a reader is shown while the run is open. */
@@ -82,7 +80,7 @@ export class Unjudged<T extends FlowTypes> {
     const { state, verdicts: [verdict] = [] } = this.flow.decide(this.first, command, now);
     if (verdict?.refusal) return;
     // With no verdict, the workflow will ask its host first.
-    if (verdict) [this.outcome, this.verdict] = [this.flow.view(state), verdict];
+    if (verdict) this.outcome = { resource: this.flow.view(state), verdict };
     this.stopJudging();
   }
 }
