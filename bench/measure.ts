@@ -45,8 +45,8 @@ export interface Comparison {
 }
 
 const ROUNDS = 5;
-/** Node's compiler takes several hundred requests to settle. */
-const WARM_UP_ROUNDS = 2;
+/** Node's compiler takes some 2,000 requests to settle. Until then the API uses up to 70% more CPU time. */
+const WARM_UP_ROUNDS = 6;
 
 /** Takes turns, after warming both up, and swaps who goes first. Gives the median of the rounds' ratios. */
 export async function compare(

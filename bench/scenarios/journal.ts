@@ -78,7 +78,7 @@ function fillJournal(rig: Rig, total: number, { whole }: { whole: boolean }): vo
     delete from parley_journal_counts;
     insert into parley_journal_counts
       select queue, flow, status, code, count(*) from parley_journal_resources group by queue, flow, status, code;
-    commit; pragma wal_checkpoint(truncate);`);
+    commit; pragma synchronous = full; pragma wal_checkpoint(truncate);`);
   db.close();
 }
 
@@ -194,7 +194,7 @@ export async function pages(rig: Rig): Promise<Figure[]> {
     fillJournal(rig, sized(rows), { whole: false });
     const times: number[] = [];
     for (const [name, filter] of Object.entries(filters)) {
-      const runs = await repeat(name === 'q' ? 3 : 100, 1, () => timed(() => api.get(`/v1/actions?${filter}`)));
+      const runs = await repeat(name === 'q' ? 3 : 600, 1, () => timed(() => api.get(`/v1/actions?${filter}`)));
       times.push(median(runs.slice(runs.length / 2)));
     }
     return times;
