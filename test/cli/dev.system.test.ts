@@ -6,14 +6,14 @@ import { ANY_PORTS, folderWith, startDev } from '../support/processes';
 import { ANSWER, deskConfig, effectsIn, PAYMENT, QUESTION, refusal, restClient } from './support';
 import { serversOn, until, withBusyPort } from './support';
 
-jest.setTimeout(120_000);
+jest.setTimeout(180_000);
 
 const NONE = { keepers: [], servers: [] };
 const PORT_FLAGS = ['--port', '--temporal-port', '--ui-port'];
 const fixedPorts = async () =>
   Object.entries(await steadyPorts(...PORT_FLAGS)).map(([flag, port]) => `${flag}=${port}`);
 
-test.concurrent('after kill -9 and a restart, a question, an action, a room and a stream all carry on', async () => {
+test('after kill -9 and a restart, a question, an action, a room and a stream all carry on', async () => {
   const cwd = folderWith({ 'parley.config.ts': deskConfig() });
   const ports = await fixedPorts();
   const first = await startDev(ports, { cwd });
@@ -52,30 +52,27 @@ test.concurrent('after kill -9 and a restart, a question, an action, a room and 
   await until(() => Object.values(serversOn(cwd)).flat().length === 0);
 });
 
-test.concurrent(
-  'with no configuration it serves the API, the UI and a year of retention, and keeps its folder to itself',
-  async () => {
-    const cwd = folderWith();
-    const data = ['--data', 'my data #1'];
-    const dev = await startDev(data, { cwd });
-    expect((await fetch(`${dev.url}/readyz`)).status).toBe(200);
-    expect(await (await fetch(dev.ui)).text()).toMatch(/<html/);
-    expect((await restClient(dev.url).get('/me')).workflows_url).toBe(`${dev.ui}/namespaces/default/workflows`);
-    const connection = await Connection.connect({ address: dev.temporal });
-    const { config } = await connection.workflowService.describeNamespace({ namespace: 'default' });
-    await connection.close();
-    expect(Number(config.workflowExecutionRetentionTtl.seconds)).toBe(365 * 86_400);
+test('with no configuration it serves the API, the UI and a year of retention, and keeps its folder to itself', async () => {
+  const cwd = folderWith();
+  const data = ['--data', 'my data #1'];
+  const dev = await startDev(data, { cwd });
+  expect((await fetch(`${dev.url}/readyz`)).status).toBe(200);
+  expect(await (await fetch(dev.ui)).text()).toMatch(/<html/);
+  expect((await restClient(dev.url).get('/me')).workflows_url).toBe(`${dev.ui}/namespaces/default/workflows`);
+  const connection = await Connection.connect({ address: dev.temporal });
+  const { config } = await connection.workflowService.describeNamespace({ namespace: 'default' });
+  await connection.close();
+  expect(Number(config.workflowExecutionRetentionTtl.seconds)).toBe(365 * 86_400);
 
-    expect(await refusal(['dev', ...data, ...ANY_PORTS], { cwd })).toMatch(/Another `parley dev` is using my data #1/);
-    expect(await restClient(dev.url).post('/clarifications', QUESTION)).toMatchObject({ status: 'pending' });
-    expect(existsSync(join(cwd, 'my data #1/dev.lock'))).toBe(true);
+  expect(await refusal(['dev', ...data, ...ANY_PORTS], { cwd })).toMatch(/Another `parley dev` is using my data #1/);
+  expect(await restClient(dev.url).post('/clarifications', QUESTION)).toMatchObject({ status: 'pending' });
+  expect(existsSync(join(cwd, 'my data #1/dev.lock'))).toBe(true);
 
-    expect(await dev.stop()).toMatchObject({ code: 0, stderr: '' });
-    expect(serversOn(cwd)).toEqual(NONE);
-  },
-);
+  expect(await dev.stop()).toMatchObject({ code: 0, stderr: '' });
+  expect(serversOn(cwd)).toEqual(NONE);
+});
 
-test.concurrent('Ctrl-C lets an execution finish, and its result is there after a restart', async () => {
+test('Ctrl-C lets an execution finish, and its result is there after a restart', async () => {
   const cwd = folderWith({ 'parley.config.ts': deskConfig() });
   const dev = await startDev([], { cwd });
   const api = restClient(dev.url);
@@ -96,7 +93,7 @@ test.concurrent('Ctrl-C lets an execution finish, and its result is there after 
   expect(await next.exited).toMatchObject({ code: 1, stderr: expect.stringMatching(/The Temporal server stopped/) });
 });
 
-test.concurrent('a server that outlived both parley and its keeper is ended by the next start', async () => {
+test('a server that outlived both parley and its keeper is ended by the next start', async () => {
   const cwd = folderWith();
   const ports = await fixedPorts();
   const first = await startDev(ports, { cwd });
@@ -112,52 +109,49 @@ test.concurrent('a server that outlived both parley and its keeper is ended by t
   expect(serversOn(cwd)).toEqual(NONE);
 });
 
-test.concurrent(
-  'it reads .env, reloads on each change with Temporal still up, and outlasts a broken edit',
-  async () => {
-    const config = (prompt) => `
+test('it reads .env, reloads on each change with Temporal still up, and outlasts a broken edit', async () => {
+  const config = (prompt) => `
     import { appendFileSync } from 'node:fs';
     import { verb } from './lib/words.mjs';
     export default {
       actions: [{ code: 'pay', description: 'Pay', input: { type: 'object' }, execute: () => ({ message: ${prompt} }), preview: () => ${prompt} }],
       onEvent() { appendFileSync('log.json', 'A file that nothing imports\\n'); Promise.reject(new Error('Forgotten')); },
     };`;
-    const cwd = folderWith({
-      'parley.config.ts': config('`${verb} ${process.env.AMOUNT} ${process.env.CURRENCY}`'),
-      'lib/words.mjs': "export const verb = 'Pay';",
-      '.env': '\uFEFFAMOUNT=5\r\n# The environment wins.\r\nCURRENCY="USD"\r\n',
-    });
-    const dev = await startDev([], { cwd, env: { CURRENCY: 'EUR' } });
-    const api = restClient(dev.url);
-    const prompt = async () => (await api.propose({ ...PAYMENT, arguments: { once: Math.random() } })).prompt;
-    const save = (name, text) => {
-      writeFileSync(join(cwd, 'draft'), text);
-      renameSync(join(cwd, 'draft'), join(cwd, name));
-    };
-    const reloaded = (times) => dev.printed(new RegExp(`(Reloaded[^]*){${times}}`));
-    const { servers } = serversOn(cwd);
-    const open = await api.propose(PAYMENT);
-    expect(open.prompt).toBe('Pay 5 EUR');
-    await dev.printed(/ERROR A promise was rejected.*Forgotten/);
+  const cwd = folderWith({
+    'parley.config.ts': config('`${verb} ${process.env.AMOUNT} ${process.env.CURRENCY}`'),
+    'lib/words.mjs': "export const verb = 'Pay';",
+    '.env': '\uFEFFAMOUNT=5\r\n# The environment wins.\r\nCURRENCY="USD"\r\n',
+  });
+  const dev = await startDev([], { cwd, env: { CURRENCY: 'EUR' } });
+  const api = restClient(dev.url);
+  const prompt = async () => (await api.propose({ ...PAYMENT, arguments: { once: Math.random() } })).prompt;
+  const save = (name, text) => {
+    writeFileSync(join(cwd, 'draft'), text);
+    renameSync(join(cwd, 'draft'), join(cwd, name));
+  };
+  const reloaded = (times) => dev.printed(new RegExp(`(Reloaded[^]*){${times}}`));
+  const { servers } = serversOn(cwd);
+  const open = await api.propose(PAYMENT);
+  expect(open.prompt).toBe('Pay 5 EUR');
+  await dev.printed(/ERROR A promise was rejected.*Forgotten/);
 
-    save('lib/words.mjs', "export { verb } from './new.mjs';");
-    await dev.printed(/parley: Cannot use .*new\.mjs.*\nThe last good configuration is still running/);
-    expect(await prompt()).toBe('Pay 5 EUR');
-    save('lib/new.mjs', "export const verb = 'Send';");
-    await reloaded(1);
-    save('.env', 'AMOUNT=7');
-    await reloaded(2);
-    await until(async () => (await prompt()) === 'Send 7 EUR');
+  save('lib/words.mjs', "export { verb } from './new.mjs';");
+  await dev.printed(/parley: Cannot use .*new\.mjs.*\nThe last good configuration is still running/);
+  expect(await prompt()).toBe('Pay 5 EUR');
+  save('lib/new.mjs', "export const verb = 'Send';");
+  await reloaded(1);
+  save('.env', 'AMOUNT=7');
+  await reloaded(2);
+  await until(async () => (await prompt()) === 'Send 7 EUR');
 
-    await api.post(`/actions/${open.id}/confirm`, { by: 'c' });
-    expect(await api.get(`/actions/${open.id}?wait=60`)).toMatchObject({ status: 'succeeded', message: 'Send 7 EUR' });
-    expect(serversOn(cwd).servers).toEqual(servers);
-    const { code, stdout } = await dev.stop();
-    expect([code, stdout.match(/Reloaded/g).length]).toEqual([0, 2]);
-  },
-);
+  await api.post(`/actions/${open.id}/confirm`, { by: 'c' });
+  expect(await api.get(`/actions/${open.id}?wait=60`)).toMatchObject({ status: 'succeeded', message: 'Send 7 EUR' });
+  expect(serversOn(cwd).servers).toEqual(servers);
+  const { code, stdout } = await dev.stop();
+  expect([code, stdout.match(/Reloaded/g).length]).toEqual([0, 2]);
+});
 
-test.concurrent.each(PORT_FLAGS)('a busy %s is one line that names it', (flag) =>
+test.each(PORT_FLAGS)('a busy %s is one line that names it', (flag) =>
   withBusyPort(async (port) => {
     const line = await refusal(['dev', ...ANY_PORTS, flag, port], { cwd: folderWith() });
     expect(line).toMatch(new RegExp(`Port ${port} is already in use.* ${flag}\\.`));

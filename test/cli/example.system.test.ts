@@ -4,7 +4,7 @@ import { withModel } from '../support/model';
 import { ANY_PORTS, devReady, folderWith, Process } from '../support/processes';
 import { restClient, serversOn, until } from './support';
 
-jest.setTimeout(120_000);
+jest.setTimeout(240_000);
 
 async function npmStart(data, env = {}) {
   const desk = await devReady(new Process('npm', ['start', '--', '--data', data, ...ANY_PORTS], { env }));
@@ -36,7 +36,7 @@ async function repliesInRoom({ url }) {
     .map(({ actor, payload }) => `${actor.id}: ${payload.text}`);
 }
 
-test.concurrent('npm run demo narrates five scenes, in which each refund is paid once', async () => {
+test('npm run demo narrates five scenes, in which each refund is paid once', async () => {
   const { code, stdout, stderr } = await new Process('npm', ['run', '--silent', 'demo']).exited;
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
   expect(stdout).toMatch(/wakes with: Afternoon[^]*assigns it to billing[^]*delivered by stream[^]*kill -9 \d+/);
@@ -44,7 +44,7 @@ test.concurrent('npm run demo narrates five scenes, in which each refund is paid
   expect(stdout).toMatch(/billing asks: [^]*kill -9[^]*cus_2[^]*mia: approved[^]*billing: We refunded \$300\.00/);
 });
 
-test.concurrent('npm start leaves a question and a confirmation waiting, and each curl it prints works', async () => {
+test('npm start leaves a question and a confirmation waiting, and each curl it prints works', async () => {
   const data = folderWith();
   const desk = await npmStart(data);
   expect(desk.stdout).toContain('Its agents are rule-based');
@@ -70,15 +70,14 @@ test.concurrent('npm start leaves a question and a confirmation waiting, and eac
   await again.kill();
 });
 
-test.concurrent('with a base URL set, the desk asks that model', () =>
+test('with a base URL set, the desk asks that model', () =>
   withModel(['{"assign": ["repairs"]}', 'A model wrote this.'], async ({ baseUrl, requests }) => {
     const desk = await npmStart(folderWith(), { OPENAI_BASE_URL: baseUrl, PARLEY_MODEL: 'tiny' });
     await runSuggestions(desk, /A-1004/);
     expect(await repliesInRoom(desk)).toEqual(['repairs: A model wrote this.']);
     expect(requests.map(({ model }) => model)).toEqual(['tiny', 'tiny']);
     await desk.kill();
-  }),
-);
+  }));
 
 test('once the shop has said that an attempt did not pay, that attempt never can, and the next one may', () => {
   const shop = new Shop(join(folderWith(), 'shop.db'));

@@ -84,11 +84,11 @@ async function cost(parse, text, repeats) {
 }
 
 /** A pause for garbage can spoil one measurement, but not five. */
-async function isLinear(parse, [opening, unit, ending]) {
+async function isLinear(parse, [opening, unit, ending], longest = LENGTH) {
   const textOf = (length) => opening + unit.repeat(Math.ceil(length / unit.length)) + ending;
   for (let tries = 0; tries < 5; tries++) {
-    const short = await cost(parse, textOf(LENGTH / PARTS), PARTS);
-    if ((await cost(parse, textOf(LENGTH), 1)) < MOST * short) return true;
+    const short = await cost(parse, textOf(longest / PARTS), PARTS);
+    if ((await cost(parse, textOf(longest), 1)) < MOST * short) return true;
   }
   return false;
 }
@@ -105,6 +105,6 @@ test.each(PARSERS)('the reader of %s takes linear time', async (_name, parse, pi
 
 test('the measure tells a quadratic reader from a linear one', async () => {
   const unclosed = ['', '( ', ''];
-  expect(await isLinear((text) => /\([^)]*\)/.test(text), unclosed)).toBe(false);
+  expect(await isLinear((text) => /\([^)]*\)/.test(text), unclosed, LENGTH / 4)).toBe(false);
   expect(await isLinear((text) => /\([^()]*\)/.test(text), unclosed)).toBe(true);
 });

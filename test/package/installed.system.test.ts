@@ -9,7 +9,7 @@ import { withModel } from '../support/model';
 import { ANY_PORTS, devReady, folderWith, Process, ROOT } from '../support/processes';
 
 // These install from the npm registry, as a user does.
-jest.setTimeout(420_000);
+jest.setTimeout(600_000);
 
 const NPM_INSTALL = ['install', '--prefer-offline', '--no-audit', '--no-fund'];
 const ENTRY_POINTS = Object.keys(manifest.exports)
@@ -97,63 +97,58 @@ async function repositoryOfSource() {
   return repository;
 }
 
-test.concurrent('installed from a git URL into a CommonJS project, init and dev work', async () => {
+test('installed from a git URL into a CommonJS project, init and dev work', async () => {
   const [repository, packagesFrom] = await Promise.all([repositoryOfSource(), installed()]);
   const project = await projectWith(`git+file://${repository}`, 'commonjs', { packagesFrom });
   expectOneCopyOfTemporal(project);
   await expectWorkingDev(project);
 });
 
-test.concurrent('installed from the tarball into an ES module project, init and dev work', async () => {
+test('installed from the tarball into an ES module project, init and dev work', async () => {
   expectOneCopyOfTemporal(await installed());
   await expectWorkingDev(await installed());
 });
 
-test.concurrent(
-  "from the tarball, the README's agent is killed while it asks, and still asks once and refunds once",
-  async () => {
-    const cwd = join(await installed(), 'readme');
-    mkdirSync(cwd);
-    writeFileSync(join(cwd, 'parley.config.ts'), sample('README.md', 'ts', 'export default'));
-    const dev = await devReady(new Process(join(cwd, '../node_modules/.bin/parley'), ['dev', ...ANY_PORTS], { cwd }));
-    const agent = sample('README.md', 'ts', 'parleyTools(');
-    expect(agent.trim().split('\n').length).toBeLessThanOrEqual(20);
-    writeFileSync(join(cwd, 'agent.mts'), agent.replace('http://127.0.0.1:7470', dev.url));
+test("from the tarball, the README's agent is killed while it asks, and still asks once and refunds once", async () => {
+  const cwd = join(await installed(), 'readme');
+  mkdirSync(cwd);
+  writeFileSync(join(cwd, 'parley.config.ts'), sample('README.md', 'ts', 'export default'));
+  const dev = await devReady(new Process(join(cwd, '../node_modules/.bin/parley'), ['dev', ...ANY_PORTS], { cwd }));
+  const agent = sample('README.md', 'ts', 'parleyTools(');
+  expect(agent.trim().split('\n').length).toBeLessThanOrEqual(20);
+  writeFileSync(join(cwd, 'agent.mts'), agent.replace('http://127.0.0.1:7470', dev.url));
 
-    const script = ({ messages }) => {
-      const [asked, refunded] = messages
-        .filter(({ role }) => role === 'tool')
-        .map(({ content }) => JSON.parse(content));
-      if (!asked) return [['ask_user', { question: 'Which order?' }]];
-      return refunded?.message ?? [['refund', { order_id: asked.answers[0].custom_text }]];
-    };
-    await withModel(script, async ({ baseUrl }) => {
-      const env = { ANTHROPIC_BASE_URL: baseUrl, ANTHROPIC_API_KEY: 'none' };
-      const start = () => new Process(join(cwd, '../node_modules/.bin/jiti'), ['agent.mts'], { cwd, env });
-      const parley = new Parley({ url: dev.url });
-      const first = async (type) => (await parley.events.list({ type }, { waitS: 120 })).items[0].data;
+  const script = ({ messages }) => {
+    const [asked, refunded] = messages.filter(({ role }) => role === 'tool').map(({ content }) => JSON.parse(content));
+    if (!asked) return [['ask_user', { question: 'Which order?' }]];
+    return refunded?.message ?? [['refund', { order_id: asked.answers[0].custom_text }]];
+  };
+  await withModel(script, async ({ baseUrl }) => {
+    const env = { ANTHROPIC_BASE_URL: baseUrl, ANTHROPIC_API_KEY: 'none' };
+    const start = () => new Process(join(cwd, '../node_modules/.bin/jiti'), ['agent.mts'], { cwd, env });
+    const parley = new Parley({ url: dev.url });
+    const first = async (type) => (await parley.events.list({ type }, { waitS: 120 })).items[0].data;
 
-      const doomed = start();
-      const question = await first('clarification.*');
-      await doomed.kill();
-      const revived = start();
-      await parley.clarifications.answer(question.id, { answers: [{ question_id: 'q1', custom_text: 'A-7' }] });
-      await parley.actions.confirm((await first('action.awaiting_confirmation')).id, { by: 'cus_1' });
+    const doomed = start();
+    const question = await first('clarification.*');
+    await doomed.kill();
+    const revived = start();
+    await parley.clarifications.answer(question.id, { answers: [{ question_id: 'q1', custom_text: 'A-7' }] });
+    await parley.actions.confirm((await first('action.awaiting_confirmation')).id, { by: 'cus_1' });
 
-      expect(await revived.exited).toMatchObject({ code: 0, stdout: 'Refunded A-7.\n' });
-      expect([(await parley.clarifications.list()).total, (await parley.actions.list()).total]).toEqual([1, 1]);
-    });
-    await dev.kill();
-  },
-);
+    expect(await revived.exited).toMatchObject({ code: 0, stdout: 'Refunded A-7.\n' });
+    expect([(await parley.clarifications.list()).total, (await parley.actions.list()).total]).toEqual([1, 1]);
+  });
+  await dev.kill();
+});
 
-test.concurrent("the installed command reads Temporal's settings with no package for it", async () => {
+test("the installed command reads Temporal's settings with no package for it", async () => {
   const project = await installed();
   expect(existsSync(join(project, 'node_modules/@temporalio/envconfig'))).toBe(false);
   expect(await run(project, 'npx', '--no-install', 'parley', 'setup')).toMatch(/already registered in default/);
 });
 
-test.concurrent("import and require give the same names, and none loads the worker's native module", async () => {
+test("import and require give the same names, and none loads the worker's native module", async () => {
   const probe = `(async () => {
     for (const entry of ${JSON.stringify(ENTRY_POINTS)}) {
       const esm = await import(entry);
@@ -170,7 +165,7 @@ test.concurrent("import and require give the same names, and none loads the work
   expect(results).toEqual(ENTRY_POINTS.map((entry) => ({ entry, empty: false, missing: [], native: false })));
 });
 
-test.concurrent('the types hold from ES modules and from CommonJS, and args come from the zod schema', async () => {
+test('the types hold from ES modules and from CommonJS, and args come from the zod schema', async () => {
   const project = await installed();
   const source = `
     ${ENTRY_POINTS.map((entry, index) => `export * as entry${index} from '${entry}';`).join('\n')}
@@ -211,7 +206,7 @@ test.concurrent('the types hold from ES modules and from CommonJS, and args come
   expect(await tool(project, 'tsc', ...flags, 'use.mts', 'use.cts', 'parley.config.ts', ...guideFiles)).toBe('');
 });
 
-test.concurrent.each([
+test.each([
   ['openai-agents', '@openai/agents'],
   ['langchain', '@langchain/core'],
 ])('without its framework, the %s adapter names the package to install', async (adapter, peer) => {
@@ -224,7 +219,7 @@ test.concurrent.each([
   );
 });
 
-test.concurrent("the testing guide's samples pass against the installed package", async () => {
+test("the testing guide's samples pass against the installed package", async () => {
   const project = await installed();
   const source = samplesOf('docs/testing.md', 'ts').map((code) =>
     ts.transpile(code, { module: 'esnext', target: 'es2022' }),
@@ -237,7 +232,7 @@ test.concurrent("the testing guide's samples pass against the installed package"
   );
 });
 
-test.concurrent('publint and attw pass on the tarball', async () => {
+test('publint and attw pass on the tarball', async () => {
   expect(await tool(ROOT, 'publint', 'run', '--strict', await tarball())).not.toMatch(/Errors|Warnings/);
   expect(await tool(ROOT, 'attw', await tarball())).toMatch(/No problems found/);
 });

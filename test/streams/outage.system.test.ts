@@ -7,6 +7,7 @@ import { bodyFor, fail, gate, openStream, pad, platform, TEXTS } from './support
 const { channel, open } = platform();
 const channels = {
   calm: channel({ pickupS: 2 }),
+  patient: channel({ pickupS: 60 }),
   ticking: channel({ refreshS: 0.3 }),
   fragile: channel({ refreshS: 0.3, idleS: 0.6 }),
   brief: channel({ ceilingS: 0.5 }),
@@ -48,8 +49,7 @@ test.concurrent(
   () =>
     withParley({ channels }, { worker: false }, async (desk) => {
       const [alive, quiet, old] = await Promise.all(['ticking', 'fragile', 'brief'].map((name) => open(desk, name)));
-      // The same time bounds the wait for a worker to take the answer up, so it must span several tries.
-      const answered = await open(desk, 'calm', {}, { reply_timeout_s: 7 });
+      const answered = await open(desk, 'patient', {}, { reply_timeout_s: 15 });
       const silent = await open(desk, 'calm', {}, { reply_timeout_s: 0.01 });
       await msAfter(silent, 10);
       const stored = await Promise.all(

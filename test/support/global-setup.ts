@@ -11,6 +11,12 @@ const BUNDLES = join(ROOT, 'dist/cli/bundles');
 
 const say = (line: string) => process.stderr.write(`${line}\n`);
 
+/** The headless shell runs the same pages on half the CPU time. */
+function findChromium() {
+  const named = process.env.PARLEY_TEST_CHROMIUM;
+  return named ? findProgram(named) : (findProgram('chromium-headless-shell') ?? findProgram('chromium'));
+}
+
 /** Gives every test one in-memory Temporal server and one workflow bundle, through the environment. */
 export default async function globalSetup() {
   // Some tests run dist/ as real processes.
@@ -27,7 +33,7 @@ export default async function globalSetup() {
   if (!process.env.PARLEY_TEST_POSTGRES_URL) {
     say('PostgreSQL tests are skipped: set PARLEY_TEST_POSTGRES_URL to run them.');
   }
-  const chromium = findProgram(process.env.PARLEY_TEST_CHROMIUM || 'chromium');
+  const chromium = findChromium();
   if (chromium) process.env.PARLEY_TEST_CHROMIUM = chromium;
   else {
     delete process.env.PARLEY_TEST_CHROMIUM;

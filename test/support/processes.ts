@@ -11,6 +11,9 @@ export const ANY_PORTS = ['--port', '0', '--temporal-port', '0', '--ui-port', '0
 /** Settings of the developer's own that would send a process under test to a real cluster, database or model. */
 const AMBIENT = /^(TEMPORAL_(?!CLI$)|PARLEY_(?!TEST_)|OPENAI_|ANTHROPIC_|LOG_LEVEL$|npm_(lifecycle|package|command))/;
 
+/** The SDK prints this whenever the machine is busy enough, so it says nothing about Parley. */
+const SLOW_TASK_WARNING = /^.*\[TMPRL1104\].*\n/gm;
+
 const running = new Set<Process>();
 const folders = new Set<string>();
 
@@ -55,13 +58,15 @@ export class Process {
       TEMPORAL_ADDRESS: process.env.PARLEY_TEST_TEMPORAL,
       TEMPORAL_CONFIG_FILE: join(cwd, 'none.toml'),
     };
+    // Node spends a fifth of a second on these certificates as it starts, and only a package manager needs them.
+    if (!/^np[mx]$/.test(command)) delete inherited.NODE_EXTRA_CA_CERTS;
     const child = spawn(command, args, { cwd, detached: true, env: { ...inherited, ...temporal, ...env } });
     this.pid = child.pid;
     running.add(this);
     child.stdin.on('error', () => {}).end(input);
     for (const stream of ['stdout', 'stderr']) {
       child[stream].setEncoding('utf8').on('data', (text) => {
-        this[stream] += text;
+        this[stream] = (this[stream] + text).replace(SLOW_TASK_WARNING, '');
         for (const listener of this.#listeners) listener();
       });
     }
