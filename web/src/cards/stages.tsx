@@ -32,6 +32,7 @@ export function Stages({ action }: { action: Action }) {
           by.map((name) => audienceName(name, customer.id)),
           'or',
         );
+        const isToCome = status === 'awaiting_confirmation' && !open && !met;
         return (
           <li class={met ? 'met' : undefined} aria-current={open ? 'step' : undefined}>
             <span class="number" aria-hidden="true">
@@ -39,7 +40,7 @@ export function Stages({ action }: { action: Action }) {
             </span>
             <div>
               <p class="who">
-                {open ? `Waiting for ${names}` : names.replace(/^the /, 'The ')}
+                {open ? `Waiting for ${names}` : isToCome ? `Then ${names}` : names.replace(/^the /, 'The ')}
                 {count > 1 && ` · ${votes.length} of ${count}`}
               </p>
               {votes.map((vote) => (
