@@ -29,8 +29,8 @@ const STICKY_MS = 2_000;
  * merely frozen. The option is not in the SDK's types.
  */
 const SANDBOX_TIMEOUT: object = { isolateExecutionTimeout: '60s' };
-/** Sizes the workflow cache at under half of the SDK's default, since a workflow that waits for days gains little. */
-const CACHE = { reservedMiB: 200, eachMiB: 4, atLeast: 10 };
+/** Sizes the workflow cache at a quarter of the SDK's default, since a workflow that waits for days gains little. */
+const CACHE = { reservedMiB: 200, eachMiB: 7, atLeast: 10 };
 /**
  * V8 lets a heap grow to four times what is live before it collects. With a full cache, most of a worker's memory would
  * be workflows that it has evicted.
