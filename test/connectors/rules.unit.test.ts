@@ -21,7 +21,7 @@ describe('the rate limiter', () => {
           const until = limiter.take('chat', priority, (now += gap));
           if (until === undefined) sent.push(now);
           else expect(until).toBeGreaterThan(now);
-          limiter.cardEnded('chat', now);
+          if (until === undefined && priority === 'card') limiter.cardEnded('chat', now);
         }
         expect(sent.filter((at, index) => at - sent[index - messages] <= 60_000)).toEqual([]);
       }),
@@ -52,6 +52,12 @@ describe('the rate limiter', () => {
     );
   });
 
+  test('lets an answer pass a card whose call hangs', () => {
+    const limiter = new RateLimiter(() => ({ messages: 1, perS: 1 }));
+    limiter.take('chat', 'card', 1e6);
+    expect([1_002_000, 1_003_100].map((now) => limiter.take('chat', 'answer', now))).toEqual([1_003_100, undefined]);
+  });
+
   test('gives each of a burst its own time, and lets an answer pass them', () => {
     const limiter = new RateLimiter(() => ({ messages: 1, perS: 1 }));
     const times = Array.from({ length: 4 }, () => limiter.take('chat', 'card', 1e6));
@@ -62,7 +68,7 @@ describe('the rate limiter', () => {
       undefined,
     ]);
     expect([limiter.take('chat', 'card', 1_001_100), limiter.take('chat', 'answer', 1_001_100)]).toEqual([
-      1_004_400,
+      1_001_600,
       undefined,
     ]);
   });

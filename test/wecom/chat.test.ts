@@ -11,7 +11,16 @@ const [scripts, mishaps, prompts] = [new Map(), new Map(), new Map()];
 const events = [];
 let desk;
 
+const pay = {
+  code: 'pay',
+  description: 'Pay',
+  input: { type: 'object' },
+  preview: () => 'Pay?',
+  execute: () => ({ message: 'Paid.' }),
+};
+
 const helper = {
+  actions: ['pay'],
   async run({ sessionId, prompt, resumed }) {
     const chat = sessionId.split(':')[1];
     prompts.set(chat, [...(prompts.get(chat) ?? []), prompt]);
@@ -34,7 +43,7 @@ beforeAll(async () => {
   const wecom = await startWecom(bots, { refusesGroupPush: true, rate: { messages: 3, windowS: 2 } });
   wecom.mishap = (frame) => mishaps.get(frame.chat)?.(frame);
   const channels = Object.fromEntries(bots.map((bot) => [bot, botChannel(wecom, bot, options[bot])]));
-  const config = { channels, agents: { helper }, onEvent: (event) => void events.push(event) };
+  const config = { channels, actions: [pay], agents: { helper }, onEvent: (event) => void events.push(event) };
   desk = { wecom, ...(await startParley(config, { plugin: { ownChannels: bots } })) };
   await wecom.until(() => bots.every((bot) => wecom.isConnected(bot)));
 });
@@ -151,24 +160,30 @@ test.concurrent.each([
   await user.sees(slot(`Re: ${prompt}`));
 });
 
-test.concurrent('a reply that quotes a question answers it, although its card still waits for the rate', async () => {
+/** Has the agent make `request` in a chat whose rate lets no card through, and then quotes its prompt. */
+async function quoteUnsentCard(request, prompt, reply) {
   const { held, release } = gate();
-  const script = async (_prompt, resumed) =>
-    resumed ? 'Thanks.' : held.then(() => ({ ask: { questions: [{ prompt: 'Which order?' }] } }));
-  const user = chat('spent', { script });
+  const user = chat('spent', { script: async (_prompt, resumed) => (resumed ? 'Thanks.' : held.then(() => request)) });
   user.say('hello');
   await user.sees(slot(THINKING, 'thinking'));
   release();
   await signalled(desk, chatId(desk.taskQueue, { channel: 'spent', chat: user.id }), 'card');
-  user.say({ ...text('A-7'), quote: text('Which order?') });
+  user.say({ ...text(reply), quote: text(prompt) });
+  // A message gets its stream once it has been dealt with.
+  await user.streams(2);
+  expect(user.seen()).toEqual([slot(THINKING, 'thinking')]);
+  const flow = request.ask ? desk.parley.clarifications : desk.parley.actions;
+  return eventually(async () => flow.get((await flow.list({ session_id: `spent:${user.id}` })).items[0].id));
+}
 
-  const { id } = await eventually(async () => {
-    const { items } = await desk.parley.clarifications.list({ session_id: `spent:${user.id}` });
-    expect(items).toHaveLength(1);
-    return items[0];
-  });
-  const { response } = await desk.parley.clarifications.get(id, { waitS: 45 });
-  expect([response.answers[0].custom_text, user.seen()]).toEqual(['A-7', [slot(THINKING, 'thinking')]]);
+test.concurrent('a reply that quotes a question answers it, although its card still waits for the rate', async () => {
+  const { response } = await quoteUnsentCard({ ask: { questions: [{ prompt: 'Which?' }] } }, 'Which?', 'A-7');
+  expect(response.answers[0].custom_text).toBe('A-7');
+});
+
+test.concurrent('a yes that quotes the words of a card which still waits for the rate confirms nothing', async () => {
+  const action = await quoteUnsentCard({ propose: { code: 'pay', arguments: {} } }, 'Pay?', 'yes');
+  expect([action.status, action.processing]).toEqual(['awaiting_confirmation', undefined]);
 });
 
 test.concurrent('with no agent, the host is told of the message and finishes its stream', async () => {

@@ -17,7 +17,7 @@ import type { ChatStreams } from './chat-streams';
 
 /*
  * A message decides a question or an action only if its sender can have meant nothing else, and had the whole of its
- * card in this chat before they wrote.
+ * prompt in this chat before they wrote.
  */
 
 /** A question or an action that a message may be about, as its card showed it. */
@@ -101,7 +101,8 @@ function asWaiting(resource: Decidable, cards: ChatCard[], message: ReceivedMess
   // Whoever quotes the whole prompt has seen it, in a paused agent's slot or on a card that was never confirmed.
   // An earlier card may hold the same words. Answering a question again does no harm, but consent is never assumed.
   const isQuestion = !isAction(resource);
-  if (quotesIt && (isQuestion ? cards : meant).some(({ cut }) => !cut)) return waiting;
+  const quotable = isQuestion ? cards : meant.filter(({ status }) => status !== 'pending');
+  if (quotesIt && quotable.some(({ cut }) => !cut)) return waiting;
   if (meant.some(({ status, retryAt }) => status !== 'failed' || retryAt !== null)) {
     return { ...waiting, obstacle: 'unconfirmed' };
   }

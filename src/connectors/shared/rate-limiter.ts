@@ -13,16 +13,37 @@ const PRIORITIES = Object.keys(SHARE) as Priority[];
 const MARGIN = { share: 0.1, mostMs: 1000 };
 /** A message that was told to wait keeps less important ones back until this long after its own retry time. */
 const RETRY_GRACE_MS = 500;
+/** A card that takes longer than this to send no longer holds its chat's other messages back. */
+const LONGEST_HOLD_MS = 2000;
 
 interface ChatRecord {
   sentAt: number[];
-  /** Cards that were allowed, and whose call to the platform has not ended. */
-  cardsUnderWay: number;
+  /** When each card was allowed whose call to the platform has not ended. */
+  cardsUnderWay: number[];
   progressAt: number;
   /** Set when the platform itself asked for a pause. */
   pausedUntil: number;
   /** For each kind, the latest time at which one of its messages was told to try again. */
   retryTimes: Partial<Record<Priority, number>>;
+  /** For each kind, the retry time of the one message that was given the next free moment. */
+  nextInLine: Partial<Record<Priority, number>>;
+}
+
+/**
+ * Each message of a burst is given its own retry time, so that they do not all come back together. One that comes back
+ * a little early goes next, and not last, or its turn would pass unused.
+ */
+function retryTimeIn(
+  { retryTimes, nextInLine }: ChatRecord,
+  priority: Priority,
+  { now, freeAt, gapMs }: Record<'now' | 'freeAt' | 'gapMs', number>,
+): number {
+  const last = retryTimes[priority] ?? -Infinity;
+  const goesNext = (nextInLine[priority] ?? -Infinity) <= now;
+  const retryAt = goesNext ? freeAt : Math.max(freeAt, Math.ceil(last + gapMs));
+  if (goesNext) nextInLine[priority] = retryAt;
+  retryTimes[priority] = Math.max(last, retryAt);
+  return retryAt;
 }
 
 /** Keeps what one process sends to each chat inside the platform's rate, answers first. */
@@ -45,7 +66,8 @@ export class RateLimiter {
     const allowed = Math.ceil(rate.messages * SHARE[priority]);
     const gapMs = windowMs / allowed;
     record.sentAt = record.sentAt.filter((at) => at > now - windowMs);
-    const counted = [...record.sentAt, ...Array<number>(record.cardsUnderWay).fill(now)];
+    const held = record.cardsUnderWay.map((at) => Math.min(now, at + LONGEST_HOLD_MS));
+    const counted = [...record.sentAt, ...held].sort((a, b) => a - b);
     const freeAt = Math.max(
       (counted.at(-allowed) ?? -Infinity) + windowMs,
       record.pausedUntil,
@@ -55,23 +77,19 @@ export class RateLimiter {
       ),
     );
     if (freeAt <= now) {
-      if (priority === 'card') record.cardsUnderWay++;
+      if (priority === 'card') record.cardsUnderWay.push(now);
       else record.sentAt.push(now);
       if (priority === 'progress') record.progressAt = now;
       return undefined;
     }
     if (priority === 'refresh' || priority === 'progress') return Math.ceil(freeAt);
-    // Each message of a burst is given its own retry time, so that they do not all come back together.
-    return (record.retryTimes[priority] = Math.ceil(
-      Math.max(freeAt, (record.retryTimes[priority] ?? -Infinity) + gapMs),
-    ));
+    return retryTimeIn(record, priority, { now, freeAt: Math.ceil(freeAt), gapMs });
   }
 
   /** Call this once for each card that `take` allowed, whether or not the platform got it. */
   cardEnded(chat: string, now: number): void {
     const record = this.recordOf(chat);
-    if (record.cardsUnderWay === 0) return;
-    record.cardsUnderWay--;
+    record.cardsUnderWay.shift();
     record.sentAt.push(now);
   }
 
@@ -89,10 +107,11 @@ export class RateLimiter {
     const key = this.rateOf(chat)?.key ?? chat;
     const record = this.chats.get(key) ?? {
       sentAt: [],
-      cardsUnderWay: 0,
+      cardsUnderWay: [],
       progressAt: -Infinity,
       pausedUntil: 0,
       retryTimes: {},
+      nextInLine: {},
     };
     this.chats.set(key, record);
     return record;
