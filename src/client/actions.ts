@@ -164,20 +164,15 @@ export class Actions {
   /** Also settles an action whose workflow an operator cancelled or terminated while its outcome was unknown. */
   async resolve(id: string, body: ResolveAction, options: CallOptions = {}): Promise<Action> {
     const checked = parse(actionCommands.resolve, body);
-    const { resource, closed } = await this.resources.watch(id, options, async ({ resource, closed }) => ({
-      resource,
-      closed,
-    }));
-    if (!closed || resource.status !== 'unknown_outcome') {
+    const { workflow_id: workflowId } = await this.resources.get(id, { scope: options.scope });
+    // A shared watch may not have seen the workflow's end yet, so this reads the history itself.
+    const { resource, ending } = (await this.resources.find({ workflowId })) ?? {};
+    if (!ending || resource?.status !== 'unknown_outcome') {
       return (await this.resources.send(id, 'resolve', checked, options, RECOVERY)).resource;
     }
     const stale = whyStaleAttempt(resource, checked);
     if (stale) throw new ParleyError(stale, { resource });
-    const reopenedAt = await reopen(
-      this.resources.context.temporal,
-      resource.workflow_id,
-      'To resolve its unknown outcome',
-    );
+    const reopenedAt = await reopen(this.resources.context.temporal, workflowId, 'To resolve its unknown outcome');
     // The new run ignores a resolve that seems older than itself, as this one would if Temporal's clock is ahead.
     const stamp = {
       id: commandId('resolve', checked, true, options.idempotencyKey),

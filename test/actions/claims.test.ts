@@ -66,6 +66,13 @@ test.concurrent.each([
   expect(order.callsTo('execute')).toHaveLength(1);
 });
 
+test.concurrent('an unknown outcome can be resolved the moment that its workflow has been terminated', async () => {
+  const { action } = await unknown();
+  await handleOf(action.workflow_id).terminate();
+  const resolved = await action.send('resolve', { outcome: 'applied', by: 'ops' }, { 'idempotency-key': unique() });
+  expect(resolved).toMatchObject({ status: 200, body: { status: 'succeeded' } });
+});
+
 test.concurrent(
   'twins that race for a freed key make one action, while an operator ends every claim in sight',
   async () => {
