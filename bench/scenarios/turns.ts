@@ -43,7 +43,8 @@ async function weigh(
   const env = { TEMPORAL_ADDRESS: rig.address, PARLEY_DATABASE_URL: rig.database };
   const worker = new Child(
     process.execPath,
-    ['--expose-gc', JITI, join(__dirname, 'turns-worker.ts'), taskQueue],
+    // Like `parley worker`, it takes no stack trace for each promise.
+    ['--expose-gc', '--stack-trace-limit=0', JITI, join(__dirname, 'turns-worker.ts'), taskQueue],
     rig.folder,
     env,
   );
