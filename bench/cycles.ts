@@ -7,6 +7,9 @@ import type { Reply, Rest } from './rest';
 
 export const ANSWER = { answers: [{ question_id: 'q1', selected_options: ['Small'] }] };
 
+/** A round ends with a wait for the journal. In a shorter one, that fixed delay would pass for a loss of throughput. */
+export const WAIT_ROUND = { cycles: 192, warmUps: 3 };
+
 /** Gives the new clarification's path. */
 export async function ask(api: Rest): Promise<string> {
   const questions = [{ prompt: 'Which size?', options: ['Small', 'Large'] }];

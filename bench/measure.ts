@@ -53,8 +53,9 @@ export async function compare(
   unit: string,
   ours: () => Promise<number>,
   theirs: () => Promise<number>,
+  warmUpRounds = WARM_UP_ROUNDS,
 ): Promise<Comparison> {
-  await repeat(WARM_UP_ROUNDS, 1, () => ours().then(theirs));
+  await repeat(warmUpRounds, 1, () => ours().then(theirs));
   const rounds: { ours: number; theirs: number }[] = [];
   for (let round = 0; round < ROUNDS; round++) {
     rounds.push(

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as pause } from 'node:timers/promises';
 import Database from 'libsql';
-import { actionCycle, ANSWER, ask, waitCycle } from '../cycles';
+import { actionCycle, ANSWER, ask, WAIT_ROUND, waitCycle } from '../cycles';
 import {
   atLeast,
   atMost,
@@ -49,7 +49,7 @@ async function untilListed(api: Rest, list: string, count: number): Promise<void
 }
 
 /** One round of wait cycles, as a rate. With the journal on, the clock stops only when the journal has them all. */
-function waitRounds(api: Rest, hasJournal: boolean, count = sized(96)): () => Promise<number> {
+function waitRounds(api: Rest, hasJournal: boolean, count = sized(WAIT_ROUND.cycles)): () => Promise<number> {
   let cycles = 0;
   return async () => {
     const ms = await timed(async () => {
@@ -94,7 +94,7 @@ async function withOneAction(rig: Rig, env?: Record<string, string>): Promise<{ 
 /** From the sending of an answer to its event on a stream, with cycles arriving at half the rate that can be kept up. */
 export async function feed(rig: Rig): Promise<Figure[]> {
   const { api } = await rig.deploy();
-  const rates = await repeat(3, 1, waitRounds(api, true));
+  const rates = await repeat(2, 1, waitRounds(api, true));
   const rate = (rates.at(-1) ?? 0) / 2;
   const [sentAt, delays] = [new Map<string, number>(), [] as number[]];
   const stream = await open(api, '/v1/events?after=now&type=clarification.answered');
@@ -234,6 +234,6 @@ export async function audit(rig: Rig): Promise<Figure[]> {
 
 export async function journalCost(rig: Rig): Promise<Figure[]> {
   const [on, off] = await Promise.all([rig.deploy(), rig.deploy({ taskQueue: 'plain', database: null })]);
-  const rates = await compare('a second', waitRounds(on.api, true), waitRounds(off.api, false));
+  const rates = await compare('a second', waitRounds(on.api, true), waitRounds(off.api, false), WAIT_ROUND.warmUps);
   return [atLeast('Ask, wait, answer with the journal, against without', 0.9, rates)];
 }

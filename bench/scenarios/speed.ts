@@ -1,7 +1,16 @@
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { freePort, isListening } from '../../src/cli/ports';
-import { actionCycle, ANSWER, ask, bareActionCycle, bareWaitCycle, startBareWait, waitCycle } from '../cycles';
+import {
+  actionCycle,
+  ANSWER,
+  ask,
+  bareActionCycle,
+  bareWaitCycle,
+  startBareWait,
+  WAIT_ROUND,
+  waitCycle,
+} from '../cycles';
 import { costOfWork } from '../histories';
 import {
   atLeast,
@@ -22,7 +31,6 @@ import { Rest } from '../rest';
 import type { Rig } from '../rig';
 
 const AT_ONCE = 16;
-const WAITS_A_ROUND = 96;
 const ACTIONS_A_ROUND = 48;
 /** Long enough for the first workflow task to end and the waiter to be parked. */
 const SETTLE_MS = 80;
@@ -56,7 +64,7 @@ const SUCCEEDED = '/v1/actions?status=succeeded';
 
 const waitRounds = (api: Rest) =>
   rounds(
-    WAITS_A_ROUND,
+    WAIT_ROUND.cycles,
     () => waitCycle(api),
     (count) => journalHas(api, ANSWERED, count),
   );
@@ -64,8 +72,9 @@ const bareActionRound = (rig: Rig) => () => perSecond(ACTIONS_A_ROUND, AT_ONCE, 
 
 export async function waits(rig: Rig): Promise<Figure[]> {
   const [{ api }] = await Promise.all([rig.deploy(), rig.startWorker('bare')]);
-  const bareRound = () => perSecond(WAITS_A_ROUND, AT_ONCE, () => bareWaitCycle(rig.temporal));
-  return [atLeast('Ask, wait, answer; 16 at once', 0.7, await compare('a second', waitRounds(api), bareRound))];
+  const bareRound = () => perSecond(WAIT_ROUND.cycles, AT_ONCE, () => bareWaitCycle(rig.temporal));
+  const throughput = await compare('a second', waitRounds(api), bareRound, WAIT_ROUND.warmUps);
+  return [atLeast('Ask, wait, answer; 16 at once', 0.7, throughput)];
 }
 
 export async function waking(rig: Rig): Promise<Figure[]> {
@@ -91,6 +100,7 @@ export async function waking(rig: Rig): Promise<Figure[]> {
     'ms',
     async () => median(await repeat(15, 1, wakeOurs)),
     async () => median(await repeat(15, 1, wakeBare)),
+    2,
   );
   return [atMost('Answer sent to waiter woken, p50', 0.7, latency)];
 }
@@ -146,6 +156,6 @@ export async function dev(rig: Rig): Promise<Figure[]> {
   const ports = ['--port', '--temporal-port', '--ui-port'].flatMap((flag) => [flag, '0']);
   const [, url = ''] = await rig.parley(['dev', ...ports], { database: null }).printed(/^ +API +(http\S+)/);
   const stock = await rig.deploy({ address: await startStockServer(rig) });
-  const { text } = await compare('a second', waitRounds(new Rest(url)), waitRounds(stock.api));
+  const { text } = await compare('a second', waitRounds(new Rest(url)), waitRounds(stock.api), 1);
   return [noTarget('Wait cycles: `parley dev` against a stock file-backed server', text)];
 }
