@@ -83,12 +83,15 @@ async function cost(parse, text, repeats) {
   return Math.max(user + system, FLOOR_MICROSECONDS);
 }
 
-/** A pause for garbage can spoil one measurement, but not five. */
-async function isLinear(parse, [opening, unit, ending], longest = LENGTH) {
+/** A pause for garbage only ever adds time, to either side, so each side counts by its cheapest measurement. */
+async function isLinear(parse, [opening, unit, ending]) {
   const textOf = (length) => opening + unit.repeat(Math.ceil(length / unit.length)) + ending;
+  let short = await cost(parse, textOf(LENGTH / PARTS), PARTS);
+  let long = Infinity;
   for (let tries = 0; tries < 5; tries++) {
-    const short = await cost(parse, textOf(longest / PARTS), PARTS);
-    if ((await cost(parse, textOf(longest), 1)) < MOST * short) return true;
+    long = Math.min(long, await cost(parse, textOf(LENGTH), 1));
+    short = Math.min(short, await cost(parse, textOf(LENGTH / PARTS), PARTS));
+    if (long < MOST * short) return true;
   }
   return false;
 }
@@ -105,6 +108,6 @@ test.each(PARSERS)('the reader of %s takes linear time', async (_name, parse, pi
 
 test('the measure tells a quadratic reader from a linear one', async () => {
   const unclosed = ['', '( ', ''];
-  expect(await isLinear((text) => /\([^)]*\)/.test(text), unclosed, LENGTH / 4)).toBe(false);
+  expect(await isLinear((text) => /\([^)]*\)/.test(text), unclosed)).toBe(false);
   expect(await isLinear((text) => /\([^()]*\)/.test(text), unclosed)).toBe(true);
 });
