@@ -29,5 +29,7 @@ module.exports = {
   ],
   testTimeout: 90_000,
   testSequencer: '<rootDir>/test/support/sequencer.js',
+  // A worker keeps part of each file's memory, and a large heap pauses it for seconds. Past this, Jest replaces it.
+  workerIdleMemoryLimit: '600MB',
   maxWorkers: Math.min(availableParallelism(), 6),
 };

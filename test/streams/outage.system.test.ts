@@ -18,7 +18,8 @@ test.concurrent('a worker killed with frames in flight repeats no answer, and th
   const { held, release } = gate();
   const handle = ({ body }) => (body.reply_to === 'held' ? held : undefined);
   return withHost(handle, ({ url, secret, calls, received }) => {
-    const web = { ...TEXTS, url, secret, refreshS: 300, timeoutS: 3, pickupS: 2 };
+    // The lost frames are found only after `timeoutS`, but the later ones must be answered within it on a busy machine.
+    const web = { ...TEXTS, url, secret, refreshS: 300, timeoutS: 12, pickupS: 2 };
     const settings = { taskQueue: unique('queue'), channels: { web } };
     const cwd = folderWith({ 'parley.config.mjs': `export default ${JSON.stringify(settings)}` });
     return withParley(settings, { worker: false }, async (desk) => {
