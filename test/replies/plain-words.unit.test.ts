@@ -8,7 +8,7 @@ const CONFIRM = `Yes please|Sure, go ahead|yep, go for it 👍|Looks good to me,
   Go ahead with that|I'd like to proceed|Everything checks out|Yes ma'am|OK啦|Oui, tout à fait|Claro que sim|Да, всё верно
   好的，谢谢|可以|没问题！|嗯嗯|是的，确认|对，就这样吧|確認無誤，謝謝|好的 ok|我同意👌
   Yes, go right ahead|Yup, all set|Yes you may|Got it, go ahead|Yes, no changes|Yes, please confirm|I confirm, that is correct
-  没问题，办吧|是的，请处理|对，就是这个|信息正确|收到，确认|通过|好的亲|就按这个来|好是的
+  uh-huh|Yes - go ahead|That is correct now|Yes, I want to continue|没问题，办吧|是的，请处理|对，就是这个|信息正确|收到，确认|通过|好的亲|就按这个来|好是的
   Sí, por favor|¡Claro que sí!|Oui, merci|d’accord|Ja, bitte|Sim, obrigada|Да, спасибо|はい、お願いします|네, 감사합니다`;
 
 const DECLINE = `No thanks|nope, cancel that|Please don't|No, that's wrong.|no 👎|I’d rather not|Do not proceed|not ok|never mind
@@ -23,6 +23,8 @@ const UNCLEAR = `Thanks|thank you so much!|please|👍|谢谢|merci|!!!
   Correct and confirm|Correct, please|yeah right thanks|Oh, great.|ok and|That's okay, thanks|ok 😡|ok ⏸️|ok :(|~yes~|ええ〜
   Please confirm|Please confirm the details are correct|I want to confirm this is correct|Got it|收到|谢谢，请确认|我确认确认
   Thanks, that's okay|Oh that's okay, thanks|Yeah, right.|Oh, just perfect, thanks a lot|ok 🤚|ok 🚩|ok ↩️|확인 부탁드립니다
+  No - changes needed|No -- changes needed|no-objection|no - problem|It works now, thanks|all good now|Book it|I want it
+  I want to continue|Hi, please confirm|Please confirm, thanks|Please confirm this|Hi, that's okay, thanks
   好是挺好|同意是同意|没问题是没问题|对是没错
   I'm good|I'm fine, thanks|no, I do|I would|don't cancel|不要取消|不是不行|いいです|괜찮아요|ja ja|好的，但是只退一半`;
 

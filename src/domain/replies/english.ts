@@ -9,7 +9,9 @@ const GOOD =
   '(good|great|fine|perfect|correct|right|true|accurate|ok|okay|alright|excellent|wonderful|fantastic|awesome|amazing|' +
   'brilliant|lovely|delightful|terrific|splendid|superb|super|ideal|cool|nice|acceptable|confirmed|approved|spot on|in order)';
 const WRONG = '(wrong|incorrect|inaccurate|false|untrue|a mistake|(a )?(hard |definite )?no|(a )?negative)';
-const FOR_ME = '( (to|for|with|by) (me|us))?( too| now)?';
+const FOR_ME = '( (to|for|with|by) (me|us))?( too)?';
+/** What may come before a reply's first word without changing its meaning. */
+const OPENING = '^((hi|hello|oh)( ,)? )?';
 const WILL = '(will|would|should)';
 const DO_IT = `((go (right )?ahead|proceed|continue)( with ${THIS})?|go with ${THIS}|go on|go for it|carry on|confirm|approve|accept|(do|confirm|approve|accept|book) ${THIS})`;
 
@@ -20,6 +22,7 @@ export const english = (): Phrases => ({
     'agreed?|confirmed( to proceed)?|approved|accepted|(it is a )?deal|lgtm|no problem|no objections?|make it so|all set|(there are )?no changes( needed)?',
     `(let us |you (can|may) |(i|we) (want|would like) to )?${DO_IT}( right away| now)?|please do( so)?|let us go|good to go`,
     `${SUBJECT} (is|are|${WILL} be) ${VERY}${GOOD}${FOR_ME}( to proceed)?`,
+    `${SUBJECT} (is|are|looks?) correct now`,
     `(${SUBJECT} )?(sounds?|looks?|seems?) ${VERY}(to be )?${VERY}${GOOD}${FOR_ME}`,
     `(${SUBJECT} )?(sounds|looks) like a (good )?plan`,
     `(${SUBJECT} )?(works|${WILL} work( out)?)( ${VERY}(well|fine|great|perfectly))?${FOR_ME}`,
@@ -52,12 +55,14 @@ export const english = (): Phrases => ({
     '(do|approve|confirm|accept|book) (it|that|this) (right|good|correct)(?! away)',
     '(^|please |, )correct (please|and|then)\\b|^correct , please$|^please , correct$',
     // "Confirm" can ask the other side to check.
-    `confirm (that )?${SUBJECT} (is|are)|^please confirm( that)?$`,
+    `confirm (that )?${SUBJECT} (is|are)|${OPENING}please confirm( ${THIS})?($|( ,)? thank)`,
+    // With no "yes" before them, these refuse a proposal to cancel something.
+    `${OPENING}(please( ,)? )?(book ${THIS}|(i|we) want ${THIS}|(i|we) (want|would like) to continue)`,
     // Sarcasm, a question with its mark left off, an unfinished sentence, and a polite way to turn an offer down.
     '(yeah|ya)( ,)? right($| ,| thank)|^(oh ,|(oh( ,)? )?just) (great|wonderful|perfect|fantastic|brilliant)($|( ,)? thanks a lot)',
     '(is|are) .* , right$',
     '\\band( then)?$',
-    '^(oh( ,)? )?(that|it) is (ok|okay|alright)( ,)? thank|^thank(s| you)( ,)? (that|it) is (ok|okay|alright)$',
+    `${OPENING}(that|it) is (ok|okay|alright)( ,)? thank|^thank(s| you)( ,)? (that|it) is (ok|okay|alright)$`,
   ],
 });
 

@@ -12,6 +12,8 @@ const MAX_PHRASE_WORDS = 12;
 /** Stands in the list of words for any punctuation or emoji. No phrase reaches across it. */
 const BREAK = ',';
 const UNSPACED = '\\p{scx=Han}\\p{scx=Hiragana}\\p{scx=Katakana}\\p{scx=Hangul}';
+/** A hyphen that joins no word, as in "No - changes needed". The one in "uh-huh" does. */
+const DASH = /(?<!\p{L})-|-(?!\p{L})|(?<=\bno)-/gu;
 /** A question mark, an ellipsis, struck-out text, or an emoji that doubts or stands for a number. */
 const HESITATION = /[?¿؟‽❓❔🤔🤷🤨🧐😕😬🙄🙃😒🫤🤥🔟]|\.\s*\.|。。|~\S.*~|ええ[~〜]/u;
 /** Signs and gestures that refuse or say "wait", and unhappy or mocking faces. None of them goes with consent. */
@@ -43,7 +45,8 @@ function patterns(): Patterns {
 function wordsOf(folded: string): string[] {
   const { separators, word } = patterns();
   const spelledOut = withoutContractions(folded.replace(/\p{Cf}/gu, '').replace(/[’‘`ʼ]/g, "'"));
-  const spaced = spelledOut.replace(separators, ` ${BREAK} `).replace(/-|(?<!\p{L})'|'(?!\p{L})/gu, ' ');
+  const broken = spelledOut.replace(separators, ` ${BREAK} `).replace(DASH, ` ${BREAK} `);
+  const spaced = broken.replace(/-|(?<!\p{L})'|'(?!\p{L})/gu, ' ');
   const line = spaced.replace(/\s+/g, ' ').replace(/^[ ,]+|[ ,]+$/g, '');
   return line.replace(ENGLISH_ECHO, '$1').match(word) ?? [];
 }
