@@ -2,12 +2,16 @@ import { setTimeout as pause } from 'node:timers/promises';
 import type { Action } from '../domain/actions/resource';
 import { typedReplyBody, type TypedReply } from '../domain/approvals/typed-reply';
 import type { Clarification } from '../domain/clarifications/resource';
-import { notFound } from '../domain/shared/errors';
+import { isRetryKey } from '../domain/calls/retry-key';
+import { notFound, ParleyError } from '../domain/shared/errors';
 import { identifier, object, parse } from '../domain/shared/shape';
 import type { Actions } from './actions';
 import type { Clarifications } from './clarifications';
 import { withStatus, type CallOptions } from './shared/call';
+import type { ClientContext } from './shared/context';
+import { hash } from './shared/hash';
 import type { ListPage } from './shared/list';
+import { writeNote } from './shared/notes';
 import { isNotFound } from './through-groups';
 import type { Offer, ReplyOutcome } from './typed-replies';
 
@@ -31,7 +35,7 @@ function offerFor(parley: Repliable, id: string, reply: TypedReply, options: Cal
 }
 
 /** Fixes the time of receipt once, and never later than now. */
-function received(body: TypedReply): TypedReply {
+function received(body: TypedReply): TypedReply & { received_at: string } {
   const reply = parse(typedReplyBody, body);
   const at = Math.min(Date.now(), reply.received_at === undefined ? Infinity : Date.parse(reply.received_at));
   return { ...reply, received_at: new Date(at).toISOString() };
@@ -80,7 +84,8 @@ async function offersIn(
   const offers = await Promise.all(
     ids.flat().map((id) =>
       offerFor(parley, id, reply, options).catch((error: unknown) => {
-        if (isNotFound(error)) return undefined;
+        // The journal also lists what Temporal has forgotten, which is `not_active`.
+        if (isNotFound(error) || (error instanceof ParleyError && error.code === 'not_active')) return undefined;
         throw error;
       }),
     ),
@@ -88,15 +93,32 @@ async function offersIn(
   return offers.filter((offer) => offer !== undefined).filter(({ earlier, waits }) => earlier ?? waits);
 }
 
+/**
+ * A message that decided nothing leaves no verdict. So the time of its first delivery is kept under its key, and a second
+ * delivery cannot decide what has been shown since, such as the refund that this same message led to.
+ */
+async function firstReceived(
+  context: ClientContext,
+  sessionId: string,
+  body: TypedReply,
+  { idempotencyKey: key }: CallOptions,
+): Promise<TypedReply> {
+  const reply = received(body);
+  if (key === undefined || isRetryKey(key) || (body.received_at ?? undefined) !== undefined) return reply;
+  const name = `received_${hash(context.taskQueue, sessionId, reply.by, key)}`;
+  return { ...reply, received_at: await writeNote(context, name, reply.received_at, 'when a chat message first came') };
+}
+
 /** `POST /v1/sessions/:id/reply`. With several things waiting for the sender, it decides none of them. */
 export async function replyInSession(
+  context: ClientContext,
   parley: Repliable,
   id: string,
   body: TypedReply,
   options: CallOptions = {},
 ): Promise<ReplyOutcome> {
   const sessionId = parse(object({ id: identifier }), { id }).id;
-  const reply = received(body);
+  const reply = await firstReceived(context, sessionId, body, options);
   if (!parley.actions.listsPromptly) await pause(INDEX_LAG_MS);
   const offers = await offersIn(parley, sessionId, reply, options);
 

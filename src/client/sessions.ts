@@ -25,7 +25,7 @@ export class Sessions {
 
   /** Gives a chat's message to the one question or confirmation of this session that waits for its sender. */
   reply(id: string, body: TypedReply, options?: CallOptions): Promise<ReplyOutcome> {
-    return replyInSession(this.flows, id, body, options);
+    return replyInSession(this.actions.context, this.flows, id, body, options);
   }
 
   /**

@@ -131,3 +131,15 @@ test.concurrent('text from before an escalation does not decide for those whom i
   expect((await say(action.session_id, 'yes', { by: 'dana', received_at: opened_at })).decision).toBe('none');
   expect((await say(action.session_id, 'yes', { by: 'dana' })).decision).toBe('confirm');
 });
+
+test.concurrent(
+  'a message that decided nothing, and comes again under its key, does not confirm what it led to',
+  async () => {
+    const [session_id, key] = [unique(), { 'idempotency-key': unique() }];
+    expect((await say(session_id, 'yes please', {}, key)).decision).toBe('none');
+    const action = await refund(100, { session_id });
+    expect((await say(session_id, 'yes please', {}, key)).decision).toBe('none');
+    expect((await action.read()).status).toBe('awaiting_confirmation');
+    expect((await say(session_id, 'yes please', {}, { 'idempotency-key': unique() })).decision).toBe('confirm');
+  },
+);

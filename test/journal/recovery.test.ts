@@ -134,6 +134,8 @@ test.concurrent('a resource and its key outlive its workflow, until `journalDays
       await expect(desk.parley.actions.get(id, { scope: { sessionIds: ['other'], ids: [] } })).rejects.toMatchObject({
         status: 404,
       });
+      const reply = await desk.parley.sessions.reply(paid.session_id, { text: 'yes', ...BY }, { idempotencyKey: 'm1' });
+      expect(reply.decision).toBe('none');
       expect(order.ledger).toHaveLength(1);
       return { path, pending: await ask(desk) };
     });

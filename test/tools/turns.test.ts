@@ -114,6 +114,20 @@ test.concurrent('a later turn joins a proposal that is still open', async () => 
   expect(await call('refund', args, { turn_id: 'm2' })).toMatchObject({ id, status: 'succeeded' });
 });
 
+test.concurrent('calls that join and create at the same time are all found again', async () => {
+  const call = restTurn();
+  const orders = [shop.order(), shop.order(), shop.order()].map(({ id }) => ({ order_id: id }));
+  for (const args of orders.slice(0, 2)) await call('refund', args);
+  const laterTurn = async () =>
+    (await Promise.all(orders.map((args) => call('refund', args, { turn_id: 'm2' })))).map(({ id }) => id);
+  const ids = await laterTurn();
+  for (const id of ids) {
+    await desk.parley.actions.get(id, { waitS: 60, until: 'prepared' });
+    await desk.parley.actions.confirm(id, BY, { waitS: 60 });
+  }
+  expect(await laterTurn()).toEqual(ids);
+});
+
 test.concurrent('after a restart a reworded proposal is recovered, and a further call starts one', async () => {
   const [start, order] = [adapterTurn(), shop.order()];
   const { id } = await (await start())('refund', { order_id: order.id, amount: 5 });

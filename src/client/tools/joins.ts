@@ -1,35 +1,25 @@
-import { CLAIM_WORKFLOW, type Claim } from '../../domain/shared/claims';
 import type { ClientContext } from '../shared/context';
-import { IF_MISSING, IF_STARTED, rpc } from '../shared/rpc';
+import { readNote, writeNote } from '../shared/notes';
 
 /*
  * A call that joins an earlier turn's open proposal starts no workflow of its own, so a restart could not find it. It
- * leaves a note instead: a claim that is ended at once, whose id Temporal then keeps for the namespace's retention.
+ * leaves a note instead. The notes of one turn and tool, which `calls` names, are numbered from 0.
  */
 
-const noteIdOf = (callWorkflowId: string): string => `claim_${callWorkflowId}_joined`;
+const noteName = (calls: string, number: number): string => `${calls}_joined_${number}`;
 
-export async function noteJoin(
-  { temporal, taskQueue }: ClientContext,
-  callWorkflowId: string,
-  owner: string,
-): Promise<void> {
-  const start = (): Promise<unknown> =>
-    temporal.workflow.start(CLAIM_WORKFLOW, {
-      workflowId: noteIdOf(callWorkflowId),
-      taskQueue,
-      args: [{ owner } satisfies Claim],
-      memo: { owner },
-      startDelay: '7 days',
-      workflowIdReusePolicy: 'REJECT_DUPLICATE',
-      staticSummary: `Parley: a tool call that joined ${owner}`,
-    });
-  await rpc(temporal, start, IF_STARTED);
-  await rpc(temporal, () => temporal.workflow.getHandle(noteIdOf(callWorkflowId)).terminate('Noted'), IF_MISSING);
+/** A number that a parallel call has taken is passed over. */
+export async function noteJoin(context: ClientContext, calls: string, workflowId: string): Promise<void> {
+  const about = `a tool call that joined ${workflowId}`;
+  let number = 0;
+  while ((await writeNote(context, noteName(calls, number), workflowId, about)) !== workflowId) number++;
 }
 
-/** The workflow id of the resource that a call joined, if it joined one. */
-export async function findJoin({ temporal }: ClientContext, callWorkflowId: string): Promise<string | undefined> {
-  const note = await rpc(temporal, () => temporal.workflow.getHandle(noteIdOf(callWorkflowId)).describe(), IF_MISSING);
-  return note?.memo?.owner as string | undefined;
+/** The workflow ids of the resources that these calls joined. */
+export async function* findJoins(context: ClientContext, calls: string): AsyncGenerator<string> {
+  for (let number = 0; ; number++) {
+    const workflowId = await readNote(context, noteName(calls, number));
+    if (workflowId === undefined) return;
+    yield workflowId;
+  }
 }

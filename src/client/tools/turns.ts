@@ -4,7 +4,7 @@ import { closestCall } from '../../tools/recovery';
 import { hash } from '../shared/hash';
 import type { Reading } from '../shared/reading';
 import type { Resources } from '../shared/resources';
-import { findJoin, noteJoin } from './joins';
+import { findJoins, noteJoin } from './joins';
 
 /*
  * A turn is everything that an agent does for one user message. The turn's calls to one tool are numbered from 0, and
@@ -33,43 +33,43 @@ export interface Started<Resource> {
   recovered: boolean;
 }
 
-/** The resource that the call with this workflow id made, or joined. */
-async function findCall<T extends FlowTypes>(
-  resources: Resources<T>,
-  workflowId: string,
-): Promise<Reading<T> | undefined> {
-  const made = await resources.find({ workflowId });
-  const joined = made ? undefined : await findJoin(resources.context, workflowId);
-  return joined === undefined ? made : resources.find({ workflowId: joined });
-}
-
 /** Gives the resource that the same call made, or else one that this run has not seen, or else a new one. */
 export async function startInTurn<T extends FlowTypes>(
   resources: Resources<T>,
   call: TurnCall<T>,
 ): Promise<Started<T['resource']>> {
   const { sessionId, seen } = call;
+  const { context } = resources;
+  const calls = resources.workflowIdFor('turn', sessionId, call.turnId, call.tool);
   const unseen: T['resource'][] = [];
+  const noteIfUnseen = ({ resource }: Reading<T>): void => {
+    if (seen && !seen.includes(resource.id)) unseen.push(resource);
+  };
 
+  for await (const workflowId of findJoins(context, calls)) {
+    const joined = await resources.find({ workflowId });
+    if (joined && call.isSameAs(joined)) return { resource: joined.resource, recovered: false };
+    if (joined) noteIfUnseen(joined);
+  }
   for (let number = 0; number < MAX_CALLS_IN_A_TURN; number++) {
     const idempotencyKey = `turn_${hash(call.turnId, call.tool, number)}`;
     const { workflowId } = resources.plan(null, { idempotencyKey, sessionId });
-    let earlier = await findCall(resources, workflowId);
+    let earlier = await resources.find({ workflowId });
     if (!earlier) {
       const recovered = closestCall(call.wording, unseen, (resource) => call.wordingOf(resource));
       if (recovered) return { resource: recovered, recovered: true };
       try {
         const resource = await call.create(idempotencyKey);
-        if (resource.workflow_id !== workflowId) await noteJoin(resources.context, workflowId, resource.workflow_id);
+        if (resource.workflow_id !== workflowId) await noteJoin(context, calls, resource.workflow_id);
         return { resource, recovered: false };
       } catch (error) {
         // Another call may have taken this number in the meantime.
-        earlier = await findCall(resources, workflowId);
+        earlier = await resources.find({ workflowId });
         if (!earlier) throw error;
       }
     }
     if (call.isSameAs(earlier)) return { resource: earlier.resource, recovered: false };
-    if (seen && !seen.includes(earlier.resource.id)) unseen.push(earlier.resource);
+    noteIfUnseen(earlier);
   }
   const message = `has already made ${MAX_CALLS_IN_A_TURN} different calls to this tool, which is the limit`;
   throw new ParleyError(invalid([{ path: 'turn_id', message }]));
