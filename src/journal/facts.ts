@@ -78,11 +78,12 @@ export interface Person {
 export function peopleOf(resource: Resource): Person[] {
   const { customer, response, to, cancelled_by, cancel_operator, timeline = [] } = resource as Fields;
   const { addressedTo, waitingFor, excluded } = audienceOf(resource);
-  const deciders = timeline.filter(({ event }) => event !== 'denied').flatMap(({ by }) => by ?? []);
+  const counted = (event: string): boolean => event !== 'denied' && event !== 'unchecked';
+  const deciders = timeline.filter(({ event }) => counted(event)).flatMap(({ by }) => by ?? []);
   const mentioned = [
     response?.operator,
     cancel_operator,
-    ...timeline.flatMap(({ event, by, operator }) => [operator, event === 'denied' ? by : undefined]),
+    ...timeline.flatMap(({ event, by, operator }) => [operator, counted(event) ? undefined : by]),
   ];
   const keysOf = (subjects: (string | null | undefined)[]): string[] =>
     subjects.flatMap((each) => each ?? []).map(userKey);

@@ -143,8 +143,8 @@ async function perform(task: ActionTask): Promise<ActionReport> {
       return { kind: 'authorized', ...(await consult('Check who responds', timeoutS, checkPerson, FAILED)) };
     }
     case 'review': {
-      const { call, timeoutS, check, amended } = task;
-      const review = (host: ActionActivities) => host.parleyReviewAmendment(call, timeoutS, check, amended);
+      const { call, timeoutS, check, amended, promised } = task;
+      const review = (host: ActionActivities) => host.parleyReviewAmendment(call, timeoutS, check, amended, promised);
       return { kind: 'reviewed', ...(await consult('Review an amendment', timeoutS, review, FAILED)) };
     }
     case 'execute':

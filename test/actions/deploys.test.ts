@@ -123,3 +123,41 @@ test.concurrent('a worker whose policy is older than that of the API skips no st
     expect(proposed.map(({ status }) => status)).toEqual(['failed', 'failed']);
   });
 });
+
+test.concurrent('a worker whose policy is older than that of the API judges no amendment', () => {
+  const [customer, mia] = [{ by: 'customer' }, { by: 'user:mia' }];
+  const amendable = { ...refund, reviewAmendment: () => 'reconfirm' };
+  const actions = [
+    { ...amendable, code: 'fixed', approval: [customer, mia] },
+    { ...amendable, code: 'hook', approval: () => [customer, mia] },
+  ];
+  return withParley({ actions }, {}, async (desk) => {
+    const proposed = await Promise.all(actions.map(({ code }) => propose(desk, code, shop.order())));
+    const older = [
+      { ...amendable, code: 'fixed', approval: [customer] },
+      { ...amendable, code: 'hook' },
+    ];
+    await deploy(desk, { actions: older, unknownNameWaitS: 0.1 });
+    for (const action of proposed) {
+      const { arguments: before } = await action.read();
+      const amendment = { arguments: { ...before, amount: 5000 }, revision: 1, ...BY };
+      expect((await action.send('amend', amendment)).status).toBe(503);
+      expect((await action.read()).approval).toMatchObject({ revision: 1, stages: [{}, {}] });
+    }
+  });
+});
+
+test.concurrent('a vote that could not be checked does not count, and shows in the timeline', () => {
+  const groups = { managers: () => Promise.reject(new Error('The directory is away')) };
+  return withParley(
+    { actions: [{ ...refund, approval: [{ by: 'group:managers' }] }], groups: { managers: ['mia'] } },
+    {},
+    async (desk) => {
+      const action = await propose(desk, 'refund', shop.order());
+      await deploy(desk, { groups });
+      expect((await action.send('decline', { by: 'mia' })).status).toBe(503);
+      const { status, timeline } = await action.read();
+      expect([status, timeline.at(-1)]).toMatchObject(['awaiting_confirmation', { event: 'unchecked', by: 'mia' }]);
+    },
+  );
+});

@@ -1,6 +1,7 @@
 function* factsOf(schema, path, isRequest) {
   const { properties = {}, required = [], items, anyOf, oneOf, enum: values = [], description, ...rest } = schema;
-  const variants = anyOf ?? oneOf ?? [];
+  // A union of objects that may also be null is a union within a union.
+  const variants = (anyOf ?? oneOf ?? []).flatMap((each) => (each.anyOf?.[0].properties ? each.anyOf : each));
   // A limit in bytes has no keyword, and is stated in words.
   const bytes = /(\d+) bytes/.exec(description)?.[1];
   const keywords = Object.entries({ ...rest, ...(bytes && { maxBytes: Number(bytes) }) }).sort();

@@ -17,6 +17,7 @@ import {
   type HookCall,
   type PersonCheck,
   type Preparation,
+  type Previewed,
   type PromisedPolicy,
   type Reset,
   type Review,
@@ -51,7 +52,13 @@ export interface ActionActivities {
   parleyCheckWorker: (originRunId: string, code: string) => Promise<{ reset: Reset | null; mayAuthorize: boolean }>;
   parleyCheckPerson: (call: HookCall, timeoutS: number, check: PersonCheck) => Promise<Authorization>;
   parleyCheckMembership: (subject: string, groups: string[]) => Promise<Authorization['outcome']>;
-  parleyReviewAmendment: (call: HookCall, timeoutS: number, check: PersonCheck, amended: JsonObject) => Promise<Review>;
+  parleyReviewAmendment: (
+    call: HookCall,
+    timeoutS: number,
+    check: PersonCheck,
+    amended: JsonObject,
+    promised?: PromisedPolicy,
+  ) => Promise<Review>;
   parleyExecuteAction: (execution: Execution, originRunId: string) => Promise<AttemptOutcome>;
   parleyReconcileAction: (call: HookCall, timeoutS: number) => Promise<Finding>;
 
@@ -89,11 +96,23 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
     return findAction(config, call.code) ?? handBack(call, `action "${call.code}"`);
   }
 
-  const prepare: Prepare = async (call, timeoutS, isAdmitted, promised) => {
+  function lacksPolicy(call: HookCall): never {
+    handBack(call, `up-to-date approval policy for "${call.code}"`);
+  }
+
+  /** The action's definition, if it has the kind of policy that the API promised. */
+  function definitionWith(promised: PromisedPolicy | undefined, call: HookCall): ActionDefinition {
     const action = definitionFor(call);
-    const lacksPolicy = (): never => handBack(call, `up-to-date approval policy for "${call.code}"`);
     const own = promisedPolicyOf(action)?.kind;
-    if (promised && (!own || (promised.kind === 'hook' && own !== 'hook'))) lacksPolicy();
+    return promised && (!own || (promised.kind === 'hook' && own !== 'hook')) ? lacksPolicy(call) : action;
+  }
+
+  function checkStages(promised: PromisedPolicy | undefined, call: HookCall, { policy = [] }: Previewed): void {
+    if (promised?.kind === 'fixed' && asksForMore(policy, promised.stages)) lacksPolicy(call);
+  }
+
+  const prepare: Prepare = async (call, timeoutS, isAdmitted, promised) => {
+    const action = definitionWith(promised, call);
     let admitted: Admitted | undefined;
     try {
       if (!isAdmitted) admitted = await admitByHand(resources(), call);
@@ -106,7 +125,7 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
     if (!result.ok) {
       return { outcome: result.refused ? 'refused' : 'failed', message: result.message, cause: result.cause, admitted };
     }
-    if (promised?.kind === 'fixed' && asksForMore(result.value.policy ?? [], promised.stages)) lacksPolicy();
+    checkStages(promised, call, result.value);
     const amendable = hooksOf(action).reviewAmendment !== undefined;
     return { outcome: 'ready', ...result.value, admitted, amendable, settings: settingsOf(config, action) };
   };
@@ -133,13 +152,14 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
 
     parleyCheckMembership: (subject, groups) => checkMembership(config, subject, groups),
 
-    async parleyReviewAmendment(call, timeoutS, check, amended) {
-      const action = definitionFor(call);
+    async parleyReviewAmendment(call, timeoutS, check, amended, promised) {
+      const action = definitionWith(promised, call);
       const deadline = after(Date.now(), timeoutS);
       const { outcome, ...said } = await checkPerson(config, hooksOf(action), call, deadline, check);
-      return outcome === 'allowed'
-        ? reviewAmendment(resources(), action, call, deadline, amended)
-        : { outcome, ...said };
+      if (outcome !== 'allowed') return { outcome, ...said };
+      const review = await reviewAmendment(resources(), action, call, deadline, amended);
+      if (review.outcome === 'keep' || review.outcome === 'reconfirm') checkStages(promised, call, review);
+      return review;
     },
 
     async parleyExecuteAction(execution, originRunId) {

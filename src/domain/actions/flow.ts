@@ -59,7 +59,8 @@ function checkTask(state: ActionState, phase: Extract<Phase, { name: 'authorizin
   const call = { ...hookCall(state), confirmedBy: command.body.by, confirmation };
   const task = { key: `authorize-${state.authorizations}`, call, timeoutS: state.settings.timeoutS };
   if (!check) return { ...task, kind: 'authorize' };
-  if (phase.decision === 'amend') return { ...task, kind: 'review', check, amended: phase.command.body.arguments };
+  if (phase.decision === 'amend')
+    return { ...task, kind: 'review', check, amended: phase.command.body.arguments, promised: state.promised };
   return { ...task, kind: 'check_person', check };
 }
 

@@ -121,16 +121,18 @@ export function onAuthorization(
   now: number,
 ): Step<ActionState> {
   const hostMessage = oneLine(message ?? '', 1000);
+  const { by, operator } = request.command.body;
+  const noted = (event: 'denied' | 'unchecked'): ActionState =>
+    state.resource.timeline.length < LONG_TIMELINE ? addToTimeline(state, event, now, { by, operator }) : state;
   if (outcome === 'failed') {
     const explanation = (!state.legacy && hostMessage) || 'The check of who may respond failed. Try again.';
-    return refuseRequest(state, request, { code: 'unavailable', message: explanation }, now);
+    // Its sender may have had a 202, and whoever votes next should see that somebody was not heard.
+    const after = state.resource.approval ? noted('unchecked') : state;
+    return refuseRequest(after, request, { code: 'unavailable', message: explanation }, now);
   }
   if (outcome === 'denied' || request.decision === 'amend') {
-    const { by, operator } = request.command.body;
-    const hasRoom = state.resource.timeline.length < LONG_TIMELINE;
-    const noted = hasRoom ? addToTimeline(state, 'denied', now, { by, operator }) : state;
     const reason = hostMessage || `This person may not ${request.decision} this action.`;
-    return refuseRequest(noted, request, { code: 'not_authorized', message: reason }, now);
+    return refuseRequest(noted('denied'), request, { code: 'not_authorized', message: reason }, now);
   }
   const waiting: ActionState = { ...state, phase: { name: 'waiting' } };
   return (request.decision === 'confirm' ? confirm : decline)(waiting, request.command, now);

@@ -37,8 +37,11 @@ export interface Customer {
   type?: string;
 }
 
-/** What a timeline tells of besides the statuses. `denied` is an attempt by somebody who may not decide. */
-export const TIMELINE_EVENTS = ['denied', 'voted', 'amended', 'escalated'] as const;
+/**
+ * What a timeline tells of besides the statuses. `denied` is an attempt by somebody who may not decide, and `unchecked`
+ * one that did not count because the check of who may decide failed.
+ */
+export const TIMELINE_EVENTS = ['denied', 'unchecked', 'voted', 'amended', 'escalated'] as const;
 /** What brought a status about, where the status alone does not say. */
 export const STATUS_TRIGGERS = ['policy', 'retry', 'resolve', 'cancel', 'timeout'] as const;
 

@@ -84,7 +84,15 @@ export type ActionTask =
   | { key: string; kind: 'prepare'; call: HookCall; timeoutS: number; admitted: boolean; promised?: PromisedPolicy }
   | { key: string; kind: 'authorize' | 'reconcile'; call: HookCall; timeoutS: number }
   | { key: string; kind: 'check_person'; call: HookCall; timeoutS: number; check: PersonCheck }
-  | { key: string; kind: 'review'; call: HookCall; timeoutS: number; check: PersonCheck; amended: JsonObject }
+  | {
+      key: string;
+      kind: 'review';
+      call: HookCall;
+      timeoutS: number;
+      check: PersonCheck;
+      amended: JsonObject;
+      promised?: PromisedPolicy;
+    }
   /** Never ends. It takes the claim again now and then, in case an operator has ended it. */
   | { key: string; kind: 'keep_claim'; claim: string; others: string[]; sessionId: string }
   | { key: string; kind: 'execute'; execution: Execution }

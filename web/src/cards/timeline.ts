@@ -55,6 +55,8 @@ function wordsFor(entry: TimelineEntry, previous: TimelineEntry | undefined, act
     }
     case 'denied':
       return `A response${who} was not allowed`;
+    case 'unchecked':
+      return `A response${who} could not be checked, and did not count`;
     case 'executing':
       if (via === 'policy') return 'Approved by policy';
       if (via === 'retry') return `Retried${who}`;
