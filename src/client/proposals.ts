@@ -80,7 +80,11 @@ export async function checkArguments(action: ActionDefinition, given: JsonObject
   const checked = await hostCheck(action, 'input schema', () => compileInput(action.input).check(given));
   if (!checked.ok) throw new ParleyError(invalid(checked.issues));
   const asJson = await hostCheck(action, 'input schema', () => JSON.parse(JSON.stringify(checked.value)) as unknown);
-  return parse(storedArguments, { arguments: asJson }).arguments;
+  const args = parse(storedArguments, { arguments: asJson }).arguments;
+  const message = "is made a number by the action's schema, and is too long for one. The schema must keep it a string";
+  const rounded = roundedNumbersIn(JSON.stringify(args), 'arguments').map(({ path }) => ({ path, message }));
+  if (rounded.length > 0) throw new ParleyError(invalid(rounded));
+  return args;
 }
 
 /** What the action's own `dedupeKey` gives, if it has one. */

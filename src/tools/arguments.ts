@@ -3,7 +3,7 @@ import { compileInput } from '../config/arguments';
 import { fitToSchema, takes, typeOf } from '../config/json-schema';
 import { isRecord, lookUp, type JsonObject } from '../domain/shared/json';
 import { wouldBeRounded } from '../json';
-import { checkLimits, looksLikeJson, refuse, unpack } from './json-text';
+import { checkLimits, looksLikeJson, refuse, spellsNull, unpack } from './json-text';
 
 /** Leading zeros, separators and units are left out on purpose: "007" and "1,200" are not plainly numbers. */
 const PLAIN_NUMBER = /^-?(0|[1-9]\d{0,20})(\.\d{1,30})?$/;
@@ -25,9 +25,11 @@ function convert(given: unknown, branches: JsonObject[], path: string[]): unknow
     if (takes(branches, 'number') && PLAIN_NUMBER.test(text) && survivesAsNumber(text)) return Number(text);
     const flag = lookUp({ true: true, false: false }, text.toLowerCase());
     if (takes(branches, 'boolean') && flag !== undefined) return flag;
-    if (text === '' || looksLikeJson(text)) return value;
+    // None of these is one item of a list.
+    if (text === '' || spellsNull(text) || looksLikeJson(text) || /^\[.*\]$/s.test(text)) return value;
   }
-  const isPlain = typeof value === 'boolean' || (typeof value === 'number' && PLAIN_NUMBER.test(String(value)));
+  // A fraction is left out, since 1.10 has become 1.1 by now.
+  const isPlain = typeof value === 'boolean' || Number.isSafeInteger(value);
   if (isPlain && takes(branches, 'string')) return String(value);
   // Only once, since a schema for lists of lists may refer to itself.
   const isListItem = /^\d+$/.test(path.at(-1) ?? '');

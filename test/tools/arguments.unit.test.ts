@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { z } from 'zod';
+import { checkArguments } from '../../src/client/proposals';
 import { compileInput } from '../../src/config/arguments';
 import { actionNamed, actionTool, readActionArguments } from '../../src/tools';
 
@@ -54,6 +55,12 @@ describe.each([
     expect(await fromModel(input, args)).toEqual(clean);
     expect(await fromModel(input, JSON.stringify(args))).toEqual(clean);
     expect(await overRest(input, { id: 'A', count: '2' })).toEqual(['arguments.count']);
+  });
+
+  test('makes no list or text of what may have meant something else', async () => {
+    for (const tags of ['null', 'None', '[A-1, A-2]'])
+      expect(await fromModel(input, { id: 'A', tags })).toEqual(['arguments.tags']);
+    expect(await fromModel(input, '{"id": 1.10}')).toEqual(['arguments.id']);
   });
 
   test.each(['', '007', '1,200', '2 items', '0x10', '2.5', '9007199254740993', true])(
@@ -189,4 +196,10 @@ test('every action gets a safe name of its own, and still answers to its code', 
   expect(new Set([...names, 'ask_user']).size).toBe(codes.length + 1);
   for (const name of names) expect(name).toMatch(/^[\w-]{1,64}$/);
   for (const list of [names, codes]) expect(list.map((name) => actionNamed(config, name).code)).toEqual(codes);
+});
+
+test('an id that the schema itself would round is refused', async () => {
+  const action = { code: 'refund', input: z.object({ id: z.coerce.number() }) };
+  expect(await checkArguments(action, { id: '42' })).toEqual({ id: 42 });
+  await expect(checkArguments(action, { id: '9007199254740993' })).rejects.toThrow('must keep it a string');
 });

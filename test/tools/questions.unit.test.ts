@@ -32,6 +32,7 @@ test.each([
   ['options as JSON text', { question: prompt, options: JSON.stringify(options) }],
   ['each question as JSON text', { questions: [JSON.stringify({ prompt, options })] }],
   ['options in one line', { question: prompt, options: 'Small, Large' }],
+  ['options in brackets', { question: prompt, options: '[Small, Large]' }],
   ['options as a map', { question: prompt, options: { s: 'Small', l: 'Large' } }],
   [
     'options as pairs',
@@ -123,6 +124,10 @@ test('ids, titles, descriptions, flags and the context are kept', () => {
       },
     ],
   });
+});
+
+test.each(['null', 'None'])('the options %j are no options', (none) => {
+  expect(read({ question: prompt, options: none })).toEqual(read({ question: prompt }));
 });
 
 test('several questions stay apart, and text that only resembles a list stays whole', () => {

@@ -1,5 +1,5 @@
 import { isRecord } from '../../domain/shared/json';
-import { looksLikeJson, unpack } from '../json-text';
+import { looksLikeJson, spellsNull, unpack } from '../json-text';
 import { asGiven, asId, asText, endsInQuestionMark, isBlank, isProse, KEYS, pick, plainKey } from './fields';
 import { unknownEntries, withUsableIds, type Fields } from './fields';
 
@@ -49,7 +49,8 @@ function readOptionEntry(key: string, value: unknown): unknown {
 }
 
 /** Splits at the strongest separator that the text has. The comma in "1,000" is not a separator. */
-function splitOptions(text: string): string[] {
+function splitOptions(line: string): string[] {
+  const text = line.replace(/^\s*\[([^[\]]*)\]\s*$/, '$1');
   const separator = [/\n/, /\|/, /[;；]/, /[，、]|(?<!\d),|,(?!\d)/].find((each) => each.test(text.trim()));
   return (separator ? text.split(separator) : [text]).map((part) => part.trim());
 }
@@ -57,6 +58,7 @@ function splitOptions(text: string): string[] {
 /** Takes a list, a map, JSON text or a line with separators. */
 export function readOptions(given: unknown): unknown {
   const value = unpack(given, ['options']);
+  if (spellsNull(value)) return undefined;
   if (value === undefined || looksLikeJson(value)) return value;
   if (isRecord(value)) {
     const inner = pick(value, [...KEYS.options, 'option', 'item'], asGiven);
