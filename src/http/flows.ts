@@ -70,8 +70,8 @@ export function actionMethods(transport: Transport): ActionMethods {
       return routes.get<Action>(isDone, { until })(id, options);
     },
     list: routes.list(),
-    confirm: routes.command<Action>('confirm', hasOutcome),
-    decline: routes.command<Action>('decline', hasOutcome),
+    confirm: routes.command<Action>('confirm', isNotExecuting),
+    decline: routes.command<Action>('decline', isNotExecuting),
     reply: routes.command<ReplyResult>('reply', ({ action }) => isNotExecuting(action)),
     amend: routes.command('amend'),
     cancel: routes.command('cancel'),

@@ -19,14 +19,14 @@ export interface HttpEventMethods extends EventMethods {
 export function eventMethods(transport: Transport): HttpEventMethods {
   const read = new Collection(transport, '/v1/events').list<FeedPage>(({ items }) => items.length > 0);
   /** `now` must become a cursor once, or each reconnection would skip what came in between. */
-  const cursorFor = async (after: string | undefined, signal: AbortSignal | undefined): Promise<string | undefined> =>
-    after === 'now' ? (await read({ after }, { signal })).next_cursor : after;
+  const cursorFor = async ({ after, session_id }: FeedQuery, signal?: AbortSignal): Promise<string | undefined> =>
+    after === 'now' ? (await read({ after, session_id }, { signal })).next_cursor : after;
   return {
     async list(query = {}, options = {}) {
-      return read(options.waitS ? { ...query, after: await cursorFor(query.after, options.signal) } : query, options);
+      return read(options.waitS ? { ...query, after: await cursorFor(query, options.signal) } : query, options);
     },
     async *follow(query = {}, options = {}) {
-      const after = await cursorFor(query.after, options.signal);
+      const after = await cursorFor(query, options.signal);
       for await (const { data } of follow(transport, '/v1/events', { ...query, after }, options))
         yield JSON.parse(data) as FeedEvent;
     },

@@ -10,7 +10,7 @@ export const isPrepared = ({ status }: Pick<Action, 'status'>): boolean => statu
 export const hasOutcome = ({ status }: Pick<Action, 'status'>): boolean =>
   !['preparing', 'awaiting_confirmation', 'executing', 'reconciling'].includes(status);
 
-/** A typed reply may leave the action awaiting confirmation, so its wait is only for an execution that it began. */
+/** A vote or a typed reply may leave the action awaiting confirmation, so its wait is only for an execution that it began. */
 export const isNotExecuting = ({ status }: { status: string }): boolean =>
   status !== 'executing' && status !== 'reconciling';
 

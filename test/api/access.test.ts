@@ -231,6 +231,8 @@ test.concurrent('a key with a session prefix reaches its own sessions, and nothi
 
   const own = [mine.path, `/v1/clarifications?session_id=${session_id}`, '/v1/action-types', '/v1/me'];
   expect(await statuses(own.map((path) => api.get(path)))).toEqual([200, 200, 200, 200]);
+  const { events } = new Parley({ url: desk.url, key: 'held-key' });
+  expect(await events.list({ session_id, after: 'now' }, { waitS: 0.1 })).toHaveProperty('next_cursor');
   const refused = [
     api.post('/v1/clarifications', question({ session_id: `x${session_id}` })),
     api.get('/v1/clarifications'),

@@ -11,7 +11,10 @@ import { FAULTS, startProxy } from './proxy';
 
 const shop = createShop();
 const desk = sharedParley({
-  actions: shop.actions,
+  actions: [
+    ...shop.actions,
+    { ...shop.actions[0], code: 'managed', approval: [{ by: 'customer' }, { by: 'user:mia' }] },
+  ],
   agents: { echo: { run: () => 'Hello' } },
   database: `file:${join(folderWith(), 'parley.db')}`,
 });
@@ -222,3 +225,10 @@ test.concurrent(
       });
     }),
 );
+
+test.concurrent('a vote that is not the last one needed does not wait for the others', async () => {
+  const { actions } = client();
+  const { id } = await actions.create(proposal('managed', shop.order()));
+  await actions.get(id, { waitS: 60, until: 'prepared' });
+  expect((await actions.confirm(id, BY, { waitS: Infinity })).approval.stage).toBe(1);
+});
