@@ -13,7 +13,7 @@ function activities(summary: string): ActivityInterfaceFor<ChatActivities> {
 }
 
 async function work(task: ChatTask): Promise<Omit<ChatReport, 'kind'>> {
-  const { address, cards, room } = task;
+  const { address, cards, room, passedOnAt } = task;
   if (task.kind === 'tidy') return { room, ended: await activities('Forget ended cards').parleyEndedCards(cards) };
   if (task.kind === 'relay') {
     return { room: room && (await activities("Pass on the room's replies").parleyRelay(address, room)), ended: [] };
@@ -23,11 +23,8 @@ async function work(task: ChatTask): Promise<Omit<ChatReport, 'kind'>> {
   const { waiting, ended } =
     cards.length === 0
       ? { waiting: [], ended: [] }
-      : await activities('Find what waits for the sender').parleyFindWaiting(address, task.message, cards);
-  return {
-    room: await activities('Route the message').parleyRouteMessage(address, task.message, waiting, room),
-    ended,
-  };
+      : await activities('Find what waits for the sender').parleyFindWaiting(address, task.message, cards, passedOnAt);
+  return { ...(await activities('Route the message').parleyRouteMessage(address, task.message, waiting, room)), ended };
 }
 
 async function perform(task: ChatTask): Promise<ChatReport> {

@@ -16,6 +16,7 @@ async function* slowly(word) {
 const clerk = {
   actions: ['refund'],
   run({ prompt, resumed }) {
+    if (resumed?.state === 'slow') return slowly(resumed.outcome.answers[0].custom_text);
     if (resumed?.state === 'order') {
       return {
         text: 'One moment.',
@@ -26,6 +27,7 @@ const clerk = {
     if (resumed) return `Outcome: ${resumed.outcome.message}`;
     const [, word] = [...prompt.matchAll(/\bsay:([\w-]+)/g)].at(-1) ?? [];
     if (word === 'refund') return { ask: { questions: [{ prompt: 'Which order?' }] }, state: 'order' };
+    if (word === 'where') return { ask: { questions: [{ prompt: 'Where to?' }] }, state: 'slow' };
     if (word === 'essay')
       return { propose: { code: 'refund', arguments: { order: unique('order'), prompt: 'Long. '.repeat(600) } } };
     if (word === 'fail') throw new Error('down');
@@ -173,25 +175,68 @@ test.concurrent('in a room, a reply to another message leaves the question open,
   telegram.say(user, 'say:hello');
   const [greeting] = await sees(telegram, user, 'Re: hello');
   telegram.say(user, 'say:refund');
-  const shown = (text) =>
-    eventually(() =>
-      expect(
-        telegram
-          .seen(user)
-          .map((each) => each.text)
-          .join(),
-      ).toContain(text),
-    );
-  await shown('Which order?');
+  await shows(telegram, user, 'Which order?');
   const order = unique('order');
   await eventually(async () => {
     const { items } = await desk.parley.clarifications.list({ session_id: roomOf(user) });
     expect((await desk.parley.clarifications.get(items[0].id)).notifications).toMatchObject([{ status: 'sent' }]);
   });
   telegram.say(user, order, { replyTo: greeting });
-  await shown('Nothing was changed');
+  await shows(telegram, user, 'Nothing was changed');
   telegram.say(user, order);
-  await shown(`Refund 30 for ${order}`);
+  await shows(telegram, user, `Refund 30 for ${order}`);
+});
+
+const cardIsSent = (flow, id) =>
+  eventually(async () => expect((await flow.get(id)).notifications).toMatchObject([{ status: 'sent' }]));
+/** Waits for a message that holds `part`, whatever else the chat has, and gives it. */
+const shows = (platform, chat, part) =>
+  eventually(() => {
+    const seen = platform.seen(chat);
+    expect(seen.map(({ text }) => text).join('\n')).toContain(part);
+    return seen.find(({ text }) => text.includes(part));
+  });
+
+test.concurrent('once the agent has been spoken to, an “ok” no longer confirms the card above', async () => {
+  const { slack: user, subject } = person('slack');
+  const action = await desk.propose(subject);
+  await cardIsSent(desk.parley.actions, action.id);
+  await slack.deliver(slack.message(user, 'no, make it 50 say:fifty'));
+  await shows(slack, user, 'Re: fifty');
+  await slack.deliver(slack.message(user, 'ok thanks'));
+  await shows(slack, user, 'Nothing was changed');
+  expect((await action.read()).status).toBe('awaiting_confirmation');
+
+  await slack.deliver(slack.press(user, await shows(slack, user, 'Refund 300'), 'Confirm'));
+  await eventually(() => expect(action.paid()).toEqual([300]));
+});
+
+test.concurrent('media alone answers no question, and an answer outlasts a turn that is superseded', async () => {
+  const [user, answer] = [person().telegram, unique('slow')];
+  telegram.say(user, 'say:where');
+  await shows(telegram, user, 'Where to?');
+  const { items } = await desk.parley.clarifications.list({ session_id: roomOf(user) });
+  await cardIsSent(desk.parley.clarifications, items[0].id);
+  telegram.say(user, '[location]');
+  await shows(telegram, user, 'Please answer in text');
+  telegram.say(user, answer);
+  await shows(telegram, user, 'That has been recorded');
+  telegram.say(user, 'and say:also');
+  await shows(telegram, user, 'Re: also');
+  gateFor(answer).release();
+  telegram.say(user, 'say:later');
+  await shows(telegram, user, 'Re: later');
+  expect(await postsIn(roomOf(user))).toEqual(['say:where', `> Where to?\n> ${answer}\n\nand say:also`, 'say:later']);
+});
+
+test.concurrent('a number that could mean two options leaves the question open, and says how to answer', async () => {
+  const { slack: user, name } = person('slack');
+  const questions = [{ prompt: 'When?', options: ['Mon 2 June', 'Tue 3 June'], allow_custom_text: false }];
+  const { id } = await desk.parley.clarifications.create({ session_id: unique(), to: [name], questions });
+  await cardIsSent(desk.parley.clarifications, id);
+  await slack.deliver(slack.message(user, '2'));
+  await sees(slack, user, 'When?', 'as it is written');
+  expect((await desk.parley.clarifications.get(id)).status).toBe('pending');
 });
 
 test.concurrent('in a group, only the customer can confirm, and the card holds no link', async () => {
@@ -221,3 +266,15 @@ test.concurrent(
     expect(answer.threadTs).toBe(event.event.ts);
   },
 );
+
+describe('with a host that answers', () => {
+  const hosted = chatDesk({ onEvent() {} });
+
+  test('the feed keeps a chat’s message from an agent’s key', async () => {
+    const user = hosted.person().telegram;
+    const feed = async (options) => (await hosted.parley.events.list({ type: 'channel.message' }, options)).items;
+    hosted.telegram.say(user, 'My address is Rose Lane');
+    expect(await feed({ waitS: 60 })).toMatchObject([{ data: { text: 'My address is Rose Lane' } }]);
+    expect(await feed({ agents: [] })).toEqual([]);
+  });
+});

@@ -236,6 +236,67 @@ test('a forwarded Telegram message is marked, and one in a forum’s topic repli
   expect(read({ reply_to_message: { ...message, forum_topic_created: {} } }).repliesTo).toBeUndefined();
 });
 
+test('no range of a Telegram card goes past its text', () => {
+  const body = fc.string({ unit: fc.constantFrom('a', '😀', ' ', '\n') }).map((rest) => `Pay${rest}`);
+  fc.assert(
+    fc.property(body, fc.subarray(['Done.']), (body, status) => {
+      const { text, entities } = cardMessage({ title: 'Confirmation', body, status, buttons: [] });
+      for (const { offset, length } of entities) expect(offset + length).toBeLessThanOrEqual(text.trim().length);
+    }),
+    { seed: 5 },
+  );
+});
+
+test.each([
+  ['<mailto:mia@example.com|mia@example.com>', 'mia@example.com'],
+  [
+    '<http://example.com|example.com> or <https://example.com/?a=1&amp;b=2>',
+    'example.com or https://example.com/?a=1&b=2',
+  ],
+  ['<https://example.com/1|this one>', 'this one (https://example.com/1)'],
+  ['<tel:5551234|555-1234>', '555-1234'],
+  ['&lt;https://a|b&gt;', '<https://a|b>'],
+  ['Sure :+1::skin-tone-2:', 'Sure 👍🏻'],
+  ['ok :-1: :our-logo: at 10:30:00', 'ok 👎 :our-logo: at 10:30:00'],
+])('the Slack text %j was typed as %j', (text, typed) => {
+  const elements = [
+    { type: 'emoji', name: '+1', unicode: '1f44d-1f3fb', skin_tone: 2 },
+    { type: 'emoji', name: '-1', unicode: '1f44e' },
+    { type: 'emoji', name: 'our-logo' },
+  ];
+  const blocks = [{ type: 'rich_text', elements: [{ type: 'rich_text_section', elements }] }];
+  expect(readMessage({ event: { type: 'message', channel: 'D1', user: 'U1', ts: '1.1', text, blocks } }).text).toBe(
+    typed,
+  );
+});
+
+test('a Slack card stays in its channel’s chat once it has a thread of its own', () => {
+  const chatOf = (message) =>
+    readClick({
+      type: 'block_actions',
+      user: { id: 'U1' },
+      channel: { id: 'C1' },
+      message,
+      actions: [{ value: 'v', action_ts: '3' }],
+    }).chat;
+  expect([{ ts: '1' }, { ts: '1', thread_ts: '1' }, { ts: '2', thread_ts: '1' }].map(chatOf)).toEqual([
+    'C1',
+    'C1',
+    'C1/1',
+  ]);
+});
+
+test('a card without buttons asks for a reply that will be understood', () => {
+  const hintsFor = (labels, group) => {
+    const questions = [{ prompt: 'Which?', options: labels.map((label) => ({ label })) }];
+    const view = { turn: '1.0', decides: true, group, abilities: { maxLength: 999, buttons: 0 }, phrases: PHRASES.en };
+    return drawCard({ status: 'pending', questions }, view).status;
+  };
+  const { replyWithNumber, replyWithLabel, mentionMe } = PHRASES.en;
+  expect(hintsFor(['Small', 'Large'], false)).toEqual([replyWithNumber]);
+  expect(hintsFor(['Mon 2 June', 'Tue 3 June'], true)).toEqual([replyWithLabel, mentionMe]);
+});
+
 const telegram = { botToken: '1:a', apiUrl: 'http://127.0.0.1:1' };
 const members = ['a', 'b'].map((handle) => ({ handle, agent: handle }));
 

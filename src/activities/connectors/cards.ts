@@ -64,6 +64,7 @@ async function drawAndSend(context: ClientContext, served: ServedChannel, call: 
     number,
     turn,
     decides: call.decides && (subject === null || !audienceOf(resource).excluded.includes(subject)),
+    group: call.group,
     abilities: connector.cards,
     phrases: PHRASES[language],
     // A link acts as its subject, so it is never shown to a group.

@@ -5,7 +5,7 @@ import { contextOf } from '../../client/parley-client';
 import { hasHostReceivers, hasPeople } from '../../config/connectors';
 import { turnOf } from '../../connectors/shared/cards';
 import { PHRASES } from '../../connectors/shared/phrases';
-import { MAX_MESSAGE_BYTES, type ReceivedMessage, type RoomCursor } from '../../domain/chats/flow';
+import { MAX_MESSAGE_BYTES, type ChatReport, type ReceivedMessage, type RoomCursor } from '../../domain/chats/flow';
 import type { ChatAddress } from '../../domain/connectors/resources';
 import { cutToBytes } from '../../domain/shared/text';
 import { ChatRoom } from './chat-room';
@@ -13,12 +13,15 @@ import { ChatStreams } from './chat-streams';
 import { showDrafts } from './drafts';
 import { findWaiting, offerMessage, senderOf, type Waiting } from './typed-replies';
 
+type Routed = Pick<ChatReport, 'room' | 'passedOn'>;
+
 /** Each is safe to retry. */
 export interface ChatActivities {
   parleyFindWaiting(
     address: ChatAddress,
     message: ReceivedMessage,
     cards: string[],
+    passedOnAt: number,
   ): Promise<{ waiting: Waiting[]; ended: string[] }>;
   /** Gives a message to what waits for its sender, or else to the channel's agent, its room or the host. */
   parleyRouteMessage(
@@ -26,13 +29,14 @@ export interface ChatActivities {
     message: ReceivedMessage,
     waiting: Waiting[],
     room: RoomCursor | null,
-  ): Promise<RoomCursor | null>;
+  ): Promise<Routed>;
   parleyRelay(address: ChatAddress, room: RoomCursor): Promise<RoomCursor>;
   parleyEndedCards(cards: string[]): Promise<string[]>;
   parleySay(address: ChatAddress, key: string, text: string): Promise<void>;
 }
 
 const HEARTBEAT_MS = 2000;
+const ANSWERS_KEPT = 5;
 
 /** A chat waits for each piece of its work, so a killed worker must be noticed soon. Quick work sends no heartbeat. */
 async function withHeartbeat<T>(work: Promise<T>): Promise<T> {
@@ -51,34 +55,40 @@ async function route(
   message: ReceivedMessage,
   waiting: Waiting[],
   room: RoomCursor | null,
-): Promise<RoomCursor | null> {
+): Promise<Routed> {
   const { context, channel } = streams;
   const { options } = channel;
   const phrases = PHRASES[channel.language];
   const { subject } = await senderOf(streams, message.user);
 
-  const reply = await offerMessage(parley, streams, message, subject, waiting);
-  if (reply !== undefined) {
-    await streams.answer(message, reply);
-  } else if (options.room) {
+  const taken = await offerMessage(parley, streams, message, subject, waiting);
+  if (taken) {
+    await streams.answer(message, taken.reply);
+    if (!room || taken.answered === undefined) return { room };
+    return { room: { ...room, answered: [...(room.answered ?? []), taken.answered].slice(-ANSWERS_KEPT) } };
+  }
+  if (options.room) {
+    const quoted = [...(room?.answered ?? []), message.quoted ?? ''].join('\n').trimEnd();
     const cursor = await new ChatRoom(parley, streams).post(
       options.room,
       message,
-      { text: promptFor(message), by: subject },
+      { text: promptFor({ text: message.text, quoted }), by: subject },
       room,
     );
     if (cursor?.slot?.streamId === streams.idOf(message.id)) void showDrafts(parley, cursor, channel.settings.ceilingS);
-    return cursor;
-  } else if (options.agent !== undefined) {
+    return { room: cursor, passedOn: true };
+  }
+  if (options.agent !== undefined) {
     await streams.open(message, { kind: 'agent', agent: options.agent, prompt: promptFor(message), customer: subject });
   } else if (!hasHostReceivers(context.config) && (waiting.length > 0 || hasPeople(context.config))) {
     // Nothing else would answer: this channel only carries cards.
     const hints = [phrases.nothingWaits(message.user), phrases.unclear];
     await streams.answer(message, hints[waiting.length] ?? phrases.several);
+    return { room };
   } else {
     await streams.open(message, { kind: 'host', text: message.text, sender: message.user, message: message.raw ?? {} });
   }
-  return room;
+  return { room, passedOn: true };
 }
 
 export function chatActivities(running: Promise<ParleyClient>): ChatActivities {
@@ -91,8 +101,8 @@ export function chatActivities(running: Promise<ParleyClient>): ChatActivities {
   }
 
   return {
-    parleyFindWaiting: (address, message, cards) =>
-      inChat(address, (_parley, streams) => findWaiting(streams, message, cards)),
+    parleyFindWaiting: (address, message, cards, passedOnAt) =>
+      inChat(address, (_parley, streams) => findWaiting(streams, message, cards, passedOnAt)),
     parleyRouteMessage: (address, message, waiting, room) =>
       inChat(address, (parley, streams) => route(parley, streams, message, waiting, room)),
     parleyRelay: (address, room) => inChat(address, (parley, streams) => new ChatRoom(parley, streams).relay(room)),

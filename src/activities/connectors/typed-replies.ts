@@ -24,11 +24,20 @@ import type { ChatStreams } from './chat-streams';
 export interface Waiting {
   id: string;
   revision: number;
+  isQuestion: boolean;
   /**
    * Why the message cannot decide it: its card showed only a part, or is not known to have been shown, or the message
-   * replies to something else.
+   * replies to something else, or the conversation has moved on since an action's card.
    */
-  obstacle?: 'cut' | 'unconfirmed' | 'other_message';
+  obstacle?: 'cut' | 'unconfirmed' | 'other_message' | 'moved_on';
+}
+
+/** What became of a message that was not an ordinary one. */
+export interface Taken {
+  /** What to tell its sender. */
+  reply: string;
+  /** If it answered a question: that question and the answer, a line each. */
+  answered?: string;
 }
 
 type ChatCard = Cards['cards'][number];
@@ -36,6 +45,10 @@ type ChatCard = Cards['cards'][number];
 /** A quick reply can overtake the report that its card was sent, so that report is awaited for this long. */
 const SENT_REPORT_WAIT_S = 3;
 const READS_AT_ONCE = 10;
+const QUOTED_LENGTH = 1000;
+const NUMBER = /^\d{1,2}$/;
+/** A message of media alone, for which connectors write markers such as `[photo]`. */
+const ONLY_MEDIA = /^(\[[a-z_]+\]\s*)+$/;
 
 export async function senderOf(
   { context, channel }: ChatStreams,
@@ -81,13 +94,19 @@ function cardsInChat({ context, address }: ChatStreams, resource: Decidable): Pr
 }
 
 function soundsLikeDecision(text: string): boolean {
-  return readReply(text) !== 'unclear' || /^\d{1,2}$/.test(text);
+  return readReply(text) !== 'unclear' || NUMBER.test(text);
 }
 
 /** Undefined if the message cannot be about any of the resource's `cards`. */
-function asWaiting(resource: Decidable, cards: ChatCard[], message: ReceivedMessage): Waiting | undefined {
+function asWaiting(
+  resource: Decidable,
+  cards: ChatCard[],
+  message: ReceivedMessage,
+  passedOnAt: number,
+): Waiting | undefined {
   const { quoted, replies_to } = message;
-  const waiting = { id: resource.id, revision: revisionOf(resource) };
+  const isQuestion = !isAction(resource);
+  const waiting = { id: resource.id, revision: revisionOf(resource), isQuestion };
   const quotesIt = quoted !== undefined && quotesPrompt(quoted, promptOf(resource));
   // A reply to anything else, such as a card that has ended, is not about this resource.
   const isMeant = ({ ref }: ChatCard): boolean => {
@@ -95,12 +114,16 @@ function asWaiting(resource: Decidable, cards: ChatCard[], message: ReceivedMess
     return quoted === undefined ? replies_to === undefined : quotesIt;
   };
   const meant = cards.filter(isMeant);
-  const sent = meant.find(({ status, at }) => status === 'sent' && at <= writtenAt(message));
-  if (sent) return sent.cut ? { ...waiting, obstacle: 'cut' } : waiting;
+  const sent = meant.findLast(({ status, at }) => status === 'sent' && at <= writtenAt(message));
+  if (sent?.cut) return { ...waiting, obstacle: 'cut' };
+  if (sent) {
+    // After "no, make it 50" has gone to the agent, an "ok" may be meant for the agent's reply.
+    const movedOn = !isQuestion && passedOnAt > sent.at && quoted === undefined && replies_to === undefined;
+    return movedOn ? { ...waiting, obstacle: 'moved_on' } : waiting;
+  }
   if (writtenAt(message) < shownAt(resource)) return undefined;
   // Whoever quotes the whole prompt has seen it, in a paused agent's slot or on a card that was never confirmed.
   // An earlier card may hold the same words. Answering a question again does no harm, but consent is never assumed.
-  const isQuestion = !isAction(resource);
   const quotable = isQuestion ? cards : meant.filter(({ status }) => status !== 'pending');
   if (quotesIt && quotable.some(({ cut }) => !cut)) return waiting;
   if (meant.some(({ status, retryAt }) => status !== 'failed' || retryAt !== null)) {
@@ -121,6 +144,7 @@ export async function findWaiting(
   streams: ChatStreams,
   message: ReceivedMessage,
   ids: string[],
+  passedOnAt: number,
 ): Promise<{ waiting: Waiting[]; ended: string[] }> {
   const resources = ConnectorResources.of(streams.context);
   const waiting: Waiting[] = [];
@@ -135,7 +159,7 @@ export async function findWaiting(
     if (!resource || turnOf(resource) === null) return void ended.push(id);
     if (!isWaitingFor(resource, subject, names)) return;
     const cards = (await cardsInChat(streams, resource)).filter(({ origin }) => mapped || origin);
-    const found = asWaiting(resource, cards, message);
+    const found = asWaiting(resource, cards, message, passedOnAt);
     if (found) waiting.push(found);
   }
   for (let start = 0; start < ids.length; start += READS_AT_ONCE) {
@@ -145,29 +169,37 @@ export async function findWaiting(
   return { waiting: meant.length > 0 ? meant.slice(0, 2) : waiting.slice(0, 1), ended };
 }
 
-/** Offers a message to what waits for its sender. Gives what to tell them, or undefined if it is an ordinary message. */
+/** Offers a message to what waits for its sender. Gives undefined if it is an ordinary message. */
 export async function offerMessage(
   parley: ParleyClient,
   streams: ChatStreams,
   message: ReceivedMessage,
   by: string,
   [first, second]: Waiting[],
-): Promise<string | undefined> {
+): Promise<Taken | undefined> {
   if (!first) return undefined;
   const phrases = PHRASES[streams.channel.language];
   if (second || first.obstacle) {
     if (first.obstacle !== 'other_message' && !soundsLikeDecision(message.text)) return undefined;
-    if (second) return phrases.several;
-    return first.obstacle === 'cut' ? phrases.onlyOnPage : phrases.whichCard;
+    if (second) return { reply: phrases.several };
+    return { reply: first.obstacle === 'cut' ? phrases.onlyOnPage : phrases.whichCard };
   }
+  if (first.isQuestion && ONLY_MEDIA.test(message.text)) return { reply: phrases.textOnly };
 
   const reply = { text: message.text, by, revision: first.revision, received_at: timestamp(writtenAt(message)) };
   try {
     const outcome = await offerReply(parley, first.id, reply, { idempotencyKey: streams.idOf(message.id) });
-    if (outcome.decision === 'unclear' || outcome.decision === 'none') return undefined;
-    return statusOf(outcome) === 202 ? phrases.queued : phrases.counted;
+    const { decision, resource } = outcome;
+    if (decision === 'unclear' && first.isQuestion && NUMBER.test(message.text))
+      return { reply: phrases.replyWithLabel };
+    if (decision === 'unclear' || !resource) return undefined;
+    const answered = [promptOf(resource), message.text].map((line) => oneLine(line, QUOTED_LENGTH)).join('\n');
+    return {
+      reply: statusOf(outcome) === 202 ? phrases.queued : phrases.counted,
+      ...(first.isQuestion && { answered }),
+    };
   } catch (error) {
     if (!(error instanceof ParleyError) || error.status >= 429) throw error;
-    return error.code === 'stale' ? phrases.stale : undefined;
+    return error.code === 'stale' ? { reply: phrases.stale } : undefined;
   }
 }

@@ -1,6 +1,7 @@
 import { approversOf, hasOutcome, isApprovedByPolicy, type Action } from '../../domain/actions/resource';
 import { isAction } from '../../domain/approvals/audience';
 import type { Clarification, Question } from '../../domain/clarifications/resource';
+import { takesNumbers } from '../../domain/clarifications/typed';
 import { oneLine } from '../../domain/shared/text';
 import type { Card, CardAbilities, CardButton } from '../connector';
 import type { Phrases } from './phrases';
@@ -20,6 +21,8 @@ export interface CardView {
   turn: string;
   /** False for a reader who cannot decide, and is only kept informed. */
   decides: boolean;
+  /** True in a chat of several people, where a bot hears only what is addressed to it. */
+  group: boolean;
   abilities: CardAbilities;
   phrases: Phrases;
   /** Whether the card can be given a link to its page. */
@@ -135,7 +138,10 @@ function controls(resource: Decidable, view: CardView): { buttons: CardButton[];
   if (options.length === 0) return { buttons: decline, hints: [phrases.replyWithText] };
   const ownWords = allow_custom_text ? [phrases.orReplyWithText] : [];
   if (multiple || options.length >= abilities.buttons)
-    return { buttons: decline, hints: [phrases.replyWithNumber, ...ownWords] };
+    return {
+      buttons: decline,
+      hints: [takesNumbers(options) ? phrases.replyWithNumber : phrases.replyWithLabel, ...ownWords],
+    };
   const choices = options.map(({ label }, index) => button(oneLine(label, 70), { kind: 'option', index }));
   return { buttons: [...choices, ...decline], hints: ownWords };
 }
@@ -165,6 +171,7 @@ export function drawCard(resource: Decidable, view: CardView): DrawnCard {
       : withStatus(phrases.onlyOnPage, phrases.useConsole);
 
   const { buttons, hints } = controls(resource, view);
+  if (view.group && hints.length > 0) hints.push(phrases.mentionMe);
   const takesSeveral = !isAction(resource) && resource.questions[0]?.multiple === true;
   return { ...withStatus(...hints), buttons, linkLabel: takesSeveral && linkable ? phrases.open : undefined };
 }

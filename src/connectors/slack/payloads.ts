@@ -4,7 +4,7 @@ import { secretsOf, type Secret } from '../../config/shared';
 import { invalid, ParleyError } from '../../domain/shared/errors';
 import type { JsonObject } from '../../domain/shared/json';
 import type { ChatMessage, Click, PlatformRequest } from '../connector';
-import { unescapeText } from './blocks';
+import { asTyped } from './markup';
 
 /*
  * A person's own chat with the app is named by their user id, and a thread in a channel `CHANNEL/THREAD_TS`. A message
@@ -56,6 +56,7 @@ const messageEvent = z.object({
     ts: id,
     thread_ts: id.optional(),
     text: z.string().default(''),
+    blocks: z.array(z.unknown()).optional(),
     files: z.array(z.unknown()).default([]),
   }),
 });
@@ -74,7 +75,7 @@ export function readMessage(payload: unknown): ChatMessage | undefined {
     chat: group ? `${event.channel}/${event.thread_ts ?? event.ts}` : event.user,
     group,
     user: event.user,
-    text: [...event.files.map(() => '[file]'), unescapeText(written)].join('\n').trim(),
+    text: [...event.files.map(() => '[file]'), asTyped(written, event.blocks ?? [])].join('\n').trim(),
     // In a channel the thread is the chat. In a person's own chat, a thread hangs from the message that it answers.
     repliesTo: !group && event.thread_ts ? `${event.channel}/${event.thread_ts}` : undefined,
     writtenAt: Number(event.ts) * 1000,
@@ -94,14 +95,16 @@ export function readClick(payload: unknown): (Omit<Click, 'tell'> & { channel: s
   const { data } = blockAction.safeParse(payload);
   if (!data) return undefined;
   const [{ value, action_ts }] = data.actions;
-  const [user, channel, thread] = [data.user.id, data.channel.id, data.message.thread_ts];
+  const [user, channel, { ts, thread_ts }] = [data.user.id, data.channel.id, data.message];
+  // Once a message has replies, Slack gives its own time as its thread.
+  const thread = thread_ts === ts ? undefined : thread_ts;
   const chat = isDirect(channel) ? user : thread === undefined ? channel : `${channel}/${thread}`;
   return {
     id: `${user}/${action_ts}/${value}`,
     chat,
     user,
     value,
-    ref: `${channel}/${data.message.ts}`,
+    ref: `${channel}/${ts}`,
     channel,
     thread,
   };

@@ -53,11 +53,13 @@ interface CardMessage {
 export function cardMessage({ title, body, status, buttons, link }: Card): CardMessage {
   const lines = link ? [...status, `${link.label}: ${link.url}`] : status;
   const keys = buttons.map(({ label, value }) => ({ text: label, callback_data: value }));
+  // Telegram trims a message, and refuses one with a range that goes past its end.
+  const quoted = body.trimEnd();
   return {
-    text: `${title}\n${body}\n${lines.join('\n')}`.trimEnd(),
+    text: `${title}\n${quoted}\n${lines.join('\n')}`.trimEnd(),
     entities: [
       { type: 'bold', offset: 0, length: title.length },
-      { type: 'blockquote', offset: title.length + 1, length: body.length },
+      { type: 'blockquote', offset: title.length + 1, length: quoted.length },
     ],
     reply_markup: { inline_keyboard: keys.length === 2 ? [keys] : keys.map((key) => [key]) },
   };

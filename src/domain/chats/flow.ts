@@ -64,6 +64,11 @@ export interface RoomCursor {
   seq: number;
   /** The stream that awaits the first reply to the latest message, with that message's `seq` in the room. */
   slot: { streamId: string; seq: number } | null;
+  /**
+   * The latest questions that were answered in the chat, with their answers. Only the turn that asked has those, so a
+   * message that supersedes it quotes them to the room.
+   */
+  answered?: string[];
 }
 
 type Work =
@@ -80,6 +85,8 @@ interface ChatState {
   /** The resources whose cards were shown here and may still wait, oldest first. */
   cards: string[];
   room: RoomCursor | null;
+  /** When the latest message came that was passed on to the agent, the room or the host. 0 if none was. */
+  passedOnAt: number;
   work: Work | null;
   /** How many pieces of work have been started. */
   started: number;
@@ -88,13 +95,15 @@ interface ChatState {
 }
 
 export type Chat = Resource<'open' | 'ended'> & ChatAddress;
-export type ChatTask = Task & Work & Pick<ChatState, 'address' | 'cards' | 'room'>;
+export type ChatTask = Task & Work & Pick<ChatState, 'address' | 'cards' | 'room' | 'passedOnAt'>;
 
 export interface ChatReport {
   kind: 'done';
   room: RoomCursor | null;
   /** Those of `cards` that were found to have ended. */
   ended: string[];
+  /** True if the work was a message, and it was passed on. */
+  passedOn?: boolean;
 }
 
 export interface ChatTypes {
@@ -133,10 +142,11 @@ function onCommand(state: ChatState, command: CommandOf<typeof chatCommands>): C
   }
 }
 
-function afterWork(before: ChatState, { room, ended }: ChatReport, now: number): ChatState {
+function afterWork(before: ChatState, { room, ended, passedOn }: ChatReport, now: number): ChatState {
   const { work } = before;
   const cards = before.cards.filter((id) => !ended.includes(id));
-  const state = { ...before, cards, room, work: null, activeAt: now };
+  const passedOnAt = passedOn && work?.kind === 'message' ? work.message.receivedAt : before.passedOnAt;
+  const state = { ...before, cards, room, passedOnAt, work: null, activeAt: now };
   if (work?.kind === 'relay' && room && room.seq < work.throughSeq) return begin(state, work);
   return state;
 }
@@ -174,6 +184,7 @@ export const chatFlow: Flow<ChatTypes> = {
       address,
       cards: [],
       room: null,
+      passedOnAt: 0,
       work: null,
       started: 0,
       activeAt: createdAt,
@@ -182,8 +193,8 @@ export const chatFlow: Flow<ChatTypes> = {
   },
   decide,
   holds: ({ work }) => work !== null,
-  tasks: ({ work, started, address, cards, room }) =>
-    work ? [{ ...work, key: `${work.kind}-${started}`, address, cards, room }] : [],
+  tasks: ({ work, started, address, cards, room, passedOnAt }) =>
+    work ? [{ ...work, key: `${work.kind}-${started}`, address, cards, room, passedOnAt }] : [],
   // The time is rounded up to a whole hour, so that the timer is not set again after each message.
   alarm: ({ activeAt, ended }) =>
     ended ? undefined : { at: Math.ceil(after(activeAt, IDLE_S) / 3_600_000) * 3_600_000, label: 'End if idle' },

@@ -11,7 +11,7 @@ function plain(text: string): string {
     .replace(/^[ "'“”‘’«»「」]+|[ "'“”‘’«»「」.。!]+$/g, '');
 }
 
-function optionNamed({ options }: Question, text: string): QuestionOption | undefined {
+function optionNamed({ options }: Pick<Question, 'options'>, text: string): QuestionOption | undefined {
   const name = plain(text);
   const exact = options.filter(({ label }) => label === text.trim());
   const labelled = exact.length > 0 ? exact : options.filter(({ label }) => name !== '' && plain(label) === name);
@@ -25,6 +25,11 @@ function optionNamed({ options }: Question, text: string): QuestionOption | unde
   );
   const labelsAreNumbers = options.some(({ label }) => /^\d+$/.test(plain(label)));
   return isAmbiguous || labelsAreNumbers ? undefined : options[Number(number) - 1];
+}
+
+/** Whether each option can be chosen by its position, which a number in a label can prevent. */
+export function takesNumbers(options: QuestionOption[]): boolean {
+  return options.every((option, index) => optionNamed({ options }, String(index + 1)) === option);
 }
 
 function optionsNamed(question: Question, text: string): QuestionOption[] {
