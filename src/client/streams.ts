@@ -56,7 +56,10 @@ export class Streams {
     const request = parse(createStreamBody, body);
     const settings = settingsOf(this.resources.context.config, request.channel);
     if (idempotencyKey !== undefined) await this.bindKey(idempotencyKey, request);
-    return this.open(request, settings);
+    const workflowId = this.workflowIdOf(request);
+    const plan = this.resources.plan(request, { settings, idempotencyKey });
+    const created = await this.resources.start({ ...plan, workflowId });
+    return created ? withStatus(201, created) : this.resources.get(workflowId);
   }
 
   get(id: string, options?: CallOptions): Promise<Stream> {
@@ -84,12 +87,6 @@ export class Streams {
 
   private workflowIdOf({ channel, stream_id }: CreateStream): string {
     return this.resources.workflowIdFor('slot', channel, stream_id);
-  }
-
-  private async open(request: CreateStream, settings: StreamSettings | undefined): Promise<Stream> {
-    const workflowId = this.workflowIdOf(request);
-    const created = await this.resources.start({ ...this.resources.plan(request, { settings }), workflowId });
-    return created ? withStatus(201, created) : this.resources.get(workflowId);
   }
 
   /**

@@ -21,6 +21,8 @@ type StoredEvent = Omit<EventRow, 'queue'> & { workflow_id: string };
 const DEFAULT_LIMIT = 100;
 /** A person's token reads no stream and no sub-agent run. */
 const PERSONS_FLOWS = ['clarification', 'action', 'room'];
+/** It holds a person's words and the platform's own payload, which no route gives to an agent's key. */
+const FOR_THE_HOST = 'channel.message';
 /** A reader that waits asks for its groups again after this long. */
 const GROUPS_FRESH_MS = 2000;
 
@@ -28,6 +30,7 @@ function wants({ sessionId, types, viewer, agents }: Filter, event: EventHeader)
   if (sessionId !== undefined && event.session_id !== sessionId) return false;
   if (types && !matchesType(types, event.type)) return false;
   if (agents && event.flow === 'subagent' && !agents.includes(event.code)) return false;
+  if (agents && event.type === FOR_THE_HOST) return false;
   if (!viewer) return true;
   const own =
     event.session_id === null ? viewer.ids.includes(event.resource_id) : viewer.sessionIds.includes(event.session_id);
@@ -58,6 +61,7 @@ function findEvents(
   if (viewer) query = query.where('r.flow', 'in', PERSONS_FLOWS);
   if (viewer && sessionId !== undefined) query = query.where('r.id', 'in', visibleTo(db, viewer));
   if (agents) query = query.where((eb) => eb('r.flow', '!=', 'subagent').or('r.code', 'in', nonEmpty(agents)));
+  if (agents) query = query.where('e.type', '!=', FOR_THE_HOST);
   if (types) {
     query = query.where((eb) =>
       eb.or(

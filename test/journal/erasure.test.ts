@@ -7,7 +7,11 @@ import { dumpOf, feedReaches, idsOf, onBothDatabases, sharedDeployment, withSqli
 
 const shop = createShop();
 const settings = {
-  actions: [...shop.actions, { ...shop.actions[0], code: 'managed', approval: [{ by: 'user:rosa' }] }],
+  actions: [
+    ...shop.actions,
+    { ...shop.actions[0], code: 'managed', approval: [{ by: 'user:rosa' }] },
+    { ...shop.actions[0], code: 'amendable', dedupeKey: undefined, reviewAmendment: () => 'reconfirm' },
+  ],
   agents: {
     ada: { run: () => 'pass' },
     /** Asks once. What it saves is too large for a workflow to carry, so it goes to the database. */
@@ -63,13 +67,11 @@ onBothDatabases((withDatabase) => {
       await desk.api.command(`${reset.path}/answer`, pick('Small'));
       await operator(reset.workflow_id).reset();
       const waiting = await propose(desk, 'refund', shop.order(), { session_id });
-      const stream = await desk.parley.streams.create({
-        channel: 'chat',
-        stream_id: secret,
-        request_id: '1',
-        reply_to: 'kim',
-        session_id,
-      });
+      const amended = await propose(desk, 'amendable', shop.order(), { session_id });
+      const amendment = { arguments: { ...amended.arguments, amount: 1 }, revision: 1, ...BY };
+      expect((await amended.send('amend', amendment)).status).toBe(200);
+      const slot = { channel: 'chat', stream_id: secret, request_id: '1', reply_to: 'kim', session_id };
+      const stream = (await desk.api.post('/v1/streams', slot, key)).body;
       const run = await desk.parley.subagents.create({ session_id, agent: 'ada', prompt: secret });
       await desk.parley.links.create({ resource_id: waiting.id, subject: secret });
       const bystander = await ask(desk);
@@ -96,6 +98,7 @@ onBothDatabases((withDatabase) => {
       }
       expect((await desk.api.get(bystander.path)).body.status).toBe('pending');
       expect((await desk.api.post('/v1/actions', body, key)).body).toMatchObject({ status: 410, code: 'erased' });
+      expect((await desk.api.post('/v1/streams', slot, key)).body).toMatchObject({ status: 410, code: 'erased' });
       expect(idsOf((await desk.api.get('/v1/actions')).body.items)).not.toContain(paid.id);
       const rows = [];
       for await (const row of desk.parley.audit.rows()) rows.push(row);

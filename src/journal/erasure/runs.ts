@@ -43,15 +43,20 @@ export class RunFinder {
     const claimRuns = await this.search(claimIds, (ids) =>
       ids.map((id) => `WorkflowId STARTS_WITH ${quote(id)}`).join(' OR '),
     );
+    // The claim of an amendment, or of an action that an operator started, is not named in its owner's start.
+    const sessionIds = [...new Set(found.flatMap(({ owner }) => owner.session_id ?? []))];
+    const isClaim = isAnyOf('WorkflowType', [CLAIM_WORKFLOW]);
+    const inTheirSessions = await this.search(sessionIds, (ids) => `${isClaim} AND ${inSessions(ids)}`);
+    const candidates = [...claimRuns, ...inTheirSessions, ...(await this.latestRuns(claimIds))];
     const claims = await mapInParallel(
-      [...claimRuns, ...(await this.latestRuns(claimIds))],
+      [...new Map(candidates.map((run) => [run.runId, run])).values()],
       READS_AT_ONCE,
       async (run) => ({
         run,
         owner: ((await this.inputOf(run)) as Claim | undefined)?.owner,
       }),
     );
-    const shown = await this.cardsAndLinks([...new Set(found.flatMap(({ owner }) => owner.session_id ?? []))]);
+    const shown = await this.cardsAndLinks(sessionIds);
 
     const entries = await mapInParallel(found, READS_AT_ONCE, async ({ owner, runs, events }) => {
       const all = [
