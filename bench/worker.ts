@@ -11,6 +11,7 @@ async function main([kind, taskQueue = '', weigh]: string[]): Promise<void> {
     taskQueue,
     workflowsPath: join(__dirname, kind === 'bare' ? 'bare/workflows.ts' : '../dist/workflows'),
     activities: { preview: async () => 'Refund?', execute: async () => 'Refunded' },
+    sinks: { parleyJournal: { notify: { fn() {} } } },
     // In debug mode the workflows share this thread's heap, which can be collected and read exactly.
     ...(weigh && { debugMode: true, maxCachedWorkflows: 10_000 }),
   });

@@ -1,7 +1,7 @@
 import { get } from 'node:http';
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { createServer } from '../../src/api/server';
+import type * as Api from '../../src/api/server';
 import { ANSWER, ask } from '../cycles';
 import { atMost, growth, median, repeat, timed, type Figure } from '../measure';
 import { Rest, type Reply } from '../rest';
@@ -11,6 +11,8 @@ type Method = (request: { nextPageToken?: unknown }) => unknown;
 
 const LARGE_TEXT = 'x'.repeat(64 * 1024);
 const READERS = 1000;
+/** The built API, since jiti can hand a half-loaded source file to one of two lazy imports that race. */
+const API = '../../dist/api/server.js';
 
 function createRoom(api: Rest): Promise<Reply> {
   return api.post('/v1/rooms', {
@@ -69,6 +71,7 @@ export async function room(rig: Rig): Promise<Figure[]> {
 function listen(url: string): Promise<{ heard: Promise<void> }> {
   return new Promise((resolve, reject) => {
     get(url, { agent: false, headers: { accept: 'text/event-stream' } }, (response) => {
+      if (response.statusCode !== 200) return reject(new Error(`${url}: ${response.statusCode}`));
       const heard = new Promise<void>((done) =>
         response.on('data', (chunk: Buffer) => chunk.includes('room.activity') && (response.destroy(), done())),
       );
@@ -93,6 +96,7 @@ function countCalls(temporal: Client): { calls: number } {
 /** The readers' API runs in this process, where its calls can be counted. */
 export async function readers(rig: Rig): Promise<Figure[]> {
   const { api: writer } = await rig.deploy();
+  const { createServer } = (await import(API)) as typeof Api;
   const server = createServer({ client: rig.temporal, database: rig.database });
   const reader = new Rest(await server.listen({ port: 0, host: '127.0.0.1' }));
   const counted = countCalls(rig.temporal);
