@@ -1,6 +1,6 @@
 import { APICallError, jsonSchema, RetryError, streamText, type ModelMessage, type ToolSet } from 'ai';
 import { causeOf } from '../domain/shared/failures';
-import { isRecord, lookUp } from '../domain/shared/json';
+import { isRecord } from '../domain/shared/json';
 import type { RunParams } from '../domain/subagents/protocol';
 import { connect } from './connect';
 import type { Provider } from './provider';
@@ -29,27 +29,18 @@ const CUT_OFF =
 const FILTERED = "The provider's content filter stopped the model's reply.";
 const PROVIDER_ERROR = 'The provider reported an error in the middle of the reply.';
 
-/** Replies that are not whole, by the SDK's finish reason or the provider's own. Their text is no answer. */
-const UNFINISHED: Record<string, string> = {
-  length: CUT_OFF,
-  model_length: CUT_OFF,
-  max_tokens: CUT_OFF,
-  'content-filter': FILTERED,
-  sensitive: FILTERED,
-  error: PROVIDER_ERROR,
-  network_error: PROVIDER_ERROR,
-  insufficient_system_resource: PROVIDER_ERROR,
-  abort: PROVIDER_ERROR,
-  aborted: PROVIDER_ERROR,
-  cancelled: PROVIDER_ERROR,
-  timeout: PROVIDER_ERROR,
-};
+/** The finish reasons of replies that are not whole, whose text is no answer. Each provider has its own spellings. */
+const UNFINISHED: [RegExp, string][] = [
+  [/length|max_\w*tokens|context|token_limit/i, CUT_OFF],
+  [/filter|sensitive|safety|recitation|prohibited|blocklist/i, FILTERED],
+  [/error|insufficient|abort|cancel|timeout|malformed/i, PROVIDER_ERROR],
+];
 
 /** The AI SDK retries a request that fails, but not a connection that is lost once the reply has begun. */
 const RETRIES_MID_REPLY = 2;
 
 function whyUnfinished(reason: string, raw: string | undefined): string | undefined {
-  const known = lookUp(UNFINISHED, reason) ?? lookUp(UNFINISHED, raw?.toLowerCase() ?? '');
+  const [, known] = UNFINISHED.find(([pattern]) => pattern.test(`${reason} ${raw ?? ''}`)) ?? [];
   return (
     known ??
     (reason === 'other' && !raw ? "The model's reply ended before the provider had said that it was whole." : undefined)

@@ -71,6 +71,14 @@ test('a reply is streamed under the given limit and effort, and asked for again 
   expect(bodies).toMatchObject(Array(2).fill({ stream: true, max_tokens: 77, reasoning_effort: 'low' }));
 });
 
+test.each([
+  ['content_filter: RECITATION', 'content filter'],
+  ['model_context_window_exceeded', 'cut off'],
+])('a reply that ends for the reason %j is no answer', async (reason, message) => {
+  const { error } = await against('openai', [[chat({ content: 'Half a sen' }), chat({}, reason)]]);
+  expect(error.message).toContain(message);
+});
+
 test('a stream that just stops is no answer', async () => {
   expect((await against('openai', [[chat({ content: 'Half a sen' })]])).error.code).toBe(-32000);
 });

@@ -19,6 +19,12 @@ test.each([
   ['<think>a</think>Hello</think>\n', 'Hello'],
   ['<|channel>thought\nHm<channel|>Hello', 'Hello'],
   ['<|START_THINKING|>Hm<|END_THINKING|>Hello', 'Hello'],
+  ['<|START_THINKING|>Hm<|END_THINKING|><|START_RESPONSE|>Hello<|END_RESPONSE|>', 'Hello'],
+  ['<|begin_of_thought|>Hm<|end_of_thought|>\n<|begin_of_solution|>\nHello\n<|end_of_solution|>', 'Hello'],
+  ['Ask @bo? No. A ```sql block.\n</think>\n\n```sql\nselect 1\n```', '```sql\nselect 1\n```'],
+  ['One ` is stray.\n</think>\nRun `ls`', 'Run `ls`'],
+  ['我想一想</think>你好', '你好'],
+  ['Let me see. <think>It never stopped', 'Let me see.'],
   ['<scratchpad>Hm</scratchpad>Hello', 'Hello'],
   ['\n<analysis>Hm</analysis>\nHello', 'Hello'],
 ])('%j says %j', (reply, said) => {
@@ -34,6 +40,11 @@ test.each([
   '<analysis>Sales fell.</analysis>',
   '<analysis>Sales fell.</analysis>\n<advice>Cut prices.</advice>',
   '<report><analysis>Sales fell.</analysis> Cut prices.</report>',
+  'Qwen wraps it in <think>...</think> tags. Strip them.',
+  'Use "<think>" and "</think>" to hide it. Then deploy.',
+  'Tags (<think>, <reasoning>) are stripped. Done.',
+  '模型会输出<think>标签，请先去掉。',
+  '[Think](https://x.example) is our blog.',
   '<thinker>Rodin</thinker>',
 ])('%j is left as it is', (reply) => {
   expect(withoutReasoning(reply)).toBe(reply);

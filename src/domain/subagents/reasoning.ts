@@ -2,6 +2,7 @@
 
 const ANALYSIS = '<analysis>';
 const MAX_LEADING_SPACE = 16;
+const LOOK_BEHIND = 24;
 const XML_NAMES = ['think', 'thinking', 'thought', 'reasoning', 'scratchpad', 'analysis', 'seed:think'];
 
 /** Each opening tag, with the tag that closes it. */
@@ -15,9 +16,12 @@ const CLOSER_OF = new Map<string, string>([
   ['<|channel|>analysis<|message|>', '<|channel|>final<|message|>'],
 ]);
 
-const TAGS = [...CLOSER_OF].flat();
+/** Two of those formats wrap the answer as well. */
+const ANSWER_TAGS = ['<|start_response|>', '<|end_response|>', '<|begin_of_solution|>', '<|end_of_solution|>'];
+
+const TAGS = [...[...CLOSER_OF].flat(), ...ANSWER_TAGS];
 const LONGEST_TAG = Math.max(...TAGS.map(({ length }) => length));
-const TAG_OR_BACKTICKS = new RegExp(`\`+|${TAGS.map((tag) => tag.replace(/[|[\]]/g, '\\$&')).join('|')}`, 'gi');
+const TOKEN = new RegExp(`\n|\`+|${TAGS.map((tag) => tag.replace(/[|[\]]/g, '\\$&')).join('|')}`, 'gi');
 
 /** A tag, or a run of backticks. */
 interface Token {
@@ -29,17 +33,30 @@ interface Token {
 }
 
 function tokensOf(text: string): Token[] {
-  const tokens = [...text.matchAll(TAG_OR_BACKTICKS)].map(({ 0: found, index }): Token => ({
+  const tokens = [...text.matchAll(TOKEN)].map(({ 0: found, index }): Token => ({
     text: found.toLowerCase(),
     start: index,
     end: index + found.length,
   }));
   const next = new Map<string, Token>();
-  for (const token of [...tokens].reverse()) {
-    token.closer = next.get(CLOSER_OF.get(token.text) ?? token.text);
-    next.set(token.text, token);
+  const nextInLine = new Map<string, Token>();
+  for (const token of tokens.toReversed()) {
+    if (token.text === '\n') nextInLine.clear();
+    // A stray backtick in the reasoning must not pair with one in the answer, and hide the tag between them.
+    const isInlineCode = token.text.startsWith('`') && !opensFence(text, token);
+    token.closer = (isInlineCode ? nextInLine : next).get(CLOSER_OF.get(token.text) ?? token.text);
+    for (const map of [next, nextInLine]) map.set(token.text, token);
   }
-  return tokens;
+  return tokens.filter((token) => token.text !== '\n');
+}
+
+/** The few characters before a token. The start of the text counts as a line break. */
+function before(text: string, { start }: Token): string {
+  return start > LOOK_BEHIND ? text.slice(start - LOOK_BEHIND, start) : `\n${text.slice(0, start)}`;
+}
+
+function opensFence(text: string, token: Token): boolean {
+  return token.text.length >= 3 && /\n[\s>*\d.-]*$/.test(before(text, token));
 }
 
 function matchesAt(pattern: RegExp, text: string, index: number): boolean {
@@ -54,6 +71,20 @@ function matchesAt(pattern: RegExp, text: string, index: number): boolean {
 function isWordInSentence(text: string, { start, end }: Token): boolean {
   const followsWord = /[^\s.!?…。}\]] $/.test(text.slice(Math.max(start - 2, 0), start));
   return followsWord && matchesAt(/[.,;:?!)]| [\p{Ll}\p{Lo}(]|$/uy, text, end);
+}
+
+/** True for a tag that is spoken of: one in quotes, a link's label, or one in mid-sentence that is never closed. */
+function isMentioned(text: string, token: Token): boolean {
+  if (ANSWER_TAGS.includes(token.text)) return false;
+  const lead = before(text, token);
+  const isQuoted = /["'“‘「(（]$/.test(lead) && matchesAt(/["'”’」)）,]/y, text, token.end);
+  const isLink = token.text === '[think]' && matchesAt(/\(\S{1,500}\)/y, text, token.end);
+  const isLeftOpen = CLOSER_OF.has(token.text) && !token.closer && /[\p{L},，、] ?$/u.test(lead);
+  // As in "between <think>...</think> tags".
+  const isSample = CLOSER_OF.has(token.text)
+    ? /\p{L} ?$/u.test(lead) && matchesAt(/(\.{3}|…)<\//y, text, token.end)
+    : /\p{L} ?<\w+>(\.{3}|…)$/u.test(lead);
+  return isQuoted || isLink || isLeftOpen || isSample;
 }
 
 /** `<analysis>` is also a usual element of an answer in XML. It is reasoning only as a preface to plain text. */
@@ -78,6 +109,9 @@ function strip(text: string, isContent: (tag: Token) => boolean): string {
       skipUntil = token.closer?.end ?? 0;
     } else if (isContent(token)) {
       continue;
+    } else if (ANSWER_TAGS.includes(token.text)) {
+      kept.push(text.slice(keepFrom, token.start));
+      keepFrom = token.end;
     } else if (CLOSER_OF.has(token.text)) {
       kept.push(text.slice(keepFrom, token.start));
       keepFrom = skipUntil = token.closer?.end ?? text.length;
@@ -96,7 +130,7 @@ function strip(text: string, isContent: (tag: Token) => boolean): string {
  * tag with no opening one ends a block that the model's chat template had opened, or that had another nested in it.
  */
 export function withoutReasoning(text: string): string {
-  return strip(text, (tag) => isWordInSentence(text, tag) || isXmlElement(text, tag));
+  return strip(text, (tag) => isWordInSentence(text, tag) || isMentioned(text, tag) || isXmlElement(text, tag));
 }
 
 /**
