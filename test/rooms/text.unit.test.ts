@@ -249,3 +249,17 @@ test('no text can pose as another speaker', () => {
   });
   fc.assert(holds, { seed: 3 });
 });
+
+describe('with ada and a member shown as Data Team', () => {
+  const members = [{ handle: 'ada' }, { handle: 'data', display_name: 'Data Team' }];
+
+  test.each(['请看https://x.example/a然后@ada处理', 'see https://x.example/a,@ada look', 'a ` b\n\n@ada look at `x`'])(
+    '%j mentions ada',
+    (text) => expect(mentioned(text, members)).toEqual([members[0]]),
+  );
+
+  test.each(['{"assign":[{"name":"Data Team"}]}', "{'assign': ['data']}", '{"assign":["data",]}'])(
+    'the lead’s %s picks the team',
+    (reply) => expect(assignedMembers(reply, members)).toEqual([members[1]]),
+  );
+});

@@ -20,6 +20,9 @@ const IN_ORDER_S = 10;
 /** A relay stops after this long, well within its activity's timeout. The next one goes on from there. */
 const RELAY_MS = 30_000;
 
+/** Markdown that counts only at the start of a line: a fence, a table, a heading, a quotation or a list. */
+const STARTS_WITH_BLOCK = /^(```|~~~|[|>]|(#+|[-*+]|\d+\.) )/;
+
 /** The kinds of event that a chat is told of. */
 export const RELAYED_KINDS = ['message.member', 'turn.waiting', 'turn.failed', 'turn.deferred', 'room.activity'];
 
@@ -90,7 +93,7 @@ export class ChatRoom {
         // Under a lead, one member usually answers, and the person is talking to one bot.
         return channel.options.room?.routing === 'lead'
           ? event.payload.text
-          : `${event.payload.handle}: ${event.payload.text}`;
+          : `${event.payload.handle}:${STARTS_WITH_BLOCK.test(event.payload.text) ? '\n\n' : ' '}${event.payload.text}`;
       case 'turn.waiting':
         return hasSlot ? pauseText(context, channel, '', event.payload.waiting_on) : undefined;
       case 'turn.failed':

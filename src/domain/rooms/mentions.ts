@@ -1,6 +1,6 @@
 import { fold } from '../shared/text';
 import { EVERYONE } from './handles';
-import { proseOf } from './prose';
+import { legacyProseOf, proseOf } from './prose';
 
 export interface Named {
   handle: string;
@@ -9,6 +9,7 @@ export interface Named {
 
 /** How mentions are read. */
 export interface MentionRules {
+  proseOf(text: string): string;
   /** Gives the form in which texts and names are compared. */
   normalise(text: string): string;
   namesOf(member: Named): string[];
@@ -23,6 +24,7 @@ const KOREAN_SUFFIX =
   /^(?:(?:선생|팀장|과장|대리|부장|매니저)?님|씨|에게|한테|께|서|하고|보다|부터|까지|처럼|[이가은는을를의에와과랑도만아야요로]|으로){1,4}/;
 
 const CURRENT_RULES: MentionRules = {
+  proseOf,
   normalise: (text) => fold(text).replace(/[^\S\n]+/g, ' '),
   namesOf: ({ handle, display_name }) => [handle, display_name?.trim().replace(/^@/, '') ?? ''],
   unspaced: /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u,
@@ -31,6 +33,7 @@ const CURRENT_RULES: MentionRules = {
 
 /** The rules of release 0.1.0, which a workflow needs to replay what that release decided. */
 export const LEGACY_RULES: MentionRules = {
+  proseOf: legacyProseOf,
   normalise: fold,
   namesOf: ({ handle }) => [handle],
   unspaced: /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}]/u,
@@ -81,7 +84,7 @@ export function membersNamed<M extends Named>(names: string[], members: M[]): M[
 
 /** The members that `text` mentions, in roster order. The longest name wins. It takes time linear in the text. */
 export function mentioned<M extends Named>(text: string, members: M[], rules = CURRENT_RULES): M[] {
-  const prose = rules.normalise(proseOf(text));
+  const prose = rules.normalise(rules.proseOf(text));
   const directory = directoryOf(members, rules);
   for (const name of EVERYONE) directory.set(name, members);
   const longestFirst = [...directory.keys()].sort((a, b) => b.length - a.length);

@@ -38,9 +38,20 @@ function withoutSpans(text: string): string {
   return kept.join('');
 }
 
-/** `text` with its code and the tails of its URLs blanked out, in linear time. */
-export function proseOf(text: string): string {
+function proseIn(stretches: string[]): string {
   // A URL is recognised by `://`, `www.` or a domain with a path. In Chinese and Japanese, punctuation ends it.
   const url = /(:\/\/|\bwww\.|\.[a-z]{2,24}\/)[^\s<>"、。，！？；：（）「」]*/gi;
-  return outsideFences(text).map(withoutSpans).join('\n').replace(url, '$1 ');
+  return stretches.map(withoutSpans).join('\n').replace(url, '$1 ');
+}
+
+/** `text` with its code and the tails of its URLs blanked out, in linear time. No code span outlasts its paragraph. */
+export function proseOf(text: string): string {
+  // After a comma, or a word of a script without spaces, an `@` is no part of a URL.
+  const spaced = text.replace(/(?<=[,\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}])(?=[@＠])/gu, ' ');
+  return proseIn(outsideFences(spaced).flatMap((stretch) => stretch.split(/\n\r?\n/)));
+}
+
+/** The same, by the rules of release 0.1.0. */
+export function legacyProseOf(text: string): string {
+  return proseIn(outsideFences(text));
 }

@@ -23,7 +23,7 @@ function undecorated(reply: string): string {
 
 /** The names in one entry of `assign`. A model may copy a line of the roster, or join several names with commas. */
 function namesIn(entry: unknown, members: Named[]): string[] {
-  const name = isRecord(entry) ? entry.handle : entry;
+  const name = isRecord(entry) ? (entry.handle ?? entry.name) : entry;
   if (typeof name !== 'string') return [];
   return membersNamed([name], members).length > 0 ? [name] : name.split(',');
 }
@@ -35,10 +35,17 @@ function assignmentIn(text: string): unknown[] | undefined {
   return text.indexOf('"assign"') === text.lastIndexOf('"assign"') ? [assign] : [];
 }
 
+/** The names in a list that is not quite JSON, with single quotes or a comma at its end. */
+function looseAssignmentIn(text: string): string[] | undefined {
+  const list = /["']assign["']\s{0,9}:\s{0,9}\[([^[\]{}]{0,500})\]\s{0,9}\}/.exec(text)?.[1];
+  return list?.split(',').map((name) => name.trim().replace(/^["']|["']$/g, ''));
+}
+
 /** The members that a lead's reply picks, in roster order. */
 export function assignedMembers<M extends Named>(reply: string, members: M[]): M[] {
   const answer = withoutReasoning(reply);
-  const entries = assignmentIn(afterReasoning(answer)) ?? assignmentIn(answer) ?? [];
+  const last = afterReasoning(answer);
+  const entries = assignmentIn(last) ?? looseAssignmentIn(last) ?? assignmentIn(answer) ?? [];
   const names = entries.flatMap((entry) => namesIn(entry, members));
   return membersNamed(names, members);
 }

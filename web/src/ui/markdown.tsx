@@ -51,8 +51,10 @@ function nodeOf(token: MarkedToken, depth: number): ComponentChildren {
   const inner = 'tokens' in token && token.tokens && nodesOf(token.tokens, depth);
   switch (token.type) {
     case 'space':
-    case 'def':
       return null;
+    case 'def':
+      // "[Status]: FAILED" has the form of a link's definition, and is as likely to be the answer itself.
+      return <p dir="auto">{token.raw}</p>;
     case 'paragraph':
       return <p dir="auto">{inner}</p>;
     case 'heading':
