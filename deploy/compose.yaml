@@ -4,6 +4,7 @@ name: parley
 x-parley: &parley
   build: { context: .., dockerfile: deploy/Dockerfile }
   init: true
+  env_file: .env
   environment:
     TEMPORAL_ADDRESS: temporal:7233
     PARLEY_DATABASE_URL: postgres://parley:${POSTGRES_PASSWORD:?}@postgres:5432/parley

@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { parseEnv } from 'node:util';
+import { parse } from 'dotenv';
 import { CliError, reasonOf } from './errors';
 
 export interface EnvFileOptions {
@@ -18,8 +18,8 @@ export function devEnvFiles({ envFile }: EnvFileOptions): string[] {
 export function loadEnvFiles(files: string[] = []): void {
   for (const file of files.toReversed()) {
     try {
-      // Unlike `process.loadEnvFile`, a TextDecoder drops the byte order mark that some editors write.
-      const variables = parseEnv(new TextDecoder().decode(readFileSync(file)));
+      // Node 20's own parser loses the variable after an indented comment or a line of spaces.
+      const variables = parse(readFileSync(file));
       for (const [name, value] of Object.entries(variables)) process.env[name] ??= value;
     } catch (error) {
       throw new CliError(`Cannot read ${file} (${reasonOf(error)}). Check --env-file.`, { cause: error });

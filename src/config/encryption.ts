@@ -30,6 +30,8 @@ interface Key {
  * export default defineConfig({ dataConverter: { payloadCodecs: [codec] } });
  */
 export class AesGcmCodec implements PayloadCodec {
+  /** The ids of the keys, which are no secret. Two codecs with different keys are unequal by these. */
+  readonly keyIds: readonly string[];
   // Truly private, so that logging a configuration shows no key.
   readonly #current: Key;
   readonly #keys: Key[];
@@ -39,6 +41,7 @@ export class AesGcmCodec implements PayloadCodec {
     const [first, ...others] = [keys].flat();
     this.#current = readKey(first, 1);
     this.#keys = [this.#current, ...others.map((key, index) => readKey(key, index + 2))];
+    this.keyIds = this.#keys.map(({ id }) => id);
   }
 
   async encode(payloads: Payload[]): Promise<Payload[]> {

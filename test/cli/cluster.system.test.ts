@@ -174,7 +174,7 @@ test.concurrent('the last --env-file wins, and only `parley dev` reads .env by i
   const cwd = folderWith({
     '.env': 'LOG_LEVEL=loud',
     'first.env': 'TEMPORAL_NAMESPACE=first',
-    'second.env': 'export TEMPORAL_NAMESPACE="second" # A comment',
+    'second.env': '\ufeffA=1\r\n  \n  # Indented\n\texport TEMPORAL_NAMESPACE="second" # A comment',
   });
   const line = await refusal(['setup', '--env-file', 'first.env', '--env-file=second.env'], { cwd });
   expect(line).toMatch(/no namespace second\./);

@@ -2,6 +2,7 @@ import { createDecipheriv, createHash, randomBytes } from 'node:crypto';
 import { inspect } from 'node:util';
 import { temporal } from '@temporalio/proto';
 import fc from 'fast-check';
+import { mergeConverters } from '../../src/config/converter';
 import { AesGcmCodec } from '../../src/config/encryption';
 
 const [OLD, NEW] = [randomBytes(32), randomBytes(32)].map((bytes) => bytes.toString('base64'));
@@ -74,5 +75,13 @@ test.each([
 });
 
 test('printing the codec shows no key', () => {
-  expect(inspect(new AesGcmCodec([OLD, NEW]), { depth: null })).toBe('AesGcmCodec {}');
+  expect(inspect(new AesGcmCodec([OLD, NEW]), { depth: null })).toMatch(
+    /^AesGcmCodec \{ keyIds: \[ '\w{12}', '\w{12}' \] \}$/,
+  );
+});
+
+test("a codec with other keys does not replace the host's", () => {
+  const converter = (key) => ({ payloadCodecs: [new AesGcmCodec(key)] });
+  expect(mergeConverters(converter(OLD), converter(OLD)).payloadCodecs).toHaveLength(1);
+  expect(() => mergeConverters(converter(OLD), converter(NEW))).toThrow('would replace');
 });

@@ -102,6 +102,18 @@ test.each([
   }),
 );
 
+test('an archive that redirects to a store is checked against the checksums beside its own address', () => {
+  const redirecting = (response, path) => {
+    if (path === '/store/blob') return response.end(ARCHIVE);
+    if (path === '/store/checksums.txt') return response.writeHead(403).end();
+    if (path === '/checksums.txt') return response.end(listing('another archive'));
+    response.writeHead(302, { location: '/store/blob' }).end();
+  };
+  return withMachine(redirecting, ({ locate }) =>
+    expect(locate()).rejects.toThrow('not among its published checksums'),
+  );
+});
+
 test('two installs at once both end with a working program', () =>
   withMachine(serving('echo download'), async ({ locate, cache }) => {
     expect((await Promise.all([locate(), locate()])).map(says)).toEqual(['download', 'download']);

@@ -31,7 +31,7 @@ export class WorkerGroup {
       namespace: main.namespace,
       identity: main.identity,
       dataConverter: main.dataConverter,
-      interceptors: { activity: main.interceptors.activity },
+      interceptors: { activity: main.interceptors.activity, client: main.interceptors.client },
       shutdownGraceTime: main.shutdownGraceTimeMs,
       shutdownForceTime: main.shutdownForceTimeMs,
       activities: this.activities,

@@ -20,14 +20,20 @@ export async function downloadArchive(url: URL, file: string, progress: Progress
   const abort = new AbortController();
   const stall = setTimeout(() => abort.abort(new Error(`${url.host} stopped answering`)), STALL_MS);
   try {
-    let response = await get(url, abort.signal);
+    let asked = url;
+    let response = await get(asked, abort.signal);
     if (response.headers.get('content-type')?.includes('json')) {
       const { archiveUrl } = (await response.json()) as { archiveUrl?: string };
       if (!archiveUrl) throw new Error(`${url.host} named no archive`);
-      response = await get(new URL(archiveUrl, response.url), abort.signal);
+      asked = new URL(archiveUrl, response.url);
+      response = await get(asked, abort.signal);
     }
     const checksum = await save(response, file, progress, () => stall.refresh());
-    const published = await publishedChecksums(new URL('checksums.txt', response.url), abort.signal);
+    // A release may redirect its archive to a store that has nothing beside it, or a mirror the whole release.
+    const places = new Set([asked, response.url].map((place) => new URL('checksums.txt', place).href));
+    const published = (
+      await Promise.all([...places].map((href) => publishedChecksums(new URL(href), abort.signal)))
+    ).flat();
     if (published.length === 0) progress('  No checksum is served beside this archive, so it was not checked.');
     else if (published.includes(checksum)) progress('  It matches its published checksum.');
     else throw new Error(`the archive's SHA-256, ${checksum}, is not among its published checksums`);
