@@ -104,7 +104,7 @@ async function firstReceived(
   { idempotencyKey: key }: CallOptions,
 ): Promise<TypedReply> {
   const reply = received(body);
-  if (key === undefined || isRetryKey(key) || (body.received_at ?? undefined) !== undefined) return reply;
+  if (key === undefined || isRetryKey(key)) return reply;
   const name = `received_${hash(context.taskQueue, sessionId, reply.by, key)}`;
   return { ...reply, received_at: await writeNote(context, name, reply.received_at, 'when a chat message first came') };
 }

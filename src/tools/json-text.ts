@@ -45,7 +45,7 @@ export function unpack(value: unknown, path: string[]): unknown {
 
 /** True for a missing value that a model wrote as text, in JSON's or Python's spelling. */
 export function spellsNull(value: unknown): boolean {
-  return typeof value === 'string' && /^\s*(null|None)\s*$/.test(value);
+  return typeof value === 'string' && /^\s*(null|none)\s*$/i.test(value);
 }
 
 /** True for text that begins as JSON does. If `unpack` left it as text, it is broken, and must not be shown to anyone. */

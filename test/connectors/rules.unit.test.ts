@@ -254,6 +254,8 @@ test.each([
     'example.com or https://example.com/?a=1&b=2',
   ],
   ['<https://example.com/1|this one>', 'this one (https://example.com/1)'],
+  ['<https://example.com/confirm|confirm>', 'confirm (https://example.com/confirm)'],
+  ['<mailto:mia@example.com>', 'mia@example.com'],
   ['<tel:5551234|555-1234>', '555-1234'],
   ['&lt;https://a|b&gt;', '<https://a|b>'],
   ['Sure :+1::skin-tone-2:', 'Sure 👍🏻'],

@@ -24,7 +24,8 @@ const UNCLEAR = `Thanks|thank you so much!|please|👍|谢谢|merci|!!!
   Please confirm|Please confirm the details are correct|I want to confirm this is correct|Got it|收到|谢谢，请确认|我确认确认
   Thanks, that's okay|Oh that's okay, thanks|Yeah, right.|Oh, just perfect, thanks a lot|ok 🤚|ok 🚩|ok ↩️|확인 부탁드립니다
   No - changes needed|No -- changes needed|no-objection|no - problem|It works now, thanks|all good now|Book it|I want it
-  I want to continue|Hi, please confirm|Please confirm, thanks|Please confirm this|Hi, that's okay, thanks
+  Thanks, book it|pls book it|I want to book it|I would like it|I want to carry on|Please confirm, cheers|Oh thanks, that's okay
+  Thanks, please confirm|I want to continue|Hi, please confirm|Please confirm, thanks|Please confirm this|Hi, that's okay, thanks
   好是挺好|同意是同意|没问题是没问题|对是没错
   I'm good|I'm fine, thanks|no, I do|I would|don't cancel|不要取消|不是不行|いいです|괜찮아요|ja ja|好的，但是只退一半`;
 

@@ -3,7 +3,7 @@ import { hash } from '../../client/shared/hash';
 import type { Resources } from '../../client/shared/resources';
 import type { ActionDefinition } from '../../config/actions';
 import type { ActionTypes } from '../../domain/actions/state';
-import type { HookCall, Review } from '../../domain/actions/work';
+import type { HookCall, Previewed, Review } from '../../domain/actions/work';
 import { ParleyError } from '../../domain/shared/errors';
 import type { JsonObject } from '../../domain/shared/json';
 import { oneLine } from '../../domain/shared/text';
@@ -28,6 +28,7 @@ async function review(
   call: HookCall,
   deadline: number,
   amended: JsonObject,
+  checkPreview: (previewed: Previewed) => void,
 ): Promise<Review> {
   const after = await checkArguments(action, amended);
   const keys = await Promise.all([call.arguments, after].map((args) => twinKeyOf(action, call.customer, args)));
@@ -43,6 +44,7 @@ async function review(
 
   const proposal = { ...call, arguments: after, binding: null, confirmedBy: null };
   const previewed = valueOf(await preview(resources.context.config, action, proposal, deadline));
+  checkPreview(previewed);
   const claim = (keys[1] ?? null) === null ? await claimAmended(resources, proposal) : undefined;
   return { outcome, arguments: after, claim, ...previewed };
 }

@@ -157,9 +157,9 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
       const deadline = after(Date.now(), timeoutS);
       const { outcome, ...said } = await checkPerson(config, hooksOf(action), call, deadline, check);
       if (outcome !== 'allowed') return { outcome, ...said };
-      const review = await reviewAmendment(resources(), action, call, deadline, amended);
-      if (review.outcome === 'keep' || review.outcome === 'reconfirm') checkStages(promised, call, review);
-      return review;
+      return reviewAmendment(resources(), action, call, deadline, amended, (result) =>
+        checkStages(promised, call, result),
+      );
     },
 
     async parleyExecuteAction(execution, originRunId) {

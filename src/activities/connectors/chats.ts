@@ -64,8 +64,8 @@ async function route(
   const taken = await offerMessage(parley, streams, message, subject, waiting);
   if (taken) {
     await streams.answer(message, taken.reply);
-    if (!room || taken.answered === undefined) return { room };
-    return { room: { ...room, answered: [...(room.answered ?? []), taken.answered].slice(-ANSWERS_KEPT) } };
+    if (!room || taken.answered?.sessionId !== room.id) return { room };
+    return { room: { ...room, answered: [...(room.answered ?? []), taken.answered.lines].slice(-ANSWERS_KEPT) } };
   }
   if (options.room) {
     const quoted = [...(room?.answered ?? []), message.quoted ?? ''].join('\n').trimEnd();

@@ -27,7 +27,7 @@ export interface Waiting {
   isQuestion: boolean;
   /**
    * Why the message cannot decide it: its card showed only a part, or is not known to have been shown, or the message
-   * replies to something else, or the conversation has moved on since an action's card.
+   * replies to something else, or the conversation has moved on since an action was put up.
    */
   obstacle?: 'cut' | 'unconfirmed' | 'other_message' | 'moved_on';
 }
@@ -36,8 +36,8 @@ export interface Waiting {
 export interface Taken {
   /** What to tell its sender. */
   reply: string;
-  /** If it answered a question: that question and the answer, a line each. */
-  answered?: string;
+  /** If it answered a question: that question's session, and the question and the answer on a line each. */
+  answered?: { sessionId: string; lines: string };
 }
 
 type ChatCard = Cards['cards'][number];
@@ -118,7 +118,7 @@ function asWaiting(
   if (sent?.cut) return { ...waiting, obstacle: 'cut' };
   if (sent) {
     // After "no, make it 50" has gone to the agent, an "ok" may be meant for the agent's reply.
-    const movedOn = !isQuestion && passedOnAt > sent.at && quoted === undefined && replies_to === undefined;
+    const movedOn = !isQuestion && passedOnAt > shownAt(resource) && quoted === undefined && replies_to === undefined;
     return movedOn ? { ...waiting, obstacle: 'moved_on' } : waiting;
   }
   if (writtenAt(message) < shownAt(resource)) return undefined;
@@ -193,7 +193,8 @@ export async function offerMessage(
     if (decision === 'unclear' && first.isQuestion && NUMBER.test(message.text))
       return { reply: phrases.replyWithLabel };
     if (decision === 'unclear' || !resource) return undefined;
-    const answered = [promptOf(resource), message.text].map((line) => oneLine(line, QUOTED_LENGTH)).join('\n');
+    const lines = [promptOf(resource), message.text].map((line) => oneLine(line, QUOTED_LENGTH)).join('\n');
+    const answered = { sessionId: resource.session_id, lines };
     return {
       reply: statusOf(outcome) === 202 ? phrases.queued : phrases.counted,
       ...(first.isQuestion && { answered }),

@@ -20,8 +20,9 @@ function emojiIn(block: unknown): [string, string][] {
 }
 
 /** Slack's label for an address that was typed is that address. A label of the person's own keeps its address beside it. */
-function linkText(target: string, label = target): string {
-  return target.startsWith('tel:') || target.endsWith(label) ? label : `${label} (${target})`;
+function linkText(target: string, label = target.replace(/^(mailto|tel):/, '')): string {
+  const wasTyped = target.startsWith('tel:') || [target, target.replace(/^(mailto:|https?:\/\/)/, '')].includes(label);
+  return wasTyped ? label : `${label} (${target})`;
 }
 
 /** A message's `text` as its sender typed it. */

@@ -10,8 +10,13 @@ const GOOD =
   'brilliant|lovely|delightful|terrific|splendid|superb|super|ideal|cool|nice|acceptable|confirmed|approved|spot on|in order)';
 const WRONG = '(wrong|incorrect|inaccurate|false|untrue|a mistake|(a )?(hard |definite )?no|(a )?negative)';
 const FOR_ME = '( (to|for|with|by) (me|us))?( too)?';
-/** What may come before a reply's first word without changing its meaning. */
-const OPENING = '^((hi|hello|oh)( ,)? )?';
+const NEUTRAL = [
+  "please|pls|plz|oh|ah|and|then|sir|ma'am|hi|hello",
+  '(many )?(thanks|thank (you|u)|thankyou|thx|thanx|ty|cheers)( (so|very) much| a (lot|bunch|million)| again| kindly)?( for (that|(your|the) help))?',
+  '(much|i( would)?) appreciated?( it| that)?|got it',
+];
+/** The start of a reply, and any words there that say neither yes nor no. */
+const OPENING = `^((${NEUTRAL.join('|')})( ,)? ){0,4}`;
 const WILL = '(will|would|should)';
 const DO_IT = `((go (right )?ahead|proceed|continue)( with ${THIS})?|go with ${THIS}|go on|go for it|carry on|confirm|approve|accept|(do|confirm|approve|accept|book) ${THIS})`;
 
@@ -44,25 +49,21 @@ export const english = (): Phrases => ({
     `(${SUBJECT} (is|are) )?not ${VERY}(right|correct|true|ok|okay|good|acceptable|approved|confirmed|it|what (i|we) (want|wanted|asked for))`,
     `${SUBJECT} (does|will|would) not work${FOR_ME}|you are ${VERY}wrong`,
   ],
-  neutral: [
-    "please|pls|plz|oh|ah|and|then|sir|ma'am|hi|hello",
-    '(many )?(thanks|thank (you|u)|thankyou|thx|thanx|ty|cheers)( (so|very) much| a (lot|bunch|million)| again| kindly)?( for (that|(your|the) help))?',
-    '(much|i( would)?) appreciated?( it| that)?|got it',
-  ],
+  neutral: NEUTRAL,
   traps: [
     '(not|no|never) (cancel|stop|abort|decline|reject|deny|wrong|incorrect|forget)',
     // "Correct" and "right" can ask for a correction.
     '(do|approve|confirm|accept|book) (it|that|this) (right|good|correct)(?! away)',
     '(^|please |, )correct (please|and|then)\\b|^correct , please$|^please , correct$',
     // "Confirm" can ask the other side to check.
-    `confirm (that )?${SUBJECT} (is|are)|${OPENING}please confirm( ${THIS})?($|( ,)? thank)`,
+    `confirm (that )?${SUBJECT} (is|are)|${OPENING}please confirm( ${THIS})?(( ,)? (${NEUTRAL.join('|')})){0,4}$`,
     // With no "yes" before them, these refuse a proposal to cancel something.
-    `${OPENING}(please( ,)? )?(book ${THIS}|(i|we) want ${THIS}|(i|we) (want|would like) to continue)`,
+    `${OPENING}(book ${THIS}|(i|we) (want|would like) (it|to (book|continue|carry on|go on)))`,
     // Sarcasm, a question with its mark left off, an unfinished sentence, and a polite way to turn an offer down.
     '(yeah|ya)( ,)? right($| ,| thank)|^(oh ,|(oh( ,)? )?just) (great|wonderful|perfect|fantastic|brilliant)($|( ,)? thanks a lot)',
     '(is|are) .* , right$',
     '\\band( then)?$',
-    `${OPENING}(that|it) is (ok|okay|alright)( ,)? thank|^thank(s| you)( ,)? (that|it) is (ok|okay|alright)$`,
+    `${OPENING}(that|it) is (ok|okay|alright)( ,)? thank|${OPENING}thank(s| you)( ,)? (that|it) is (ok|okay|alright)$`,
   ],
 });
 
