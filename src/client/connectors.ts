@@ -3,7 +3,7 @@ import type { Action } from '../domain/actions/resource';
 import type { ActionTypes } from '../domain/actions/state';
 import { cardsFlow } from '../domain/cards/flow';
 import type { CardsTypes } from '../domain/cards/state';
-import { chatFlow, type ChatTypes } from '../domain/chats/flow';
+import { chatFlow, nameOnChannel, type ChatTypes } from '../domain/chats/flow';
 import { clarificationFlow } from '../domain/clarifications/flow';
 import type { Clarification } from '../domain/clarifications/resource';
 import type { ClarificationTypes } from '../domain/clarifications/state';
@@ -13,7 +13,13 @@ import type { Verdict } from '../domain/shared/commands';
 import type { FlowTypes } from '../domain/shared/flow';
 import { addressOf } from '../domain/shared/ids';
 import type { JsonObject } from '../domain/shared/json';
-import { FORMAT_VERSION, type StartOptions } from '../domain/shared/record';
+import {
+  FORMAT_VERSION,
+  sessionKeywords,
+  storedSummary,
+  SUMMARY_MEMO,
+  type StartOptions,
+} from '../domain/shared/record';
 import { parse, type Infer, type Shape } from '../domain/shared/shape';
 import { timestamp } from '../domain/shared/time';
 import type { StreamTypes } from '../domain/streams/decide';
@@ -107,6 +113,7 @@ export async function startCards(
       signal: 'refresh',
       signalArgs: args,
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
+      typedSearchAttributes: sessionKeywords(resource.session_id),
       staticSummary: 'Parley: the cards of a question or an action',
     });
   await rpc(temporal, start, IF_STARTED);
@@ -123,7 +130,10 @@ export async function tellChat<Name extends keyof ChatTypes['commands']>(
   const args = signalArgs(parse(chatFlow.commands[name] as Shape<unknown>, body), receipt);
   const workflowId = chatId(taskQueue, { channel, chat });
   // A chat that the workflow would turn down is refused here, where the sender can be told.
-  chatFlow.open({ channel, chat, group }, { id: workflowId, workflowId, firstRunId: '', createdAt: 0 });
+  const first = chatFlow.open(
+    { channel, chat, group },
+    { id: workflowId, workflowId, firstRunId: '', createdAt: Date.now() },
+  );
   await rpc(temporal, () =>
     temporal.workflow.signalWithStart(chatFlow.workflowType, {
       workflowId,
@@ -131,6 +141,9 @@ export async function tellChat<Name extends keyof ChatTypes['commands']>(
       args: [{ channel, chat, group }, WITHOUT_EVENTS],
       signal: name,
       signalArgs: args,
+      // It holds a person's words from its first event, so an erasure must find it even if no worker ever runs it.
+      memo: { [SUMMARY_MEMO]: storedSummary(chatFlow, chatFlow.view(first)) },
+      typedSearchAttributes: sessionKeywords(nameOnChannel(channel, chat)),
       staticSummary: 'Parley: a chat',
     }),
   );

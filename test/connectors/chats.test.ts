@@ -1,4 +1,4 @@
-import { chatId, chatRoomId } from '../../src/client/connectors';
+import { chatId, chatRoomId, tellChat } from '../../src/client/connectors';
 import { gate } from '../streams/support';
 import { eventually, unique } from '../support/parley';
 import { chatDesk, mishapsIn, noticeOf, paid, sees } from './support';
@@ -266,6 +266,15 @@ test.concurrent(
     expect(answer.threadTs).toBe(event.event.ts);
   },
 );
+
+test.concurrent('a chat is found by its session before any worker has run it', async () => {
+  const [taskQueue, address] = [unique('unserved'), { channel: 'shop', chat: unique('chat'), group: false }];
+  const message = { id: '1', request_id: '1', group: false, user: '7', text: 'Hello' };
+  await tellChat({ temporal: desk.temporal, taskQueue }, address, 'message', message);
+  const { searchAttributes, memo } = await desk.temporal.workflow.getHandle(chatId(taskQueue, address)).describe();
+  expect(searchAttributes.ParleySession).toEqual([`shop:${address.chat}`]);
+  expect(Object.values(memo)).toMatchObject([{ session_id: `shop:${address.chat}` }]);
+});
 
 describe('with a host that answers', () => {
   const hosted = chatDesk({ onEvent() {} });

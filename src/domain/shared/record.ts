@@ -34,6 +34,11 @@ export function keywordsFor(status: string, sessionId: string | null): Keyword[]
   return [keyword(STATUS_ATTRIBUTE, status), ...session];
 }
 
+/** Only the session's attribute, for a workflow that must be found by it before a worker has run it. */
+export function sessionKeywords(sessionId: string): Keyword[] {
+  return keywordsFor('', sessionId).filter(({ key }) => key.name === SESSION_ATTRIBUTE);
+}
+
 /** A workflow's optional second argument. The first is the REST body that creates it. */
 export interface StartOptions extends Pick<Origin, 'settings' | 'claim'> {
   /** The creator's `FORMAT_VERSION`, by which a later release can recognise old start events. Absent means 1. */
