@@ -69,8 +69,10 @@ async function hostCheck<T>(action: ActionDefinition, name: string, check: () =>
 const storedArguments = object({ arguments: jsonObject(MAX_ARGUMENT_BYTES) });
 
 /** REST checks the text of a request. A number that came by the client, a step or a signal has been rounded already. */
-export function refuseRoundedNumbers(value: JsonObject, path: string): void {
-  const issues = roundedNumbersIn(JSON.stringify(value), path);
+export function refuseRoundedNumbers(value: JsonObject, path: string, message?: string): void {
+  const issues = roundedNumbersIn(JSON.stringify(value), path).map((issue) =>
+    message ? { ...issue, message } : issue,
+  );
   if (issues.length > 0) throw new ParleyError(invalid(issues));
 }
 
@@ -82,8 +84,7 @@ export async function checkArguments(action: ActionDefinition, given: JsonObject
   const asJson = await hostCheck(action, 'input schema', () => JSON.parse(JSON.stringify(checked.value)) as unknown);
   const args = parse(storedArguments, { arguments: asJson }).arguments;
   const message = "is made a number by the action's schema, and is too long for one. The schema must keep it a string";
-  const rounded = roundedNumbersIn(JSON.stringify(args), 'arguments').map(({ path }) => ({ path, message }));
-  if (rounded.length > 0) throw new ParleyError(invalid(rounded));
+  refuseRoundedNumbers(args, 'arguments', message);
   return args;
 }
 

@@ -3,7 +3,7 @@ import type { Action } from '../domain/actions/resource';
 import { typedReplyBody, type TypedReply } from '../domain/approvals/typed-reply';
 import type { Clarification } from '../domain/clarifications/resource';
 import { isRetryKey } from '../domain/calls/retry-key';
-import { notFound, ParleyError } from '../domain/shared/errors';
+import { isRefusal, notFound } from '../domain/shared/errors';
 import { identifier, object, parse } from '../domain/shared/shape';
 import type { Actions } from './actions';
 import type { Clarifications } from './clarifications';
@@ -12,7 +12,6 @@ import type { ClientContext } from './shared/context';
 import { hash } from './shared/hash';
 import type { ListPage } from './shared/list';
 import { writeNote } from './shared/notes';
-import { isNotFound } from './through-groups';
 import type { Offer, ReplyOutcome } from './typed-replies';
 
 export type { ReplyOutcome, TypedReply };
@@ -85,7 +84,7 @@ async function offersIn(
     ids.flat().map((id) =>
       offerFor(parley, id, reply, options).catch((error: unknown) => {
         // The journal also lists what Temporal has forgotten, which is `not_active`.
-        if (isNotFound(error) || (error instanceof ParleyError && error.code === 'not_active')) return undefined;
+        if (isRefusal(error, 'not_found', 'not_active')) return undefined;
         throw error;
       }),
     ),

@@ -7,7 +7,7 @@ import { nameOnChannel, type ReceivedMessage, type RoomCursor } from '../../doma
 import { createRoomBody, roomCommands } from '../../domain/rooms/bodies';
 import type { Posted } from '../../domain/rooms/ledger';
 import type { RoomEvent } from '../../domain/rooms/log';
-import { ParleyError, type ErrorCode } from '../../domain/shared/errors';
+import { isRefusal } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
 import { parse } from '../../domain/shared/shape';
 import type { ChatStreams } from './chat-streams';
@@ -25,10 +25,6 @@ const STARTS_WITH_BLOCK = /^(```|~~~|[|>]|(#+|[-*+]|\d+\.) )/;
 
 /** The kinds of event that a chat is told of. */
 export const RELAYED_KINDS = ['message.member', 'turn.waiting', 'turn.failed', 'turn.deferred', 'room.activity'];
-
-function isRefusal(error: unknown, ...codes: ErrorCode[]): boolean {
-  return error instanceof ParleyError && codes.includes(error.code);
-}
 
 /** The room of one chat. Every method is safe to retry. */
 export class ChatRoom {

@@ -3,7 +3,7 @@ import { roomFlow, type RoomTypes } from '../../domain/rooms/flow';
 import type { Receipt } from '../../domain/rooms/ledger';
 import type { RoomEvent } from '../../domain/rooms/log';
 import { view, type Room } from '../../domain/rooms/view';
-import { notFound, ParleyError, type ErrorCode } from '../../domain/shared/errors';
+import { isRefusal, notFound, ParleyError } from '../../domain/shared/errors';
 import { addressOf } from '../../domain/shared/ids';
 import type { Database } from '../../store';
 import type { CallOptions } from '../shared/call';
@@ -20,10 +20,6 @@ const FOLLOW_PAGE = 50;
 const RECONNECT_MS = 1000;
 const WRONG_DATABASE =
   'This database lacks events that the room has written. Give the API and the workers the same database.';
-
-export function isRefusal(error: unknown, code: ErrorCode): error is ParleyError {
-  return error instanceof ParleyError && error.code === code;
-}
 
 /**
  * Reads rooms' logs from the database. To wait for more events, all of a room's readers share one watch on Temporal.

@@ -98,3 +98,7 @@ export function notActive(message: string): Refusal {
 export function notFound(noun: string): ParleyError {
   return new ParleyError({ code: 'not_found', message: `There is no such ${noun}. Check the id.` });
 }
+
+export function isRefusal(error: unknown, ...codes: ErrorCode[]): error is ParleyError {
+  return error instanceof ParleyError && codes.includes(error.code);
+}
