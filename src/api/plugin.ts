@@ -1,7 +1,7 @@
 import cors from '@fastify/cors';
 import type { Client } from '@temporalio/client';
 import type { FastifyInstance, RegisterOptions } from 'fastify';
-import { ParleyClient } from '../client';
+import { contextOf, ParleyClient } from '../client/parley-client';
 import type { ParleyConfig } from '../config';
 import { authWarnings, requiresCredentials } from '../config/auth';
 import { linkPageRoutes } from '../connectors/links/routes';
@@ -42,11 +42,12 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
   const { client, prefix: _prefix, logLevel: _level, logSerializers: _serializers, ...config } = options;
   const log = { warn: (message: string, fields: object = {}) => app.log.warn(fields, '%s', message) };
   const parley = new ParleyClient({ ...config, agents: config.agents ?? {}, client, emitsEvents: false, log });
+  const { temporal, cleanUp } = contextOf(parley);
   const closing = new AbortController();
   // Each open wait ends now with the resource's current state, so that its caller can wait again on another process.
   app.addHook('preClose', async () => {
     closing.abort();
-    await parley.close();
+    await cleanUp();
   });
   app.addHook('onClose', () => parley.close());
 
@@ -71,7 +72,7 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
   let specs: RouteSpec[] = [];
   let webhooks: WebhookSpec[] = [];
   await app.register(async (guarded) => {
-    const routes = new Routes(guarded, client, parley, config, closing.signal);
+    const routes = new Routes(guarded, temporal, parley, config, closing.signal);
     enforceRoles(guarded, createAuthenticator(config.auth, routes.revocations));
     await limitRates(guarded, config.rateLimits);
     for (const declare of ROUTES) declare(routes);
@@ -86,6 +87,6 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
   });
   await app.register(async (unguarded) => webhookRoutes(unguarded, webhooks));
   await app.register(async (pages) => linkPageRoutes(pages, parley));
-  await serviceRoutes(app, client, openApiDocument(specs, app.prefix));
+  await serviceRoutes(app, temporal, openApiDocument(specs, app.prefix));
   if (config.console !== false) await consoleRoutes(app);
 }

@@ -15,6 +15,7 @@ import { Rooms } from './rooms';
 import { Sessions } from './sessions';
 import type { BaseContext, ClientContext } from './shared/context';
 import type { Log } from './shared/log';
+import { OpenCalls } from './shared/open-calls';
 import { readSide } from './shared/read-side';
 import { Resources } from './shared/resources';
 import { Channels, Streams } from './streams';
@@ -73,22 +74,31 @@ export class ParleyClient implements ParleyInterface {
   readonly audit: Audit;
   readonly erasures: Erasures;
   readonly links: Links;
-  private readonly cleanUps: (() => void | Promise<void>)[] = [];
+  private readonly openCalls: OpenCalls;
 
   constructor({ client, emitsEvents, log = console, ...rest }: ParleyClientOptions) {
     if (!(client as Client | undefined)?.workflow)
       throw new ConfigError('Pass a Temporal Client beside the configuration: { ...config, client }.');
     const config = checkConfig(rest);
-    const temporal = withConverter(client, config.dataConverter);
+    this.openCalls = new OpenCalls(withConverter(client, config.dataConverter));
+    const { temporal } = this.openCalls;
     checkConverter(temporal.options.dataConverter);
+    const cleanUps: (() => void | Promise<void>)[] = [];
     const base: BaseContext = {
       temporal,
       config,
       taskQueue: config.taskQueue ?? DEFAULT_TASK_QUEUE,
       log,
-      onClose: (cleanUp) => this.cleanUps.push(cleanUp),
+      onClose: (cleanUp) => cleanUps.push(cleanUp),
     };
-    const context: ClientContext = { ...base, ...readSide(base), emitsEvents: hasReceivers(config) || emitsEvents };
+    const context: ClientContext = {
+      ...base,
+      ...readSide(base),
+      emitsEvents: hasReceivers(config) || emitsEvents,
+      async cleanUp() {
+        for (const cleanUp of cleanUps) await cleanUp();
+      },
+    };
     contexts.set(this, context);
     const clarifications = new Resources(context, clarificationFlow);
     const actions = new Resources(context, actionFlow);
@@ -106,8 +116,12 @@ export class ParleyClient implements ParleyInterface {
     this.tools = new Tools(this, { clarifications, actions });
   }
 
-  /** Ends every wait, each with the state that it has, and closes the database. The Temporal client stays open. */
+  /**
+   * Ends every wait, each with the state that it has, and closes the database. The Temporal connection stays open, and
+   * is safe to close once this resolves. While Temporal is away, that can take 20 s.
+   */
   async close(): Promise<void> {
-    for (const cleanUp of this.cleanUps) await cleanUp();
+    await contextOf(this).cleanUp();
+    await this.openCalls.ended();
   }
 }
