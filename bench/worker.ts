@@ -7,7 +7,10 @@ import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/wo
 async function main([kind, taskQueue = '', weigh]: string[]): Promise<void> {
   Runtime.install({ logger: new DefaultLogger('ERROR') });
   const worker = await Worker.create({
-    connection: await NativeConnection.connect({ address: process.env.TEMPORAL_ADDRESS }),
+    connection: await NativeConnection.connect({
+      address: process.env.TEMPORAL_ADDRESS,
+      grpcCompression: { codec: 'none' },
+    }),
     taskQueue,
     workflowsPath: join(__dirname, kind === 'bare' ? 'bare/workflows.ts' : '../dist/workflows'),
     activities: { preview: async () => 'Refund?', execute: async () => 'Refunded' },

@@ -10,6 +10,7 @@ import {
   type WorkflowBundleOption,
 } from '@temporalio/worker';
 import type { Logger } from 'pino';
+import { isLoopback } from '../../api/shared/loopback';
 import { DEFAULT_TASK_QUEUE, type ParleyConfig } from '../../config';
 import { ParleyPlugin } from '../../plugin';
 import type { Service } from '../lifecycle';
@@ -65,7 +66,7 @@ export async function startWorker(setup: WorkerSetup): Promise<WorkerService> {
   installRuntime(setup);
   const drainS = Math.max(SHORTEST_DRAIN_S, ...(config.actions ?? []).map((action) => action.timeoutS ?? 0));
   const worker = await createWorker(setup.logger, {
-    connection: await NativeConnection.connect(target.connection),
+    connection: await connectWorker(target),
     namespace: target.namespace,
     taskQueue: config.taskQueue ?? DEFAULT_TASK_QUEUE,
     workflowBundle: bundle,
@@ -90,6 +91,12 @@ export async function startWorker(setup: WorkerSetup): Promise<WorkerService> {
     },
     checkReady: () => checkReady(worker, probeConnection, target.namespace),
   };
+}
+
+/** On loopback, compressing each call costs both ends CPU time and saves nothing. */
+function connectWorker({ connection }: TemporalTarget): Promise<NativeConnection> {
+  const codec = isLoopback(connection.address.replace(/:\d+$/, '')) ? 'none' : 'gzip';
+  return NativeConnection.connect({ ...connection, grpcCompression: { codec } });
 }
 
 /**
