@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import type { ModelMessage, ToolResultPart } from 'ai';
-import { isRecord } from '../domain/shared/json';
+import { canonicalJson, isRecord } from '../domain/shared/json';
 import type { RequestTool, RunParams } from '../domain/subagents/protocol';
 import { withoutReasoning } from '../domain/subagents/reasoning';
 import { Hooks } from './hooks';
@@ -24,15 +24,21 @@ interface Conversation {
   /** The calls of the last reply that have no result yet. In a saved conversation, the first of them is the pause. */
   calls: ToolCall[];
   results: ToolResultPart[];
+  /** The outcome of each question and proposal, by `keyOf` its call. An equal call gets it again, and starts nothing. */
+  outcomes: Record<string, string>;
 }
 
 /** The text that a run ends with, or the request that it pauses with. */
 export type LoopResult = { text: string; ask?: unknown; propose?: unknown; state?: Conversation; from_model?: true };
 
+function keyOf({ toolName, input }: ToolCall): string {
+  return canonicalJson([toolName, input ?? {}]);
+}
+
 function restore(state: unknown): Conversation {
   const isWhole = isRecord(state) && [state.messages, state.calls, state.results].every(Array.isArray);
   if (!isWhole) throw new Error('resumed.state must be the state that this child paused with.');
-  return state as unknown as Conversation;
+  return { outcomes: {}, ...state } as unknown as Conversation;
 }
 
 /** One run of a model: it calls tools until it stops, or until it asks or proposes. */
@@ -47,15 +53,20 @@ class Loop {
     private readonly workspace: Workspace,
   ) {
     const messages: ModelMessage[] = [{ role: 'user', content: params.prompt }];
-    this.conversation = params.resumed ? restore(params.resumed.state) : { messages, steps: 0, calls: [], results: [] };
+    this.conversation = restore(params.resumed ? params.resumed.state : { messages, steps: 0, calls: [], results: [] });
   }
 
   async run(provider: Provider, onPiece?: OnPiece): Promise<LoopResult> {
     const { conversation, params } = this;
     const ask = await modelOf(provider, params, this.tools, onPiece);
     const [paused] = conversation.calls;
-    if (params.resumed && paused)
-      await this.complete(paused, { ok: true, text: JSON.stringify(params.resumed.outcome) });
+    if (params.resumed && paused) {
+      const { outcome } = params.resumed;
+      const text = JSON.stringify(outcome);
+      // A request that was refused started nothing, and may be taken the next time.
+      if (isRecord(outcome) && outcome.status !== 'error') conversation.outcomes[keyOf(paused)] = text;
+      await this.complete(paused, { ok: true, text });
+    }
 
     // The last step's calls are not made, since the model would never learn what they did.
     for (let stopBlocks = 0; conversation.steps < MAX_STEPS; conversation.steps++) {
@@ -89,7 +100,9 @@ class Loop {
       const tool = this.tools.get(call.toolName);
       const request = this.params.requestTools?.find(({ name }) => name === call.toolName);
       const objection = call.fault ?? ((tool ?? request) ? await this.objectionTo(call) : 'There is no such tool.');
+      const outcome = request && conversation.outcomes[keyOf(call)];
       if (objection !== undefined) this.record(call, { ok: false, text: objection });
+      else if (outcome) await this.complete(call, { ok: true, text: outcome });
       else if (request) return this.pause(request, call.input);
       else if (tool) await this.complete(call, await runTool(tool, call.input, this.workspace));
     }

@@ -29,15 +29,22 @@ const RECENT = 10;
 /** Temporal's own list index is usually less than this behind. */
 const INDEX_LAG_MS = 500;
 
-function offerFor(parley: Repliable, id: string, reply: TypedReply, options: CallOptions): Promise<Offer> {
-  return (id.startsWith('act') ? parley.actions : parley.clarifications).prepareOffer(id, reply, options);
-}
-
 /** Fixes the time of receipt once, and never later than now. */
 function received(body: TypedReply): TypedReply & { received_at: string } {
   const reply = parse(typedReplyBody, body);
   const at = Math.min(Date.now(), reply.received_at === undefined ? Infinity : Date.parse(reply.received_at));
   return { ...reply, received_at: new Date(at).toISOString() };
+}
+
+/** Holds typed text against one question or action, and sends nothing yet. */
+export async function prepareOffer(
+  parley: Repliable,
+  id: string,
+  body: TypedReply,
+  options: CallOptions,
+): Promise<Offer> {
+  const flow = id.startsWith('act') ? parley.actions : parley.clarifications;
+  return flow.prepareOffer(id, received(body), options);
 }
 
 /** Offers typed text to one question or action. With an `idempotencyKey`, a repeat gets the first decision again. */
@@ -47,7 +54,7 @@ export async function offerReply(
   body: TypedReply,
   options: CallOptions = {},
 ): Promise<ReplyOutcome> {
-  const offer = await offerFor(parley, resourceId, received(body), options);
+  const offer = await prepareOffer(parley, resourceId, body, options);
   if (offer.earlier) return withStatus(200, { decision: offer.earlier, resource: offer.resource });
   return offer.waits ? offer.send() : withStatus(200, { decision: 'none', resource: null });
 }
@@ -82,7 +89,7 @@ async function offersIn(
   const ids = await Promise.all(flows.map((flow) => candidatesIn(flow, sessionId, mayBeRepeat)));
   const offers = await Promise.all(
     ids.flat().map((id) =>
-      offerFor(parley, id, reply, options).catch((error: unknown) => {
+      prepareOffer(parley, id, reply, options).catch((error: unknown) => {
         // The journal also lists what Temporal has forgotten, which is `not_active`.
         if (isRefusal(error, 'not_found', 'not_active')) return undefined;
         throw error;

@@ -1,3 +1,4 @@
+import { withEarlier } from '../domain/calls/earlier';
 import type { ToolResult } from '../tools/types';
 import { Collection } from './collection';
 import type { ToolMethods } from './interface';
@@ -15,7 +16,8 @@ export function toolMethods(transport: Transport): ToolMethods {
       if (result.status !== 'pending' || waitS <= 0) return result;
       // The rest of a long wait is left to the `wait` tool, which starts nothing.
       const rest = { session_id: body.session_id, arguments: { id: result.id }, recovered: result.recovered };
-      return routes.command<ToolResult>('', isNotPending)('wait', rest, { ...options, waitS });
+      const last = await routes.command<ToolResult>('', isNotPending)('wait', rest, { ...options, waitS });
+      return withEarlier(last, result.earlier);
     },
   };
 }

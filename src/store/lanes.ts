@@ -11,7 +11,13 @@ export function seenLane(threadId: string, memberId: string): string {
   return JSON.stringify(['seen', threadId, memberId]);
 }
 
+/** The `turn.waiting` events of a thread, which name its members' questions and actions. */
+export function requestLane(threadId: string): string {
+  return JSON.stringify(['requests', threadId]);
+}
+
 export function laneOf({ kind, payload }: RoomEvent): string | null {
+  if (kind === 'turn.waiting') return requestLane(payload.thread_id);
   if (kind === 'message.user' || kind === 'message.member') return messageLane(payload.thread_id);
   return kind === 'turn.settled' && !payload.lead_routing ? seenLane(payload.thread_id, payload.member_id) : null;
 }

@@ -2,7 +2,7 @@ import type { Receipt, Thread } from '../domain/rooms/ledger';
 import type { MessageEvent, RoomEvent } from '../domain/rooms/log';
 import type { BoundedDiscussion, StoredRoom } from '../domain/rooms/room';
 import type { Codec } from './codec';
-import { messageLane, seenLane } from './lanes';
+import { messageLane, requestLane, seenLane } from './lanes';
 import type { Db, Tables } from './schema';
 
 async function eventOf(codec: Codec, row: Tables['parley_room_events']): Promise<RoomEvent> {
@@ -52,6 +52,19 @@ export async function messages(db: Db, codec: Codec, roomId: string, window: Win
     .limit(window.limit)
     .execute();
   return (await Promise.all(rows.reverse().map((row) => eventOf(codec, row)))) as MessageEvent[];
+}
+
+export type WaitingEvent = RoomEvent<'turn.waiting'>;
+
+export async function requests(
+  db: Db,
+  codec: Codec,
+  roomId: string,
+  threadId: string,
+  limit: number,
+): Promise<WaitingEvent[]> {
+  const rows = await newestIn(db, roomId, requestLane(threadId)).selectAll().limit(limit).execute();
+  return (await Promise.all(rows.reverse().map((row) => eventOf(codec, row)))) as WaitingEvent[];
 }
 
 export async function watermark(

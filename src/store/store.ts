@@ -56,6 +56,11 @@ export class Store {
     return this.use((db, codec) => reads.messages(db, codec, roomId, window));
   }
 
+  /** The last `turn.waiting` events of a thread, oldest first. */
+  requests(roomId: string, threadId: string, limit: number): Promise<reads.WaitingEvent[]> {
+    return this.use((db, codec) => reads.requests(db, codec, roomId, threadId, limit));
+  }
+
   /** The `seq` through which a member has seen a thread, or 0. */
   watermark(roomId: string, threadId: string, memberId: string): Promise<number> {
     return this.use((db, codec) => reads.watermark(db, codec, roomId, threadId, memberId));

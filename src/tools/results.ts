@@ -83,14 +83,6 @@ export function actionResult(action: Action): ToolResult {
   return { ...result, instruction: `${note} ${result.instruction}`, prompt, amended_arguments: action.arguments };
 }
 
-/** A model that lost a result and calls again would otherwise take the second outcome for the only one. */
-export function withEarlier(result: ToolResult, earlier: ToolResult | undefined): ToolResult {
-  if (!earlier) return result;
-  const note =
-    'This call repeats an earlier one, whose result is in `earlier` and still stands. About this call alone:';
-  return { ...result, instruction: `${note} ${result.instruction}`, earlier };
-}
-
 /** Marks a result as that of a call from before a restart, and says what that call was. */
 export function asRecovered(result: ToolResult, resource: Clarification | Action): ToolResult {
   const note = (field: string): string =>

@@ -47,6 +47,19 @@ test('a function may give its text in pieces, and a generator may end in a pause
 });
 
 test.each([
+  [[], 'Done', 'Done'],
+  [['Let me see. '], { text: 'Done' }, 'Let me see. Done'],
+  [['Do', 'ne'], 'Done', 'Done'],
+  [['Done'], undefined, 'Done'],
+])('a generator that yields %j and returns %j has said %j', async (pieces, returned, text) => {
+  async function* run() {
+    yield* pieces;
+    return returned;
+  }
+  expect(await runAgent({ run }, context())).toEqual({ kind: 'text', text });
+});
+
+test.each([
   ['', failure('timed_out')],
   [7, failure('protocol', 'pieces of text')],
 ])('a generator that yields %j for ever is ended', async (piece, result) => {

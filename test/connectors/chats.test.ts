@@ -30,6 +30,7 @@ const clerk = {
     if (word === 'where') return { ask: { questions: [{ prompt: 'Where to?' }] }, state: 'slow' };
     if (word === 'essay')
       return { propose: { code: 'refund', arguments: { order: unique('order'), prompt: 'Long. '.repeat(600) } } };
+    if (word === 'recall') return `You said ${/"answers":\["(.*)"\]/.exec(prompt)?.[1]}`;
     if (word === 'fail') throw new Error('down');
     if (word === 'ping') return '**Hi** <!channel> & <@U1>';
     if (word === 'long') return 'Some words. '.repeat(400);
@@ -215,18 +216,18 @@ test.concurrent('media alone answers no question, and an answer outlasts a turn 
   const [user, answer] = [person().telegram, unique('slow')];
   telegram.say(user, 'say:where');
   await shows(telegram, user, 'Where to?');
-  const { items } = await desk.parley.clarifications.list({ session_id: roomOf(user) });
-  await cardIsSent(desk.parley.clarifications, items[0].id);
+  const id = await eventually(
+    async () => (await desk.parley.clarifications.list({ session_id: roomOf(user) })).items[0].id,
+  );
+  await cardIsSent(desk.parley.clarifications, id);
   telegram.say(user, '[location]');
   await shows(telegram, user, 'Please answer in text');
   telegram.say(user, answer);
   await shows(telegram, user, 'That has been recorded');
-  telegram.say(user, 'and say:also');
-  await shows(telegram, user, 'Re: also');
+  telegram.say(user, 'say:recall');
+  await shows(telegram, user, `You said ${answer}`);
   gateFor(answer).release();
-  telegram.say(user, 'say:later');
-  await shows(telegram, user, 'Re: later');
-  expect(await postsIn(roomOf(user))).toEqual(['say:where', `> Where to?\n> ${answer}\n\nand say:also`, 'say:later']);
+  expect(await postsIn(roomOf(user))).toEqual(['say:where', 'say:recall']);
 });
 
 test.concurrent('a number that could mean two options leaves the question open, and says how to answer', async () => {

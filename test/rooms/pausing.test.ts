@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { offerMessage } from '../../src/activities/rooms/offers';
 import { startHost } from '../support/host';
 import { startModel } from '../support/model';
 import { eventually, loggedWith, operator, sharedParley, unique } from '../support/parley';
@@ -34,6 +35,8 @@ const config = {
       },
     },
     slow: { actions: ['slow'], run: () => ({ propose: { code: 'slow', arguments: { order: unique() } } }) },
+    /** Says what its prompt tells it of earlier requests. */
+    witness: { run: ({ prompt }) => `[${prompt.match(/^\{"by".*/gm) ?? ''}]` },
     /** Gives its prompt as its first reply, and then the outcome as text. */
     echo: {
       actions: [refund.code],
@@ -48,6 +51,9 @@ const config = {
 function modelScript({ messages }) {
   if (isAside(messages[0].content)) return 'Nine to five.';
   const outcomes = messages.filter(({ role }) => role === 'tool').map(({ content }) => JSON.parse(content));
+  const [, twice] = /twice:([\w-]+)/.exec(messages[0].content) ?? [];
+  if (twice) return outcomes.length < 2 ? [['orders_refund', { order: twice }]] : JSON.stringify(outcomes);
+  if (outcomes.length === 1 && outcomes[0].said_meanwhile) return JSON.stringify(outcomes[0].said_meanwhile);
   if (outcomes.length === 0)
     return { content: 'Let me look.', toolCalls: [{ name: 'ask_user', arguments: '{"question": "Which order?"}' }] };
   return outcomes.length === 1
@@ -127,6 +133,83 @@ test('a customer who has confirmed can go on writing, and anyone else supersedes
   await room.say('@shipping yes', 'stranger');
   await statusBecomes('actions', action, 'cancelled');
   expect(await room.payloads('turn.cancelled')).toMatchObject([{ member_id: 'billing', reason: 'superseded' }]);
+});
+
+/** Gives a room whose refund the customer has confirmed, and whose billing then asks them about another order. */
+async function waitingForStaffAndCustomer() {
+  const room = await openDesk(desk, 'function');
+  await room.say('I want a refund');
+  await room.waitsFor(1);
+  await room.say(unique('order'));
+  const action = await room.waitsFor(2);
+  await room.say('yes');
+  await staffStage(action);
+  await room.say('@billing and another order too');
+  return { room, action, question: await room.waitsFor(3) };
+}
+
+test("a manager's yes that could also answer a question decides nothing, and cancels no confirmed action", async () => {
+  const { room, action, question } = await waitingForStaffAndCustomer();
+  await room.say('@billing yes', 'mia');
+  await statusBecomes('clarifications', question, 'cancelled');
+  expect(await room.payloads('turn.cancelled')).toHaveLength(1);
+  expect((await desk.parley.actions.confirm(action, { by: 'mia' }, { waitS: 30 })).status).toBe('succeeded');
+});
+
+test('a message that answered one of two requests is known for that answer when it is offered again', async () => {
+  const { room, action, question } = await waitingForStaffAndCustomer();
+  const order = unique('order');
+  await room.say(order);
+  await room.waitsFor(4);
+  const message = (await room.events()).findLast(({ kind }) => kind === 'message.user');
+  const targets = [action, question].map((id) => ({ id, member: { handle: 'billing' } }));
+  const input = { roomId: room.id, threadId: 't', seq: message.seq, at: Date.now(), targets };
+  expect(await offerMessage(desk.parley, input, message)).toMatchObject({ decided: true });
+});
+
+test('a later turn is told what was answered over REST, and that a proposal was withdrawn', async () => {
+  const [room, order] = [await openDesk(desk, 'function', 'witness'), unique('order')];
+  await room.say('I want a refund');
+  await answer(await room.waitsFor(1), order);
+  await room.waitsFor(2);
+  await room.say('@shipping how long will it take?');
+  await room.until('room.activity', 2);
+  expect(JSON.parse((await room.said()).at(-1))).toEqual([
+    { by: 'billing', asked: ['Which order?'], status: 'answered', answers: [order] },
+    { by: 'billing', proposed: refund.code, status: 'cancelled', arguments: { order } },
+  ]);
+});
+
+test('a turn that begins while a refund is being paid is told so', async () => {
+  const [room, customer] = [await openDesk(desk, 'slow', 'witness'), unique()];
+  await room.say('I want a refund', customer);
+  await room.waitsFor(1);
+  await room.say('yes please', customer);
+  await eventually(() => expect(releases.has(customer)).toBe(true));
+  await room.say('@shipping thanks', customer);
+  await room.until('room.activity', 2);
+  releases.get(customer)();
+  expect(JSON.parse((await room.said())[0])).toMatchObject([{ proposed: 'slow', status: 'executing' }]);
+});
+
+test('a model that resumes learns what other members said while it waited', async () => {
+  const room = await openDesk(desk, 'model');
+  await room.say('@billing @shipping I want a refund');
+  const question = await room.waitsFor(1);
+  await eventually(async () => expect(await room.said()).toHaveLength(2));
+  await answer(question, 'A-1');
+  await room.until('room.activity');
+  const [, text, last] = await room.said();
+  expect(JSON.parse(last)).toEqual([{ member: 'shipping', text }]);
+});
+
+test('a model that proposes the same again gets the first outcome, and nothing is paid twice', async () => {
+  const order = unique('order');
+  const run = await startRun('model', { prompt: `twice:${order}`, customer: { id: 'kim' } });
+  const id = await waitOf(run);
+  for (const by of ['kim', 'mia']) await desk.parley.actions.confirm(id, { by });
+  expect(JSON.parse((await endOf(run)).text)).toMatchObject(Array(2).fill({ id, status: 'succeeded' }));
+  expect(paid.filter((each) => each.order === order)).toHaveLength(1);
 });
 
 test.each([

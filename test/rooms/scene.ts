@@ -32,11 +32,11 @@ export function billingMove(resumed, padding = '') {
 
 export const isAside = (prompt) => prompt.includes('opening hours');
 
-export async function openDesk(desk, billing) {
+export async function openDesk(desk, billing, shipping = 'lead') {
   const members = [
     { handle: 'lead', agent: 'lead' },
     { handle: 'billing', agent: billing },
-    { handle: 'shipping', agent: 'lead' },
+    { handle: 'shipping', agent: shipping },
   ];
   const { id } = await desk.parley.rooms.create({ name: unique(), members, routing: 'lead', lead_member_id: 'lead' });
   const room = roomAt(desk, id);

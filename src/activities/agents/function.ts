@@ -20,7 +20,14 @@ function wrongType(verb: string, value: unknown, wanted: string): AgentResult {
   );
 }
 
-/** Joins the pieces. A generator may return a pause, whose text is then what it has yielded. */
+/** A generator may return a pause, whose text is by default what it has yielded, or else its last piece or its whole text. */
+function resultOfGenerator(yielded: string, returned: unknown): AgentResult {
+  const last = readAgentReply(isRecord(returned) ? { text: yielded, ...returned } : { text: returned });
+  if (last?.kind === 'request') return last;
+  const text = last?.kind === 'text' ? last.text : '';
+  return { kind: 'text', text: text.startsWith(yielded) ? text : yielded + text };
+}
+
 async function collect(
   pieces: AsyncIterable<unknown>,
   signal: AbortSignal,
@@ -31,10 +38,7 @@ async function collect(
   try {
     for (let count = 1; !signal.aborted; count++) {
       const next: IteratorResult<unknown, unknown> = await iterator.next();
-      if (next.done) {
-        const last = isRecord(next.value) ? readAgentReply({ text, ...next.value }) : undefined;
-        return last?.kind === 'request' ? last : { kind: 'text', text };
-      }
+      if (next.done) return resultOfGenerator(text, next.value);
       if (typeof next.value !== 'string') return wrongType('yielded', next.value, 'pieces of text');
       text += next.value;
       if (text.length > MAX_STREAMED_LENGTH) break;

@@ -33,8 +33,16 @@ export function notJudgedYet(): ParleyError {
 }
 
 /** True for a refusal that a retry would only meet again. */
-export function isPermanentRefusal(error: unknown): error is ParleyError {
+function isPermanentRefusal(error: unknown): error is ParleyError {
   return error instanceof ParleyError && error.status !== 429 && error.status < 500;
+}
+
+/** Gives undefined in place of a refusal that a retry would only meet again, as for a resource that has gone. */
+export function unlessRefused<T>(call: Promise<T>): Promise<T | undefined> {
+  return call.catch((error: unknown) => {
+    if (!isPermanentRefusal(error)) throw error;
+    return undefined;
+  });
 }
 
 /** False if the resource's workflow has closed. */

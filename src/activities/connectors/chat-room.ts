@@ -75,7 +75,6 @@ export class ChatRoom {
       const text = await this.textOf(event, slot !== null);
       if (text !== undefined) await this.deliver(event.event_id, text, slot?.streamId);
       cursor = { ...cursor, seq: event.seq, slot: slot && text !== undefined ? null : cursor.slot };
-      if (event.kind === 'room.activity' && event.payload.thread_id === THREAD) delete cursor.answered;
     }
     return cursor;
   }

@@ -36,7 +36,6 @@ export interface ChatActivities {
 }
 
 const HEARTBEAT_MS = 2000;
-const ANSWERS_KEPT = 5;
 
 /** A chat waits for each piece of its work, so a killed worker must be noticed soon. Quick work sends no heartbeat. */
 async function withHeartbeat<T>(work: Promise<T>): Promise<T> {
@@ -61,20 +60,14 @@ async function route(
   const phrases = PHRASES[channel.language];
   const { subject } = await senderOf(streams, message.user);
 
-  const taken = await offerMessage(parley, streams, message, subject, waiting);
-  if (taken) {
-    await streams.answer(message, taken.reply);
-    if (!room || taken.answered?.sessionId !== room.id) return { room };
-    return { room: { ...room, answered: [...(room.answered ?? []), taken.answered.lines].slice(-ANSWERS_KEPT) } };
+  const reply = await offerMessage(parley, streams, message, subject, waiting);
+  if (reply !== undefined) {
+    await streams.answer(message, reply);
+    return { room };
   }
   if (options.room) {
-    const quoted = [...(room?.answered ?? []), message.quoted ?? ''].join('\n').trimEnd();
-    const cursor = await new ChatRoom(parley, streams).post(
-      options.room,
-      message,
-      { text: promptFor({ text: message.text, quoted }), by: subject },
-      room,
-    );
+    const post = { text: promptFor(message), by: subject };
+    const cursor = await new ChatRoom(parley, streams).post(options.room, message, post, room);
     if (cursor?.slot?.streamId === streams.idOf(message.id)) void showDrafts(parley, cursor, channel.settings.ceilingS);
     return { room: cursor, passedOn: true };
   }

@@ -32,20 +32,11 @@ export interface Waiting {
   obstacle?: 'cut' | 'unconfirmed' | 'other_message' | 'moved_on';
 }
 
-/** What became of a message that was not an ordinary one. */
-export interface Taken {
-  /** What to tell its sender. */
-  reply: string;
-  /** If it answered a question: that question's session, and the question and the answer on a line each. */
-  answered?: { sessionId: string; lines: string };
-}
-
 type ChatCard = Cards['cards'][number];
 
 /** A quick reply can overtake the report that its card was sent, so that report is awaited for this long. */
 const SENT_REPORT_WAIT_S = 3;
 const READS_AT_ONCE = 10;
-const QUOTED_LENGTH = 1000;
 const NUMBER = /^\d{1,2}$/;
 /** A message of media alone, for which connectors write markers such as `[photo]`. */
 const ONLY_MEDIA = /^(\[[a-z_]+\]\s*)+$/;
@@ -169,38 +160,32 @@ export async function findWaiting(
   return { waiting: meant.length > 0 ? meant.slice(0, 2) : waiting.slice(0, 1), ended };
 }
 
-/** Offers a message to what waits for its sender. Gives undefined if it is an ordinary message. */
+/** Offers a message to what waits for its sender. Gives what to tell them, or undefined if it is an ordinary message. */
 export async function offerMessage(
   parley: ParleyClient,
   streams: ChatStreams,
   message: ReceivedMessage,
   by: string,
   [first, second]: Waiting[],
-): Promise<Taken | undefined> {
+): Promise<string | undefined> {
   if (!first) return undefined;
   const phrases = PHRASES[streams.channel.language];
   if (second || first.obstacle) {
     if (first.obstacle !== 'other_message' && !soundsLikeDecision(message.text)) return undefined;
-    if (second) return { reply: phrases.several };
-    return { reply: first.obstacle === 'cut' ? phrases.onlyOnPage : phrases.whichCard };
+    if (second) return phrases.several;
+    return first.obstacle === 'cut' ? phrases.onlyOnPage : phrases.whichCard;
   }
-  if (first.isQuestion && ONLY_MEDIA.test(message.text)) return { reply: phrases.textOnly };
+  if (first.isQuestion && ONLY_MEDIA.test(message.text)) return phrases.textOnly;
 
   const reply = { text: message.text, by, revision: first.revision, received_at: timestamp(writtenAt(message)) };
   try {
     const outcome = await offerReply(parley, first.id, reply, { idempotencyKey: streams.idOf(message.id) });
     const { decision, resource } = outcome;
-    if (decision === 'unclear' && first.isQuestion && NUMBER.test(message.text))
-      return { reply: phrases.replyWithLabel };
+    if (decision === 'unclear' && first.isQuestion && NUMBER.test(message.text)) return phrases.replyWithLabel;
     if (decision === 'unclear' || !resource) return undefined;
-    const lines = [promptOf(resource), message.text].map((line) => oneLine(line, QUOTED_LENGTH)).join('\n');
-    const answered = { sessionId: resource.session_id, lines };
-    return {
-      reply: statusOf(outcome) === 202 ? phrases.queued : phrases.counted,
-      ...(first.isQuestion && { answered }),
-    };
+    return statusOf(outcome) === 202 ? phrases.queued : phrases.counted;
   } catch (error) {
     if (!(error instanceof ParleyError) || error.status >= 429) throw error;
-    return error.code === 'stale' ? { reply: phrases.stale } : undefined;
+    return error.code === 'stale' ? phrases.stale : undefined;
   }
 }

@@ -13,7 +13,7 @@ import { codecOf, Database, type Store } from '../../store';
 import { LazyClient } from '../agents/client';
 import type { Service, ServiceContext } from '../shared/service';
 import { DatabaseGate } from './gate';
-import { Offers } from './offers';
+import { offerMessage } from './offers';
 import { Turns, WRONG_DATABASE } from './turns';
 
 export interface RoomActivities {
@@ -34,10 +34,9 @@ const MISSED_PAGE = 50;
 export function roomService(context: ServiceContext): Service {
   const { config, taskQueue } = context;
   const client = new LazyClient(context);
-  const offers = new Offers(client.get, config);
   const database = new Database(databaseUrl(config), () => codecOf(getClient()));
   const gate = new DatabaseGate(database);
-  const turns = new Turns(gate, config);
+  const turns = new Turns(gate, config, client.get);
   const use = <T>(work: (store: Store) => Promise<T>): Promise<T> =>
     Context.current().info.isLocal ? gate.useBriefly(work) : gate.use(work);
 
@@ -70,7 +69,7 @@ export function roomService(context: ServiceContext): Service {
     async parleyOfferReply(input) {
       const { roomId, threadId, seq } = input;
       const [message] = await use((store) => store.messages(roomId, { threadId, throughSeq: seq, limit: 1 }));
-      return offers.offer(input, message);
+      return offerMessage(client.get(), input, message);
     },
 
     async parleyStartDelivery(batch) {

@@ -1,90 +1,57 @@
 import { statusOf, type ParleyClient } from '../../client';
 import { cameFromChat } from '../../client/connectors';
-import { namesOf } from '../../client/groups';
-import { offerReply } from '../../client/replies';
-import type { ParleyConfig } from '../../config';
-import type { Action } from '../../domain/actions/resource';
-import { awaitsOnlyOthers, isWaitingFor } from '../../domain/approvals/audience';
-import type { Clarification } from '../../domain/clarifications/resource';
+import { prepareOffer } from '../../client/replies';
+import type { Offer, ReplyOutcome } from '../../client/typed-replies';
+import { awaitsOnlyOthers, hasVotes, isAction } from '../../domain/approvals/audience';
 import type { MessageEvent } from '../../domain/rooms/log';
 import { mentioned, withoutMention } from '../../domain/rooms/mentions';
 import type { OfferReport } from '../../domain/rooms/posts';
 import type { OfferInput } from '../../domain/rooms/tasks';
 import { timestamp } from '../../domain/shared/time';
-import { isPermanentRefusal, notJudgedYet, readRequested } from '../agents/requests';
+import { notJudgedYet, readRequested, unlessRefused } from '../agents/requests';
 
-type Target = OfferInput['targets'][number];
+/** Holds the message against the requests of the waiting members that it mentions, or else against all of them. */
+async function prepareOffers(parley: ParleyClient, input: OfferInput, message: MessageEvent): Promise<Offer[]> {
+  const { event_id, actor, payload } = message;
+  const members = input.targets.map(({ member }) => member);
+  const handles = mentioned(payload.text, members).map(({ handle }) => handle);
+  const targets = input.targets.filter(({ member }) => handles.length === 0 || handles.includes(member.handle));
+  const offers = targets.map(async ({ id, member }) => {
+    const reply = { text: withoutMention(payload.text, member), by: actor.id, received_at: timestamp(input.at) };
+    return reply.text === '' ? undefined : unlessRefused(prepareOffer(parley, id, reply, { idempotencyKey: event_id }));
+  });
+  return (await Promise.all(offers)).filter((offer) => offer !== undefined);
+}
+
+/** With several requests waiting for its sender, a message decides none. */
+async function decide(offers: Offer[]): Promise<ReplyOutcome['decision']> {
+  const earlier = offers.find(({ earlier }) => earlier)?.earlier;
+  const [only, other] = offers.filter(({ waits }) => waits);
+  if (earlier || !only || other) return earlier ?? 'none';
+  const outcome = await unlessRefused(only.send());
+  if (outcome && statusOf(outcome) === 202) throw notJudgedYet();
+  return outcome?.decision ?? 'none';
+}
 
 /** Offers a person's message to what its thread waits for. Safe to repeat: a second try gives the first one's answer. */
-export class Offers {
-  constructor(
-    private readonly parley: () => ParleyClient,
-    private readonly config: ParleyConfig,
-  ) {}
+export async function offerMessage(
+  parley: ParleyClient,
+  input: OfferInput,
+  message: MessageEvent | undefined,
+): Promise<OfferReport> {
+  const report = { kind: 'offered' as const, seq: input.seq, decided: false, withStaff: [] };
+  const by = message?.actor.id;
+  if (!by) return report;
+  const offeredByChat = message.kind === 'message.user' && cameFromChat(input.roomId, message.payload.metadata);
+  const offers = offeredByChat ? [] : await prepareOffers(parley, input, message);
+  if (!['unclear', 'none'].includes(await decide(offers))) return { ...report, decided: true };
 
-  async offer(input: OfferInput, message: MessageEvent | undefined): Promise<OfferReport> {
-    const report = { kind: 'offered' as const, seq: input.seq, decided: false, withStaff: [] };
-    const by = message?.actor.id;
-    if (!by) return report;
-    const offeredByChat = message.kind === 'message.user' && cameFromChat(input.roomId, message.payload.metadata);
-    const target = offeredByChat ? undefined : await this.choose(input.targets, message.payload.text, by);
-    if (target && (await this.decides(target, message, input.at))) return { ...report, decided: true };
-    const resources = await this.read(input.targets);
-    return {
-      ...report,
-      withStaff: resources
-        .filter((resource) => 'code' in resource && awaitsOnlyOthers(resource, by))
-        .map(({ id }) => id),
-    };
-  }
-
-  /**
-   * The one request that the message can be meant for, by its mention or by who wrote it. Undefined if that is in
-   * doubt.
-   */
-  private async choose(all: Target[], text: string, by: string): Promise<Target | undefined> {
-    const addressed = mentioned(
-      text,
-      all.map(({ member }) => member),
-    );
-    const targets =
-      addressed.length > 0 ? all.filter(({ member }) => addressed.some(({ handle }) => handle === member.handle)) : all;
-    if (targets.length === 1) return targets[0];
-    const names = await namesOf(this.config, by);
-    const [only, other] = (await this.read(targets)).filter((resource) => isWaitingFor(resource, by, names));
-    return other ? undefined : targets.find(({ id }) => id === only?.id);
-  }
-
-  private async decides(
-    { id, member }: Target,
-    { event_id, actor, payload }: MessageEvent,
-    at: number,
-  ): Promise<boolean> {
-    const text = withoutMention(payload.text, member);
-    if (text === '') return false;
-    try {
-      const outcome = await offerReply(
-        this.parley(),
-        id,
-        { text, by: actor.id, received_at: timestamp(at) },
-        { idempotencyKey: event_id },
-      );
-      if (statusOf(outcome) === 202) throw notJudgedYet();
-      return outcome.decision !== 'unclear' && outcome.decision !== 'none';
-    } catch (error) {
-      if (isPermanentRefusal(error)) return false;
-      throw error;
-    }
-  }
-
-  /** Leaves out any that Temporal no longer has. */
-  private async read(targets: Target[]): Promise<(Action | Clarification)[]> {
-    const reads = targets.map(({ id }) =>
-      readRequested(this.parley(), id).catch((error: unknown) => {
-        if (!isPermanentRefusal(error)) throw error;
-        return [];
-      }),
-    );
-    return (await Promise.all(reads)).flat();
-  }
+  // A manager's "yes" that could also be the answer to a question must not cancel what the customer has confirmed.
+  const waiting = offers.filter(({ waits }) => waits).map(({ resource }) => resource.id);
+  const inDoubt = waiting.length > 1 ? waiting : [];
+  const resources = await Promise.all(input.targets.map(({ id }) => unlessRefused(readRequested(parley, id))));
+  const withStaff = resources
+    .filter((resource) => resource !== undefined && isAction(resource))
+    .filter((action) => awaitsOnlyOthers(action, by) || (inDoubt.includes(action.id) && hasVotes(action)));
+  return { ...report, withStaff: withStaff.map(({ id }) => id) };
 }

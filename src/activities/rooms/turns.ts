@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { activityInfo, getClient, log } from '@temporalio/activity';
+import type { ParleyClient } from '../../client';
 import type { ParleyConfig } from '../../config';
 import type { AgentDefinition } from '../../config/agents';
 import type { RoomEvent } from '../../domain/rooms/log';
+import { MAX_PROMPT_REQUESTS } from '../../domain/rooms/prompts';
 import { draftOf, resultOfReply, resultOfPause } from '../../domain/rooms/replies';
 import { attemptKey, runningTurns, type TurnResult } from '../../domain/rooms/room';
 import type { TurnInput } from '../../domain/rooms/tasks';
@@ -14,7 +16,8 @@ import { AgentCalls, STATE_GONE, type AgentCall } from '../agents/call';
 import { retryUntilAborted } from '../agents/retry';
 import { SavedValues } from '../agents/saved';
 import { Throttle } from '../agents/throttle';
-import { contextFor } from './context';
+import { contextFor, withSaidMeanwhile } from './context';
+import { earlierRequests } from './earlier-requests';
 import type { DatabaseGate } from './gate';
 
 /*
@@ -69,6 +72,7 @@ export class Turns {
   constructor(
     private readonly database: DatabaseGate,
     private readonly config: ParleyConfig,
+    private readonly parley: () => ParleyClient,
   ) {
     this.calls = new AgentCalls(config, new SavedValues(database));
   }
@@ -104,10 +108,15 @@ export class Turns {
     if (!room) throw new Error(WRONG_DATABASE);
     if (!runningTurns(room).some(({ turn }) => attemptKey(turn) === attemptKey(input))) return RESET;
 
-    const { roomId: ownerId, taskId, progress, settings } = input;
-    const { context, customer } = await this.database.use((store) => contextFor(store, input));
+    const { roomId: ownerId, threadId, taskId, progress, settings } = input;
+    const requests = input.leadRouting
+      ? []
+      : await this.database.use((store) => store.requests(ownerId, threadId, MAX_PROMPT_REQUESTS));
+    const earlier = await earlierRequests(this.parley, room, input, requests);
+    const { context, customer } = await this.database.use((store) => contextFor(store, input, earlier));
     const restored = await this.calls.restore({ ownerId, taskId }, progress);
     if (!restored) return turnResultOf(input, STATE_GONE, false);
+    if ('model' in agent) restored.resumed &&= withSaidMeanwhile(restored.resumed, context, input, requests);
     abandoned.throwIfAborted();
 
     const start = await this.database.use((store) =>

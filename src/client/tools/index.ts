@@ -4,6 +4,7 @@ import { createActionBody } from '../../domain/actions/bodies';
 import { actionFlow } from '../../domain/actions/flow';
 import type { Action, Customer } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
+import { withEarlier } from '../../domain/calls/earlier';
 import { fingerprint, readRequest } from '../../domain/clarifications/request';
 import type { Clarification, ClarificationRequest } from '../../domain/clarifications/resource';
 import type { ClarificationTypes } from '../../domain/clarifications/state';
@@ -15,14 +16,7 @@ import { readActionArguments, readArguments } from '../../tools/arguments';
 import { toolCallBody, toolQuery } from '../../tools/bodies';
 import { actionNamed, actionTool, ASK_USER, askUserTool, WAIT, waitArguments, waitTool } from '../../tools/definitions';
 import { readAskArguments } from '../../tools/questions';
-import {
-  actionResult,
-  asRecovered,
-  clarificationResult,
-  pendingResult,
-  refusalResult,
-  withEarlier,
-} from '../../tools/results';
+import { actionResult, asRecovered, clarificationResult, pendingResult, refusalResult } from '../../tools/results';
 import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../tools/types';
 import type { Actions } from '../actions';
 import type { Clarifications } from '../clarifications';

@@ -54,6 +54,10 @@ export function awaitsOnlyOthers({ status, approval }: Action, subject: string):
   return status === 'awaiting_confirmation' && votersIn(approval?.stages ?? []).includes(subject);
 }
 
+export function hasVotes({ approval }: Action): boolean {
+  return votersIn(approval?.stages ?? []).length > 0;
+}
+
 /** When what now waits was first there to be seen, in milliseconds. Text received earlier was about something else. */
 export function shownAt(resource: Action | Clarification): number {
   if (!isAction(resource)) return Date.parse(resource.created_at);

@@ -64,11 +64,6 @@ export interface RoomCursor {
   seq: number;
   /** The stream that awaits the first reply to the latest message, with that message's `seq` in the room. */
   slot: { streamId: string; seq: number } | null;
-  /**
-   * The latest questions that were answered in the chat, with their answers. Only the turn that asked has those, so a
-   * message that supersedes it quotes them to the room.
-   */
-  answered?: string[];
 }
 
 type Work =

@@ -3,6 +3,8 @@ import type { Attachment, MessageEvent } from './log';
 import type { TurnInput } from './tasks';
 
 export const MAX_PROMPT_MESSAGES = 24;
+export const MAX_PROMPT_REQUESTS = 5;
+const MAX_REQUEST_BYTES = 4 * KIB;
 const MAX_PROMPT_BYTES = 128 * KIB;
 /** Reserved for the line that introduces the messages. */
 const HEADING_BYTES = 256;
@@ -62,6 +64,14 @@ function preamble({ settings, member, leadRouting }: TurnInput): string {
   ].join('\n');
 }
 
+function requestsSection(requests: object[]): string[] {
+  if (requests.length === 0) return [];
+  const heading =
+    'What members have asked or proposed in this thread, oldest first, and where each stands now. Do not ask again ' +
+    'what was answered. Do not propose again what is still open, is being carried out or has succeeded.';
+  return ['', heading, ...requests.map((request) => cutToBytes(jsonLine(request), MAX_REQUEST_BYTES))];
+}
+
 function instruction({ leadRouting }: TurnInput): string {
   return leadRouting
     ? 'Decide who should take the last message. Do not answer it. Pick as few members as will do, yourself included ' +
@@ -83,8 +93,14 @@ function lineCutToFit(entry: PromptMessage, input: TurnInput, maxBytes: number):
  * The prompt for a turn. `messages` are the thread's latest, oldest first. Pass one more than `MAX_PROMPT_MESSAGES`, so
  * that the prompt can say whether any were left out. Messages after the `seq` in `watermark` are marked as new.
  */
-export function buildPrompt(input: TurnInput, messages: MessageEvent[], watermark: number): TurnPrompt {
-  const [head, tail] = [preamble(input), instruction(input)];
+export function buildPrompt(
+  input: TurnInput,
+  messages: MessageEvent[],
+  watermark: number,
+  requests: object[] = [],
+): TurnPrompt {
+  const head = [preamble(input), ...requestsSection(requests)].join('\n');
+  const tail = instruction(input);
   let bytesLeft = MAX_PROMPT_BYTES - HEADING_BYTES - byteLength(head + tail);
   const shown: PromptMessage[] = [];
   const lines: string[] = [];
