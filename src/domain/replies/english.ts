@@ -64,6 +64,9 @@ export const english = (): Phrases => ({
     '(is|are) .* , right$',
     '\\band( then)?$',
     `${OPENING}(that|it) is (ok|okay|alright)( ,)? thank|${OPENING}thank(s| you)( ,)? (that|it) is (ok|okay|alright)$`,
+    `${OPENING}it is (fine|all good)( ,)? thank`,
+    // On their own, these turn down a proposal to change something.
+    `${OPENING}((there are )?no changes( needed)?|all set)(( ,)? (${NEUTRAL.join('|')})){0,4}$`,
   ],
 });
 
