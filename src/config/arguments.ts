@@ -20,10 +20,20 @@ function issueAt(keys: readonly PropertyKey[], message: string): Issue {
   return { path: ['arguments', ...keys.map(String)].join('.'), message };
 }
 
-function jsonSchemaOf(schema: StandardSchema): unknown {
-  if ('_zod' in schema) return z.toJSONSchema(schema as unknown as z.ZodType, { io: 'input', unrepresentable: 'any' });
-  return schema['~standard'].jsonSchema?.input({ target: 'draft-2020-12' }) ?? { type: 'object' };
+type Override = z.core.ToJSONSchemaParams['override'];
+
+function jsonSchemaOf(schema: StandardSchema, override?: Override): JsonObject {
+  const described =
+    '_zod' in schema
+      ? z.toJSONSchema(schema as unknown as z.ZodType, { io: 'input', unrepresentable: 'any', override })
+      : schema['~standard'].jsonSchema?.input({ target: 'draft-2020-12' });
+  return JSON.parse(JSON.stringify(described ?? { type: 'object' })) as JsonObject;
 }
+
+/** Zod describes a date as anything at all. A null would then be kept, and coerced to 1970. */
+const datesAsText: Override = ({ zodSchema, jsonSchema }) => {
+  if (zodSchema._zod.def.type === 'date') jsonSchema.type = 'string';
+};
 
 function keysOf({ path = [] }: StandardSchemaV1.Issue): PropertyKey[] {
   return path.map((step) => (typeof step === 'object' ? step.key : step));
@@ -38,11 +48,11 @@ function deleteNull(args: unknown, keys: PropertyKey[]): boolean {
 }
 
 function fromStandardSchema(schema: StandardSchema): CompiledInput {
-  const jsonSchema = JSON.parse(JSON.stringify(jsonSchemaOf(schema))) as JsonObject;
+  const forNulls = jsonSchemaOf(schema, datesAsText);
   return {
-    jsonSchema,
+    jsonSchema: jsonSchemaOf(schema),
     async check(given) {
-      const args = fitToSchema(given, jsonSchema);
+      const args = fitToSchema(given, forNulls);
       let result = await schema['~standard'].validate(args);
       // Where the JSON Schema does not describe a field, only the validator can tell that it refuses null.
       const deleted = result.issues?.filter((issue) => deleteNull(args, keysOf(issue))) ?? [];

@@ -1,6 +1,6 @@
 import type { ActionDefinition } from '../config/actions';
 import { compileInput } from '../config/arguments';
-import { fitToSchema, takes, typeOf } from '../config/json-schema';
+import { fitToSchema, fixedValues, takes, typeOf } from '../config/json-schema';
 import { isRecord, lookUp, type JsonObject } from '../domain/shared/json';
 import { wouldBeRounded } from '../json';
 import { checkLimits, looksLikeJson, refuse, spellsNull, unpack } from './json-text';
@@ -14,11 +14,17 @@ function survivesAsNumber(text: string): boolean {
   return !wouldBeRounded(text) && String(Number(text)) === digits;
 }
 
+/** A branch that lists its texts takes no other, so "20" is a number where the choice is a number or "all". */
+function fits(branches: JsonObject[], value: unknown): boolean {
+  const open = branches.filter((branch) => typeof value !== 'string' || (fixedValues(branch)?.includes(value) ?? true));
+  return takes(open, typeOf(value));
+}
+
 /** Gives a value the type that its schema wants, where nothing is lost. Anything else is left for validation to refuse. */
 function convert(given: unknown, branches: JsonObject[], path: string[]): unknown {
-  if (given === null || given === undefined || takes(branches, typeOf(given))) return given;
+  if (given === null || given === undefined || fits(branches, given)) return given;
   const value = unpack(given, ['arguments', ...path]);
-  if (takes(branches, typeOf(value))) return value;
+  if (fits(branches, value)) return value;
 
   if (typeof value === 'string') {
     const text = value.trim();

@@ -203,3 +203,18 @@ test('an id that the schema itself would round is refused', async () => {
   expect(await checkArguments(action, { id: '42' })).toEqual({ id: 42 });
   await expect(checkArguments(action, { id: '9007199254740993' })).rejects.toThrow('must keep it a string');
 });
+
+test('a null date is left out, and is never coerced to 1970', async () => {
+  const input = z.object({ on: z.coerce.date().optional(), until: z.coerce.date().nullable() });
+  expect(await overRest(input, { on: null, until: null })).toEqual({ until: null });
+  expect(await fromModel(input, { on: 1e12, until: '2027-01-01' })).toEqual({
+    on: new Date(1e12),
+    until: new Date('2027-01-01'),
+  });
+});
+
+test('a number in quotes is converted where the only other choice is a keyword', async () => {
+  const input = z.object({ amount: z.union([z.number(), z.literal('all')]) });
+  const read = await Promise.all(['20', 'all', 'some'].map((amount) => fromModel(input, { amount })));
+  expect(read).toEqual([{ amount: 20 }, { amount: 'all' }, ['arguments.amount']]);
+});

@@ -104,6 +104,9 @@ test.each([
   ],
   [{ questions: ['A?', 'B?'], options: [['Y', 'N'], options] }, ['A? | Y | N', 'B? | Small | Large']],
   [{ questions: ['Say A', 'Say B'] }, ['Say A', 'Say B']],
+  [{ question: 'A?', options: "['Small', 'Large']" }, ['A? | Small | Large']],
+  [{ question: 'A?', options: [20, 30].map((amount) => ({ order_id: 'A-1', amount })) }, ['A? | A-1, 20 | A-1, 30']],
+  [{ question: 'A?', options: ['S', 'M'].map((size) => ({ name: 'Shirt', size })) }, ['A? | Shirt, S | Shirt, M']],
   [{ question: 'A?', sizes: options, colours: ['Red', 'Blue'] }, ['A?']],
 ])('%j asks %j', (args, questions) => expect(outline(args)).toEqual(questions));
 
@@ -124,6 +127,11 @@ test('ids, titles, descriptions, flags and the context are kept', () => {
       },
     ],
   });
+});
+
+test('a map from words to prices keeps both', () => {
+  const [{ options }] = read({ question: prompt, options: { small: '$5', large: '$7' } }).questions;
+  expect(options.map(({ label, description }) => `${description} ${label}`)).toEqual(['small $5', 'large $7']);
 });
 
 test.each(['null', 'None'])('the options %j are no options', (none) => {

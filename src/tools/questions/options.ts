@@ -26,13 +26,33 @@ function labelOf(option: Fields): string | undefined {
   return texts.find((text) => isProse(text) || /^\p{Lu}\p{Ll}/u.test(text)) ?? fallback;
 }
 
+/** A label for a record that has none, such as `{"date": "2026-03-01", "time": "10:00"}`. */
+function joinValues(option: Fields): string | undefined {
+  const values = Object.values(option).map((value) => (typeof value === 'boolean' ? undefined : asText(value)));
+  return values.filter((value) => value !== undefined).join(', ') || undefined;
+}
+
+/** Options that share a label, as two sizes of one shirt do, are labelled with all their values. */
+function readDistinctOptions(items: unknown[]): unknown[] {
+  const options = items.map(readOption);
+  const labels = options.map((option) => (isRecord(option) ? option.label : option));
+  return options.map((option, index) => {
+    const [item, label] = [items[index], labels[index]];
+    const isShared = labels.indexOf(label) !== labels.lastIndexOf(label);
+    const isExplained = isRecord(option) && option.description !== undefined;
+    return isShared && !isExplained && isRecord(item) && isRecord(option)
+      ? { ...option, label: joinValues(item) }
+      : option;
+  });
+}
+
 function readOption(given: unknown): unknown {
   if (Array.isArray(given) && given.length === 2) return readOptionEntry(asText(given[0]) ?? '', given[1]);
   if (!isRecord(given)) return asText(given) ?? given;
   const [only, ...others] = Object.entries(given);
   const isEntry = only && others.length === 0 && !namesAField(only[0]);
   if (isEntry) return readOptionEntry(...only);
-  const label = labelOf(given);
+  const label = labelOf(given) ?? joinValues(given);
   const description = pick(given, KEYS.description, asText);
   return { id: pick(given, ['id'], asId), label, description: description === label ? undefined : description };
 }
@@ -45,7 +65,9 @@ function namesAField(key: string): boolean {
 function readOptionEntry(key: string, value: unknown): unknown {
   if (isRecord(value)) return readOption({ ...value, label: pick(value, LABEL_KEYS, asText) ?? key });
   const text = typeof value === 'boolean' ? undefined : asText(value);
-  return CODE.test(key) && text !== undefined ? { label: text } : { label: key, description: text };
+  if (!CODE.test(key) || text === undefined) return { label: key, description: text };
+  // In `{"small": "$5"}` the key is the only word that the person has.
+  return { label: text, ...(/^[a-z]{3,}$/.test(key) && !/\p{L}/u.test(text) && { description: key }) };
 }
 
 /** Splits at the strongest separator that the text has. The comma in "1,000" is not a separator. */
@@ -55,10 +77,15 @@ function splitOptions(line: string): string[] {
   return (separator ? text.split(separator) : [text]).map((part) => part.trim());
 }
 
+/** A list of texts as Python prints it. */
+const SINGLE_QUOTED_LIST = /^\['[^'\\]*'(, ?'[^'\\]*')*\]$/;
+
 /** Takes a list, a map, JSON text or a line with separators. */
 export function readOptions(given: unknown): unknown {
   const value = unpack(given, ['options']);
   if (spellsNull(value)) return undefined;
+  if (typeof value === 'string' && SINGLE_QUOTED_LIST.test(value.trim()))
+    return readOptions(value.trim().slice(2, -2).split(/', ?'/));
   if (value === undefined || looksLikeJson(value)) return value;
   if (isRecord(value)) {
     const inner = pick(value, [...KEYS.options, 'option', 'item'], asGiven);
@@ -68,7 +95,9 @@ export function readOptions(given: unknown): unknown {
   }
   const items: unknown[] = Array.isArray(value) ? value : splitOptions(asText(value) ?? '');
   const unnested = items.length === 1 ? items.flat() : items;
-  return withUsableIds(unnested.filter((item) => !isBlank(item)).map((item) => readOption(unpack(item, ['options']))));
+  return withUsableIds(
+    readDistinctOptions(unnested.filter((item) => !isBlank(item)).map((item) => unpack(item, ['options']))),
+  );
 }
 
 function looksLikeQuestion(item: unknown): boolean {
