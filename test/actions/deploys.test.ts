@@ -1,4 +1,6 @@
+import { z } from 'zod';
 import { ParleyPlugin } from '../../src/plugin';
+import { ask, pick } from '../clarifications/support';
 import { eventually, loggedWith, withParley, workerLog } from '../support/parley';
 import { BY, createShop, gate, proposal, propose } from './support';
 
@@ -160,4 +162,52 @@ test.concurrent('a vote that could not be checked does not count, and shows in t
       expect([status, timeline.at(-1)]).toMatchObject(['awaiting_confirmation', { event: 'unchecked', by: 'mia' }]);
     },
   );
+});
+
+test.concurrent('a worker that lacks a group leaves a vote and an answer to a newer one', () =>
+  withParley(
+    { actions: [{ ...refund, approval: [{ by: 'group:managers' }] }], groups: { managers: ['mia'] } },
+    {},
+    async (desk) => {
+      const action = await propose(desk, 'refund', shop.order());
+      const asked = await ask(desk, { to: ['group:managers'] });
+      await deploy(desk, { actions: [refund], groups: {} });
+      const replies = await Promise.all([
+        desk.api.post(`${action.path}/confirm`, { by: 'mia' }),
+        desk.api.post(`${asked.path}/answer`, pick('Small', 'mia')),
+      ]);
+      expect(replies.map(({ status }) => status)).toEqual([202, 202]);
+      await loggedWith({ action: action.id });
+      await deploy(desk, {});
+      await action.reaches('succeeded');
+      expect((await desk.api.get(`${asked.path}?wait=30`)).body.status).toBe('answered');
+    },
+  ),
+);
+
+test.concurrent('an answer that was told 202 outlasts a directory that is away when a worker first checks it', () => {
+  let lookups = 0;
+  const managers = () => (++lookups < 3 ? Promise.reject(new Error('The directory is away')) : ['mia']);
+  return withParley({ groups: { managers: ['mia'] } }, { worker: false }, async (desk) => {
+    const asked = await ask(desk, { to: ['group:managers'] });
+    expect((await desk.api.post(`${asked.path}/answer`, pick('Small', 'mia'))).status).toBe(202);
+    await deploy(desk, { groups: { managers } });
+    expect([(await desk.api.get(`${asked.path}?wait=30`)).body.status, lookups]).toEqual(['answered', 3]);
+  });
+});
+
+test.concurrent('an amendment that sends back a value that the schema has transformed is refused', () => {
+  const input = z.object({
+    order_id: z.string(),
+    amount: z.number().transform((dollars) => dollars * 100),
+    note: z.string().optional(),
+  });
+  return withParley({ actions: [{ ...refund, input, reviewAmendment: () => 'keep' }] }, {}, async (desk) => {
+    const order = shop.order();
+    const action = await propose(desk, 'refund', order, { arguments: { order_id: order.id, amount: 3 } });
+    const amend = (amount) =>
+      action.send('amend', { arguments: { order_id: order.id, amount, note: 'Torn' }, revision: 1, ...BY });
+    expect((await amend(300)).body).toMatchObject({ status: 400, errors: [{ path: 'arguments.amount' }] });
+    expect((await amend(3)).body.arguments).toMatchObject({ amount: 300, note: 'Torn' });
+  });
 });

@@ -4,7 +4,7 @@ import type { Resources } from '../../client/shared/resources';
 import type { ActionDefinition } from '../../config/actions';
 import type { ActionTypes } from '../../domain/actions/state';
 import type { HookCall, Previewed, Review } from '../../domain/actions/work';
-import { ParleyError } from '../../domain/shared/errors';
+import { invalid, ParleyError } from '../../domain/shared/errors';
 import type { JsonObject } from '../../domain/shared/json';
 import { oneLine } from '../../domain/shared/text';
 import { claimAmended } from './claims';
@@ -22,6 +22,18 @@ function valueOf<T>(result: Consulted<T>): T {
   throw new ParleyError({ code: 'unavailable', message: 'The amendment could not be checked. Try again.' });
 }
 
+/**
+ * An action stores what its schema gave. If the schema transforms a value, as from dollars to cents, an amendment that
+ * sends the stored value back would have it transformed twice.
+ */
+async function refuseSecondTransform(action: ActionDefinition, stored: JsonObject, amended: JsonObject): Promise<void> {
+  const again = await checkArguments(action, stored).catch(() => stored);
+  const differs = (args: JsonObject, key: string): boolean => hash(args[key]) !== hash(stored[key]);
+  const twice = Object.keys(stored).filter((key) => differs(again, key) && !differs(amended, key));
+  const message = "is the stored value, which the action's schema would transform again. Write it as in a proposal";
+  if (twice.length > 0) throw new ParleyError(invalid(twice.map((key) => ({ path: `arguments.${key}`, message }))));
+}
+
 async function review(
   resources: Resources<ActionTypes>,
   action: ActionDefinition,
@@ -31,6 +43,7 @@ async function review(
   checkPreview: (previewed: Previewed) => void,
 ): Promise<Review> {
   const after = await checkArguments(action, amended);
+  await refuseSecondTransform(action, call.arguments, amended);
   const keys = await Promise.all([call.arguments, after].map((args) => twinKeyOf(action, call.customer, args)));
   if (hash(keys[0]) !== hash(keys[1])) {
     throw refusal('This amendment would make it a different action. Decline it, and propose another.');

@@ -32,8 +32,8 @@ import { reviewAmendment } from './amendment';
 import { admitByHand, claimActivities } from './claims';
 import { reconcile } from './consult';
 import { execute } from './execute';
-import { hooksOf } from './hooks';
-import { checkMembership, checkPerson } from './people';
+import { hooksOf, type Hooks } from './hooks';
+import { checkPerson, checkResponder, missingGroup } from './people';
 import { preview } from './preview';
 import { QuickPreviews } from './quick-previews';
 import { findReset } from './reset';
@@ -51,7 +51,7 @@ export interface ActionActivities {
   ) => Promise<Preparation | null>;
   parleyCheckWorker: (originRunId: string, code: string) => Promise<{ reset: Reset | null; mayAuthorize: boolean }>;
   parleyCheckPerson: (call: HookCall, timeoutS: number, check: PersonCheck) => Promise<Authorization>;
-  parleyCheckMembership: (subject: string, groups: string[]) => Promise<Authorization['outcome']>;
+  parleyCheckMembership: (subject: string, groups: string[], receivedAt: number) => Promise<Authorization['outcome']>;
   parleyReviewAmendment: (
     call: HookCall,
     timeoutS: number,
@@ -111,6 +111,17 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
     if (promised?.kind === 'fixed' && asksForMore(policy, promised.stages)) lacksPolicy(call);
   }
 
+  async function checkOrHandBack(
+    hooks: Partial<Hooks>,
+    call: HookCall,
+    deadline: number,
+    check: PersonCheck,
+  ): Promise<Authorization> {
+    const result = await checkPerson(config, hooks, call, deadline, check);
+    const group = result.outcome === 'failed' && missingGroup(config, check.groups);
+    return group ? handBack(call, `group "${group}"`) : result;
+  }
+
   const prepare: Prepare = async (call, timeoutS, isAdmitted, promised) => {
     const action = definitionWith(promised, call);
     let admitted: Admitted | undefined;
@@ -147,15 +158,15 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
       // An action that no worker has any more can still be declined.
       const needsNoHooks = check.decision === 'decline' && check.allowedWithoutHook && !findAction(config, call.code);
       const hooks = needsNoHooks ? {} : hooksOf(definitionFor(call));
-      return checkPerson(config, hooks, call, after(Date.now(), timeoutS), check);
+      return checkOrHandBack(hooks, call, after(Date.now(), timeoutS), check);
     },
 
-    parleyCheckMembership: (subject, groups) => checkMembership(config, subject, groups),
+    parleyCheckMembership: (...args) => checkResponder(config, ...args),
 
     async parleyReviewAmendment(call, timeoutS, check, amended, promised) {
       const action = definitionWith(promised, call);
       const deadline = after(Date.now(), timeoutS);
-      const { outcome, ...said } = await checkPerson(config, hooksOf(action), call, deadline, check);
+      const { outcome, ...said } = await checkOrHandBack(hooksOf(action), call, deadline, check);
       if (outcome !== 'allowed') return { outcome, ...said };
       return reviewAmendment(resources(), action, call, deadline, amended, (result) =>
         checkStages(promised, call, result),

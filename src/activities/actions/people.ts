@@ -1,4 +1,4 @@
-import { log } from '@temporalio/activity';
+import { ApplicationFailure, log } from '@temporalio/activity';
 import { membersIn, namesCovering } from '../../client/groups';
 import type { ParleyConfig } from '../../config';
 import type { ActionContext } from '../../config/actions';
@@ -6,7 +6,7 @@ import type { Authorization, HookCall, PersonCheck } from '../../domain/actions/
 import { groupName } from '../../domain/approvals/names';
 import { isNeededLater, type RemainingStages } from '../../domain/approvals/policy';
 import { causeOf } from '../../domain/shared/failures';
-import type { JsonObject } from '../../domain/shared/json';
+import { lookUp, type JsonObject } from '../../domain/shared/json';
 import { consult } from './consult';
 import type { Hooks } from './hooks';
 
@@ -17,6 +17,9 @@ const HOOK_IS_GONE =
 
 const NEEDED_LATER =
   'Each person counts once, and a later stage cannot be met without this one. Somebody else must confirm this stage.';
+
+/** After this long, a refusal may come too late for the caller, who is told 202 after 3 s. */
+const CALLER_WAITS_MS = 2000;
 
 const warnedCodes = new Set<string>();
 
@@ -32,7 +35,7 @@ async function askHook(hooks: Partial<Hooks>, code: string, ctx: ActionContext, 
   return true;
 }
 
-export async function checkMembership(
+async function checkMembership(
   config: ParleyConfig,
   subject: string,
   groups: string[],
@@ -43,6 +46,25 @@ export async function checkMembership(
     log.warn('A group could not be looked up', { groups, cause: causeOf(error) });
     return 'failed';
   }
+}
+
+/** During a deploy, a worker may lack a group that the newer ones have. */
+export function missingGroup(config: ParleyConfig, groups: string[]): string | undefined {
+  return groups.find((group) => !lookUp(config.groups, group));
+}
+
+/** Checks who responds to a question. A failure that its sender would not hear of is thrown, so that Temporal retries. */
+export async function checkResponder(
+  config: ParleyConfig,
+  subject: string,
+  groups: string[],
+  receivedAt: number,
+): Promise<Authorization['outcome']> {
+  const outcome = await checkMembership(config, subject, groups);
+  if (outcome === 'failed' && (Date.now() > receivedAt + CALLER_WAITS_MS || missingGroup(config, groups))) {
+    throw ApplicationFailure.retryable('A group could not be looked up');
+  }
+  return outcome;
 }
 
 /** A later stage's group that cannot be looked up holds up no vote in this one. */

@@ -1,12 +1,12 @@
 import type { ParleyClient } from '../../client';
 import { cardsId, cardsKey, ConnectorResources, type Decidable } from '../../client/connectors';
-import { namesOf } from '../../client/groups';
 import { offerReply } from '../../client/replies';
 import { statusOf } from '../../client/shared/call';
+import { waitsFor } from '../../client/typed-replies';
 import { promptOf, revisionOf, turnOf } from '../../connectors/shared/cards';
 import { subjectOf } from '../../connectors/shared/people';
 import { PHRASES } from '../../connectors/shared/phrases';
-import { isAction, isWaitingFor, shownAt } from '../../domain/approvals/audience';
+import { isAction, shownAt } from '../../domain/approvals/audience';
 import type { Cards } from '../../domain/cards/state';
 import { nameOnChannel, type ReceivedMessage } from '../../domain/chats/flow';
 import { readReply } from '../../domain/replies';
@@ -144,11 +144,10 @@ export async function findWaiting(
   if (await resources.streams.find({ workflowId: streams.idOf(message.id) })) return { waiting, ended };
 
   const { subject, mapped } = await senderOf(streams, message.user);
-  const names = await namesOf(streams.context.config, subject);
   async function examine(id: string): Promise<void> {
     const resource = (await resources.read(id))?.resource;
     if (!resource || turnOf(resource) === null) return void ended.push(id);
-    if (!isWaitingFor(resource, subject, names)) return;
+    if (!(await waitsFor(streams.context, resource, subject))) return;
     const cards = (await cardsInChat(streams, resource)).filter(({ origin }) => mapped || origin);
     const found = asWaiting(resource, cards, message, passedOnAt);
     if (found) waiting.push(found);

@@ -68,7 +68,13 @@ function respondIfAddressed(state: ClarificationState, command: Response, now: n
   if (entitlement.kind === 'allowed') return respond(state, command, now);
   if (entitlement.kind === 'denied') return refused(state, command, NOT_ADDRESSED);
   const checks = (state.checks ?? 0) + 1;
-  const task = { key: `check-${checks}`, kind: 'check_membership', subject: by, groups: entitlement.groups } as const;
+  const task = {
+    key: `check-${checks}`,
+    kind: 'check_membership',
+    subject: by,
+    groups: entitlement.groups,
+    receivedAt: command.at,
+  } as const;
   return { state: { ...state, checks, checking: { response: command, task } } };
 }
 

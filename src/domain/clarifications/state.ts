@@ -11,6 +11,7 @@ export interface CheckMembership {
   kind: 'check_membership';
   subject: string;
   groups: string[];
+  receivedAt: number;
 }
 
 export interface MembershipChecked {
