@@ -8,6 +8,7 @@ import { createServer } from '../api/server';
 import { workflowBundle } from '../cli/bundle';
 import { readableLogger } from '../cli/logger';
 import { freePort, LOOPBACK } from '../cli/ports';
+import { SANDBOX_TIMEOUT } from '../cli/services/worker';
 import { locateTemporalCli } from '../cli/temporal/locate';
 import { startDevServer } from '../cli/temporal/server';
 import { checkConfig, DEFAULT_TASK_QUEUE, type ParleyConfig } from '../config';
@@ -49,6 +50,7 @@ async function startWorker(config: ParleyConfig, address: string, onStop: (clean
     shutdownForceTime: FORCE_STOP_MS,
     interceptors: { ...config.interceptors, workflowModules: undefined },
     plugins: [...(config.plugins ?? []), new ParleyPlugin(config)],
+    ...SANDBOX_TIMEOUT,
   });
   const running = worker.run().catch((error: unknown) => console.error("Parley's worker has stopped.", error));
   onStop(() => {

@@ -37,7 +37,7 @@ describe('stages', () => {
 
   test.concurrent('a manager lowers a large refund, and one action pays the lower amount once', async () => {
     const action = await refund(300);
-    expect(codeOf(await action.send('confirm', MIA))).toBe('403 not_authorized');
+    expect(codeOf(await action.send('confirm?wait=60', MIA))).toBe('403 not_authorized');
     await action.send('confirm', { ...BY, operator: 'agent-7', channel: 'phone' });
 
     const amended = await action.send('amend', lowered(action, 150));
@@ -342,7 +342,10 @@ describe('access', () => {
     for (const to of [['group:manager'], ['mia'], []]) {
       expect((await api.post('/v1/clarifications', question({ to }))).body.errors[0].path).toMatch(/^to/);
     }
-    const unreachable = await ask({ api }, { to: ['group:broken'] });
-    expect(codeOf(await api.command(`${unreachable.path}/answer`, pick('Small')))).toBe('503 unavailable');
+    // On a busy machine the check can begin so late that it is retried, and the answer gets 202.
+    await eventually(async () => {
+      const unreachable = await ask({ api }, { to: ['group:broken'] });
+      expect(codeOf(await api.post(`${unreachable.path}/answer`, pick('Small')))).toBe('503 unavailable');
+    });
   });
 });

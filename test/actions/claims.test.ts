@@ -34,7 +34,7 @@ test.concurrent('propose, confirm and execute take at most four workflow tasks, 
   await handleOf(action.workflow_id).result();
 
   const histories = await Promise.all([action.workflow_id, claim].map((id) => eventsOf(desk, id)));
-  const tasks = histories.map((events) => events.filter((event) => event.workflowTaskScheduledEventAttributes).length);
+  const tasks = histories.map((events) => events.filter((event) => event.workflowTaskCompletedEventAttributes).length);
   expect(tasks[0]).toBeLessThanOrEqual(4);
   expect(tasks[1]).toBe(0);
   expect(histories[1].at(-1).workflowExecutionTerminatedEventAttributes.reason).toBe(

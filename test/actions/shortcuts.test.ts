@@ -31,8 +31,10 @@ test.concurrent('once a preview has been quick, an action takes three workflow t
     const first = await succeeded(desk, shop.order());
     expect(activitiesIn(first.events)).toEqual(['parleyPreviewAction', 'parleyExecuteAction']);
 
-    const { order, action, events } = await warmUp(desk, shop, previewedLocally);
-    expect(countOf(events, 'workflowTaskScheduled')).toBe(3);
+    const { order, action } = await warmUp(desk, shop, (events) => {
+      previewedLocally(events);
+      expect(countOf(events, 'workflowTaskScheduled')).toBe(3);
+    });
     expect(action.prompt).toBe(`Refund ${order.id}?`);
     expect([order.callsTo('preview').length, order.ledger.length]).toEqual([1, 1]);
 

@@ -8,6 +8,7 @@ async function main(config) {
     connection: await NativeConnection.connect({ address: process.env.PARLEY_TEST_TEMPORAL }),
     taskQueue: config.taskQueue,
     workflowBundle: { codePath: process.env.PARLEY_TEST_BUNDLE },
+    isolateExecutionTimeout: '60s',
     stickyQueueScheduleToStartTimeout: '1s',
     plugins: [new ParleyPlugin(config)],
   });

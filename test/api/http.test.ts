@@ -132,11 +132,12 @@ test.concurrent('with no auth, a foreign Host, Origin or forwarded client is ref
 });
 
 test.concurrent('health, readiness and the reference are served', async () => {
+  await eventually(async () => expect((await desk.api.get('/readyz')).status).toBe(200));
   const replies = await Promise.all(
-    ['/healthz', '/readyz', '/docs', '/docs/json', '/openapi.json'].map((path) => desk.api.get(path)),
+    ['/healthz', '/docs', '/docs/json', '/openapi.json'].map((path) => desk.api.get(path)),
   );
-  expect(replies.map(({ status }) => status)).toEqual([200, 200, 200, 200, 200]);
-  expect(replies[4].body.paths['/v1/actions/{id}/confirm'].post.operationId).toBe('actions.confirm');
+  expect(replies.map(({ status }) => status)).toEqual([200, 200, 200, 200]);
+  expect(replies[3].body.paths['/v1/actions/{id}/confirm'].post.operationId).toBe('actions.confirm');
 });
 
 test.concurrent('while Temporal is away, the API is healthy but not ready, and answers 503 with no cause', async () => {

@@ -59,12 +59,11 @@ test.concurrent('a waiter that reports failure, or goes silent, leaves delivery 
 test.concurrent("the client's ask confirms delivery before it hands over, and to one asker only", async () => {
   const body = question({ require_ack: true, session_id: unique() });
   const { id } = await desk.parley.clarifications.create(body);
+  const create = jest.spyOn(desk.parley.clarifications, 'create');
   const asks = Promise.allSettled([desk.parley.clarifications.ask(body), desk.parley.clarifications.ask(body)]);
-  await eventually(async () => {
-    const { items } = await desk.parley.clarifications.list({ session_id: body.session_id });
-    expect(items).toHaveLength(1);
-  });
-  await desk.api.get(`/v1/clarifications/${id}?wait=1`);
+  const joins = create.mock.results.map(({ value }) => value);
+  create.mockRestore();
+  expect(await Promise.all(joins)).toMatchObject([{ id }, { id }]);
   await desk.parley.clarifications.answer(id, pick('Large'));
 
   const outcomes = (await asks).map(({ value, reason }) => value?.delivery ?? reason.status);

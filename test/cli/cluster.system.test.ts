@@ -56,7 +56,8 @@ test.concurrent(
     ]);
     const [, health] = await worker.printed(/"health":"([^"]+)"/);
     const statusOf = async (path) => (await fetch(health + path)).status;
-    expect(await Promise.all(['/healthz', '/readyz', '/other'].map(statusOf))).toEqual([200, 200, 404]);
+    await until(async () => (await statusOf('/readyz')) === 200);
+    expect(await Promise.all(['/healthz', '/other'].map(statusOf))).toEqual([200, 404]);
     const api = restClient(server.url);
     const { id } = await api.propose({ ...PAYMENT, arguments: { once: randomUUID() } });
     await api.post(`/actions/${id}/confirm`, { by: 'c' });

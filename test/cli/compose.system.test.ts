@@ -42,7 +42,7 @@ const read = (name) => readFileSync(join(ROOT, 'deploy', name), 'utf8');
     for (const name of ['retention', 'setup']) expect(await start(name).exited).toMatchObject({ code: 0 });
     const servers = [start('worker'), start('api')];
     await Promise.all(servers.map((server) => server.printed(/is ready/)));
-    expect(await Promise.all(['worker', 'api'].map(isHealthy))).toEqual([true, true]);
+    for (const name of ['worker', 'api']) await until(() => isHealthy(name));
 
     const stranger = restClient(`http://127.0.0.1:${ports['7470']}`);
     expect((await stranger.post('/v1/clarifications', QUESTION)).status).toBe(401);

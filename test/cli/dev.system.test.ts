@@ -56,7 +56,7 @@ test('with no configuration it serves the API, the UI and a year of retention, a
   const cwd = folderWith();
   const data = ['--data', 'my data #1'];
   const dev = await startDev(data, { cwd });
-  expect((await fetch(`${dev.url}/readyz`)).status).toBe(200);
+  await until(async () => (await fetch(`${dev.url}/readyz`)).status === 200);
   expect(await (await fetch(dev.ui)).text()).toMatch(/<html/);
   expect((await restClient(dev.url).get('/me')).workflows_url).toBe(`${dev.ui}/namespaces/default/workflows`);
   const connection = await Connection.connect({ address: dev.temporal });

@@ -23,7 +23,7 @@ const codec = (name) => ({
 
 async function run(type, options, plugins = [new ParleyPlugin(config)]) {
   const connection = await NativeConnection.connect({ address: process.env.TEMPORAL_ADDRESS });
-  const worker = await Worker.create({ connection, taskQueue, plugins, ...options });
+  const worker = await Worker.create({ connection, taskQueue, plugins, isolateExecutionTimeout: '60s', ...options });
   const client = new Client({ connection, plugins });
   const handle = await client.workflow.start(type, { workflowId: randomUUID(), taskQueue, args: [body] });
   const { text } = await worker.runUntil(handle.result());

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { steadyPort } from '../../chaos/topology/ports';
 import { killServer, startDevServer } from '../../src/cli/temporal/server';
+import { millisOf } from '../../src/client/shared/history';
 import { BY, eventsIn } from '../actions/support';
 import { eventually } from '../support/parley';
 import { folderWith } from '../support/processes';
@@ -8,6 +9,8 @@ import { restClient } from '../support/rest';
 import { withTill } from './till';
 
 jest.setTimeout(180_000);
+
+const ACTIVITY_QUEUE = 2;
 
 /** A worker that decides, and never takes up a hook. */
 const WORKFLOWS_ONLY = { enableNonLocalActivities: false, stickyQueueScheduleToStartTimeout: '10s' };
@@ -71,10 +74,20 @@ test.concurrent(
       // The workflow stays with the worker that had it first, so the frozen one is handed nothing but the attempt.
       await desk.startWorker(WORKFLOWS_ONLY);
       const proposal = { session_id: 's', code: 'blind', arguments: {}, customer: { id: BY.by } };
-      const { id } = await desk.parley.actions.create(proposal);
+      const { id, workflow_id } = await desk.parley.actions.create(proposal);
       const action = { read: () => desk.parley.actions.get(id) };
       const worker = await startWorker();
       await reaches(action, 'awaiting_confirmation');
+      // Its one slot was busy with the preview. It can be handed the attempt only once it polls again.
+      const { events } = await desk.temporal.workflow.getHandle(workflow_id).fetchHistory();
+      const previewed = events.find((event) => event.activityTaskCompletedEventAttributes).eventTime;
+      await eventually(async () => {
+        const request = { namespace: 'default', taskQueue: { name: desk.taskQueue }, taskQueueType: ACTIVITY_QUEUE };
+        const { pollers } = await desk.temporal.workflowService.describeTaskQueue(request);
+        expect(Math.max(...pollers.map(({ lastAccessTime }) => millisOf(lastAccessTime)))).toBeGreaterThan(
+          millisOf(previewed),
+        );
+      });
       worker.freeze();
       await desk.parley.actions.confirm(id, BY);
       await reaches(action, 'unknown_outcome');

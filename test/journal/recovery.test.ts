@@ -12,7 +12,12 @@ const shop = createShop();
 const QUICK = { actions: shop.actions, journalSweepS: 0.3 };
 const PAID = ['preparing', 'awaiting_confirmation', 'executing', 'succeeded'].map((status) => `action.${status}`);
 const onSqlite = (settings, options, use) =>
-  withSqlite((database) => withParley({ ...QUICK, database, ...settings }, options, use));
+  withSqlite((database) =>
+    withParley({ ...QUICK, database, ...settings }, options, async (desk) => {
+      await migrated(desk);
+      await use(desk);
+    }),
+  );
 
 /** The workers of these task queues forget every notice, as if they were killed just after each commit. */
 const forgetful = new Set();

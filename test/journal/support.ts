@@ -12,6 +12,9 @@ export function onBothDatabases(define) {
   (POSTGRES_URL ? describe : describe.skip)('on PostgreSQL (needs a server)', () => define(withPostgres));
 }
 
+/** A create waits only briefly for its row, and on a busy machine a new database's migrations can take longer. */
+export const migrated = (desk) => desk.parley.events.list();
+
 /** Two APIs and two workers on one new database, for all the tests of a `describe`. `desk.other` is the second pair. */
 export function sharedDeployment(withDatabase, settings) {
   const desk = {};
@@ -22,6 +25,7 @@ export function sharedDeployment(withDatabase, settings) {
         finished = withDatabase(async (database) => {
           const config = { taskQueue: unique('queue'), journalSweepS: 0.5, database, ...settings };
           const pairs = [await startParley(config), await startParley(config)];
+          await Promise.all(pairs.map(migrated));
           Object.assign(desk, pairs[0], { other: pairs[1] });
           await new Promise((resolve) => ((finish = resolve), ready()));
           await Promise.all(pairs.map((pair) => pair.close()));

@@ -11,6 +11,7 @@ const worker = await Worker.create({
   connection: await NativeConnection.connect({ address: process.env.PARLEY_TEST_TEMPORAL }),
   taskQueue,
   workflowBundle: { codePath: process.env.PARLEY_TEST_BUNDLE },
+  isolateExecutionTimeout: '60s',
   plugins: [new ParleyPlugin({ taskQueue, database, agents: { scripted: { run } } })],
   stickyQueueScheduleToStartTimeout: '1s',
 });

@@ -15,7 +15,8 @@ async function withLaggingIndex(caughtUp, use) {
   const list = connection.workflowService.listWorkflowExecutions.bind(connection.workflowService);
   connection.workflowService.listWorkflowExecutions = (request) =>
     list(caughtUp() ? request : { ...request, query: "WorkflowId = '-'" });
-  await use(new ParleyClient({ ...desk.config, client: new Client({ connection }) })).finally(() => connection.close());
+  const parley = new ParleyClient({ ...desk.config, client: new Client({ connection }) });
+  await use(parley).finally(() => parley.close().then(() => connection.close()));
 }
 
 test.concurrent('cancelling a session ends its questions and unconfirmed actions, and nothing else', async () => {
@@ -66,7 +67,7 @@ test.concurrent('it waits for a list index that lags', async () => {
   await withLaggingIndex(
     () => ++calls > 1,
     async (parley) => {
-      expect(await parley.sessions.cancel(session_id)).toEqual({ cancelled: [id] });
+      expect((await parley.sessions.cancel(session_id)).cancelled).toEqual([id]);
     },
   );
 });
@@ -102,7 +103,9 @@ test.concurrent('it names what its own workflow cancelled before the index answe
     return list(request);
   };
   const parley = new ParleyClient({ ...desk.config, client: new Client({ connection }) });
-  const { cancelled } = await parley.sessions.cancel(asked.session_id).finally(() => connection.close());
+  const { cancelled } = await parley.sessions
+    .cancel(asked.session_id)
+    .finally(() => parley.close().then(() => connection.close()));
   expect(cancelled).toEqual([asked.id]);
 });
 

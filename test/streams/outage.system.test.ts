@@ -1,6 +1,6 @@
 import { eventsOf, runIdOf, signalled } from '../support/history';
 import { withHost } from '../support/host';
-import { eventually, operator, past, unique, withParley } from '../support/parley';
+import { eventually, inTime, operator, past, unique, withParley } from '../support/parley';
 import { folderWith, startWorker } from '../support/processes';
 import { bodyFor, fail, gate, openStream, pad, platform, TEXTS } from './support';
 
@@ -88,14 +88,11 @@ test.concurrent('a stream runs to its end with the workflow cache off', () =>
 test.concurrent('an answer that no worker for the channel takes up is failed', () => {
   const bot = { wecom: { botId: 'bot', secret: 'unused', wsUrl: 'ws://127.0.0.1:1' }, pickupS: 1 };
   return withParley({ channels: { bot } }, {}, async (desk) => {
-    const { id } = await desk.parley.streams.create({
-      channel: 'bot',
-      stream_id: 's',
-      request_id: 'r',
-      reply_to: 'ann',
-      reply_timeout_s: 3,
+    const { id } = await inTime(async (reply_timeout_s) => {
+      const slot = { channel: 'bot', stream_id: unique(), request_id: 'r', reply_to: 'ann', reply_timeout_s };
+      return desk.parley.streams.finish((await desk.parley.streams.create(slot)).id, { text: 'Here.' });
     });
-    const ended = await desk.parley.streams.finish(id, { text: 'Here.' }, { waitS: 40 });
+    const ended = await desk.parley.streams.get(id, { waitS: 60 });
     expect(ended).toMatchObject({ status: 'failed', text: 'Here.', reason: expect.stringContaining('no worker') });
   });
 });

@@ -132,6 +132,8 @@ export async function startParley(
 
   async function close() {
     await Promise.all([server.close(), parley.close(), stopWorker()]);
+    // A test may have left work behind that made more calls while the worker drained.
+    await parley.close();
     await connection.close();
   }
 

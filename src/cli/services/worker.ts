@@ -29,7 +29,7 @@ const STICKY_MS = 2_000;
  * The SDK gives workflow code 5 s by the wall clock, and Node can abort when that limit strikes a process that was
  * merely frozen. The option is not in the SDK's types.
  */
-const SANDBOX_TIMEOUT: object = { isolateExecutionTimeout: '60s' };
+export const SANDBOX_TIMEOUT: object = { isolateExecutionTimeout: '60s' };
 /** Sizes the workflow cache at a quarter of the SDK's default, since a workflow that waits for days gains little. */
 const CACHE = { reservedMiB: 200, eachMiB: 7, atLeast: 10 };
 /**
