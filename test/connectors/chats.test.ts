@@ -1,7 +1,7 @@
 import { chatId, chatRoomId, tellChat } from '../../src/client/connectors';
 import { gate } from '../streams/support';
 import { eventually, unique } from '../support/parley';
-import { chatDesk, mishapsIn, noticeOf, paid, sees } from './support';
+import { chatDesk, mishapsIn, noticeOf, paid, sees, slowPreviews } from './support';
 
 /** By the word that a test's message holds: what holds its agent up. */
 const gates = new Map();
@@ -43,7 +43,7 @@ const members = [
   { handle: 'billing', agent: 'clerk' },
 ];
 const desk = chatDesk({
-  agents: { clerk, lead: { run: () => '{"assign":["billing"]}' } },
+  agents: { clerk, lead: { run: ({ leadRouting }) => (leadRouting ? '{"assign":["billing"]}' : 'pass') } },
   channels: {
     shop: { room: { routing: 'lead', follow_ups: 'lead', lead_member_id: 'lead', members }, apologyText: 'sorry' },
     team: { agent: 'clerk', apologyText: 'sorry' },
@@ -210,6 +210,19 @@ test.concurrent('once the agent has been spoken to, an “ok” no longer confir
 
   await slack.deliver(slack.press(user, await shows(slack, user, 'Refund 300'), 'Confirm'));
   await eventually(() => expect(action.paid()).toEqual([300]));
+});
+
+test.concurrent('a correction that comes before the prompt is ready also keeps an “ok” from confirming', async () => {
+  const [{ slack: user, subject }, order] = [person('slack'), unique('order')];
+  slowPreviews.set(order, gateFor(order).held);
+  const action = await desk.propose(subject, { order });
+  await slack.deliver(slack.message(user, 'no, make it 50 say:fifty'));
+  await shows(slack, user, 'Re: fifty');
+  gateFor(order).release();
+  await cardIsSent(desk.parley.actions, action.id);
+  await slack.deliver(slack.message(user, 'ok thanks'));
+  await shows(slack, user, 'Nothing was changed');
+  expect((await action.read()).status).toBe('awaiting_confirmation');
 });
 
 test.concurrent('media alone answers no question, and an answer outlasts a turn that is superseded', async () => {

@@ -11,12 +11,17 @@ export const PUBLIC_URL = 'https://parley.example.test';
 
 /** What has been paid, by order. An order that begins with `unknown` is paid without saying so. */
 export const paid = new Map();
+/** By order: what its preview waits for. */
+export const slowPreviews = new Map();
 
 export const refund = {
   code: 'refund',
   description: 'Refund an order',
   input: { type: 'object' },
-  preview: (_ctx, { order, amount, prompt }) => prompt ?? `Refund ${amount} for ${order}?`,
+  async preview(_ctx, { order, amount, prompt }) {
+    await slowPreviews.get(order);
+    return prompt ?? `Refund ${amount} for ${order}?`;
+  },
   approval: (_ctx, { stages = [{ by: 'customer' }] }) => stages,
   reviewAmendment: () => 'reconfirm',
   execute(_ctx, { order, amount }) {

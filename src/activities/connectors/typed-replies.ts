@@ -88,6 +88,12 @@ function soundsLikeDecision(text: string): boolean {
   return readReply(text) !== 'unclear' || NUMBER.test(text);
 }
 
+/** When the terms that now wait were fixed. A first prompt takes a while, and a correction may come before it is ready. */
+function termsFixedAt(resource: Decidable): number {
+  const isFirst = isAction(resource) && revisionOf(resource) === 1 && !resource.approval?.stage;
+  return isFirst ? Date.parse(resource.created_at) : shownAt(resource);
+}
+
 /** Undefined if the message cannot be about any of the resource's `cards`. */
 function asWaiting(
   resource: Decidable,
@@ -109,7 +115,8 @@ function asWaiting(
   if (sent?.cut) return { ...waiting, obstacle: 'cut' };
   if (sent) {
     // After "no, make it 50" has gone to the agent, an "ok" may be meant for the agent's reply.
-    const movedOn = !isQuestion && passedOnAt > shownAt(resource) && quoted === undefined && replies_to === undefined;
+    const movedOn =
+      !isQuestion && passedOnAt > termsFixedAt(resource) && quoted === undefined && replies_to === undefined;
     return movedOn ? { ...waiting, obstacle: 'moved_on' } : waiting;
   }
   if (writtenAt(message) < shownAt(resource)) return undefined;
