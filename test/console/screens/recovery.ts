@@ -169,6 +169,10 @@ browserTest(
       await page.reload();
       await sees(page, 'The database is not answering.');
       await kim.ask([{ prompt: 'Asked in the outage?' }]);
+      await page.getByRole('link', { name: 'History' }).click();
+      await page.getByLabel('Show').selectOption({ label: 'Questions' });
+      await page.getByRole('cell', { name: 'Asked in the outage?' }).first().waitFor();
+      await page.goBack();
       await page.getByLabel('Your answer').fill('Half typed');
 
       await page.unroute(needsJournal);

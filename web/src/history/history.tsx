@@ -90,7 +90,7 @@ function FilterBar({ params, hasJournal }: { params: Params; hasJournal: boolean
 export function History({ params, onScreen }: { params: Params; onScreen: boolean }) {
   const { role } = useSession();
   const state = useStore(journal);
-  const hasJournal = state !== 'absent';
+  const hasJournal = state !== 'absent' && state !== 'away';
   const { collection } = kindOf(params);
   const filters = filtersOf(params);
   const query = hasJournal ? { ...filters, order: params.order, expand: true } : { status: params.status };
@@ -122,7 +122,7 @@ export function History({ params, onScreen }: { params: Params; onScreen: boolea
           )}
         </div>
       </header>
-      {!hasJournal && (
+      {state === 'absent' && (
         <Note tone="busy">
           Parley is running without a journal, so this is only what Temporal still keeps. A <code>database</code> would
           add search, filters by action, customer and date, CSV export, erasure and live updates.

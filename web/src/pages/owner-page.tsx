@@ -61,8 +61,12 @@ export function OwnerPage({ kind, id, params }: { kind: Erasable; id: string; pa
       ) : all.length > 0 ? (
         <ResourceTable rows={all.slice(0, size)} />
       ) : (
-        <Empty title="Nothing is kept here">
-          <p>Parley has no record of this {kind}.</p>
+        <Empty title={kind === 'session' ? 'Nothing is kept here' : 'No actions'}>
+          <p>
+            {kind === 'session'
+              ? 'Parley has no record of this session.'
+              : 'Their answers, agent runs and room messages are not listed here, and Erase covers those too.'}
+          </p>
         </Empty>
       )}
       {all && (all.length > size || data?.some((page) => page.nextCursor)) && (
