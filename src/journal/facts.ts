@@ -60,9 +60,9 @@ function textsIn(value: unknown): string[] {
 
 /** With a payload codec, only what Temporal also shows in the clear is searchable. */
 export function searchTextOf(item: ListItem, resource: Resource, hidden: boolean): string {
-  const { prompt, questions = [], context, arguments: args } = resource as Fields;
+  const { customer, prompt, questions = [], context, arguments: args } = resource as Fields;
   const asked = questions.map(({ title, prompt }) => [title, prompt]);
-  const content = hidden ? [] : [item.text, item.customer_id, prompt, asked, context, args];
+  const content = hidden ? [] : [item.text, customer?.id, prompt, asked, context, args];
   return [...new Set(textsIn([item.id, item.session_id, content]).map(searchable))].join('\n');
 }
 

@@ -21,6 +21,7 @@ export interface Target {
 
 const POSITION = [
   'id',
+  'queue',
   'version',
   'first_run_id',
   'run_id',
@@ -108,6 +109,11 @@ export class Projector {
 
   private async read(target: Target, stored: Position | undefined, eventIds = new Set<string>()): Promise<Outcome> {
     const { flow, workflowId, runId, firstRunId = runId } = target;
+    if (stored && !this.storage.isInNamespace(stored.queue)) {
+      const message = 'Another namespace has a resource of this id in the journal. Give each namespace a database';
+      this.storage.warn(message, stored.queue, { workflowId });
+      return {};
+    }
     const known = stored && {
       firstRunId: stored.first_run_id,
       announced: { eventIds: new Set(eventIds), status: stored.status, logSeq: stored.log_seq },

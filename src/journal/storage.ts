@@ -37,6 +37,11 @@ export class Storage {
     return this.closing.signal.aborted;
   }
 
+  /** Whether a row's `queue` is of this deployment's namespace, within which alone ids are unique. */
+  isInNamespace(queue: string): boolean {
+    return queue.startsWith(`${this.context.temporal.options.namespace}/`);
+  }
+
   /** Resources that ended before this time are not kept. */
   get keptSince(): number {
     return Date.now() - (this.context.config.journalDays ?? Infinity) * DAY_S * 1000;

@@ -1,4 +1,4 @@
-import type { Expression, ExpressionBuilder, SqlBool } from 'kysely';
+import { sql, type Expression, type ExpressionBuilder, type SqlBool } from 'kysely';
 import type { Actor, Payloads, RoomEvent } from '../domain/rooms/log';
 import { authorKey, type Codec } from './codec';
 import type { Db, Tables } from './schema';
@@ -31,17 +31,32 @@ export interface AuthoredThread {
   firstSeq: number;
 }
 
-export async function threadsOf(db: Db, subject: string): Promise<AuthoredThread[]> {
-  const threads = db
-    .selectFrom('parley_room_events')
+/** A person of one deployment, which the journal knows as `queue`. */
+export interface Author {
+  subject: string;
+  queue: string;
+}
+
+/** Leaves out the rooms that the journal knows to be another deployment's, where the same id may be somebody else. */
+function eventsIn(db: Db, queue: string) {
+  const elsewhere = db
+    .selectFrom('parley_journal_resources')
+    .select('id')
+    .where('id', '=', sql.ref<string>('parley_room_events.room_id'))
+    .where('queue', '!=', queue);
+  return db.selectFrom('parley_room_events').where((row) => row.not(row.exists(elsewhere)));
+}
+
+export async function threadsOf(db: Db, { subject, queue }: Author): Promise<AuthoredThread[]> {
+  const threads = eventsIn(db, queue)
     .select((row) => ['room_id as roomId', 'lane', row.fn.min<number>('seq').as('firstSeq')])
     .groupBy(['room_id', 'lane']);
   return (await Promise.all(writtenBy(subject).map((filter) => threads.where(filter).execute()))).flat();
 }
 
 /** Blanks a person's messages, and takes their name off those and off their stops. Each event keeps its `seq`. */
-export async function erase(db: Db, codec: Codec, subject: string): Promise<void> {
-  const page = db.selectFrom('parley_room_events').select(['room_id', 'seq', 'kind', 'payload']).limit(PAGE);
+export async function erase(db: Db, codec: Codec, { subject, queue }: Author): Promise<void> {
+  const page = eventsIn(db, queue).select(['room_id', 'seq', 'kind', 'payload']).limit(PAGE);
   for (const query of writtenBy(subject).map((filter) => page.where(filter))) {
     for (let rows = await query.execute(); rows.length > 0; rows = await query.execute()) {
       for (const { room_id, seq, kind, payload } of rows) {

@@ -117,13 +117,13 @@ export class Store {
   }
 
   /** The threads, in every room, in which a person has written. */
-  threadsOf(subject: string): Promise<authors.AuthoredThread[]> {
-    return this.use((db) => authors.threadsOf(db, subject));
+  threadsOf(author: authors.Author): Promise<authors.AuthoredThread[]> {
+    return this.use((db) => authors.threadsOf(db, author));
   }
 
   /** Blanks a person's messages in every room. Safe to repeat. */
-  eraseAuthor(subject: string): Promise<void> {
-    return this.use((db, codec) => authors.erase(db, codec, subject));
+  eraseAuthor(author: authors.Author): Promise<void> {
+    return this.use((db, codec) => authors.erase(db, codec, author));
   }
 
   private async use<T>(work: (db: Db, codec: Codec) => Promise<T>): Promise<T> {

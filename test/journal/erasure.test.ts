@@ -1,9 +1,13 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { temporal as proto } from '@temporalio/proto';
+import { chatId, chatRoomId } from '../../src/client/connectors';
 import { BY, createShop, gate, proposal, propose } from '../actions/support';
 import { ask, pick } from '../clarifications/support';
 import { eventually, operator, unique, withParley } from '../support/parley';
-import { dumpOf, feedReaches, idsOf, onBothDatabases, sharedDeployment, withSqlite } from './support';
+import { dumpOf, feedReaches, forget, idsOf, onBothDatabases, sharedDeployment, withSqlite } from './support';
+
+// Temporal deletes runs in the background, at its own pace.
+jest.setTimeout(180_000);
 
 const shop = createShop();
 const settings = {
@@ -14,6 +18,8 @@ const settings = {
   ],
   agents: {
     ada: { run: () => 'pass' },
+    /** Asks again and again, and saves each answer. */
+    hoarder: { run: ({ resumed }) => ({ ask: { questions: [{ prompt: 'And?' }] }, state: resumed?.outcome ?? null }) },
     /** Asks once. What it saves is too large for a workflow to carry, so it goes to the database. */
     asker: {
       run: ({ prompt, resumed }) =>
@@ -30,9 +36,11 @@ const MEMBERS = ['ada', 'bo'].map((handle) => ({ handle, agent: 'ada' }));
 async function erase({ api }, body) {
   const created = await api.post('/v1/erasures', body);
   expect(created).toMatchObject({ status: 201, body: { status: 'running' } });
-  const { body: erasure } = await api.get(`/v1/erasures/${created.body.id}?wait=60`);
-  expect(erasure).toMatchObject({ status: 'done', ended_at: expect.any(String) });
-  return erasure;
+  return eventually(async () => {
+    const { body: erasure } = await api.get(`/v1/erasures/${created.body.id}?wait=60`);
+    expect(erasure).toMatchObject({ status: 'done', ended_at: expect.any(String) });
+    return erasure;
+  }, 90_000);
 }
 
 /** The types of the deployment's runs whose histories hold `text`. */
@@ -212,6 +220,69 @@ onBothDatabases((withDatabase) => {
       expect((await desk.api.get(shared.path)).body.status).toBe('pending');
       expect((await erase(desk, { session_id: room.id })).kept).toEqual([{ id: room.id, reason: 'room' }]);
     },
+  );
+
+  test.concurrent(
+    'erasing a subject ends a turn that saved their answer, although they never wrote in its room',
+    async () => {
+      const [by, words] = [unique('iris'), unique('Iris Lane')];
+      const room = await desk.parley.rooms.create({
+        name: 'Desk',
+        members: [{ handle: 'bill', agent: 'hoarder' }, MEMBERS[0]],
+      });
+      await desk.parley.rooms.post(room.id, { text: '@bill Hello', by: unique() });
+      const { id } = await questionIn(room.id);
+      await desk.api.command(`/v1/clarifications/${id}/answer`, {
+        by,
+        answers: [{ question_id: 'q1', custom_text: words }],
+      });
+      await eventually(async () => expect((await questionIn(room.id)).id).not.toBe(id));
+
+      await erase(desk, { subject: by });
+
+      expect(await dumpOf(desk)).not.toContain(words);
+    },
+  );
+
+  test.concurrent("erasing a chat's session takes what its room asked, and names the room", async () => {
+    const chat = `${unique()}:1`;
+    const workflowId = chatRoomId(chatId(desk.taskQueue, { channel: 'shop', chat }), 0);
+    const args = [{ name: 'Chat', members: MEMBERS }];
+    await desk.temporal.workflow.start('parleyRoom', { workflowId, taskQueue: desk.taskQueue, args });
+    await eventually(() => desk.parley.rooms.post(workflowId, { text: 'Hello', by: unique() }));
+    await eventually(async () => expect(await dumpOf(desk)).toContain(`"room_id":"${workflowId}"`));
+    const asked = await ask(desk, { session_id: workflowId });
+
+    expect((await erase(desk, { session_id: `shop:${chat}` })).kept).toEqual([{ id: workflowId, reason: 'room' }]);
+    expect((await desk.api.get(asked.path)).status).toBe(404);
+  });
+
+  test.concurrent("an erasure takes the events of a resource that has passed out of Temporal's retention", async () => {
+    const secret = unique('rosebud');
+    const asked = await ask(desk, { context: secret });
+    await desk.api.command(`${asked.path}/answer`, pick('Small'));
+    await desk.temporal.workflow.getHandle(asked.workflow_id).result();
+    await feedReaches(desk.api, asked.session_id, ['clarification.pending', 'clarification.answered']);
+    await forget(desk, asked.workflow_id);
+    await eventually(async () => expect(await runsHolding(desk, secret)).toContain('parleyEvent'));
+
+    await erase(desk, { session_id: asked.session_id });
+
+    expect(await runsHolding(desk, secret)).toEqual([]);
+  });
+
+  test.concurrent('an erasure leaves the messages of a namesake in another deployment on the same database', () =>
+    withParley({ ...settings, database: desk.config.database }, {}, async (other) => {
+      const by = unique('namesake');
+      const { id } = await other.parley.rooms.create({ name: 'Desk', members: MEMBERS });
+      await other.parley.rooms.post(id, { text: 'Still here', by });
+      await eventually(async () =>
+        expect(JSON.stringify(await other.parley.events.list({ type: 'room.*' }))).toContain(by),
+      );
+
+      expect((await erase(desk, { subject: by })).kept).toEqual([]);
+      expect(JSON.stringify(await other.parley.rooms.events(id))).toContain('Still here');
+    }),
   );
 
   test.concurrent('an erasure names a subject or a session, and a key makes it once', async () => {

@@ -4,9 +4,9 @@ import { Notices } from '../../src/journal/notices';
 import { BY, createShop, proposal, propose } from '../actions/support';
 import { ask, pick, question } from '../clarifications/support';
 import { hasPgBouncer, withPgBouncer } from '../store/pgbouncer';
-import { eventually, unique, withParley } from '../support/parley';
+import { eventually, loggedWith, unique, withParley } from '../support/parley';
 import { POSTGRES_URL, withPostgres } from '../support/postgres';
-import { feedReaches, forget, idsOf, openStream, typesOf, withSqlite } from './support';
+import { feedReaches, forget, idsOf, journalOf, migrated, openStream, typesOf, withSqlite } from './support';
 
 const shop = createShop();
 const QUICK = { actions: shop.actions, journalSweepS: 0.3 };
@@ -190,5 +190,39 @@ test.concurrent('a workflow id that is used again makes a new row, and the earli
       await handle.terminate().catch(() => undefined);
       await eventually(async () => expect((await desk.parley.subagents.list({ status: 'running' })).total).toBe(0));
     }
+  }),
+);
+
+test.concurrent('a row of another namespace with the same id is left as it is, and holds up nothing', () =>
+  onSqlite({}, {}, async (desk) => {
+    const { storage } = journalOf(desk);
+    const [theirs, ours] = [await ask(desk), await ask(desk)];
+    const asTheirs = { queue: 'staging/parley', first_run_id: 'their-run' };
+    await storage.query((db) =>
+      db.updateTable('parley_journal_resources').set(asTheirs).where('id', '=', theirs.id).execute(),
+    );
+
+    for (const { path } of [theirs, ours]) await desk.api.command(`${path}/answer`, pick('Small'));
+
+    await loggedWith({ workflowId: theirs.workflow_id, cause: 'staging/parley' });
+    await feedReaches(desk.api, ours.session_id, ['clarification.pending', 'clarification.answered']);
+    const rows = await storage.query((db) =>
+      db.selectFrom('parley_journal_resources').selectAll().orderBy('created_at').execute(),
+    );
+    expect(rows).toMatchObject([{ ...asTheirs, id: theirs.id, status: 'pending' }, { id: ours.id }]);
+  }),
+);
+
+test.concurrent("a search for a customer finds their agent's runs", () =>
+  onSqlite({ agents: { ada: { run: () => 'Hello' } } }, {}, async (desk) => {
+    const { id } = await desk.parley.subagents.create({
+      session_id: 's',
+      agent: 'ada',
+      prompt: 'Hi',
+      customer: { id: 'cus_42' },
+    });
+    await eventually(async () =>
+      expect(idsOf((await desk.parley.subagents.list({ q: 'cus_42' })).items)).toEqual([id]),
+    );
   }),
 );

@@ -34,7 +34,7 @@ test('with a codec no text is stored as it was written, what a turn saved ends w
 
     await room.post('mine', { by: 'pat', scheduled: true });
     await room.send('stop', { by: 'kim', thread_id: 't' });
-    await database.use((store) => store.eraseAuthor('kim'));
+    await database.use((store) => store.eraseAuthor({ subject: 'kim', queue: `default/${desk.taskQueue}` }));
     const log = await room.events();
     expect(JSON.stringify(log)).not.toMatch(/kettle|"kim/);
     expect(log[0]).toMatchObject({ seq: 1, actor: { kind: 'user', id: '' }, payload: { thread_id: 't', text: '' } });

@@ -3,12 +3,23 @@ import { describeRun } from '../../client/shared/history';
 import { inChunks, mapInParallel } from '../../client/shared/parallel';
 import { IF_MISSING, rpc } from '../../client/shared/rpc';
 import type { CreateErasure, Kept } from '../../domain/journal/erasure';
+import type { AuthoredThread } from '../../store/authors';
 import type { Relation } from '../../store/journal-tables';
+import { inSessions } from '../access';
 import type { CatchUp } from '../catch-up';
 import { TARGETS_AT_ONCE, type Projector } from '../projector';
 import type { Storage } from '../storage';
-import { findPausedThreads } from './rooms';
-import { addKept, blankRows, isCancelUnderWay, queueRuns, roomsAmong, rowsOf, type ErasableRow } from './rows';
+import { findAskingThreads, findChatRooms, findPausedThreads } from './rooms';
+import {
+  addKept,
+  blankRows,
+  isCancelUnderWay,
+  queueRuns,
+  roomsAmong,
+  rowsOf,
+  rowsWithIds,
+  type ErasableRow,
+} from './rows';
 import type { RunFinder } from './runs';
 import { findAskingRuns } from './subagents';
 
@@ -85,12 +96,22 @@ export class ErasureJob {
   /** The rows to work on. A sub-agent run is found through its questions, so it must be erased before they are. */
   private async coveredRows(): Promise<ErasableRow[]> {
     const { storage } = this.services;
-    const own = await storage.query((db) => rowsOf(db, storage.queue, this.target, 'customer', 'responder'));
-    if (this.target.subject === undefined) return own;
+    const { subject } = this.target;
+    if (subject === undefined) {
+      const sessionIds = await this.sessionIds();
+      return storage.query((db) => rowsWithIds(db, storage.queue, inSessions(db, sessionIds)));
+    }
+    const own = await storage.query((db) => rowsOf(db, storage.queue, subject, 'customer', 'responder'));
     const { withCustomer, withoutCustomer } = await findAskingRuns(storage, own);
     const ofOthers = withCustomer.filter((run) => !own.some(({ id }) => id === run.id));
     await this.keep(idsOf(ofOthers), 'mentioned');
     return withoutCustomer.length > 0 ? withoutCustomer : own;
+  }
+
+  /** The session to erase. If it is a chat's, also its rooms, whose ids are the sessions of what their members ask. */
+  private async sessionIds(): Promise<string[]> {
+    const { session_id: sessionId = '' } = this.target;
+    return [sessionId, ...(await findChatRooms(this.services.storage, sessionId))];
   }
 
   private async project(rows: ErasableRow[]): Promise<void> {
@@ -125,6 +146,7 @@ export class ErasureJob {
     if (await storage.query((db) => isCancelUnderWay(db, sessionIds, cancelIds))) return;
     await storage.query((db) => queueRuns(db, this.id, cancels));
     await this.keepRoomsAmong(sessionIds);
+    if (subject !== undefined && !(await this.endPausedTurns(await findAskingThreads(storage, closed)))) return;
 
     const runsById = await finder.ofResources(closed);
     const found = closed.flatMap((row) => {
@@ -139,21 +161,29 @@ export class ErasureJob {
     const { storage, finder } = this.services;
     const { subject, session_id: sessionId = '' } = this.target;
     if (subject !== undefined) return this.eraseMessages(subject);
-    await this.keepRoomsAmong([sessionId]);
+    await this.keepRoomsAmong(await this.sessionIds());
     const runs = await finder.ofSession(sessionId);
     await storage.query((db) => queueRuns(db, this.id, runs));
     return true;
   }
 
-  /** Stops the turns that have saved the subject's messages, and then blanks those. False until the turns have ended. */
+  /** Blanks the subject's messages. False until the turns that have saved them have ended. */
   private async eraseMessages(subject: string): Promise<boolean> {
     const { storage } = this.services;
-    const { database, context } = storage;
-    const authored = await database.use((store) => store.threadsOf(subject));
+    const { database, queue } = storage;
+    const authored = await database.use((store) => store.threadsOf({ subject, queue }));
     const roomIds = authored.map(({ roomId }) => roomId);
     await this.keep(roomIds, 'room');
+    if (!(await this.endPausedTurns(authored))) return false;
+    await database.use((store) => store.eraseAuthor({ subject, queue }));
+    return true;
+  }
 
-    const paused = await findPausedThreads(storage, authored);
+  /** Stops the turns that have paused in these threads, and deletes what they saved. False until they have ended. */
+  private async endPausedTurns(threads: AuthoredThread[]): Promise<boolean> {
+    const { storage } = this.services;
+    const { database, context } = storage;
+    const paused = await findPausedThreads(storage, threads);
     const running = paused.filter(({ mustStop }) => mustStop);
     for (const { workflowId, threadId, taskIds } of running) {
       const room = context.temporal.workflow.getHandle(workflowId);
@@ -161,7 +191,6 @@ export class ErasureJob {
     }
     if (running.length > 0) return false;
     for (const { roomId, taskIds } of paused) await database.use((store) => store.forgetAgentStates(roomId, taskIds));
-    await database.use((store) => store.eraseAuthor(subject));
     return true;
   }
 
@@ -207,8 +236,8 @@ export class ErasureJob {
     const { storage } = this.services;
     return storage.query(async (db) => {
       const related = async (reason: Kept['reason'], ...relations: Relation[]): Promise<Kept[]> => {
-        const rows =
-          this.target.subject === undefined ? [] : await rowsOf(db, storage.queue, this.target, ...relations);
+        const { subject } = this.target;
+        const rows = subject === undefined ? [] : await rowsOf(db, storage.queue, subject, ...relations);
         return rows.map(({ id }) => ({ id, reason }));
       };
       return addKept(db, this.id, [

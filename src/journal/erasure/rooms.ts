@@ -1,10 +1,16 @@
+import { chatId, chatRoomId } from '../../client/connectors';
 import { IF_MISSING, rpc } from '../../client/shared/rpc';
 import { openTurns, type StoredRoom } from '../../domain/rooms/room';
+import { MAX_PAUSES } from '../../domain/subagents/pauses';
 import type { AuthoredThread } from '../../store/authors';
 import { messageLane } from '../../store/lanes';
 import type { Storage } from '../storage';
+import { roomsAmong, type ErasableRow } from './rows';
 
 /* An agent that pauses saves the messages that it has read, so blanking a person's messages is not enough. */
+
+/** A paused turn knows its own requests, and the few before them that its prompt listed. This covers several turns. */
+const REQUESTS_IN_REACH = 5 * MAX_PAUSES;
 
 /** A thread in which agents have paused after reading the subject's messages. */
 export interface PausedThread {
@@ -42,6 +48,43 @@ export async function findPausedThreads(storage: Storage, authored: AuthoredThre
       taskIds: tasks.map(({ taskId }) => taskId),
       mustStop: turns.some(isInThread) && (await isRunning(storage, room)),
     });
+  }
+  return found;
+}
+
+/** The threads with a paused turn in which one of these questions was asked. That turn may have saved the response. */
+export async function findAskingThreads(storage: Storage, rows: ErasableRow[]): Promise<AuthoredThread[]> {
+  const responded = rows.filter(
+    ({ flow, status }) => flow === 'clarification' && ['answered', 'declined'].includes(status),
+  );
+  const sessionIds = responded.flatMap(({ session_id }) => session_id ?? []);
+  const found: AuthoredThread[] = [];
+  for (const roomId of await storage.query((db) => roomsAmong(db, sessionIds))) {
+    const room = await storage.database.use((store) => store.room(roomId));
+    const paused = room ? openTurns(room).filter(({ turn }) => turn.progress) : [];
+    for (const threadId of new Set(paused.map(({ discussion }) => discussion.threadId))) {
+      const requests = await storage.database.use((store) => store.requests(roomId, threadId, REQUESTS_IN_REACH));
+      const asked = requests.some(({ payload }) => responded.some(({ id }) => id === payload.waiting_on));
+      if (asked) found.push({ roomId, lane: messageLane(threadId), firstSeq: 0 });
+    }
+  }
+  return found;
+}
+
+/** The rooms of the chat whose session this is. None if it is no chat's. */
+export async function findChatRooms(storage: Storage, sessionId: string): Promise<string[]> {
+  const found: string[] = [];
+  // A chat's session is `CHANNEL:CHAT`, and either part may hold a colon too.
+  for (const { index } of sessionId.matchAll(/:/g)) {
+    const chat = chatId(storage.context.taskQueue, {
+      channel: sessionId.slice(0, index),
+      chat: sessionId.slice(index + 1),
+    });
+    for (let number = 0; ; number++) {
+      const [id] = await storage.query((db) => roomsAmong(db, [chatRoomId(chat, number)]));
+      if (!id) break;
+      found.push(id);
+    }
   }
   return found;
 }

@@ -1,8 +1,8 @@
 import { inChunks } from '../../client/shared/parallel';
-import type { CreateErasure, Kept } from '../../domain/journal/erasure';
+import type { Kept } from '../../domain/journal/erasure';
 import type { Db } from '../../store';
 import type { Relation, ResourceRow } from '../../store/journal-tables';
-import { inSessions, nonEmpty, relatedTo, type IdQuery } from '../access';
+import { nonEmpty, relatedTo, type IdQuery } from '../access';
 import { userKey } from '../facts';
 import { deleteDependents, lockJournal, recount, ROWS_AT_ONCE } from '../tables';
 import type { Run } from './runs';
@@ -45,16 +45,9 @@ export function rowsWithIds(db: Db, queue: string, ids: IdQuery, flow?: string):
     .execute();
 }
 
-/** The session's rows, or those to which the subject has one of `relations`. */
-export function rowsOf(
-  db: Db,
-  queue: string,
-  { subject, session_id }: CreateErasure,
-  ...relations: Relation[]
-): Promise<ErasableRow[]> {
-  const ids =
-    subject === undefined ? inSessions(db, [session_id ?? '']) : relatedTo(db, [userKey(subject)], ...relations);
-  return rowsWithIds(db, queue, ids);
+/** The rows to which the subject has one of `relations`. */
+export function rowsOf(db: Db, queue: string, subject: string, ...relations: Relation[]): Promise<ErasableRow[]> {
+  return rowsWithIds(db, queue, relatedTo(db, [userKey(subject)], ...relations));
 }
 
 /** Those of `ids` that name rooms. A room's questions and actions have its id for their session. */

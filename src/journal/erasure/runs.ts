@@ -8,7 +8,7 @@ import { cardsFlow } from '../../domain/cards/flow';
 import { chatFlow } from '../../domain/chats/flow';
 import { LINK_WORKFLOW, type LinkGrant } from '../../domain/connectors/registers';
 import { CLAIM_WORKFLOW, type Claim } from '../../domain/shared/claims';
-import { EVENT_WORKFLOW } from '../../domain/shared/events';
+import { EVENT_WORKFLOW, eventIdPrefix } from '../../domain/shared/events';
 import type { Address } from '../../domain/shared/ids';
 import { isRecord } from '../../domain/shared/json';
 import { SUMMARY_MEMO, type StartOptions } from '../../domain/shared/record';
@@ -38,11 +38,12 @@ export class RunFinder {
     const read = await mapInParallel(owners, READS_AT_ONCE, (owner) => this.readOwn(owner, indexed));
     const found = read.filter((each) => each !== undefined);
     const eventRuns = await this.withIds(found.flatMap(({ events }) => events));
+    // An event that was retried for days outlives the history that named it.
+    const forgotten = found.flatMap(({ owner, runs }) => (runs.length > 0 ? [] : eventIdPrefix(owner.first_run_id)));
+    const orphans = await this.withPrefixes(forgotten);
     // A claim's handovers have ids that begin with its own.
     const claimIds = [...new Set(found.flatMap(({ claim }) => claim ?? []))];
-    const claimRuns = await this.search(claimIds, (ids) =>
-      ids.map((id) => `WorkflowId STARTS_WITH ${quote(id)}`).join(' OR '),
-    );
+    const claimRuns = await this.withPrefixes(claimIds);
     // The claim of an amendment, or of an action that an operator started, is not named in its owner's start.
     const sessionIds = [...new Set(found.flatMap(({ owner }) => owner.session_id ?? []))];
     const isClaim = isAnyOf('WorkflowType', [CLAIM_WORKFLOW]);
@@ -63,6 +64,7 @@ export class RunFinder {
         ...claims.flatMap((claim) => (claim.owner === owner.workflow_id ? claim.run : [])),
         ...eventRuns.filter(({ workflowId }) => events.includes(workflowId)),
         ...(await this.latestRuns(events)),
+        ...orphans.filter(({ workflowId }) => workflowId.startsWith(eventIdPrefix(owner.first_run_id))),
         ...shown.flatMap((each) => (each.resourceId === owner.id ? each.runs : [])),
         ...runs,
       ];
@@ -163,6 +165,10 @@ export class RunFinder {
 
   private withIds(workflowIds: string[]): Promise<IndexedRun[]> {
     return this.search([...new Set(workflowIds)], (ids) => isAnyOf('WorkflowId', ids));
+  }
+
+  private withPrefixes(prefixes: string[]): Promise<IndexedRun[]> {
+    return this.search(prefixes, (ids) => ids.map((id) => `WorkflowId STARTS_WITH ${quote(id)}`).join(' OR '));
   }
 
   private async search(values: string[], term: (values: string[]) => string): Promise<IndexedRun[]> {
