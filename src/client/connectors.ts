@@ -24,6 +24,7 @@ import { parse, type Infer, type Shape } from '../domain/shared/shape';
 import { timestamp } from '../domain/shared/time';
 import type { StreamTypes } from '../domain/streams/decide';
 import { streamFlow } from '../domain/streams/flow';
+import { chatId, chatOfRoom } from './shared/chat-ids';
 import type { ClientContext } from './shared/context';
 import { hash, randomId } from './shared/hash';
 import { Resources } from './shared/resources';
@@ -61,21 +62,6 @@ export function cardsKey(taskQueue: string, resourceId: string): string {
 
 export function cardsId(key: string): string {
   return `${cardsFlow.prefix}_${key}`;
-}
-
-export function chatId(taskQueue: string, { channel, chat }: Omit<ChatAddress, 'group'>): string {
-  return `${chatFlow.prefix}_${hash(taskQueue, channel, chat)}`;
-}
-
-/** A chat's first room is number 0. Once an operator has closed it, the next message opens the next. */
-export function chatRoomId(chatWorkflowId: string, number: number): string {
-  return `${roomFlow.prefix}_${chatWorkflowId.replace('_', '-')}-${number}`;
-}
-
-/** The reverse of `chatRoomId`. Undefined for any other room. */
-export function chatOfRoom(roomId: string): { workflowId: string; number: number } | undefined {
-  const [, key, number] = /^[a-z]+_chat-([0-9a-f]{32})-(\d+)$/.exec(roomId) ?? [];
-  return key === undefined ? undefined : { workflowId: `${chatFlow.prefix}_${key}`, number: Number(number) };
 }
 
 /**

@@ -1,4 +1,5 @@
-import { chatId, chatRoomId, tellChat } from '../../src/client/connectors';
+import { tellChat } from '../../src/client/connectors';
+import { chatId, chatRoomId } from '../../src/client/shared/chat-ids';
 import { gate } from '../streams/support';
 import { eventually, unique } from '../support/parley';
 import { chatDesk, mishapsIn, noticeOf, paid, sees, slowPreviews } from './support';
@@ -31,6 +32,7 @@ const clerk = {
     if (word === 'essay')
       return { propose: { code: 'refund', arguments: { order: unique('order'), prompt: 'Long. '.repeat(600) } } };
     if (word === 'recall') return `You said ${/"answers":\["(.*)"\]/.exec(prompt)?.[1]}`;
+    if (word.startsWith('silent')) return gateFor(word).held.then(() => 'Found it.');
     if (word === 'fail') throw new Error('down');
     if (word === 'ping') return '**Hi** <!channel> & <@U1>';
     if (word === 'long') return 'Some words. '.repeat(400);
@@ -43,6 +45,7 @@ const members = [
   { handle: 'billing', agent: 'clerk' },
 ];
 const desk = chatDesk({
+  groups: { away: () => Promise.reject(new Error('The directory is away')) },
   agents: { clerk, lead: { run: ({ leadRouting }) => (leadRouting ? '{"assign":["billing"]}' : 'pass') } },
   channels: {
     shop: { room: { routing: 'lead', follow_ups: 'lead', lead_member_id: 'lead', members }, apologyText: 'sorry' },
@@ -125,7 +128,7 @@ describe.each([
   });
 
   test.concurrent('posts no second placeholder when the fate of the first is unknown', async () => {
-    const [user, word] = [person()[key], unique('slow')];
+    const [user, word] = [person()[key], unique('silent')];
     mishapsIn(platform, user, ({ text }) => (text === 'Thinking…' ? 'lose-reply' : undefined));
     await say(user, `say:${word}`);
     await sees(platform, user, 'Thinking…');
@@ -225,23 +228,66 @@ test.concurrent('a correction that comes before the prompt is ready also keeps a
   expect((await action.read()).status).toBe('awaiting_confirmation');
 });
 
-test.concurrent('media alone answers no question, and an answer outlasts a turn that is superseded', async () => {
-  const [user, answer] = [person().telegram, unique('slow')];
-  telegram.say(user, 'say:where');
-  await shows(telegram, user, 'Where to?');
-  const id = await eventually(
-    async () => (await desk.parley.clarifications.list({ session_id: roomOf(user) })).items[0].id,
-  );
-  await cardIsSent(desk.parley.clarifications, id);
-  telegram.say(user, '[location]');
-  await shows(telegram, user, 'Please answer in text');
-  telegram.say(user, answer);
-  await shows(telegram, user, 'That has been recorded');
-  telegram.say(user, 'say:recall');
-  await shows(telegram, user, `You said ${answer}`);
-  gateFor(answer).release();
-  expect(await postsIn(roomOf(user))).toEqual(['say:where', 'say:recall']);
+test.concurrent('a sender who cannot be looked up is asked to try again, and their next message is taken', async () => {
+  const user = person().slack;
+  desk.failingLookups.add(user);
+  await slack.deliver(slack.message(user, 'say:first'));
+  await sees(slack, user, 'Please try again');
+  desk.failingLookups.delete(user);
+  await slack.deliver(slack.message(user, 'say:second'));
+  await sees(slack, user, 'Please try again', 'Re: second');
 });
+
+test.concurrent(
+  'a group that cannot be looked up holds up neither the other cards nor the customer’s chat',
+  async () => {
+    const [customer, manager] = [person().slack, person('slack')];
+    const questions = [{ prompt: 'Allow it?' }];
+    await desk.parley.clarifications.create({
+      session_id: `team:${customer}`,
+      to: ['group:away', manager.name],
+      questions,
+    });
+    await Promise.all([customer, manager.slack].map((user) => sees(slack, user, 'Allow it?')));
+    await slack.deliver(slack.message(customer, 'say:hello'));
+    await sees(slack, customer, 'Allow it?', 'Re: hello');
+  },
+);
+
+test.concurrent('with two things waiting, text that could answer the question is not passed on', async () => {
+  const { slack: user, name, subject } = person('slack');
+  await cardIsSent(desk.parley.actions, (await desk.propose(subject)).id);
+  const questions = [{ prompt: 'Which order?' }];
+  const { id } = await desk.parley.clarifications.create({ session_id: unique(), to: [name], questions });
+  await cardIsSent(desk.parley.clarifications, id);
+  await slack.deliver(slack.message(user, 'A-7'));
+  await sees(slack, user, 'Refund 300', 'Which order?', 'Several things');
+});
+
+test.concurrent(
+  'media or a command answers no question, and an answer outlasts a turn that is superseded',
+  async () => {
+    const [user, answer] = [person().telegram, unique('slow')];
+    telegram.say(user, 'say:where');
+    await shows(telegram, user, 'Where to?');
+    const id = await eventually(
+      async () => (await desk.parley.clarifications.list({ session_id: roomOf(user) })).items[0].id,
+    );
+    await cardIsSent(desk.parley.clarifications, id);
+    telegram.say(user, '[location]');
+    await shows(telegram, user, 'Please answer in text');
+    telegram.say(user, '/start');
+    await eventually(() =>
+      expect(telegram.seen(user).filter(({ text }) => text.includes('answer in text'))).toHaveLength(2),
+    );
+    telegram.say(user, answer);
+    await shows(telegram, user, 'That has been recorded');
+    telegram.say(user, 'say:recall');
+    await shows(telegram, user, `You said ${answer}`);
+    gateFor(answer).release();
+    expect(await postsIn(roomOf(user))).toEqual(['say:where', 'say:recall']);
+  },
+);
 
 test.concurrent('a number that could mean two options leaves the question open, and says how to answer', async () => {
   const { slack: user, name } = person('slack');

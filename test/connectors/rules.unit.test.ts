@@ -2,7 +2,8 @@ import fc from 'fast-check';
 import { quotesPrompt } from '../../src/activities/connectors/typed-replies';
 import { checkConfig } from '../../src/config';
 import { drawCard, readButton } from '../../src/connectors/shared/cards';
-import { loadPackage } from '../../src/connectors/shared/errors';
+import { loadPackage, neverConnected } from '../../src/connectors/shared/errors';
+import { subjectOf } from '../../src/connectors/shared/people';
 import { PHRASES } from '../../src/connectors/shared/phrases';
 import { RateLimiter } from '../../src/connectors/shared/rate-limiter';
 import { readClick, readMessage } from '../../src/connectors/slack/payloads';
@@ -327,3 +328,43 @@ test('a missing SDK is named, with the channel that needs it', async () => {
     'Channel "shop" needs the package grammy. Install it with: npm install grammy',
   );
 });
+
+test('a yes that quotes a message from elsewhere is not a bare yes', () => {
+  const message = { message_id: 1, date: 1, chat: { id: 5, type: 'private' }, from: { id: 5 }, text: 'yes' };
+  const quoting = (more) => readTelegramMessage({ ...message, external_reply: {}, ...more }).quoted;
+  expect([quoting({ quote: { text: 'Lunch?' } }), quoting({})]).toEqual(['Lunch?', '[another chat]']);
+  const event = { type: 'message', user: 'U1', channel: 'D1', ts: '1.0', text: 'yes' };
+  const attaching = (attachment) => readMessage({ event: { ...event, attachments: [attachment] } }).quoted;
+  expect([{ is_share: true, text: 'Lunch?' }, { is_share: true }, { text: 'A link' }].map(attaching)).toEqual([
+    'Lunch?',
+    '[shared message]',
+    undefined,
+  ]);
+});
+
+test('a topic names a chat of its own in a forum, and not in a person’s own chat', () => {
+  const inTopic = { message_id: 1, date: 1, from: { id: 5 }, text: 'Hi', is_topic_message: true, message_thread_id: 3 };
+  const chats = [
+    { id: 5, type: 'private' },
+    { id: -7, type: 'supergroup' },
+  ];
+  expect(chats.map((chat) => readTelegramMessage({ ...inTopic, chat }).chat)).toEqual(['5', '-7/3']);
+});
+
+test('an address under a channel’s name outranks the same one under its platform’s', async () => {
+  const people = { mia: { telegram: '555' }, cus_1: { shop: '555' } };
+  const on = (name) => subjectOf({ people }, { name, connector: { platform: 'telegram' } }, '555');
+  expect([await on('shop'), await on('staff')]).toEqual(['cus_1', 'mia']);
+});
+
+test.each([
+  [{ code: 'ENETUNREACH', message: 'connect ENETUNREACH 192.0.2.1:443' }, true],
+  [
+    { code: 'ETIMEDOUT', message: 'request to https://example.test failed, reason: connect ETIMEDOUT 192.0.2.1:443' },
+    true,
+  ],
+  [{ message: 'fetch failed', cause: { code: 'CERT_HAS_EXPIRED' } }, true],
+  [{ code: 'ETIMEDOUT', errors: [{ message: 'connect ETIMEDOUT ::1:443' }, { code: 'ECONNREFUSED' }] }, true],
+  [{ code: 'ETIMEDOUT', message: 'read ETIMEDOUT' }, false],
+  [{ code: 'ECONNRESET', message: 'socket hang up' }, false],
+])('after %j, that nothing was sent is %j', (error, certain) => expect(neverConnected(error)).toBe(certain));

@@ -38,7 +38,7 @@ export function chatDesk({ channels = {}, ...settings } = {}) {
     telegram: new LoopbackTelegram(FAST),
     slack: new LoopbackSlack(FAST),
     mail: new LoopbackMail(),
-    /** What `people` gives for each subject, and the subjects for whom it throws. */
+    /** What `people` gives for each subject, and the subjects and users for whom it throws. */
     addresses: table,
     failingLookups: new Set(),
 
@@ -81,7 +81,10 @@ export function chatDesk({ channels = {}, ...settings } = {}) {
       people: {
         addressesOf: (subject) =>
           desk.failingLookups.has(subject) ? Promise.reject(new Error('Away')) : table.get(subject),
-        subjectOf: ({ platform, user }) => [...table].find(([, addresses]) => addresses[platform] === user)?.[0],
+        subjectOf({ platform, user }) {
+          if (desk.failingLookups.has(user)) throw new Error('Away');
+          return [...table].find(([, addresses]) => addresses[platform] === user)?.[0];
+        },
       },
       email: { url: mail.url, from: 'approvals@example.test' },
       channels: {

@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { temporal as proto } from '@temporalio/proto';
-import { chatId, chatRoomId } from '../../src/client/connectors';
+import { chatId, chatRoomId } from '../../src/client/shared/chat-ids';
 import { BY, createShop, gate, proposal, propose } from '../actions/support';
 import { ask, pick } from '../clarifications/support';
 import { eventually, operator, unique, withParley } from '../support/parley';
@@ -244,18 +244,28 @@ onBothDatabases((withDatabase) => {
     },
   );
 
-  test.concurrent("erasing a chat's session takes what its room asked, and names the room", async () => {
-    const chat = `${unique()}:1`;
-    const workflowId = chatRoomId(chatId(desk.taskQueue, { channel: 'shop', chat }), 0);
-    const args = [{ name: 'Chat', members: MEMBERS }];
-    await desk.temporal.workflow.start('parleyRoom', { workflowId, taskQueue: desk.taskQueue, args });
-    await eventually(() => desk.parley.rooms.post(workflowId, { text: 'Hello', by: unique() }));
-    await eventually(async () => expect(await dumpOf(desk)).toContain(`"room_id":"${workflowId}"`));
-    const asked = await ask(desk, { session_id: workflowId });
+  test.concurrent(
+    "erasing a chat's session takes what its room asked, resumes no agent, and names the room",
+    async () => {
+      const chat = `${unique()}:1`;
+      const workflowId = chatRoomId(chatId(desk.taskQueue, { channel: 'shop', chat }), 0);
+      const args = [{ name: 'Chat', members: [{ handle: 'bill', agent: 'hoarder' }, MEMBERS[0]] }];
+      await desk.temporal.workflow.start('parleyRoom', { workflowId, taskQueue: desk.taskQueue, args });
+      await desk.parley.rooms.post(workflowId, { text: '@bill Hello', by: unique() });
+      const { id } = await questionIn(workflowId);
+      await eventually(async () => expect(JSON.stringify(await desk.parley.rooms.events(workflowId))).toContain(id));
 
-    expect((await erase(desk, { session_id: `shop:${chat}` })).kept).toEqual([{ id: workflowId, reason: 'room' }]);
-    expect((await desk.api.get(asked.path)).status).toBe(404);
-  });
+      expect((await erase(desk, { session_id: `shop:${chat}` })).kept).toEqual([{ id: workflowId, reason: 'room' }]);
+
+      expect((await desk.api.get(`/v1/clarifications/${id}`)).status).toBe(404);
+      const kinds = (await desk.parley.rooms.events(workflowId)).items.map(({ kind }) => kind);
+      expect(kinds.filter((kind) => kind.startsWith('turn.'))).toEqual([
+        'turn.started',
+        'turn.waiting',
+        'turn.cancelled',
+      ]);
+    },
+  );
 
   test.concurrent("an erasure takes the events of a resource that has passed out of Temporal's retention", async () => {
     const secret = unique('rosebud');

@@ -1,6 +1,7 @@
 import { log } from '@temporalio/activity';
 import type { ParleyClient } from '../../client';
-import { chatId, chatOfRoom, chatRoomId, ConnectorResources } from '../../client/connectors';
+import { ConnectorResources } from '../../client/connectors';
+import { chatId, chatOfRoom, chatRoomId } from '../../client/shared/chat-ids';
 import { commandId } from '../../client/shared/commands';
 import type { ConnectorOptions } from '../../config/channel-options';
 import { nameOnChannel, type ReceivedMessage, type RoomCursor } from '../../domain/chats/flow';

@@ -1,4 +1,4 @@
-import { heartbeat } from '@temporalio/activity';
+import { activityInfo, heartbeat, log } from '@temporalio/activity';
 import type { ParleyClient } from '../../client';
 import { ConnectorResources } from '../../client/connectors';
 import { contextOf } from '../../client/parley-client';
@@ -7,27 +7,29 @@ import { turnOf } from '../../connectors/shared/cards';
 import { PHRASES } from '../../connectors/shared/phrases';
 import { MAX_MESSAGE_BYTES, type ChatReport, type ReceivedMessage, type RoomCursor } from '../../domain/chats/flow';
 import type { ChatAddress } from '../../domain/connectors/resources';
+import { causeOf } from '../../domain/shared/failures';
 import { cutToBytes } from '../../domain/shared/text';
 import { ChatRoom } from './chat-room';
 import { ChatStreams } from './chat-streams';
 import { showDrafts } from './drafts';
-import { findWaiting, offerMessage, senderOf, type Waiting } from './typed-replies';
+import { findWaiting, LookupError, offerMessage, senderOf, type Waiting } from './typed-replies';
 
 type Routed = Pick<ChatReport, 'room' | 'passedOn'>;
 
 /** Each is safe to retry. */
 export interface ChatActivities {
+  /** `waiting` is null if that could not be found out. */
   parleyFindWaiting(
     address: ChatAddress,
     message: ReceivedMessage,
     cards: string[],
     passedOnAt: number,
-  ): Promise<{ waiting: Waiting[]; ended: string[] }>;
+  ): Promise<{ waiting: Waiting[] | null; ended: string[] }>;
   /** Gives a message to what waits for its sender, or else to the channel's agent, its room or the host. */
   parleyRouteMessage(
     address: ChatAddress,
     message: ReceivedMessage,
-    waiting: Waiting[],
+    waiting: Waiting[] | null,
     room: RoomCursor | null,
   ): Promise<Routed>;
   parleyRelay(address: ChatAddress, room: RoomCursor): Promise<RoomCursor>;
@@ -36,6 +38,19 @@ export interface ChatActivities {
 }
 
 const HEARTBEAT_MS = 2000;
+/** These span about eight seconds. */
+const LOOKUP_ATTEMPTS = 5;
+
+/** Throws, for a retry, while `work` has failed only briefly. After that it gives undefined, so that the sender is told. */
+function unlessHostIsAway<T>(work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error: unknown) => {
+    if (!(error instanceof LookupError) || activityInfo().attempt < LOOKUP_ATTEMPTS) throw error;
+    log.warn('The sender of a message could not be looked up, and was asked to try again', {
+      cause: causeOf(error.cause),
+    });
+    return undefined;
+  });
+}
 
 /** A chat waits for each piece of its work, so a killed worker must be noticed soon. Quick work sends no heartbeat. */
 async function withHeartbeat<T>(work: Promise<T>): Promise<T> {
@@ -52,13 +67,17 @@ async function route(
   parley: ParleyClient,
   streams: ChatStreams,
   message: ReceivedMessage,
-  waiting: Waiting[],
+  waiting: Waiting[] | null,
   room: RoomCursor | null,
 ): Promise<Routed> {
   const { context, channel } = streams;
   const { options } = channel;
   const phrases = PHRASES[channel.language];
-  const { subject } = await senderOf(streams, message.user);
+  const { subject } = (await unlessHostIsAway(senderOf(streams, message.user))) ?? {};
+  if (!waiting || subject === undefined) {
+    await streams.answer(message, phrases.unavailable);
+    return { room };
+  }
 
   const reply = await offerMessage(parley, streams, message, subject, waiting);
   if (reply !== undefined) {
@@ -95,7 +114,10 @@ export function chatActivities(running: Promise<ParleyClient>): ChatActivities {
 
   return {
     parleyFindWaiting: (address, message, cards, passedOnAt) =>
-      inChat(address, (_parley, streams) => findWaiting(streams, message, cards, passedOnAt)),
+      inChat(address, async (_parley, streams) => {
+        const found = await unlessHostIsAway(findWaiting(streams, message, cards, passedOnAt));
+        return found ?? { waiting: null, ended: [] };
+      }),
     parleyRouteMessage: (address, message, waiting, room) =>
       inChat(address, (parley, streams) => route(parley, streams, message, waiting, room)),
     parleyRelay: (address, room) => inChat(address, (parley, streams) => new ChatRoom(parley, streams).relay(room)),

@@ -1,13 +1,6 @@
 import { getClient } from '@temporalio/activity';
-import {
-  cardsId,
-  cardsKey,
-  chatOfRoom,
-  signalArgs,
-  signalIfOpen,
-  startCards,
-  type Decidable,
-} from '../../client/connectors';
+import { cardsId, cardsKey, signalArgs, signalIfOpen, startCards, type Decidable } from '../../client/connectors';
+import { chatOfRoom } from '../../client/shared/chat-ids';
 import { hash } from '../../client/shared/hash';
 import { connectorChannels, hasPeople } from '../../config/connectors';
 import { turnOf } from '../../connectors/shared/cards';

@@ -1,5 +1,6 @@
 import { log } from '@temporalio/activity';
-import { chatId, chatOfRoom, ConnectorResources, type Decidable } from '../../client/connectors';
+import { ConnectorResources, type Decidable } from '../../client/connectors';
+import { chatId, chatOfRoom } from '../../client/shared/chat-ids';
 import { peopleIn } from '../../client/groups';
 import type { ClientContext } from '../../client/shared/context';
 import {
@@ -10,6 +11,7 @@ import {
 } from '../../config/connectors';
 import { chatsOf, subjectOf } from '../../connectors/shared/people';
 import { audienceOf } from '../../domain/approvals/audience';
+import { distinct } from '../../domain/approvals/names';
 import type { Target } from '../../domain/cards/state';
 import { nameOnChannel } from '../../domain/chats/flow';
 import type { ChatAddress } from '../../domain/connectors/resources';
@@ -25,13 +27,19 @@ export function chatNamedBy(config: ConnectorsConfig, name: string): Omit<ChatAd
   return channel === undefined ? undefined : { channel, chat: name.slice(channel.length + 1) };
 }
 
-/** The chat in which a session began. A chat that has never written to Parley is taken for a group, which gets no link. */
+/** The chat in which a session began. One that its connector cannot tell from a group is taken for one, and gets no link. */
 async function originOf(context: ClientContext, sessionId: string): Promise<ChatAddress | undefined> {
   const named = chatNamedBy(context.config, sessionId);
   const workflowId = named ? chatId(context.taskQueue, named) : chatOfRoom(sessionId)?.workflowId;
   if (workflowId === undefined) return undefined;
   const known = (await ConnectorResources.of(context).chats.find({ workflowId }))?.resource;
-  return known ? { channel: known.channel, chat: known.chat, group: known.group } : named && { ...named, group: true };
+  if (known) return { channel: known.channel, chat: known.chat, group: known.group };
+  return (
+    named && {
+      ...named,
+      group: connectorChannel(context.config, named.channel)?.connector.isGroup?.(named.chat) ?? true,
+    }
+  );
 }
 
 function targetOn(
@@ -42,12 +50,16 @@ function targetOn(
   return { channel: name, editable: true, timeoutS: settings.timeoutS, ...fields };
 }
 
-/** A lookup that fails holds up only that person's cards: the resource's next read asks for their addresses again. */
-async function ownTargetsOf(config: ConnectorsConfig, subject: string): Promise<Target[]> {
-  const chats = await chatsOf(config, subject).catch((error: unknown) => {
-    log.warn("Could not look up a person's addresses", { subject, cause: causeOf(error) });
+/** A lookup that fails holds up only the cards that depend on it: the resource's next read asks again. */
+function orNone<T>(lookup: Promise<T[]>, message: string, fields: object): Promise<T[]> {
+  return lookup.catch((error: unknown) => {
+    log.warn(message, { ...fields, cause: causeOf(error) });
     return [];
   });
+}
+
+async function ownTargetsOf(config: ConnectorsConfig, subject: string): Promise<Target[]> {
+  const chats = await orNone(chatsOf(config, subject), "Could not look up a person's addresses", { subject });
   return chats.map(({ channel, chat }) => {
     const group = channel.connector.isGroup?.(chat) ?? false;
     return targetOn(channel, { chat, subject, group, origin: false, decides: true });
@@ -58,7 +70,8 @@ async function ownTargetsOf(config: ConnectorsConfig, subject: string): Promise<
 export async function targetsOf(context: ClientContext, resource: Decidable): Promise<Target[]> {
   const { config } = context;
   const { waitingFor, excluded, anyone } = audienceOf(resource);
-  const subjects = (await peopleIn(config, waitingFor)).filter((subject) => !excluded.includes(subject));
+  const named = waitingFor.map((name) => orNone(peopleIn(config, [name]), 'Could not look up a group', { name }));
+  const subjects = distinct((await Promise.all(named)).flat()).filter((subject) => !excluded.includes(subject));
   const personal = (await Promise.all(subjects.map((subject) => ownTargetsOf(config, subject)))).flat();
 
   const origin = await originOf(context, resource.session_id);
@@ -68,7 +81,13 @@ export async function targetsOf(context: ClientContext, resource: Decidable): Pr
   const own = personal.find((target) => target.channel === channel.name && target.chat === chat);
   if (own) return [{ ...own, origin: true }, ...personal.filter((target) => target !== own)];
 
-  const subject = group ? null : ((await subjectOf(config, channel, chat)) ?? nameOnChannel(channel.name, chat));
+  const lookUpOwner = async (): Promise<string[]> => [
+    (await subjectOf(config, channel, chat)) ?? nameOnChannel(channel.name, chat),
+  ];
+  const [subject] = group
+    ? [null]
+    : await orNone(lookUpOwner(), 'Could not look up whose chat it is', { channel: channel.name });
+  if (subject === undefined) return personal;
   const decides = subject === null || anyone || subjects.includes(subject);
   return [targetOn(channel, { chat, group, subject, origin: true, decides }), ...personal];
 }

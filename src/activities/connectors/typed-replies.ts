@@ -9,6 +9,7 @@ import { PHRASES } from '../../connectors/shared/phrases';
 import { isAction, shownAt } from '../../domain/approvals/audience';
 import type { Cards } from '../../domain/cards/state';
 import { nameOnChannel, type ReceivedMessage } from '../../domain/chats/flow';
+import { readTypedAnswer } from '../../domain/clarifications/typed';
 import { readReply } from '../../domain/replies';
 import { ParleyError } from '../../domain/shared/errors';
 import { oneLine } from '../../domain/shared/text';
@@ -25,6 +26,8 @@ export interface Waiting {
   id: string;
   revision: number;
   isQuestion: boolean;
+  /** True for a question that would take the message as its answer. */
+  wouldBeAnswered: boolean;
   /**
    * Why the message cannot decide it: its card showed only a part, or is not known to have been shown, or the message
    * replies to something else, or the conversation has moved on since an action was put up.
@@ -40,12 +43,21 @@ const READS_AT_ONCE = 10;
 const NUMBER = /^\d{1,2}$/;
 /** A message of media alone, for which connectors write markers such as `[photo]`. */
 const ONLY_MEDIA = /^(\[[a-z_]+\]\s*)+$/;
+/** What a chat app's own buttons and links send. */
+const BOT_COMMAND = /^\/(start|help|settings|cancel|stop)\b(?!\/)/;
+
+/** The host's `people` or one of its groups has failed. */
+export class LookupError extends Error {}
+
+function lookupFailed(cause: unknown): never {
+  throw new LookupError('The sender of a message could not be looked up', { cause });
+}
 
 export async function senderOf(
   { context, channel }: ChatStreams,
   user: string,
 ): Promise<{ subject: string; mapped: boolean }> {
-  const subject = await subjectOf(context.config, channel, user);
+  const subject = await subjectOf(context.config, channel, user).catch(lookupFailed);
   return { subject: subject ?? nameOnChannel(channel.name, user), mapped: subject !== undefined };
 }
 
@@ -84,6 +96,10 @@ function cardsInChat({ context, address }: ChatStreams, resource: Decidable): Pr
   });
 }
 
+function takesAsAnswer({ wouldBeAnswered, obstacle }: Waiting): boolean {
+  return wouldBeAnswered && !obstacle;
+}
+
 function soundsLikeDecision(text: string): boolean {
   return readReply(text) !== 'unclear' || NUMBER.test(text);
 }
@@ -103,7 +119,9 @@ function asWaiting(
 ): Waiting | undefined {
   const { quoted, replies_to } = message;
   const isQuestion = !isAction(resource);
-  const waiting = { id: resource.id, revision: revisionOf(resource), isQuestion };
+  const [question, other] = isQuestion ? resource.questions : [];
+  const wouldBeAnswered = Boolean(question && !other && readTypedAnswer(question, message.text));
+  const waiting = { id: resource.id, revision: revisionOf(resource), isQuestion, wouldBeAnswered };
   const quotesIt = quoted !== undefined && quotesPrompt(quoted, promptOf(resource));
   // A reply to anything else, such as a card that has ended, is not about this resource.
   const isMeant = ({ ref }: ChatCard): boolean => {
@@ -154,15 +172,20 @@ export async function findWaiting(
   async function examine(id: string): Promise<void> {
     const resource = (await resources.read(id))?.resource;
     if (!resource || turnOf(resource) === null) return void ended.push(id);
-    if (!(await waitsFor(streams.context, resource, subject))) return;
     const cards = (await cardsInChat(streams, resource)).filter(({ origin }) => mapped || origin);
+    if (cards.length === 0) return;
+    // A group that cannot be looked up holds up the message, but only in the own chat of somebody who may be in it.
+    const onFailure = mapped && !streams.address.group ? lookupFailed : (): boolean => false;
+    if (!(await waitsFor(streams.context, resource, subject).catch(onFailure))) return;
     const found = asWaiting(resource, cards, message, passedOnAt);
     if (found) waiting.push(found);
   }
   for (let start = 0; start < ids.length; start += READS_AT_ONCE) {
     await Promise.all(ids.slice(start, start + READS_AT_ONCE).map(examine));
   }
-  const meant = waiting.filter(({ obstacle }) => obstacle !== 'other_message');
+  const meant = waiting
+    .filter(({ obstacle }) => obstacle !== 'other_message')
+    .sort((a, b) => Number(takesAsAnswer(b)) - Number(takesAsAnswer(a)));
   return { waiting: meant.length > 0 ? meant.slice(0, 2) : waiting.slice(0, 1), ended };
 }
 
@@ -177,11 +200,12 @@ export async function offerMessage(
   if (!first) return undefined;
   const phrases = PHRASES[streams.channel.language];
   if (second || first.obstacle) {
-    if (first.obstacle !== 'other_message' && !soundsLikeDecision(message.text)) return undefined;
+    const mayRespond = first.obstacle === 'other_message' || takesAsAnswer(first) || soundsLikeDecision(message.text);
+    if (!mayRespond) return undefined;
     if (second) return phrases.several;
     return first.obstacle === 'cut' ? phrases.onlyOnPage : phrases.whichCard;
   }
-  if (first.isQuestion && ONLY_MEDIA.test(message.text)) return phrases.textOnly;
+  if (first.isQuestion && (ONLY_MEDIA.test(message.text) || BOT_COMMAND.test(message.text))) return phrases.textOnly;
 
   const reply = { text: message.text, by, revision: first.revision, received_at: timestamp(writtenAt(message)) };
   try {

@@ -19,7 +19,8 @@ const ADDRESS = /^[^\s@,;<>"()]+@[^\s@,;<>"()]+$/;
 function toConnectorError(error: SmtpError): Error {
   const { code = '', responseCode, syscall, message } = error;
   if (responseCode === undefined) {
-    const beforeGreeting = syscall === 'connect' || /^(Greeting never|Connection timeout)/.test(message);
+    const beforeGreeting =
+      syscall === 'connect' || /^(Greeting never|Connection timeout)|\bcertificate\b/.test(message);
     const nothingSent = beforeGreeting || ['EDNS', 'ETLS', 'EAUTH'].includes(code);
     const said = `The mail server did not answer (${message})`;
     return nothingSent ? new RetryableActionError(said) : new Error(said);

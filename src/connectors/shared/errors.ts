@@ -15,8 +15,10 @@ export class ThrottledError extends Error {
   }
 }
 
-/** The system's codes for a connection that was never made, so that the request cannot have arrived. */
-const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
+/** The codes of a connection that was never made, or whose certificate was refused. The request cannot have arrived. */
+const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT|^UNABLE_TO_VERIFY_LEAF/;
+/** Other codes, such as ETIMEDOUT, can also come later. Node names the system call in its message. */
+const WHILE_CONNECTING = /(^|reason: )connect E[A-Z]+ /;
 
 /** The code of a network error. Its message is left out, since that can hold the URL and with it a token. */
 export function networkCode(error: unknown): string | undefined {
@@ -25,7 +27,11 @@ export function networkCode(error: unknown): string | undefined {
 }
 
 export function neverConnected(error: unknown): boolean {
-  return NEVER_CONNECTED.includes(networkCode(error) ?? '');
+  if (!isRecord(error)) return false;
+  // A host with several addresses fails once for each.
+  if (Array.isArray(error.errors)) return error.errors.length > 0 && error.errors.every(neverConnected);
+  const { code, message, cause } = error;
+  return NEVER_CONNECTED.test(String(code)) || WHILE_CONNECTING.test(String(message)) || neverConnected(cause);
 }
 
 /** Loads an optional peer dependency. */

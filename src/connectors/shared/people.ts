@@ -43,7 +43,9 @@ export async function subjectOf(
     const subject = await callHost(LOOKUP_TIMEOUT_S, () => people.subjectOf({ platform, channel: name, user }));
     return subject ? String(subject) : undefined;
   }
-  const matches = ([, addresses]: [string, (typeof people)[string]]): boolean =>
-    String(lookUp(addresses, name) ?? lookUp(addresses, platform) ?? '') === user;
-  return Object.entries(people).find(matches)?.[0];
+  const matching = Object.entries(people).filter(
+    ([, addresses]) => String(lookUp(addresses, name) ?? lookUp(addresses, platform) ?? '').trim() === user,
+  );
+  // An address under this channel's name comes before the same one under its platform's.
+  return (matching.find(([, addresses]) => lookUp(addresses, name) !== undefined) ?? matching[0])?.[0];
 }

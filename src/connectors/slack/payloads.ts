@@ -58,6 +58,7 @@ const messageEvent = z.object({
     text: z.string().default(''),
     blocks: z.array(z.unknown()).optional(),
     files: z.array(z.unknown()).default([]),
+    attachments: z.array(z.looseObject({ is_share: z.unknown(), text: z.unknown() }).partial()).optional(),
   }),
 });
 
@@ -70,12 +71,14 @@ export function readMessage(payload: unknown): ChatMessage | undefined {
   const self = authorizations?.[0]?.user_id ?? (event.type === 'app_mention' && /^<@(\w+)/.exec(event.text)?.[1]);
   const written = event.text.replace(/<@(\w+)(?:\|[^<>]*)?> ?/g, (mention, user) => (user === self ? '' : mention));
   const group = !isDirect(event.channel);
+  const shared = event.attachments?.find(({ is_share }) => is_share);
   return {
     id: `${event.channel}/${event.ts}`,
     chat: group ? `${event.channel}/${event.thread_ts ?? event.ts}` : event.user,
     group,
     user: event.user,
     text: [...event.files.map(() => '[file]'), asTyped(written, event.blocks ?? [])].join('\n').trim(),
+    quoted: shared && (typeof shared.text === 'string' && shared.text ? asTyped(shared.text, []) : '[shared message]'),
     // In a channel the thread is the chat. In a person's own chat, a thread hangs from the message that it answers.
     repliesTo: !group && event.thread_ts ? `${event.channel}/${event.thread_ts}` : undefined,
     writtenAt: Number(event.ts) * 1000,

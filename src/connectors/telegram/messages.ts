@@ -8,7 +8,10 @@ import { withoutName } from '../shared/mentions';
 const MEDIA = ['photo', 'video', 'voice', 'audio', 'document', 'sticker', 'video_note', 'location', 'contact'] as const;
 
 export function chatOf(message: Pick<Message, 'chat' | 'is_topic_message' | 'message_thread_id'>): string {
-  return message.is_topic_message ? `${message.chat.id}/${message.message_thread_id}` : String(message.chat.id);
+  // A person's own chat can have topics too, but must keep the name that is their id.
+  return message.is_topic_message && message.chat.type !== 'private'
+    ? `${message.chat.id}/${message.message_thread_id}`
+    : String(message.chat.id);
 }
 
 export function refOf({ chat, message_id }: Pick<Message, 'chat' | 'message_id'>): string {
@@ -30,7 +33,7 @@ export function readMessage(message: Message, botName: string | undefined): Chat
     group: message.chat.type !== 'private',
     user: String(message.from.id),
     text: botName === undefined ? text : withoutName(text, botName),
-    quoted: original?.text,
+    quoted: message.external_reply ? (message.quote?.text ?? '[another chat]') : original?.text,
     repliesTo: original && refOf(original),
     // `date` is in whole seconds. Its last millisecond is taken, so that a quick reply does not seem older than its card.
     writtenAt: message.date * 1000 + 999,

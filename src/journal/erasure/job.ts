@@ -9,7 +9,7 @@ import { inSessions } from '../access';
 import type { CatchUp } from '../catch-up';
 import { TARGETS_AT_ONCE, type Projector } from '../projector';
 import type { Storage } from '../storage';
-import { findAskingThreads, findChatRooms, findPausedThreads } from './rooms';
+import { findAskingThreads, findChatRooms, findPausedThreads, findSavingThreads } from './rooms';
 import {
   addKept,
   blankRows,
@@ -73,6 +73,11 @@ export class ErasureJob {
   async step(): Promise<boolean> {
     if (!this.hasSwept) await this.services.catchUp.sweepIndex();
     this.hasSwept = true;
+    if (this.target.subject === undefined) {
+      // Cancelling a room's question would otherwise resume its agent, with all that it had saved.
+      const threads = await findSavingThreads(this.services.storage, await this.sessionIds());
+      if (!(await this.endPausedTurns(threads))) return false;
+    }
 
     const before = await this.coveredRows();
     const batch = before.filter((row) => !whyKept(row)).slice(0, TARGETS_AT_ONCE);

@@ -1,4 +1,4 @@
-import { chatId, chatRoomId } from '../../client/connectors';
+import { chatId, chatRoomId } from '../../client/shared/chat-ids';
 import { IF_MISSING, rpc } from '../../client/shared/rpc';
 import { openTurns, type StoredRoom } from '../../domain/rooms/room';
 import { MAX_PAUSES } from '../../domain/subagents/pauses';
@@ -52,21 +52,34 @@ export async function findPausedThreads(storage: Storage, authored: AuthoredThre
   return found;
 }
 
-/** The threads with a paused turn in which one of these questions was asked. That turn may have saved the response. */
+/** Every thread that has saved values, in those of the sessions that are rooms. */
+export async function findSavingThreads(
+  storage: Storage,
+  sessionIds: string[],
+): Promise<(AuthoredThread & { threadId: string })[]> {
+  const found = [];
+  for (const roomId of await storage.query((db) => roomsAmong(db, sessionIds))) {
+    const room = await storage.database.use((store) => store.room(roomId));
+    if (!room) continue;
+    const paused = openTurns(room).flatMap(({ discussion, turn }) => (turn.progress ? discussion : []));
+    const threadIds = new Set([...paused, ...(room.waits ?? [])].map(({ threadId }) => threadId));
+    found.push(...[...threadIds].map((threadId) => ({ roomId, threadId, lane: messageLane(threadId), firstSeq: 0 })));
+  }
+  return found;
+}
+
+/** The threads in which one of these questions was asked, and a turn may have saved the response. */
 export async function findAskingThreads(storage: Storage, rows: ErasableRow[]): Promise<AuthoredThread[]> {
   const responded = rows.filter(
     ({ flow, status }) => flow === 'clarification' && ['answered', 'declined'].includes(status),
   );
   const sessionIds = responded.flatMap(({ session_id }) => session_id ?? []);
   const found: AuthoredThread[] = [];
-  for (const roomId of await storage.query((db) => roomsAmong(db, sessionIds))) {
-    const room = await storage.database.use((store) => store.room(roomId));
-    const paused = room ? openTurns(room).filter(({ turn }) => turn.progress) : [];
-    for (const threadId of new Set(paused.map(({ discussion }) => discussion.threadId))) {
-      const requests = await storage.database.use((store) => store.requests(roomId, threadId, REQUESTS_IN_REACH));
-      const asked = requests.some(({ payload }) => responded.some(({ id }) => id === payload.waiting_on));
-      if (asked) found.push({ roomId, lane: messageLane(threadId), firstSeq: 0 });
-    }
+  for (const thread of await findSavingThreads(storage, sessionIds)) {
+    const requests = await storage.database.use((store) =>
+      store.requests(thread.roomId, thread.threadId, REQUESTS_IN_REACH),
+    );
+    if (requests.some(({ payload }) => responded.some(({ id }) => id === payload.waiting_on))) found.push(thread);
   }
   return found;
 }
