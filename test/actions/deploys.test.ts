@@ -196,6 +196,18 @@ test.concurrent('an answer that was told 202 outlasts a directory that is away w
   });
 });
 
+test.concurrent('a transformed value inside a list is refused too, when its neighbour is amended', () => {
+  const line = z.object({ price: z.number().transform((dollars) => dollars * 100), note: z.string().optional() });
+  const input = z.object({ order_id: z.string(), lines: z.array(line) });
+  return withParley({ actions: [{ ...refund, input, reviewAmendment: () => 'keep' }] }, {}, async (desk) => {
+    const order = shop.order();
+    const action = await propose(desk, 'refund', order, { arguments: { order_id: order.id, lines: [{ price: 3 }] } });
+    const amended = { order_id: order.id, lines: [{ price: 300, note: 'Torn' }] };
+    const { body } = await action.send('amend', { arguments: amended, revision: 1, ...BY });
+    expect(body).toMatchObject({ status: 400, errors: [{ path: 'arguments.lines.0.price' }] });
+  });
+});
+
 test.concurrent('an amendment that sends back a value that the schema has transformed is refused', () => {
   const input = z.object({
     order_id: z.string(),

@@ -50,6 +50,7 @@ test.each([
   [[], 'Done', 'Done'],
   [['Let me see. '], { text: 'Done' }, 'Let me see. Done'],
   [['Do', 'ne'], 'Done', 'Done'],
+  [['Done', '\n'], 'Done', 'Done'],
   [['Done'], undefined, 'Done'],
 ])('a generator that yields %j and returns %j has said %j', async (pieces, returned, text) => {
   async function* run() {

@@ -196,7 +196,7 @@ test.concurrent(
     expect((await revokeOn({ auth })).body.code).toBe('needs_database');
     expect((await revokeOn({ auth, database })).status).toBe(200);
 
-    // After a slow lookup, this API does without lookups for a few seconds.
+    // An API whose database was slow skips the check for a few seconds. The end of the feed shows that it checks again.
     await expect(following).resolves.toMatchObject({ status: 401, message: expect.stringContaining('revoked') });
     const statuses = [old, other, await person({ subject })].map(async ({ api }) => (await api.get('/v1/me')).status);
     expect(await Promise.all(statuses)).toEqual([401, 200, 200]);

@@ -22,16 +22,24 @@ function valueOf<T>(result: Consulted<T>): T {
   throw new ParleyError({ code: 'unavailable', message: 'The amendment could not be checked. Try again.' });
 }
 
+/** The paths of the stored values that validating them `again` has changed, and that `amended` sends back as they are. */
+function transformedTwice(stored: unknown, again: unknown, amended: unknown, path: string): string[] {
+  if (typeof stored !== 'object' || stored === null) return again !== stored && amended === stored ? [path] : [];
+  const at = (parent: unknown, key: string): unknown => (parent as Record<string, unknown> | null | undefined)?.[key];
+  return Object.entries(stored).flatMap(([key, value]) =>
+    transformedTwice(value, at(again, key), at(amended, key), `${path}.${key}`),
+  );
+}
+
 /**
  * An action stores what its schema gave. If the schema transforms a value, as from dollars to cents, an amendment that
  * sends the stored value back would have it transformed twice.
  */
 async function refuseSecondTransform(action: ActionDefinition, stored: JsonObject, amended: JsonObject): Promise<void> {
   const again = await checkArguments(action, stored).catch(() => stored);
-  const differs = (args: JsonObject, key: string): boolean => hash(args[key]) !== hash(stored[key]);
-  const twice = Object.keys(stored).filter((key) => differs(again, key) && !differs(amended, key));
+  const twice = transformedTwice(stored, again, amended, 'arguments');
   const message = "is the stored value, which the action's schema would transform again. Write it as in a proposal";
-  if (twice.length > 0) throw new ParleyError(invalid(twice.map((key) => ({ path: `arguments.${key}`, message }))));
+  if (twice.length > 0) throw new ParleyError(invalid(twice.map((path) => ({ path, message }))));
 }
 
 async function review(

@@ -1,4 +1,4 @@
-import { ApplicationFailure, log } from '@temporalio/activity';
+import { activityInfo, ApplicationFailure, log } from '@temporalio/activity';
 import { membersIn, namesCovering } from '../../client/groups';
 import type { ParleyConfig } from '../../config';
 import type { ActionContext } from '../../config/actions';
@@ -20,6 +20,8 @@ const NEEDED_LATER =
 
 /** After this long, a refusal may come too late for the caller, who is told 202 after 3 s. */
 const CALLER_WAITS_MS = 2000;
+/** A question's other commands wait while a response is being checked. */
+const RETRY_FOR_MS = 120_000;
 
 const warnedCodes = new Set<string>();
 
@@ -61,7 +63,8 @@ export async function checkResponder(
   receivedAt: number,
 ): Promise<Authorization['outcome']> {
   const outcome = await checkMembership(config, subject, groups);
-  if (outcome === 'failed' && (Date.now() > receivedAt + CALLER_WAITS_MS || missingGroup(config, groups))) {
+  const mayRetry = outcome === 'failed' && Date.now() < activityInfo().scheduledTimestampMs + RETRY_FOR_MS;
+  if (mayRetry && (Date.now() > receivedAt + CALLER_WAITS_MS || missingGroup(config, groups))) {
     throw ApplicationFailure.retryable('A group could not be looked up');
   }
   return outcome;

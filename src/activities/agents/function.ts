@@ -20,12 +20,15 @@ function wrongType(verb: string, value: unknown, wanted: string): AgentResult {
   );
 }
 
-/** A generator may return a pause, whose text is by default what it has yielded, or else its last piece or its whole text. */
+/**
+ * A generator may return a pause, whose text is by default what was yielded. Or it may return text, which is added to what
+ * was yielded unless it repeats that.
+ */
 function resultOfGenerator(yielded: string, returned: unknown): AgentResult {
   const last = readAgentReply(isRecord(returned) ? { text: yielded, ...returned } : { text: returned });
   if (last?.kind === 'request') return last;
   const text = last?.kind === 'text' ? last.text : '';
-  return { kind: 'text', text: text.startsWith(yielded) ? text : yielded + text };
+  return { kind: 'text', text: text.trim().startsWith(yielded.trim()) ? text : yielded + text };
 }
 
 async function collect(

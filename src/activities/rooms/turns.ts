@@ -4,7 +4,6 @@ import type { ParleyClient } from '../../client';
 import type { ParleyConfig } from '../../config';
 import type { AgentDefinition } from '../../config/agents';
 import type { RoomEvent } from '../../domain/rooms/log';
-import { MAX_PROMPT_REQUESTS } from '../../domain/rooms/prompts';
 import { draftOf, resultOfReply, resultOfPause } from '../../domain/rooms/replies';
 import { attemptKey, runningTurns, type TurnResult } from '../../domain/rooms/room';
 import type { TurnInput } from '../../domain/rooms/tasks';
@@ -17,7 +16,7 @@ import { retryUntilAborted } from '../agents/retry';
 import { SavedValues } from '../agents/saved';
 import { Throttle } from '../agents/throttle';
 import { contextFor, withSaidMeanwhile } from './context';
-import { earlierRequests } from './earlier-requests';
+import { earlierRequests, REQUESTS_TO_READ } from './earlier-requests';
 import type { DatabaseGate } from './gate';
 
 /*
@@ -111,7 +110,7 @@ export class Turns {
     const { roomId: ownerId, threadId, taskId, progress, settings } = input;
     const requests = input.leadRouting
       ? []
-      : await this.database.use((store) => store.requests(ownerId, threadId, MAX_PROMPT_REQUESTS));
+      : await this.database.use((store) => store.requests(ownerId, threadId, REQUESTS_TO_READ));
     const earlier = await earlierRequests(this.parley, room, input, requests);
     const { context, customer } = await this.database.use((store) => contextFor(store, input, earlier));
     const restored = await this.calls.restore({ ownerId, taskId }, progress);

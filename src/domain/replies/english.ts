@@ -17,6 +17,7 @@ const NEUTRAL = [
 ];
 /** The start of a reply, and any words there that say neither yes nor no. */
 const OPENING = `^((${NEUTRAL.join('|')})( ,)? ){0,4}`;
+const AS_IT_IS = '(there are )?no changes( needed)?|all set';
 const WILL = '(will|would|should)';
 const DO_IT = `((go (right )?ahead|proceed|continue)( with ${THIS})?|go with ${THIS}|go on|go for it|carry on|confirm|approve|accept|(do|confirm|approve|accept|book) ${THIS})`;
 
@@ -24,7 +25,7 @@ export const english = (): Phrases => ({
   yes: [
     'ye|yah|yea|yeah+|yeh|yes+|yessir|yep+|yup+|uh huh|aye|affirmative|ok+|okay+|okey|okie?|kk|okey dokey|alright|all right',
     'sure( thing)?|surely|for sure|of course|by all means|you bet|certainly|absolutely|definitely|indeed|gladly',
-    'agreed?|confirmed( to proceed)?|approved|accepted|(it is a )?deal|lgtm|no problem|no objections?|make it so|all set|(there are )?no changes( needed)?',
+    `agreed?|confirmed( to proceed)?|approved|accepted|(it is a )?deal|lgtm|no problem|no objections?|make it so|${AS_IT_IS}`,
     `(let us |you (can|may) |(i|we) (want|would like) to )?${DO_IT}( right away| now)?|please do( so)?|let us go|good to go`,
     `${SUBJECT} (is|are|${WILL} be) ${VERY}${GOOD}${FOR_ME}( to proceed)?`,
     `${SUBJECT} (is|are|looks?) correct now`,
@@ -66,7 +67,7 @@ export const english = (): Phrases => ({
     `${OPENING}(that|it) is (ok|okay|alright)( ,)? thank|${OPENING}thank(s| you)( ,)? (that|it) is (ok|okay|alright)$`,
     `${OPENING}it is (fine|all good)( ,)? thank`,
     // On their own, these turn down a proposal to change something.
-    `${OPENING}((there are )?no changes( needed)?|all set)(( ,)? (${NEUTRAL.join('|')})){0,4}$`,
+    `${OPENING}(${AS_IT_IS})(( ,)? (${AS_IT_IS}|all good|it is (fine|all good)|${NEUTRAL.join('|')})){0,4}$`,
   ],
 });
 

@@ -3,7 +3,6 @@ import type { Attachment, MessageEvent } from './log';
 import type { TurnInput } from './tasks';
 
 export const MAX_PROMPT_MESSAGES = 24;
-export const MAX_PROMPT_REQUESTS = 5;
 const MAX_REQUEST_BYTES = 4 * KIB;
 const MAX_PROMPT_BYTES = 128 * KIB;
 /** Reserved for the line that introduces the messages. */

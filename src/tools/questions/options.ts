@@ -32,14 +32,14 @@ function joinValues(option: Fields): string | undefined {
   return values.filter((value) => value !== undefined).join(', ') || undefined;
 }
 
-/** Options that share a label, as two sizes of one shirt do, are labelled with all their values. */
+/** Records that share a name, as two sizes of one shirt do, are labelled with all their values. */
 function readDistinctOptions(items: unknown[]): unknown[] {
   const options = items.map(readOption);
   const labels = options.map((option) => (isRecord(option) ? option.label : option));
   return options.map((option, index) => {
     const [item, label] = [items[index], labels[index]];
     const isShared = labels.indexOf(label) !== labels.lastIndexOf(label);
-    const isExplained = isRecord(option) && option.description !== undefined;
+    const isExplained = isRecord(option) && (option.description !== undefined || (isRecord(item) && 'label' in item));
     return isShared && !isExplained && isRecord(item) && isRecord(option)
       ? { ...option, label: joinValues(item) }
       : option;

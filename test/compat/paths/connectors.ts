@@ -1,5 +1,6 @@
 import { LoopbackTelegram } from '../../../examples/chat-approvals/stand-ins/telegram';
-import { cardsId, cardsKey, chatId } from '../../../src/client/connectors';
+import { cardsId, cardsKey } from '../../../src/client/connectors';
+import { chatId } from '../../../src/client/shared/chat-ids';
 import { hash } from '../../../src/client/shared/hash';
 import { FAST, mishapsIn, PUBLIC_URL } from '../../connectors/support';
 import { eventually, withParley } from '../../support/parley';
