@@ -120,13 +120,18 @@ test.each(['function', 'url', 'model'])(
   },
 );
 
-test('a customer who has confirmed can go on writing, and anyone else supersedes', async () => {
+async function confirmedByCustomer() {
   const room = await openDesk(desk, 'function');
   await room.say('I want a refund');
   await room.waitsFor(1);
   await room.say(unique('order'));
   const action = await room.waitsFor(2);
   await room.say('yes');
+  return { room, action };
+}
+
+test('a customer who has confirmed can go on writing, and anyone else supersedes', async () => {
+  const { room, action } = await confirmedByCustomer();
   await room.say('@shipping how long will that take?');
   await room.until('room.activity');
   expect(await room.payloads('turn.cancelled')).toEqual([]);
@@ -137,12 +142,7 @@ test('a customer who has confirmed can go on writing, and anyone else supersedes
 
 /** Gives a room whose refund the customer has confirmed, and whose billing then asks them about another order. */
 async function waitingForStaffAndCustomer() {
-  const room = await openDesk(desk, 'function');
-  await room.say('I want a refund');
-  await room.waitsFor(1);
-  await room.say(unique('order'));
-  const action = await room.waitsFor(2);
-  await room.say('yes');
+  const { room, action } = await confirmedByCustomer();
   await staffStage(action);
   await room.say('@billing and another order too');
   return { room, action, question: await room.waitsFor(3) };
