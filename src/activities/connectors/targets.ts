@@ -51,27 +51,35 @@ function targetOn(
 }
 
 /** A lookup that fails holds up only the cards that depend on it: the resource's next read asks again. */
-function orNone<T>(lookup: Promise<T[]>, message: string, fields: object): Promise<T[]> {
+function unlessFailed<T>(lookup: Promise<T>, message: string, fields: object): Promise<T | undefined> {
   return lookup.catch((error: unknown) => {
     log.warn(message, { ...fields, cause: causeOf(error) });
-    return [];
+    return undefined;
   });
 }
 
 async function ownTargetsOf(config: ConnectorsConfig, subject: string): Promise<Target[]> {
-  const chats = await orNone(chatsOf(config, subject), "Could not look up a person's addresses", { subject });
-  return chats.map(({ channel, chat }) => {
+  const chats = await unlessFailed(chatsOf(config, subject), "Could not look up a person's addresses", { subject });
+  return (chats ?? []).map(({ channel, chat }) => {
     const group = channel.connector.isGroup?.(chat) ?? false;
     return targetOn(channel, { chat, subject, group, origin: false, decides: true });
   });
+}
+
+/** The subject whose own chat this is. Undefined if the lookup fails. */
+function ownerOf(config: ConnectorsConfig, channel: ConnectorChannel, chat: string): Promise<string | undefined> {
+  const lookup = subjectOf(config, channel, chat).then((subject) => subject ?? nameOnChannel(channel.name, chat));
+  return unlessFailed(lookup, 'Could not look up whose chat it is', { channel: channel.name });
 }
 
 /** Where a waiting resource's cards go: to the chat that it arose in, and to each address of each person it waits for. */
 export async function targetsOf(context: ClientContext, resource: Decidable): Promise<Target[]> {
   const { config } = context;
   const { waitingFor, excluded, anyone } = audienceOf(resource);
-  const named = waitingFor.map((name) => orNone(peopleIn(config, [name]), 'Could not look up a group', { name }));
-  const subjects = distinct((await Promise.all(named)).flat()).filter((subject) => !excluded.includes(subject));
+  const named = waitingFor.map((name) => unlessFailed(peopleIn(config, [name]), 'Could not look up a group', { name }));
+  const subjects = distinct((await Promise.all(named)).flatMap((people) => people ?? [])).filter(
+    (subject) => !excluded.includes(subject),
+  );
   const personal = (await Promise.all(subjects.map((subject) => ownTargetsOf(config, subject)))).flat();
 
   const origin = await originOf(context, resource.session_id);
@@ -81,12 +89,7 @@ export async function targetsOf(context: ClientContext, resource: Decidable): Pr
   const own = personal.find((target) => target.channel === channel.name && target.chat === chat);
   if (own) return [{ ...own, origin: true }, ...personal.filter((target) => target !== own)];
 
-  const lookUpOwner = async (): Promise<string[]> => [
-    (await subjectOf(config, channel, chat)) ?? nameOnChannel(channel.name, chat),
-  ];
-  const [subject] = group
-    ? [null]
-    : await orNone(lookUpOwner(), 'Could not look up whose chat it is', { channel: channel.name });
+  const subject = group ? null : await ownerOf(config, channel, chat);
   if (subject === undefined) return personal;
   const decides = subject === null || anyone || subjects.includes(subject);
   return [targetOn(channel, { chat, group, subject, origin: true, decides }), ...personal];

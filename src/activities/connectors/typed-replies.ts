@@ -9,7 +9,7 @@ import { PHRASES } from '../../connectors/shared/phrases';
 import { isAction, shownAt } from '../../domain/approvals/audience';
 import type { Cards } from '../../domain/cards/state';
 import { nameOnChannel, type ReceivedMessage } from '../../domain/chats/flow';
-import { readTypedAnswer } from '../../domain/clarifications/typed';
+import { readSoleAnswer } from '../../domain/clarifications/typed';
 import { readReply } from '../../domain/replies';
 import { ParleyError } from '../../domain/shared/errors';
 import { oneLine } from '../../domain/shared/text';
@@ -119,8 +119,7 @@ function asWaiting(
 ): Waiting | undefined {
   const { quoted, replies_to } = message;
   const isQuestion = !isAction(resource);
-  const [question, other] = isQuestion ? resource.questions : [];
-  const wouldBeAnswered = Boolean(question && !other && readTypedAnswer(question, message.text));
+  const wouldBeAnswered = isQuestion && readSoleAnswer(resource.questions, message.text) !== undefined;
   const waiting = { id: resource.id, revision: revisionOf(resource), isQuestion, wouldBeAnswered };
   const quotesIt = quoted !== undefined && quotesPrompt(quoted, promptOf(resource));
   // A reply to anything else, such as a card that has ended, is not about this resource.

@@ -49,3 +49,8 @@ export function readTypedAnswer(question: Question, text: string): AnswerClarifi
   }
   return question.allow_custom_text ? { question_id: question.id, custom_text: text } : undefined;
 }
+
+/** A message can answer a clarification only if that has a single question. */
+export function readSoleAnswer([question, other]: Question[], text: string): ReturnType<typeof readTypedAnswer> {
+  return question && !other ? readTypedAnswer(question, text) : undefined;
+}

@@ -35,14 +35,15 @@ function joinValues(option: Fields): string | undefined {
 /** Records that share a name, as two sizes of one shirt do, are labelled with all their values. */
 function readDistinctOptions(items: unknown[]): unknown[] {
   const options = items.map(readOption);
-  const labels = options.map((option) => (isRecord(option) ? option.label : option));
+  const counts = new Map<unknown, number>();
+  for (const option of options) {
+    const label = isRecord(option) ? option.label : option;
+    counts.set(label, (counts.get(label) ?? 0) + 1);
+  }
   return options.map((option, index) => {
-    const [item, label] = [items[index], labels[index]];
-    const isShared = labels.indexOf(label) !== labels.lastIndexOf(label);
-    const isExplained = isRecord(option) && (option.description !== undefined || (isRecord(item) && 'label' in item));
-    return isShared && !isExplained && isRecord(item) && isRecord(option)
-      ? { ...option, label: joinValues(item) }
-      : option;
+    const item = items[index];
+    if (!isRecord(option) || !isRecord(item) || option.description !== undefined || 'label' in item) return option;
+    return counts.get(option.label) === 1 ? option : { ...option, label: joinValues(item) };
   });
 }
 
