@@ -12,13 +12,16 @@ import { unique } from './unique';
 /** What the workers of this test file have logged. Set PARLEY_TEST_LOG to see it. */
 export const workerLog = [];
 
-Runtime.install({
-  logger: new DefaultLogger('INFO', (entry) => {
-    workerLog.push(entry);
-    if (process.env.PARLEY_TEST_LOG) process.stderr.write(`${entry.message} ${JSON.stringify(entry.meta)}\n`);
-  }),
-  telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
-  shutdownSignals: [],
+// In a hook, because a file whose tests are all skipped runs no `afterAll`, and the next file shares its runtime.
+beforeAll(() => {
+  Runtime.install({
+    logger: new DefaultLogger('INFO', (entry) => {
+      workerLog.push(entry);
+      if (process.env.PARLEY_TEST_LOG) process.stderr.write(`${entry.message} ${JSON.stringify(entry.meta)}\n`);
+    }),
+    telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
+    shutdownSignals: [],
+  });
 });
 
 // Without a worker to end it, the runtime would keep Jest from exiting.
