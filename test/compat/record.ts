@@ -15,7 +15,6 @@ import steps from './paths/steps';
 import streams from './paths/streams';
 import subagents from './paths/subagents';
 import { settings } from './settings';
-import { accept, SURFACES } from './surface';
 import { Tape } from './tape';
 
 jest.setTimeout(180_000);
@@ -68,5 +67,3 @@ if (!isRecorded('rooms.db.gz')) {
     writeFixture('rooms.db.gz', bytes);
   });
 }
-
-test.each(Object.keys(SURFACES))('adds what is new to %s', accept);
