@@ -24,8 +24,12 @@ const withServer = {
 module.exports = {
   projects: [
     { ...common, displayName: 'unit', testMatch: ['**/*.unit.test.ts'] },
-    { ...withServer, displayName: 'integration', testMatch: ['**/*.test.ts', '!**/*.{unit,system}.test.ts'] },
+    { ...withServer, displayName: 'integration', testMatch: ['**/*.test.ts', '!**/*.{unit,system,release}.test.ts'] },
     { ...withServer, displayName: 'system', testMatch: ['**/*.system.test.ts'] },
+    // `npm run test:release` installs what these need, and names the folder.
+    ...(process.env.PARLEY_TEST_TOOLS
+      ? [{ ...withServer, displayName: 'release', testMatch: ['**/*.release.test.ts'] }]
+      : []),
   ],
   testTimeout: 90_000,
   testSequencer: '<rootDir>/test/support/sequencer.js',

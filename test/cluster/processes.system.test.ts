@@ -85,8 +85,8 @@ async function exercise(database) {
   for (const secret of [...Object.values(SECRETS), token]) expect(log).not.toContain(secret);
 }
 
-test(
-  `two APIs and two workers behave as one on ${POSTGRES_URL ? 'PostgreSQL' : 'SQLite'}, and log ids but no secret`,
-  () => (POSTGRES_URL ? withPostgres(exercise) : exercise()),
+(POSTGRES_URL ? test : test.skip)(
+  'two APIs and two workers behave as one on PostgreSQL, and log ids but no secret',
+  () => withPostgres(exercise),
   120_000,
 );

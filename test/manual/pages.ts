@@ -4,7 +4,10 @@ import { Process, ROOT } from '../support/processes';
 
 export const FENCED = /^```(\w*)\n([^]*?)^```$/gm;
 
-export const textOf = (page) => readFileSync(join(ROOT, page), 'utf8').replaceAll('\r\n', '\n');
+/** `npm run test:release` names the last release's manual here, whose samples must still run. */
+const MANUAL = process.env.PARLEY_TEST_MANUAL ?? ROOT;
+
+export const textOf = (page) => readFileSync(join(MANUAL, page), 'utf8').replaceAll('\r\n', '\n');
 
 export const samplesOf = (page, language) =>
   [...textOf(page).matchAll(FENCED)].flatMap(([, tag, code]) => (tag === language ? [code] : []));

@@ -1,6 +1,6 @@
 const { default: Sequencer } = require('@jest/test-sequencer');
 
-const ORDER = ['integration', 'unit', 'system'];
+const ORDER = ['integration', 'unit', 'system', 'release'];
 const rankOf = (test) => ORDER.indexOf(test.context.config.displayName.name);
 
 /**

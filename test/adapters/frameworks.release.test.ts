@@ -10,7 +10,7 @@ const shop = createShop();
 const input = z.object({ order_id: z.string(), amount: z.number().multipleOf(0.01), note: z.string().optional() });
 const desk = sharedParley({ actions: [{ ...shop.actions[0], input }] });
 
-const AI_SDK_7 = process.env.PARLEY_TEST_AI_SDK_7;
+const AI_SDK_7 = join(process.env.PARLEY_TEST_TOOLS, 'ai-sdk-7');
 const NO_TRACING = { OPENAI_AGENTS_DISABLE_TRACING: '1', LANGSMITH_TRACING: 'false', LANGCHAIN_TRACING_V2: 'false' };
 
 /** `control` is how often the framework's own approval pays when resumed twice. The manual gives these figures. */
@@ -20,15 +20,14 @@ const FRAMEWORKS = [
     title: 'the AI SDK 7',
     framework: 'ai-sdk',
     folder: AI_SDK_7,
-    skip: !AI_SDK_7,
     control: { inSequence: 2, atOnce: 2 },
   },
   { title: 'OpenAI Agents', framework: 'openai-agents', control: { inSequence: 2, atOnce: 2 } },
   { title: 'LangChain', framework: 'langchain', checkpoints: true, control: { inSequence: 1, atOnce: 2 } },
 ];
 
-for (const { title, framework, folder, skip, checkpoints, control } of FRAMEWORKS) {
-  (skip ? describe.skip : describe)(skip ? `${title} (PARLEY_TEST_AI_SDK_7 does not name its folder)` : title, () => {
+for (const { title, framework, folder, checkpoints, control } of FRAMEWORKS) {
+  describe(title, () => {
     function startAgent(cwd, job) {
       const args = [join(__dirname, 'agents/main.mjs'), JSON.stringify({ framework, url: desk.url, ...job })];
       const child = new Process(process.execPath, args, { cwd, env: { ...NO_TRACING, AI_SDK_FOLDER: folder } });

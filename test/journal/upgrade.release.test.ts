@@ -4,8 +4,7 @@ import { eventually } from '../support/parley';
 import { ANY_PORTS, devReady, folderWith, Process, startDev } from '../support/processes';
 import { restClient } from '../support/rest';
 
-/** A checkout of the previous release, built. */
-const PREVIOUS = process.env.PARLEY_TEST_PREVIOUS_RELEASE;
+const RELEASES = join(process.env.PARLEY_TEST_TOOLS, 'releases');
 
 const CONFIG = `export default {
   actions: [{ code: 'pay', description: 'Pay', input: { type: 'object' }, preview: () => 'Pay?', execute: () => ({ message: 'Paid' }) }],
@@ -31,12 +30,12 @@ const FLOWS = {
   subagents: [() => ({ session_id: 'a', agent: 'slow', prompt: 'Go' }), 'cancel', {}],
 };
 
-(PREVIOUS ? test : test.skip)(
-  'a data folder of the previous release (needs PARLEY_TEST_PREVIOUS_RELEASE) appears whole in the lists and the audit',
-  async () => {
+test.each(['0.1.0', '0.2.0'])(
+  'a data folder of %s appears whole in the lists and the audit, and its open work can be finished',
+  async (release) => {
     const cwd = folderWith({ 'parley.config.mjs': CONFIG });
     const old = await devReady(
-      new Process(process.execPath, [join(PREVIOUS, 'dist/cli/main.js'), 'dev', ...ANY_PORTS], { cwd }),
+      new Process(process.execPath, [join(RELEASES, release, 'dist/cli/main.js'), 'dev', ...ANY_PORTS], { cwd }),
     );
     const before = restClient(old.url);
     const ids = {};
@@ -76,6 +75,16 @@ const FLOWS = {
       { id: ids.actions[1], status: 'awaiting_confirmation', approved_by: [] },
     ]);
     expect(JSON.stringify((await api.get('/v1/events?type=room.event')).body)).toContain('Hello');
+
+    const ENDS = { clarifications: 'answered', actions: 'succeeded', streams: 'delivered', subagents: 'cancelled' };
+    for (const [flow, status] of Object.entries(ENDS)) {
+      const [, command, ending] = FLOWS[flow];
+      await api.command(`/v1/${flow}/${ids[flow][1]}/${command}`, ending);
+      expect((await api.get(`/v1/${flow}/${ids[flow][1]}?wait=30`)).body.status).toBe(status);
+    }
+    await api.command(`/v1/rooms/${ids.rooms[1]}/messages`, { text: 'Again', by: 'kim' }, { 'idempotency-key': 'k' });
+    const { body } = await api.post('/v1/actions', FLOWS.actions[0](0));
+    expect(body).toMatchObject({ status: 'awaiting_confirmation', repeats: { id: ids.actions[0] } });
   },
   240_000,
 );
