@@ -42,7 +42,7 @@ export interface AgentMessage {
  * const pause: AgentPause = { ask: { questions: [{ prompt: 'Which order?' }] }, state: 'order' };
  */
 export type AgentPause = (
-  | { ask: Omit<CreateClarification, 'session_id'> }
+  | { ask: Omit<CreateClarification, 'session_id' | 'customer'> }
   | { propose: { code: string; arguments?: Record<string, unknown>; metadata?: JsonObject } }
 ) & {
   /** Posted before the request. */

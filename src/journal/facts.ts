@@ -38,8 +38,15 @@ export function expiryOf(resource: Resource): number | null {
 
 export function listItemOf(flow: AnyFlow, resource: Resource): ListItem {
   const { id, workflow_id, status, created_at } = resource;
-  const customer = flow.name === 'action' && { customer_id: (resource as Action).customer.id };
-  return { id, workflow_id, status, created_at, ...flow.summarise(resource), ...customer };
+  const { customer } = resource as Fields;
+  return {
+    id,
+    workflow_id,
+    status,
+    created_at,
+    ...flow.summarise(resource),
+    ...(customer && { customer_id: customer.id }),
+  };
 }
 
 /**
@@ -77,7 +84,7 @@ export interface Person {
 
 export function peopleOf(resource: Resource): Person[] {
   const { customer, response, to, cancelled_by, cancel_operator, timeline = [] } = resource as Fields;
-  const { addressedTo, waitingFor, excluded } = audienceOf(resource);
+  const { addressedTo, waitingFor, anyone, excluded } = audienceOf(resource);
   const counted = (event: string): boolean => event !== 'denied' && event !== 'unchecked';
   const deciders = timeline.filter(({ event }) => counted(event)).flatMap(({ by }) => by ?? []);
   const mentioned = [
@@ -93,7 +100,7 @@ export function peopleOf(resource: Resource): Person[] {
     voter: deciders.filter((subject) => subject !== customer?.id).map(userKey),
     mentioned: keysOf(mentioned),
     reader: addressedTo.map(authorKey),
-    awaited: waitingFor.map(authorKey),
+    awaited: anyone ? keysOf([customer?.id]) : waitingFor.map(authorKey),
     excluded: excluded.map(userKey),
   };
   return Object.entries(keys).flatMap(([relation, people]) =>

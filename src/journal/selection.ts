@@ -19,6 +19,8 @@ export interface SortKey {
   id: string;
 }
 
+const FLOWS_OF_FILTER = { code: ['action'], customer_id: ['action', 'clarification', 'subagent'] };
+
 const ORDER_COLUMNS = { created: 'created_at', ended: 'ended_at', expires: 'expires_at' } as const;
 
 function subjectAwaited({ awaiting }: ListFilters, { scope }: ViewOptions): string | undefined {
@@ -51,10 +53,10 @@ export class Selection {
     filters: ListFilters,
     options: ViewOptions & { withErased?: boolean },
   ): Promise<Selection> {
-    const misplaced = (['customer_id', 'code'] as const).filter((name) => name in filters && flow.name !== 'action');
-    if (misplaced.length > 0) {
-      throw new ParleyError(invalid(misplaced.map((path) => ({ path, message: 'applies only to actions' }))));
-    }
+    const misplaced = Object.entries(FLOWS_OF_FILTER)
+      .filter(([name, flows]) => name in filters && !flows.includes(flow.name))
+      .map(([path, flows]) => ({ path, message: `applies only to ${flows.map((name) => `${name}s`).join(', ')}` }));
+    if (misplaced.length > 0) throw new ParleyError(invalid(misplaced));
     if (isReversed(filters.since, filters.until)) {
       throw new ParleyError(invalid([{ path: 'since', message: 'must not be later than until' }]));
     }

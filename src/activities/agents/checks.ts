@@ -42,12 +42,13 @@ export function requestToolsOf(
   ];
 }
 
-function readAsk({ request, fromModel }: RawPause): AgentRequest {
-  if (fromModel) return { ask: readAskArguments(request.ask) };
+function readAsk({ request, fromModel }: RawPause, customer: Customer | undefined): AgentRequest {
+  if (fromModel) return { ask: { ...readAskArguments(request.ask), customer } };
   const { ask } = parse(askBody, JSON.parse(JSON.stringify(request)));
-  if ('session_id' in ask) throw new ParleyError(invalid([{ path: 'ask.session_id', message: 'must be left out' }]));
+  const chosen = ['session_id', 'customer'].find((field) => field in ask);
+  if (chosen) throw new ParleyError(invalid([{ path: `ask.${chosen}`, message: 'must be left out' }]));
   const { session_id: _session, ...body } = parse(createClarificationBody, { ...ask, session_id: 'any' });
-  return { ask: body };
+  return { ask: { ...body, customer } };
 }
 
 function readPropose(
@@ -91,7 +92,7 @@ export function checkRequest(
   if ('ask' in request && 'propose' in request)
     return { refusal: invalid([{ path: '', message: 'must have ask or propose, not both' }]) };
   try {
-    return 'ask' in request ? readAsk(pause) : readPropose(config, agent, pause, customer);
+    return 'ask' in request ? readAsk(pause, customer) : readPropose(config, agent, pause, customer);
   } catch (error) {
     if (error instanceof ParleyError) return { refusal: { code: error.code, message: error.message } };
     return { refusal: invalid([{ path: '', message: `must be JSON (${causeOf(error)})` }]) };

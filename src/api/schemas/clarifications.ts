@@ -23,6 +23,7 @@ const answer = z.object({
 export const clarificationSchema: z.ZodType<Shown<Clarification>> = z.object({
   ...resourceFields(CLARIFICATION_STATUSES),
   session_id: z.string(),
+  customer: z.object({ id: z.string(), type: z.string().optional() }).optional(),
   questions: z.array(question),
   context: z.string().nullable(),
   to: z.array(z.string()).nullable(),

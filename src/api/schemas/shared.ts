@@ -25,7 +25,7 @@ export function listSchema(statuses: readonly string[]): z.ZodType {
     ended_at: time.nullable().optional(),
     expires_at: time.nullable().optional(),
     code: z.string().optional().describe('Of an action'),
-    customer_id: z.string().optional().describe('Of an action'),
+    customer_id: z.string().optional().describe('Of a resource that has a customer'),
   });
   return z.object({
     items: z.array(item).describe('With expand=true, each item also has every field of its resource'),

@@ -125,7 +125,7 @@ export class Tools {
 
   private async ask(call: ToolCall, idempotencyKey: string | undefined): Promise<StartedCall> {
     const { clarifications } = this.flows;
-    const body = { session_id: call.session_id, ...readAskArguments(call.arguments) };
+    const body = { session_id: call.session_id, customer: call.customer, ...readAskArguments(call.arguments) };
     if (call.turn_id === undefined) {
       const asked = await clarifications.create(body, { idempotencyKey });
       return { id: asked.id, recovered: false, earlier: earlierAnswer(clarifications, asked) };
@@ -136,7 +136,8 @@ export class Tools {
       turnId: call.turn_id,
       tool: [ASK_USER],
       seen: call.seen,
-      isSameAs: ({ resource }) => fingerprint(resource) === fingerprint(request),
+      // A question that 0.2.0 stored has no customer.
+      isSameAs: ({ resource }) => fingerprint({ customer: call.customer, ...resource }) === fingerprint(request),
       wording: wordingOfQuestions(request),
       wordingOf: wordingOfQuestions,
       create: (key) => clarifications.create(body, { idempotencyKey: key }),

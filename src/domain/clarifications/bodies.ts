@@ -41,6 +41,7 @@ export const questionsBody = list(
 
 export const createClarificationBody = object({
   session_id: identifier,
+  customer: optional(object({ id: identifier, type: optional(identifier) })),
   questions: questionsBody,
   context: note,
   to: optional(list(addresseeName, { min: 1, max: MAX_NAMES })),

@@ -50,6 +50,7 @@ export function readRequest(raw: unknown): ClarificationRequest {
   if (issues.length > 0) throw new ParleyError(invalid(issues));
   return {
     session_id: body.session_id,
+    ...(body.customer && { customer: body.customer }),
     questions,
     context: trimmed(body.context),
     to: body.to ? distinct(body.to) : null,
@@ -62,7 +63,15 @@ export function readRequest(raw: unknown): ClarificationRequest {
 }
 
 /** Equal for two requests exactly when they ask the same person the same thing. Models vary ids and titles freely. */
-export function fingerprint({ session_id, questions, context, require_ack, to }: ClarificationRequest): string {
+export function fingerprint(request: ClarificationRequest): string {
+  const { session_id, customer, questions, context, require_ack, to } = request;
   const asked = questions.map(({ id: _id, title: _title, ...question }) => question);
-  return canonicalJson([session_id, asked, context, require_ack, ...(to ? [to.toSorted()] : [])]);
+  return canonicalJson([
+    session_id,
+    asked,
+    context,
+    require_ack,
+    ...(to ? [to.toSorted()] : []),
+    ...(customer ? [customer.id] : []),
+  ]);
 }

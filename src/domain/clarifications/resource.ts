@@ -1,3 +1,4 @@
+import type { Customer } from '../actions/resource';
 import type { CardNotification } from '../connectors/resources';
 import type { Resource } from '../shared/flow';
 import type { JsonObject } from '../shared/json';
@@ -71,6 +72,8 @@ export interface ClarificationResponse {
 /** A request with its defaults filled in and its text trimmed. */
 export interface ClarificationRequest {
   session_id: string;
+  /** Whose conversation it is. It is their data, also when `to` puts it to others. */
+  customer?: Customer;
   questions: Question[];
   context: string | null;
   /** The `user:` and `group:` names that alone may respond. Null if anybody who can see it may. */

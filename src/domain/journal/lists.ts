@@ -17,7 +17,7 @@ export interface ListFilters<Status extends string = string> {
   status?: Status | `${Status},${string}`;
   /** Text in the id, prompt, context, session id, customer id or arguments, whatever its case. */
   q?: string;
-  /** Actions only. */
+  /** Actions, questions and sub-agent runs. */
   customer_id?: string;
   /** Actions only. */
   code?: string;
@@ -57,7 +57,7 @@ export interface ListItem<Status extends string = string> extends Summary<Status
   expires_at?: string | null;
   /** Actions only. */
   code?: string;
-  /** Actions only. */
+  /** If it has a customer. */
   customer_id?: string;
 }
 
