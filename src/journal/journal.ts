@@ -57,10 +57,11 @@ export class Journal {
     context.onClose(() => this.close());
   }
 
-  /** Writes the row of a workflow that has just started. If that fails, a worker or a sweep writes it later. */
-  async created(flow: AnyFlow, resource: Resource, runId: string, digest: string | undefined): Promise<void> {
+  /** Writes the row of a workflow that has just started. False if that failed: a worker or a sweep then writes it. */
+  async created(flow: AnyFlow, resource: Resource, runId: string, digest: string | undefined): Promise<boolean> {
     const projection = new Projection(flow, resource, runId, digest).begin(resource);
-    await this.storage.ifAvailable(entryOf(this.storage, projection, 0).then((entry) => this.writer.write(entry)));
+    const write = entryOf(this.storage, projection, 0).then((entry) => this.writer.write(entry));
+    return (await this.storage.ifAvailable(write)) !== undefined;
   }
 
   /** The last known state of a resource. Ask only once Temporal no longer has its workflow. */

@@ -12,6 +12,7 @@ import type * as rooms from './rooms';
 import type * as claim from './shared/claim';
 import type * as event from './shared/event';
 import type * as sweep from './shared/sweep';
+import type * as unlisted from './shared/unlisted';
 import { defineWorkflow } from './shared/define';
 import type * as streams from './streams';
 import type * as subagents from './subagents';
@@ -139,3 +140,15 @@ export const parleyChannelState = defineWorkflow(
  * export { parleyLink } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
  */
 export const parleyLink = defineWorkflow('parleyLink', () => (require('./registers') as typeof registers).parleyLink);
+
+/**
+ * Holds the ids of a session's new questions and actions that the database did not take, until lists show them. Only
+ * Parley starts it, but your workflow bundle must export it.
+ *
+ * @example
+ * export { parleyUnlisted } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
+ */
+export const parleyUnlisted = defineWorkflow(
+  'parleyUnlisted',
+  () => (require('./shared/unlisted') as typeof unlisted).parleyUnlisted,
+);
