@@ -1,5 +1,5 @@
 import Stripe from 'stripe';
-import { ActionRefusedError, defineAction, RetryableActionError, type ActionContext } from 'temporal-parley';
+import { ActionRefusedError, defineAction, UnknownOutcomeError, type ActionContext } from 'temporal-parley';
 import { z } from 'zod';
 import { ordersOf, stripe } from './stripe';
 
@@ -12,24 +12,41 @@ async function findOrder(ctx: ActionContext, orderId: string) {
   return order;
 }
 
-function resultOf({ id, amount, status }: Stripe.Refund) {
-  const message =
-    status === 'succeeded' ? `Refunded ${dollars(amount)}.` : `A refund of ${dollars(amount)} is on its way.`;
-  return { message, data: { refund_id: id } };
+/** Stripe keeps a key for 24 hours. After that, the same request would make a second refund. */
+const KEY_KEPT_MS = 23 * 3600 * 1000;
+const Binding = z.object({ charge: z.string(), boundAt: z.number() });
+
+/** Under one key, Stripe makes at most one refund, and gives every repeat its first reply, even if that was a 500. */
+async function create({ binding, idempotencyKey }: ActionContext, amount: number): Promise<Stripe.Refund> {
+  const request = { charge: Binding.parse(binding).charge, amount, metadata: { parley_key: idempotencyKey } };
+  const { id } = await stripe.refunds.create(request, { idempotencyKey }).catch((error: unknown) => {
+    // Only a 400 proves that nothing happened, and Parley takes any other error as an unknown outcome. A 429 or a 401
+    // may be the reply to a repeat, since Stripe's client sends a request again if its connection closes.
+    const isRefusal = error instanceof Stripe.errors.StripeInvalidRequestError && error.statusCode === 400;
+    throw isRefusal ? new ActionRefusedError('This order cannot be refunded by that amount.', { cause: error }) : error;
+  });
+  // A repeat's reply has the status that the refund had at first.
+  return stripe.refunds.retrieve(id);
 }
 
-const hasFailed = ({ status }: Stripe.Refund): boolean => status === 'failed' || status === 'canceled';
+/** The refund that was made under this action's key, or else the one that a repeat of its request gives. */
+async function findOrCreate(ctx: ActionContext, amount: number): Promise<Stripe.Refund> {
+  const { charge, boundAt } = Binding.parse(ctx.binding);
+  for await (const made of stripe.refunds.list({ charge })) {
+    if (made.metadata?.parley_key === ctx.idempotencyKey) return made;
+  }
+  if (Date.now() > boundAt + KEY_KEPT_MS) throw new UnknownOutcomeError('We are checking this refund with Stripe.');
+  // Finding nothing proves nothing: Stripe may yet complete a request to which it gave a 500.
+  return create(ctx, amount);
+}
 
-/** Only what proves that Stripe did nothing is classified. Parley takes any other error as an unknown outcome. */
-function classify(error: unknown): never {
-  const { StripeInvalidRequestError, StripeRateLimitError, StripeAuthenticationError } = Stripe.errors;
-  if (error instanceof StripeRateLimitError || error instanceof StripeAuthenticationError) {
-    throw new RetryableActionError('The refund could not be made just now.', { cause: error });
-  }
-  if (error instanceof StripeInvalidRequestError && error.statusCode === 400) {
-    throw new ActionRefusedError('This order cannot be refunded by that amount.', { cause: error });
-  }
-  throw error;
+function resultOf({ id, amount, status }: Stripe.Refund) {
+  const data = { refund_id: id };
+  if (status === 'succeeded') return { message: `Refunded ${dollars(amount)}.`, data };
+  if (status === 'pending') return { message: `A refund of ${dollars(amount)} is on its way.`, data };
+  if (status === 'failed' || status === 'canceled') throw new ActionRefusedError('The card could not take the refund.');
+  // Such as `requires_action`, which can still end either way.
+  throw new UnknownOutcomeError('Stripe has not settled this refund yet.');
 }
 
 export const refund = defineAction({
@@ -45,23 +62,20 @@ export const refund = defineAction({
     return `Refund ${dollars(cents)} for order ${order_id} (${item})?`;
   },
 
-  // The charge is fixed before the customer confirms, so that `execute` makes only the one call.
-  bindConfirmation: async (ctx, { order_id }) => (await findOrder(ctx, order_id)).chargeId,
-
-  async execute({ binding, idempotencyKey }, { cents }) {
-    const made = await stripe.refunds
-      .create({ charge: String(binding), amount: cents, metadata: { parley_key: idempotencyKey } }, { idempotencyKey })
-      .catch(classify);
-    if (hasFailed(made)) throw new ActionRefusedError('The card could not take the refund.');
-    return resultOf(made);
+  // The charge is fixed before the customer confirms, so that every attempt sends the same request.
+  async bindConfirmation(ctx, { order_id }) {
+    return { charge: (await findOrder(ctx, order_id)).chargeId, boundAt: Date.now() };
   },
 
-  async reconcile({ binding, idempotencyKey }) {
-    for await (const made of stripe.refunds.list({ charge: String(binding) })) {
-      if (made.metadata?.parley_key !== idempotencyKey) continue;
-      return hasFailed(made) ? { outcome: 'not_applied' } : { outcome: 'applied', ...resultOf(made) };
+  execute: async (ctx, { cents }) => resultOf(await create(ctx, cents)),
+
+  async reconcile(ctx, { cents }) {
+    try {
+      return { outcome: 'applied', ...resultOf(await findOrCreate(ctx, cents)) };
+    } catch (error) {
+      // The next attempt meets the same refusal, and tells the customer. Any other error leaves the outcome unknown.
+      if (error instanceof ActionRefusedError) return { outcome: 'not_applied', safeToRetry: true };
+      throw error;
     }
-    // If the old attempt lands after all, Stripe knows the retry by its idempotency key.
-    return { outcome: 'not_applied', safeToRetry: true };
   },
 });

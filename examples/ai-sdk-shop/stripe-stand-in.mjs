@@ -1,14 +1,20 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import Stripe from 'stripe';
-import mock from 'stripe-stateful-mock';
-import stored from 'stripe-stateful-mock/dist/api/charges.js';
+import { createExpressApp } from 'stripe-stateful-mock';
+import { charges } from 'stripe-stateful-mock/dist/api/charges.js';
+import { refunds } from 'stripe-stateful-mock/dist/api/refunds.js';
+import { RestError } from 'stripe-stateful-mock/dist/api/RestError.js';
 
 export const KEY = 'sk_test_stand_in';
 
-/** Serves stripe-stateful-mock on loopback, with two orders of `cus_1`. Every reply to a refund of A-1002 is cut off. */
-export async function startStripe() {
-  const app = mock.createExpressApp();
+/**
+ * Serves stripe-stateful-mock on loopback, with three orders of `cus_1`. Every reply to a refund of A-1002 is cut off.
+ * A refund of A-1003 gets a 500, and is completed when `later` says so. Like Stripe, the mock replays the first reply
+ * to a key, be it a 500 or a status that has since changed.
+ */
+export async function startStripe(later = (complete) => setTimeout(complete, 10_000).unref()) {
+  const app = createExpressApp();
   let unlucky;
   const server = createServer((request, response) => {
     const end = response.end.bind(response);
@@ -24,7 +30,15 @@ export async function startStripe() {
     stripe.charges.create({ customer, amount, currency: 'usd', description, metadata: { order_id } });
   await charge('A-1001', 'Kettle', 4200);
   unlucky = await charge('A-1002', 'Teapot', 1850);
+  const delayed = await charge('A-1003', 'Toaster', 3100);
+  const { create } = refunds;
+  refunds.create = (account, request) => {
+    if (request.charge !== delayed.id) return create(account, request);
+    const fits = () => charges.retrieve(account, delayed.id).amount_refunded + +request.amount <= delayed.amount;
+    later(() => fits() && create(account, request));
+    throw new RestError(500, { type: 'api_error', message: 'Something went wrong on our end.' });
+  };
   // Unlike Stripe, the mock does not note whose charge it is.
-  for (const each of stored.charges.list('acct_default', {}).data) each.customer = customer;
+  for (const each of charges.list('acct_default', {}).data) each.customer = customer;
   return `http://127.0.0.1:${port}`;
 }

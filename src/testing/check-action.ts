@@ -77,23 +77,20 @@ class Trial {
     }
 
     // The first attempt is still on its way when reconcile is asked about it.
-    const before = await this.reconcile(1);
-    if (before?.outcome === 'applied') this.fail('reconcile', 'it said "applied" before anything had taken effect.');
+    const before = await this.reconcile(1, { mayComplete: true });
     // Once reconcile has looked, a host may have fenced that attempt. Parley's next one has the next number.
     const attempt = before ? 2 : 1;
 
-    if (!(await this.executeOnce(attempt))) return;
+    if (!before?.completed && !(await this.executeOnce(attempt))) return;
     if ((await this.reconcile(attempt))?.outcome === 'not_applied') {
       this.fail('lost reply', 'reconcile said "not_applied" of an attempt that had taken effect.');
     }
 
-    if (
-      before?.outcome === 'not_applied' &&
-      before.safeToRetry &&
-      (await this.takesEffect(1, { deadline: oldDeadline }))
-    ) {
-      const advice = 'Say safeToRetry only if the old attempt is fenced, or execute dedupes on ctx.idempotencyKey.';
-      this.fail('old attempt', `it took effect twice when attempt 1 landed after safeToRetry and its retry. ${advice}`);
+    const replaced = before?.completed || (before?.outcome === 'not_applied' && before.safeToRetry);
+    if (replaced && (await this.takesEffect(1, { deadline: oldDeadline }))) {
+      const advice =
+        'Say safeToRetry, or complete an attempt in reconcile, only if the old attempt is fenced, or execute dedupes on ctx.idempotencyKey.';
+      this.fail('old attempt', `it took effect twice when attempt 1 landed late. ${advice}`);
     }
     if ((await this.takesEffect(attempt)) || (await this.takesEffect(attempt + 1))) {
       this.fail('repeated attempt', `it took effect twice under one idempotency key. ${DEDUPE}`);
@@ -126,19 +123,28 @@ class Trial {
     this.ctx = { ...this.ctx, binding };
   }
 
-  /** Undefined if the action has no `reconcile`. */
-  private async reconcile(attempt: number): Promise<Finding | undefined> {
+  /** Undefined if the action has no `reconcile`. Before any effect, it may complete the attempt, if it says so. */
+  private async reconcile(
+    attempt: number,
+    { mayComplete = false } = {},
+  ): Promise<(Finding & { completed: boolean }) | undefined> {
     if (!this.hooks.reconcile) return undefined;
-    let finding: Finding = { outcome: 'unknown' };
+    let finding = { outcome: 'unknown' } as Finding;
+    let effects = 0;
     try {
-      const effects = await this.effectsOf(
+      effects = await this.effectsOf(
         async () => (finding = toFinding(await this.hooks.reconcile?.(...this.call(attempt)))),
       );
-      if (effects !== 0) this.fail('reconcile', 'it took effect itself. It may only look, and fence.');
     } catch (error) {
       this.fail('reconcile', `it threw (${causeOf(error)}), so a lost reply would stay unknown.`);
     }
-    return finding;
+    const claimsIt = mayComplete && finding.outcome === 'applied';
+    const completed = claimsIt && effects === 1;
+    if (claimsIt && effects === 0) this.fail('reconcile', 'it said "applied" before anything had taken effect.');
+    else if (effects !== 0 && !completed) {
+      this.fail('reconcile', 'it took effect itself. It may only look, fence, or complete the attempt and say so.');
+    }
+    return { ...finding, completed };
   }
 
   /** Makes the attempt whose reply is lost. False unless it succeeded with one effect. */

@@ -30,6 +30,16 @@ const refuse = () => Promise.reject(new ActionRefusedError('No'));
 test.each([
   ['dedupes on its key', () => ({}), []],
   ['dedupes, and has no reconcile', () => ({ reconcile: undefined }), []],
+  [
+    'completes a lost attempt under its key',
+    ({ action }) => ({ reconcile: (ctx) => ({ outcome: 'applied', ...action.execute(ctx) }) }),
+    [],
+  ],
+  [
+    'completes a lost attempt, and does not dedupe',
+    ({ pay }) => ({ execute: () => pay('again'), reconcile: () => ({ outcome: 'applied', ...pay('again') }) }),
+    ['reconcile', 'old attempt', 'repeated attempt'],
+  ],
   ['never knows', () => ({ reconcile: () => ({ outcome: 'unknown' }) }), []],
   [
     'fences old attempts, and refuses an order that is refunded',
