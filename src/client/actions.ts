@@ -30,7 +30,7 @@ import { admit, isOffered, isOpen, promisedPolicyOf, refuseRoundedNumbers, setti
 import { reopen } from './reopen';
 import { statusOf, withStatus, type CallOptions } from './shared/call';
 import { takeClaim } from './shared/claims';
-import { commandId, VERDICT_WAIT_S } from './shared/commands';
+import { checkBody, commandId, VERDICT_WAIT_S } from './shared/commands';
 import { hash } from './shared/hash';
 import type { ListPage, ListQuery } from './shared/list';
 import type { Resources } from './shared/resources';
@@ -100,7 +100,7 @@ export class Actions {
 
   /** Answers once the preview has run, or after 3 s with the action still `preparing`. */
   async create(body: CreateAction, options: CallOptions = {}): Promise<Action> {
-    const action = await this.propose(parse(createActionBody, body), options.idempotencyKey);
+    const action = await this.propose(checkBody(createActionBody, body), options.idempotencyKey);
     if (isPrepared(action)) return action;
     const prepared = await this.resources.get(action.id, { ...options, waitS: VERDICT_WAIT_S }, () => isPrepared);
     const isNew = statusOf(action) === 201;
@@ -125,16 +125,16 @@ export class Actions {
 
   /** Answers when the vote has counted. If it was the last one needed, `waitS` waits for the outcome. */
   async confirm(id: string, body: RespondToAction, options: CallOptions = {}): Promise<Action> {
-    return this.votes.cast(id, 'confirm', parse(actionCommands.confirm, body), options);
+    return this.votes.cast(id, 'confirm', checkBody(actionCommands.confirm, body), options);
   }
 
   async decline(id: string, body: DeclineAction, options: CallOptions = {}): Promise<Action> {
-    return this.votes.cast(id, 'decline', parse(actionCommands.decline, body), options);
+    return this.votes.cast(id, 'decline', checkBody(actionCommands.decline, body), options);
   }
 
   /** Takes a person's own words as a confirm or a decline. Anything unclear changes nothing. */
   async reply(id: string, body: ReplyToAction, options: CallOptions = {}): Promise<ReplyResult> {
-    return this.votes.reply(id, parse(actionCommands.reply, body), options);
+    return this.votes.reply(id, checkBody(actionCommands.reply, body), options);
   }
 
   /**
@@ -145,7 +145,7 @@ export class Actions {
    * await parley.actions.confirm(id, { revision: amended.approval?.revision, by: 'mia' });
    */
   async amend(id: string, body: AmendAction, options: CallOptions = {}): Promise<Action> {
-    const checked = parse(actionCommands.amend, body);
+    const checked = checkBody(actionCommands.amend, body);
     // Judging it stores the old and the new arguments several times.
     const rules = { objection: whyDecided, weight: () => 6 * MAX_ARGUMENT_BYTES, awaits: () => true };
     return this.votes.asVoter(id, options, async (scoped) => {
@@ -163,7 +163,7 @@ export class Actions {
 
   /** Also settles an action whose workflow an operator cancelled or terminated while its outcome was unknown. */
   async resolve(id: string, body: ResolveAction, options: CallOptions = {}): Promise<Action> {
-    const checked = parse(actionCommands.resolve, body);
+    const checked = checkBody(actionCommands.resolve, body);
     const { workflow_id: workflowId } = await this.resources.get(id, { scope: options.scope });
     // A shared watch may not have seen the workflow's end yet, so this reads the history itself.
     const { resource, ending } = (await this.resources.find({ workflowId })) ?? {};

@@ -9,7 +9,6 @@ import type { Clarification } from '../domain/clarifications/resource';
 import type { ClarificationTypes } from '../domain/clarifications/state';
 import type { ChatAddress } from '../domain/connectors/resources';
 import { roomFlow, type RoomTypes } from '../domain/rooms/flow';
-import type { Verdict } from '../domain/shared/commands';
 import type { FlowTypes } from '../domain/shared/flow';
 import { addressOf } from '../domain/shared/ids';
 import type { JsonObject } from '../domain/shared/json';
@@ -24,6 +23,7 @@ import { parse, type Infer, type Shape } from '../domain/shared/shape';
 import { timestamp } from '../domain/shared/time';
 import type { StreamTypes } from '../domain/streams/decide';
 import { streamFlow } from '../domain/streams/flow';
+import type { Receipt } from './shared/call';
 import { chatId, chatOfRoom } from './shared/chat-ids';
 import type { ClientContext } from './shared/context';
 import { hash, randomId } from './shared/hash';
@@ -34,18 +34,9 @@ import { IF_MISSING, IF_STARTED, rpc } from './shared/rpc';
 export type Decidable = Action | Clarification;
 type Connection = Pick<ClientContext, 'temporal' | 'taskQueue'>;
 
-/** A command's id, which makes a repeat harmless, and when it was received. */
-export interface Receipt {
-  id: string;
-  at: number;
-}
-
 export interface FoundResource {
   resource: Decidable;
   closed: boolean;
-  verdicts: Verdict[];
-  /** Resolves once Temporal has stored the signal, without waiting for its verdict. */
-  signal(name: string, args: unknown[]): Promise<void>;
 }
 
 /** Cards and chats are internal workflows, so they send no events. */
@@ -173,14 +164,6 @@ export class ConnectorResources {
     const address = addressOf(resources.flow, id);
     const reading = address && (await resources.find(address));
     if (!reading) return undefined;
-    const { temporal } = resources.context;
-    const { workflowId, runId } = reading.address;
-    const handle = temporal.workflow.getHandle(workflowId, resources.flow.idNamesRun ? runId : undefined);
-    return {
-      resource: reading.current as Decidable,
-      closed: reading.ending !== undefined,
-      verdicts: [...reading.applied, ...reading.refused],
-      signal: (name, args) => rpc(temporal, () => handle.signal(name, ...args), IF_MISSING),
-    };
+    return { resource: reading.current as Decidable, closed: reading.ending !== undefined };
   }
 }

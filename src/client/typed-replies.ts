@@ -58,7 +58,7 @@ export function wasShownBefore(resource: Action | Clarification, { received_at }
 }
 
 export async function waitsFor(
-  { config }: ClientContext,
+  { config }: Pick<ClientContext, 'config'>,
   resource: Action | Clarification,
   subject: string,
 ): Promise<boolean> {

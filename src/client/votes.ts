@@ -3,18 +3,17 @@ import { whyStaleRevision } from '../domain/actions/requests';
 import { approversOf, hasOutcome, type Action } from '../domain/actions/resource';
 import { DEFAULT_SETTINGS, type ActionTypes } from '../domain/actions/state';
 import { whyDecided } from '../domain/actions/waiting';
-import { audienceOf } from '../domain/approvals/audience';
-import { userName } from '../domain/approvals/names';
 import { changeOpenStage, openStageOf } from '../domain/approvals/stages';
 import type { TypedReply } from '../domain/approvals/typed-reply';
 import { readReply, type Decision } from '../domain/replies';
-import { ParleyError } from '../domain/shared/errors';
+import { ParleyError, type Refusal } from '../domain/shared/errors';
 import { causeOf } from '../domain/shared/failures';
 import { isRecord, type Json } from '../domain/shared/json';
 import { jsonBytes } from '../domain/shared/text';
 import { namesCovering } from './groups';
 import { callHost } from './host-calls';
 import { findAction, settingsOf } from './proposals';
+import type { BaseContext } from './shared/base-context';
 import { statusOf, withStatus, type CallOptions } from './shared/call';
 import { commandId } from './shared/commands';
 import type { Reading } from './shared/reading';
@@ -46,13 +45,19 @@ type Stamp = { id?: string; at: number };
 
 const DECISIONS = ['confirm', 'decline'] as const;
 
+/** The revision never falls, so a vote on an earlier one can be refused with no worker. */
+function whyOvertaken(action: Action, { revision = Infinity }: DeclineAction): Refusal | undefined {
+  const isOld = revision < (action.approval?.revision ?? 1);
+  return whyDecided(action) ?? (isOld ? whyStaleRevision(action, 'confirm', revision) : undefined);
+}
+
 const VOTE = {
-  // Strangers' denied attempts may fill the backlog, and the people whom it names still get through.
-  ends: (action: Action, { by }: { by: string }): boolean =>
-    by === action.customer.id || audienceOf(action).waitingFor.includes(userName(by)),
+  // Those whom it waits for get a higher backlog limit, so that a flood of denied votes cannot lock them out.
+  ends: (action: Action, { by }: { by: string }, context: BaseContext) =>
+    by === action.customer.id || waitsFor(context, action, by),
   // An authorization hook is called with the whole proposal.
   weight: (action: Action): number => jsonBytes([action.arguments, action.metadata]),
-  objection: whyDecided,
+  objection: whyOvertaken,
   // Other people may take days, so a vote that leaves the action waiting for them is answered at once.
   awaits: (action: Action): boolean => action.status === 'awaiting_confirmation' || hasOutcome(action),
 };
@@ -119,8 +124,7 @@ export class Votes {
           (hookDecides || (await waitsFor(resources.context, asReceived(resource, reply), by)));
 
         const send = async (): Promise<ReplyOutcome> => {
-          // A 0.1.0 worker refuses a revision, and the first one needs no naming.
-          const body = { text, by, operator, channel, ...(revision > 1 && { revision }) };
+          const body = { text, by, operator, channel, revision };
           const result = await this.sendTyped(reading, body, scoped, stampFor(reply, options) ?? { at: Date.now() });
           return withStatus(statusOf(result), { decision: result.decision, resource: result.action });
         };

@@ -4,9 +4,10 @@ import type { z } from 'zod';
 import { statusOf, type CallOptions, type ParleyClient } from '../../client';
 import { contextOf } from '../../client/parley-client';
 import { revocationsOf, type Revocations } from '../../client/revocations';
+import { checkBody } from '../../client/shared/commands';
 import type { ParleyConfig } from '../../config';
 import { isRecord } from '../../domain/shared/json';
-import { object, optional, parse, type Shape } from '../../domain/shared/shape';
+import { object, optional, type Shape } from '../../domain/shared/shape';
 import { callerOf, scopeOf, shownTo, attributeToCaller, type Role } from './access';
 import { MAX_BODY_BYTES } from './body';
 import { ClockCheck } from './clock';
@@ -107,7 +108,7 @@ export class Routes {
         const receivedAt = Date.now();
         const caller = callerOf(request);
         const query = readQuery(request);
-        const body = parse(bodyShape, hasByField ? attributeToCaller(caller, request.body) : request.body);
+        const body = checkBody(bodyShape, hasByField ? attributeToCaller(caller, request.body) : request.body);
         const params = request.params as Record<string, string>;
         const id = Object.values(params).at(-1) ?? '';
         const options: CallOptions = {

@@ -1,33 +1,21 @@
-import {
-  cardsId,
-  ConnectorResources,
-  signalArgs,
-  signalIfOpen,
-  type Decidable,
-  type Receipt,
-} from '../../client/connectors';
+import { Actions } from '../../client/actions';
+import { Clarifications } from '../../client/clarifications';
+import { cardsId, ConnectorResources, signalArgs, signalIfOpen, type Decidable } from '../../client/connectors';
+import type { CallOptions, Receipt } from '../../client/shared/call';
 import { VERDICT_WAIT_S } from '../../client/shared/commands';
 import type { ClientContext } from '../../client/shared/context';
 import { hash } from '../../client/shared/hash';
 import type { ConnectorChannel } from '../../config/connectors';
 import { audienceOf, isAction } from '../../domain/approvals/audience';
 import { nameOnChannel } from '../../domain/chats/flow';
-import type { Verdict } from '../../domain/shared/commands';
-import type { ErrorCode } from '../../domain/shared/errors';
+import { notFound, ParleyError, type ErrorCode } from '../../domain/shared/errors';
 import type { Click } from '../connector';
-import { readButton, revisionOf, turnOf, voteOn, type Choice } from './cards';
+import { readButton, voteOn, type Choice } from './cards';
 import { subjectOf } from './people';
 import { PHRASES, type Phrases } from './phrases';
 
 /** How long a click that no worker has judged is followed, so that its sender can be told of a refusal. */
 const LATE_VERDICT_S = 120;
-/** Past this many refusals on one resource, strangers' clicks are not sent on, so they cannot fill its history. */
-const MAX_REFUSALS = 500;
-
-interface Command {
-  name: string;
-  body: object;
-}
 
 /** What is left to do once Temporal has the click: to tell its sender what came of it. */
 export type FollowUp = () => Promise<unknown>;
@@ -38,17 +26,6 @@ export function refusalText(code: ErrorCode, phrases: Phrases): string {
   return code === 'not_active' || code === 'already_responded' || code === 'not_found'
     ? phrases.ended
     : phrases.unavailable;
-}
-
-function commandFor(resource: Decidable, choice: Choice, by: string): Command | undefined {
-  if (isAction(resource))
-    return choice.kind === 'option' ? undefined : { name: choice.kind, body: voteOn(resource, by, choice.revision) };
-  if (choice.kind !== 'option') return choice.kind === 'decline' ? { name: 'decline', body: { by } } : undefined;
-  const [question] = resource.questions;
-  const option = question?.options[choice.index];
-  return (
-    option && { name: 'answer', body: { by, answers: [{ question_id: question.id, selected_options: [option.id] }] } }
-  );
 }
 
 /** Takes a channel's clicks to the questions and actions that they decide. */
@@ -87,48 +64,51 @@ export class Clicks {
     const subject = mapped ?? (inOrigin ? nameOnChannel(channel.name, click.user) : undefined);
     if (subject === undefined) return refuse(phrases.notAllowed);
 
-    const found = await this.resources.read(cards.resource_id);
-    if (!found) return refuse(phrases.ended);
-    const { resource, verdicts } = found;
-    const earlier = verdicts.find(({ id }) => id === receipt.id);
-    if (earlier) return () => this.tellVerdict(click, earlier);
-
-    const { choice } = button;
-    const command = commandFor(resource, choice, subject);
-    const stale = choice.kind !== 'option' && choice.revision !== revisionOf(resource);
-    if (!command || stale || turnOf(resource) === null) {
-      // The card is out of date, so have it redrawn. After a Terminate, which sends no event, nothing else has asked for that.
-      await signalIfOpen(context, cards.workflow_id, 'refresh', signalArgs({}));
-      return refuse(stale && turnOf(resource) !== null ? phrases.stale : phrases.ended);
-    }
-    const flooded =
-      verdicts.length >= MAX_REFUSALS &&
-      !cards.cards.some((each) => each.subject === subject) &&
-      !(isAction(resource) && subject === resource.customer.id);
+    const resource = (await this.resources.read(cards.resource_id))?.resource;
+    if (!resource) return refuse(phrases.ended);
     // A question with no `to` is for whoever can see its session, which here means the chat that it arose in.
-    if (flooded || (audienceOf(resource).anyone && !inOrigin)) return refuse(phrases.notAllowed);
+    if (audienceOf(resource).anyone && !inOrigin) return refuse(phrases.notAllowed);
 
-    await found.signal(command.name, signalArgs(command.body, receipt));
+    try {
+      await this.send(resource, button.choice, subject, { storeAs: receipt });
+    } catch (error) {
+      // The platform delivers the click again if Temporal did not take it.
+      if (!(error instanceof ParleyError) || error.code === 'unavailable') throw error;
+      // The card may be out of date, so have it redrawn. After a Terminate, which sends no event, nothing else asks for that.
+      if (error.status === 409) await signalIfOpen(context, cards.workflow_id, 'refresh', signalArgs({}));
+      return refuse(refusalText(error.code, phrases));
+    }
     return () => this.followUp(click, resource.id, receipt);
   }
 
-  private tellVerdict(click: Click, { refusal }: Verdict): Promise<unknown> {
-    return click.tell(refusal ? refusalText(refusal.code, this.phrases) : this.phrases.counted, !refusal);
+  private send(resource: Decidable, choice: Choice, by: string, options: CallOptions): Promise<Decidable> {
+    const { id } = resource;
+    const clarifications = new Clarifications(this.resources.clarifications);
+    if (isAction(resource)) {
+      if (choice.kind === 'option') throw notFound('option');
+      return new Actions(this.resources.actions)[choice.kind](id, voteOn(resource, by, choice.revision), options);
+    }
+    if (choice.kind === 'decline') return clarifications.decline(id, { by }, options);
+    const [question] = resource.questions;
+    const option = choice.kind === 'option' && question?.options[choice.index];
+    if (!option) throw notFound('option');
+    return clarifications.answer(
+      id,
+      { by, answers: [{ question_id: question.id, selected_options: [option.id] }] },
+      options,
+    );
   }
 
-  private followUp(click: Click, id: string, receipt: Receipt): Promise<unknown> {
-    return this.resources.flowOf(id).watch(id, {}, async (watch) => {
-      const verdict = (): Verdict | undefined =>
-        [...watch.reading.applied, ...watch.reading.refused].find((each) => each.id === receipt.id);
-      await watch.until(() => verdict() !== undefined, VERDICT_WAIT_S);
-      const toldQueued = !verdict() && !watch.closed;
-      if (toldQueued) {
-        await click.tell(this.phrases.queued, true);
-        await watch.until(() => verdict() !== undefined, LATE_VERDICT_S);
-      }
-      const judged = verdict();
-      if (!judged) return watch.closed && click.tell(this.phrases.ended, false);
-      return (!toldQueued || judged.refusal) && this.tellVerdict(click, judged);
-    });
+  private async followUp(click: Click, id: string, receipt: Receipt): Promise<unknown> {
+    const { phrases } = this;
+    const resources = this.resources.flowOf(id);
+    try {
+      if (await resources.verdict(id, receipt, VERDICT_WAIT_S)) return await click.tell(phrases.counted, true);
+      await click.tell(phrases.queued, true);
+      return await resources.verdict(id, receipt, LATE_VERDICT_S);
+    } catch (error) {
+      if (!(error instanceof ParleyError) || !error.resource) throw error;
+      return click.tell(refusalText(error.code, phrases), false);
+    }
   }
 }
