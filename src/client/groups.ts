@@ -37,33 +37,27 @@ export async function peopleIn(config: ApprovalConfig, names: readonly string[])
   return distinct([...usersIn(names), ...members.flat()]);
 }
 
-async function askGroups(
-  config: ApprovalConfig,
-  subject: string,
-  groups: readonly string[],
-): Promise<{ names: string[]; failure?: Error }> {
-  const answers = await Promise.allSettled(groups.map((group) => membersOf(config, group)));
-  const own = groups.filter((_group, index) => {
-    const answer = answers[index];
-    return answer?.status === 'fulfilled' && answer.value.includes(subject);
-  });
-  const failure = answers.find((answer) => answer.status === 'rejected')?.reason as Error | undefined;
-  return { names: own.map(groupName), failure };
-}
-
-/** A person's own `user:` name and those of their groups. A group that cannot be looked up is left out. */
-export async function namesOf(config: ApprovalConfig, subject: string): Promise<string[]> {
-  return [userName(subject), ...(await askGroups(config, subject, Object.keys(config.groups ?? {}))).names];
-}
-
-/** Those of `names` that cover this person. Throws a 503 only if a group that failed might have been the one. */
+/** One of `names` that covers this person, or none. Throws a 503 only if a group that failed might have been the one. */
 export async function namesCovering(
   config: ApprovalConfig,
   subject: string,
   names: readonly string[],
 ): Promise<string[]> {
   if (names.includes(userName(subject))) return [userName(subject)];
-  const found = await askGroups(config, subject, distinct(groupsIn(names)));
-  if (found.names.length === 0 && found.failure) throw found.failure;
-  return found.names;
+  const groups = distinct(groupsIn(names));
+  if (groups.length === 0) return [];
+  // The first group that has the person settles it, so one that hangs holds up nobody whom another lets in.
+  const lookups = groups.map(async (group) =>
+    (await membersOf(config, group)).includes(subject) ? [groupName(group)] : [],
+  );
+  return new Promise((resolve, reject) => {
+    for (const lookup of lookups)
+      void lookup.then(
+        (found) => found.length > 0 && resolve(found),
+        () => undefined,
+      );
+    void Promise.allSettled(lookups)
+      .then(() => Promise.all(lookups))
+      .then(() => resolve([]), reject);
+  });
 }

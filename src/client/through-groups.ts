@@ -1,11 +1,8 @@
-import { audienceOf } from '../domain/approvals/audience';
-import { groupName, groupsIn } from '../domain/approvals/names';
 import { ParleyError } from '../domain/shared/errors';
 import type { FlowTypes } from '../domain/shared/flow';
-import { lookUp } from '../domain/shared/json';
-import { namesCovering } from './groups';
 import type { CallOptions } from './shared/call';
 import type { Resources } from './shared/resources';
+import { admitted } from './sight';
 
 export function isNotFound(error: unknown): boolean {
   return error instanceof ParleyError && error.code === 'not_found';
@@ -26,11 +23,9 @@ export async function throughGroups<T extends FlowTypes, Result>(
   try {
     return await call(options);
   } catch (error) {
-    if (!isNotFound(error) || scope?.subject === undefined || scope.names || !config.groups) throw error;
-    const { addressedTo } = audienceOf(await resources.get(id));
-    const configured = groupsIn(addressedTo).filter((group) => lookUp(config.groups, group));
-    const names = await namesCovering(config, scope.subject, configured.map(groupName));
-    if (names.length === 0) throw error;
-    return call({ ...options, scope: { ...scope, names } });
+    if (!isNotFound(error) || !scope?.subject || scope.names || !config.groups) throw error;
+    const member = await admitted(config, scope, await resources.get(id));
+    if (!member?.names) throw error;
+    return call({ ...options, scope: { ...scope, names: member.names } });
   }
 }

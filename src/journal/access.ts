@@ -1,25 +1,11 @@
-import type { SelectQueryBuilder } from 'kysely';
-import { namesOf } from '../client/groups';
-import type { Scope } from '../client/shared/call';
-import type { ParleyConfig } from '../config';
+import { sql, type SelectQueryBuilder } from 'kysely';
+import { userName } from '../domain/approvals/names';
+import type { Reader } from '../domain/approvals/sight';
 import { authorKey, type Db } from '../store';
 import type { Relation } from '../store/journal-tables';
 import type { Tables } from '../store/schema';
 
 export type IdQuery = SelectQueryBuilder<Tables, never, { id: string }>;
-
-/** A person's scope, with the hashes of the names that they go by. */
-export interface Viewer extends Pick<Scope, 'sessionIds' | 'ids'> {
-  keys: string[];
-}
-
-export async function keysOf(config: ParleyConfig, subject: string): Promise<string[]> {
-  return (await namesOf(config, subject)).map(authorKey);
-}
-
-export async function viewerOf(config: ParleyConfig, { sessionIds, ids, subject }: Scope): Promise<Viewer> {
-  return { sessionIds, ids, keys: subject === undefined ? [] : await keysOf(config, subject) };
-}
 
 /** SQL's `in` needs at least one value. The empty string matches no session, id or hash. */
 export function nonEmpty(values: readonly string[]): readonly string[] {
@@ -39,15 +25,29 @@ export function relatedTo(db: Db, keys: string[], ...relations: Relation[]): IdQ
     .where('relation', 'in', relations);
 }
 
-/** The resources that a person could `GET`. */
-export function visibleTo(db: Db, { sessionIds, ids, keys }: Viewer): IdQuery {
-  const named = db
-    .selectFrom('parley_journal_resources')
-    .select('id')
+/** `sightOf` in SQL: the resources that a reader could `GET`. */
+export function visibleTo(db: Db, { sessionIds, ids, subject, names = [] }: Reader): IdQuery {
+  const resources = db.selectFrom('parley_journal_resources as own').select('own.id');
+  const people = db.selectFrom('parley_journal_people as p').select('p.resource_id as id');
+  const peopleOfOwn = people.where(sql`p.resource_id`, '=', sql`own.id`);
+  const named = resources
     .where('id', 'in', nonEmpty(ids))
     // Not `is null`, which SQLite would serve from the index of sessions.
     .where((eb) => eb(eb.fn.coalesce('session_id', eb.val('')), '=', ''));
-  return inSessions(db, sessionIds)
-    .union(named)
-    .union(relatedTo(db, keys, 'reader'));
+  const ofSessions = resources.where('session_id', 'in', nonEmpty(sessionIds));
+  if (subject === undefined) return ofSessions.union(named);
+
+  const shared = ofSessions
+    .where((eb) =>
+      eb('flow', '!=', 'clarification').or(eb.not(eb.exists(peopleOfOwn.where('relation', '=', 'reader')))),
+    )
+    .union(named);
+  if (subject === null) return shared;
+  const self = authorKey(userName(subject));
+  const asCustomer = peopleOfOwn.where('relation', '=', 'customer').where('person', '=', self);
+  return shared.union(
+    resources
+      .where('own.id', 'in', relatedTo(db, [self, ...names.map(authorKey)], 'reader'))
+      .where((eb) => eb('flow', '!=', 'action').or(eb.not(eb.exists(asCustomer)))),
+  );
 }

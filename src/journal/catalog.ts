@@ -5,7 +5,7 @@ import type { SweepOrder, Swept } from '../client/shared/sweep-run';
 import type { IndexCatalog } from '../client/visibility/catalog';
 import { journalOnlyParameter, type ListPage, type ListQuery } from '../domain/journal/lists';
 import { ParleyError } from '../domain/shared/errors';
-import { isJournalCursor, listFromJournal } from './lists';
+import { isJournalCursor, prepareList } from './lists';
 import { JournalMetrics } from './metrics';
 import { cancelSession } from './session-cancel';
 import type { Storage } from './storage';
@@ -32,9 +32,9 @@ export class JournalCatalog implements Catalog {
     const indexCanServe =
       journalOnlyParameter(query) === undefined && !(cursor !== undefined && isJournalCursor(cursor));
     if (indexCanServe && cursor !== undefined) return this.index.list(flow, query, options);
-    const page = listFromJournal(this.storage, flow, query, options);
-    if (!indexCanServe) return page;
-    return (await this.storage.ifAvailable(page, LIST_TIMEOUT_MS)) ?? this.index.list(flow, query, options);
+    const readPage = await prepareList(this.storage, flow, query, options);
+    if (!indexCanServe) return readPage();
+    return (await this.storage.ifAvailable(readPage(), LIST_TIMEOUT_MS)) ?? this.index.list(flow, query, options);
   }
 
   async sweep(order: SweepOrder): Promise<Swept> {

@@ -1,10 +1,13 @@
 import type { ViewOptions } from '../client/shared/catalog';
+import { namesOf } from '../client/sight';
+import { groupName } from '../domain/approvals/names';
+import type { Reader } from '../domain/approvals/sight';
 import { matchesType, type FeedEvent, type FeedPage, type FeedQuery } from '../domain/journal/feed';
 import { commaSeparated } from '../domain/journal/lists';
 import { invalid, ParleyError } from '../domain/shared/errors';
-import type { Db } from '../store';
+import { authorKey, type Db } from '../store';
 import type { EventRow } from '../store/journal-tables';
-import { inSessions, nonEmpty, viewerOf, visibleTo, type Viewer } from './access';
+import { inSessions, nonEmpty, visibleTo } from './access';
 import { FeedTail, type EventHeader } from './feed-tail';
 import type { Storage } from './storage';
 
@@ -12,7 +15,7 @@ import type { Storage } from './storage';
 interface Filter {
   sessionId?: string;
   types?: string[];
-  viewer?: Viewer;
+  viewer?: Reader;
   agents?: readonly string[];
 }
 
@@ -23,10 +26,9 @@ const DEFAULT_LIMIT = 100;
 const PERSONS_FLOWS = ['clarification', 'action', 'room'];
 /** It holds a person's words and the platform's own payload, which no route gives to an agent's key. */
 const FOR_THE_HOST = 'channel.message';
-/** A reader that waits asks for its groups again after this long. */
-const GROUPS_FRESH_MS = 2000;
 
-function wants({ sessionId, types, viewer, agents }: Filter, event: EventHeader): boolean {
+/** False only for an event that `findEvents` would not give, so that most readers need no query. */
+function mayWant({ sessionId, types, viewer, agents }: Filter, event: EventHeader): boolean {
   if (sessionId !== undefined && event.session_id !== sessionId) return false;
   if (types && !matchesType(types, event.type)) return false;
   if (agents && event.flow === 'subagent' && !agents.includes(event.code)) return false;
@@ -34,10 +36,12 @@ function wants({ sessionId, types, viewer, agents }: Filter, event: EventHeader)
   if (!viewer) return true;
   const own =
     event.session_id === null ? viewer.ids.includes(event.resource_id) : viewer.sessionIds.includes(event.session_id);
-  return PERSONS_FLOWS.includes(event.flow) && (own || event.readers.some((key) => viewer.keys.includes(key)));
+  const isReader = (name: string): boolean => event.readers.includes(authorKey(name));
+  return (
+    PERSONS_FLOWS.includes(event.flow) && (own || (event.readers.length > 0 && (viewer.names ?? []).some(isReader)))
+  );
 }
 
-/** The same rules as `wants`, in SQL. */
 function findEvents(
   db: Db,
   queue: string,
@@ -104,20 +108,38 @@ export class Feed {
       types: type === undefined ? undefined : commaSeparated(type),
       agents,
     };
-    filter.viewer = scope && { sessionIds: scope.sessionIds, ids: scope.ids, keys: [] };
-    for (let groupsAt = 0; ;) {
+    for (;;) {
       const { head } = tail;
-      const recent = tail.since(position);
-      const groupsMatter = !recent || recent.some(({ readers }) => readers.length > 0);
-      if (scope && groupsMatter && Date.now() > groupsAt + GROUPS_FRESH_MS) {
-        [filter.viewer, groupsAt] = [await viewerOf(storage.context.config, scope), Date.now()];
-      }
-      const worthReading = recent?.some((event) => wants(filter, event)) ?? true;
+      const recent = position === head ? [] : tail.since(position);
+      filter.viewer = scope && (await this.withNames(scope, filter, { after: position, through: head }, recent));
+      const worthReading = recent?.some((event) => mayWant(filter, event)) ?? true;
       const items = worthReading ? await this.read(filter, position, head, limit) : [];
       position = items.length === limit ? Number(items.at(-1)?.cursor) : head;
       if (items.length > 0 || storage.closed || Date.now() >= giveUpAt) return { items, next_cursor: String(position) };
       await tail.waitPast(position, Math.min(giveUpAt - Date.now(), 60_000), signal);
     }
+  }
+
+  /** Asks afresh each group that an event in this range may be addressed to. */
+  private async withNames(
+    reader: Reader,
+    filter: Filter,
+    range: { after: number; through: number },
+    recent: EventHeader[] | undefined,
+  ): Promise<Reader> {
+    const { storage } = this;
+    const { subject, sessionIds } = reader;
+    if (!subject) return reader;
+    const readers = recent && new Set(recent.flatMap((event) => event.readers));
+    if (readers?.size === 0) return reader;
+    const groups = Object.keys(storage.context.config.groups ?? {}).filter(
+      (group) => readers?.has(authorKey(groupName(group))) ?? true,
+    );
+    const matters = async (name: string): Promise<boolean> => {
+      const asMember = { ...filter, viewer: { subject, sessionIds: [], ids: [], names: [name] } };
+      return (await storage.query((db) => findEvents(db, storage.queue, asMember, { ...range, limit: 1 }))).length > 0;
+    };
+    return { ...reader, names: await namesOf(storage.context, { subject, sessionIds }, { groups, matters }) };
   }
 
   private read(filter: Filter, after: number, through: number, limit: number): Promise<FeedEvent[]> {

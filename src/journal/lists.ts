@@ -32,30 +32,33 @@ export function timeOrNull(ms: number | null): string | null {
   return ms === null ? null : timestamp(ms);
 }
 
-export async function listFromJournal(
+/** Checks the query and asks the reader's groups. What it gives waits only for the database. */
+export async function prepareList(
   storage: Storage,
   flow: AnyFlow,
   { cursor, limit = DEFAULT_LIST_LIMIT, expand, ...filters }: ListQuery,
   options: ViewOptions,
-): Promise<ListPage> {
+): Promise<() => Promise<ListPage>> {
   const list = canonicalJson([flow.name, filters]);
   const after = cursor === undefined ? undefined : sortKeyOf(list, cursor);
   const selection = await Selection.of(storage, flow, filters, options);
-  const content = expand ? 'resource' : 'summary';
-  const { keys, rows, total } = await storage.query(async (db) => {
-    const keys = await selection.page(db, after, limit + 1);
-    const rows = await rowsAt(db, keys.slice(0, limit), ['workflow_id', 'ended_at', 'expires_at', 'erased', content]);
-    return { keys, rows, total: !after && keys.length <= limit ? keys.length : await selection.total(db) };
-  });
+  return async () => {
+    const content = expand ? 'resource' : 'summary';
+    const { keys, rows, total } = await storage.query(async (db) => {
+      const keys = await selection.page(db, after, limit + 1);
+      const rows = await rowsAt(db, keys.slice(0, limit), ['workflow_id', 'ended_at', 'expires_at', 'erased', content]);
+      return { keys, rows, total: !after && keys.length <= limit ? keys.length : await selection.total(db) };
+    });
 
-  const items = await Promise.all(
-    rows.map(async (row): Promise<ListItem[]> => {
-      const stored = row.erased ? undefined : await storage.decode<Resource>(row[content], row.workflow_id);
-      if (!stored) return [];
-      const item = expand ? { ...listItemOf(flow, stored), ...stored } : (stored as ListItem);
-      return [{ ...item, ended_at: timeOrNull(row.ended_at), expires_at: timeOrNull(row.expires_at) }];
-    }),
-  );
-  const last = keys.length > limit ? keys[limit - 1] : undefined;
-  return { items: items.flat(), next_cursor: last ? cursorAt(list, last) : null, total };
+    const items = await Promise.all(
+      rows.map(async (row): Promise<ListItem[]> => {
+        const stored = row.erased ? undefined : await storage.decode<Resource>(row[content], row.workflow_id);
+        if (!stored) return [];
+        const item = expand ? { ...listItemOf(flow, stored), ...stored } : (stored as ListItem);
+        return [{ ...item, ended_at: timeOrNull(row.ended_at), expires_at: timeOrNull(row.expires_at) }];
+      }),
+    );
+    const last = keys.length > limit ? keys[limit - 1] : undefined;
+    return { items: items.flat(), next_cursor: last ? cursorAt(list, last) : null, total };
+  };
 }

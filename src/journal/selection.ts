@@ -1,12 +1,14 @@
 import type { SelectQueryBuilder } from 'kysely';
 import type { ViewOptions } from '../client/shared/catalog';
 import type { AnyFlow } from '../client/shared/flows';
+import { namesOf } from '../client/sight';
+import type { Reader } from '../domain/approvals/sight';
 import { isReversed, periodOf } from '../domain/journal/dates';
 import { commaSeparated, type ListFilters } from '../domain/journal/lists';
 import { invalid, ParleyError } from '../domain/shared/errors';
-import type { Db } from '../store';
+import { authorKey, type Db } from '../store';
 import type { ResourceRow } from '../store/journal-tables';
-import { inSessions, keysOf, nonEmpty, relatedTo, viewerOf, visibleTo, type IdQuery, type Viewer } from './access';
+import { inSessions, nonEmpty, relatedTo, visibleTo, type IdQuery } from './access';
 import { searchable, userKey } from './facts';
 import type { Storage } from './storage';
 
@@ -40,7 +42,7 @@ export class Selection {
     private readonly flow: AnyFlow,
     private readonly filters: ListFilters,
     private readonly limits: {
-      viewer?: Viewer;
+      viewer?: Reader;
       awaited?: { keys: string[]; subject: string };
       codes?: readonly string[];
       withErased?: boolean;
@@ -60,14 +62,30 @@ export class Selection {
     if (isReversed(filters.since, filters.until)) {
       throw new ParleyError(invalid([{ path: 'since', message: 'must not be later than until' }]));
     }
-    const { config } = storage.context;
-    const subject = subjectAwaited(filters, options);
-    const viewer = options.scope && (await viewerOf(config, options.scope));
-    const awaited =
-      subject === undefined ? undefined : { subject, keys: viewer?.keys ?? (await keysOf(config, subject)) };
+    const { scope, withErased } = options;
+    const awaitedSubject = subjectAwaited(filters, options);
     const agents = flow.name === 'subagent' ? options.agents : undefined;
     const codes = filters.code === undefined ? agents : [filters.code];
-    return new Selection(storage, flow, filters, { viewer, awaited, codes, withErased: options.withErased });
+    const asOneOf = (names: string[]): Selection => {
+      const keys = names.map(authorKey);
+      const awaited = awaitedSubject === undefined ? undefined : { subject: awaitedSubject, keys };
+      return new Selection(storage, flow, filters, {
+        viewer: scope && { ...scope, names },
+        awaited,
+        codes,
+        withErased,
+      });
+    };
+    const subject = scope?.subject ?? awaitedSubject;
+    if (subject === undefined) return asOneOf([]);
+
+    const matters = async (group: string): Promise<boolean> => {
+      const adds = storage.query(async (db) => (await asOneOf([group]).total(db)) > (await asOneOf([]).total(db)));
+      return (await storage.ifAvailable(adds)) ?? true;
+    };
+    const groups = ['action', 'clarification'].includes(flow.name) ? undefined : [];
+    const person = { subject, sessionIds: scope?.sessionIds ?? [] };
+    return asOneOf(await namesOf(storage.context, person, { groups, matters }));
   }
 
   async total(db: Db): Promise<number> {

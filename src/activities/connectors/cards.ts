@@ -5,11 +5,13 @@ import type { ClientContext } from '../../client/shared/context';
 import { withinDeadline } from '../../client/shared/deadline';
 import { hash } from '../../client/shared/hash';
 import { rpc } from '../../client/shared/rpc';
+import { admitted } from '../../client/sight';
 import type { ConnectorsConfig } from '../../config/connectors';
 import type { Card } from '../../connectors/connector';
-import { drawCard, isSettled, statusLines, turnOf } from '../../connectors/shared/cards';
-import { PHRASES } from '../../connectors/shared/phrases';
-import { audienceOf } from '../../domain/approvals/audience';
+import { drawCard, isSettled, statusLines, turnOf, type DrawnCard } from '../../connectors/shared/cards';
+import { PHRASES, type Phrases } from '../../connectors/shared/phrases';
+import { audienceOf, isAction } from '../../domain/approvals/audience';
+import { holderOf } from '../../domain/approvals/sight';
 import type { CardCall, CardOutcome, ReadResult, ResourceSummary } from '../../domain/cards/state';
 import { causeOf, classify } from '../../domain/shared/failures';
 import { oneLine } from '../../domain/shared/text';
@@ -50,6 +52,12 @@ async function recordSending({ temporal }: ClientContext): Promise<void> {
   await rpc(temporal, () => temporal.activity.heartbeat(activityInfo().taskToken, 'sending'));
 }
 
+/** What takes the place of a card whose reader may no longer see the resource. */
+function withdrawnCard(resource: Decidable, phrases: Phrases): DrawnCard {
+  const title = isAction(resource) ? phrases.action : phrases.question;
+  return { title, body: phrases.notYours, status: [], buttons: [], cut: false };
+}
+
 /** Draws the card, and sends it when the chat's rate allows. Throws only before the platform has been called. */
 async function drawAndSend(context: ClientContext, served: ServedChannel, call: CardCall): Promise<CardOutcome> {
   const { kind, resourceId, subject, number, turn } = call;
@@ -59,17 +67,22 @@ async function drawAndSend(context: ClientContext, served: ServedChannel, call: 
   if (!resource || (kind === 'show' && turnOf(resource) !== turn) || (kind === 'tell' && !isSettled(resource)))
     return { kind: 'skipped' };
 
-  const { linkLabel, cut, ...card } = drawCard(resource, {
-    key: cardsKey(context.taskQueue, resourceId),
-    number,
-    turn,
-    decides: call.decides && (subject === null || !audienceOf(resource).excluded.includes(subject)),
-    group: call.group,
-    abilities: connector.cards,
-    phrases: PHRASES[language],
-    // A link acts as its subject, so it is never shown to a group.
-    linkable: subject !== null && !call.group && publicUrl !== undefined,
-  });
+  const maySee = await admitted(context.config, holderOf(resource, subject, call.origin), resource);
+  if (!maySee && kind !== 'update') return { kind: 'skipped' };
+
+  const { linkLabel, cut, ...card } = !maySee
+    ? withdrawnCard(resource, PHRASES[language])
+    : drawCard(resource, {
+        key: cardsKey(context.taskQueue, resourceId),
+        number,
+        turn,
+        decides: call.decides && (subject === null || !audienceOf(resource).excluded.includes(subject)),
+        group: call.group,
+        abilities: connector.cards,
+        phrases: PHRASES[language],
+        // A link acts as its subject, so it is never shown to a group.
+        linkable: subject !== null && !call.group && publicUrl !== undefined,
+      });
   const drawn = hash(card);
   if (drawn === call.drawn) return { kind: 'done', at: Date.now(), drawn };
 

@@ -2,29 +2,32 @@ import { ConnectorResources } from '../../client/connectors';
 import type { ClientContext } from '../../client/shared/context';
 import type { ConnectorChannel } from '../../config/connectors';
 import { promptOf } from '../../connectors/shared/cards';
+import { PHRASES } from '../../connectors/shared/phrases';
 import type { Priority } from '../../connectors/shared/rate-limiter';
 import { ActionRefusedError } from '../../domain/shared/failures';
 import type { FrameCall } from '../../domain/streams/frames';
 import { firstPart } from '../../domain/streams/split';
 import type { Transport } from '../streams/hooks';
 import type { ServedChannel } from './served-channel';
+import { originMaySee } from './targets';
 
 /**
  * The final text in the slot of an agent that has paused: what it said, and then its question. Where the slot is an
- * ordinary message, the question is left out, since its card follows as the next message.
+ * ordinary message, the question is left out, since its card follows as the next message. A question that is
+ * put to somebody else is never shown.
  */
 export async function pauseText(
   context: ClientContext,
-  { settings }: ConnectorChannel,
+  { settings, language }: ConnectorChannel,
   said: string,
   waitingOn: string,
 ): Promise<string> {
-  const found = settings.postsSlot
-    ? undefined
-    : await ConnectorResources.of(context)
-        .read(waitingOn)
-        .catch(() => undefined);
-  const text = [said.trim(), found && promptOf(found.resource)].filter(Boolean).join('\n\n');
+  const asked = async (): Promise<string | undefined> => {
+    const resource = (await ConnectorResources.of(context).read(waitingOn))?.resource;
+    if (resource && !(await originMaySee(context, resource))) return PHRASES[language].withStaff;
+    return resource && !settings.postsSlot ? promptOf(resource) : undefined;
+  };
+  const text = [said.trim(), await asked().catch(() => undefined)].filter(Boolean).join('\n\n');
   return settings.frameBytes === undefined ? text : firstPart(text, settings.frameBytes).text;
 }
 

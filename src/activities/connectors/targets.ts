@@ -3,6 +3,7 @@ import { ConnectorResources, type Decidable } from '../../client/connectors';
 import { chatId, chatOfRoom } from '../../client/shared/chat-ids';
 import { peopleIn } from '../../client/groups';
 import type { ClientContext } from '../../client/shared/context';
+import { admitted } from '../../client/sight';
 import {
   connectorChannel,
   connectorChannels,
@@ -12,6 +13,7 @@ import {
 import { chatsOf, subjectOf } from '../../connectors/shared/people';
 import { audienceOf } from '../../domain/approvals/audience';
 import { distinct } from '../../domain/approvals/names';
+import { holderOf, sightOf } from '../../domain/approvals/sight';
 import type { Target } from '../../domain/cards/state';
 import { nameOnChannel } from '../../domain/chats/flow';
 import type { ChatAddress } from '../../domain/connectors/resources';
@@ -72,6 +74,18 @@ function ownerOf(config: ConnectorsConfig, channel: ConnectorChannel, chat: stri
   return unlessFailed(lookup, 'Could not look up whose chat it is', { channel: channel.name });
 }
 
+/** Whether the chat in which a resource arose may be shown it. False too where that cannot be checked. */
+export async function originMaySee(context: ClientContext, resource: Decidable): Promise<boolean> {
+  const { config } = context;
+  if (sightOf(holderOf(resource, null, true), resource).kind === 'allowed') return true;
+  const origin = await originOf(context, resource.session_id);
+  const channel = origin && connectorChannel(config, origin.channel);
+  const subject = origin && channel && !origin.group && (await ownerOf(config, channel, origin.chat));
+  if (!subject) return false;
+  const reader = admitted(config, holderOf(resource, subject, true), resource);
+  return (await unlessFailed(reader, 'Could not look up a group', { resource: resource.id })) !== undefined;
+}
+
 /** Where a waiting resource's cards go: to the chat that it arose in, and to each address of each person it waits for. */
 export async function targetsOf(context: ClientContext, resource: Decidable): Promise<Target[]> {
   const { config } = context;
@@ -91,6 +105,8 @@ export async function targetsOf(context: ClientContext, resource: Decidable): Pr
 
   const subject = group ? null : await ownerOf(config, channel, chat);
   if (subject === undefined) return personal;
-  const decides = subject === null || anyone || subjects.includes(subject);
+  const isAwaited = subject !== null && subjects.includes(subject);
+  if (!isAwaited && sightOf(holderOf(resource, subject, true), resource).kind !== 'allowed') return personal;
+  const decides = subject === null || anyone || isAwaited;
   return [targetOn(channel, { chat, group, subject, origin: true, decides }), ...personal];
 }

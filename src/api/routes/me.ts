@@ -1,11 +1,25 @@
 import { z } from 'zod';
-import { namesOf } from '../../client/groups';
+import { contextOf } from '../../client/parley-client';
+import { namesOf } from '../../client/sight';
 import { EVERYONE } from '../shared/access';
 import type { Routes } from '../shared/routes';
 
 export function meRoutes(routes: Routes): void {
   const { console: page } = routes.config;
   const temporalUiUrl = typeof page === 'object' ? page.temporalUiUrl : undefined;
+
+  /** A page must be able to open while a group is failing, so that group is left out here. */
+  function namesFor({
+    subject,
+    sessionIds = [],
+  }: {
+    subject: string;
+    sessionIds?: readonly string[];
+  }): Promise<string[]> {
+    const ask = (matters: boolean): Promise<string[]> =>
+      namesOf(contextOf(routes.parley), { subject, sessionIds }, { matters: async () => matters });
+    return ask(true).catch(() => ask(false));
+  }
 
   routes.add({
     route: 'GET /v1/me',
@@ -29,7 +43,7 @@ export function meRoutes(routes: Routes): void {
       return {
         role: caller.role,
         subject: caller.role === 'person' ? caller.subject : null,
-        names: caller.role === 'person' ? await namesOf(routes.config, caller.subject) : null,
+        names: caller.role === 'person' ? await namesFor(caller) : null,
         session_ids: caller.role === 'person' ? (caller.sessionIds ?? []) : null,
         room_ids: caller.role === 'person' ? (caller.roomIds ?? []) : null,
         workflows_url: operates ? `${temporalUiUrl.replace(/\/+$/, '')}/namespaces/${namespace}/workflows` : null,

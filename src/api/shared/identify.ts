@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import type { Revocations } from '../../client/revocations';
@@ -13,25 +14,42 @@ const READ_METHODS = ['GET', 'HEAD'];
 
 const name = z.union([z.string().min(1), z.int().transform(String)]);
 const names = z.array(name).optional();
+/** A JWT's `exp` is in seconds. As milliseconds, a number below this would be a time before 1974. */
+const FIRST_MS = 1e11;
+const expiresAt = z
+  .union([z.date(), z.iso.datetime({ offset: true }), z.number().transform((at) => (at < FIRST_MS ? at * 1000 : at))])
+  .nullish()
+  .transform((at) => (at === null || at === undefined ? undefined : new Date(at).getTime()));
 const callerSchema = z.discriminatedUnion('role', [
-  z.object({ role: z.literal('service') }),
-  z.object({ role: z.literal('agent'), agents: names, sessionPrefix: z.string().min(1).exactOptional() }),
-  z.object({ role: z.literal('person'), subject: name, sessionIds: names, roomIds: names }),
+  z.object({ role: z.literal('service'), expiresAt }),
+  z.object({ role: z.literal('agent'), agents: names, sessionPrefix: z.string().min(1).exactOptional(), expiresAt }),
+  z.object({ role: z.literal('person'), subject: name, sessionIds: names, roomIds: names, expiresAt }),
 ]);
+type Login = z.output<typeof callerSchema>;
 
 /** Keys are looked up by their hash, so that the time of a lookup reveals nothing about a key. */
 function digest(key: string): string {
   return createHash('sha256').update(key.trim()).digest('hex');
 }
 
-async function callerFromHostLogin(auth: AuthConfig, request: FastifyRequest): Promise<Identity | undefined> {
+async function askHost(auth: AuthConfig, request: FastifyRequest): Promise<Login | undefined> {
   try {
     const caller = await auth.authenticate?.(request);
-    return caller ? callerSchema.parse(caller) : undefined;
+    const login = caller ? callerSchema.parse(caller) : undefined;
+    return Date.now() < (login?.expiresAt ?? Infinity) ? login : undefined;
   } catch (cause) {
     if (isRecord(cause) && (cause.statusCode === 401 || cause.statusCode === 403)) throw cause as unknown;
     throw new ParleyError({ code: 'unavailable', message: 'The login could not be checked. Try again.' }, { cause });
   }
+}
+
+async function callerFromHostLogin(auth: AuthConfig, request: FastifyRequest): Promise<Identity | undefined> {
+  const issuedAt = Date.now();
+  const login = await askHost(auth, request);
+  const rightsOf = (each?: Login): object => ({ ...each, expiresAt: undefined });
+  const isStillSignedIn = async (): Promise<boolean> =>
+    isDeepStrictEqual(rightsOf(await askHost(auth, request)), rightsOf(login));
+  return login && { ...login, issuedAt, isStillSignedIn };
 }
 
 /** Makes the function that tells who sent a request: by a key, then by a token, then by the host's own login. */

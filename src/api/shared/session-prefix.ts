@@ -5,6 +5,7 @@ import { clarificationFlow } from '../../domain/clarifications/flow';
 import { notFound, ParleyError } from '../../domain/shared/errors';
 import { isRecord } from '../../domain/shared/json';
 import { streamFlow } from '../../domain/streams/flow';
+import type { CreateStream } from '../../domain/streams/requests';
 import { subagentFlow } from '../../domain/subagents/flow';
 import { callerOf, forbidden } from './access';
 import { headerText } from './request';
@@ -42,6 +43,13 @@ function checkSession(caller: Identity, session: unknown): void {
   throw forbidden(`This key works only in sessions whose id begins with "${prefix}". Name one as the session_id.`);
 }
 
+/** A stream writes to a chat, which belongs to the session `CHANNEL:CHAT`. */
+function checkChat(prefix: string, { channel, reply_to }: CreateStream): void {
+  const session = `${channel}:${reply_to}`;
+  if (isWithin(prefix, session)) return;
+  throw forbidden(`This key works only in sessions whose id begins with "${prefix}", and that chat's is "${session}".`);
+}
+
 /** MCP takes its session from the query or a header, and refuses the two if they differ. */
 export function checkMcpSession(request: FastifyRequest): void {
   checkSession(callerOf(request), sessionOf(request.query) || headerText(request, 'parley-session-id'));
@@ -65,6 +73,7 @@ export async function withinSessions<Result>(
     checkSession(caller, id);
   } else if (group in FLOWS || group === 'tools' || group === 'events') {
     checkSession(caller, sessionOf(body) ?? sessionOf(query));
+    if (operation === 'streams.create') checkChat(prefix, body as CreateStream);
   } else {
     throw forbidden('This key is held to some sessions, and so may not use what belongs to no session.');
   }

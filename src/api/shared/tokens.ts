@@ -1,9 +1,11 @@
 import { createHash } from 'node:crypto';
 import type { FastifyReply } from 'fastify';
 import type { Revocations } from '../../client/revocations';
+import { withinDeadline } from '../../client/shared/deadline';
 import type { Caller } from '../../config/auth';
 import { secretsOf, type Secret } from '../../config/shared';
 import { invalid, ParleyError } from '../../domain/shared/errors';
+import { causeOf } from '../../domain/shared/failures';
 import { identifier, list, object, optional, seconds, type Infer } from '../../domain/shared/shape';
 import { KIB } from '../../domain/shared/text';
 import { after, DAY_S, timestamp } from '../../domain/shared/time';
@@ -12,7 +14,7 @@ const DEFAULT_TTL_S = 3600;
 /** Common proxies allow this much in one header, and Node twice as much in all headers together. */
 const MAX_TOKEN_BYTES = 8 * KIB;
 const AUDIENCE = 'parley';
-/** How often the token behind an open event stream is checked again. */
+/** How often the token or login behind an open event stream is checked again. */
 const RECHECK_MS = 5000;
 
 const ids = optional(list(identifier, { max: 100 }));
@@ -25,9 +27,11 @@ export const tokenBody = object({
 
 /** A caller, with what its credential says about it. */
 export type Identity = Caller & {
-  /** When its token was minted and when it expires, in milliseconds since the epoch. */
+  /** When its token was minted or its login first checked, and when that expires, in milliseconds since the epoch. */
   issuedAt?: number;
   expiresAt?: number;
+  /** For the host's own login: asks `authenticate` again whether this is still the same caller. */
+  isStillSignedIn?: () => Promise<boolean>;
   /** Which configured key it used. */
   keyName?: string;
 };
@@ -79,16 +83,28 @@ export async function readToken(secret: Secret, token: string): Promise<Identity
   return undefined;
 }
 
-/** False for a caller that came with no token. */
+/** False for a caller that is no person. */
 export async function isRevoked(revocations: Revocations, caller: Identity): Promise<boolean> {
   if (caller.role !== 'person' || caller.issuedAt === undefined) return false;
   return revocations.isRevoked(caller.subject, caller.issuedAt);
 }
 
-/** Hangs up on a reply that streams, once the caller's token is revoked. */
-export function hangUpIfRevoked(revocations: Revocations, caller: Identity, { raw }: FastifyReply): void {
+/** Whether the credential of a request that has been open for a while still holds. Rejects if that cannot be checked. */
+export async function stillHolds(revocations: Revocations, caller: Identity): Promise<boolean> {
+  if (Date.now() >= (caller.expiresAt ?? Infinity) || (await isRevoked(revocations, caller))) return false;
+  return (await caller.isStillSignedIn?.()) ?? true;
+}
+
+/** Hangs up on a reply that streams, once its credential no longer holds or cannot be checked. */
+export function hangUpIfRevoked(revocations: Revocations, caller: Identity, { raw, log }: FastifyReply): void {
   if (caller.issuedAt === undefined || raw.destroyed) return;
-  const check = (): void => void isRevoked(revocations, caller).then((revoked) => revoked && raw.destroy());
-  const timer = setInterval(check, RECHECK_MS).unref();
+  async function check(): Promise<void> {
+    const holds = await withinDeadline(Date.now() + RECHECK_MS, () => stillHolds(revocations, caller)).catch(
+      (error: unknown) =>
+        log.warn({ cause: causeOf(error) }, 'A stream was ended, since its caller could not be checked'),
+    );
+    if (!holds) raw.destroy();
+  }
+  const timer = setInterval(() => void check(), RECHECK_MS).unref();
   raw.once('close', () => clearInterval(timer));
 }

@@ -1,14 +1,16 @@
+import { clarificationFlow } from '../../domain/clarifications/flow';
 import { DEFAULT_LIST_LIMIT, type ListPage, type ListQuery } from '../../domain/journal/lists';
 import { causeOf } from '../../domain/shared/failures';
 import type { Summary } from '../../domain/shared/flow';
 import { addressOf, resourceId } from '../../domain/shared/ids';
 import { STATUS_ATTRIBUTE, storedSummary } from '../../domain/shared/record';
-import { inScope, type Scope } from '../shared/call';
+import type { Scope } from '../shared/call';
 import type { BaseContext } from '../shared/base-context';
 import type { AnyFlow } from '../shared/flows';
 import { DecodeError } from '../shared/history';
 import { fromCursor, toCursor } from '../shared/list';
 import { readNow } from '../shared/reading';
+import { admitted } from '../sight';
 import { quote } from './query';
 import { isLaterRun, queryOf, SKIPPED_RUN, type IndexRow, type NarrowedQuery, type Visibility } from './visibility';
 
@@ -55,6 +57,14 @@ export async function summaryOf(context: BaseContext, flow: AnyFlow, row: IndexR
   return { id, workflow_id: workflowId, ...summary };
 }
 
+/** The index does not say whom a question is put to, so for a person each question is read. */
+async function isShown(context: BaseContext, flow: AnyFlow, item: Summary, scope?: Scope): Promise<boolean> {
+  if (!scope) return true;
+  const address = flow.name === clarificationFlow.name && addressOf(flow, item.id);
+  const resource = address ? (await readNow(context.temporal, flow, address))?.resource : item;
+  return resource !== undefined && (await admitted(context.config, scope, resource)) !== undefined;
+}
+
 export async function listByIndex(
   context: BaseContext,
   visibility: Visibility,
@@ -73,8 +83,12 @@ export async function listByIndex(
     const { rows, next } = await (selection && token === undefined
       ? visibility.firstPage(selection, limit)
       : visibility.page(query, limit - items.size, token));
-    for (const item of await Promise.all(rows.map((row) => summaryOf(context, flow, row)))) {
-      if (!item || items.has(item.id) || !inScope(scope, item)) continue;
+    const shown = rows.map(async (row) => {
+      const item = await summaryOf(context, flow, row);
+      return item && (await isShown(context, flow, item, scope)) ? item : undefined;
+    });
+    for (const item of await Promise.all(shown)) {
+      if (!item || items.has(item.id)) continue;
       if (item.status === (status ?? item.status) && item.session_id === (session_id ?? item.session_id)) {
         items.set(item.id, item);
       }

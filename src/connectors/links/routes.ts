@@ -1,10 +1,12 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { ParleyClient } from '../../client';
 import { ConnectorResources, type Decidable } from '../../client/connectors';
-import { namesOf } from '../../client/groups';
+import { namesCovering } from '../../client/groups';
 import { readLink } from '../../client/links';
 import { contextOf } from '../../client/parley-client';
+import { admitted } from '../../client/sight';
 import { audienceOf, isAction, isWaitingFor } from '../../domain/approvals/audience';
+import { holderOf, sightOf } from '../../domain/approvals/sight';
 import { invalid, ParleyError } from '../../domain/shared/errors';
 import { KIB } from '../../domain/shared/text';
 import { turnOf, voteOn } from '../shared/cards';
@@ -23,6 +25,12 @@ const HEADERS = {
 
 /** The token is the credential. It is in the URL, so the request is kept out of the log. */
 const OPTIONS = { bodyLimit: 256 * KIB, logLevel: 'warn', config: { checksOwnSignature: true } } as const;
+
+/** A link whose page shows nothing of its resource. */
+interface Closed {
+  status: number;
+  why: string;
+}
 
 function phrasesFor({ headers }: FastifyRequest): Phrases {
   return /^zh/i.test(headers['accept-language'] ?? '') ? PHRASES.zh : PHRASES.en;
@@ -48,23 +56,28 @@ function decide(parley: ParleyClient, resource: Decidable, by: string, sent: URL
 export function linkPageRoutes(app: FastifyInstance, parley: ParleyClient): void {
   const context = contextOf(parley);
 
-  async function viewOf(request: FastifyRequest): Promise<LinkView | undefined> {
+  async function viewOf(request: FastifyRequest): Promise<LinkView | Closed> {
+    const phrases = phrasesFor(request);
     const grant = await readLink(context, (request.params as { token: string }).token);
     const resource = grant && (await ConnectorResources.of(context).read(grant.resourceId))?.resource;
-    if (!grant || !resource) return undefined;
+    if (!grant || !resource) return { status: 404, why: phrases.noSuchLink };
     const { subject } = grant;
-    const phrases = phrasesFor(request);
+    const reader = holderOf(resource, subject);
+    if (!(await admitted(context.config, reader, resource))) {
+      const why = sightOf(reader, resource).kind === 'if_member' ? phrases.notYours : phrases.notAllowed;
+      return { status: request.method === 'POST' ? 403 : 200, why };
+    }
     if (turnOf(resource) === null) return { resource, subject, phrases, mayDecide: false };
     if (isAction(resource) && resource.processing?.some(({ by }) => by === subject)) {
       return { resource, subject, phrases: { ...phrases, waiting: phrases.received }, mayDecide: false };
     }
     const hookDecides = isAction(resource) && !resource.approval && resource.custom_authorization === true;
-    const names = audienceOf(resource).anyone ? [] : await namesOf(context.config, subject);
+    const names = await namesCovering(context.config, subject, audienceOf(resource).waitingFor);
     return { resource, subject, phrases, mayDecide: hookDecides || isWaitingFor(resource, subject, names) };
   }
 
-  const noSuchLink = (request: FastifyRequest, reply: FastifyReply): FastifyReply =>
-    send(reply, 404, page(phrasesFor(request), phrasesFor(request).noSuchLink, ''));
+  const sendClosed = (request: FastifyRequest, reply: FastifyReply, { status, why }: Closed): FastifyReply =>
+    send(reply, status, page(phrasesFor(request), why, ''));
 
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'string' }, (_request, text, done) => done(null, text));
@@ -76,23 +89,22 @@ export function linkPageRoutes(app: FastifyInstance, parley: ParleyClient): void
 
   app.get('/v1/links/:token', OPTIONS, async (request, reply) => {
     const view = await viewOf(request);
-    return view ? send(reply, 200, linkPage(view)) : noSuchLink(request, reply);
+    return 'why' in view ? sendClosed(request, reply, view) : send(reply, 200, linkPage(view));
   });
 
   app.post('/v1/links/:token', OPTIONS, async (request, reply) => {
     const view = await viewOf(request);
-    if (!view) return noSuchLink(request, reply);
+    if ('why' in view) return sendClosed(request, reply, view);
     const sent = new URLSearchParams(typeof request.body === 'string' ? request.body : '');
     try {
       await decide(parley, view.resource, view.subject, sent);
     } catch (error) {
       if (!(error instanceof ParleyError)) throw error;
       const notice = error.code === 'invalid_request' ? view.phrases.incomplete : refusalText(error.code, view.phrases);
-      return send(
-        reply,
-        error.status,
-        linkPage({ ...((await viewOf(request).catch(() => view)) ?? view), notice, sent }),
-      );
+      const now = await viewOf(request).catch(() => view);
+      return 'why' in now
+        ? sendClosed(request, reply, now)
+        : send(reply, error.status, linkPage({ ...now, notice, sent }));
     }
     // The redirect lets a person reload the page without sending the form again.
     return reply.header('cache-control', 'no-store').redirect((request.params as { token: string }).token, 303);
