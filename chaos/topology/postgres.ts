@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chownSync, existsSync, mkdirSync, readdirSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Client } from 'pg';
-import { findProgram } from '../../src/cli/temporal/locate';
+import which from 'which';
 import type { Life } from './member';
 import { launch } from './program';
 
@@ -19,8 +19,10 @@ export function findPostgres(env = process.env): string | undefined {
   const places = env.PARLEY_POSTGRES_BIN
     ? [join(env.PARLEY_POSTGRES_BIN, 'initdb')]
     : ['initdb', ...versions.map((version) => join(DEBIAN, version, 'bin/initdb'))];
-  const folders = places.flatMap((place) => findProgram(place, env) ?? []).map((path) => dirname(realpathSync(path)));
-  return folders.find((folder) => findProgram(join(folder, 'postgres')));
+  const folders = places
+    .flatMap((place) => which.sync(place, { path: env.PATH ?? '', nothrow: true }) ?? [])
+    .map((path) => dirname(realpathSync(path)));
+  return folders.find((folder) => which.sync(join(folder, 'postgres'), { nothrow: true }));
 }
 
 /** PostgreSQL refuses to run as root. */

@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import type { FastifyInstance, RegisterOptions } from 'fastify';
 import { contextOf, ParleyClient } from '../client/parley-client';
 import type { ParleyConfig } from '../config';
-import { authWarnings, requiresCredentials } from '../config/auth';
+import { authWarnings, requiresCredentials, weakSecrets } from '../config/auth';
 import { linkPageRoutes } from '../connectors/links/routes';
 import { mcpRoutes } from './mcp';
 import { ROUTES } from './routes';
@@ -12,8 +12,9 @@ import { metricsRoutes } from './routes/metrics';
 import { serviceRoutes } from './routes/service';
 import { enforceRoles } from './shared/access';
 import { acceptJson } from './shared/body';
+import { limitStalledReplies } from './shared/connections';
 import { createAuthenticator } from './shared/identify';
-import { serveThisMachineOnly } from './shared/loopback';
+import { refuseOtherMachines, serveThisMachineOnly } from './shared/loopback';
 import { openApiDocument } from './shared/openapi';
 import { refuseOtherSites } from './shared/origins';
 import { refuseUnknownRoutes, sendProblem } from './shared/problems';
@@ -56,6 +57,7 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
   app.setErrorHandler(sendProblem);
   if (app.prefix) refuseUnknownRoutes(app);
   acceptJson(app);
+  limitStalledReplies(app, closing.signal);
 
   for (const warning of authWarnings(config.auth)) app.log.warn(warning);
   const origins = config.auth?.corsOrigins ?? [];
@@ -73,6 +75,7 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
   let webhooks: WebhookSpec[] = [];
   await app.register(async (guarded) => {
     const routes = new Routes(guarded, temporal, parley, config, closing.signal);
+    if ([...weakSecrets(config.auth)].length > 0) refuseOtherMachines(guarded);
     enforceRoles(guarded, createAuthenticator(config.auth, routes.revocations));
     await limitRates(guarded, config.rateLimits);
     for (const declare of ROUTES) declare(routes);

@@ -56,11 +56,8 @@ export function requiresCredentials(auth: AuthConfig | undefined): boolean {
 /** The secret behind a token can be guessed offline, so it must be longer than a key, which takes a request a guess. */
 const SHORTEST = { tokenSecret: 32, key: 16 };
 
-/** Warnings about settings that are allowed but probably a mistake. No message holds a secret. */
-export function* authWarnings(auth: AuthConfig = {}): Generator<string> {
-  if ('tokenSecret' in auth && auth.tokenSecret === undefined) {
-    yield 'auth.tokenSecret is unset, so no token can be minted or used. Is its environment variable set?';
-  }
+/** Names each key or secret that could be guessed. An API that has one serves only its own machine. */
+export function* weakSecrets(auth: AuthConfig = {}): Generator<string> {
   const secrets = [
     { path: 'auth.tokenSecret', secret: auth.tokenSecret, shortest: SHORTEST.tokenSecret },
     ...(auth.keys ?? []).map(({ key }, index) => ({
@@ -74,6 +71,14 @@ export function* authWarnings(auth: AuthConfig = {}): Generator<string> {
       yield `${path} has fewer than ${shortest} characters, so it could be guessed. Make one with \`openssl rand -hex 32\`.`;
     }
   }
+}
+
+/** Warnings about settings that are allowed but probably a mistake. No message holds a secret. */
+export function* authWarnings(auth: AuthConfig = {}): Generator<string> {
+  if ('tokenSecret' in auth && auth.tokenSecret === undefined) {
+    yield 'auth.tokenSecret is unset, so no token can be minted or used. Is its environment variable set?';
+  }
+  for (const weak of weakSecrets(auth)) yield `${weak} Until then, only this machine is served.`;
 }
 
 const MISSING = 'must be a string that is not blank, or a list of them; is its environment variable set?';

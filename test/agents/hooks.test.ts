@@ -23,11 +23,27 @@ test.concurrent('a hook that exits 2 blocks the tools it matches, and the model 
   });
 });
 
-test.concurrent('a hook that fails or times out warns and allows', async () => {
-  const home = homeWith({ PreToolUse: [on('echo Oops >&2; exit 1'), on('sleep 50', '*', 0.2)], Typo: [] });
+test.concurrent('a hook that exits with 1, and one after the tool that times out, warn and allow', async () => {
+  const home = homeWith({
+    PreToolUse: [on('echo Oops >&2; exit 1')],
+    PostToolUse: [on('sleep 50', '*', 0.2)],
+    Typo: [],
+  });
   const run = await converse([[write('a.txt')], 'ok'], {}, { home });
   expect(run.results).toEqual(['Wrote 1 bytes to a.txt.']);
   expect(run.stderr).toMatch(/Typo hooks.*never run[^]*ended with 1: Oops[^]*timed out after 0.2 s/);
+});
+
+test.concurrent.each([
+  ['times out', on('sleep 50', '*', 0.2)],
+  ['is not there', on('./no-such-guard')],
+  ['is not a program', on('/dev/null')],
+  ['cannot be started', on('true\0')],
+  ['is killed', on('kill -9 $$')],
+])('a hook before a tool that %s blocks the call', async (_fault, hook) => {
+  const run = await converse([[write('a.txt')], 'ok'], {}, { home: homeWith({ PreToolUse: [hook] }) });
+  expect(run.results).toEqual([expect.stringMatching(/A hook blocked this call: .*timed out or could not run/)]);
+  expect(run.stderr).toMatch(/The call is blocked/);
 });
 
 test.concurrent('a hook after a tool sees its response and can only add text', async () => {

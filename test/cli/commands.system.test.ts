@@ -26,6 +26,14 @@ test.concurrent.each([
 });
 
 test.concurrent.each([
+  ['api', { keys: [{ key: 'k'.repeat(15), role: 'service' }] }, /auth\.keys\.0\.key has fewer than 16/],
+  ['dev', { tokenSecret: ['s'.repeat(32), 's'.repeat(31)] }, /auth\.tokenSecret has fewer than 32/],
+])('parley %s does not serve other machines with a short secret', async (command, auth, reason) => {
+  const cwd = folderWith({ 'parley.config.ts': `export default ${JSON.stringify({ auth })}` });
+  expect(await refusal([command, '--host', '0.0.0.0'], { cwd })).toMatch(reason);
+});
+
+test.concurrent.each([
   ['a syntax error', 'export default {\n  actions: [,\n', /parley\.config\.ts:\d/],
   ['a throw', 'throw new Error("No key.\\nSet one.")', /No key\. Set one\./],
   ['a missing import', 'import "./gone"; export default {}', /Cannot find module '\.\/gone'/],

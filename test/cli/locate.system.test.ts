@@ -4,9 +4,11 @@ import { once } from 'node:events';
 import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { findProgram, locateTemporalCli } from '../../src/cli/temporal/locate';
+import { PINNED } from '../../src/cli/temporal/download';
+import { locateTemporalCli } from '../../src/cli/temporal/locate';
 import { folderWith } from '../support/processes';
 
+const PLATFORM = `${process.platform}_${process.arch === 'x64' ? 'amd64' : process.arch}`;
 const script = (body: string) => `#!/bin/sh\n${body}\n`;
 const says = (program: string) => execFileSync(program, ['--version'], { encoding: 'utf8' }).trim();
 
@@ -27,6 +29,12 @@ function archiveOf(body: string) {
   ]);
 }
 
+const ARCHIVE = archiveOf('echo download');
+const pinning = (bytes) => ({
+  version: '1.7.0',
+  hashes: { [PLATFORM]: createHash('sha256').update(bytes).digest('hex') },
+});
+
 /** Makes the prefix that `micromamba create --prefix` would. */
 const MICROMAMBA = script(`
   case "$*" in *"--channel conda-forge temporalio-cli") ;; *) exit 2 ;; esac
@@ -44,8 +52,8 @@ async function withMachine(respond, use) {
   const home = folderWith();
   const url = `http://127.0.0.1:${server.address().port}/archive`;
   const lines = [];
-  const locate = (env = {}) =>
-    locateTemporalCli((line) => lines.push(line), { HOME: home, PARLEY_TEMPORAL_DOWNLOAD_URL: url, ...env });
+  const locate = (env = {}, release = pinning(ARCHIVE)) =>
+    locateTemporalCli((line) => lines.push(line), { HOME: home, PARLEY_TEMPORAL_DOWNLOAD_URL: url, ...env }, release);
   try {
     await use({ locate, lines, requests, cache: join(home, '.cache/parley') });
   } finally {
@@ -53,10 +61,10 @@ async function withMachine(respond, use) {
   }
 }
 
-const serving = (body: string) => (response) => response.end(archiveOf(body));
+const serving = (bytes) => (response) => response.end(bytes);
 
 test('the Temporal CLI comes from TEMPORAL_CLI, the PATH, the cache and conda-forge, in that order', () =>
-  withMachine(serving('echo download'), async ({ locate, requests }) => {
+  withMachine(serving(ARCHIVE), async ({ locate, requests }) => {
     const named = join(programs({ mine: script('echo named') }), 'mine');
     const onPath = programs({ temporal: script('echo path') });
     const conda = programs({ micromamba: MICROMAMBA });
@@ -70,71 +78,49 @@ test('the Temporal CLI comes from TEMPORAL_CLI, the PATH, the cache and conda-fo
   }));
 
 test('when conda-forge fails it is downloaded for this platform, once, with progress', () =>
-  withMachine(serving('echo download'), async ({ locate, lines, requests, cache }) => {
+  withMachine(serving(ARCHIVE), async ({ locate, lines, requests, cache }) => {
     const PATH = programs({ micromamba: script('echo no network >&2; exit 1') });
     expect(says(await locate({ PATH }))).toBe('download');
     expect(await locate({ PATH })).toBe(join(cache, 'temporal'));
-    expect(requests).toEqual([
-      expect.stringMatching(`^/archive\\?platform=${process.platform}&arch=(amd64|arm64)$`),
-      '/checksums.txt',
-    ]);
+    expect(requests).toEqual(['/archive']);
     expect(lines.join('\n')).toMatch(/from conda-forge[^]*from Temporal's download[^]*[\d.]+ MB[^]*Installed/);
   }));
 
-const ARCHIVE = archiveOf('echo download');
-const listing = (bytes) =>
-  `${'0'.repeat(64)}  other.zip\n${createHash('sha256').update(bytes).digest('hex')}  cli.tar.gz\n`;
-
-/** Answers as Temporal's download service does: with the address of an archive, which has its checksums beside it. */
-const release = (answerChecksums) => (response, path) => {
-  if (path === '/v1/cli.tar.gz') return response.end(ARCHIVE);
-  if (path === '/v1/checksums.txt') return answerChecksums(response);
-  response.setHeader('content-type', 'application/json').end(JSON.stringify({ archiveUrl: '/v1/cli.tar.gz' }));
-};
-
-test.each([
-  ['that matches its published checksum', (response) => response.end(listing(ARCHIVE)), /matches its published/],
-  ['with no checksum beside it', (response) => response.writeHead(404).end(), /was not checked/],
-])('a download %s is installed, and says so', (_, answerChecksums, line) =>
-  withMachine(release(answerChecksums), async ({ locate, lines }) => {
-    expect(says(await locate())).toBe('download');
-    expect(lines.join('\n')).toMatch(line);
-  }),
-);
-
-test('an archive that redirects to a store is checked against the checksums beside its own address', () => {
-  const redirecting = (response, path) => {
-    if (path === '/store/blob') return response.end(ARCHIVE);
-    if (path === '/store/checksums.txt') return response.writeHead(403).end();
-    if (path === '/checksums.txt') return response.end(listing('another archive'));
-    response.writeHead(302, { location: '/store/blob' }).end();
-  };
-  return withMachine(redirecting, ({ locate }) =>
-    expect(locate()).rejects.toThrow('not among its published checksums'),
-  );
+test('an archive without the pinned hash is never run, whatever is served beside it', () => {
+  const ran = join(folderWith(), 'ran');
+  const other = archiveOf(`echo > ${ran}`);
+  const respond = (response, path) => response.end(path === '/archive' ? other : pinning(other).hashes[PLATFORM]);
+  return withMachine(respond, async ({ locate, cache }) => {
+    await expect(locate({}, PINNED)).rejects.toThrow(`is not temporal_cli_${PINNED.version}_${PLATFORM}.tar.gz`);
+    expect([existsSync(ran), readdirSync(cache)]).toEqual([false, []]);
+  });
 });
 
+test('a platform with no pinned hash downloads nothing, and is told how to install', () =>
+  withMachine(serving(ARCHIVE), async ({ locate, requests }) => {
+    await expect(locate({}, { ...PINNED, hashes: {} })).rejects.toThrow(/no hash[^]*docs\.temporal\.io\/cli/);
+    expect(requests).toEqual([]);
+  }));
+
 test('two installs at once both end with a working program', () =>
-  withMachine(serving('echo download'), async ({ locate, cache }) => {
+  withMachine(serving(ARCHIVE), async ({ locate, cache }) => {
     expect((await Promise.all([locate(), locate()])).map(says)).toEqual(['download', 'download']);
     expect(readdirSync(cache)).toEqual(['temporal']);
   }));
 
-test.each([
-  ['an error status', (response) => response.writeHead(503).end(), /answered 503/],
-  ['a dropped connection', (response) => response.destroy(), /cannot reach 127\.0\.0\.1/],
+const BROKEN = archiveOf('echo wrong architecture >&2; exit 1');
+
+test.each(
   [
-    'another archive than the published one',
-    release((response) => response.end(listing('other'))),
-    /not among its published/,
-  ],
-  ['an error for its checksums', release((response) => response.writeHead(500).end()), /answered 500 for .*checksums/],
-  ['a sign-in page', (response) => response.end('<html>Sign in</html>'), /tar/],
-  ['half an archive', (response) => response.end(archiveOf('echo download').subarray(0, 60)), /tar/],
-  ['a program that does not run', serving('echo wrong architecture >&2; exit 1'), /wrong architecture/],
-])('a download that gives %s leaves nothing in the cache, and says how to install', (_, respond, reason) =>
+    ['an error status', (response) => response.writeHead(503).end(), /answered 503/],
+    ['a dropped connection', (response) => response.destroy(), /cannot reach 127\.0\.0\.1/],
+    ['a sign-in page', serving('<html>Sign in</html>'), /its SHA-256 is/],
+    ['half an archive', serving(ARCHIVE.subarray(0, 60)), /its SHA-256 is/],
+    ['a program that does not run', serving(BROKEN), /wrong architecture/, pinning(BROKEN)],
+  ].map(([name, respond, reason, release]) => ({ name, respond, reason, release })),
+)('a download that gives $name leaves nothing in the cache, and says how to install', ({ respond, reason, release }) =>
   withMachine(respond, async ({ locate, cache }) => {
-    const { message } = await locate().catch((error) => error);
+    const { message } = await locate({}, release).catch((error) => error);
     expect(message).toMatch(reason);
     expect(message).toMatch(/^[^\n]*brew install temporal[^\n]*TEMPORAL_CLI\.$/);
     expect(readdirSync(cache)).toEqual([]);
@@ -142,7 +128,7 @@ test.each([
 );
 
 test('a TEMPORAL_CLI that cannot be run is an error, and nothing else is tried', () =>
-  withMachine(serving('echo download'), async ({ locate, cache }) => {
+  withMachine(serving(ARCHIVE), async ({ locate, cache }) => {
     const folder = folderWith({ plain: 'text' });
     for (const TEMPORAL_CLI of [join(folder, 'missing'), join(folder, 'plain'), folder]) {
       await expect(locate({ TEMPORAL_CLI })).rejects.toThrow(`TEMPORAL_CLI is ${TEMPORAL_CLI}, which is not`);
@@ -150,7 +136,7 @@ test('a TEMPORAL_CLI that cannot be run is an error, and nothing else is tried',
     expect(existsSync(cache)).toBe(false);
   }));
 
-test('the PATH is searched past folders, dead links and files that cannot be run', () => {
+test('the PATH is searched past folders, dead links and files that cannot be run', async () => {
   const dead = folderWith();
   symlinkSync(join(dead, 'gone'), join(dead, 'temporal'));
   const folders = [
@@ -159,5 +145,5 @@ test('the PATH is searched past folders, dead links and files that cannot be run
     folderWith({ temporal: '' }),
     programs({ temporal: 'right' }),
   ];
-  expect(readFileSync(findProgram('temporal', { PATH: folders.join(':') }), 'utf8')).toBe('right');
+  expect(readFileSync(await locateTemporalCli(() => {}, { PATH: folders.join(':') }), 'utf8')).toBe('right');
 });

@@ -3,11 +3,11 @@ import { chmodSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { steadyPort } from '../../chaos/topology/ports';
-import { findProgram } from '../../src/cli/temporal/locate';
+import which from 'which';
 import { POSTGRES_URL } from '../support/postgres';
 import { folderWith, Process } from '../support/processes';
 
-const PGBOUNCER = findProgram('pgbouncer');
+const PGBOUNCER = which.sync('pgbouncer', { nothrow: true });
 export const hasPgBouncer = Boolean(POSTGRES_URL && PGBOUNCER);
 
 /** A loopback relay to PostgreSQL. Stopping it looks, from PgBouncer, like PostgreSQL stopping. */

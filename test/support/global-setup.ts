@@ -2,7 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { steadyPort } from '../../chaos/topology/ports';
-import { findProgram, locateTemporalCli } from '../../src/cli/temporal/locate';
+import which from 'which';
+import { locateTemporalCli } from '../../src/cli/temporal/locate';
 import { startDevServer } from '../../src/cli/temporal/server';
 import { ROOT } from './processes';
 
@@ -14,7 +15,8 @@ const say = (line: string) => process.stderr.write(`${line}\n`);
 /** The headless shell runs the same pages on half the CPU time. */
 function findChromium() {
   const named = process.env.PARLEY_TEST_CHROMIUM;
-  return named ? findProgram(named) : (findProgram('chromium-headless-shell') ?? findProgram('chromium'));
+  const names = named ? [named] : ['chromium-headless-shell', 'chromium'];
+  return names.map((name) => which.sync(name, { nothrow: true })).find(Boolean) ?? undefined;
 }
 
 /** Gives every test one in-memory Temporal server and one workflow bundle, through the environment. */

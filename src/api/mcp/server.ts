@@ -50,8 +50,14 @@ export interface Conversation {
   log: { debug: Log; warn: Log; error: Log };
 }
 
+/** A client takes a tool with no annotations for destructive, which is right only for an action. */
+const ANNOTATIONS = new Map<string, Tool['annotations']>([
+  ['ask_user', { destructiveHint: false, openWorldHint: false }],
+  ['wait', { readOnlyHint: true }],
+]);
+
 function toMcpTool({ name, description, input_schema }: ToolDefinition): Tool {
-  const annotations = name === 'wait' ? { readOnlyHint: true } : undefined;
+  const annotations = ANNOTATIONS.get(name);
   return { name, description, inputSchema: { ...input_schema, type: 'object' }, annotations };
 }
 

@@ -49,3 +49,11 @@ export function serveThisMachineOnly(app: FastifyInstance, allowedOrigins: reado
     }
   });
 }
+
+/** For an API with a secret that could be guessed. Neither a host's server nor a proxy says at start whom it will serve. */
+export function refuseOtherMachines(app: FastifyInstance): void {
+  app.addHook('onRequest', async ({ headers, socket: { remoteAddress = 'localhost' } }) => {
+    if ([remoteAddress, ...forwardedClients(headers)].every(isLoopback)) return;
+    throw forbidden('Parley serves only this machine until its `auth` is corrected. Its log says how.');
+  });
+}

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { pruneCache } from '../cache';
-import { downloadArchive, type Progress, PROGRESS_EVERY_MS } from './download';
+import { download, type Progress, PROGRESS_EVERY_MS, type Release } from './download';
 
 export interface Installer {
   source: string;
@@ -47,16 +47,18 @@ export function fromConda(micromamba: string): Installer {
   };
 }
 
-export function fromDownload(base: string): Installer {
+/** `mirror` is another address for this platform's archive. Nothing is unpacked unless it has the pinned hash. */
+export function fromDownload({ version, hashes }: Release, mirror?: string): Installer {
   return {
     source: "Temporal's download",
     async fetch(folder, name, progress) {
-      const url = new URL(base);
-      url.searchParams.set('platform', process.platform === 'win32' ? 'windows' : process.platform);
-      url.searchParams.set('arch', process.arch === 'x64' ? 'amd64' : process.arch);
-      const archive = join(folder, 'archive');
-      await downloadArchive(url, archive, progress);
-      // The tar that ships with Windows also reads the zip file served for it.
+      const platform = `${process.platform}_${process.arch === 'x64' ? 'amd64' : process.arch}`;
+      if (!hashes[platform]) throw new Error(`Parley has no hash by which to check one for ${platform}`);
+      const file = `temporal_cli_${version}_${platform}.tar.gz`;
+      const url = new URL(mirror || `https://github.com/temporalio/cli/releases/download/v${version}/${file}`);
+      const archive = join(folder, file);
+      const hash = await download(url, archive, progress);
+      if (hash !== hashes[platform]) throw new Error(`what ${url.host} served is not ${file}: its SHA-256 is ${hash}`);
       await run('tar', ['-xf', archive, '-C', folder, name]);
       return join(folder, name);
     },
