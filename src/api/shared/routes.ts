@@ -5,15 +5,18 @@ import { statusOf, type CallOptions, type ParleyClient } from '../../client';
 import { contextOf } from '../../client/parley-client';
 import { revocationsOf, type Revocations } from '../../client/revocations';
 import { checkBody } from '../../client/shared/commands';
+import { admitted } from '../../client/sight';
 import type { ParleyConfig } from '../../config';
+import { notFound, ParleyError } from '../../domain/shared/errors';
 import { isRecord } from '../../domain/shared/json';
+import type { Resource } from '../../domain/shared/resource';
 import { object, optional, type Shape } from '../../domain/shared/shape';
 import { callerOf, scopeOf, shownTo, attributeToCaller, type Role } from './access';
 import { MAX_BODY_BYTES } from './body';
 import { ClockCheck } from './clock';
 import { fieldsOf, hangUpSignal, idempotencyKeyOf, queryReader, waitSeconds } from './request';
 import { withinSessions } from './session-prefix';
-import { hangUpIfRevoked, type Identity } from './tokens';
+import { hangUpIfRevoked, stillHolds, type Identity } from './tokens';
 import type { WebhookSpec } from './webhooks';
 
 export const waitQuery = object({ wait: optional(waitSeconds) });
@@ -85,6 +88,16 @@ export class Routes {
     this.clock = new ClockCheck(temporal, app.log);
   }
 
+  /** A wait may outlast its caller's credential, or their place in a group. */
+  private async checkAfterWait(caller: Identity, result: object): Promise<void> {
+    if (!(await stillHolds(this.revocations, caller))) {
+      throw new ParleyError({ code: 'unauthenticated', message: 'The token or login ended during the wait.' });
+    }
+    const scope = scopeOf(caller);
+    if (scope && 'workflow_id' in result && !(await admitted(this.config, scope, result as Resource)))
+      throw notFound('resource');
+  }
+
   /** Declares a route that another service calls with no credential of ours. Its handler must check a signature. */
   addWebhook(spec: WebhookSpec): void {
     this.webhooks.push(spec);
@@ -122,6 +135,7 @@ export class Routes {
           spec.handle({ id, params, body, query, caller, options, request, reply }),
         );
         if (!result) return reply;
+        if (method === 'GET' && options.waitS) await this.checkAfterWait(caller, result);
         const status = statusOf(result);
         if (status === 201 && 'workflow_id' in result) void this.clock.compare(String(result.workflow_id), receivedAt);
         if (method !== 'GET' && 'id' in result && 'status' in result) {
