@@ -108,7 +108,7 @@ async function perform(task: StreamTask): Promise<StreamReport> {
 
 /** Keeps a chat platform's reply slot alive, and delivers the answer whether or not the slot lasts. */
 export function parleyStream(body: CreateStream, options?: StartOptions): Promise<Stream> {
-  const flow = streamFlowWith(isPatched);
+  const flow = streamFlowWith(isPatched, () => patched('parley-stream-0.3'));
   // Release 0.1.0 recorded every refresh.
   return runFlow(isPatched() ? flow : { ...flow, isCoveredByResults: undefined }, body, options, { perform });
 }

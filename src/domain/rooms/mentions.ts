@@ -17,6 +17,8 @@ export interface MentionRules {
   unspaced: RegExp;
   /** Endings that may follow a name directly, such as an honorific. */
   suffix?: RegExp;
+  /** Whether a mention may follow another with no space, as in `@ada@cy`. */
+  chains?: boolean;
 }
 
 /** Korean writes honorifics and particles straight after a name, as in 민수님께서는. */
@@ -29,9 +31,11 @@ const CURRENT_RULES: MentionRules = {
   namesOf: ({ handle, display_name }) => [handle, display_name?.trim().replace(/^@/, '') ?? ''],
   unspaced: /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u,
   suffix: KOREAN_SUFFIX,
+  chains: true,
 };
 
-/** The rules of release 0.1.0, which a workflow needs to replay what that release decided. */
+/** The rules of earlier releases, which a workflow needs to replay what they decided. */
+export const RULES_0_2: MentionRules = { ...CURRENT_RULES, proseOf: (text) => proseOf(text, true), chains: false };
 export const LEGACY_RULES: MentionRules = {
   proseOf: legacyProseOf,
   normalise: fold,
@@ -41,6 +45,8 @@ export const LEGACY_RULES: MentionRules = {
 
 /** More than the longest suffix and the characters after it. */
 const LOOKAHEAD = 24;
+/** The rest of a word that may be somebody's name. */
+const NAME = /[\p{L}\p{N}\p{M}_.-]*/uy;
 
 function isWordCharacter({ unspaced }: MentionRules, character = ''): boolean {
   return /[\p{L}\p{N}\p{M}]/u.test(character) && !unspaced.test(character);
@@ -89,19 +95,35 @@ export function mentioned<M extends Named>(text: string, members: M[], rules = C
   for (const name of EVERYONE) directory.set(name, members);
   const longestFirst = [...directory.keys()].sort((a, b) => b.length - a.length);
   const found = new Set<string>();
+  let lastEnd = -1;
   for (let at = prose.indexOf('@'); at >= 0; at = prose.indexOf('@', at + 1)) {
     const start = at + 1;
     const name = longestFirst.find((candidate) => {
       const end = start + candidate.length;
       return prose.startsWith(candidate, start) && endsWord(rules, candidate, prose.slice(end, end + LOOKAHEAD));
     });
-    if (name === undefined) continue;
-    // An `@` straight after a word is part of an e-mail address, unless the name is in a script without spaces.
-    const inAddress = isWordCharacter(rules, lastCharacter(prose.slice(Math.max(at - 2, 0), at)));
-    if (!inAddress || rules.unspaced.test([...name][0] ?? '')) found.add(name);
+    // An `@` straight after a word is part of an e-mail address, unless that word is a mention or the name is in a
+    // script without spaces.
+    const followsMention = rules.chains && at === lastEnd;
+    const inAddress = !followsMention && isWordCharacter(rules, lastCharacter(prose.slice(Math.max(at - 2, 0), at)));
+    if (inAddress && !rules.unspaced.test([...(name ?? '')][0] ?? '')) continue;
+    if (name !== undefined) found.add(name);
+    NAME.lastIndex = start + (name?.length ?? 0);
+    lastEnd = NAME.test(prose) ? NAME.lastIndex : -1;
   }
   const meant = [...found].flatMap((name) => directory.get(name) ?? []);
   return members.filter((member) => meant.includes(member));
+}
+
+/** Whether `text` mentions anybody at all. A time, a price or a package, such as `@5pm` or `@types/node`, is nobody. */
+export function mentionsAnybody(text: string): boolean {
+  const prose = CURRENT_RULES.normalise(proseOf(text));
+  return [...prose.matchAll(/@(\p{L})[\p{L}\p{N}\p{M}_-]*(\/\w)?/gu)].some(
+    ({ 1: first = '', 2: path, index }) =>
+      path === undefined &&
+      (CURRENT_RULES.unspaced.test(first) ||
+        !isWordCharacter(CURRENT_RULES, lastCharacter(prose.slice(Math.max(index - 2, 0), index)))),
+  );
 }
 
 /** `text` without its mentions of `member`, nor the comma or colon that follows one. */

@@ -1,20 +1,13 @@
-/** The stretches of `text` that lie outside fenced code blocks. A fence left open runs to the end. */
-function outsideFences(text: string): string[] {
-  const stretches: string[][] = [[]];
-  let open: string | undefined;
-  for (const line of text.split('\n')) {
-    const [start = '', fence] = /^[ \t>]*(`{3,}|~{3,})/.exec(line) ?? [];
-    const rest = line.slice(start.length);
-    if (open !== undefined) {
-      if (fence?.startsWith(open) && rest.trim() === '') open = undefined;
-    } else if (fence !== undefined && !rest.includes(fence.charAt(0))) {
-      open = fence;
-      stretches.push([]);
-    } else {
-      stretches.at(-1)?.push(line);
-    }
+import { fencedLines } from '../shared/fences';
+
+/** The stretches of `text` that lie outside fenced code blocks. */
+function outsideFences(text: string, flat: boolean): string[] {
+  const stretches = [''];
+  for (const line of fencedLines(text, flat)) {
+    if (line.role === 'opens') stretches.push('');
+    if (line.role === 'prose') stretches[stretches.length - 1] += line.text;
   }
-  return stretches.map((lines) => lines.join('\n'));
+  return stretches;
 }
 
 /**
@@ -45,13 +38,13 @@ function proseIn(stretches: string[]): string {
 }
 
 /** `text` with its code and the tails of its URLs blanked out, in linear time. No code span outlasts its paragraph. */
-export function proseOf(text: string): string {
+export function proseOf(text: string, flat = false): string {
   // After a comma, or a word of a script without spaces, an `@` is no part of a URL.
   const spaced = text.replace(/(?<=[,\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}])(?=[@＠])/gu, ' ');
-  return proseIn(outsideFences(spaced).flatMap((stretch) => stretch.split(/\n\r?\n/)));
+  return proseIn(outsideFences(spaced, flat).flatMap((stretch) => stretch.split(/\n\r?\n/)));
 }
 
 /** The same, by the rules of release 0.1.0. */
 export function legacyProseOf(text: string): string {
-  return proseIn(outsideFences(text));
+  return proseIn(outsideFences(text, true));
 }

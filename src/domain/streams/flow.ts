@@ -98,7 +98,7 @@ export const streamFlow: Flow<StreamTypes> = {
  * can take more frames. `splitsAsMarkdown` is called just before the first of them, so a stream that was opened under
  * that release and is answered later splits as Markdown too.
  */
-export function streamFlowWith(splitsAsMarkdown: () => boolean): Flow<StreamTypes> {
+export function streamFlowWith(splitsAsMarkdown: () => boolean, nestsFences: () => boolean): Flow<StreamTypes> {
   return {
     ...streamFlow,
     decide(before, input, now) {
@@ -106,7 +106,7 @@ export function streamFlowWith(splitsAsMarkdown: () => boolean): Flow<StreamType
       const { reply, channel } = step.state;
       const undecided = reply?.sent === 0 && reply.reopen === undefined && before.frame?.purpose !== 'reply';
       if (!undecided || byteLength(reply.text) <= (channel?.frameBytes ?? Infinity) || !splitsAsMarkdown()) return step;
-      return { ...step, state: { ...step.state, reply: { ...reply, reopen: '' } } };
+      return { ...step, state: { ...step.state, reply: { ...reply, reopen: '', nestedFences: nestsFences() } } };
     },
   };
 }

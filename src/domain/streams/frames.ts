@@ -84,7 +84,8 @@ function cutToFrame({ channel }: ConfiguredState, text: string): string {
 export function nextPart(state: ConfiguredState, reply: Reply): Part {
   const { frameBytes } = state.channel;
   const rest = reply.text.slice(reply.sent);
-  if (frameBytes !== undefined && reply.reopen !== undefined) return firstPart(rest, frameBytes, reply.reopen);
+  if (frameBytes !== undefined && reply.reopen !== undefined)
+    return firstPart(rest, frameBytes, reply.reopen, !reply.nestedFences);
   const text = cutToBytes(rest, frameBytes ?? Infinity);
   return { text, length: text.length, reopen: '' };
 }

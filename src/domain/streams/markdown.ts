@@ -1,3 +1,5 @@
+import { fencedLines, type Fence } from '../shared/fences';
+
 /* Just enough of Markdown's structure to know what a cut at some position would break. */
 
 export interface Line {
@@ -5,8 +7,9 @@ export interface Line {
   /** Past its line break. */
   end: number;
   text: string;
-  /** The code block that is open when this line begins: its opening line, and a line that would close it. */
-  fence?: { opening: string; closing: string };
+  /** The code block that is open when this line begins. */
+  fence?: Fence;
+  opensFence: boolean;
   /** For a row of a table's body, the table's first two lines. */
   tableHead?: string;
   /** True where the line means nothing without the one before it, such as a table's rule or a closing fence. */
@@ -22,27 +25,19 @@ export interface Span {
   mark: string;
 }
 
-const FENCE = /^([ \t>]*)(`{3,}(?=[^`]*$)|~{3,})/;
 const TABLE_RULE = /^(?=.*\|)(?=.*-)[\s|:-]+$/;
 const HEADING_RULE = /^ {0,3}(=+|-+)\s*$/;
 
-function closes(line: string, closing: string): boolean {
-  const bare = line.replace(/^[ \t>]*/, '').trimEnd();
-  return /^(`+|~+)$/.test(bare) && bare.startsWith(closing.replace(/^[ \t>]*/, ''));
-}
-
-export function readLines(text: string): Line[] {
+export function readLines(text: string, flat?: boolean): Line[] {
   const lines: Line[] = [];
-  let fence: Line['fence'];
   let tableHead: string | undefined;
   let afterBlock = true;
   let needsNext = false;
   let start = 0;
 
-  for (const raw of text.split(/(?<=\n)/)) {
+  for (const { text: raw, role, fence } of fencedLines(text, flat)) {
     const bare = raw.trimEnd();
-    const opens = fence ? null : FENCE.exec(bare);
-    const ends = fence !== undefined && closes(bare, fence.closing);
+    const [opens, ends] = [role === 'opens', role === 'closes'];
     const underlines: boolean = !fence && !afterBlock && tableHead === undefined;
     const isTableRule: boolean = underlines && TABLE_RULE.test(bare);
     if (bare === '' || opens) tableHead = undefined;
@@ -52,15 +47,14 @@ export function readLines(text: string): Line[] {
       end: (start += raw.length),
       text: raw,
       fence,
+      opensFence: opens,
       tableHead,
       attached: needsNext || ends || isTableRule || (underlines && HEADING_RULE.test(bare)),
-      startsBlock: !fence && bare !== '' && (afterBlock || opens !== null),
+      startsBlock: !fence && bare !== '' && (afterBlock || opens),
     });
 
     if (isTableRule) tableHead = `${lines.at(-2)?.text ?? ''}${raw}`;
-    if (opens) fence = { opening: raw, closing: opens[0] };
-    else if (ends) fence = undefined;
-    needsNext = opens !== null || isTableRule;
+    needsNext = opens || isTableRule;
     afterBlock = bare === '' || ends;
   }
   return lines;
@@ -106,7 +100,7 @@ function spansIn(text: string, offset: number): Span[] {
 export function readSpans(lines: Line[]): Span[] {
   const paragraphs: { start: number; text: string }[] = [];
   for (const line of lines) {
-    if (line.fence || FENCE.test(line.text)) continue;
+    if (line.fence || line.opensFence) continue;
     const last = paragraphs.at(-1);
     if (last && !line.startsBlock) last.text += line.text;
     else paragraphs.push({ start: line.start, text: line.text });

@@ -46,8 +46,9 @@ class Cuts {
   constructor(
     private readonly text: string,
     limit: number,
+    flat: boolean,
   ) {
-    this.lines = readLines(text);
+    this.lines = readLines(text, flat);
     this.spans = readSpans(this.lines);
     this.breaks = new Uint8Array(limit + 1).fill(BREAK.character);
     for (const line of this.lines) if (line.start <= limit) this.markLine(line);
@@ -93,9 +94,10 @@ class Cuts {
 
 /**
  * As much of `rest` as fits in `maxBytes` and is valid Markdown by itself. It ends between paragraphs, lines or words,
- * and inside a word only where one word fills the message. `reopen` is the previous part's.
+ * and inside a word only where one word fills the message. `reopen` is the previous part's, and `flat` is as for
+ * `fencedLines`.
  */
-export function firstPart(rest: string, maxBytes: number, reopen = ''): Part {
+export function firstPart(rest: string, maxBytes: number, reopen = '', flat = false): Part {
   // A span or a table that begins before the limit is recognised by what follows the limit.
   const text = reopen + rest.slice(0, 4 * maxBytes);
   const limit = cutToBytes(text, maxBytes).length;
@@ -104,7 +106,7 @@ export function firstPart(rest: string, maxBytes: number, reopen = ''): Part {
     return { text: text.slice(0, limit), length: rest.length, reopen: '' };
   }
 
-  const cuts = new Cuts(text, limit);
+  const cuts = new Cuts(text, limit, flat);
   const firstWordAt = reopen.length + Math.max(text.slice(reopen.length).search(/\S/), 0);
 
   function lastCut(worst: number, from: number): Part | undefined {

@@ -108,6 +108,8 @@ export interface Reply {
   sent: number;
   /** The Markdown that the next part must begin with. Absent for a reply that is cut by bytes, as release 0.1.0 did. */
   reopen?: string;
+  /** Absent for a reply that is split with no regard for code blocks in lists, as release 0.2.0 did. */
+  nestedFences?: boolean;
   /** True if the delivery of any part is unknown. */
   doubted: boolean;
   /** Retryable failures of the current part. */
