@@ -41,9 +41,10 @@ export class CatchUp {
   /** True if a sweep has been due for `graceMs`, and this process is the one to make it. */
   async takeLease(graceMs: number): Promise<boolean> {
     const { queue } = this.storage;
+    await this.storage.readClock();
     return this.storage.query(async (db) => {
       if (!this.hasRow) {
-        const first = { queue, swept_at: 0, fully_swept_at: 0, due_at: Date.now() };
+        const first = { queue, swept_at: 0, fully_swept_at: 0, due_at: this.storage.now() };
         await db
           .insertInto('parley_journal_sweeps')
           .values(first)
@@ -53,9 +54,9 @@ export class CatchUp {
       }
       const taken = await db
         .updateTable('parley_journal_sweeps')
-        .set({ due_at: this.inSweeps(LEASE_SWEEPS) })
+        .set({ due_at: this.storage.inSweeps(LEASE_SWEEPS) })
         .where('queue', '=', queue)
-        .where('due_at', '<=', Math.round(Date.now() - graceMs))
+        .where(this.storage.isDue('due_at', graceMs))
         .returning('queue')
         .executeTakeFirst();
       return taken !== undefined;
@@ -71,8 +72,11 @@ export class CatchUp {
   /** Projects each run that Temporal's index shows as new or changed since the last sweep. */
   async sweepIndex(): Promise<void> {
     const { storage } = this;
-    const startedAt = Date.now();
-    const { swept_at = 0, fully_swept_at = 0 } = (await this.state()) ?? {};
+    const state = await this.state();
+    const startedAt = storage.now();
+    // A time yet to come was read from a wrong clock, and says nothing of what has been taken in.
+    const isSound = state && Math.max(state.swept_at, state.fully_swept_at) < startedAt + OVERLAP_MS.usual;
+    const { swept_at, fully_swept_at } = isSound ? state : { swept_at: 0, fully_swept_at: 0 };
     const full = startedAt - fully_swept_at > FULL_EVERY * storage.sweepMs;
     const timeAt = (ms: number): string => quote(timestamp(Math.max(ms, 0)));
     const since = timeAt(full ? fully_swept_at - OVERLAP_MS.full : swept_at - OVERLAP_MS.usual);
@@ -98,11 +102,15 @@ export class CatchUp {
       openRuns += page.filter(({ closed }) => !closed).length;
       for (const runs of inChunks(page, TARGETS_AT_ONCE)) {
         storage.closing.signal.throwIfAborted();
-        if (await this.compare(runs)) await this.save({ due_at: this.inSweeps(LEASE_SWEEPS) });
+        if (await this.compare(runs)) await this.save({ due_at: this.storage.inSweeps(LEASE_SWEEPS) });
       }
     }
     if (allOpen) this.openRuns = openRuns;
-    await this.save({ swept_at: startedAt, ...(full && { fully_swept_at: startedAt }), due_at: this.inSweeps(0.9) });
+    await this.save({
+      swept_at: startedAt,
+      ...(full && { fully_swept_at: startedAt }),
+      due_at: this.storage.inSweeps(0.9),
+    });
   }
 
   /** Undefined until some process has tried to sweep. */
@@ -152,7 +160,8 @@ export class CatchUp {
         .selectFrom('parley_journal_resources')
         .select(['id', 'flow', 'workflow_id', 'first_run_id', 'run_id', 'history_length'])
         .where('queue', '=', storage.queue)
-        .where('check_at', '<=', Date.now())
+        .where('check_at', 'is not', null)
+        .where(storage.isDue('check_at'))
         .orderBy('check_at')
         .limit(CHECKS_PER_SWEEP)
         .execute(),
@@ -167,7 +176,7 @@ export class CatchUp {
     await storage.query((db) =>
       db
         .updateTable('parley_journal_resources')
-        .set({ check_at: this.inSweeps(FULL_EVERY - FIRST_CHECK_SWEEPS) })
+        .set({ check_at: this.storage.inSweeps(FULL_EVERY - FIRST_CHECK_SWEEPS) })
         .where(
           'id',
           'in',
@@ -181,13 +190,13 @@ export class CatchUp {
 
   private async retryUnread(): Promise<void> {
     const { storage } = this;
-    const now = Date.now();
+    const isDue = storage.isDue('due_at');
     const rows = await storage.query((db) =>
       db
         .selectFrom('parley_journal_unread')
         .selectAll()
         .where('queue', '=', storage.queue)
-        .where('due_at', '<=', now)
+        .where(isDue)
         .orderBy('due_at')
         .limit(CHECKS_PER_SWEEP)
         .execute(),
@@ -206,7 +215,7 @@ export class CatchUp {
           'in',
           rows.map(({ run_id }) => run_id),
         )
-        .where('due_at', '<=', now)
+        .where(isDue)
         .execute(),
     );
   }
@@ -215,9 +224,5 @@ export class CatchUp {
     await this.storage.query((db) =>
       db.updateTable('parley_journal_sweeps').set(values).where('queue', '=', this.storage.queue).execute(),
     );
-  }
-
-  private inSweeps(count: number): number {
-    return Math.round(Date.now() + count * this.storage.sweepMs);
   }
 }

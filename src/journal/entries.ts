@@ -10,7 +10,7 @@ export interface Entry {
   /** The version of the row that was read before the history was. 0 if there was no row. */
   expectedVersion: number;
   people: Person[];
-  events: Omit<EventRow, 'queue' | 'seq'>[];
+  events: Omit<EventRow, 'queue' | 'seq' | 'stamp'>[];
 }
 
 /** A row that has just changed is the likeliest to change again, so its first check comes soon. */
@@ -33,7 +33,7 @@ export async function entryOf(storage: Storage, projection: Projection, expected
     first_run_id: projection.firstRunId,
     run_id: projection.runId,
     history_length: projection.historyLength,
-    check_at: projection.closed ? null : Math.round(Date.now() + FIRST_CHECK_SWEEPS * storage.sweepMs),
+    check_at: projection.closed ? null : storage.inSweeps(FIRST_CHECK_SWEEPS),
     status: resource.status,
     log_seq: announced.logSeq,
     session_id: item.session_id,

@@ -1,6 +1,8 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import { cursorLost } from '../domain/journal/errors';
 import type { Db } from '../store';
 import { nonEmpty } from './access';
+import { cursorOf, FEED_START, isInFeed, type FeedPosition } from './cursors';
 import type { Storage } from './storage';
 import { headOf } from './tables';
 
@@ -21,6 +23,7 @@ const POLL_MS = 80;
 /** Polling goes on this long after the last reader has left, because a long poll's caller soon asks again. */
 const LINGER_MS = 2000;
 const MAX_HEADERS = 2000;
+const RECENT_ENDS = 100;
 
 async function headersIn(db: Db, queue: string, after: number, through: number): Promise<EventHeader[]> {
   const events = await db
@@ -46,7 +49,9 @@ async function headersIn(db: Db, queue: string, after: number, through: number):
 /** Follows the end of the feed for all of a process's readers, so that an idle reader costs no query of its own. */
 export class FeedTail {
   /** The feed's last position. */
-  head = 0;
+  end = FEED_START;
+  /** The latest cursors that `end` has had. Most readers are at one of them, and so need no query to be checked. */
+  private recentEnds: string[] = [];
   /** `headers` has every event after this position. */
   private knownAfter = Infinity;
   private headers: EventHeader[] = [];
@@ -61,9 +66,17 @@ export class FeedTail {
     storage.closing.signal.addEventListener('abort', () => this.wake());
   }
 
-  /** True while polling keeps `head` fresh. */
+  /** True while polling keeps `end` fresh. */
   get isLive(): boolean {
     return this.polling && !this.failed;
+  }
+
+  /** Throws if `position` is of events that the database has lost. Otherwise gives the end of the feed that it is in. */
+  async endAfter(position: FeedPosition): Promise<FeedPosition> {
+    const { storage, end } = this;
+    if (position.seq === 0 || this.recentEnds.includes(cursorOf(position))) return end;
+    if (await storage.query((db) => isInFeed(db, storage.queue, position, end))) return end;
+    throw cursorLost();
   }
 
   /** The events after `seq`. Undefined if that is further back than is remembered. */
@@ -72,7 +85,7 @@ export class FeedTail {
     return this.headers.slice(this.headers.findLastIndex((header) => header.seq <= seq) + 1);
   }
 
-  /** Resolves once `head` is at least as fresh as this call. Concurrent callers share one query. */
+  /** Resolves once `end` is at least as fresh as this call. Concurrent callers share one query. */
   refresh(): Promise<void> {
     if (!this.current) return (this.current = this.readHead().finally(() => (this.current = undefined)));
     const next = (): Promise<void> => {
@@ -85,7 +98,7 @@ export class FeedTail {
   /** Resolves when the feed has passed `seq`, `ms` have gone by or the client closes. Rejects if the database fails. */
   async waitPast(seq: number, ms: number, signal?: AbortSignal): Promise<void> {
     signal?.throwIfAborted();
-    if (this.head > seq || this.storage.closed) return;
+    if (this.end.seq !== seq || this.storage.closed) return;
     await new Promise<void>((resolve, reject) => {
       const done = (error?: Error): void => {
         clearTimeout(timer);
@@ -116,23 +129,29 @@ export class FeedTail {
 
   private async readHead(): Promise<void> {
     const { queue } = this.storage;
-    const { head, headers } = await this.storage
+    const { end, headers, wasRestored } = await this.storage
       .query(async (db) => {
-        const head = await headOf(db, queue);
-        if (head === this.head) return { head, headers: [] };
+        const end = await headOf(db, queue);
+        if (cursorOf(end) === cursorOf(this.end)) return { end, headers: [] };
         // A reader's cursor must never name a position that a power cut could give to another event.
         await this.storage.database.flush();
-        const isKeepingUp = this.polling && head > this.head && head - this.head <= MAX_HEADERS;
-        return { head, headers: isKeepingUp ? await headersIn(db, queue, this.head, head) : undefined };
+        const wasRestored = !(await isInFeed(db, queue, this.end, end));
+        const isKeepingUp = this.polling && !wasRestored && end.seq - this.end.seq <= MAX_HEADERS;
+        return {
+          end,
+          wasRestored,
+          headers: isKeepingUp ? await headersIn(db, queue, this.end.seq, end.seq) : undefined,
+        };
       })
       .catch((error: unknown) => {
         this.failed = true;
         throw error;
       });
-    const moved = head !== this.head;
-    [this.head, this.failed] = [head, false];
-    if (headers && this.knownAfter <= head) this.headers.push(...headers);
-    else [this.headers, this.knownAfter] = [[], head];
+    const moved = cursorOf(end) !== cursorOf(this.end);
+    [this.end, this.failed] = [end, false];
+    if (moved) this.recentEnds = [cursorOf(end), ...this.recentEnds.slice(0, wasRestored ? 0 : RECENT_ENDS)];
+    if (headers && this.knownAfter <= end.seq) this.headers.push(...headers);
+    else [this.headers, this.knownAfter] = [[], end.seq];
     const forgotten = this.headers.splice(0, Math.max(this.headers.length - MAX_HEADERS, 0));
     this.knownAfter = forgotten.at(-1)?.seq ?? this.knownAfter;
     if (moved) this.wake();

@@ -8,6 +8,7 @@ import { invalid, ParleyError } from '../domain/shared/errors';
 import { authorKey, type Db } from '../store';
 import type { EventRow } from '../store/journal-tables';
 import { inSessions, nonEmpty, visibleTo } from './access';
+import { cursorOf, positionOf } from './cursors';
 import { FeedTail, type EventHeader } from './feed-tail';
 import type { Storage } from './storage';
 
@@ -58,7 +59,17 @@ function findEvents(
   let query = (ofIds ?? all)
     .crossJoin('parley_journal_resources as r')
     .whereRef('r.id', '=', 'e.resource_id')
-    .select(['e.seq', 'e.id', 'e.type', 'e.timestamp', 'e.resource_id', 'e.data', 'e.log_seq', 'r.workflow_id'])
+    .select([
+      'e.seq',
+      'e.stamp',
+      'e.id',
+      'e.type',
+      'e.timestamp',
+      'e.resource_id',
+      'e.data',
+      'e.log_seq',
+      'r.workflow_id',
+    ])
     .where('e.seq', '>', range.after)
     .where('e.seq', '<=', range.through);
   if (ids) query = query.where('r.queue', '=', queue);
@@ -95,9 +106,10 @@ export class Feed {
     const { tail, storage } = this;
     const { waitS = 0, signal, scope, agents } = options;
     const giveUpAt = Date.now() + waitS * 1000;
-    if (waitS === 0 || !tail.isLive || after === 'now' || Number(after) > tail.head) await tail.refresh();
-    let position = after === 'now' ? tail.head : Number(after ?? 0);
-    if (position > tail.head) {
+    let position = positionOf(after === 'now' ? '0' : (after ?? '0'));
+    if (waitS === 0 || !tail.isLive || after === 'now' || position.seq > tail.end.seq) await tail.refresh();
+    if (after === 'now') position = tail.end;
+    if (position.stamp === 0 && position.seq > tail.end.seq) {
       throw new ParleyError(
         invalid([{ path: 'after', message: 'is past the end of this feed. Start again from now' }]),
       );
@@ -109,14 +121,15 @@ export class Feed {
       agents,
     };
     for (;;) {
-      const { head } = tail;
-      const recent = position === head ? [] : tail.since(position);
-      filter.viewer = scope && (await this.withNames(scope, filter, { after: position, through: head }, recent));
+      const end = await tail.endAfter(position);
+      const recent = position.seq === end.seq ? [] : tail.since(position.seq);
+      filter.viewer = scope && (await this.withNames(scope, filter, { after: position.seq, through: end.seq }, recent));
       const worthReading = recent?.some((event) => mayWant(filter, event)) ?? true;
-      const items = worthReading ? await this.read(filter, position, head, limit) : [];
-      position = items.length === limit ? Number(items.at(-1)?.cursor) : head;
-      if (items.length > 0 || storage.closed || Date.now() >= giveUpAt) return { items, next_cursor: String(position) };
-      await tail.waitPast(position, Math.min(giveUpAt - Date.now(), 60_000), signal);
+      const items = worthReading ? await this.read(filter, position.seq, end.seq, limit) : [];
+      position = items.length === limit ? positionOf(items.at(-1)?.cursor ?? '') : end;
+      if (items.length > 0 || storage.closed || Date.now() >= giveUpAt)
+        return { items, next_cursor: cursorOf(position) };
+      await tail.waitPast(position.seq, Math.min(giveUpAt - Date.now(), 60_000), signal);
     }
   }
 
@@ -158,12 +171,18 @@ export class Feed {
   private async withData(rows: StoredEvent[]): Promise<FeedEvent[]> {
     const logged = await this.roomEvents(rows);
     return Promise.all(
-      rows.map(async ({ id, type, timestamp, seq, resource_id, workflow_id, data, log_seq }) => {
+      rows.map(async ({ id, type, timestamp, seq, stamp, resource_id, workflow_id, data, log_seq }) => {
         const read =
           data === null
             ? logged.get(`${resource_id} ${log_seq}`)
             : await this.storage.decode<object>(data, workflow_id);
-        return { id, type, timestamp, data: read ?? { id: resource_id, unreadable: true }, cursor: String(seq) };
+        return {
+          id,
+          type,
+          timestamp,
+          data: read ?? { id: resource_id, unreadable: true },
+          cursor: cursorOf({ seq, stamp }),
+        };
       }),
     );
   }

@@ -25,13 +25,13 @@ export class JournalMetrics {
 
   /** The time since the last finished sweep began. All that happened before then is in the journal. */
   get lagS(): number {
-    return Math.max(Date.now() - (this.sweptAt || this.startedAt), 0) / 1000;
+    return Math.abs(this.sweptAt ? this.storage.now() - this.sweptAt : Date.now() - this.startedAt) / 1000;
   }
 
   async snapshot(): Promise<MetricsSnapshot> {
     const { queue } = this.storage;
     const found = await this.storage.query(async (db) => {
-      const seq = await headOf(db, queue);
+      const { seq } = await headOf(db, queue);
       const sweeps = db.selectFrom('parley_journal_sweeps').select('swept_at').where('queue', '=', queue);
       const unread = db.selectFrom('parley_journal_unread').select((eb) => eb.fn.countAll<number>().as('total'));
       return {

@@ -147,7 +147,7 @@ export class Projector {
     const announced = { eventIds: new Set<string>(), status: row.status, logSeq: row.log_seq };
     const projection = new Projection(flow, resource, row.first_run_id, row.digest ?? undefined, announced);
     Object.assign(projection, { runId: row.run_id, historyLength: row.history_length + 1, endedAt: row.ended_at });
-    return projection.finish(flow.interrupted(resource), true, Date.now());
+    return projection.finish(flow.interrupted(resource), true, this.storage.now());
   }
 
   /** A history that cannot be read must not hold up the others. Its run is stored, and a later sweep tries it again. */
@@ -157,7 +157,7 @@ export class Projector {
     storage.warn('The journal skipped a workflow that it cannot decode. Check the payload codec', error, {
       workflowId,
     });
-    const due_at = Math.round(Date.now() + UNREAD_RETRY_SWEEPS * storage.sweepMs);
+    const due_at = storage.inSweeps(UNREAD_RETRY_SWEEPS);
     await storage.query((db) =>
       db
         .insertInto('parley_journal_unread')

@@ -1,3 +1,4 @@
+import { sql, type Expression, type SqlBool } from 'kysely';
 import type { BaseContext } from '../client/shared/base-context';
 import { causeOf } from '../domain/shared/failures';
 import { DAY_S } from '../domain/shared/time';
@@ -6,6 +7,8 @@ import { codecOf, Database, type Codec, type Db } from '../store';
 const DEFAULT_SWEEP_S = 5;
 /** How long a create or a command waits for the database, and how long once the database is known to be away. */
 const TIMEOUT_MS = { usually: 2000, whileAway: 100 };
+/** Nothing is put off for more sweeps than this. */
+const FURTHEST_SWEEPS = 13;
 const LOG_EVERY_MS = 60_000;
 
 /** The journal's own connections to the database, and the settings that its parts share. */
@@ -19,6 +22,8 @@ export class Storage {
   readonly closing = new AbortController();
   readonly database: Database;
   private isAway = false;
+  /** How far the database's clock is ahead of this process's. */
+  private skewMs = 0;
   private readonly loggedAt = new Map<string, number>();
 
   constructor(
@@ -42,9 +47,35 @@ export class Storage {
     return queue.startsWith(`${this.context.temporal.options.namespace}/`);
   }
 
+  /** The time by the database's clock, so that one process whose own is wrong misleads no other. */
+  now(): number {
+    return Date.now() + this.skewMs;
+  }
+
+  inSweeps(count: number): number {
+    return Math.round(this.now() + count * this.sweepMs);
+  }
+
+  /**
+   * Matches the rows whose time in `column` came `graceMs` ago. A time further off than any that is ever set counts too:
+   * a clock that was wrong has written it.
+   */
+  isDue(column: 'due_at' | 'check_at', graceMs = 0): Expression<SqlBool> {
+    const time = sql.ref(column);
+    return sql`(${time} <= ${Math.round(this.now() - graceMs)} or ${time} > ${this.inSweeps(FURTHEST_SWEEPS)})`;
+  }
+
+  async readClock(): Promise<void> {
+    const ms = this.isPostgres
+      ? sql`extract(epoch from clock_timestamp()) * 1000`
+      : sql`(julianday('now') - 2440587.5) * 86400000`;
+    const { now } = await this.query((db) => db.selectNoFrom(ms.as('now')).executeTakeFirstOrThrow());
+    this.skewMs = Math.round(Number(now) - Date.now());
+  }
+
   /** Resources that ended before this time are not kept. */
   get keptSince(): number {
-    return Date.now() - (this.context.config.journalDays ?? Infinity) * DAY_S * 1000;
+    return this.now() - (this.context.config.journalDays ?? Infinity) * DAY_S * 1000;
   }
 
   async query<T>(work: (db: Db) => Promise<T>): Promise<T> {

@@ -1,6 +1,7 @@
 import { inChunks } from '../client/shared/parallel';
 import type { Db } from '../store';
 import type { ResourceRow } from '../store/journal-tables';
+import { FEED_START, type FeedPosition } from './cursors';
 
 /* What every transaction that changes the journal's rows must do. */
 
@@ -11,21 +12,28 @@ export const ROWS_AT_ONCE = 500;
  * Locks the deployment's journal until the transaction ends, and gives the first of `count` new positions in the feed.
  * So positions rise in the order of commits, and a reader never sees one before an earlier one.
  */
-export async function lockJournal(transaction: Db, queue: string, count = 0): Promise<number> {
-  const { last_seq } = await transaction
+export async function lockJournal(transaction: Db, queue: string, count = 0): Promise<FeedPosition> {
+  const now = count > 0 ? Date.now() : 0;
+  const { last_seq, stamp } = await transaction
     .insertInto('parley_journal_heads')
-    .values({ queue, last_seq: count })
+    .values({ queue, last_seq: count, stamp: now })
     .onConflict((conflict) =>
-      conflict.column('queue').doUpdateSet((eb) => ({ last_seq: eb('parley_journal_heads.last_seq', '+', count) })),
+      conflict.column('queue').doUpdateSet((eb) => {
+        const next = eb('parley_journal_heads.stamp', '+', Math.min(count, 1));
+        return {
+          last_seq: eb('parley_journal_heads.last_seq', '+', count),
+          stamp: eb.case().when('parley_journal_heads.stamp', '<', now).then(eb.ref('excluded.stamp')).else(next).end(),
+        };
+      }),
     )
-    .returning('last_seq')
+    .returning(['last_seq', 'stamp'])
     .executeTakeFirstOrThrow();
-  return last_seq - count + 1;
+  return { seq: last_seq - count + 1, stamp };
 }
 
-export async function headOf(db: Db, queue: string): Promise<number> {
-  const heads = db.selectFrom('parley_journal_heads').select('last_seq').where('queue', '=', queue);
-  return (await heads.executeTakeFirst())?.last_seq ?? 0;
+export async function headOf(db: Db, queue: string): Promise<FeedPosition> {
+  const heads = db.selectFrom('parley_journal_heads').select(['last_seq as seq', 'stamp']).where('queue', '=', queue);
+  return (await heads.executeTakeFirst()) ?? FEED_START;
 }
 
 export type Counted = Pick<ResourceRow, 'queue' | 'flow' | 'status' | 'code' | 'erased'>;

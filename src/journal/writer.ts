@@ -32,7 +32,7 @@ async function keepUnderOwnId(
 /** Writes the entries whose rows nobody has changed since they were read, and gives those. */
 export async function writeEntries(transaction: Db, queue: string, entries: Entry[]): Promise<Entry[]> {
   // An entry whose row has changed leaves its positions unused. Readers expect gaps.
-  let seq = await lockJournal(transaction, queue, entries.flatMap(({ events }) => events).length);
+  const { seq, stamp } = await lockJournal(transaction, queue, entries.flatMap(({ events }) => events).length);
   const found = await transaction
     .selectFrom('parley_journal_resources')
     .select(['id', 'version', 'first_run_id', 'queue', 'flow', 'status', 'code', 'erased', 'ended_seq'])
@@ -81,7 +81,7 @@ export async function writeEntries(transaction: Db, queue: string, entries: Entr
   for (const chunk of inChunks(people, ROWS_AT_ONCE)) {
     await transaction.insertInto('parley_journal_people').values(chunk).execute();
   }
-  const events = winners.flatMap(({ events }) => events.map((event) => ({ ...event, queue, seq: seq++ })));
+  const events = winners.flatMap(({ events }) => events).map((event, n) => ({ ...event, queue, stamp, seq: seq + n }));
   for (const chunk of inChunks(events, ROWS_AT_ONCE)) {
     await transaction.insertInto('parley_journal_events').values(chunk).execute();
   }

@@ -58,6 +58,8 @@ export interface ResourceRow {
 export interface EventRow {
   queue: string;
   seq: number;
+  /** Of the transaction that wrote it. See `cursors.ts` in the journal. */
+  stamp: number;
   id: string;
   type: string;
   timestamp: string;
@@ -84,7 +86,7 @@ export interface ErasureRow {
 
 export interface JournalTables {
   /** Writers lock their deployment's row here, so events are numbered in the order in which they commit. */
-  parley_journal_heads: { queue: string; last_seq: number };
+  parley_journal_heads: { queue: string; last_seq: number; stamp: number };
   parley_journal_sweeps: {
     queue: string;
     /** When the last finished sweep of Temporal's index began. 0 until the past has been taken in. */

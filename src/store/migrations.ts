@@ -13,7 +13,7 @@ function migration(statements: string[]): Migration {
 
 /** They run in the order of their names. A released migration never changes: add another. */
 const MIGRATIONS: Record<string, Migration> = {
-  // Release 0.1.0 may have made these tables already. It looks in `parley_migrations` to learn that they exist.
+  // A database of 0.1.0 has these tables already.
   '001-rooms': migration([
     `create table if not exists parley_migrations (version integer primary key)`,
     `insert into parley_migrations (version) values (1) on conflict do nothing`,
@@ -44,6 +44,10 @@ const MIGRATIONS: Record<string, Migration> = {
       primary key (owner_id, task_id, digest))`,
     `create table parley_revocations (subject_key text primary key, revoked_at text not null)`,
     ...CREATE_JOURNAL,
+  ]),
+  '003-feed-stamps': migration([
+    `alter table parley_journal_heads add column stamp bigint not null default 0`,
+    `alter table parley_journal_events add column stamp bigint not null default 0`,
   ]),
 };
 

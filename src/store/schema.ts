@@ -6,7 +6,7 @@ type JsonText = string;
 
 export interface Tables extends JournalTables {
   /** Kept by Kysely's `Migrator`. */
-  parley_schema_migrations: { name: string };
+  parley_schema_migrations: { name: string; timestamp: string };
   parley_rooms: { room_id: string; revision: number; last_seq: number; state: JsonText };
   parley_room_events: {
     room_id: string;

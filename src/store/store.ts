@@ -15,6 +15,7 @@ import * as writes from './writes';
 /** Rooms in SQL. A call fails while the database is away, and the next works once it is back. */
 export class Store {
   private migrated?: Promise<void>;
+  private createdAt?: string;
 
   constructor(private readonly driver: Driver) {}
 
@@ -31,6 +32,14 @@ export class Store {
 
   close(): Promise<void> {
     return this.driver.db.destroy();
+  }
+
+  /** When the tables were first made. Every copy of this database has the same, and no other database does. */
+  async identity(): Promise<string> {
+    return (this.createdAt ??= await this.use(async (db) => {
+      const first = db.selectFrom('parley_schema_migrations').select('timestamp').orderBy('name');
+      return (await first.executeTakeFirstOrThrow()).timestamp;
+    }));
   }
 
   /** Writes all of a change or none of it, numbering its events. False if it does not follow the stored revision. */

@@ -10,18 +10,19 @@ import type { Db } from './schema';
 const ROWS_PER_INSERT = 500;
 
 /** Moves the room to its next revision and locks its row. Gives the new last `seq`, or nothing if it has moved on. */
-async function advance(db: Db, { roomId, follows, events }: Commit, state: string): Promise<number | undefined> {
-  const next = { revision: follows + 1, state };
+async function advance(db: Db, { roomId, follows, events, skips }: Commit, state: string): Promise<number | undefined> {
+  const next = { revision: follows + (skips?.revisions ?? 0) + 1, state };
+  const added = (skips?.events ?? 0) + events.length;
   const statement =
     follows === 0
       ? db
           .insertInto('parley_rooms')
-          .values({ room_id: roomId, last_seq: events.length, ...next })
+          .values({ room_id: roomId, last_seq: added, ...next })
           .onConflict((conflict) => conflict.doNothing())
           .returning('last_seq')
       : db
           .updateTable('parley_rooms')
-          .set((row) => ({ last_seq: row('last_seq', '+', events.length), ...next }))
+          .set((row) => ({ last_seq: row('last_seq', '+', added), ...next }))
           .where('room_id', '=', roomId)
           .where('revision', '=', follows)
           .returning('last_seq');

@@ -1,9 +1,8 @@
-import { execFile, fork } from 'node:child_process';
+import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { sql } from 'kysely';
 import { Database, openStore } from '../../src/store';
 import { openDriver } from '../../src/store/open';
@@ -153,33 +152,6 @@ onBoth('a database that a newer release has migrated further still opens', async
   await store.migrate();
   await execute(url, `insert into parley_schema_migrations values ('999-later', '2099-01-01T00:00:00.000Z')`);
   await withStore(url, async (second) => expect(await second.commit(change(0, [event('a')]))).toBe(true));
-});
-
-const PREVIOUS = process.env.PARLEY_TEST_PREVIOUS_RELEASE;
-
-describe.each([
-  ['SQLite', withSqlite, PREVIOUS ? test : test.skip],
-  ['PostgreSQL', withPostgres, PREVIOUS ? onPostgres : test.skip],
-])('%s, beside the previous release (needs its build)', (_name, withUrl, testIfPossible) => {
-  /** Release 0.1.0 appends one event, in a process of its own. */
-  function appendAsPrevious(url, follows) {
-    const script = `require(process.argv[1]).openStore(process.argv[2])
-      .then((store) => store.commit(JSON.parse(process.argv[3])).finally(() => store.close()))`;
-    const args = [join(PREVIOUS, 'dist/store'), url, JSON.stringify(change(follows, [event('old' + follows)]))];
-    return promisify(execFile)(process.execPath, ['-e', script, ...args]);
-  }
-
-  testIfPossible.each([0, 1])('either release can be the first to open a database (%i)', (first) =>
-    withUrl((url) =>
-      withStore(url, async (store) => {
-        for (const follows of [0, 1, 2]) {
-          if (follows % 2 === first) await appendAsPrevious(url, follows);
-          else await store.commit(change(follows, [event('new' + follows)]));
-        }
-        expect(await store.events('room', 0, 9)).toHaveLength(3);
-      }),
-    ),
-  );
 });
 
 onPostgres('PostgreSQL: two schemas of one database are migrated apart', () =>

@@ -18,7 +18,7 @@ import { Turns, WRONG_DATABASE } from './turns';
 
 export interface RoomActivities {
   parleyRecallRoom: (query: RecallQuery) => Promise<RecallResult>;
-  parleyCommitRoom: (commit: Commit) => Promise<CommitReport>;
+  parleyCommitRoom: (commit: Commit, database?: string) => Promise<CommitReport>;
   /** The first page of a range of the log, or nothing if no receiver of events is configured. */
   parleyMissedEvents: (roomId: string, range: SeqRange) => Promise<RoomEvent[]>;
   parleyTakeTurn: (input: TurnInput) => Promise<TurnResult>;
@@ -48,14 +48,18 @@ export function roomService(context: ServiceContext): Service {
         return recalled;
       }),
 
-    async parleyCommitRoom(commit) {
+    async parleyCommitRoom(commit, expected) {
+      const identity = await use((store) => store.identity());
       if (await use((store) => store.commit(commit))) {
         turns.abortCancelled(commit.events);
-        return { kind: 'committed' };
+        return { kind: 'committed', database: identity };
       }
       const room = await use((store) => store.room(commit.roomId));
-      if (!room) throw new Error(WRONG_DATABASE);
-      return { kind: 'overtaken', room };
+      if (!room && identity !== (expected ?? identity)) throw new Error(WRONG_DATABASE);
+      const { revision = 0, lastSeq = 0 } = room ?? {};
+      if (room && revision >= commit.room.revision) return { kind: 'overtaken', room };
+      Context.current().log.warn('The database has lost changes to a room, which carries on', { room: commit.roomId });
+      return { kind: 'restored', revision, lastSeq };
     },
 
     async parleyMissedEvents(roomId, { after, through }) {

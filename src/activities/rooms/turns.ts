@@ -102,10 +102,11 @@ export class Turns {
   }
 
   private async attempt(input: TurnInput, agent: AgentDefinition, abandoned: AbortSignal): Promise<TurnResult> {
-    // A Reset can ask for an attempt that was cancelled before any worker had begun it.
+    // A Reset can ask for an attempt that was cancelled before any worker had begun it, and a restore can lose one.
     const room = await this.database.use((store) => store.room(input.roomId));
-    if (!room) throw new Error(WRONG_DATABASE);
-    if (!runningTurns(room).some(({ turn }) => attemptKey(turn) === attemptKey(input))) return RESET;
+    const identity = await this.database.use((store) => store.identity());
+    if (!room && identity !== (input.database ?? identity)) throw new Error(WRONG_DATABASE);
+    if (!room || !runningTurns(room).some(({ turn }) => attemptKey(turn) === attemptKey(input))) return RESET;
 
     const { roomId: ownerId, threadId, taskId, progress, settings } = input;
     const requests = input.leadRouting

@@ -1,13 +1,16 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { roomFlow, type RoomTypes } from '../../domain/rooms/flow';
+import { eventId } from '../../domain/rooms/ids';
 import type { Receipt } from '../../domain/rooms/ledger';
 import type { RoomEvent } from '../../domain/rooms/log';
 import { view, type Room } from '../../domain/rooms/view';
 import { isRefusal, notFound, ParleyError } from '../../domain/shared/errors';
 import { addressOf } from '../../domain/shared/ids';
+import { SETTLED_SIGNAL } from '../../domain/shared/watchers';
 import type { Database } from '../../store';
 import type { CallOptions } from '../shared/call';
 import type { Resources } from '../shared/resources';
+import { IF_MISSING, rpc } from '../shared/rpc';
 
 export interface Page {
   items: RoomEvent[];
@@ -18,8 +21,15 @@ export interface Page {
 /** Small enough that a thousand readers who have stalled hold little memory. */
 const FOLLOW_PAGE = 50;
 const RECONNECT_MS = 1000;
+const GAP_MARK_S = 3;
 const WRONG_DATABASE =
   'This database lacks events that the room has written. Give the API and the workers the same database.';
+
+/** A room that has ended cannot mark what a restored database has lost of its log, so its readers do. */
+function gapAtEnd({ id, last_seq: seq, created_at }: Room, after: number): RoomEvent {
+  const [event_id, payload] = [eventId(id, 'gap', seq), { from_seq: after + 1 }];
+  return { seq, event_id, kind: 'room.gap', actor: { kind: 'room', id }, payload, created_at };
+}
 
 /**
  * Reads rooms' logs from the database. To wait for more events, all of a room's readers share one watch on Temporal.
@@ -28,6 +38,8 @@ export class Transcripts {
   /** Reads under way. The readers that one event wakes all want the same rows. */
   private readonly reading = new Map<string, Promise<RoomEvent[]>>();
   private closed = false;
+  /** The room that was last woken, and its `last_seq` then. */
+  private woken?: string;
 
   constructor(
     private readonly resources: Resources<RoomTypes>,
@@ -94,9 +106,25 @@ export class Transcripts {
       });
     if (this.closed || (room.last_seq <= after && !over)) return { items: [], last: false };
     const items = await this.sharedRead(id, after, limit, room.last_seq);
-    if (items.length === 0 && room.last_seq > after)
-      throw new ParleyError({ code: 'unavailable', message: WRONG_DATABASE });
-    return { items, last: over && items.length < limit };
+    if (items.length > 0 || room.last_seq <= after) return { items, last: over && items.length < limit };
+    if (over) return { items: [gapAtEnd(room, after)], last: true };
+
+    await this.awaitGapMark(room, options);
+    const marked = await this.database.use((store) => store.events(id, after, limit));
+    if (marked.length === 0) throw new ParleyError({ code: 'unavailable', message: WRONG_DATABASE });
+    return { items: marked, last: false };
+  }
+
+  /** A room notices a restored database when it next writes. So it is woken, with news of nothing that it waits for. */
+  private awaitGapMark({ id, workflow_id, last_seq }: Room, options: CallOptions): Promise<void> {
+    const { temporal } = this.resources.context;
+    const key = `${id} ${last_seq}`;
+    const wake = (): Promise<void> => temporal.workflow.getHandle(workflow_id).signal(SETTLED_SIGNAL, id);
+    return this.resources.watch(id, options, async (watch) => {
+      if (this.woken !== key) await rpc(temporal, wake, IF_MISSING);
+      this.woken = key;
+      await watch.until((room) => room.last_seq > last_seq, GAP_MARK_S, options.signal);
+    });
   }
 
   /**

@@ -27,7 +27,7 @@ export interface FeedPage {
   next_cursor: string;
 }
 
-export const CURSOR = /^\d{1,15}$/;
+export const CURSOR = /^\d{1,15}(\.\d{1,15})?$/;
 
 /** A pattern that no event can match is refused, since its reader would wait for ever with no word of why. */
 function faultInTypes(value: string): string | false {

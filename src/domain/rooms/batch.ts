@@ -6,7 +6,7 @@ import { closeRoom, applyCommand, openRoom, type RoomCommand } from './commands'
 import { RoomChange } from './change';
 import type { Commit, Receipt, Thread } from './ledger';
 import { LEGACY_RULES } from './mentions';
-import { fingerprint, receiptKey } from './ids';
+import { eventId, fingerprint, receiptKey } from './ids';
 import { onWaitReport, updateWaits } from './pausing';
 import { advanceOffers, onOfferReport, type OfferReport } from './posts';
 import type { TurnResult, StoredRoom } from './room';
@@ -139,6 +139,14 @@ function apply(change: RoomChange, input: Exclude<PendingInput, KeyedCommand>): 
     case 'interrupt':
       return closeRoom(change, 'cancelled');
   }
+}
+
+/** Brings a database that was restored from an older copy up to `room`, and marks in the log what it has lost. */
+export function bridgeGap(room: StoredRoom, stored: Pick<StoredRoom, 'revision' | 'lastSeq'>, now: number): Commit {
+  const change = new RoomChange(room, [], now);
+  const skips = { revisions: room.revision - stored.revision, events: room.lastSeq - stored.lastSeq };
+  if (skips.events > 0) change.log('room.gap', eventId(room.id, 'gap', room.lastSeq), { from_seq: stored.lastSeq + 1 });
+  return { ...change.toCommit(), follows: stored.revision, skips };
 }
 
 /** Applies a batch in order. An input that the room has applied before changes nothing. */

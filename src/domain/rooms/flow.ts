@@ -9,7 +9,7 @@ import { withReceiptKeys, isUnstamped } from './batch';
 import { createRoomBody, roomCommands } from './bodies';
 import { openTurns, ROOM_STATUSES, type StoredRoom } from './room';
 import { withChanges, DEFAULTS, issuesOf } from './settings';
-import { onCommitted, enqueue, onOvertaken, onRecalled, onMissedEvents, type RoomState } from './state';
+import { onCommitted, enqueue, onOvertaken, onRecalled, onMissedEvents, onRestored, type RoomState } from './state';
 import { tasks, type RoomReport, type RoomTask } from './tasks';
 import { explain, view, type Room } from './view';
 
@@ -55,7 +55,9 @@ export function decide(
     case 'recalled':
       return { state: onRecalled(state, input.facts, now) };
     case 'committed':
-      return onCommitted(state, now);
+      return onCommitted({ ...state, database: input.database }, now);
+    case 'restored':
+      return { state: onRestored(state, input, now) };
     case 'overtaken':
       return { state: onOvertaken(state, input.room, now) };
     case 'retold':

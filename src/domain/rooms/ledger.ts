@@ -31,6 +31,8 @@ export interface Commit {
   pauses: { threadId: string; paused: BoundedDiscussion | null }[];
   /** The tasks whose agents' saved values are no longer needed. */
   released?: string[];
+  /** Set if the database has lost changes: how many revisions and events lie between its copy and this change. */
+  skips?: { revisions: number; events: number };
 }
 
 export interface Thread {

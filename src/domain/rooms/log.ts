@@ -66,6 +66,8 @@ export interface Payloads {
   /** The fields that changed, with their new values. */
   'room.updated': Record<string, unknown>;
   'room.stop_requested': { by: string | null; /** Present if only one thread was stopped. */ thread_id?: string };
+  /** The database was restored from a copy that lacks the events from `from_seq` up to this one. */
+  'room.gap': { from_seq: number };
 }
 
 export type EventKind = keyof Payloads;

@@ -1,6 +1,7 @@
 import type { Announcement, Step } from '../shared/flow';
 import {
   batchSize,
+  bridgeGap,
   decideBatch,
   recallQueryFor,
   type DecidedBatch,
@@ -18,7 +19,8 @@ import type { StoredRoom } from './room';
  * - committing: it has decided the batch, and writes the result in one transaction.
  *
  * Only when the commit has succeeded does the room show the change, answer the commands and start turns. If the
- * database turns out to be ahead, as after a Reset, the room adopts the stored state and decides the same batch again.
+ * database turns out to be ahead, as after a Reset, the room adopts the stored state and decides the same batch again. If
+ * it is behind, as after a restore, the room first writes its own state there.
  */
 
 /** The events whose `seq` is above `after`, up to and including `through`. */
@@ -44,6 +46,8 @@ export interface RoomState {
    * delivers signals again. Without this signal, an idle room would be open again after a Reset.
    */
   sealing: boolean;
+  /** Identifies the database that took the last commit. It tells a restored copy from another database altogether. */
+  database?: string;
 }
 
 const NOTHING_RECALLED: RecallResult = { receipts: [], threads: [] };
@@ -93,6 +97,11 @@ export function onOvertaken(state: RoomState, room: StoredRoom, now: number): Ro
   const missed = room.lastSeq > state.room.lastSeq;
   const untold = missed ? { after: state.untold?.after ?? state.room.lastSeq, through: room.lastSeq } : state.untold;
   return startNextBatch({ ...state, room, untold, work: null }, now);
+}
+
+/** The commit was refused because the database is behind. The batch is decided again once the gap has been bridged. */
+export function onRestored(state: RoomState, stored: Pick<StoredRoom, 'revision' | 'lastSeq'>, now: number): RoomState {
+  return { ...state, work: { is: 'committing', size: 0, commit: bridgeGap(state.room, stored, now), verdicts: [] } };
 }
 
 /** Announces one page of the `untold` events. An empty page means that no receiver is configured. */

@@ -16,6 +16,8 @@ export interface TurnInput extends Omit<Turn, 'status' | 'memberId' | 'hasRows'>
   openingSeq: number;
   member: Member;
   settings: Settings;
+  /** See `RoomState`. */
+  database?: string;
 }
 
 /** The input of the activity that offers a message as a typed reply. The activity reads its text from the database. */
@@ -27,7 +29,7 @@ export interface OfferInput extends Pick<Offer, 'threadId' | 'seq' | 'at'> {
 export type RoomTask = Task &
   (
     | { kind: 'recall'; questions: RecallQuery }
-    | { kind: 'commit'; commit: Commit }
+    | { kind: 'commit'; commit: Commit; database?: string }
     | { kind: 'retell'; roomId: string; range: SeqRange }
     | { kind: 'seal' }
     | { kind: 'turn'; input: TurnInput }
@@ -35,7 +37,10 @@ export type RoomTask = Task &
     | WaitTask
   );
 
-export type CommitReport = { kind: 'committed' } | { kind: 'overtaken'; room: StoredRoom };
+export type CommitReport =
+  | { kind: 'committed'; database?: string }
+  | { kind: 'overtaken'; room: StoredRoom }
+  | { kind: 'restored'; revision: number; lastSeq: number };
 
 export type RoomReport =
   | CommitReport
@@ -46,13 +51,13 @@ export type RoomReport =
   | { kind: 'sealed' }
   | { kind: 'turned'; attempt: string; outcome: TurnResult };
 
-function turnTasks(room: StoredRoom): RoomTask[] {
+function turnTasks({ room, database }: RoomState): RoomTask[] {
   return runningTurns(room).flatMap(({ discussion, turn: { status, memberId, hasRows, ...turn } }) => {
     const settings = settingsOf(room, discussion);
     const member = memberOf(settings, memberId);
     if (!member) return [];
     const { threadId, openingSeq } = discussion;
-    const input = { ...turn, roomId: room.id, threadId, openingSeq, member, settings };
+    const input = { ...turn, roomId: room.id, threadId, openingSeq, member, settings, database };
     return { kind: 'turn', key: attemptKey(turn), slow: true, resumable: true, input };
   });
 }
@@ -68,13 +73,14 @@ function offerTasks({ id: roomId, offers = [], settings }: StoredRoom): RoomTask
   });
 }
 
-export function tasks({ room, work, untold, sealing }: RoomState): RoomTask[] {
+export function tasks(state: RoomState): RoomTask[] {
+  const { room, work, untold, sealing, database } = state;
   // What a member asks or proposes has the room's id as its session, which lets the room's people see it.
   const waits = (room.waits ?? []).flatMap((wait) => tasksOf(wait, room.id, room.id));
-  const all = [...turnTasks(room), ...offerTasks(room), ...waits];
+  const all = [...turnTasks(state), ...offerTasks(room), ...waits];
   if (work?.is === 'recalling') all.push({ kind: 'recall', key: `recall/${room.revision}`, questions: work.questions });
   if (work?.is === 'committing')
-    all.push({ kind: 'commit', key: `commit/${work.commit.follows}`, commit: work.commit });
+    all.push({ kind: 'commit', key: `commit/${work.commit.follows}`, commit: work.commit, database });
   if (untold) {
     // A slow task may be left for the next run, which a closed room will never have.
     const slow = room.status === 'open';

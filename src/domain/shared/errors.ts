@@ -13,6 +13,7 @@ const STATUS_OF = {
   duplicate_action: 409,
   stale: 409,
   erased: 410,
+  cursor_lost: 410,
   too_large: 413,
   key_reused: 422,
   rate_limited: 429,

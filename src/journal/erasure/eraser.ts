@@ -34,7 +34,7 @@ export class Eraser {
     const { storage } = this.services;
     const { queue } = storage;
     const id = `era_${hash(queue, key)}`;
-    const now = Date.now();
+    const now = storage.now();
     const encoded = await storage.codec.encode(target, id);
     // With the key in it, the digest does not tell a reader of the database who was erased.
     const row = {
@@ -75,7 +75,7 @@ export class Eraser {
         .selectFrom('parley_erasures')
         .selectAll()
         .where('queue', '=', storage.queue)
-        .where('due_at', '<=', Date.now())
+        .where(storage.isDue('due_at'))
         .orderBy('due_at')
         .limit(ERASURES_AT_ONCE)
         .execute(),
@@ -104,7 +104,7 @@ export class Eraser {
       lease = await this.renew(id, lease)
     ) {
       if (await job.step()) {
-        const done = { target: null, due_at: null, ended_at: Date.now() };
+        const done = { target: null, due_at: null, ended_at: storage.now() };
         await storage.query((db) => db.updateTable('parley_erasures').set(done).where('id', '=', id).execute());
         return;
       }
@@ -116,7 +116,7 @@ export class Eraser {
   /** Takes or extends the lease, whose end is `due_at`. Gives its new end, or undefined if another process has taken over or finished. */
   private async renew(id: string, held: number | null): Promise<number | undefined> {
     const { storage } = this.services;
-    const due_at = Math.round(Date.now() + LEASE_SWEEPS * storage.sweepMs);
+    const due_at = storage.inSweeps(LEASE_SWEEPS);
     const renewed = await storage.query((db) =>
       db
         .updateTable('parley_erasures')
