@@ -2,7 +2,7 @@ import type { ParleyConfig } from '../config';
 import type { ActionDefinition } from '../config/actions';
 import { compileInput } from '../config/arguments';
 import { MAX_ARGUMENT_BYTES, type CreateAction } from '../domain/actions/bodies';
-import { isInDoubt, isUnconfirmed, type Customer } from '../domain/actions/resource';
+import type { Customer } from '../domain/actions/resource';
 import { DEFAULT_SETTINGS, type ActionTypes } from '../domain/actions/state';
 import type { ActionSettings, Admitted, PromisedPolicy } from '../domain/actions/work';
 import { readPolicy } from '../domain/approvals/policy';
@@ -13,7 +13,6 @@ import { jsonObject, object, parse } from '../domain/shared/shape';
 import { roundedNumbersIn } from '../json';
 import { callHost } from './host-calls';
 import { DeadlineError } from './shared/deadline';
-import type { Reading } from './shared/reading';
 import type { Resources } from './shared/resources';
 
 /* What a proposal must pass before it becomes an action. */
@@ -122,9 +121,4 @@ export async function admit(
   const args = await checkArguments(action, given);
   const claim = claimIdOf(resources, { code, customer, arguments: args }, await twinKeyOf(action, customer, args));
   return { action, arguments: args, claim };
-}
-
-/** One whose workflow was terminated can no longer be retried, but may still have happened. */
-export function isOpen({ resource, ending }: Reading<ActionTypes>): boolean {
-  return isUnconfirmed(resource) || isInDoubt(resource) || (resource.status === 'retryable_failed' && !ending);
 }

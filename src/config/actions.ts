@@ -84,6 +84,8 @@ export interface ActionOptions<Args = Arguments> {
   matchIntent?(text: string): boolean;
   /** Pure. What makes two proposals the same. Default: the customer and the arguments. */
   dedupeKey?(customer: Customer, args: Args): unknown;
+  /** Seconds after a twin took effect in which a proposal is a repeat, which a person must confirm. Default 86,400. */
+  repeatWindowS?: number;
   /**
    * The stages that the action must pass, or a hook that gives them after `preview`. With an empty list, the action
    * executes at once. Default: the customer confirms.
@@ -121,11 +123,8 @@ export interface ActionHooks<Args = Arguments> {
   preview(ctx: ActionContext, args: Args): MaybePromise<string>;
   /** Runs after `preview`. Returns JSON that later hooks get as `ctx.binding`. */
   bindConfirmation?(ctx: ActionContext, args: Args): unknown;
-  /**
-   * Returns true to allow `ctx.confirmedBy`. Any other value, or a refusal, denies. Returning nothing allows too, so
-   * compare a lookup that may fail: `users.get(ctx.confirmedBy)?.isAdmin === true`.
-   */
-  authorizeConfirmation?(ctx: ActionContext, args: Args): MaybePromise<boolean | void>;
+  /** Returns true to allow `ctx.confirmedBy`. Anything else, or a refusal, denies. */
+  authorizeConfirmation?(ctx: ActionContext, args: Args): MaybePromise<boolean | undefined>;
   /** Lets people amend the arguments. `keep` leaves earlier stages' votes standing, and `reconfirm` starts over. */
   reviewAmendment?(ctx: ActionContext, before: Args, after: Args): MaybePromise<'keep' | 'reconfirm' | 'refuse'>;
   /** Reloads and checks its state, then commits. */
@@ -208,6 +207,7 @@ const options = {
   customerTypes: z.array(z.string()).optional(),
   matchIntent: hook.optional(),
   dedupeKey: hook.optional(),
+  repeatWindowS: z.number().min(0).optional(),
   approval: z
     .custom((value) => Array.isArray(value) || typeof value === 'function', 'must be a list of stages, or a function')
     .optional(),

@@ -72,15 +72,21 @@ function describeWait(action: Action): string {
 }
 
 export function actionResult(action: Action): ToolResult {
-  const { id, status, prompt, message, data, approval } = action;
+  const { id, status, prompt, message, data, approval, repeats } = action;
   const result = hasOutcome(action)
     ? { status, id, instruction: describeOutcome(action), message, data }
     : { ...pendingResult(id, describeWait(action)), prompt };
+  if (repeats) result.instruction += ` The same was already done at ${repeats.at}, and that stands.`;
   if (!approval || approval.revision === 1) return result;
   const note =
     'A person amended your proposal. What follows is about `amended_arguments`, not the arguments that you gave, so ' +
     'tell the customer the amended values, and do not propose the difference.';
   return { ...result, instruction: `${note} ${result.instruction}`, prompt, amended_arguments: action.arguments };
+}
+
+export function asRepeated(result: ToolResult): ToolResult {
+  const note = 'Your call started nothing new. You have already made it, and this is the same result:';
+  return { ...result, instruction: `${note} ${result.instruction}`, repeated: true };
 }
 
 /** Marks a result as that of a call from before a restart, and says what that call was. */

@@ -42,7 +42,7 @@ export interface ToolCall {
   /** The caller's name for one user message. Within a turn, the same call gets the same resource. */
   turn_id?: string;
   /**
-   * The ids of the results that this run of the agent has had. A new call recovers any other call that the turn has
+   * The ids of the results that this run of the agent has had, in order. A new call recovers any other call that the turn has
    * made to the same tool. Without `seen`, nothing is recovered.
    */
   seen?: string[];
@@ -77,6 +77,8 @@ export interface ToolResult {
   recovered?: boolean;
   asked?: { questions: { prompt: string; options: string[] }[]; context: string | null };
   proposed?: { code: string; arguments: JsonObject };
-  /** Outside a turn: the result of the same call, made a little earlier. */
+  /** This run has had this result already, and the call started nothing. */
+  repeated?: boolean;
+  /** The result of the action that this one repeats or, outside a turn, of the same question asked just before. */
   earlier?: ToolResult;
 }

@@ -17,7 +17,6 @@ import type { Action } from '../domain/actions/resource';
 import type { ActionState, ActionTypes } from '../domain/actions/state';
 import {
   DEFAULT_HAND_BACK_S,
-  LACKS_ACTION,
   UNKNOWN_ACTION,
   type ActionReport,
   type ActionTask,
@@ -41,10 +40,10 @@ const isLegacy = (): boolean => !patched('parley-action-0.2');
 const GRACE_MS = 2000;
 const LONGEST_HAND_BACK_PAUSE_S = 10;
 
-/** For how long to look for another worker after this failure. A 0.1.0 worker lacks the activity itself. */
+/** For how long to look for another worker after this failure. */
 function handBackForS({ cause }: ActivityFailure): number {
   if (!(cause instanceof ApplicationFailure) || isLegacy()) return 0;
-  if (cause.type !== UNKNOWN_ACTION && cause.type !== 'NotFoundError') return 0;
+  if (cause.type !== UNKNOWN_ACTION) return 0;
   const [seconds] = cause.details ?? [];
   return typeof seconds === 'number' ? seconds : DEFAULT_HAND_BACK_S;
 }
@@ -93,10 +92,7 @@ async function execute(execution: Execution): Promise<AttemptOutcome> {
   );
   if (attempt.kind === 'unreached') return { outcome: 'unreached' };
   if (attempt.kind === 'lost') return { outcome: 'unknown_outcome', cause: `The worker was lost: ${attempt.cause}` };
-  const { outcome, cause } = attempt.value;
-  // A 0.1.0 worker says only this of an action that it lacks.
-  const lacksAction = outcome === 'unreached' && cause === LACKS_ACTION;
-  return lacksAction ? { handBackForS: DEFAULT_HAND_BACK_S, ...attempt.value } : attempt.value;
+  return attempt.value;
 }
 
 async function keepClaim({ claim, sessionId, others }: Extract<ActionTask, { kind: 'keep_claim' }>): Promise<never> {
@@ -127,7 +123,6 @@ async function perform(task: ActionTask): Promise<ActionReport> {
   switch (task.kind) {
     case 'prepare': {
       const { call, timeoutS, admitted, promised } = task;
-      // Under its old name, the activity could reach a worker that would leave the policy out.
       const name = isLegacy() ? 'parleyPrepareAction' : 'parleyPreviewAction';
       const prepare = (host: ActionActivities) => host[name](call, timeoutS, admitted, promised);
       return { kind: 'prepared', ...(await consult('Preview', timeoutS, prepare, FAILED)) };
@@ -181,7 +176,7 @@ async function checkWorker(inputs: Input<ActionTypes>[], { resource }: ActionSta
 }
 
 const commands = withAddedFields(actionFlow.commands, ADDED_FIELDS, isLegacy);
-// A 0.1.0 worker ignores this signal altogether.
+// A 0.1.0 worker ignored this signal altogether.
 Object.defineProperty(commands, 'amend', { get: () => (isLegacy() ? undefined : actionFlow.commands.amend) });
 
 const flow: Flow<ActionTypes> = {

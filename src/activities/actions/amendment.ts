@@ -66,8 +66,8 @@ async function review(
   const proposal = { ...call, arguments: after, binding: null, confirmedBy: null };
   const previewed = valueOf(await preview(resources.context.config, action, proposal, deadline));
   checkPreview(previewed);
-  const claim = (keys[1] ?? null) === null ? await claimAmended(resources, proposal) : undefined;
-  return { outcome, arguments: after, claim, ...previewed };
+  const claimed = (keys[1] ?? null) === null ? await claimAmended(resources, action, proposal) : undefined;
+  return { outcome, arguments: after, ...claimed, ...previewed };
 }
 
 /** Validates, reviews and previews new arguments. Whatever goes wrong refuses the amendment, and leaves the action be. */

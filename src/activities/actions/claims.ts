@@ -1,7 +1,10 @@
 import { activityInfo, getClient, log } from '@temporalio/activity';
-import { admit, claimIdOf, isOpen } from '../../client/proposals';
+import { admit, claimIdOf, twinKeyOf } from '../../client/proposals';
 import { releaseClaim, takeClaim } from '../../client/shared/claims';
 import type { Resources } from '../../client/shared/resources';
+import { claimAmongTwins, isOpen, type TwinClaimant } from '../../client/twins';
+import type { ActionDefinition } from '../../config/actions';
+import type { Repeat } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
 import type { Admitted, HookCall } from '../../domain/actions/work';
 import { ParleyError } from '../../domain/shared/errors';
@@ -15,19 +18,42 @@ function callingWorkflow(): string {
   return activityInfo().workflowExecution?.workflowId ?? '';
 }
 
+function claimantOf({ sessionId, customer, idempotencyKey }: HookCall): TwinClaimant {
+  return { owner: callingWorkflow(), run: idempotencyKey, sessionId, customerId: customer.id };
+}
+
 /** Does for an action that an operator started what the client does for any other. Throws a refusal. */
-export async function admitByHand(resources: Resources<ActionTypes>, call: HookCall): Promise<Admitted> {
-  const { arguments: args, claim } = await admit(resources, call);
-  const twin = await takeClaim(resources, claim, { owner: callingWorkflow(), sessionId: call.sessionId }, isOpen);
-  if (twin) throw new ParleyError({ code: 'duplicate_action', message: 'The same action is already under way.' });
-  return { arguments: args, claim };
+export async function admitByHand(
+  resources: Resources<ActionTypes>,
+  call: HookCall,
+): Promise<{ admitted: Admitted; repeats: Repeat | null }> {
+  const { action, ...admitted } = await admit(resources, call);
+  const result = await claimAmongTwins(resources, action, admitted.claim, claimantOf(call));
+  if (result.kind === 'taken') return { admitted, repeats: result.repeats };
+  throw new ParleyError({ code: 'duplicate_action', message: 'The same action is already under way.' });
+}
+
+/** Looks again before a policy approves: whoever took the proposal may have had another clock, window or release. */
+export async function findRepeat(
+  resources: Resources<ActionTypes>,
+  action: ActionDefinition,
+  call: HookCall,
+): Promise<Repeat | null> {
+  if (action.repeatWindowS === 0) return null;
+  const claim = claimIdOf(resources, call, await twinKeyOf(action, call.customer, call.arguments));
+  const result = await claimAmongTwins(resources, action, claim, claimantOf(call));
+  return result.kind === 'taken' ? result.repeats : null;
 }
 
 /** By the default rule, amended arguments have twins of their own. This keeps those away too. Throws a refusal. */
-export async function claimAmended(resources: Resources<ActionTypes>, call: HookCall): Promise<string> {
+export async function claimAmended(
+  resources: Resources<ActionTypes>,
+  action: ActionDefinition,
+  call: HookCall,
+): Promise<{ claim: string; repeats: Repeat | null }> {
   const claim = claimIdOf(resources, call, undefined);
-  const claimant = { owner: callingWorkflow(), sessionId: call.sessionId, amended: true } as const;
-  if (!(await takeClaim(resources, claim, claimant, isOpen))) return claim;
+  const result = await claimAmongTwins(resources, action, claim, { ...claimantOf(call), amended: true });
+  if (result.kind === 'taken') return { claim, repeats: result.repeats };
   throw new ParleyError({ code: 'duplicate_action', message: 'Another open action already has these arguments.' });
 }
 

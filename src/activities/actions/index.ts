@@ -4,10 +4,10 @@ import { findAction, promisedPolicyOf, settingsOf } from '../../client/proposals
 import { Resources } from '../../client/shared/resources';
 import type { ActionDefinition } from '../../config/actions';
 import { actionFlow } from '../../domain/actions/flow';
+import type { Repeat } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
 import {
   DEFAULT_HAND_BACK_S,
-  LACKS_ACTION,
   UNKNOWN_ACTION,
   type Admitted,
   type AttemptOutcome,
@@ -29,7 +29,7 @@ import { after } from '../../domain/shared/time';
 import { wasReset } from '../shared/reset';
 import type { Service, ServiceContext } from '../shared/service';
 import { reviewAmendment } from './amendment';
-import { admitByHand, claimActivities } from './claims';
+import { admitByHand, claimActivities, findRepeat } from './claims';
 import { reconcile } from './consult';
 import { execute } from './execute';
 import { hooksOf, type Hooks } from './hooks';
@@ -62,7 +62,7 @@ export interface ActionActivities {
   parleyExecuteAction: (execution: Execution, originRunId: string) => Promise<AttemptOutcome>;
   parleyReconcileAction: (call: HookCall, timeoutS: number) => Promise<Finding>;
 
-  /* A 0.1.0 worker schedules these in place of `parleyPreviewAction`, `parleyCheckWorker` and `parleyCheckPerson`. */
+  /* An open history of 0.1.0 may have scheduled these. */
   parleyPrepareAction: Prepare;
   parleyFindReset: (originRunId: string) => Promise<Reset | null>;
   parleyAuthorizeAction: (call: HookCall, timeoutS: number) => Promise<Authorization>;
@@ -125,8 +125,9 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
   const prepare: Prepare = async (call, timeoutS, isAdmitted, promised) => {
     const action = definitionWith(promised, call);
     let admitted: Admitted | undefined;
+    let repeats: Repeat | null | undefined;
     try {
-      if (!isAdmitted) admitted = await admitByHand(resources(), call);
+      if (!isAdmitted) ({ admitted, repeats } = await admitByHand(resources(), call));
     } catch (error) {
       if (!(error instanceof ParleyError) || error.code === 'unavailable') throw error;
       return { outcome: 'refused', message: error.message };
@@ -137,8 +138,9 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
       return { outcome: result.refused ? 'refused' : 'failed', message: result.message, cause: result.cause, admitted };
     }
     checkStages(promised, call, result.value);
+    if (isAdmitted && result.value.policy?.length === 0) repeats = await findRepeat(resources(), action, call);
     const amendable = hooksOf(action).reviewAmendment !== undefined;
-    return { outcome: 'ready', ...result.value, admitted, amendable, settings: settingsOf(config, action) };
+    return { outcome: 'ready', ...result.value, admitted, repeats, amendable, settings: settingsOf(config, action) };
   };
 
   const activities: ActionActivities = {
@@ -178,7 +180,7 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
       const action = findAction(config, execution.call.code);
       if (action) return execute(hooksOf(action), execution);
       logHandBack(execution.call, `action "${execution.call.code}"`);
-      return { outcome: 'unreached', cause: LACKS_ACTION, handBackForS };
+      return { outcome: 'unreached', cause: 'This worker lacks the action', handBackForS };
     },
 
     parleyReconcileAction: async (call, timeoutS) => reconcile(hooksOf(definitionFor(call)), call, timeoutS),

@@ -1,4 +1,5 @@
 import type { Action, Customer } from '../../domain/actions/resource';
+import { isActionId, isRepeatedAction } from '../../domain/calls/earlier';
 import type { Clarification } from '../../domain/clarifications/resource';
 import { canonicalJson } from '../../domain/shared/json';
 import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../tools/types';
@@ -82,7 +83,10 @@ class Run {
       signal?.throwIfAborted();
       const body = { session_id: sessionId, turn_id: turnId, customer, arguments: args, seen: [...this.seen] };
       const result = await this.parley.tools.call(name, body, { signal });
-      if (result.id !== undefined) this.seen.add(result.id);
+      if (result.id === undefined) return result;
+      // `seen` is in the order of the latest calls, by which the server tells what came between two equal ones.
+      if (name !== 'wait') this.seen.delete(result.id);
+      this.seen.add(result.id);
       return result;
     });
     this.lastStart = started.catch(() => undefined);
@@ -98,7 +102,7 @@ class Run {
     while (result.status === 'pending' && id !== undefined) {
       const began = Date.now();
       const isShown = await this.show(id, deadline, signal);
-      if (Date.now() >= deadline) break;
+      if (Date.now() >= deadline || (isShown && isRepeatedAction(started))) break;
       if (isShown) result = (await inOneRound(deadline, signal, wait)) ?? result;
       const restMs = Math.min(began + MIN_ROUND_MS, deadline) - Date.now();
       if (result.status === 'pending' && restMs > 0) await new Promise((resolve) => setTimeout(resolve, restMs));
@@ -109,7 +113,7 @@ class Run {
   /** Calls `onPending` if it is due. Returns false if there is nothing to show yet, so that it must be tried again. */
   private async show(id: string, deadline: number, signal: AbortSignal | undefined): Promise<boolean> {
     if (!this.options.onPending || this.shown.has(id)) return true;
-    const flow = id.startsWith('act') ? this.parley.actions : this.parley.clarifications;
+    const flow = isActionId(id) ? this.parley.actions : this.parley.clarifications;
     const resource = await inOneRound<Action | Clarification>(deadline, signal, (limited) =>
       flow.get(id, { signal: limited }),
     );

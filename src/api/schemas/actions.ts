@@ -60,6 +60,10 @@ export const actionSchema: z.ZodType<Shown<Action>> = z.object({
   attempts: z.int(),
   timeline: z.array(timelineEntry),
   approval: approval.nullable(),
+  repeats: z
+    .object({ id: z.string().nullable(), at: time, other_customer: z.literal(true).optional() })
+    .nullish()
+    .describe('The twin that took effect within `repeatWindowS`'),
   notifications: notificationsSchema,
   custom_authorization: z.literal(true).optional(),
   processing: z

@@ -1,8 +1,7 @@
-import type { Action } from '../../domain/actions/resource';
+import { tookEffect, type Action } from '../../domain/actions/resource';
 import { fingerprint } from '../../domain/clarifications/request';
 import type { Clarification } from '../../domain/clarifications/resource';
 import type { Resource } from '../../domain/shared/flow';
-import { canonicalJson } from '../../domain/shared/json';
 import { actionResult, clarificationResult, type ToolResult } from '../../tools';
 import type { ListPage } from '../shared/list';
 
@@ -38,9 +37,11 @@ export async function earlierAnswer(
   return found && clarificationResult(found);
 }
 
-export async function earlierSuccess(actions: Reader<Action>, current: Action): Promise<ToolResult | undefined> {
-  const identity = (action: Action): string => canonicalJson([action.code, action.customer, action.proposed_arguments]);
-  const isSame = (other: Action): boolean => identity(other) === identity(current);
-  const found = await findLatest(actions, current, (other) => other.status === 'succeeded' && isSame(other));
-  return found && actionResult(found);
+/** The result of the twin that `current` repeats. Of another session's or customer's, it says only that it was done. */
+export async function repeatedResult(actions: Reader<Action>, current: Action): Promise<ToolResult | undefined> {
+  const { repeats, session_id, customer } = current;
+  if (!repeats) return undefined;
+  const twin = repeats.id === null ? undefined : await actions.get(repeats.id).catch(() => undefined);
+  const isOurs = twin?.session_id === session_id && twin.customer.id === customer.id && tookEffect(twin);
+  return isOurs ? actionResult(twin) : { status: 'succeeded', instruction: `It was carried out at ${repeats.at}.` };
 }

@@ -1,10 +1,9 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import type { ActionDefinition } from '../../config/actions';
 import { createActionBody } from '../../domain/actions/bodies';
-import { actionFlow } from '../../domain/actions/flow';
-import type { Action, Customer } from '../../domain/actions/resource';
+import { isUnconfirmed, type Action, type Customer } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
-import { withEarlier } from '../../domain/calls/earlier';
+import { isActionId, withEarlier } from '../../domain/calls/earlier';
 import { fingerprint, readRequest } from '../../domain/clarifications/request';
 import type { Clarification, ClarificationRequest } from '../../domain/clarifications/resource';
 import type { ClarificationTypes } from '../../domain/clarifications/state';
@@ -16,7 +15,14 @@ import { readActionArguments, readArguments } from '../../tools/arguments';
 import { toolCallBody, toolQuery } from '../../tools/bodies';
 import { actionNamed, actionTool, ASK_USER, askUserTool, WAIT, waitArguments, waitTool } from '../../tools/definitions';
 import { readAskArguments } from '../../tools/questions';
-import { actionResult, asRecovered, clarificationResult, pendingResult, refusalResult } from '../../tools/results';
+import {
+  actionResult,
+  asRecovered,
+  asRepeated,
+  clarificationResult,
+  pendingResult,
+  refusalResult,
+} from '../../tools/results';
 import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../tools/types';
 import type { Actions } from '../actions';
 import type { Clarifications } from '../clarifications';
@@ -24,15 +30,19 @@ import { admit, isOffered } from '../proposals';
 import { statusOf, type CallOptions } from '../shared/call';
 import { hash } from '../shared/hash';
 import type { Resources } from '../shared/resources';
-import { earlierAnswer, earlierSuccess } from './earlier';
+import { isOpen } from '../twins';
+import { earlierAnswer, repeatedResult } from './earlier';
 import { startInTurn, type Started } from './turns';
 
 /** The question or the action that a call waits for. */
 interface StartedCall {
   id: string;
   recovered: boolean;
-  /** The search for the result of the same call, made a little earlier. */
+  repeated?: boolean;
+  /** The search for the answer to the same question, asked a little earlier. */
   earlier?: Promise<ToolResult | undefined>;
+  /** For an action that is a repeat: the result of its twin, and whether the repeat is yet to be confirmed. */
+  twin?: { result: ToolResult; unconfirmed: boolean };
 }
 
 /**
@@ -46,8 +56,13 @@ export interface ToolCallOptions extends CallOptions {
   onError?: (error: ParleyError) => void;
 }
 
-function startedCallOf({ resource, recovered }: Started<Clarification | Action>): StartedCall {
-  return { id: resource.id, recovered };
+function startedCallOf({ resource, ...marks }: Started<Clarification | Action>): StartedCall {
+  return { id: resource.id, ...marks };
+}
+
+/** Whether this run has had the result of the action `id`, and that of another action after it. */
+function actedSince(seen: string[], id: string): boolean {
+  return seen.includes(id) && seen.slice(seen.lastIndexOf(id) + 1).some(isActionId);
 }
 
 function wordingOfQuestions({ questions }: ClarificationRequest): unknown {
@@ -89,8 +104,11 @@ export class Tools {
       const startedCall = await start();
       // The earlier result is only a help: it may neither fail this call nor make it overrun.
       const earlier = startedCall.earlier?.catch(() => undefined);
-      const result = await this.waitFor(startedCall, call.session_id, deadline, options);
-      if (!earlier) return result;
+      const { twin, repeated } = startedCall;
+      // A repeat says `pending` at once, since its caller may only have lost the twin's result.
+      const outcome = await this.waitFor(startedCall, call.session_id, twin?.unconfirmed ? 0 : deadline, options);
+      const result = repeated && outcome.status !== 'pending' ? asRepeated(outcome) : outcome;
+      if (!earlier) return withEarlier(result, twin?.result);
       const tooLate = pause(Math.min(Math.max(0, deadline - Date.now()), 10_000), undefined, { ref: false });
       return withEarlier(result, await Promise.race([earlier, tooLate]));
     } catch (error) {
@@ -170,10 +188,7 @@ export class Tools {
         throw error;
       }
     };
-    if (call.turn_id === undefined) {
-      const proposed = await create(idempotencyKey);
-      return { id: proposed.id, recovered: false, earlier: earlierSuccess(this.flows.actions, proposed) };
-    }
+    if (call.turn_id === undefined) return this.withTwin({ resource: await create(idempotencyKey), recovered: false });
     const { digest } = this.resources.actions.plan(body, {}).options;
     const started = await startInTurn(this.resources.actions, {
       sessionId: session_id,
@@ -182,11 +197,17 @@ export class Tools {
       seen: call.seen,
       // The digest still matches when a schema's default differs each time.
       isSameAs: ({ resource, start }) => start.digest === digest || isThisProposal(resource),
+      isSpent: (earlier) => !isOpen(earlier) && actedSince(call.seen ?? [], earlier.resource.id),
       wording: args,
       wordingOf: (earlier) => earlier.proposed_arguments,
       create,
     });
-    return startedCallOf(started);
+    return this.withTwin(started);
+  }
+
+  private async withTwin(started: Started<Action>): Promise<StartedCall> {
+    const result = await repeatedResult(this.flows.actions, started.resource);
+    return { ...startedCallOf(started), twin: result && { result, unconfirmed: isUnconfirmed(started.resource) } };
   }
 
   /** Waits for a clarification or an action of this session, until `deadline` or until the client closes. */
@@ -216,7 +237,7 @@ export class Tools {
     options: CallOptions,
   ): Promise<{ resource: Clarification | Action; result: ToolResult }> {
     const { clarifications, actions } = this.flows;
-    if (id.startsWith(actionFlow.prefix)) {
+    if (isActionId(id)) {
       const resource = await actions.get(id, { ...options, until: 'outcome' });
       return { resource, result: actionResult(resource) };
     }

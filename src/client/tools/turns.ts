@@ -22,6 +22,8 @@ export interface TurnCall<T extends FlowTypes> {
   /** The resources that this run of the agent knows of. Undefined turns recovery off. */
   seen: string[] | undefined;
   isSameAs(earlier: Reading<T>): boolean;
+  /** True if the same call, which this run has made before, is now meant afresh. */
+  isSpent?(earlier: Reading<T>): boolean;
   /** What this call says, and what an earlier one said. They are compared to choose which call to recover. */
   wording: unknown;
   wordingOf(earlier: T['resource']): unknown;
@@ -31,6 +33,8 @@ export interface TurnCall<T extends FlowTypes> {
 export interface Started<Resource> {
   resource: Resource;
   recovered: boolean;
+  /** True if this run has had the resource's result. */
+  repeated?: boolean;
 }
 
 /** Gives the resource that the same call made, or else one that this run has not seen, or else a new one. */
@@ -45,10 +49,14 @@ export async function startInTurn<T extends FlowTypes>(
   const noteIfUnseen = ({ resource }: Reading<T>): void => {
     if (seen && !seen.includes(resource.id)) unseen.push(resource);
   };
+  const standsFor = (earlier: Reading<T>): boolean => call.isSameAs(earlier) && !call.isSpent?.(earlier);
+  const again = ({ resource }: Reading<T>): Started<T['resource']> => {
+    return { resource, recovered: false, repeated: seen?.includes(resource.id) };
+  };
 
   for await (const workflowId of findJoins(context, calls)) {
     const joined = await resources.find({ workflowId });
-    if (joined && call.isSameAs(joined)) return { resource: joined.resource, recovered: false };
+    if (joined && standsFor(joined)) return again(joined);
     if (joined) noteIfUnseen(joined);
   }
   for (let number = 0; number < MAX_CALLS_IN_A_TURN; number++) {
@@ -68,7 +76,7 @@ export async function startInTurn<T extends FlowTypes>(
         if (!earlier) throw error;
       }
     }
-    if (call.isSameAs(earlier)) return { resource: earlier.resource, recovered: false };
+    if (standsFor(earlier)) return again(earlier);
     noteIfUnseen(earlier);
   }
   const message = `has already made ${MAX_CALLS_IN_A_TURN} different calls to this tool, which is the limit`;

@@ -36,8 +36,9 @@ export function onReview(
   const { by, operator, channel, reason } = request.command.body;
   const previous_prompt = oneLine(before.resource.prompt ?? '', 1000);
   const noted = addToTimeline(before, 'amended', now, { by, operator, channel, reason, revision, previous_prompt });
+  const { prompt, repeats = before.resource.repeats } = review;
   const amended: ActionState = {
-    ...update(noted, { arguments: review.arguments, prompt: review.prompt, approval: { ...cleared, revision } }),
+    ...update(noted, { arguments: review.arguments, prompt, repeats, approval: { ...cleared, revision } }),
     phase: { name: 'waiting' },
     binding: review.binding,
     policy,

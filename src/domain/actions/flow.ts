@@ -16,7 +16,7 @@ import type { ActionTask } from './work';
 
 function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, settings }: Origin): ActionState {
   const { metadata = null, ...request } = parse(createActionBody, body);
-  const { promised, ...known } = readStartSettings(settings);
+  const { promised, repeats = null, ...known } = readStartSettings(settings);
   const created_at = timestamp(createdAt);
   return {
     resource: {
@@ -36,6 +36,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
       attempts: 0,
       timeline: [{ at: created_at, event: 'preparing' }],
       approval: null,
+      repeats,
     },
     phase: { name: 'preparing' },
     createdAt,

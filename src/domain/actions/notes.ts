@@ -14,5 +14,6 @@ export function withoutNotes(action: Action, { subject, staff }: Viewer): Action
     const { text: _text, reason: _reason, ...facts } = entry;
     return facts;
   };
-  return { ...action, timeline: action.timeline.map(shown) };
+  const repeats = action.repeats?.other_customer && { id: null, at: action.repeats.at };
+  return { ...action, timeline: action.timeline.map(shown), ...(repeats && { repeats }) };
 }

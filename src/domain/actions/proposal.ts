@@ -1,3 +1,5 @@
+import { CUSTOMER } from '../approvals/names';
+import type { StageRule } from '../approvals/policy';
 import { unopenedStages } from '../approvals/stages';
 import { accept, refuse, type Command } from '../shared/commands';
 import type { Step } from '../shared/flow';
@@ -22,6 +24,12 @@ function approveByPolicy(state: ActionState, now: number): ActionState {
   return beginRound(state, createdAt, now, { via: 'policy' });
 }
 
+/** A policy never approves a repeat: where it would ask nobody, the customer is asked. */
+function stagesFor({ resource, settings }: ActionState, policy: StageRule[]): StageRule[] {
+  if (policy.length > 0 || !resource.repeats) return policy;
+  return [{ by: [CUSTOMER], count: 1, timeoutS: settings.confirmTtlS, remindAfterS: [] }];
+}
+
 export function onPreview(before: ActionState, preparation: Preparation, now: number): Step<ActionState> {
   const { admitted } = preparation;
   const { legacy } = before;
@@ -34,11 +42,16 @@ export function onPreview(before: ActionState, preparation: Preparation, now: nu
     return { state: end(state, preparation.outcome, now, { message: preparation.message }) };
   }
 
-  const { prompt, binding, policy, amendable = false } = preparation;
+  const { prompt, binding, repeats, amendable = false } = preparation;
   // A hook that the API knew of counts even if this worker is older than that.
   const authorizes = preparation.settings.authorizes || (!legacy && state.settings.authorizes);
   state = { ...state, binding, settings: { ...preparation.settings, authorizes } };
-  state = update(state, { prompt, ...(authorizes && !legacy && { custom_authorization: true }) });
+  state = update(state, {
+    prompt,
+    ...(repeats && { repeats }),
+    ...(authorizes && !legacy && { custom_authorization: true }),
+  });
+  const policy = preparation.policy && stagesFor(state, preparation.policy);
   if (!policy || legacy) {
     return { state: awaitConfirmation(update(state, { expires_at: timestamp(expiresAt(state)) }), now) };
   }

@@ -74,6 +74,15 @@ export interface TimelineEntry {
   cause?: string;
 }
 
+/** The twin that took effect, within `repeatWindowS`, before an action was proposed or amended. */
+export interface Repeat {
+  /** Null for a reader who may not learn of another customer's action. */
+  id: string | null;
+  at: string;
+  /** Present if the action's `dedupeKey` made another customer's action its twin. */
+  other_customer?: true;
+}
+
 /** A command that Temporal has stored and no worker has judged yet. */
 export interface StoredCommand {
   command: string;
@@ -109,6 +118,8 @@ export interface Action extends Resource<ActionStatus> {
   timeline: TimelineEntry[];
   /** Null for an action with no `approval` policy. */
   approval: Approval | null;
+  /** Set if the same was done a short while ago. Such an action is never approved by policy. */
+  repeats?: Repeat | null;
   /** Present if the host's `authorizeConfirmation` has a say in who may decide. */
   custom_authorization?: true;
   /** Absent when there are none. */
@@ -150,6 +161,11 @@ export function isUnconfirmed({ status }: Pick<Action, 'status'>): boolean {
   return status === 'preparing' || status === 'awaiting_confirmation';
 }
 
+/** True once the action is known to have been carried out. */
+export function tookEffect({ status }: Pick<Action, 'status'>): boolean {
+  return status === 'succeeded';
+}
+
 /** True where the effect may or may not have happened. */
 export function isInDoubt({ status }: Pick<Action, 'status'>): boolean {
   return status === 'executing' || status === 'reconciling' || status === 'unknown_outcome';
@@ -162,6 +178,8 @@ export function hasOutcome(action: Pick<Action, 'status'>): boolean {
 
 /** How an action reads once an operator has cancelled or terminated its workflow. */
 export function interrupted(action: Action): Action {
+  if (action.status === 'retryable_failed')
+    return { ...action, status: 'failed', message: GIVEN_UP_MESSAGE, retry_until: null };
   if (hasOutcome(action)) return action;
   const status = isUnconfirmed(action) ? 'cancelled' : 'unknown_outcome';
   return { ...action, status, message: NEUTRAL_MESSAGES[status] };

@@ -4,14 +4,12 @@ import type { ClaimReleased, ReleaseClaim } from '../shared/claims';
 import type { Refusal } from '../shared/errors';
 import type { Json, JsonObject } from '../shared/json';
 import type { WordLists } from '../replies';
-import type { Customer } from './resource';
+import type { Customer, Repeat } from './resource';
 
 /* What an action asks of the outside world, and what it is told. All of it is stored in histories. */
 
 /** The type of the failure by which a worker says that its configuration lacks an action. */
 export const UNKNOWN_ACTION = 'unknown_action';
-/** How such a worker says so for an attempt. */
-export const LACKS_ACTION = 'This worker lacks the action';
 /** For how long its task is offered to other workers, unless `unknownNameWaitS` says otherwise. */
 export const DEFAULT_HAND_BACK_S = 120;
 
@@ -115,6 +113,8 @@ export interface Previewed {
   binding: Json;
   /** Absent for an action with no policy. */
   policy?: StageRule[];
+  /** Absent if the worker did not look. */
+  repeats?: Repeat | null;
 }
 
 export type Preparation = Caused & { admitted?: Admitted } & (

@@ -1,3 +1,10 @@
+export const isActionId = (id: string): boolean => id.startsWith('act');
+
+/** True for a proposal that repeats what was done. Its call does not wait, since the caller may want only `earlier`. */
+export function isRepeatedAction({ id = '', earlier }: { id?: string; earlier?: unknown }): boolean {
+  return isActionId(id) && earlier !== undefined;
+}
+
 /** A model that lost a result and calls again would otherwise take the second outcome for the only one. */
 export function withEarlier<Result extends { instruction: string }>(
   result: Result,
