@@ -15,27 +15,27 @@ import {
   type RespondToAction,
   type RetryAction,
 } from '../domain/actions/bodies';
-import { writeStartSettings } from '../domain/actions/legacy';
+import type { StartSettings } from '../domain/actions/legacy';
 import { whyStaleAttempt } from '../domain/actions/recovery';
-import { hasOutcome, type Action, type ActionStatus } from '../domain/actions/resource';
+import { hasOutcome, type Action, type ActionStatus, type Repeat } from '../domain/actions/resource';
 import type { ActionTypes } from '../domain/actions/state';
 import { whyDecided } from '../domain/actions/waiting';
 import type { TypedReply } from '../domain/approvals/typed-reply';
 import { isRetryKey } from '../domain/calls/retry-key';
 import { notFound, ParleyError, type Refusal } from '../domain/shared/errors';
-import type { JsonObject } from '../domain/shared/json';
+import type { Json, JsonObject } from '../domain/shared/json';
 import { parse } from '../domain/shared/shape';
 import { withNotifications } from './notifications';
-import { admit, isOffered, isOpen, promisedPolicyOf, refuseRoundedNumbers, settingsOf } from './proposals';
+import { admit, isOffered, promisedPolicyOf, refuseRoundedNumbers, settingsOf } from './proposals';
 import { reopen } from './reopen';
 import { statusOf, withStatus, type CallOptions } from './shared/call';
-import { takeClaim } from './shared/claims';
 import { checkBody, commandId, VERDICT_WAIT_S } from './shared/commands';
 import { hash } from './shared/hash';
 import type { ListPage, ListQuery } from './shared/list';
 import type { Resources } from './shared/resources';
 import type { Start } from './shared/start';
 import { throughGroups } from './through-groups';
+import { claimAmongTwins } from './twins';
 import type { Offer } from './typed-replies';
 import { Votes, type ReplyResult } from './votes';
 
@@ -201,18 +201,25 @@ export class Actions {
     refuseRoundedNumbers(request.metadata ?? {}, 'metadata');
     const { action, claim, arguments: args } = await admit(resources, request);
     const { timeoutS, reconciles, authorizes } = settingsOf(resources.context.config, action);
-    const settings = writeStartSettings({ timeoutS, reconciles, authorizes, promised: promisedPolicyOf(action) });
+    const known = { timeoutS, reconciles, authorizes, promised: promisedPolicyOf(action) };
     const body = { ...request, arguments: args };
-    const start: Start = { ...plan, body, options: { ...plan.options, claim, settings }, awaited: true };
-    const input: [unknown, Start['options']] = [body, start.options];
-    const claimant = { owner: start.workflowId, sessionId: request.session_id, input };
-    const twin = (await takeClaim(resources, claim, claimant, isOpen))?.resource;
-    if (!twin) {
-      const created = await resources.create(start);
+    const optionsWith = (repeats: Repeat | null): Start['options'] => {
+      const settings: StartSettings = { ...known, repeats };
+      return { ...plan.options, claim, settings: settings as Json };
+    };
+    const result = await claimAmongTwins(resources, action, claim, {
+      owner: plan.workflowId,
+      sessionId: request.session_id,
+      customerId: request.customer.id,
+      input: (repeats) => [body, optionsWith(repeats)],
+    });
+    if (result.kind === 'taken') {
+      const created = await resources.create({ ...plan, body, options: optionsWith(result.repeats), awaited: true });
       // A twin that met our claim may have finished the start for us.
       return idempotencyKey === undefined ? withStatus(201, created) : created;
     }
 
+    const twin = result.by;
     const isSame = (theirs: JsonObject): boolean =>
       hash(twin.session_id, twin.customer, theirs) === hash(body.session_id, body.customer, args);
     const wantsNew = idempotencyKey !== undefined && !isRetryKey(idempotencyKey);

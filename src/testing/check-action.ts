@@ -1,5 +1,5 @@
 import type { Hooks } from '../activities/actions/hooks';
-import { toFinding, toOutcome, toStored, toText } from '../activities/actions/results';
+import { toFinding, toOutcome, toStored, toPrompt } from '../activities/actions/results';
 import type { ActionContext, ActionDefinition } from '../config/actions';
 import { compileInput } from '../config/arguments';
 import { MAX_ARGUMENT_BYTES, MAX_METADATA_BYTES } from '../domain/actions/bodies';
@@ -118,7 +118,7 @@ class Trial {
     const { actionId, idempotencyKey } = this.ctx;
     const call = (): [ActionContext, JsonObject] =>
       this.call(0, { ...unconfirmed, actionId, idempotencyKey, attempt: 0 });
-    toText(await this.hooks.preview(...call()), 'prompt');
+    toPrompt(await this.hooks.preview(...call()));
     const binding = toStored(await this.hooks.bindConfirmation?.(...call()), 'binding', MAX_METADATA_BYTES);
     this.ctx = { ...this.ctx, binding };
   }

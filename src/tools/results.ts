@@ -53,6 +53,8 @@ function describeOutcome(action: Action): string {
   const { status, timeline, customer } = action;
   if (status === 'succeeded')
     return `${describeSuccess(action)}, and it has been carried out. Do not propose it again.`;
+  if (status === 'refused' && action.prompt === null)
+    return `${AFTER_PROPOSING.refused} If \`message\` says to correct the arguments, you may do so and call again.`;
   if (status !== 'declined') return AFTER_PROPOSING[status] ?? '';
   const declinedBy = timeline.findLast(({ event }) => event === 'declined')?.by;
   const isByCustomer = isCustomersAlone(action) || declinedBy === customer.id;

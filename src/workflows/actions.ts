@@ -12,7 +12,7 @@ import type { ActionActivities } from '../activities/actions';
 import type { ClaimActivities } from '../activities/actions/claims';
 import type { CreateAction } from '../domain/actions/bodies';
 import { actionFlow } from '../domain/actions/flow';
-import { ADDED_FIELDS } from '../domain/actions/legacy';
+import { ADDED_FIELDS, LACKED_ACTIVITY, readAttempt } from '../domain/actions/legacy';
 import type { Action } from '../domain/actions/resource';
 import type { ActionState, ActionTypes } from '../domain/actions/state';
 import {
@@ -43,7 +43,7 @@ const LONGEST_HAND_BACK_PAUSE_S = 10;
 /** For how long to look for another worker after this failure. */
 function handBackForS({ cause }: ActivityFailure): number {
   if (!(cause instanceof ApplicationFailure) || isLegacy()) return 0;
-  if (cause.type !== UNKNOWN_ACTION) return 0;
+  if (cause.type !== UNKNOWN_ACTION && cause.type !== LACKED_ACTIVITY) return 0;
   const [seconds] = cause.details ?? [];
   return typeof seconds === 'number' ? seconds : DEFAULT_HAND_BACK_S;
 }
@@ -92,7 +92,7 @@ async function execute(execution: Execution): Promise<AttemptOutcome> {
   );
   if (attempt.kind === 'unreached') return { outcome: 'unreached' };
   if (attempt.kind === 'lost') return { outcome: 'unknown_outcome', cause: `The worker was lost: ${attempt.cause}` };
-  return attempt.value;
+  return readAttempt(attempt.value);
 }
 
 async function keepClaim({ claim, sessionId, others }: Extract<ActionTask, { kind: 'keep_claim' }>): Promise<never> {

@@ -2,9 +2,10 @@ import { randomId } from '../../client/shared/hash';
 import type { ActionContext, ActionDefinition, FunctionAction, UrlAction } from '../../config/actions';
 import type { HookCall } from '../../domain/actions/work';
 import { CUSTOMER } from '../../domain/approvals/names';
-import { statedFailure } from '../../domain/shared/failures';
+import type { Failure } from '../../domain/shared/failures';
 import { isRecord, type JsonObject } from '../../domain/shared/json';
-import { describeResult, failureOf, postSigned, snakeCase } from '../http';
+import { oneLine } from '../../domain/shared/text';
+import { describeResult, failureIn, failureOf, isSuccess, postSigned, snakeCase } from '../http';
 
 type Hook = (ctx: ActionContext, args: JsonObject) => unknown;
 
@@ -27,6 +28,21 @@ export function argumentsFor(call: HookCall, deadline: number, signal: AbortSign
   return [{ ...ctx, approvals, deadline: new Date(deadline), signal }, args];
 }
 
+const JUDGE_ARGUMENTS = ['preview', 'bind', 'approval', 'amend'];
+
+/** What a 422 says to correct, in the forms that web frameworks give it: a text, or a list of `{loc, msg}`. */
+function complaintIn(body: unknown): Failure {
+  const textOf = (value: unknown): string => {
+    if (Array.isArray(value)) return value.slice(0, 20).map(textOf).join('; ');
+    if (!isRecord(value)) return typeof value === 'string' ? value : '';
+    const where = [value.loc ?? value.path ?? value.field ?? []].flat().join('.');
+    const what = textOf(value.errors ?? value.detail ?? value.message ?? value.msg ?? value.error);
+    return where && what ? `${where}: ${what}` : what;
+  };
+  const complaint = oneLine(textOf(body), 1000);
+  return { outcome: 'refused', message: `These arguments were not accepted${complaint ? `: ${complaint}` : '.'}` };
+}
+
 /** Gives the 2xx body, or throws as a function hook would. */
 async function callHost(
   action: UrlAction,
@@ -46,11 +62,13 @@ async function callHost(
   });
   const failure = failureOf(result);
   const body = result.kind === 'replied' ? result.body : undefined;
-  if (!failure && isRecord(body)) return body;
+  // `reconcile` has outcome words of its own.
+  if (isRecord(body) && (hook === 'reconcile' ? isSuccess(result) : !failure)) return body;
 
   const cause = new Error(describeResult(result));
+  const rejectsArguments = result.kind === 'replied' && result.status === 422 && JUDGE_ARGUMENTS.includes(hook);
   // Only `execute` is classified by its status: a 400 from a read-only hook is a fault, not a refusal.
-  const stated = executes ? failure : (statedFailure(body) ?? statedFailure(isRecord(body) && body.detail));
+  const stated = failureIn(body) ?? (rejectsArguments ? complaintIn(body) : executes ? failure : undefined);
   throw stated ? Object.assign(new Error(stated.message, { cause }), { outcome: stated.outcome }) : cause;
 }
 
@@ -71,8 +89,7 @@ function overHttp(action: UrlAction): HooksWithPolicy {
     hooks.bindConfirmation = async (ctx, args) => (await callHost(action, 'bind', ctx, args)).binding;
   }
   if (action.hooks?.includes('authorize')) {
-    // A reply that says nothing allows nobody.
-    hooks.authorizeConfirmation = async (ctx, args) => (await callHost(action, 'authorize', ctx, args)).allowed ?? null;
+    hooks.authorizeConfirmation = async (ctx, args) => (await callHost(action, 'authorize', ctx, args)).allowed;
   }
   if (action.hooks?.includes('approval')) {
     hooks.approval = async (ctx, args) => camelCase((await callHost(action, 'approval', ctx, args)).stages);

@@ -135,7 +135,8 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
     const proposal = { ...call, arguments: admitted?.arguments ?? call.arguments };
     const result = await preview(config, action, proposal, after(Date.now(), timeoutS));
     if (!result.ok) {
-      return { outcome: result.refused ? 'refused' : 'failed', message: result.message, cause: result.cause, admitted };
+      const { refused, message, cause } = result;
+      return { outcome: refused ? 'refused' : 'failed', message, admitted, ...(cause !== message && { why: cause }) };
     }
     checkStages(promised, call, result.value);
     if (isAdmitted && result.value.policy?.length === 0) repeats = await findRepeat(resources(), action, call);

@@ -1,12 +1,11 @@
 import { activityInfo, ApplicationFailure, log } from '@temporalio/activity';
 import { membersIn, namesCovering } from '../../client/groups';
 import type { ParleyConfig } from '../../config';
-import type { ActionContext } from '../../config/actions';
 import type { Authorization, HookCall, PersonCheck } from '../../domain/actions/work';
 import { groupName } from '../../domain/approvals/names';
 import { isNeededLater, type RemainingStages } from '../../domain/approvals/policy';
 import { causeOf } from '../../domain/shared/failures';
-import { lookUp, type JsonObject } from '../../domain/shared/json';
+import { lookUp } from '../../domain/shared/json';
 import { consult } from './consult';
 import type { Hooks } from './hooks';
 
@@ -22,20 +21,6 @@ const NEEDED_LATER =
 const CALLER_WAITS_MS = 2000;
 /** A question's other commands wait while a response is being checked. */
 const RETRY_FOR_MS = 120_000;
-
-const warnedCodes = new Set<string>();
-
-async function askHook(hooks: Partial<Hooks>, code: string, ctx: ActionContext, args: JsonObject): Promise<boolean> {
-  const answer = await hooks.authorizeConfirmation?.(ctx, args);
-  // No value allows, since a hook may deny by throwing alone. Any other value but `true` denies, `null` included.
-  if (answer !== undefined) return answer === true;
-  if (!warnedCodes.has(code)) {
-    warnedCodes.add(code);
-    const advice = 'If a failed lookup can cause that, as in `users.get(id)?.isAdmin`, compare with `=== true`';
-    log.warn(`An authorizeConfirmation gave no value, which allows the person. ${advice}`, { code });
-  }
-  return true;
-}
 
 async function checkMembership(
   config: ParleyConfig,
@@ -93,8 +78,10 @@ export async function checkPerson(
     log.warn('This worker has no authorizeConfirmation for an action that began with one', { action: call.actionId });
     return { outcome: 'failed', message: HOOK_IS_GONE };
   }
-  const result = await consult('authorization', call, deadline, (ctx, args) => askHook(hooks, call.code, ctx, args));
-  if (result.ok) return { outcome: result.value ? 'allowed' : 'denied' };
+  const result = await consult('authorization', call, deadline, async (ctx, args) =>
+    hooks.authorizeConfirmation?.(ctx, args),
+  );
+  if (result.ok) return { outcome: result.value === true ? 'allowed' : 'denied' };
   return result.refused
     ? { outcome: 'denied', message: result.message, cause: result.cause }
     : { outcome: 'failed', cause: result.cause };

@@ -9,7 +9,7 @@ import { invalid } from '../../domain/shared/errors';
 import type { JsonObject } from '../../domain/shared/json';
 import { consult, type Consulted } from './consult';
 import { hooksOf } from './hooks';
-import { toStored, toText } from './results';
+import { toPrompt, toStored } from './results';
 
 /** Throws unless `given` is a policy that enough people could meet, so that a faulty one fails the action. */
 async function checkPolicy(
@@ -34,7 +34,7 @@ export function preview(
 ): Promise<Consulted<Previewed>> {
   const hooks = hooksOf(action);
   return consult('preview', call, deadline, async (ctx: ActionContext, args: JsonObject) => {
-    const prompt = toText(await hooks.preview(ctx, structuredClone(args)), 'prompt');
+    const prompt = toPrompt(await hooks.preview(ctx, structuredClone(args)));
     const bound = await hooks.bindConfirmation?.(ctx, structuredClone(args));
     const binding = toStored(bound, 'binding', MAX_METADATA_BYTES);
     if (!hooks.approval) return { prompt, binding };

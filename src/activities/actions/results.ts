@@ -1,8 +1,10 @@
+import { inspect } from 'node:util';
 import { MAX_DATA_BYTES, MAX_MESSAGE_BYTES } from '../../domain/actions/bodies';
 import type { AttemptOutcome, Finding } from '../../domain/actions/work';
-import { causeOf, statedFailure } from '../../domain/shared/failures';
+import { ActionRefusedError, causeOf, returnedFailure } from '../../domain/shared/failures';
 import { isRecord, type Json } from '../../domain/shared/json';
 import { check, json, object, optional, parse, text } from '../../domain/shared/shape';
+import { KIB, oneLine } from '../../domain/shared/text';
 
 /* A hook is the host's code, so what it returns is checked like any other input. These throw on a bad result. */
 
@@ -14,8 +16,16 @@ export function toStored(value: unknown, name: string, maxBytes: number): Json {
   return parse(object({ [name]: optional(json(maxBytes)) }), plain)[name] ?? null;
 }
 
-export function toText(value: unknown, name: string): string {
+function toText(value: unknown, name: string): string {
   return parse(object({ [name]: text({ maxBytes: MAX_MESSAGE_BYTES }) }), { [name]: value })[name] ?? '';
+}
+
+/** A prompt is usually too long because it quotes the arguments, so whoever proposed them is told. */
+export function toPrompt(value: unknown): string {
+  const bytes = typeof value === 'string' ? Buffer.byteLength(value) : 0;
+  if (bytes <= MAX_MESSAGE_BYTES) return toText(value, 'prompt');
+  const message = `This is too long to show for confirmation (over ${MAX_MESSAGE_BYTES / KIB} KiB). Shorten the arguments, or split it up.`;
+  throw new ActionRefusedError(message, { cause: `The preview gave a prompt of ${bytes} bytes` });
 }
 
 function toResult(value: unknown): { message: string; data: Json } {
@@ -25,12 +35,9 @@ function toResult(value: unknown): { message: string; data: Json } {
 
 /** A failure that is returned, as a URL host would send it, is still a failure. */
 export function toOutcome(value: unknown): AttemptOutcome {
-  const failure = statedFailure(value);
-  if (failure) return failure;
-  const stated = isRecord(value) ? value.outcome : undefined;
-  if (stated === 'unknown' || stated === 'not_applied' || stated === 'failed')
-    throw new TypeError(`The result says "${stated}"`);
-  return { outcome: 'succeeded', ...toResult(value) };
+  const failure = returnedFailure(value);
+  if (!failure) return { outcome: 'succeeded', ...toResult(value) };
+  return { ...failure, cause: `The result's outcome is ${oneLine(inspect((value as { outcome: unknown }).outcome))}` };
 }
 
 export function toFinding(value: unknown): Finding {

@@ -1,5 +1,6 @@
 import type { ChannelContext, FunctionChannel, UrlChannel } from '../../config/channels';
 import type { FrameResult } from '../../connectors/connector';
+import { returnedFailure, type Failure } from '../../domain/shared/failures';
 import type { FrameCall } from '../../domain/streams/frames';
 import { describeResult, failureOf, postSigned, snakeCase } from '../http';
 
@@ -13,11 +14,16 @@ function contextOf({ streamId, requestId, replyTo, idempotencyKey }: FrameCall, 
   return { streamId, requestId, replyTo, idempotencyKey, signal };
 }
 
+function doneUnless(failure: Failure | undefined, cause: string): 'done' {
+  if (failure) throw Object.assign(new Error(failure.message, { cause }), { outcome: failure.outcome });
+  return 'done';
+}
+
 export function functionTransport(channel: FunctionChannel): Transport {
   return async (call, signal) => {
     const ctx = contextOf(call, signal);
-    await (call.hook === 'invalidate' ? channel.invalidate?.(ctx) : channel[call.hook](ctx, call.text));
-    return 'done';
+    const result = await (call.hook === 'invalidate' ? channel.invalidate?.(ctx) : channel[call.hook](ctx, call.text));
+    return doneUnless(returnedFailure(result), 'The hook returned a failure');
   };
 }
 
@@ -38,8 +44,6 @@ export function urlTransport({ url = '', secret }: UrlChannel): Transport {
       timeoutMs: Math.ceil(timeoutS * 1000 * SHARE_OF_TIMEOUT),
       signal,
     });
-    const failure = failureOf(result);
-    if (!failure) return 'done';
-    throw Object.assign(new Error(failure.message, { cause: describeResult(result) }), { outcome: failure.outcome });
+    return doneUnless(failureOf(result), describeResult(result));
   };
 }

@@ -15,6 +15,7 @@ const toolResultSchema = z.looseObject({
   id: z.string().optional(),
   instruction: z.string().describe('What the status means for the model, and what it should do next'),
   recovered: z.boolean().optional().describe('This is the result of a call from before a restart'),
+  repeated: z.boolean().optional().describe('This run has had this result already, and the call started nothing'),
 });
 
 export function toolRoutes(routes: Routes): void {

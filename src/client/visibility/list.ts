@@ -17,13 +17,13 @@ import { isLaterRun, queryOf, SKIPPED_RUN, type IndexRow, type NarrowedQuery, ty
 /** Dropped rows leave a page short. It is topped up with at most this many calls. */
 const MAX_CALLS = 4;
 /** The statuses that `Flow.interrupted` gives, in any flow. */
-const INTERRUPTED_STATUSES = ['cancelled', 'unknown_outcome', 'closed', 'stopped', 'unknown_delivery'];
+const INTERRUPTED_STATUSES = ['cancelled', 'failed', 'unknown_outcome', 'closed', 'stopped', 'unknown_delivery'];
 
 function queryFor(taskQueue: string, flow: AnyFlow, status: string | undefined): string {
   const runs = `WorkflowType = ${quote(flow.workflowType)} AND TaskQueue = ${quote(taskQueue)} AND ExecutionStatus != 'ContinuedAsNew'`;
   if (status === undefined) return runs;
-  // A terminated run keeps the attribute that it had, but may read as something else.
-  const terminated = INTERRUPTED_STATUSES.includes(status) ? " OR ExecutionStatus = 'Terminated'" : '';
+  // A run that was cut short keeps the attribute that it had, but may read as something else.
+  const terminated = INTERRUPTED_STATUSES.includes(status) ? " OR ExecutionStatus IN ('Terminated', 'Canceled')" : '';
   return `${runs} AND (${STATUS_ATTRIBUTE} = ${quote(status)}${terminated})`;
 }
 

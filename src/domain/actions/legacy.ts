@@ -1,6 +1,6 @@
 import type { Json } from '../shared/json';
 import type { Repeat } from './resource';
-import type { ActionSettings, PromisedPolicy } from './work';
+import { DEFAULT_HAND_BACK_S, type ActionSettings, type AttemptOutcome, type PromisedPolicy } from './work';
 
 /* What it takes to read and replay what earlier releases stored. */
 
@@ -14,6 +14,15 @@ export const ADDED_FIELDS = {
   retry: ['by', 'operator', 'attempt'],
   resolve: ['operator', 'attempt'],
 };
+
+/** How a 0.1.0 worker failed an activity that a 0.2.0 worker had scheduled. */
+export const LACKED_ACTIVITY = 'NotFoundError';
+
+/** A 0.1.0 worker that lacked an action gave only this cause, which a 0.2.0 worker took for a hand-back. */
+export function readAttempt(stored: AttemptOutcome): AttemptOutcome {
+  const lacked = stored.outcome === 'unreached' && stored.cause === 'This worker lacks the action';
+  return lacked ? { handBackForS: DEFAULT_HAND_BACK_S, ...stored } : stored;
+}
 
 /** What the API tells a new action. It serves until the preview brings the worker's own settings. */
 export type StartSettings = Pick<ActionSettings, 'timeoutS' | 'reconciles' | 'authorizes'> & {

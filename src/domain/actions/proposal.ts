@@ -39,7 +39,8 @@ export function onPreview(before: ActionState, preparation: Preparation, now: nu
     state = { ...update(state, validated), claim: admitted.claim };
   }
   if (preparation.outcome !== 'ready') {
-    return { state: end(state, preparation.outcome, now, { message: preparation.message }) };
+    const { outcome, message, why } = preparation;
+    return { state: end(state, outcome, now, { message, details: { cause: why } }) };
   }
 
   const { prompt, binding, repeats, amendable = false } = preparation;

@@ -70,7 +70,7 @@ export interface TimelineEntry {
   previous_prompt?: string;
   /** What came with a `resolve`. Only `service` is shown it. */
   note?: string;
-  /** Why an outcome is unknown. Only `service` is shown it. */
+  /** Why an outcome is unknown, or a preview failed. Only `service` is shown it. */
   cause?: string;
 }
 

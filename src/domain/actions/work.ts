@@ -117,10 +117,11 @@ export interface Previewed {
   repeats?: Repeat | null;
 }
 
-export type Preparation = Caused & { admitted?: Admitted } & (
-    | ({ outcome: 'ready'; settings: ActionSettings; amendable?: boolean } & Previewed)
-    | { outcome: 'refused' | 'failed'; message?: string }
-  );
+export type Preparation = { admitted?: Admitted } & (
+  | ({ outcome: 'ready'; settings: ActionSettings; amendable?: boolean } & Previewed)
+  /** `why` is the cause for the timeline. The `cause` that earlier releases stored here stays out of it. */
+  | { outcome: 'refused' | 'failed'; message?: string; why?: string }
+);
 
 export type Authorization = Caused & { outcome: 'allowed' | 'denied' | 'failed'; message?: string };
 

@@ -49,12 +49,19 @@ const MAX_MESSAGE_BYTES = 8 * KIB;
 /** A chain of causes may loop, so no more than this many are followed. */
 const MAX_CAUSES = 32;
 
-/** The failure that `value` itself states in `outcome` and `message`, if it states one. */
+/** The failure that an error states in `outcome` and `message`, if it states one. An outcome of any other name is unknown. */
 export function statedFailure(value: unknown): Failure | undefined {
-  if (!isRecord(value)) return undefined;
+  if (!isRecord(value) || (value.outcome ?? null) === null) return undefined;
   const { outcome, message } = value;
-  if (outcome !== 'refused' && outcome !== 'retryable_failed' && outcome !== 'unknown_outcome') return undefined;
+  if (outcome !== 'refused' && outcome !== 'retryable_failed' && outcome !== 'unknown_outcome')
+    return { outcome: 'unknown_outcome', message: '' };
   return { outcome, message: typeof message === 'string' ? cutToBytes(message, MAX_MESSAGE_BYTES) : '' };
+}
+
+/** The same for what a hook returned, which may also say that it succeeded. */
+export function returnedFailure(value: unknown): Failure | undefined {
+  const succeeded = isRecord(value) && (value.outcome === 'succeeded' || value.outcome === 'applied');
+  return succeeded ? undefined : statedFailure(value);
 }
 
 function chainOf(error: unknown): unknown[] {

@@ -6,7 +6,7 @@ import { useTimeLeft } from '../shared/clock';
 import { useSession } from '../shared/session';
 import { describe, isFinal, needsOperator } from '../shared/statuses';
 import { Note, Pill, CommandStatus, StatusPill } from '../ui/controls';
-import { LongText } from '../ui/text';
+import { LongText, Time } from '../ui/text';
 import { Card, TimeLeft, type CardPlacement } from './card';
 import { markChanges } from './changes';
 import { Confirmation } from './confirmation';
@@ -112,6 +112,11 @@ export function ActionView({ placement, live, recovery }: ActionViewProps) {
       {action && (
         <>
           <ActionPrompt action={action} />
+          {action.repeats && (
+            <Note tone="warn">
+              The same was already done at <Time at={action.repeats.at} />.{open && ' Confirming does it again.'}
+            </Note>
+          )}
           {changedKeys(action.proposed_arguments, action.arguments).length > 0 && (
             <div class="amended">
               <p class="quiet">Changed since it was proposed</p>
