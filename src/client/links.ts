@@ -36,7 +36,7 @@ export async function mintLink(
       workflowId: workflowIdOf(context, token),
       taskQueue,
       startDelay: expiresAt - now,
-      memo: { link: { resourceId: resource.id, subject, createdAt: now, expiresAt } satisfies LinkGrant },
+      memo: { link: { resourceId: resource.id, subject, expiresAt } satisfies LinkGrant },
       typedSearchAttributes: keywordsFor('open', resource.session_id),
       staticSummary: 'Parley: a link. Terminate it to revoke the link',
     }),
@@ -54,8 +54,10 @@ export async function readLink(context: ClientContext, token: string): Promise<L
     IF_MISSING,
   );
   const grant = found?.status.name === 'RUNNING' ? (found.memo?.link as LinkGrant | undefined) : undefined;
-  if (!grant || Date.now() >= grant.expiresAt) return undefined;
-  return (await revocationsOf(context).isRevoked(grant.subject, grant.createdAt)) ? undefined : grant;
+  if (!found || !grant || Date.now() >= grant.expiresAt) return undefined;
+  const { subject, createdAt } = grant;
+  const issuedAt = createdAt ?? found.startTime.getTime();
+  return (await revocationsOf(context).isRevoked(subject, issuedAt, createdAt !== undefined)) ? undefined : grant;
 }
 
 /**

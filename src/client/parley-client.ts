@@ -104,7 +104,7 @@ export class ParleyClient implements ParleyInterface {
     const actions = new Resources(context, actionFlow);
     this.clarifications = new Clarifications(clarifications);
     this.actions = new Actions(actions);
-    this.sessions = new Sessions(clarifications, actions, this);
+    this.sessions = new Sessions(context, this);
     this.rooms = new Rooms(context);
     this.streams = new Streams(context);
     this.channels = new Channels(context);

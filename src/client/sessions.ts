@@ -1,11 +1,11 @@
-import type { ActionTypes } from '../domain/actions/state';
 import { clarificationCommands, type CancelClarification } from '../domain/clarifications/bodies';
-import type { ClarificationTypes } from '../domain/clarifications/state';
 import { literal } from '../domain/shared/markdown';
 import { identifier, object, parse } from '../domain/shared/shape';
 import { replyInSession, type Repliable, type ReplyOutcome, type TypedReply } from './replies';
 import { withStatus, type CallOptions } from './shared/call';
-import type { Resources } from './shared/resources';
+import { checkBody } from './shared/commands';
+import type { ClientContext } from './shared/context';
+import { cancelTargets } from './shared/session-cancel';
 import { sweep } from './shared/sweep';
 
 const sessionPath = object({ id: identifier });
@@ -18,14 +18,13 @@ const sessionPath = object({ id: identifier });
  */
 export class Sessions {
   constructor(
-    private readonly clarifications: Resources<ClarificationTypes>,
-    private readonly actions: Resources<ActionTypes>,
+    private readonly context: ClientContext,
     private readonly flows: Repliable,
   ) {}
 
   /** Gives a chat's message to the one question or confirmation of this session that waits for its sender. */
   reply(id: string, body: TypedReply, options?: CallOptions): Promise<ReplyOutcome> {
-    return replyInSession(this.actions.context, this.flows, id, body, options);
+    return replyInSession(this.context, this.flows, id, body, options);
   }
 
   /**
@@ -38,23 +37,12 @@ export class Sessions {
     options: CallOptions = {},
   ): Promise<{ cancelled: string[] }> {
     const sessionId = parse(sessionPath, { id }).id;
-    const reason = parse(clarificationCommands.cancel, body);
-    // A worker of 0.1.0 refuses any field in an action's cancel, so only a cancel that names somebody has any.
-    const namesSomebody = 'by' in reason || 'operator' in reason;
-    const { ids, status } = await sweep(this.actions.context, {
+    const { ids, status } = await sweep(this.context, {
       label: `Cancel session ${literal(sessionId, 140)}`,
       outcome: 'cancelled',
       sessionId,
       key: options.idempotencyKey,
-      targets: [
-        { resources: this.clarifications, statuses: ['pending'], signal: 'cancel', body: reason },
-        {
-          resources: this.actions,
-          statuses: ['preparing', 'awaiting_confirmation'],
-          signal: 'cancel_unconfirmed',
-          body: namesSomebody ? reason : {},
-        },
-      ],
+      targets: cancelTargets(checkBody(clarificationCommands.cancel, body)),
     });
     return withStatus(status, { cancelled: ids });
   }

@@ -154,7 +154,9 @@ export class Channels {
       label: `Detach channel ${literal(channel, 100)}`,
       where: { channel },
       outcome: 'detached',
-      targets: [{ resources: this.streams, statuses: ['open'], signal: 'detach', body: parse(object({}), body) }],
+      targets: [
+        { workflowType: streamFlow.workflowType, statuses: ['open'], signal: 'detach', body: parse(object({}), body) },
+      ],
     });
     return withStatus(status, { detached: ids });
   }

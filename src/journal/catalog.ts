@@ -1,13 +1,11 @@
 import type { Catalog, ViewOptions } from '../client/shared/catalog';
 import type { AnyFlow } from '../client/shared/flows';
 import type { MetricsSnapshot } from '../client/shared/metrics';
-import type { SweepOrder, Swept } from '../client/shared/sweep-run';
 import type { IndexCatalog } from '../client/visibility/catalog';
 import { journalOnlyParameter, type ListPage, type ListQuery } from '../domain/journal/lists';
 import { ParleyError } from '../domain/shared/errors';
 import { isJournalCursor, prepareList } from './lists';
 import { JournalMetrics } from './metrics';
-import { cancelSession } from './session-cancel';
 import type { Storage } from './storage';
 
 const LIST_TIMEOUT_MS = 5000;
@@ -35,11 +33,6 @@ export class JournalCatalog implements Catalog {
     const readPage = await prepareList(this.storage, flow, query, options);
     if (!indexCanServe) return readPage();
     return (await this.storage.ifAvailable(readPage(), LIST_TIMEOUT_MS)) ?? this.index.list(flow, query, options);
-  }
-
-  async sweep(order: SweepOrder): Promise<Swept> {
-    const swept = order.sessionId === undefined ? undefined : await cancelSession(this.storage, order.sessionId, order);
-    return swept ?? this.index.sweep(order);
   }
 
   async metrics(): Promise<MetricsSnapshot> {

@@ -5,6 +5,7 @@ import type { Visibility } from '../client/visibility/visibility';
 import type { Resource } from '../domain/shared/flow';
 import { DecodeError } from '../client/shared/history';
 import type { ResourceRow } from '../store/journal-tables';
+import { sendNotedCancels } from './cancels-0.2';
 import { CatchUp } from './catch-up';
 import { entryOf } from './entries';
 import { Eraser } from './erasure/eraser';
@@ -14,7 +15,6 @@ import { Notices } from './notices';
 import { Projection } from './projection';
 import { Projector } from './projector';
 import { dropExpired } from './retention';
-import { owedCommandOf, type OwedCommand } from './session-cancel';
 import { Storage } from './storage';
 import { Writer } from './writer';
 
@@ -76,11 +76,6 @@ export class Journal {
     return row && this.toArchived(flow, row);
   }
 
-  /** The session cancel that covers this resource, if there is one. Undefined too if the database is away. */
-  owedCommand(id: string): Promise<OwedCommand | undefined> {
-    return this.storage.ifAvailable(owedCommandOf(this.storage, id));
-  }
-
   /** Starts the upkeep: sweeps, erasures and retention. Processes take turns at it, each until its client closes. */
   keepUp({ standby }: { standby: boolean }): void {
     this.upkeepLoop ??= this.upkeep(standby ? STANDBY_SWEEPS * this.storage.sweepMs : 0);
@@ -88,8 +83,11 @@ export class Journal {
 
   private async upkeep(graceMs: number): Promise<void> {
     const { storage, catchUp } = this;
+    let sentNotedCancels = false;
     while (!storage.closed) {
       try {
+        if (!sentNotedCancels) await sendNotedCancels(storage);
+        sentNotedCancels = true;
         await this.eraser.resume();
         if (await catchUp.takeLease(graceMs)) {
           await catchUp.sweep();

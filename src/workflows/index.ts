@@ -152,3 +152,6 @@ export const parleyUnlisted = defineWorkflow(
   'parleyUnlisted',
   () => (require('./shared/unlisted') as typeof unlisted).parleyUnlisted,
 );
+
+/** When a session was last cancelled, or a subject revoked. Only Parley starts it, but your workflow bundle must export it. */
+export const parleyMark = defineWorkflow('parleyMark', () => (require('./registers') as typeof registers).parleyMark);

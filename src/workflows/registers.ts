@@ -20,3 +20,6 @@ export async function parleyChannelState(): Promise<void> {
 
 /** A link is this workflow's memo. Its start is delayed until the link expires, so it is open for just that long. */
 export async function parleyLink(): Promise<void> {}
+
+/** A mark is this workflow's start time. Its start is delayed for as long as the mark must last. */
+export async function parleyMark(): Promise<void> {}

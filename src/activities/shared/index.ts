@@ -1,4 +1,5 @@
 import { Context } from '@temporalio/activity';
+import { VERDICT_WAIT_S } from '../../client/shared/commands';
 import { deliverAll, type SweepRun } from '../../client/shared/sweep-run';
 import { findSwept } from '../../client/visibility/sweep';
 import { Visibility } from '../../client/visibility/visibility';
@@ -39,7 +40,8 @@ export function sharedService(context: ServiceContext): Service {
       const stopAt = Date.now() + LONGEST_PASS_MS;
       visibility ??= new Visibility(client, config.listCallsPerS, log);
       const { found } = await findSwept(visibility, taskQueue, sweep, run);
-      const deliveries = await deliverAll(client, run, found, () => Date.now() < stopAt && !cancellationSignal.aborted);
+      const waitS = () => (Date.now() < stopAt && !cancellationSignal.aborted ? VERDICT_WAIT_S : undefined);
+      const deliveries = await deliverAll(client, run, found, waitS);
       const left = deliveries.filter((delivery) => delivery === 'unsent').length;
       if (left > 0) throw new Error(`${left} commands have yet to be sent.`);
     },

@@ -19,7 +19,7 @@ export function tokenRoutes(routes: Routes): void {
     statuses: [201],
     async handle({ body }) {
       if (!secret) throw forbidden('Tokens are off. Set auth.tokenSecret in the configuration.');
-      return withStatus(201, await mintToken(secret, body));
+      return withStatus(201, await mintToken(secret, body, await routes.revocations.issueTime(body.subject)));
     },
   });
 

@@ -27,8 +27,10 @@ export const tokenBody = object({
 
 /** A caller, with what its credential says about it. */
 export type Identity = Caller & {
-  /** When its token was minted or its login first checked, and when that expires, in milliseconds since the epoch. */
+  /** A revocation from this time on ends its token or login. Times are in milliseconds since the epoch. */
   issuedAt?: number;
+  /** True for a token that 0.2.0 or earlier made. */
+  isOld?: boolean;
   expiresAt?: number;
   /** For the host's own login: asks `authenticate` again whether this is still the same caller. */
   isStillSignedIn?: () => Promise<boolean>;
@@ -44,12 +46,13 @@ function keysOf(secret: Secret): Uint8Array[] {
 export async function mintToken(
   secret: Secret,
   body: Infer<typeof tokenBody>,
+  issued: number,
 ): Promise<{ token: string; expires_at: string }> {
   const { SignJWT } = await import('jose');
   const { subject, session_ids = [], room_ids = [], ttl_s = DEFAULT_TTL_S } = body;
   const now = Date.now();
   const expiresAt = after(now, ttl_s);
-  const token = await new SignJWT({ session_ids, room_ids, iat: now / 1000, exp: expiresAt / 1000 })
+  const token = await new SignJWT({ session_ids, room_ids, issued, iat: now / 1000, exp: expiresAt / 1000 })
     .setProtectedHeader({ alg: 'HS256' })
     .setAudience(AUDIENCE)
     .setSubject(subject)
@@ -64,19 +67,20 @@ export async function mintToken(
 export async function readToken(secret: Secret, token: string): Promise<Identity | undefined> {
   const { jwtVerify } = await import('jose');
   for (const key of keysOf(secret)) {
-    const verified = await jwtVerify<{ session_ids: string[]; room_ids: string[] }>(token, key, {
+    const verified = await jwtVerify<{ session_ids: string[]; room_ids: string[]; issued?: number }>(token, key, {
       audience: AUDIENCE,
       algorithms: ['HS256'],
     }).catch(() => undefined);
     // A token from release 0.1.0 has no `iat`, so any revocation of its subject ends it.
-    const { sub, iat = 0, exp = 0, session_ids, room_ids } = verified?.payload ?? {};
+    const { sub, issued, iat = 0, exp = 0, session_ids, room_ids } = verified?.payload ?? {};
     if (sub === undefined || exp * 1000 <= Date.now()) continue;
     return {
       role: 'person',
       subject: sub,
       sessionIds: session_ids,
       roomIds: room_ids,
-      issuedAt: Math.round(iat * 1000),
+      issuedAt: issued ?? Math.round(iat * 1000),
+      isOld: issued === undefined,
       expiresAt: exp * 1000,
     };
   }
@@ -86,7 +90,7 @@ export async function readToken(secret: Secret, token: string): Promise<Identity
 /** False for a caller that is no person. */
 export async function isRevoked(revocations: Revocations, caller: Identity): Promise<boolean> {
   if (caller.role !== 'person' || caller.issuedAt === undefined) return false;
-  return revocations.isRevoked(caller.subject, caller.issuedAt);
+  return revocations.isRevoked(caller.subject, caller.issuedAt, caller.isOld);
 }
 
 /** Whether the credential of a request that has been open for a while still holds. Rejects if that cannot be checked. */

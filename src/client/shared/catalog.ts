@@ -2,7 +2,6 @@ import type { ListPage, ListQuery } from '../../domain/journal/lists';
 import type { CallOptions } from './call';
 import type { AnyFlow } from './flows';
 import type { MetricsSnapshot } from './metrics';
-import type { SweepOrder, Swept } from './sweep-run';
 
 export interface ViewOptions extends CallOptions {
   /** The sub-agents whose runs the caller may see. Default: all. */
@@ -12,7 +11,5 @@ export interface ViewOptions extends CallOptions {
 /** Whatever concerns many resources at once. The journal serves it if there is one, and otherwise Temporal's index. */
 export interface Catalog {
   list(flow: AnyFlow, query: ListQuery, options: ViewOptions): Promise<ListPage>;
-  /** Sends a command to everything that matches and was created before this call. */
-  sweep(order: SweepOrder): Promise<Swept>;
   metrics(): Promise<MetricsSnapshot>;
 }

@@ -4,16 +4,14 @@ import { STATUS_ATTRIBUTE } from '../../domain/shared/record';
 import type { Sweep } from '../../domain/shared/sweep';
 import { timestamp } from '../../domain/shared/time';
 import { VERDICT_WAIT_S } from '../shared/commands';
-import type { BaseContext } from '../shared/base-context';
+import type { ClientContext } from '../shared/context';
 import { flowOfType } from '../shared/flows';
-import { mapInParallel } from '../shared/parallel';
-import { deliverAll, sendSignal, startSweep, sweepIdFor, sweepStartedAt, sweptBy } from '../shared/sweep-run';
+import { deliverForCaller, sweptBy } from '../shared/sweep-run';
 import type { Addressee, Delivery, SweepOrder, SweepRun, Swept } from '../shared/sweep-run';
 import { inSessions, isAnyOf, quote } from './query';
 import { isLaterRun, type IndexRow, type Visibility } from './visibility';
 
 const BETWEEN_PASSES_MS = 200;
-const SIGNALS_AT_ONCE = 4;
 
 export interface Pass {
   found: Addressee[];
@@ -52,8 +50,8 @@ export async function findSwept(
     const fields: Record<string, unknown> = { ...row.summary };
     const target = targets.find(({ workflowType }) => workflowType === row.workflowType);
     const flow = flowOfType(row.workflowType);
-    const matches = wanted.every(([field, value]) => fields[field] === value) && beganAt(row) <= run.at;
-    if (!target || !flow || !matches) return [];
+    const matches = wanted.every(([field, value]) => fields[field] === value);
+    if (!target || !flow || !matches || (flow.continuesAsNew && beganAt(row) > run.at)) return [];
     const { workflowId, runId } = row;
     const id = row.summary?.id ?? resourceId(flow, workflowId, runId);
     return [{ id, flow, target, address: { workflowId, runId: flow.idNamesRun ? runId : undefined } }];
@@ -62,11 +60,8 @@ export async function findSwept(
 }
 
 /** Sweeps by the list index. The index lags, so this passes over it until it has caught up. */
-export async function sweepByIndex(context: BaseContext, visibility: Visibility, order: SweepOrder): Promise<Swept> {
-  const { temporal, taskQueue } = context;
-  const sweepId = sweepIdFor(context, order);
-  await startSweep(context, sweepId, order);
-  const run = { id: sweepId, at: (await sweepStartedAt(context, sweepId)) ?? Date.now() };
+export async function sweepByIndex(context: ClientContext, order: SweepOrder, run: SweepRun): Promise<Swept> {
+  const { temporal, taskQueue, visibility } = context;
   const giveUpAt = Date.now() + VERDICT_WAIT_S * 1000;
   const addressees = new Map<string, Addressee>();
   const deliveries: Delivery[] = [];
@@ -78,13 +73,7 @@ export async function sweepByIndex(context: BaseContext, visibility: Visibility,
     if (pass?.current) currentPasses++;
     const fresh = (pass?.found ?? []).filter(({ id }) => !addressees.has(id));
     for (const addressee of fresh) addressees.set(addressee.id, addressee);
-
-    const stopAt = Date.now() + VERDICT_WAIT_S * 1000;
-    const results = await deliverAll(temporal, run, fresh, () => Date.now() < stopAt);
-    // With no journal, only a stored command keeps a later answer out.
-    const unsent = fresh.filter((_addressee, index) => results[index] === 'unsent');
-    await mapInParallel(unsent, SIGNALS_AT_ONCE, (addressee) => sendSignal(temporal, run, addressee));
-    deliveries.push(...results);
+    deliveries.push(...(await deliverForCaller(temporal, run, fresh)));
   }
   const swept = sweptBy([...addressees.values()], deliveries);
   return currentPasses > 0 ? swept : { ...swept, status: 202 };

@@ -1,5 +1,5 @@
 /*
- * Two workflows that only hold a value, so that connectors need no database: a channel's state, and a link's grant.
+ * Workflows that only hold a value, which so needs no database: a channel's state, a link's grant, and a mark.
  * These names and forms are stored in Temporal, so they never change.
  */
 
@@ -15,11 +15,13 @@ export interface ChannelReport {
   reason: string | null;
 }
 
+export const MARK_WORKFLOW = 'parleyMark';
 export const LINK_WORKFLOW = 'parleyLink';
 
 export interface LinkGrant {
   resourceId: string;
   subject: string;
-  createdAt: number;
+  /** Only in a link that 0.2.0 made. */
+  createdAt?: number;
   expiresAt: number;
 }
