@@ -189,14 +189,10 @@ test.concurrent(
     })().catch((error) => error);
     await eventually(() => expect(onOpen).toHaveBeenCalled());
 
-    const revokeOn = (config) =>
-      withParley(config, { worker: false }, ({ api }) =>
-        api.as('new-service-key').post('/v1/tokens/revoke', { subject }),
-      );
-    expect((await revokeOn({ auth })).body.code).toBe('needs_database');
-    expect((await revokeOn({ auth, database })).status).toBe(200);
+    await withParley({ auth, taskQueue: desk.taskQueue }, { worker: false }, async ({ api }) =>
+      expect((await api.as('new-service-key').post('/v1/tokens/revoke', { subject })).status).toBe(200),
+    );
 
-    // An API whose database was slow skips the check for a few seconds. The end of the feed shows that it checks again.
     await expect(following).resolves.toMatchObject({ status: 401, message: expect.stringContaining('revoked') });
     const statuses = [old, other, await person({ subject })].map(async ({ api }) => (await api.get('/v1/me')).status);
     expect(await Promise.all(statuses)).toEqual([401, 200, 200]);
@@ -217,10 +213,12 @@ test.concurrent("revoking ends a subject's links, and neither a later link nor a
   expect(await Promise.all([old, other, await linkFor(subject)].map(opens))).toEqual([false, true, true]);
 });
 
-test.concurrent('while the database is away, a token still works and revoking says that it failed', () =>
+test.concurrent('while the database is away, a token still works, and can be revoked', () =>
   withParley({ auth, database: `file:${folderWith()}` }, { worker: false }, async ({ api }) => {
-    expect((await api.as((await person()).token).get('/v1/me')).status).toBe(200);
-    expect((await api.as('new-service-key').post('/v1/tokens/revoke', { subject: 'kim' })).status).toBe(503);
+    const { token } = (await api.as('new-service-key').post('/v1/tokens', { subject: 'kim' })).body;
+    expect((await api.as(token).get('/v1/me')).status).toBe(200);
+    expect((await api.as('new-service-key').post('/v1/tokens/revoke', { subject: 'kim' })).status).toBe(200);
+    expect((await api.as(token).get('/v1/me')).status).toBe(401);
   }),
 );
 

@@ -152,27 +152,28 @@ test.concurrent('a resource and its key outlive its workflow, until `journalDays
   }),
 );
 
-test.concurrent("a session's cancel covers exactly what existed, and refuses answers before its commands arrive", () =>
-  onSqlite({}, { worker: false }, async (desk) => {
-    const session_id = "james'";
-    const asked = await Promise.all(
-      Array.from({ length: 12 }, (_, n) =>
-        ask(desk, { session_id, questions: [{ prompt: `${n}?`, options: ['Yes'] }] }),
-      ),
-    );
-    const { status, body } = await desk.api.post(`/v1/sessions/${session_id}/cancel`);
-    const later = await ask(desk, { session_id });
-    expect([status, body.cancelled.toSorted()]).toEqual([202, idsOf(asked).toSorted()]);
+test.concurrent(
+  "a session's cancel covers exactly what existed, and refuses answers before a worker has judged it",
+  () =>
+    onSqlite({}, { worker: false }, async (desk) => {
+      const session_id = "james'";
+      const asked = await Promise.all(
+        Array.from({ length: 12 }, (_, n) =>
+          ask(desk, { session_id, questions: [{ prompt: `${n}?`, options: ['Yes'] }] }),
+        ),
+      );
+      const { status, body } = await desk.api.post(`/v1/sessions/${session_id}/cancel`);
+      const later = await ask(desk, { session_id });
+      expect([status, body.cancelled.toSorted()]).toEqual([202, idsOf(asked).toSorted()]);
 
-    // With no worker to give verdicts, most of the cancels have not been sent.
-    const answers = await Promise.all(asked.map(({ path }) => desk.api.post(`${path}/answer`, pick('Yes'))));
-    expect(new Set(answers.map(({ body }) => body.code))).toEqual(new Set(['not_active']));
-    await desk.startWorker();
-    await eventually(async () =>
-      expect((await desk.parley.clarifications.list({ status: 'cancelled' })).total).toBe(12),
-    );
-    expect((await desk.api.command(`${later.path}/answer`, pick('Small'))).body.status).toBe('answered');
-  }),
+      const answers = await Promise.all(asked.map(({ path }) => desk.api.post(`${path}/answer`, pick('Yes'))));
+      expect(new Set(answers.map(({ body }) => body.code))).toEqual(new Set(['not_active']));
+      await desk.startWorker();
+      await eventually(async () =>
+        expect((await desk.parley.clarifications.list({ status: 'cancelled' })).total).toBe(12),
+      );
+      expect((await desk.api.command(`${later.path}/answer`, pick('Small'))).body.status).toBe('answered');
+    }),
 );
 
 test.concurrent('a workflow id that is used again makes a new row, and the earlier one stays', () =>
