@@ -8,11 +8,15 @@ import { hookSchema, secretsOf, type Secret } from './shared';
  * @example
  * const caller: Caller = { role: 'person', subject: 'cus_1', sessionIds: ['chat-7'] };
  */
-export type Caller =
+export type Caller = (
   | { role: 'service' }
   /** `agents` names the sub-agents that it may run, and `sessionPrefix` holds it to some sessions, as in a key. */
   | { role: 'agent'; agents?: readonly string[]; sessionPrefix?: string }
-  | { role: 'person'; subject: string; sessionIds?: readonly string[]; roomIds?: readonly string[] };
+  | { role: 'person'; subject: string; sessionIds?: readonly string[]; roomIds?: readonly string[] }
+) & {
+  /** When the login ends, and with it any stream that it has opened. A number counts from the epoch, in milliseconds or seconds. */
+  expiresAt?: Date | number | string;
+};
 
 /**
  * A bearer key with which a program calls the API.
@@ -42,7 +46,7 @@ export interface AuthConfig {
   keys?: readonly ApiKey[];
   /** Signs people's tokens. Without it, none can be minted. */
   tokenSecret?: Secret;
-  /** Maps the host's own login to a caller, or to nothing for a 401. Asked when no key or token matches. */
+  /** Maps the host's own login to a caller, or to nothing for a 401. Asked when no key or token matches, and again while a stream is open. */
   authenticate?(request: FastifyRequest): Caller | null | undefined | Promise<Caller | null | undefined>;
   /** The origins whose pages may call the API, such as `https://app.example.com`. Default: none. */
   corsOrigins?: readonly string[];

@@ -330,7 +330,7 @@ describe('access', () => {
     const api = service();
     const asked = await ask({ api }, { to: ['user:zoe', 'group:managers'] });
     const customer = await person('cus_1', asked.session_id);
-    expect(codeOf(await customer.command(`${asked.path}/answer`, pick('Small')))).toBe('403 not_authorized');
+    expect(codeOf(await customer.command(`${asked.path}/answer`, pick('Small')))).toBe('404 not_found');
     expect(codeOf(await api.command(`${asked.path}/decline`, {}))).toBe('403 not_authorized');
     await desk.temporal.workflow.getHandle(asked.workflow_id).signal('answer', pick('Small', 'stranger'));
     const { body } = await api.command(`${asked.path}/answer`, { ...pick('Large', 'max'), operator: 'agent-7' });

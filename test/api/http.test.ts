@@ -1,4 +1,5 @@
 import { request } from 'node:http';
+import { connect } from 'node:net';
 import { Client, Connection } from '@temporalio/client';
 import { pino } from 'pino';
 import { steadyPort } from '../../chaos/topology/ports';
@@ -129,6 +130,13 @@ test.concurrent('with no auth, a foreign Host, Origin or forwarded client is ref
     ].map(statusWith),
   );
   expect(statuses).toEqual([200, 200, 403, 403, 403, 403, 403, 200]);
+});
+
+test.concurrent('with no auth, a request as a plain nginx proxy forwards it is refused', async () => {
+  const { host, hostname, port } = new URL(desk.url);
+  const socket = connect(Number(port), hostname);
+  socket.write(`GET /v1/me HTTP/1.0\r\nHost: ${host}\r\nConnection: close\r\n\r\n`);
+  expect((await socket.toArray()).join('')).toMatch(/^HTTP\/1.1 403/);
 });
 
 test.concurrent('health, readiness and the reference are served', async () => {

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
+import { isDeepStrictEqual, types } from 'node:util';
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import type { Revocations } from '../../client/revocations';
@@ -17,7 +17,11 @@ const names = z.array(name).optional();
 /** A JWT's `exp` is in seconds. As milliseconds, a number below this would be a time before 1974. */
 const FIRST_MS = 1e11;
 const expiresAt = z
-  .union([z.date(), z.iso.datetime({ offset: true }), z.number().transform((at) => (at < FIRST_MS ? at * 1000 : at))])
+  .union([
+    z.custom<Date>((at) => types.isDate(at)),
+    z.iso.datetime({ offset: true }),
+    z.number().transform((at) => (at < FIRST_MS ? at * 1000 : at)),
+  ])
   .nullish()
   .transform((at) => (at === null || at === undefined ? undefined : new Date(at).getTime()));
 const callerSchema = z.discriminatedUnion('role', [

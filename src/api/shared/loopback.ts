@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { BlockList, isIP } from 'node:net';
-import type { FastifyInstance } from 'fastify';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { forbidden } from './access';
 
 const LOOPBACK = new BlockList();
@@ -30,6 +30,11 @@ export function forwardedClients(headers: IncomingHttpHeaders): string[] {
     .filter((client) => client !== '');
 }
 
+/** nginx has long forwarded as HTTP/1.0 by default, with a `Host` of its own and no word of the client. */
+function isFromThisMachine({ headers, raw, socket: { remoteAddress = 'localhost' } }: FastifyRequest): boolean {
+  return raw.httpVersion !== '1.0' && [remoteAddress, ...forwardedClients(headers)].every(isLoopback);
+}
+
 function urlOf(text: string): URL | undefined {
   return URL.canParse(text) ? new URL(text) : undefined;
 }
@@ -39,21 +44,24 @@ function urlOf(text: string): URL | undefined {
  * stops another site's page from posting here, and the forwarding headers reveal a stranger behind a local proxy.
  */
 export function serveThisMachineOnly(app: FastifyInstance, allowedOrigins: readonly string[]): void {
-  app.addHook('onRequest', async ({ headers, routeOptions, socket: { remoteAddress = 'localhost' } }) => {
+  app.addHook('onRequest', async (request) => {
+    const { headers, routeOptions } = request;
     if (routeOptions.config.checksOwnSignature) return;
     const { host = '', origin } = headers;
     const self = urlOf(`http://${host}`);
     const ownOrigin = origin === undefined || urlOf(origin)?.host === self?.host || allowedOrigins.includes(origin);
-    if (!ownOrigin || ![remoteAddress, self?.hostname ?? '', ...forwardedClients(headers)].every(isLoopback)) {
-      throw forbidden('With no `auth` in its configuration, Parley serves only this machine and its own pages.');
+    if (!ownOrigin || !isLoopback(self?.hostname ?? '') || !isFromThisMachine(request)) {
+      throw forbidden(
+        'With no `auth` in its configuration, Parley serves only this machine and its own pages, over HTTP/1.1 or later.',
+      );
     }
   });
 }
 
 /** For an API with a secret that could be guessed. Neither a host's server nor a proxy says at start whom it will serve. */
 export function refuseOtherMachines(app: FastifyInstance): void {
-  app.addHook('onRequest', async ({ headers, socket: { remoteAddress = 'localhost' } }) => {
-    if ([remoteAddress, ...forwardedClients(headers)].every(isLoopback)) return;
+  app.addHook('onRequest', async (request) => {
+    if (isFromThisMachine(request)) return;
     throw forbidden('Parley serves only this machine until its `auth` is corrected. Its log says how.');
   });
 }

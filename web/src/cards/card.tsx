@@ -57,11 +57,11 @@ function Origin({ resource }: { resource: Action | Clarification }) {
   const { metadata, session_id } = resource;
   const inOpenRoom = useStore(route).id === session_id;
   const hasMetadata = metadata && Object.keys(metadata).length > 0;
-  if (inOpenRoom && !hasMetadata && !('customer' in resource)) return null;
+  if (inOpenRoom && !hasMetadata && !resource.customer) return null;
   return (
     <footer>
       <p class="origin">
-        {'customer' in resource && (
+        {resource.customer && (
           <span>
             Customer <CustomerLink id={resource.customer.id} />
           </span>
@@ -118,6 +118,10 @@ export function Card({
     onFinished?.(ended);
     if (ended && wasOpen.current) rememberEnding(id);
   }, [ended]);
+
+  // A room names each question that its members ask, also one that only the staff may read.
+  if (role === 'person' && problem?.code === 'not_found' && !resource && !row && !onOwnPage)
+    return <Note>This is not for you to see.</Note>;
 
   const createdAt = (resource ?? row)?.created_at;
   const text =
