@@ -1,8 +1,8 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
-import type { ErrorObject, KeywordDefinition, default as Ajv } from 'ajv';
+import type { ErrorObject, KeywordDefinition, ValidateFunction, default as Ajv } from 'ajv';
 import { z } from 'zod';
 import type { Issue } from '../domain/shared/errors';
-import { isRecord, type JsonObject } from '../domain/shared/json';
+import { isRecord, lookUp, type JsonObject } from '../domain/shared/json';
 import type { Checked } from '../domain/shared/shape';
 import { fitToSchema } from './json-schema';
 
@@ -94,23 +94,49 @@ function fromAjv({ instancePath, params, message = 'is invalid' }: ErrorObject):
   return additionalProperty ? issueAt([...keys, additionalProperty], 'is not a known field') : issueAt(keys, message);
 }
 
+/** Takes out of `filled` the innermost field on the way to a fault that a default put there. False if there is none. */
+function removeDefault(filled: unknown, given: unknown, [escaped, ...rest]: string[]): boolean {
+  if (escaped === undefined || typeof filled !== 'object' || filled === null) return false;
+  const key = escaped.replaceAll('~1', '/').replaceAll('~0', '~');
+  const [inFilled, inGiven] = [filled, given].map((value) => lookUp(value as JsonObject | undefined, key));
+  if (removeDefault(inFilled, inGiven, rest)) return true;
+  return isRecord(filled) && inFilled !== undefined && inGiven === undefined && delete filled[key];
+}
+
 /* eslint-disable @typescript-eslint/no-require-imports -- Ajv loads only for those who write JSON Schema. */
-function fromJsonSchema(schema: JsonObject): CompiledInput {
+function compile(schema: JsonObject, useDefaults: boolean): ValidateFunction {
   const isDraft7 = typeof schema.$schema === 'string' && schema.$schema.includes('draft-07');
   const Validator = (isDraft7 ? require('ajv') : require('ajv/dist/2020')) as typeof Ajv;
-  const ajv = new Validator({ strict: false, strictNumbers: true, allErrors: true, useDefaults: true, logger: false });
+  const ajv = new Validator({ strict: false, strictNumbers: true, allErrors: true, useDefaults, logger: false });
   (require('ajv-formats') as (ajv: Ajv) => void)(ajv);
   ajv.removeKeyword('multipleOf').addKeyword(MULTIPLE_OF);
-  const validate = ajv.compile(schema);
+  return ajv.compile(schema);
+}
+/* eslint-enable @typescript-eslint/no-require-imports */
+
+function fromJsonSchema(schema: JsonObject): CompiledInput {
+  const fillAndValidate = compile(schema, true);
+  let validate: ValidateFunction | undefined;
   return {
     jsonSchema: schema,
     async check(args) {
-      const value = structuredClone(fitToSchema(args, schema)); // Ajv fills in defaults in place.
-      return validate(value) ? { ok: true, value } : { ok: false, issues: (validate.errors ?? []).map(fromAjv) };
+      const given = fitToSchema(args, schema);
+      const filled = structuredClone(given);
+      if (fillAndValidate(filled)) return { ok: true, value: filled };
+      // A default that its own schema refuses, such as null for a string, is not the caller's fault.
+      validate ??= compile(schema, false);
+      while (!validate(filled)) {
+        const errors = validate.errors ?? [];
+        const removed = errors.filter(({ instancePath }) =>
+          removeDefault(filled, given, instancePath.split('/').slice(1)),
+        );
+        if (removed.length === 0)
+          return validate(given) ? { ok: true, value: given } : { ok: false, issues: errors.map(fromAjv) };
+      }
+      return { ok: true, value: filled };
     },
   };
 }
-/* eslint-enable @typescript-eslint/no-require-imports */
 
 const compiled = new WeakMap<object, CompiledInput>();
 

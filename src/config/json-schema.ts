@@ -31,11 +31,11 @@ export function fixedValues(schema: JsonObject): Json[] | undefined {
 
 /** The types that a branch takes, with `integer` counted as `number`. Undefined if it takes any. */
 export function typesOf(branch: JsonObject): JsonType[] | undefined {
-  const fixed = fixedValues(branch);
-  if (fixed) return fixed.map(typeOf);
-  if (branch.type === undefined) return undefined;
-  const types = [branch.type, branch.nullable === true ? 'null' : []].flat();
-  return types.map((type) => (type === 'integer' ? 'number' : type) as JsonType);
+  const ofValues = fixedValues(branch)?.map(typeOf);
+  if (branch.type === undefined) return ofValues;
+  const named = [branch.type, branch.nullable === true ? 'null' : []].flat();
+  const types = named.map((type) => (type === 'integer' ? 'number' : type) as JsonType);
+  return ofValues?.filter((type) => types.includes(type)) ?? types;
 }
 
 export function takes(branches: JsonObject[], type: JsonType): boolean {

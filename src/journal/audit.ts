@@ -1,10 +1,11 @@
 import { flowNamed } from '../client/shared/flows';
 import { approversOf, isApprovedByPolicy, type Action, type ActionStatus } from '../domain/actions/resource';
 import type { AuditQuery, AuditRow } from '../domain/journal/audit';
+import { STREAM_PAGE_BYTES, thatFit } from '../domain/shared/pages';
 import { timestamp } from '../domain/shared/time';
 import type { ResourceRow } from '../store/journal-tables';
 import { timeOrNull } from './lists';
-import { rowsAt, Selection, type SortKey } from './selection';
+import { rowsAt, Selection, withSizes, type SortKey } from './selection';
 import type { Storage } from './storage';
 
 const PAGE_SIZE = 200;
@@ -21,7 +22,10 @@ const COLUMNS = [
 
 /** With no `action`, because it was erased or cannot be decoded, the row has only what is stored in the clear. */
 function auditRow(row: Pick<ResourceRow, 'id' | (typeof COLUMNS)[number]>, action: Action | undefined): AuditRow {
-  const operators = new Set(action?.timeline.flatMap(({ operator }) => operator ?? []));
+  const timeline = action?.timeline ?? [];
+  const operators = new Set(timeline.flatMap(({ operator }) => operator ?? []));
+  const amenders = new Set(timeline.flatMap(({ event, by }) => (event === 'amended' && by ? by : [])));
+  const approvedAt = timeline.find(({ event }) => event === 'executing')?.at ?? null;
   return {
     id: row.id,
     created_at: timestamp(row.created_at),
@@ -33,10 +37,14 @@ function auditRow(row: Pick<ResourceRow, 'id' | (typeof COLUMNS)[number]>, actio
     prompt: action?.prompt ?? null,
     proposed_arguments: action?.proposed_arguments ?? null,
     arguments: action?.arguments ?? null,
-    approved_by: action ? (isApprovedByPolicy(action) ? 'policy' : approversOf(action)) : null,
+    approved_by: action && approvedAt ? (isApprovedByPolicy(action) ? 'policy' : approversOf(action)) : null,
     operator: [...operators].join(', ') || null,
     attempts: action?.attempts ?? null,
     idempotency_key: action?.idempotency_key ?? null,
+    approved_at: approvedAt,
+    declined_by: timeline.find(({ event }) => event === 'declined')?.by ?? null,
+    amended_by: amenders.size > 0 ? [...amenders] : null,
+    erased: Boolean(row.erased),
   };
 }
 
@@ -50,15 +58,15 @@ export async function* auditRows(storage: Storage, query: AuditQuery): AsyncGene
   );
   let after: SortKey | undefined;
   do {
-    const { keys, rows } = await storage.query(async (db) => {
-      const keys = await selection.page(db, after, PAGE_SIZE);
-      return { keys, rows: await rowsAt(db, keys, COLUMNS) };
-    });
-    for (const row of rows) {
-      yield auditRow(row, row.erased ? undefined : await storage.decode<Action>(row.resource, row.workflow_id));
-    }
+    const keys = await storage.query(async (db) => withSizes(db, await selection.page(db, after, PAGE_SIZE)));
     after = keys[PAGE_SIZE - 1];
-    // SQLite answers without leaving the event loop, which would keep other requests waiting.
-    await new Promise(setImmediate);
+    while (keys.length > 0) {
+      const next = keys.splice(0, thatFit(keys, STREAM_PAGE_BYTES).length);
+      for (const row of await storage.query((db) => rowsAt(db, next, COLUMNS))) {
+        yield auditRow(row, row.erased ? undefined : await storage.decode<Action>(row.resource, row.workflow_id));
+      }
+      // SQLite answers without leaving the event loop, which would keep other requests waiting.
+      await new Promise(setImmediate);
+    }
   } while (after);
 }

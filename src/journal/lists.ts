@@ -5,9 +5,10 @@ import { DEFAULT_LIST_LIMIT, type ListItem, type ListPage, type ListQuery } from
 import { ParleyError } from '../domain/shared/errors';
 import type { Resource } from '../domain/shared/flow';
 import { canonicalJson } from '../domain/shared/json';
+import { PAGE_BYTES, thatFit } from '../domain/shared/pages';
 import { timestamp } from '../domain/shared/time';
 import { listItemOf } from './facts';
-import { rowsAt, Selection, type SortKey } from './selection';
+import { rowsAt, Selection, withSizes, type SortKey } from './selection';
 import type { Storage } from './storage';
 
 /** A cursor of Temporal's index begins with a hex digit. */
@@ -44,10 +45,15 @@ export async function prepareList(
   const selection = await Selection.of(storage, flow, filters, options);
   return async () => {
     const content = expand ? 'resource' : 'summary';
-    const { keys, rows, total } = await storage.query(async (db) => {
+    const { last, rows, total } = await storage.query(async (db) => {
       const keys = await selection.page(db, after, limit + 1);
-      const rows = await rowsAt(db, keys.slice(0, limit), ['workflow_id', 'ended_at', 'expires_at', 'erased', content]);
-      return { keys, rows, total: !after && keys.length <= limit ? keys.length : await selection.total(db) };
+      const asked = keys.slice(0, limit);
+      const page = expand ? thatFit(await withSizes(db, asked), PAGE_BYTES) : asked;
+      return {
+        last: keys.length > page.length ? page.at(-1) : undefined,
+        rows: await rowsAt(db, page, ['workflow_id', 'ended_at', 'expires_at', 'erased', content]),
+        total: !after && keys.length <= limit ? keys.length : await selection.total(db),
+      };
     });
 
     const items = await Promise.all(
@@ -58,7 +64,6 @@ export async function prepareList(
         return [{ ...item, ended_at: timeOrNull(row.ended_at), expires_at: timeOrNull(row.expires_at) }];
       }),
     );
-    const last = keys.length > limit ? keys[limit - 1] : undefined;
     return { items: items.flat(), next_cursor: last ? cursorAt(list, last) : null, total };
   };
 }

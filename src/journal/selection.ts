@@ -158,7 +158,7 @@ export class Selection {
   }
 
   private rows(db: Db, statuses: readonly string[]): Rows {
-    const { q, since, until } = this.filters;
+    const { q, since, until, date = 'created' } = this.filters;
     const { codes, withErased } = this.limits;
     const [first, ...others] = this.idSets(db);
     // A cross join makes SQLite, which has no statistics, begin with the few ids.
@@ -172,8 +172,8 @@ export class Selection {
     for (const ids of others) rows = rows.where('r.id', 'in', ids);
     if (!withErased) rows = rows.where('r.erased', '=', 0);
     if (codes) rows = rows.where('r.code', 'in', nonEmpty(codes));
-    if (since !== undefined) rows = rows.where('r.created_at', '>=', periodOf(since)?.start ?? 0);
-    if (until !== undefined) rows = rows.where('r.created_at', '<', periodOf(until)?.end ?? 0);
+    if (since !== undefined) rows = rows.where(`r.${date}_at`, '>=', periodOf(since)?.start ?? 0);
+    if (until !== undefined) rows = rows.where(`r.${date}_at`, '<', periodOf(until)?.end ?? 0);
     if (q === undefined || searchable(q) === '') return rows;
     return rows.where((eb) => {
       const position = eb.fn<number>(this.storage.isPostgres ? 'strpos' : 'instr', ['r.search', eb.val(searchable(q))]);
@@ -182,6 +182,17 @@ export class Selection {
       return eb.or([eb(position, '>', 0), ...customer]);
     });
   }
+}
+
+/** The keys, each with the stored size of its resource, which neither database has to read to tell. */
+export async function withSizes(db: Db, keys: SortKey[]): Promise<(SortKey & { bytes: number })[]> {
+  const rows = await db
+    .selectFrom('parley_journal_resources')
+    .select((eb) => ['id', eb.fn<number>('octet_length', ['resource']).as('bytes')])
+    .where('id', 'in', nonEmpty(keys.map(({ id }) => id)))
+    .execute();
+  const sizes = new Map(rows.map(({ id, bytes }) => [id, bytes]));
+  return keys.map((key) => ({ ...key, bytes: sizes.get(key.id) ?? 0 }));
 }
 
 /** These rows, in the order of `keys`. One that has been dropped meanwhile is left out. */

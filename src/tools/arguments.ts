@@ -1,7 +1,9 @@
 import type { ActionDefinition } from '../config/actions';
 import { compileInput } from '../config/arguments';
 import { fitToSchema, fixedValues, takes, typeOf } from '../config/json-schema';
+import { MAX_ARGUMENT_BYTES } from '../domain/actions/bodies';
 import { isRecord, lookUp, type JsonObject } from '../domain/shared/json';
+import { jsonBytes } from '../domain/shared/text';
 import { wouldBeRounded } from '../json';
 import { checkLimits, looksLikeJson, refuse, spellsNull, unpack } from './json-text';
 
@@ -42,10 +44,15 @@ function convert(given: unknown, branches: JsonObject[], path: string[]): unknow
   return takes(branches, 'array') && !isListItem ? [value] : value;
 }
 
-/** A call's arguments, whether they came as a value, as JSON text or not at all. */
-export function readArguments(given: unknown): unknown {
+/**
+ * A call's arguments, whether they came as a value, as JSON text or not at all. `maxBytes` is what they may come to once
+ * read. Wrappers and escapes may double that, and anything larger is refused unread.
+ */
+export function readArguments(given: unknown, maxBytes = MAX_ARGUMENT_BYTES): unknown {
   checkLimits(given, ['arguments']);
-  return unpack(given === '' ? {} : (given ?? {}), ['arguments']);
+  const args = unpack(given === '' ? {} : (given ?? {}), ['arguments']);
+  if (jsonBytes(args) > 2 * maxBytes) refuse(['arguments'], `must be at most ${maxBytes} bytes of JSON`);
+  return args;
 }
 
 /** What a model wrote for an action, converted by the action's schema. It has yet to be validated. */

@@ -36,7 +36,8 @@ function parseOrUndefined(text: string): unknown {
 export function unpack(value: unknown, path: string[]): unknown {
   if (typeof value !== 'string') return value;
   const text = withoutCodeFence(value);
-  const parsed = parseOrUndefined(text);
+  // A parse that fails is slow, and most text is plain.
+  const parsed = /^\s*[[{"]/.test(text) ? parseOrUndefined(text) : undefined;
   if (typeof parsed === 'string') return unpack(parsed, path);
   if (typeof parsed !== 'object' || parsed === null) return value;
   checkLimits(parsed, path, text);

@@ -65,7 +65,7 @@ test.each([
   ],
   [
     'untyped JSON Schema',
-    { properties: { a: { enum: [1, 2] }, b: { type: ['string', 'null'] } } },
+    { properties: { a: { enum: [1, 2] }, b: { type: ['string', 'null'] } }, required: ['b'] },
     { a: null, b: null },
     { b: null },
   ],
@@ -86,6 +86,46 @@ test('in strict mode, arguments that have free keys themselves reach Parley whol
   expect(new Ajv({ strict: false }).validate(tool.parameters, sent)).toBe(true);
   await tool.invoke({}, JSON.stringify(sent));
   expect(call.mock.calls[0][1].arguments).toBe('{"apples":2}');
+});
+
+test.each([
+  z.object({ user: z.object({ nickname: z.string().nullish() }) }),
+  { properties: { user: { properties: { nickname: { type: 'string', nullable: true } } } } },
+  { properties: { user: { properties: { nickname: { $ref: '#/$defs/n' } } } }, $defs: { n: { enum: ['x', null] } } },
+])('an optional field that takes null can be left out, and can be cleared (%#)', async (input) => {
+  const call = jest.fn().mockResolvedValue({ status: 'succeeded' });
+  const [tool] = await openAiTools(offering([toolOf(input)], call), TURN);
+  expect(tool.strict).toBe(false);
+  for (const sent of [{ user: {} }, { user: { nickname: null } }]) {
+    expect(new Ajv({ strict: false, validateSchema: false }).validate(tool.parameters, sent)).toBe(true);
+    await tool.invoke({}, JSON.stringify(sent));
+    const args = readActionArguments({ input }, call.mock.lastCall[1].arguments);
+    expect(await compileInput(input).check(args)).toEqual({ ok: true, value: sent });
+  }
+});
+
+test.each([
+  [{ type: ['string', 'null'], enum: ['x', null] }, { anyOf: [{ type: 'string', enum: ['x'] }, { type: 'null' }] }],
+  [
+    { enum: ['x', 1] },
+    {
+      anyOf: [
+        { type: 'string', enum: ['x'] },
+        { type: 'number', enum: [1] },
+      ],
+    },
+  ],
+  [
+    { type: 'integer', enum: [1, 1.5, null] },
+    { type: 'integer', enum: [1] },
+  ],
+  [
+    { type: ['string', 'null'], const: 'x' },
+    { type: 'string', const: 'x' },
+  ],
+])('each branch of %j has only values of its type', async (a, offered) => {
+  const [{ parameters }] = await openAiTools(offering([toolOf({ properties: { a }, required: ['a'] })]), TURN);
+  expect(parameters.properties.a).toEqual(offered);
 });
 
 test('strict mode takes ask_user', async () => {

@@ -268,6 +268,10 @@ onBothDatabases((withDatabase) => {
       operator: '+ops',
       attempts: 1,
       idempotency_key: action.idempotency_key,
+      approved_at: expect.stringMatching(/Z$/),
+      declined_by: null,
+      amended_by: null,
+      erased: false,
     });
     const csv = Buffer.from(await (await download('csv')).arrayBuffer());
     expect([...csv.subarray(0, 3)]).toEqual([0xef, 0xbb, 0xbf]);
@@ -282,7 +286,16 @@ onBothDatabases((withDatabase) => {
       operator: "'+ops",
     };
     expect(parse(csv, { bom: true, columns: true })).toEqual([
-      { ...row, ...asText, proposed_arguments: args, arguments: args, attempts: '1' },
+      {
+        ...row,
+        ...asText,
+        proposed_arguments: args,
+        arguments: args,
+        attempts: '1',
+        declined_by: '',
+        amended_by: '',
+        erased: 'false',
+      },
     ]);
     expect(parse(await get('/v1/audit', { session_id: 'none' }), { bom: true })).toEqual([Object.keys(row)]);
     expect((await desk.api.as(KEYS.agent).get('/v1/audit')).status).toBe(403);

@@ -7,6 +7,7 @@ import { isPass, assignedMembers } from '../../src/domain/rooms/replies';
 import { ParleyError } from '../../src/domain/shared/errors';
 import { LineSplitter } from '../../src/domain/subagents/lines';
 import { readResponse } from '../../src/domain/subagents/response';
+import { readAskArguments } from '../../src/tools';
 
 jest.mock('../../src/agent/warn');
 
@@ -104,6 +105,35 @@ test.each(PARSERS)('the reader of %s takes linear time', async (_name, parse, pi
     ...fc.sample(fc.tuple(piece, run, piece), { seed: 1, numRuns: 25 }),
   ];
   for (const pattern of patterns) expect([pattern, await isLinear(parse, pattern)]).toEqual([pattern, true]);
+});
+
+const times = (count, make) => Array.from({ length: count }, (_, n) => make(n));
+const keys = (count, make) => Object.fromEntries(times(count, make));
+
+test.each(
+  Object.entries({
+    'questions beside options': (n) => ({ questions: times(n, () => 'A?'), options: times(n, String) }),
+    'questions beside keys': (n) => ({ questions: times(n, () => 'A?'), ...keys(n, (i) => [`k${i}x`, 1]) }),
+    'unknown keys': (n) => ({ question: 'A?', ...keys(n, (i) => [`k${i}x`, 'a b']) }),
+    'keys that ask': (n) => ({ question: 'A?', ...keys(n, (i) => [`k${i}x`, `${i}?`]) }),
+    'numbered keys': (n) => keys(n, (i) => [`q${i}`, 'A?']),
+    lists: (n) => ({ question: 'A?', ...keys(n, (i) => [`k${i}x`, ['a', 'b']]) }),
+    wrappers: (n) => keys(n, (i) => [`k${i}x`, { q: 'A?' }]),
+    'a map of options': (n) => ({ question: 'A?', options: keys(n, (i) => [`k${i}x`, 'a']) }),
+  }),
+)('ask_user reads or refuses %s in linear time', async (_shape, make) => {
+  const attempt = (args) =>
+    Promise.resolve(args)
+      .then(readAskArguments)
+      .catch((error) => expect(error).toBeInstanceOf(ParleyError));
+  const cheapest = async (count, repeats) => {
+    const args = make(count);
+    const costs = [];
+    while (costs.length < 3) costs.push(await cost(() => attempt(args), '', repeats));
+    return Math.min(...costs);
+  };
+  expect(await cheapest(2048, 1)).toBeLessThan(MOST * (await cheapest(2048 / PARTS, PARTS)));
+  expect(() => readAskArguments(make(10_000))).toThrow('must be at most 32768 bytes');
 });
 
 test('the measure tells a quadratic reader from a linear one', async () => {

@@ -218,3 +218,29 @@ test('a number in quotes is converted where the only other choice is a keyword',
   const read = await Promise.all(['20', 'all', 'some'].map((amount) => fromModel(input, { amount })));
   expect(read).toEqual([{ amount: 20 }, { amount: 'all' }, ['arguments.amount']]);
 });
+
+const BAD_DEFAULT = { type: 'string', default: null };
+
+test.each([
+  [{ properties: { 'a/b': BAD_DEFAULT, n: { default: 1 } } }, {}, { n: 1 }],
+  [{ properties: { a: BAD_DEFAULT } }, { a: null }, {}],
+  [{ properties: { a: BAD_DEFAULT } }, { a: 1 }, ['arguments.a']],
+  [{ properties: { a: BAD_DEFAULT, b: { type: 'string' } } }, { b: 1 }, ['arguments.b']],
+  [{ properties: { a: BAD_DEFAULT }, required: ['a'] }, {}, ['arguments.a']],
+  [{ properties: { a: { enum: ['x'], default: '' }, b: { items: { type: 'string' }, default: [1] } } }, {}, {}],
+  [
+    { properties: { a: { items: { properties: { b: BAD_DEFAULT } } } } },
+    { a: [{}, { b: 'x' }] },
+    { a: [{}, { b: 'x' }] },
+  ],
+  [{ properties: { a: { default: {}, properties: { b: BAD_DEFAULT, c: { default: 1 } } } } }, {}, { a: { c: 1 } }],
+  [{ properties: { a: { default: {}, required: ['b'] } } }, {}, {}],
+  [{ properties: { a: { default: 1 } }, dependentRequired: { a: ['b'] } }, {}, {}],
+  [{ properties: { a: { type: 'string', enum: ['x', null] } } }, { a: null }, {}],
+])('what is wrong in the schema %j is not held against %j', async (input, args, result) => {
+  expect(await overRest(input, args)).toEqual(result);
+});
+
+test('arguments far past their limit are refused unread', () => {
+  expect(() => readActionArguments({ input: order }, { tags: Array(50_000).fill('x') })).toThrow('at most 65536 bytes');
+});

@@ -107,6 +107,8 @@ test.each([
   [{ question: 'A?', options: "['Small', 'Large']" }, ['A? | Small | Large']],
   [{ question: 'A?', options: [20, 30].map((amount) => ({ order_id: 'A-1', amount })) }, ['A? | A-1, 20 | A-1, 30']],
   [{ question: 'A?', options: ['S', 'M'].map((size) => ({ name: 'Shirt', size })) }, ['A? | Shirt, S | Shirt, M']],
+  [{ question: 'A?', type: 'yes_no' }, ['A? | Yes | No']],
+  [{ question: 'Which address?', fields: ['street', 'city'] }, ['Which address?']],
   [{ question: 'A?', sizes: options, colours: ['Red', 'Blue'] }, ['A?']],
 ])('%j asks %j', (args, questions) => expect(outline(args)).toEqual(questions));
 
@@ -127,6 +129,55 @@ test('ids, titles, descriptions, flags and the context are kept', () => {
       },
     ],
   });
+});
+
+test.each([
+  [{ mode: 'multiple' }, { multiple: true }],
+  [{ selection_mode: 'Multi-Select' }, { multiple: true }],
+  [{ question_type: 'checkbox' }, { multiple: true }],
+  [{ allow_multiple_selections: 'true' }, { multiple: true }],
+  [{ single_select: false }, { multiple: true }],
+  [{ settings: { multi: true } }, { multiple: true }],
+  [{ 多选: true }, { multiple: true }],
+  [{ min_selections: 1, max_selections: 2 }, { multiple: true }],
+  [{ max_choices: 1 }, { multiple: false }],
+  [{ mode: 'single', multiline: true }, { multiple: false }],
+  [{ type: 'multiple_choice', multiple: 'None' }, { multiple: false }],
+  [{ allow_custom_input: false }, { allow_custom_text: false }],
+  [{ options_only: true }, { allow_custom_text: false }],
+])('%j is read as %j, in a question or beside it', (keys, meant) => {
+  for (const args of [
+    { question: prompt, options, ...keys },
+    { ...CLEAN, ...keys },
+    { [prompt]: options, ...keys },
+  ])
+    expect(read(args).questions).toMatchObject([meant]);
+});
+
+test.each([
+  { mode: 'pairs' },
+  { type: 'ranking' },
+  { secret: true },
+  { multiple: 'maybe' },
+  { min_selections: 2 },
+  { max_selections: 2 },
+])('%j cannot be honoured, and is refused by name', (keys) =>
+  expect(() => read({ question: prompt, options: ['S', 'M', 'L'], ...keys })).toThrow(Object.keys(keys)[0]),
+);
+
+test.each([
+  [{ fields: ['street', 'city'] }, 'fields: street, city'],
+  [{ fields: [{ name: 'street' }, { name: 'city' }] }, 'fields: street, city'],
+  [{ accept: ['pdf'] }, 'accept: pdf'],
+  [{ file_types: '["pdf", "png"]', reason: 'For the claim' }, 'For the claim\nfile_types: pdf, png'],
+  [{ parts: ['street', 'city'] }, 'parts: street, city'],
+  [{ min: 1, max: 5 }, 'min: 1\nmax: 5'],
+])('%j is no choice, and the person is told of it', (keys, context) => {
+  for (const args of [
+    { question: 'Tell us more?', ...keys },
+    { questions: ['Tell us more?'], ...keys },
+  ])
+    expect(read(args)).toMatchObject({ context, questions: [{ options: [] }] });
 });
 
 test('a map from words to prices keeps both', () => {

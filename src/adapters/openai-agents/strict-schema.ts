@@ -1,4 +1,4 @@
-import { asSchema, branchesOf, fixedValues, listOf, typeOf } from '../../config/json-schema';
+import { asSchema, branchesOf, fixedValues, listOf, takes, typeOf } from '../../config/json-schema';
 import type { Json, JsonObject } from '../../domain/shared/json';
 
 /*
@@ -53,6 +53,14 @@ function typeNames(branch: JsonObject): Json[] {
   return [...new Set(implied)];
 }
 
+/** The part of a branch that is of one type. None if the branch lists its values and none is of that type. */
+function narrowed(branch: JsonObject, type: Json): JsonObject[] {
+  const values = fixedValues(branch)?.filter((value) =>
+    type === 'integer' ? Number.isInteger(value) : typeOf(value) === type,
+  );
+  return values?.length === 0 ? [] : [{ ...branch, type, ...(values && branch.enum && { enum: values }) }];
+}
+
 /** True if the schema says in so many words that it takes keys besides those that it lists. */
 export function declaresFreeKeys({ additionalProperties, patternProperties }: JsonObject): boolean {
   return Boolean(additionalProperties) || patternProperties !== undefined;
@@ -71,7 +79,9 @@ export function asJsonText(schema: JsonObject): JsonObject {
   return withNote({ ...pick(schema, ['description']), type: 'string' }, note);
 }
 
-export function strictSchema(root: JsonObject): StrictObject {
+/** Undefined if an optional field also takes null: strict mode has only null to say both "leave it" and "clear it". */
+export function strictSchema(root: JsonObject): StrictObject | undefined {
+  let isAmbiguous = false;
   const definitions: JsonObject = {};
   const names = new Map<string, string>();
   const underWay = new Set<string>();
@@ -96,7 +106,9 @@ export function strictSchema(root: JsonObject): StrictObject {
     const choices = branchesOf(schema, root).flatMap((branch): JsonObject[] => {
       const types = typeNames(branch);
       if (types.length === 0) return ANY_PLAIN_VALUE.map((plain) => ({ ...pick(branch, ['description']), ...plain }));
-      return types.map((type) => (type === 'null' ? { type } : convertTyped({ ...branch, type })));
+      return types
+        .flatMap((type) => narrowed(branch, type))
+        .map((typed) => (typed.type === 'null' ? { type: 'null' } : convertTyped(typed)));
     });
     return anyOf(choices);
   }
@@ -116,14 +128,15 @@ export function strictSchema(root: JsonObject): StrictObject {
   function convertObject(branch: JsonObject): StrictObject {
     const fields = Object.entries(asSchema(branch.properties)).map(([key, field]): [string, JsonObject] => {
       const strict = convert(field);
-      const isRequired = listOf(branch.required).includes(key);
-      const takesNull = listOf(strict.anyOf).some((choice) => asSchema(choice).type === 'null');
-      return [key, isRequired || takesNull ? strict : anyOf([strict, { type: 'null' }])];
+      if (listOf(branch.required).includes(key)) return [key, strict];
+      isAmbiguous ||= takes(branchesOf(asSchema(field), root), 'null');
+      return [key, anyOf([strict, { type: 'null' }])];
     });
     const properties = Object.fromEntries(fields);
     return { type: 'object', properties, required: Object.keys(properties), additionalProperties: false };
   }
 
   const top = { ...pick(root, ['description']), ...convertObject(root) };
+  if (isAmbiguous) return undefined;
   return names.size > 0 ? { ...top, $defs: definitions } : top;
 }

@@ -13,12 +13,17 @@ export async function openAiTools(
     // Strict mode needs a closed object at the top, so arguments with free keys all go into one field, as JSON text.
     const isWrapped = declaresFreeKeys(tool.input_schema);
     const wrapper = { properties: { json: asJsonText(tool.input_schema) }, required: ['json'] };
+    const strict = strictSchema(isWrapped ? wrapper : tool.input_schema);
+    // The SDK's types name only a part of the schemas that it passes on.
+    const schema = {
+      parameters: (strict ?? tool.input_schema) as NonNullable<typeof strict>,
+      strict: !!strict as true,
+    };
     const made = agents.tool({
       name: tool.name,
       description: tool.description,
-      parameters: strictSchema(isWrapped ? wrapper : tool.input_schema),
-      strict: true,
-      execute(args, _context, details) {
+      ...schema,
+      execute(args: unknown, _context?: unknown, details?: { toolCall?: { arguments: string }; signal?: AbortSignal }) {
         // The model's own text is passed on, because parsing it may have rounded a long number.
         const text = isWrapped ? (args as { json?: unknown }).json : undefined;
         return tool.call(text ?? details?.toolCall?.arguments ?? args, details?.signal);

@@ -90,7 +90,9 @@ export function journalRoutes(routes: Routes): void {
     result: z.string(),
     produces: Object.values(AUDIT_TYPES),
     async handle({ query: { format = 'csv', ...filters }, reply }) {
-      const stream = await formatAudit(await prefetchFirst(audit.rows(filters)), format);
+      // The rows themselves say which arguments there are, since the action's schema may have changed or gone.
+      const sample = filters.code === undefined ? undefined : audit.rows(filters);
+      const stream = formatAudit(await prefetchFirst(audit.rows(filters)), format, sample);
       void reply
         .type(`${AUDIT_TYPES[format]}; charset=utf-8`)
         .headers({ 'content-disposition': `attachment; filename="audit.${format}"`, 'cache-control': 'no-store' })

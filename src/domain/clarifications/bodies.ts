@@ -17,8 +17,8 @@ import { DAY_S } from '../shared/time';
 
 export const MAX_REQUEST_BYTES = 32 * KIB;
 export const MAX_ANSWER_LENGTH = 2000;
-const MAX_QUESTIONS = 10;
-const MAX_OPTIONS = 20;
+export const MAX_QUESTIONS = 10;
+export const MAX_OPTIONS = 20;
 const MAX_REMINDERS = 10;
 
 const duration = seconds(90 * DAY_S);

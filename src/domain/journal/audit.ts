@@ -20,12 +20,18 @@ export interface AuditRow {
   prompt: string | null;
   proposed_arguments: JsonObject | null;
   arguments: JsonObject | null;
-  /** The people whose confirmations count, in order, or `policy` where the action needed none. */
+  /** The people whose confirmations count, in order, or `policy` where the action needed none. Null unless it was approved. */
   approved_by: string[] | 'policy' | null;
   /** Whoever acted on it for somebody else. Several have commas between them. */
   operator: string | null;
   attempts: number | null;
   idempotency_key: string | null;
+  /** When it had all the confirmations that it needed, and began to execute. */
+  approved_at: string | null;
+  declined_by: string | null;
+  /** Null unless it was amended. */
+  amended_by: string[] | null;
+  erased: boolean;
 }
 
 export const AUDIT_COLUMNS = [
@@ -43,6 +49,10 @@ export const AUDIT_COLUMNS = [
   'operator',
   'attempts',
   'idempotency_key',
+  'approved_at',
+  'declined_by',
+  'amended_by',
+  'erased',
 ] as const satisfies (keyof AuditRow)[];
 
 /**

@@ -21,10 +21,12 @@ export interface ListFilters<Status extends string = string> {
   customer_id?: string;
   /** Actions only. */
   code?: string;
-  /** Created at or after this date or RFC 3339 time. */
+  /** At or after this date or RFC 3339 time. */
   since?: string;
-  /** Created before this time, or on or before this date. */
+  /** Before this time, or on or before this date. */
   until?: string;
+  /** Which time `since` and `until` go by. Default `created`. */
+  date?: 'created' | 'ended';
   /** Only what this subject could decide now. A person says `me`. */
   awaiting?: string;
   /** `-` puts the newest first. Default `-created`. */
@@ -40,7 +42,7 @@ export interface ListFilters<Status extends string = string> {
 export interface ListQuery<Status extends string = string> extends ListFilters<Status> {
   /** Gives whole resources. */
   expand?: boolean;
-  /** Default 50, at most 200. */
+  /** Default 50, at most 200. A page of large resources may be shorter. */
   limit?: number;
   /** The `next_cursor` of the page before. */
   cursor?: string;
@@ -110,6 +112,7 @@ export function filterFields<Status extends string>(statuses: readonly Status[])
     code: optional(identifier),
     since: optional(dateOrTime),
     until: optional(dateOrTime),
+    date: optional(oneOf('created', 'ended')),
     awaiting: optional(identifier),
     order: optional(oneOf(...ORDERS)),
   };

@@ -19,7 +19,7 @@ export const KEYS = {
   hidden: ['metadata', 'to', 'remindafters', 'required', 'tags', 'type', 'default', 'thought', 'thoughts', 'reasoning'],
 };
 
-const KNOWN_KEYS = Object.values(KEYS).flat();
+const KNOWN_KEYS = new Set(Object.values(KEYS).flat());
 
 /** A key without its case, spaces, dashes and underscores. */
 export function plainKey(key: string): string {
@@ -38,7 +38,7 @@ export function pick<T>(fields: Fields, keys: string[], read: (value: unknown) =
 
 /** The entries whose keys are in no list of `KEYS`. */
 export function unknownEntries(fields: Fields): [string, unknown][] {
-  return Object.entries(fields).filter(([key, value]) => !isBlank(value) && !KNOWN_KEYS.includes(plainKey(key)));
+  return Object.entries(fields).filter(([key, value]) => !isBlank(value) && !KNOWN_KEYS.has(plainKey(key)));
 }
 
 export function endsInQuestionMark(value: unknown): value is string {

@@ -1,12 +1,13 @@
-import type { CreateClarification } from '../../domain/clarifications/bodies';
+import { MAX_QUESTIONS, MAX_REQUEST_BYTES, type CreateClarification } from '../../domain/clarifications/bodies';
 import { isRecord, MAX_JSON_DEPTH } from '../../domain/shared/json';
 import { parse } from '../../domain/shared/shape';
 import { readArguments } from '../arguments';
 import { askArguments } from '../definitions';
 import { looksLikeJson, refuse, unpack } from '../json-text';
-import { asFlag, asGiven, asId, asText, endsInQuestionMark, isBlank, isProse, KEYS, pick, plainKey } from './fields';
+import { asGiven, asId, asText, endsInQuestionMark, isBlank, isProse, KEYS, pick, plainKey } from './fields';
 import { unknownEntries, withUsableIds, type Fields } from './fields';
-import { findOptions, readOptions } from './options';
+import { checkAtMost, kindOf, type Kind } from './kind';
+import { findOptions, notesOn, readOptions } from './options';
 
 /*
  * Models write `ask_user` in the shapes that they have learnt from other tools, and in their own language. This turns
@@ -18,6 +19,8 @@ import { findOptions, readOptions } from './options';
 interface Found {
   questions: Fields[];
   context?: string;
+  /** What else the person must be told, which goes under the context. */
+  notes?: string[];
 }
 
 /** Text, unless it is JSON for an object or a list. */
@@ -50,46 +53,63 @@ function promptOf(fields: Fields): string | undefined {
   return longest ?? (findOptions(fields) === undefined ? undefined : (title ?? description));
 }
 
+/** Where a question keeps the kind that was given beside it. No key of JSON is a symbol. */
+const KIND = Symbol();
+
+function kindFor(question: Fields & { [KIND]?: Kind }): Kind {
+  const own = Object.entries(kindOf(question)).filter(([, value]) => value !== undefined);
+  return { ...question[KIND], ...Object.fromEntries(own) };
+}
+
+/** Comes before any work that is done for each question. */
+function checkCount(questions: Fields[]): void {
+  if (questions.length > MAX_QUESTIONS) refuse(['questions'], `must be a list of 1 to ${MAX_QUESTIONS} items`);
+}
+
 function readQuestion(fields: Fields): Fields {
   const prompt = promptOf(fields);
   const title = pick(fields, KEYS.title, asText);
-  const options = readOptions(findOptions(fields));
+  const kind = kindFor(fields);
+  const options = readOptions(findOptions(fields)) ?? (kind.yesOrNo ? ['Yes', 'No'] : undefined);
   const hasOptions = Array.isArray(options) && options.length > 0;
-  const type = plainKey(pick(fields, ['type'], asText) ?? '');
-  const typeSaysMultiple = /^(multi(ple)?(select)?|checkbox(es)?)$/.test(type);
+  if (hasOptions) checkAtMost(kind, options.length);
   return {
     id: pick(fields, KEYS.id, asId),
     title: title === prompt ? undefined : title,
     prompt,
     options,
-    multiple: pick(fields, KEYS.multiple, asFlag) ?? (typeSaysMultiple || undefined),
+    multiple: kind.multiple,
     // With no options, text is the only way to answer.
-    allow_custom_text: hasOptions ? pick(fields, KEYS.customText, asFlag) : undefined,
+    allow_custom_text: hasOptions ? kind.customText : undefined,
   };
 }
 
 /** Options and flags that stand beside some questions apply to each of them that has none of its own. */
 function withDefaults(questions: Fields[], beside: Fields): Fields[] {
+  checkCount(questions);
+  const kind = kindOf(beside);
   const options = unpack(findOptions(beside), ['options']);
   const lists = typeof options === 'object' && options !== null ? Object.values(options) : [];
   const isOneListEach = questions.length > 1 && lists.length === questions.length && lists.every(Array.isArray);
   return questions.map((question, index) => ({
     ...question,
     options: findOptions(question) ?? (isOneListEach ? lists[index] : options),
-    multiple: pick(question, KEYS.multiple, asFlag) ?? pick(beside, KEYS.multiple, asFlag),
-    allow_custom_text: pick(question, KEYS.customText, asFlag) ?? pick(beside, KEYS.customText, asFlag),
+    [KIND]: { ...kind, ...kindFor(question) },
   }));
 }
 
 /** Splits `{question, question2, options2}` by the keys' numbers. Undefined unless some prompt has a number. */
 function splitNumbered(fields: Fields): Fields[] | undefined {
-  const byNumber = new Map<string, Fields>();
+  const byNumber = new Map<string, [string, unknown][]>();
   for (const [key, value] of Object.entries(fields)) {
     const [, name = '', number = ''] = /^(\D*)(\d+)$/.exec(plainKey(key)) ?? [undefined, key];
-    byNumber.set(number, { ...byNumber.get(number), [name]: value });
+    if (!byNumber.has(number)) byNumber.set(number, []);
+    byNumber.get(number)?.push([name, value]);
   }
   const hasPrompt = (group: Fields): boolean => pick(group, KEYS.prompt, asPlainText) !== undefined;
-  const { '': unnumbered = {}, ...numbered } = Object.fromEntries(byNumber);
+  const { '': unnumbered = {}, ...numbered } = Object.fromEntries(
+    [...byNumber].map(([number, entries]) => [number, Object.fromEntries(entries)]),
+  );
   const questions = Object.values(numbered).filter(hasPrompt);
   if (questions.length === 0) return undefined;
   // A `message` beside numbered questions only introduces them.
@@ -103,14 +123,19 @@ function asQuestions(fields: Fields): Fields[] | undefined {
   const hasOptions = findOptions(fields) !== undefined;
   const asked = unknownEntries(fields).flatMap(([, value]) => (endsInQuestionMark(value) ? [{ prompt: value }] : []));
   // A further question may stand beside the first, as `follow_up` does.
-  if (hasPrompt) return [fields, ...asked.filter(({ prompt }) => prompt !== promptOf(fields))];
+  const first = promptOf(fields);
+  if (hasPrompt) return [fields, ...asked.filter(({ prompt }) => prompt !== first)];
   if (hasOptions && asked.length > 1) return withDefaults(asked, fields);
-  return hasOptions && promptOf(fields) !== undefined ? [fields] : undefined;
+  return hasOptions && first !== undefined ? [fields] : undefined;
 }
 
 function combine(parts: Found[]): Found {
   const contexts = new Set(parts.flatMap(({ context }) => context ?? []));
-  return { questions: parts.flatMap(({ questions }) => questions), context: [...contexts].join('\n') || undefined };
+  return {
+    questions: parts.flatMap(({ questions }) => questions),
+    context: [...contexts].join('\n') || undefined,
+    notes: parts.flatMap(({ notes = [] }) => notes),
+  };
 }
 
 const NOT_QUESTIONS = [...KEYS.options.filter((key) => key !== 'items'), ...KEYS.context, ...KEYS.hidden];
@@ -129,10 +154,11 @@ function findQuestions(given: unknown, depth: number): Found {
   if (nested !== undefined) {
     const found = findInside(nested);
     const beside = Object.fromEntries(Object.entries(value).filter(([, inner]) => inner !== nested));
-    return { questions: withDefaults(found.questions, beside), context: context ?? found.context };
+    const notes = [...notesOn(beside), ...(found.notes ?? [])];
+    return { questions: withDefaults(found.questions, beside), context: context ?? found.context, notes };
   }
   const questions = splitNumbered(value) ?? asQuestions(value);
-  if (questions) return { questions, context };
+  if (questions) return { questions, context, notes: notesOn(value) };
 
   // What is left is a map of questions, such as `{"size": "Which size?"}`, or a wrapper.
   const parts = Object.entries(value).flatMap(([key, inner]): Found[] => {
@@ -141,11 +167,16 @@ function findQuestions(given: unknown, depth: number): Found {
     return endsInQuestionMark(inner) || asNested(inner) !== undefined ? [findInside(inner)] : [];
   });
   const found = combine(parts.filter((part) => part.questions.some((each) => promptOf(each) !== undefined)));
-  return found.questions.length > 0 ? { ...found, context: context ?? found.context } : { questions: [value], context };
+  if (found.questions.length === 0) return { questions: [value], context, notes: notesOn(value) };
+  const kind = kindOf(value);
+  const withKind = found.questions.map((question) => ({ ...question, [KIND]: { ...kind, ...kindFor(question) } }));
+  return { ...found, questions: withKind, context: context ?? found.context };
 }
 
-/** What a model wrote for `ask_user`, as the fields of a clarification's body. Whatever has no place there is dropped. */
+/** What a model wrote for `ask_user`, as the fields of a clarification's body. A key that changes nothing is dropped. */
 export function readAskArguments(given: unknown): Pick<CreateClarification, 'questions' | 'context'> {
-  const { questions, context } = findQuestions(readArguments(given), 0);
+  const { questions, notes = [], ...found } = findQuestions(readArguments(given, MAX_REQUEST_BYTES), 0);
+  checkCount(questions);
+  const context = [found.context ?? [], notes].flat().join('\n') || undefined;
   return parse(askArguments, { questions: withUsableIds(questions.map(readQuestion)), context });
 }

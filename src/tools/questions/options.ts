@@ -1,3 +1,4 @@
+import { MAX_OPTIONS } from '../../domain/clarifications/bodies';
 import { isRecord } from '../../domain/shared/json';
 import { looksLikeJson, spellsNull, unpack } from '../json-text';
 import { asGiven, asId, asText, endsInQuestionMark, isBlank, isProse, KEYS, pick, plainKey } from './fields';
@@ -95,10 +96,9 @@ export function readOptions(given: unknown): unknown {
     return Object.entries(value).map((entry) => readOptionEntry(...entry));
   }
   const items: unknown[] = Array.isArray(value) ? value : splitOptions(asText(value) ?? '');
-  const unnested = items.length === 1 ? items.flat() : items;
-  return withUsableIds(
-    readDistinctOptions(unnested.filter((item) => !isBlank(item)).map((item) => unpack(item, ['options']))),
-  );
+  const listed = (items.length === 1 ? items.flat() : items).filter((item) => !isBlank(item));
+  if (listed.length > MAX_OPTIONS) return listed;
+  return withUsableIds(readDistinctOptions(listed.map((item) => unpack(item, ['options']))));
 }
 
 function looksLikeQuestion(item: unknown): boolean {
@@ -111,9 +111,39 @@ function looksLikeOptions(value: unknown): boolean {
   return Array.isArray(value) && value.length > 1 && !value.some(looksLikeQuestion);
 }
 
+/** Keys that say what an answer must hold or look like. */
+const DESCRIBES_THE_ANSWER =
+  /^(accept|required|need|missing|example)|(field|column|input|format|extension|filetype|mimetype|keyword)s?$|info(rmation)?$|^(m(in|ax)(imum|value|length)?|range|pattern|unit|字段)$/;
+const WORD_FOR_OPTIONS =
+  /^(op[ctzç]\p{L}*|choi\p{L}*|candidates|variants|possibilities|selections|replies|responses|menu|list|auswahl|варианты|옵션|선택지)$|选项|選項|選択肢|候选/u;
+const ASKS_TO_CHOOSE = /\b(which|choose|pick|select)\b|[哪选選]/;
+
+/** A list holds options if its key says so, or names what is asked for, as `sizes` does beside "What size?". */
+function holdsOptions(key: string, fields: Fields): boolean {
+  const name = plainKey(key);
+  if (DESCRIBES_THE_ANSWER.test(name)) return false;
+  const said = Object.values(fields).filter(isProse).join(' ').toLowerCase();
+  return WORD_FOR_OPTIONS.test(name) || ASKS_TO_CHOOSE.test(said) || said.includes(name.replace(/e?s$/, ''));
+}
+
+/** A line for each list that is not the options, and each rule for the answer, so that the person is told of it. */
+export function notesOn(fields: Fields): string[] {
+  const options = findOptions(fields);
+  return unknownEntries(fields).flatMap(([key, given]) => {
+    const value = unpack(given, ['questions']);
+    const items = [value].flat();
+    const isLeftOver = options === undefined && Array.isArray(value);
+    if (given === options || items.some(looksLikeQuestion)) return [];
+    if (!isLeftOver && !DESCRIBES_THE_ANSWER.test(plainKey(key))) return [];
+    const texts = items.flatMap((item) => (isRecord(item) ? joinValues(item) : asText(item)) ?? []);
+    return texts.length > 0 ? `${key}: ${texts.join(', ')}` : [];
+  });
+}
+
 /**
  * What stands for a question's options, not yet read. That is the value of a usual key, or of a key that ends in one,
- * as `possible_answers` does. Failing that, it is the values of `option1`, `option2` and so on, or the only list.
+ * as `possible_answers` does. Failing that, it is the values of `option1`, `option2` and so on, or the only list,
+ * if it seems to hold them.
  */
 export function findOptions(fields: Fields): unknown {
   const usual = pick(fields, KEYS.options, asGiven);
@@ -128,6 +158,6 @@ export function findOptions(fields: Fields): unknown {
   if (named !== undefined) return asGiven(named);
   const numbered = valuesUnder(/^(option|choice)(\d+|[a-z])$/);
   if (numbered.length > 1) return numbered;
-  const lists = others.map(([, value]) => unpack(value, ['options'])).filter(looksLikeOptions);
-  return lists.length === 1 ? lists[0] : undefined;
+  const [list, ...more] = others.filter(([, value]) => looksLikeOptions(unpack(value, ['options'])));
+  return list && more.length === 0 && holdsOptions(list[0], fields) ? list[1] : undefined;
 }
