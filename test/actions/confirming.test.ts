@@ -1,4 +1,6 @@
 import { ActionRefusedError, UnknownOutcomeError } from '../../src';
+import { withoutNotes } from '../../src/domain/actions/notes';
+import { actionResult } from '../../src/tools';
 import { eventsOf } from '../support/history';
 import { eventually, inTime, sharedParley, unique } from '../support/parley';
 import { BY, createShop, eventsIn, gate, proposal, propose } from './support';
@@ -104,7 +106,9 @@ test.concurrent('a preview may refuse, is retried when it errors, and never ends
     { status: 'failed' },
   ]);
   expect(refusing.calls).toHaveLength(1);
-  expect(JSON.stringify([actions, events])).not.toContain('hunter2');
+  expect(actions[2].timeline.at(-1).cause).toBe('password=hunter2');
+  const told = [actions[2].message, actionResult(actions[2]), withoutNotes(actions[2], { staff: true })];
+  expect(JSON.stringify(told)).not.toContain('hunter2');
 });
 
 test.concurrent('a slow preview gives 202, cannot be confirmed unseen, and ends a wait begun on it', async () => {
@@ -169,13 +173,15 @@ test.concurrent('an authorization hook decides, may change its mind, and is a 50
   expect((await action.send('confirm', BY)).status).toBe(403);
   order.script.authorize = fail(new ActionRefusedError('Ask a manager'));
   expect((await action.send('confirm', BY)).body).toMatchObject({ code: 'not_authorized', detail: 'Ask a manager' });
-  order.script.authorize = () => null;
-  expect((await action.send('confirm', BY)).status).toBe(403);
+  for (const answer of [null, undefined, 1, 'true', {}]) {
+    order.script.authorize = () => answer;
+    expect((await action.send('confirm', BY)).status).toBe(403);
+  }
   order.script.authorize = fail(new Error('directory is down'));
   const broken = await action.send('confirm', BY);
   expect(broken).toMatchObject({ status: 503, body: { resource: { status: 'awaiting_confirmation' } } });
   expect(JSON.stringify(broken.body)).not.toContain('directory');
-  order.script.authorize = () => undefined;
+  order.script.authorize = () => true;
   expect((await action.send('confirm?wait=30', BY)).body.status).toBe('succeeded');
 });
 

@@ -3,8 +3,10 @@ import { statusOf, type ParleyClient } from '../../client';
 import { hash } from '../../client/shared/hash';
 import { IF_MISSING, rpc } from '../../client/shared/rpc';
 import { pauseKey } from '../../client/shared/workflow-ids';
+import { repeatedResult } from '../../client/tools/earlier';
 import { actionFlow } from '../../domain/actions/flow';
 import { hasOutcome, type Action } from '../../domain/actions/resource';
+import { withEarlier } from '../../domain/calls/earlier';
 import type { Clarification } from '../../domain/clarifications/resource';
 import { notFound, ParleyError } from '../../domain/shared/errors';
 import { cutToBytes, KIB } from '../../domain/shared/text';
@@ -109,7 +111,8 @@ export class Requests {
     if ('code' in resource) {
       if (!hasOutcome(resource)) return undefined;
       const confirmed = resource.timeline.some(({ event }) => event === 'executing');
-      return this.saveOutcome(input, actionResult(resource), confirmed ? resource.message : null);
+      const result = withEarlier(actionResult(resource), await repeatedResult(this.parley().actions, resource));
+      return this.saveOutcome(input, result, confirmed ? resource.message : null);
     }
     if (resource.status === 'pending') return undefined;
     const wanted = !('withdraw' in input && input.withdraw);

@@ -1,7 +1,7 @@
 import { ConnectorResources } from '../../client/connectors';
 import type { ClientContext } from '../../client/shared/context';
 import type { ConnectorChannel } from '../../config/connectors';
-import { promptOf } from '../../connectors/shared/cards';
+import { promptOf, repeatLines } from '../../connectors/shared/cards';
 import { PHRASES } from '../../connectors/shared/phrases';
 import type { Priority } from '../../connectors/shared/rate-limiter';
 import { ActionRefusedError } from '../../domain/shared/failures';
@@ -25,7 +25,8 @@ export async function pauseText(
   const asked = async (): Promise<string | undefined> => {
     const resource = (await ConnectorResources.of(context).read(waitingOn))?.resource;
     if (resource && !(await originMaySee(context, resource))) return PHRASES[language].withStaff;
-    return resource && !settings.postsSlot ? promptOf(resource) : undefined;
+    if (!resource || settings.postsSlot) return undefined;
+    return [promptOf(resource), ...repeatLines(resource, PHRASES[language])].join('\n');
   };
   const text = [said.trim(), await asked().catch(() => undefined)].filter(Boolean).join('\n\n');
   return settings.frameBytes === undefined ? text : firstPart(text, settings.frameBytes).text;

@@ -90,11 +90,18 @@ function bodyOf(resource: Decidable): string {
   return [resource.context, ...resource.questions.map(questionText)].filter(Boolean).join('\n\n');
 }
 
+/** The line that says that an action is a repeat, if it is one. */
+export function repeatLines(resource: Decidable, phrases: Phrases): string[] {
+  const at = isAction(resource) ? resource.repeats?.at : undefined;
+  return at === undefined ? [] : [phrases.repeats(`${at.slice(0, 10)} ${at.slice(11, 16)} UTC`)];
+}
+
 function actionStatus(action: Action, phrases: Phrases): string[] {
   const { status, message, timeline } = action;
   const approvers = approversOf(action);
   const decliner = timeline.findLast(({ event }) => event === 'declined')?.by;
   const lines = [
+    ...repeatLines(action, phrases),
     approvers.length > 0 && phrases.confirmedBy(oneLine(approvers.join(', '), 300)),
     isApprovedByPolicy(action) && phrases.byPolicy,
     decliner !== undefined && phrases.declinedBy(oneLine(decliner)),

@@ -25,6 +25,7 @@ const ENGLISH = {
   answeredBy: (name: string): string => `Answered by ${name}.`,
   declinedBy: (name: string): string => `Declined by ${name}.`,
   byPolicy: 'Approved by policy.',
+  repeats: (time: string): string => `⚠️ The same was already done at ${time}.`,
   status: {
     executing: '⏳ In progress.',
     reconciling: '❓ Outcome unknown.',
@@ -83,6 +84,7 @@ const CHINESE: Phrases = {
   answeredBy: (name) => `已由 ${name} 回答。`,
   declinedBy: (name) => `已由 ${name} 拒绝。`,
   byPolicy: '已按规则自动批准。',
+  repeats: (time) => `⚠️ 相同的操作已于 ${time} 完成。`,
   status: {
     executing: '⏳ 正在处理。',
     reconciling: '❓ 结果未知。',

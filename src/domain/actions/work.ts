@@ -48,6 +48,11 @@ export interface HookCall {
   attempt: number;
 }
 
+/** The query by which an activity gets a call that is too large to store each time. */
+export const CALL_QUERY = 'parley_call';
+/** A call, or the key of the task for which the workflow holds one. */
+export type PassedCall = HookCall | { held: string };
+
 /** One attempt. It also holds all that a reset run needs in order to find out what the attempt did. */
 export interface Execution {
   call: HookCall;
