@@ -16,7 +16,7 @@ import {
   type RetryAction,
 } from '../domain/actions/bodies';
 import type { StartSettings } from '../domain/actions/legacy';
-import { whyStaleAttempt } from '../domain/actions/recovery';
+import { whyAttemptNeeded, whyStaleAttempt } from '../domain/actions/recovery';
 import { hasOutcome, type Action, type ActionStatus, type Repeat } from '../domain/actions/resource';
 import type { ActionTypes } from '../domain/actions/state';
 import { whyDecided } from '../domain/actions/waiting';
@@ -60,7 +60,12 @@ function whyOvertaken(action: Action, body: RetryAction): Refusal | undefined {
   return (body.attempt ?? Infinity) < action.attempts ? whyStaleAttempt(action, body) : undefined;
 }
 
-const RECOVERY = { repeatable: true, ends: true, objection: whyOvertaken, awaits: hasOutcome };
+const RECOVERY = {
+  repeatable: true,
+  ends: true,
+  objection: (action: Action, body: RetryAction) => whyOvertaken(action, body) ?? whyAttemptNeeded(action, body),
+  awaits: hasOutcome,
+};
 
 /** An agent proposes a write, people confirm it, and it happens at most once. */
 export class Actions {
@@ -170,7 +175,7 @@ export class Actions {
     if (!ending || resource?.status !== 'unknown_outcome') {
       return (await this.resources.send(id, 'resolve', checked, options, RECOVERY)).resource;
     }
-    const stale = whyStaleAttempt(resource, checked);
+    const stale = whyStaleAttempt(resource, checked) ?? whyAttemptNeeded(resource, checked);
     if (stale) throw new ParleyError(stale, { resource });
     const reopenedAt = await reopen(this.resources.context.temporal, workflowId, 'To resolve its unknown outcome');
     // The new run ignores a resolve that seems older than itself, as this one would if Temporal's clock is ahead.

@@ -13,6 +13,7 @@ import type { ClaimActivities } from '../activities/actions/claims';
 import type { CreateAction } from '../domain/actions/bodies';
 import { actionFlow } from '../domain/actions/flow';
 import { ADDED_FIELDS, LACKED_ACTIVITY, readAttempt } from '../domain/actions/legacy';
+import { whyAttemptNeeded } from '../domain/actions/recovery';
 import type { Action } from '../domain/actions/resource';
 import type { ActionState, ActionTypes } from '../domain/actions/state';
 import {
@@ -25,6 +26,7 @@ import {
 } from '../domain/actions/work';
 import { withAddedFields } from '../domain/approvals/added-fields';
 import { KEEP_CLAIM_EVERY_S } from '../domain/shared/claims';
+import { refuse } from '../domain/shared/commands';
 import type { Flow, Input } from '../domain/shared/flow';
 import type { StartOptions } from '../domain/shared/record';
 import { after, backoffS } from '../domain/shared/time';
@@ -182,7 +184,12 @@ Object.defineProperty(commands, 'amend', { get: () => (isLegacy() ? undefined : 
 const flow: Flow<ActionTypes> = {
   ...actionFlow,
   commands,
-  decide: (state, input, now) => actionFlow.decide({ ...state, legacy: isLegacy() }, input, now),
+  decide(state, input, now) {
+    const recovers = input.kind === 'command' && (input.name === 'resolve' || input.name === 'retry');
+    const refusal = recovers && whyAttemptNeeded(state.resource, input.body);
+    if (refusal && patched('parley-action-0.3')) return { state, verdicts: [refuse(input, refusal)] };
+    return actionFlow.decide({ ...state, legacy: isLegacy() }, input, now);
+  },
 };
 
 /** A narrow write that people confirm, and that then happens at most once. */

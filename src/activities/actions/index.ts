@@ -1,7 +1,8 @@
-import { ApplicationFailure, getClient, log } from '@temporalio/activity';
+import { activityInfo, ApplicationFailure, getClient, log } from '@temporalio/activity';
 import { contextOf, ParleyClient } from '../../client/parley-client';
 import { findAction, promisedPolicyOf, settingsOf } from '../../client/proposals';
 import { Resources } from '../../client/shared/resources';
+import { cancelIfCovered } from '../../client/shared/session-cancel';
 import type { ActionDefinition } from '../../config/actions';
 import { actionFlow } from '../../domain/actions/flow';
 import type { Repeat } from '../../domain/actions/resource';
@@ -122,6 +123,14 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
     return group ? handBack(call, `group "${group}"`) : result;
   }
 
+  /** Where nobody is asked, no command passes the door, so the worker looks for the session's cancel. */
+  async function heedCancel({ sessionId }: HookCall): Promise<void> {
+    const { workflowExecution, isLocal } = activityInfo();
+    const cancelled = await cancelIfCovered(resources().context, sessionId, workflowExecution?.workflowId ?? '');
+    // A signal reaches the workflow ahead of an activity's result, but not of a local activity's.
+    if (cancelled && isLocal) throw new Error('The session has been cancelled');
+  }
+
   const prepare: Prepare = async (call, timeoutS, isAdmitted, promised) => {
     const action = definitionWith(promised, call);
     let admitted: Admitted | undefined;
@@ -139,7 +148,9 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
       return { outcome: refused ? 'refused' : 'failed', message, admitted, ...(cause !== message && { why: cause }) };
     }
     checkStages(promised, call, result.value);
-    if (isAdmitted && result.value.policy?.length === 0) repeats = await findRepeat(resources(), action, call);
+    if (result.value.policy?.length === 0) {
+      [repeats] = await Promise.all([isAdmitted ? findRepeat(resources(), action, call) : repeats, heedCancel(call)]);
+    }
     const amendable = hooksOf(action).reviewAmendment !== undefined;
     return { outcome: 'ready', ...result.value, admitted, repeats, amendable, settings: settingsOf(config, action) };
   };

@@ -6,7 +6,7 @@ import type { Address } from '../../domain/shared/ids';
 import type { Sweep, SweepTarget } from '../../domain/shared/sweep';
 import type { BaseContext } from './base-context';
 import { randomId } from './hash';
-import { decode, eventsOf } from './history';
+import { decode, describeRun, eventsOf } from './history';
 import { readMark, type Mark } from './marks';
 import { isFirstInLine, sendSignal, type SweepRun } from './sweep-run';
 import { VERDICT_WAIT_S } from './commands';
@@ -40,7 +40,7 @@ async function bodyOf({ temporal }: BaseContext, workflowId: string): Promise<ob
   return {};
 }
 
-export async function signalCancel(
+async function signalCancel(
   context: BaseContext,
   { details = randomId() }: Mark,
   { address, signal, at }: { address: Address; signal: string } & Pick<SweepRun, 'at'>,
@@ -71,4 +71,13 @@ export async function refuseIfCancelled<T extends FlowTypes>(
   await watch.until(() => !waits() || isStored(), VERDICT_WAIT_S);
   if (!waits() || !isFirstInLine(watch.reading, signal)) return;
   throw new ParleyError(notActive(`This ${flow.name}'s session has been cancelled.`), { resource: watch.resource });
+}
+
+/** For an action that a policy is about to approve. If its session's cancel covers it, this signals that and gives true. */
+export async function cancelIfCovered(context: BaseContext, sessionId: string, workflowId: string): Promise<boolean> {
+  const mark = await readMark(context, 'cancel', sessionId);
+  const run = mark && (await describeRun(context.temporal, { workflowId }));
+  if (!mark || !run || mark.at < run.startedAt) return false;
+  await signalCancel(context, mark, { address: { workflowId }, signal: 'cancel_unconfirmed', at: mark.at });
+  return true;
 }

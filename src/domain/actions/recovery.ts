@@ -1,5 +1,5 @@
 import { accept, refuse, type Command } from '../shared/commands';
-import { notActive, type Refusal } from '../shared/errors';
+import { invalid, notActive, type Refusal } from '../shared/errors';
 import type { Step } from '../shared/flow';
 import { after } from '../shared/time';
 import type { CancelAction, ResolveAction, RetryAction } from './bodies';
@@ -22,6 +22,14 @@ export function whyStaleAttempt({ attempts }: Action, { attempt = attempts }: Re
   if (attempt === attempts) return undefined;
   const message = `This was meant for attempt ${attempt}, but the action is at attempt ${attempts}. Look at it again.`;
   return { code: 'stale', message };
+}
+
+/** Once an action has been retried, a `resolve` or a `retry` that names no attempt may be a repeat of an earlier one. */
+export function whyAttemptNeeded({ timeline }: Action, { attempt }: Recovery['body']): Refusal | undefined {
+  const rested = timeline.findIndex(({ event }) => event === 'retryable_failed');
+  const wasRetried = rested >= 0 && timeline.slice(rested).some(({ event }) => event === 'executing');
+  const message = 'is needed, since this action has been retried. Read the action, and send its `attempts`';
+  return wasRetried && attempt === undefined ? invalid([{ path: 'attempt', message }]) : undefined;
 }
 
 function whyRefused(state: ActionState, command: Recovery, phases: Phase['name'][]): Refusal | undefined {

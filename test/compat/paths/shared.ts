@@ -1,4 +1,6 @@
+import { hash } from '../../../src/client/shared/hash';
 import { question } from '../../clarifications/support';
+import { unique } from '../../support/unique';
 import { interruptions } from '../tape';
 import { waiting } from './actions';
 
@@ -58,6 +60,20 @@ export default {
       await event.ends();
     },
   }),
+
+  async marks(tape) {
+    // A mark that Parley sets runs no workflow task for a week, so this one is started with no delay.
+    const kept = await tape.start('parleyMark');
+    await kept.ends();
+    await kept.reset();
+    await kept.ends();
+    const session = unique();
+    await tape.desk.api.post(`/v1/sessions/${session}/cancel`);
+    const replaced = tape.follow(`mark_${hash(tape.desk.taskQueue, 'cancel', session)}`);
+    await replaced.keep('open');
+    await replaced.handle.terminate();
+    await replaced.ends();
+  },
 
   // A sweep that is left alone ends after 11 minutes, too late for a recording.
   ...interruptions('sweep', sweeping),
