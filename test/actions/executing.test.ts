@@ -120,11 +120,30 @@ test.concurrent('a resolve or retry received during one attempt never settles th
   await action.send('retry?wait=30', {}, key());
 
   const handle = desk.temporal.workflow.getHandle(action.workflow_id);
-  await handle.signal('resolve', resolution('not_applied'), { id: 'delayed-resolve', at });
+  const second = { ...resolution('not_applied'), attempt: 2 };
+  await handle.signal('resolve', second, { id: 'delayed-resolve', at });
   expect(await handle.query('state')).toMatchObject({ status: 'unknown_outcome', attempts: 2 });
-  await action.send('resolve', resolution('not_applied'), key());
-  await handle.signal('retry', {}, { id: 'delayed-retry', at });
+  await action.send('resolve', second, key());
+  await handle.signal('retry', { attempt: 2 }, { id: 'delayed-retry', at });
   expect(await handle.query('state')).toMatchObject({ status: 'retryable_failed', attempts: 2 });
+  expect(order.callsTo('execute')).toHaveLength(2);
+});
+
+test.concurrent('once an action has been retried, a resolve or a retry must name its attempt', async () => {
+  const { order, action } = await confirmed('refund', { execute: fail(new Error('lost')) });
+  const handle = desk.temporal.workflow.getHandle(action.workflow_id);
+  const repeat = async (name, body, status) => {
+    expect(await action.send(name, body)).toMatchObject({ status: 400, body: { errors: [{ path: 'attempt' }] } });
+    await handle.signal(name, body);
+    expect(await handle.query('state')).toMatchObject({ status, attempts: 2 });
+  };
+  await action.reaches('unknown_outcome');
+  await action.send('resolve', resolution('not_applied'));
+  await action.send('retry?wait=30', {});
+
+  await repeat('resolve', resolution('not_applied'), 'unknown_outcome');
+  await action.send('resolve', { ...resolution('not_applied'), attempt: 2 });
+  await repeat('retry', {}, 'retryable_failed');
   expect(order.callsTo('execute')).toHaveLength(2);
 });
 

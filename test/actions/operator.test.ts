@@ -145,8 +145,8 @@ test.concurrent('a Reset ignores the resolve and retry from before it, stamped o
   await action.send('confirm?wait=30', BY);
   await action.send('resolve', resolution('not_applied'), key());
   await action.send('retry?wait=30', {}, key());
-  await workflow.signal('resolve', resolution('not_applied'));
-  await workflow.signal('retry');
+  await workflow.signal('resolve', { ...resolution('not_applied'), attempt: 2 });
+  await workflow.signal('retry', { attempt: 2 });
   await action.reaches('succeeded');
 
   await workflow.reset();
@@ -154,7 +154,7 @@ test.concurrent('a Reset ignores the resolve and retry from before it, stamped o
   await eventually(async () =>
     expect(await workflow.state()).toMatchObject({ status: 'unknown_outcome', attempts: 3 }),
   );
-  expect((await action.send('resolve', resolution('not_applied'), key())).body.status).toBe('failed');
+  expect((await action.send('resolve', { ...resolution('not_applied'), attempt: 3 })).body.status).toBe('failed');
   expect(order.callsTo('execute')).toHaveLength(3);
 });
 

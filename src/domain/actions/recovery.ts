@@ -25,7 +25,8 @@ export function whyStaleAttempt({ attempts }: Action, { attempt = attempts }: Re
 }
 
 /** Once an action has been retried, a `resolve` or a `retry` that names no attempt may be a repeat of an earlier one. */
-export function whyAttemptNeeded({ timeline }: Action, { attempt }: Recovery['body']): Refusal | undefined {
+export function whyAttemptNeeded({ status, timeline }: Action, { attempt }: Recovery['body']): Refusal | undefined {
+  if (['succeeded', 'refused', 'failed'].includes(status)) return undefined;
   const rested = timeline.findIndex(({ event }) => event === 'retryable_failed');
   const wasRetried = rested >= 0 && timeline.slice(rested).some(({ event }) => event === 'executing');
   const message = 'is needed, since this action has been retried. Read the action, and send its `attempts`';
