@@ -248,9 +248,9 @@ test.concurrent(
       to: ['group:away', manager.name],
       questions,
     });
-    await Promise.all([customer, manager.slack].map((user) => sees(slack, user, 'Allow it?')));
+    await sees(slack, manager.slack, 'Allow it?');
     await slack.deliver(slack.message(customer, 'say:hello'));
-    await sees(slack, customer, 'Allow it?', 'Re: hello');
+    await sees(slack, customer, 'Re: hello');
   },
 );
 

@@ -1,3 +1,4 @@
+import { sightOf } from '../../domain/approvals/sight';
 import { clarificationFlow } from '../../domain/clarifications/flow';
 import { DEFAULT_LIST_LIMIT, type ListPage, type ListQuery } from '../../domain/journal/lists';
 import { causeOf } from '../../domain/shared/failures';
@@ -10,7 +11,7 @@ import type { AnyFlow } from '../shared/flows';
 import { DecodeError } from '../shared/history';
 import { fromCursor, toCursor } from '../shared/list';
 import { readNow } from '../shared/reading';
-import { admitted } from '../sight';
+import { namesOf } from '../sight';
 import { quote } from './query';
 import { isLaterRun, queryOf, SKIPPED_RUN, type IndexRow, type NarrowedQuery, type Visibility } from './visibility';
 
@@ -62,7 +63,11 @@ async function isShown(context: BaseContext, flow: AnyFlow, item: Summary, scope
   if (!scope) return true;
   const address = flow.name === clarificationFlow.name && addressOf(flow, item.id);
   const resource = address ? (await readNow(context.temporal, flow, address))?.resource : item;
-  return resource !== undefined && (await admitted(context.config, scope, resource)) !== undefined;
+  const sight = resource && sightOf(scope, resource);
+  if (!resource || sight?.kind !== 'if_member' || scope.subject === undefined) return sight?.kind === 'allowed';
+  const person = { subject: scope.subject, sessionIds: scope.sessionIds };
+  const names = await namesOf(context, person, { groups: sight.groups, matters: async () => true });
+  return sightOf({ ...scope, names }, resource).kind === 'allowed';
 }
 
 export async function listByIndex(
