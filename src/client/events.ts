@@ -2,6 +2,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { needsJournal } from '../domain/journal/errors';
 import { feedFields, type FeedEvent, type FeedPage, type FeedQuery } from '../domain/journal/feed';
 import { ParleyError } from '../domain/shared/errors';
+import { STREAM_PAGE_BYTES } from '../domain/shared/pages';
 import { object, parse } from '../domain/shared/shape';
 import type { Journal } from '../journal/journal';
 import { withStatus } from './shared/call';
@@ -20,7 +21,6 @@ export interface FollowOptions extends Omit<ViewOptions, 'waitS'> {
 }
 
 const feedQuery = object(feedFields);
-/** Small enough that a thousand readers who have stalled hold little memory. */
 const FOLLOW_PAGE = 50;
 const RECONNECT_MS = 1000;
 
@@ -51,7 +51,11 @@ export class Events {
       options.signal?.throwIfAborted();
       try {
         // `now` is turned into a cursor at once, so that an outage during the first wait loses nothing.
-        const page = await feed.page(next, { ...options, waitS: next.after === 'now' ? 0 : Infinity });
+        const page = await feed.page(
+          next,
+          { ...options, waitS: next.after === 'now' ? 0 : Infinity },
+          STREAM_PAGE_BYTES,
+        );
         next.after = page.next_cursor;
         yield* page.items;
       } catch (error) {

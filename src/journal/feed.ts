@@ -5,6 +5,7 @@ import type { Reader } from '../domain/approvals/sight';
 import { matchesType, type FeedEvent, type FeedPage, type FeedQuery } from '../domain/journal/feed';
 import { commaSeparated } from '../domain/journal/lists';
 import { invalid, ParleyError } from '../domain/shared/errors';
+import { PAGE_BYTES, thatFit } from '../domain/shared/pages';
 import { authorKey, type Db } from '../store';
 import type { EventRow } from '../store/journal-tables';
 import { inSessions, nonEmpty, visibleTo } from './access';
@@ -20,7 +21,20 @@ interface Filter {
   agents?: readonly string[];
 }
 
-type StoredEvent = Omit<EventRow, 'queue'> & { workflow_id: string };
+/** An event without its data, of which it has the stored size. */
+type FoundEvent = Omit<EventRow, 'queue' | 'data'> & { workflow_id: string; bytes: number };
+
+interface Range {
+  after: number;
+  through: number;
+  limit: number;
+}
+
+interface Stretch {
+  items: FeedEvent[];
+  /** True if it ended at its limit, in events or in bytes, so that more may follow. */
+  isFull: boolean;
+}
 
 const DEFAULT_LIMIT = 100;
 /** A person's token reads no stream and no sub-agent run. */
@@ -43,12 +57,7 @@ function mayWant({ sessionId, types, viewer, agents }: Filter, event: EventHeade
   );
 }
 
-function findEvents(
-  db: Db,
-  queue: string,
-  filter: Filter,
-  range: { after: number; through: number; limit: number },
-): Promise<StoredEvent[]> {
+function findEvents(db: Db, queue: string, filter: Filter, range: Range): Promise<FoundEvent[]> {
   const { sessionId, types, viewer, agents } = filter;
   const ids = sessionId === undefined ? viewer && visibleTo(db, viewer) : inSessions(db, [sessionId]);
   // A cross join makes SQLite, which has no statistics, take the tables in this order.
@@ -59,17 +68,15 @@ function findEvents(
   let query = (ofIds ?? all)
     .crossJoin('parley_journal_resources as r')
     .whereRef('r.id', '=', 'e.resource_id')
-    .select([
-      'e.seq',
-      'e.stamp',
-      'e.id',
-      'e.type',
-      'e.timestamp',
-      'e.resource_id',
-      'e.data',
-      'e.log_seq',
-      'r.workflow_id',
-    ])
+    .select(['e.seq', 'e.stamp', 'e.id', 'e.type', 'e.timestamp', 'e.resource_id', 'e.log_seq', 'r.workflow_id'])
+    .select((eb) => {
+      const inLog = eb
+        .selectFrom('parley_room_events as l')
+        .select((log) => log.fn<number>('octet_length', ['l.payload']).as('bytes'))
+        .whereRef('l.room_id', '=', 'e.resource_id')
+        .whereRef('l.seq', '=', 'e.log_seq');
+      return eb.fn<number>('coalesce', [eb.fn('octet_length', ['e.data']), inLog, eb.lit(0)]).as('bytes');
+    })
     .where('e.seq', '>', range.after)
     .where('e.seq', '<=', range.through);
   if (ids) query = query.where('r.queue', '=', queue);
@@ -95,14 +102,18 @@ function findEvents(
 export class Feed {
   private readonly tail: FeedTail;
   /** Reads under way. The readers that one event wakes often want the same rows. */
-  private readonly reading = new Map<string, Promise<FeedEvent[]>>();
+  private readonly reading = new Map<string, Promise<Stretch>>();
 
   constructor(private readonly storage: Storage) {
     this.tail = new FeedTail(storage);
   }
 
   /** The events after `after`. If there are none, waits up to `waitS` for one. Readers may share the items. */
-  async page({ session_id, type, after, limit = DEFAULT_LIMIT }: FeedQuery, options: ViewOptions): Promise<FeedPage> {
+  async page(
+    { session_id, type, after, limit = DEFAULT_LIMIT }: FeedQuery,
+    options: ViewOptions,
+    maxBytes = PAGE_BYTES,
+  ): Promise<FeedPage> {
     const { tail, storage } = this;
     const { waitS = 0, signal, scope, agents } = options;
     const giveUpAt = Date.now() + waitS * 1000;
@@ -125,8 +136,9 @@ export class Feed {
       const recent = position.seq === end.seq ? [] : tail.since(position.seq);
       filter.viewer = scope && (await this.withNames(scope, filter, { after: position.seq, through: end.seq }, recent));
       const worthReading = recent?.some((event) => mayWant(filter, event)) ?? true;
-      const items = worthReading ? await this.read(filter, position.seq, end.seq, limit) : [];
-      position = items.length === limit ? positionOf(items.at(-1)?.cursor ?? '') : end;
+      const range = { after: position.seq, through: end.seq, limit };
+      const { items, isFull } = worthReading ? await this.read(filter, range, maxBytes) : { items: [], isFull: false };
+      position = isFull ? positionOf(items.at(-1)?.cursor ?? '') : end;
       if (items.length > 0 || storage.closed || Date.now() >= giveUpAt)
         return { items, next_cursor: cursorOf(position) };
       await tail.waitPast(position.seq, Math.min(giveUpAt - Date.now(), 60_000), signal);
@@ -155,27 +167,31 @@ export class Feed {
     return { ...reader, names: await namesOf(storage.context, { subject, sessionIds }, { groups, matters }) };
   }
 
-  private read(filter: Filter, after: number, through: number, limit: number): Promise<FeedEvent[]> {
-    const key = JSON.stringify([filter, after, through, limit]);
+  private read(filter: Filter, range: Range, maxBytes: number): Promise<Stretch> {
+    const key = JSON.stringify([filter, range, maxBytes]);
     const read =
       this.reading.get(key) ??
       this.storage
-        .query((db) => findEvents(db, this.storage.queue, filter, { after, through, limit }))
-        .then((rows) => this.withData(rows))
+        .query((db) => findEvents(db, this.storage.queue, filter, range))
+        .then(async (found) => {
+          const items = await this.withData(thatFit(found, maxBytes));
+          return { items, isFull: items.length < found.length || items.length === range.limit };
+        })
         .finally(() => this.reading.delete(key));
     this.reading.set(key, read);
     return read;
   }
 
   /** An event whose data cannot be read is still given, so that no reader misses it or is held up by it. */
-  private async withData(rows: StoredEvent[]): Promise<FeedEvent[]> {
+  private async withData(rows: FoundEvent[]): Promise<FeedEvent[]> {
     const logged = await this.roomEvents(rows);
+    const stored = await this.storedData(rows.flatMap(({ seq, log_seq }) => (log_seq === null ? seq : [])));
     return Promise.all(
-      rows.map(async ({ id, type, timestamp, seq, stamp, resource_id, workflow_id, data, log_seq }) => {
-        const read =
-          data === null
-            ? logged.get(`${resource_id} ${log_seq}`)
-            : await this.storage.decode<object>(data, workflow_id);
+      rows.map(async ({ id, type, timestamp, seq, stamp, resource_id, workflow_id, log_seq }) => {
+        const data = stored.get(seq);
+        const read = data
+          ? await this.storage.decode<object>(data, workflow_id)
+          : logged.get(`${resource_id} ${log_seq}`);
         return {
           id,
           type,
@@ -187,16 +203,32 @@ export class Feed {
     );
   }
 
+  private async storedData(seqs: number[]): Promise<Map<number, string | null>> {
+    if (seqs.length === 0) return new Map();
+    const rows = await this.storage.query((db) =>
+      db
+        .selectFrom('parley_journal_events')
+        .select(['seq', 'data'])
+        .where('queue', '=', this.storage.queue)
+        .where('seq', 'in', seqs)
+        .execute(),
+    );
+    return new Map(rows.map(({ seq, data }) => [seq, data]));
+  }
+
   /** Reads rooms' events from their logs. The feed has no copy of them, so that an erasure need blank only one. */
-  private async roomEvents(rows: StoredEvent[]): Promise<Map<string, object>> {
-    const seqs = new Map<string, number[]>();
-    for (const { resource_id, log_seq } of rows) {
-      if (log_seq !== null) seqs.set(resource_id, [...(seqs.get(resource_id) ?? []), log_seq]);
+  private async roomEvents(rows: FoundEvent[]): Promise<Map<string, object>> {
+    // Each unbroken run is read by itself, since what a filter has skipped may be of any size.
+    const runs: { room_id: string; after: number; count: number }[] = [];
+    for (const { resource_id: room_id, log_seq } of rows) {
+      if (log_seq === null) continue;
+      const run = runs.findLast((each) => each.room_id === room_id);
+      if (run && run.after + run.count + 1 === log_seq) run.count++;
+      else runs.push({ room_id, after: log_seq - 1, count: 1 });
     }
     const events = new Map<string, object>();
-    for (const [room_id, wanted] of seqs) {
-      const after = Math.min(...wanted) - 1;
-      const log = await this.storage.database.use((store) => store.events(room_id, after, Math.max(...wanted) - after));
+    for (const { room_id, after, count } of runs) {
+      const log = await this.storage.database.use((store) => store.events(room_id, after, count));
       for (const event of log) events.set(`${room_id} ${event.seq}`, { room_id, ...event });
     }
     return events;
