@@ -107,7 +107,7 @@ export class ParleyPlugin extends SimplePlugin {
     // The worker's client already has the whole data converter, with whatever other plugins added.
     const settings = { ...this.config, taskQueue, dataConverter: undefined };
     const log = (await import('@temporalio/worker')).Runtime.instance().logger;
-    const parley = new ParleyClient({ ...settings, client: temporal, emitsEvents: false, log });
+    const parley = new ParleyClient({ ...settings, client: temporal, log });
     try {
       const code = prebuiltCode(worker.options) ?? prepared.code;
       delete prepared.code;

@@ -42,7 +42,7 @@ export interface ParleyApiOptions extends ParleyConfig {
 export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions & RegisterOptions): Promise<void> {
   const { client, prefix: _prefix, logLevel: _level, logSerializers: _serializers, ...config } = options;
   const log = { warn: (message: string, fields: object = {}) => app.log.warn(fields, '%s', message) };
-  const parley = new ParleyClient({ ...config, agents: config.agents ?? {}, client, emitsEvents: false, log });
+  const parley = new ParleyClient({ ...config, agents: config.agents ?? {}, client, log });
   const { temporal, cleanUp } = contextOf(parley);
   const closing = new AbortController();
   // Each open wait ends now with the resource's current state, so that its caller can wait again on another process.

@@ -20,7 +20,9 @@ export async function withNotifications<R extends { id: string; notifications?: 
     .cards.find({ workflowId })
     .catch(() => null);
   if (reading === null) return resource;
-  const notifications = (reading?.resource.cards ?? []).map(({ channel, subject, status, at, reason, retryAt }) => ({
+  const { cards = [], omissions = [] } = reading?.resource ?? {};
+  const all = [...cards, ...omissions.map((omission) => ({ ...omission, subject: null }))];
+  const notifications = all.map(({ channel, subject, status, at, reason, retryAt }) => ({
     channel,
     subject,
     status,

@@ -1,5 +1,6 @@
-import { ActivityFailure, proxyActivities, TimeoutFailure, workflowInfo } from '@temporalio/workflow';
+import { ActivityFailure, patched, proxyActivities, TimeoutFailure, workflowInfo } from '@temporalio/workflow';
 import type { CardActivities } from '../activities/connectors/cards';
+import { decide } from '../domain/cards/decide';
 import { cardsFlow } from '../domain/cards/flow';
 import type { CardCall, CardOutcome, Cards, CardsReport, CardsTask } from '../domain/cards/state';
 import type { StartOptions } from '../domain/shared/record';
@@ -48,13 +49,15 @@ async function perform(task: CardsTask): Promise<CardsReport> {
   }
   const activities = proxyActivities<CardActivities>({
     summary: 'Read the resource',
-    startToCloseTimeout: '15s',
+    startToCloseTimeout: '20s',
     retry: { maximumInterval: '30s' },
   });
-  return { kind: 'read', ...(await activities.parleyReadForCards(task.resourceId, knownRunIds)) };
+  return { kind: 'read', ...(await activities.parleyReadForCards(task.resourceId, knownRunIds, task.lookup)) };
 }
 
 /** Sends the cards of one question or action, and keeps them true until it ends. */
 export function parleyCards(body: { resource_id: string; session_id: string }, options?: StartOptions): Promise<Cards> {
-  return runFlow(cardsFlow, body, options, { perform });
+  const isPatched = (): boolean => patched('parley-cards-0.3');
+  const flow: typeof cardsFlow = { ...cardsFlow, decide: (state, input, now) => decide(state, input, now, isPatched) };
+  return runFlow(flow, body, options, { perform });
 }

@@ -12,7 +12,7 @@ import { drawCard, isSettled, statusLines, turnOf, type DrawnCard } from '../../
 import { PHRASES, type Phrases } from '../../connectors/shared/phrases';
 import { audienceOf, isAction } from '../../domain/approvals/audience';
 import { holderOf } from '../../domain/approvals/sight';
-import type { CardCall, CardOutcome, ReadResult, ResourceSummary } from '../../domain/cards/state';
+import type { CardCall, CardOutcome, LookupProgress, ReadResult, ResourceSummary } from '../../domain/cards/state';
 import { causeOf, classify } from '../../domain/shared/failures';
 import { oneLine } from '../../domain/shared/text';
 import { after } from '../../domain/shared/time';
@@ -21,7 +21,7 @@ import type { ServedChannel } from './served-channel';
 import { targetsOf } from './targets';
 
 export interface CardActivities {
-  parleyReadForCards(resourceId: string, knownRunIds: string[]): Promise<ReadResult>;
+  parleyReadForCards(resourceId: string, knownRunIds: string[], lookup?: LookupProgress): Promise<ReadResult>;
   /** Sends or rewrites one card, once. A run that is not in `knownRunIds` was made by a Reset, and is sent nothing. */
   parleyCard(call: CardCall, knownRunIds: string[]): Promise<CardOutcome>;
 }
@@ -83,6 +83,7 @@ async function drawAndSend(context: ClientContext, served: ServedChannel, call: 
         // A link acts as its subject, so it is never shown to a group.
         linkable: subject !== null && !call.group && publicUrl !== undefined,
       });
+  if (call.reminds && turnOf(resource) === turn) card.title = PHRASES[language].reminder(card.title);
   const drawn = hash(card);
   if (drawn === call.drawn) return { kind: 'done', at: Date.now(), drawn };
 
@@ -99,7 +100,7 @@ async function drawAndSend(context: ClientContext, served: ServedChannel, call: 
     if (kind !== 'update') await recordSending(context);
     return send(served, call, { card: { ...card, link }, cut, drawn });
   });
-  return 'throttledUntil' in outcome ? { kind: 'throttled', until: outcome.throttledUntil } : outcome;
+  return 'throttledUntil' in outcome ? { kind: 'throttled', until: outcome.throttledUntil, at: Date.now() } : outcome;
 }
 
 async function send(served: ServedChannel, call: CardCall, { card, cut, drawn }: PreparedCard): Promise<CardOutcome> {
@@ -115,7 +116,7 @@ async function send(served: ServedChannel, call: CardCall, { card, cut, drawn }:
     return { kind: 'done', at, ref: ref ?? undefined, cut, drawn };
   } catch (error) {
     const until = served.noteFailure(chat, error);
-    if (until !== undefined) return { kind: 'throttled', until };
+    if (until !== undefined) return { kind: 'throttled', until, at: Date.now() };
     const { outcome = 'unknown_outcome', message } = classify(error) ?? {};
     log.warn('A card was not confirmed', {
       channel: call.channel,
@@ -133,14 +134,15 @@ export function cardActivities(
   servedOf: (name: string) => ServedChannel | undefined,
 ): CardActivities {
   return {
-    async parleyReadForCards(resourceId, knownRunIds) {
+    async parleyReadForCards(resourceId, knownRunIds, lookup) {
       const context = await clientContext;
       const found = await ConnectorResources.of(context).read(resourceId);
       const standing = found ? summaryOf(found.resource, found.closed) : GONE;
-      const targets = found && standing.turn !== null ? await targetsOf(context, found.resource) : [];
+      const { turn } = standing;
+      const from = turn !== null && (lookup?.turn === turn ? lookup : { turn, done: 0, failed: 0 });
       return {
         standing,
-        targets,
+        ...(found && from ? await targetsOf(context, found.resource, from) : { targets: [] }),
         resetRunId: isUncheckedReset(knownRunIds) ? activityInfo().workflowExecution?.runId : undefined,
       };
     },

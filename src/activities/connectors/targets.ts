@@ -3,6 +3,7 @@ import { ConnectorResources, type Decidable } from '../../client/connectors';
 import { chatId, chatOfRoom } from '../../client/shared/chat-ids';
 import { peopleIn } from '../../client/groups';
 import type { ClientContext } from '../../client/shared/context';
+import { mapInParallel } from '../../client/shared/parallel';
 import { admitted } from '../../client/sight';
 import {
   connectorChannel,
@@ -14,10 +15,16 @@ import { chatsOf, subjectOf } from '../../connectors/shared/people';
 import { audienceOf } from '../../domain/approvals/audience';
 import { distinct } from '../../domain/approvals/names';
 import { holderOf, sightOf } from '../../domain/approvals/sight';
-import type { Target } from '../../domain/cards/state';
+import type { LookupProgress, ReadResult, Target } from '../../domain/cards/state';
 import { nameOnChannel } from '../../domain/chats/flow';
 import type { ChatAddress } from '../../domain/connectors/resources';
 import { causeOf } from '../../domain/shared/failures';
+
+/** Few enough that a host's small pool of connections answers each lookup within its time limit. */
+const LOOKUPS_AT_ONCE = 10;
+/** A read starts no lookup after this long. The next one goes on from there, while the first cards are being sent. */
+const LOOKUPS_MS = 2000;
+const LOOKUPS_PER_READ = 1000;
 
 /** The chat that a session or a subject of the form `CHANNEL:CHAT` names. */
 export function chatNamedBy(config: ConnectorsConfig, name: string): Omit<ChatAddress, 'group'> | undefined {
@@ -60,9 +67,9 @@ function unlessFailed<T>(lookup: Promise<T>, message: string, fields: object): P
   });
 }
 
-async function ownTargetsOf(config: ConnectorsConfig, subject: string): Promise<Target[]> {
+async function ownTargetsOf(config: ConnectorsConfig, subject: string): Promise<Target[] | undefined> {
   const chats = await unlessFailed(chatsOf(config, subject), "Could not look up a person's addresses", { subject });
-  return (chats ?? []).map(({ channel, chat }) => {
+  return chats?.map(({ channel, chat }) => {
     const group = channel.connector.isGroup?.(chat) ?? false;
     return targetOn(channel, { chat, subject, group, origin: false, decides: true });
   });
@@ -87,15 +94,41 @@ export async function originMaySee(context: ClientContext, resource: Decidable):
 }
 
 /** Where a waiting resource's cards go: to the chat that it arose in, and to each address of each person it waits for. */
-export async function targetsOf(context: ClientContext, resource: Decidable): Promise<Target[]> {
+export async function targetsOf(
+  context: ClientContext,
+  resource: Decidable,
+  from: LookupProgress,
+): Promise<Pick<ReadResult, 'targets' | 'lookup'>> {
   const { config } = context;
-  const { waitingFor, excluded, anyone } = audienceOf(resource);
-  const named = waitingFor.map((name) => unlessFailed(peopleIn(config, [name]), 'Could not look up a group', { name }));
-  const subjects = distinct((await Promise.all(named)).flatMap((people) => people ?? [])).filter(
-    (subject) => !excluded.includes(subject),
+  const { waitingFor, excluded } = audienceOf(resource);
+  const named = await Promise.all(
+    waitingFor.map((name) => unlessFailed(peopleIn(config, [name]), 'Could not look up a group', { name })),
   );
-  const personal = (await Promise.all(subjects.map((subject) => ownTargetsOf(config, subject)))).flat();
+  const subjects = distinct(named.flatMap((people) => people ?? [])).filter((subject) => !excluded.includes(subject));
 
+  const stopAt = performance.now() + LOOKUPS_MS;
+  const page = await mapInParallel(
+    subjects.slice(from.done, from.done + LOOKUPS_PER_READ),
+    LOOKUPS_AT_ONCE,
+    async (subject) => (performance.now() < stopAt ? [await ownTargetsOf(config, subject)] : []),
+  );
+  const found = page.flat();
+  const personal = found.flatMap((targets) => targets ?? []);
+  const targets = await withOrigin(context, resource, personal, subjects);
+
+  const done = from.done + found.length;
+  const failed = from.failed + [...named, ...found, targets].filter((each) => each === undefined).length;
+  return { targets: targets ?? personal, lookup: { turn: from.turn, done, failed, more: done < subjects.length } };
+}
+
+/** Adds the chat in which the resource arose. Undefined if its owner cannot be looked up. */
+async function withOrigin(
+  context: ClientContext,
+  resource: Decidable,
+  personal: Target[],
+  subjects: string[],
+): Promise<Target[] | undefined> {
+  const { config } = context;
   const origin = await originOf(context, resource.session_id);
   const channel = origin && connectorChannel(config, origin.channel);
   if (!origin || !channel) return personal;
@@ -104,9 +137,9 @@ export async function targetsOf(context: ClientContext, resource: Decidable): Pr
   if (own) return [{ ...own, origin: true }, ...personal.filter((target) => target !== own)];
 
   const subject = group ? null : await ownerOf(config, channel, chat);
-  if (subject === undefined) return personal;
+  if (subject === undefined) return undefined;
   const isAwaited = subject !== null && subjects.includes(subject);
   if (!isAwaited && sightOf(holderOf(resource, subject, true), resource).kind !== 'allowed') return personal;
-  const decides = subject === null || anyone || isAwaited;
+  const decides = subject === null || audienceOf(resource).anyone || isAwaited;
   return [targetOn(channel, { chat, group, subject, origin: true, decides }), ...personal];
 }

@@ -66,7 +66,6 @@ export function stepService({ config, taskQueue }: ServiceContext): Service {
       taskQueue,
       dataConverter: undefined,
       client: getClient(),
-      emitsEvents: false,
     }));
 
   const activities: StepActivities = {

@@ -10,15 +10,17 @@ function finished(state: CardsState): boolean {
   return state.stopped || (state.standing?.final === true && !state.cards.some((card) => nextCallFor(state, card)));
 }
 
-function tasks({ cards, reading, resourceId, checkedRunId, stopped }: CardsState): CardsTask[] {
-  const calls = cards.flatMap((card, number): CardsTask[] => {
+function tasks({ cards, reading, resourceId, checkedRunId, stopped, forgotten = 0, lookup }: CardsState): CardsTask[] {
+  const calls = cards.flatMap((card, place): CardsTask[] => {
     if (!card.call) return [];
-    const { channel, chat, group, subject, origin, decides, editable, timeoutS, turn, ref, drawn } = card;
+    const { channel, chat, group, subject, origin, decides, editable, timeoutS, turn, ref, drawn, reminds } = card;
     const target = { channel, chat, group, subject, origin, decides, editable, timeoutS };
-    const call = { ...target, kind: card.call.kind, resourceId, number, turn, ref, drawn };
+    const call = { ...target, kind: card.call.kind, resourceId, number: forgotten + place, turn, ref, drawn, reminds };
     return [{ kind: 'card', key: card.call.key, slow: true, call, checkedRunId }];
   });
-  return reading === null || stopped ? calls : [{ kind: 'read', key: reading, resourceId, checkedRunId }, ...calls];
+  return reading === null || stopped
+    ? calls
+    : [{ kind: 'read', key: reading, resourceId, lookup, checkedRunId }, ...calls];
 }
 
 function alarm(state: CardsState): Alarm | undefined {
@@ -45,6 +47,8 @@ function view(state: CardsState): Cards {
       const retryAt = status === 'failed' && !state.stopped ? card.retryAt : null;
       return { channel, chat, subject, origin, decides, turn, ref, cut, status, at, reason, retryAt };
     }),
+    ...(state.forgotten && { forgotten: state.forgotten }),
+    ...(state.omissions && { omissions: Object.values(state.omissions) }),
   };
 }
 

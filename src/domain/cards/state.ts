@@ -11,7 +11,8 @@ import { flag, identifier, integer, object, optional, text } from '../shared/sha
  * - `pending`: it is planned, and is being sent or waits for the chat's rate.
  * - `sent`: the platform has confirmed it.
  * - `failed`: the platform certainly has not shown it. It is tried again, unless the platform refused it.
- * - `unknown`: the platform may have shown it, so it is never sent again. A click on it makes it `sent`.
+ * - `unknown`: the platform may have shown it, so it is never sent again. A click on it makes it `sent`. If it was
+ *   its reader's only card, one reminder follows.
  * - `skipped`: its turn was over before it could be sent.
  */
 
@@ -53,6 +54,8 @@ export interface ResourceSummary {
 
 export interface TrackedCard extends Target {
   turn: string;
+  /** True if its reader may have had a card for this turn already. */
+  reminds?: boolean;
   /** A reminder that comes after this time calls for a new card. */
   plannedAt: number;
   status: CardNotification['status'];
@@ -74,6 +77,16 @@ export interface TrackedCard extends Target {
   retryAt: number | null;
 }
 
+/** Cards that were called for and not planned. */
+export type Omission = Pick<TrackedCard, 'channel' | 'status' | 'at' | 'reason' | 'retryAt'>;
+
+/** How far the addresses of a turn's people have been looked up. A large group takes several reads. */
+export interface LookupProgress {
+  turn: string;
+  done: number;
+  failed: number;
+}
+
 export interface CardsState {
   id: string;
   workflowId: string;
@@ -81,6 +94,11 @@ export interface CardsState {
   resourceId: string;
   sessionId: string;
   cards: TrackedCard[];
+  /** How many cards of earlier turns have been dropped from the front of `cards`. Their numbers stay taken. */
+  forgotten?: number;
+  omissions?: Record<string, Omission>;
+  /** Set while the next read is to go on where the last one stopped. */
+  lookup?: LookupProgress;
   standing: ResourceSummary | null;
   /** How many versions of the resource have been seen, and when the latest was. */
   changes: number;
@@ -107,10 +125,12 @@ export interface Cards extends Resource<'open' | 'ended'> {
   > & {
     retryAt: number | null;
   })[];
+  forgotten?: number;
+  omissions?: Omission[];
 }
 
 /** One call to a connector, with all that its worker needs. The worker reads the resource and draws the card. */
-export interface CardCall extends Target, Pick<TrackedCard, 'turn' | 'ref' | 'drawn'> {
+export interface CardCall extends Target, Pick<TrackedCard, 'turn' | 'ref' | 'drawn' | 'reminds'> {
   /** `tell` sends the outcome as a new card. */
   kind: 'show' | 'update' | 'tell';
   resourceId: string;
@@ -121,18 +141,20 @@ export type CardOutcome =
   | ({ kind: 'done'; at: number } & Pick<TrackedCard, 'ref' | 'cut' | 'drawn'>)
   /** The resource no longer waits for this card. */
   | { kind: 'skipped' }
-  | { kind: 'throttled'; until: number }
+  | { kind: 'throttled'; until: number; /** The time by the clock that gave `until`. */ at?: number }
   | { kind: 'refused' | 'retryable_failed' | 'unknown_outcome'; reason: string };
 
 export interface ReadResult {
   standing: ResourceSummary;
   targets: Target[];
+  /** `more` is true if some people have yet to be looked up. */
+  lookup?: LookupProgress & { more: boolean };
   /** This run's id, if a Reset made it and it has not yet taken account of that. */
   resetRunId?: string;
 }
 
 export type CardsTask = Task & { checkedRunId: string | null } & (
-    { kind: 'read'; resourceId: string } | { kind: 'card'; call: CardCall }
+    { kind: 'read'; resourceId: string; lookup?: LookupProgress } | { kind: 'card'; call: CardCall }
   );
 
 export type CardsReport = ({ kind: 'read' } & ReadResult) | { kind: 'card'; number: number; outcome: CardOutcome };

@@ -5,6 +5,7 @@ import {
   condition,
   defineQuery,
   makeContinueAsNewFunc,
+  patched,
   setCurrentDetails,
   setHandler,
   workflowInfo,
@@ -42,6 +43,8 @@ const BUSY_RUN = { events: 1000, bytes: 2.5 * KIB * KIB };
 const OVERLONG_RUN = { events: 5000, bytes: 8 * KIB * KIB };
 /** The most inputs that are decided before the changes are recorded, so that no update nears a payload's size limit. */
 const BATCH_SIZE = 100;
+/** How long a worker's word that nothing receives events is trusted. It takes a restart to add a receiver. */
+const NO_RECEIVERS_MS = 2000;
 
 function runExceeds({ events, bytes }: typeof LONG_RUN): boolean {
   const { historyLength, historySize } = workflowInfo();
@@ -59,6 +62,7 @@ class Shell<T extends FlowTypes> {
   private events: Required<Announcement>[] = [];
   /** The first status's event, until it has been sent. Readers derive it from the start event, so it is not recorded. */
   private opening: Required<Announcement>[] = [];
+  private receivers?: { exist: boolean; askedAt: number };
   private interrupted = false;
   /** True once this run is so long that it will continue as new without waiting for `resumable` tasks. */
   private leavesTasks = false;
@@ -89,7 +93,7 @@ class Shell<T extends FlowTypes> {
   }
 
   private async loop(): Promise<T['resource']> {
-    const hasReceivers = this.start.events ?? (await local<SharedActivities>('Read settings').parleyHasReceivers());
+    if (this.start.events === undefined) await this.askForReceivers();
     if (this.effects.headStart && !this.hasInput()) {
       const report = await this.effects.headStart(this.state);
       if (report) this.decide(report);
@@ -98,7 +102,8 @@ class Shell<T extends FlowTypes> {
       await this.decideAll();
       const at = this.clock.now();
       await this.recorder.record(this.resource, this.inbox.takeVerdicts(), { events: this.events, at });
-      this.announce(at, hasReceivers);
+      if (this.mayHaveGainedReceivers()) await this.askForReceivers();
+      this.announce(at);
       this.syncEffects();
       await condition(() => this.hasInput() || this.mayClose());
     } while (this.hasInput() || !this.mayClose());
@@ -141,10 +146,21 @@ class Shell<T extends FlowTypes> {
     this.events.push({ data: this.resource, ...event });
   }
 
-  private announce(at: number, hasReceivers: boolean): void {
+  /** The workers' configuration decides whether events are sent. A creator that knows of a receiver saves the asking. */
+  private async askForReceivers(): Promise<void> {
+    const exist = await local<SharedActivities>('Read settings').parleyHasReceivers();
+    this.receivers = { exist, askedAt: Date.now() };
+  }
+
+  private mayHaveGainedReceivers(): boolean {
+    const { exist = true, askedAt = 0 } = this.receivers ?? {};
+    return !exist && this.events.length > 0 && Date.now() > askedAt + NO_RECEIVERS_MS && patched('parley-event-0.3');
+  }
+
+  private announce(at: number): void {
     const opening = this.opening.map((event) => ({ ...event, timestamp: this.resource.created_at }));
     const changes = this.events.map((event) => ({ ...event, timestamp: timestamp(at) }));
-    if (hasReceivers) this.announcer.emit([...opening, ...changes]);
+    if (this.start.events ?? this.receivers?.exist) this.announcer.emit([...opening, ...changes]);
     this.opening = [];
     this.events = [];
     this.announcer.wakeWatchers(this.resource);
