@@ -1,17 +1,16 @@
-import { setTimeout as pause } from 'node:timers/promises';
-import type { Action } from '../domain/actions/resource';
-import { typedReplyBody, type TypedReply } from '../domain/approvals/typed-reply';
-import type { Clarification } from '../domain/clarifications/resource';
+import { typedReplyBody, whyUnidentified, type TypedReply } from '../domain/approvals/typed-reply';
 import { isRetryKey } from '../domain/calls/retry-key';
-import { isRefusal, notFound } from '../domain/shared/errors';
+import { addresseeOf } from '../domain/replies/addressee';
+import { isRefusal, notFound, ParleyError } from '../domain/shared/errors';
 import { identifier, object, parse } from '../domain/shared/shape';
 import type { Actions } from './actions';
 import type { Clarifications } from './clarifications';
 import { withStatus, type CallOptions } from './shared/call';
 import type { ClientContext } from './shared/context';
 import { hash } from './shared/hash';
-import type { ListPage } from './shared/list';
-import { writeNote } from './shared/notes';
+import { beginNote, endNote } from './shared/notes';
+import { mapInParallel } from './shared/parallel';
+import { mayWaitIn } from './shared/session-members';
 import type { Offer, ReplyOutcome } from './typed-replies';
 
 export type { ReplyOutcome, TypedReply };
@@ -23,11 +22,7 @@ export interface Repliable {
   clarifications: Clarifications;
 }
 
-const OPEN_STATUSES = ['pending', 'preparing', 'awaiting_confirmation'];
-/** How many of a flow's newest resources are checked for having taken a message that comes again. */
-const RECENT = 10;
-/** Temporal's own list index is usually less than this behind. */
-const INDEX_LAG_MS = 500;
+const READS_AT_ONCE = 20;
 
 /** Fixes the time of receipt once, and never later than now. */
 function received(body: TypedReply): TypedReply & { received_at: string } {
@@ -47,6 +42,11 @@ export async function prepareOffer(
   return flow.prepareOffer(id, received(body), options);
 }
 
+async function take(offer: Offer | undefined): Promise<ReplyOutcome> {
+  if (offer?.earlier) return withStatus(200, { decision: offer.earlier, resource: offer.resource });
+  return offer?.waits ? offer.send() : withStatus(200, { decision: 'none', resource: null });
+}
+
 /** Offers typed text to one question or action. With an `idempotencyKey`, a repeat gets the first decision again. */
 export async function offerReply(
   parley: Repliable,
@@ -54,88 +54,54 @@ export async function offerReply(
   body: TypedReply,
   options: CallOptions = {},
 ): Promise<ReplyOutcome> {
-  const offer = await prepareOffer(parley, resourceId, body, options);
-  if (offer.earlier) return withStatus(200, { decision: offer.earlier, resource: offer.resource });
-  return offer.waits ? offer.send() : withStatus(200, { decision: 'none', resource: null });
+  return take(await prepareOffer(parley, resourceId, body, options));
 }
 
-async function candidatesIn(
-  flow: Actions | Clarifications,
-  session_id: string,
-  withRecent: boolean,
-): Promise<string[]> {
-  const items: ListPage['items'] = [];
-  let cursor: string | undefined;
-  do {
-    const page: ListPage = await flow.list({ session_id, limit: 200, cursor });
-    items.push(...page.items);
-    cursor = page.next_cursor ?? undefined;
-  } while (cursor !== undefined);
-  const newestFirst = items.toSorted((a, b) => b.created_at.localeCompare(a.created_at));
-  return newestFirst
-    .filter(({ status }, index) => OPEN_STATUSES.includes(status) || (withRecent && index < RECENT))
-    .map(({ id }) => id);
-}
-
-/** A list may lag, so it only finds the candidates. Each is then read from its own history. */
-async function offersIn(
-  parley: Repliable,
-  sessionId: string,
-  reply: TypedReply,
-  options: CallOptions,
-): Promise<Offer[]> {
-  const mayBeRepeat = options.idempotencyKey !== undefined;
-  const flows = [parley.clarifications, parley.actions];
-  const ids = await Promise.all(flows.map((flow) => candidatesIn(flow, sessionId, mayBeRepeat)));
-  const offers = await Promise.all(
-    ids.flat().map((id) =>
-      prepareOffer(parley, id, reply, options).catch((error: unknown) => {
-        // The journal also lists what Temporal has forgotten, which is `not_active`.
-        if (isRefusal(error, 'not_found', 'not_active')) return undefined;
-        throw error;
-      }),
-    ),
-  );
-  return offers.filter((offer) => offer !== undefined).filter(({ earlier, waits }) => earlier ?? waits);
+/** Undefined for a resource that the caller may not see, or that Temporal has forgotten. */
+function unlessGone<T>(work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error: unknown) => {
+    if (isRefusal(error, 'not_found', 'not_active')) return undefined;
+    throw error;
+  });
 }
 
 /**
- * A message that decided nothing leaves no verdict. So the time of its first delivery is kept under its key, and a second
- * delivery cannot decide what has been shown since, such as the refund that this same message led to.
+ * `POST /v1/sessions/:id/reply`. A note keeps when the message first came, and then whom it was for. So a second delivery
+ * can decide nothing else, such as the next action, or the refund that this same message led to.
  */
-async function firstReceived(
-  context: ClientContext,
-  sessionId: string,
-  body: TypedReply,
-  { idempotencyKey: key }: CallOptions,
-): Promise<TypedReply> {
-  const reply = received(body);
-  if (key === undefined || isRetryKey(key)) return reply;
-  const name = `received_${hash(context.taskQueue, sessionId, reply.by, key)}`;
-  return { ...reply, received_at: await writeNote(context, name, reply.received_at, 'when a chat message first came') };
-}
-
-/** `POST /v1/sessions/:id/reply`. With several things waiting for the sender, it decides none of them. */
 export async function replyInSession(
   context: ClientContext,
   parley: Repliable,
   id: string,
   body: TypedReply,
-  options: CallOptions = {},
+  given: CallOptions = {},
 ): Promise<ReplyOutcome> {
   const sessionId = parse(object({ id: identifier }), { id }).id;
-  const reply = await firstReceived(context, sessionId, body, options);
-  if (!parley.actions.listsPromptly) await pause(INDEX_LAG_MS);
-  const offers = await offersIn(parley, sessionId, reply, options);
+  const { text, by, received_at } = received(body);
+  const refusal = whyUnidentified(body, given.idempotencyKey);
+  if (refusal) throw new ParleyError(refusal);
+  const ownKey = isRetryKey(given.idempotencyKey) ? undefined : given.idempotencyKey;
+  const options = { ...given, idempotencyKey: ownKey ?? hash(text, Date.parse(body.received_at ?? '')) };
 
-  const repeated = offers.find(({ earlier }) => earlier);
-  if (repeated?.earlier) return withStatus(200, { decision: repeated.earlier, resource: repeated.resource });
-  const [only, ...others] = offers;
-  if (!only) {
-    if (options.scope && !options.scope.sessionIds.includes(sessionId)) throw notFound('session');
-    return withStatus(200, { decision: 'none', resource: null });
+  const note = `received_${hash(context.taskQueue, sessionId, by, options.idempotencyKey)}`;
+  const reply = { ...body, received_at: await beginNote(context, note, received_at, 'when a chat message first came') };
+  const ids = await mayWaitIn(context, sessionId);
+  const found = await mapInParallel(ids, READS_AT_ONCE, (each) =>
+    unlessGone(prepareOffer(parley, each, reply, options)),
+  );
+  const offers = found.filter((offer) => offer !== undefined);
+  const addressee = addresseeOf({ text, by, writtenAt: Date.parse(reply.received_at) }, offers);
+  const first = await endNote(context, note, addressee.is === 'one' ? `For ${addressee.id}` : `For ${addressee.is}`);
+
+  if (first === 'For unclear') {
+    const meant = addressee.is === 'unclear' ? addressee.ids : addressee.is === 'one' ? [addressee.id] : [];
+    const waiting = offers.map(({ resource }) => resource).filter((resource) => meant.includes(resource.id));
+    return withStatus(200, { decision: 'unclear', resource: null, waiting });
   }
-  if (others.length === 0) return only.send();
-  const waiting: (Action | Clarification)[] = offers.map(({ resource }) => resource);
-  return withStatus(200, { decision: 'unclear', resource: null, waiting });
+  const target = /^For (\w+_\S+)$/.exec(first)?.[1];
+  const offer =
+    offers.find(({ resource }) => resource.id === target) ??
+    (target === undefined ? undefined : await unlessGone(prepareOffer(parley, target, reply, options)));
+  if (!offer && options.scope && !options.scope.sessionIds.includes(sessionId)) throw notFound('session');
+  return take(offer);
 }

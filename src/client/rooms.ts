@@ -1,4 +1,6 @@
-import { databaseUrl } from '../config';
+import { databaseUrl, type ParleyConfig } from '../config';
+import { isRetryKey } from '../domain/calls/retry-key';
+import { readReply } from '../domain/replies';
 import { digestOf } from '../domain/rooms/batch';
 import {
   createRoomBody,
@@ -15,6 +17,7 @@ import { roomFlow, type RoomTypes } from '../domain/rooms/flow';
 import type { Posted } from '../domain/rooms/ledger';
 import type { RoomEvent } from '../domain/rooms/log';
 import { postIds, receiptKey } from '../domain/rooms/ids';
+import { withoutMention, type Named } from '../domain/rooms/mentions';
 import type { RoomStatus } from '../domain/rooms/room';
 import { withChanges, DEFAULTS, issuesOf } from '../domain/rooms/settings';
 import type { Room } from '../domain/rooms/view';
@@ -22,6 +25,7 @@ import { invalid, isRefusal, KEY_REUSED, ParleyError, type Issue, type Refusal }
 import { lookUp } from '../domain/shared/json';
 import { integer, object, optional, parse, type Infer, type Shape } from '../domain/shared/shape';
 import { codecOf, Database } from '../store';
+import { settingsOf } from './proposals';
 import { Drafts, type DraftItem } from './rooms/drafts';
 import { Transcripts } from './rooms/transcripts';
 import { withStatus, type CallOptions } from './shared/call';
@@ -63,6 +67,15 @@ function objection(room: Room, body: object): Refusal | undefined {
   if (room.status === 'closed') return CLOSED;
   const opensThread = ('text' in body || 'attachments' in body) && !('thread_id' in body);
   return opensThread && room.open_discussions >= MAX_OPEN_DISCUSSIONS ? FULL : undefined;
+}
+
+/** Whether some action could read the text as consent. */
+function mayConfirm(config: ParleyConfig, text: string): boolean {
+  return (config.actions ?? []).some(
+    (action) =>
+      (action.interpretReply ?? config.interpretReply) !== undefined ||
+      readReply(text, settingsOf(config, action)) === 'confirm',
+  );
 }
 
 /**
@@ -120,7 +133,9 @@ export class Rooms {
    * yet.
    */
   async post(id: string, body: PostToRoom, options?: CallOptions): Promise<PostResult> {
-    const { thread_id } = parse(commands.post, body);
+    const checked = parse(commands.post, body);
+    const { thread_id } = checked;
+    await this.refuseUnnamedEcho(id, checked, options);
     const { result, commandId, seqBefore } = await this.send(id, 'post', body, options);
     const posted = result as Posted | undefined;
     if (!posted) return withStatus(202, postIds(id, receiptKey(commandId), thread_id));
@@ -192,6 +207,27 @@ export class Rooms {
   }
 
   /** `seqBefore` is how long the log was known to be before the command was sent. */
+  /** @internal */
+  askerOf(id: string, resourceId: string): Promise<Named | undefined> {
+    return this.transcripts.askerOf(id, resourceId);
+  }
+
+  /** With no id of its own, a second "yes" cannot be told from the first one delivered again. */
+  private async refuseUnnamedEcho(id: string, post: PostToRoom, options: CallOptions = {}): Promise<void> {
+    const key = options.idempotencyKey;
+    const { text = '', thread_id, scheduled } = post;
+    const isNamed = key !== undefined && !isRetryKey(key);
+    if (isNamed || scheduled || thread_id === undefined) return;
+    const members: Named[] = /[@＠]/.test(text) ? (await this.get(id, { scope: options.scope })).members : [];
+    if (!mayConfirm(this.resources.context.config, members.reduce(withoutMention, text))) return;
+    if (!(await this.transcripts.echoes(id, thread_id, post, options))) return;
+    if (key !== undefined && (await this.transcripts.receipt(id, receiptKey(commandId('post', post, true, key)))))
+      return;
+    const message =
+      "repeats its author's last message while an action waits, so it may be a second delivery. Send each message's id as Idempotency-Key";
+    throw new ParleyError(invalid([{ path: 'text', message }]));
+  }
+
   private async send(
     id: string,
     name: Name,

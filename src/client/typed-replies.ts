@@ -15,7 +15,7 @@ import { hash } from './shared/hash';
  * What a chat's message did. `none` says that nothing was waiting for its sender.
  *
  * @example
- * const { decision } = await parley.sessions.reply('chat-7', { text: 'Yes please', by: 'cus_1' });
+ * const { decision } = await parley.sessions.reply('chat-7', { text: 'Yes please', by: 'cus_1' }, { idempotencyKey: 'm-9' });
  * if (decision === 'none' || decision === 'unclear') await agent.respondTo('Yes please');
  */
 export interface ReplyOutcome {
@@ -32,7 +32,8 @@ export interface Offer {
   earlier?: ReplyOutcome['decision'];
   /** Whether the resource waits for the sender, and did when the message came. */
   waits: boolean;
-  send(): Promise<ReplyOutcome>;
+  /** `text` replaces the message's own, as when a mention has been taken out. */
+  send(text?: string): Promise<ReplyOutcome>;
 }
 
 /** The refusals which say that the resource does not wait for this message after all. */

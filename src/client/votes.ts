@@ -114,7 +114,7 @@ export class Votes {
     return throughGroups(resources, id, options, (scoped) =>
       resources.watch(id, scoped, async ({ resource, reading }) => {
         const current = resource.approval?.revision ?? 1;
-        const { text, by, operator, channel, revision = current } = reply;
+        const { by, operator, channel, revision = current } = reply;
         // Without a policy, only the host's hook knows whom it allows besides the customer.
         const hookDecides =
           resource.status === 'awaiting_confirmation' && !resource.approval && resource.custom_authorization;
@@ -123,13 +123,13 @@ export class Votes {
           wasShownBefore(resource, reply) &&
           (hookDecides || (await waitsFor(resources.context, asReceived(resource, reply), by)));
 
-        const send = async (): Promise<ReplyOutcome> => {
+        const send = async (text = reply.text): Promise<ReplyOutcome> => {
           const body = { text, by, operator, channel, revision };
           const result = await this.sendTyped(reading, body, scoped, stampFor(reply, options) ?? { at: Date.now() });
           return withStatus(statusOf(result), { decision: result.decision, resource: result.action });
         };
         const earlier = decisionIn(earlierVerdict(reading.applied, reply, options)?.result);
-        return { resource, earlier, waits, send: () => send().catch(unlessNotWaiting) };
+        return { resource, earlier, waits, send: (text) => send(text).catch(unlessNotWaiting) };
       }),
     );
   }

@@ -140,7 +140,10 @@ export interface ChatMessage {
   /** For a person's own chat with the bot, their user id. */
   chat: string;
   group: boolean;
+  /** In a group, true if it mentions the bot or replies to it. Any other message there decides nothing. */
+  addressed?: boolean;
   user: string;
+  /** Without the bot's mention. Anybody else's is written `@name`. */
   text: string;
   /** The text of the message that this one quotes or replies to. */
   quoted?: string;

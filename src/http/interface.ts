@@ -85,7 +85,16 @@ export interface SessionMethods {
   /** Cancels the session's pending clarifications and unconfirmed actions. */
   cancel: BareCommand<questions.CancelClarification, { cancelled: string[] }>;
   /** Gives a chat's message to the one question or action that waits for its sender. */
-  reply: Command<TypedReply, ReplyOutcome>;
+  reply: {
+    /** `idempotencyKey` is the message's id on its platform, so that a second delivery decides nothing more. */
+    (
+      id: string,
+      body: TypedReply,
+      options: RequestOptions & { idempotencyKey: string },
+    ): Promise<ReplyOutcome & Queued>;
+    /** Without an id, the time at which the platform says that it was sent. */
+    (id: string, body: TypedReply & { received_at: string }, options?: RequestOptions): Promise<ReplyOutcome & Queued>;
+  };
 }
 
 export interface RoomMethods {

@@ -81,7 +81,7 @@ export interface ReplyResult {
  * What `sessions.reply` made of a person's message, and the question or action that it went to.
  *
  * @example
- * const { decision } = await parley.sessions.reply('chat-7', { by: 'cus_1', text });
+ * const { decision } = await parley.sessions.reply('chat-7', { by: 'cus_1', text }, { idempotencyKey: messageId });
  * if (decision === 'none') await agent.answer(text);
  */
 export interface ReplyOutcome {

@@ -13,7 +13,7 @@ function activities(summary: string): ActivityInterfaceFor<ChatActivities> {
 }
 
 async function work(task: ChatTask): Promise<Omit<ChatReport, 'kind'>> {
-  const { address, cards, room, passedOnAt } = task;
+  const { address, cards, room, passedOnAt, repeated } = task;
   if (task.kind === 'tidy') return { room, ended: await activities('Forget ended cards').parleyEndedCards(cards) };
   if (task.kind === 'relay') {
     return { room: room && (await activities("Pass on the room's replies").parleyRelay(address, room)), ended: [] };
@@ -22,8 +22,14 @@ async function work(task: ChatTask): Promise<Omit<ChatReport, 'kind'>> {
   // decided one resource, the retry cannot then offer the same message to another.
   const { waiting, ended } =
     cards.length === 0
-      ? { waiting: [], ended: [] }
-      : await activities('Find what waits for the sender').parleyFindWaiting(address, task.message, cards, passedOnAt);
+      ? { waiting: { is: 'nobody' } as const, ended: [] }
+      : await activities('Find what waits for the sender').parleyFindWaiting(
+          address,
+          task.message,
+          cards,
+          passedOnAt,
+          repeated,
+        );
   return { ...(await activities('Route the message').parleyRouteMessage(address, task.message, waiting, room)), ended };
 }
 

@@ -14,7 +14,9 @@ const { desk, shop, service, person, refund } = staffedDesk({
   interpretReply: ({ text, prompt }) => (asked.push({ text, prompt }), JUDGEMENTS[text]?.()),
 });
 
-async function say(session_id, text, extra = {}, headers = undefined) {
+const keyed = () => ({ 'idempotency-key': unique('m') });
+
+async function say(session_id, text, extra = {}, headers = keyed()) {
   const { status, body } = await service().command(
     `/v1/sessions/${session_id}/reply`,
     { text, ...BY, ...extra },
@@ -39,7 +41,7 @@ test.concurrent('a chat message confirms the one action that waits for its sende
   expect((await say(session_id, 'No thanks')).decision).toBe('none');
 
   const mia = await person('mia');
-  const { body } = await mia.command(`/v1/sessions/${session_id}/reply?wait=30`, { text: 'Sure, go ahead' });
+  const { body } = await mia.command(`/v1/sessions/${session_id}/reply?wait=30`, { text: 'Sure, go ahead' }, keyed());
   expect(body).toMatchObject({ decision: 'confirm', resource: { status: 'succeeded' } });
   expect(body.resource.timeline.filter(({ text }) => text)).toMatchObject([
     { ...BY, text: 'Yes please' },
@@ -107,7 +109,10 @@ test.concurrent('interpretReply judges what is unclear, and only a plain verdict
   );
   expect(asked).toContainEqual({ text: 'refund it then', prompt: kept.prompt });
   expect(asked.map(({ text }) => text)).not.toContain('Yes please');
-  expect((await desk.parley.sessions.reply(kept.session_id, { text: 'refund it then', ...BY })).decision).toBe('none');
+  expect(
+    (await desk.parley.sessions.reply(kept.session_id, { text: 'refund it then', ...BY }, { idempotencyKey: 'm1' }))
+      .decision,
+  ).toBe('none');
 });
 
 test.concurrent("with no database it works too, and an action's own interpreter that hangs is unclear", () => {
@@ -116,7 +121,8 @@ test.concurrent("with no database it works too, and an action's own interpreter 
   const interpretReply = ({ signal }) => new Promise(() => signals.push(signal));
   return withParley({ actions: [{ ...own.actions[0], timeoutS: 2, interpretReply }] }, {}, async (parley) => {
     const { session_id } = await propose(parley, 'refund', own.order());
-    const reply = async (text) => (await parley.parley.sessions.reply(session_id, { text, ...BY })).decision;
+    const reply = async (text) =>
+      (await parley.parley.sessions.reply(session_id, { text, ...BY }, { idempotencyKey: unique('m') })).decision;
     await eventually(async () => expect(await reply('refund it then')).toBe('unclear'));
     expect(signals).toMatchObject([{ aborted: true }]);
     expect(await reply('No thanks')).toBe('decline');

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { quotesPrompt } from '../../src/activities/connectors/typed-replies';
+import { quotesPrompt } from '../../src/domain/replies/addressee';
 import { checkConfig } from '../../src/config';
 import { drawCard, readButton } from '../../src/connectors/shared/cards';
 import { loadPackage, neverConnected } from '../../src/connectors/shared/errors';

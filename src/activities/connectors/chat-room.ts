@@ -4,7 +4,7 @@ import { ConnectorResources } from '../../client/connectors';
 import { chatId, chatOfRoom, chatRoomId } from '../../client/shared/chat-ids';
 import { commandId } from '../../client/shared/commands';
 import type { ConnectorOptions } from '../../config/channel-options';
-import { nameOnChannel, type ReceivedMessage, type RoomCursor } from '../../domain/chats/flow';
+import { isOverheard, nameOnChannel, type ReceivedMessage, type RoomCursor } from '../../domain/chats/flow';
 import { createRoomBody, roomCommands } from '../../domain/rooms/bodies';
 import type { Posted } from '../../domain/rooms/ledger';
 import type { RoomEvent } from '../../domain/rooms/log';
@@ -128,7 +128,8 @@ export class ChatRoom {
     const { context, address } = this.streams;
     const { rooms } = this.resources;
     const room = parse(createRoomBody, { name: nameOnChannel(address.channel, address.chat), ...settings });
-    const body = parse(roomCommands.post, { ...post, thread_id: THREAD, metadata: { channel: address.channel } });
+    const metadata = { channel: address.channel, ...(isOverheard(message) && { overheard: true }) };
+    const body = parse(roomCommands.post, { ...post, thread_id: THREAD, metadata });
     const stamp = { id: commandId('post', body, true, message.id), at: message.receivedAt };
 
     for (let number = firstNumber; ; number++) {

@@ -5,16 +5,23 @@ import { contextOf } from '../../client/parley-client';
 import { hasHostReceivers, hasPeople } from '../../config/connectors';
 import { turnOf } from '../../connectors/shared/cards';
 import { PHRASES } from '../../connectors/shared/phrases';
-import { MAX_MESSAGE_BYTES, type ChatReport, type ReceivedMessage, type RoomCursor } from '../../domain/chats/flow';
+import {
+  isOverheard,
+  MAX_MESSAGE_BYTES,
+  type ChatMemory,
+  type ChatReport,
+  type ReceivedMessage,
+  type RoomCursor,
+} from '../../domain/chats/flow';
 import type { ChatAddress } from '../../domain/connectors/resources';
 import { causeOf } from '../../domain/shared/failures';
 import { cutToBytes } from '../../domain/shared/text';
 import { ChatRoom } from './chat-room';
 import { ChatStreams } from './chat-streams';
 import { showDrafts } from './drafts';
-import { findWaiting, LookupError, offerMessage, senderOf, type Waiting } from './typed-replies';
+import { findAddressee, LookupError, offerMessage, senderOf, type Found } from './typed-replies';
 
-type Routed = Pick<ChatReport, 'room' | 'passedOn'>;
+type Routed = Pick<ChatReport, 'room' | 'passedOn' | 'repeated'>;
 
 /** Each is safe to retry. */
 export interface ChatActivities {
@@ -24,12 +31,13 @@ export interface ChatActivities {
     message: ReceivedMessage,
     cards: string[],
     passedOnAt: number,
-  ): Promise<{ waiting: Waiting[] | null; ended: string[] }>;
+    repeated?: ChatMemory['repeated'],
+  ): Promise<{ waiting: Found | null; ended: string[] }>;
   /** Gives a message to what waits for its sender, or else to the channel's agent, its room or the host. */
   parleyRouteMessage(
     address: ChatAddress,
     message: ReceivedMessage,
-    waiting: Waiting[] | null,
+    waiting: Found | null,
     room: RoomCursor | null,
   ): Promise<Routed>;
   parleyRelay(address: ChatAddress, room: RoomCursor): Promise<RoomCursor>;
@@ -67,7 +75,7 @@ async function route(
   parley: ParleyClient,
   streams: ChatStreams,
   message: ReceivedMessage,
-  waiting: Waiting[] | null,
+  waiting: Found | null,
   room: RoomCursor | null,
 ): Promise<Routed> {
   const { context, channel } = streams;
@@ -82,7 +90,7 @@ async function route(
   const reply = await offerMessage(parley, streams, message, subject, waiting);
   if (reply !== undefined) {
     await streams.answer(message, reply);
-    return { room };
+    return { room, repeated: waiting.is === 'unclear' && waiting.question !== undefined ? waiting.ids[0] : undefined };
   }
   if (options.room) {
     const post = { text: promptFor(message), by: subject };
@@ -92,10 +100,11 @@ async function route(
   }
   if (options.agent !== undefined) {
     await streams.open(message, { kind: 'agent', agent: options.agent, prompt: promptFor(message), customer: subject });
-  } else if (!hasHostReceivers(context.config) && (waiting.length > 0 || hasPeople(context.config))) {
+  } else if (!hasHostReceivers(context.config) && (waiting.is !== 'nobody' || hasPeople(context.config))) {
     // Nothing else would answer: this channel only carries cards.
-    const hints = [phrases.nothingWaits(message.user), phrases.unclear];
-    await streams.answer(message, hints[waiting.length] ?? phrases.several);
+    const doubt = waiting.is === 'unclear' && waiting.why === 'several' ? phrases.several : phrases.unclear;
+    if (isOverheard(message) && waiting.is === 'nobody') return { room };
+    await streams.answer(message, waiting.is === 'nobody' ? phrases.nothingWaits(message.user) : doubt);
     return { room };
   } else {
     await streams.open(message, { kind: 'host', text: message.text, sender: message.user, message: message.raw ?? {} });
@@ -113,13 +122,17 @@ export function chatActivities(running: Promise<ParleyClient>): ChatActivities {
   }
 
   return {
-    parleyFindWaiting: (address, message, cards, passedOnAt) =>
-      inChat(address, async (_parley, streams) => {
-        const found = await unlessHostIsAway(findWaiting(streams, message, cards, passedOnAt));
+    parleyFindWaiting: (address, message, cards, passedOnAt, repeated) =>
+      inChat(address, async (parley, streams) => {
+        const found = await unlessHostIsAway(findAddressee(parley, streams, message, { cards, passedOnAt, repeated }));
         return found ?? { waiting: null, ended: [] };
       }),
     parleyRouteMessage: (address, message, waiting, room) =>
-      inChat(address, (parley, streams) => route(parley, streams, message, waiting, room)),
+      inChat(address, (parley, streams) => {
+        // A history of 0.2.0 holds a list here. Its sender is asked to try again, unless the list is empty.
+        const found = Array.isArray(waiting) ? (waiting.length > 0 ? null : ({ is: 'nobody' } as const)) : waiting;
+        return route(parley, streams, message, found, room);
+      }),
     parleyRelay: (address, room) => inChat(address, (parley, streams) => new ChatRoom(parley, streams).relay(room)),
     async parleyEndedCards(cards) {
       const resources = ConnectorResources.of(contextOf(await running));

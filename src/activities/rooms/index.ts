@@ -13,7 +13,7 @@ import { codecOf, Database, type Store } from '../../store';
 import { LazyClient } from '../agents/client';
 import type { Service, ServiceContext } from '../shared/service';
 import { DatabaseGate } from './gate';
-import { offerMessage } from './offers';
+import { MESSAGES_TO_READ, offerMessage } from './offers';
 import { Turns, WRONG_DATABASE } from './turns';
 
 export interface RoomActivities {
@@ -72,8 +72,16 @@ export function roomService(context: ServiceContext): Service {
 
     async parleyOfferReply(input) {
       const { roomId, threadId, seq } = input;
-      const [message] = await use((store) => store.messages(roomId, { threadId, throughSeq: seq, limit: 1 }));
-      return offerMessage(client.get(), input, message);
+      const around = await use(async (store) => ({
+        room: await store.room(roomId),
+        messages: await store.messages(roomId, { threadId, throughSeq: seq, limit: MESSAGES_TO_READ }),
+      }));
+      // A database that was restored may have lost the message, and an earlier one must not be offered in its place.
+      return offerMessage(
+        client.get(),
+        input,
+        around.messages.at(-1)?.seq === seq ? around : { ...around, messages: [] },
+      );
     },
 
     async parleyStartDelivery(batch) {

@@ -2,33 +2,40 @@ import { statusOf, type ParleyClient } from '../../client';
 import { cameFromChat } from '../../client/connectors';
 import { prepareOffer } from '../../client/replies';
 import type { Offer, ReplyOutcome } from '../../client/typed-replies';
-import { awaitsOnlyOthers, hasVotes, isAction } from '../../domain/approvals/audience';
+import { addresseeOf, unmovedBy, type Candidate, type TypedMessage } from '../../domain/replies/addressee';
 import type { MessageEvent } from '../../domain/rooms/log';
-import { mentioned, withoutMention } from '../../domain/rooms/mentions';
 import type { OfferReport } from '../../domain/rooms/posts';
+import type { StoredRoom } from '../../domain/rooms/room';
 import type { OfferInput } from '../../domain/rooms/tasks';
 import { timestamp } from '../../domain/shared/time';
-import { notJudgedYet, readRequested, unlessRefused } from '../agents/requests';
+import { resourceOf } from '../../domain/subagents/waits';
+import { notJudgedYet, unlessRefused } from '../agents/requests';
 
-/** Holds the message against the requests of the waiting members that it mentions, or else against all of them. */
-async function prepareOffers(parley: ParleyClient, input: OfferInput, message: MessageEvent): Promise<Offer[]> {
-  const { event_id, actor, payload } = message;
-  const members = input.targets.map(({ member }) => member);
-  const handles = mentioned(payload.text, members).map(({ handle }) => handle);
-  const targets = input.targets.filter(({ member }) => handles.length === 0 || handles.includes(member.handle));
-  const offers = targets.map(async ({ id, member }) => {
-    const reply = { text: withoutMention(payload.text, member), by: actor.id, received_at: timestamp(input.at) };
-    return reply.text === '' ? undefined : unlessRefused(prepareOffer(parley, id, reply, { idempotencyKey: event_id }));
-  });
-  return (await Promise.all(offers)).filter((offer) => offer !== undefined);
+/** The room as it is stored, and the thread's latest messages, which end with the one to offer. */
+export interface Surroundings {
+  room: StoredRoom | undefined;
+  messages: MessageEvent[];
 }
 
-/** With several requests waiting for its sender, a message decides none. */
-async function decide(offers: Offer[]): Promise<ReplyOutcome['decision']> {
-  const earlier = offers.find(({ earlier }) => earlier)?.earlier;
-  const [only, other] = offers.filter(({ waits }) => waits);
-  if (earlier || !only || other) return earlier ?? 'none';
-  const outcome = await unlessRefused(only.send());
+export const MESSAGES_TO_READ = 50;
+
+/** The discussion that a request belongs to, and when the same person last wrote in the thread since that began. */
+function placeOf({ room, messages }: Surroundings, id: string): Pick<Candidate, 'discussionId' | 'passedAt'> {
+  const discussionId = room?.waits?.find((wait) => resourceOf(wait) === id)?.discussionId;
+  const openingSeq = room?.discussions.find((each) => each.id === discussionId)?.openingSeq ?? Infinity;
+  const since = messages.slice(0, -1).filter(({ seq }) => seq > openingSeq);
+  const own = since.findLast(({ kind, actor }) => kind === 'message.user' && actor.id === messages.at(-1)?.actor.id);
+  // What is too far back to be read may have been theirs too.
+  const passed = own ?? (since.length === MESSAGES_TO_READ - 1 ? since[0] : undefined);
+  return { discussionId, passedAt: passed && Date.parse(passed.created_at) };
+}
+
+async function decide(message: TypedMessage, candidates: (Candidate & Offer)[]): Promise<ReplyOutcome['decision']> {
+  const earlier = candidates.find(({ earlier }) => earlier)?.earlier;
+  const addressee = addresseeOf(message, candidates);
+  if (earlier || addressee.is !== 'one') return earlier ?? 'none';
+  const offer = candidates.find(({ resource }) => resource.id === addressee.id);
+  const outcome = offer && (await unlessRefused(offer.send(addressee.text)));
   if (outcome && statusOf(outcome) === 202) throw notJudgedYet();
   return outcome?.decision ?? 'none';
 }
@@ -37,21 +44,24 @@ async function decide(offers: Offer[]): Promise<ReplyOutcome['decision']> {
 export async function offerMessage(
   parley: ParleyClient,
   input: OfferInput,
-  message: MessageEvent | undefined,
+  around: Surroundings,
 ): Promise<OfferReport> {
   const report = { kind: 'offered' as const, seq: input.seq, decided: false, withStaff: [] };
-  const by = message?.actor.id;
-  if (!by) return report;
-  const offeredByChat = message.kind === 'message.user' && cameFromChat(input.roomId, message.payload.metadata);
-  const offers = offeredByChat ? [] : await prepareOffers(parley, input, message);
-  if (!['unclear', 'none'].includes(await decide(offers))) return { ...report, decided: true };
+  const event = around.messages.at(-1);
+  const by = event?.actor.id;
+  if (event?.kind !== 'message.user' || !by) return report;
+  const { text, metadata } = event.payload;
+  const offeredByChat = cameFromChat(input.roomId, metadata);
+  const members = around.room?.settings.members ?? input.targets.map(({ member }) => member);
+  const isOverheard = offeredByChat && metadata?.overheard === true;
+  const message = { text, by, writtenAt: input.at, members, isPublic: true, isOverheard };
 
-  // A manager's "yes" that could also be the answer to a question must not cancel what the customer has confirmed.
-  const waiting = offers.filter(({ waits }) => waits).map(({ resource }) => resource.id);
-  const inDoubt = waiting.length > 1 ? waiting : [];
-  const resources = await Promise.all(input.targets.map(({ id }) => unlessRefused(readRequested(parley, id))));
-  const withStaff = resources
-    .filter((resource) => resource !== undefined && isAction(resource))
-    .filter((action) => awaitsOnlyOthers(action, by) || (inDoubt.includes(action.id) && hasVotes(action)));
-  return { ...report, withStaff: withStaff.map(({ id }) => id) };
+  const reply = { text, by, received_at: timestamp(input.at) };
+  const found = input.targets.map(async ({ id, member: asker }) => {
+    const offer = await unlessRefused(prepareOffer(parley, id, reply, { idempotencyKey: event.event_id }));
+    return offer ? { ...offer, ...placeOf(around, id), asker, waits: offer.waits && !offeredByChat } : [];
+  });
+  const candidates = (await Promise.all(found)).flat();
+  if (!['unclear', 'none'].includes(await decide(message, candidates))) return { ...report, decided: true };
+  return { ...report, withStaff: unmovedBy(message, candidates) };
 }

@@ -116,7 +116,8 @@ export function actionRoutes(routes: Routes): void {
   routes.add({
     route: 'POST /v1/sessions/:id/reply',
     operation: 'sessions.reply',
-    summary: "Give a chat's message to the one question or action that waits for its sender",
+    summary:
+      "Give a chat's message to the one question or action that waits for its sender. Needs its id as `Idempotency-Key`, or `received_at`",
     roles: RESPONDERS,
     body: typedReplyBody,
     query: waitQuery,

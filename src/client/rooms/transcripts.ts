@@ -1,12 +1,16 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import type { PostToRoom } from '../../domain/rooms/bodies';
 import { roomFlow, type RoomTypes } from '../../domain/rooms/flow';
 import { eventId } from '../../domain/rooms/ids';
 import type { Receipt } from '../../domain/rooms/ledger';
 import type { RoomEvent } from '../../domain/rooms/log';
+import type { Named } from '../../domain/rooms/mentions';
+import { memberOf } from '../../domain/rooms/settings';
 import { view, type Room } from '../../domain/rooms/view';
 import { isRefusal, notFound, ParleyError } from '../../domain/shared/errors';
 import { addressOf } from '../../domain/shared/ids';
 import { SETTLED_SIGNAL } from '../../domain/shared/watchers';
+import { resourceOf } from '../../domain/subagents/waits';
 import type { Database } from '../../store';
 import type { CallOptions } from '../shared/call';
 import type { Resources } from '../shared/resources';
@@ -57,6 +61,25 @@ export class Transcripts {
     const room = this.database.configured && (await this.database.use((store) => store.room(id)));
     if (!room) throw notFound('room');
     return roomFlow.interrupted(view(room));
+  }
+
+  /** The member whose turn waits for this question or action. */
+  async askerOf(id: string, resourceId: string): Promise<Named | undefined> {
+    const room = await this.database.use((store) => store.room(id));
+    const wait = room?.waits?.find((each) => resourceOf(each) === resourceId);
+    return room && wait && memberOf(room.settings, wait.memberId);
+  }
+
+  /** Whether a post repeats its author's last message in a thread where an action may be waiting. */
+  echoes(id: string, threadId: string, { text, by }: PostToRoom, options: CallOptions): Promise<boolean> {
+    this.requireAccess(id, options);
+    return this.database.use(async (store) => {
+      const { waits = [], lastSeq = 0 } = (await store.room(id)) ?? {};
+      const here = waits.filter((wait) => wait.threadId === threadId && !wait.withdrawn);
+      if (!here.some((wait) => resourceOf(wait)?.startsWith('act') ?? true)) return false;
+      const messages = await store.messages(id, { threadId, throughSeq: lastSeq, limit: FOLLOW_PAGE });
+      return messages.findLast(({ kind, actor }) => kind === 'message.user' && actor.id === by)?.payload.text === text;
+    });
   }
 
   async receipt(id: string, key: string): Promise<Receipt | undefined> {

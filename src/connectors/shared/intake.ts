@@ -22,7 +22,7 @@ export class Intake {
   }
 
   async message(message: ChatMessage): Promise<void> {
-    const { id, requestId = id, chat, group, user, text, quoted, repliesTo, writtenAt, raw } = message;
+    const { id, requestId = id, chat, group, addressed, user, text, quoted, repliesTo, writtenAt, raw } = message;
     const { name: channel, options } = this.channel;
     const keepsRaw = options.agent === undefined && !options.room && jsonBytes(raw) <= MAX_MESSAGE_BYTES;
     const fitted = (written: string): string => cutToBytes(written, MAX_MESSAGE_BYTES);
@@ -30,6 +30,7 @@ export class Intake {
       id,
       request_id: requestId,
       group,
+      addressed,
       user,
       text: fitted(text),
       quoted: quoted ? fitted(quoted) : undefined,

@@ -69,13 +69,19 @@ export function readMessage(payload: unknown): ChatMessage | undefined {
   const { event, authorizations } = messageEvent.safeParse(payload).data ?? {};
   if (!event || (event.type === 'message' && !isDirect(event.channel))) return undefined;
   const self = authorizations?.[0]?.user_id ?? (event.type === 'app_mention' && /^<@(\w+)/.exec(event.text)?.[1]);
-  const written = event.text.replace(/<@(\w+)(?:\|[^<>]*)?> ?/g, (mention, user) => (user === self ? '' : mention));
+  const written = event.text
+    .replace(/<@(\w+)(?:\|[^<>]*)?> ?/g, (mention, user) => (user === self ? '' : mention))
+    .replace(
+      /<!(here|channel|everyone|subteam)\b[^<>|]*(?:\|@?([^<>]*))?>/g,
+      (_all, kind: string, label?: string) => `@${label ?? kind}`,
+    );
   const group = !isDirect(event.channel);
   const shared = event.attachments?.find(({ is_share }) => is_share);
   return {
     id: `${event.channel}/${event.ts}`,
     chat: group ? `${event.channel}/${event.thread_ts ?? event.ts}` : event.user,
     group,
+    addressed: event.type === 'app_mention',
     user: event.user,
     text: [...event.files.map(() => '[file]'), asTyped(written, event.blocks ?? [])].join('\n').trim(),
     quoted: shared && (typeof shared.text === 'string' && shared.text ? asTyped(shared.text, []) : '[shared message]'),

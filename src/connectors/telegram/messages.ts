@@ -18,21 +18,32 @@ export function refOf({ chat, message_id }: Pick<Message, 'chat' | 'message_id'>
   return `${chat.id}:${message_id}`;
 }
 
+/** Somebody with no username is mentioned by a range alone. This gives each such range its `@`. */
+function withMentionSigns({ text, caption, entities, caption_entities }: Message): string | undefined {
+  const ranges = (entities ?? caption_entities ?? []).filter(({ type }) => type === 'text_mention');
+  const starts = new Set(ranges.map(({ offset }) => offset));
+  return (text ?? caption)?.replace(/[^]/g, (unit, at: number) => (starts.has(at) ? `@${unit}` : unit));
+}
+
 /** Undefined for what no person wrote, such as a notice that somebody has joined. */
 export function readMessage(message: Message, botName: string | undefined): ChatMessage | undefined {
   const media = MEDIA.filter((kind) => message[kind] !== undefined).map((kind) => `[${kind}]`);
-  const written = message.text ?? message.caption;
+  const written = withMentionSigns(message);
   if (!message.from || message.from.is_bot || (written === undefined && media.length === 0)) return undefined;
   // A forwarded "yes" is somebody else's. The marker keeps it from being read as the sender's own.
   const text = [...(message.forward_origin ? ['[forwarded]'] : []), ...media, written ?? ''].join('\n').trim();
   // Telegram reports each message of a forum's topic as a reply to the notice that opened the topic.
   const original = message.reply_to_message?.forum_topic_created ? undefined : message.reply_to_message;
+  const bare = botName === undefined ? text : withoutName(text, botName);
+  const repliesToBot = botName !== undefined && original?.from?.username === botName;
   return {
     id: refOf(message),
     chat: chatOf(message),
     group: message.chat.type !== 'private',
     user: String(message.from.id),
-    text: botName === undefined ? text : withoutName(text, botName),
+    // A bot that is an administrator, or whose privacy mode is off, hears everything in its groups.
+    addressed: bare !== text || repliesToBot,
+    text: bare,
     quoted: message.external_reply ? (message.quote?.text ?? '[another chat]') : original?.text,
     repliesTo: original && refOf(original),
     // `date` is in whole seconds. Its last millisecond is taken, so that a quick reply does not seem older than its card.

@@ -44,13 +44,16 @@ export function readMessage(frame: unknown, botName?: string): ChatMessage | und
   if (!headers || !message) return undefined;
   const group = message.chattype === 'group';
   const user = message.from.userid;
+  const written = textOf(message);
+  const text = group ? withoutMention(written, botName) : written;
   return {
     id: message.msgid,
     requestId: headers.req_id,
     chat: (group && message.chatid) || user,
     group,
     user,
-    text: group ? withoutMention(textOf(message), botName) : textOf(message),
+    addressed: text !== written.trim() || isRecord(message.quote),
+    text,
     quoted: textOf(message.quote),
     raw: message as JsonObject,
   };

@@ -1,3 +1,5 @@
+import { isRetryKey } from '../calls/retry-key';
+import { invalid, type Refusal } from '../shared/errors';
 import { identifier, integer, object, optional, refine, text, type Infer } from '../shared/shape';
 import { KIB } from '../shared/text';
 
@@ -27,3 +29,11 @@ export const typedReplyBody = object({
  * const body: TypedReply = { text: 'Yes please', by: 'cus_1' };
  */
 export type TypedReply = Infer<typeof typedReplyBody>;
+
+/** Platforms deliver a message twice now and then, and a second "yes" must not be taken for a new one. */
+export function whyUnidentified(body: Partial<TypedReply> | undefined, key: string | undefined): Refusal | undefined {
+  if (body?.received_at !== undefined || (key !== undefined && !isRetryKey(key))) return undefined;
+  const message =
+    "is needed to tell a message from a repeat of it, unless the message's id is sent as Idempotency-Key (in a client, the option idempotencyKey)";
+  return invalid([{ path: 'received_at', message }]);
+}

@@ -41,6 +41,8 @@ export const chatCommands = {
     group: flag,
     user: identifier,
     text: written,
+    /** In a group, true if it mentions the bot or replies to it. */
+    addressed: optional(flag),
     quoted: optional(written),
     /** The connector's name for the message that this one replies to. */
     replies_to: optional(text({ max: 1000 })),
@@ -56,6 +58,11 @@ export const chatCommands = {
 };
 
 export type ReceivedMessage = Infer<typeof chatCommands.message> & { receivedAt: number };
+
+/** True for a group's message that was not said to the bot. */
+export function isOverheard({ group, addressed }: ReceivedMessage): boolean {
+  return group && addressed !== true;
+}
 
 /** How far the chat has followed its room. */
 export interface RoomCursor {
@@ -82,6 +89,8 @@ interface ChatState {
   room: RoomCursor | null;
   /** When the latest message came that was passed on to the agent, the room or the host. 0 if none was. */
   passedOnAt: number;
+  /** The question that was last put again in reply to a message, because its card may not have arrived. */
+  repeated?: { id: string; messageId: string; at: number };
   work: Work | null;
   /** How many pieces of work have been started. */
   started: number;
@@ -90,7 +99,8 @@ interface ChatState {
 }
 
 export type Chat = Resource<'open' | 'ended'> & ChatAddress;
-export type ChatTask = Task & Work & Pick<ChatState, 'address' | 'cards' | 'room' | 'passedOnAt'>;
+export type ChatMemory = Pick<ChatState, 'cards' | 'passedOnAt' | 'repeated'>;
+export type ChatTask = Task & Work & ChatMemory & Pick<ChatState, 'address' | 'room'>;
 
 export interface ChatReport {
   kind: 'done';
@@ -99,6 +109,8 @@ export interface ChatReport {
   ended: string[];
   /** True if the work was a message, and it was passed on. */
   passedOn?: boolean;
+  /** The id of the question that was put again in reply to it. */
+  repeated?: string;
 }
 
 export interface ChatTypes {
@@ -137,11 +149,13 @@ function onCommand(state: ChatState, command: CommandOf<typeof chatCommands>): C
   }
 }
 
-function afterWork(before: ChatState, { room, ended, passedOn }: ChatReport, now: number): ChatState {
+function afterWork(before: ChatState, { room, ended, passedOn, repeated: id }: ChatReport, now: number): ChatState {
   const { work } = before;
   const cards = before.cards.filter((id) => !ended.includes(id));
   const passedOnAt = passedOn && work?.kind === 'message' ? work.message.receivedAt : before.passedOnAt;
-  const state = { ...before, cards, room, passedOnAt, work: null, activeAt: now };
+  const repeated =
+    id && work?.kind === 'message' ? { id, messageId: work.message.id, at: work.message.receivedAt } : before.repeated;
+  const state = { ...before, cards, room, passedOnAt, repeated, work: null, activeAt: now };
   if (work?.kind === 'relay' && room && room.seq < work.throughSeq) return begin(state, work);
   return state;
 }
@@ -188,8 +202,8 @@ export const chatFlow: Flow<ChatTypes> = {
   },
   decide,
   holds: ({ work }) => work !== null,
-  tasks: ({ work, started, address, cards, room, passedOnAt }) =>
-    work ? [{ ...work, key: `${work.kind}-${started}`, address, cards, room, passedOnAt }] : [],
+  tasks: ({ work, started, address, cards, room, passedOnAt, repeated }) =>
+    work ? [{ ...work, key: `${work.kind}-${started}`, address, cards, room, passedOnAt, repeated }] : [],
   // The time is rounded up to a whole hour, so that the timer is not set again after each message.
   alarm: ({ activeAt, ended }) =>
     ended ? undefined : { at: Math.ceil(after(activeAt, IDLE_S) / 3_600_000) * 3_600_000, label: 'End if idle' },

@@ -28,8 +28,8 @@ export interface TypedMessage {
 
 /** A message in the writer's chat that shows a prompt. */
 export interface ShownCard {
-  /** `unsure` while it is being sent, and `unknown` if nobody will ever learn whether it arrived. */
-  fate: 'sent' | 'unsure' | 'unknown' | 'failed';
+  /** `failed` only if it is known not to have arrived, and will not be sent again. */
+  fate: 'sent' | 'sending' | 'unknown' | 'failed';
   at: number;
   ref?: string;
   /** True if it shows only a part of the prompt. */
@@ -130,7 +130,7 @@ function sightOf(
   if (writtenAt < shownAt(resource)) return 'unseen';
   // Whoever quotes the whole prompt has seen it, in a paused agent's slot or on a card that was never confirmed.
   // An earlier card may hold the same words. Answering a question again does no harm, but consent is never assumed.
-  const quotable = isAction(resource) ? meant.filter(({ fate }) => fate !== 'unsure') : cards;
+  const quotable = isAction(resource) ? meant.filter(({ fate }) => fate !== 'sending') : cards;
   if (quotesIt && quotable.some(({ cut }) => !cut)) return 'seen';
   if (meant.some(({ fate }) => fate !== 'failed')) return 'unconfirmed';
   return cards.some(({ fate }) => fate === 'sent') ? 'other_message' : 'unseen';

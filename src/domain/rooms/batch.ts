@@ -5,7 +5,7 @@ import { onSettled, onTimer, type WaitReport } from '../subagents/waits';
 import { closeRoom, applyCommand, openRoom, type RoomCommand } from './commands';
 import { RoomChange } from './change';
 import type { Commit, Receipt, Thread } from './ledger';
-import { LEGACY_RULES } from './mentions';
+import { LEGACY_RULES, RULES_0_2 } from './mentions';
 import { eventId, fingerprint, receiptKey } from './ids';
 import { onWaitReport, updateWaits } from './pausing';
 import { advanceOffers, onOfferReport, type OfferReport } from './posts';
@@ -24,6 +24,8 @@ export interface KeyedCommand {
   digest: string;
   /** True for a post that release 0.1.0 judged, and that a replay must judge in the same way. */
   firstRules?: boolean;
+  /** The same for release 0.2.0. */
+  secondRules?: boolean;
 }
 
 /** An input that the room has received and not yet committed to its database. */
@@ -95,7 +97,7 @@ export function recallQueryFor(room: StoredRoom, batch: PendingInput[]): RecallQ
 
 function verdictOn(
   change: RoomChange,
-  { command, key, refusalKey, digest, firstRules }: KeyedCommand,
+  { command, key, refusalKey, digest, firstRules, secondRules }: KeyedCommand,
   recalled: RecallResult,
 ): Verdict {
   const known = [...recalled.receipts, ...change.receipts];
@@ -104,7 +106,8 @@ function verdictOn(
   if (!receipt) {
     // A command is judged as of the time it was received, however late a worker sees it.
     if (discardOverdue(change, Math.min(command.at, change.now))) advanceDiscussions(change);
-    const judgement = applyCommand(change, key, command, firstRules ? LEGACY_RULES : undefined);
+    const olderRules = firstRules ? LEGACY_RULES : secondRules ? RULES_0_2 : undefined;
+    const judgement = applyCommand(change, key, command, olderRules);
     receipt = { key: judgement.refusal ? refusalKey : key, digest, ...judgement };
     change.receipts.push(receipt);
   } else if (command.name === 'close') {

@@ -33,14 +33,14 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt }: Origin):
 }
 
 /**
- * `isPatched` gives false while replaying a history of release 0.1.0. A call adds a marker to the history, so it is
- * made only for a post that may hold a mention, which the two releases read differently.
+ * `olderRules` names the release whose history is being replayed, if that read mentions differently. A call adds a
+ * marker to the history, so it is made only for a post that may hold a mention.
  */
 export function decide(
   state: RoomState,
   input: Input<RoomTypes>,
   now: number,
-  isPatched = (): boolean => true,
+  olderRules: () => '0.1' | '0.2' | undefined = () => undefined,
 ): Step<RoomState> {
   switch (input.kind) {
     case 'command': {
@@ -49,8 +49,9 @@ export function decide(
       }
       const unstamped = state.unstamped + (isUnstamped(input) ? 1 : 0);
       const keyed = withReceiptKeys(input, `${state.room.firstRunId}/${unstamped}`);
-      const firstRules = input.name === 'post' && /[@＠﹫]/.test(input.body.text ?? '') && !isPatched();
-      return { state: enqueue({ ...state, unstamped }, { ...keyed, ...(firstRules && { firstRules }) }, now) };
+      const older = input.name === 'post' && /[@＠﹫]/.test(input.body.text ?? '') ? olderRules() : undefined;
+      const rules = older && (older === '0.1' ? { firstRules: true } : { secondRules: true });
+      return { state: enqueue({ ...state, unstamped }, { ...keyed, ...rules }, now) };
     }
     case 'recalled':
       return { state: onRecalled(state, input.facts, now) };

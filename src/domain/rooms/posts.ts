@@ -19,7 +19,7 @@ export interface OfferReport {
   seq: number;
   /** True if the message answered, confirmed or declined one of them. */
   decided: boolean;
-  /** The ids of the confirmed actions that wait for staff, and that this message must leave alone. */
+  /** The ids of those that this message must leave waiting, such as a confirmed action that is with staff. */
   withStaff: string[];
 }
 
