@@ -1,6 +1,6 @@
 import { Client } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
-import { checkConfig, ConfigError, DEFAULT_TASK_QUEUE, hasReceivers, type ParleyConfig } from '../config';
+import { checkConfig, ConfigError, DEFAULT_TASK_QUEUE, type ParleyConfig } from '../config';
 import { checkConverter, mergeConverters } from '../config/converter';
 import { actionFlow } from '../domain/actions/flow';
 import { clarificationFlow } from '../domain/clarifications/flow';
@@ -30,11 +30,6 @@ import { Tools } from './tools';
  */
 export interface ParleyClientOptions extends ParleyConfig {
   client: Client;
-  /**
-   * False says that no worker has an `onEvent` or a webhook, which saves each workflow asking its worker. Default: true
-   * if this configuration has one.
-   */
-  emitsEvents?: boolean;
   /** Told of trouble that fails no call, such as a row that cannot be decoded. Default: the console. */
   log?: Log;
 }
@@ -76,7 +71,7 @@ export class ParleyClient implements ParleyInterface {
   readonly links: Links;
   private readonly openCalls: OpenCalls;
 
-  constructor({ client, emitsEvents, log = console, ...rest }: ParleyClientOptions) {
+  constructor({ client, log = console, ...rest }: ParleyClientOptions) {
     if (!(client as Client | undefined)?.workflow)
       throw new ConfigError('Pass a Temporal Client beside the configuration: { ...config, client }.');
     const config = checkConfig(rest);
@@ -94,7 +89,6 @@ export class ParleyClient implements ParleyInterface {
     const context: ClientContext = {
       ...base,
       ...readSide(base),
-      emitsEvents: hasReceivers(config) || emitsEvents,
       async cleanUp() {
         for (const cleanUp of cleanUps) await cleanUp();
       },

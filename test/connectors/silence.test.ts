@@ -1,5 +1,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { createServer } from '../../src/api/server';
+import { tellChat } from '../../src/client/connectors';
+import { chatId } from '../../src/client/shared/chat-ids';
 import { eventually, unique, withParley } from '../support/parley';
 import { restClient } from '../support/rest';
 import { FAST, refund } from './support';
@@ -7,7 +9,10 @@ import { FAST, refund } from './support';
 /** A Parley whose only connector keeps its cards in `shown`. */
 function withPager({ show = () => undefined, ...settings }, use) {
   const shown = [];
-  const client = { show: async (to, card) => (shown.push({ to, ...card }), show(to)) };
+  const client = {
+    show: async (to, card) => (shown.push({ to, ...card }), show(to)),
+    write: async (frame) => void shown.push(frame),
+  };
   const connector = { platform: 'pager', cards: { maxLength: 500, buttons: 5 }, load: async () => client };
   const people = { addressesOf: (subject) => ({ pager: subject }), subjectOf: ({ user }) => user };
   const config = { actions: [refund], people, channels: { pager: { connector, rate: FAST } }, ...settings };
@@ -51,3 +56,62 @@ test.concurrent("an API that knows of no receiver leaves it to the workers' conf
     await eventually(() => expect([events, shown.length]).toEqual([['clarification.pending'], 1]));
   });
 });
+
+test.concurrent(
+  "a terminated resource's last events are sent, with the ids that they would have had, and no others",
+  () => {
+    const events = [];
+    return withParley({ journalSweepS: 0.3, onEvent: (event) => events.push(event) }, {}, async (desk) => {
+      const typesOf = ({ id }) => events.filter(({ data }) => data.id === id).map(({ type }) => type);
+      const heard = await desk.parley.clarifications.create(question());
+      await eventually(() => expect(typesOf(heard)).toEqual(['clarification.pending']));
+      await desk.stopWorker();
+      const unheard = await desk.parley.clarifications.create(question());
+      for (const { workflow_id } of [heard, unheard]) await desk.temporal.workflow.getHandle(workflow_id).terminate();
+      await desk.startWorker();
+      for (const asked of [heard, unheard]) {
+        await eventually(() =>
+          expect(typesOf(asked).sort()).toEqual(['clarification.cancelled', 'clarification.pending']),
+        );
+      }
+    });
+  },
+);
+
+test.concurrent('an action that is terminated while it offers an event still gets it there', () => {
+  const heard = [];
+  const terminated = new Set();
+  let temporal;
+  async function onEvent({ type, data }) {
+    if (type !== 'action.succeeded' || terminated.has(data.id)) return heard.push(`${data.id} ${type}`);
+    terminated.add(data.id);
+    await temporal.workflow
+      .getHandle(data.workflow_id)
+      .terminate()
+      .catch(() => undefined);
+    throw new Error('Not now');
+  }
+  return withParley({ journalSweepS: 0.3, actions: [refund], onEvent }, {}, async (desk) => {
+    ({ temporal } = desk);
+    const body = { session_id: unique(), code: 'refund', customer: { id: 'mia' }, arguments: { order: unique() } };
+    const { id } = await desk.parley.actions.create(body);
+    await eventually(() => expect(heard).toContain(`${id} action.awaiting_confirmation`));
+    await desk.parley.actions.confirm(id, { by: 'mia' });
+    await eventually(() => expect(heard).toContain(`${id} action.succeeded`));
+  });
+});
+
+test.concurrent('whoever wrote to a chat that was terminated before it got to them is told', () =>
+  withPager({ journalSweepS: 0.3 }, async (desk, shown) => {
+    const chat = { channel: 'pager', chat: 'mia', group: false };
+    const say = (id) => tellChat(desk, chat, 'message', { id, request_id: id, group: false, user: 'mia', text: 'Hi' });
+    const apologies = () => shown.filter(({ text }) => text?.includes('try again')).map(({ streamId }) => streamId);
+    await say('routed');
+    await eventually(() => expect(shown).not.toEqual([]));
+    await desk.stopWorker();
+    for (const id of ['second', 'third']) await say(id);
+    await desk.temporal.workflow.getHandle(chatId(desk.taskQueue, chat)).terminate();
+    await desk.startWorker();
+    await eventually(() => expect(apologies().sort()).toEqual(['second', 'third']));
+  }),
+);

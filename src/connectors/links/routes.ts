@@ -9,7 +9,7 @@ import { audienceOf, isAction, isWaitingFor } from '../../domain/approvals/audie
 import { holderOf, sightOf } from '../../domain/approvals/sight';
 import { invalid, ParleyError } from '../../domain/shared/errors';
 import { KIB } from '../../domain/shared/text';
-import { turnOf, voteOn } from '../shared/cards';
+import { turnOf } from '../shared/cards';
 import { refusalText } from '../shared/clicks';
 import { PHRASES, type Phrases } from '../shared/phrases';
 import { answersIn, linkPage, page, type LinkView } from './page';
@@ -44,7 +44,7 @@ function decide(parley: ParleyClient, resource: Decidable, by: string, sent: URL
   const { actions, clarifications } = parley;
   const decision = sent.get('decision');
   if (isAction(resource) && (decision === 'confirm' || decision === 'decline')) {
-    return actions[decision](resource.id, voteOn(resource, by, Number(sent.get('revision') ?? 1)));
+    return actions[decision](resource.id, { by, revision: Number(sent.get('revision') ?? 1) });
   }
   if (!isAction(resource) && decision === 'answer')
     return clarifications.answer(resource.id, { by, answers: answersIn(sent, resource) });

@@ -40,11 +40,6 @@ export function revisionOf(resource: Decidable): number {
   return isAction(resource) ? (resource.approval?.revision ?? 1) : 1;
 }
 
-/** A person's vote on the revision that they were shown. An action of 0.1.0 has no revisions, and refuses the field. */
-export function voteOn(action: Action, by: string, revision: number): { by: string; revision?: number } {
-  return action.approval ? { by, revision } : { by };
-}
-
 /** `REVISION.STAGE` of what now waits for people, or null if nothing does. Each new value calls for new cards. */
 export function turnOf(resource: Decidable): string | null {
   if (resource.status !== 'pending' && resource.status !== 'awaiting_confirmation') return null;

@@ -10,7 +10,7 @@ import { audienceOf, isAction } from '../../domain/approvals/audience';
 import { nameOnChannel } from '../../domain/chats/flow';
 import { notFound, ParleyError, type ErrorCode } from '../../domain/shared/errors';
 import type { Click } from '../connector';
-import { readButton, voteOn, type Choice } from './cards';
+import { readButton, type Choice } from './cards';
 import { subjectOf } from './people';
 import { PHRASES, type Phrases } from './phrases';
 
@@ -52,7 +52,7 @@ export class Clicks {
     if (!button || !cards) return refuse(phrases.ended);
     const inThisChat = cards.cards.filter((card) => card.channel === channel.name && card.chat === click.chat);
     // The click proves that its card was shown, and says where, so a card of unknown fate can be updated from now on.
-    const card = inThisChat.find((each) => each === cards.cards[button.number]);
+    const card = inThisChat.find((each) => each === cards.cards[button.number - (cards.forgotten ?? 0)]);
     if (card && card.status !== 'sent' && click.ref !== undefined) {
       await signalIfOpen(context, cards.workflow_id, 'found', signalArgs({ number: button.number, ref: click.ref }));
     }
@@ -86,7 +86,7 @@ export class Clicks {
     const clarifications = new Clarifications(this.resources.clarifications);
     if (isAction(resource)) {
       if (choice.kind === 'option') throw notFound('option');
-      return new Actions(this.resources.actions)[choice.kind](id, voteOn(resource, by, choice.revision), options);
+      return new Actions(this.resources.actions)[choice.kind](id, { by, revision: choice.revision }, options);
     }
     if (choice.kind === 'decline') return clarifications.decline(id, { by }, options);
     const [question] = resource.questions;
