@@ -7,6 +7,7 @@ import { checkNamespace, checkWorkflows } from './activities/shared/readiness';
 import type { RunningWorker, Service } from './activities/shared/service';
 import { WorkerGroup } from './activities/shared/worker-group';
 import { ParleyClient } from './client';
+import { checkDatabase } from './client/shared/read-side';
 import { checkConfig, DEFAULT_TASK_QUEUE, type ParleyConfig } from './config';
 import { checkConverter, mergeConverters } from './config/converter';
 import { VERSIONED_MARKER } from './domain/shared/versioning';
@@ -139,6 +140,7 @@ export class ParleyPlugin extends SimplePlugin {
       );
     }
     await checkNamespace(running.temporal, running.log);
+    await checkDatabase(this.config, running.temporal.options.namespace);
     for (const service of services) await service.start?.(running);
   }
 }

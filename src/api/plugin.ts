@@ -2,6 +2,7 @@ import cors from '@fastify/cors';
 import type { Client } from '@temporalio/client';
 import type { FastifyInstance, RegisterOptions } from 'fastify';
 import { contextOf, ParleyClient } from '../client/parley-client';
+import { checkDatabase } from '../client/shared/read-side';
 import type { ParleyConfig } from '../config';
 import { authWarnings, requiresCredentials, weakSecrets } from '../config/auth';
 import { linkPageRoutes } from '../connectors/links/routes';
@@ -51,6 +52,7 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
     await cleanUp();
   });
   app.addHook('onClose', () => parley.close());
+  await checkDatabase(config, temporal.options.namespace);
 
   // A host's Swagger would list these routes with no schemas. They have a document of their own.
   app.addHook('onRoute', (route) => void (route.schema = { ...route.schema, hide: true }));

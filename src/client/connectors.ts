@@ -24,9 +24,9 @@ import { timestamp } from '../domain/shared/time';
 import type { StreamTypes } from '../domain/streams/decide';
 import { streamFlow } from '../domain/streams/flow';
 import type { Receipt } from './shared/call';
-import { chatId, chatOfRoom } from './shared/chat-ids';
+import { cardsId, cardsKey, chatId, chatOfRoom } from './shared/chat-ids';
 import type { ClientContext } from './shared/context';
-import { hash, randomId } from './shared/hash';
+import { randomId } from './shared/hash';
 import { Resources } from './shared/resources';
 import { IF_MISSING, IF_STARTED, rpc } from './shared/rpc';
 
@@ -46,14 +46,7 @@ export function signalArgs(body: unknown, { id, at }: Receipt = { id: randomId()
   return [body, { id, at: timestamp(at) }];
 }
 
-/** The part of a cards workflow's id that a button holds. */
-export function cardsKey(taskQueue: string, resourceId: string): string {
-  return hash(taskQueue, 'cards', resourceId);
-}
-
-export function cardsId(key: string): string {
-  return `${cardsFlow.prefix}_${key}`;
-}
+export { cardsId, cardsKey };
 
 /**
  * Whether a room's message came from the room's chat. The chat has then offered it as a typed reply already, and the

@@ -4,6 +4,7 @@ import { needsJournal } from '../domain/journal/errors';
 import { notFound } from '../domain/shared/errors';
 import { parse } from '../domain/shared/shape';
 import type { Journal } from '../journal/journal';
+import { revocationsOf } from './revocations';
 import { withStatus, type CallOptions } from './shared/call';
 import type { ClientContext } from './shared/context';
 
@@ -20,7 +21,10 @@ export class Erasures {
   constructor(private readonly context: ClientContext) {}
 
   async create(body: CreateErasure, { idempotencyKey }: CallOptions = {}): Promise<Erasure> {
-    const { erasure, isNew } = await this.journal().eraser.create(parse(createErasureBody, body), idempotencyKey);
+    const target = parse(createErasureBody, body);
+    const { erasure, isNew } = await this.journal().eraser.create(target, idempotencyKey);
+    // The erasure does this too, but it may have to wait its turn.
+    if (isNew && target.subject !== undefined) await revocationsOf(this.context).revoke(target.subject);
     return withStatus(isNew ? 201 : 200, erasure);
   }
 

@@ -2,7 +2,7 @@ import { databaseUrl } from '../config';
 import { ParleyError } from '../domain/shared/errors';
 import { timestamp } from '../domain/shared/time';
 import { authorKey, Database } from '../store';
-import type { BaseContext } from './shared/context';
+import type { BaseContext } from './shared/base-context';
 import { withinDeadline } from './shared/deadline';
 import { readMark, setMark } from './shared/marks';
 

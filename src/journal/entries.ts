@@ -47,5 +47,5 @@ export async function entryOf(storage: Storage, projection: Projection, expected
     resource: await encode(resource),
     erased: 0,
   };
-  return { row, expectedVersion, people: peopleOf(resource), events };
+  return { row, expectedVersion, people: peopleOf(resource, projection.traces), events };
 }

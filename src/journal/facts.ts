@@ -2,10 +2,15 @@ import type { AnyFlow } from '../client/shared/flows';
 import type { Action } from '../domain/actions/resource';
 import { audienceOf } from '../domain/approvals/audience';
 import { userName } from '../domain/approvals/names';
+import { nameOnChannel } from '../domain/chats/flow';
 import type { Clarification } from '../domain/clarifications/resource';
 import type { ListItem } from '../domain/journal/lists';
 import type { Resource } from '../domain/shared/flow';
+import { isRecord } from '../domain/shared/json';
+import type { StartOptions } from '../domain/shared/record';
 import { fold } from '../domain/shared/text';
+import type { StreamSettings } from '../domain/streams/settings';
+import type { Stream } from '../domain/streams/state';
 import type { Subagent } from '../domain/subagents/resource';
 import { authorKey } from '../store';
 import type { Relation } from '../store/journal-tables';
@@ -16,6 +21,7 @@ import type { Relation } from '../store/journal-tables';
 type Fields = Partial<
   Pick<Action, 'code' | 'customer' | 'arguments' | 'prompt' | 'expires_at' | 'timeline'> &
     Pick<Clarification, 'questions' | 'context' | 'response' | 'to' | 'cancelled_by' | 'cancel_operator'> &
+    Pick<Stream, 'channel' | 'reply_to'> &
     Pick<Subagent, 'agent'>
 >;
 
@@ -82,7 +88,31 @@ export interface Person {
   relation: Relation;
 }
 
-export function peopleOf(resource: Resource): Person[] {
+/** Whom a command's body names as its sender. */
+export function sendersIn(body: unknown): string[] {
+  return isRecord(body) ? [body.by, body.operator].filter((each) => typeof each === 'string') : [];
+}
+
+/** Who wrote a stream's message, or whom a host's stream answers. */
+function correspondentsOf(resource: Resource, start: StartOptions | undefined): (string | undefined)[] {
+  const { channel, reply_to } = resource as Fields;
+  if (!start || channel === undefined || reply_to === undefined) return [];
+  const { subject, inbound } = (start.carried?.state ?? start.settings ?? {}) as Partial<StreamSettings>;
+  if (subject !== undefined) return [subject];
+  // 0.2.0 stored no subject.
+  if (inbound?.kind === 'agent') return [inbound.customer];
+  if (inbound?.kind === 'host') return [nameOnChannel(channel, inbound.sender)];
+  return inbound ? [] : [reply_to, nameOnChannel(channel, reply_to)];
+}
+
+/** What a history tells of people that its resource does not. */
+export interface Traces {
+  start?: StartOptions;
+  /** Everybody who sent it a command, also one that was refused or is yet to be judged. */
+  senders: Set<string>;
+}
+
+export function peopleOf(resource: Resource, { start, senders }: Traces): Person[] {
   const { customer, response, to, cancelled_by, cancel_operator, timeline = [] } = resource as Fields;
   const { addressedTo, waitingFor, anyone, excluded } = audienceOf(resource);
   const counted = (event: string): boolean => event !== 'denied' && event !== 'unchecked';
@@ -90,6 +120,7 @@ export function peopleOf(resource: Resource): Person[] {
   const mentioned = [
     response?.operator,
     cancel_operator,
+    ...senders,
     ...timeline.flatMap(({ event, by, operator }) => [operator, counted(event) ? undefined : by]),
   ];
   const keysOf = (subjects: (string | null | undefined)[]): string[] =>
@@ -97,6 +128,7 @@ export function peopleOf(resource: Resource): Person[] {
   const keys: Record<Relation, string[]> = {
     customer: keysOf([customer?.id]),
     responder: [...keysOf([response?.by, cancelled_by]), ...(to?.length === 1 ? to.map(authorKey) : [])],
+    correspondent: keysOf(correspondentsOf(resource, start)),
     voter: deciders.filter((subject) => subject !== customer?.id).map(userKey),
     mentioned: keysOf(mentioned),
     reader: addressedTo.map(authorKey),

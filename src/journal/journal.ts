@@ -9,6 +9,7 @@ import { sendNotedCancels } from './cancels-0.2';
 import { CatchUp } from './catch-up';
 import { entryOf } from './entries';
 import { Eraser } from './erasure/eraser';
+import { markErasedKeys, wasErased } from './erasure/keys';
 import { RunFinder } from './erasure/runs';
 import { Feed } from './feed';
 import { Notices } from './notices';
@@ -70,10 +71,11 @@ export class Journal {
     return row?.flow === flow.name ? (await this.toArchived(flow, row)).resource : undefined;
   }
 
-  /** What an `Idempotency-Key` created, by the workflow id that it names. Undefined too if the database is away. */
+  /** What an `Idempotency-Key` created, by the workflow id that it names. With the database away, only that it was erased. */
   async findByKey(flow: AnyFlow, workflowId: string): Promise<ArchivedResource | undefined> {
-    const row = await this.storage.ifAvailable(this.rowWhere('workflow_id', workflowId));
-    return row && this.toArchived(flow, row);
+    const found = await this.storage.ifAvailable(this.rowWhere('workflow_id', workflowId).then((row) => ({ row })));
+    if (!found) return (await wasErased(this.storage.context, workflowId)) ? { digest: null } : undefined;
+    return found.row && this.toArchived(flow, found.row);
   }
 
   /** Starts the upkeep: sweeps, erasures and retention. Processes take turns at it, each until its client closes. */
@@ -91,6 +93,7 @@ export class Journal {
         await this.eraser.resume();
         if (await catchUp.takeLease(graceMs)) {
           await catchUp.sweep();
+          await markErasedKeys(storage);
           await dropExpired(storage);
         }
       } catch (error) {

@@ -1,12 +1,12 @@
 import type { Client } from '@temporalio/client';
 import type { AnyFlow } from '../client/shared/flows';
-import { describeRun, eventsOf, millisOf, type HistoryEvent } from '../client/shared/history';
+import { decode, describeRun, eventsOf, millisOf, type HistoryEvent } from '../client/shared/history';
 import { Reading } from '../client/shared/reading';
 import { dataOf, ROOM_EVENT } from '../domain/journal/recorded-events';
 import { eventId } from '../domain/shared/events';
 import type { FlowTypes, Resource } from '../domain/shared/flow';
 import { applyChanges, type Update } from '../domain/shared/record';
-import { hasEnded } from './facts';
+import { hasEnded, sendersIn, type Traces } from './facts';
 
 /** An event for the feed. A room's has `logSeq` in place of `data`. */
 export interface NewEvent {
@@ -31,6 +31,7 @@ export class Projection {
   closed = false;
   endedAt: number | null = null;
   readonly events: NewEvent[] = [];
+  readonly traces: Traces = { senders: new Set() };
   /** How often each status has been reached. The count is part of the id of that status's event. */
   private reached: Record<string, number> = {};
 
@@ -154,16 +155,27 @@ export class HistoryReader {
       if (reading) {
         const update = await reading.take(event);
         if (update) this.projection?.apply(update, at);
+        for (const sender of await this.sendersOf(event)) this.projection?.traces.senders.add(sender);
       } else {
         reading = await Reading.begin(this.temporal, this.flow, address, event);
         if (!reading) return undefined;
-        this.projectionFor(reading).begin(reading.resource, reading.start.carried?.reached).runId = runId;
+        const projection = this.projectionFor(reading).begin(reading.resource, reading.start.carried?.reached);
+        projection.runId = runId;
+        projection.traces.start ??= reading.start;
       }
       provisional = isProvisional(event, provisional);
       if (this.projection && !provisional) this.projection.historyLength = Number(event.eventId);
       this.last = { reading, at };
     }
     return reading;
+  }
+
+  /** A signal that cannot be decoded is one that the workflow ignored too. */
+  private async sendersOf({ workflowExecutionSignaledEventAttributes: signal }: HistoryEvent): Promise<string[]> {
+    const body = signal?.input?.payloads?.slice(0, 1);
+    return body
+      ? sendersIn((await decode(this.temporal, body, { workflowId: this.workflowId }).catch(() => []))[0])
+      : [];
   }
 
   /** A workflow id can be used again, for a resource that has nothing to do with the one before. */

@@ -12,6 +12,9 @@ export async function dropExpired(storage: Storage): Promise<void> {
   for (let batches = 0; batches < BATCHES_PER_SWEEP; batches++) {
     const dropped = await storage.transaction(async (transaction) => {
       await lockJournal(transaction, storage.queue);
+      // An erasure puts back the dropped rows that it needs.
+      const running = transaction.selectFrom('parley_erasures').select('id').where('due_at', 'is not', null);
+      if (await running.where('queue', '=', storage.queue).executeTakeFirst()) return 0;
       const expired = transaction
         .selectFrom('parley_journal_resources')
         .select('id')

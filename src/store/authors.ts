@@ -29,6 +29,7 @@ export interface AuthoredThread {
   roomId: string;
   lane: string | null;
   firstSeq: number;
+  lastSeq: number;
 }
 
 /** A person of one deployment, which the journal knows as `queue`. */
@@ -49,32 +50,86 @@ function eventsIn(db: Db, queue: string) {
 
 export async function threadsOf(db: Db, { subject, queue }: Author): Promise<AuthoredThread[]> {
   const threads = eventsIn(db, queue)
-    .select((row) => ['room_id as roomId', 'lane', row.fn.min<number>('seq').as('firstSeq')])
+    .select((row) => [
+      'room_id as roomId',
+      'lane',
+      row.fn.min<number>('seq').as('firstSeq'),
+      row.fn.max<number>('seq').as('lastSeq'),
+    ])
     .groupBy(['room_id', 'lane']);
   return (await Promise.all(writtenBy(subject).map((filter) => threads.where(filter).execute()))).flat();
 }
 
-/** Blanks a person's messages, and takes their name off those and off their stops. Each event keeps its `seq`. */
-export async function erase(db: Db, codec: Codec, { subject, queue }: Author): Promise<void> {
-  const page = eventsIn(db, queue).select(['room_id', 'seq', 'kind', 'payload']).limit(PAGE);
-  for (const query of writtenBy(subject).map((filter) => page.where(filter))) {
-    for (let rows = await query.execute(); rows.length > 0; rows = await query.execute()) {
-      for (const { room_id, seq, kind, payload } of rows) {
-        const { thread_id } = await codec.decode<Payloads['room.stop_requested']>(payload, room_id);
-        const isStop = kind === 'room.stop_requested';
-        const blank = isStop ? { by: null, thread_id } : { thread_id, text: '', attachments: [] };
-        const actor: Actor = isStop ? { kind: 'room', id: room_id } : { kind: 'user', id: '' };
-        const values = {
-          author: null,
-          actor: await codec.encode(actor, room_id),
-          payload: await codec.encode(blank, room_id),
-        };
-        await db
-          .updateTable('parley_room_events')
-          .set(values)
-          .where((row) => row.and({ room_id, seq }))
-          .execute();
-      }
+type EventRow = Pick<Tables['parley_room_events'], (typeof EVENT)[number]>;
+const EVENT = ['room_id', 'seq', 'event_id', 'kind', 'payload'] as const;
+
+/** A blank event keeps its `seq`. A member's message loses its text, and a person's message or stop its author too. */
+async function blank(db: Db, codec: Codec, { room_id, seq, kind, payload }: EventRow): Promise<void> {
+  const before = await codec.decode<{ thread_id?: string }>(payload, room_id);
+  const { thread_id } = before;
+  const encode = (value: object): Promise<string> => codec.encode(value, room_id);
+  const anonymous = async (actor: Actor, left: object) => ({
+    author: null,
+    actor: await encode(actor),
+    payload: await encode({ thread_id, ...left }),
+  });
+  let values;
+  if (kind === 'message.member') values = { payload: await encode({ ...before, text: '' }) };
+  else if (kind === 'message.user') values = await anonymous({ kind: 'user', id: '' }, { text: '', attachments: [] });
+  else values = await anonymous({ kind: 'room', id: room_id }, { by: null });
+  await db
+    .updateTable('parley_room_events')
+    .set(values)
+    .where((row) => row.and({ room_id, seq }))
+    .execute();
+}
+
+/** A room's events of some kinds from `fromSeq` on, in one lane if it is given. */
+async function* eventsFrom(
+  db: Db,
+  roomId: string,
+  kinds: string[],
+  fromSeq = 0,
+  lane?: string,
+): AsyncGenerator<EventRow> {
+  for (let seq = fromSeq; ;) {
+    const rows = await db
+      .selectFrom('parley_room_events')
+      .select(EVENT)
+      .where((row) => row.and({ room_id: roomId, lane }))
+      .where('kind', 'in', kinds)
+      .where('seq', '>=', seq)
+      .orderBy('seq')
+      .limit(PAGE)
+      .execute();
+    yield* rows;
+    if (rows.length < PAGE) return;
+    seq = (rows.at(-1)?.seq ?? seq) + 1;
+  }
+}
+
+/** Blanks every message and stop of a room. Safe to repeat. */
+export async function eraseAll(db: Db, codec: Codec, roomId: string): Promise<void> {
+  const kinds = ['message.user', 'message.member', 'room.stop_requested'];
+  for await (const row of eventsFrom(db, roomId, kinds)) await blank(db, codec, row);
+}
+
+/** Blanks a person's messages and stops in every room, and the members' replies to those. Safe to repeat. */
+export async function eraseAuthor(db: Db, codec: Codec, author: Author): Promise<void> {
+  const own = writtenBy(author.subject).map((filter) => eventsIn(db, author.queue).where(filter));
+  const openings = await Promise.all(own.map((query) => query.select('event_id').execute()));
+  const theirs = new Set(openings.flat().map(({ event_id }) => event_id));
+  // The replies go first, since only the person's own messages lead to them.
+  for (const { roomId, lane, firstSeq } of await threadsOf(db, author)) {
+    if (lane === null) continue;
+    for await (const row of eventsFrom(db, roomId, ['message.member'], firstSeq, lane)) {
+      const { discussion_event_id } = await codec.decode<Payloads['message.member']>(row.payload, roomId);
+      if (theirs.has(discussion_event_id)) await blank(db, codec, row);
+    }
+  }
+  for (const page of own.map((query) => query.select(EVENT).limit(PAGE))) {
+    for (let rows = await page.execute(); rows.length > 0; rows = await page.execute()) {
+      for (const row of rows) await blank(db, codec, row);
     }
   }
 }

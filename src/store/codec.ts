@@ -4,6 +4,8 @@ import type { Payload, SerializationContext } from '@temporalio/common';
 
 /** Turns values into the text of a column and back, through Temporal's payload codecs if there are any. */
 export interface Codec {
+  /** The Temporal namespace whose values these are. Empty for a codec that was made with no client. */
+  readonly namespace: string;
   /** True if what is stored cannot be read without the payload codecs. */
   readonly hides: boolean;
   encode(value: unknown, workflowId: string): Promise<string>;
@@ -42,6 +44,7 @@ export function codecOf(client?: Client): Codec {
   const namespace = client?.options.namespace ?? '';
   const contextOf = (workflowId: string): SerializationContext => ({ type: 'workflow', namespace, workflowId });
   return {
+    namespace,
     hides: codecs.length > 0,
     async encode(value, workflowId) {
       const json = JSON.stringify(value);

@@ -1,6 +1,7 @@
 import { ParleyError } from '../domain/shared/errors';
-import type { Codec } from './codec';
+import { codecOf, type Codec } from './codec';
 import type { Driver, DriverOptions } from './drivers';
+import { claimFor, OtherNamespaceError } from './namespace';
 import { openDriver, storeOn } from './open';
 import type { Db } from './schema';
 import type { Store } from './store';
@@ -8,6 +9,7 @@ import type { Store } from './store';
 interface Opened {
   driver: Driver;
   store: Store;
+  claimed?: Promise<void>;
 }
 
 /** A pool of connections that is opened when it is first needed. */
@@ -39,10 +41,7 @@ export class Database {
 
   /** Like `use`, for queries on other tables. `work` is called again if it finds SQLite busy. */
   query<T>(work: (db: Db) => Promise<T>): Promise<T> {
-    return this.withConnection(async ({ driver, store }) => {
-      await store.migrate();
-      return driver.run(() => work(driver.db));
-    });
+    return this.withConnection(({ driver }) => driver.run(() => work(driver.db)));
   }
 
   /** Resolves once every commit so far is on disk. Needed only with `deferFlush`. */
@@ -63,14 +62,35 @@ export class Database {
       throw error;
     });
     try {
-      return await work(await this.opening);
+      const opened = await this.opening;
+      await this.claim(opened);
+      return await work(opened);
     } catch (cause) {
+      if (cause instanceof OtherNamespaceError) throw cause;
       throw new ParleyError({ code: 'unavailable', message: 'The database did not answer. Try again.' }, { cause });
     }
+  }
+
+  /** Nothing is read or written before the database is known to be this namespace's. */
+  private claim(opened: Opened): Promise<void> {
+    const { driver, store } = opened;
+    return (opened.claimed ??= store
+      .migrate()
+      .then(() => driver.run(() => claimFor(driver.db, driver.codec.namespace)))
+      .catch((error: unknown) => {
+        opened.claimed = undefined;
+        throw error;
+      }));
   }
 
   private async open(url: string): Promise<Opened> {
     const driver = await openDriver(url, this.codec?.(), this.options);
     return { driver, store: await storeOn(driver) };
   }
+}
+
+/** Migrates a database, and makes it `namespace`'s. Throws if it is another's, or does not answer. */
+export async function prepareDatabase(url: string, namespace: string): Promise<void> {
+  const database = new Database(url, () => ({ ...codecOf(), namespace }));
+  await database.query(async () => undefined).finally(() => database.close());
 }

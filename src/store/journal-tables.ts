@@ -11,12 +11,14 @@ type Encoded = string;
  *
  * - `customer`: the action or the run is on their behalf.
  * - `responder`: they answered, declined or cancelled the question, or it was put to them alone.
+ * - `correspondent`: the stream holds their message, or the answer to it.
  * - `voter`: they decided on somebody else's action.
- * - `mentioned`: they acted as an operator, or tried to decide and were denied.
+ * - `mentioned`: they acted as an operator, or sent a command, whatever became of it.
  * - `reader`: they may read it from any session.
  * - `awaited`: they may decide it now, unless they are also `excluded`.
  */
-export type Relation = 'customer' | 'responder' | 'voter' | 'mentioned' | 'reader' | 'awaited' | 'excluded';
+export type Relation =
+  'customer' | 'responder' | 'correspondent' | 'voter' | 'mentioned' | 'reader' | 'awaited' | 'excluded';
 
 export interface ResourceRow {
   id: string;
@@ -78,6 +80,8 @@ export interface ErasureRow {
   digest: string;
   created_at: number;
   ended_at: number | null;
+  /** How many resources it has erased. */
+  erased: number;
   /** A JSON list. */
   kept: string;
   /** When a process may next work on it. Null once it is done. */
@@ -106,6 +110,8 @@ export interface JournalTables {
   parley_erasures: ErasureRow;
   /** The runs that an erasure has yet to see gone from Temporal. */
   parley_erasure_runs: { erasure_id: string; workflow_id: string; run_id: string };
+  /** The erased resources that Temporal has no mark of yet. */
+  parley_erased_keys: { queue: string; workflow_id: string };
 }
 
 export const CREATE_JOURNAL = [

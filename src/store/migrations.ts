@@ -49,6 +49,13 @@ const MIGRATIONS: Record<string, Migration> = {
     `alter table parley_journal_heads add column stamp bigint not null default 0`,
     `alter table parley_journal_events add column stamp bigint not null default 0`,
   ]),
+  '004-erasure': migration([
+    `create table parley_namespace (id integer primary key, name text not null)`,
+    `alter table parley_erasures add column erased integer not null default 0`,
+    `create table parley_erased_keys (queue text not null, workflow_id text not null, primary key (queue, workflow_id))`,
+    `insert into parley_erased_keys select distinct queue, workflow_id from parley_journal_resources where erased = 1`,
+    `update parley_journal_resources set owed_by = null, owed_command = null where owed_by is not null and check_at is null`,
+  ]),
 };
 
 async function isUpToDate({ db }: Driver): Promise<boolean> {

@@ -7,6 +7,8 @@ type JsonText = string;
 export interface Tables extends JournalTables {
   /** Kept by Kysely's `Migrator`. */
   parley_schema_migrations: { name: string; timestamp: string };
+  /** One row: the Temporal namespace that the database serves. */
+  parley_namespace: { id: number; name: string };
   parley_rooms: { room_id: string; revision: number; last_seq: number; state: JsonText };
   parley_room_events: {
     room_id: string;

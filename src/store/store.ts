@@ -3,7 +3,6 @@ import type { MessageEvent, RoomDraft, RoomEvent } from '../domain/rooms/log';
 import type { TurnResult, StoredRoom } from '../domain/rooms/room';
 import type { Json } from '../domain/shared/json';
 import * as agentStates from './agent-states';
-import * as authors from './authors';
 import * as calls from './calls';
 import type { Codec } from './codec';
 import type { Driver } from './drivers';
@@ -123,16 +122,6 @@ export class Store {
   /** Deletes what some tasks saved. A sub-agent run is its own only task. A room's commits do this for its turns. */
   forgetAgentStates(ownerId: string, taskIds = [ownerId]): Promise<void> {
     return this.use((db) => agentStates.remove(db, ownerId, taskIds));
-  }
-
-  /** The threads, in every room, in which a person has written. */
-  threadsOf(author: authors.Author): Promise<authors.AuthoredThread[]> {
-    return this.use((db) => authors.threadsOf(db, author));
-  }
-
-  /** Blanks a person's messages in every room. Safe to repeat. */
-  eraseAuthor(author: authors.Author): Promise<void> {
-    return this.use((db, codec) => authors.erase(db, codec, author));
   }
 
   private async use<T>(work: (db: Db, codec: Codec) => Promise<T>): Promise<T> {

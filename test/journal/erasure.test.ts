@@ -115,6 +115,7 @@ onBothDatabases((withDatabase) => {
         id: paid.id,
         code: 'refund',
         status: 'succeeded',
+        erased: true,
         created_at: paid.created_at,
         ended_at: expect.any(String),
       });
@@ -216,7 +217,7 @@ onBothDatabases((withDatabase) => {
         { id: shared.id, reason: 'mentioned' },
       ]);
       expect(await dumpOf(desk)).not.toContain(words);
-      expect((await desk.api.get(`/v1/clarifications/${question.id}?wait=60`)).body.status).toBe('cancelled');
+      expect((await desk.api.get(`/v1/clarifications/${question.id}`)).status).toBe(404);
       expect((await desk.api.get(shared.path)).body.status).toBe('pending');
       expect((await erase(desk, { session_id: room.id })).kept).toEqual([{ id: room.id, reason: 'room' }]);
     },

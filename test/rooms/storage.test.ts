@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import Sqlite from 'libsql';
 import { Client } from 'pg';
 import { codecOf, Database } from '../../src/store';
+import { eraseAuthor } from '../../src/store/authors';
 import { eventually, unique, withParley } from '../support/parley';
 import { POSTGRES_URL, withPostgres } from '../support/postgres';
 import { folderWith } from '../support/processes';
@@ -34,7 +35,9 @@ test('with a codec no text is stored as it was written, what a turn saved ends w
 
     await room.post('mine', { by: 'pat', scheduled: true });
     await room.send('stop', { by: 'kim', thread_id: 't' });
-    await database.use((store) => store.eraseAuthor({ subject: 'kim', queue: `default/${desk.taskQueue}` }));
+    await database.query((db) =>
+      eraseAuthor(db, codecOf(desk.temporal), { subject: 'kim', queue: `default/${desk.taskQueue}` }),
+    );
     const log = await room.events();
     expect(JSON.stringify(log)).not.toMatch(/kettle|"kim/);
     expect(log[0]).toMatchObject({ seq: 1, actor: { kind: 'user', id: '' }, payload: { thread_id: 't', text: '' } });

@@ -5,7 +5,7 @@ import { nameOnChannel, type ReceivedMessage } from '../../domain/chats/flow';
 import type { ChatAddress } from '../../domain/connectors/resources';
 import type { Inbound, StreamSettings } from '../../domain/streams/settings';
 
-type Slot = Pick<ReceivedMessage, 'id' | 'request_id' | 'receivedAt'>;
+type Slot = Pick<ReceivedMessage, 'id' | 'request_id' | 'receivedAt'> & { subject?: string };
 type WithoutGroup<T> = T extends unknown ? Omit<T, 'group'> : never;
 
 /** The streams through which one chat is answered. Opening the same one again does nothing. */
@@ -30,10 +30,11 @@ export class ChatStreams {
   }
 
   /** The stream's age counts from the message's receipt, as the platform's slot does. */
-  async open({ id, request_id, receivedAt }: Slot, inbound: WithoutGroup<Inbound>): Promise<string> {
+  async open({ id, request_id, receivedAt, subject }: Slot, inbound: WithoutGroup<Inbound>): Promise<string> {
     const { channel, chat, group } = this.address;
     const body = { channel, stream_id: id, request_id, reply_to: chat, session_id: nameOnChannel(channel, chat) };
     const settings: StreamSettings = { channel: this.channel.settings, inbound: { ...inbound, group } };
+    if (subject !== undefined) settings.subject = subject;
     const { options } = this.resources.streams.plan(body, { settings });
     const workflowId = this.idOf(id);
     const events = hasHostReceivers(this.context.config);

@@ -15,6 +15,7 @@ export const erasureSchema: z.ZodType<Erasure> = z
     status: z.enum(['running', 'done']),
     created_at: time,
     ended_at: time.nullable(),
-    kept: z.array(z.object({ id: z.string(), reason: z.enum(KEPT_REASONS) })),
+    erased: z.number(),
+    kept: z.array(z.object({ id: z.string(), reason: z.enum(KEPT_REASONS), session_id: z.string().optional() })),
   })
   .meta({ id: 'Erasure' });

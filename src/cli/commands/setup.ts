@@ -1,4 +1,4 @@
-import { openStore } from '../../store';
+import { prepareDatabase } from '../../store';
 import { type ConfigOptions, loadConfig } from '../config';
 import { CliError, codeOf, reasonOf } from '../errors';
 import { readableLogger } from '../logger';
@@ -14,8 +14,9 @@ const ALREADY_EXISTS = 6;
 export async function setup(options: SetupOptions): Promise<void> {
   logStrayErrors(readableLogger());
   const { config } = await loadConfig(options);
-  await registerSearchAttributes(targetFromEnvironment());
-  if (config.database) await migrate(config.database);
+  const target = targetFromEnvironment();
+  await registerSearchAttributes(target);
+  if (config.database) await migrate(config.database, target.namespace);
   else console.log('No database is configured. Rooms and the journal need one: set `database` or PARLEY_DATABASE_URL.');
 }
 
@@ -50,11 +51,12 @@ function instructions(namespace: string): string {
 `;
 }
 
-async function migrate(url: string): Promise<void> {
+async function migrate(url: string, namespace: string): Promise<void> {
   try {
-    const store = await openStore(url);
-    await store.migrate().finally(() => store.close());
-  } catch (error) {
+    await prepareDatabase(url, namespace);
+  } catch (failure) {
+    const { message, cause: error } = failure as Error;
+    if (!error) throw new CliError(message);
     throw new CliError(`Cannot migrate the database (${reasonOf(error)}). Check \`database\` or PARLEY_DATABASE_URL.`);
   }
   console.log('The database is up to date.');

@@ -11,6 +11,7 @@ import {
 } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { isLoopback } from '../../api/shared/loopback';
+import { checkDatabase } from '../../client/shared/read-side';
 import { DEFAULT_TASK_QUEUE, type ParleyConfig } from '../../config';
 import { ParleyPlugin } from '../../plugin';
 import type { Service } from '../lifecycle';
@@ -62,6 +63,8 @@ export interface WorkerService extends Service {
 export async function startWorker(setup: WorkerSetup): Promise<WorkerService> {
   const { config, target, bundle, ownChannels } = setup;
   const plugin = new ParleyPlugin(config, { ownChannels });
+  // The plugin checks this too, but only once the worker has begun to take work.
+  await checkDatabase(config, target.namespace);
   setFlagsFromString(HEAP_GROWTH);
   installRuntime(setup);
   const drainS = Math.max(SHORTEST_DRAIN_S, ...(config.actions ?? []).map((action) => action.timeoutS ?? 0));

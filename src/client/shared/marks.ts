@@ -5,7 +5,7 @@ import { hash } from './hash';
 import { IF_MISSING, rpc } from './rpc';
 
 /*
- * A mark says when something last happened that forbids decisions: a session's cancel, or a revocation. It is a workflow
+ * A mark says when something last happened that forbids decisions: a session's cancel, a revocation or an erasure. It is a workflow
  * that waits to start, so it can be set and read with no worker and no database, and its time is Temporal's own. An
  * erasure leaves it, so it names no person and holds no text.
  */
@@ -14,6 +14,7 @@ const KINDS = {
   // The cancel's own workflow ends what it covers within minutes, and a mark cannot close while no worker runs.
   cancel: { lasts: '7 days', summary: "Parley: a session's last cancel. It needs nothing" },
   revocation: { lasts: '3650 days', summary: 'Parley: a revocation. Leave it open, or revoked tokens come back' },
+  erasure: { lasts: '365 days', summary: 'Parley: an erased resource. Leave it open, or its key can be used again' },
 } satisfies Record<string, { lasts: Duration; summary: string }>;
 
 type Kind = keyof typeof KINDS;

@@ -27,22 +27,25 @@ export interface IndexRow {
   unreadable: boolean;
 }
 
-/** A run as the index shows it without its memo, which no codec is needed for. */
+/** A run as the index shows it which no codec is needed for. */
 export interface IndexedRun extends Pick<IndexRow, 'workflowType' | 'workflowId' | 'runId'> {
   closed: boolean;
   /** Its `ParleyStatus`. */
   status?: string;
+  /** Still encoded. */
+  memo?: Record<string, proto.api.common.v1.IPayload>;
 }
 
 type RunInfo = proto.api.workflow.v1.IWorkflowExecutionInfo;
 
-function toIndexedRun({ type, execution, closeTime, searchAttributes }: RunInfo): IndexedRun {
+function toIndexedRun({ type, execution, closeTime, searchAttributes, memo }: RunInfo): IndexedRun {
   const status = searchAttributes?.indexedFields?.[STATUS_ATTRIBUTE]?.data;
   return {
     workflowType: type?.name ?? '',
     workflowId: execution?.workflowId ?? '',
     runId: execution?.runId ?? '',
     closed: millisOf(closeTime) > 0,
+    memo: memo?.fields ?? undefined,
     status: status ? String(JSON.parse(Buffer.from(status).toString())) : undefined,
   };
 }

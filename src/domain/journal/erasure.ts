@@ -1,21 +1,31 @@
 import { identifier, object, optional, refine, type Infer } from '../shared/shape';
 
-export const KEPT_REASONS = ['executing', 'in_doubt', 'approval', 'mentioned', 'room'] as const;
+export const KEPT_REASONS = [
+  'executing',
+  'in_doubt',
+  'approval',
+  'mentioned',
+  'room',
+  'chat',
+  'unattributed',
+  'unreadable',
+] as const;
 
 /**
- * A resource that still holds something of the subject or the session after an erasure.
+ * A place that holds, or may hold, something of the subject or the session after an erasure.
  *
  * - `executing`, `in_doubt`: their action has no final outcome yet.
  * - `approval`: the subject decided on somebody else's action.
- * - `mentioned`: somebody else's resource names the subject, or holds their answer.
- * - `room`: a room whose history in Temporal holds their words.
- *
- * @example
- * const mustEraseAgain = erasure.kept.some(({ reason }) => reason === 'executing' || reason === 'in_doubt');
+ * - `mentioned`: somebody else's resource names the subject, was shown to them, or holds their answer.
+ * - `room`, `chat`: a room or a group chat whose history in Temporal holds their words.
+ * - `unattributed`: a resource that names nobody, in a session where they had others.
+ * - `unreadable`: a workflow that the payload codec cannot decode.
  */
 export interface Kept {
   id: string;
   reason: (typeof KEPT_REASONS)[number];
+  /** Of a chat: the session to erase, if all of the chat may go. */
+  session_id?: string;
 }
 
 /**
@@ -29,6 +39,8 @@ export interface Erasure {
   status: 'running' | 'done';
   created_at: string;
   ended_at: string | null;
+  /** How many resources it has erased. */
+  erased: number;
   /** Complete once the erasure is done. */
   kept: Kept[];
 }

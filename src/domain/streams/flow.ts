@@ -11,7 +11,7 @@ import { isCoveredByResults } from './tally';
 import { explainStream, interruptedStream, viewStream } from './view';
 
 function open(body: unknown, { id, workflowId, firstRunId, createdAt, settings }: Origin): StreamState {
-  const { channel, inbound } = (settings ?? {}) as Partial<StreamSettings>;
+  const { channel, inbound, subject } = (settings ?? {}) as Partial<StreamSettings>;
   const state: StreamState = {
     id,
     workflowId,
@@ -20,6 +20,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, settings }
     request: parse(createStreamBody, body),
     channel: null,
     inbound: inbound ?? null,
+    ...(subject !== undefined && { subject }),
     group: inbound?.group ?? false,
     status: 'open',
     via: null,

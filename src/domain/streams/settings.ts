@@ -35,8 +35,8 @@ export type Inbound = { group: boolean } & (
   | { kind: 'answer'; text: string; slot: boolean }
 );
 
-/** What a stream's creator passes as its settings. */
-export type StreamSettings = { channel: ChannelSettings; inbound?: Inbound };
+/** What a stream's creator passes as its settings. `subject` wrote the message that it answers. */
+export type StreamSettings = { channel: ChannelSettings; inbound?: Inbound; subject?: string };
 
 /** The task queue of a connector's frames and cards. Where the channel has one owner, only that process serves it. */
 export function channelQueue(taskQueue: string, channel: string): string {

@@ -135,6 +135,8 @@ export interface StreamState {
   channel: ChannelSettings | null;
   /** The message that opened the stream. Null once the host has been told of it, or if a host opened the stream. */
   inbound: Inbound | null;
+  /** Who wrote the message that it answers. It is carried to later runs, so that an erasure finds them. */
+  subject?: string;
   group: boolean;
 
   status: StreamStatus;

@@ -6,6 +6,7 @@ import { timestamp } from '../../domain/shared/time';
 import type { ErasureRow } from '../../store/journal-tables';
 import { timeOrNull } from '../lists';
 import { ErasureJob, type ErasureServices } from './job';
+import type { Target } from './scope';
 
 /** If a process dies in mid-erasure, another takes over after this many sweep intervals. */
 const LEASE_SWEEPS = 3;
@@ -13,12 +14,13 @@ const LEASE_SWEEPS = 3;
 const SHORTEST_PAUSE_MS = 100;
 const ERASURES_AT_ONCE = 4;
 
-function toErasure({ id, created_at, ended_at, kept }: ErasureRow): Erasure {
+function toErasure({ id, created_at, ended_at, erased, kept }: ErasureRow): Erasure {
   return {
     id,
     status: ended_at === null ? 'running' : 'done',
     created_at: timestamp(created_at),
     ended_at: timeOrNull(ended_at),
+    erased,
     kept: JSON.parse(kept) as Kept[],
   };
 }
@@ -44,6 +46,7 @@ export class Eraser {
       digest: hash(key, target),
       created_at: now,
       ended_at: null,
+      erased: 0,
       kept: '[]',
       due_at: now,
     };
@@ -96,7 +99,7 @@ export class Eraser {
 
   private async work({ id, target, due_at }: ErasureRow): Promise<void> {
     const { storage } = this.services;
-    const job = new ErasureJob(this.services, id, await storage.codec.decode<CreateErasure>(target ?? '', id));
+    const job = new ErasureJob(this.services, id, await storage.codec.decode<Target>(target ?? '', id));
     const startedAt = Date.now();
     for (
       let lease = await this.renew(id, due_at);

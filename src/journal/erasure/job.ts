@@ -2,26 +2,17 @@ import { flowNamed } from '../../client/shared/flows';
 import { describeRun } from '../../client/shared/history';
 import { inChunks, mapInParallel } from '../../client/shared/parallel';
 import { IF_MISSING, rpc } from '../../client/shared/rpc';
-import type { CreateErasure, Kept } from '../../domain/journal/erasure';
-import type { AuthoredThread } from '../../store/authors';
-import type { Relation } from '../../store/journal-tables';
-import { inSessions } from '../access';
+import type { Kept } from '../../domain/journal/erasure';
+import { eraseAll, eraseAuthor, threadsOf, type AuthoredThread } from '../../store/authors';
 import type { CatchUp } from '../catch-up';
 import { TARGETS_AT_ONCE, type Projector } from '../projector';
 import type { Storage } from '../storage';
-import { findAskingThreads, findChatRooms, findPausedThreads, findSavingThreads } from './rooms';
-import {
-  addKept,
-  blankRows,
-  isCancelUnderWay,
-  queueRuns,
-  roomsAmong,
-  rowsOf,
-  rowsWithIds,
-  type ErasableRow,
-} from './rows';
-import type { RunFinder } from './runs';
-import { findAskingRuns } from './subagents';
+import { holdersThatAre, WORKFLOWS, type ResourceHolder, type Whose } from './holders';
+import { markErasedKeys } from './keys';
+import { findAskingThreads, findPausedThreads, findSavingThreads } from './rooms';
+import { blankRows, erasedAmong, queueRuns, roomsAmong, settleKept, type ErasableRow } from './rows';
+import type { Part, Run, RunFinder } from './runs';
+import { Scope, type Target } from './scope';
 
 export interface ErasureServices {
   storage: Storage;
@@ -34,89 +25,103 @@ const CALLS_AT_ONCE = 4;
 const RUNS_PER_STEP = 200;
 /** A request to cancel or delete is made again only after this long, so that waiting for it costs Temporal little. */
 const REQUEST_AGAIN_MS = 10 * 60_000;
-const KEPT_BY_STATUS: Record<string, Kept['reason'] | undefined> = {
-  executing: 'executing',
-  reconciling: 'in_doubt',
-  unknown_outcome: 'in_doubt',
-};
+const UNDECIDED = ['pending', 'preparing', 'awaiting_confirmation'];
 
-function whyKept({ flow, status }: ErasableRow): Kept['reason'] | undefined {
-  return flow === 'action' ? KEPT_BY_STATUS[status] : undefined;
+function holderOf({ flow }: ErasableRow): ResourceHolder {
+  return WORKFLOWS[flowNamed(flow).workflowType] as ResourceHolder;
 }
 
-function idsOf(rows: ErasableRow[]): string[] {
-  return rows.map(({ id }) => id);
+function whyKept(row: ErasableRow): Kept['reason'] | undefined {
+  return holderOf(row).keptWhile?.[row.status];
 }
 
 /**
- * One erasure, done a step at a time. Each resource goes through three stages:
+ * One erasure, done a step at a time. `Scope` says what it covers, and `holders.ts` how each kind of thing is erased.
  *
- * 1. If its workflow is open, the workflow is asked to end, so that waiters and receivers hear of it.
- * 2. Once it has closed, its row is blanked, and the Temporal runs that hold its data are queued for deletion.
- * 3. Each of those runs is deleted, and stays in the queue until it is seen to have gone.
+ * 1. Whatever writes to people about a covered resource is stopped, and so are the turns that have read the messages.
+ * 2. An open resource is asked to end. Once it has closed, its row is blanked, and its runs are queued for deletion.
+ * 3. Then the runs that have no row are found and queued.
+ * 4. Each queued run is deleted, and stays in the queue until it is seen to have gone.
  *
- * Rooms, and runs that belong to no resource, come after the resources. Every step is safe to repeat, so any process
- * can take over at any point.
+ * It is done when one more look finds nothing. Every step is safe to repeat, so any process can take over at any point.
  */
 export class ErasureJob {
-  private hasSwept = false;
-  private hasErasedTheRest = false;
+  private readonly scope: Scope;
+  private hasSurveyed = false;
+  private hasErasedMessages = false;
+  private hasLookedForParts = false;
+  private readonly silenced = new Set<string>();
+  private readonly queued = new Set<string>();
+  private readonly whose = new Map<string, Whose | undefined>();
   private readonly requestedAt = new Map<string, number>();
 
   constructor(
     private readonly services: ErasureServices,
     private readonly id: string,
-    private readonly target: CreateErasure,
-  ) {}
+    target: Target,
+  ) {
+    this.scope = new Scope(services.storage, services.finder, id, target);
+  }
 
   /** True once there is nothing left to do. */
   async step(): Promise<boolean> {
-    if (!this.hasSwept) await this.services.catchUp.sweepIndex();
-    this.hasSwept = true;
-    if (this.target.subject === undefined) {
-      // Cancelling a room's question would otherwise resume its agent, with all that it had saved.
-      const threads = await findSavingThreads(this.services.storage, await this.sessionIds());
-      if (!(await this.endPausedTurns(threads))) return false;
+    const { scope } = this;
+    const { catchUp, storage } = this.services;
+    if (!this.hasSurveyed) {
+      await catchUp.sweepIndex();
+      await scope.survey();
+      this.hasSurveyed = true;
     }
+    const covered = await scope.rows();
+    await this.silence(covered);
+    // Cancelling a room's question would otherwise resume its agent, with all that it had saved.
+    this.hasErasedMessages ||= await this.eraseMessages();
+    if (!this.hasErasedMessages) return false;
 
-    const before = await this.coveredRows();
-    const batch = before.filter((row) => !whyKept(row)).slice(0, TARGETS_AT_ONCE);
-    // With nothing left to erase, the kept actions are read once more: one may have got its outcome meanwhile.
-    await this.project(batch.length > 0 ? batch : before);
-    const rows = await this.coveredRows();
-    const erasable = rows.filter((row) => !whyKept(row));
-    // Only a row that has just been compared with its history may be acted on.
-    const current = erasable.filter(({ id }) => batch.some((row) => row.id === id));
-    const open = current.filter(({ check_at }) => check_at !== null);
-    await mapInParallel(open, CALLS_AT_ONCE, (row) => this.end(row));
-    await this.blank(current.filter(({ check_at }) => check_at === null));
+    const areRowsLeft = await this.eraseRows(covered);
+    if (!areRowsLeft) this.hasLookedForParts ||= await this.queueParts().then(() => true);
+    if ((await this.deleteRuns()) || areRowsLeft) return false;
 
-    if (erasable.length === 0) this.hasErasedTheRest ||= await this.eraseTheRest();
-    const areRunsLeft = await this.deleteRuns();
-    if (erasable.length > 0 || !this.hasErasedTheRest || areRunsLeft) return false;
-    await this.keepWhatRemains(rows);
+    // Temporal's index may have been late to show something.
+    await catchUp.sweepIndex();
+    const rows = await scope.rows();
+    if (rows.some((row) => !whyKept(row)) || (await this.queueParts())) return false;
+    await scope.keep(await storage.query((db) => roomsAmong(db, scope.reach.touched)), 'room');
+    for (const row of rows) await scope.keep([row.id], whyKept(row) ?? 'in_doubt');
+    await scope.keepTheRest();
+    await storage.query((db) => settleKept(db, storage.queue, this.id));
     return true;
   }
 
-  /** The rows to work on. A sub-agent run is found through its questions, so it must be erased before they are. */
-  private async coveredRows(): Promise<ErasableRow[]> {
-    const { storage } = this.services;
-    const { subject } = this.target;
-    if (subject === undefined) {
-      const sessionIds = await this.sessionIds();
-      return storage.query((db) => rowsWithIds(db, storage.queue, inSessions(db, sessionIds)));
-    }
-    const own = await storage.query((db) => rowsOf(db, storage.queue, subject, 'customer', 'responder'));
-    const { withCustomer, withoutCustomer } = await findAskingRuns(storage, own);
-    const ofOthers = withCustomer.filter((run) => !own.some(({ id }) => id === run.id));
-    await this.keep(idsOf(ofOthers), 'mentioned');
-    return withoutCustomer.length > 0 ? withoutCustomer : own;
+  private async silence(rows: ErasableRow[]): Promise<void> {
+    const { temporal, taskQueue } = this.services.storage.context;
+    const unsilenced = rows.filter(({ id }) => !this.silenced.has(id));
+    await mapInParallel(unsilenced, CALLS_AT_ONCE, async ({ id, check_at }) => {
+      for (const [, holder] of holdersThatAre('part')) {
+        const workflowId = holder.speaksFor?.(taskQueue, id);
+        const terminate = (): Promise<unknown> => temporal.workflow.getHandle(workflowId ?? '').terminate('Erased');
+        if (workflowId !== undefined) await rpc(temporal, terminate, IF_MISSING);
+      }
+      // While a resource is open, its cards may yet be started.
+      if (check_at === null) this.silenced.add(id);
+    });
   }
 
-  /** The session to erase. If it is a chat's, also its rooms, whose ids are the sessions of what their members ask. */
-  private async sessionIds(): Promise<string[]> {
-    const { session_id: sessionId = '' } = this.target;
-    return [sessionId, ...(await findChatRooms(this.services.storage, sessionId))];
+  /** Takes some of the rows one stage further. True if any is left that may be erased. */
+  private async eraseRows(before: ErasableRow[]): Promise<boolean> {
+    const batch = before.filter((row) => !whyKept(row)).slice(0, TARGETS_AT_ONCE);
+    // With nothing left to erase, the kept actions are read once more: one may have got its outcome meanwhile.
+    await this.project(batch.length > 0 ? batch : before);
+    const erasable = (await this.scope.rows()).filter((row) => !whyKept(row));
+    // Only a row that has just been compared with its history may be acted on.
+    const current = erasable.filter(({ id }) => batch.some((row) => row.id === id));
+    const open = current.filter(({ check_at }) => check_at !== null);
+    await mapInParallel(open, CALLS_AT_ONCE, (row) => {
+      const handle = this.services.storage.context.temporal.workflow.getHandle(row.workflow_id, row.run_id);
+      return this.requestOnce(`${row.id} ${row.run_id} ${row.status}`, () => holderOf(row).end(handle, row.status));
+    });
+    await this.blank(current.filter(({ check_at }) => check_at === null));
+    return erasable.length > 0;
   }
 
   private async project(rows: ErasableRow[]): Promise<void> {
@@ -132,27 +137,10 @@ export class ErasureJob {
     }
   }
 
-  /** An action gets a command, which it can refuse, since a confirmation may have got there first. */
-  private async end({ id, flow, status, workflow_id, run_id }: ErasableRow): Promise<void> {
-    const { temporal } = this.services.storage.context;
-    const handle = temporal.workflow.getHandle(workflow_id, run_id);
-    const command = status === 'retryable_failed' ? 'cancel' : 'cancel_unconfirmed';
-    const request = (): Promise<unknown> => (flow === 'action' ? handle.signal(command, {}) : handle.cancel());
-    await this.requestOnce(`${id} ${run_id} ${status}`, request);
-  }
-
   private async blank(closed: ErasableRow[]): Promise<void> {
     if (closed.length === 0) return;
     const { storage, finder } = this.services;
-    const { subject } = this.target;
-    const sessionIds = [...new Set(closed.flatMap(({ session_id }) => session_id ?? []))];
-    const cancels = subject === undefined ? [] : await finder.cancelsBy(subject, sessionIds);
-    const cancelIds = cancels.map(({ workflowId }) => workflowId);
-    if (await storage.query((db) => isCancelUnderWay(db, sessionIds, cancelIds))) return;
-    await storage.query((db) => queueRuns(db, this.id, cancels));
-    await this.keepRoomsAmong(sessionIds);
-    if (subject !== undefined && !(await this.endPausedTurns(await findAskingThreads(storage, closed)))) return;
-
+    if (!(await this.endTurns(await findAskingThreads(storage, closed)))) return;
     const runsById = await finder.ofResources(closed);
     const found = closed.flatMap((row) => {
       const runs = runsById.get(row.id);
@@ -161,31 +149,71 @@ export class ErasureJob {
     await storage.transaction((transaction) => blankRows(transaction, storage.queue, this.id, found));
   }
 
-  /** Erases what is no resource of the journal's. False if it has to wait, and must be called again. */
-  private async eraseTheRest(): Promise<boolean> {
+  /** Queues the runs that have no row of their own. True if it found any that were not queued before. */
+  private async queueParts(): Promise<boolean> {
     const { storage, finder } = this.services;
-    const { subject, session_id: sessionId = '' } = this.target;
-    if (subject !== undefined) return this.eraseMessages(subject);
-    await this.keepRoomsAmong(await this.sessionIds());
-    const runs = await finder.ofSession(sessionId);
-    await storage.query((db) => queueRuns(db, this.id, runs));
-    return true;
+    const { subject, reach } = this.scope;
+    const parts = await finder.parts(reach.touched, subject !== undefined, this.whose);
+    const fresh = parts.filter(({ runId }) => !this.queued.has(runId));
+    await this.scope.keep(
+      fresh.flatMap(({ whose, workflowId }) => (whose ? [] : workflowId)),
+      'unreadable',
+    );
+    const named = fresh.flatMap(({ whose }) => whose?.resourceId ?? whose?.ownerId ?? []);
+    const erased = await storage.query((db) => erasedAmong(db, storage.queue, named));
+    const fates = await mapInParallel(fresh, CALLS_AT_ONCE, (part) => this.fateOf(part, erased));
+    await this.queue(fresh.filter((_part, index) => fates[index] === 'goes'));
+    return fates.some((fate) => fate !== 'stays');
   }
 
-  /** Blanks the subject's messages. False until the turns that have saved them have ended. */
-  private async eraseMessages(subject: string): Promise<boolean> {
+  private async fateOf(part: Part, erased: Set<string>): Promise<'goes' | 'waits' | 'stays'> {
+    const { scope } = this;
+    const { temporal } = this.services.storage.context;
+    const { resourceId, ownerId, sessionId = '', subjects = [] } = part.whose ?? {};
+    if (erased.has(resourceId ?? ownerId ?? '')) return 'goes';
+    const isNamed = scope.reach.whole.includes(sessionId) || subjects.some((each) => each === scope.subject);
+    if (!part.holder.actsOnSession) {
+      return isNamed && !(ownerId && (await describeRun(temporal, { workflowId: ownerId }))) ? 'goes' : 'stays';
+    }
+    if (!isNamed && !scope.reach.touched.includes(sessionId)) return 'stays';
+    const left = await scope.rowsIn([sessionId]);
+    if (!isNamed) return left.length === 0 ? 'goes' : 'stays';
+    const run = part.closed ? undefined : await describeRun(temporal, part);
+    const isOwed = ({ status, created_at }: ErasableRow): boolean =>
+      UNDECIDED.includes(status) && created_at <= (run?.startedAt ?? 0);
+    return left.some(isOwed) ? 'waits' : 'goes';
+  }
+
+  private async queue(runs: Run[]): Promise<void> {
+    await this.services.storage.query((db) => queueRuns(db, this.id, runs));
+    for (const { runId } of runs) this.queued.add(runId);
+  }
+
+  /** Blanks the messages in rooms. False until the turns that have read them have ended. */
+  private async eraseMessages(): Promise<boolean> {
     const { storage } = this.services;
-    const { database, queue } = storage;
-    const authored = await database.use((store) => store.threadsOf({ subject, queue }));
-    const roomIds = authored.map(({ roomId }) => roomId);
-    await this.keep(roomIds, 'room');
-    if (!(await this.endPausedTurns(authored))) return false;
-    await database.use((store) => store.eraseAuthor({ subject, queue }));
+    const { codec, queue } = storage;
+    const { subject, reach } = this.scope;
+    const author = subject === undefined ? undefined : { subject, queue };
+    const whole = await storage.query((db) => roomsAmong(db, reach.whole));
+    const authored = author ? await storage.query((db) => threadsOf(db, author)) : [];
+    if (!(await this.endTurns([...authored, ...(await findSavingThreads(storage, whole, true))]))) return false;
+    await this.keepRooms([...new Set([...whole, ...authored.map(({ roomId }) => roomId)])]);
+    for (const roomId of whole) await storage.query((db) => eraseAll(db, codec, roomId));
+    if (author) await storage.query((db) => eraseAuthor(db, codec, author));
     return true;
   }
 
-  /** Stops the turns that have paused in these threads, and deletes what they saved. False until they have ended. */
-  private async endPausedTurns(threads: AuthoredThread[]): Promise<boolean> {
+  /** A room's own history stays. The workflows that have delivered its events do not. */
+  private async keepRooms(roomIds: string[]): Promise<void> {
+    const { storage, finder } = this.services;
+    await this.scope.keep(roomIds, 'room');
+    const rooms = await mapInParallel(roomIds, CALLS_AT_ONCE, (id) => storage.database.use((store) => store.room(id)));
+    await this.queue(await finder.closedChildren(rooms.flatMap((room) => room?.firstRunId ?? [])));
+  }
+
+  /** Stops the turns that hold something of these threads, and deletes what they saved. False until they have ended. */
+  private async endTurns(threads: AuthoredThread[]): Promise<boolean> {
     const { storage } = this.services;
     const { database, context } = storage;
     const paused = await findPausedThreads(storage, threads);
@@ -214,6 +242,7 @@ export class ErasureJob {
     );
     // The queue is all that leads to these runs, so it must be on disk before any of them is deleted.
     await storage.database.flush();
+    await markErasedKeys(storage);
     const gone = await mapInParallel(queued, CALLS_AT_ONCE, async ({ workflow_id: workflowId, run_id: runId }) => {
       const request = { namespace: temporal.options.namespace, workflowExecution: { workflowId, runId } };
       await this.requestOnce(runId, () => temporal.workflowService.deleteWorkflowExecution(request));
@@ -226,31 +255,6 @@ export class ErasureJob {
       );
     }
     return runIds.length < queued.length || queued.length === RUNS_PER_STEP;
-  }
-
-  private async keep(ids: string[], reason: Kept['reason']): Promise<void> {
-    const kept = ids.map((id) => ({ id, reason }));
-    if (kept.length > 0) await this.services.storage.query((db) => addKept(db, this.id, kept));
-  }
-
-  private async keepRoomsAmong(sessionIds: string[]): Promise<void> {
-    await this.keep(await this.services.storage.query((db) => roomsAmong(db, sessionIds)), 'room');
-  }
-
-  private keepWhatRemains(undecided: ErasableRow[]): Promise<void> {
-    const { storage } = this.services;
-    return storage.query(async (db) => {
-      const related = async (reason: Kept['reason'], ...relations: Relation[]): Promise<Kept[]> => {
-        const { subject } = this.target;
-        const rows = subject === undefined ? [] : await rowsOf(db, storage.queue, subject, ...relations);
-        return rows.map(({ id }) => ({ id, reason }));
-      };
-      return addKept(db, this.id, [
-        ...undecided.map((row): Kept => ({ id: row.id, reason: whyKept(row) ?? 'in_doubt' })),
-        ...(await related('approval', 'voter')),
-        ...(await related('mentioned', 'mentioned', 'reader')),
-      ]);
-    });
   }
 
   private async requestOnce(key: string, request: () => Promise<unknown>): Promise<void> {

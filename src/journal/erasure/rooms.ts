@@ -30,11 +30,14 @@ async function isRunning({ context: { temporal } }: Storage, { workflowId }: Sto
 
 export async function findPausedThreads(storage: Storage, authored: AuthoredThread[]): Promise<PausedThread[]> {
   const found: PausedThread[] = [];
-  for (const { roomId, lane, firstSeq } of authored) {
+  for (const { roomId, lane, firstSeq, lastSeq } of authored) {
     const room = await storage.database.use((store) => store.room(roomId));
     if (!room) continue;
     const turns = openTurns(room)
-      .filter(({ turn }) => turn.progress && turn.seenThroughSeq >= firstSeq)
+      // A turn that has not paused is stopped only if it is answering them, since it would write to them.
+      .filter(({ discussion, turn }) =>
+        turn.progress ? turn.seenThroughSeq >= firstSeq : discussion.openingSeq <= lastSeq,
+      )
       .map(({ discussion, turn }) => ({ threadId: discussion.threadId, taskId: turn.taskId }));
     // A turn that has ended keeps its saved values for as long as the room follows its confirmed action.
     const withdrawn = (room.waits ?? []).filter((wait) => wait.withdrawn);
@@ -52,18 +55,20 @@ export async function findPausedThreads(storage: Storage, authored: AuthoredThre
   return found;
 }
 
-/** Every thread that has saved values, in those of the sessions that are rooms. */
+/** Every thread that has saved values, or with `orRunning` any turn, in those of the sessions that are rooms. */
 export async function findSavingThreads(
   storage: Storage,
   sessionIds: string[],
+  orRunning = false,
 ): Promise<(AuthoredThread & { threadId: string })[]> {
   const found = [];
   for (const roomId of await storage.query((db) => roomsAmong(db, sessionIds))) {
     const room = await storage.database.use((store) => store.room(roomId));
     if (!room) continue;
-    const paused = openTurns(room).flatMap(({ discussion, turn }) => (turn.progress ? discussion : []));
+    const paused = openTurns(room).flatMap(({ discussion, turn }) => (turn.progress || orRunning ? discussion : []));
     const threadIds = new Set([...paused, ...(room.waits ?? [])].map(({ threadId }) => threadId));
-    found.push(...[...threadIds].map((threadId) => ({ roomId, threadId, lane: messageLane(threadId), firstSeq: 0 })));
+    const seqs = { firstSeq: 0, lastSeq: orRunning ? Infinity : 0 };
+    found.push(...[...threadIds].map((threadId) => ({ roomId, threadId, lane: messageLane(threadId), ...seqs })));
   }
   return found;
 }
@@ -84,15 +89,17 @@ export async function findAskingThreads(storage: Storage, rows: ErasableRow[]): 
   return found;
 }
 
+/** The workflow ids that a chat with this session would have. It is `CHANNEL:CHAT`, and either part may hold a colon. */
+export function chatsNamedBy({ context }: Storage, sessionId: string): string[] {
+  return [...sessionId.matchAll(/:/g)].map(({ index }) =>
+    chatId(context.taskQueue, { channel: sessionId.slice(0, index), chat: sessionId.slice(index + 1) }),
+  );
+}
+
 /** The rooms of the chat whose session this is. None if it is no chat's. */
 export async function findChatRooms(storage: Storage, sessionId: string): Promise<string[]> {
   const found: string[] = [];
-  // A chat's session is `CHANNEL:CHAT`, and either part may hold a colon too.
-  for (const { index } of sessionId.matchAll(/:/g)) {
-    const chat = chatId(storage.context.taskQueue, {
-      channel: sessionId.slice(0, index),
-      chat: sessionId.slice(index + 1),
-    });
+  for (const chat of chatsNamedBy(storage, sessionId)) {
     for (let number = 0; ; number++) {
       const [id] = await storage.query((db) => roomsAmong(db, [chatRoomId(chat, number)]));
       if (!id) break;

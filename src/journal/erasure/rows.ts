@@ -1,10 +1,13 @@
+import { sql } from 'kysely';
+import { flowNamed } from '../../client/shared/flows';
 import { inChunks } from '../../client/shared/parallel';
 import type { Kept } from '../../domain/journal/erasure';
+import { resourceId } from '../../domain/shared/ids';
 import type { Db } from '../../store';
 import type { Relation, ResourceRow } from '../../store/journal-tables';
-import { nonEmpty, relatedTo, type IdQuery } from '../access';
-import { userKey } from '../facts';
-import { deleteDependents, lockJournal, recount, ROWS_AT_ONCE } from '../tables';
+import { type IdQuery } from '../access';
+import { lockJournal, recount, ROWS_AT_ONCE } from '../tables';
+import { TABLES } from './holders';
 import type { Run } from './runs';
 
 const COLUMNS = [
@@ -16,6 +19,7 @@ const COLUMNS = [
   'first_run_id',
   'run_id',
   'check_at',
+  'created_at',
   'version',
 ] as const;
 export type ErasableRow = Pick<ResourceRow, (typeof COLUMNS)[number]>;
@@ -45,46 +49,83 @@ export function rowsWithIds(db: Db, queue: string, ids: IdQuery, flow?: string):
     .execute();
 }
 
-/** The rows to which the subject has one of `relations`. */
-export function rowsOf(db: Db, queue: string, subject: string, ...relations: Relation[]): Promise<ErasableRow[]> {
-  return rowsWithIds(db, queue, relatedTo(db, [userKey(subject)], ...relations));
+/** The ids of those of `rows` to which somebody has one of `relations`. */
+export async function withRelation(db: Db, rows: ErasableRow[], relations: Relation[]): Promise<Set<string>> {
+  const found = new Set<string>();
+  for (const chunk of inChunks(rows, ROWS_AT_ONCE)) {
+    const ids = chunk.map(({ id }) => id);
+    const people = db.selectFrom('parley_journal_people').select('resource_id').where('resource_id', 'in', ids);
+    for (const { resource_id } of await people.where('relation', 'in', relations).execute()) found.add(resource_id);
+  }
+  return found;
+}
+
+/** Those of `names` that are the id or the workflow id of an erased resource, and of no other. */
+export async function erasedAmong(db: Db, queue: string, names: string[]): Promise<Set<string>> {
+  const found = new Set<string>();
+  for (const chunk of inChunks([...new Set(names)], ROWS_AT_ONCE)) {
+    for (const column of ['id', 'workflow_id'] as const) {
+      const rows = await db
+        .selectFrom('parley_journal_resources')
+        .select([column, 'queue', 'erased'])
+        .where(column, 'in', chunk)
+        .orderBy('erased', 'desc')
+        .execute();
+      for (const row of rows) if (row.queue === queue) found[row.erased ? 'add' : 'delete'](row[column]);
+    }
+  }
+  return found;
 }
 
 /** Those of `ids` that name rooms. A room's questions and actions have its id for their session. */
 export async function roomsAmong(db: Db, ids: string[]): Promise<string[]> {
-  const rooms = await db.selectFrom('parley_rooms').select('room_id').where('room_id', 'in', nonEmpty(ids)).execute();
-  return rooms.map(({ room_id }) => room_id);
+  const rooms = db.selectFrom('parley_rooms').select('room_id');
+  const found = await Promise.all(
+    inChunks(ids, ROWS_AT_ONCE).map((some) => rooms.where('room_id', 'in', some).execute()),
+  );
+  return found.flat().map(({ room_id }) => room_id);
 }
 
-/** True if one of these session cancels has yet to reach a resource that it covers. */
-export async function isCancelUnderWay(db: Db, sessionIds: string[], cancelIds: string[]): Promise<boolean> {
-  const waiting = await db
-    .selectFrom('parley_journal_resources')
-    .select('id')
-    .where('session_id', 'in', nonEmpty(sessionIds))
-    .where('owed_by', 'in', nonEmpty(cancelIds))
-    .where('status', 'in', ['pending', 'preparing', 'awaiting_confirmation'])
-    .limit(1)
-    .execute();
-  return waiting.length > 0;
+async function changeKept(
+  db: Db,
+  erasureId: string,
+  change: (kept: Kept[]) => Promise<Kept[]> | Kept[],
+): Promise<void> {
+  const erasures = db.selectFrom('parley_erasures').select('kept').where('id', '=', erasureId);
+  const before = (await erasures.executeTakeFirstOrThrow()).kept;
+  const kept = JSON.stringify(await change(JSON.parse(before) as Kept[]));
+  if (kept !== before) await db.updateTable('parley_erasures').set({ kept }).where('id', '=', erasureId).execute();
 }
 
 /**
  * Adds to an erasure's `kept`. This cannot wait for the end, since what leads to a kept resource may be erased next.
  * A resource is named only once, with the first of its reasons.
  */
-export async function addKept(db: Db, erasureId: string, added: Kept[]): Promise<void> {
-  const row = await db
-    .selectFrom('parley_erasures')
-    .select('kept')
-    .where('id', '=', erasureId)
-    .executeTakeFirstOrThrow();
-  const byId = new Map((JSON.parse(row.kept) as Kept[]).map((each) => [each.id, each]));
-  const before = byId.size;
-  for (const each of added) if (!byId.has(each.id)) byId.set(each.id, each);
-  if (byId.size === before) return;
-  const kept = JSON.stringify([...byId.values()]);
-  await db.updateTable('parley_erasures').set({ kept }).where('id', '=', erasureId).execute();
+export function addKept(db: Db, erasureId: string, added: Kept[]): Promise<void> {
+  return changeKept(db, erasureId, (kept) => {
+    const byId = new Map<string, Kept>();
+    for (const each of [...kept, ...added]) if (!byId.has(each.id)) byId.set(each.id, each);
+    return [...byId.values()];
+  });
+}
+
+/** Takes out of `kept` what has been erased after all, and adds what the journal could not decode, and so not judge. */
+export async function settleKept(db: Db, queue: string, erasureId: string): Promise<void> {
+  const unread = await db.selectFrom('parley_journal_unread').selectAll().where('queue', '=', queue).execute();
+  const ids = unread.map(({ flow, workflow_id, run_id }) => resourceId(flowNamed(flow), workflow_id, run_id));
+  await addKept(
+    db,
+    erasureId,
+    ids.map((id) => ({ id, reason: 'unreadable' })),
+  );
+  await changeKept(db, erasureId, async (kept) => {
+    const erased = await erasedAmong(
+      db,
+      queue,
+      kept.map(({ id }) => id),
+    );
+    return kept.filter(({ id }) => !erased.has(id));
+  });
 }
 
 /** Stores the runs that an erasure must delete from Temporal. */
@@ -119,8 +160,20 @@ export async function blankRows(
       .executeTakeFirst();
     if (!blanked) continue;
     await recount(transaction, [{ ...blanked, erased: 0 }], []);
-    await deleteDependents(transaction, [row.id]);
-    await transaction.deleteFrom('parley_agent_states').where('owner_id', '=', row.id).execute();
+    for (const [table, rule] of Object.entries(TABLES)) {
+      if (typeof rule === 'string') continue;
+      await sql`delete from ${sql.table(table)} where ${sql.ref(rule.deletedBy)} = ${row.id}`.execute(transaction);
+    }
     await queueRuns(transaction, erasureId, runs);
+    await transaction
+      .insertInto('parley_erased_keys')
+      .values({ queue, workflow_id: row.workflow_id })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+    await transaction
+      .updateTable('parley_erasures')
+      .set((erasure) => ({ erased: erasure('erased', '+', 1) }))
+      .where('id', '=', erasureId)
+      .execute();
   }
 }

@@ -1,25 +1,29 @@
 import type { Client } from '@temporalio/client';
-import { decode, describeRun, eventsOf } from '../../client/shared/history';
+import { decode, DecodeError, eventsOf, describeRun } from '../../client/shared/history';
 import { inChunks, mapInParallel } from '../../client/shared/parallel';
-import { IF_MISSING, rpc } from '../../client/shared/rpc';
 import { inSessions, isAnyOf, quote } from '../../client/visibility/query';
 import type { IndexedRun, Visibility } from '../../client/visibility/visibility';
-import { cardsFlow } from '../../domain/cards/flow';
-import { chatFlow } from '../../domain/chats/flow';
-import { LINK_WORKFLOW, type LinkGrant } from '../../domain/connectors/registers';
-import { CLAIM_WORKFLOW, type Claim } from '../../domain/shared/claims';
-import { EVENT_WORKFLOW, eventIdPrefix } from '../../domain/shared/events';
 import type { Address } from '../../domain/shared/ids';
-import { isRecord } from '../../domain/shared/json';
-import { SUMMARY_MEMO, type StartOptions } from '../../domain/shared/record';
-import { SWEEP_WORKFLOW, type Sweep } from '../../domain/shared/sweep';
+import { SESSION_ATTRIBUTE, type StartOptions } from '../../domain/shared/record';
 import type { ResourceRow } from '../../store/journal-tables';
+import { holdersThatAre, WORKFLOWS, type PartHolder, type Whose } from './holders';
 
 export type Run = Required<Address>;
-type Owner = Pick<ResourceRow, 'id' | 'workflow_id' | 'first_run_id' | 'run_id' | 'session_id'>;
+type Owner = Pick<ResourceRow, 'id' | 'workflow_id' | 'first_run_id' | 'run_id'>;
 
-const READS_AT_ONCE = 4;
+/** `whose` is absent if this process cannot decode the run. */
+export interface Part extends Run {
+  holder: PartHolder;
+  closed: boolean;
+  whose?: Whose;
+}
+
+export const READS_AT_ONCE = 4;
 const TERMS_PER_QUERY = 50;
+
+function childPrefixes(firstRunId: string): string[] {
+  return holdersThatAre('child').map(([, holder]) => holder.prefixOf(firstRunId));
+}
 
 /** Finds the Temporal runs that hold somebody's data. */
 export class RunFinder {
@@ -30,128 +34,118 @@ export class RunFinder {
   ) {}
 
   /**
-   * For each closed resource: its own runs, and those of its events, claims, cards and links. A resource is left out
+   * For each closed resource: its own runs, its children, and the parts that its start names. A resource is left out
    * while Temporal's index does not show its last run, since the index may then lack some of its other runs too.
    */
   async ofResources(owners: Owner[]): Promise<Map<string, Run[]>> {
-    const indexed = await this.withIds(owners.map(({ workflow_id }) => workflow_id));
+    const indexed = await this.search(owners, (some) =>
+      isAnyOf(
+        'WorkflowId',
+        some.map(({ workflow_id }) => workflow_id),
+      ),
+    );
     const read = await mapInParallel(owners, READS_AT_ONCE, (owner) => this.readOwn(owner, indexed));
     const found = read.filter((each) => each !== undefined);
-    const eventRuns = await this.withIds(found.flatMap(({ events }) => events));
-    // An event that was retried for days outlives the history that named it.
-    const forgotten = found.flatMap(({ owner, runs }) => (runs.length > 0 ? [] : eventIdPrefix(owner.first_run_id)));
-    const orphans = await this.withPrefixes(forgotten);
-    // A claim's handovers have ids that begin with its own.
-    const claimIds = [...new Set(found.flatMap(({ claim }) => claim ?? []))];
-    const claimRuns = await this.withPrefixes(claimIds);
-    // The claim of an amendment, or of an action that an operator started, is not named in its owner's start.
-    const sessionIds = [...new Set(found.flatMap(({ owner }) => owner.session_id ?? []))];
-    const isClaim = isAnyOf('WorkflowType', [CLAIM_WORKFLOW]);
-    const inTheirSessions = await this.search(sessionIds, (ids) => `${isClaim} AND ${inSessions(ids)}`);
-    const candidates = [...claimRuns, ...inTheirSessions, ...(await this.latestRuns(claimIds))];
-    const claims = await mapInParallel(
-      [...new Map(candidates.map((run) => [run.runId, run])).values()],
-      READS_AT_ONCE,
-      async (run) => ({
-        run,
-        owner: ((await this.inputOf(run)) as Claim | undefined)?.owner,
-      }),
-    );
-    const shown = await this.cardsAndLinks(sessionIds);
+    // A child that was retried for days outlives the history that named it.
+    const children = await this.withPrefixes(found.flatMap(({ owner }) => childPrefixes(owner.first_run_id)));
+    const parts = await this.toParts(await this.withPrefixes(found.flatMap(({ named }) => named)));
 
-    const entries = await mapInParallel(found, READS_AT_ONCE, async ({ owner, runs, events }) => {
-      const all = [
-        ...claims.flatMap((claim) => (claim.owner === owner.workflow_id ? claim.run : [])),
-        ...eventRuns.filter(({ workflowId }) => events.includes(workflowId)),
-        ...(await this.latestRuns(events)),
-        ...orphans.filter(({ workflowId }) => workflowId.startsWith(eventIdPrefix(owner.first_run_id))),
-        ...shown.flatMap((each) => (each.resourceId === owner.id ? each.runs : [])),
-        ...runs,
-      ];
-      return [owner.id, all] as const;
+    const entries = await mapInParallel(found, READS_AT_ONCE, async ({ owner, runs, started }) => {
+      const prefixes = childPrefixes(owner.first_run_id);
+      const shown = children.filter(({ workflowId }) => prefixes.some((prefix) => workflowId.startsWith(prefix)));
+      const unshown = started.filter((id) => !shown.some(({ workflowId }) => workflowId === id));
+      const own = parts.filter(({ whose }) => whose?.ownerId === owner.workflow_id);
+      return [owner.id, [...own, ...shown, ...(await this.latestRuns(unshown)), ...runs]] as [string, Run[]];
     });
     return new Map(entries);
   }
 
-  /** What a session has in Temporal besides its resources: its cancels, its chat, and claims whose create never finished. */
-  async ofSession(sessionId: string): Promise<Run[]> {
-    const types = isAnyOf('WorkflowType', [SWEEP_WORKFLOW, CLAIM_WORKFLOW, chatFlow.workflowType]);
-    const candidates = await this.search([sessionId], (ids) => `${types} AND ${inSessions(ids)}`);
-    const runs = await mapInParallel(candidates, READS_AT_ONCE, async (run) => {
-      if (run.workflowType === chatFlow.workflowType) {
-        const summary = (await this.memoOf(run))?.[SUMMARY_MEMO];
-        return isRecord(summary) && summary.session_id === sessionId ? [run] : [];
-      }
-      const input = await this.inputOf(run);
-      if (run.workflowType === SWEEP_WORKFLOW)
-        return (input as Sweep | undefined)?.sessionId === sessionId ? [run] : [];
-      const { owner, input: [body] = [] } = (input ?? {}) as Claim;
-      const isOurs = isRecord(body) && body.session_id === sessionId;
-      return isOurs && !(await describeRun(this.temporal, { workflowId: owner })) ? [run] : [];
-    });
-    return runs.flat();
+  /** The children of these workflows that have done their work. */
+  async closedChildren(firstRunIds: string[]): Promise<Run[]> {
+    return (await this.withPrefixes(firstRunIds.flatMap(childPrefixes))).filter(({ closed }) => closed);
   }
 
-  /** The cancels of these sessions that name `subject` as their author. Their input also holds the reason given. */
-  async cancelsBy(subject: string, sessionIds: string[]): Promise<Run[]> {
-    const type = isAnyOf('WorkflowType', [SWEEP_WORKFLOW]);
-    const cancels = await this.search(sessionIds, (ids) => `${type} AND ${inSessions(ids)}`);
-    const theirs = await mapInParallel(cancels, READS_AT_ONCE, async (run) => {
-      const { targets = [] } = ((await this.inputOf(run)) ?? {}) as Partial<Sweep>;
-      return targets.some(({ body }) => isRecord(body) && body.by === subject) ? [run] : [];
+  /** The parts in these sessions. Also those that may be anywhere: any for a person, and else those that 0.1.0 gave no session. */
+  async parts(sessionIds: string[], isForPerson: boolean, known: Map<string, Whose | undefined>): Promise<Part[]> {
+    const holders = holdersThatAre('part');
+    const types = holders.map(([type]) => type);
+    const runs = await this.search(sessionIds, (ids) => `${isAnyOf('WorkflowType', types)} AND ${inSessions(ids)}`);
+    const anywhere = holders.flatMap(([type, { anywhere }]) => {
+      const isOpen = anywhere === 'open' ? " AND ExecutionStatus = 'Running'" : '';
+      return anywhere ? `(WorkflowType = ${quote(type)}${isOpen})` : [];
     });
-    return theirs.flat();
+    const elsewhere = `(${anywhere.join(' OR ')})${isForPerson ? '' : ` AND ${SESSION_ATTRIBUTE} IS NULL`}`;
+    for await (const page of this.pages(elsewhere)) runs.push(...page);
+    return this.toParts(runs, known);
   }
 
-  private async cardsAndLinks(sessionIds: string[]): Promise<{ resourceId?: string; runs: Run[] }[]> {
-    const types = isAnyOf('WorkflowType', [cardsFlow.workflowType, LINK_WORKFLOW]);
-    const all = await this.search(sessionIds, (ids) => `${types} AND ${inSessions(ids)}`);
-    return mapInParallel(all, READS_AT_ONCE, async (run) => {
-      const resourceId =
-        run.workflowType === LINK_WORKFLOW
-          ? ((await this.memoOf(run))?.link as LinkGrant | undefined)?.resourceId
-          : ((await this.inputOf(run)) as { resource_id?: string } | undefined)?.resource_id;
-      // Only a workflow's first run has its input.
-      return { resourceId, runs: all.filter(({ workflowId }) => workflowId === run.workflowId) };
+  /** The arguments that a run was started with. None if there is no such run. */
+  async inputOf({ workflowId, runId }: Address): Promise<unknown[]> {
+    for await (const event of eventsOf(this.temporal, { workflowId, runId })) {
+      return decode(this.temporal, event.workflowExecutionStartedEventAttributes?.input?.payloads, { workflowId });
+    }
+    return [];
+  }
+
+  /** This deployment's runs that match `query`. */
+  pages(query: string): AsyncGenerator<IndexedRun[]> {
+    return this.visibility.runs(`TaskQueue = ${quote(this.taskQueue)} AND (${query})`);
+  }
+
+  async search<Value>(values: Value[], term: (values: Value[]) => string): Promise<IndexedRun[]> {
+    const runs: IndexedRun[] = [];
+    for (const chunk of inChunks([...new Set(values)], TERMS_PER_QUERY)) {
+      for await (const page of this.pages(term(chunk))) runs.push(...page);
+    }
+    return runs;
+  }
+
+  /** `known` remembers whose each run is, so that none is read twice. */
+  private toParts(runs: IndexedRun[], known = new Map<string, Whose | undefined>()): Promise<Part[]> {
+    const distinct = [...new Map(runs.map((run) => [run.runId, run])).values()];
+    return mapInParallel(distinct, READS_AT_ONCE, async (run) => {
+      const { workflowId, runId, closed } = run;
+      const holder = WORKFLOWS[run.workflowType] as PartHolder;
+      if (!known.has(runId)) known.set(runId, await this.whose(holder, run));
+      return { workflowId, runId, closed, holder, whose: known.get(runId) };
     });
   }
 
-  private async memoOf({ workflowId, runId }: Run): Promise<Record<string, unknown> | undefined> {
-    const handle = this.temporal.workflow.getHandle(workflowId, runId);
-    return (await rpc(this.temporal, () => handle.describe(), IF_MISSING))?.memo;
+  private whose(holder: PartHolder, run: IndexedRun): Promise<Whose | undefined> {
+    const memo = async (name: string): Promise<unknown> => {
+      const payload = run.memo?.[name];
+      return payload && (await decode(this.temporal, [payload], run))[0];
+    };
+    return holder.whose({ input: () => this.inputOf(run), memo }).catch((error: unknown) => {
+      if (!(error instanceof DecodeError)) throw error;
+      return undefined;
+    });
   }
 
   private async readOwn(
     owner: Owner,
     indexed: IndexedRun[],
-  ): Promise<{ owner: Owner; runs: Run[]; events: string[]; claim?: string } | undefined> {
+  ): Promise<{ owner: Owner; runs: Run[]; started: string[]; named: string[] } | undefined> {
     const { workflow_id: workflowId, first_run_id: firstRunId, run_id: lastRunId } = owner;
     const shown = indexed.filter((run) => run.workflowId === workflowId).map(({ runId }) => runId);
-    const [runs, events] = [[] as Run[], new Set<string>()];
-    let claim: string | undefined;
+    const [runs, started, named] = [[] as Run[], new Set<string>(), [] as string[]];
     for (const runId of new Set([firstRunId, lastRunId, ...shown])) {
       for await (const event of eventsOf(this.temporal, { workflowId, runId })) {
-        const started = event.workflowExecutionStartedEventAttributes;
+        const start = event.workflowExecutionStartedEventAttributes;
         // The same question asked again has the same workflow id, and perhaps another responder.
-        if (started && started.firstExecutionRunId !== firstRunId) break;
-        if (started) {
+        if (start && start.firstExecutionRunId !== firstRunId) break;
+        if (start) {
           runs.push({ workflowId, runId });
-          const [, options] = await decode(this.temporal, started.input?.payloads, { workflowId });
-          claim ??= (options as StartOptions | undefined)?.claim;
+          const [, options = {}] = await decode(this.temporal, start.input?.payloads, { workflowId });
+          named.push(...holdersThatAre('part').flatMap(([, part]) => part.prefixIn?.(options as StartOptions) ?? []));
         }
         const child = event.startChildWorkflowExecutionInitiatedEventAttributes;
-        if (child?.workflowType?.name === EVENT_WORKFLOW && child.workflowId) events.add(child.workflowId);
+        if (child?.workflowId && WORKFLOWS[child.workflowType?.name ?? '']?.is === 'child')
+          started.add(child.workflowId);
       }
     }
     const indexLags = runs.some(({ runId }) => runId === lastRunId) && !shown.includes(lastRunId);
-    return indexLags ? undefined : { owner, runs, events: [...events], claim };
-  }
-
-  private async inputOf(run: Run): Promise<unknown> {
-    for await (const event of eventsOf(this.temporal, { workflowId: run.workflowId, runId: run.runId })) {
-      return (await decode(this.temporal, event.workflowExecutionStartedEventAttributes?.input?.payloads, run))[0];
-    }
-    return undefined;
+    return indexLags ? undefined : { owner, runs, started: [...started], named };
   }
 
   /** Asks for each workflow by its id, because the index may not show it yet. */
@@ -163,20 +157,7 @@ export class RunFinder {
     return runs.flat();
   }
 
-  private withIds(workflowIds: string[]): Promise<IndexedRun[]> {
-    return this.search([...new Set(workflowIds)], (ids) => isAnyOf('WorkflowId', ids));
-  }
-
   private withPrefixes(prefixes: string[]): Promise<IndexedRun[]> {
     return this.search(prefixes, (ids) => ids.map((id) => `WorkflowId STARTS_WITH ${quote(id)}`).join(' OR '));
-  }
-
-  private async search(values: string[], term: (values: string[]) => string): Promise<IndexedRun[]> {
-    const runs: IndexedRun[] = [];
-    for (const chunk of inChunks(values, TERMS_PER_QUERY)) {
-      const query = `TaskQueue = ${quote(this.taskQueue)} AND (${term(chunk)})`;
-      for await (const page of this.visibility.runs(query)) runs.push(...page);
-    }
-    return runs;
   }
 }
