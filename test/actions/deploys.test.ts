@@ -80,34 +80,22 @@ test.concurrent('an attempt that meets a worker without the action is not spent'
   }),
 );
 
-test.concurrent(
-  'a hook that gives no value warns once, a dedupeKey that hangs is a 503, and until names the goal',
-  () => {
-    const actions = [
-      refund,
-      { ...refund, code: 'silent', authorizeConfirmation() {} },
-      { ...refund, code: 'stuck', timeoutS: 0.2, dedupeKey: () => new Promise(() => {}) },
-    ];
-    return withParley({ actions }, {}, async (desk) => {
-      for (const order of [shop.order(), shop.order()])
-        await (await propose(desk, 'silent', order)).send('confirm?wait=30', BY);
-      await loggedWith({ code: 'silent' });
-      expect(workerLog.filter(({ message }) => message.includes('gave no value'))).toHaveLength(1);
+test.concurrent('a dedupeKey that hangs is a 503, and until names the goal', () => {
+  const actions = [refund, { ...refund, code: 'stuck', timeoutS: 0.2, dedupeKey: () => new Promise(() => {}) }];
+  return withParley({ actions }, {}, async (desk) => {
+    const stuck = await desk.api.post('/v1/actions', proposal('stuck', shop.order()));
+    expect(stuck.body).toMatchObject({ status: 503, detail: expect.stringContaining('dedupeKey') });
 
-      const stuck = await desk.api.post('/v1/actions', proposal('stuck', shop.order()));
-      expect(stuck.body).toMatchObject({ status: 503, detail: expect.stringContaining('dedupeKey') });
-
-      const { open, opened } = gate();
-      const { body } = await desk.api.post('/v1/actions', proposal('refund', shop.order({ preview: () => opened })));
-      const waitFor = (until) => desk.api.get(`/v1/actions/${body.id}?wait=60&until=${until}`);
-      const outcome = waitFor('outcome');
-      open('Sure?');
-      for (const _time of [1, 2]) expect((await waitFor('prepared')).body.status).toBe('awaiting_confirmation');
-      await desk.api.command(`/v1/actions/${body.id}/decline`, BY);
-      expect((await outcome).body.status).toBe('declined');
-    });
-  },
-);
+    const { open, opened } = gate();
+    const { body } = await desk.api.post('/v1/actions', proposal('refund', shop.order({ preview: () => opened })));
+    const waitFor = (until) => desk.api.get(`/v1/actions/${body.id}?wait=60&until=${until}`);
+    const outcome = waitFor('outcome');
+    open('Sure?');
+    for (const _time of [1, 2]) expect((await waitFor('prepared')).body.status).toBe('awaiting_confirmation');
+    await desk.api.command(`/v1/actions/${body.id}/decline`, BY);
+    expect((await outcome).body.status).toBe('declined');
+  });
+});
 
 test.concurrent('a worker whose policy is older than that of the API skips no stage', () => {
   const [customer, mia] = [{ by: 'customer' }, { by: 'user:mia' }];

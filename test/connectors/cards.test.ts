@@ -66,6 +66,21 @@ test.concurrent.each([
   },
 );
 
+test.concurrent('every card of a repeat says that the same was done, and when', async () => {
+  const customer = person();
+  const args = { order: unique('order'), stages: [] };
+  const first = await propose(customer.subject, args);
+  const { timeline } = await desk.parley.actions.get(first.id, { waitS: 30, until: 'outcome' });
+  const said = `The same was already done at ${timeline.at(-1).at.slice(0, 16).replace('T', ' ')} UTC.`;
+
+  desk.addresses.set(customer.subject, { telegram: customer.telegram, slack: customer.slack, email: customer.email });
+  await propose(customer.subject, args);
+  await Promise.all([sees(telegram, customer.telegram, said), sees(slack, customer.slack, said)]);
+  const [letter] = await sees(mail, customer.email, said);
+  expect(await pageOf(letter.link)).toContain(said);
+  expect(first.paid()).toEqual([300]);
+});
+
 test.concurrent('an unknown outcome that an operator resolves is corrected on its card', async () => {
   const customer = person('telegram');
   const action = await propose(customer.subject, { order: unique('unknown') });

@@ -33,7 +33,7 @@ export interface TurnCall<T extends FlowTypes> {
 export interface Started<Resource> {
   resource: Resource;
   recovered: boolean;
-  /** True if this run has had the resource's result. */
+  /** True if this run has had the resource's result, or may have for all that is known. */
   repeated?: boolean;
 }
 
@@ -51,7 +51,7 @@ export async function startInTurn<T extends FlowTypes>(
   };
   const standsFor = (earlier: Reading<T>): boolean => call.isSameAs(earlier) && !call.isSpent?.(earlier);
   const again = ({ resource }: Reading<T>): Started<T['resource']> => {
-    return { resource, recovered: false, repeated: seen?.includes(resource.id) };
+    return { resource, recovered: false, repeated: seen?.includes(resource.id) ?? true };
   };
 
   for await (const workflowId of findJoins(context, calls)) {

@@ -115,6 +115,25 @@ export default {
       }
     }),
 
+  'repeat-confirmed': (tape) =>
+    withParley(WITH_POLICY, {}, async (desk) => {
+      const body = refund('staged', { stages: [] });
+      await (await tape.on(desk).create('actions', body)).ends('succeeded');
+      const again = await tape.on(desk).create('actions', body);
+      await again.rests('awaiting_confirmation');
+      await again.send('confirm', BY);
+      await again.ends('succeeded');
+    }),
+
+  'large-arguments': (tape) =>
+    withParley(WITH_POLICY, {}, async (desk) => {
+      const body = refund('staged', { stages: [{ by: 'group:managers' }], padding: 'x'.repeat(20_000) });
+      const action = await tape.on(desk).create('actions', body);
+      await action.rests('awaiting_confirmation');
+      await action.send('confirm', MIA);
+      await action.ends('succeeded');
+    }),
+
   'handed-back': (tape) =>
     withParley(WITH_POLICY, { worker: false }, async (desk) => {
       await desk.startWorker({ plugins: [new ParleyPlugin({ ...desk.config, actions: [] })] });
