@@ -25,7 +25,7 @@ def parley_tools(url: str, session_id: str, turn_id: str, customer_id: str) -> M
             seen.append(result["id"])
         # Waiting here, and not through the model, costs no tokens.
         recovered = result.get("recovered", False)
-        while result["status"] == "pending":
+        while result["status"] == "pending" and "earlier" not in result:
             result = await call_tool("wait", {"id": result["id"]}, metadata={"parley/recovered": recovered})
         return result
 

@@ -1,15 +1,18 @@
 import {
   ActivityFailure,
   ApplicationFailure,
+  defineQuery,
   isCancellation,
   patched,
   proxyActivities,
+  setHandler,
   sleep,
   workflowInfo,
   type ActivityInterfaceFor,
 } from '@temporalio/workflow';
 import type { ActionActivities } from '../activities/actions';
 import type { ClaimActivities } from '../activities/actions/claims';
+import type { LargeActionActivities } from '../activities/actions/large';
 import type { CreateAction } from '../domain/actions/bodies';
 import { actionFlow } from '../domain/actions/flow';
 import { ADDED_FIELDS, LACKED_ACTIVITY, readAttempt } from '../domain/actions/legacy';
@@ -17,18 +20,23 @@ import { whyAttemptNeeded } from '../domain/actions/recovery';
 import type { Action } from '../domain/actions/resource';
 import type { ActionState, ActionTypes } from '../domain/actions/state';
 import {
+  CALL_QUERY,
   DEFAULT_HAND_BACK_S,
   UNKNOWN_ACTION,
   type ActionReport,
   type ActionTask,
   type AttemptOutcome,
   type Execution,
+  type HookCall,
+  type PassedCall,
 } from '../domain/actions/work';
 import { withAddedFields } from '../domain/approvals/added-fields';
 import { KEEP_CLAIM_EVERY_S } from '../domain/shared/claims';
 import { refuse } from '../domain/shared/commands';
+import type { EventBatch } from '../domain/shared/events';
 import type { Flow, Input } from '../domain/shared/flow';
 import type { StartOptions } from '../domain/shared/record';
+import { jsonBytes, KIB } from '../domain/shared/text';
 import { after, backoffS } from '../domain/shared/time';
 import { releaseClaim } from './shared/claim';
 import { local } from './shared/local';
@@ -119,6 +127,25 @@ async function previewQuickly(state: ActionState): Promise<ActionReport | undefi
   return preparation ? { kind: 'prepared', ...preparation } : undefined;
 }
 
+/** A call or a batch of events that is larger than this is kept out of the history, which it would fill vote by vote. */
+const LARGE_BYTES = 16 * KIB;
+
+/** An action calls one hook at a time, so only the latest call is held. */
+function pass({ key, call }: { key: string; call: HookCall }): PassedCall {
+  if (jsonBytes(call) <= LARGE_BYTES) return call;
+  const query = defineQuery<HookCall | null, [string]>(CALL_QUERY);
+  setHandler(query, (asked) => (asked === key ? call : null), { description: "For Parley's own activities" });
+  return { held: key };
+}
+
+/** A local activity runs before its workflow task commits, so an ordinary one goes first. */
+async function startEvents(batch: EventBatch, sessionId: string): Promise<boolean> {
+  const summary = 'Send large events';
+  await proxyActivities<LargeActionActivities>({ summary, startToCloseTimeout: '5s' }).parleyAwaitCommit();
+  await local<LargeActionActivities>(summary).parleyStartEvents(batch, sessionId);
+  return true;
+}
+
 const FAILED = { outcome: 'failed' } as const;
 
 async function perform(task: ActionTask): Promise<ActionReport> {
@@ -135,19 +162,22 @@ async function perform(task: ActionTask): Promise<ActionReport> {
       return { kind: 'authorized', ...(await consult('Check who responds', timeoutS, authorize, FAILED)) };
     }
     case 'check_person': {
-      const { call, timeoutS, check } = task;
+      const { timeoutS, check } = task;
+      const call = pass(task);
       const checkPerson = (host: ActionActivities) => host.parleyCheckPerson(call, timeoutS, check);
       return { kind: 'authorized', ...(await consult('Check who responds', timeoutS, checkPerson, FAILED)) };
     }
     case 'review': {
-      const { call, timeoutS, check, amended, promised } = task;
+      const { timeoutS, check, amended, promised } = task;
+      const call = pass(task);
       const review = (host: ActionActivities) => host.parleyReviewAmendment(call, timeoutS, check, amended, promised);
       return { kind: 'reviewed', ...(await consult('Review an amendment', timeoutS, review, FAILED)) };
     }
     case 'execute':
       return { kind: 'attempted', attempt: task.execution.call.attempt, ...(await execute(task.execution)) };
     case 'reconcile': {
-      const { key, call, timeoutS } = task;
+      const { key, timeoutS } = task;
+      const call = pass(task);
       const reconcile = (host: ActionActivities) => host.parleyReconcileAction(call, timeoutS);
       const finding = await consult('Ask whether it happened', timeoutS, reconcile, { outcome: 'unknown' });
       return { kind: 'found', key, ...finding };
@@ -199,5 +229,7 @@ export function parleyAction(body: CreateAction, options?: StartOptions): Promis
     headStart: previewQuickly,
     beforeDeciding: checkWorker,
     deliversDirectly: () => !isLegacy(),
+    startDelivery: (batch) =>
+      jsonBytes(batch) > LARGE_BYTES && patched('parley-action-0.3') ? startEvents(batch, body.session_id) : undefined,
   });
 }

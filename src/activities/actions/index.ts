@@ -16,6 +16,7 @@ import {
   type Execution,
   type Finding,
   type HookCall,
+  type PassedCall,
   type PersonCheck,
   type Preparation,
   type Previewed,
@@ -34,6 +35,7 @@ import { admitByHand, claimActivities, findRepeat } from './claims';
 import { reconcile } from './consult';
 import { execute } from './execute';
 import { hooksOf, type Hooks } from './hooks';
+import { fetchCall, largeActionActivities } from './large';
 import { checkPerson, checkResponder, missingGroup } from './people';
 import { preview } from './preview';
 import { QuickPreviews } from './quick-previews';
@@ -51,17 +53,17 @@ export interface ActionActivities {
     promised?: PromisedPolicy,
   ) => Promise<Preparation | null>;
   parleyCheckWorker: (originRunId: string, code: string) => Promise<{ reset: Reset | null; mayAuthorize: boolean }>;
-  parleyCheckPerson: (call: HookCall, timeoutS: number, check: PersonCheck) => Promise<Authorization>;
+  parleyCheckPerson: (call: PassedCall, timeoutS: number, check: PersonCheck) => Promise<Authorization>;
   parleyCheckMembership: (subject: string, groups: string[], receivedAt: number) => Promise<Authorization['outcome']>;
   parleyReviewAmendment: (
-    call: HookCall,
+    call: PassedCall,
     timeoutS: number,
     check: PersonCheck,
     amended: JsonObject,
     promised?: PromisedPolicy,
   ) => Promise<Review>;
   parleyExecuteAction: (execution: Execution, originRunId: string) => Promise<AttemptOutcome>;
-  parleyReconcileAction: (call: HookCall, timeoutS: number) => Promise<Finding>;
+  parleyReconcileAction: (call: PassedCall, timeoutS: number) => Promise<Finding>;
 
   /* An open history of 0.1.0 may have scheduled these. */
   parleyPrepareAction: Prepare;
@@ -168,7 +170,8 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
       return { reset: await findReset(originRunId), mayAuthorize: !action || settingsOf(config, action).authorizes };
     },
 
-    async parleyCheckPerson(call, timeoutS, check) {
+    async parleyCheckPerson(passed, timeoutS, check) {
+      const call = await fetchCall(passed);
       // An action that no worker has any more can still be declined.
       const needsNoHooks = check.decision === 'decline' && check.allowedWithoutHook && !findAction(config, call.code);
       const hooks = needsNoHooks ? {} : hooksOf(definitionFor(call));
@@ -177,7 +180,8 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
 
     parleyCheckMembership: (...args) => checkResponder(config, ...args),
 
-    async parleyReviewAmendment(call, timeoutS, check, amended, promised) {
+    async parleyReviewAmendment(passed, timeoutS, check, amended, promised) {
+      const call = await fetchCall(passed);
       const action = definitionWith(promised, call);
       const deadline = after(Date.now(), timeoutS);
       const { outcome, ...said } = await checkOrHandBack(hooksOf(action), call, deadline, check);
@@ -195,12 +199,18 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
       return { outcome: 'unreached', cause: 'This worker lacks the action', handBackForS };
     },
 
-    parleyReconcileAction: async (call, timeoutS) => reconcile(hooksOf(definitionFor(call)), call, timeoutS),
+    async parleyReconcileAction(passed, timeoutS) {
+      const call = await fetchCall(passed);
+      return reconcile(hooksOf(definitionFor(call)), call, timeoutS);
+    },
 
     parleyPrepareAction: prepare,
     parleyFindReset: findReset,
     parleyAuthorizeAction: async (call, timeoutS) =>
       checkPerson(config, hooksOf(definitionFor(call)), call, after(Date.now(), timeoutS), LEGACY_CHECK),
   };
-  return { activities: { ...activities, ...claimActivities(resources) }, stop: async () => client?.close() };
+  return {
+    activities: { ...activities, ...claimActivities(resources), ...largeActionActivities(taskQueue) },
+    stop: async () => client?.close(),
+  };
 }
