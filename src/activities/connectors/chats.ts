@@ -74,14 +74,15 @@ export function promptFor({ text, quoted = '' }: Pick<ReceivedMessage, 'text' | 
 async function route(
   parley: ParleyClient,
   streams: ChatStreams,
-  message: ReceivedMessage,
+  received: ReceivedMessage,
   waiting: Found | null,
   room: RoomCursor | null,
 ): Promise<Routed> {
   const { context, channel } = streams;
   const { options } = channel;
   const phrases = PHRASES[channel.language];
-  const { subject } = (await unlessHostIsAway(senderOf(streams, message.user))) ?? {};
+  const { subject } = (await unlessHostIsAway(senderOf(streams, received.user))) ?? {};
+  const message = { ...received, subject };
   if (!waiting || subject === undefined) {
     await streams.answer(message, phrases.unavailable);
     return { room };
