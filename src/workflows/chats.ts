@@ -1,4 +1,4 @@
-import { isCancellation, log, proxyActivities, type ActivityInterfaceFor } from '@temporalio/workflow';
+import { isCancellation, log, patched, proxyActivities, type ActivityInterfaceFor } from '@temporalio/workflow';
 import type { ChatActivities } from '../activities/connectors/chats';
 import { chatFlow, type Chat, type ChatReport, type ChatTask } from '../domain/chats/flow';
 import type { ChatAddress } from '../domain/connectors/resources';
@@ -39,6 +39,15 @@ async function perform(task: ChatTask): Promise<ChatReport> {
   } catch (error) {
     if (isCancellation(error)) throw error;
     log.error('A chat gave up on a piece of work', { work: task.kind, cause: causeOf(error) });
+    if (task.kind === 'message' && patched('parley-chat-0.3')) {
+      const telling = activities('Ask the sender to try again').parleyRouteMessage(
+        task.address,
+        task.message,
+        null,
+        null,
+      );
+      await telling.catch(() => undefined);
+    }
     const room = task.room && task.kind === 'relay' ? { ...task.room, seq: task.throughSeq } : task.room;
     return { kind: 'done', room, ended: [] };
   }

@@ -2,7 +2,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { createServer } from '../../src/api/server';
 import { tellChat } from '../../src/client/connectors';
 import { chatId } from '../../src/client/shared/chat-ids';
-import { eventually, unique, withParley } from '../support/parley';
+import { eventually, past, unique, withParley } from '../support/parley';
 import { restClient } from '../support/rest';
 import { FAST, refund } from './support';
 
@@ -113,5 +113,20 @@ test.concurrent('whoever wrote to a chat that was terminated before it got to th
     await desk.temporal.workflow.getHandle(chatId(desk.taskQueue, chat)).terminate();
     await desk.startWorker();
     await eventually(() => expect(apologies().sort()).toEqual(['second', 'third']));
+  }),
+);
+
+test.concurrent('a receiver that is added hears of a resource that was already open', () =>
+  withParley({}, {}, async (desk) => {
+    const { id, workflow_id } = await desk.parley.clarifications.create(question());
+    await desk.temporal.workflow.getHandle(workflow_id).query('state');
+    const askedAt = Date.now();
+    await desk.stopWorker();
+    await past(new Date(askedAt + 2000).toISOString());
+    const heard = [];
+    await withParley({ taskQueue: desk.taskQueue, onEvent: ({ type }) => heard.push(type) }, {}, async () => {
+      await desk.parley.clarifications.cancel(id);
+      await eventually(() => expect(heard).toEqual(['clarification.cancelled']));
+    });
   }),
 );

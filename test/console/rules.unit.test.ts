@@ -189,3 +189,9 @@ test('a frozen Temporal and a blank name are told in plain words', () => {
   };
   expect([frozen, blank].map(inPlainWords)).toEqual(['Parley is not answering.', 'Name must not be blank.']);
 });
+
+test('after a gap in a room’s log, no turn from before it shows as under way', () => {
+  const started = { kind: 'turn.started', payload: { thread_id: 't', task_id: 'a', discussion_event_id: 'd' } };
+  const gap = { kind: 'room.gap', payload: { from_seq: 2 } };
+  expect(threadsOf([started, gap])).toMatchObject([{ turns: [], open: new Set(), entries: [gap] }]);
+});

@@ -1,7 +1,8 @@
 import { sql } from 'kysely';
 import { Parley } from '../../src/http';
 import { ask } from '../clarifications/support';
-import { hang, openRoom, settings } from '../rooms/support';
+import { chatDesk, sees } from '../connectors/support';
+import { cast, hang, openRoom, settings } from '../rooms/support';
 import { eventually, unique, withParley } from '../support/parley';
 import { feedReaches, journalOf, migrated, onBothDatabases } from './support';
 
@@ -102,4 +103,21 @@ onBothDatabases((withDatabase) => {
       await feedReaches(desk.api, session_id, ['clarification.pending', 'clarification.cancelled']);
     }),
   );
+});
+
+describe('a chat with a room', () => {
+  const desk = chatDesk({ agents: settings.agents, channels: { shop: { room: cast(echo).body } } });
+
+  test('is answered after a restore, whether it began before the copy or after', async () => {
+    const [older, newer] = [desk.person('telegram').telegram, desk.person('telegram').telegram];
+    async function talk(chat, ...texts) {
+      desk.telegram.say(chat, texts.at(-1));
+      await sees(desk.telegram, chat, ...texts.map((text) => `Re: ${text}`));
+    }
+    await talk(older, 'one');
+    const restore = await backUp(desk);
+    await Promise.all([talk(older, 'one', 'lost'), talk(newer, 'lost')]);
+    await restore();
+    await Promise.all([talk(older, 'one', 'lost', 'two'), talk(newer, 'lost', 'two')]);
+  });
 });

@@ -10,7 +10,7 @@ import type { IndexedRun } from '../../client/visibility/visibility';
 import { hasReceivers } from '../../config';
 import { connectorChannel } from '../../config/connectors';
 import { PHRASES } from '../../connectors/shared/phrases';
-import { chatFlow, type ReceivedMessage } from '../../domain/chats/flow';
+import { chatFlow, isOverheard, type ReceivedMessage } from '../../domain/chats/flow';
 import { readStamp } from '../../domain/shared/commands';
 import { deliveryIdOf, describeBatch, EVENT_WORKFLOW, inBatches } from '../../domain/shared/events';
 import { causeOf } from '../../domain/shared/failures';
@@ -152,7 +152,8 @@ async function tellUnroutedSenders(context: ClientContext, address: Address): Pr
 
   for (const { id } of reading.applied.slice(0, done)) received.delete(id);
   const streams = new ChatStreams(context, reading.resource);
-  for (const message of received.values()) await streams.answer(message, PHRASES[channel.language].unavailable);
+  const unrouted = [...received.values()].filter((message) => !isOverheard(message));
+  for (const message of unrouted) await streams.answer(message, PHRASES[channel.language].unavailable);
 }
 
 /** False if the run is to be tried again. */

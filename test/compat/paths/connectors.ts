@@ -89,6 +89,15 @@ export default {
     await cards.ends();
   }),
 
+  'cards-unknown-and-reminded': onTelegram({}, async ({ telegram, propose, shown }) => {
+    mishapsIn(telegram, USER, ({ method }, earlier) =>
+      method === 'sendMessage' && earlier === 0 ? 'lose-reply' : undefined,
+    );
+    const { cards } = await propose();
+    telegram.tap(USER, await eventually(() => shown('Reminder'), 60_000), 'Confirm');
+    await cards.ends();
+  }),
+
   'cards-reset-and-terminated': onTelegram({}, async ({ propose, shown }) => {
     const { cards } = await propose();
     await shown('Refund it?');

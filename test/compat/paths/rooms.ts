@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { Database } from '../../../src/store';
 import { eventually, withParley } from '../../support/parley';
 import { folderWith } from '../../support/processes';
 import { settings } from '../settings';
@@ -141,6 +142,22 @@ export default {
     await room.has('activityTaskCompleted', 2);
     await room.handle.signal('close');
     await room.ends('closed');
+  },
+
+  'database-restored'(tape) {
+    const url = `file:${join(folderWith(), 'rooms.db')}`;
+    return withParley({ ...settings, database: url }, {}, async (desk) => {
+      const room = await open(tape.on(desk), 'brief', 'brief');
+      await room.post('@ada hello');
+      await room.logs('room.activity');
+      const database = new Database(url);
+      for (const table of ['parley_rooms', 'parley_room_events'])
+        await database.query((db) => db.deleteFrom(table).execute());
+      await database.close();
+      await room.post('@ada again');
+      await room.logs('room.gap');
+      await room.close();
+    });
   },
 
   'database-away'(tape) {

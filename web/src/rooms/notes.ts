@@ -57,6 +57,8 @@ export function noteOn(event: RoomEvent, members: Member[], stoppedBy?: string |
       if (reason === 'defer_timeout') return `${who(member_id)}’s turn was discarded, since nobody retried it.`;
       return reason === 'discarded' ? `${who(member_id)}’s turn was discarded.` : undefined;
     }
+    case 'room.gap':
+      return 'Messages may be missing here: the database was restored from an older copy.';
     case 'room.activity':
       return endingOf(event, members, stoppedBy);
     default:

@@ -49,6 +49,10 @@ function apply(thread: Thread, event: RoomEvent): void {
       else if (thread.paused?.payload.discussion_event_id === discussion_event_id) thread.paused = undefined;
       return void thread.entries.push(event);
     }
+    case 'room.gap':
+      // What was under way may have ended in the events that were lost.
+      Object.assign(thread, { turns: [], open: new Set(), paused: undefined });
+      return void thread.entries.push(event);
     default:
   }
 }
@@ -62,6 +66,7 @@ export function threadsOf(events: RoomEvent[]): Thread[] {
       stoppedBy = event.payload.by;
       continue;
     }
+    if (event.kind === 'room.gap') for (const thread of threads.values()) apply(thread, event);
     const id = 'thread_id' in event.payload ? event.payload.thread_id : undefined;
     if (typeof id !== 'string') continue;
     const thread = threads.get(id) ?? { id, entries: [], turns: [], open: new Set(), stoppedBy: new Map() };
