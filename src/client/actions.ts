@@ -1,4 +1,3 @@
-import { databaseUrl } from '../config';
 import { compileInput } from '../config/arguments';
 import {
   actionCommands,
@@ -184,12 +183,6 @@ export class Actions {
       at: Math.max(Date.now(), reopenedAt + 1000),
     };
     return (await this.resources.send(id, 'resolve', checked, options, { ...RECOVERY, stamp })).resource;
-  }
-
-  /** @internal Whether a list shows an action as soon as its create has returned. */
-  get listsPromptly(): boolean {
-    const { config } = this.resources.context;
-    return databaseUrl(config) !== undefined && config.journal !== false;
   }
 
   /** @internal */

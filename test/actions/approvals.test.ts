@@ -265,7 +265,9 @@ describe('access', () => {
     expect((await mia.post(`/v1/sessions/${session_id}/cancel`)).status).toBe(403);
     expect((await mia.get(forAnyone.path)).status).toBe(404);
     expect((await mia.post(`${forAnyone.path}/answer`, pick('Small'))).status).toBe(404);
-    expect((await outsider.post(`/v1/sessions/${session_id}/reply`, { text: 'yes' })).status).toBe(404);
+    expect(
+      (await outsider.post(`/v1/sessions/${session_id}/reply`, { text: 'yes' }, { 'idempotency-key': 'm1' })).status,
+    ).toBe(404);
 
     const inSession = `?session_id=${session_id}`;
     await eventually(async () => {

@@ -149,3 +149,29 @@ test.concurrent(
     expect((await say(session_id, 'yes please', {}, { 'idempotency-key': unique() })).decision).toBe('confirm');
   },
 );
+
+test.concurrent(
+  'a message must be named, by its id or its time, and a second delivery decides nothing more',
+  async () => {
+    const first = await refund(50);
+    const { session_id } = first;
+    const path = `/v1/sessions/${session_id}/reply`;
+    for (const headers of [{}, { 'idempotency-key': 'parley-retry-1' }]) {
+      const { status, body } = await service().command(path, { text: 'yes', ...BY }, headers);
+      expect([status, body.errors]).toMatchObject([400, [{ message: expect.stringContaining('Idempotency-Key') }]]);
+    }
+    await expect(desk.parley.sessions.reply(session_id, { text: 'yes', ...BY })).rejects.toMatchObject({ status: 400 });
+
+    // The platform's clock is ahead, so the time alone does not show that the next action came later.
+    const time = { received_at: new Date(Date.now() + 60_000).toISOString() };
+    expect(await say(session_id, 'yes', time, {})).toMatchObject({ decision: 'confirm', resource: { id: first.id } });
+    const next = await refund(50, { session_id });
+    expect(await say(session_id, 'yes', time, {})).toMatchObject({ decision: 'confirm', resource: { id: first.id } });
+
+    const [third, key] = [await refund(50, { session_id }), keyed()];
+    expect((await say(session_id, 'yes', {}, key)).decision).toBe('unclear');
+    await desk.parley.actions.cancel(third.id);
+    expect((await say(session_id, 'yes', {}, key)).decision).toBe('unclear');
+    expect((await desk.parley.actions.get(next.id)).status).toBe('awaiting_confirmation');
+  },
+);

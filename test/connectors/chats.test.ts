@@ -347,3 +347,50 @@ describe('with a host that answers', () => {
     expect(await feed({ agents: [] })).toEqual([]);
   });
 });
+
+test.concurrent('in a group, only what the customer says to the bot, and to nobody else, decides', async () => {
+  const [customer, colleague, order] = [person().telegram, person().telegram, unique('order')];
+  const chat = `-${customer}`;
+  const say = (user, text, replyTo) => telegram.say(user, text, { chat, replyTo });
+  const card = (text) => telegram.until(() => telegram.seen(chat).find((message) => message.text.includes(text)));
+  const only = (flow) => eventually(async () => (await flow.list({ session_id: roomOf(chat) })).items[0].id);
+  say(customer, '@shop_bot say:refund');
+  await cardIsSent(desk.parley.clarifications, await only(desk.parley.clarifications));
+  const asides = [
+    [customer, 'say:chatter'],
+    [customer, '@shop_bot @lee_2 say:lee'],
+    [colleague, '@shop_bot say:colleague'],
+  ];
+  for (const [user, text] of asides) {
+    say(user, text);
+    await card(`Re: ${text.split(':')[1]}`);
+  }
+  say(customer, '@shop_bot @lead say:lead');
+  say(customer, `@shop_bot @billing ${order}`);
+  const refund = await card(`Refund 30 for ${order}?`);
+  const id = await only(desk.parley.actions);
+  await cardIsSent(desk.parley.actions, id);
+
+  say(customer, 'ok');
+  await card('Re: lead');
+  expect((await desk.parley.actions.get(id)).status).toBe('awaiting_confirmation');
+  say(customer, 'ok', refund);
+  await eventually(() => expect(paid.get(order)).toEqual([30]));
+});
+
+test.concurrent('an answer to a question whose card may not have arrived has the question put again', async () => {
+  const { slack: user, name } = person('slack');
+  mishapsIn(slack, user, ({ text }) =>
+    text?.includes('Which one?') && !text.includes('Nothing') ? 'lose-reply' : undefined,
+  );
+  const questions = [{ prompt: 'Which one?' }];
+  const { id } = await desk.parley.clarifications.create({ session_id: unique(), to: [name], questions });
+  const read = () => desk.parley.clarifications.get(id);
+  await eventually(async () => expect((await read()).notifications).toMatchObject([{ status: 'unknown' }]));
+  await slack.deliver(slack.message(user, 'A-7'));
+  await sees(slack, user, 'Which one?', /may not have reached you[^]*Which one\?/);
+  const delivered = { session_id: `team:${user}`, status: 'delivered' };
+  await eventually(async () => expect((await desk.parley.streams.list(delivered)).items).toHaveLength(1));
+  await slack.deliver(slack.message(user, 'A-7'));
+  await eventually(async () => expect((await read()).response.answers).toMatchObject([{ custom_text: 'A-7' }]));
+});

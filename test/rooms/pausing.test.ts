@@ -130,17 +130,46 @@ async function confirmedByCustomer() {
   return { room, action };
 }
 
-test('a customer who has confirmed can go on writing, and anyone else supersedes', async () => {
+test('a customer who has confirmed can go on writing, and nobody else's words cancel the action', async () => {
   const { room, action } = await confirmedByCustomer();
   await room.say('@shipping how long will that take?');
   await room.until('room.activity');
   expect(await room.payloads('turn.cancelled')).toEqual([]);
   await room.say('@shipping yes', 'stranger');
-  await statusBecomes('actions', action, 'cancelled');
-  expect(await room.payloads('turn.cancelled')).toMatchObject([{ member_id: 'billing', reason: 'superseded' }]);
+  await room.until('room.activity', 2);
+  expect(await room.payloads('turn.cancelled')).toEqual([]);
+  expect((await desk.parley.actions.get(action)).status).toBe('awaiting_confirmation');
 });
 
-/** Gives a room whose refund the customer has confirmed, and whose billing then asks them about another order. */
+test('a message to somebody else, or from a colleague, decides nothing, and the turn waits on', async () => {
+  const [room, order] = [await openDesk(desk, 'function'), unique('order')];
+  await room.say('I want a refund');
+  const question = await room.waitsFor(1);
+  await room.say('@shipping wait, was A-1005 delivered?');
+  await room.until('room.activity');
+  expect(await room.payloads('turn.started')).toContainEqual(expect.objectContaining({ member_id: 'shipping' }));
+  await room.say('mind the opening hours', 'lee');
+  await room.until('room.activity', 2);
+  expect((await desk.parley.clarifications.get(question)).status).toBe('pending');
+  await room.say(order);
+  const action = await room.waitsFor(2);
+
+  // After an aside, a bare yes may be meant for shipping.
+  await room.say('@shipping is it on its way?');
+  await room.until('room.activity', 3);
+  await room.say('yes');
+  await room.waitsFor(3);
+  expect(await desk.parley.actions.get(action)).toMatchObject({ arguments: { order }, approval: { stage: 0 } });
+  expect(await room.payloads('turn.cancelled')).toEqual([]);
+});
+
+test('a yes with no id, sent again while an action waits, is refused', async () => {
+  const { room } = await confirmedByCustomer();
+  const again = (options) => desk.parley.rooms.post(room.id, { text: 'yes', by: 'kim', thread_id: 't' }, options);
+  await expect(again()).rejects.toMatchObject({ status: 400, message: expect.stringContaining('Idempotency-Key') });
+  expect(await again({ idempotencyKey: unique() })).toMatchObject({ thread_id: 't' });
+});
+
 async function waitingForStaffAndCustomer() {
   const { room, action } = await confirmedByCustomer();
   await staffStage(action);
@@ -148,12 +177,11 @@ async function waitingForStaffAndCustomer() {
   return { room, action, question: await room.waitsFor(3) };
 }
 
-test("a manager's yes that could also answer a question decides nothing, and cancels no confirmed action", async () => {
+test("a manager's yes confirms the action that waits for her, and does not answer the customer's question", async () => {
   const { room, action, question } = await waitingForStaffAndCustomer();
   await room.say('@billing yes', 'mia');
-  await statusBecomes('clarifications', question, 'cancelled');
-  expect(await room.payloads('turn.cancelled')).toHaveLength(1);
-  expect((await desk.parley.actions.confirm(action, { by: 'mia' }, { waitS: 30 })).status).toBe('succeeded');
+  await statusBecomes('actions', action, 'succeeded');
+  expect((await desk.parley.clarifications.get(question)).status).toBe('pending');
 });
 
 test('a message that answered one of two requests is known for that answer when it is offered again', async () => {
@@ -164,7 +192,7 @@ test('a message that answered one of two requests is known for that answer when 
   const message = (await room.events()).findLast(({ kind }) => kind === 'message.user');
   const targets = [action, question].map((id) => ({ id, member: { handle: 'billing' } }));
   const input = { roomId: room.id, threadId: 't', seq: message.seq, at: Date.now(), targets };
-  expect(await offerMessage(desk.parley, input, message)).toMatchObject({ decided: true });
+  expect(await offerMessage(desk.parley, input, { messages: [message] })).toMatchObject({ decided: true });
 });
 
 test('a later turn is told what was answered over REST, and that a proposal was withdrawn', async () => {
@@ -172,6 +200,7 @@ test('a later turn is told what was answered over REST, and that a proposal was 
   await room.say('I want a refund');
   await answer(await room.waitsFor(1), order);
   await room.waitsFor(2);
+  await desk.parley.rooms.stop(room.id);
   await room.say('@shipping how long will it take?');
   await room.until('room.activity', 2);
   expect(JSON.parse((await room.said()).at(-1))).toEqual([
@@ -187,7 +216,7 @@ test('a turn that begins while a refund is being paid is told so', async () => {
   await room.say('yes please', customer);
   await eventually(() => expect(releases.has(customer)).toBe(true));
   await room.say('@shipping thanks', customer);
-  await room.until('room.activity', 2);
+  await room.until('room.activity');
   releases.get(customer)();
   expect(JSON.parse((await room.said())[0])).toMatchObject([{ proposed: 'slow', status: 'executing' }]);
 });

@@ -25,6 +25,15 @@ test.each([
   ['见https://x.example/a，@ada看', ['ada']],
   ['``a ` @ada`` then ` @linus', ['linus']],
   ['```js\n@ada\n```\n@linus\n~~~\n@all', ['linus']],
+  ['@ada@linus', ['ada', 'linus']],
+  ['@kim＠ada@linus!', ['ada', 'linus']],
+  ['kim@ada@linus @kim@ada.example', []],
+  ['- ```js\n  @ada\n  ```\n@linus', ['linus']],
+  ['> 12) * ~~~\r\n>       @ada\r\n>       ~~~\r\n> @linus', ['linus']],
+  ['1. ```\n@ada\n```\n@linus', ['linus']],
+  ['- ```\n  @ada\n- @linus', ['linus']],
+  ['> ```\n> @ada\n\n@linus', ['linus']],
+  ['```\n> ```\n- ```\n@ada\n```\n@linus', ['linus']],
 ])('%j mentions %j', (text, expected) => {
   expect(mentionsIn(text)).toEqual(expected);
 });

@@ -113,3 +113,11 @@ test('any text is used up in parts that fit, and loses nothing but white space',
     { seed: 2, numRuns: 300 },
   );
 });
+
+test("a code block on a list marker's line is closed and reopened, and the prose after it stays prose", () => {
+  const parts = split(`1. \`\`\`sh\n${'   echo one\n'.repeat(20)}   \`\`\`\n\n${'Then rest. '.repeat(20)}`, 120);
+  const tokens = parts.flatMap((part) => markdown.parse(part, {}));
+  const textOf = (wanted) => tokens.flatMap(({ type, content }) => (type === wanted ? content : [])).join(' ');
+  expect(textOf('fence').match(/\S+/g)).toEqual(Array(20).fill(['echo', 'one']).flat());
+  expect(textOf('inline').match(/\S+/g)).toEqual(Array(20).fill(['Then', 'rest.']).flat());
+});

@@ -147,7 +147,7 @@ export async function offerMessage(
   const phrases = PHRASES[streams.channel.language];
   if (found.is === 'unclear') {
     if (!found.responds) return undefined;
-    if (found.question !== undefined) return `${phrases.replyWithText}\n\n${found.question}`;
+    if (found.question !== undefined) return `${phrases.askAgain}\n\n${found.question}`;
     const hints: Partial<Record<typeof found.why, string>> = {
       several: phrases.several,
       cut: phrases.onlyOnPage,
