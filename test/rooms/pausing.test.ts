@@ -130,7 +130,7 @@ async function confirmedByCustomer() {
   return { room, action };
 }
 
-test('a customer who has confirmed can go on writing, and nobody else's words cancel the action', async () => {
+test('a customer who has confirmed can go on writing, and no other person cancels the action', async () => {
   const { room, action } = await confirmedByCustomer();
   await room.say('@shipping how long will that take?');
   await room.until('room.activity');
