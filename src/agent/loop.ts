@@ -24,7 +24,7 @@ interface Conversation {
   /** The calls of the last reply that have no result yet. In a saved conversation, the first of them is the pause. */
   calls: ToolCall[];
   results: ToolResultPart[];
-  /** The outcome of each question and proposal, by `keyOf` its call. An equal call gets it again, and starts nothing. */
+  /** The outcome of each question and of the latest proposal, by `keyOf` its call. An equal call gets it again. */
   outcomes: Record<string, string>;
 }
 
@@ -62,10 +62,9 @@ class Loop {
     const [paused] = conversation.calls;
     if (params.resumed && paused) {
       const { outcome } = params.resumed;
-      const text = JSON.stringify(outcome);
       // A request that was refused started nothing, and may be taken the next time.
-      if (isRecord(outcome) && outcome.status !== 'error') conversation.outcomes[keyOf(paused)] = text;
-      await this.complete(paused, { ok: true, text });
+      if (isRecord(outcome) && outcome.status !== 'error') this.remember(paused, outcome);
+      await this.complete(paused, { ok: true, text: JSON.stringify(outcome) });
     }
 
     // The last step's calls are not made, since the model would never learn what they did.
@@ -91,6 +90,19 @@ class Loop {
       conversation.messages.push({ role: 'user', content: blocked });
     }
     throw new Error(`The model had not finished after ${MAX_STEPS} steps. Give it a smaller task.`);
+  }
+
+  /** An action may undo an earlier one, so a call that is made again after another action is a new one. */
+  private remember(call: ToolCall, outcome: object): void {
+    const { conversation, params } = this;
+    const isProposal = (key: string): boolean =>
+      params.requestTools?.some(({ name, code }) => code !== undefined && name === (JSON.parse(key) as unknown[])[0]) ??
+      false;
+    const kept = Object.entries(conversation.outcomes).filter(([key]) => !(isProposal(keyOf(call)) && isProposal(key)));
+    conversation.outcomes = {
+      ...Object.fromEntries(kept),
+      [keyOf(call)]: JSON.stringify({ ...outcome, repeated: true }),
+    };
   }
 
   /** Makes the calls that are outstanding, in order, up to one that asks or proposes. */

@@ -52,6 +52,8 @@ function modelScript({ messages }) {
   if (isAside(messages[0].content)) return 'Nine to five.';
   const outcomes = messages.filter(({ role }) => role === 'tool').map(({ content }) => JSON.parse(content));
   const [, twice] = /twice:([\w-]+)/.exec(messages[0].content) ?? [];
+  const [, toggle] = /toggle:([\w-]+)/.exec(messages[0].content) ?? [];
+  if (toggle) return outcomes.length < 3 ? [['orders_refund', { order: toggle + (outcomes.length % 2) }]] : 'Done';
   if (twice) return outcomes.length < 2 ? [['orders_refund', { order: twice }]] : JSON.stringify(outcomes);
   if (outcomes.length === 1 && outcomes[0].said_meanwhile) return JSON.stringify(outcomes[0].said_meanwhile);
   if (outcomes.length === 0)
@@ -237,8 +239,21 @@ test('a model that proposes the same again gets the first outcome, and nothing i
   const run = await startRun('model', { prompt: `twice:${order}`, customer: { id: 'kim' } });
   const id = await waitOf(run);
   for (const by of ['kim', 'mia']) await desk.parley.actions.confirm(id, { by });
-  expect(JSON.parse((await endOf(run)).text)).toMatchObject(Array(2).fill({ id, status: 'succeeded' }));
+  expect(JSON.parse((await endOf(run)).text)).toMatchObject([
+    { id, status: 'succeeded' },
+    { id, status: 'succeeded', repeated: true },
+  ]);
   expect(paid.filter((each) => each.order === order)).toHaveLength(1);
+});
+
+test('a model that proposes the same again after another action makes a new proposal', async () => {
+  const run = await startRun('model', { prompt: `toggle:${unique('order')}`, customer: { id: 'kim' } });
+  const ids = [];
+  while (ids.length < 3) {
+    ids.push(await waitOf(run, ids.at(-1)));
+    await desk.parley.actions.decline(ids.at(-1), { by: 'kim' });
+  }
+  expect([new Set(ids).size, (await endOf(run)).text]).toEqual([3, 'Done']);
 });
 
 test.each([

@@ -195,12 +195,12 @@ test('a replay of release 0.1.0 reads a mention as that release did', () => {
     members: MEMBERS.map((member) => ({ ...member, display_name: `Dr ${member.handle}` })),
   });
   const post = room.command('post', { text: '@Dr linus', by: 'kim' });
-  const firstToSpeak = (isPatched) => {
-    const { state } = decide(room.state, post, room.now, () => isPatched);
+  const firstToSpeak = (release) => {
+    const { state } = decide(room.state, post, room.now, () => release);
     return decide(state, { kind: 'recalled', facts: { receipts: [], threads: [] } }, room.now).state.work.commit
       .events[1].payload.member_id;
   };
-  expect([firstToSpeak(false), firstToSpeak(true)]).toEqual(['ada', 'linus']);
+  expect(['0.1', '0.2', undefined].map(firstToSpeak)).toEqual(['ada', 'linus', 'linus']);
 });
 
 test('a long reply is cut to 64 KiB on a character boundary, with a notice', () => {

@@ -99,13 +99,14 @@ async function route(
     if (cursor?.slot?.streamId === streams.idOf(message.id)) void showDrafts(parley, cursor, channel.settings.ceilingS);
     return { room: cursor, passedOn: true };
   }
+  const isAwaited = waiting.is !== 'nobody' || waiting.isAwaited === true;
   if (options.agent !== undefined) {
     await streams.open(message, { kind: 'agent', agent: options.agent, prompt: promptFor(message), customer: subject });
-  } else if (!hasHostReceivers(context.config) && (waiting.is !== 'nobody' || hasPeople(context.config))) {
+  } else if (!hasHostReceivers(context.config) && (isAwaited || hasPeople(context.config))) {
     // Nothing else would answer: this channel only carries cards.
     const doubt = waiting.is === 'unclear' && waiting.why === 'several' ? phrases.several : phrases.unclear;
     if (isOverheard(message) && waiting.is === 'nobody') return { room };
-    await streams.answer(message, waiting.is === 'nobody' ? phrases.nothingWaits(message.user) : doubt);
+    await streams.answer(message, isAwaited ? doubt : phrases.nothingWaits(message.user));
     return { room };
   } else {
     await streams.open(message, { kind: 'host', text: message.text, sender: message.user, message: message.raw ?? {} });

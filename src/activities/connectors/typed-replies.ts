@@ -19,8 +19,14 @@ import type { ChatStreams } from './chat-streams';
 
 /* Gathers what a chat has shown to a message's sender, and acts on whom the message is then found to be for. */
 
-/** With the revision that was shown, and the words of a question that the sender may never have got. */
-export type Found = Addressee & { revision?: number; question?: string };
+export type Found = Addressee & {
+  /** The revision that the sender was shown. */
+  revision?: number;
+  /** The words of a question that they may never have got. */
+  question?: string;
+  /** True if something waits for them, although the message is for nobody. */
+  isAwaited?: boolean;
+};
 
 type ChatCard = Cards['cards'][number];
 
@@ -126,7 +132,7 @@ export async function findAddressee(
     { text, by: subject, writtenAt: writtenAt(message), quoted, repliesTo, ...where },
     candidates,
   );
-  if (found.is === 'nobody') return { waiting: found, ended };
+  if (found.is === 'nobody') return { waiting: { ...found, isAwaited: candidates.some(({ waits }) => waits) }, ended };
 
   const meant = candidates.find(({ resource }) => resource.id === (found.is === 'one' ? found.id : found.ids[0]));
   const mayHaveMissed =

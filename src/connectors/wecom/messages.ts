@@ -52,7 +52,8 @@ export function readMessage(frame: unknown, botName?: string): ChatMessage | und
     chat: (group && message.chatid) || user,
     group,
     user,
-    addressed: text !== written.trim() || isRecord(message.quote),
+    // Without `botName`, a mention that was typed by hand stays in the text.
+    addressed: text !== written.trim() || isRecord(message.quote) || (botName === undefined && text.includes('@')),
     text,
     quoted: textOf(message.quote),
     raw: message as JsonObject,

@@ -37,6 +37,16 @@ async function sweeping(tape) {
   return sweep;
 }
 
+async function unlisted(tape) {
+  // The list that Parley starts runs no workflow task for ten minutes, so this one is started with no delay.
+  const list = await tape.start('parleyUnlisted');
+  await list.has('timerStarted');
+  await list.handle.signal('created', 'act_1');
+  await list.has('timerStarted', 2);
+  await list.rests();
+  return list;
+}
+
 const undelivered = (tape) => announced(tape, UNHEARD);
 const onHeard = (paths) =>
   Object.fromEntries(Object.entries(paths).map(([name, path]) => [name, (tape, { heard }) => path(tape.on(heard))]));
@@ -73,6 +83,14 @@ export default {
     await replaced.keep('open');
     await replaced.handle.terminate();
     await replaced.ends();
+  },
+
+  ...interruptions('unlisted', unlisted),
+  async 'unlisted-reset'(tape) {
+    const list = await unlisted(tape);
+    await list.reset();
+    await list.has('timerStarted');
+    await list.rests();
   },
 
   // A sweep that is left alone ends after 11 minutes, too late for a recording.
