@@ -71,11 +71,15 @@ export class Journal {
     return row?.flow === flow.name ? (await this.toArchived(flow, row)).resource : undefined;
   }
 
-  /** What an `Idempotency-Key` created, by the workflow id that it names. With the database away, only that it was erased. */
-  async findByKey(flow: AnyFlow, workflowId: string): Promise<ArchivedResource | undefined> {
+  /**
+   * What an `Idempotency-Key` created, by the workflow id that it names.
+   * With the database away, only that it was erased. `mustBeSure` checks that also when the database has no such row,
+   * as after a restore.
+   */
+  async findByKey(flow: AnyFlow, workflowId: string, mustBeSure: boolean): Promise<ArchivedResource | undefined> {
     const found = await this.storage.ifAvailable(this.rowWhere('workflow_id', workflowId).then((row) => ({ row })));
-    if (!found) return (await wasErased(this.storage.context, workflowId)) ? { digest: null } : undefined;
-    return found.row && this.toArchived(flow, found.row);
+    if (found?.row) return this.toArchived(flow, found.row);
+    return (!found || mustBeSure) && (await wasErased(this.storage.context, workflowId)) ? { digest: null } : undefined;
   }
 
   /** Starts the upkeep: sweeps, erasures and retention. Processes take turns at it, each until its client closes. */

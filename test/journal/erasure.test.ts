@@ -4,7 +4,7 @@ import { chatId, chatRoomId } from '../../src/client/shared/chat-ids';
 import { BY, createShop, gate, proposal, propose } from '../actions/support';
 import { ask, pick } from '../clarifications/support';
 import { eventually, operator, unique, withParley } from '../support/parley';
-import { dumpOf, feedReaches, forget, idsOf, onBothDatabases, sharedDeployment, withSqlite } from './support';
+import { dumpOf, erase, feedReaches, forget, idsOf, onBothDatabases, sharedDeployment, withSqlite } from './support';
 
 // Temporal deletes runs in the background, at its own pace.
 jest.setTimeout(180_000);
@@ -20,11 +20,6 @@ const settings = {
     ada: { run: () => 'pass' },
     /** Asks again and again, and saves each answer. */
     hoarder: { run: ({ resumed }) => ({ ask: { questions: [{ prompt: 'And?' }] }, state: resumed?.outcome ?? null }) },
-    /** Asks once. What it saves is too large for a workflow to carry, so it goes to the database. */
-    asker: {
-      run: ({ prompt, resumed }) =>
-        resumed ? 'Thanks' : { ask: { questions: [{ prompt: 'Which order?' }] }, state: [prompt, 'x'.repeat(2000)] },
-    },
   },
   channels: { chat: { refresh() {}, finish() {}, send() {} } },
   // Events then have workflows of their own, which hold their resource.
@@ -32,16 +27,6 @@ const settings = {
   publicUrl: 'http://127.0.0.1',
 };
 const MEMBERS = ['ada', 'bo'].map((handle) => ({ handle, agent: 'ada' }));
-
-async function erase({ api }, body) {
-  const created = await api.post('/v1/erasures', body);
-  expect(created).toMatchObject({ status: 201, body: { status: 'running' } });
-  return eventually(async () => {
-    const { body: erasure } = await api.get(`/v1/erasures/${created.body.id}?wait=60`);
-    expect(erasure).toMatchObject({ status: 'done', ended_at: expect.any(String) });
-    return erasure;
-  }, 90_000);
-}
 
 /** The types of the deployment's runs whose histories hold `text`. */
 async function runsHolding({ temporal, taskQueue }, text) {
@@ -168,60 +153,6 @@ onBothDatabases((withDatabase) => {
       expect(items).toHaveLength(1);
       return items[0];
     });
-
-  /** Starts a run, and answers its question. */
-  async function runAnsweredBy(by, custom_text, fields = {}) {
-    const run = await desk.parley.subagents.create({ session_id: unique(), agent: 'asker', prompt: 'Hi', ...fields });
-    const { id } = await questionIn(run.session_id);
-    await desk.api.command(`/v1/clarifications/${id}/answer`, { by, answers: [{ question_id: 'q1', custom_text }] });
-    expect((await desk.api.get(`/v1/subagents/${run.id}?wait=60`)).body.status).toBe('succeeded');
-    return run;
-  }
-
-  test.concurrent(
-    'erasing a subject takes what was put to them, what they cancelled, and a run that has their answer',
-    async () => {
-      const by = unique('violet');
-      const addressed = await ask(desk, { to: [`user:${by}`] });
-      const cancelled = await ask(desk);
-      await desk.api.post(`/v1/sessions/${cancelled.session_id}/cancel`, { by, reason: `${by} has left` });
-      const run = await runAnsweredBy(by, `I am ${by}`);
-      await eventually(async () => expect(await runsHolding(desk, by)).toContain('parleySweep'));
-
-      expect((await erase(desk, { subject: by })).kept).toEqual([]);
-
-      expect(await runsHolding(desk, by)).toEqual([]);
-      expect(await dumpOf(desk)).not.toContain(by);
-      for (const path of [addressed.path, cancelled.path, `/v1/subagents/${run.id}`]) {
-        expect([path, (await desk.api.get(path)).status]).toEqual([path, 404]);
-      }
-    },
-  );
-
-  test.concurrent(
-    "erasing a subject ends a turn that saved their message, and `kept` names what is also others'",
-    async () => {
-      const [by, words] = [unique('tulip'), unique('Tulip Lane')];
-      const members = [{ handle: 'bill', agent: 'asker' }, MEMBERS[0]];
-      const room = await desk.parley.rooms.create({ name: 'Desk', members });
-      await desk.parley.rooms.post(room.id, { text: `@bill I live at ${words}`, by });
-      const question = await questionIn(room.id);
-      const shared = await ask(desk, { to: [`user:${by}`, 'user:mia'] });
-      const run = await runAnsweredBy(by, 'Order 7', { customer: { id: unique() } });
-
-      const { kept } = await erase(desk, { subject: by });
-
-      expect(kept).toEqual([
-        { id: run.id, reason: 'mentioned' },
-        { id: room.id, reason: 'room' },
-        { id: shared.id, reason: 'mentioned' },
-      ]);
-      expect(await dumpOf(desk)).not.toContain(words);
-      expect((await desk.api.get(`/v1/clarifications/${question.id}`)).status).toBe(404);
-      expect((await desk.api.get(shared.path)).body.status).toBe('pending');
-      expect((await erase(desk, { session_id: room.id })).kept).toEqual([{ id: room.id, reason: 'room' }]);
-    },
-  );
 
   test.concurrent(
     'erasing a subject ends a turn that saved their answer, although they never wrote in its room',

@@ -88,3 +88,14 @@ export function dumpOf(desk) {
     return JSON.stringify(rows);
   });
 }
+
+/** Starts an erasure, and gives it once it is done. */
+export async function erase({ api }, body) {
+  const created = await api.post('/v1/erasures', body);
+  expect(created).toMatchObject({ status: 201, body: { status: 'running' } });
+  return eventually(async () => {
+    const { body: erasure } = await api.get(`/v1/erasures/${created.body.id}?wait=60`);
+    expect(erasure).toMatchObject({ status: 'done', ended_at: expect.any(String) });
+    return erasure;
+  }, 90_000);
+}

@@ -34,7 +34,7 @@ const desk = chatDesk({
   onEvent: ({ type }) => (type.startsWith('action.') ? Promise.reject(new Error('Away')) : undefined),
 });
 const { telegram, slack, mail, person } = desk;
-const inSlack = (who, text, channel?) => slack.deliver(slack.message(who.slack, text, { channel }));
+const inSlack = (who, text, where = {}) => slack.deliver(slack.message(who.slack, text, where));
 
 /** Every workflow whose history holds `text`, and every table that does. */
 async function placesOf(parley, text) {
@@ -65,6 +65,20 @@ const pendingIn = (session_id) =>
     return items[0];
   });
 
+/** Starts a run, and answers its question. */
+async function runAnsweredBy(by, custom_text, fields = {}) {
+  const run = await desk.parley.subagents.create({
+    session_id: unique(),
+    agent: 'echo',
+    prompt: 'ask marker-0',
+    ...fields,
+  });
+  const { id } = await pendingIn(run.session_id);
+  await desk.api.command(`/v1/clarifications/${id}/answer`, { by, answers: [{ question_id: 'q1', custom_text }] });
+  expect((await desk.parley.subagents.get(run.id, { waitS: 60 })).status).toBe('succeeded');
+  return run;
+}
+
 test('every workflow type and every table says how it is erased', async () => {
   expect(Object.keys(WORKFLOWS).sort()).toEqual(Object.keys(workflows).sort());
   const tables = await journalOf(desk).storage.query((db) => db.introspection.getTables());
@@ -79,7 +93,7 @@ test.concurrent(
     const [customer, { parley, api }] = [{ id: by }, desk];
     const questions = [{ prompt: `Is ${marker} yours?` }];
 
-    // Questions: pending, expired, answered by an operator, put to staff, and asked by a tool call.
+    // Questions: pending, expired, answered by an operator, put to staff or to them alone, and asked by a tool call.
     const pending = await ask(desk, { customer, questions, require_ack: true });
     await ask(desk, { customer, questions, timeout_s: 1 });
     const answered = await ask(desk, { customer });
@@ -89,6 +103,7 @@ test.concurrent(
     });
     await operator(answered.workflow_id).reset();
     const aboutThem = await ask(desk, { customer, questions, to: [boss.name] });
+    await ask(desk, { questions, to: [kim.name] });
     const call = { session_id: unique(), customer, arguments: { question: `Ship ${marker}?` } };
     const { id: fromTool } = await parley.tools.call('ask_user', call);
     const listed = async (query) => (await parley.clarifications.list(query)).items.map(({ id }) => id);
@@ -111,7 +126,7 @@ test.concurrent(
     await api.post(`/v1/sessions/${unique()}/cancel`, { by, reason: marker });
     await api.post(`/v1/sessions/${(await ask(desk, { customer })).session_id}/cancel`, { reason: marker });
 
-    // A paused run, a room, and a private chat with a room and with an agent.
+    // A paused run, nobody's run that has their answer, a room, and a private chat with a room and with an agent.
     const run = await parley.subagents.create({
       session_id: unique(),
       agent: 'echo',
@@ -119,6 +134,7 @@ test.concurrent(
       customer,
     });
     expect(await pendingIn(run.session_id)).toMatchObject({ customer_id: by });
+    await runAnsweredBy(by, marker);
     const room = await parley.rooms.create({ name: 'Desk', members });
     await parley.rooms.post(room.id, { text: `@ada ${marker}`, by });
     await parley.rooms.post(room.id, { text: `@ada ask ${marker}`, by });
@@ -149,8 +165,8 @@ test.concurrent(
       const { runs, tables } = await placesOf(desk, text);
       expect([runs.filter(({ workflowId }) => !rooms.includes(workflowId)), tables]).toEqual([[], []]);
     }
-    // Eight questions, three actions, two runs and two streams.
-    expect(erased).toBe(15);
+    // Ten questions, three actions, three runs and two streams.
+    expect(erased).toBe(18);
     expect((await waiter).body.status).toBe('cancelled');
     expect(mail.seen(boss.email)).toHaveLength(2);
     expect((await fetch(link)).status).toBe(404);
@@ -165,6 +181,13 @@ test.concurrent(
       const fresh = { session_id: unique(), questions: [{ prompt: 'Size?' }] };
       expect((await api.post('/v1/clarifications', fresh, key)).status).toBe(201);
     });
+    // Nor does a database that was restored from before the action forget its key.
+    await withSqlite((database) =>
+      withParley({ ...desk.config, database }, { worker: false }, async ({ api }) => {
+        expect((await api.post('/v1/actions', body, key)).status).toBe(410);
+      }),
+    );
+    expect(await parley.actions.create(body)).toMatchObject({ repeats: { id: paidId } });
     expect(paid.get(`paid-${marker}`)).toEqual([3]);
   },
 );
@@ -178,17 +201,19 @@ test.concurrent("what is also somebody else's stays, and `kept` names it", async
   const toManagers = await ask(desk, { to: ['group:managers'] });
   const { session_id } = await ask(desk, { customer: { id: kim.subject } });
   const nobodys = await ask(desk, { session_id, questions: [{ prompt: 'Anything else?' }] });
-  const group = 'C1';
-  await inSlack(kim, marker, group);
-  await sees(slack, group, marker);
-  await inSlack(lee, 'marker-of-lee', group);
-  await sees(slack, group, marker, 'You said marker-of-lee');
+  const run = await runAnsweredBy(kim.subject, 'Order 7', { customer: { id: lee.subject } });
+  const [thread, group] = [{ channel: 'C1', threadTs: '1.1' }, 'C1/1.1'];
+  await inSlack(kim, marker, thread);
+  await sees(slack, 'C1', marker);
+  await inSlack(lee, 'marker-of-lee', thread);
+  await sees(slack, 'C1', marker, 'You said marker-of-lee');
 
   const { kept } = await erase(desk, { subject: kim.subject });
 
   const chat = chatId(desk.taskQueue, { channel: 'team', chat: group });
   expect(kept).toEqual([
     { id: chat, reason: 'chat', session_id: `team:${group}` },
+    { id: run.id, reason: 'mentioned' },
     { id: refused.id, reason: 'mentioned' },
     { id: toManagers.id, reason: 'mentioned' },
     { id: nobodys.id, reason: 'unattributed' },

@@ -22,11 +22,11 @@ export class Archive<T extends FlowTypes> {
   }
 
   /** What an earlier create under the same `Idempotency-Key` made. Throws a 410 if that has been erased. */
-  async findByKey({
-    keyed,
-    workflowId,
-  }: Start): Promise<{ resource: T['resource']; digest: string | null } | undefined> {
-    const found = keyed ? await this.journal?.findByKey(this.flow, workflowId) : undefined;
+  async findByKey(
+    { keyed, workflowId }: Start,
+    { mustBeSure = false } = {},
+  ): Promise<{ resource: T['resource']; digest: string | null } | undefined> {
+    const found = keyed ? await this.journal?.findByKey(this.flow, workflowId, mustBeSure) : undefined;
     if (!found) return undefined;
     if (!found.resource) throw keyWasErased();
     return { resource: found.resource, digest: found.digest };

@@ -6,10 +6,13 @@ import type { ChatAddress } from '../../domain/connectors/resources';
 import type { Kept } from '../../domain/journal/erasure';
 import type { Claim } from '../../domain/shared/claims';
 import { eventIdPrefix } from '../../domain/shared/events';
+import type { Address } from '../../domain/shared/ids';
 import { isRecord } from '../../domain/shared/json';
 import type { StartOptions } from '../../domain/shared/record';
 import type { Sweep } from '../../domain/shared/sweep';
 import { sendersIn } from '../facts';
+import type { Storage } from '../storage';
+import { keepEffect } from './keys';
 
 /* Every place where Parley stores anything, and how an erasure treats it. A test fails for one that is missing here. */
 
@@ -43,6 +46,8 @@ export interface PartHolder {
   speaksFor?(taskQueue: string, resourceId: string): string;
   /** What its workflow ids begin with, if a resource's start names it. It may then be in another session. */
   prefixIn?(options: StartOptions): string | undefined;
+  /** Keeps what must outlive the run. Called before the run is queued for deletion, perhaps more than once. */
+  beforeDeleting?(storage: Storage, run: Required<Address>): Promise<void>;
 }
 
 /** A workflow that a resource starts, under an id that begins with this. */
@@ -81,6 +86,7 @@ export const WORKFLOWS: Record<string, Holder> = {
     is: 'part',
     anywhere: 'open',
     prefixIn: ({ claim }) => claim,
+    beforeDeleting: keepEffect,
     async whose(run) {
       const [{ owner, input } = {}] = (await run.input()) as Partial<Claim>[];
       const body = input?.[0] as { session_id?: string; customer?: { id: string } } | undefined;

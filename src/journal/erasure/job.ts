@@ -146,6 +146,7 @@ export class ErasureJob {
       const runs = runsById.get(row.id);
       return runs ? { row, runs } : [];
     });
+    await this.takeLeaveOf(found.flatMap(({ runs }) => runs));
     await storage.transaction((transaction) => blankRows(transaction, storage.queue, this.id, found));
   }
 
@@ -184,7 +185,15 @@ export class ErasureJob {
     return left.some(isOwed) ? 'waits' : 'goes';
   }
 
+  private async takeLeaveOf(runs: (Run | Part)[]): Promise<void> {
+    const parts = runs.filter((run) => 'holder' in run);
+    await mapInParallel(parts, CALLS_AT_ONCE, async (part) =>
+      part.holder.beforeDeleting?.(this.services.storage, part),
+    );
+  }
+
   private async queue(runs: Run[]): Promise<void> {
+    await this.takeLeaveOf(runs);
     await this.services.storage.query((db) => queueRuns(db, this.id, runs));
     for (const { runId } of runs) this.queued.add(runId);
   }

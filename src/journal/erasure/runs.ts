@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { decode, DecodeError, eventsOf, describeRun } from '../../client/shared/history';
+import { decode, DecodeError, eventsOf, describeRun, inputOf } from '../../client/shared/history';
 import { inChunks, mapInParallel } from '../../client/shared/parallel';
 import { inSessions, isAnyOf, quote } from '../../client/visibility/query';
 import type { IndexedRun, Visibility } from '../../client/visibility/visibility';
@@ -79,14 +79,6 @@ export class RunFinder {
     return this.toParts(runs, known);
   }
 
-  /** The arguments that a run was started with. None if there is no such run. */
-  async inputOf({ workflowId, runId }: Address): Promise<unknown[]> {
-    for await (const event of eventsOf(this.temporal, { workflowId, runId })) {
-      return decode(this.temporal, event.workflowExecutionStartedEventAttributes?.input?.payloads, { workflowId });
-    }
-    return [];
-  }
-
   /** This deployment's runs that match `query`. */
   pages(query: string): AsyncGenerator<IndexedRun[]> {
     return this.visibility.runs(`TaskQueue = ${quote(this.taskQueue)} AND (${query})`);
@@ -116,7 +108,7 @@ export class RunFinder {
       const payload = run.memo?.[name];
       return payload && (await decode(this.temporal, [payload], run))[0];
     };
-    return holder.whose({ input: () => this.inputOf(run), memo }).catch((error: unknown) => {
+    return holder.whose({ input: () => inputOf(this.temporal, run), memo }).catch((error: unknown) => {
       if (!(error instanceof DecodeError)) throw error;
       return undefined;
     });

@@ -1,6 +1,7 @@
 import { namesCovering } from '../../client/groups';
 import { revocationsOf } from '../../client/revocations';
 import { chatOfRoom } from '../../client/shared/chat-ids';
+import { inputOf } from '../../client/shared/history';
 import { inChunks } from '../../client/shared/parallel';
 import { groupName } from '../../domain/approvals/names';
 import { nameOnChannel } from '../../domain/chats/flow';
@@ -50,7 +51,7 @@ export class Scope {
 
   constructor(
     private readonly storage: Storage,
-    private readonly finder: RunFinder,
+    finder: RunFinder,
     private readonly id: string,
     private readonly target: Target,
   ) {
@@ -154,7 +155,7 @@ export class Scope {
 
   private async addChat(workflowId: string | undefined): Promise<void> {
     if (workflowId === undefined) return;
-    const address = chatAddressIn(await this.finder.inputOf({ workflowId }));
+    const address = chatAddressIn(await inputOf(this.storage.context.temporal, { workflowId }));
     if (!address) return;
     const sessionId = nameOnChannel(address.channel, address.chat);
     if (!address.group) return this.addWhole(sessionId);

@@ -14,7 +14,7 @@ export type Erasable = 'session' | 'customer';
 const WARNINGS: Record<Erasable, string> = {
   session: 'This cancels what still waits in the session, and deletes everything in it, from Temporal too.',
   customer:
-    'This cancels what still waits for this person, deletes their actions and the questions that they answered, and blanks their room messages.',
+    'This cancels what still waits for this person, deletes their actions, questions and private chats, revokes their links, and blanks their room messages.',
 };
 
 const KEPT: Record<Erasure['kept'][number]['reason'], string> = {
@@ -23,10 +23,15 @@ const KEPT: Record<Erasure['kept'][number]['reason'], string> = {
   approval: 'this person approved it for somebody else',
   mentioned: "it is also somebody else's",
   room: "its history stays in Temporal until the namespace's retention has passed",
+  chat: 'it is a group’s. Erase its session to delete it',
+  unattributed: 'it names nobody. Erase its session to delete it',
+  unreadable: 'the payload codec cannot read it',
 };
 
 /** A link to a resource that was kept. The start of its id says what it is. */
-function KeptLink({ id }: { id: string }) {
+function KeptLink({ id, session_id }: Erasure['kept'][number]) {
+  if (session_id !== undefined) return <a href={hrefOf('session', session_id)}>A chat</a>;
+  if (!/^(clr|room|act|sub)/.test(id)) return <bdi class="mono">{id}</bdi>;
   if (id.startsWith('clr')) return <a href={hrefOf('question', id)}>A question</a>;
   if (id.startsWith('room')) return <a href={hrefOf('room', id)}>A room</a>;
   return id.startsWith('act') ? <a href={hrefOf('action', id)}>An action</a> : <a href={hrefOf('run', id)}>A run</a>;
@@ -109,7 +114,7 @@ export function ErasureProgress({ id, onDone }: { id: string; onDone: () => void
       <p>The erasure is done.</p>
       {data.kept.map((kept) => (
         <p>
-          <KeptLink id={kept.id} /> was kept, because {KEPT[kept.reason]}.
+          <KeptLink {...kept} /> was kept, because {KEPT[kept.reason]}.
         </p>
       ))}
     </Note>
