@@ -1,4 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import { cardsId, cardsKey } from '../../src/client/connectors';
 import { namesOf } from '../../src/client/sight';
 import { chatDesk, FAST, sees } from '../connectors/support';
 import { openStream } from '../journal/support';
@@ -44,7 +45,7 @@ describe('every reader, by every way of reading', () => {
   const people = Object.fromEntries(
     ['customer', 'companion', 'named', 'manager', 'leaver', 'director', 'stranger'].map((name) => [
       name,
-      person('telegram'),
+      person('telegram', 'email'),
     ]),
   );
   const { customer, named, manager, leaver, director } = people;
@@ -115,6 +116,8 @@ describe('every reader, by every way of reading', () => {
     for (const name of ALL) ids[name] = made[name].id;
     await eventually(() => expect(marksIn(telegram.seen(leaver.telegram))).toEqual(['staff', 'managed']));
 
+    await eventually(() => expect(desk.mail.seen(leaver.email)).toHaveLength(2));
+
     managers.delete(leaver.subject);
     const answers = [{ question_id: 'q1', custom_text: 'mark-staff' }];
     await service().command(`${pathOf('staff')}/answer`, { by: manager.subject, answers });
@@ -158,6 +161,19 @@ describe('every reader, by every way of reading', () => {
       return (await fetch(desk.local(url))).text();
     });
     expect(marksIn(await Promise.all(pages))).toEqual(inOrder(links));
+  });
+
+  test('a typed reply is told only of what its sender may see', async () => {
+    const api = desk.api.as(await tokenOf(customer.subject, session));
+    const { body } = await api.post(`/v1/sessions/${session}/reply`, { text: 'yes' }, { 'idempotency-key': unique() });
+    expect([body.decision, marksIn(body)]).toEqual(['unclear', ['open', 'own']]);
+  });
+
+  test('an outcome is mailed to a manager, but not to one who has left', async () => {
+    const outcomesOf = ({ email }) => desk.mail.seen(email).filter(({ text }) => text.includes('Answered'));
+    await eventually(() => expect(outcomesOf(manager)).toHaveLength(1));
+    await desk.temporal.workflow.getHandle(cardsId(cardsKey(desk.taskQueue, ids.staff))).result();
+    expect(outcomesOf(leaver)).toEqual([]);
   });
 
   test("another shop's customer with the same id can decide nothing", async () => {
