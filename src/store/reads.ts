@@ -1,6 +1,7 @@
 import type { Receipt, Thread } from '../domain/rooms/ledger';
 import type { MessageEvent, RoomEvent } from '../domain/rooms/log';
 import type { BoundedDiscussion, StoredRoom } from '../domain/rooms/room';
+import { thatFit } from '../domain/shared/pages';
 import type { Codec } from './codec';
 import { messageLane, requestLane, seenLane } from './lanes';
 import type { Db, Tables } from './schema';
@@ -27,15 +28,22 @@ export async function room(db: Db, codec: Codec, roomId: string): Promise<Stored
 /** The largest number that the `seq` column holds. PostgreSQL refuses to compare it with a larger one. */
 const MAX_SEQ = 2 ** 31 - 1;
 
-export async function events(db: Db, codec: Codec, roomId: string, after: number, limit: number): Promise<RoomEvent[]> {
-  const rows = await db
+export async function events(
+  db: Db,
+  codec: Codec,
+  roomId: string,
+  after: number,
+  limit: number,
+  maxBytes?: number,
+): Promise<RoomEvent[]> {
+  const next = db
     .selectFrom('parley_room_events')
-    .selectAll()
     .where('room_id', '=', roomId)
     .where('seq', '>', Math.min(after, MAX_SEQ))
-    .orderBy('seq')
-    .limit(limit)
-    .execute();
+    .orderBy('seq');
+  const sizes = next.select((eb) => eb.fn<number>('octet_length', ['payload']).as('bytes')).limit(limit);
+  const count = maxBytes === undefined ? limit : thatFit(await sizes.execute(), maxBytes).length;
+  const rows = count > 0 ? await next.selectAll().limit(count).execute() : [];
   return Promise.all(rows.map((row) => eventOf(codec, row)));
 }
 

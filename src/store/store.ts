@@ -55,8 +55,9 @@ export class Store {
     return this.use((db, codec) => reads.room(db, codec, roomId));
   }
 
-  events(roomId: string, after: number, limit: number): Promise<RoomEvent[]> {
-    return this.use((db, codec) => reads.events(db, codec, roomId, after, limit));
+  /** With `maxBytes`, fewer than `limit` does not mean that the log has ended. */
+  events(roomId: string, after: number, limit: number, maxBytes?: number): Promise<RoomEvent[]> {
+    return this.use((db, codec) => reads.events(db, codec, roomId, after, limit, maxBytes));
   }
 
   /** The last messages of a thread, oldest first. */

@@ -30,7 +30,6 @@ const objectsIn = (value) =>
 test.each([
   ['optional fields', z.object({ a: z.email().optional(), b: z.int().default(1) }), { a: null, b: null }, { b: 1 }],
   ['free keys', z.object({ map: z.record(z.string(), z.number()) }), { map: '{"x": 1}' }, { map: { x: 1 } }],
-  ['any value', z.object({ value: z.unknown() }), { value: 3 }, { value: 3 }],
   ['a tuple', z.object({ pair: z.tuple([z.string(), z.number()]) }), { pair: ['a', 1] }, { pair: ['a', 1] }],
   ['no fields', z.object({}), {}, {}],
   ['recursion', tree, { size: 1, children: [{ size: 2, children: null }] }, { size: 1, children: [{ size: 2 }] }],
@@ -126,6 +125,11 @@ test.each([
 ])('each branch of %j has only values of its type', async (a, offered) => {
   const [{ parameters }] = await openAiTools(offering([toolOf({ properties: { a }, required: ['a'] })]), TURN);
   expect(parameters.properties.a).toEqual(offered);
+});
+
+test('a value of any type may be an object', async () => {
+  const [{ strict, parameters }] = await openAiTools(offering([toolOf(z.object({ value: z.unknown() }))]), TURN);
+  expect([strict, new Ajv({ strict: false }).validate(parameters, { value: { a: [1] } })]).toEqual([false, true]);
 });
 
 test('strict mode takes ask_user', async () => {

@@ -23,7 +23,6 @@ const KEPT = [
 ];
 /** These keywords move into the description, since strict mode refuses some of their values. */
 const DESCRIBED = ['default', 'format', 'pattern', 'minLength', 'maxLength'];
-const ANY_PLAIN_VALUE: JsonObject[] = [{ type: 'string' }, { type: 'number' }, { type: 'boolean' }, { type: 'null' }];
 
 interface StrictObject {
   type: 'object';
@@ -79,9 +78,12 @@ export function asJsonText(schema: JsonObject): JsonObject {
   return withNote({ ...pick(schema, ['description']), type: 'string' }, note);
 }
 
-/** Undefined if an optional field also takes null: strict mode has only null to say both "leave it" and "clear it". */
+/**
+ * Undefined if strict mode would keep a model from saying what it means: for a value of any type, and for an optional
+ * field that also takes null, where null would have to be both "leave it" and "clear it".
+ */
 export function strictSchema(root: JsonObject): StrictObject | undefined {
-  let isAmbiguous = false;
+  let isUnsayable = false;
   const definitions: JsonObject = {};
   const names = new Map<string, string>();
   const underWay = new Set<string>();
@@ -105,7 +107,7 @@ export function strictSchema(root: JsonObject): StrictObject | undefined {
   function convertBranches(schema: JsonObject): JsonObject {
     const choices = branchesOf(schema, root).flatMap((branch): JsonObject[] => {
       const types = typeNames(branch);
-      if (types.length === 0) return ANY_PLAIN_VALUE.map((plain) => ({ ...pick(branch, ['description']), ...plain }));
+      isUnsayable ||= types.length === 0;
       return types
         .flatMap((type) => narrowed(branch, type))
         .map((typed) => (typed.type === 'null' ? { type: 'null' } : convertTyped(typed)));
@@ -129,7 +131,7 @@ export function strictSchema(root: JsonObject): StrictObject | undefined {
     const fields = Object.entries(asSchema(branch.properties)).map(([key, field]): [string, JsonObject] => {
       const strict = convert(field);
       if (listOf(branch.required).includes(key)) return [key, strict];
-      isAmbiguous ||= takes(branchesOf(asSchema(field), root), 'null');
+      isUnsayable ||= takes(branchesOf(asSchema(field), root), 'null');
       return [key, anyOf([strict, { type: 'null' }])];
     });
     const properties = Object.fromEntries(fields);
@@ -137,6 +139,6 @@ export function strictSchema(root: JsonObject): StrictObject | undefined {
   }
 
   const top = { ...pick(root, ['description']), ...convertObject(root) };
-  if (isAmbiguous) return undefined;
+  if (isUnsayable) return undefined;
   return names.size > 0 ? { ...top, $defs: definitions } : top;
 }

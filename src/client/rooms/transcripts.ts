@@ -11,6 +11,7 @@ import { isRefusal, notFound, ParleyError } from '../../domain/shared/errors';
 import { addressOf } from '../../domain/shared/ids';
 import { SETTLED_SIGNAL } from '../../domain/shared/watchers';
 import { resourceOf } from '../../domain/subagents/waits';
+import { PAGE_BYTES, STREAM_PAGE_BYTES } from '../../domain/shared/pages';
 import type { Database } from '../../store';
 import type { CallOptions } from '../shared/call';
 import type { Resources } from '../shared/resources';
@@ -22,7 +23,6 @@ export interface Page {
   last: boolean;
 }
 
-/** Small enough that a thousand readers who have stalled hold little memory. */
 const FOLLOW_PAGE = 50;
 const RECONNECT_MS = 1000;
 const GAP_MARK_S = 3;
@@ -87,10 +87,10 @@ export class Transcripts {
   }
 
   /** The events after `after`. If there are none, waits up to `waitS` for one. */
-  async page(id: string, after: number, limit: number, options: CallOptions): Promise<Page> {
+  async page(id: string, after: number, limit: number, options: CallOptions, maxBytes = PAGE_BYTES): Promise<Page> {
     this.requireAccess(id, options);
-    const items = await this.database.use((store) => store.events(id, after, limit));
-    return items.length > 0 ? { items, last: false } : this.awaitPage(id, after, limit, options);
+    const items = await this.database.use((store) => store.events(id, after, limit, maxBytes));
+    return items.length > 0 ? { items, last: false } : this.awaitPage(id, after, limit, options, maxBytes);
   }
 
   /**
@@ -103,8 +103,8 @@ export class Transcripts {
     for (let caughtUp = false; !this.closed;) {
       try {
         const next: Promise<Page> = caughtUp
-          ? this.awaitPage(id, after, FOLLOW_PAGE, waiting)
-          : this.page(id, after, FOLLOW_PAGE, waiting);
+          ? this.awaitPage(id, after, FOLLOW_PAGE, waiting, STREAM_PAGE_BYTES)
+          : this.page(id, after, FOLLOW_PAGE, waiting, STREAM_PAGE_BYTES);
         const { items, last } = await next;
         if (items.length > 0) yield items;
         if (last) return;
@@ -117,7 +117,13 @@ export class Transcripts {
     }
   }
 
-  private async awaitPage(id: string, after: number, limit: number, options: CallOptions): Promise<Page> {
+  private async awaitPage(
+    id: string,
+    after: number,
+    limit: number,
+    options: CallOptions,
+    maxBytes: number,
+  ): Promise<Page> {
     const { room, over } = await this.resources
       .watch(id, options, async (watch) => {
         await watch.until(({ last_seq }) => last_seq > after, options.waitS ?? 0, options.signal);
@@ -128,12 +134,13 @@ export class Transcripts {
         return { room: await this.archived(id, options), over: true };
       });
     if (this.closed || (room.last_seq <= after && !over)) return { items: [], last: false };
-    const items = await this.sharedRead(id, after, limit, room.last_seq);
-    if (items.length > 0 || room.last_seq <= after) return { items, last: over && items.length < limit };
+    const items = await this.sharedRead(id, after, limit, maxBytes, room.last_seq);
+    const atEnd = items.length < limit && (items.at(-1)?.seq ?? after) >= room.last_seq;
+    if (items.length > 0 || atEnd) return { items, last: over && atEnd };
     if (over) return { items: [gapAtEnd(room, after)], last: true };
 
     await this.awaitGapMark(room, options);
-    const marked = await this.database.use((store) => store.events(id, after, limit));
+    const marked = await this.database.use((store) => store.events(id, after, limit, maxBytes));
     if (marked.length === 0) throw new ParleyError({ code: 'unavailable', message: WRONG_DATABASE });
     return { items: marked, last: false };
   }
@@ -154,11 +161,11 @@ export class Transcripts {
    * `known`, the room's last `seq`, is in the key so that no reader joins a read that began before the event that woke
    * it.
    */
-  private sharedRead(id: string, after: number, limit: number, known: number): Promise<RoomEvent[]> {
-    const key = [id, after, limit, known].join();
+  private sharedRead(id: string, after: number, limit: number, maxBytes: number, known: number): Promise<RoomEvent[]> {
+    const key = [id, after, limit, maxBytes, known].join();
     const read =
       this.reading.get(key) ??
-      this.database.use((store) => store.events(id, after, limit)).finally(() => this.reading.delete(key));
+      this.database.use((store) => store.events(id, after, limit, maxBytes)).finally(() => this.reading.delete(key));
     this.reading.set(key, read);
     return read;
   }
