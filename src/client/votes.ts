@@ -3,6 +3,7 @@ import { whyStaleRevision } from '../domain/actions/requests';
 import { approversOf, hasOutcome, type Action } from '../domain/actions/resource';
 import { DEFAULT_SETTINGS, type ActionTypes } from '../domain/actions/state';
 import { whyDecided } from '../domain/actions/waiting';
+import { LARGE_BYTES } from '../domain/actions/work';
 import { changeOpenStage, openStageOf } from '../domain/approvals/stages';
 import type { TypedReply } from '../domain/approvals/typed-reply';
 import { readReply, type Decision } from '../domain/replies';
@@ -55,8 +56,8 @@ const VOTE = {
   // Those whom it waits for get a higher backlog limit, so that a flood of denied votes cannot lock them out.
   ends: (action: Action, { by }: { by: string }, context: BaseContext) =>
     by === action.customer.id || waitsFor(context, action, by),
-  // An authorization hook is called with the whole proposal.
-  weight: (action: Action): number => jsonBytes([action.arguments, action.metadata]),
+  // An authorization hook is called with the whole proposal, which is stored unless it is large.
+  weight: (action: Action): number => Math.min(jsonBytes([action.arguments, action.metadata]), LARGE_BYTES),
   objection: whyOvertaken,
   // Other people may take days, so a vote that leaves the action waiting for them is answered at once.
   awaits: (action: Action): boolean => action.status === 'awaiting_confirmation' || hasOutcome(action),

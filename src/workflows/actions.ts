@@ -22,6 +22,7 @@ import type { ActionState, ActionTypes } from '../domain/actions/state';
 import {
   CALL_QUERY,
   DEFAULT_HAND_BACK_S,
+  LARGE_BYTES,
   UNKNOWN_ACTION,
   type ActionReport,
   type ActionTask,
@@ -36,7 +37,7 @@ import { refuse } from '../domain/shared/commands';
 import type { EventBatch } from '../domain/shared/events';
 import type { Flow, Input } from '../domain/shared/flow';
 import type { StartOptions } from '../domain/shared/record';
-import { jsonBytes, KIB } from '../domain/shared/text';
+import { jsonBytes } from '../domain/shared/text';
 import { after, backoffS } from '../domain/shared/time';
 import { releaseClaim } from './shared/claim';
 import { local } from './shared/local';
@@ -126,9 +127,6 @@ async function previewQuickly(state: ActionState): Promise<ActionReport | undefi
   const preparation = await parleyPreviewQuickly(originalExecutionRunId, task.call, task.timeoutS, task.promised);
   return preparation ? { kind: 'prepared', ...preparation } : undefined;
 }
-
-/** A call or a batch of events that is larger than this is kept out of the history, which it would fill vote by vote. */
-const LARGE_BYTES = 16 * KIB;
 
 /** An action calls one hook at a time, so only the latest call is held. */
 function pass({ key, call }: { key: string; call: HookCall }): PassedCall {

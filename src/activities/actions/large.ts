@@ -1,8 +1,7 @@
 import { activityInfo, getClient } from '@temporalio/activity';
-import { IF_STARTED, rpc } from '../../client/shared/rpc';
 import { CALL_QUERY, type HookCall, type PassedCall } from '../../domain/actions/work';
-import { deliveryIdOf, describeBatch, EVENT_WORKFLOW, type EventBatch } from '../../domain/shared/events';
-import { sessionKeywords } from '../../domain/shared/record';
+import type { EventBatch } from '../../domain/shared/events';
+import { startDelivery } from '../shared/events';
 
 /*
  * A history stores the input of every activity and child workflow. A large action would fill its own with a copy of its
@@ -29,18 +28,6 @@ export async function fetchCall(passed: PassedCall): Promise<HookCall> {
 export function largeActionActivities(taskQueue: string): LargeActionActivities {
   return {
     parleyAwaitCommit: async () => undefined,
-    async parleyStartEvents(batch, sessionId) {
-      const temporal = getClient();
-      const start = (): Promise<unknown> =>
-        temporal.workflow.start(EVENT_WORKFLOW, {
-          workflowId: deliveryIdOf(batch),
-          taskQueue,
-          args: [batch],
-          workflowIdReusePolicy: 'REJECT_DUPLICATE',
-          typedSearchAttributes: sessionKeywords(sessionId),
-          staticSummary: `Deliver ${describeBatch(batch)}`,
-        });
-      await rpc(temporal, start, IF_STARTED);
-    },
+    parleyStartEvents: (batch, sessionId) => startDelivery({ temporal: getClient(), taskQueue }, batch, sessionId),
   };
 }

@@ -1,5 +1,4 @@
 import { Context, getClient } from '@temporalio/activity';
-import { IF_STARTED, rpc } from '../../client/shared/rpc';
 import { databaseUrl, hasReceivers } from '../../config';
 import { batchSize, type RecallResult, type RecallQuery } from '../../domain/rooms/batch';
 import type { Commit } from '../../domain/rooms/ledger';
@@ -8,9 +7,10 @@ import type { OfferReport } from '../../domain/rooms/posts';
 import type { TurnResult } from '../../domain/rooms/room';
 import type { SeqRange } from '../../domain/rooms/state';
 import type { CommitReport, OfferInput, TurnInput } from '../../domain/rooms/tasks';
-import { deliveryIdOf, describeBatch, EVENT_WORKFLOW, type EventBatch } from '../../domain/shared/events';
+import type { EventBatch } from '../../domain/shared/events';
 import { codecOf, Database, type Store } from '../../store';
 import { LazyClient } from '../agents/client';
+import { startDelivery } from '../shared/events';
 import type { Service, ServiceContext } from '../shared/service';
 import { DatabaseGate } from './gate';
 import { MESSAGES_TO_READ, offerMessage } from './offers';
@@ -84,18 +84,7 @@ export function roomService(context: ServiceContext): Service {
       );
     },
 
-    async parleyStartDelivery(batch) {
-      const temporal = getClient();
-      const start = (): Promise<unknown> =>
-        temporal.workflow.start(EVENT_WORKFLOW, {
-          workflowId: deliveryIdOf(batch),
-          taskQueue,
-          args: [batch],
-          workflowIdReusePolicy: 'REJECT_DUPLICATE',
-          staticSummary: `Deliver ${describeBatch(batch)}`,
-        });
-      await rpc(temporal, start, IF_STARTED);
-    },
+    parleyStartDelivery: (batch) => startDelivery({ temporal: getClient(), taskQueue }, batch, null),
 
     async parleySealRoom() {
       const { client, info } = Context.current();

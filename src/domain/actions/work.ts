@@ -3,6 +3,7 @@ import type { Approval, Vote } from '../approvals/stages';
 import type { ClaimReleased, ReleaseClaim } from '../shared/claims';
 import type { Refusal } from '../shared/errors';
 import type { Json, JsonObject } from '../shared/json';
+import { KIB } from '../shared/text';
 import type { WordLists } from '../replies';
 import type { Customer, Repeat } from './resource';
 
@@ -48,6 +49,8 @@ export interface HookCall {
   attempt: number;
 }
 
+/** A call or a batch of events that is larger than this is kept out of the history, which it would fill vote by vote. */
+export const LARGE_BYTES = 16 * KIB;
 /** The query by which an activity gets a call that is too large to store each time. */
 export const CALL_QUERY = 'parley_call';
 /** A call, or the key of the task for which the workflow holds one. */

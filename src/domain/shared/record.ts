@@ -75,6 +75,8 @@ export interface RecordedEvent extends Changes {
   type: string;
   key: string;
   data?: object;
+  /** Lists of the updated resource, each with the length that it had at this event. */
+  lengths?: Record<string, number>;
 }
 
 /** The result of an activity that tells readers how it changed the resource. See `Flow.isCoveredByResults`. */
