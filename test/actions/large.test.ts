@@ -66,9 +66,12 @@ test('wordy votes that were stored with no worker are all decided, and each even
   await desk.startWorker();
 
   expect((await actions.get(id, { waitS: 60 })).status).toBe('succeeded');
+  const lengths = [];
+  let after;
   await eventually(async () => {
-    const { items } = await desk.parley.events.list({ session_id: body.session_id, type: 'action.voted' });
-    const lengths = items.map(({ data }) => data.timeline.filter(({ event }) => event === 'voted').length);
+    const page = await desk.parley.events.list({ session_id: body.session_id, type: 'action.voted', after });
+    after = page.next_cursor;
+    lengths.push(...page.items.map(({ data }) => data.timeline.filter(({ event }) => event === 'voted').length));
     expect(lengths).toEqual(managers.map((_, index) => index + 1).filter((count) => count % 20 > 0));
   });
 });

@@ -4,7 +4,6 @@ import type { ClientContext } from '../../client/shared/context';
 import { flowOfType, FLOWS, type AnyFlow } from '../../client/shared/flows';
 import { decode, DecodeError, eventsOf, millisOf, type HistoryEvent } from '../../client/shared/history';
 import { Reading } from '../../client/shared/reading';
-import { IF_STARTED, rpc } from '../../client/shared/rpc';
 import { isAnyOf, quote } from '../../client/visibility/query';
 import type { IndexedRun } from '../../client/visibility/visibility';
 import { hasReceivers } from '../../config';
@@ -12,15 +11,15 @@ import { connectorChannel } from '../../config/connectors';
 import { PHRASES } from '../../connectors/shared/phrases';
 import { chatFlow, isOverheard, type ReceivedMessage } from '../../domain/chats/flow';
 import { readStamp } from '../../domain/shared/commands';
-import { deliveryIdOf, describeBatch, EVENT_WORKFLOW, inBatches } from '../../domain/shared/events';
+import { inBatches } from '../../domain/shared/events';
 import { causeOf } from '../../domain/shared/failures';
 import type { Flow, FlowTypes } from '../../domain/shared/flow';
 import type { Address } from '../../domain/shared/ids';
-import { sessionKeywords } from '../../domain/shared/record';
 import { check } from '../../domain/shared/shape';
 import { DAY_S, timestamp } from '../../domain/shared/time';
 import { Projection } from '../../journal/projection';
 import { ChatStreams } from '../connectors/chat-streams';
+import { startDelivery } from './events';
 import type { Service, ServiceContext } from './service';
 
 /*
@@ -34,6 +33,8 @@ const LOOK_EVERY_S = 5;
 const LOOK_BACK_MS = { first: 3 * DAY_S * 1000, later: 5 * 60_000 };
 /** The reasons that an erasure and a deletion give. Nothing may be made of what such a run held. */
 const BEING_DELETED = ['Erased', 'Delete workflow execution'];
+/** Until one of these activities has ended, a workflow's events have not been handed over. */
+const SENDS_EVENTS = ['parleyReceivers', 'parleyAwaitCommit'];
 
 interface TerminatedRun<T extends FlowTypes> {
   /** Has read only the start event. */
@@ -82,7 +83,7 @@ async function unsentEvents(flow: AnyFlow, { reading, history }: TerminatedRun<F
       hasJustRun = false;
     }
     if (ended && offers.has(ended)) offers.set(ended, 'ended');
-    if (event.activityTaskScheduledEventAttributes?.activityType?.name === 'parleyReceivers') {
+    if (SENDS_EVENTS.includes(event.activityTaskScheduledEventAttributes?.activityType?.name ?? '')) {
       offers.set(String(event.eventId), 'open');
     }
     if (event.workflowTaskCompletedEventAttributes) {
@@ -97,7 +98,6 @@ async function unsentEvents(flow: AnyFlow, { reading, history }: TerminatedRun<F
 }
 
 async function sendLastEvents(context: ClientContext, flow: AnyFlow, address: Address): Promise<void> {
-  const { temporal, taskQueue } = context;
   const run = await readRun(context, flow, address);
   if (!run) return;
   const { events, resource } = await unsentEvents(flow, run);
@@ -105,18 +105,7 @@ async function sendLastEvents(context: ClientContext, flow: AnyFlow, address: Ad
   if (await run.reading.successor()) return;
   const { session_id } = flow.summarise(resource);
   const whole = events.flatMap(({ id, type, at, data }) => (data ? { id, type, timestamp: timestamp(at), data } : []));
-  for (const batch of inBatches(whole)) {
-    const start = (): Promise<unknown> =>
-      temporal.workflow.start(EVENT_WORKFLOW, {
-        workflowId: deliveryIdOf(batch),
-        taskQueue,
-        args: [batch],
-        typedSearchAttributes: session_id === null ? [] : sessionKeywords(session_id),
-        workflowIdReusePolicy: 'REJECT_DUPLICATE',
-        staticSummary: `Deliver ${describeBatch(batch)}`,
-      });
-    await rpc(temporal, start, IF_STARTED);
-  }
+  for (const batch of inBatches(whole)) await startDelivery(context, batch, session_id);
 }
 
 /** The messages are not routed after all: the chat no longer knows which cards their senders had seen. */
