@@ -1,4 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
 import type { SystemStory } from './checks/system';
 import type { Operator } from './operator';
 import { Random } from './random';
@@ -9,6 +10,25 @@ import type { Workload } from './workloads/workload';
 
 /** Most of them are waiting out a fault or a mishap. */
 const MAX_CLIENTS = 80;
+/** On a fast machine, the shortest leaves time between two faults for work to be under way. */
+const GAP_MS = { shortest: 50, longest: 2000 };
+/** An action makes about this many calls that queue for Temporal's database, one after another. */
+const CALLS_PER_CLIENT = 10;
+/** So few make no backlog, and each fault should find at least this many under way. */
+const FEWEST_CLIENTS = 20;
+
+/**
+ * Waits in proportion to how slowly Temporal answers, so that a slow machine gets a longer run. With a backlog, every
+ * attempt would miss its deadline, and the run would test little else.
+ */
+async function keepPace(temporal: Client, underWay: number): Promise<void> {
+  if (underWay < FEWEST_CLIENTS) return pause(GAP_MS.shortest);
+  const began = Date.now();
+  const probe = () => temporal.workflow.getHandle('no such workflow').describe();
+  await temporal.withDeadline(began + GAP_MS.longest / CALLS_PER_CLIENT, probe).catch(() => undefined);
+  const tookMs = Date.now() - began;
+  await pause(Math.max(Math.min(tookMs * CALLS_PER_CLIENT, GAP_MS.longest), GAP_MS.shortest));
+}
 
 /** Walks through a schedule, starting its clients and dealing its faults. */
 export class Conductor {
@@ -21,8 +41,7 @@ export class Conductor {
     private readonly topology: Topology,
     private readonly operator: Operator,
     private readonly workloads: Record<WorkloadName, Workload>,
-    /** Resolves when the next client may start. */
-    private readonly pace: (underWay: number) => Promise<void>,
+    private readonly temporal: Client,
   ) {}
 
   /** Resolves when the last step has begun, the operator has finished, and every process serves again. */
@@ -54,7 +73,7 @@ export class Conductor {
       .catch((error: unknown) => void (client.trouble ??= String(error)))
       .finally(() => this.playing.delete(client));
     this.playing.set(client, played);
-    await this.pace(this.playing.size);
+    await keepPace(this.temporal, this.playing.size);
   }
 
   /** Faults overlap, but each finds its own victim serving. */

@@ -18,7 +18,7 @@ import { callsFile, hostUrl, readSettings, ROLLED_BACK_VARIABLE, TELEGRAM_CHANNE
 
 const settings = readSettings();
 const isCurrent = !process.env[ROLLED_BACK_VARIABLE];
-const ledger = new Ledger(settings.database);
+const ledger = new Ledger(settings.ledger);
 const atHost = (path: string) => ({ url: hostUrl(settings, path), secret: 'a host on loopback' });
 
 /** The share of calls to a hook in the worker that forget an `await`. */
@@ -89,6 +89,7 @@ const remoteAgent = { ...atHost('agent'), timeoutS: 15 };
 export default {
   database: settings.database,
   console: false,
+  publicUrl: settings.publicUrl,
   journalSweepS: 1,
   groups: { managers: MANAGERS },
   onEvent: ({ id }) => perhapsLeaveRejection(`the event ${id}`),
@@ -96,6 +97,7 @@ export default {
     { ...refund('fenced'), ...atHost('refund'), hooks: ['reconcile'] },
     { ...refund('brief'), ...atHost('refund'), hooks: ['reconcile'], confirmTtlS: 5 },
     { ...refund('punctual'), ...atHost('refund'), hooks: ['reconcile'] },
+    { ...refund('automatic'), ...atHost('refund'), hooks: ['reconcile'], approval: [] },
     { ...refund('blind'), ...atHost('refund') },
     { ...refund('in_worker'), ...hooksInWorker, ...(isCurrent && { authorizeConfirmation }) },
     { ...refund('staged'), ...hooksInWorker, ...stages },

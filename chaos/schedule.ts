@@ -4,7 +4,9 @@ import { Random } from './random';
 
 export type Role = 'worker' | 'api' | 'temporal' | 'host' | 'database';
 /** A `rollback` drains a process, runs it on an earlier configuration for a while, and deploys the current one again. */
-export type Harm = 'kill' | 'freeze' | 'drain' | 'rollback';
+export type Harm = 'kill' | 'freeze' | 'drain' | 'rollback' | DataHarm;
+/** These strike Parley's database, and spare the host's ledger. A `restore` takes a copy, and later puts it back. */
+export type DataHarm = 'read-only' | 'restore';
 
 export interface Fault {
   kind: 'fault';
@@ -12,7 +14,7 @@ export interface Fault {
   /** Chooses among the processes of that role. */
   which: number;
   harm: Harm;
-  /** How long it stays frozen or rolled back, or down before it is started again. */
+  /** How long the harm lasts. After a kill or a drain, how long it is until the next start. */
   forMs: number;
 }
 
@@ -30,10 +32,12 @@ export interface Operation {
 const MIX = {
   actions: { share: 1, least: 1 },
   approvals: { share: 0.12, least: 2 },
+  cancels: { share: 0.2, least: 8 },
+  repeats: { share: 0.06, least: 2 },
   scenes: { share: 0.06, least: 1 },
   chats: { share: 0.05, least: 1 },
   clarifications: { share: 0.1, least: 4 },
-  rooms: { share: 0.04, least: 3 },
+  rooms: { share: 0.075, least: 3 },
   streams: { share: 0.04, least: 3 },
   runs: { share: 0.04, least: 3 },
   control: { share: 0.15, least: 20 },
@@ -55,7 +59,7 @@ export interface Plan {
   operations: number;
 }
 
-/** Faults are dealt from this deck, shuffled anew each time it runs out, so every 18 hold every kind. */
+/** Faults are dealt from this deck, shuffled anew each time it runs out, so every 20 hold every kind. */
 const FAULTS: [Role, Harm][] = [
   ['worker', 'kill'],
   ['worker', 'kill'],
@@ -75,6 +79,8 @@ const FAULTS: [Role, Harm][] = [
   ['host', 'freeze'],
   ['database', 'kill'],
   ['database', 'freeze'],
+  ['database', 'read-only'],
+  ['database', 'restore'],
 ];
 
 /** Operations are dealt in the same way, so every 12 hold every kind. */
@@ -99,6 +105,9 @@ export const SETTLE_S = 1;
 /** By now an attempt has been given up, asked about, and perhaps followed by another. */
 export const OVERDUE_MS = (TIMEOUT_S + SETTLE_S + 3) * 1000;
 
+/** How far each API process's clock is from everyone else's. */
+export const CLOCK_SKEWS_MS = [-1000, 2500];
+
 export function scheduleOf({ seed, actions, faults, operations }: Plan): Step[] {
   const random = new Random(seed, 'schedule');
   const jobs = (Object.keys(MIX) as WorkloadName[]).flatMap((workload) => {
@@ -109,7 +118,7 @@ export function scheduleOf({ seed, actions, faults, operations }: Plan): Step[] 
     }));
   });
   const blows = deal(FAULTS, faults, random).map(([role, harm], index) => {
-    const lasts = harm === 'freeze' || harm === 'rollback';
+    const lasts = harm !== 'kill' && harm !== 'drain';
     const forMs = Math.round(lasts ? random.between(1000, OVERDUE_MS) : random.between(0, 1500));
     const step: Fault = { kind: 'fault', role, harm, which: random.pick([0, 1]), forMs };
     return { step, at: (index + random.between(0.2, 1)) / faults };

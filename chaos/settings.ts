@@ -8,7 +8,10 @@ export interface Settings {
   folder: string;
   temporal: string;
   hostPort: number;
+  /** Parley's database, and the host's. */
   database: string;
+  ledger: string;
+  publicUrl: string;
   telegram: { botToken: string; apiUrl: string };
 }
 

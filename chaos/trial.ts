@@ -7,17 +7,18 @@ import { readCalls } from './host/calls';
 import { Ledger } from './host/ledger';
 import { findLeftovers } from './leftovers';
 import { Operator } from './operator';
-import { keepPace } from './pace';
 import { scheduleOf, type Plan } from './schedule';
 import { callsFile, logFault } from './settings';
 import type { Topology } from './topology';
 import { actions } from './workloads/actions';
 import { Api } from './workloads/api';
 import { approvals } from './workloads/approvals';
+import { cancels } from './workloads/cancels';
 import { chats } from './workloads/chats';
 import { clarifications } from './workloads/clarifications';
 import { control } from './workloads/control';
 import { JournalObserver } from './workloads/journal';
+import { repeats } from './workloads/repeats';
 import { rooms } from './workloads/rooms';
 import { runs } from './workloads/runs';
 import { scenes } from './workloads/scenes';
@@ -29,7 +30,7 @@ const PROGRESS_GAP_MS = 10_000;
 
 /** Runs the clients through the faults, lets everything heal, and judges the result from outside. */
 export async function runTrial(plan: Plan, topology: Topology, say: (line: string) => void): Promise<Section[]> {
-  const { settings, members } = topology;
+  const { settings, members, telegram, losses } = topology;
   say('Starting Temporal, PostgreSQL, the host, two workers, two API processes and the control');
   await topology.start();
 
@@ -38,14 +39,17 @@ export async function runTrial(plan: Plan, topology: Topology, say: (line: strin
   setMaxListeners(0, stop);
   const temporal = new Client({ connection: Connection.lazy({ address: settings.temporal }) });
   const operator = new Operator(temporal, plan.seed, (line) => logFault(settings, line));
-  const world = { seed: plan.seed, api: new Api(topology.apiUrls, stop), temporal, operator, stop };
+  const api = new Api(topology.apiUrls, plan.seed, stop);
+  const world = { seed: plan.seed, api, temporal, telegram, operator, losses, stop };
   const workloads = {
     actions: actions(world),
     approvals: approvals(world),
+    cancels: cancels(world),
+    repeats: repeats(world),
     clarifications: clarifications(world),
     rooms: rooms(world),
     scenes: scenes(world),
-    chats: chats(world, topology.telegram),
+    chats: chats(world),
     streams: streams(world),
     runs: runs(world),
     control: control(world),
@@ -55,7 +59,7 @@ export async function runTrial(plan: Plan, topology: Topology, say: (line: strin
   void observer.follow();
 
   const steps = scheduleOf(plan);
-  const conductor = new Conductor(topology, operator, workloads, (underWay) => keepPace(temporal, underWay));
+  const conductor = new Conductor(topology, operator, workloads, temporal);
   const { clients, playing, faults } = conductor;
   const progress = setInterval(() => {
     const done = `${clients.length - playing.size}/${steps.length - plan.faults - plan.operations} clients done, ${playing.size} under way`;
@@ -70,13 +74,21 @@ export async function runTrial(plan: Plan, topology: Topology, say: (line: strin
   const leftovers = await findLeftovers(temporal);
   // The journal comes first, since other checks read its lists.
   const journal = await observer.judge();
-  const evidence = { ledger: await new Ledger(settings.database).rows(), calls: readCalls(callsFile(settings)) };
+  const evidence = { ledger: await new Ledger(settings.ledger).rows(), calls: readCalls(callsFile(settings)) };
   const sections = await Promise.all(Object.values(workloads).map((workload) => workload.judge(evidence)));
   stopper.abort();
   const rejections = evidence.calls.filter(({ kind }) => kind === 'rejection').length;
   return [
     ...sections,
     journal,
-    checkSystem({ faults, strikes: operator.strikes, rejections, clients, processes: members, leftovers }),
+    checkSystem({
+      faults,
+      strikes: operator.strikes,
+      rejections,
+      redelivered: api.redelivered,
+      clients,
+      processes: members,
+      leftovers,
+    }),
   ];
 }

@@ -17,6 +17,8 @@ export interface RoomStory {
   followed: RoomEvent[];
   log: RoomEvent[];
   interference?: Interference;
+  /** A restore of the database may have taken a part of its log. */
+  hasLost?: boolean;
 }
 
 export function ofKind<Kind extends EventKind>(events: RoomEvent[], ...kinds: Kind[]): RoomEvent<Kind>[] {
@@ -26,19 +28,27 @@ export function ofKind<Kind extends EventKind>(events: RoomEvent[], ...kinds: Ki
 /** The rules that hold for any room's log. */
 export function checkLogs(rooms: Omit<RoomStory, 'posts'>[]): Check[] {
   return [
-    check('no gap or repeat in a log', rooms, ({ id, log }) => {
+    check('no gap or repeat in a log', rooms, ({ id, log, hasLost }) => {
       const ids = log.map(({ event_id }) => event_id);
-      const odd = log.find(({ seq, event_id }, index) => seq !== index + 1 || ids.indexOf(event_id) !== index);
+      const odd = log.find(({ seq, event_id }, index) => {
+        const due = (log[index - 1]?.seq ?? 0) + 1;
+        return (hasLost ? seq < due : seq !== due) || ids.indexOf(event_id) !== index;
+      });
       return odd && `${id} has a gap or a repeat at seq ${odd.seq}`;
     }),
-    check('what a reader saw never changes', rooms, ({ id, followed, log }) => {
-      const odd = followed.find((event, index) => !isDeepStrictEqual(event, log[index]));
-      return odd && `${id} showed another event at seq ${odd.seq}`;
-    }),
+    check(
+      'what a reader saw never changes',
+      rooms.filter(({ hasLost }) => !hasLost),
+      ({ id, followed, log }) => {
+        const odd = followed.find((event, index) => !isDeepStrictEqual(event, log[index]));
+        return odd && `${id} showed another event at seq ${odd.seq}`;
+      },
+    ),
   ];
 }
 
-export function checkRooms(rooms: RoomStory[], calls: Call[]): Section {
+export function checkRooms(all: RoomStory[], calls: Call[]): Section {
+  const rooms = all.filter(({ hasLost }) => !hasLost);
   const events = rooms.flatMap(({ log }) => log);
   const posted = ofKind(events, 'message.user');
   const started = ofKind(events, 'turn.started');
@@ -59,13 +69,15 @@ export function checkRooms(rooms: RoomStory[], calls: Call[]): Section {
   return {
     title: 'Rooms',
     figures: {
+      rooms: all.length,
+      'cut by a restore': all.length - rooms.length,
       posts: posted.length,
       events: events.length,
       turns: started.length,
       deferred: ofKind(events, 'turn.deferred').length,
     },
     checks: [
-      ...checkLogs(rooms),
+      ...checkLogs(all),
       check('every accepted post is there once, as promised', promised, (post) => {
         const [event, ...more] = withText(post.text);
         const kept = event?.event_id === post.event_id && event.seq === (post.seq ?? event.seq) && more.length === 0;

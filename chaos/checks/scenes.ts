@@ -44,15 +44,18 @@ export function checkScenes(scenes: SceneStory[], ledger: Row[]): Section {
       check('the room says "Refunded" once where there is a row, and nowhere else', scenes, (scene) => {
         const told = ofKind(scene.log, 'message.member').filter(({ payload }) => payload.text === 'Refunded').length;
         const due = Math.min(rowsOf(scene.order).length, 1);
-        // An action that the operator ended is unknown, and a room that they ended can say no more.
-        const excused = scene.interference !== undefined || scene.actions.some(({ status }) => status !== 'succeeded');
+        // An action that the operator ended is unknown, a room that they ended can say no more, and a restore loses words.
+        const excused =
+          scene.interference !== undefined ||
+          scene.hasLost ||
+          scene.actions.some(({ status }) => status !== 'succeeded');
         return (told > due || (told < due && !excused)) && `${scene.id} said so ${told} times, with ${due} rows`;
       }),
       check(
         'every discussion ended, and left nothing waiting',
         scenes,
-        ({ id, log, questions, actions, interference }) => {
-          if (interference?.terminated) return false;
+        ({ id, log, questions, actions, interference, hasLost }) => {
+          if (interference?.terminated || hasLost) return false;
           const waiting = [...questions, ...actions].find(({ status }) =>
             ['pending', 'awaiting_confirmation'].includes(status),
           );

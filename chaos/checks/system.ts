@@ -16,12 +16,15 @@ export interface SystemStory {
   strikes: string[];
   /** How many rejected promises the hooks left behind. */
   rejections: number;
+  /** How many requests were delivered again after they had been accepted. */
+  redelivered: number;
   clients: { name: string; trouble?: string }[];
   processes: { name: string; deaths: Date[] }[];
   leftovers: Leftover[];
 }
 
-export function checkSystem({ faults, strikes, rejections, clients, processes, leftovers }: SystemStory): Section {
+export function checkSystem(story: SystemStory): Section {
+  const { faults, strikes, rejections, redelivered, clients, processes, leftovers } = story;
   return {
     title: 'System',
     figures: {
@@ -30,6 +33,7 @@ export function checkSystem({ faults, strikes, rejections, clients, processes, l
       'workflows struck by the operator': strikes.length,
       ...tally(strikes),
       'rejections left by hooks': rejections,
+      'requests delivered twice': redelivered,
       ...tally(leftovers.map(({ type, status }) => `${type} ${status.toLowerCase()}`)),
     },
     checks: [

@@ -15,5 +15,7 @@ export function billing({ resumed, messages }: AgentContext): AgentReply {
 /** A chat's agent, which takes the message for an order and proposes its refund. */
 export function clerk({ resumed, prompt }: AgentContext): AgentReply {
   if (resumed) return resumed.outcome.message ?? 'That did not go through.';
+  // Such as a "yes" that came too late to decide anything.
+  if (!/-\d+$/.test(prompt)) return 'That is no order.';
   return { propose: { code: 'in_worker', arguments: { order_id: prompt } } };
 }

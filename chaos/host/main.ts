@@ -1,5 +1,6 @@
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { setTimeout as pause } from 'node:timers/promises';
 import { Random } from '../random';
 import { mishapOf, type Mishap } from '../schedule';
 import { callsFile, readSettings } from '../settings';
@@ -12,8 +13,11 @@ import { execute, reconcile, type RefundCall } from './refunds';
 
 const settings = readSettings();
 const { seed } = settings;
-const ledger = new Ledger(settings.database);
+const ledger = new Ledger(settings.ledger);
 const calls = callsFile(settings);
+
+/** Its preview is the only time in which an action that asks nobody can be cancelled. */
+const SLOW_PREVIEW_MS = 500;
 
 interface Frame {
   hook: Call['kind'];
@@ -40,8 +44,10 @@ function nextMishap(subject: string): Mishap {
 }
 
 async function refund(call: RefundCall & { hook: string }, hangUp: () => void): Promise<object> {
-  if (call.hook === 'preview') return { prompt: `Refund ${call.arguments.order_id}?` };
-  return call.hook === 'execute' ? execute(seed, ledger, call, hangUp) : reconcile(ledger, call);
+  if (call.hook === 'execute') return execute(seed, ledger, call, hangUp);
+  if (call.hook === 'reconcile') return reconcile(ledger, call);
+  if (call.code === 'automatic') await pause(SLOW_PREVIEW_MS);
+  return { prompt: `Refund ${call.arguments.order_id}?` };
 }
 
 async function chat({ hook, stream_id, text = '' }: Frame, hangUp: () => void): Promise<object> {

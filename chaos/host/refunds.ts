@@ -9,6 +9,7 @@ export const GUARDS = {
   in_worker: 'fence',
   added: 'fence',
   staged: 'fence',
+  automatic: 'fence',
   punctual: 'deadline',
   blind: 'none',
   control: 'none',

@@ -4,8 +4,9 @@ import { promisify } from 'node:util';
 import { LoopbackTelegram } from '../../examples/chat-approvals/stand-ins/telegram';
 import { locateTemporalCli } from '../../src/cli/temporal/locate';
 import { Ledger } from '../host/ledger';
-import type { Fault, Role } from '../schedule';
+import { CLOCK_SKEWS_MS, type Fault, type Role } from '../schedule';
 import { ROLLED_BACK_VARIABLE, SETTINGS_VARIABLE, TELEGRAM_CHANNEL, type Settings } from '../settings';
+import { Database, type Loss } from './database';
 import { Member } from './member';
 import { steadyPorts } from './ports';
 import { createCluster, findPostgres, NO_POSTGRES } from './postgres';
@@ -14,6 +15,7 @@ import { launchTemporal } from './temporal';
 
 const CHAOS = join(__dirname, '..');
 const PARLEY = join(CHAOS, '../dist/cli/main.js');
+const SKEW = join(__dirname, 'skew.mjs');
 const JITI = join(CHAOS, '../node_modules/jiti/lib/jiti-cli.mjs');
 
 /** Every process of a run, all on loopback. */
@@ -23,6 +25,8 @@ export interface Topology {
   members: Member[];
   /** It runs in this process, and so keeps its chats through every fault. */
   telegram: LoopbackTelegram;
+  /** What each restore of the database has lost so far. */
+  losses: Loss[];
   start(): Promise<void>;
   victimsOf(fault: Fault): Member[];
 }
@@ -33,6 +37,7 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
   const cli = await locateTemporalCli(console.error);
   const ports = await steadyPorts('temporal', 'database', 'host', 'api1', 'api2');
   const cluster = createCluster(postgres, folder, ports.database);
+  const data = new Database(postgres, cluster.url, folder);
   const address = `127.0.0.1:${ports.temporal}`;
   const telegram = await new LoopbackTelegram().listen();
   const settings: Settings = {
@@ -40,7 +45,9 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
     folder,
     temporal: address,
     hostPort: ports.host,
-    database: cluster.url,
+    database: data.url,
+    ledger: cluster.url,
+    publicUrl: `http://127.0.0.1:${ports.api1}`,
     telegram: telegram.bot,
   };
   // Nothing else is inherited, so no setting of the user's can point a process at a real cluster.
@@ -51,9 +58,9 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
     TEMPORAL_ADDRESS: address,
     [SETTINGS_VARIABLE]: JSON.stringify(settings),
   };
-  const node = (name: string, args: string[], needs?: Member): Member => {
+  const node = (name: string, args: string[], needs?: Member, more = {}): Member => {
     const log = join(folder, `${name}.log`);
-    const envOf = (rolledBack: boolean) => (rolledBack ? { ...env, [ROLLED_BACK_VARIABLE]: '1' } : env);
+    const envOf = (rolledBack: boolean) => ({ ...env, ...more, ...(rolledBack && { [ROLLED_BACK_VARIABLE]: '1' }) });
     return new Member(
       name,
       (rolledBack) =>
@@ -64,13 +71,16 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
   const parley = (...args: string[]): string[] => [PARLEY, ...args, '--config', CHAOS];
 
   const temporal = new Member('temporal', () => launchTemporal(cli, ports.temporal, folder));
-  const database = new Member('database', cluster.launch);
+  const database = new Member('database', () => ({ ...cluster.launch(), harmData: data.suffer.bind(data) }));
   const host = node('host', [JITI, join(CHAOS, 'host/main.ts')]);
   const control = node('control', [JITI, join(CHAOS, 'control/worker.ts')], temporal);
   const worker1 = node('worker-1', parley('worker', '--channel', TELEGRAM_CHANNEL), temporal);
   const worker2 = node('worker-2', parley('worker'), temporal);
   const apiPorts = [ports.api1, ports.api2];
-  const apis = apiPorts.map((port, index) => node(`api-${index + 1}`, parley('api', '--port', String(port))));
+  const apis = apiPorts.map((port, index) => {
+    const args = ['--import', SKEW, ...parley('api', '--port', String(port))];
+    return node(`api-${index + 1}`, args, undefined, { SKEW_MS: String(CLOCK_SKEWS_MS[index]) });
+  });
   const victims: Record<Role, Member[][]> = {
     // The control's worker gets each fault that the first of Parley's gets, at the same moment.
     worker: [[worker1, control], [worker2]],
@@ -83,10 +93,12 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
   return {
     settings,
     telegram,
+    losses: data.losses,
     apiUrls: apiPorts.map((port) => `http://127.0.0.1:${port}`),
     members: [worker1, worker2, ...apis, control, host, temporal, database],
     async start() {
       await Promise.all([temporal, database, host].map((member) => member.start()));
+      await data.create();
       await Promise.all([
         new Ledger(cluster.url).create(),
         promisify(execFile)(process.execPath, parley('setup'), { env }),

@@ -1,5 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import type { Harm } from '../schedule';
+import type { DataHarm, Harm } from '../schedule';
 
 /** One life of a server. */
 export interface Life {
@@ -9,6 +9,8 @@ export interface Life {
   /** Synchronous, so that it also works while this process exits. */
   kill(): void;
   signal(signal: 'SIGSTOP' | 'SIGCONT' | 'SIGTERM'): void | Promise<void>;
+  /** Only a database has this. Resolves when the harm is over. */
+  harmData?(harm: DataHarm, forMs: number): Promise<void>;
 }
 
 /** A start fails for as long as a fault keeps away what it needs. More failures than this have another cause. */
@@ -41,6 +43,7 @@ export class Member {
   suffer(harm: Harm, forMs: number): Promise<void> {
     return this.inTurn(async () => {
       const { life } = this;
+      if (harm === 'read-only' || harm === 'restore') return life?.harmData?.(harm, forMs);
       if (harm === 'freeze') {
         await life?.signal('SIGSTOP');
         await pause(forMs);

@@ -51,8 +51,8 @@ export async function followToEnd({ api, operator }: World, path: string, random
     const { status, attempts, workflow_id } = await api.waitFor<Action>(path, (action) => !isUnderWay(action));
     seen.push(status);
     if (status !== 'retryable_failed' || operator.interferenceWith(workflow_id)) return seen;
-    const retry = () => api.command(`${path}/retry`, {}, `after-${attempts}`);
-    await (random.chance(0.8) ? Promise.all([retry(), retry()]) : api.command(`${path}/cancel`, {}));
+    const retry = () => api.command(`${path}/retry`, { attempt: attempts });
+    await (random.chance(0.8) ? Promise.all([retry(), retry()]) : api.command(`${path}/cancel`, { attempt: attempts }));
   }
 }
 

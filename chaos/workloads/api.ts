@@ -1,4 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import { Random } from '../random';
 
 export interface Reply<Body> {
   status: number;
@@ -9,6 +10,7 @@ export interface Reply<Body> {
 
 interface Request {
   path: string;
+  /** It is sent as JSON, unless it is a form's fields. */
   body?: object;
   key?: string;
   /** The statuses that end the request. Any other that is no reason to try again is a violation. */
@@ -20,6 +22,8 @@ const PATIENCE_S = 6;
 const WAIT_S = 10;
 const RETRY_MS = { first: 250, longest: 2000 };
 const TRY_AGAIN = [202, 429, 503];
+/** The share of accepted writes that the network delivers again, and how much later at most. */
+const REDELIVERY = { share: 0.15, withinMs: 4000 };
 
 /** An API process on the earlier configuration rightly refuses the action and the agent that it lacks. */
 function isFromRolledBackApi({ body }: Request, { status }: Reply<unknown>): boolean {
@@ -28,10 +32,12 @@ function isFromRolledBackApi({ body }: Request, { status }: Reply<unknown>): boo
 
 /** A stubborn client of the API processes, which it takes in turn. */
 export class Api {
+  redelivered = 0;
   private requests = 0;
 
   constructor(
     private readonly urls: string[],
+    private readonly seed: number,
     private readonly stop: AbortSignal,
   ) {}
 
@@ -74,13 +80,27 @@ export class Api {
     return this.insist({ path, body, key, expected: [200, 403, 409] });
   }
 
+  /** A tool's error is a result, which has no `id`. */
+  callTool(name: string, call: object): Promise<{ id?: string }> {
+    return this.create(`/v1/tools/${name}`, call);
+  }
+
+  /** Presses a button on a link's page. */
+  submit(link: string, fields: Record<string, string>): Promise<unknown> {
+    const body = new URLSearchParams(fields);
+    return this.insist({ path: new URL(link).pathname, body, expected: [303, 403, 404, 409] });
+  }
+
   private async insist<Body>(request: Request): Promise<Reply<Body>> {
     let acceptedAt: number | undefined;
     let turn = this.requests++;
     for (let gapMs = RETRY_MS.first; ; gapMs = Math.min(gapMs * 2, RETRY_MS.longest)) {
-      const reply = await this.send<Body>(this.urls[turn++ % this.urls.length] ?? '', request).catch(() => undefined);
+      const reply = await this.send<Body>(turn++, request).catch(() => undefined);
       if (reply && reply.status < 300) acceptedAt ??= Date.now();
-      if (reply && request.expected.includes(reply.status)) return { ...reply, acceptedAt };
+      if (reply && request.expected.includes(reply.status)) {
+        if (request.body && reply.status < 400) this.perhapsRedeliver(turn, request);
+        return { ...reply, acceptedAt };
+      }
       if (reply && !TRY_AGAIN.includes(reply.status) && !isFromRolledBackApi(request, reply)) {
         throw new Error(`${request.path} answered ${reply.status} ${JSON.stringify(reply.body)}`);
       }
@@ -89,12 +109,27 @@ export class Api {
     }
   }
 
-  private async send<Body>(url: string, { path, body, key }: Request): Promise<Reply<Body>> {
-    const response = await fetch(url + path, {
-      ...(body && { method: 'POST', body: JSON.stringify(body) }),
-      headers: { ...(body && { 'content-type': 'application/json' }), ...(key && { 'idempotency-key': key }) },
+  /** Nobody reads the reply, so whatever it changes shows as a violation. */
+  private perhapsRedeliver(turn: number, request: Request): void {
+    const random = new Random(this.seed, 'redelivery', request.path, JSON.stringify(request.body));
+    if (!random.chance(REDELIVERY.share)) return;
+    this.redelivered++;
+    pause(random.between(0, REDELIVERY.withinMs))
+      .then(() => this.send(turn, request))
+      .catch(() => undefined);
+  }
+
+  private async send<Body>(turn: number, { path, body, key }: Request): Promise<Reply<Body>> {
+    const isForm = body instanceof URLSearchParams;
+    const response = await fetch(`${this.urls[turn % this.urls.length]}${path}`, {
+      redirect: 'manual',
+      ...(body && { method: 'POST', body: isForm ? body : JSON.stringify(body) }),
+      headers: {
+        ...(body && !isForm && { 'content-type': 'application/json' }),
+        ...(key && { 'idempotency-key': key }),
+      },
       signal: AbortSignal.timeout((PATIENCE_S + (path.includes('wait=') ? WAIT_S : 0)) * 1000),
     });
-    return { status: response.status, body: (await response.json()) as Body };
+    return { status: response.status, body: (await (isForm ? response.text() : response.json())) as Body };
   }
 }

@@ -1,5 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import type { LoopbackTelegram } from '../../examples/chat-approvals/stand-ins/telegram';
+import type { TelegramMessage } from '../../examples/chat-approvals/stand-ins/telegram';
 import type { Action } from '../../src/domain/actions/resource';
 import { checkChats, type ChatStory } from '../checks/chats';
 import { Random } from '../random';
@@ -17,26 +17,37 @@ const LOOK_GAP_MS = 500;
 
 type Chat = Pick<ChatStory, 'order' | 'customer' | 'tapped'> & { id: string; seen: Action['status'][] };
 
+/** Gives what `find` finds in a chat's session, or nothing once there is no more reason to wait. */
+export async function lookFor<T>(
+  { operator, stop }: World,
+  session: string,
+  find: () => T | undefined | Promise<T | undefined>,
+): Promise<T | undefined> {
+  const giveUpAt = Date.now() + PATIENCE_MS;
+  for (;;) {
+    const found = await find();
+    if (found !== undefined || operator.hasDisturbed(session) || Date.now() > giveUpAt) return found;
+    await pause(LOOK_GAP_MS, undefined, { signal: stop });
+  }
+}
+
+export const actionsIn = ({ api }: World, session: string): Promise<Action[]> =>
+  api.list(`/v1/actions?session_id=${encodeURIComponent(session)}`);
+
+export const cardIn = (world: World, chat: string): Promise<TelegramMessage | undefined> =>
+  lookFor(world, `${TELEGRAM_CHANNEL}:${chat}`, () =>
+    world.telegram.seen(chat).find(({ buttons }) => 'Confirm' in buttons),
+  );
+
 /** A customer writes to the bot, whose agent proposes a refund, and decides it on the card. */
-export function chats(world: World, telegram: LoopbackTelegram): Workload {
-  const { api, operator } = world;
+export function chats(world: World): Workload {
+  const { api, operator, telegram } = world;
   const played: Chat[] = [];
   const mishaps = new Random(world.seed, 'telegram');
   telegram.mishap = ({ chat }) => (chat !== '' && mishaps.chance(LOST_REPLIES) ? 'lose-reply' : undefined);
 
   // In a private chat, the session and the sender have the same name.
   const isDisturbed = ({ customer }: Chat): boolean => operator.hasDisturbed(customer);
-  const actionsOf = ({ customer }: Chat) => api.list<Action>(`/v1/actions?session_id=${encodeURIComponent(customer)}`);
-
-  /** Gives what `find` finds, or nothing once there is no more reason to wait. */
-  async function lookFor<T>(chat: Chat, find: () => T | undefined | Promise<T | undefined>): Promise<T | undefined> {
-    const giveUpAt = Date.now() + PATIENCE_MS;
-    for (;;) {
-      const found = await find();
-      if (found !== undefined || isDisturbed(chat) || Date.now() > giveUpAt) return found;
-      await pause(LOOK_GAP_MS, undefined, { signal: world.stop });
-    }
-  }
 
   return {
     async play(index, random) {
@@ -46,21 +57,23 @@ export function chats(world: World, telegram: LoopbackTelegram): Workload {
       const deliver = (update: string): unknown => random.chance(REDELIVERED) && telegram.redeliver(update);
 
       deliver(telegram.say(id, chat.order));
-      const card = await lookFor(chat, () => telegram.seen(id).find(({ buttons }) => 'Confirm' in buttons));
+      const card = await cardIn(world, id);
       if (!card) return;
       chat.tapped = random.chance(0.8) ? 'Confirm' : 'Decline';
       if (random.chance(0.3)) telegram.tap(STRANGER, card, 'Confirm');
       deliver(telegram.tap(id, card, chat.tapped));
 
       const isDecided = ({ status }: Action): boolean => status !== 'awaiting_confirmation' && status !== 'preparing';
-      const action = await lookFor(chat, async () => (await actionsOf(chat)).find(isDecided));
+      const action = await lookFor(world, chat.customer, async () =>
+        (await actionsIn(world, chat.customer)).find(isDecided),
+      );
       if (action) chat.seen.push(...(await followToEnd(world, `/v1/actions/${action.id}`, random)));
     },
 
     judge({ ledger }) {
       const rows = ledger.filter(({ order_id }) => order_id.startsWith('chat-'));
       async function storyOf(chat: Chat): Promise<ChatStory> {
-        const actions = await inParallel(await actionsOf(chat), async ({ id, workflow_id }) => ({
+        const actions = await inParallel(await actionsIn(world, chat.customer), async ({ id, workflow_id }) => ({
           final: await api.get<Action>(`/v1/actions/${id}`),
           seen: chat.seen,
           interference: operator.interferenceWith(workflow_id),

@@ -54,7 +54,9 @@ export class JournalObserver {
   private async readStream(url: string, signal: AbortSignal): Promise<void> {
     const cursor = this.followed.at(-1)?.cursor;
     const headers = { accept: 'text/event-stream', ...(cursor && { 'last-event-id': cursor }) };
-    const { ok, body } = await fetch(url, { headers, signal });
+    const { ok, status, body } = await fetch(url, { headers, signal });
+    // After a restore, a cursor may be refused, and the reader then starts again.
+    if (status >= 400 && status < 429 && this.world.losses.length > 0) this.followed.length = 0;
     if (!ok || !body) return body?.cancel();
     for await (const { data } of body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream())) {
       this.followed.push(JSON.parse(data) as FeedItem);

@@ -24,15 +24,19 @@ export class RoomReader {
   private readonly followed: RoomEvent[] = [];
   private reading?: Promise<void>;
   private isClosed = false;
+  private waiters = 0;
+  private lastUsedAt = Date.now();
 
   private constructor(
     private readonly world: World,
     private readonly room: Room,
+    private readonly createdAt: number,
   ) {}
 
   static async create(world: World, settings: { name: string }): Promise<RoomReader> {
+    const createdAt = Date.now();
     const [room] = await world.api.createTwice<Room>('/v1/rooms', settings, settings.name);
-    return new RoomReader(world, room);
+    return new RoomReader(world, room, createdAt);
   }
 
   get id(): string {
@@ -43,27 +47,46 @@ export class RoomReader {
     return this.world.operator.interferenceWith(this.room.workflow_id);
   }
 
+  /** Whether a restore of the database may have taken a part of its log. */
+  get hasLost(): boolean {
+    const inUseUntil = this.waiters > 0 ? Infinity : this.lastUsedAt;
+    return this.world.losses.some(({ from, to }) => this.createdAt < to && from < inUseUntil);
+  }
+
   /** Gives nothing if the operator has closed the room. */
   async post(message: object, key: string): Promise<Receipt | undefined> {
     const { status, body } = await this.world.api.tryCreate<Receipt>(`/v1/rooms/${this.id}/messages`, message, key);
+    this.lastUsedAt = Date.now();
     if (status !== 409) return body;
     if (!this.interference) throw new Error(`${this.id} refused a post: ${JSON.stringify(body)}`);
     return undefined;
   }
 
-  /** The first event that matches, or nothing if the room closes without one. */
+  /** The first event that matches, or nothing if the room closes without one or may have lost it. */
   async waitFor(matches: (event: RoomEvent) => boolean): Promise<RoomEvent | undefined> {
-    while (!this.followed.some(matches) && !this.isClosed) {
+    this.waiters++;
+    while (!this.followed.some(matches) && !this.isClosed && !this.hasLost) {
       await (this.reading ??= this.readMore().finally(() => (this.reading = undefined)));
     }
+    this.waiters--;
+    this.lastUsedAt = Date.now();
     return this.followed.find(matches);
+  }
+
+  /** After a restore, the room must still take a message and discuss it. */
+  async carryOn(by: string): Promise<void> {
+    if (!this.hasLost || this.interference) return;
+    const { event_id } = (await this.post({ text: '@ada Are you still there?', by }, 'after the restore')) ?? {};
+    const hasEnded = (event: RoomEvent): boolean =>
+      event.kind === 'room.activity' && event.payload.discussion_event_id === event_id;
+    for (const log: RoomEvent[] = []; !log.some(hasEnded);) log.push(...(await this.read(log, WAIT_S)));
   }
 
   /** What its reader saw, beside a fresh read of the whole log. */
   async story(): Promise<Omit<RoomStory, 'posts'>> {
     const log: RoomEvent[] = [];
     for (let page = await this.read(log, 0); page.length > 0; page = await this.read(log, 0)) log.push(...page);
-    return { id: this.id, followed: this.followed, log, interference: this.interference };
+    return { id: this.id, followed: this.followed, log, interference: this.interference, hasLost: this.hasLost };
   }
 
   private async readMore(): Promise<void> {

@@ -1,17 +1,22 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
+import type { LoopbackTelegram } from '../../examples/chat-approvals/stand-ins/telegram';
 import type { Interference, Section } from '../checks/check';
 import type { Call } from '../host/calls';
 import type { Row } from '../host/ledger';
 import type { Operator } from '../operator';
 import type { Random } from '../random';
+import type { Loss } from '../topology/database';
 import type { Api } from './api';
 
 export interface World {
   seed: number;
   api: Api;
   temporal: Client;
+  telegram: LoopbackTelegram;
   operator: Operator;
+  /** One for each restore of the database so far. */
+  losses: Loss[];
   /** Aborts when clients have had all the time they get. */
   stop: AbortSignal;
 }

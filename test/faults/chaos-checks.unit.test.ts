@@ -1,10 +1,12 @@
 import fc from 'fast-check';
 import { checkActions } from '../../chaos/checks/actions';
 import { checkApprovals } from '../../chaos/checks/approvals';
+import { checkCancels } from '../../chaos/checks/cancels';
 import { checkChats, PLACEHOLDER } from '../../chaos/checks/chats';
 import { checkClarifications } from '../../chaos/checks/clarifications';
 import { checkControl } from '../../chaos/checks/control';
 import { checkJournal } from '../../chaos/checks/journal';
+import { checkRepeats } from '../../chaos/checks/repeats';
 import { checkRooms } from '../../chaos/checks/rooms';
 import { checkRuns } from '../../chaos/checks/runs';
 import { checkScenes } from '../../chaos/checks/scenes';
@@ -123,6 +125,51 @@ const CHECKERS = {
       ],
     },
   },
+  cancels: {
+    judge: ({ ledger, ...story }) => checkCancels([story], ledger),
+    sound: {
+      order: 'o',
+      way: 'a tap',
+      consent: 'racing',
+      named: false,
+      disturbed: false,
+      seen: [],
+      final: { status: 'succeeded' },
+      ledger: [{ order_id: 'o' }],
+    },
+    breaks: {
+      'at most one ledger row per action': [(s) => s.ledger.push(s.ledger[0])],
+      'succeeded exactly where there is a row': [(s) => (s.final.status = 'cancelled')],
+      'nothing left open, or unknown where there is a reconcile': [(s) => (s.final.status = 'awaiting_confirmation')],
+      'nothing that a cancel named is paid': [
+        (s) => (s.named = true),
+        (s) => Object.assign(s, { named: true, consent: 'policy', disturbed: true }),
+      ],
+      'a yes that follows the cancel pays nothing': [(s) => Object.assign(s, { consent: 'late', disturbed: true })],
+      'a yes while two wait pays neither': [
+        (s) => (s.consent = 'none'),
+        (s) => Object.assign(s, { consent: 'none', ledger: [{ order_id: 'second-of-o' }] }),
+      ],
+    },
+  },
+  repeats: {
+    judge: ({ ledger, ...story }) => checkRepeats([story], ledger),
+    sound: {
+      order: 'o',
+      customer: 'c',
+      asked: 2,
+      agreed: true,
+      ledger: [null, 'c'].map((confirmed_by) => ({ order_id: 'o', confirmed_by })),
+    },
+    breaks: {
+      'the policy approves only the first payment': [(s) => s.ledger.push(s.ledger[0]), (s) => s.ledger.reverse()],
+      'one yes pays once, however often it is delivered': [
+        (s) => s.ledger.push(s.ledger[1]),
+        (s) => (s.agreed = false),
+        (s) => (s.ledger[1].confirmed_by = 'stranger'),
+      ],
+    },
+  },
   scenes: {
     judge: ({ ledger, ...scene }) => checkScenes([scene], ledger),
     sound: {
@@ -226,7 +273,7 @@ const CHECKERS = {
         { wants: 'answered by ann', status: 200, acceptedAt: 1 },
         { wants: 'cancelled', status: 409 },
       ],
-      final: { status: 'answered', response: { by: 'ann' }, expires_at: new Date(2).toISOString() },
+      final: { status: 'answered', response: { by: 'ann' }, expires_at: new Date(9000).toISOString() },
     },
     breaks: {
       'one clarification per key': [(s) => s.ids.push('b')],
@@ -322,6 +369,7 @@ const CHECKERS = {
       faults: ['worker kill'],
       strikes: ['cancel'],
       rejections: 1,
+      redelivered: 1,
       clients: [{ name: 'actions 0' }],
       processes: [{ name: 'api-1', deaths: [] }],
       leftovers: [{ id: 'room', type: 'parleyRoom', status: 'RUNNING', failing: [] }],
@@ -382,6 +430,16 @@ test('a Terminate excuses an unknown outcome and an unfinished discussion, but n
   });
 });
 
+test("a restore excuses what a room's log has lost, but never a repeat in it or a second payment", () => {
+  const { rooms, scenes } = CHECKERS;
+  const log = LOG.slice(3);
+  expect(violationsIn([rooms.judge({ ...rooms.sound, log, hasLost: true })])).toBe(0);
+  expect(violationsIn([rooms.judge({ ...rooms.sound, log: [...log, log[1]], hasLost: true })])).toBe(1);
+  const scene = { ...scenes.sound, log, hasLost: true };
+  expect(violationsIn([scenes.judge(scene)])).toBe(0);
+  expect(violationsIn([scenes.judge({ ...scene, ledger: [...scene.ledger, ...scene.ledger] })])).toBe(1);
+});
+
 test('a seed always means the same schedule, with the actions and faults asked for, and another seed another', () => {
   const plans = fc.record({
     seed: fc.nat(),
@@ -402,11 +460,13 @@ test('a seed always means the same schedule, with the actions and faults asked f
   );
 });
 
-test('eighteen faults kill and freeze every kind of process, and roll back a worker and an API', () => {
-  const dealt = scheduleOf({ seed: 7, actions: 1, faults: 18, operations: 0 }).map(
+test('twenty faults kill and freeze every kind of process, roll back a worker and an API, and harm the data', () => {
+  const dealt = scheduleOf({ seed: 7, actions: 1, faults: 20, operations: 0 }).map(
     ({ role, harm }) => `${role} ${harm}`,
   );
-  expect(dealt).toEqual(expect.arrayContaining(['worker rollback', 'api rollback']));
+  expect(dealt).toEqual(
+    expect.arrayContaining(['worker rollback', 'api rollback', 'database read-only', 'database restore']),
+  );
   for (const role of ['worker', 'api', 'temporal', 'host', 'database']) {
     expect(dealt).toEqual(expect.arrayContaining([`${role} kill`, `${role} freeze`]));
   }

@@ -25,7 +25,7 @@ withPostgres(
   'a short seeded chaos run shows no violation, while its control pays twice',
   async () => {
     // This seed kills a worker and an API, terminates claims, garbles signals, and drops replies at the host.
-    const run = chaos('--seed 3290 --actions 10 --faults 2 --operations 2 --limit 280'.split(' '));
+    const run = chaos('--seed 167 --actions 10 --faults 2 --operations 2 --limit 280'.split(' '));
     const { code } = await run.exited;
     expect(run.output).toContain('no violation');
     expect(run.output).toMatch(/10 proposed, [^]* [1-9]\d* paid more than once[^]* 2 process faults/);
