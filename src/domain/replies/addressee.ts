@@ -73,6 +73,9 @@ interface Match {
 /** A message of media alone, for which connectors write markers such as `[photo]`, or what a chat app's own buttons send. */
 const NOT_TEXT = /^(\[[a-z_]+\]\s*)+$|^\/(start|help|settings|cancel|stop)\b(?!\/)/;
 
+/** How far the clock that stamps a message may be behind the one that says when a prompt was shown. */
+const CLOCK_SLACK_MS = 10_000;
+
 export function isNumber(text: string): boolean {
   return /^\d{1,2}$/.test(text);
 }
@@ -163,12 +166,22 @@ function match(message: TypedMessage, candidate: Candidate): Match | undefined {
   return passedAt > termsFixedAt(resource) && !pointsAtIt && !namesAsker ? { ...found, obstacle: 'moved_on' } : found;
 }
 
+/** Whether the message would be for this candidate too, had it been stamped by a clock that is a little further on. */
+function mayHaveSeen(message: TypedMessage, candidate: Candidate): boolean {
+  return (
+    !candidate.shown && match({ ...message, writtenAt: message.writtenAt + CLOCK_SLACK_MS }, candidate) !== undefined
+  );
+}
+
 export function addresseeOf(message: TypedMessage, candidates: Candidate[]): Addressee {
   const matches = candidates.flatMap((candidate) => match(message, candidate) ?? []);
   const direct = matches.filter(({ obstacle }) => obstacle !== 'other_message');
   const [first, second] = direct.length > 0 ? direct : matches.slice(0, 1);
   if (!first) return { is: 'nobody' };
   const { id, text, responds, obstacle } = first;
+  const rivals = second ? [] : candidates.filter((each) => each.resource.id !== id && mayHaveSeen(message, each));
+  if (rivals.length > 0)
+    return { is: 'unclear', why: 'several', ids: [id, ...rivals.map(({ resource }) => resource.id)], responds };
   if (!second) return obstacle ? { is: 'unclear', why: obstacle, ids: [id], responds } : { is: 'one', id, text };
   const ids = direct.map((each) => each.id);
   return { is: 'unclear', why: 'several', ids, responds: direct.some((each) => each.responds) };
