@@ -30,9 +30,11 @@ export function checkLogs(rooms: Omit<RoomStory, 'posts'>[]): Check[] {
   return [
     check('no gap or repeat in a log', rooms, ({ id, log, hasLost }) => {
       const ids = log.map(({ event_id }) => event_id);
-      const odd = log.find(({ seq, event_id }, index) => {
+      const odd = log.find((event, index) => {
         const due = (log[index - 1]?.seq ?? 0) + 1;
-        return (hasLost ? seq < due : seq !== due) || ids.indexOf(event_id) !== index;
+        // Only a restore may leave a gap, and the room must mark it.
+        const from = hasLost && event.kind === 'room.gap' ? event.payload.from_seq : event.seq;
+        return from !== due || ids.indexOf(event.event_id) !== index;
       });
       return odd && `${id} has a gap or a repeat at seq ${odd.seq}`;
     }),

@@ -430,9 +430,10 @@ test('a Terminate excuses an unknown outcome and an unfinished discussion, but n
   });
 });
 
-test("a restore excuses what a room's log has lost, but never a repeat in it or a second payment", () => {
+test("a restore excuses a marked gap in a room's log, but never a repeat or a second payment", () => {
   const { rooms, scenes } = CHECKERS;
-  const log = LOG.slice(3);
+  const log = [LOG[0], event(4, 'room.gap', { from_seq: 2 }), LOG[4]];
+  expect(violationsIn([rooms.judge({ ...rooms.sound, log: log.toSpliced(1, 1), hasLost: true })])).toBe(1);
   expect(violationsIn([rooms.judge({ ...rooms.sound, log, hasLost: true })])).toBe(0);
   expect(violationsIn([rooms.judge({ ...rooms.sound, log: [...log, log[1]], hasLost: true })])).toBe(1);
   const scene = { ...scenes.sound, log, hasLost: true };

@@ -7,7 +7,7 @@ function shownAt(id, ms) {
   const timeline = [{ event: 'awaiting_confirmation', at }];
   return {
     waits: true,
-    resource: { id, code: 'refund', arguments: {}, customer: { id: 'kim' }, created_at: at, timeline },
+    resource: { id, code: 'refund', idempotency_key: id, customer: { id: 'kim' }, created_at: at, timeline },
   };
 }
 const OLDER = shownAt('act_1', 50_000);
