@@ -8,7 +8,7 @@ jest.setTimeout(120_000);
 
 const desk = cappedParley();
 const ACTIONS = 26;
-const MESSAGES = 40;
+const MESSAGES = 14;
 const MIB = 2 ** 20;
 const authorization = `Bearer ${KEYS.service}`;
 const times = (count, make) => Promise.all(Array.from({ length: count }, make));
@@ -21,8 +21,9 @@ beforeAll(async () => {
     const path = await create(desk, 'actions', { arguments: { order: fresh(), text: 'x'.repeat(65_000) } });
     await desk.api.post(`${path}/confirm?wait=60`, { by: 'kim' });
   });
+  // JSON writes each of these characters in six bytes.
   for (let sent = 0; sent < MESSAGES; sent++) {
-    const posted = await desk.api.post(`${room}/messages`, { by: 'kim', text: '"'.repeat(64_000) });
+    const posted = await desk.api.post(`${room}/messages`, { by: 'kim', text: '\u0001'.repeat(60_000) });
     expect(posted.status).toBeLessThan(300);
   }
   await eventually(async () => expect((await desk.api.get('/v1/actions?status=succeeded')).body.total).toBe(ACTIONS));

@@ -133,6 +133,7 @@ test('ids, titles, descriptions, flags and the context are kept', () => {
 
 test.each([
   [{ mode: 'multiple' }, { multiple: true }],
+  [{ mode: 'ｍultiple.' }, { multiple: true }],
   [{ selection_mode: 'Multi-Select' }, { multiple: true }],
   [{ question_type: 'checkbox' }, { multiple: true }],
   [{ allow_multiple_selections: 'true' }, { multiple: true }],

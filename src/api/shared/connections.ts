@@ -26,6 +26,11 @@ export function limitStalledReplies(app: FastifyInstance, closing: AbortSignal):
     raw.once('close', () => [open, stalled].forEach((replies) => replies.delete(raw)));
   });
 
+  // Text would stay on the heap until its reader had taken it all, beside a larger copy that the socket makes.
+  app.addHook('onSend', (_request, _reply, body, done) =>
+    done(null, typeof body === 'string' && body.length > STREAM_PAGE_BYTES ? Buffer.from(body) : body),
+  );
+
   const sweep = setInterval(() => {
     const now = performance.now();
     for (const reply of open) {

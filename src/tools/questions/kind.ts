@@ -38,7 +38,8 @@ const COUNT = /^(min|max)(?:imum)?(?:select|choice|answer|option|item|pick)/;
 const HOW = 'Give `options`, with `multiple` as true or false, or none for text, and say the rest in the prompt';
 
 function readEntry(key: string, value: unknown): Kind {
-  const [name, word, flag] = [plainKey(key), plainKey(asText(value) ?? ''), asFlag(value)];
+  const text = (asText(value) ?? '').normalize('NFKC').replace(/\.$/, '');
+  const [name, word, flag] = [plainKey(key), plainKey(text), asFlag(text)];
   const cannot = (): never => refuse([oneLine(key, 60)], `asks for what a question cannot do. ${HOW}`);
   const bound = COUNT.exec(name)?.[1];
   if (bound) {
