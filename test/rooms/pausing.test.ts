@@ -150,17 +150,17 @@ test('a message to somebody else, or from a colleague, decides nothing, and the 
   await room.say('@shipping wait, was A-1005 delivered?');
   await room.until('room.activity');
   expect(await room.payloads('turn.started')).toContainEqual(expect.objectContaining({ member_id: 'shipping' }));
-  await room.say('mind the opening hours', 'lee');
-  await room.until('room.activity', 2);
+  await room.say('it might be A-9', 'lee');
+  await room.waitsFor(2);
   expect((await desk.parley.clarifications.get(question)).status).toBe('pending');
   await room.say(order);
-  const action = await room.waitsFor(2);
+  const action = await room.waitsFor(3);
 
   // After an aside, a bare yes may be meant for shipping.
   await room.say('@shipping is it on its way?');
-  await room.until('room.activity', 3);
+  await room.until('room.activity', 2);
   await room.say('yes');
-  await room.waitsFor(3);
+  await room.waitsFor(4);
   expect(await desk.parley.actions.get(action)).toMatchObject({ arguments: { order }, approval: { stage: 0 } });
   expect(await room.payloads('turn.cancelled')).toEqual([]);
 });
