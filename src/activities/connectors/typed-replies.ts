@@ -12,7 +12,7 @@ import { isAction } from '../../domain/approvals/audience';
 import type { Cards } from '../../domain/cards/state';
 import { isOverheard, nameOnChannel, type ChatMemory, type ReceivedMessage } from '../../domain/chats/flow';
 import { addresseeOf, isNumber, type Addressee, type Candidate, type ShownCard } from '../../domain/replies/addressee';
-import { mentioned, type Named } from '../../domain/rooms/mentions';
+import { mentioned, mentionsAnybody, type Named } from '../../domain/rooms/mentions';
 import { ParleyError } from '../../domain/shared/errors';
 import { timestamp } from '../../domain/shared/time';
 import type { ChatStreams } from './chat-streams';
@@ -24,7 +24,7 @@ export type Found = Addressee & {
   revision?: number;
   /** The words of a question that they may never have got. */
   question?: string;
-  /** True if something waits for them, although the message is for nobody. */
+  /** True if something waits for them, and the message holds a mention, which may be the bot's own. */
   isAwaited?: boolean;
 };
 
@@ -132,7 +132,8 @@ export async function findAddressee(
     { text, by: subject, writtenAt: writtenAt(message), quoted, repliesTo, ...where },
     candidates,
   );
-  if (found.is === 'nobody') return { waiting: { ...found, isAwaited: candidates.some(({ waits }) => waits) }, ended };
+  if (found.is === 'nobody')
+    return { waiting: { ...found, isAwaited: mentionsAnybody(text) && candidates.some(({ waits }) => waits) }, ended };
 
   const meant = candidates.find(({ resource }) => resource.id === (found.is === 'one' ? found.id : found.ids[0]));
   const mayHaveMissed =
