@@ -93,7 +93,7 @@ test.concurrent(
     const [customer, { parley, api }] = [{ id: by }, desk];
     const questions = [{ prompt: `Is ${marker} yours?` }];
 
-    // Questions: pending, expired, answered by an operator, put to staff or to them alone, and asked by a tool call.
+    // Questions: pending, expired, answered by an operator, put to staff, and asked by a tool call.
     const pending = await ask(desk, { customer, questions, require_ack: true });
     await ask(desk, { customer, questions, timeout_s: 1 });
     const answered = await ask(desk, { customer });
@@ -103,7 +103,6 @@ test.concurrent(
     });
     await operator(answered.workflow_id).reset();
     const aboutThem = await ask(desk, { customer, questions, to: [boss.name] });
-    await ask(desk, { questions, to: [kim.name] });
     const call = { session_id: unique(), customer, arguments: { question: `Ship ${marker}?` } };
     const { id: fromTool } = await parley.tools.call('ask_user', call);
     const listed = async (query) => (await parley.clarifications.list(query)).items.map(({ id }) => id);
@@ -147,6 +146,8 @@ test.concurrent(
     ]) {
       await eventually(() => expect(JSON.stringify(platform.seen(chat))).toContain(`You said ${marker}`));
     }
+
+    await ask(desk, { questions, to: [kim.name] });
 
     // A link of theirs to a bystander's question.
     const bystander = await ask(desk);
