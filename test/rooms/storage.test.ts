@@ -9,7 +9,8 @@ import { folderWith } from '../support/processes';
 import { outline } from './simulation';
 import { openRoom, settings } from './support';
 
-const reversed = (payloads) => payloads.map((payload) => ({ ...payload, data: Buffer.from(payload.data).reverse() }));
+const reversed = (payloads) =>
+  payloads.map((payload) => ({ ...payload, data: Buffer.from(payload.data ?? []).reverse() }));
 const dataConverter = {
   payloadCodecs: [{ encode: async (all) => reversed(all), decode: async (all) => reversed(all) }],
 };
