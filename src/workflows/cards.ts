@@ -52,7 +52,7 @@ async function perform(task: CardsTask): Promise<CardsReport> {
     startToCloseTimeout: '20s',
     retry: { maximumInterval: '30s' },
   });
-  return { kind: 'read', ...(await activities.parleyReadForCards(task.resourceId, knownRunIds, task.lookup)) };
+  return { kind: 'read', ...(await activities.parleyReadForCards(task.resourceId, knownRunIds, task.lookup ?? null)) };
 }
 
 /** Sends the cards of one question or action, and keeps them true until it ends. */

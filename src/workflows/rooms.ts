@@ -88,7 +88,7 @@ async function perform(task: RoomTask): Promise<RoomReport> {
     case 'recall':
       return { kind: 'recalled', facts: await inDatabase('Read the log', (db) => db.parleyRecallRoom(task.questions)) };
     case 'commit':
-      return inDatabase('Write to the log', (db) => db.parleyCommitRoom(task.commit, task.database));
+      return inDatabase('Write to the log', (db) => db.parleyCommitRoom(task.commit, task.database ?? null));
     case 'retell': {
       const events = await inDatabase('Read missed events', (db) => db.parleyMissedEvents(task.roomId, task.range));
       return { kind: 'retold', events };

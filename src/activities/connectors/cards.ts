@@ -21,7 +21,7 @@ import type { ServedChannel } from './served-channel';
 import { targetsOf } from './targets';
 
 export interface CardActivities {
-  parleyReadForCards(resourceId: string, knownRunIds: string[], lookup?: LookupProgress): Promise<ReadResult>;
+  parleyReadForCards(resourceId: string, knownRunIds: string[], lookup?: LookupProgress | null): Promise<ReadResult>;
   /** Sends or rewrites one card, once. A run that is not in `knownRunIds` was made by a Reset, and is sent nothing. */
   parleyCard(call: CardCall, knownRunIds: string[]): Promise<CardOutcome>;
 }

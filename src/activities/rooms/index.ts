@@ -18,7 +18,7 @@ import { Turns, WRONG_DATABASE } from './turns';
 
 export interface RoomActivities {
   parleyRecallRoom: (query: RecallQuery) => Promise<RecallResult>;
-  parleyCommitRoom: (commit: Commit, database?: string) => Promise<CommitReport>;
+  parleyCommitRoom: (commit: Commit, database?: string | null) => Promise<CommitReport>;
   /** The first page of a range of the log, or nothing if no receiver of events is configured. */
   parleyMissedEvents: (roomId: string, range: SeqRange) => Promise<RoomEvent[]>;
   parleyTakeTurn: (input: TurnInput) => Promise<TurnResult>;
