@@ -234,14 +234,14 @@ test('audit rows are read across chunks, and an export that is cut off fails', a
   await expect(all(cut.parley.audit.rows())).rejects.toThrow('Cut');
 });
 
-test('a tool call that outlasts its first request keeps the earlier result that came with it', async () => {
-  const earlier = { status: 'succeeded', id: 'act_1', instruction: 'It was paid.' };
+test('a question that outlasts its first request keeps the earlier result that came with it', async () => {
+  const earlier = { status: 'answered', id: 'clr_1', instruction: 'They answered.' };
   const replies = [
-    { status: 'pending', id: 'act_2', instruction: 'Wait.', earlier },
-    { status: 'declined', id: 'act_2', instruction: 'It was not.' },
+    { status: 'pending', id: 'clr_2', instruction: 'Wait.', earlier },
+    { status: 'declined', id: 'clr_2', instruction: 'It was not.' },
   ];
   const { parley } = scripted((_request, count) => Response.json(replies[count - 1]));
-  expect(await after(1, parley.tools.call('refund', { session_id: 's', arguments: {} }, { waitS: 60 }))).toEqual({
+  expect(await after(1, parley.tools.call('ask_user', { session_id: 's', arguments: {} }, { waitS: 60 }))).toEqual({
     ...replies[1],
     instruction: expect.stringMatching(/still stands.*It was not/),
     earlier,

@@ -76,7 +76,11 @@ test.concurrent.each(BOTH)('a %s client can name the session, the customer and t
   const call = model.call('refund', { order_id: order.id });
   await desk.parley.actions.confirm(await idOf(desk.parley.actions, session, 'awaiting_confirmation'), BY);
   expect(await call).toMatchObject({ status: 'succeeded' });
-  expect(await model.call('refund', { order_id: order.id })).toEqual(await call);
+  expect(await model.call('refund', { order_id: order.id })).toEqual({
+    ...(await call),
+    instruction: expect.stringContaining('started nothing new'),
+    repeated: true,
+  });
   expect(order.ledger).toHaveLength(1);
   await expect(connect(line, desk.url, { session_id: 'another' }, headers)).rejects.toThrow();
 });
@@ -157,10 +161,9 @@ test.concurrent('proposing again after a missed success does not hide that the f
   await desk.parley.actions.get(first, { waitS: 30 });
 
   const call = (await conversation('2025', { session })).model.call('refund', { order_id: order.id });
-  await desk.parley.actions.decline(await action(), BY);
   expect(await call).toMatchObject({
-    status: 'declined',
-    instruction: expect.stringMatching(/repeats an earlier one.*NOT carried out/),
+    status: 'pending',
+    instruction: expect.stringMatching(/repeats an earlier one.*yet to confirm/),
     earlier: { id: first, status: 'succeeded' },
   });
   expect(order.ledger).toHaveLength(1);
