@@ -32,6 +32,7 @@ export interface Offer {
   earlier?: ReplyOutcome['decision'];
   /** Whether the resource waits for the sender, and did when the message came. */
   waits: boolean;
+  waitsNow: boolean;
   /** `text` replaces the message's own, as when a mention has been taken out. */
   send(text?: string): Promise<ReplyOutcome>;
 }

@@ -119,10 +119,8 @@ export class Votes {
         // Without a policy, only the host's hook knows whom it allows besides the customer.
         const hookDecides =
           resource.status === 'awaiting_confirmation' && !resource.approval && resource.custom_authorization;
-        const waits =
-          revision === current &&
-          wasShownBefore(resource, reply) &&
-          (hookDecides || (await waitsFor(resources.context, asReceived(resource, reply), by)));
+        const waitsNow = hookDecides || (await waitsFor(resources.context, asReceived(resource, reply), by));
+        const waits = waitsNow && revision === current && wasShownBefore(resource, reply);
 
         const send = async (text = reply.text): Promise<ReplyOutcome> => {
           const body = { text, by, operator, channel, revision };
@@ -130,7 +128,7 @@ export class Votes {
           return withStatus(statusOf(result), { decision: result.decision, resource: result.action });
         };
         const earlier = decisionIn(earlierVerdict(reading.applied, reply, options)?.result);
-        return { resource, earlier, waits, send: (text) => send(text).catch(unlessNotWaiting) };
+        return { resource, earlier, waits, waitsNow, send: (text) => send(text).catch(unlessNotWaiting) };
       }),
     );
   }

@@ -63,6 +63,14 @@ test.concurrent('with several things waiting it decides none, and one question t
   expect((await say(session_id, 'Small')).decision).toBe('unclear');
 });
 
+test.concurrent('a yes that a slow clock puts just before a second prompt confirms neither', async () => {
+  const { id, session_id } = await refund(100);
+  const early = { received_at: new Date().toISOString() };
+  const second = await refund(100, { session_id });
+  const { decision, waiting } = await say(session_id, 'yes', early);
+  expect([decision, waiting.map((each) => each.id).sort()]).toEqual(['unclear', [id, second.id].sort()]);
+});
+
 test.concurrent('text from before a prompt or an amendment was shown never decides it', async () => {
   const beforePrompt = { received_at: new Date().toISOString() };
   const action = await refund(100);

@@ -41,6 +41,8 @@ export interface Candidate {
   resource: Action | Clarification;
   /** Whether it would take a decision from the writer now, by its names and groups. */
   waits: boolean;
+  /** True even if it began to wait only after the message was written. */
+  waitsNow?: boolean;
   /** In a room, the member that asked or proposed, and the discussion in which it did. */
   asker?: Named;
   discussionId?: string;
@@ -168,8 +170,11 @@ function match(message: TypedMessage, candidate: Candidate): Match | undefined {
 
 /** Whether the message would be for this candidate too, had it been stamped by a clock that is a little further on. */
 function mayHaveSeen(message: TypedMessage, candidate: Candidate): boolean {
+  const { resource, shown, waits, waitsNow = waits } = candidate;
+  if (shown || shownAt(resource) <= message.writtenAt) return false;
   return (
-    !candidate.shown && match({ ...message, writtenAt: message.writtenAt + CLOCK_SLACK_MS }, candidate) !== undefined
+    match({ ...message, writtenAt: message.writtenAt + CLOCK_SLACK_MS }, { ...candidate, waits: waitsNow }) !==
+    undefined
   );
 }
 
