@@ -7,27 +7,25 @@ import ts from 'typescript-eslint';
 const MAY_IMPORT = {
   domain: [],
   json: ['domain'],
-  http: ['domain'],
+  sdk: ['domain'],
   config: ['domain', 'json', 'connectors'],
   store: ['domain'],
+  temporal: ['domain', 'config', 'client'],
   tools: ['domain', 'json', 'config'],
-  adapters: ['domain', 'config', 'http'],
   agent: ['domain', 'json', 'tools'],
-  workflows: ['domain', 'tools'],
-  steps: ['domain'],
-  signals: ['domain'],
-  journal: ['domain', 'config', 'store', 'client'],
-  connectors: ['domain', 'json', 'config', 'store', 'client'],
-  client: ['domain', 'json', 'config', 'store', 'journal', 'tools'],
-  activities: ['domain', 'json', 'config', 'store', 'journal', 'client', 'tools', 'connectors'],
-  api: ['domain', 'json', 'config', 'journal', 'client', 'tools', 'connectors'],
+  workflows: ['domain'],
+  journal: ['domain', 'config', 'store', 'temporal', 'client'],
+  connectors: ['domain', 'json', 'config', 'client'],
+  client: ['domain', 'json', 'config', 'store', 'temporal', 'journal', 'tools', 'connectors'],
+  activities: ['domain', 'json', 'config', 'store', 'temporal', 'journal', 'client', 'tools', 'connectors'],
+  api: ['domain', 'json', 'config', 'temporal', 'client', 'tools', 'connectors'],
 };
 
 /** These put the parts together, and may import any of them. */
 const ASSEMBLERS = ['cli', 'testing', 'plugin'];
 
 /** These may name the types of any folder, since a type leaves nothing in a bundle. */
-const ANY_TYPES = ['workflows', 'http', 'adapters', 'client', 'config'];
+const ANY_TYPES = ['workflows', 'client', 'config'];
 
 const NO_WORKER = {
   regex: '^@temporalio/(worker|activity|workflow|plugin)',
@@ -43,10 +41,9 @@ const SANDBOXED = {
 const BANNED_PACKAGES = {
   domain: { regex: '^[^.]', message: 'The domain is pure: no packages and no Node built-ins.' },
   workflows: SANDBOXED,
-  steps: SANDBOXED,
-  signals: SANDBOXED,
   agent: { regex: '^(@temporalio/|@fastify/|fastify)', message: 'The child loads neither Temporal nor Fastify.' },
-  http: { regex: '^(node:|@temporalio/|@fastify/|fastify)', message: 'The HTTP client needs only `fetch`.' },
+  sdk: { regex: '^(node:|@temporalio/|@fastify/|fastify)', message: 'The SDK needs only `fetch`.' },
+  temporal: NO_WORKER,
   journal: NO_WORKER,
   tools: NO_WORKER,
   config: NO_WORKER,

@@ -7,7 +7,7 @@ import { checkNamespace, checkWorkflows } from './activities/shared/readiness';
 import type { RunningWorker, Service } from './activities/shared/service';
 import { WorkerGroup } from './activities/shared/worker-group';
 import { ParleyClient } from './client';
-import { checkDatabase } from './client/shared/read-side';
+import { checkDatabase } from './client/read-side';
 import { checkConfig, DEFAULT_TASK_QUEUE, type ParleyConfig } from './config';
 import { checkConverter, mergeConverters } from './config/converter';
 import { VERSIONED_MARKER } from './domain/shared/versioning';

@@ -53,7 +53,7 @@ export type { Room } from './domain/rooms/view';
 export type { CreateStream, FinishStream, ReportProgress } from './domain/streams/requests';
 export type { ChannelMessage, Stream, StreamStatus } from './domain/streams/state';
 export type { TemporalPlugin } from './config/temporal';
-export type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from './tools/types';
+export type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from './domain/tools/types';
 export type { FeedEvent, FeedPage, FeedQuery } from './domain/journal/feed';
 export type { ListFilters, ListItem } from './domain/journal/lists';
 export type { FollowOptions } from './client/events';

@@ -1,5 +1,5 @@
-import { existsSync, statSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { dirname, join, posix, resolve } from 'node:path';
 import { createJiti } from 'jiti';
 import { checkConfig, databaseUrl, type ParleyConfig } from '../config';
 import { CONFIG_NAMES } from './config-names';
@@ -41,9 +41,16 @@ async function readConfig(file: string): Promise<ParleyConfig> {
   }
 }
 
+/** Each entry point of this package, so that a configuration can import it from a folder where it is not installed. */
+function entryPoints(): Record<string, string> {
+  const manifest = readFileSync(join(__dirname, '../../package.json'), 'utf8');
+  const { name, exports } = JSON.parse(manifest) as { name: string; exports: object };
+  const entries = Object.keys(exports).map((path) => posix.join(name, path));
+  return Object.fromEntries(entries.map((entry) => [entry, require.resolve(entry)]));
+}
+
 async function importDefault(file: string): Promise<unknown> {
-  // The alias lets a configuration import Parley from a folder where it is not installed.
-  const jiti = createJiti(file, { alias: { 'temporal-parley': join(__dirname, '..') } });
+  const jiti = createJiti(file, { alias: entryPoints() });
   const exported = await jiti.import<{ default?: unknown } | null | undefined>(file);
   // jiti invents a default export where there is none. That cannot be turned off, since a configuration's own imports
   // of CommonJS rely on it, so only a `default` that is the module's own property counts.

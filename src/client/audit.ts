@@ -2,7 +2,7 @@ import { auditFields, type AuditQuery, type AuditRow } from '../domain/journal/a
 import { needsJournal } from '../domain/journal/errors';
 import { object, parse } from '../domain/shared/shape';
 import { auditRows } from '../journal/audit';
-import type { ClientContext } from './shared/context';
+import type { ClientContext } from './context';
 
 const auditQuery = object(auditFields);
 

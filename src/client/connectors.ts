@@ -23,12 +23,12 @@ import { parse, type Infer, type Shape } from '../domain/shared/shape';
 import { timestamp } from '../domain/shared/time';
 import type { StreamTypes } from '../domain/streams/decide';
 import { streamFlow } from '../domain/streams/flow';
-import type { Receipt } from './shared/call';
-import { cardsId, cardsKey, chatId, chatOfRoom } from './shared/chat-ids';
-import type { ClientContext } from './shared/context';
-import { randomId } from './shared/hash';
-import { Resources } from './shared/resources';
-import { IF_MISSING, IF_STARTED, rpc } from './shared/rpc';
+import type { Receipt } from './call';
+import { cardsId, cardsKey, chatId, chatOfRoom } from '../temporal/chat-ids';
+import type { ClientContext } from './context';
+import { randomId } from '../temporal/hash';
+import { Resources } from './resources/resources';
+import { IF_MISSING, IF_STARTED, rpc } from '../temporal/rpc';
 
 /** What a card can show. */
 export type Decidable = Action | Clarification;

@@ -5,8 +5,8 @@ import { notFound } from '../domain/shared/errors';
 import { parse } from '../domain/shared/shape';
 import type { Journal } from '../journal/journal';
 import { revocationsOf } from './revocations';
-import { withStatus, type CallOptions } from './shared/call';
-import type { ClientContext } from './shared/context';
+import { withStatus, type CallOptions } from './call';
+import type { ClientContext } from './context';
 
 const POLL_MS = 200;
 

@@ -5,9 +5,9 @@ import { ParleyError } from '../domain/shared/errors';
 import { STREAM_PAGE_BYTES } from '../domain/shared/pages';
 import { object, parse } from '../domain/shared/shape';
 import type { Journal } from '../journal/journal';
-import { withStatus } from './shared/call';
-import type { ViewOptions } from './shared/catalog';
-import type { ClientContext } from './shared/context';
+import { withStatus } from './call';
+import type { ViewOptions } from '../temporal/catalog';
+import type { ClientContext } from './context';
 
 /**
  * How to follow the feed.

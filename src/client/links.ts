@@ -8,10 +8,10 @@ import { parse } from '../domain/shared/shape';
 import { after, DAY_S, timestamp } from '../domain/shared/time';
 import { ConnectorResources, type Decidable } from './connectors';
 import { revocationsOf } from './revocations';
-import { withStatus } from './shared/call';
-import type { ClientContext } from './shared/context';
-import { hash } from './shared/hash';
-import { IF_MISSING, rpc } from './shared/rpc';
+import { withStatus } from './call';
+import type { ClientContext } from './context';
+import { hash } from '../temporal/hash';
+import { IF_MISSING, rpc } from '../temporal/rpc';
 
 /** How long after its resource's deadline a link still shows the outcome. */
 const OUTCOME_S = 7 * DAY_S;

@@ -2,8 +2,8 @@ import { hasConnectors } from '../config/connectors';
 import type { CardNotification } from '../domain/connectors/resources';
 import { timestamp } from '../domain/shared/time';
 import { cardsId, cardsKey, ConnectorResources } from './connectors';
-import type { CallOptions } from './shared/call';
-import type { ClientContext } from './shared/context';
+import type { CallOptions } from './call';
+import type { ClientContext } from './context';
 
 /**
  * Adds `notifications` to a question or an action that a program has read. They are kept by a workflow of their own,

@@ -5,12 +5,12 @@ import { isRefusal, notFound, ParleyError } from '../domain/shared/errors';
 import { identifier, object, parse } from '../domain/shared/shape';
 import type { Actions } from './actions';
 import type { Clarifications } from './clarifications';
-import { withStatus, type CallOptions } from './shared/call';
-import type { ClientContext } from './shared/context';
-import { hash } from './shared/hash';
-import { beginNote, endNote } from './shared/notes';
-import { mapInParallel } from './shared/parallel';
-import { mayWaitIn } from './shared/session-members';
+import { withStatus, type CallOptions } from './call';
+import type { ClientContext } from './context';
+import { hash } from '../temporal/hash';
+import { beginNote, endNote } from '../temporal/notes';
+import { mapInParallel } from '../temporal/parallel';
+import { mayWaitIn } from './sessions/members';
 import type { Offer, ReplyOutcome } from './typed-replies';
 
 export type { ReplyOutcome, TypedReply };

@@ -2,9 +2,9 @@ import { databaseUrl } from '../config';
 import { ParleyError } from '../domain/shared/errors';
 import { timestamp } from '../domain/shared/time';
 import { authorKey, Database } from '../store';
-import type { BaseContext } from './shared/base-context';
-import { withinDeadline } from './shared/deadline';
-import { readMark, setMark } from './shared/marks';
+import type { BaseContext } from '../temporal/context';
+import { withinDeadline } from '../config/deadline';
+import { readMark, setMark } from '../temporal/marks';
 
 const LOOK_UP_MS = 2000;
 

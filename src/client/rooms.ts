@@ -28,11 +28,11 @@ import { codecOf, Database } from '../store';
 import { settingsOf } from './proposals';
 import { Drafts, type DraftItem } from './rooms/drafts';
 import { Transcripts } from './rooms/transcripts';
-import { withStatus, type CallOptions } from './shared/call';
-import { commandId } from './shared/commands';
-import type { ClientContext } from './shared/context';
-import type { ListPage, ListQuery } from './shared/list';
-import { Resources, type Sent } from './shared/resources';
+import { withStatus, type CallOptions } from './call';
+import { commandId } from './resources/commands';
+import type { ClientContext } from './context';
+import type { ListPage, ListQuery } from '../temporal/list';
+import { Resources, type Sent } from './resources/resources';
 
 export const eventsFields = {
   /** A `seq`. Default 0: from the beginning. */

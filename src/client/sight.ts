@@ -4,9 +4,9 @@ import { sightOf, type Reader } from '../domain/approvals/sight';
 import { causeOf } from '../domain/shared/failures';
 import { lookUp } from '../domain/shared/json';
 import type { Resource } from '../domain/shared/resource';
-import { membersOf, namesCovering } from './groups';
-import type { BaseContext } from './shared/base-context';
-import { withinDeadline } from './shared/deadline';
+import { membersOf, namesCovering } from '../config/groups';
+import type { BaseContext } from '../temporal/context';
+import { withinDeadline } from '../config/deadline';
 
 /* Asks the host's groups what the rule of who may see a resource leaves open. */
 

@@ -16,14 +16,14 @@ import {
 } from '../domain/streams/requests';
 import type { StreamSettings } from '../domain/streams/settings';
 import type { Stream, StreamStatus } from '../domain/streams/state';
-import { readChannelState, readChannelStates } from './channel-state';
-import { withStatus, type CallOptions } from './shared/call';
-import type { ClientContext } from './shared/context';
-import { hash } from './shared/hash';
-import type { ListPage, ListQuery } from './shared/list';
-import { Resources } from './shared/resources';
-import { IF_STARTED, rpc } from './shared/rpc';
-import { sweep } from './shared/sweep';
+import { readChannelState, readChannelStates } from './chats/channel-state';
+import { withStatus, type CallOptions } from './call';
+import type { ClientContext } from './context';
+import { hash } from '../temporal/hash';
+import type { ListPage, ListQuery } from '../temporal/list';
+import { Resources } from './resources/resources';
+import { IF_STARTED, rpc } from '../temporal/rpc';
+import { sweep } from './resources/sweep';
 
 /** Undefined for a client with no `channels` in its configuration. The workflow then asks its worker. */
 function settingsOf({ channels }: ParleyConfig, name: string): StreamSettings | undefined {

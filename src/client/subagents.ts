@@ -6,11 +6,11 @@ import { whyTooLate } from '../domain/subagents/decide';
 import { subagentFlow } from '../domain/subagents/flow';
 import type { Subagent, SubagentStatus, SubagentSummary } from '../domain/subagents/resource';
 import type { SubagentTypes } from '../domain/subagents/state';
-import type { CallOptions } from './shared/call';
-import type { ViewOptions } from './shared/catalog';
-import type { ClientContext } from './shared/context';
-import type { ListPage, ListQuery } from './shared/list';
-import { Resources } from './shared/resources';
+import type { CallOptions } from './call';
+import type { ViewOptions } from '../temporal/catalog';
+import type { ClientContext } from './context';
+import type { ListPage, ListQuery } from '../temporal/list';
+import { Resources } from './resources/resources';
 
 export interface SubagentPage extends ListPage<SubagentStatus> {
   items: SubagentSummary[];

@@ -1,7 +1,7 @@
 import { ParleyError } from '../domain/shared/errors';
 import type { FlowTypes } from '../domain/shared/flow';
-import type { CallOptions } from './shared/call';
-import type { Resources } from './shared/resources';
+import type { CallOptions } from './call';
+import type { Resources } from './resources/resources';
 import { admitted } from './sight';
 
 export function isNotFound(error: unknown): boolean {

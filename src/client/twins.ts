@@ -4,10 +4,10 @@ import type { ActionTypes } from '../domain/actions/state';
 import type { Claim, Effect } from '../domain/shared/claims';
 import { after, DAY_S } from '../domain/shared/time';
 import { claimIdOf } from './proposals';
-import { contestClaim, runsOfOwners, type Claimant, type Predecessor } from './shared/claims';
-import { hash } from './shared/hash';
-import type { Reading } from './shared/reading';
-import type { Resources } from './shared/resources';
+import { contestClaim, runsOfOwners, type Claimant, type Predecessor } from './resources/claims';
+import { hash } from '../temporal/hash';
+import type { Reading } from '../temporal/reading';
+import type { Resources } from './resources/resources';
 
 /*
  * Twins share one claim. Each taking of it notes the last twin that took effect: its predecessor, or else the one that

@@ -4,10 +4,10 @@ import type { TypedReply } from '../domain/approvals/typed-reply';
 import type { Clarification } from '../domain/clarifications/resource';
 import type { Verdict } from '../domain/shared/commands';
 import { ParleyError, type ErrorCode } from '../domain/shared/errors';
-import { namesCovering } from './groups';
-import { withStatus, type CallOptions } from './shared/call';
-import type { ClientContext } from './shared/context';
-import { hash } from './shared/hash';
+import { namesCovering } from '../config/groups';
+import { withStatus, type CallOptions } from './call';
+import type { ClientContext } from './context';
+import { hash } from '../temporal/hash';
 
 /* What actions and questions share in taking a typed reply. */
 

@@ -11,14 +11,14 @@ import { ParleyError, type Refusal } from '../domain/shared/errors';
 import { causeOf } from '../domain/shared/failures';
 import { isRecord, type Json } from '../domain/shared/json';
 import { jsonBytes } from '../domain/shared/text';
-import { namesCovering } from './groups';
-import { callHost } from './host-calls';
+import { namesCovering } from '../config/groups';
+import { callHost } from '../config/host-calls';
 import { findAction, settingsOf } from './proposals';
-import type { BaseContext } from './shared/base-context';
-import { statusOf, withStatus, type CallOptions } from './shared/call';
-import { commandId } from './shared/commands';
-import type { Reading } from './shared/reading';
-import type { Resources, Sent } from './shared/resources';
+import type { BaseContext } from '../temporal/context';
+import { statusOf, withStatus, type CallOptions } from './call';
+import { commandId } from './resources/commands';
+import type { Reading } from '../temporal/reading';
+import type { Resources, Sent } from './resources/resources';
 import { isNotFound, throughGroups } from './through-groups';
 import {
   earlierVerdict,

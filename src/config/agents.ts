@@ -5,7 +5,7 @@ import type { Member, Settings } from '../domain/rooms/settings';
 import type { Json, JsonObject } from '../domain/shared/json';
 import { DAY_S } from '../domain/shared/time';
 import { ASK_TOOL, PROTOCOLS, TOOL_NAMES, type Protocol, type ToolName } from '../domain/subagents/protocol';
-import type { ToolResult } from '../tools/types';
+import type { ToolResult } from '../domain/tools/types';
 import { byKind } from './by-kind';
 import { durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 

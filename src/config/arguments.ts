@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { Issue } from '../domain/shared/errors';
 import { isRecord, lookUp, type JsonObject } from '../domain/shared/json';
 import type { Checked } from '../domain/shared/shape';
-import { fitToSchema } from './json-schema';
+import { fitToSchema } from '../domain/tools/json-schema';
 
 /** An action's `input`, whichever kind of schema it was given as. */
 export interface CompiledInput {

@@ -1,4 +1,4 @@
-import { flowNamed } from '../client/shared/flows';
+import { flowNamed } from '../temporal/flows';
 import { approversOf, isApprovedByPolicy, type Action, type ActionStatus } from '../domain/actions/resource';
 import type { AuditQuery, AuditRow } from '../domain/journal/audit';
 import { STREAM_PAGE_BYTES, thatFit } from '../domain/shared/pages';

@@ -1,4 +1,4 @@
-import { sendSignal, type SweepRun } from '../client/shared/sweep-run';
+import { sendSignal, type SweepRun } from '../temporal/sweep-run';
 import type { SweepTarget } from '../domain/shared/sweep';
 import type { Storage } from './storage';
 

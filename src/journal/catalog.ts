@@ -1,7 +1,7 @@
-import type { Catalog, ViewOptions } from '../client/shared/catalog';
-import type { AnyFlow } from '../client/shared/flows';
-import type { MetricsSnapshot } from '../client/shared/metrics';
-import type { IndexCatalog } from '../client/visibility/catalog';
+import type { Catalog, ViewOptions } from '../temporal/catalog';
+import type { AnyFlow } from '../temporal/flows';
+import type { MetricsSnapshot } from '../temporal/metrics';
+import type { IndexCatalog } from '../temporal/list-index/catalog';
 import { journalOnlyParameter, type ListPage, type ListQuery } from '../domain/journal/lists';
 import { ParleyError } from '../domain/shared/errors';
 import { isJournalCursor, prepareList } from './lists';

@@ -1,8 +1,8 @@
-import { flowNamed, flowOfType, FLOWS } from '../client/shared/flows';
-import { describeRun } from '../client/shared/history';
-import { inChunks, mapInParallel } from '../client/shared/parallel';
-import { isAnyOf, quote } from '../client/visibility/query';
-import type { IndexedRun, Visibility } from '../client/visibility/visibility';
+import { flowNamed, flowOfType, FLOWS } from '../temporal/flows';
+import { describeRun } from '../temporal/history';
+import { inChunks, mapInParallel } from '../temporal/parallel';
+import { isAnyOf, quote } from '../temporal/list-index/query';
+import type { IndexedRun, Visibility } from '../temporal/list-index/visibility';
 import { timestamp } from '../domain/shared/time';
 import { FIRST_CHECK_SWEEPS } from './entries';
 import { idOf, TARGETS_AT_ONCE, type Position, type Projector, type Target } from './projector';

@@ -1,4 +1,4 @@
-import type { AnyFlow } from '../client/shared/flows';
+import type { AnyFlow } from '../temporal/flows';
 import type { Action } from '../domain/actions/resource';
 import { audienceOf } from '../domain/approvals/audience';
 import { userName } from '../domain/approvals/names';

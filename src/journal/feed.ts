@@ -1,4 +1,4 @@
-import type { ViewOptions } from '../client/shared/catalog';
+import type { ViewOptions } from '../temporal/catalog';
 import { namesOf } from '../client/sight';
 import { groupName } from '../domain/approvals/names';
 import type { Reader } from '../domain/approvals/sight';

@@ -1,9 +1,9 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import type { BaseContext } from '../client/shared/base-context';
-import type { AnyFlow } from '../client/shared/flows';
-import type { Visibility } from '../client/visibility/visibility';
+import type { BaseContext } from '../temporal/context';
+import type { AnyFlow } from '../temporal/flows';
+import type { Visibility } from '../temporal/list-index/visibility';
 import type { Resource } from '../domain/shared/flow';
-import { DecodeError } from '../client/shared/history';
+import { DecodeError } from '../temporal/history';
 import type { ResourceRow } from '../store/journal-tables';
 import { sendNotedCancels } from './cancels-0.2';
 import { CatchUp } from './catch-up';

@@ -1,6 +1,6 @@
-import type { ViewOptions } from '../client/shared/catalog';
-import type { AnyFlow } from '../client/shared/flows';
-import { BAD_CURSOR, fromCursor, toCursor } from '../client/shared/list';
+import type { ViewOptions } from '../temporal/catalog';
+import type { AnyFlow } from '../temporal/flows';
+import { BAD_CURSOR, fromCursor, toCursor } from '../temporal/list';
 import { DEFAULT_LIST_LIMIT, type ListItem, type ListPage, type ListQuery } from '../domain/journal/lists';
 import { ParleyError } from '../domain/shared/errors';
 import type { Resource } from '../domain/shared/flow';

@@ -1,11 +1,11 @@
-import { FLOWS } from '../client/shared/flows';
+import { FLOWS } from '../temporal/flows';
 import {
   LONGEST_GAP_MS,
   OPEN_STREAM_STATUSES,
   WAITS,
   type MetricsRow,
   type MetricsSnapshot,
-} from '../client/shared/metrics';
+} from '../temporal/metrics';
 import type { Db } from '../store';
 import type { ResourceRow } from '../store/journal-tables';
 import type { Storage } from './storage';

@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
-import type { AnyFlow } from '../client/shared/flows';
-import { decode, describeRun, eventsOf, millisOf, type HistoryEvent } from '../client/shared/history';
-import { Reading } from '../client/shared/reading';
+import type { AnyFlow } from '../temporal/flows';
+import { decode, describeRun, eventsOf, millisOf, type HistoryEvent } from '../temporal/history';
+import { Reading } from '../temporal/reading';
 import { dataOf, ROOM_EVENT } from '../domain/journal/recorded-events';
 import { eventId } from '../domain/shared/events';
 import type { FlowTypes, Resource } from '../domain/shared/flow';

@@ -1,6 +1,6 @@
-import type { AnyFlow } from '../client/shared/flows';
-import { DecodeError } from '../client/shared/history';
-import { mapInParallel } from '../client/shared/parallel';
+import type { AnyFlow } from '../temporal/flows';
+import { DecodeError } from '../temporal/history';
+import { mapInParallel } from '../temporal/parallel';
 import { ParleyError } from '../domain/shared/errors';
 import type { Resource } from '../domain/shared/flow';
 import { resourceId } from '../domain/shared/ids';

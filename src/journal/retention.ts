@@ -1,4 +1,4 @@
-import { FLOWS } from '../client/shared/flows';
+import { FLOWS } from '../temporal/flows';
 import type { Storage } from './storage';
 import { deleteDependents, lockJournal, recount, ROWS_AT_ONCE } from './tables';
 

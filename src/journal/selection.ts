@@ -1,6 +1,6 @@
 import type { SelectQueryBuilder } from 'kysely';
-import type { ViewOptions } from '../client/shared/catalog';
-import type { AnyFlow } from '../client/shared/flows';
+import type { ViewOptions } from '../temporal/catalog';
+import type { AnyFlow } from '../temporal/flows';
 import { namesOf } from '../client/sight';
 import type { Reader } from '../domain/approvals/sight';
 import { isReversed, periodOf } from '../domain/journal/dates';

@@ -1,5 +1,5 @@
 import { sql, type Expression, type SqlBool } from 'kysely';
-import type { BaseContext } from '../client/shared/base-context';
+import type { BaseContext } from '../temporal/context';
 import { causeOf } from '../domain/shared/failures';
 import { DAY_S } from '../domain/shared/time';
 import { codecOf, Database, type Codec, type Db } from '../store';

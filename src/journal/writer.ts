@@ -1,4 +1,4 @@
-import { inChunks } from '../client/shared/parallel';
+import { inChunks } from '../temporal/parallel';
 import type { Db } from '../store';
 import type { ResourceRow } from '../store/journal-tables';
 import type { Entry } from './entries';

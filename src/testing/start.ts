@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { ParleyConfig } from '../config';
 import { requiresCredentials } from '../config/auth';
-import { Parley } from '../http';
+import { Parley } from '../sdk/http';
 import { load } from './load';
 
 /**

@@ -1,6 +1,6 @@
 import type { ActionDefinition } from '../config/actions';
 import { compileInput } from '../config/arguments';
-import { fitToSchema, fixedValues, takes, typeOf } from '../config/json-schema';
+import { fitToSchema, fixedValues, takes, typeOf } from '../domain/tools/json-schema';
 import { MAX_ARGUMENT_BYTES } from '../domain/actions/bodies';
 import { isRecord, lookUp, type JsonObject } from '../domain/shared/json';
 import { jsonBytes } from '../domain/shared/text';

@@ -1,5 +1,5 @@
 import { flag, identifier, list, object, optional, refine, text, type Shape } from '../domain/shared/shape';
-import type { ToolCall, ToolQuery } from './types';
+import type { ToolCall, ToolQuery } from '../domain/tools/types';
 
 /** Whatever the model wrote. A fault in it becomes a result for the model, so it must not fail the request. */
 const modelArguments: Shape<unknown> = {

@@ -5,7 +5,7 @@ import { compileInput } from '../config/arguments';
 import { questionsBody } from '../domain/clarifications/bodies';
 import { object, optional, text } from '../domain/shared/shape';
 import { flatSchema } from './flat-schema';
-import type { ToolDefinition } from './types';
+import type { ToolDefinition } from '../domain/tools/types';
 
 export const ASK_USER = 'ask_user';
 export const WAIT = 'wait';

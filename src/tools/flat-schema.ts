@@ -1,4 +1,4 @@
-import { asSchema, branchesOf, declaredField, fixedValues, listOf, takes } from '../config/json-schema';
+import { asSchema, branchesOf, declaredField, fixedValues, listOf, takes } from '../domain/tools/json-schema';
 import { canonicalJson, type Json, type JsonObject } from '../domain/shared/json';
 
 /** A provider that meets one of these at the top of a tool's schema may refuse the whole request. */

@@ -3,4 +3,4 @@ export { readActionArguments } from './arguments';
 export { actionNamed, actionTool, askUserTool, waitTool } from './definitions';
 export { readAskArguments } from './questions';
 export { actionResult, clarificationResult, refusalResult } from './results';
-export type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from './types';
+export type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../domain/tools/types';

@@ -1,5 +1,5 @@
 import { defaultPayloadConverter } from '@temporalio/common';
-import { hash } from '../../src/client/shared/hash';
+import { hash } from '../../src/temporal/hash';
 import { question } from '../clarifications/support';
 import { eventsOf } from '../support/history';
 import { eventually, sharedParley, unique } from '../support/parley';

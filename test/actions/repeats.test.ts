@@ -1,6 +1,6 @@
-import { parleyTools } from '../../src/adapters/ai-sdk';
-import { workflowIdFor } from '../../src/client/shared/workflow-ids';
-import { Parley } from '../../src/http';
+import { parleyTools } from '../../src/sdk/adapters/ai-sdk';
+import { workflowIdFor } from '../../src/temporal/workflow-ids';
+import { Parley } from '../../src/sdk/http';
 import { eventually, operator, past, sharedParley, unique, withParley } from '../support/parley';
 import { BY, createShop, proposal, propose } from './support';
 

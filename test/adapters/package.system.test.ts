@@ -6,7 +6,7 @@ const run = (cwd, script) => new Process(process.execPath, ['-e', script], { cwd
 
 test('with no package beside it, each adapter loads, and names the peer that it misses', async () => {
   const cwd = folderWith();
-  for (const name of ['package.json', 'dist/adapters', 'dist/config', 'dist/domain']) {
+  for (const name of ['package.json', 'dist/sdk', 'dist/domain']) {
     cpSync(join(ROOT, name), join(cwd, name), { recursive: true });
   }
   const script = `(async () => {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { checkConfig } from '../../src/config';
-import { Parley } from '../../src/http';
+import { Parley } from '../../src/sdk/http';
 import { BY, createShop, proposal, propose } from '../actions/support';
 import { ask, pick, question } from '../clarifications/support';
 import { eventually, past, sharedParley, unique, withParley } from '../support/parley';

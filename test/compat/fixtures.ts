@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { Client, Connection } from '@temporalio/client';
 import { version } from '../../package.json';
-import { Reading } from '../../src/client/shared/reading';
+import { Reading } from '../../src/temporal/reading';
 import { actionFlow } from '../../src/domain/actions/flow';
 import { clarificationFlow } from '../../src/domain/clarifications/flow';
 import { roomFlow } from '../../src/domain/rooms/flow';

@@ -1,4 +1,4 @@
-import { ask, delegate, propose } from '../../src/steps';
+import { ask, delegate, propose } from '../../src/workflows/steps';
 
 export * from '../../src/workflows';
 

@@ -1,5 +1,5 @@
 import { tellChat } from '../../src/client/connectors';
-import { chatId, chatRoomId } from '../../src/client/shared/chat-ids';
+import { chatId, chatRoomId } from '../../src/temporal/chat-ids';
 import { gate } from '../streams/support';
 import { eventually, unique } from '../support/parley';
 import { chatDesk, mishapsIn, noticeOf, paid, sees, slowPreviews } from './support';

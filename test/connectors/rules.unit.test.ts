@@ -3,7 +3,7 @@ import { quotesPrompt } from '../../src/domain/replies/addressee';
 import { checkConfig } from '../../src/config';
 import { drawCard, readButton } from '../../src/connectors/shared/cards';
 import { loadPackage, neverConnected } from '../../src/connectors/shared/errors';
-import { subjectOf } from '../../src/connectors/shared/people';
+import { subjectOf } from '../../src/client/chats/people';
 import { PHRASES } from '../../src/connectors/shared/phrases';
 import { RateLimiter } from '../../src/connectors/shared/rate-limiter';
 import { readClick, readMessage } from '../../src/connectors/slack/payloads';

@@ -1,7 +1,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { createServer } from '../../src/api/server';
 import { tellChat } from '../../src/client/connectors';
-import { chatId } from '../../src/client/shared/chat-ids';
+import { chatId } from '../../src/temporal/chat-ids';
 import { eventually, past, unique, withParley } from '../support/parley';
 import { restClient } from '../support/rest';
 import { FAST, refund } from './support';

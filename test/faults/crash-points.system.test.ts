@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { steadyPort } from '../../chaos/topology/ports';
 import { killServer, startDevServer } from '../../src/cli/temporal/server';
-import { millisOf } from '../../src/client/shared/history';
+import { millisOf } from '../../src/temporal/history';
 import { BY, eventsIn } from '../actions/support';
 import { eventually } from '../support/parley';
 import { folderWith } from '../support/processes';

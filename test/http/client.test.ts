@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { steadyPort } from '../../chaos/topology/ports';
 import { createServer } from '../../src/api/server';
 import { ParleyError as OwnError, statusOf as ownStatusOf } from '../../src/client';
-import { Parley, ParleyError, statusOf } from '../../src/http';
+import { Parley, ParleyError, statusOf } from '../../src/sdk/http';
 import { BY, createShop, proposal } from '../actions/support';
 import { pick, question } from '../clarifications/support';
 import { eventually, sharedParley, unique, withParley } from '../support/parley';

@@ -7,9 +7,9 @@ import { clarificationFlow } from '../../src/domain/clarifications/flow';
 import { roomFlow } from '../../src/domain/rooms/flow';
 import { streamFlow } from '../../src/domain/streams/flow';
 import { subagentFlow } from '../../src/domain/subagents/flow';
-import { Parley, ParleyError, statusOf } from '../../src/http';
-import * as outcomes from '../../src/http/outcomes';
-import { retryAfterMs } from '../../src/http/timing';
+import { Parley, ParleyError, statusOf } from '../../src/sdk/http';
+import * as outcomes from '../../src/sdk/http/outcomes';
+import { retryAfterMs } from '../../src/sdk/http/timing';
 
 /* The client's rules of time, on a fake clock. client.test.ts runs it against the real API. */
 

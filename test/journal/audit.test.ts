@@ -1,5 +1,5 @@
 import { parse } from 'csv-parse/sync';
-import { Parley } from '../../src/http';
+import { Parley } from '../../src/sdk/http';
 import { eventually, unique } from '../support/parley';
 import { onBothDatabases, sharedDeployment } from './support';
 

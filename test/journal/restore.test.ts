@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { Parley } from '../../src/http';
+import { Parley } from '../../src/sdk/http';
 import { ask } from '../clarifications/support';
 import { chatDesk, sees } from '../connectors/support';
 import { cast, hang, openRoom, settings } from '../rooms/support';

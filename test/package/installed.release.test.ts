@@ -2,7 +2,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, write
 import { join } from 'node:path';
 import ts from 'typescript';
 import manifest from '../../package.json';
-import { Parley } from '../../src/http';
+import { Parley } from '../../src/sdk/http';
 import { ANSWER, QUESTION, restClient } from '../cli/support';
 import { sample, samplesOf } from '../manual/pages';
 import { withModel } from '../support/model';

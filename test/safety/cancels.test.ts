@@ -3,7 +3,7 @@ import { Client, Connection } from '@temporalio/client';
 import { SignJWT } from 'jose';
 import Database from 'libsql';
 import { ParleyClient, statusOf } from '../../src/client';
-import { mapInParallel } from '../../src/client/shared/parallel';
+import { mapInParallel } from '../../src/temporal/parallel';
 import { authorKey } from '../../src/store';
 import { BY, createShop, gate, proposal } from '../actions/support';
 import { eventually, sharedParley, unique } from '../support/parley';

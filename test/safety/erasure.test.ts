@@ -3,7 +3,7 @@ import { Client } from '@temporalio/client';
 import { temporal as proto } from '@temporalio/proto';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { createServer } from '../../src/api/server';
-import { chatId, chatRoomId } from '../../src/client/shared/chat-ids';
+import { chatId, chatRoomId } from '../../src/temporal/chat-ids';
 import { TABLES, WORKFLOWS } from '../../src/journal/erasure/holders';
 import { ParleyPlugin } from '../../src/plugin';
 import { Database, prepareDatabase } from '../../src/store';

@@ -1,4 +1,4 @@
-import { Parley } from '../../src/http';
+import { Parley } from '../../src/sdk/http';
 import { gate } from '../actions/support';
 import { chatDesk, paid, sees, slowPreviews } from '../connectors/support';
 import { eventually, unique } from '../support/parley';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { readBody } from '../../src/api/shared/body';
-import { fromCursor, toCursor } from '../../src/client/shared/list';
+import { fromCursor, toCursor } from '../../src/temporal/list';
 import { actionFlow } from '../../src/domain/actions/flow';
 import { clarificationFlow } from '../../src/domain/clarifications/flow';
 import { ParleyError } from '../../src/domain/shared/errors';

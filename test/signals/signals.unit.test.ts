@@ -3,7 +3,7 @@ import { clarificationFlow } from '../../src/domain/clarifications/flow';
 import { roomFlow } from '../../src/domain/rooms/flow';
 import { streamFlow } from '../../src/domain/streams/flow';
 import { subagentFlow } from '../../src/domain/subagents/flow';
-import * as signals from '../../src/signals';
+import * as signals from '../../src/workflows/signals';
 import * as workflows from '../../src/workflows';
 
 /** Each flow, with the commands that only Parley itself sends. */

@@ -1,6 +1,6 @@
 import { Worker } from '@temporalio/worker';
 import { ParleyPlugin } from '../../src/plugin';
-import { actionSignals, actionStateQuery, clarificationStateQuery } from '../../src/signals';
+import { actionSignals, actionStateQuery, clarificationStateQuery } from '../../src/workflows/signals';
 import { BY, createShop, proposal } from '../actions/support';
 import { eventually, operator, startParley, unique, withParley } from '../support/parley';
 import { Process } from '../support/processes';

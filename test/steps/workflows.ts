@@ -1,6 +1,6 @@
 import { CancellationScope, getExternalWorkflowHandle, proxyActivities } from '@temporalio/workflow';
-import { clarificationSignals } from '../../src/signals';
-import * as steps from '../../src/steps';
+import { clarificationSignals } from '../../src/workflows/signals';
+import * as steps from '../../src/workflows/steps';
 
 export * from '../../src/workflows';
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import Stripe from 'stripe';
-import { Parley } from '../../src/http';
+import { Parley } from '../../src/sdk/http';
 import { ANY_PORTS, folderWith, Process, ROOT } from '../support/processes';
 
 jest.setTimeout(180_000);

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { parleyTools } from '../../src/adapters/ai-sdk';
-import { Parley } from '../../src/http';
+import { parleyTools } from '../../src/sdk/adapters/ai-sdk';
+import { Parley } from '../../src/sdk/http';
 import { BY, createShop } from '../actions/support';
 import { eventually, sharedParley, unique } from '../support/parley';
 

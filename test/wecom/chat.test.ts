@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { CODES } from '../../examples/wecom-bot/loopback';
-import { chatId } from '../../src/client/shared/chat-ids';
+import { chatId } from '../../src/temporal/chat-ids';
 import { gate } from '../streams/support';
 import { eventsOf, signalled } from '../support/history';
 import { eventually, operator, startParley, unique, workerLog } from '../support/parley';

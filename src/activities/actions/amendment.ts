@@ -1,6 +1,6 @@
 import { checkArguments, twinKeyOf } from '../../client/proposals';
-import { hash } from '../../client/shared/hash';
-import type { Resources } from '../../client/shared/resources';
+import { hash } from '../../temporal/hash';
+import type { Resources } from '../../client/resources/resources';
 import type { ActionDefinition } from '../../config/actions';
 import type { ActionTypes } from '../../domain/actions/state';
 import type { HookCall, Previewed, Review } from '../../domain/actions/work';

@@ -1,7 +1,7 @@
 import { activityInfo, getClient, log } from '@temporalio/activity';
 import { admit, claimIdOf, twinKeyOf } from '../../client/proposals';
-import { releaseClaim, takeClaim } from '../../client/shared/claims';
-import type { Resources } from '../../client/shared/resources';
+import { releaseClaim, takeClaim } from '../../client/resources/claims';
+import type { Resources } from '../../client/resources/resources';
 import { claimAmongTwins, isOpen, type TwinClaimant } from '../../client/twins';
 import type { ActionDefinition } from '../../config/actions';
 import type { Repeat } from '../../domain/actions/resource';

@@ -1,6 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { log } from '@temporalio/activity';
-import { withinDeadline } from '../../client/shared/deadline';
+import { withinDeadline } from '../../config/deadline';
 import type { ActionContext } from '../../config/actions';
 import type { Finding, HookCall } from '../../domain/actions/work';
 import { causeOf, classify } from '../../domain/shared/failures';

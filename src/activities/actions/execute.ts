@@ -1,7 +1,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
-import { DeadlineError, withinDeadline } from '../../client/shared/deadline';
-import { IF_MISSING, rpc } from '../../client/shared/rpc';
+import { DeadlineError, withinDeadline } from '../../config/deadline';
+import { IF_MISSING, rpc } from '../../temporal/rpc';
 import type { LateResult } from '../../domain/actions/bodies';
 import type { AttemptOutcome, Execution } from '../../domain/actions/work';
 import { causeOf, classify } from '../../domain/shared/failures';

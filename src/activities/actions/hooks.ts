@@ -1,4 +1,4 @@
-import { randomId } from '../../client/shared/hash';
+import { randomId } from '../../temporal/hash';
 import type { ActionContext, ActionDefinition, FunctionAction, UrlAction } from '../../config/actions';
 import type { HookCall } from '../../domain/actions/work';
 import { CUSTOMER } from '../../domain/approvals/names';

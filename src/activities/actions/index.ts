@@ -1,8 +1,8 @@
 import { activityInfo, ApplicationFailure, getClient, log } from '@temporalio/activity';
 import { contextOf, ParleyClient } from '../../client/parley-client';
 import { findAction, promisedPolicyOf, settingsOf } from '../../client/proposals';
-import { Resources } from '../../client/shared/resources';
-import { cancelIfCovered } from '../../client/shared/session-cancel';
+import { Resources } from '../../client/resources/resources';
+import { cancelIfCovered } from '../../client/sessions/cancel';
 import type { ActionDefinition } from '../../config/actions';
 import { actionFlow } from '../../domain/actions/flow';
 import type { Repeat } from '../../domain/actions/resource';

@@ -1,5 +1,5 @@
 import { activityInfo, ApplicationFailure, log } from '@temporalio/activity';
-import { membersIn, namesCovering } from '../../client/groups';
+import { membersIn, namesCovering } from '../../config/groups';
 import type { ParleyConfig } from '../../config';
 import type { Authorization, HookCall, PersonCheck } from '../../domain/actions/work';
 import { groupName } from '../../domain/approvals/names';

@@ -1,4 +1,4 @@
-import { membersIn } from '../../client/groups';
+import { membersIn } from '../../config/groups';
 import type { ParleyConfig } from '../../config';
 import type { ActionContext, ActionDefinition } from '../../config/actions';
 import { MAX_METADATA_BYTES } from '../../domain/actions/bodies';

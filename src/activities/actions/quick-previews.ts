@@ -1,4 +1,4 @@
-import { withinDeadline } from '../../client/shared/deadline';
+import { withinDeadline } from '../../config/deadline';
 import type { Preparation } from '../../domain/actions/work';
 
 /** An action whose latest preview took less than this is previewed within its workflow task. */

@@ -1,6 +1,6 @@
 import { activityInfo, getClient } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
-import { decode, eventsOf, millisOf } from '../../client/shared/history';
+import { decode, eventsOf, millisOf } from '../../temporal/history';
 import type { Execution, Reset } from '../../domain/actions/work';
 import type { Address } from '../../domain/shared/ids';
 import { wasReset } from '../shared/reset';

@@ -1,8 +1,8 @@
 import { activityInfo, getClient } from '@temporalio/activity';
 import { statusOf, type ParleyClient } from '../../client';
-import { hash } from '../../client/shared/hash';
-import { IF_MISSING, rpc } from '../../client/shared/rpc';
-import { pauseKey } from '../../client/shared/workflow-ids';
+import { hash } from '../../temporal/hash';
+import { IF_MISSING, rpc } from '../../temporal/rpc';
+import { pauseKey } from '../../temporal/workflow-ids';
 import { repeatedResult } from '../../client/tools/earlier';
 import { actionFlow } from '../../domain/actions/flow';
 import { hasOutcome, type Action } from '../../domain/actions/resource';

@@ -1,4 +1,4 @@
-import { hash } from '../../client/shared/hash';
+import { hash } from '../../temporal/hash';
 import type { Json } from '../../domain/shared/json';
 import { KIB } from '../../domain/shared/text';
 import type { SavedValue } from '../../domain/subagents/pauses';

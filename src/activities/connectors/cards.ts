@@ -1,10 +1,10 @@
 import { activityInfo, log } from '@temporalio/activity';
 import { cardsKey, ConnectorResources, tellChat, type Decidable } from '../../client/connectors';
 import { mintLink } from '../../client/links';
-import type { ClientContext } from '../../client/shared/context';
-import { withinDeadline } from '../../client/shared/deadline';
-import { hash } from '../../client/shared/hash';
-import { rpc } from '../../client/shared/rpc';
+import type { ClientContext } from '../../client/context';
+import { withinDeadline } from '../../config/deadline';
+import { hash } from '../../temporal/hash';
+import { rpc } from '../../temporal/rpc';
 import { admitted } from '../../client/sight';
 import type { ConnectorsConfig } from '../../config/connectors';
 import type { Card } from '../../connectors/connector';

@@ -1,8 +1,8 @@
 import { log } from '@temporalio/activity';
 import type { ParleyClient } from '../../client';
 import { ConnectorResources } from '../../client/connectors';
-import { chatId, chatOfRoom, chatRoomId } from '../../client/shared/chat-ids';
-import { commandId } from '../../client/shared/commands';
+import { chatId, chatOfRoom, chatRoomId } from '../../temporal/chat-ids';
+import { commandId } from '../../client/resources/commands';
 import type { ConnectorOptions } from '../../config/channel-options';
 import { isOverheard, nameOnChannel, type ReceivedMessage, type RoomCursor } from '../../domain/chats/flow';
 import { createRoomBody, roomCommands } from '../../domain/rooms/bodies';

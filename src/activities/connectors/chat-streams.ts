@@ -1,5 +1,5 @@
 import { ConnectorResources } from '../../client/connectors';
-import type { ClientContext } from '../../client/shared/context';
+import type { ClientContext } from '../../client/context';
 import { connectorChannel, hasHostReceivers, type ConnectorChannel } from '../../config/connectors';
 import { nameOnChannel, type ReceivedMessage } from '../../domain/chats/flow';
 import type { ChatAddress } from '../../domain/connectors/resources';

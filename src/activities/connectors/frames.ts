@@ -1,5 +1,5 @@
 import { ConnectorResources } from '../../client/connectors';
-import type { ClientContext } from '../../client/shared/context';
+import type { ClientContext } from '../../client/context';
 import type { ConnectorChannel } from '../../config/connectors';
 import { promptOf, repeatLines } from '../../connectors/shared/cards';
 import { PHRASES } from '../../connectors/shared/phrases';

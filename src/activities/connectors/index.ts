@@ -1,7 +1,7 @@
 import { CompleteAsyncError } from '@temporalio/activity';
 import type { ParleyClient } from '../../client';
 import { contextOf } from '../../client/parley-client';
-import type { ClientContext } from '../../client/shared/context';
+import type { ClientContext } from '../../client/context';
 import { ConfigError, databaseUrl } from '../../config';
 import { connectorChannels, hasHostReceivers, hasPeople, type ConnectorChannel } from '../../config/connectors';
 import { lookUp } from '../../domain/shared/json';

@@ -1,7 +1,7 @@
 import { getClient } from '@temporalio/activity';
 import { cardsId, cardsKey, signalArgs, signalIfOpen, startCards, type Decidable } from '../../client/connectors';
-import { chatOfRoom } from '../../client/shared/chat-ids';
-import { hash } from '../../client/shared/hash';
+import { chatOfRoom } from '../../temporal/chat-ids';
+import { hash } from '../../temporal/hash';
 import { connectorChannels, hasPeople } from '../../config/connectors';
 import { turnOf } from '../../connectors/shared/cards';
 import { audienceOf } from '../../domain/approvals/audience';

@@ -4,7 +4,7 @@ import { contextOf } from '../../client/parley-client';
 import type { ConnectorChannel } from '../../config/connectors';
 import type { ChatMessage, ConnectorClient, ConnectorHost } from '../../connectors/connector';
 import { ThrottledError } from '../../connectors/shared/errors';
-import { Intake } from '../../connectors/shared/intake';
+import { Intake } from '../../client/chats/intake';
 import { RateLimiter, type Priority } from '../../connectors/shared/rate-limiter';
 import { causeOf, classify } from '../../domain/shared/failures';
 import { after } from '../../domain/shared/time';

@@ -1,9 +1,9 @@
 import { log } from '@temporalio/activity';
 import { ConnectorResources, type Decidable } from '../../client/connectors';
-import { chatId, chatOfRoom } from '../../client/shared/chat-ids';
-import { peopleIn } from '../../client/groups';
-import type { ClientContext } from '../../client/shared/context';
-import { mapInParallel } from '../../client/shared/parallel';
+import { chatId, chatOfRoom } from '../../temporal/chat-ids';
+import { peopleIn } from '../../config/groups';
+import type { ClientContext } from '../../client/context';
+import { mapInParallel } from '../../temporal/parallel';
 import { admitted } from '../../client/sight';
 import {
   connectorChannel,
@@ -11,7 +11,7 @@ import {
   type ConnectorChannel,
   type ConnectorsConfig,
 } from '../../config/connectors';
-import { chatsOf, subjectOf } from '../../connectors/shared/people';
+import { chatsOf, subjectOf } from '../../client/chats/people';
 import { audienceOf } from '../../domain/approvals/audience';
 import { distinct } from '../../domain/approvals/names';
 import { holderOf, sightOf } from '../../domain/approvals/sight';

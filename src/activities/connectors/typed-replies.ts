@@ -1,12 +1,12 @@
 import type { ParleyClient } from '../../client';
 import { cardsId, cardsKey, ConnectorResources, type Decidable } from '../../client/connectors';
 import { offerReply } from '../../client/replies';
-import { statusOf } from '../../client/shared/call';
-import { mapInParallel } from '../../client/shared/parallel';
+import { statusOf } from '../../client/call';
+import { mapInParallel } from '../../temporal/parallel';
 import { waitsFor } from '../../client/typed-replies';
-import { chatOfRoom } from '../../client/shared/chat-ids';
+import { chatOfRoom } from '../../temporal/chat-ids';
 import { promptOf, revisionOf, turnOf } from '../../connectors/shared/cards';
-import { subjectOf } from '../../connectors/shared/people';
+import { subjectOf } from '../../client/chats/people';
 import { PHRASES } from '../../connectors/shared/phrases';
 import { isAction } from '../../domain/approvals/audience';
 import type { Cards } from '../../domain/cards/state';

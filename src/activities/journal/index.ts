@@ -1,6 +1,6 @@
 import type { InjectedSinks } from '@temporalio/worker';
 import { contextOf } from '../../client/parley-client';
-import { flowOfType } from '../../client/shared/flows';
+import { flowOfType } from '../../temporal/flows';
 import type { JournalSinks } from '../../domain/journal/notices';
 import type { Journal } from '../../journal/journal';
 import type { Notices } from '../../journal/notices';

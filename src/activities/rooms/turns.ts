@@ -9,7 +9,7 @@ import { attemptKey, runningTurns, type TurnResult } from '../../domain/rooms/ro
 import type { TurnInput } from '../../domain/rooms/tasks';
 import { lookUp } from '../../domain/shared/json';
 import { silenceLimitS, type CallResult } from '../../domain/subagents/agents';
-import { IF_MISSING, rpc } from '../../client/shared/rpc';
+import { IF_MISSING, rpc } from '../../temporal/rpc';
 import { handBack, withHeartbeat } from '../agents';
 import { AgentCalls, STATE_GONE, type AgentCall } from '../agents/call';
 import { retryUntilAborted } from '../agents/retry';

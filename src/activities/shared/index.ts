@@ -1,8 +1,8 @@
 import { Context } from '@temporalio/activity';
-import { VERDICT_WAIT_S } from '../../client/shared/commands';
-import { deliverAll, type SweepRun } from '../../client/shared/sweep-run';
-import { findSwept } from '../../client/visibility/sweep';
-import { Visibility } from '../../client/visibility/visibility';
+import { VERDICT_WAIT_S } from '../../client/resources/commands';
+import { deliverAll, type SweepRun } from '../../temporal/sweep-run';
+import { findSwept } from '../../temporal/list-index/sweep';
+import { Visibility } from '../../temporal/list-index/visibility';
 import { hasReceivers } from '../../config';
 import type { ParleyEvent } from '../../domain/shared/events';
 import type { Update } from '../../domain/shared/record';

@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { Logger } from '@temporalio/common';
 import type { temporal as proto } from '@temporalio/proto';
-import { hasSearchAttributes } from '../../client/shared/search-attributes';
+import { hasSearchAttributes } from '../../temporal/search-attributes';
 import { causeOf } from '../../domain/shared/failures';
 import { SESSION_ATTRIBUTE, STATUS_ATTRIBUTE } from '../../domain/shared/record';
 import { DAY_S } from '../../domain/shared/time';

@@ -1,11 +1,11 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { contextOf } from '../../client/parley-client';
-import type { ClientContext } from '../../client/shared/context';
-import { flowOfType, FLOWS, type AnyFlow } from '../../client/shared/flows';
-import { decode, DecodeError, eventsOf, millisOf, type HistoryEvent } from '../../client/shared/history';
-import { Reading } from '../../client/shared/reading';
-import { isAnyOf, quote } from '../../client/visibility/query';
-import type { IndexedRun } from '../../client/visibility/visibility';
+import type { ClientContext } from '../../client/context';
+import { flowOfType, FLOWS, type AnyFlow } from '../../temporal/flows';
+import { decode, DecodeError, eventsOf, millisOf, type HistoryEvent } from '../../temporal/history';
+import { Reading } from '../../temporal/reading';
+import { isAnyOf, quote } from '../../temporal/list-index/query';
+import type { IndexedRun } from '../../temporal/list-index/visibility';
 import { hasReceivers } from '../../config';
 import { connectorChannel } from '../../config/connectors';
 import { PHRASES } from '../../connectors/shared/phrases';

@@ -1,6 +1,6 @@
 import { activityInfo, ApplicationFailure, getClient, log } from '@temporalio/activity';
 import { ParleyClient, statusOf } from '../../client';
-import { hash } from '../../client/shared/hash';
+import { hash } from '../../temporal/hash';
 import { hasOutcome } from '../../domain/actions/resource';
 import type { Clarification } from '../../domain/clarifications/resource';
 import { ParleyError } from '../../domain/shared/errors';

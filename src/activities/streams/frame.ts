@@ -1,5 +1,5 @@
 import { log } from '@temporalio/activity';
-import { withinDeadline } from '../../client/shared/deadline';
+import { withinDeadline } from '../../config/deadline';
 import { causeOf, classify } from '../../domain/shared/failures';
 import type { ResultWithChanges } from '../../domain/shared/record';
 import { after } from '../../domain/shared/time';

@@ -1,7 +1,7 @@
 import { activityInfo } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
-import { eventsOf } from '../../client/shared/history';
-import { quote } from '../../client/visibility/query';
+import { eventsOf } from '../../temporal/history';
+import { quote } from '../../temporal/list-index/query';
 import { purposeOf, type EarlierRuns } from '../../domain/streams/frames';
 import { wasReset } from '../shared/reset';
 

@@ -1,7 +1,7 @@
 import { activityInfo, getClient } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
-import { decode, eventsOf } from '../../client/shared/history';
-import { quote } from '../../client/visibility/query';
+import { decode, eventsOf } from '../../temporal/history';
+import { quote } from '../../temporal/list-index/query';
 import type { CallResult } from '../../domain/subagents/agents';
 import type { RunInput } from '../../domain/subagents/state';
 

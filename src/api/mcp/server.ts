@@ -13,7 +13,7 @@ import type { Customer } from '../../domain/actions/resource';
 import { ParleyError } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
 import { refusalResult } from '../../tools/results';
-import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../tools/types';
+import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../domain/tools/types';
 
 /** Clients give up after 60 s, and progress does not always extend that. */
 const DEFAULT_WAIT_S = 45;

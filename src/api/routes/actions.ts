@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { listQuery } from '../../client/shared/list';
+import { listQuery } from '../../temporal/list';
 import { actionCommands as commands, createActionBody, intentBody } from '../../domain/actions/bodies';
 import { ACTION_STATUSES } from '../../domain/actions/resource';
 import { typedReplyBody } from '../../domain/approvals/typed-reply';

@@ -1,4 +1,4 @@
-import { listQuery } from '../../client/shared/list';
+import { listQuery } from '../../temporal/list';
 import { clarificationCommands as commands, createClarificationBody } from '../../domain/clarifications/bodies';
 import { CLARIFICATION_STATUSES } from '../../domain/clarifications/resource';
 import { clarificationSchema as result } from '../schemas/clarifications';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { AUDIT_TYPES, formatAudit } from '../../client/audit-formats';
 import { contextOf } from '../../client/parley-client';
-import type { ViewOptions } from '../../client/shared/catalog';
+import type { ViewOptions } from '../../temporal/catalog';
 import { auditFields } from '../../domain/journal/audit';
 import { createErasureBody } from '../../domain/journal/erasure';
 import { CURSOR, feedFields, type FeedEvent, type FeedQuery } from '../../domain/journal/feed';

@@ -2,7 +2,7 @@ import swagger from '@fastify/swagger';
 import swaggerUi from '@fastify/swagger-ui';
 import type { Client } from '@temporalio/client';
 import type { FastifyInstance } from 'fastify';
-import { unavailable } from '../../client/shared/rpc';
+import { unavailable } from '../../temporal/rpc';
 
 /** Shorter than a probe's own timeout, so that the probe gets "not ready" for an answer. */
 const READY_TIMEOUT_MS = 2000;

@@ -1,5 +1,5 @@
 import { contextOf } from '../../client/parley-client';
-import { listQuery } from '../../client/shared/list';
+import { listQuery } from '../../temporal/list';
 import { unknownChannel } from '../../client/streams';
 import { PlatformRequests } from '../../connectors/shared/platform-requests';
 import { createLinkBody } from '../../domain/connectors/resources';

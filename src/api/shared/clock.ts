@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
 import type { FastifyBaseLogger } from 'fastify';
-import { rpc } from '../../client/shared/rpc';
+import { rpc } from '../../temporal/rpc';
 
 const TOLERANCE_MS = 3000;
 const CHECK_EVERY_MS = 10 * 60_000;

@@ -4,7 +4,7 @@ import type { z } from 'zod';
 import { statusOf, type CallOptions, type ParleyClient } from '../../client';
 import { contextOf } from '../../client/parley-client';
 import { revocationsOf, type Revocations } from '../../client/revocations';
-import { checkBody } from '../../client/shared/commands';
+import { checkBody } from '../../client/resources/commands';
 import { admitted } from '../../client/sight';
 import type { ParleyConfig } from '../../config';
 import { notFound, ParleyError } from '../../domain/shared/errors';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { FastifyReply } from 'fastify';
 import type { Revocations } from '../../client/revocations';
-import { withinDeadline } from '../../client/shared/deadline';
+import { withinDeadline } from '../../config/deadline';
 import type { Caller } from '../../config/auth';
 import { secretsOf, type Secret } from '../../config/shared';
 import { invalid, ParleyError } from '../../domain/shared/errors';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { createMcpServer } from '../../api/mcp/server';
 import { causeOf } from '../../domain/shared/failures';
-import { Parley } from '../../http';
+import { Parley } from '../../sdk/http';
 import { CliError } from '../errors';
 import { stopSignal } from '../lifecycle';
 import { readableLogger } from '../logger';

@@ -11,7 +11,7 @@ import {
 } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { isLoopback } from '../../api/shared/loopback';
-import { checkDatabase } from '../../client/shared/read-side';
+import { checkDatabase } from '../../client/read-side';
 import { DEFAULT_TASK_QUEUE, type ParleyConfig } from '../../config';
 import { ParleyPlugin } from '../../plugin';
 import type { Service } from '../lifecycle';

@@ -1,5 +1,5 @@
 import { Client } from '@temporalio/client';
-import { hasSearchAttributes } from '../../client/shared/search-attributes';
+import { hasSearchAttributes } from '../../temporal/search-attributes';
 import { CliError } from '../errors';
 import { SEARCH_ATTRIBUTES } from './search-attributes';
 import { probe, type TemporalTarget } from './target';

@@ -3,7 +3,7 @@ import { fingerprint } from '../../domain/clarifications/request';
 import type { Clarification } from '../../domain/clarifications/resource';
 import type { Resource } from '../../domain/shared/flow';
 import { actionResult, clarificationResult, type ToolResult } from '../../tools';
-import type { ListPage } from '../shared/list';
+import type { ListPage } from '../../temporal/list';
 
 /*
  * Outside a turn, a model that lost a result cannot be told from one that means to ask twice. So a repeat is put to the

@@ -23,13 +23,13 @@ import {
   pendingResult,
   refusalResult,
 } from '../../tools/results';
-import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../tools/types';
+import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../domain/tools/types';
 import type { Actions } from '../actions';
 import type { Clarifications } from '../clarifications';
 import { admit, isOffered } from '../proposals';
-import { statusOf, type CallOptions } from '../shared/call';
-import { hash } from '../shared/hash';
-import type { Resources } from '../shared/resources';
+import { statusOf, type CallOptions } from '../call';
+import { hash } from '../../temporal/hash';
+import type { Resources } from '../resources/resources';
 import { isOpen } from '../twins';
 import { earlierAnswer, repeatedResult } from './earlier';
 import { startInTurn, type Started } from './turns';

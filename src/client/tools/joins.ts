@@ -1,5 +1,5 @@
-import type { ClientContext } from '../shared/context';
-import { readNote, writeNote } from '../shared/notes';
+import type { ClientContext } from '../context';
+import { readNote, writeNote } from '../../temporal/notes';
 
 /*
  * A call that joins an earlier turn's open proposal starts no workflow of its own, so a restart could not find it. It

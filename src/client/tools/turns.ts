@@ -1,9 +1,9 @@
 import { invalid, ParleyError } from '../../domain/shared/errors';
 import type { FlowTypes } from '../../domain/shared/flow';
 import { closestCall } from '../../tools/recovery';
-import { hash } from '../shared/hash';
-import type { Reading } from '../shared/reading';
-import type { Resources } from '../shared/resources';
+import { hash } from '../../temporal/hash';
+import type { Reading } from '../../temporal/reading';
+import type { Resources } from '../resources/resources';
 import { findJoins, noteJoin } from './joins';
 
 /*

@@ -1,8 +1,8 @@
-import type { ClientContext } from '../../client/shared/context';
+import type { ClientContext } from '../../client/context';
 import { connectorChannel, type ConnectorChannel } from '../../config/connectors';
 import { notFound } from '../../domain/shared/errors';
 import type { ConnectorClient, ConnectorHost, PlatformRequest } from '../connector';
-import { Intake } from './intake';
+import { Intake } from '../../client/chats/intake';
 
 /** Takes the messages and clicks that platforms post to an API process. Sending, and a channel's state, are left to workers. */
 export class PlatformRequests {

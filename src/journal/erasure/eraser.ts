@@ -1,5 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import { hash, randomId } from '../../client/shared/hash';
+import { hash, randomId } from '../../temporal/hash';
 import type { CreateErasure, Erasure, Kept } from '../../domain/journal/erasure';
 import { KEY_REUSED, ParleyError } from '../../domain/shared/errors';
 import { timestamp } from '../../domain/shared/time';

@@ -1,5 +1,5 @@
 import type { WorkflowHandle } from '@temporalio/client';
-import { cardsId, cardsKey } from '../../client/shared/chat-ids';
+import { cardsId, cardsKey } from '../../temporal/chat-ids';
 import { nameOnChannel } from '../../domain/chats/flow';
 import type { LinkGrant } from '../../domain/connectors/registers';
 import type { ChatAddress } from '../../domain/connectors/resources';

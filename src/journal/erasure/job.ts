@@ -1,7 +1,7 @@
-import { flowNamed } from '../../client/shared/flows';
-import { describeRun } from '../../client/shared/history';
-import { inChunks, mapInParallel } from '../../client/shared/parallel';
-import { IF_MISSING, rpc } from '../../client/shared/rpc';
+import { flowNamed } from '../../temporal/flows';
+import { describeRun } from '../../temporal/history';
+import { inChunks, mapInParallel } from '../../temporal/parallel';
+import { IF_MISSING, rpc } from '../../temporal/rpc';
 import type { Kept } from '../../domain/journal/erasure';
 import { eraseAll, eraseAuthor, threadsOf, type AuthoredThread } from '../../store/authors';
 import type { CatchUp } from '../catch-up';

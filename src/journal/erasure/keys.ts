@@ -1,9 +1,9 @@
-import type { BaseContext } from '../../client/shared/base-context';
-import { randomId } from '../../client/shared/hash';
-import { describeRun, inputOf } from '../../client/shared/history';
-import { readMark, setMark } from '../../client/shared/marks';
-import { mapInParallel } from '../../client/shared/parallel';
-import { IF_MISSING, IF_STARTED, rpc } from '../../client/shared/rpc';
+import type { BaseContext } from '../../temporal/context';
+import { randomId } from '../../temporal/hash';
+import { describeRun, inputOf } from '../../temporal/history';
+import { readMark, setMark } from '../../temporal/marks';
+import { mapInParallel } from '../../temporal/parallel';
+import { IF_MISSING, IF_STARTED, rpc } from '../../temporal/rpc';
 import { CLAIM_WORKFLOW, type Claim } from '../../domain/shared/claims';
 import type { Address } from '../../domain/shared/ids';
 import { timestamp } from '../../domain/shared/time';

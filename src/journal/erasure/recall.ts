@@ -1,8 +1,8 @@
-import { flowOfType, FLOWS } from '../../client/shared/flows';
-import { DecodeError } from '../../client/shared/history';
-import { mapInParallel } from '../../client/shared/parallel';
-import { inSessions, isAnyOf, quote } from '../../client/visibility/query';
-import type { IndexedRun } from '../../client/visibility/visibility';
+import { flowOfType, FLOWS } from '../../temporal/flows';
+import { DecodeError } from '../../temporal/history';
+import { mapInParallel } from '../../temporal/parallel';
+import { inSessions, isAnyOf, quote } from '../../temporal/list-index/query';
+import type { IndexedRun } from '../../temporal/list-index/visibility';
 import { resourceId } from '../../domain/shared/ids';
 import { timestamp } from '../../domain/shared/time';
 import { entryOf, type Entry } from '../entries';

@@ -1,5 +1,5 @@
-import { chatId, chatRoomId } from '../../client/shared/chat-ids';
-import { IF_MISSING, rpc } from '../../client/shared/rpc';
+import { chatId, chatRoomId } from '../../temporal/chat-ids';
+import { IF_MISSING, rpc } from '../../temporal/rpc';
 import { openTurns, type StoredRoom } from '../../domain/rooms/room';
 import { MAX_PAUSES } from '../../domain/subagents/pauses';
 import type { AuthoredThread } from '../../store/authors';

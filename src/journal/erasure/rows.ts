@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
-import { flowNamed } from '../../client/shared/flows';
-import { inChunks } from '../../client/shared/parallel';
+import { flowNamed } from '../../temporal/flows';
+import { inChunks } from '../../temporal/parallel';
 import type { Kept } from '../../domain/journal/erasure';
 import { resourceId } from '../../domain/shared/ids';
 import type { Db } from '../../store';

@@ -1,8 +1,8 @@
 import type { Client } from '@temporalio/client';
-import { decode, DecodeError, eventsOf, describeRun, inputOf } from '../../client/shared/history';
-import { inChunks, mapInParallel } from '../../client/shared/parallel';
-import { inSessions, isAnyOf, quote } from '../../client/visibility/query';
-import type { IndexedRun, Visibility } from '../../client/visibility/visibility';
+import { decode, DecodeError, eventsOf, describeRun, inputOf } from '../../temporal/history';
+import { inChunks, mapInParallel } from '../../temporal/parallel';
+import { inSessions, isAnyOf, quote } from '../../temporal/list-index/query';
+import type { IndexedRun, Visibility } from '../../temporal/list-index/visibility';
 import type { Address } from '../../domain/shared/ids';
 import { SESSION_ATTRIBUTE, type StartOptions } from '../../domain/shared/record';
 import type { ResourceRow } from '../../store/journal-tables';

@@ -1,8 +1,8 @@
-import { namesCovering } from '../../client/groups';
+import { namesCovering } from '../../config/groups';
 import { revocationsOf } from '../../client/revocations';
-import { chatOfRoom } from '../../client/shared/chat-ids';
-import { inputOf } from '../../client/shared/history';
-import { inChunks } from '../../client/shared/parallel';
+import { chatOfRoom } from '../../temporal/chat-ids';
+import { inputOf } from '../../temporal/history';
+import { inChunks } from '../../temporal/parallel';
 import { groupName } from '../../domain/approvals/names';
 import { nameOnChannel } from '../../domain/chats/flow';
 import type { CreateErasure, Kept } from '../../domain/journal/erasure';

@@ -1,7 +1,7 @@
 import { LoopbackTelegram } from '../../../examples/chat-approvals/stand-ins/telegram';
 import { cardsId, cardsKey } from '../../../src/client/connectors';
-import { chatId } from '../../../src/client/shared/chat-ids';
-import { hash } from '../../../src/client/shared/hash';
+import { chatId } from '../../../src/temporal/chat-ids';
+import { hash } from '../../../src/temporal/hash';
 import { FAST, mishapsIn, PUBLIC_URL } from '../../connectors/support';
 import { eventually, withParley } from '../../support/parley';
 import { settings } from '../settings';

@@ -1,4 +1,4 @@
-import { hash } from '../../../src/client/shared/hash';
+import { hash } from '../../../src/temporal/hash';
 import { question } from '../../clarifications/support';
 import { unique } from '../../support/unique';
 import { interruptions } from '../tape';

@@ -1,4 +1,4 @@
-import { Parley } from '../../../src/http';
+import { Parley } from '../../../src/sdk/http';
 import { setClock } from '../shared/clock';
 import { forgetAll, load, save } from '../shared/storage';
 import { Store } from '../shared/store';

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { Parley } from '../../../src/http';
+import { Parley } from '../../../src/sdk/http';
 import { Store } from '../shared/store';
 import { pause, RETRY_MS, whileVisible } from '../shared/tasks';
 import { API_URL, parley, settle, watchedFetch } from './client';

@@ -1,5 +1,5 @@
 import { useRef, useState } from 'preact/hooks';
-import { statusOf } from '../../../src/http';
+import { statusOf } from '../../../src/sdk/http';
 import { useDraft } from '../shared/session';
 import { pause, useTask } from '../shared/tasks';
 import { newKey, parley, settle, type Reply } from './client';

@@ -1,0 +1,112 @@
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { ParleyClient } from '../../client';
+import { ConnectorResources, type Decidable } from '../../client/connectors';
+import { namesCovering } from '../../config/groups';
+import { readLink } from '../../client/links';
+import { contextOf } from '../../client/parley-client';
+import { admitted } from '../../client/sight';
+import { audienceOf, isAction, isWaitingFor } from '../../domain/approvals/audience';
+import { holderOf, sightOf } from '../../domain/approvals/sight';
+import { invalid, ParleyError } from '../../domain/shared/errors';
+import { KIB } from '../../domain/shared/text';
+import { turnOf } from '../../connectors/shared/cards';
+import { refusalText } from '../../client/chats/clicks';
+import { PHRASES, type Phrases } from '../../connectors/shared/phrases';
+import { answersIn, linkPage, page, type LinkView } from './page';
+
+const HEADERS = {
+  'content-type': 'text/html; charset=utf-8',
+  'cache-control': 'no-store',
+  'content-security-policy':
+    "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'",
+  'referrer-policy': 'no-referrer',
+  'x-content-type-options': 'nosniff',
+};
+
+/** The token is the credential. It is in the URL, so the request is kept out of the log. */
+const OPTIONS = { bodyLimit: 256 * KIB, logLevel: 'warn', config: { checksOwnSignature: true } } as const;
+
+/** A link whose page shows nothing of its resource. */
+interface Closed {
+  status: number;
+  why: string;
+}
+
+function phrasesFor({ headers }: FastifyRequest): Phrases {
+  return /^zh/i.test(headers['accept-language'] ?? '') ? PHRASES.zh : PHRASES.en;
+}
+
+function send(reply: FastifyReply, status: number, html: string): FastifyReply {
+  return reply.code(status).headers(HEADERS).send(html);
+}
+
+function decide(parley: ParleyClient, resource: Decidable, by: string, sent: URLSearchParams): Promise<Decidable> {
+  const { actions, clarifications } = parley;
+  const decision = sent.get('decision');
+  if (isAction(resource) && (decision === 'confirm' || decision === 'decline')) {
+    return actions[decision](resource.id, { by, revision: Number(sent.get('revision') ?? 1) });
+  }
+  if (!isAction(resource) && decision === 'answer')
+    return clarifications.answer(resource.id, { by, answers: answersIn(sent, resource) });
+  if (!isAction(resource) && decision === 'decline') return clarifications.decline(resource.id, { by });
+  return Promise.reject(new ParleyError(invalid([{ path: 'decision', message: 'is not one of the buttons' }])));
+}
+
+/** The pages of links. Loading one decides nothing, since mail scanners load them too. */
+export function linkPageRoutes(app: FastifyInstance, parley: ParleyClient): void {
+  const context = contextOf(parley);
+
+  async function viewOf(request: FastifyRequest): Promise<LinkView | Closed> {
+    const phrases = phrasesFor(request);
+    const grant = await readLink(context, (request.params as { token: string }).token);
+    const resource = grant && (await ConnectorResources.of(context).read(grant.resourceId))?.resource;
+    if (!grant || !resource) return { status: 404, why: phrases.noSuchLink };
+    const { subject } = grant;
+    const reader = holderOf(resource, subject);
+    if (!(await admitted(context.config, reader, resource))) {
+      const why = sightOf(reader, resource).kind === 'if_member' ? phrases.notYours : phrases.notAllowed;
+      return { status: request.method === 'POST' ? 403 : 200, why };
+    }
+    if (turnOf(resource) === null) return { resource, subject, phrases, mayDecide: false };
+    if (isAction(resource) && resource.processing?.some(({ by }) => by === subject)) {
+      return { resource, subject, phrases: { ...phrases, waiting: phrases.received }, mayDecide: false };
+    }
+    const hookDecides = isAction(resource) && !resource.approval && resource.custom_authorization === true;
+    const names = await namesCovering(context.config, subject, audienceOf(resource).waitingFor);
+    return { resource, subject, phrases, mayDecide: hookDecides || isWaitingFor(resource, subject, names) };
+  }
+
+  const sendClosed = (request: FastifyRequest, reply: FastifyReply, { status, why }: Closed): FastifyReply =>
+    send(reply, status, page(phrasesFor(request), why, ''));
+
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', { parseAs: 'string' }, (_request, text, done) => done(null, text));
+  app.setErrorHandler((error, request, reply) => {
+    request.log.warn({ err: error }, "A link's page could not be served");
+    const status = error instanceof ParleyError ? error.status : ((error as { statusCode?: number }).statusCode ?? 500);
+    return send(reply, status, page(phrasesFor(request), phrasesFor(request).tryAgain, ''));
+  });
+
+  app.get('/v1/links/:token', OPTIONS, async (request, reply) => {
+    const view = await viewOf(request);
+    return 'why' in view ? sendClosed(request, reply, view) : send(reply, 200, linkPage(view));
+  });
+
+  app.post('/v1/links/:token', OPTIONS, async (request, reply) => {
+    const view = await viewOf(request);
+    if ('why' in view) return sendClosed(request, reply, view);
+    const sent = new URLSearchParams(typeof request.body === 'string' ? request.body : '');
+    try {
+      await decide(parley, view.resource, view.subject, sent);
+    } catch (error) {
+      if (!(error instanceof ParleyError)) throw error;
+      const notice = error.code === 'invalid_request' ? view.phrases.incomplete : refusalText(error.code, view.phrases);
+      const now = await viewOf(request).catch(() => view);
+      return 'why' in now
+        ? sendClosed(request, reply, now)
+        : send(reply, error.status, linkPage({ ...now, notice, sent }));
+    }
+    // The redirect lets a person reload the page without sending the form again.
+    return reply.header('cache-control', 'no-store').redirect((request.params as { token: string }).token, 303);
+  });
+}

@@ -1,0 +1,114 @@
+import { Actions } from '../actions';
+import { Clarifications } from '../clarifications';
+import { cardsId, ConnectorResources, signalArgs, signalIfOpen, type Decidable } from '../connectors';
+import type { CallOptions, Receipt } from '../call';
+import { VERDICT_WAIT_S } from '../resources/commands';
+import type { ClientContext } from '../context';
+import { hash } from '../../temporal/hash';
+import type { ConnectorChannel } from '../../config/connectors';
+import { audienceOf, isAction } from '../../domain/approvals/audience';
+import { nameOnChannel } from '../../domain/chats/flow';
+import { notFound, ParleyError, type ErrorCode } from '../../domain/shared/errors';
+import type { Click } from '../../connectors/connector';
+import { readButton, type Choice } from '../../connectors/shared/cards';
+import { subjectOf } from './people';
+import { PHRASES, type Phrases } from '../../connectors/shared/phrases';
+
+/** How long a click that no worker has judged is followed, so that its sender can be told of a refusal. */
+const LATE_VERDICT_S = 120;
+
+/** What is left to do once Temporal has the click: to tell its sender what came of it. */
+export type FollowUp = () => Promise<unknown>;
+
+export function refusalText(code: ErrorCode, phrases: Phrases): string {
+  if (code === 'not_authorized' || code === 'forbidden') return phrases.notAllowed;
+  if (code === 'stale') return phrases.stale;
+  return code === 'not_active' || code === 'already_responded' || code === 'not_found'
+    ? phrases.ended
+    : phrases.unavailable;
+}
+
+/** Takes a channel's clicks to the questions and actions that they decide. */
+export class Clicks {
+  private readonly resources: ConnectorResources;
+  private readonly phrases: Phrases;
+
+  constructor(
+    private readonly context: ClientContext,
+    private readonly channel: ConnectorChannel,
+  ) {
+    this.resources = ConnectorResources.of(context);
+    this.phrases = PHRASES[channel.language];
+  }
+
+  /** Resolves once Temporal has the click, or it is known to change nothing. It needs no worker. */
+  async take(click: Click): Promise<FollowUp> {
+    const { context, channel, phrases } = this;
+    const receipt = { id: hash('click', channel.name, click.id), at: Date.now() };
+    const refuse = (text: string) => () => click.tell(text, false);
+
+    const button = readButton(click.value);
+    const cards = button && (await this.resources.cards.find({ workflowId: cardsId(button.key) }))?.resource;
+    if (!button || !cards) return refuse(phrases.ended);
+    const inThisChat = cards.cards.filter((card) => card.channel === channel.name && card.chat === click.chat);
+    // The click proves that its card was shown, and says where, so a card of unknown fate can be updated from now on.
+    const card = inThisChat.find((each) => each === cards.cards[button.number - (cards.forgotten ?? 0)]);
+    if (card && card.status !== 'sent' && click.ref !== undefined) {
+      await signalIfOpen(context, cards.workflow_id, 'found', signalArgs({ number: button.number, ref: click.ref }));
+    }
+
+    const inOrigin = inThisChat.some(({ origin }) => origin);
+    const mapped = await subjectOf(context.config, channel, click.user).catch(() => null);
+    // A lookup that fails must not hold up the channel's other updates.
+    if (mapped === null) return refuse(phrases.unavailable);
+    const subject = mapped ?? (inOrigin ? nameOnChannel(channel.name, click.user) : undefined);
+    if (subject === undefined) return refuse(phrases.notAllowed);
+
+    const resource = (await this.resources.read(cards.resource_id))?.resource;
+    if (!resource) return refuse(phrases.ended);
+    // A question with no `to` is for whoever can see its session, which here means the chat that it arose in.
+    if (audienceOf(resource).anyone && !inOrigin) return refuse(phrases.notAllowed);
+
+    try {
+      await this.send(resource, button.choice, subject, { storeAs: receipt });
+    } catch (error) {
+      // The platform delivers the click again if Temporal did not take it.
+      if (!(error instanceof ParleyError) || error.code === 'unavailable') throw error;
+      // The card may be out of date, so have it redrawn. After a Terminate, which sends no event, nothing else asks for that.
+      if (error.status === 409) await signalIfOpen(context, cards.workflow_id, 'refresh', signalArgs({}));
+      return refuse(refusalText(error.code, phrases));
+    }
+    return () => this.followUp(click, resource.id, receipt);
+  }
+
+  private send(resource: Decidable, choice: Choice, by: string, options: CallOptions): Promise<Decidable> {
+    const { id } = resource;
+    const clarifications = new Clarifications(this.resources.clarifications);
+    if (isAction(resource)) {
+      if (choice.kind === 'option') throw notFound('option');
+      return new Actions(this.resources.actions)[choice.kind](id, { by, revision: choice.revision }, options);
+    }
+    if (choice.kind === 'decline') return clarifications.decline(id, { by }, options);
+    const [question] = resource.questions;
+    const option = choice.kind === 'option' && question?.options[choice.index];
+    if (!option) throw notFound('option');
+    return clarifications.answer(
+      id,
+      { by, answers: [{ question_id: question.id, selected_options: [option.id] }] },
+      options,
+    );
+  }
+
+  private async followUp(click: Click, id: string, receipt: Receipt): Promise<unknown> {
+    const { phrases } = this;
+    const resources = this.resources.flowOf(id);
+    try {
+      if (await resources.verdict(id, receipt, VERDICT_WAIT_S)) return await click.tell(phrases.counted, true);
+      await click.tell(phrases.queued, true);
+      return await resources.verdict(id, receipt, LATE_VERDICT_S);
+    } catch (error) {
+      if (!(error instanceof ParleyError) || !error.resource) throw error;
+      return click.tell(refusalText(error.code, phrases), false);
+    }
+  }
+}

@@ -1,0 +1,20 @@
+import type { Journal } from '../journal/journal';
+import type { Visibility } from '../temporal/list-index/visibility';
+import type { BaseContext } from '../temporal/context';
+import type { Catalog } from '../temporal/catalog';
+
+export type { BaseContext };
+
+/** Where lists come from. */
+export interface ReadSide {
+  visibility: Visibility;
+  catalog: Catalog;
+  /** Absent with no database, or with `journal: false`. */
+  journal?: Journal;
+}
+
+/** What the parts of one `ParleyClient` share. */
+export interface ClientContext extends BaseContext, ReadSide {
+  /** Runs what was given to `onClose`, which ends every wait. */
+  cleanUp: () => Promise<void>;
+}

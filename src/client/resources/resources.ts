@@ -1,0 +1,221 @@
+import { hasReceivers } from '../../config';
+import type { Verdict } from '../../domain/shared/commands';
+import { sightOf } from '../../domain/approvals/sight';
+import { KEY_REUSED, notActive, notFound, ParleyError } from '../../domain/shared/errors';
+import type { Flow, FlowTypes } from '../../domain/shared/flow';
+import { addressOf, type Address } from '../../domain/shared/ids';
+import type { Json } from '../../domain/shared/json';
+import { FORMAT_VERSION } from '../../domain/shared/record';
+import { parse, type Infer } from '../../domain/shared/shape';
+import { Archive } from './archive';
+import { withStatus, type CallOptions, type Receipt } from '../call';
+import type { ViewOptions } from '../../temporal/catalog';
+import { checkBody, commandId, storeCommand, VERDICT_WAIT_S, verdictOn, type CommandRules } from './commands';
+import type { ClientContext } from '../context';
+import type { AnyFlow } from '../../temporal/flows';
+import { hash, randomId } from '../../temporal/hash';
+import { listQuery, type ListPage, type ListQuery } from '../../temporal/list';
+import { readNow, type Reading } from '../../temporal/reading';
+import { refuseIfCancelled } from '../sessions/cancel';
+import { startResource, type Start } from './start';
+import type { Watch } from '../../temporal/watch';
+import { Watches } from '../../temporal/watches';
+import { keyedWorkflowId, workflowIdFor } from '../../temporal/workflow-ids';
+
+export interface CreateOptions extends Pick<CallOptions, 'idempotencyKey'> {
+  /** Idempotency keys are unique within this session. */
+  sessionId?: string | null;
+  /** Reaches the flow as `origin.settings`. */
+  settings?: Json;
+}
+
+export interface SendRules<Resource, Body> extends CommandRules<Resource, Body> {
+  /** What `waitS` waits for once the command has been sent. Without it, `waitS` is ignored. */
+  awaits?: (resource: Resource) => boolean;
+  /** Replaces the command's id and time of receipt. */
+  stamp?: Receipt;
+}
+
+export interface Sent<Resource> {
+  /** Marked 200 or 202. */
+  resource: Resource;
+  /** The verdict's own `result`. */
+  result?: Json;
+  commandId: string;
+}
+
+/** What every flow's client does: create once per key, read, wait, send a command, and list. */
+export class Resources<T extends FlowTypes> {
+  private readonly watches: Watches<T>;
+  private readonly archive: Archive<T>;
+
+  constructor(
+    readonly context: ClientContext,
+    readonly flow: Flow<T>,
+  ) {
+    this.watches = new Watches(context.temporal, flow, (message, fields) => context.log?.warn(message, fields));
+    this.archive = new Archive(context.journal, flow);
+    context.onClose(() => this.watches.close());
+  }
+
+  /** The workflow id for whatever `parts` name. Deployments on other task queues get other ids. */
+  workflowIdFor(...parts: unknown[]): string {
+    return workflowIdFor(this.flow, this.context.taskQueue, ...parts);
+  }
+
+  /** Plans the start of a checked `body`. The workflow id comes from the idempotency key, or is random if there is none. */
+  plan(body: unknown, { idempotencyKey: key, sessionId = null, settings }: CreateOptions): Start {
+    // The workers may have a receiver that this configuration lacks, so the workflow asks them unless one is known.
+    const events = hasReceivers(this.context.config) || undefined;
+    return {
+      workflowId: keyedWorkflowId(this.flow, this.context.taskQueue, sessionId, key ?? randomId()),
+      keyed: key !== undefined,
+      body,
+      options: { v: FORMAT_VERSION, at: Date.now(), events, digest: hash(body), settings },
+    };
+  }
+
+  /** Gives the new resource (201), or the one that this workflow id already made from the same body (200). */
+  async create(start: Start): Promise<T['resource']> {
+    const created = await this.start(start);
+    if (created) return withStatus(201, created);
+    const existing = await this.repeatOf(start);
+    if (!existing) throw new ParleyError({ code: 'unavailable', message: 'The key has just expired. Send it again.' });
+    return existing;
+  }
+
+  /** Undefined if the workflow id is taken. Under a key it stays taken after Temporal has forgotten it, or is a 410. */
+  async start(start: Start): Promise<T['resource'] | undefined> {
+    if (await this.archive.findByKey(start)) return undefined;
+    const started = await startResource(this.context, this.flow, start);
+    if (started && start.awaited) this.watches.openAhead(this.addressOf(started.resource.id), started.runId);
+    return started?.resource;
+  }
+
+  /** The resource that an earlier create under the same workflow id made, if there was one. */
+  async repeatOf(start: Start): Promise<T['resource'] | undefined> {
+    const [reading, remembered] = await Promise.all([
+      this.find({ workflowId: start.workflowId }),
+      this.archive.findByKey(start, { mustBeSure: true }),
+    ]);
+    const earlier = reading ? { resource: reading.current, digest: reading.start.digest } : remembered;
+    if (!earlier) return undefined;
+    if (earlier.digest !== start.options.digest) throw new ParleyError(KEY_REUSED, { resource: earlier.resource });
+    return withStatus(200, earlier.resource);
+  }
+
+  find(address: Address): Promise<Reading<T> | undefined> {
+    return readNow(this.context.temporal, this.flow, address);
+  }
+
+  /** With `waitS`, waits until the flow has settled. `awaits` can name another goal, from the resource as first seen. */
+  async get(
+    id: string,
+    options: CallOptions = {},
+    awaits?: (first: T['resource']) => (resource: T['resource']) => boolean,
+  ): Promise<T['resource']> {
+    const { waitS, signal } = options;
+    if (!waitS) {
+      const reading = await this.find(this.addressOf(id));
+      const found = reading ? { resource: reading.current } : await this.archive.find(id);
+      return withStatus(200, this.requireInScope(found, options).resource);
+    }
+    const wait = async (watch: Watch<T>): Promise<T['resource']> => {
+      await watch.until(awaits?.(watch.resource) ?? ((resource) => this.flow.settled(resource)), waitS, signal);
+      return watch.resource;
+    };
+    return withStatus(200, await this.withWatch(id, options, wait, (archived) => archived));
+  }
+
+  /** Waits until the flow has settled, however long that takes. */
+  async outcome(id: string, options: CallOptions): Promise<T['resource']> {
+    const settled = (resource: T['resource']): boolean => this.flow.settled(resource);
+    const wait = async (watch: Watch<T>): Promise<T['resource']> => {
+      while (!settled(watch.resource) && !watch.closed) {
+        if (watch.stopped) throw new ParleyError({ code: 'unavailable', message: 'The client was closed.' });
+        await watch.until(settled, Infinity, options.signal);
+      }
+      return watch.resource;
+    };
+    return withStatus(200, await this.withWatch(id, options, wait, (archived) => archived));
+  }
+
+  /** Calls `use` with the resource's shared watch. Throws a 409 for a resource that only the journal still has. */
+  watch<R>(id: string, options: CallOptions, use: (watch: Watch<T>) => Promise<R>): Promise<R> {
+    return this.withWatch(id, options, use, (resource) => {
+      throw new ParleyError(notActive(`This ${this.flow.name} has ended as ${resource.status}.`), { resource });
+    });
+  }
+
+  /** The one way in for a command, whoever sends it and from wherever. */
+  async send<Name extends keyof T['commands'] & string>(
+    id: string,
+    name: Name,
+    rawBody: unknown,
+    options: CallOptions = {},
+    rules: SendRules<T['resource'], Infer<T['commands'][Name]>> = {},
+  ): Promise<Sent<T['resource']>> {
+    const { context, flow } = this;
+    const { storeAs, signal } = options;
+    const body = checkBody(flow.commands[name] as T['commands'][Name], rawBody) as Infer<T['commands'][Name]>;
+    const receipt = storeAs ??
+      rules.stamp ?? { id: commandId(name, body, rules.repeatable ?? false, options.idempotencyKey), at: Date.now() };
+    const waitS = rules.awaits ? (options.waitS ?? 0) : 0;
+    return this.watch(id, options, async (watch) => {
+      // A receipt names one act, such as a tap. If that was refused, delivering it again must not make it count.
+      const { refusal } = (storeAs && watch.reading.refused.find(({ id }) => id === storeAs.id)) ?? {};
+      if (refusal) throw new ParleyError(refusal, { resource: watch.resource });
+      await refuseIfCancelled(context, flow, watch, { name, at: receipt.at });
+      await storeCommand(context, flow, watch, { name, body, ...receipt }, rules);
+      const verdict = await verdictOn(flow, watch, receipt, storeAs ? 0 : Math.max(VERDICT_WAIT_S, waitS), {
+        signal,
+        objection: () => rules.objection?.(watch.reading.resource, body),
+      });
+      const leftS = waitS - (Date.now() - receipt.at) / 1000;
+      if (verdict && rules.awaits) await watch.until(rules.awaits, leftS, signal);
+      const resource = withStatus(verdict ? 200 : 202, watch.resource);
+      return { resource, result: verdict?.result, commandId: receipt.id };
+    });
+  }
+
+  /** The verdict that applied a command sent with `storeAs`, or undefined if none comes within `waitS`. Throws a refusal. */
+  verdict(id: string, receipt: Receipt, waitS: number): Promise<Verdict | undefined> {
+    return this.watch(id, {}, (watch) => verdictOn(this.flow, watch, receipt, waitS));
+  }
+
+  async list(query?: ListQuery, options: ViewOptions = {}): Promise<ListPage<T['resource']['status']>> {
+    return this.context.catalog.list(
+      this.flow as unknown as AnyFlow,
+      parse(listQuery(this.flow.statuses), query),
+      options,
+    );
+  }
+
+  /** Calls `use` with the resource's watch. If Temporal has forgotten the resource, gives the journal's copy to `otherwise`. */
+  private async withWatch<R>(
+    id: string,
+    options: CallOptions,
+    use: (watch: Watch<T>) => Promise<R>,
+    otherwise: (archived: T['resource']) => R,
+  ): Promise<R> {
+    return this.watches.withWatch(this.addressOf(id), async (watch) =>
+      watch
+        ? use(this.requireInScope(watch, options))
+        : otherwise(this.requireInScope(await this.archive.find(id), options).resource),
+    );
+  }
+
+  private addressOf(id: string): Address {
+    const address = typeof id === 'string' ? addressOf(this.flow, id) : undefined;
+    if (!address) throw notFound(this.flow.name);
+    return address;
+  }
+
+  private requireInScope<Found extends { resource: T['resource'] }>(
+    found: Found | undefined,
+    { scope }: CallOptions,
+  ): Found {
+    if (!found || (scope && sightOf(scope, found.resource).kind !== 'allowed')) throw notFound(this.flow.name);
+    return found;
+  }
+}

@@ -1,0 +1,54 @@
+import type { Flow, FlowTypes } from '../../domain/shared/flow';
+import { literal } from '../../domain/shared/markdown';
+import { firstState, keywordsFor, storedSummary, SUMMARY_MEMO, type StartOptions } from '../../domain/shared/record';
+import type { ClientContext } from '../context';
+import type { AnyFlow } from '../../temporal/flows';
+import { IF_STARTED, rpc } from '../../temporal/rpc';
+import { addUnlisted } from './unlisted';
+
+export interface Start {
+  workflowId: string;
+  /** The REST body. */
+  body: unknown;
+  options: StartOptions;
+  /** Whether a workflow id whose run has closed may serve a new resource. Default false. */
+  reuseId?: boolean;
+  /** True if an `Idempotency-Key` names the workflow id, which then stays taken after Temporal has forgotten it. */
+  keyed?: boolean;
+  /** True if the caller goes on to wait for the new resource. */
+  awaited?: boolean;
+}
+
+/** Starts a resource's workflow, listed from its first moment. Undefined if the workflow id is taken. */
+export async function startResource<T extends FlowTypes>(
+  context: ClientContext,
+  flow: Flow<T>,
+  { workflowId, body, options, reuseId }: Start,
+): Promise<{ resource: T['resource']; runId: string } | undefined> {
+  const { temporal, taskQueue, journal } = context;
+  const viewAs = (firstRunId: string): T['resource'] =>
+    flow.view(firstState(flow, { workflowId, firstRunId, startedAt: Date.now() }, body, options));
+  const { id: _notYetKnown, ...summary } = storedSummary(flow, viewAs(''));
+
+  const handle = await rpc(
+    temporal,
+    () =>
+      temporal.workflow.start(flow.workflowType, {
+        workflowId,
+        taskQueue,
+        args: [body, options],
+        workflowIdReusePolicy: reuseId ? 'ALLOW_DUPLICATE' : 'REJECT_DUPLICATE',
+        memo: { [SUMMARY_MEMO]: summary },
+        typedSearchAttributes: keywordsFor(summary.status, summary.session_id),
+        staticSummary: `Parley ${flow.name}: ${literal(summary.text, 140)}`,
+      }),
+    IF_STARTED,
+  );
+  if (!handle) return undefined;
+  const runId = handle.firstExecutionRunId;
+  const resource = viewAs(runId);
+  const isListed = await journal?.created(flow as unknown as AnyFlow, resource, runId, options.digest);
+  const waitsForPeople = flow.name === 'action' || flow.name === 'clarification';
+  if (!isListed && waitsForPeople && summary.session_id) await addUnlisted(context, summary.session_id, resource.id);
+  return { resource, runId };
+}

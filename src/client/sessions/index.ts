@@ -1,0 +1,49 @@
+import { clarificationCommands, type CancelClarification } from '../../domain/clarifications/bodies';
+import { literal } from '../../domain/shared/markdown';
+import { identifier, object, parse } from '../../domain/shared/shape';
+import { replyInSession, type Repliable, type ReplyOutcome, type TypedReply } from '../replies';
+import { withStatus, type CallOptions } from '../call';
+import { checkBody } from '../resources/commands';
+import type { ClientContext } from '../context';
+import { cancelTargets } from './cancel';
+import { sweep } from '../resources/sweep';
+
+const sessionPath = object({ id: identifier });
+
+/**
+ * Acts on everything that waits in one conversation.
+ *
+ * @example
+ * const { cancelled } = await parley.sessions.cancel('chat-7', { reason: 'The customer left' });
+ */
+export class Sessions {
+  constructor(
+    private readonly context: ClientContext,
+    private readonly flows: Repliable,
+  ) {}
+
+  /** Gives a chat's message to the one question or confirmation of this session that waits for its sender. */
+  reply(id: string, body: TypedReply, options?: CallOptions): Promise<ReplyOutcome> {
+    return replyInSession(this.context, this.flows, id, body, options);
+  }
+
+  /**
+   * Cancels the session's pending clarifications and unconfirmed actions: all that were created before this call, or
+   * before the first call with this `idempotencyKey`.
+   */
+  async cancel(
+    id: string,
+    body: CancelClarification = {},
+    options: CallOptions = {},
+  ): Promise<{ cancelled: string[] }> {
+    const sessionId = parse(sessionPath, { id }).id;
+    const { ids, status } = await sweep(this.context, {
+      label: `Cancel session ${literal(sessionId, 140)}`,
+      outcome: 'cancelled',
+      sessionId,
+      key: options.idempotencyKey,
+      targets: cancelTargets(checkBody(clarificationCommands.cancel, body)),
+    });
+    return withStatus(status, { cancelled: ids });
+  }
+}

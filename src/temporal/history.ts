@@ -1,0 +1,128 @@
+import type { Client } from '@temporalio/client';
+import type { Payload, SerializationContext } from '@temporalio/common';
+import type { temporal as proto } from '@temporalio/proto';
+import { ParleyError } from '../domain/shared/errors';
+import type { Address } from '../domain/shared/ids';
+import { IF_MISSING, isTooMuch, rpc } from './rpc';
+
+export type HistoryEvent = proto.api.history.v1.IHistoryEvent;
+
+export interface Page {
+  events: HistoryEvent[];
+  /** Absent at the end of the history, which for a long poll means that the run has closed. */
+  next?: Uint8Array;
+}
+
+export interface PageRequest {
+  next?: Uint8Array;
+  /** The most batches of events to give. */
+  size: number;
+  withinMs: number;
+  /** Whether to wait for new events, in place of ending at the present. */
+  wait?: boolean;
+}
+
+export async function fetchPage(temporal: Client, execution: Address, request: PageRequest): Promise<Page> {
+  const { history, nextPageToken } = await temporal.withDeadline(Date.now() + request.withinMs, () =>
+    temporal.workflowService.getWorkflowExecutionHistory({
+      namespace: temporal.options.namespace,
+      execution,
+      maximumPageSize: request.size,
+      nextPageToken: request.next,
+      waitNewEvent: request.wait,
+    }),
+  );
+  return { events: history?.events ?? [], next: nextPageToken?.length ? nextPageToken : undefined };
+}
+
+/**
+ * A Temporal `Connection` takes replies of 4 MiB unless it is told otherwise, and pages are not cut by bytes. So a
+ * page that does not come is asked for again in the next size.
+ */
+const PAGE_SIZES = [
+  { size: 200, withinMs: 1500 },
+  { size: 8, withinMs: 4000 },
+  { size: 1, withinMs: 10_000 },
+];
+
+/** Every event that a run has so far. None if there is no such run. */
+export async function* eventsOf(temporal: Client, execution: Address): AsyncGenerator<HistoryEvent> {
+  let next: Page['next'];
+  for (const size of PAGE_SIZES) {
+    try {
+      do {
+        const page = await rpc(temporal, () => fetchPage(temporal, execution, { ...size, next }), IF_MISSING);
+        yield* page?.events ?? [];
+        next = page?.next;
+      } while (next);
+      return;
+    } catch (error) {
+      if (!isTooMuch(error) || size === PAGE_SIZES.at(-1)) throw error;
+    }
+  }
+}
+
+export interface RunInfo {
+  runId: string;
+  firstRunId: string;
+  startedAt: number;
+  historyLength: number;
+  /** The run that an operator's Reset made from this one. */
+  resetRunId?: string;
+}
+
+export async function describeRun(temporal: Client, execution: Address): Promise<RunInfo | undefined> {
+  const request = { namespace: temporal.options.namespace, execution };
+  const reply = await rpc(temporal, () => temporal.workflowService.describeWorkflowExecution(request), IF_MISSING);
+  const info = reply?.workflowExecutionInfo;
+  if (!info) return undefined;
+  return {
+    runId: info.execution?.runId ?? '',
+    firstRunId: info.firstRunId ?? '',
+    startedAt: millisOf(info.startTime),
+    historyLength: Number(info.historyLength),
+    resetRunId: reply.workflowExtendedInfo?.resetRunId || undefined,
+  };
+}
+
+export function millisOf(time: HistoryEvent['eventTime']): number {
+  return Number(time?.seconds ?? 0) * 1000 + Math.floor((time?.nanos ?? 0) / 1e6);
+}
+
+/** A stored payload that this process's codec or converter cannot read. */
+export class DecodeError extends ParleyError {
+  constructor(cause: unknown) {
+    const message =
+      'This process cannot decode what Temporal has stored for this resource. Give it the same payload codec as ' +
+      'the workers, with every key that was ever used.';
+    super({ code: 'unavailable', message }, { cause });
+  }
+}
+
+/** Reads payloads of `workflowId` through the client's codecs and converter. Throws a `DecodeError`. */
+export async function decode(
+  temporal: Client,
+  payloads: Payload[] | null | undefined,
+  owner: { workflowId: string; activity?: { activityId?: string; isLocal: boolean } },
+): Promise<unknown[]> {
+  const { namespace, loadedDataConverter: converter } = temporal.options;
+  const { workflowId, activity } = owner;
+  const context: SerializationContext = activity
+    ? { type: 'activity', namespace, workflowId, ...activity }
+    : { type: 'workflow', namespace, workflowId };
+  try {
+    let plain = payloads ?? [];
+    for (const codec of converter.payloadCodecs.toReversed()) plain = await codec.decode(plain, context);
+    return plain.map((payload) => converter.payloadConverter.fromPayload(payload, context));
+  } catch (error) {
+    throw new DecodeError(error);
+  }
+}
+
+/** The arguments that a run was started with. None if there is no such run. */
+export async function inputOf(temporal: Client, { workflowId, runId }: Address): Promise<unknown[]> {
+  for await (const event of eventsOf(temporal, { workflowId, runId })) {
+    return decode(temporal, event.workflowExecutionStartedEventAttributes?.input?.payloads, { workflowId });
+  }
+  return [];
+}

@@ -1,0 +1,80 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import { resourceId } from '../../domain/shared/ids';
+import { STATUS_ATTRIBUTE } from '../../domain/shared/record';
+import type { Sweep } from '../../domain/shared/sweep';
+import { timestamp } from '../../domain/shared/time';
+import { VERDICT_WAIT_S } from '../../client/resources/commands';
+import type { ClientContext } from '../../client/context';
+import { flowOfType } from '../flows';
+import { deliverForCaller, sweptBy } from '../sweep-run';
+import type { Addressee, Delivery, SweepOrder, SweepRun, Swept } from '../sweep-run';
+import { inSessions, isAnyOf, quote } from './query';
+import { isLaterRun, type IndexRow, type Visibility } from './visibility';
+
+const BETWEEN_PASSES_MS = 200;
+
+export interface Pass {
+  found: Addressee[];
+  /** True if the index already shows the sweep's own workflow, and so most likely all that came before it. */
+  current: boolean;
+}
+
+function beganAt(row: IndexRow): number {
+  return row.summary && isLaterRun(row) ? Date.parse(row.summary.created_at) : row.startedAt;
+}
+
+/** One pass over the list index. With `outcome`, it also finds what has reached that status since the sweep began. */
+export async function findSwept(
+  visibility: Visibility,
+  taskQueue: string,
+  { targets, sessionId, where = {}, outcome }: Sweep & { outcome?: string },
+  run: SweepRun,
+): Promise<Pass> {
+  const kinds = targets.map(({ workflowType, statuses }) => {
+    const wanted = outcome === undefined ? statuses : [...statuses, outcome];
+    return `(WorkflowType = ${quote(workflowType)} AND ${isAnyOf(STATUS_ATTRIBUTE, wanted)})`;
+  });
+  const closedSince = outcome === undefined ? '' : ` OR CloseTime >= ${quote(timestamp(run.at))}`;
+  const terms = [
+    `(ExecutionStatus = 'Running'${closedSince})`,
+    `TaskQueue = ${quote(taskQueue)}`,
+    `(${kinds.join(' OR ')})`,
+    ...(sessionId === undefined ? [] : [inSessions([sessionId])]),
+  ];
+
+  const rows: IndexRow[] = [];
+  for await (const row of visibility.all(`WorkflowId = ${quote(run.id)} OR (${terms.join(' AND ')})`)) rows.push(row);
+
+  const wanted = Object.entries({ ...where, ...(sessionId !== undefined && { session_id: sessionId }) });
+  const found = rows.flatMap((row): Addressee[] => {
+    const fields: Record<string, unknown> = { ...row.summary };
+    const target = targets.find(({ workflowType }) => workflowType === row.workflowType);
+    const flow = flowOfType(row.workflowType);
+    const matches = wanted.every(([field, value]) => fields[field] === value);
+    if (!target || !flow || !matches || (flow.continuesAsNew && beganAt(row) > run.at)) return [];
+    const { workflowId, runId } = row;
+    const id = row.summary?.id ?? resourceId(flow, workflowId, runId);
+    return [{ id, flow, target, address: { workflowId, runId: flow.idNamesRun ? runId : undefined } }];
+  });
+  return { found, current: rows.some(({ workflowId }) => workflowId === run.id) };
+}
+
+/** Sweeps by the list index. The index lags, so this passes over it until it has caught up. */
+export async function sweepByIndex(context: ClientContext, order: SweepOrder, run: SweepRun): Promise<Swept> {
+  const { temporal, taskQueue, visibility } = context;
+  const giveUpAt = Date.now() + VERDICT_WAIT_S * 1000;
+  const addressees = new Map<string, Addressee>();
+  const deliveries: Delivery[] = [];
+  let currentPasses = 0;
+  for (let passes = 0; currentPasses < 2 && (passes < 2 || Date.now() < giveUpAt); passes++) {
+    if (passes > 0) await pause(BETWEEN_PASSES_MS);
+    // The workflow has started and will do the job, so a list that fails is no refusal.
+    const pass = await findSwept(visibility, taskQueue, order, run).catch(() => undefined);
+    if (pass?.current) currentPasses++;
+    const fresh = (pass?.found ?? []).filter(({ id }) => !addressees.has(id));
+    for (const addressee of fresh) addressees.set(addressee.id, addressee);
+    deliveries.push(...(await deliverForCaller(temporal, run, fresh)));
+  }
+  const swept = sweptBy([...addressees.values()], deliveries);
+  return currentPasses > 0 ? swept : { ...swept, status: 202 };
+}

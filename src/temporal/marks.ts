@@ -1,0 +1,53 @@
+import type { Duration } from '@temporalio/common';
+import { MARK_WORKFLOW } from '../domain/connectors/registers';
+import type { BaseContext } from './context';
+import { hash } from './hash';
+import { IF_MISSING, rpc } from './rpc';
+
+/*
+ * A mark says when something last happened that forbids decisions: a session's cancel, a revocation or an erasure. It is a workflow
+ * that waits to start, so it can be set and read with no worker and no database, and its time is Temporal's own. An
+ * erasure leaves it, so it names no person and holds no text.
+ */
+
+const KINDS = {
+  // The cancel's own workflow ends what it covers within minutes, and a mark cannot close while no worker runs.
+  cancel: { lasts: '7 days', summary: "Parley: a session's last cancel. It needs nothing" },
+  revocation: { lasts: '3650 days', summary: 'Parley: a revocation. Leave it open, or revoked tokens come back' },
+  erasure: { lasts: '365 days', summary: 'Parley: an erased resource. Leave it open, or its key can be used again' },
+} satisfies Record<string, { lasts: Duration; summary: string }>;
+
+type Kind = keyof typeof KINDS;
+
+export interface Mark {
+  at: number;
+  /** The id of a workflow that has the details. */
+  details?: string;
+}
+
+const workflowIdOf = (taskQueue: string, kind: Kind, about: string): string => `mark_${hash(taskQueue, kind, about)}`;
+
+/** Replaces the earlier mark in one step, so a mark's time only rises. */
+export async function setMark(context: BaseContext, kind: Kind, about: string, details?: string): Promise<void> {
+  const { temporal, taskQueue } = context;
+  await rpc(temporal, () =>
+    temporal.workflow.start(MARK_WORKFLOW, {
+      workflowId: workflowIdOf(taskQueue, kind, about),
+      taskQueue,
+      workflowIdConflictPolicy: 'TERMINATE_EXISTING',
+      startDelay: KINDS[kind].lasts,
+      memo: details === undefined ? undefined : { details },
+      staticSummary: KINDS[kind].summary,
+    }),
+  );
+}
+
+export async function readMark(
+  { temporal, taskQueue }: BaseContext,
+  kind: Kind,
+  about: string,
+): Promise<Mark | undefined> {
+  const handle = temporal.workflow.getHandle(workflowIdOf(taskQueue, kind, about));
+  const found = await rpc(temporal, () => handle.describe(), IF_MISSING);
+  return found && { at: found.startTime.getTime(), details: found.memo?.details as string | undefined };
+}

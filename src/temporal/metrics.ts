@@ -1,0 +1,43 @@
+import type { Summary } from '../domain/shared/flow';
+import type { BaseContext } from './context';
+import { millisOf } from './history';
+import { rpc } from './rpc';
+
+/** The statuses in which somebody waits, by flow. */
+export const WAITS = [
+  ['clarification', 'pending'],
+  ['action', 'awaiting_confirmation'],
+  ['action', 'reconciling'],
+  ['action', 'retryable_failed'],
+  ['subagent', 'running'],
+] as const;
+
+export const OPEN_STREAM_STATUSES = ['open', 'detached'];
+
+/** After a longer gap between two snapshots, older endings go uncounted, so that one snapshot stays cheap. */
+export const LONGEST_GAP_MS = 5 * 60_000;
+
+/** A list row with whatever its flow adds to it. */
+export type MetricsRow = Summary & Record<string, unknown>;
+
+/** The figures of a whole deployment, so that any API process can report on all workers. */
+export interface MetricsSnapshot {
+  waiting: { flow: string; status: string; count: number }[];
+  unknownActions: number;
+  /** What has ended since the last snapshot. */
+  ended: { flow: string; row: MetricsRow }[];
+  openStreams: MetricsRow[];
+  journal?: { lagS: number; unreadRuns?: number };
+}
+
+/** An idle worker asks again every minute. Temporal goes on listing one that has stopped for five. */
+const POLLED_WITHIN_MS = 75_000;
+const WORKFLOW_TASKS = 1;
+
+export async function countPollingWorkers({ temporal, taskQueue }: BaseContext): Promise<number> {
+  const { namespace } = temporal.options;
+  const request = { namespace, taskQueue: { name: taskQueue }, taskQueueType: WORKFLOW_TASKS };
+  const { pollers } = await rpc(temporal, () => temporal.workflowService.describeTaskQueue(request));
+  const recent = pollers.filter(({ lastAccessTime }) => Date.now() - millisOf(lastAccessTime) < POLLED_WITHIN_MS);
+  return new Set(recent.map(({ identity }) => identity)).size;
+}

@@ -1,0 +1,60 @@
+import {
+  isGrpcServiceError,
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowNotFoundError,
+  type Client,
+} from '@temporalio/client';
+import { ParleyError } from '../domain/shared/errors';
+import { causeOf } from '../domain/shared/failures';
+
+/** After this long, Temporal counts as down, even if its socket is still open. */
+const CALL_TIMEOUT_MS = 10_000;
+const GRPC_DEADLINE_EXCEEDED = 4;
+const GRPC_NOT_FOUND = 5;
+const GRPC_RESOURCE_EXHAUSTED = 8;
+
+export function hasCode(error: unknown, code: number): error is Error & { details: string } {
+  return isGrpcServiceError(error) && Number(error.code) === code;
+}
+
+function isNotFound(error: unknown): boolean {
+  if (error instanceof WorkflowNotFoundError) return true;
+  return hasCode(error, GRPC_NOT_FOUND) && !/^namespace /i.test(error.details || error.message);
+}
+
+/**
+ * True for an error from `rpc` where a smaller request might succeed. The connection retries a request that is over a
+ * limit until its deadline, so the two look alike.
+ */
+export function isTooMuch(error: unknown): boolean {
+  const cause = error instanceof ParleyError ? error.cause : undefined;
+  return hasCode(cause, GRPC_DEADLINE_EXCEEDED) || hasCode(cause, GRPC_RESOURCE_EXHAUSTED);
+}
+
+export function unavailable(cause: unknown): ParleyError {
+  const message = /search attribute/i.test(causeOf(cause))
+    ? "Temporal lacks Parley's search attributes. Run `parley setup`."
+    : 'Temporal did not answer. The request may or may not have arrived, and is safe to send again.';
+  return new ParleyError({ code: 'unavailable', message }, { cause });
+}
+
+/** Calls Temporal within a deadline. Any failure is a `ParleyError`, unless `expected` has a result for it. */
+export async function rpc<T, E = never>(
+  temporal: Client,
+  call: () => Promise<T>,
+  expected?: { when: (error: unknown) => boolean; give: E },
+): Promise<T | E> {
+  try {
+    return await temporal.withDeadline(Date.now() + CALL_TIMEOUT_MS, call);
+  } catch (error) {
+    if (expected?.when(error)) return expected.give;
+    throw error instanceof ParleyError ? error : unavailable(error);
+  }
+}
+
+export const IF_MISSING = { when: isNotFound, give: undefined };
+
+export const IF_STARTED = {
+  when: (error: unknown): boolean => error instanceof WorkflowExecutionAlreadyStartedError,
+  give: undefined,
+};

@@ -1,0 +1,146 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
+import { causeOf } from '../domain/shared/failures';
+import type { Flow, FlowTypes } from '../domain/shared/flow';
+import type { Address } from '../domain/shared/ids';
+import { fetchPage } from './history';
+import type { Reading } from './reading';
+import { catchUp, readPlainly, type Tail } from './tail';
+
+/** Temporal answers an idle long poll after 20 s, so one that takes this long has lost its connection. */
+const POLL_TIMEOUT_MS = 45_000;
+/** The most batches of events in a reply. It is small, so that even a burst of the largest commands fits. */
+const POLL_SIZE = 12;
+const RECONNECT_MS = 500;
+/** A single failure is usually a lost connection. Several in a row are logged, and then about once a minute. */
+const WARN_AFTER = 3;
+const WARN_EVERY = 120;
+/** When Temporal grants no long poll, the history is read again this often. Every `times` reads, a long poll is tried. */
+const REREAD = { everyMs: 1000, times: 15 };
+/** Node's timers hold no more than this. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export type Warn = (message: string, fields: object) => void;
+
+/** A resource kept up to date by one long poll on its history, for any number of waiters. */
+export class Watch<T extends FlowTypes> {
+  /** The signals on their way to the workflow from this process, which the history may not show yet. */
+  readonly sending = { signals: 0, bytes: 0 };
+  /** True once the workflow has closed and nothing follows it. */
+  closed: boolean;
+  stopped = false;
+  private rereads = 0;
+  private readonly waiters = new Set<() => void>();
+  /** One for each poll, since Temporal's client never removes its listener from a signal. */
+  private polling?: AbortController;
+
+  private constructor(
+    private readonly temporal: Client,
+    private readonly flow: Flow<T>,
+    private tail: Tail<T>,
+    private readonly warn: Warn,
+  ) {
+    this.closed = tail.reading.ending !== undefined;
+    void this.follow();
+  }
+
+  static async open<T extends FlowTypes>(
+    temporal: Client,
+    flow: Flow<T>,
+    at: Address,
+    warn: Warn,
+  ): Promise<Watch<T> | undefined> {
+    const tail = await catchUp(temporal, flow, at);
+    return tail && new Watch(temporal, flow, tail, warn);
+  }
+
+  get reading(): Reading<T> {
+    return this.tail.reading;
+  }
+
+  get resource(): T['resource'] {
+    return this.tail.reading.current;
+  }
+
+  /** Resolves when `reached` holds, the workflow closes, the watch stops or `seconds` have passed. */
+  async until(reached: (resource: T['resource']) => boolean, seconds: number, signal?: AbortSignal): Promise<void> {
+    const over = (): boolean => this.closed || this.stopped || reached(this.resource);
+    if (seconds > 0 && !over() && !signal?.aborted) {
+      await new Promise<void>((resolve) => {
+        const wake = (): void => void (over() && done());
+        const done = (): void => {
+          clearTimeout(timer);
+          this.waiters.delete(wake);
+          signal?.removeEventListener('abort', done);
+          resolve();
+        };
+        const timer = setTimeout(done, Math.min(seconds * 1000, LONGEST_TIMER_MS));
+        this.waiters.add(wake);
+        signal?.addEventListener('abort', done);
+      });
+    }
+    signal?.throwIfAborted();
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.polling?.abort();
+    this.wake();
+  }
+
+  private wake(): void {
+    for (const waiter of this.waiters) waiter();
+  }
+
+  /** While Temporal is away, waiters keep the last state that was read, and their own time limits. */
+  private async follow(): Promise<void> {
+    let failures = 0;
+    while (!this.closed && !this.stopped) {
+      try {
+        if (failures > 0) await this.moveTo(this.reading.address);
+        else await (this.tail.next ? this.poll() : this.reread());
+        failures = 0;
+        this.wake();
+      } catch (error) {
+        if (this.stopped) return;
+        if (++failures % WARN_EVERY === WARN_AFTER) {
+          const fields = { resource: this.resource.id, failures, cause: causeOf(error) };
+          this.warn('A resource cannot be followed, so its waiters hear of no change', fields);
+        }
+        await pause(RECONNECT_MS, undefined, { ref: false });
+      }
+    }
+  }
+
+  private async poll(): Promise<void> {
+    const { temporal, tail } = this;
+    this.polling = new AbortController();
+    const request = { next: tail.next, size: POLL_SIZE, withinMs: POLL_TIMEOUT_MS, wait: true };
+    const page = await temporal.withAbortSignal(this.polling.signal, () =>
+      fetchPage(temporal, tail.reading.address, request),
+    );
+    // A Reset terminates the old run. Reading afresh finds the new one, so that no waiter takes that for the outcome.
+    if (page.events.some((event) => event.workflowExecutionTerminatedEventAttributes)) {
+      return this.moveTo(tail.reading.address);
+    }
+    for (const event of page.events) await tail.reading.take(event);
+    tail.next = page.next;
+    if (page.next) return;
+    this.wake();
+    const successor = await tail.reading.successor();
+    if (successor) await this.moveTo(successor);
+    else this.closed = true;
+  }
+
+  private async reread(): Promise<void> {
+    await pause(REREAD.everyMs);
+    if (!this.stopped)
+      await this.moveTo(this.reading.address, ++this.rereads % REREAD.times === 0 ? catchUp : readPlainly);
+  }
+
+  private async moveTo(address: Address, read = catchUp): Promise<void> {
+    const tail = await read(this.temporal, this.flow, address);
+    this.tail = tail ?? this.tail;
+    this.closed = !tail || tail.reading.ending !== undefined;
+  }
+}
