@@ -35,7 +35,8 @@ function complaintIn(body: unknown): Failure {
   const textOf = (value: unknown): string => {
     if (Array.isArray(value)) return value.slice(0, 20).map(textOf).join('; ');
     if (!isRecord(value)) return typeof value === 'string' ? value : '';
-    const where = [value.loc ?? value.path ?? value.field ?? []].flat().join('.');
+    const path: unknown[] = [value.loc ?? value.path ?? value.field].flat();
+    const where = path.filter((key) => typeof key === 'string' || typeof key === 'number').join('.');
     const what = textOf(value.errors ?? value.detail ?? value.message ?? value.msg ?? value.error);
     return where && what ? `${where}: ${what}` : what;
   };
