@@ -1,9 +1,9 @@
 // Replaces dist/cli/envconfig.js with a copy of `@temporalio/envconfig`, so that users do not get the older
 // `@temporalio/common` that it pins.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'vite';
-import { ROOT } from './prepare.mjs';
+import { licenceNotice, ROOT } from './prepare.mjs';
 
 const installed = (path) => join(ROOT, 'node_modules', path);
 
@@ -16,11 +16,6 @@ const HELPERS = [
   },
 ];
 
-function notice(name) {
-  const { version } = JSON.parse(readFileSync(installed(`${name}/package.json`), 'utf8'));
-  return `/*! ${name} ${version}\n\n${readFileSync(installed(`${name}/LICENSE`), 'utf8').trim()}\n*/\n`;
-}
-
 export async function inlineEnvconfig() {
   const { output } = await build({
     root: ROOT,
@@ -30,6 +25,8 @@ export async function inlineEnvconfig() {
     ssr: { noExternal: true },
     build: { ssr: 'src/cli/envconfig.ts', write: false, rolldownOptions: { output: { format: 'cjs' } } },
   });
-  const notices = ['@temporalio/envconfig', '@temporalio/common', 'smol-toml'].map(notice);
+  const notices = ['@temporalio/envconfig', '@temporalio/common', 'smol-toml'].map(
+    (name) => `/*! ${licenceNotice(name)}*/\n`,
+  );
   writeFileSync(join(ROOT, 'dist/cli/envconfig.js'), [...notices, output[0].code].join('\n'));
 }

@@ -19,6 +19,12 @@ const BUILD_INPUTS = [
 
 const readJson = (path) => JSON.parse(readFileSync(join(ROOT, path), 'utf8'));
 
+/** What must go with a copy of an installed package. */
+export function licenceNotice(name) {
+  const licence = readFileSync(join(ROOT, 'node_modules', name, 'LICENSE'), 'utf8');
+  return `${name} ${readJson(`node_modules/${name}/package.json`).version}\n\n${licence.trim()}\n`;
+}
+
 export function fail(message) {
   console.error(message);
   process.exit(1);

@@ -1,0 +1,122 @@
+// `npm run pack:client`: packs `temporal-parley-client` from src/sdk/. Arguments after `--` go to `npm pack`.
+import { spawnSync } from 'node:child_process';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, posix } from 'node:path';
+import { licenceNotice, prepare, ROOT } from './prepare.mjs';
+
+/** Each entry point of the client, and the one of `temporal-parley` that it equals. */
+const ENTRY_POINTS = {
+  '.': './http',
+  './ai-sdk': './ai-sdk',
+  './openai-agents': './openai-agents',
+  './langchain': './langchain',
+};
+const PEERS = ['@langchain/core', '@openai/agents'];
+/** Copied in, so that the package needs nothing else. */
+const INLINED = { code: 'eventsource-parser', types: '@standard-schema/spec' };
+const FORMATS = {
+  import: { format: 'es', code: 'mjs', types: 'd.mts' },
+  require: { format: 'cjs', code: 'cjs', types: 'd.cts' },
+};
+
+prepare();
+const { build } = await import('vite');
+const { default: ts } = await import('typescript');
+const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+const folder = mkdtempSync(join(tmpdir(), 'parley-client-'));
+
+const nameOf = (entry) => (entry === '.' ? 'index' : entry.slice(2));
+const pick = (record, keys) => Object.fromEntries(keys.map((key) => [key, record[key]]));
+const byEntry = (make) => Object.fromEntries(Object.keys(ENTRY_POINTS).map(make));
+
+/** The source of what `temporal-parley` gives for this entry point. */
+function sourceOf(entry, condition) {
+  const target = manifest.exports[ENTRY_POINTS[entry]];
+  return (target[condition] ?? target).default.replace('./dist/', 'src/').replace(/js$/, 'ts');
+}
+
+function write(path, text) {
+  mkdirSync(dirname(join(folder, path)), { recursive: true });
+  writeFileSync(join(folder, path), text);
+}
+
+/** Writes the declarations of the entry points, and of just what they import, under `types/`. */
+function declareTypes() {
+  const entries = Object.keys(ENTRY_POINTS).flatMap((entry) =>
+    Object.keys(FORMATS).map((condition) => [entry, condition]),
+  );
+  const { config } = ts.readConfigFile(join(ROOT, 'tsconfig.json'), ts.sys.readFile);
+  const { options } = ts.parseJsonConfigFileContent(config, ts.sys, ROOT, { emitDeclarationOnly: true, noCheck: true });
+  const sources = entries.map((each) => join(ROOT, sourceOf(...each)));
+  ts.createProgram(sources, options).emit(undefined, (file, text) => {
+    const path = posix.join('types', posix.relative(options.outDir, file));
+    write(path, text.replaceAll(`'${INLINED.types}'`, `'${posix.relative(posix.dirname(path), 'inlined.cjs')}'`));
+  });
+  for (const [entry, condition] of entries) {
+    const declarations = sourceOf(entry, condition).replace('src/', './types/').replace(/ts$/, 'js');
+    write(`${nameOf(entry)}.${FORMATS[condition].types}`, `export * from '${declarations}';\n`);
+  }
+  cpSync(join(ROOT, 'node_modules', INLINED.types, 'dist/index.d.cts'), join(folder, 'inlined.d.cts'));
+}
+
+async function bundle(condition) {
+  const { format, code } = FORMATS[condition];
+  await build({
+    root: ROOT,
+    configFile: false,
+    logLevel: 'warn',
+    build: {
+      outDir: folder,
+      emptyOutDir: false,
+      minify: false,
+      lib: {
+        entry: byEntry((entry) => [nameOf(entry), sourceOf(entry, condition)]),
+        formats: [format],
+        fileName: (_, name) => `${name}.${code}`,
+      },
+      rolldownOptions: {
+        external: (id) => PEERS.some((peer) => id.startsWith(peer)),
+        output: { chunkFileNames: `chunks/[name]-[hash].${code}` },
+      },
+    },
+  });
+}
+
+function exportsOf(entry) {
+  const file = (extension) => `./${nameOf(entry)}.${extension}`;
+  return Object.fromEntries(
+    Object.entries(FORMATS).map(([condition, { code, types }]) => [
+      condition,
+      { types: file(types), default: file(code) },
+    ]),
+  );
+}
+
+try {
+  for (const condition of Object.keys(FORMATS)) await bundle(condition);
+  declareTypes();
+  cpSync(join(ROOT, 'src/sdk/README.md'), join(folder, 'README.md'));
+  write(
+    'LICENSE',
+    [readFileSync(join(ROOT, 'LICENSE'), 'utf8'), ...Object.values(INLINED).map(licenceNotice)].join('\n'),
+  );
+  const client = {
+    name: `${manifest.name}-client`,
+    description: "A client of Parley's REST API, and its tools for agent frameworks. It needs only fetch",
+    ...pick(manifest, ['version', 'keywords', 'license', 'type', 'engines']),
+    sideEffects: false,
+    main: './index.cjs',
+    types: './index.d.cts',
+    exports: { ...byEntry((entry) => [entry, exportsOf(entry)]), './package.json': './package.json' },
+    typesVersions: { '*': byEntry((entry) => [nameOf(entry), [`./${nameOf(entry)}.d.cts`]]) },
+    peerDependencies: pick(manifest.peerDependencies, PEERS),
+    peerDependenciesMeta: pick(manifest.peerDependenciesMeta, PEERS),
+  };
+  write('package.json', `${JSON.stringify(client, null, 2)}\n`);
+  // Through npm's own script, since Windows runs `npm` only in a shell.
+  const pack = [process.env.npm_execpath, 'pack', folder, ...process.argv.slice(2)];
+  process.exitCode = spawnSync(process.execPath, pack, { cwd: process.env.INIT_CWD, stdio: 'inherit' }).status ?? 1;
+} finally {
+  rmSync(folder, { recursive: true });
+}
