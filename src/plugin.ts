@@ -13,12 +13,7 @@ import { checkConverter, mergeConverters } from './config/converter';
 import { VERSIONED_MARKER } from './domain/shared/versioning';
 import * as workflows from './workflows';
 
-/**
- * What differs between workers that share a configuration.
- *
- * @example
- * new ParleyPlugin(config, { ownChannels: ['shop'] });
- */
+/** What differs between workers that share a configuration. */
 export interface ParleyPluginOptions {
   /** The channels whose single connection this process holds. Default: none. */
   ownChannels?: readonly string[];

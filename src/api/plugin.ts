@@ -24,12 +24,7 @@ import { Routes, type RouteSpec } from './shared/routes';
 import { checkMcpSession } from './shared/session-prefix';
 import { webhookRoutes, type WebhookSpec } from './shared/webhooks';
 
-/**
- * The configuration, and the Temporal client through which the API reaches Parley's workflows.
- *
- * @example
- * const options: ParleyApiOptions = { ...config, client: new Client({ connection }) };
- */
+/** The configuration, and the Temporal client through which the API reaches Parley's workflows. */
 export interface ParleyApiOptions extends ParleyConfig {
   client: Client;
 }

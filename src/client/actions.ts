@@ -40,12 +40,7 @@ import { Votes, type ReplyResult } from './votes';
 
 export type { ReplyResult };
 
-/**
- * An action that the configuration offers.
- *
- * @example
- * const { items }: { items: ActionType[] } = await parley.actions.types();
- */
+/** An action that the configuration offers. */
 export interface ActionType {
   code: string;
   description: string;
@@ -141,13 +136,7 @@ export class Actions {
     return this.votes.reply(id, checkBody(actionCommands.reply, body), options);
   }
 
-  /**
-   * Replaces the arguments of an action that awaits confirmation. The open stage must then confirm the new revision.
-   *
-   * @example
-   * const amended = await parley.actions.amend(id, { arguments: { order_id: 'A-1', amount: 150 }, revision: 1, by: 'mia' });
-   * await parley.actions.confirm(id, { revision: amended.approval?.revision, by: 'mia' });
-   */
+  /** Replaces the arguments of an action that awaits confirmation. The open stage must then confirm the new revision. */
   async amend(id: string, body: AmendAction, options: CallOptions = {}): Promise<Action> {
     const checked = checkBody(actionCommands.amend, body);
     // Judging it stores the old and the new arguments several times.

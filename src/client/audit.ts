@@ -6,12 +6,7 @@ import type { ClientContext } from './context';
 
 const auditQuery = object(auditFields);
 
-/**
- * The record of every action, erased ones included. It needs the journal.
- *
- * @example
- * for await (const row of parley.audit.rows({ code: 'refund', since: '2026-01-01' })) console.log(row.approved_by);
- */
+/** The record of every action, erased ones included. It needs the journal. */
 export class Audit {
   constructor(private readonly context: ClientContext) {}
 

@@ -5,12 +5,7 @@ export { statusOf, withStatus, type SuccessStatus } from '../domain/calls/status
 /** What a caller may see. Anything else looks as if it did not exist. */
 export type Scope = Reader & { subject?: string };
 
-/**
- * What REST takes in headers and the query, for one call.
- *
- * @example
- * await parley.actions.confirm(id, { by: 'cus_1' }, { waitS: 30 });
- */
+/** What REST takes in headers and the query, for one call. */
 export interface CallOptions {
   /** The `Idempotency-Key` header. */
   idempotencyKey?: string;

@@ -10,13 +10,7 @@ import type { ClientContext } from './context';
 
 const POLL_MS = 200;
 
-/**
- * Deletes a person's or a session's data from the journal and from Temporal. It needs the journal.
- *
- * @example
- * const { id } = await parley.erasures.create({ subject: 'cus_1' });
- * const { status, kept } = await parley.erasures.get(id, { waitS: 60 });
- */
+/** Deletes a person's or a session's data from the journal and from Temporal. It needs the journal. */
 export class Erasures {
   constructor(private readonly context: ClientContext) {}
 

@@ -9,12 +9,7 @@ import { withStatus } from './call';
 import type { ViewOptions } from '../temporal/catalog';
 import type { ClientContext } from './context';
 
-/**
- * How to follow the feed.
- *
- * @example
- * const options: FollowOptions = { signal: AbortSignal.timeout(60_000) };
- */
+/** How to follow the feed. */
 export interface FollowOptions extends Omit<ViewOptions, 'waitS'> {
   /** What to do while the database is away: `wait` for it (the default), or `end` by throwing a 503. */
   onOutage?: 'wait' | 'end';
@@ -24,12 +19,7 @@ const feedQuery = object(feedFields);
 const FOLLOW_PAGE = 50;
 const RECONNECT_MS = 1000;
 
-/**
- * The feed: every resource's events, in one order. It needs the journal.
- *
- * @example
- * for await (const event of parley.events.follow({ type: 'action.*', after: 'now' })) console.log(event.type);
- */
+/** The feed: every resource's events, in one order. It needs the journal. */
 export class Events {
   constructor(private readonly context: ClientContext) {}
 

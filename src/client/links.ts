@@ -60,12 +60,7 @@ export async function readLink(context: ClientContext, token: string): Promise<L
   return (await revocationsOf(context).isRevoked(subject, issuedAt, createdAt !== undefined)) ? undefined : grant;
 }
 
-/**
- * Pages on which one person can decide one question or action, with no sign-in.
- *
- * @example
- * const { url } = await parley.links.create({ resource_id: action.id, subject: 'mia' });
- */
+/** Pages on which one person can decide one question or action, with no sign-in. */
 export class Links {
   constructor(private readonly context: ClientContext) {}
 

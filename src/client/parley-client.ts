@@ -22,12 +22,7 @@ import { Channels, Streams } from './streams';
 import { Subagents } from './subagents';
 import { Tools } from './tools';
 
-/**
- * The configuration that the workers have, and a Temporal client.
- *
- * @example
- * const parley = new ParleyClient({ ...config, client: new Client({ connection }) });
- */
+/** The configuration that the workers have, and a Temporal client. */
 export interface ParleyClientOptions extends ParleyConfig {
   client: Client;
   /** Told of trouble that fails no call, such as a row that cannot be decoded. Default: the console. */

@@ -41,20 +41,10 @@ export const eventsFields = {
   limit: optional(integer(1, 1000)),
 };
 const eventsQuery = object(eventsFields);
-/**
- * Which page of a room's log to read.
- *
- * @example
- * const { items } = await parley.rooms.events(id, { after: lastSeq, limit: 100 }, { waitS: 30 });
- */
+/** Which page of a room's log to read. */
 export type EventsQuery = Infer<typeof eventsQuery>;
 
-/**
- * The ids of a post. It has no `seq` until a worker has put it in the log.
- *
- * @example
- * const { thread_id }: PostResult = await parley.rooms.post(id, { text: 'Hello', by: 'kim' });
- */
+/** The ids of a post. It has no `seq` until a worker has put it in the log. */
 export type PostResult = Omit<Posted, 'seq'> & { seq?: number };
 
 type Name = keyof typeof commands;
@@ -78,13 +68,7 @@ function mayConfirm(config: ParleyConfig, text: string): boolean {
   );
 }
 
-/**
- * Chats that people share with agents.
- *
- * @example
- * await parley.rooms.post(id, { text: 'The disk is full', by: 'kim' });
- * for await (const event of parley.rooms.follow(id)) console.log(event.kind, event.payload);
- */
+/** Chats that people share with agents. */
 export class Rooms {
   private readonly resources: Resources<RoomTypes>;
   private readonly database: Database;

@@ -37,13 +37,7 @@ export function unknownChannel(): ParleyError {
   return new ParleyError(invalid([{ path: 'channel', message: 'is not one of the configured channels' }]));
 }
 
-/**
- * Reply slots on a chat platform, each kept alive until its answer comes.
- *
- * @example
- * const { id } = await parley.streams.create({ channel: 'chat', stream_id: 's1', request_id: 'r1', reply_to: 'ann' });
- * await parley.streams.finish(id, { text: await think() });
- */
+/** Reply slots on a chat platform, each kept alive until its answer comes. */
 export class Streams {
   private readonly resources: Resources<StreamTypes>;
 
@@ -118,12 +112,7 @@ export class Streams {
   }
 }
 
-/**
- * The configured channels and their connections.
- *
- * @example
- * const down = (await parley.channels.list()).items.filter(({ connected }) => connected === false);
- */
+/** The configured channels and their connections. */
 export class Channels {
   private readonly streams: Resources<StreamTypes>;
 
@@ -131,12 +120,7 @@ export class Channels {
     this.streams = new Resources(context, streamFlow);
   }
 
-  /**
-   * Whether a channel can reach its platform, since when, and if not, why.
-   *
-   * @example
-   * const { connected, reason } = await parley.channels.get('shop');
-   */
+  /** Whether a channel can reach its platform, since when, and if not, why. */
   async get(name: string): Promise<ChannelState> {
     const state = await readChannelState(this.streams.context, name);
     if (!state) throw notFound('channel');

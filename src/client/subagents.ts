@@ -16,12 +16,7 @@ export interface SubagentPage extends ListPage<SubagentStatus> {
   items: SubagentSummary[];
 }
 
-/**
- * Runs of the configured agents, each on one prompt.
- *
- * @example
- * const { status, text } = await parley.subagents.run({ session_id: 's1', agent: 'ada', prompt: 'Hello' });
- */
+/** Runs of the configured agents, each on one prompt. */
 export class Subagents {
   private readonly resources: Resources<SubagentTypes>;
 

@@ -11,13 +11,7 @@ import { hash } from '../temporal/hash';
 
 /* What actions and questions share in taking a typed reply. */
 
-/**
- * What a chat's message did. `none` says that nothing was waiting for its sender.
- *
- * @example
- * const { decision } = await parley.sessions.reply('chat-7', { text: 'Yes please', by: 'cus_1' }, { idempotencyKey: 'm-9' });
- * if (decision === 'none' || decision === 'unclear') await agent.respondTo('Yes please');
- */
+/** What a chat's message did. `none` says that nothing was waiting for its sender. */
 export interface ReplyOutcome {
   decision: 'confirm' | 'decline' | 'answer' | 'unclear' | 'none';
   resource: Action | Clarification | null;

@@ -30,12 +30,7 @@ import {
   type ReplyOutcome,
 } from './typed-replies';
 
-/**
- * What a typed reply was read as, and the action after it.
- *
- * @example
- * const { decision }: ReplyResult = await parley.actions.reply(id, { text: 'Yes please', by: 'cus_1' });
- */
+/** What a typed reply was read as, and the action after it. */
 export interface ReplyResult {
   decision: Decision;
   action: Action;

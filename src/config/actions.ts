@@ -7,12 +7,7 @@ import type { InterpretReply, Stage } from './approvals';
 import { byKind } from './by-kind';
 import { durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 
-/**
- * The first argument of each hook of an action.
- *
- * @example
- * const execute = (ctx: ActionContext) => payments.refund(ctx.customer.id, { idempotencyKey: ctx.idempotencyKey });
- */
+/** The first argument of each hook of an action. */
 export interface ActionContext {
   actionId: string;
   /** The same for every attempt, retry and reset of this action. No other action has it. */
@@ -40,12 +35,7 @@ export interface ActionContext {
   signal: AbortSignal;
 }
 
-/**
- * What `execute` returns when it has succeeded.
- *
- * @example
- * const result: ActionResult = { message: 'Refunded $42.00.', data: { refund_id: 're_1' } };
- */
+/** What `execute` returns when it has succeeded. */
 export interface ActionResult {
   /** For the customer. */
   message: string;
@@ -53,12 +43,7 @@ export interface ActionResult {
   data?: unknown;
 }
 
-/**
- * What `reconcile` found out about an attempt whose reply was lost.
- *
- * @example
- * const found: Reconciliation = refund ? { outcome: 'applied', message: 'Refunded.' } : { outcome: 'not_applied' };
- */
+/** What `reconcile` found out about an attempt whose reply was lost. */
 export type Reconciliation =
   | ({ outcome: 'applied' } & ActionResult)
   /** `safeToRetry` vouches that the old attempt can no longer commit. */
@@ -109,15 +94,7 @@ export interface ActionOptions<Args = Arguments> {
   declineWords?: readonly string[];
 }
 
-/**
- * The functions of yours that Parley calls in the life of an action.
- *
- * @example
- * const hooks: ActionHooks<{ order_id: string }> = {
- *   preview: (_ctx, { order_id }) => `Refund order ${order_id}?`,
- *   execute: (ctx, { order_id }) => shop.refund(order_id, ctx.idempotencyKey),
- * };
- */
+/** The functions of yours that Parley calls in the life of an action. */
 export interface ActionHooks<Args = Arguments> {
   /** Read-only checks. Returns the exact prompt that the customer confirms. */
   preview(ctx: ActionContext, args: Args): MaybePromise<string>;
@@ -133,12 +110,7 @@ export interface ActionHooks<Args = Arguments> {
   reconcile?(ctx: ActionContext, args: Args): MaybePromise<Reconciliation>;
 }
 
-/**
- * An action whose hooks are functions that run on the worker.
- *
- * @example
- * const refund: FunctionAction = { code: 'refund', description: 'Refund an order', input, preview, execute };
- */
+/** An action whose hooks are functions that run on the worker. */
 export interface FunctionAction<Args = Arguments> extends ActionOptions<Args>, ActionHooks<Args> {}
 
 /**
@@ -161,12 +133,7 @@ export interface UrlAction<Args = Arguments> extends ActionOptions<Args> {
   hooks?: readonly ('bind' | 'authorize' | 'reconcile' | 'approval' | 'amend')[];
 }
 
-/**
- * One entry of the configuration's `actions`.
- *
- * @example
- * const actions: ActionDefinition[] = [refund, changeAddress];
- */
+/** One entry of the configuration's `actions`. */
 export type ActionDefinition<Args = Arguments> = FunctionAction<Args> | UrlAction<Args>;
 
 /**

@@ -9,22 +9,12 @@ import type { ToolResult } from '../domain/tools/types';
 import { byKind } from './by-kind';
 import { durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 
-/**
- * The room in which a member takes its turn.
- *
- * @example
- * const run = ({ room }: AgentContext) => `Welcome to ${room?.name}`;
- */
+/** The room in which a member takes its turn. */
 export interface AgentRoom extends Pick<Settings, 'name' | 'purpose' | 'notes' | 'members'> {
   id: string;
 }
 
-/**
- * A message of the thread that a member is asked to take part in.
- *
- * @example
- * const unread = ctx.messages?.filter((message) => message.new).map(({ text }) => text);
- */
+/** A message of the thread that a member is asked to take part in. */
 export interface AgentMessage {
   seq: number;
   actor: Actor;
@@ -37,9 +27,6 @@ export interface AgentMessage {
 /**
  * What an agent gives in place of text, to ask a question or to propose an action. Parley waits for the outcome without
  * holding anything, and then calls the agent again with `ctx.resumed`.
- *
- * @example
- * const pause: AgentPause = { ask: { questions: [{ prompt: 'Which order?' }] }, state: 'order' };
  */
 export type AgentPause = (
   | { ask: Omit<CreateClarification, 'session_id' | 'customer'> }
@@ -51,12 +38,7 @@ export type AgentPause = (
   state?: unknown;
 };
 
-/**
- * What an agent is told when it is called again after a pause.
- *
- * @example
- * if (ctx.resumed?.state === 'order') return `Looking up ${ctx.resumed.outcome.answers?.[0]?.custom_text}`;
- */
+/** What an agent is told when it is called again after a pause. */
 export interface Resumed {
   /** What the same request gives as a tool. A request that was refused has the status `error`. */
   outcome: ToolResult;
@@ -75,12 +57,7 @@ export interface Resumed {
  */
 export type AgentReply = string | AsyncIterable<string> | AgentPause;
 
-/**
- * What an agent is called with.
- *
- * @example
- * const run = ({ prompt, signal }: AgentContext) => askMyModel(prompt, { signal });
- */
+/** What an agent is called with. */
 export interface AgentContext {
   /** The same for every attempt at one run or turn. */
   taskId: string;
@@ -112,34 +89,19 @@ interface AgentOptions {
   heartbeatS?: number;
 }
 
-/**
- * An agent that is a function on the worker.
- *
- * @example
- * const ada: FunctionAgent = { run: ({ prompt }) => `You said: ${prompt}` };
- */
+/** An agent that is a function on the worker. */
 export interface FunctionAgent extends AgentOptions {
   run(ctx: AgentContext): AgentReply | Promise<AgentReply>;
 }
 
-/**
- * An agent that is a service. It takes a signed POST of the context in snake_case, and gives `{text}` or a pause.
- *
- * @example
- * const linus: UrlAgent = { url: process.env.AGENT_URL, secret: process.env.AGENT_SECRET };
- */
+/** An agent that is a service. It takes a signed POST of the context in snake_case, and gives `{text}` or a pause. */
 export interface UrlAgent extends AgentOptions {
   /** The type takes `process.env.NAME` as it is. The configuration's check refuses a URL that is unset. */
   url: string | undefined;
   secret: Secret;
 }
 
-/**
- * An agent in a child process: a model that calls tools, or your own `command`.
- *
- * @example
- * const grace: ChildAgent = { model: 'claude-haiku-4-5', env: ['ANTHROPIC_API_KEY'], tools: ['ask_user'] };
- */
+/** An agent in a child process: a model that calls tools, or your own `command`. */
 export interface ChildAgent extends AgentOptions {
   /** Required, unless a `command` does without it. */
   model?: string;
@@ -161,12 +123,7 @@ export interface ChildAgent extends AgentOptions {
   command?: readonly string[];
 }
 
-/**
- * One entry of `agents` in the configuration.
- *
- * @example
- * const agents: Record<string, AgentDefinition> = { ada: { run: () => 'Hello' } };
- */
+/** One entry of `agents` in the configuration. */
 export type AgentDefinition = FunctionAgent | UrlAgent | ChildAgent;
 
 export const DEFAULT_AGENT_TIMEOUT_S = 600;

@@ -33,20 +33,10 @@ export interface Stage {
   escalate?: { afterS: number; to: string | readonly string[] };
 }
 
-/**
- * The ids of a group's members, or a function that is asked for them at each vote.
- *
- * @example
- * defineConfig({ groups: { managers: ['mia', 'max'], directors: () => directory.directors() } });
- */
+/** The ids of a group's members, or a function that is asked for them at each vote. */
 export type Group = readonly (string | number)[] | (() => MaybePromise<readonly (string | number)[]>);
 
-/**
- * Judges a typed reply that Parley finds unclear. Any other result, a throw or a timeout leaves it unclear.
- *
- * @example
- * const interpretReply: InterpretReply = ({ text, prompt, signal }) => askModel({ text, prompt, signal });
- */
+/** Judges a typed reply that Parley finds unclear. Any other result, a throw or a timeout leaves it unclear. */
 export type InterpretReply = (reply: { text: string; prompt: string; signal: AbortSignal }) => MaybePromise<Decision>;
 
 export interface ApprovalConfig {

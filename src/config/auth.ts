@@ -2,12 +2,7 @@ import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { hookSchema, secretsOf, type Secret } from './shared';
 
-/**
- * Who is calling, as `auth.authenticate` reports it.
- *
- * @example
- * const caller: Caller = { role: 'person', subject: 'cus_1', sessionIds: ['chat-7'] };
- */
+/** Who is calling, as `auth.authenticate` reports it. */
 export type Caller = (
   | { role: 'service' }
   /** `agents` names the sub-agents that it may run, and `sessionPrefix` holds it to some sessions, as in a key. */
@@ -18,12 +13,7 @@ export type Caller = (
   expiresAt?: Date | number | string;
 };
 
-/**
- * A bearer key with which a program calls the API.
- *
- * @example
- * const key: ApiKey = { key: process.env.AGENT_KEY, role: 'agent', sessionPrefix: 'shop-a:' };
- */
+/** A bearer key with which a program calls the API. */
 export interface ApiKey {
   key: Secret;
   role: 'service' | 'agent';

@@ -5,12 +5,7 @@ import { isRecord } from '../domain/shared/json';
 import { check } from '../domain/shared/shape';
 import { durationSchema } from './shared';
 
-/**
- * The timing and the texts of a channel's streams. Every kind of channel takes them.
- *
- * @example
- * channels: { chat: { refresh, finish, send, ceilingS: 120, placeholder: 'One moment…' } }
- */
+/** The timing and the texts of a channel's streams. Every kind of channel takes them. */
 export interface ChannelOptions {
   /** Seconds between refreshes. Default 20. */
   refreshS?: number;
@@ -34,12 +29,7 @@ export interface ChannelOptions {
   apologyText?: string;
 }
 
-/**
- * At most `messages` in any `perS` seconds.
- *
- * @example
- * const rate: Rate = { messages: 30, perS: 60 };
- */
+/** At most `messages` in any `perS` seconds. */
 export interface Rate {
   messages: number;
   perS: number;

@@ -15,12 +15,7 @@ import { hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 export type { WecomBot, WecomChannel } from '../connectors/wecom/options';
 export type { ChannelOptions } from './channel-options';
 
-/**
- * What a channel's hook is told about the frame that it is to send.
- *
- * @example
- * send: ({ replyTo, idempotencyKey, signal }, text) => chat.post(replyTo, text, { idempotencyKey, signal })
- */
+/** What a channel's hook is told about the frame that it is to send. */
 export interface ChannelContext {
   /** The `stream_id`, `request_id` and `reply_to` that the stream was opened with. */
   streamId: string;
@@ -53,42 +48,22 @@ export interface ChannelHooks {
   invalidate?(ctx: ChannelContext): unknown;
 }
 
-/**
- * A channel whose hooks are your own functions.
- *
- * @example
- * channels: { chat: { refresh, finish, send, refreshS: 15 } }
- */
+/** A channel whose hooks are your own functions. */
 export interface FunctionChannel extends ChannelOptions, ChannelHooks {}
 
-/**
- * A service that takes each hook as a signed POST.
- *
- * @example
- * channels: { chat: { url: process.env.CHAT_URL, secret: process.env.CHAT_SECRET } }
- */
+/** A service that takes each hook as a signed POST. */
 export interface UrlChannel extends ChannelOptions {
   /** An unset environment variable is allowed by this type, and refused at start. */
   url: string | undefined;
   secret: Secret;
 }
 
-/**
- * A channel whose connector you wrote.
- *
- * @example
- * channels: { pager: { connector: pager } }
- */
+/** A channel whose connector you wrote. */
 export interface CustomChannel extends ConnectorOptions {
   connector: Connector;
 }
 
-/**
- * One entry of `channels`.
- *
- * @example
- * const shop: ChannelDefinition = { telegram: { botToken: process.env.TELEGRAM_BOT_TOKEN }, agent: 'helper' };
- */
+/** One entry of `channels`. */
 export type ChannelDefinition = FunctionChannel | UrlChannel | PlatformChannel | CustomChannel;
 
 /** Undefined for a channel of hooks or a URL. */

@@ -11,16 +11,7 @@ import type { ParleyConfig } from './settings';
 import { durationSchema, hookSchema, secretSchema, secretsOf, urlSchema } from './shared';
 import { temporalFields } from './temporal';
 
-/**
- * Thrown at start for a bad configuration. Its message is one line that names each mistake.
- *
- * @example
- * try {
- *   new ParleyPlugin(config);
- * } catch (error) {
- *   if (error instanceof ConfigError) console.error(error.message);
- * }
- */
+/** Thrown at start for a bad configuration. Its message is one line that names each mistake. */
 export class ConfigError extends Error {
   override readonly name = 'ConfigError';
 }

@@ -9,12 +9,7 @@ import type { ConnectorOptions, Language } from './channel-options';
 import { channelSettings, connectorOf, type ChannelDefinition } from './channels';
 import { hookSchema, urlSchema } from './shared';
 
-/**
- * Where one person can be reached: their id on each platform, or on one channel by its name.
- *
- * @example
- * const mia: Addresses = { slack: 'U024BE7LH', email: 'mia@example.com' };
- */
+/** Where one person can be reached: their id on each platform, or on one channel by its name. */
 export type Addresses = Readonly<Record<string, string | number | undefined>>;
 
 /**
@@ -35,12 +30,7 @@ export interface PeopleLookup {
   }): string | null | undefined | Promise<string | null | undefined>;
 }
 
-/**
- * Who is who on each platform: a table by subject, or lookups.
- *
- * @example
- * people: { mia: { slack: 'U024BE7LH' }, cus_1: { telegram: '5551234' } }
- */
+/** Who is who on each platform: a table by subject, or lookups. */
 export type People = Readonly<Record<string, Addresses>> | PeopleLookup;
 
 export interface ConnectorsConfig {

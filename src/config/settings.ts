@@ -8,12 +8,7 @@ import { hasConnectors, hasHostReceivers, type ConnectorsConfig } from './connec
 import type { Secret } from './shared';
 import type { TemporalConfig } from './temporal';
 
-/**
- * An address to which events are posted, signed.
- *
- * @example
- * const webhook: Webhook = { url: process.env.HOOK_URL, secret: process.env.HOOK_SECRET, events: ['action.*'] };
- */
+/** An address to which events are posted, signed. */
 export interface Webhook {
   /** An unset environment variable is allowed by this type, and refused at start. */
   url: string | undefined;
@@ -22,12 +17,7 @@ export interface Webhook {
   events?: readonly string[];
 }
 
-/**
- * Requests a minute that one caller of each role may send to one API process. `Infinity` is no limit.
- *
- * @example
- * const rateLimits: RateLimits = { person: 600, agent: Infinity };
- */
+/** Requests a minute that one caller of each role may send to one API process. `Infinity` is no limit. */
 export interface RateLimits {
   /** Default 1,200. */
   person?: number;
@@ -37,23 +27,13 @@ export interface RateLimits {
   service?: number;
 }
 
-/**
- * Settings of the page at `/`.
- *
- * @example
- * defineConfig({ console: { temporalUiUrl: 'http://localhost:8233' } });
- */
+/** Settings of the page at `/`. */
 export interface ConsoleOptions {
   /** Where operators reach the Temporal UI, such as `http://localhost:8233`. Default: no links to it. */
   temporalUiUrl?: string;
 }
 
-/**
- * What `parley.config.ts` exports. The worker's plugin, the API and the client all take this same object.
- *
- * @example
- * export default { taskQueue: 'shop', actions: [refund] } satisfies ParleyConfig;
- */
+/** What `parley.config.ts` exports. The worker's plugin, the API and the client all take this same object. */
 export interface ParleyConfig extends ApprovalConfig, ConnectorsConfig, TemporalConfig {
   actions?: readonly ActionDefinition[];
   agents?: Readonly<Record<string, AgentDefinition>>;

@@ -4,9 +4,6 @@ import { DAY_S } from '../domain/shared/time';
 /**
  * * One secret, or several while rotating, newest first. The type takes `undefined` so that `process.env.NAME` can be
  * written as it is. The configuration's check refuses a secret that is unset.
- *
- * @example
- * const secret: Secret = [process.env.NEW_SECRET, process.env.OLD_SECRET];
  */
 export type Secret = string | undefined | readonly (string | undefined)[];
 

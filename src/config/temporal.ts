@@ -2,12 +2,7 @@ import type { ClientPlugin } from '@temporalio/client';
 import { z } from 'zod';
 import { isRecord } from '../domain/shared/json';
 
-/**
- * A Temporal plugin for the client, the worker, the workflow bundler, or several of them.
- *
- * @example
- * const plugins: TemporalPlugin[] = [new OpenTelemetryPlugin({ resource, spanProcessor })];
- */
+/** A Temporal plugin for the client, the worker, the workflow bundler, or several of them. */
 export type TemporalPlugin =
   ClientPlugin | import('@temporalio/worker').WorkerPlugin | import('@temporalio/worker').BundlerPlugin;
 

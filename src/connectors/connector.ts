@@ -46,12 +46,6 @@ export interface CardAbilities {
 /**
  * The calls to a platform. Each succeeds by returning. It throws `RetryableActionError` or `ThrottledError` if nothing
  * was sent, and `ActionRefusedError` if trying again is pointless. Any other error means that it may have been sent.
- *
- * @example
- * const client: ConnectorClient = {
- *   show: async (chat, card, { signal }) => (await sdk.post(chat, render(card), signal)).id,
- *   update: (ref, card, { signal }) => sdk.edit(ref, render(card), signal),
- * };
  */
 export interface ConnectorClient {
   /** Tests the credentials. An `ActionRefusedError` at start stops the worker. */
@@ -77,12 +71,7 @@ export interface ConnectorClient {
  */
 export type FrameResult = 'done' | 'unreached' | 'severed' | { slot: string };
 
-/**
- * What Parley offers a connector.
- *
- * @example
- * load: async (host) => ({ show, listen: () => sdk.subscribe((event) => host.message(toChatMessage(event))) })
- */
+/** What Parley offers a connector. */
 export interface ConnectorHost {
   /** The channel's name. */
   channel: string;
@@ -99,12 +88,7 @@ export interface ConnectorHost {
   countExtra(chat: string): void;
 }
 
-/**
- * A question or an action, as a person sees it. All of it is plain text: escape it as the platform requires.
- *
- * @example
- * const render = ({ title, body, status }: Card) => [title, body.replace(/^/gm, '> '), ...status].join('\n');
- */
+/** A question or an action, as a person sees it. All of it is plain text: escape it as the platform requires. */
 export interface Card {
   title: string;
   /** Written by an agent or by the host. Set it apart, so that it cannot pass for `status`. */
@@ -115,12 +99,7 @@ export interface Card {
   link?: { label: string; url: string };
 }
 
-/**
- * One of a card's buttons.
- *
- * @example
- * const keys = card.buttons.map(({ label, value }) => ({ text: label, data: value }));
- */
+/** One of a card's buttons. */
 export interface CardButton {
   label: string;
   /** At most 64 ASCII characters. Hand it back in the click. */
@@ -128,12 +107,7 @@ export interface CardButton {
   style?: 'primary' | 'danger';
 }
 
-/**
- * What a person wrote to the bot.
- *
- * @example
- * await host.message({ id: event.id, chat: event.from, group: false, user: event.from, text: event.text, raw: event });
- */
+/** What a person wrote to the bot. */
 export interface ChatMessage {
   /** Unique on the channel, and the same when the platform delivers the message again. */
   id: string;
@@ -160,12 +134,7 @@ export interface ChatMessage {
   raw: JsonObject;
 }
 
-/**
- * A person's press of a card's button.
- *
- * @example
- * await host.click({ id, chat, user, value: event.data, ref: event.messageId, tell: (text) => sdk.whisper(user, text) });
- */
+/** A person's press of a card's button. */
 export interface Click {
   /** The same when the platform delivers the click again. */
   id: string;

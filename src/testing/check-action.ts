@@ -11,12 +11,7 @@ import type { JsonObject } from '../domain/shared/json';
 import { actionContext } from './context';
 import { load } from './load';
 
-/**
- * What `checkAction` proposes, and how it sees the effects.
- *
- * @example
- * const options: CheckActionOptions = { arguments: { order_id: 'A-1001' }, countEffects: () => ledger.length };
- */
+/** What `checkAction` proposes, and how it sees the effects. */
 export interface CheckActionOptions {
   /** What an agent would propose. The action must be able to succeed with it, once. */
   arguments: Record<string, unknown>;
@@ -26,23 +21,13 @@ export interface CheckActionOptions {
   countEffects: () => number | Promise<number>;
 }
 
-/**
- * One thing that an action got wrong.
- *
- * @example
- * for (const fault of error.faults) console.log(fault.case, fault.message);
- */
+/** One thing that an action got wrong. */
 export interface ActionFault {
   case: 'preview' | 'lost reply' | 'old attempt' | 'repeated attempt' | 'reconcile';
   message: string;
 }
 
-/**
- * What `checkAction` rejects with.
- *
- * @example
- * await expect(checkAction(naive, options)).rejects.toMatchObject({ faults: [{ case: 'repeated attempt' }] });
- */
+/** What `checkAction` rejects with. */
 export class ActionCheckError extends Error {
   override readonly name = 'ActionCheckError';
 

@@ -3,12 +3,7 @@ import type { ActionContext } from '../config/actions';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 
-/**
- * A whole `ctx` to call a hook with: the first attempt of a new action, which its customer has confirmed.
- *
- * @example
- * const prompt = await refund.preview(actionContext({ customer: { id: 'cus_2' } }), { order_id: 'A-1001' });
- */
+/** A whole `ctx` to call a hook with: the first attempt of a new action, which its customer has confirmed. */
 export function actionContext(overrides: Partial<ActionContext> = {}): ActionContext {
   const id = randomUUID().replaceAll('-', '');
   const { customer = { id: 'cus_1' }, confirmedBy = customer.id } = overrides;

@@ -4,14 +4,7 @@ import { requiresCredentials } from '../config/auth';
 import { Parley } from '../sdk/http';
 import { load } from './load';
 
-/**
- * A running Parley that belongs to one test, or to one file of tests.
- *
- * @example
- * let running: TestParley;
- * beforeAll(async () => void (running = await startParley(config)));
- * afterAll(() => running.stop());
- */
+/** A running Parley that belongs to one test, or to one file of tests. */
 export interface TestParley {
   /** The API's address, on loopback. */
   url: string;

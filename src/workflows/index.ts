@@ -32,45 +32,25 @@ export const parleyClarification: typeof clarifications.parleyClarification = de
   () => (require('./clarifications') as typeof clarifications).parleyClarification,
 );
 
-/**
- * A write that people confirm, and that then happens at most once. Start it with `propose` or `actions.create`.
- *
- * @example
- * client.workflow.list({ query: 'WorkflowType="parleyAction" AND ParleyStatus="unknown_outcome"' });
- */
+/** A write that people confirm, and that then happens at most once. Start it with `propose` or `actions.create`. */
 export const parleyAction: typeof actions.parleyAction = defineWorkflow(
   'parleyAction',
   () => (require('./actions') as typeof actions).parleyAction,
 );
 
-/**
- * People and several agents in one chat. Start it with `rooms.create`.
- *
- * @example
- * client.workflow.list({ query: 'WorkflowType="parleyRoom" AND ExecutionStatus="Running"' });
- */
+/** People and several agents in one chat. Start it with `rooms.create`. */
 export const parleyRoom: typeof rooms.parleyRoom = defineWorkflow(
   'parleyRoom',
   () => (require('./rooms') as typeof rooms).parleyRoom,
 );
 
-/**
- * Keeps a chat platform's reply slot alive, and delivers the answer. Start it with `streams.create`.
- *
- * @example
- * client.workflow.list({ query: 'WorkflowType="parleyStream" AND ParleyStatus="open"' });
- */
+/** Keeps a chat platform's reply slot alive, and delivers the answer. Start it with `streams.create`. */
 export const parleyStream: typeof streams.parleyStream = defineWorkflow(
   'parleyStream',
   () => (require('./streams') as typeof streams).parleyStream,
 );
 
-/**
- * One run of an agent. Start it with `delegate` or `subagents.create`.
- *
- * @example
- * client.workflow.list({ query: 'WorkflowType="parleySubagent" AND ParleySession="chat-7"' });
- */
+/** One run of an agent. Start it with `delegate` or `subagents.create`. */
 export const parleySubagent: typeof subagents.parleySubagent = defineWorkflow(
   'parleySubagent',
   () => (require('./subagents') as typeof subagents).parleySubagent,
@@ -79,74 +59,48 @@ export const parleySubagent: typeof subagents.parleySubagent = defineWorkflow(
 /**
  * The lock that keeps an open action's twins, or a repeat of an open question, from starting. Only Parley starts it,
  * but your workflow bundle must export it.
- *
- * @example
- * export { parleyClaim } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
  */
 export const parleyClaim = defineWorkflow('parleyClaim', () => (require('./shared/claim') as typeof claim).parleyClaim);
 
 /**
  * Delivers events to `onEvent` and to webhooks, and retries them. Only Parley starts it, but your workflow bundle must
  * export it.
- *
- * @example
- * export { parleyEvent } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
  */
 export const parleyEvent = defineWorkflow('parleyEvent', () => (require('./shared/event') as typeof event).parleyEvent);
 
 /**
  * Cancels what is open in a session, or detaches a channel's streams. Only Parley starts it, but your workflow bundle
  * must export it.
- *
- * @example
- * export { parleySweep } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
  */
 export const parleySweep = defineWorkflow('parleySweep', () => (require('./shared/sweep') as typeof sweep).parleySweep);
 
 /**
  * Shows one question or action to people as cards, and keeps those up to date until it ends. Only Parley starts it, but
  * your workflow bundle must export it.
- *
- * @example
- * export { parleyCards } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
  */
 export const parleyCards = defineWorkflow('parleyCards', () => (require('./cards') as typeof cards).parleyCards);
 
 /**
  * One chat on a platform. It passes each message to the question or action that waits there, or else to the chat's
  * agent or room. Only Parley starts it, but your workflow bundle must export it.
- *
- * @example
- * export { parleyChat } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
  */
 export const parleyChat = defineWorkflow('parleyChat', () => (require('./chats') as typeof chats).parleyChat);
 
 /**
  * Records whether a channel is connected, so that any API process can read it. Only Parley starts it, but your workflow
  * bundle must export it.
- *
- * @example
- * export { parleyChannelState } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
  */
 export const parleyChannelState = defineWorkflow(
   'parleyChannelState',
   () => (require('./registers') as typeof registers).parleyChannelState,
 );
 
-/**
- * A link with which one person can decide one resource. Only Parley starts it, but your workflow bundle must export it.
- *
- * @example
- * export { parleyLink } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
- */
+/** A link with which one person can decide one resource. Only Parley starts it, but your workflow bundle must export it. */
 export const parleyLink = defineWorkflow('parleyLink', () => (require('./registers') as typeof registers).parleyLink);
 
 /**
  * Holds the ids of a session's new questions and actions that the database did not take, until lists show them. Only
  * Parley starts it, but your workflow bundle must export it.
- *
- * @example
- * export { parleyUnlisted } from 'temporal-parley/workflows'; // Or `export *`, which covers them all.
  */
 export const parleyUnlisted = defineWorkflow(
   'parleyUnlisted',

@@ -19,10 +19,6 @@ export type { Stamp };
 /**
  * A command as a Temporal signal. Its first argument is the body of the command's REST route. Its optional second
  * argument gives an `id`, which makes a repeat harmless, and the time of receipt, by which deadlines judge it.
- *
- * @example
- * const confirm: CommandSignal<RespondToAction> = actionSignals.confirm;
- * await handle.signal(confirm, { by: 'cus_1' }, { id: 'click-7', at: new Date().toISOString() });
  */
 export type CommandSignal<Body> = SignalDefinition<[body: Body, stamp?: Partial<Stamp>]>;
 
@@ -61,12 +57,7 @@ export const actionSignals = {
   resolve: defineCommand<actions.ResolveAction>('resolve'),
 } as const;
 
-/**
- * The commands of a `parleyRoom` workflow.
- *
- * @example
- * await client.workflow.getHandle(room.workflow_id).signal(roomSignals.post, { by: 'kim', text: 'The disk is full' });
- */
+/** The commands of a `parleyRoom` workflow. */
 export const roomSignals = {
   post: defineCommand<rooms.PostToRoom>('post'),
   update: defineCommand<rooms.UpdateRoom>('update'),
@@ -77,62 +68,27 @@ export const roomSignals = {
   close: defineCommand<NoFields>('close'),
 } as const;
 
-/**
- * The commands of a `parleyStream` workflow.
- *
- * @example
- * await getExternalWorkflowHandle(stream.workflow_id).signal(streamSignals.finish, { text: 'It has shipped.' });
- */
+/** The commands of a `parleyStream` workflow. */
 export const streamSignals = {
   progress: defineCommand<ReportProgress>('progress'),
   finish: defineCommand<FinishStream>('finish'),
   stop: defineCommand<NoFields>('stop'),
 } as const;
 
-/**
- * The commands of a `parleySubagent` workflow.
- *
- * @example
- * await client.workflow.getHandle(run.workflow_id).signal(subagentSignals.cancel, {});
- */
+/** The commands of a `parleySubagent` workflow. */
 export const subagentSignals = { cancel: defineCommand<NoFields>('cancel') } as const;
 
-/**
- * Reads a clarification from its workflow.
- *
- * @example
- * const { response } = await client.workflow.getHandle(question.workflow_id).query(clarificationStateQuery);
- */
+/** Reads a clarification from its workflow. */
 export const clarificationStateQuery = defineQuery<Clarification>('state');
 
-/**
- * Reads an action from its workflow.
- *
- * @example
- * const { status } = await client.workflow.getHandle(action.workflow_id).query(actionStateQuery);
- */
+/** Reads an action from its workflow. */
 export const actionStateQuery = defineQuery<Action>('state');
 
-/**
- * Reads a room from its workflow.
- *
- * @example
- * const { members } = await client.workflow.getHandle(room.workflow_id).query(roomStateQuery);
- */
+/** Reads a room from its workflow. */
 export const roomStateQuery = defineQuery<Room>('state');
 
-/**
- * Reads a stream from its workflow.
- *
- * @example
- * const { status } = await client.workflow.getHandle(stream.workflow_id).query(streamStateQuery);
- */
+/** Reads a stream from its workflow. */
 export const streamStateQuery = defineQuery<Stream>('state');
 
-/**
- * Reads a sub-agent run from its workflow.
- *
- * @example
- * const { text } = await client.workflow.getHandle(run.workflow_id).query(subagentStateQuery);
- */
+/** Reads a sub-agent run from its workflow. */
 export const subagentStateQuery = defineQuery<Subagent>('state');

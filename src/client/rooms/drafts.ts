@@ -3,12 +3,7 @@ import { lastEndedAttempt, type RoomDraft, type RoomEvent } from '../../domain/r
 import { attemptKey } from '../../domain/rooms/room';
 import type { Database } from '../../store';
 
-/**
- * A draft among a room's events. It has no `seq`, since it is not in the log.
- *
- * @example
- * for await (const item of parley.rooms.followWithDrafts(id)) if (item.kind === 'draft') show(item.payload.text);
- */
+/** A draft among a room's events. It has no `seq`, since it is not in the log. */
 export interface DraftItem {
   kind: 'draft';
   payload: RoomDraft;

@@ -10,12 +10,7 @@ import { sweep } from '../resources/sweep';
 
 const sessionPath = object({ id: identifier });
 
-/**
- * Acts on everything that waits in one conversation.
- *
- * @example
- * const { cancelled } = await parley.sessions.cancel('chat-7', { reason: 'The customer left' });
- */
+/** Acts on everything that waits in one conversation. */
 export class Sessions {
   constructor(
     private readonly context: ClientContext,

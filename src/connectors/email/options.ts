@@ -1,11 +1,6 @@
 import type { Language, Rate } from '../../config/channel-options';
 
-/**
- * The mail server that sends cards, each with a link to its page.
- *
- * @example
- * email: { url: process.env.SMTP_URL, from: 'Approvals <approvals@example.com>' }
- */
+/** The mail server that sends cards, each with a link to its page. */
 export interface EmailOptions {
   /** `smtp://user:password@host:587`, or `smtps://…` for TLS from the start. */
   url: string | undefined;

@@ -1,11 +1,6 @@
 import { isRecord } from '../../domain/shared/json';
 
-/**
- * Thrown by a connector when the platform sent nothing and asked for a pause. The call is not counted as a failed try.
- *
- * @example
- * if (response.status === 429) throw new ThrottledError(Number(response.headers.get('retry-after')));
- */
+/** Thrown by a connector when the platform sent nothing and asked for a pause. The call is not counted as a failed try. */
 export class ThrottledError extends Error {
   override readonly name = 'ThrottledError';
   readonly outcome = 'retryable_failed';

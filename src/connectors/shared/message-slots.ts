@@ -10,9 +10,6 @@ export interface EditableMessages {
 /**
  * Makes a connector's `write` for a platform with no reply slots: the first frame posts a message, later ones edit it,
  * and a blank final frame removes it. Set `postsSlot` on the connector too.
- *
- * @example
- * load: async () => ({ show, write: messageSlots({ post, edit, remove }) })
  */
 export function messageSlots(messages: EditableMessages): NonNullable<ConnectorClient['write']> {
   return async ({ hook, slot, replyTo, text }, signal) => {

@@ -12,12 +12,7 @@ export interface SlackApp {
   apiUrl?: string;
 }
 
-/**
- * A Slack app in one workspace.
- *
- * @example
- * channels: { team: { slack: { botToken: process.env.SLACK_BOT_TOKEN, signingSecret: process.env.SLACK_SIGNING_SECRET } } }
- */
+/** A Slack app in one workspace. */
 export interface SlackChannel extends ConnectorOptions {
   slack: SlackApp;
 }

@@ -7,12 +7,7 @@ export interface TelegramBot {
   apiUrl?: string;
 }
 
-/**
- * A Telegram bot, which one worker polls.
- *
- * @example
- * channels: { shop: { telegram: { botToken: process.env.TELEGRAM_BOT_TOKEN }, agent: 'helper' } }
- */
+/** A Telegram bot, which one worker polls. */
 export interface TelegramChannel extends ConnectorOptions {
   telegram: TelegramBot;
 }

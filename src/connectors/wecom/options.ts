@@ -3,12 +3,7 @@ import type { Secret } from '../../config/shared';
 
 export const WECOM_FRAME_BYTES = 20_480;
 
-/**
- * The credentials of a WeCom AI Bot, from its page in the admin console.
- *
- * @example
- * wecom: { botId: process.env.WECOM_BOT_ID, secret: process.env.WECOM_BOT_SECRET, botName: '小助手' }
- */
+/** The credentials of a WeCom AI Bot, from its page in the admin console. */
 export interface WecomBot {
   botId: string | undefined;
   /** A list is tried in order. */
@@ -19,12 +14,7 @@ export interface WecomBot {
   botName?: string;
 }
 
-/**
- * A WeCom AI Bot, whose one connection Parley holds.
- *
- * @example
- * channels: { bot: { wecom: { botId: process.env.WECOM_BOT_ID, secret: process.env.WECOM_BOT_SECRET }, agent: 'helper' } }
- */
+/** A WeCom AI Bot, whose one connection Parley holds. */
 export interface WecomChannel extends ConnectorOptions {
   wecom: WecomBot;
 }

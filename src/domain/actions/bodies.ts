@@ -64,75 +64,30 @@ export const actionCommands = {
   }),
 };
 
-/**
- * A proposal.
- *
- * @example
- * const body: CreateAction = { session_id: 'chat-7', code: 'refund', arguments: { amount: 30 }, customer: { id: 'cus_1' } };
- */
+/** A proposal. */
 export type CreateAction = Infer<typeof createActionBody>;
 
-/**
- * A customer's words, to be matched to the actions offered to them.
- *
- * @example
- * const body: MatchIntent = { text: 'I want my money back', customer: { id: 'cus_1' } };
- */
+/** A customer's words, to be matched to the actions offered to them. */
 export type MatchIntent = Infer<typeof intentBody>;
 
-/**
- * A person's confirmation.
- *
- * @example
- * const body: RespondToAction = { by: 'mia', revision: 2 };
- */
+/** A person's confirmation. */
 export type RespondToAction = Infer<typeof actionCommands.confirm>;
 
-/**
- * A person's refusal.
- *
- * @example
- * const body: DeclineAction = { by: 'mia', reason: 'Outside the return period' };
- */
+/** A person's refusal. */
 export type DeclineAction = Infer<typeof actionCommands.decline>;
 
-/**
- * New arguments, in place of those of `revision`.
- *
- * @example
- * const body: AmendAction = { arguments: { amount: 150 }, revision: 1, by: 'mia' };
- */
+/** New arguments, in place of those of `revision`. */
 export type AmendAction = Infer<typeof actionCommands.amend>;
 
-/**
- * Withdraws a proposal, or gives up on an action that could be retried.
- *
- * @example
- * const body: CancelAction = { by: 'sam', reason: 'The customer left' };
- */
+/** Withdraws a proposal, or gives up on an action that could be retried. */
 export type CancelAction = Infer<typeof actionCommands.cancel>;
 
-/**
- * Starts another attempt, unless there has been one since `attempt`.
- *
- * @example
- * const body: RetryAction = { by: 'sam', attempt: 1 };
- */
+/** Starts another attempt, unless there has been one since `attempt`. */
 export type RetryAction = Infer<typeof actionCommands.retry>;
 
-/**
- * A person's own words, to be read as a confirmation or a refusal.
- *
- * @example
- * const body: ReplyToAction = { text: 'Yes please', by: 'cus_1' };
- */
+/** A person's own words, to be read as a confirmation or a refusal. */
 export type ReplyToAction = Infer<typeof actionCommands.reply>;
 
-/**
- * An operator's word on whether an attempt took effect.
- *
- * @example
- * const body: ResolveAction = { outcome: 'applied', note: 'Seen in the ledger', by: 'sam' };
- */
+/** An operator's word on whether an attempt took effect. */
 export type ResolveAction = Infer<typeof actionCommands.resolve>;
 export type LateResult = Infer<typeof actionCommands.late_result>;

@@ -18,20 +18,10 @@ export const ACTION_STATUSES = [
   'expired',
 ] as const;
 
-/**
- * Where an action stands.
- *
- * @example
- * const needsOperator = (status: ActionStatus) => status === 'unknown_outcome';
- */
+/** Where an action stands. */
 export type ActionStatus = (typeof ACTION_STATUSES)[number];
 
-/**
- * The person for whom an action is proposed.
- *
- * @example
- * const customer: Customer = { id: 'cus_1', type: 'member' };
- */
+/** The person for whom an action is proposed. */
 export interface Customer {
   id: string;
   type?: string;
@@ -45,12 +35,7 @@ export const TIMELINE_EVENTS = ['denied', 'unchecked', 'voted', 'amended', 'esca
 /** What brought a status about, where the status alone does not say. */
 export const STATUS_TRIGGERS = ['policy', 'retry', 'resolve', 'cancel', 'timeout'] as const;
 
-/**
- * One thing that happened to an action.
- *
- * @example
- * const votersIn = (timeline: TimelineEntry[]) => timeline.filter(({ event }) => event === 'voted').map(({ by }) => by);
- */
+/** One thing that happened to an action. */
 export interface TimelineEntry {
   at: string;
   event: ActionStatus | (typeof TIMELINE_EVENTS)[number];
@@ -90,12 +75,7 @@ export interface StoredCommand {
   at: string;
 }
 
-/**
- * A proposed write, with its approvals and its outcome.
- *
- * @example
- * const outcomeOf = (action: Action) => (action.status === 'succeeded' ? action.message : action.status);
- */
+/** A proposed write, with its approvals and its outcome. */
 export interface Action extends Resource<ActionStatus> {
   session_id: string;
   code: string;

@@ -4,12 +4,7 @@ import { namesIn, type RemainingStages, type StageRule } from './policy';
 
 /* How far an action has come through its policy. One stage is open at a time, and only that one takes votes. */
 
-/**
- * One person's confirmation in a stage.
- *
- * @example
- * const vote: Vote = { by: 'mia', at: '2026-03-01T09:30:00.000Z' };
- */
+/** One person's confirmation in a stage. */
 export interface Vote {
   by: string;
   at: string;
@@ -17,12 +12,7 @@ export interface Vote {
   operator?: string;
 }
 
-/**
- * One stage of an action's policy, with its votes so far.
- *
- * @example
- * const votesNeeded = ({ count, votes }: ApprovalStage) => count - votes.length;
- */
+/** One stage of an action's policy, with its votes so far. */
 export interface ApprovalStage {
   /** `customer`, `user:ID` and `group:NAME` names. */
   by: string[];
@@ -39,12 +29,7 @@ export interface ApprovalStage {
   reminders: number;
 }
 
-/**
- * How far an action has come through its policy.
- *
- * @example
- * const awaited = (approval: Approval) => approval.stages[approval.stage]?.by;
- */
+/** How far an action has come through its policy. */
 export interface Approval {
   /** 1, and one more for each amendment. */
   revision: number;

@@ -22,12 +22,7 @@ export const typedReplyBody = object({
   ),
 });
 
-/**
- * A chat's message, for whatever waits for its sender.
- *
- * @example
- * const body: TypedReply = { text: 'Yes please', by: 'cus_1' };
- */
+/** A chat's message, for whatever waits for its sender. */
 export type TypedReply = Infer<typeof typedReplyBody>;
 
 /** Platforms deliver a message twice now and then, and a second "yes" must not be taken for a new one. */

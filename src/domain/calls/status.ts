@@ -1,11 +1,6 @@
 export type SuccessStatus = 200 | 201 | 202;
 
-/**
- * What any call's result may carry.
- *
- * @example
- * const isJudged = (result: Queued) => !result.queued;
- */
+/** What any call's result may carry. */
 export interface Queued {
   /** Present when Temporal has stored the request but no worker has judged it yet. Over REST, this is a 202. */
   queued?: true;

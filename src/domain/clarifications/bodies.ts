@@ -72,42 +72,17 @@ export const clarificationCommands = {
   delivery: object({ state: oneOf('started', 'confirmed', 'failed'), waiter: identifier }),
 };
 
-/**
- * One or more questions for a person.
- *
- * @example
- * const body: CreateClarification = { session_id: 'chat-7', questions: [{ prompt: 'Size?', options: ['S', 'M'] }] };
- */
+/** One or more questions for a person. */
 export type CreateClarification = Infer<typeof createClarificationBody>;
 
-/**
- * A person's answers. An option is named by its id or its label.
- *
- * @example
- * const body: AnswerClarification = { answers: [{ question_id: 'q1', selected_options: ['M'] }], by: 'cus_1' };
- */
+/** A person's answers. An option is named by its id or its label. */
 export type AnswerClarification = Infer<typeof clarificationCommands.answer>;
 
-/**
- * A person's refusal to answer.
- *
- * @example
- * const body: DeclineClarification = { reason: 'Not now', by: 'cus_1' };
- */
+/** A person's refusal to answer. */
 export type DeclineClarification = Infer<typeof clarificationCommands.decline>;
 
-/**
- * Withdraws a question.
- *
- * @example
- * const body: CancelClarification = { reason: 'The customer left' };
- */
+/** Withdraws a question. */
 export type CancelClarification = Infer<typeof clarificationCommands.cancel>;
 
-/**
- * A waiter's word on how far it has got with a response, under `require_ack`.
- *
- * @example
- * const body: ReportDelivery = { state: 'confirmed', waiter: 'agent-1' };
- */
+/** A waiter's word on how far it has got with a response, under `require_ack`. */
 export type ReportDelivery = Infer<typeof clarificationCommands.delivery>;

@@ -5,20 +5,10 @@ import type { JsonObject } from '../shared/json';
 
 export const CLARIFICATION_STATUSES = ['pending', 'answered', 'declined', 'cancelled', 'expired'] as const;
 
-/**
- * Where a clarification stands.
- *
- * @example
- * const isOpen = (status: ClarificationStatus) => status === 'pending';
- */
+/** Where a clarification stands. */
 export type ClarificationStatus = (typeof CLARIFICATION_STATUSES)[number];
 
-/**
- * How far a response has got on its way to the agent.
- *
- * @example
- * const mayBeLost = (delivery: Delivery) => delivery === 'abandoned';
- */
+/** How far a response has got on its way to the agent. */
 export type Delivery = 'pending' | 'started' | 'confirmed' | 'failed' | 'abandoned';
 
 export interface QuestionOption {
@@ -27,12 +17,7 @@ export interface QuestionOption {
   description: string | null;
 }
 
-/**
- * One question of a clarification, with its defaults filled in.
- *
- * @example
- * const labelsOf = (question: Question) => question.options.map(({ label }) => label);
- */
+/** One question of a clarification, with its defaults filled in. */
 export interface Question {
   id: string;
   title: string | null;
@@ -43,12 +28,7 @@ export interface Question {
   allow_custom_text: boolean;
 }
 
-/**
- * The answer to one question. It repeats the prompt and the labels, so that a model can read it alone.
- *
- * @example
- * const inWords = (answer: Answer) => answer.custom_text ?? answer.selected_labels.join(', ');
- */
+/** The answer to one question. It repeats the prompt and the labels, so that a model can read it alone. */
 export interface Answer {
   question_id: string;
   prompt: string;
@@ -85,12 +65,7 @@ export interface ClarificationRequest {
   ack_timeout_s: number;
 }
 
-/**
- * Questions that were put to a person, with the response once there is one.
- *
- * @example
- * const firstAnswer = (clarification: Clarification) => clarification.response?.answers[0];
- */
+/** Questions that were put to a person, with the response once there is one. */
 export interface Clarification extends Resource<ClarificationStatus>, ClarificationRequest {
   expires_at: string;
   response: ClarificationResponse | null;

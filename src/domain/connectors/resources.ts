@@ -1,12 +1,7 @@
 import { identifier, object, optional, seconds, type Infer } from '../shared/shape';
 import { DAY_S } from '../shared/time';
 
-/**
- * Whether a channel can reach its platform.
- *
- * @example
- * { name: 'shop', platform: 'telegram', connected: true, since: '2030-01-31T12:00:00.000Z', reason: null }
- */
+/** Whether a channel can reach its platform. */
 export interface ChannelState {
   name: string;
   /** Null for a channel of hooks or a URL, which has no connection to judge. */
@@ -20,12 +15,7 @@ export interface ChannelState {
 
 export const NOTIFICATION_STATUSES = ['pending', 'sent', 'unknown', 'failed', 'skipped'] as const;
 
-/**
- * What became of one card.
- *
- * @example
- * const missed = action.notifications?.filter(({ status }) => status === 'failed' || status === 'unknown');
- */
+/** What became of one card. */
 export interface CardNotification {
   channel: string;
   /** Null for a card that is for whoever is in the chat. */
@@ -44,20 +34,10 @@ export const createLinkBody = object({
   ttl_s: optional(seconds(120 * DAY_S)),
 });
 
-/**
- * The body of `POST /v1/links`.
- *
- * @example
- * const body: CreateLink = { resource_id: action.id, subject: 'mia', ttl_s: 3600 };
- */
+/** The body of `POST /v1/links`. */
 export type CreateLink = Infer<typeof createLinkBody>;
 
-/**
- * The address of a page on which one person can decide one question or action.
- *
- * @example
- * const { url, expires_at } = await parley.links.create({ resource_id: action.id, subject: 'mia' });
- */
+/** The address of a page on which one person can decide one question or action. */
 export interface Link {
   url: string;
   expires_at: string;

@@ -3,12 +3,7 @@ import type { JsonObject } from '../shared/json';
 import type { ListFilters } from './lists';
 import { filterFields } from './lists';
 
-/**
- * One action in the audit. An erased one keeps only its id, code, status and times.
- *
- * @example
- * for await (const row of parley.audit.rows()) console.log(row.id, row.status, row.approved_by);
- */
+/** One action in the audit. An erased one keeps only its id, code, status and times. */
 export interface AuditRow {
   id: string;
   created_at: string;
@@ -55,12 +50,7 @@ export const AUDIT_COLUMNS = [
   'erased',
 ] as const satisfies (keyof AuditRow)[];
 
-/**
- * The filters of the list of actions. The default order is `created`.
- *
- * @example
- * const query: AuditQuery = { code: 'refund', since: '2026-01-01', until: '2026-03-31' };
- */
+/** The filters of the list of actions. The default order is `created`. */
 export type AuditQuery = ListFilters<ActionStatus>;
 
 export const auditFields = filterFields(ACTION_STATUSES);

@@ -28,12 +28,7 @@ export interface Kept {
   session_id?: string;
 }
 
-/**
- * The deletion of a person's or a session's data. It does not say whose.
- *
- * @example
- * const { status, kept } = await parley.erasures.get(id, { waitS: 60 });
- */
+/** The deletion of a person's or a session's data. It does not say whose. */
 export interface Erasure {
   id: string;
   status: 'running' | 'done';
@@ -50,10 +45,5 @@ export const createErasureBody = refine(
   (body) => Object.keys(body).length !== 1 && 'must have either subject or session_id, and not both',
 );
 
-/**
- * Whose data to erase: a subject's or a session's, never both.
- *
- * @example
- * await parley.erasures.create({ subject: 'cus_1' });
- */
+/** Whose data to erase: a subject's or a session's, never both. */
 export type CreateErasure = Infer<typeof createErasureBody>;

@@ -3,23 +3,13 @@ import { identifier, integer, optional, refine, text, type ObjectOf } from '../s
 import { EVENT_TYPES } from './event-types';
 import { commaSeparated } from './lists';
 
-/**
- * The event that webhooks get, with its place in the feed.
- *
- * @example
- * for await (const event of parley.events.follow({ after: saved })) saved = event.cursor;
- */
+/** The event that webhooks get, with its place in the feed. */
 export interface FeedEvent<Data = object> extends ParleyEvent<Data> {
   /** Pass it as `after` to read on from here. */
   cursor: string;
 }
 
-/**
- * One page of the feed.
- *
- * @example
- * const { items, next_cursor } = await parley.events.list({ after: 'now' }, { waitS: 30 });
- */
+/** One page of the feed. */
 export interface FeedPage {
   /** Oldest first. */
   items: FeedEvent[];
@@ -54,12 +44,7 @@ export const feedFields = {
   limit: optional(integer(1, 1000)),
 };
 
-/**
- * Which events to read, and from where.
- *
- * @example
- * const query: FeedQuery = { session_id: 'chat-7', type: 'action.*', after: 'now' };
- */
+/** Which events to read, and from where. */
 export type FeedQuery = ObjectOf<typeof feedFields>;
 
 export function matchesType(patterns: readonly string[], type: string): boolean {

@@ -5,12 +5,7 @@ import { dateOrTime } from './dates';
 export const ORDERS = ['created', '-created', 'ended', '-ended', 'expires', '-expires'] as const;
 export type Order = (typeof ORDERS)[number];
 
-/**
- * What narrows a list. Without the journal, only `session_id` and a single `status` work.
- *
- * @example
- * const filters: ListFilters = { status: 'failed,unknown_outcome', since: '2026-01-01' };
- */
+/** What narrows a list. Without the journal, only `session_id` and a single `status` work. */
 export interface ListFilters<Status extends string = string> {
   session_id?: string;
   /** One status, or several with commas between them. */
@@ -33,12 +28,7 @@ export interface ListFilters<Status extends string = string> {
   order?: Order;
 }
 
-/**
- * A list's filters, and which page of it to give.
- *
- * @example
- * await parley.actions.list({ customer_id: 'cus_1', expand: true, limit: 20 });
- */
+/** A list's filters, and which page of it to give. */
 export interface ListQuery<Status extends string = string> extends ListFilters<Status> {
   /** Gives whole resources. */
   expand?: boolean;
@@ -48,12 +38,7 @@ export interface ListQuery<Status extends string = string> extends ListFilters<S
   cursor?: string;
 }
 
-/**
- * A resource as a list shows it. The fields that it adds to `Summary` are there only with the journal.
- *
- * @example
- * for (const { id, status, text } of (await parley.actions.list()).items) console.log(id, status, text);
- */
+/** A resource as a list shows it. The fields that it adds to `Summary` are there only with the journal. */
 export interface ListItem<Status extends string = string> extends Summary<Status> {
   ended_at?: string | null;
   expires_at?: string | null;
@@ -63,13 +48,7 @@ export interface ListItem<Status extends string = string> extends Summary<Status
   customer_id?: string;
 }
 
-/**
- * One page of a list.
- *
- * @example
- * const page = await parley.actions.list();
- * if (page.next_cursor) await parley.actions.list({ cursor: page.next_cursor });
- */
+/** One page of a list. */
 export interface ListPage<Status extends string = string> {
   items: ListItem<Status>[];
   /** Null on the last page. */

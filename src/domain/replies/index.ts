@@ -1,12 +1,7 @@
 import { fold } from '../shared/text';
 import { plainlySays } from './plain-words';
 
-/**
- * What a typed reply means.
- *
- * @example
- * const interpretReply = ({ text }: { text: string }): Decision => (text === 'ship it' ? 'confirm' : 'unclear');
- */
+/** What a typed reply means. */
 export type Decision = 'confirm' | 'decline' | 'unclear';
 
 export interface WordLists {

@@ -85,46 +85,15 @@ export const roomCommands = {
   continue: object({ thread_id: identifier }),
 };
 
-/**
- * The body of `POST /v1/rooms`.
- *
- * @example
- * const members = ['ada', 'linus'].map((handle) => ({ handle, agent: handle }));
- * await parley.rooms.create({ name: 'Ops', members, routing: 'lead', lead_member_id: 'ada' });
- */
+/** The body of `POST /v1/rooms`. */
 export type CreateRoom = Infer<typeof createRoomBody>;
-/**
- * The settings to change. Discussions that are under way keep the old ones.
- *
- * @example
- * await parley.rooms.update(id, { max_rounds: 5 });
- */
+/** The settings to change. Discussions that are under way keep the old ones. */
 export type UpdateRoom = Infer<typeof roomCommands.update>;
-/**
- * A message. Without a `thread_id`, it opens a thread.
- *
- * @example
- * await parley.rooms.post(id, { text: '@ada the disk is full', by: 'kim' });
- */
+/** A message. Without a `thread_id`, it opens a thread. */
 export type PostToRoom = Infer<typeof roomCommands.post>;
-/**
- * Which discussions to end: those of one thread, or with no `thread_id` all of them.
- *
- * @example
- * await parley.rooms.stop(id, { thread_id, by: 'kim' });
- */
+/** Which discussions to end: those of one thread, or with no `thread_id` all of them. */
 export type StopRoom = Infer<typeof roomCommands.stop>;
-/**
- * The deferred turn to `retry` or `discard`.
- *
- * @example
- * if (event.kind === 'turn.deferred') await parley.rooms.retry(id, { task_id: event.payload.task_id });
- */
+/** The deferred turn to `retry` or `discard`. */
 export type ResolveTurn = Infer<typeof task>;
-/**
- * The thread whose bounded discussion gets a new budget.
- *
- * @example
- * await parley.rooms.continue(id, { thread_id });
- */
+/** The thread whose bounded discussion gets a new budget. */
 export type ContinueRoom = Infer<typeof roomCommands.continue>;

@@ -7,12 +7,7 @@ export interface Actor {
   id: string;
 }
 
-/**
- * A reference to a file. Parley never fetches it.
- *
- * @example
- * const photo: Attachment = { name: 'kettle.jpg', kind: 'image', url: 'https://example.com/kettle.jpg' };
- */
+/** A reference to a file. Parley never fetches it. */
 export interface Attachment {
   name: string;
   kind: string;
@@ -72,24 +67,14 @@ export interface Payloads {
 
 export type EventKind = keyof Payloads;
 
-/**
- * One entry of a room's log. Its `kind` decides the type of its `payload`.
- *
- * @example
- * for await (const event of parley.rooms.follow(id)) if (event.kind === 'message.member') show(event.payload.text);
- */
+/** One entry of a room's log. Its `kind` decides the type of its `payload`. */
 export type RoomEvent<Kind extends EventKind = EventKind> = {
   [K in Kind]: { seq: number; event_id: string; kind: K; actor: Actor; payload: Payloads[K]; created_at: string };
 }[Kind];
 
 export type MessageEvent = RoomEvent<'message.user' | 'message.member'>;
 
-/**
- * What a member has written so far. It is never in the log, and only the final `message.member` counts.
- *
- * @example
- * for await (const item of parley.rooms.followWithDrafts(id)) if (item.kind === 'draft') show(item.payload.text);
- */
+/** What a member has written so far. It is never in the log, and only the final `message.member` counts. */
 export interface RoomDraft {
   task_id: string;
   member_id: string;

@@ -108,12 +108,7 @@ export interface BoundedDiscussion {
 }
 
 export const ROOM_STATUSES = ['open', 'closed'] as const;
-/**
- * A closed room takes no commands, but its log can still be read.
- *
- * @example
- * const { items } = await parley.rooms.list({ status: 'open' });
- */
+/** A closed room takes no commands, but its log can still be read. */
 export type RoomStatus = (typeof ROOM_STATUSES)[number];
 
 export interface StoredRoom {

@@ -1,12 +1,7 @@
 import type { Issue } from '../shared/errors';
 import type { UpdateRoom } from './bodies';
 
-/**
- * An agent's seat in a room. People mention it by `handle` or `display_name`.
- *
- * @example
- * const handles = room.members.map((member: Member) => `@${member.handle}`);
- */
+/** An agent's seat in a room. People mention it by `handle` or `display_name`. */
 export interface Member {
   id: string;
   handle: string;

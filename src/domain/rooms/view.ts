@@ -5,13 +5,7 @@ import { resourceOf } from '../subagents/waits';
 import { openTurns, type OpenTurn, type RoomStatus, type StoredRoom } from './room';
 import type { Settings } from './settings';
 
-/**
- * A chat of people and agents, with its settings. Its messages are read with `rooms.events` or `rooms.follow`.
- *
- * @example
- * const room: Room = await parley.rooms.get(id);
- * const { items } = await parley.rooms.events(id, { after: Math.max(room.last_seq - 20, 0) });
- */
+/** A chat of people and agents, with its settings. Its messages are read with `rooms.events` or `rooms.follow`. */
 export interface Room extends Resource<RoomStatus>, Settings {
   /** The `seq` of the newest event in the log. */
   last_seq: number;

@@ -22,20 +22,10 @@ const STATUS_OF = {
   unavailable: 503,
 } as const;
 
-/**
- * The stable name of a refusal, for programs to branch on.
- *
- * @example
- * const isConflict = (code: ErrorCode) => code === 'stale' || code === 'not_active';
- */
+/** The stable name of a refusal, for programs to branch on. */
 export type ErrorCode = keyof typeof STATUS_OF;
 
-/**
- * One thing that is wrong with a request.
- *
- * @example
- * const issue: Issue = { path: 'questions.0.prompt', message: 'is required' };
- */
+/** One thing that is wrong with a request. */
 export interface Issue {
   /** Where in the request, as `questions.0.prompt`. Empty for the request as a whole. */
   path: string;

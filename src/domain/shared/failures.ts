@@ -12,21 +12,13 @@ export interface Failure {
 
 /**
  * Throw this from a hook to say that nothing happened, and that trying again is pointless. The customer sees the message.
- *
- * @example
- * if (order.refunded) throw new ActionRefusedError('This order has already been refunded.');
  */
 export class ActionRefusedError extends Error {
   override readonly name = 'ActionRefusedError';
   readonly outcome = 'refused';
 }
 
-/**
- * Throw this from `execute` to say that it failed before it could have any effect, so that another attempt is safe.
- *
- * @example
- * if (!(await bank.isUp())) throw new RetryableActionError('The bank is not answering.');
- */
+/** Throw this from `execute` to say that it failed before it could have any effect, so that another attempt is safe. */
 export class RetryableActionError extends Error {
   override readonly name = 'RetryableActionError';
   readonly outcome = 'retryable_failed';

@@ -1,17 +1,7 @@
-/**
- * Any value that JSON can hold.
- *
- * @example
- * const data: Json = ['re_1', { amount: 30 }, null];
- */
+/** Any value that JSON can hold. */
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 
-/**
- * An object that JSON can hold.
- *
- * @example
- * const metadata: JsonObject = { ticket: 4711 };
- */
+/** An object that JSON can hold. */
 export interface JsonObject {
   [key: string]: Json;
 }

@@ -1,9 +1,4 @@
-/**
- * What every resource has.
- *
- * @example
- * const describe = ({ id, status }: Resource) => `${id} is ${status}`;
- */
+/** What every resource has. */
 export interface Resource<Status extends string = string> {
   id: string;
   status: Status;
@@ -11,12 +6,7 @@ export interface Resource<Status extends string = string> {
   created_at: string;
 }
 
-/**
- * A row of a list.
- *
- * @example
- * const lineOf = ({ text, status }: Summary) => `${text} (${status})`;
- */
+/** A row of a list. */
 export interface Summary<Status extends string = string> extends Resource<Status> {
   session_id: string | null;
   /** One line that says what this is about. */

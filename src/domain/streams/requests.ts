@@ -23,24 +23,9 @@ export const streamCommands = {
   pause: object({ waiting_on: identifier, text: optional(text({ maxBytes: 256 * KIB, blank: true })) }),
 };
 
-/**
- * The reply slot to keep alive. The ids are the platform's own, and Parley only hands them to the channel's hooks.
- *
- * @example
- * await parley.streams.create({ channel: 'chat', stream_id: 's1', request_id: 'r1', reply_to: 'ann' });
- */
+/** The reply slot to keep alive. The ids are the platform's own, and Parley only hands them to the channel's hooks. */
 export type CreateStream = Infer<typeof createStreamBody>;
-/**
- * The text to show in the slot until the answer comes. Blank text brings the placeholder back.
- *
- * @example
- * await parley.streams.progress(id, { text: 'Looking up your order' });
- */
+/** The text to show in the slot until the answer comes. Blank text brings the placeholder back. */
 export type ReportProgress = Infer<typeof streamCommands.progress>;
-/**
- * The answer, which goes in the slot if that is still alive, and otherwise as a message.
- *
- * @example
- * await parley.streams.finish(id, { text: 'It ships today.' });
- */
+/** The answer, which goes in the slot if that is still alive, and otherwise as a message. */
 export type FinishStream = Infer<typeof streamCommands.finish>;

@@ -27,21 +27,10 @@ export const STREAM_STATUSES = [
   'abandoned',
 ] as const;
 
-/**
- * A stream is `open` or `detached` until its reply is sent. Every other status is final.
- *
- * @example
- * const { items } = await parley.streams.list({ status: 'unknown_delivery' });
- */
+/** A stream is `open` or `detached` until its reply is sent. Every other status is final. */
 export type StreamStatus = (typeof STREAM_STATUSES)[number];
 
-/**
- * A chat platform's reply slot, kept alive until its answer comes.
- *
- * @example
- * const stream: Stream = await parley.streams.finish(id, { text: 'It ships today.' }, { waitS: 10 });
- * if (stream.status !== 'delivered') console.warn(stream.reason);
- */
+/** A chat platform's reply slot, kept alive until its answer comes. */
 export interface Stream extends Resource<StreamStatus> {
   channel: string;
   stream_id: string;
@@ -60,12 +49,7 @@ export interface Stream extends Resource<StreamStatus> {
   reason: string | null;
 }
 
-/**
- * The `data` of a `channel.message` event. The host answers by finishing `stream`.
- *
- * @example
- * const answer = ({ stream, text }: ChannelMessage) => parley.streams.finish(stream.id, { text: `You said: ${text}` });
- */
+/** The `data` of a `channel.message` event. The host answers by finishing `stream`. */
 export interface ChannelMessage {
   channel: string;
   /** Without the mention of the bot. */

@@ -6,12 +6,7 @@ import type { Pause } from './pauses';
 
 export const AGENT_ERROR_KINDS = ['agent_error', 'crashed', 'protocol', 'timed_out', 'worker_lost'] as const;
 
-/**
- * Why an agent gave no answer.
- *
- * @example
- * if (run.error?.kind === 'timed_out') console.warn(run.error.message);
- */
+/** Why an agent gave no answer. */
 export interface AgentError {
   kind: (typeof AGENT_ERROR_KINDS)[number];
   message: string;

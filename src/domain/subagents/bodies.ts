@@ -12,17 +12,7 @@ export const createSubagentBody = object({
 
 export const subagentCommands = { cancel: object({}) };
 
-/**
- * The body of `POST /v1/subagents`.
- *
- * @example
- * const { text } = await parley.subagents.run({ session_id: 's1', agent: 'ada', prompt: 'Summarise the ticket' });
- */
+/** The body of `POST /v1/subagents`. */
 export type CreateSubagent = Infer<typeof createSubagentBody>;
-/**
- * The body of a run's `cancel`, which has no fields.
- *
- * @example
- * await parley.subagents.cancel(id, {});
- */
+/** The body of a run's `cancel`, which has no fields. */
 export type CancelSubagent = Infer<typeof subagentCommands.cancel>;

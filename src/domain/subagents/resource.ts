@@ -3,21 +3,10 @@ import type { Resource, Summary } from '../shared/flow';
 import type { AgentError } from './agents';
 
 export const SUBAGENT_STATUSES = ['running', 'succeeded', 'cancelled', 'failed'] as const;
-/**
- * A run is `running`, also while its agent is paused, until it reaches one of the three final statuses.
- *
- * @example
- * const { items } = await parley.subagents.list({ status: 'failed' });
- */
+/** A run is `running`, also while its agent is paused, until it reaches one of the three final statuses. */
 export type SubagentStatus = (typeof SUBAGENT_STATUSES)[number];
 
-/**
- * One run of an agent on a prompt.
- *
- * @example
- * const run: Subagent = await parley.subagents.get(id, { waitS: 30 });
- * console.log(run.text ?? run.error?.message ?? run.status);
- */
+/** One run of an agent on a prompt. */
 export interface Subagent extends Resource<SubagentStatus> {
   session_id: string;
   agent: string;
@@ -38,12 +27,7 @@ export interface Subagent extends Resource<SubagentStatus> {
   waiting_text?: string | null;
 }
 
-/**
- * A run as a list shows it. Its `text` is the start of the prompt.
- *
- * @example
- * for (const { agent, status } of (await parley.subagents.list()).items) console.log(agent, status);
- */
+/** A run as a list shows it. Its `text` is the start of the prompt. */
 export interface SubagentSummary extends Summary<SubagentStatus> {
   agent: string;
 }

@@ -8,12 +8,7 @@ export type { ParleyToolsOptions, ToolResult };
 /** The AI SDK 6 and 7 both take a Standard Schema, so this adapter depends on neither's own types. */
 type InputSchema = StandardSchemaV1 & StandardJSONSchemaV1;
 
-/**
- * A tool in the AI SDK's form.
- *
- * @example
- * const { refund }: Record<string, ParleyTool> = await parleyTools(parley, options);
- */
+/** A tool in the AI SDK's form. */
 export interface ParleyTool {
   description: string;
   inputSchema: InputSchema;

@@ -185,13 +185,7 @@ export interface ToolMethods {
   call(name: string, body: ToolCall, options?: RequestOptions): Promise<ToolResult>;
 }
 
-/**
- * What `Parley`, which calls the API, and `ParleyClient`, which calls Temporal, have in common.
- *
- * @example
- * const goAhead = (parley: ParleyInterface, session_id: string) =>
- *   parley.clarifications.ask({ session_id, questions: [{ prompt: 'Go ahead?', options: ['Yes', 'No'] }] });
- */
+/** What `Parley`, which calls the API, and `ParleyClient`, which calls Temporal, have in common. */
 export interface ParleyInterface {
   readonly clarifications: ClarificationMethods;
   readonly actions: ActionMethods;

@@ -60,12 +60,7 @@ export class Parley implements methods.ParleyInterface {
     this.me = { get: (options) => this.request('GET', '/v1/me', {}, options) };
   }
 
-  /**
-   * Calls any JSON route, with the retries and errors of the other methods. `waitS` is sent once, as `wait`.
-   *
-   * @example
-   * await parley.request('GET', '/v1/actions', { query: { status: 'unknown_outcome' } });
-   */
+  /** Calls any JSON route, with the retries and errors of the other methods. `waitS` is sent once, as `wait`. */
   request<T extends object>(
     method: Method,
     path: string,

@@ -5,12 +5,7 @@ import { badArgument, errorFor, jsonObjectIn, noReply } from './errors';
 import { backoffMs, pause, retryAfterMs, Watchdog } from './timing';
 import type { RequestOptions } from './types';
 
-/**
- * The options of the HTTP client.
- *
- * @example
- * const options: ParleyOptions = { url: 'https://parley.example.com', token: () => session.token };
- */
+/** The options of the HTTP client. */
 export interface ParleyOptions {
   /** Where the API is served, with any prefix, such as `http://localhost:7470`. */
   url: string | undefined;

@@ -5,12 +5,7 @@ import type { ListPage } from '../../domain/journal/lists';
 import type { RoomDraft } from '../../domain/rooms/log';
 import type { JsonObject } from '../../domain/shared/json';
 
-/**
- * The last argument of every method.
- *
- * @example
- * await parley.actions.confirm(id, { by: 'cus_1' }, { waitS: 30, idempotencyKey: 'click-7' });
- */
+/** The last argument of every method. */
 export interface RequestOptions {
   /** The same key with the same body is a repeat, even after a restart. Default: a new key for each call. */
   idempotencyKey?: string;
@@ -20,23 +15,13 @@ export interface RequestOptions {
   signal?: AbortSignal;
 }
 
-/**
- * The options of `actions.get`.
- *
- * @example
- * const action = await parley.actions.get(id, { waitS: 600, until: 'outcome' });
- */
+/** The options of `actions.get`. */
 export interface ActionWaitOptions extends RequestOptions {
   /** What `waitS` waits for. Default: the prompt while the action is `preparing`, and otherwise the outcome. */
   until?: 'prepared' | 'outcome';
 }
 
-/**
- * The options of the methods that follow a stream of events.
- *
- * @example
- * for await (const event of parley.events.follow({ after: 'now' }, { signal })) console.log(event.type);
- */
+/** The options of the methods that follow a stream of events. */
 export interface FollowOptions {
   /** Ends the iteration, by throwing the signal's reason. */
   signal?: AbortSignal;
@@ -44,46 +29,25 @@ export interface FollowOptions {
   onOpen?(): void;
 }
 
-/**
- * A page of a list whose items are `Item`.
- *
- * @example
- * const { items, next_cursor } = await parley.actions.list({ status: 'unknown_outcome' });
- */
+/** A page of a list whose items are `Item`. */
 export interface Page<Item> extends Omit<ListPage, 'items'> {
   items: Item[];
 }
 
-/**
- * An action that can be proposed, with the JSON Schema of its arguments.
- *
- * @example
- * const { items } = await parley.actions.types({ customer_type: 'member' });
- */
+/** An action that can be proposed, with the JSON Schema of its arguments. */
 export interface ActionType {
   code: string;
   description: string;
   input_schema: JsonObject;
 }
 
-/**
- * What `actions.reply` made of a person's words, and the action afterwards.
- *
- * @example
- * const { decision, action } = await parley.actions.reply(id, { by: 'cus_1', text: 'Yes please' });
- */
+/** What `actions.reply` made of a person's words, and the action afterwards. */
 export interface ReplyResult {
   decision: Decision;
   action: Action;
 }
 
-/**
- * What `sessions.reply` made of a person's message, and the question or action that it went to.
- *
- * @example
- * const { decision } = await parley.sessions.reply('chat-7', { by: 'cus_1', text }, { idempotencyKey: messageId });
- * if (decision === 'none') await agent.answer(text);
- */
+/** What `sessions.reply` made of a person's message, and the question or action that it went to. */
 export interface ReplyOutcome {
   /** `none` if nothing waits for the sender. */
   decision: Decision | 'answer' | 'none';
@@ -92,12 +56,7 @@ export interface ReplyOutcome {
   waiting?: (Action | Clarification)[];
 }
 
-/**
- * Where a posted message stands in its room.
- *
- * @example
- * const { thread_id } = await parley.rooms.post(id, { by: 'kim', text: 'The disk is full' });
- */
+/** Where a posted message stands in its room. */
 export interface PostResult {
   event_id: string;
   thread_id: string;
@@ -105,23 +64,13 @@ export interface PostResult {
   seq?: number;
 }
 
-/**
- * All that a room's member has written so far of its reply.
- *
- * @example
- * for await (const event of parley.rooms.followWithDrafts(id)) if (event.kind === 'draft') show(event.payload);
- */
+/** All that a room's member has written so far of its reply. */
 export interface DraftEvent {
   kind: 'draft';
   payload: RoomDraft;
 }
 
-/**
- * Who a credential stands for.
- *
- * @example
- * const { role, subject } = await parley.me.get();
- */
+/** Who a credential stands for. */
 export interface Me {
   role: 'service' | 'agent' | 'person';
   subject: string | null;
@@ -133,12 +82,7 @@ export interface Me {
   workflows_url: string | null;
 }
 
-/**
- * Whom a new token stands for, and where it works.
- *
- * @example
- * const body: CreateToken = { subject: 'cus_1', session_ids: ['chat-7'], ttl_s: 600 };
- */
+/** Whom a new token stands for, and where it works. */
 export interface CreateToken {
   subject: string;
   session_ids?: string[];
@@ -147,23 +91,13 @@ export interface CreateToken {
   ttl_s?: number;
 }
 
-/**
- * A person's credential, for their browser.
- *
- * @example
- * const { token, expires_at } = await parley.tokens.create({ subject: 'cus_1', session_ids: ['chat-7'] });
- */
+/** A person's credential, for their browser. */
 export interface Token {
   token: string;
   expires_at: string;
 }
 
-/**
- * The methods of `parley.tokens`, which need a `service` key.
- *
- * @example
- * await parley.tokens.revoke({ subject: 'cus_1' });
- */
+/** The methods of `parley.tokens`, which need a `service` key. */
 export interface TokenMethods {
   /** Mints a token with which a person can respond in some sessions and rooms. */
   create(body: CreateToken, options?: RequestOptions): Promise<Token>;

@@ -29,12 +29,7 @@ import {
  * These activities, signals and timers go into users' histories. Changing their order or kind breaks every open workflow.
  */
 
-/**
- * The second argument of `ask`, `propose` and `delegate`.
- *
- * @example
- * await propose(body, { idempotencyKey: `refund-${orderId}`, taskQueue: 'parley' });
- */
+/** The second argument of `ask`, `propose` and `delegate`. */
 export interface StepOptions {
   /** Makes steps in different runs or workflows the same step. Default: one that holds for this run and its Resets. */
   idempotencyKey?: string;
