@@ -2,5 +2,5 @@
 export { readActionArguments } from './arguments';
 export { actionNamed, actionTool, askUserTool, waitTool } from './definitions';
 export { readAskArguments } from './questions';
-export { actionResult, clarificationResult, refusalResult } from './results';
+export { actionResult, clarificationResult, refusalResult } from '../domain/tools/results';
 export type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../domain/tools/types';

@@ -12,7 +12,7 @@ import type { ToolCallOptions } from '../../client/tools';
 import type { Customer } from '../../domain/actions/resource';
 import { ParleyError } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
-import { refusalResult } from '../../tools/results';
+import { refusalResult } from '../../domain/tools/results';
 import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../domain/tools/types';
 
 /** Clients give up after 60 s, and progress does not always extend that. */

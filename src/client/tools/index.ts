@@ -22,7 +22,7 @@ import {
   clarificationResult,
   pendingResult,
   refusalResult,
-} from '../../tools/results';
+} from '../../domain/tools/results';
 import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../domain/tools/types';
 import type { Actions } from '../actions';
 import type { Clarifications } from '../clarifications';

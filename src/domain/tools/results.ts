@@ -1,7 +1,7 @@
-import { hasOutcome, isApprovedByPolicy, type Action, type ActionStatus } from '../domain/actions/resource';
-import type { Clarification, ClarificationStatus } from '../domain/clarifications/resource';
-import { isRecord } from '../domain/shared/json';
-import type { ToolResult } from '../domain/tools/types';
+import { hasOutcome, isApprovedByPolicy, type Action, type ActionStatus } from '../actions/resource';
+import type { Clarification, ClarificationStatus } from '../clarifications/resource';
+import { isRecord } from '../shared/json';
+import type { ToolResult } from './types';
 
 /* Each field of a result is picked by name, so that `metadata` and whatever is added later stay away from the model. */
 
