@@ -2,7 +2,6 @@ import type { LanguageModel } from 'ai';
 import { isRecord } from '../domain/shared/json';
 import type { Protocol } from '../domain/subagents/protocol';
 import type { Provider } from './provider';
-import { warn } from './warn';
 
 interface Server {
   baseURL: string;
@@ -43,16 +42,13 @@ const SDKS: Record<Protocol, { name: string; connect: (server: Server, model: st
   },
 };
 
-/** Loads the provider's package. One that is only preferred may be missing, since release 0.1.0 did without it. */
-export async function connect({ preferred, ...provider }: Provider): Promise<LanguageModel> {
-  const sdk = SDKS[preferred ?? provider.protocol];
+/** Loads the provider's package, which may be an optional one. */
+export async function connect(provider: Provider): Promise<LanguageModel> {
+  const sdk = SDKS[provider.protocol];
   try {
     return await sdk.connect({ baseURL: provider.baseUrl, apiKey: provider.apiKey ?? '' }, provider.model);
   } catch (cause) {
     if (!isRecord(cause) || !String(cause.code).endsWith('MODULE_NOT_FOUND')) throw cause;
-    const advice = `This provider needs the package ${sdk.name}. Install it beside temporal-parley.`;
-    if (!preferred) throw new Error(advice, { cause });
-    warn(`${advice} Until then, a reasoning model may fail after its first tool call.`);
-    return connect(provider);
+    throw new Error(`This provider needs the package ${sdk.name}. Install it beside temporal-parley.`, { cause });
   }
 }

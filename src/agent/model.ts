@@ -76,7 +76,7 @@ export async function modelOf(
   onPiece?: OnPiece,
 ): Promise<(conversation: ModelMessage[]) => Promise<Reply>> {
   const model = await connect(provider);
-  const responses = (provider.preferred ?? provider.protocol) === 'openai-responses';
+  const responses = provider.protocol === 'openai-responses';
   // The Responses API would otherwise make every field of a tool required.
   const strict = responses ? { strict: false } : {};
   // Given `execute`, the SDK would run a turn's calls all at once. The loop runs them in the order they were made.

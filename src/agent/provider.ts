@@ -6,8 +6,6 @@ export interface Provider {
   baseUrl: string;
   model: string;
   apiKey?: string;
-  /** The protocol to use in place of `openai`, where the server is a vendor's own and has a better one. */
-  preferred?: Protocol;
 }
 
 export type Resolution = { ok: true; provider: Provider } | { ok: false; reason: string };
@@ -56,7 +54,8 @@ function versioned(baseUrl: string): string {
   return /\/v\d+$/.test(trimmed) ? trimmed : `${trimmed}/v1`;
 }
 
-function preferredAt(url: string): Protocol | undefined {
+/** The protocol of the vendor whose own server this is. */
+function vendorAt(url: string): Protocol | undefined {
   const host = `.${new URL(url).hostname}`;
   return BETTER_THAN_CHAT.find((protocol) => host.endsWith(`.${new URL(VENDORS[protocol].baseUrl).hostname}`));
 }
@@ -77,14 +76,14 @@ export function resolveProvider(
       : PROTOCOLS.find((one) => VENDORS[one].prefix && model.startsWith(VENDORS[one].prefix));
   const wanted = named ?? (baseUrl ? 'openai' : byPrefix);
   if (!wanted) return refuse(`nothing is known of the model "${oneLine(model)}". Give a baseUrl or a protocol`);
-  const protocol = PROTOCOLS.find((one) => one === wanted);
-  if (!protocol) return refuse(`the protocol "${oneLine(wanted)}" is neither ${PROTOCOLS.join(' nor ')}`);
+  const known = PROTOCOLS.find((one) => one === wanted);
+  if (!known) return refuse(`the protocol "${oneLine(wanted)}" is neither ${PROTOCOLS.join(' nor ')}`);
   if (baseUrl && !isUsable(baseUrl)) return refuse('baseUrl must be an http:// or https:// URL with no credentials');
 
-  const vendor = VENDORS[protocol];
+  const vendor = VENDORS[known];
   const url = baseUrl ?? vendor.baseUrl;
-  const preferred = protocol === 'openai' ? preferredAt(url) : undefined;
-  const apiKey = env[VENDORS[preferred ?? protocol].keyName]?.trim() || env[vendor.keyName]?.trim() || undefined;
+  const protocol = known === 'openai' ? (vendorAt(url) ?? known) : known;
+  const apiKey = env[VENDORS[protocol].keyName]?.trim() || env[vendor.keyName]?.trim() || undefined;
   if (!apiKey && !baseUrl) return refuse(`${vendor.keyName} is not set. Set it, and name it in the agent's env`);
   const name = byPrefix && vendor.prefix?.endsWith('/') ? model.slice(vendor.prefix.length) : model;
   return {
@@ -94,7 +93,6 @@ export function resolveProvider(
       model: name,
       apiKey,
       baseUrl: protocol === 'anthropic' ? versioned(url) : url,
-      ...(preferred && { preferred }),
     },
   };
 }

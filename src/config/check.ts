@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { faultInTypes } from '../domain/journal/feed';
 import { isRecord, lookUp } from '../domain/shared/json';
 import { actionSchema, wordsSchema } from './actions';
 import { agentSchema, maxSubagentsSchema } from './agents';
@@ -24,6 +25,11 @@ const rate = z
   .union([z.int().positive(), z.literal(Infinity)], 'must be a whole number above 0, or Infinity')
   .optional();
 
+const eventTypes = z.array(z.string()).superRefine((patterns, context) => {
+  const fault = faultInTypes(patterns);
+  if (fault) context.addIssue(fault);
+});
+
 const configSchema = z.strictObject({
   actions: z.array(actionSchema).optional(),
   agents: z.record(name, agentSchema).optional(),
@@ -43,7 +49,7 @@ const configSchema = z.strictObject({
   auth: authSchema.optional(),
   onEvent: hookSchema().optional(),
   webhooks: z
-    .array(z.strictObject({ url: urlSchema, secret: secretSchema, events: z.array(z.string().min(1)).optional() }))
+    .array(z.strictObject({ url: urlSchema, secret: secretSchema, events: eventTypes.optional() }))
     .max(MAX_WEBHOOKS)
     .optional(),
   dataConverter: z

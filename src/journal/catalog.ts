@@ -41,7 +41,7 @@ export class JournalCatalog implements Catalog {
     } catch (error) {
       if (!isOutage(error)) throw error;
       // Endings are left for the journal to count when it is back.
-      return { ...(await this.index.indexMetrics.openWork()), ended: [], journal: { lagS: this.journalMetrics.lagS } };
+      return { ...(await this.index.metrics()), journal: { lagS: this.journalMetrics.lagS } };
     }
   }
 }

@@ -1,17 +1,12 @@
 import { FLOWS } from '../temporal/flows';
-import {
-  LONGEST_GAP_MS,
-  OPEN_STREAM_STATUSES,
-  WAITS,
-  type MetricsRow,
-  type MetricsSnapshot,
-} from '../temporal/metrics';
+import { WAITS, type MetricsRow, type MetricsSnapshot } from '../temporal/metrics';
 import type { Db } from '../store';
 import type { ResourceRow } from '../store/journal-tables';
 import type { Storage } from './storage';
 import { headOf } from './tables';
 
-const COUNTED = [...WAITS, ...OPEN_STREAM_STATUSES.map((status) => ['stream', status] as const)];
+/** After a longer gap between two snapshots, older endings go uncounted, so that one snapshot stays cheap. */
+const LONGEST_GAP_MS = 5 * 60_000;
 
 type Stored = Pick<ResourceRow, 'flow' | 'workflow_id' | 'summary'>;
 
@@ -46,7 +41,7 @@ export class JournalMetrics {
       found.counts.reduce((sum, row) => (row.flow === flow && row.status === status ? sum + row.total : sum), 0);
     [this.lastSeq, this.sweptAt] = [found.seq, found.sweptAt];
     return {
-      waiting: COUNTED.map(([flow, status]) => ({ flow, status, count: countOf(flow, status) })),
+      waiting: WAITS.map(([flow, status]) => ({ flow, status, count: countOf(flow, status) })),
       unknownActions: countOf('action', 'unknown_outcome'),
       ended: await this.decode(found.ended),
       openStreams: (await this.decode(found.openStreams)).map(({ row }) => row),
@@ -71,7 +66,7 @@ export class JournalMetrics {
       .where('ended_seq', '>', this.lastSeq)
       .where('ended_seq', '<=', seq)
       .execute();
-    const openStreams = await rows.where('flow', '=', 'stream').where('status', 'in', OPEN_STREAM_STATUSES).execute();
+    const openStreams = await rows.where('flow', '=', 'stream').where('status', 'in', ['open', 'detached']).execute();
     return { ended, openStreams };
   }
 

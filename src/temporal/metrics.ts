@@ -10,12 +10,9 @@ export const WAITS = [
   ['action', 'reconciling'],
   ['action', 'retryable_failed'],
   ['subagent', 'running'],
+  ['stream', 'open'],
+  ['stream', 'detached'],
 ] as const;
-
-export const OPEN_STREAM_STATUSES = ['open', 'detached'];
-
-/** After a longer gap between two snapshots, older endings go uncounted, so that one snapshot stays cheap. */
-export const LONGEST_GAP_MS = 5 * 60_000;
 
 /** A list row with whatever its flow adds to it. */
 export type MetricsRow = Summary & Record<string, unknown>;

@@ -47,9 +47,9 @@ export function toolNameOf({ actions = [] }: ParleyConfig, code: string): string
   return `${name.slice(0, 55)}_${createHash('sha256').update(code).digest('hex').slice(0, 8)}`;
 }
 
-/** The action that a model means, by its tool's name or by its code. */
+/** The action whose tool has this name. */
 export function actionNamed(config: ParleyConfig, name: string): ActionDefinition | undefined {
-  return config.actions?.find(({ code }) => code === name || toolNameOf(config, code) === name);
+  return config.actions?.find(({ code }) => toolNameOf(config, code) === name);
 }
 
 export function actionTool(config: ParleyConfig, action: ActionDefinition, options: ToolOptions = {}): ToolDefinition {

@@ -84,11 +84,11 @@ test('a stream that just stops is no answer', async () => {
 });
 
 test.each([
-  [{ model: 'gpt-x' }, { preferred: 'openai-responses' }],
-  [{ model: 'x', baseUrl: 'https://eu.api.openai.com/v1' }, { preferred: 'openai-responses' }],
+  [{ model: 'gpt-x' }, { protocol: 'openai-responses' }],
+  [{ model: 'x', baseUrl: 'https://eu.api.openai.com/v1' }, { protocol: 'openai-responses' }],
   [
     { model: 'x', baseUrl: 'https://api.groq.com/openai/v1' },
-    { preferred: 'groq', apiKey: 'o' },
+    { protocol: 'groq', apiKey: 'o' },
   ],
   [{ model: 'openrouter/google/gemini-x' }, { protocol: 'openrouter', model: 'google/gemini-x', apiKey: 'r' }],
   [{ model: 'gemini-x' }, { protocol: 'google', model: 'gemini-x', apiKey: 'g' }],

@@ -12,3 +12,12 @@ test.each([
     `Bad configuration: ${path}: must be an http:// or https:// URL; is its environment variable set?`,
   );
 });
+
+test('a webhook that names no known event is refused at start, with the names that it may mean', () => {
+  const webhook = {
+    url: 'https://example.com',
+    secret: `whsec_${'a'.repeat(32)}`,
+    events: ['action.*', 'action.exec'],
+  };
+  expect(() => checkConfig({ webhooks: [webhook] })).toThrow(/webhooks.0.events.*"action.exec".*action.executing/);
+});

@@ -2,6 +2,7 @@ import { ParleyClient } from '../../src/client';
 import { BY, createShop, propose } from '../actions/support';
 import { ask, pick } from '../clarifications/support';
 import { eventually, unique, withParley } from '../support/parley';
+import { folderWith } from '../support/processes';
 
 /** Counts the calls of one method that the API makes to Temporal. */
 const spyOn = ({ temporal }, method) => jest.spyOn(temporal.connection.workflowService, method).mock.calls;
@@ -48,34 +49,47 @@ test.concurrent('a thousand waiters on one question read its history no more tha
   }),
 );
 
-test.concurrent('the metrics show open waits, outcomes, time to answer, unknown actions and refresh lateness', () => {
-  const shop = createShop();
-  const channels = { chat: { refresh() {}, finish() {}, send() {}, refreshS: 1, idleS: 60 } };
-  return withParley({ actions: shop.actions, channels }, {}, async (desk) => {
-    const [answered] = await Promise.all([ask(desk), ask(desk), ask(desk)]);
-    await desk.api.command(`${answered.path}/answer`, pick('Small'));
-    const action = await propose(desk, 'refund', shop.order({ execute: () => Promise.reject(new Error('lost')) }));
-    await action.send('confirm', BY);
-    await desk.api.post('/v1/streams', { channel: 'chat', stream_id: '1', request_id: '1', reply_to: 'kim' });
+test.concurrent.each([true, false])(
+  'the metrics show what is open, and with a journal (%s) what has ended',
+  (journal) => {
+    const shop = createShop();
+    const channels = { chat: { refresh() {}, finish() {}, send() {}, refreshS: 1, idleS: 60 } };
+    return withParley(
+      { actions: shop.actions, channels, journal, database: `file:${folderWith()}/parley.db` },
+      {},
+      async (desk) => {
+        const [answered] = await Promise.all([ask(desk), ask(desk), ask(desk)]);
+        await desk.api.command(`${answered.path}/answer`, pick('Small'));
+        const action = await propose(desk, 'refund', shop.order({ execute: () => Promise.reject(new Error('lost')) }));
+        await action.send('confirm', BY);
+        await desk.api.post('/v1/streams', { channel: 'chat', stream_id: '1', request_id: '1', reply_to: 'kim' });
 
-    const expected = [
-      'parley_open_waits{flow="clarification",status="pending"} 2',
-      'parley_open_waits{flow="stream",status="open"} 1',
-      'parley_unknown_actions 1',
-      'parley_workers_polling 1',
-      'parley_outcomes_total{flow="clarification",status="answered"} 1',
-      'parley_time_to_answer_seconds_count 1',
-    ];
-    const scrape = async () => (await desk.api.get('/metrics')).body.split('\n');
-    await eventually(async () => expect(await scrape()).toEqual(expect.arrayContaining(expected)));
-    // A later scrape samples another refresh, and counts no outcome twice.
-    await eventually(async () =>
-      expect(await scrape()).toEqual(
-        expect.arrayContaining([...expected, expect.stringMatching(/^parley_refresh_lateness_seconds_count [2-9]/)]),
-      ),
+        const expected = [
+          'parley_open_waits{flow="clarification",status="pending"} 2',
+          'parley_open_waits{flow="stream",status="open"} 1',
+          'parley_unknown_actions 1',
+          'parley_workers_polling 1',
+        ];
+        const scrape = async () => (await desk.api.get('/metrics')).body.split('\n');
+        await eventually(async () => expect(await scrape()).toEqual(expect.arrayContaining(expected)));
+        if (!journal) return expect((await scrape()).join()).not.toMatch(/parley_(outcomes|time_to_answer|refresh)/);
+        expected.push(
+          'parley_outcomes_total{flow="clarification",status="answered"} 1',
+          'parley_time_to_answer_seconds_count 1',
+        );
+        // A later scrape samples another refresh, and counts no outcome twice.
+        await eventually(async () =>
+          expect(await scrape()).toEqual(
+            expect.arrayContaining([
+              ...expected,
+              expect.stringMatching(/^parley_refresh_lateness_seconds_count [2-9]/),
+            ]),
+          ),
+        );
+      },
     );
-  });
-});
+  },
+);
 
 test.concurrent('when Temporal grants no more long polls, an answer still gets in and wakes its waiter', () =>
   withParley({}, {}, async (desk) => {

@@ -72,9 +72,8 @@ test.concurrent(
 test.concurrent('a webhook gets only the types that it names, exactly or by prefix', () =>
   withHost(undefined, (host) => {
     const shop = createShop();
-    const webhooks = [hookFor(host, { events: ['clarification.*', 'action.succeeded', 'action.exec'] })];
+    const webhooks = [hookFor(host, { events: ['clarification.*', 'action.succeeded'] })];
     const heard = [];
-    const warned = jest.spyOn(process, 'emitWarning').mockImplementation();
     return withParley(
       { actions: shop.actions, webhooks, onEvent: ({ type }) => heard.push(type) },
       {},
@@ -85,7 +84,6 @@ test.concurrent('a webhook gets only the types that it names, exactly or by pref
         await host.received(3);
         await desk.stopWorker();
         expect(typesAt(host)).toEqual(['action.succeeded', 'clarification.answered', 'clarification.pending']);
-        expect(warned.mock.calls).toEqual([[expect.stringContaining('"action.exec", which matches no event')]]);
       },
     );
   }),

@@ -9,7 +9,7 @@ import { streamFlow } from '../../src/domain/streams/flow';
 import { subagentFlow } from '../../src/domain/subagents/flow';
 import { Parley, ParleyError, statusOf } from '../../src/sdk/http';
 import * as outcomes from '../../src/sdk/http/outcomes';
-import { retryAfterMs } from '../../src/sdk/http/timing';
+import { retryAfterMs } from '../../src/domain/shared/time';
 
 /* The client's rules of time, on a fake clock. client.test.ts runs it against the real API. */
 

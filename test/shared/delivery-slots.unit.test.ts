@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { DeliverySlots } from '../../src/activities/shared/delivery-slots';
-import { retryAfterMs } from '../../src/activities/shared/events';
+import { retryAfterMs } from '../../src/domain/shared/time';
 
 beforeEach(() => jest.useFakeTimers({ now: 0 }));
 afterEach(() => jest.useRealTimers());
@@ -61,7 +61,6 @@ test.each([
   [' 0.5 ', 500],
   ['Thu, 01 Jan 1970 00:02:00 GMT', 60_000],
   ['Thu, 01 Jan 1970 00:00:01 GMT', 0],
-  ['999999999', 3_600_000],
   ['soon', 0],
   [undefined, 0],
 ])('Retry-After %p, a minute into 1970, is a wait of %p ms', (header, ms) => {

@@ -125,9 +125,10 @@ test('an answer that was stored only after the deadline is left to the worker', 
   expect(world.reader.shown(world.recorded).status).toBe('pending');
 });
 
-test('an answer with a field that a worker of 0.1.0 refuses is left to the worker, and so is the next', () => {
+test('an answer that a worker of 0.1.0 refused for a field that it did not know stays refused', () => {
   const world = new World(question());
   world.arrive({ name: 'answer', body: { ...pick('Small'), operator: 'ops' }, stamp: { id: 'a', at: 0 } });
-  world.arrive({ name: 'answer', body: pick('Large'), stamp: { id: 'b', at: 0 } });
+  expect(world.reader.shown(world.recorded).status).toBe('answered');
+  world.reader.onUpdate(world.recorded, [{ id: 'a', at: 0, refusal: { code: 'invalid_request', message: 'Unknown' } }]);
   expect(world.reader.shown(world.recorded).status).toBe('pending');
 });

@@ -188,14 +188,15 @@ test('schemas that combine or refer to themselves are flattened too', async () =
   });
 });
 
-test('every action gets a safe name of its own, and still answers to its code', () => {
+test('every action gets a safe name of its own, and answers to no other', () => {
   const codes = ['orders.refund', 'a.b', 'a_b', 'ask.user', `${'x'.repeat(62)}.y`, `${'x'.repeat(62)}_y`];
   const config = { actions: codes.map((code) => ({ code, description: 'Do it', input: {} })) };
   const names = config.actions.map((action) => actionTool(config, action).name);
   expect([names[0], names[2]]).toEqual(['orders_refund', 'a_b']);
   expect(new Set([...names, 'ask_user']).size).toBe(codes.length + 1);
   for (const name of names) expect(name).toMatch(/^[\w-]{1,64}$/);
-  for (const list of [names, codes]) expect(list.map((name) => actionNamed(config, name).code)).toEqual(codes);
+  expect(names.map((name) => actionNamed(config, name).code)).toEqual(codes);
+  expect(actionNamed(config, 'orders.refund')).toBeUndefined();
 });
 
 test('an id that the schema itself would round is refused', async () => {

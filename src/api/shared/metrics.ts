@@ -33,25 +33,25 @@ export class Metrics {
     labelNames: ['channel', 'platform'],
     registers: [this.registry],
   });
+
   private readonly outcomes = new Counter({
     name: 'parley_outcomes_total',
     help: 'Resources that have ended since this process started',
     labelNames: ['flow', 'status'],
-    registers: [this.registry],
+    registers: [],
   });
   private readonly timeToAnswer = new Histogram({
     name: 'parley_time_to_answer_seconds',
     help: 'From the asking of a clarification to its answer',
     buckets: [1, 5, 15, 60, 300, 900, 3600, 14_400, 86_400, 604_800],
-    registers: [this.registry],
+    registers: [],
   });
   private readonly refreshLateness = new Histogram({
     name: 'parley_refresh_lateness_seconds',
     help: "How late a stream's latest refresh went out, sampled at each scrape",
     buckets: [0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30],
-    registers: [this.registry],
+    registers: [],
   });
-
   private readonly journalLag = new Gauge({
     name: 'parley_journal_lag_seconds',
     help: 'The journal is known to be complete up to this long ago',
@@ -69,7 +69,8 @@ export class Metrics {
   private freshUntil = 0;
 
   constructor(private readonly context: ClientContext) {
-    if (context.journal) for (const gauge of [this.journalLag, this.unreadRuns]) this.registry.registerMetric(gauge);
+    const ofJournal = [this.outcomes, this.timeToAnswer, this.refreshLateness, this.journalLag, this.unreadRuns];
+    if (context.journal) for (const metric of ofJournal) this.registry.registerMetric(metric);
   }
 
   async text(): Promise<string> {

@@ -4,18 +4,17 @@ export type SuccessStatus = 200 | 201 | 202;
 export interface Queued {
   /** Present when Temporal has stored the request but no worker has judged it yet. Over REST, this is a 202. */
   queued?: true;
+  /** Present when this call made the resource, which is a 201. It is not enumerable, so a copy of the result lacks it. */
+  readonly created?: true;
 }
-
-/** Being new is no field of a resource, so that it equals the same resource read again. */
-const created = new WeakSet<object>();
 
 /** A copy of `result` that the caller may keep, marked with the status that REST gives it. */
 export function withStatus<T extends object>(status: SuccessStatus, result: T): T & Queued {
   const copy: T & Queued = structuredClone(result);
   if (status === 202) copy.queued = true;
   else delete copy.queued;
-  if (status === 201) created.add(copy);
-  return copy;
+  // So that a new resource equals the same one read again, and is sent and stored as that.
+  return status === 201 ? Object.defineProperty(copy, 'created', { value: true }) : copy;
 }
 
 /**
@@ -28,5 +27,5 @@ export function withStatus<T extends object>(status: SuccessStatus, result: T): 
  */
 export function statusOf(result: object): SuccessStatus {
   if ('queued' in result && result.queued === true) return 202;
-  return created.has(result) ? 201 : 200;
+  return 'created' in result && result.created === true ? 201 : 200;
 }

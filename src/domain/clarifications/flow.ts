@@ -40,7 +40,6 @@ export const clarificationFlow: Flow<ClarificationTypes> = {
   idNamesRun: true,
   statuses: CLARIFICATION_STATUSES,
   commands: clarificationCommands,
-  addedFields: { answer: ['operator', 'channel'], decline: ['operator', 'channel'], cancel: ['by', 'operator'] },
   open,
   decide,
   alarm: nextAlarm,

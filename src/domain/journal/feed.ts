@@ -20,8 +20,8 @@ export interface FeedPage {
 export const CURSOR = /^\d{1,15}(\.\d{1,15})?$/;
 
 /** A pattern that no event can match is refused, since its reader would wait for ever with no word of why. */
-function faultInTypes(value: string): string | false {
-  const unknown = commaSeparated(value).find((pattern) => !EVENT_TYPES.some((type) => matchesType([pattern], type)));
+export function faultInTypes(patterns: string[]): string | false {
+  const unknown = patterns.find((pattern) => !EVENT_TYPES.some((type) => matchesType([pattern], type)));
   if (unknown === undefined) return false;
   const families = [...new Set(EVENT_TYPES.map((type) => `${type.split('.')[0]}.*`))];
   const sameFamily = EVENT_TYPES.filter((type) => type.startsWith(`${unknown.split('.')[0]}.`));
@@ -32,7 +32,7 @@ function faultInTypes(value: string): string | false {
 export const feedFields = {
   session_id: optional(identifier),
   /** An exact type or a prefix that ends in `*`, or several of those with commas. */
-  type: optional(refine(text({ max: 500 }), faultInTypes)),
+  type: optional(refine(text({ max: 500 }), (value) => faultInTypes(commaSeparated(value)))),
   /** A cursor, or `now` for the end. Default: the beginning. */
   after: optional(
     refine(

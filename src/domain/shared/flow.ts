@@ -105,8 +105,6 @@ export interface Flow<T extends FlowTypes> {
    * reader can then judge a command that was stored in time, without waiting for a worker.
    */
   settlesBy?(first: T['state']): number;
-  /** For each command, the fields that a worker of an earlier release refuses. A reader leaves their verdict to it. */
-  addedFields?: Record<string, string[]>;
   /**
    * Set where an activity's result may hold `changes`, which readers then apply. True if those already show the fields
    * in `set`, so that the workflow need not record them yet.

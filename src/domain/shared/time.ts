@@ -14,3 +14,10 @@ export function after(ms: number, seconds: number): number {
 export function backoffS(failures: number, firstS: number, mostS: number): number {
   return Math.min(firstS * 2 ** Math.max(failures - 1, 0), mostS);
 }
+
+/** How long a `Retry-After` header, in seconds or as a date, says to wait. 0 if it says nothing that can be read. */
+export function retryAfterMs(header: string | null | undefined, now: number): number {
+  const text = header?.trim() ?? '';
+  const ms = /^\d+(\.\d+)?$/.test(text) ? Number(text) * 1000 : Date.parse(text) - now;
+  return ms > 0 ? Math.ceil(ms) : 0;
+}

@@ -1,6 +1,6 @@
 import { readStamp, type Command, type Verdict } from './commands';
 import type { Flow, FlowTypes } from './flow';
-import { isRecord, lookUp } from './json';
+import { lookUp } from './json';
 import { check } from './shape';
 
 /**
@@ -39,8 +39,6 @@ export class Unjudged<T extends FlowTypes> {
 
     const command: Command = { kind: 'command', name, body: body.value, id, at, stamped: true };
     this.commands.push(command);
-    const added = lookUp(this.flow.addedFields, name) ?? [];
-    if (isRecord(rawBody) && added.some((field) => rawBody[field] !== undefined)) this.stopJudging();
     if (storedAt < this.deadline) this.judge(command, storedAt);
   }
 
@@ -54,8 +52,11 @@ export class Unjudged<T extends FlowTypes> {
   }
 
   onUpdate(resource: T['resource'], verdicts: Verdict[]): void {
-    this.commands = this.commands.filter(({ id, at }) => !verdicts.some((each) => each.id === id && each.at === at));
-    if (!this.flow.settled(resource)) return;
+    const isJudged = ({ id, at }: Command | Verdict): boolean =>
+      verdicts.some((each) => each.id === id && each.at === at);
+    this.commands = this.commands.filter((command) => !isJudged(command));
+    // What a worker has recorded outranks what the reader expected.
+    if (!this.flow.settled(resource) && !(this.outcome && isJudged(this.outcome.verdict))) return;
     this.outcome = undefined;
     this.stopJudging();
   }

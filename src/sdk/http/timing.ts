@@ -8,12 +8,6 @@ export function backoffMs(failures: number): number {
   return Math.min(FIRST_BACKOFF_MS * 2 ** failures, LONGEST_BACKOFF_MS) * (0.5 + Math.random() / 2);
 }
 
-/** How long a `Retry-After` header, in seconds or as a date, says to wait. 0 if it says nothing. */
-export function retryAfterMs(header: string | null, now: number): number {
-  const text = header?.trim() ?? '';
-  return Math.max(/^\d+(\.\d+)?$/.test(text) ? Number(text) * 1000 : Date.parse(text) - now || 0, 0);
-}
-
 /** Rejects with the signal's reason as soon as it aborts. */
 export async function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
   const watchdog = new Watchdog(signal);

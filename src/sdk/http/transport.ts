@@ -1,8 +1,9 @@
 import { RETRY_KEY_PREFIX } from '../../domain/calls/retry-key';
 import { withStatus } from '../../domain/calls/status';
 import type { ParleyError } from '../../domain/shared/errors';
+import { retryAfterMs } from '../../domain/shared/time';
 import { badArgument, errorFor, jsonObjectIn, noReply } from './errors';
-import { backoffMs, pause, retryAfterMs, Watchdog } from './timing';
+import { backoffMs, pause, Watchdog } from './timing';
 import type { RequestOptions } from './types';
 
 /** The options of the HTTP client. */

@@ -17,8 +17,6 @@ export interface IndexRow {
   workflowId: string;
   runId: string;
   startedAt: number;
-  /** Zero while the run is open. */
-  closedAt: number;
   /** True if the run did not come to its own end, so that its summary may be out of date, or a Reset may follow it. */
   endedAbnormally: boolean;
   /** Absent for a workflow that an operator started and no worker has seen yet. */
@@ -206,7 +204,6 @@ export class Visibility {
       workflowId,
       runId: info.execution?.runId ?? '',
       startedAt: millisOf(info.startTime),
-      closedAt: millisOf(info.closeTime),
       endedAbnormally: ABNORMAL_ENDINGS.includes(Number(info.status)),
       summary: isRecord(summary) ? (summary as StoredSummary) : undefined,
       unreadable: !decoded,
