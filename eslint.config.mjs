@@ -1,31 +1,32 @@
+import { dirname, join, relative, sep } from 'node:path';
 import js from '@eslint/js';
 import { defineConfig, globalIgnores } from 'eslint/config';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
-/** The folders of `src/` that each one may import. Imports run one way, towards `domain/`. */
+/** The folders of `src/` that each one may import. Each names only those above it here, so no two import each other. */
 const MAY_IMPORT = {
   domain: [],
   json: ['domain'],
   sdk: ['domain'],
-  config: ['domain', 'json', 'connectors'],
+  gateway: ['domain', 'sdk'],
+  config: ['domain'],
   store: ['domain'],
-  temporal: ['domain', 'config', 'client'],
+  temporal: ['domain', 'config'],
+  connectors: ['domain', 'config'],
   tools: ['domain', 'json', 'config'],
   agent: ['domain', 'json', 'tools'],
-  workflows: ['domain'],
-  journal: ['domain', 'config', 'store', 'temporal', 'client'],
-  connectors: ['domain', 'json', 'config', 'client'],
-  client: ['domain', 'json', 'config', 'store', 'temporal', 'journal', 'tools', 'connectors'],
-  activities: ['domain', 'json', 'config', 'store', 'temporal', 'journal', 'client', 'tools', 'connectors'],
+  journal: ['domain', 'config', 'store', 'temporal'],
+  client: ['domain', 'json', 'config', 'store', 'temporal', 'journal', 'tools', 'connectors', 'sdk'],
   api: ['domain', 'json', 'config', 'temporal', 'client', 'tools', 'connectors'],
+  activities: ['domain', 'json', 'config', 'store', 'temporal', 'journal', 'client', 'tools', 'connectors'],
+  workflows: ['domain', 'activities'],
+  plugin: ['domain', 'config', 'client', 'activities', 'workflows'],
+  cli: ['domain', 'config', 'store', 'temporal', 'client', 'sdk', 'gateway', 'agent', 'api', 'plugin'],
+  testing: ['domain', 'config', 'sdk', 'activities', 'api', 'plugin', 'cli'],
+  types: ['domain', 'config', 'connectors', 'client', 'sdk'],
+  index: ['domain', 'config', 'connectors', 'plugin', 'types'],
 };
-
-/** These put the parts together, and may import any of them. */
-const ASSEMBLERS = ['cli', 'testing', 'plugin'];
-
-/** These may name the types of any folder, since a type leaves nothing in a bundle. */
-const ANY_TYPES = ['workflows', 'client', 'config'];
 
 const NO_WORKER = {
   regex: '^@temporalio/(worker|activity|workflow|plugin)',
@@ -37,12 +38,18 @@ const SANDBOXED = {
   message: 'Keep the workflow sandbox small.',
 };
 
+const ONLY_TYPES_OF_ACTIVITIES = {
+  regex: '^(\\.\\./)+activities(/|$)',
+  message: "A workflow names its activities' types, and never loads their code.",
+  allowTypeImports: true,
+};
+
 /** The packages that a folder must do without. */
 const BANNED_PACKAGES = {
   domain: { regex: '^[^.]', message: 'The domain is pure: no packages and no Node built-ins.' },
-  workflows: SANDBOXED,
   agent: { regex: '^(@temporalio/|@fastify/|fastify)', message: 'The child loads neither Temporal nor Fastify.' },
   sdk: { regex: '^(node:|@temporalio/|@fastify/|fastify)', message: 'The SDK needs only `fetch`.' },
+  gateway: { regex: '^(@temporalio/|@fastify/|fastify)', message: 'The gateway speaks only HTTP to Parley.' },
   temporal: NO_WORKER,
   journal: NO_WORKER,
   tools: NO_WORKER,
@@ -52,24 +59,38 @@ const BANNED_PACKAGES = {
   api: NO_WORKER,
 };
 
-/** Folders inside folders go no deeper than this. `../http` is a different folder at each depth. */
-const DEPTHS = [1, 2, 3];
+/** Every way to name a module: `import`, `export … from`, `import()` as a value or a type, and `require`. */
+const SPECIFIER = [
+  ':matches(ImportDeclaration, ExportNamedDeclaration, ExportAllDeclaration, ImportExpression) > Literal.source',
+  'TSImportType > Literal.source',
+  'TSExternalModuleReference > Literal',
+  'CallExpression[callee.name="require"] > Literal',
+].join(', ');
 
-function importRule(folder, allowed, depth) {
-  const others = [...Object.keys(MAY_IMPORT), ...ASSEMBLERS].filter(
-    (name) => name !== folder && !allowed.includes(name),
+/** The folder of `src/` that a path is in, or the name of a file that is directly in `src/`. */
+function partOf(path) {
+  return (
+    relative(join(import.meta.dirname, 'src'), path)
+      .split(sep)[0]
+      .replace(/\.m?[jt]s$/, '') || 'index'
   );
-  const layers = {
-    regex: `^(\\.\\./){${depth}}(${others.join('|')})(/|$)`,
-    message: `src/${folder} may import only: ${allowed.join(', ') || 'itself'}.`,
-    allowTypeImports: ANY_TYPES.includes(folder),
-  };
-  const patterns = [layers, BANNED_PACKAGES[folder]].filter(Boolean);
-  return {
-    files: [`src/${folder}/${'*/'.repeat(depth - 1)}*.ts`],
-    rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
-  };
 }
+
+/** Holds `MAY_IMPORT`. It resolves each path, which the patterns of `no-restricted-imports` cannot. */
+const layers = {
+  create(context) {
+    const from = partOf(context.filename);
+    const allowed = MAY_IMPORT[from] ?? [];
+    return {
+      [SPECIFIER](node) {
+        if (!String(node.value).startsWith('.')) return;
+        const to = partOf(join(dirname(context.filename), node.value));
+        if (to === from || allowed.includes(to)) return;
+        context.report({ node, message: `src/${from} may import only: ${allowed.join(', ') || 'itself'}.` });
+      },
+    };
+  },
+};
 
 const UNUSED = { argsIgnorePattern: '^_', varsIgnorePattern: '^_', ignoreRestSiblings: true };
 
@@ -78,7 +99,7 @@ export default defineConfig(
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {
-    files: ['**/*.{ts,tsx}'],
+    files: ['**/*.{ts,mts,tsx}'],
     extends: [ts.configs.recommended],
     rules: {
       '@typescript-eslint/consistent-type-imports': ['error', { disallowTypeAnnotations: false }],
@@ -98,7 +119,21 @@ export default defineConfig(
       '@typescript-eslint/require-await': 'off',
     },
   },
-  Object.entries(MAY_IMPORT).flatMap(([folder, allowed]) => DEPTHS.map((depth) => importRule(folder, allowed, depth))),
+  {
+    files: ['src/**/*.{ts,mts,tsx}'],
+    plugins: { parley: { rules: { layers } } },
+    rules: { 'parley/layers': 'error' },
+  },
+  Object.entries(BANNED_PACKAGES).map(([folder, pattern]) => ({
+    files: [`src/${folder}/**/*.{ts,mts,tsx}`],
+    rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns: [pattern] }] },
+  })),
+  {
+    files: ['src/workflows/**/*.ts'],
+    rules: {
+      '@typescript-eslint/no-restricted-imports': ['error', { patterns: [SANDBOXED, ONLY_TYPES_OF_ACTIVITIES] }],
+    },
+  },
   {
     files: ['src/domain/**'],
     rules: {

@@ -72,10 +72,10 @@ export type {
   Connector,
   ConnectorClient,
   ConnectorHost,
-} from './connectors/connector';
-export type { EmailOptions } from './connectors/email/options';
-export type { SlackChannel } from './connectors/slack/options';
-export type { TelegramChannel } from './connectors/telegram/options';
+} from './config/platforms/connector';
+export type { EmailOptions } from './config/platforms/email';
+export type { SlackChannel } from './config/platforms/slack';
+export type { TelegramChannel } from './config/platforms/telegram';
 export type { CardNotification, ChannelState, CreateLink, Link } from './domain/connectors/resources';
 export type { CreateErasure, Erasure, Kept } from './domain/journal/erasure';
 export type { AgentPause, AgentReply, Resumed } from './config/agents';

@@ -23,7 +23,7 @@ import { parse, type Infer, type Shape } from '../domain/shared/shape';
 import { timestamp } from '../domain/shared/time';
 import type { StreamTypes } from '../domain/streams/decide';
 import { streamFlow } from '../domain/streams/flow';
-import type { Receipt } from './call';
+import type { Receipt } from '../domain/calls';
 import { cardsId, cardsKey, chatId, chatOfRoom } from '../temporal/chat-ids';
 import type { ClientContext } from './context';
 import { randomId } from '../temporal/hash';

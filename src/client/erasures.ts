@@ -5,7 +5,7 @@ import { notFound } from '../domain/shared/errors';
 import { parse } from '../domain/shared/shape';
 import type { Journal } from '../journal/journal';
 import { revocationsOf } from './revocations';
-import { withStatus, type CallOptions } from './call';
+import { withStatus, type CallOptions } from '../domain/calls';
 import type { ClientContext } from './context';
 
 const POLL_MS = 200;

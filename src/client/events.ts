@@ -5,7 +5,7 @@ import { ParleyError } from '../domain/shared/errors';
 import { STREAM_PAGE_BYTES } from '../domain/shared/pages';
 import { object, parse } from '../domain/shared/shape';
 import type { Journal } from '../journal/journal';
-import { withStatus } from './call';
+import { withStatus } from '../domain/calls';
 import type { ViewOptions } from '../temporal/catalog';
 import type { ClientContext } from './context';
 

@@ -1,7 +1,7 @@
 export { ParleyError } from '../domain/shared/errors';
 export type { ActionType, ReplyResult } from './actions';
 export { ParleyClient, type ParleyClientOptions } from './parley-client';
-export { statusOf, type CallOptions, type Scope } from './call';
+export { statusOf, type CallOptions, type Scope } from '../domain/calls';
 export type { ListPage, ListQuery } from '../temporal/list';
 export type { Queued } from '../domain/calls/status';
 export type { ParleyInterface } from '../sdk/http/interface';

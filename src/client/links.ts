@@ -8,7 +8,7 @@ import { parse } from '../domain/shared/shape';
 import { after, DAY_S, timestamp } from '../domain/shared/time';
 import { ConnectorResources, type Decidable } from './connectors';
 import { revocationsOf } from './revocations';
-import { withStatus } from './call';
+import { withStatus } from '../domain/calls';
 import type { ClientContext } from './context';
 import { hash } from '../temporal/hash';
 import { IF_MISSING, rpc } from '../temporal/rpc';

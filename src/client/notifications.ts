@@ -2,7 +2,7 @@ import { hasConnectors } from '../config/connectors';
 import type { CardNotification } from '../domain/connectors/resources';
 import { timestamp } from '../domain/shared/time';
 import { cardsId, cardsKey, ConnectorResources } from './connectors';
-import type { CallOptions } from './call';
+import type { CallOptions } from '../domain/calls';
 import type { ClientContext } from './context';
 
 /**

@@ -14,7 +14,7 @@ import { Links } from './links';
 import { Rooms } from './rooms';
 import { Sessions } from './sessions';
 import type { BaseContext, ClientContext } from './context';
-import type { Log } from '../temporal/log';
+import type { Log } from '../domain/shared/log';
 import { OpenCalls } from '../temporal/open-calls';
 import { readSide } from './read-side';
 import { Resources } from './resources/resources';

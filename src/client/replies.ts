@@ -5,7 +5,7 @@ import { isRefusal, notFound, ParleyError } from '../domain/shared/errors';
 import { identifier, object, parse } from '../domain/shared/shape';
 import type { Actions } from './actions';
 import type { Clarifications } from './clarifications';
-import { withStatus, type CallOptions } from './call';
+import { withStatus, type CallOptions } from '../domain/calls';
 import type { ClientContext } from './context';
 import { hash } from '../temporal/hash';
 import { beginNote, endNote } from '../temporal/notes';

@@ -28,7 +28,7 @@ import { codecOf, Database } from '../store';
 import { settingsOf } from './proposals';
 import { Drafts, type DraftItem } from './rooms/drafts';
 import { Transcripts } from './rooms/transcripts';
-import { withStatus, type CallOptions } from './call';
+import { withStatus, type CallOptions } from '../domain/calls';
 import { commandId } from './resources/commands';
 import type { ClientContext } from './context';
 import type { ListPage, ListQuery } from '../temporal/list';

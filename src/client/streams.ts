@@ -17,7 +17,7 @@ import {
 import type { StreamSettings } from '../domain/streams/settings';
 import type { Stream, StreamStatus } from '../domain/streams/state';
 import { readChannelState, readChannelStates } from './chats/channel-state';
-import { withStatus, type CallOptions } from './call';
+import { withStatus, type CallOptions } from '../domain/calls';
 import type { ClientContext } from './context';
 import { hash } from '../temporal/hash';
 import type { ListPage, ListQuery } from '../temporal/list';

@@ -6,7 +6,7 @@ import { whyTooLate } from '../domain/subagents/decide';
 import { subagentFlow } from '../domain/subagents/flow';
 import type { Subagent, SubagentStatus, SubagentSummary } from '../domain/subagents/resource';
 import type { SubagentTypes } from '../domain/subagents/state';
-import type { CallOptions } from './call';
+import type { CallOptions } from '../domain/calls';
 import type { ViewOptions } from '../temporal/catalog';
 import type { ClientContext } from './context';
 import type { ListPage, ListQuery } from '../temporal/list';

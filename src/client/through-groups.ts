@@ -1,8 +1,8 @@
 import { ParleyError } from '../domain/shared/errors';
 import type { FlowTypes } from '../domain/shared/flow';
-import type { CallOptions } from './call';
+import type { CallOptions } from '../domain/calls';
 import type { Resources } from './resources/resources';
-import { admitted } from './sight';
+import { admitted } from '../config/sight';
 
 export function isNotFound(error: unknown): boolean {
   return error instanceof ParleyError && error.code === 'not_found';

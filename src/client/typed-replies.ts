@@ -5,7 +5,7 @@ import type { Clarification } from '../domain/clarifications/resource';
 import type { Verdict } from '../domain/shared/commands';
 import { ParleyError, type ErrorCode } from '../domain/shared/errors';
 import { namesCovering } from '../config/groups';
-import { withStatus, type CallOptions } from './call';
+import { withStatus, type CallOptions } from '../domain/calls';
 import type { ClientContext } from './context';
 import { hash } from '../temporal/hash';
 

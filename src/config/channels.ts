@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Connector } from '../connectors/connector';
-import { platformOf, PLATFORMS, type PlatformChannel } from '../connectors/platforms';
+import type { Connector, ConnectorTraits } from './platforms/connector';
+import { platformOf, PLATFORMS, type PlatformChannel } from './platforms';
 import type { ChannelSettings } from '../domain/streams/settings';
 import { byKind } from './by-kind';
 import {
@@ -12,7 +12,7 @@ import {
 } from './channel-options';
 import { hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 
-export type { WecomBot, WecomChannel } from '../connectors/wecom/options';
+export type { WecomBot, WecomChannel } from './platforms/wecom';
 export type { ChannelOptions } from './channel-options';
 
 /** What a channel's hook is told about the frame that it is to send. */
@@ -67,7 +67,7 @@ export interface CustomChannel extends ConnectorOptions {
 export type ChannelDefinition = FunctionChannel | UrlChannel | PlatformChannel | CustomChannel;
 
 /** Undefined for a channel of hooks or a URL. */
-export function connectorOf(channel: ChannelDefinition): Connector | undefined {
+export function connectorOf(channel: ChannelDefinition): ConnectorTraits | undefined {
   return 'connector' in channel ? channel.connector : platformOf(channel)?.connectorFor(channel as PlatformChannel);
 }
 
@@ -84,8 +84,10 @@ const DEFAULTS = {
 /** A cluster's timers may fire this late, and a tick that is merely late must not look like an outage. */
 const TIMER_SLACK_S = 1;
 
-export function channelSettings(channel: ChannelDefinition): ChannelSettings {
-  const connector = connectorOf(channel);
+export function channelSettings(
+  channel: ChannelOptions,
+  connector = connectorOf(channel as ChannelDefinition),
+): ChannelSettings {
   const defaults = { ...DEFAULTS, ...connector?.defaults };
   const refreshS = channel.refreshS ?? defaults.refreshS;
   return {

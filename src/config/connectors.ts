@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import type { Connector } from '../connectors/connector';
-import { emailConnector, emailSchema } from '../connectors/email';
-import type { EmailOptions } from '../connectors/email/options';
 import { lookUp } from '../domain/shared/json';
 import type { ChannelSettings } from '../domain/streams/settings';
 import { byKind } from './by-kind';
 import type { ConnectorOptions, Language } from './channel-options';
-import { channelSettings, connectorOf, type ChannelDefinition } from './channels';
+import { channelSettings, connectorOf, type ChannelDefinition, type CustomChannel } from './channels';
+import type { PlatformChannel } from './platforms';
+import type { ConnectorTraits } from './platforms/connector';
+import { emailConnector, emailSchema, type EmailOptions } from './platforms/email';
 import { hookSchema, urlSchema } from './shared';
 
 /** Where one person can be reached: their id on each platform, or on one channel by its name. */
@@ -45,8 +45,8 @@ export interface ConnectorsConfig {
 /** A channel that has a connector. */
 export interface ConnectorChannel {
   name: string;
-  connector: Connector;
-  options: ConnectorOptions;
+  connector: ConnectorTraits;
+  options: PlatformChannel | CustomChannel | (ConnectorOptions & { email: EmailOptions });
   settings: ChannelSettings;
   language: Language;
 }
@@ -72,18 +72,19 @@ export const connectorsFields = {
   email: emailSchema.optional(),
 };
 
+function describe(name: string, connector: ConnectorTraits, options: ConnectorChannel['options']): ConnectorChannel {
+  const language = options.language ?? connector.defaults?.language ?? 'en';
+  return { name, connector, options, settings: channelSettings(options, connector), language };
+}
+
 /** Every channel that has a connector, e-mail included. */
 export function connectorChannels({ channels = {}, email }: ConnectorsConfig): ConnectorChannel[] {
-  const all = Object.entries(channels);
-  if (email)
-    all.push([EMAIL_CHANNEL, { connector: emailConnector(email), rate: email.rate, language: email.language }]);
-  return all.flatMap(([name, channel]) => {
+  const all = Object.entries(channels).flatMap(([name, channel]) => {
     const connector = connectorOf(channel);
-    if (!connector) return [];
-    const options: ConnectorOptions = channel;
-    const language = options.language ?? connector.defaults?.language ?? 'en';
-    return { name, connector, options, settings: channelSettings(channel), language };
+    return connector ? describe(name, connector, channel as PlatformChannel | CustomChannel) : [];
   });
+  if (!email) return all;
+  return [...all, describe(EMAIL_CHANNEL, emailConnector, { email, rate: email.rate, language: email.language })];
 }
 
 export function connectorChannel(config: ConnectorsConfig, name: string): ConnectorChannel | undefined {

@@ -1,5 +1,5 @@
 import type { ViewOptions } from '../temporal/catalog';
-import { namesOf } from '../client/sight';
+import { namesOf } from '../config/sight';
 import { groupName } from '../domain/approvals/names';
 import type { Reader } from '../domain/approvals/sight';
 import { matchesType, type FeedEvent, type FeedPage, type FeedQuery } from '../domain/journal/feed';

@@ -1,7 +1,7 @@
 import type { SelectQueryBuilder } from 'kysely';
 import type { ViewOptions } from '../temporal/catalog';
 import type { AnyFlow } from '../temporal/flows';
-import { namesOf } from '../client/sight';
+import { namesOf } from '../config/sight';
 import type { Reader } from '../domain/approvals/sight';
 import { isReversed, periodOf } from '../domain/journal/dates';
 import { commaSeparated, type ListFilters } from '../domain/journal/lists';

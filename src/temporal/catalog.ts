@@ -1,5 +1,5 @@
 import type { ListPage, ListQuery } from '../domain/journal/lists';
-import type { CallOptions } from '../client/call';
+import type { CallOptions } from '../domain/calls';
 import type { AnyFlow } from './flows';
 import type { MetricsSnapshot } from './metrics';
 

@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
 import type { ParleyConfig } from '../config';
-import type { Log } from './log';
+import type { Log } from '../domain/shared/log';
 
 /** What a process brings to a `ParleyClient`. */
 export interface BaseContext {

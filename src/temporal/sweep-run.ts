@@ -1,11 +1,10 @@
 import type { Client } from '@temporalio/client';
-import type { Stamp } from '../domain/shared/commands';
+import { VERDICT_WAIT_S, type Stamp } from '../domain/shared/commands';
 import type { FlowTypes } from '../domain/shared/flow';
 import type { Address } from '../domain/shared/ids';
 import { sessionKeywords } from '../domain/shared/record';
 import { SWEEP_WORKFLOW, type Sweep, type SweepTarget } from '../domain/shared/sweep';
 import { timestamp } from '../domain/shared/time';
-import { VERDICT_WAIT_S } from '../client/resources/commands';
 import type { BaseContext } from './context';
 import type { AnyFlow } from './flows';
 import { hash, randomId } from './hash';

@@ -1,5 +1,6 @@
 import type { Hooks } from '../activities/actions/hooks';
 import { toFinding, toOutcome, toStored, toPrompt } from '../activities/actions/results';
+import { formOf } from '../config/action-form';
 import type { ActionContext, ActionDefinition } from '../config/actions';
 import { compileInput } from '../config/arguments';
 import { MAX_ARGUMENT_BYTES, MAX_METADATA_BYTES } from '../domain/actions/bodies';
@@ -173,13 +174,13 @@ function passedDeadline(overHttp: boolean): Date {
  * await checkAction(refund, { arguments: { order_id: 'A-1001' }, countEffects: () => ledger.length });
  */
 export async function checkAction<Args>(action: ActionDefinition<Args>, options: CheckActionOptions): Promise<void> {
-  const definition = action as ActionDefinition;
+  const form = formOf(action as ActionDefinition);
   const checked = await compileInput(action.input).check(options.arguments as JsonObject);
   if (!checked.ok) throw new ParleyError(invalid(checked.issues));
   const args = toStored(checked.value, 'arguments', MAX_ARGUMENT_BYTES) as JsonObject;
 
-  const hooks = 'url' in definition ? load('activities/actions/hooks').hooksOf(definition) : definition;
+  const hooks = form.runs === 'url' ? load('activities/actions/hooks').hooksOf(form.action) : form.action;
   const trial = new Trial(hooks, args, options);
-  await trial.run(passedDeadline('url' in definition));
+  await trial.run(passedDeadline(form.runs === 'url'));
   if (trial.faults.length > 0) throw new ActionCheckError(action.code, trial.faults);
 }

@@ -6,6 +6,7 @@ import { LoopbackSlack } from '../../examples/chat-approvals/stand-ins/slack';
 import { LoopbackTelegram } from '../../examples/chat-approvals/stand-ins/telegram';
 import { freePort } from '../../src/cli/ports';
 import { connectorChannels } from '../../src/config/connectors';
+import { loadConnector } from '../../src/connectors';
 import { classify } from '../../src/domain/shared/failures';
 import { gate } from '../streams/support';
 import { eventually } from '../support/parley';
@@ -36,8 +37,8 @@ async function load(channel, own = {}) {
     disconnected: (reason) => seen.states.push(reason),
     ...own,
   };
-  const [{ connector }] = connectorChannels(channel.email ? channel : { channels: { mine: channel } });
-  const client = await connector.load(host);
+  const [configured] = connectorChannels(channel.email ? channel : { channels: { mine: channel } });
+  const client = await loadConnector(configured, host);
   closing.push(client);
   return { client, ...seen };
 }

@@ -1,6 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { cardsId, cardsKey } from '../../src/client/connectors';
-import { namesOf } from '../../src/client/sight';
+import { namesOf } from '../../src/config/sight';
 import { chatDesk, FAST, sees } from '../connectors/support';
 import { openStream } from '../journal/support';
 import { eventually, startParley, unique } from '../support/parley';

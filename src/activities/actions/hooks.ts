@@ -1,3 +1,4 @@
+import { formOf } from '../../config/action-form';
 import { randomId } from '../../temporal/hash';
 import type { ActionContext, ActionDefinition, FunctionAction, UrlAction } from '../../config/actions';
 import type { HookCall } from '../../domain/actions/work';
@@ -121,7 +122,8 @@ function inProcess(action: FunctionAction): Hooks {
 }
 
 export function hooksOf(action: ActionDefinition): HooksWithPolicy {
-  const hooks: HooksWithPolicy = 'url' in action ? overHttp(action) : inProcess(action);
+  const form = formOf(action);
+  const hooks: HooksWithPolicy = form.runs === 'url' ? overHttp(form.action) : inProcess(form.action);
   // An amendment needs a revision and a stage, so an action that can be amended has a policy even if it names none.
   const { approval = hooks.approval ?? (hooks.reviewAmendment && [{ by: CUSTOMER }]) } = action;
   if (!approval) return hooks;

@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { MetricGauge } from '@temporalio/common';
 import { contextOf } from '../../client/parley-client';
 import type { ConnectorChannel } from '../../config/connectors';
-import type { ChatMessage, ConnectorClient, ConnectorHost } from '../../connectors/connector';
+import type { ChatMessage, ConnectorClient, ConnectorHost } from '../../config/platforms/connector';
+import { loadConnector } from '../../connectors';
 import { ThrottledError } from '../../connectors/shared/errors';
 import { Intake } from '../../client/chats/intake';
 import { RateLimiter, type Priority } from '../../connectors/shared/rate-limiter';
@@ -51,7 +52,7 @@ export class ServedChannel {
 
   async start(taskQueue: string): Promise<void> {
     const { name, connector } = this.channel;
-    const client = (this.loaded = await connector.load(this.host()));
+    const client = (this.loaded = await loadConnector(this.channel, this.host()));
     const failure = await this.check();
     if (failure && classify(failure)?.outcome === 'refused') throw failure;
     if (connector.exclusive && client.listen) await client.listen();

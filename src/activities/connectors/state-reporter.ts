@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { MetricGauge } from '@temporalio/common';
 import { reportChannel } from '../../client/chats/channel-state';
 import type { ClientContext } from '../../client/context';
-import type { ConnectorHost } from '../../connectors/connector';
+import type { ConnectorHost } from '../../config/platforms/connector';
 import { REPORT_EVERY_S, type ChannelReport } from '../../domain/connectors/registers';
 import { oneLine } from '../../domain/shared/text';
 

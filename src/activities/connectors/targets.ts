@@ -4,7 +4,7 @@ import { chatId, chatOfRoom } from '../../temporal/chat-ids';
 import { peopleIn } from '../../config/groups';
 import type { ClientContext } from '../../client/context';
 import { mapInParallel } from '../../temporal/parallel';
-import { admitted } from '../../client/sight';
+import { admitted } from '../../config/sight';
 import {
   connectorChannel,
   connectorChannels,

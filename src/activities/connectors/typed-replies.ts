@@ -1,7 +1,7 @@
 import type { ParleyClient } from '../../client';
 import { cardsId, cardsKey, ConnectorResources, type Decidable } from '../../client/connectors';
 import { offerReply } from '../../client/replies';
-import { statusOf } from '../../client/call';
+import { statusOf } from '../../domain/calls';
 import { mapInParallel } from '../../temporal/parallel';
 import { waitsFor } from '../../client/typed-replies';
 import { chatOfRoom } from '../../temporal/chat-ids';

@@ -1,5 +1,5 @@
 import { Context } from '@temporalio/activity';
-import { VERDICT_WAIT_S } from '../../client/resources/commands';
+import { VERDICT_WAIT_S } from '../../domain/shared/commands';
 import { deliverAll, type SweepRun } from '../../temporal/sweep-run';
 import { findSwept } from '../../temporal/list-index/sweep';
 import { Visibility } from '../../temporal/list-index/visibility';

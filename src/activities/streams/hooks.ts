@@ -1,5 +1,5 @@
 import type { ChannelContext, FunctionChannel, UrlChannel } from '../../config/channels';
-import type { FrameResult } from '../../connectors/connector';
+import type { FrameResult } from '../../config/platforms/connector';
 import { returnedFailure, type Failure } from '../../domain/shared/failures';
 import type { FrameCall } from '../../domain/streams/frames';
 import { describeResult, failureOf, postSigned, snakeCase } from '../http';

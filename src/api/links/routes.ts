@@ -4,7 +4,7 @@ import { ConnectorResources, type Decidable } from '../../client/connectors';
 import { namesCovering } from '../../config/groups';
 import { readLink } from '../../client/links';
 import { contextOf } from '../../client/parley-client';
-import { admitted } from '../../client/sight';
+import { admitted } from '../../config/sight';
 import { audienceOf, isAction, isWaitingFor } from '../../domain/approvals/audience';
 import { holderOf, sightOf } from '../../domain/approvals/sight';
 import { invalid, ParleyError } from '../../domain/shared/errors';

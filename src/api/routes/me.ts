@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { contextOf } from '../../client/parley-client';
-import { namesOf } from '../../client/sight';
+import { namesOf } from '../../config/sight';
 import { EVERYONE } from '../shared/access';
 import type { Routes } from '../shared/routes';
 

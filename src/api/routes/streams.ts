@@ -1,7 +1,7 @@
 import { contextOf } from '../../client/parley-client';
 import { listQuery } from '../../temporal/list';
 import { unknownChannel } from '../../client/streams';
-import { PlatformRequests } from '../../connectors/shared/platform-requests';
+import { PlatformRequests } from '../platform-requests';
 import { createLinkBody } from '../../domain/connectors/resources';
 import { notFound } from '../../domain/shared/errors';
 import { lookUp } from '../../domain/shared/json';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { withStatus } from '../../client/call';
+import { withStatus } from '../../domain/calls';
 import { identifier, object } from '../../domain/shared/shape';
 import { time } from '../schemas/shared';
 import { forbidden } from '../shared/access';

@@ -5,7 +5,7 @@ import { statusOf, type CallOptions, type ParleyClient } from '../../client';
 import { contextOf } from '../../client/parley-client';
 import { revocationsOf, type Revocations } from '../../client/revocations';
 import { checkBody } from '../../client/resources/commands';
-import { admitted } from '../../client/sight';
+import { admitted } from '../../config/sight';
 import type { ParleyConfig } from '../../config';
 import { notFound, ParleyError } from '../../domain/shared/errors';
 import { isRecord } from '../../domain/shared/json';

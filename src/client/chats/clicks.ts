@@ -1,15 +1,15 @@
+import { VERDICT_WAIT_S } from '../../domain/shared/commands';
 import { Actions } from '../actions';
 import { Clarifications } from '../clarifications';
 import { cardsId, ConnectorResources, signalArgs, signalIfOpen, type Decidable } from '../connectors';
-import type { CallOptions, Receipt } from '../call';
-import { VERDICT_WAIT_S } from '../resources/commands';
+import type { CallOptions, Receipt } from '../../domain/calls';
 import type { ClientContext } from '../context';
 import { hash } from '../../temporal/hash';
 import type { ConnectorChannel } from '../../config/connectors';
 import { audienceOf, isAction } from '../../domain/approvals/audience';
 import { nameOnChannel } from '../../domain/chats/flow';
 import { notFound, ParleyError, type ErrorCode } from '../../domain/shared/errors';
-import type { Click } from '../../connectors/connector';
+import type { Click } from '../../config/platforms/connector';
 import { readButton, type Choice } from '../../connectors/shared/cards';
 import { subjectOf } from './people';
 import { PHRASES, type Phrases } from '../../connectors/shared/phrases';

@@ -6,7 +6,7 @@ import { MAX_MESSAGE_BYTES } from '../../domain/chats/flow';
 import { ParleyError } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
 import { cutToBytes, jsonBytes } from '../../domain/shared/text';
-import type { ChatMessage, Click, ConnectorHost } from '../../connectors/connector';
+import type { ChatMessage, Click, ConnectorHost } from '../../config/platforms/connector';
 import { Clicks } from './clicks';
 
 /** Hands a channel's messages and clicks to Temporal, in whichever process they arrive. */

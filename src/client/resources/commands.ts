@@ -1,4 +1,4 @@
-import type { Stamp, Verdict } from '../../domain/shared/commands';
+import { VERDICT_WAIT_S, type Stamp, type Verdict } from '../../domain/shared/commands';
 import { KEY_REUSED, notActive, ParleyError, type Refusal } from '../../domain/shared/errors';
 import type { Flow, FlowTypes } from '../../domain/shared/flow';
 import { isRecord } from '../../domain/shared/json';
@@ -6,13 +6,10 @@ import { parse, type Shape } from '../../domain/shared/shape';
 import { jsonBytes, KIB } from '../../domain/shared/text';
 import { timestamp } from '../../domain/shared/time';
 import type { BaseContext } from '../../temporal/context';
-import type { Receipt } from '../call';
+import type { Receipt } from '../../domain/calls';
 import { hash, randomId } from '../../temporal/hash';
 import { IF_MISSING, rpc } from '../../temporal/rpc';
 import type { Watch } from '../../temporal/watch';
-
-/** How long a caller waits for a worker before it is told 202. */
-export const VERDICT_WAIT_S = 3;
 
 /** A run holds 51,200 events, 10,000 signals and 50 MiB, and what a command sets off adds several times its own size. */
 const BACKLOG_LIMIT = { events: 25_000, signals: 8000, unjudged: 1000, bytes: 12 * KIB * KIB };

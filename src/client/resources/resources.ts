@@ -1,5 +1,5 @@
 import { hasReceivers } from '../../config';
-import type { Verdict } from '../../domain/shared/commands';
+import { VERDICT_WAIT_S, type Verdict } from '../../domain/shared/commands';
 import { sightOf } from '../../domain/approvals/sight';
 import { KEY_REUSED, notActive, notFound, ParleyError } from '../../domain/shared/errors';
 import type { Flow, FlowTypes } from '../../domain/shared/flow';
@@ -8,9 +8,9 @@ import type { Json } from '../../domain/shared/json';
 import { FORMAT_VERSION } from '../../domain/shared/record';
 import { parse, type Infer } from '../../domain/shared/shape';
 import { Archive } from './archive';
-import { withStatus, type CallOptions, type Receipt } from '../call';
+import { withStatus, type CallOptions, type Receipt } from '../../domain/calls';
 import type { ViewOptions } from '../../temporal/catalog';
-import { checkBody, commandId, storeCommand, VERDICT_WAIT_S, verdictOn, type CommandRules } from './commands';
+import { checkBody, commandId, storeCommand, verdictOn, type CommandRules } from './commands';
 import type { ClientContext } from '../context';
 import type { AnyFlow } from '../../temporal/flows';
 import { hash, randomId } from '../../temporal/hash';

@@ -13,7 +13,7 @@ import { SETTLED_SIGNAL } from '../../domain/shared/watchers';
 import { resourceOf } from '../../domain/subagents/waits';
 import { PAGE_BYTES, STREAM_PAGE_BYTES } from '../../domain/shared/pages';
 import type { Database } from '../../store';
-import type { CallOptions } from '../call';
+import type { CallOptions } from '../../domain/calls';
 import type { Resources } from '../resources/resources';
 import { IF_MISSING, rpc } from '../../temporal/rpc';
 

@@ -1,5 +1,6 @@
 import { actionFlow } from '../../domain/actions/flow';
 import { clarificationFlow } from '../../domain/clarifications/flow';
+import { VERDICT_WAIT_S } from '../../domain/shared/commands';
 import { notActive, ParleyError } from '../../domain/shared/errors';
 import type { Flow, FlowTypes } from '../../domain/shared/flow';
 import type { Address } from '../../domain/shared/ids';
@@ -9,7 +10,6 @@ import { randomId } from '../../temporal/hash';
 import { decode, describeRun, eventsOf } from '../../temporal/history';
 import { readMark, type Mark } from '../../temporal/marks';
 import { isFirstInLine, sendSignal, type SweepRun } from '../../temporal/sweep-run';
-import { VERDICT_WAIT_S } from '../resources/commands';
 import type { Watch } from '../../temporal/watch';
 
 /*

@@ -2,7 +2,7 @@ import { clarificationCommands, type CancelClarification } from '../../domain/cl
 import { literal } from '../../domain/shared/markdown';
 import { identifier, object, parse } from '../../domain/shared/shape';
 import { replyInSession, type Repliable, type ReplyOutcome, type TypedReply } from '../replies';
-import { withStatus, type CallOptions } from '../call';
+import { withStatus, type CallOptions } from '../../domain/calls';
 import { checkBody } from '../resources/commands';
 import type { ClientContext } from '../context';
 import { cancelTargets } from './cancel';

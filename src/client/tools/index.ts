@@ -27,7 +27,7 @@ import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../doma
 import type { Actions } from '../actions';
 import type { Clarifications } from '../clarifications';
 import { admit, isOffered } from '../proposals';
-import { statusOf, type CallOptions } from '../call';
+import { statusOf, type CallOptions } from '../../domain/calls';
 import { hash } from '../../temporal/hash';
 import type { Resources } from '../resources/resources';
 import { isOpen } from '../twins';

@@ -1,10 +1,10 @@
 import { createTransport } from 'nodemailer';
 import { ActionRefusedError, RetryableActionError } from '../../domain/shared/failures';
 import { oneLine } from '../../domain/shared/text';
-import type { Card, ConnectorClient, ConnectorHost } from '../connector';
+import type { Card, ConnectorClient, ConnectorHost } from '../../config/platforms/connector';
 import { ThrottledError } from '../shared/errors';
 import { escapeHtml } from '../shared/html';
-import type { EmailOptions } from './options';
+import type { EmailOptions } from '../../config/platforms/email';
 
 interface SmtpError extends NodeJS.ErrnoException {
   responseCode?: number;

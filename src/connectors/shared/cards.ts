@@ -3,7 +3,7 @@ import { isAction } from '../../domain/approvals/audience';
 import type { Clarification, Question } from '../../domain/clarifications/resource';
 import { takesNumbers } from '../../domain/clarifications/typed';
 import { oneLine } from '../../domain/shared/text';
-import type { Card, CardAbilities, CardButton } from '../connector';
+import type { Card, CardAbilities, CardButton } from '../../config/platforms/connector';
 import type { Phrases } from './phrases';
 
 type Decidable = Action | Clarification;

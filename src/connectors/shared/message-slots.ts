@@ -1,4 +1,4 @@
-import type { ConnectorClient } from '../connector';
+import type { ConnectorClient } from '../../config/platforms/connector';
 
 /** The calls of a platform whose messages can be edited. `post` gives what the other two need to find the message. */
 export interface EditableMessages {

@@ -1,5 +1,5 @@
 import type { KnownBlock } from '@slack/web-api';
-import type { Card } from '../connector';
+import type { Card } from '../../config/platforms/connector';
 
 const MAX_SECTION_LENGTH = 3000;
 const MAX_LABEL_LENGTH = 75;

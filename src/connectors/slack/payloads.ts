@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { secretsOf, type Secret } from '../../config/shared';
 import { invalid, ParleyError } from '../../domain/shared/errors';
 import type { JsonObject } from '../../domain/shared/json';
-import type { ChatMessage, Click, PlatformRequest } from '../connector';
+import type { ChatMessage, Click, PlatformRequest } from '../../config/platforms/connector';
 import { asTyped } from './markup';
 
 /*

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SocketModeClient } from '@slack/socket-mode';
 import { causeOf } from '../../domain/shared/failures';
 import { backoffS } from '../../domain/shared/time';
-import type { ConnectorHost } from '../connector';
+import type { ConnectorHost } from '../../config/platforms/connector';
 import { toConnectorError, isBadToken } from './failures';
-import type { SlackApp } from './options';
+import type { SlackApp } from '../../config/platforms/slack';
 import { SILENT_LOGGER, webClientOptions } from './sdk-options';
 
 const RECONNECT_BACKOFF = { firstS: 0.5, mostS: 30 };

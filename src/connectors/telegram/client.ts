@@ -3,11 +3,11 @@ import { Api, GrammyError, HttpError } from 'grammy';
 import type { CallbackQuery, Update } from 'grammy/types';
 import { ActionRefusedError, causeOf, RetryableActionError } from '../../domain/shared/failures';
 import { backoffS } from '../../domain/shared/time';
-import type { Card, ConnectorClient, ConnectorHost } from '../connector';
+import type { Card, ConnectorClient, ConnectorHost } from '../../config/platforms/connector';
 import { networkCode, neverConnected, ThrottledError } from '../shared/errors';
 import { messageSlots } from '../shared/message-slots';
 import { cardMessage, chatOf, readMessage, refOf, withoutPings } from './messages';
-import type { TelegramBot } from './options';
+import type { TelegramBot } from '../../config/platforms/telegram';
 
 /** grammY's types name a polyfill of the signal, but it works with Node's own. */
 type GrammySignal = Parameters<Api['getMe']>[0];

@@ -1,6 +1,6 @@
 import type { InlineKeyboardButton, Message, MessageEntity } from 'grammy/types';
 import type { JsonObject } from '../../domain/shared/json';
-import type { Card, ChatMessage } from '../connector';
+import type { Card, ChatMessage } from '../../config/platforms/connector';
 import { withoutName } from '../shared/mentions';
 
 /* A chat is named `CHAT_ID`, or `CHAT_ID/TOPIC_ID` in a forum. A message is named `CHAT_ID:MESSAGE_ID`. */

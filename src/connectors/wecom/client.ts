@@ -1,9 +1,9 @@
 import { causeOf } from '../../domain/shared/failures';
 import type { FrameCall } from '../../domain/streams/frames';
-import type { Card, ChatMessage, ConnectorClient, ConnectorHost, FrameResult } from '../connector';
+import type { Card, ChatMessage, ConnectorClient, ConnectorHost, FrameResult } from '../../config/platforms/connector';
 import { Connection } from './connection';
 import { cardText, readMessage } from './messages';
-import type { WecomBot } from './options';
+import type { WecomBot } from '../../config/platforms/wecom';
 import { Sender } from './sender';
 
 const TRY_AGAIN = '抱歉，暂时无法处理这条消息，请稍后重试。';

@@ -3,8 +3,8 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { WSClient, type WsFrame } from '@wecom/aibot-node-sdk';
 import { secretsOf } from '../../config/shared';
 import { backoffS } from '../../domain/shared/time';
-import type { ConnectorHost } from '../connector';
-import type { WecomBot } from './options';
+import type { ConnectorHost } from '../../config/platforms/connector';
+import type { WecomBot } from '../../config/platforms/wecom';
 
 /** One authenticated WebSocket. A reply slot that was opened on one socket is not trusted on the next. */
 export interface Socket {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isRecord, type JsonObject } from '../../domain/shared/json';
-import type { Card, ChatMessage } from '../connector';
+import type { Card, ChatMessage } from '../../config/platforms/connector';
 import { withoutName } from '../shared/mentions';
 
 const id = z.string().min(1);

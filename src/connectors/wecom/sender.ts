@@ -2,12 +2,12 @@ import { createHash, randomUUID } from 'node:crypto';
 import { classify, RetryableActionError } from '../../domain/shared/failures';
 import { cutToBytes } from '../../domain/shared/text';
 import type { FrameCall } from '../../domain/streams/frames';
-import type { ConnectorHost, FrameResult } from '../connector';
+import type { ConnectorHost, FrameResult } from '../../config/platforms/connector';
 import { RecentMap } from '../shared/recent-map';
 import type { Connection, Socket } from './connection';
 import { toConnectorError } from './failures';
 import { withoutPings } from './messages';
-import { WECOM_FRAME_BYTES } from './options';
+import { WECOM_FRAME_BYTES } from '../../config/platforms/wecom';
 
 /** Blank text does not close a bubble, so an empty answer shows as this. */
 const EMPTY_ANSWER = '（没有内容）';

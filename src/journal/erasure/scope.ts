@@ -1,7 +1,7 @@
 import { namesCovering } from '../../config/groups';
-import { revocationsOf } from '../../client/revocations';
 import { chatOfRoom } from '../../temporal/chat-ids';
 import { inputOf } from '../../temporal/history';
+import { setMark } from '../../temporal/marks';
 import { inChunks } from '../../temporal/parallel';
 import { groupName } from '../../domain/approvals/names';
 import { nameOnChannel } from '../../domain/chats/flow';
@@ -64,7 +64,7 @@ export class Scope {
   async survey(): Promise<void> {
     const { storage, subject } = this;
     if (subject === undefined) return this.addWhole(this.target.session_id ?? '');
-    await revocationsOf(storage.context).revoke(subject);
+    await setMark(storage.context, 'revocation', subject);
     const { config } = storage.context;
     const lookups = Object.keys(config.groups ?? {}).map((group) =>
       namesCovering(config, subject, [groupName(group)]).catch((error: unknown) => {

@@ -5,13 +5,13 @@ import { causeOf } from '../../domain/shared/failures';
 import type { Summary } from '../../domain/shared/flow';
 import { addressOf, resourceId } from '../../domain/shared/ids';
 import { STATUS_ATTRIBUTE, storedSummary } from '../../domain/shared/record';
-import type { Scope } from '../../client/call';
+import type { Scope } from '../../domain/calls';
 import type { BaseContext } from '../context';
 import type { AnyFlow } from '../flows';
 import { DecodeError } from '../history';
 import { fromCursor, toCursor } from '../list';
 import { readNow } from '../reading';
-import { namesOf } from '../../client/sight';
+import { namesOf } from '../../config/sight';
 import { quote } from './query';
 import { isLaterRun, queryOf, SKIPPED_RUN, type IndexRow, type NarrowedQuery, type Visibility } from './visibility';
 

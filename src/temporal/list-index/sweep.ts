@@ -1,10 +1,10 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import { VERDICT_WAIT_S } from '../../domain/shared/commands';
 import { resourceId } from '../../domain/shared/ids';
 import { STATUS_ATTRIBUTE } from '../../domain/shared/record';
 import type { Sweep } from '../../domain/shared/sweep';
 import { timestamp } from '../../domain/shared/time';
-import { VERDICT_WAIT_S } from '../../client/resources/commands';
-import type { ClientContext } from '../../client/context';
+import type { BaseContext } from '../context';
 import { flowOfType } from '../flows';
 import { deliverForCaller, sweptBy } from '../sweep-run';
 import type { Addressee, Delivery, SweepOrder, SweepRun, Swept } from '../sweep-run';
@@ -60,7 +60,11 @@ export async function findSwept(
 }
 
 /** Sweeps by the list index. The index lags, so this passes over it until it has caught up. */
-export async function sweepByIndex(context: ClientContext, order: SweepOrder, run: SweepRun): Promise<Swept> {
+export async function sweepByIndex(
+  context: BaseContext & { visibility: Visibility },
+  order: SweepOrder,
+  run: SweepRun,
+): Promise<Swept> {
   const { temporal, taskQueue, visibility } = context;
   const giveUpAt = Date.now() + VERDICT_WAIT_S * 1000;
   const addressees = new Map<string, Addressee>();

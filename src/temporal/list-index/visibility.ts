@@ -6,7 +6,7 @@ import { isRecord } from '../../domain/shared/json';
 import { STATUS_ATTRIBUTE, SUMMARY_MEMO, type StoredSummary } from '../../domain/shared/record';
 import { decode, millisOf } from '../history';
 import { BAD_CURSOR } from '../list';
-import type { Log } from '../log';
+import type { Log } from '../../domain/shared/log';
 import { hasCode, rpc } from '../rpc';
 import { inSessions, isAnyOf } from './query';
 import { DEFAULT_LIST_CALLS_PER_S, RateLimiter } from './rate-limiter';

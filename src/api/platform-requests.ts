@@ -1,8 +1,9 @@
-import type { ClientContext } from '../../client/context';
-import { connectorChannel, type ConnectorChannel } from '../../config/connectors';
-import { notFound } from '../../domain/shared/errors';
-import type { ConnectorClient, ConnectorHost, PlatformRequest } from '../connector';
-import { Intake } from '../../client/chats/intake';
+import type { ClientContext } from '../client/context';
+import { connectorChannel, type ConnectorChannel } from '../config/connectors';
+import { loadConnector } from '../connectors';
+import { notFound } from '../domain/shared/errors';
+import type { ConnectorClient, ConnectorHost, PlatformRequest } from '../config/platforms/connector';
+import { Intake } from '../client/chats/intake';
 
 /** Takes the messages and clicks that platforms post to an API process. Sending, and a channel's state, are left to workers. */
 export class PlatformRequests {
@@ -23,7 +24,7 @@ export class PlatformRequests {
     const warn = (message: string, fields: object = {}): void => this.context.log?.warn(message, { ...fields });
     const log: ConnectorHost['log'] = { info() {}, warn, error: warn };
     const intake = new Intake(this.context, channel, log);
-    return channel.connector.load({
+    return loadConnector(channel, {
       channel: channel.name,
       log,
       message: (message) => intake.message(message),

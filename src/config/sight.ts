@@ -1,12 +1,12 @@
-import type { ApprovalConfig, Group } from '../config/approvals';
+import type { Log } from '../domain/shared/log';
+import type { ApprovalConfig, Group } from './approvals';
 import { groupName, userName } from '../domain/approvals/names';
 import { sightOf, type Reader } from '../domain/approvals/sight';
 import { causeOf } from '../domain/shared/failures';
 import { lookUp } from '../domain/shared/json';
 import type { Resource } from '../domain/shared/resource';
-import { membersOf, namesCovering } from '../config/groups';
-import type { BaseContext } from '../temporal/context';
-import { withinDeadline } from '../config/deadline';
+import { membersOf, namesCovering } from './groups';
+import { withinDeadline } from './deadline';
 
 /* Asks the host's groups what the rule of who may see a resource leaves open. */
 
@@ -62,7 +62,7 @@ export interface NameQuery {
  * They wait for it if it `matters`, and get a 503 if it fails.
  */
 export async function namesOf(
-  { config, log }: Pick<BaseContext, 'config' | 'log'>,
+  { config, log }: { config: ApprovalConfig; log?: Log },
   { subject, sessionIds }: { subject: string; sessionIds: readonly string[] },
   { groups = Object.keys(config.groups ?? {}), matters }: NameQuery,
 ): Promise<string[]> {

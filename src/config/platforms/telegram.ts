@@ -1,8 +1,18 @@
-import { connectorChannelSchema, credentialsSchema, wordSchema } from '../../config/channel-options';
-import { urlSchema } from '../../config/shared';
-import type { Connector } from '../connector';
-import { loadPackage } from '../shared/errors';
-import type { TelegramChannel } from './options';
+import { connectorChannelSchema, credentialsSchema, wordSchema, type ConnectorOptions } from '../channel-options';
+import { urlSchema } from '../shared';
+import type { ConnectorTraits } from './connector';
+
+export interface TelegramBot {
+  /** From BotFather. */
+  botToken: string | undefined;
+  /** Default `https://api.telegram.org`. */
+  apiUrl?: string;
+}
+
+/** A Telegram bot, which one worker polls. */
+export interface TelegramChannel extends ConnectorOptions {
+  telegram: TelegramBot;
+}
 
 /** Telegram's limit is in characters. Parley applies it to bytes, which is never less strict. */
 const MAX_MESSAGE_LENGTH = 4096;
@@ -12,7 +22,7 @@ export const telegramSchema = connectorChannelSchema(
   MAX_MESSAGE_LENGTH,
 );
 
-export function telegramConnector({ telegram }: TelegramChannel): Connector {
+export function telegramConnector({ telegram }: TelegramChannel): ConnectorTraits {
   return {
     platform: 'telegram',
     exclusive: true,
@@ -24,10 +34,6 @@ export function telegramConnector({ telegram }: TelegramChannel): Connector {
     rateOf(chat) {
       const [key = chat] = chat.split('/');
       return chat.startsWith('-') ? { key, messages: 20, perS: 60 } : { key, messages: 1, perS: 1 };
-    },
-    async load(host) {
-      const { TelegramClient } = await loadPackage(host.channel, 'grammy', () => import('./client.js'));
-      return new TelegramClient(telegram, host);
     },
   };
 }

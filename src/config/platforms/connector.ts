@@ -1,6 +1,6 @@
-import type { ChannelOptions, Language, Rate } from '../config/channel-options';
-import type { JsonObject } from '../domain/shared/json';
-import type { FrameCall } from '../domain/streams/frames';
+import type { ChannelOptions, Language, Rate } from '../channel-options';
+import type { JsonObject } from '../../domain/shared/json';
+import type { FrameCall } from '../../domain/streams/frames';
 
 /**
  * How Parley speaks to one platform. This part only describes the platform, and `load` gives the part that calls it.
@@ -32,6 +32,9 @@ export interface Connector {
   /** Loads the platform's SDK. It opens no connection. */
   load(host: ConnectorHost): Promise<ConnectorClient>;
 }
+
+/** What can be said of a platform without calling it. */
+export type ConnectorTraits = Omit<Connector, 'load'>;
 
 /** What a card can hold on this platform. */
 export interface CardAbilities {

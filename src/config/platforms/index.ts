@@ -1,17 +1,14 @@
 import type { z } from 'zod';
-import type { Connector } from './connector';
-import { slackConnector, slackSchema } from './slack';
-import type { SlackChannel } from './slack/options';
-import { telegramConnector, telegramSchema } from './telegram';
-import type { TelegramChannel } from './telegram/options';
-import { wecomConnector, wecomSchema } from './wecom';
-import type { WecomChannel } from './wecom/options';
+import type { ConnectorTraits } from './connector';
+import { slackConnector, slackSchema, type SlackChannel } from './slack';
+import { telegramConnector, telegramSchema, type TelegramChannel } from './telegram';
+import { wecomConnector, wecomSchema, type WecomChannel } from './wecom';
 
 export type PlatformChannel = SlackChannel | TelegramChannel | WecomChannel;
 
 interface Platform {
   schema: z.ZodType;
-  connectorFor(channel: PlatformChannel): Connector;
+  connectorFor(channel: PlatformChannel): ConnectorTraits;
 }
 
 /** The connectors that come with Parley, by the key that selects each in a channel. */

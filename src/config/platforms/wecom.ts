@@ -1,8 +1,25 @@
 import { z } from 'zod';
-import { connectorChannelSchema, credentialsSchema, wordSchema } from '../../config/channel-options';
-import { secretSchema } from '../../config/shared';
-import type { Connector } from '../connector';
-import { WECOM_FRAME_BYTES, type WecomChannel } from './options';
+import { connectorChannelSchema, credentialsSchema, wordSchema, type ConnectorOptions } from '../channel-options';
+import { secretSchema, type Secret } from '../shared';
+import type { ConnectorTraits } from './connector';
+
+export const WECOM_FRAME_BYTES = 20_480;
+
+/** The credentials of a WeCom AI Bot, from its page in the admin console. */
+export interface WecomBot {
+  botId: string | undefined;
+  /** A list is tried in order. */
+  secret: Secret;
+  /** Default: the WeCom service. */
+  wsUrl?: string;
+  /** The bot's display name, so that its mention is removed from a group's messages. */
+  botName?: string;
+}
+
+/** A WeCom AI Bot, whose one connection Parley holds. */
+export interface WecomChannel extends ConnectorOptions {
+  wecom: WecomBot;
+}
 
 const socketUrl = z.custom<string>(
   (value) => typeof value === 'string' && /^wss?:\/\//i.test(value) && URL.canParse(value),
@@ -15,7 +32,7 @@ export const wecomSchema = connectorChannelSchema(
   WECOM_FRAME_BYTES,
 );
 
-export function wecomConnector({ wecom }: WecomChannel): Connector {
+export function wecomConnector({ wecom }: WecomChannel): ConnectorTraits {
   return {
     platform: 'wecom',
     exclusive: true,
@@ -35,6 +52,5 @@ export function wecomConnector({ wecom }: WecomChannel): Connector {
     },
     // WeCom allows 30, and one answer can take a second frame.
     rateOf: () => ({ messages: 28, perS: 60 }),
-    load: async (host) => new (await import('./client.js')).WecomClient(wecom, host),
   };
 }

@@ -1,8 +1,22 @@
-import { connectorChannelSchema, credentialsSchema, wordSchema } from '../../config/channel-options';
-import { secretSchema, urlSchema } from '../../config/shared';
-import type { Connector } from '../connector';
-import { loadPackage } from '../shared/errors';
-import type { SlackChannel } from './options';
+import { connectorChannelSchema, credentialsSchema, wordSchema, type ConnectorOptions } from '../channel-options';
+import { secretSchema, urlSchema, type Secret } from '../shared';
+import type { ConnectorTraits } from './connector';
+
+export interface SlackApp {
+  /** The Bot User OAuth Token, `xoxb-…`. */
+  botToken: string | undefined;
+  /** Checks what Slack posts to `/v1/channels/NAME/slack`. */
+  signingSecret?: Secret;
+  /** An app-level token, `xapp-…`, for Socket Mode. One worker then owns the channel. */
+  appToken?: string;
+  /** Default `https://slack.com/api/`. */
+  apiUrl?: string;
+}
+
+/** A Slack app in one workspace. */
+export interface SlackChannel extends ConnectorOptions {
+  slack: SlackApp;
+}
 
 /** `chat.update` takes no longer text. */
 const MAX_MESSAGE_LENGTH = 4000;
@@ -24,7 +38,7 @@ export const slackSchema = connectorChannelSchema(
   MAX_MESSAGE_LENGTH,
 );
 
-export function slackConnector({ slack }: SlackChannel): Connector {
+export function slackConnector({ slack }: SlackChannel): ConnectorTraits {
   return {
     platform: 'slack',
     exclusive: slack.appToken !== undefined,
@@ -35,9 +49,5 @@ export function slackConnector({ slack }: SlackChannel): Connector {
     defaults: { frameBytes: 3500, maxAttempts: 8 },
     isGroup: (chat) => !/^[UWD]/.test(chat),
     rateOf: (chat) => ({ key: chat.split('/')[0], messages: 1, perS: 1 }),
-    async load(host) {
-      const { SlackClient } = await loadPackage(host.channel, '@slack/web-api', () => import('./client.js'));
-      return new SlackClient(slack, host);
-    },
   };
 }
