@@ -1,4 +1,4 @@
-import { runAgent, type RunOptions } from '../src/activities/agents';
+import { runAgent, type RunOptions } from '../src/activities/agents/run';
 import { checkRequest, requestToolsOf } from '../src/activities/agents/checks';
 import type { ChildAgent } from '../src/config/agents';
 import { buildPrompt } from '../src/domain/rooms/prompts';

@@ -10,7 +10,7 @@ import { ParleyClient } from './client';
 import { checkDatabase } from './client/read-side';
 import { checkConfig, DEFAULT_TASK_QUEUE, type ParleyConfig } from './config';
 import { checkConverter, mergeConverters } from './config/converter';
-import { VERSIONED_MARKER } from './domain/shared/versioning';
+import { VERSIONED_MARKER } from './domain/shared/record';
 import * as workflows from './workflows';
 
 /** What differs between workers that share a configuration. */

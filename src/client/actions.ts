@@ -20,7 +20,7 @@ import { hasOutcome, type Action, type ActionStatus, type Repeat } from '../doma
 import type { ActionTypes } from '../domain/actions/state';
 import { whyDecided } from '../domain/actions/waiting';
 import type { TypedReply } from '../domain/approvals/typed-reply';
-import { isRetryKey } from '../domain/calls/retry-key';
+import { isRetryKey } from '../domain/calls/repeats';
 import { VERDICT_WAIT_S } from '../domain/shared/commands';
 import { notFound, ParleyError, type Refusal } from '../domain/shared/errors';
 import type { Json, JsonObject } from '../domain/shared/json';

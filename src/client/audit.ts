@@ -1,5 +1,8 @@
-import { auditFields, type AuditQuery, type AuditRow } from '../domain/journal/audit';
-import { needsJournal } from '../domain/journal/errors';
+import { Readable } from 'node:stream';
+import type { Options } from 'csv-stringify/sync';
+import { AUDIT_COLUMNS, auditFields, type AuditQuery, type AuditRow } from '../domain/journal/audit';
+import { needsJournal } from '../domain/shared/errors';
+import { lookUp } from '../domain/shared/json';
 import { object, parse } from '../domain/shared/shape';
 import { auditRows } from '../journal/audit';
 import type { ClientContext } from './context';
@@ -16,4 +19,52 @@ export class Audit {
     if (!journal) throw needsJournal('The audit');
     yield* auditRows(journal.storage, parse(auditQuery, query));
   }
+}
+
+export const AUDIT_TYPES = { csv: 'text/csv', jsonl: 'application/jsonl' } as const;
+export type AuditFormat = keyof typeof AUDIT_TYPES;
+
+async function* jsonLines(rows: AsyncIterable<AuditRow>): AsyncGenerator<string> {
+  for await (const row of rows) yield `${JSON.stringify(row)}\n`;
+}
+
+/** An action with free keys could otherwise bring new columns with every row. */
+const MAX_ARGUMENT_COLUMNS = 200;
+
+const CSV: Options = {
+  record_delimiter: 'windows',
+  // Where spreadsheets split at semicolons, an unquoted one would begin a cell.
+  quoted_string: true,
+  escape_formulas: true,
+  cast: { boolean: String, object: (value) => ({ value: JSON.stringify(value), quoted: true }) },
+};
+
+async function* csvLines(rows: AsyncIterable<AuditRow>, sample: AsyncIterable<AuditRow> | []): AsyncGenerator<string> {
+  const { stringify } = await import('csv-stringify/sync');
+  // Without the mark, Excel takes the file for the machine's own code page.
+  yield '\ufeff';
+  const found = new Set<string>();
+  for await (const row of sample) {
+    for (const name of Object.keys(row.arguments ?? {})) if (found.size < MAX_ARGUMENT_COLUMNS) found.add(name);
+    // Lets the reading stop if the caller has hung up.
+    yield '';
+  }
+  const names = [...found].sort();
+  yield stringify([[...AUDIT_COLUMNS, ...names.map((name) => `arguments.${name}`)]], CSV);
+  for await (const row of rows) {
+    const cells = AUDIT_COLUMNS.map((name) => row[name]).map((cell) => (Array.isArray(cell) ? cell.join(', ') : cell));
+    yield stringify([[...cells, ...names.map((name) => lookUp(row.arguments ?? {}, name))]], CSV);
+  }
+}
+
+/**
+ * A CSV gets a column for each argument in `sample`, which is read first. A failure of either destroys the stream, so
+ * that an export that was cut short never looks whole.
+ */
+export function formatAudit(
+  rows: AsyncIterable<AuditRow>,
+  format: AuditFormat,
+  sample?: AsyncIterable<AuditRow>,
+): Readable {
+  return Readable.from(format === 'csv' ? csvLines(rows, sample ?? []) : jsonLines(rows), { objectMode: false });
 }

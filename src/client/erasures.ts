@@ -1,7 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { createErasureBody, type CreateErasure, type Erasure } from '../domain/journal/erasure';
-import { needsJournal } from '../domain/journal/errors';
-import { notFound } from '../domain/shared/errors';
+import { needsJournal, notFound } from '../domain/shared/errors';
 import { parse } from '../domain/shared/shape';
 import type { Journal } from '../journal/journal';
 import { revocationsOf } from './revocations';

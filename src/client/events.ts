@@ -1,7 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import { needsJournal } from '../domain/journal/errors';
+import { needsJournal, ParleyError } from '../domain/shared/errors';
 import { feedFields, type FeedEvent, type FeedPage, type FeedQuery } from '../domain/journal/feed';
-import { ParleyError } from '../domain/shared/errors';
 import { STREAM_PAGE_BYTES } from '../domain/shared/pages';
 import { object, parse } from '../domain/shared/shape';
 import type { Journal } from '../journal/journal';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { ConnectorsConfig } from '../config/connectors';
-import { LINK_WORKFLOW, type LinkGrant } from '../domain/connectors/registers';
+import { LINK_WORKFLOW, type LinkGrant } from '../domain/shared/registers';
 import { createLinkBody, type CreateLink, type Link } from '../domain/connectors/resources';
 import { invalid, notFound, ParleyError } from '../domain/shared/errors';
 import { keywordsFor } from '../domain/shared/record';

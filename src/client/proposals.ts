@@ -11,8 +11,7 @@ import { classify } from '../domain/shared/failures';
 import { canonicalJson, type JsonObject } from '../domain/shared/json';
 import { jsonObject, object, parse } from '../domain/shared/shape';
 import { roundedNumbersIn } from '../json';
-import { callHost } from '../config/host-calls';
-import { DeadlineError } from '../config/deadline';
+import { callHost, DeadlineError } from '../config/deadline';
 import type { Resources } from './resources/resources';
 
 /* What a proposal must pass before it becomes an action. */

@@ -1,5 +1,5 @@
 import { typedReplyBody, whyUnidentified, type TypedReply } from '../domain/approvals/typed-reply';
-import { isRetryKey } from '../domain/calls/retry-key';
+import { isRetryKey } from '../domain/calls/repeats';
 import { addresseeOf } from '../domain/replies/addressee';
 import { isRefusal, notFound, ParleyError } from '../domain/shared/errors';
 import { identifier, object, parse } from '../domain/shared/shape';

@@ -1,5 +1,5 @@
 import { databaseUrl, type ParleyConfig } from '../config';
-import { isRetryKey } from '../domain/calls/retry-key';
+import { isRetryKey } from '../domain/calls/repeats';
 import { readReply } from '../domain/replies';
 import { digestOf } from '../domain/rooms/batch';
 import {

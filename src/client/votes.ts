@@ -12,7 +12,7 @@ import { causeOf } from '../domain/shared/failures';
 import { isRecord, type Json } from '../domain/shared/json';
 import { jsonBytes } from '../domain/shared/text';
 import { namesCovering } from '../config/groups';
-import { callHost } from '../config/host-calls';
+import { callHost } from '../config/deadline';
 import type { BaseContext } from '../temporal/context';
 import { statusOf, withStatus, type CallOptions } from '../domain/calls';
 import { findAction, settingsOf } from './proposals';

@@ -4,8 +4,7 @@ import type { Customer } from '../domain/actions/resource';
 import type { CountedVote } from '../domain/actions/work';
 import { isRecord, type Json, type JsonObject } from '../domain/shared/json';
 import type { InterpretReply, Stage } from './approvals';
-import { byKind } from './by-kind';
-import { durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
+import { byKind, durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 
 /** The first argument of each hook of an action. */
 export interface ActionContext {

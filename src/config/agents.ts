@@ -6,8 +6,7 @@ import type { Json, JsonObject } from '../domain/shared/json';
 import { DAY_S } from '../domain/shared/time';
 import { ASK_TOOL, PROTOCOLS, TOOL_NAMES, type Protocol, type ToolName } from '../domain/subagents/protocol';
 import type { ToolResult } from '../domain/tools/types';
-import { byKind } from './by-kind';
-import { durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
+import { byKind, durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 
 /** The room in which a member takes its turn. */
 export interface AgentRoom extends Pick<Settings, 'name' | 'purpose' | 'notes' | 'members'> {

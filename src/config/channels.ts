@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Connector, ConnectorTraits } from './platforms/connector';
 import { platformOf, PLATFORMS, type PlatformChannel } from './platforms';
 import type { ChannelSettings } from '../domain/streams/settings';
-import { byKind } from './by-kind';
+import { byKind, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 import {
   channelOptionFields,
   connectorChannelSchema,
@@ -10,7 +10,6 @@ import {
   type ChannelOptions,
   type ConnectorOptions,
 } from './channel-options';
-import { hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 
 export type { WecomBot, WecomChannel } from './platforms/wecom';
 export type { ChannelOptions } from './channel-options';

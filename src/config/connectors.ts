@@ -1,13 +1,12 @@
 import { z } from 'zod';
 import { lookUp } from '../domain/shared/json';
 import type { ChannelSettings } from '../domain/streams/settings';
-import { byKind } from './by-kind';
 import type { ConnectorOptions, Language } from './channel-options';
 import { channelSettings, connectorOf, type ChannelDefinition, type CustomChannel } from './channels';
 import type { PlatformChannel } from './platforms';
 import type { ConnectorTraits } from './platforms/connector';
 import { emailConnector, emailSchema, type EmailOptions } from './platforms/email';
-import { hookSchema, urlSchema } from './shared';
+import { byKind, hookSchema, urlSchema } from './shared';
 
 /** Where one person can be reached: their id on each platform, or on one channel by its name. */
 export type Addresses = Readonly<Record<string, string | number | undefined>>;

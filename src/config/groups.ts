@@ -3,7 +3,7 @@ import { distinct, groupName, groupsIn, userName, usersIn } from '../domain/appr
 import type { StageRule } from '../domain/approvals/policy';
 import { ParleyError } from '../domain/shared/errors';
 import { lookUp } from '../domain/shared/json';
-import { callHost, MAX_HOST_CALL_S } from './host-calls';
+import { callHost, MAX_HOST_CALL_S } from './deadline';
 
 /* Nothing here is cached: a person who is removed from a group loses its rights at once. */
 

@@ -1,5 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import { cursorLost } from '../domain/journal/errors';
+import { cursorLost } from '../domain/shared/errors';
 import type { Db } from '../store';
 import { nonEmpty } from './access';
 import { cursorOf, FEED_START, isInFeed, type FeedPosition } from './cursors';

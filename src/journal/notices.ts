@@ -1,5 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import type { Notice } from '../domain/journal/notices';
+import type { Notice } from '../domain/shared/record';
 import { idOf, TARGETS_AT_ONCE, type Projector, type Target } from './projector';
 import type { Storage } from './storage';
 

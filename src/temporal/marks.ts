@@ -1,5 +1,5 @@
 import type { Duration } from '@temporalio/common';
-import { MARK_WORKFLOW } from '../domain/connectors/registers';
+import { MARK_WORKFLOW } from '../domain/shared/registers';
 import type { BaseContext } from './context';
 import { hash } from './hash';
 import { IF_MISSING, rpc } from './rpc';

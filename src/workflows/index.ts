@@ -12,7 +12,6 @@ import type * as rooms from './rooms';
 import type * as claim from './shared/claim';
 import type * as event from './shared/event';
 import type * as sweep from './shared/sweep';
-import type * as unlisted from './shared/unlisted';
 import { defineWorkflow } from './shared/define';
 import type * as streams from './streams';
 import type * as subagents from './subagents';
@@ -104,7 +103,7 @@ export const parleyLink = defineWorkflow('parleyLink', () => (require('./registe
  */
 export const parleyUnlisted = defineWorkflow(
   'parleyUnlisted',
-  () => (require('./shared/unlisted') as typeof unlisted).parleyUnlisted,
+  () => (require('./registers') as typeof registers).parleyUnlisted,
 );
 
 /** When a session was last cancelled, or a subject revoked. Only Parley starts it, but your workflow bundle must export it. */

@@ -1,6 +1,7 @@
-import { proxyActivities } from '@temporalio/workflow';
+import { condition, defineSignal, proxyActivities, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { StateActivities } from '../activities/connectors';
-import { CHANNEL_STATE_ACTIVITY } from '../domain/connectors/registers';
+import { CHANNEL_STATE_ACTIVITY, UNLISTED_FOR, UNLISTED_SIGNAL } from '../domain/shared/registers';
+import { ignoreUnreadableSignals } from './shared/define';
 
 /**
  * Holds a channel's latest report as the heartbeat of an activity that never completes, since heartbeats add nothing
@@ -23,3 +24,11 @@ export async function parleyLink(): Promise<void> {}
 
 /** A mark is this workflow's start time. Its start is delayed for as long as the mark must last. */
 export async function parleyMark(): Promise<void> {}
+
+/** Its history is the list. It stays open until its session has been quiet for a while, or that history is long. */
+export async function parleyUnlisted(): Promise<void> {
+  ignoreUnreadableSignals();
+  let heard = false;
+  setHandler(defineSignal(UNLISTED_SIGNAL), () => void (heard = true));
+  while (!workflowInfo().continueAsNewSuggested && (await condition(() => heard, UNLISTED_FOR))) heard = false;
+}

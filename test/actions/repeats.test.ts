@@ -1,5 +1,5 @@
 import { parleyTools } from '../../src/sdk/adapters/ai-sdk';
-import { workflowIdFor } from '../../src/temporal/workflow-ids';
+import { workflowIdFor } from '../../src/temporal/hash';
 import { Parley } from '../../src/sdk/http';
 import { eventually, operator, past, sharedParley, unique, withParley } from '../support/parley';
 import { BY, createShop, proposal, propose } from './support';

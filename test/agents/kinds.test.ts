@@ -1,4 +1,4 @@
-import { runAgent } from '../../src/activities/agents';
+import { runAgent } from '../../src/activities/agents/run';
 import { agentSchema } from '../../src/config/agents';
 import { startHost, withHost } from '../support/host';
 import { context } from './support';

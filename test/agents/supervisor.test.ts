@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
-import { runAgent } from '../../src/activities/agents';
+import { runAgent } from '../../src/activities/agents/run';
 import { groupsStopped } from '../../src/activities/agents/group';
 import { withModel } from '../support/model';
 import { allEnd, context, directory, DIST, linesOf, until } from './support';

@@ -2,7 +2,7 @@ import { Client, Connection } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
 import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
 import { flowOfType } from '../../src/temporal/flows';
-import { EVENT_TYPES } from '../../src/domain/journal/event-types';
+import { EVENT_TYPES } from '../../src/domain/journal/feed';
 import { HistoryReader } from '../../src/journal/projection';
 import { fixturesNamed, readFixture, startOf } from '../compat/fixtures';
 

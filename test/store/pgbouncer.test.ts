@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import { Client } from 'pg';
 import { Database } from '../../src/store';
-import { openDriver } from '../../src/store/open';
+import { openDriver } from '../../src/store/database';
 import { eventually } from '../support/parley';
 import { withPostgres } from '../support/postgres';
 import { hasPgBouncer, withPgBouncer } from './pgbouncer';

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { sql } from 'kysely';
 import { Database, openStore } from '../../src/store';
-import { openDriver } from '../../src/store/open';
+import { openDriver } from '../../src/store/database';
 import { POSTGRES_URL, withPostgres } from '../support/postgres';
 
 async function withSqlite(use) {

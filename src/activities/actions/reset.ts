@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import { decode, eventsOf, millisOf } from '../../temporal/history';
 import type { Execution, Reset } from '../../domain/actions/work';
 import type { Address } from '../../domain/shared/ids';
-import { wasReset } from '../shared/reset';
+import { wasReset } from '../shared/service';
 
 async function lastExecution(temporal: Client, original: Address): Promise<Reset['earlier']> {
   let last: Reset['earlier'] = 'forgotten';

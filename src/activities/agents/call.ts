@@ -6,7 +6,7 @@ import { cutToBytes, KIB } from '../../domain/shared/text';
 import { failed, timedOut, type CallResult, type RawPause } from '../../domain/subagents/agents';
 import { MAX_PAUSES, type ResumeState } from '../../domain/subagents/pauses';
 import { checkRequest, requestToolsOf } from './checks';
-import { retryUntilAborted } from './retry';
+import { retryUntilAborted } from './heartbeat';
 import { planOf, runAgent, type RunOptions } from './run';
 import type { Owner, SavedValues } from './saved';
 

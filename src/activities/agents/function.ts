@@ -1,8 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { AgentContext, FunctionAgent } from '../../config/agents';
 import { isRecord } from '../../domain/shared/json';
-import { failed, MAX_STREAMED_LENGTH, type AgentResult } from '../../domain/subagents/agents';
-import { readAgentReply } from '../../domain/subagents/replies';
+import { failed, MAX_STREAMED_LENGTH, readAgentReply, type AgentResult } from '../../domain/subagents/agents';
 
 /**
  * After this many pieces, the event loop gets a turn. An iterable that never awaits would otherwise block every timer.

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import { ActivityCancelledError, ActivityNotFoundError } from '@temporalio/client';
 import { DEFAULT_HEARTBEAT_S } from '../../domain/subagents/agents';
-import { retryUntilAborted } from './retry';
 
 /** A call that ends sooner than this is not worth a long poll. */
 const WATCH_AFTER_MS = 500;
@@ -77,5 +76,18 @@ export async function withHeartbeat<T>(
     return await work(abandoned.signal);
   } finally {
     done.abort();
+  }
+}
+
+const RETRY_MS = 1000;
+
+/** Repeats `work` until it succeeds or `signal` aborts, for an activity that Temporal must not run a second time. */
+export async function retryUntilAborted<T>(work: () => Promise<T>, signal: AbortSignal): Promise<T> {
+  for (;;) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(await sleep(RETRY_MS, true, { signal }).catch(() => false))) throw error;
+    }
   }
 }

@@ -1,12 +1,11 @@
 import { activityInfo, getClient } from '@temporalio/activity';
 import { statusOf, type ParleyClient } from '../../client';
-import { hash } from '../../temporal/hash';
+import { hash, pauseKey } from '../../temporal/hash';
 import { IF_MISSING, rpc } from '../../temporal/rpc';
-import { pauseKey } from '../../temporal/workflow-ids';
 import { repeatedResult } from '../../client/tools/earlier';
 import { actionFlow } from '../../domain/actions/flow';
 import { hasOutcome, type Action } from '../../domain/actions/resource';
-import { withEarlier } from '../../domain/calls/earlier';
+import { withEarlier } from '../../domain/calls/repeats';
 import type { Clarification } from '../../domain/clarifications/resource';
 import { notFound, ParleyError } from '../../domain/shared/errors';
 import { cutToBytes, KIB } from '../../domain/shared/text';

@@ -1,19 +1,39 @@
-import { DEFAULT_AGENT_TIMEOUT_S, isChildAgent, type AgentContext, type AgentDefinition } from '../../config/agents';
+import {
+  DEFAULT_AGENT_TIMEOUT_S,
+  isChildAgent,
+  type AgentContext,
+  type AgentDefinition,
+  type UrlAgent,
+} from '../../config/agents';
 import { causeOf } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
 import { cutToBytes } from '../../domain/shared/text';
 import {
   failed,
   MAX_AGENT_TEXT_BYTES,
+  readAgentReply,
   timedOut,
   WORKER_LOST,
   type AgentPlan,
   type AgentResult,
 } from '../../domain/subagents/agents';
+import { MAX_LINE_BYTES } from '../../domain/subagents/protocol';
 import { withoutReasoning } from '../../domain/subagents/reasoning';
+import { describeResult, failureOf, postSigned, snakeCase } from '../http';
 import { ChildRun, type ChildOptions } from './child';
 import { runFunctionAgent } from './function';
-import { runUrlAgent } from './url';
+
+/** The call lasts until `ctx.signal` aborts, which covers the agent's timeout. */
+async function runUrlAgent({ url = '', secret }: UrlAgent, ctx: AgentContext): Promise<AgentResult> {
+  const { taskId: id, signal } = ctx;
+  const body = snakeCase(ctx);
+  const result = await postSigned({ url, secret, id, body, signal, timeoutMs: Infinity, maxBytes: MAX_LINE_BYTES });
+  if (result.kind !== 'replied') return failed('crashed', result.cause);
+  const failure = failureOf(result);
+  if (failure) return failed('agent_error', failure.message || describeResult(result));
+  const expected = 'An agent must answer {"text": "…"}, {"ask": {…}} or {"propose": {…}}, within 16 MiB.';
+  return readAgentReply(result.body) ?? failed('protocol', `${describeResult(result)}. ${expected}`);
+}
 
 export interface RunOptions extends ChildOptions {
   /** Seconds. It can only shorten the agent's own `timeoutS`. */

@@ -15,11 +15,36 @@ import {
 } from '../../domain/chats/flow';
 import type { ChatAddress } from '../../domain/connectors/resources';
 import { causeOf } from '../../domain/shared/failures';
-import { cutToBytes } from '../../domain/shared/text';
+import { cutToBytes, KIB } from '../../domain/shared/text';
 import { ChatRoom } from './chat-room';
 import { ChatStreams } from './chat-streams';
-import { showDrafts } from './drafts';
 import { findAddressee, LookupError, offerMessage, senderOf, type Found } from './typed-replies';
+
+const MAX_PROGRESS_BYTES = 20 * KIB;
+/** Each report of progress is a signal in the stream's history. */
+const PROGRESS_EVERY_MS = 1000;
+/** After any of these, the slot is about to be closed. */
+const CLOSING_KINDS = ['message.user', 'message.member', 'turn.waiting', 'room.activity'];
+
+/** Shows a member's growing reply in the slot of the message that it answers. It never throws: a lost draft is harmless. */
+async function showDrafts(parley: ParleyClient, { id, slot }: RoomCursor, forS: number): Promise<void> {
+  if (!slot) return;
+  let shownAt = 0;
+  try {
+    for await (const event of parley.rooms.followWithDrafts(
+      id,
+      { after: slot.seq },
+      { signal: AbortSignal.timeout(Math.ceil(forS * 1000)) },
+    )) {
+      if (CLOSING_KINDS.includes(event.kind)) return;
+      if (event.kind !== 'draft' || Date.now() < shownAt + PROGRESS_EVERY_MS) continue;
+      shownAt = Date.now();
+      await parley.streams.progress(slot.streamId, { text: cutToBytes(event.payload.text, MAX_PROGRESS_BYTES) });
+    }
+  } catch {
+    // The slot has closed, or the worker is stopping. Only the final text counts.
+  }
+}
 
 type Routed = Pick<ChatReport, 'room' | 'passedOn' | 'repeated'>;
 

@@ -3,7 +3,7 @@ import type { MetricGauge } from '@temporalio/common';
 import { reportChannel } from '../../client/chats/channel-state';
 import type { ClientContext } from '../../client/context';
 import type { ConnectorHost } from '../../config/platforms/connector';
-import { REPORT_EVERY_S, type ChannelReport } from '../../domain/connectors/registers';
+import { REPORT_EVERY_S, type ChannelReport } from '../../domain/shared/registers';
 import { oneLine } from '../../domain/shared/text';
 
 const RETRY_MS = 250;

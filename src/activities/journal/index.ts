@@ -1,7 +1,7 @@
 import type { InjectedSinks } from '@temporalio/worker';
 import { contextOf } from '../../client/parley-client';
 import { flowOfType } from '../../temporal/flows';
-import type { JournalSinks } from '../../domain/journal/notices';
+import type { JournalSinks } from '../../domain/shared/record';
 import type { Journal } from '../../journal/journal';
 import type { Notices } from '../../journal/notices';
 import type { Service } from '../shared/service';

@@ -1,3 +1,4 @@
+import { activityInfo } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import type { Logger } from '@temporalio/common';
 import type { WorkerOptions } from '@temporalio/worker';
@@ -37,4 +38,9 @@ export interface Service {
   start?(worker: RunningWorker): Promise<void>;
   /** Runs when every activity has finished, whether or not `start` succeeded. */
   stop?(): Promise<void>;
+}
+
+/** True if the calling workflow's run was made by an operator's Reset, and so may be doing something a second time. */
+export function wasReset(originRunId: string): boolean {
+  return activityInfo().workflowExecution?.runId !== originRunId;
 }

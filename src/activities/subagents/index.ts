@@ -8,16 +8,17 @@ import { childQueueOf, noSuchAgent, WORKER_LOST, type AgentPlan, type CallResult
 import { withoutReasoningSoFar } from '../../domain/subagents/reasoning';
 import type { RunInput } from '../../domain/subagents/state';
 import { codecOf, Database } from '../../store';
-import { groupsStopped, handBack, planOf, shouldHandBack, withHeartbeat } from '../agents';
+import { groupsStopped } from '../agents/group';
+import { handBack, shouldHandBack } from '../agents/missing';
+import { planOf } from '../agents/run';
+import { retryUntilAborted, withHeartbeat } from '../agents/heartbeat';
 import { AgentCalls, STATE_GONE } from '../agents/call';
 import { LazyClient } from '../agents/client';
-import { retryUntilAborted } from '../agents/retry';
 import { Requests, type RequestActivities } from '../agents/requests';
 import { SavedValues } from '../agents/saved';
 import { Throttle } from '../agents/throttle';
 import { DatabaseGate } from '../rooms/gate';
-import { wasReset } from '../shared/reset';
-import type { Service, ServiceContext } from '../shared/service';
+import { wasReset, type Service, type ServiceContext } from '../shared/service';
 import { earlierResult, type RunResult } from './reset';
 
 export interface SubagentActivities {

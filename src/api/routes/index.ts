@@ -1,12 +1,11 @@
 import { actionRoutes } from './actions';
 import { clarificationRoutes } from './clarifications';
 import { journalRoutes } from './journal';
-import { meRoutes } from './me';
+import { meRoutes, tokenRoutes } from './credentials';
 import { roomRoutes } from './rooms';
 import { sessionRoutes } from './sessions';
 import { streamRoutes } from './streams';
 import { subagentRoutes } from './subagents';
-import { tokenRoutes } from './tokens';
 import { toolRoutes } from './tools';
 
 /** Every group of `/v1` routes, in the order that the OpenAPI document lists them. */

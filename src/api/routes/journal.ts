@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { AUDIT_TYPES, formatAudit } from '../../client/audit-formats';
+import { AUDIT_TYPES, formatAudit } from '../../client/audit';
 import { contextOf } from '../../client/parley-client';
 import type { ViewOptions } from '../../temporal/catalog';
 import { auditFields } from '../../domain/journal/audit';

@@ -2,7 +2,9 @@ import swagger from '@fastify/swagger';
 import swaggerUi from '@fastify/swagger-ui';
 import type { Client } from '@temporalio/client';
 import type { FastifyInstance } from 'fastify';
+import { contextOf, type ParleyClient } from '../../client/parley-client';
 import { unavailable } from '../../temporal/rpc';
+import type { Metrics } from '../shared/metrics';
 
 /** Shorter than a probe's own timeout, so that the probe gets "not ready" for an answer. */
 const READY_TIMEOUT_MS = 2000;
@@ -22,4 +24,15 @@ export async function serviceRoutes(app: FastifyInstance, temporal: Client, docu
   app.get('/openapi.json', async () => document);
   await app.register(swagger, { mode: 'static', specification: { document: document as never } });
   await app.register(swaggerUi, { routePrefix: '/docs', indexPrefix: app.prefix, theme: { title: 'Parley API' } });
+}
+
+export function metricsRoutes(app: FastifyInstance, parley: ParleyClient): void {
+  const context = contextOf(parley);
+  let loading: Promise<Metrics> | undefined;
+
+  app.get('/metrics', { config: { parleyRoles: ['service'] }, logLevel: 'warn' }, async (_request, reply) => {
+    const metrics = await (loading ??= import('../shared/metrics.js').then(({ Metrics }) => new Metrics(context)));
+    const text = await metrics.text();
+    return reply.type(metrics.contentType).send(text);
+  });
 }

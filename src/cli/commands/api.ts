@@ -1,8 +1,7 @@
 import { type ConfigOptions, loadConfig } from '../config';
-import { checkHost } from '../host';
+import { checkHost, checkPorts } from '../ports';
 import { serve, stopSignal } from '../lifecycle';
 import { readyLogger, structuredLogger } from '../logger';
-import { checkPorts } from '../ports';
 import { logStrayErrors } from '../stray-errors';
 import { preflight } from '../temporal/preflight';
 import { targetFromEnvironment } from '../temporal/target';

@@ -5,7 +5,7 @@ import { exclusiveChannels } from '../../config/connectors';
 import { loadConfig } from '../config';
 import { devEnvFiles, loadEnvFiles } from '../env-files';
 import { reasonOf } from '../errors';
-import { checkHost } from '../host';
+import { checkHost } from '../ports';
 import { exitWhenFlushed, type Service } from '../lifecycle';
 import { readableLogger } from '../logger';
 import type { Address, ApiService } from '../services/api';

@@ -5,7 +5,7 @@ import {
   CHANNEL_STATE_WORKFLOW,
   REPORT_EVERY_S,
   type ChannelReport,
-} from '../../domain/connectors/registers';
+} from '../../domain/shared/registers';
 import type { ChannelState } from '../../domain/connectors/resources';
 import { literal } from '../../domain/shared/markdown';
 import { after, timestamp } from '../../domain/shared/time';

@@ -1,4 +1,4 @@
-import { callHost } from '../../config/host-calls';
+import { callHost } from '../../config/deadline';
 import {
   connectorChannels,
   isPeopleLookup,

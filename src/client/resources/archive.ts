@@ -1,4 +1,4 @@
-import { keyWasErased } from '../../domain/journal/errors';
+import { keyWasErased } from '../../domain/shared/errors';
 import type { Flow, FlowTypes } from '../../domain/shared/flow';
 import type { Journal } from '../../journal/journal';
 import type { AnyFlow } from '../../temporal/flows';

@@ -13,14 +13,13 @@ import type { ViewOptions } from '../../temporal/catalog';
 import { checkBody, commandId, storeCommand, verdictOn, type CommandRules } from './commands';
 import type { ClientContext } from '../context';
 import type { AnyFlow } from '../../temporal/flows';
-import { hash, randomId } from '../../temporal/hash';
+import { hash, keyedWorkflowId, randomId, workflowIdFor } from '../../temporal/hash';
 import { listQuery, type ListPage, type ListQuery } from '../../temporal/list';
 import { readNow, type Reading } from '../../temporal/reading';
 import { refuseIfCancelled } from '../sessions/cancel';
 import { startResource, type Start } from './start';
 import type { Watch } from '../../temporal/watch';
 import { Watches } from '../../temporal/watches';
-import { keyedWorkflowId, workflowIdFor } from '../../temporal/workflow-ids';
 
 export interface CreateOptions extends Pick<CallOptions, 'idempotencyKey'> {
   /** Idempotency keys are unique within this session. */

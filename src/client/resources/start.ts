@@ -1,10 +1,39 @@
 import type { Flow, FlowTypes } from '../../domain/shared/flow';
 import { literal } from '../../domain/shared/markdown';
 import { firstState, keywordsFor, storedSummary, SUMMARY_MEMO, type StartOptions } from '../../domain/shared/record';
-import type { ClientContext } from '../context';
+import { UNLISTED_FOR, UNLISTED_SIGNAL, UNLISTED_WORKFLOW } from '../../domain/shared/registers';
+import type { BaseContext } from '../../temporal/context';
 import type { AnyFlow } from '../../temporal/flows';
+import { hash } from '../../temporal/hash';
+import { decode, eventsOf } from '../../temporal/history';
 import { IF_STARTED, rpc } from '../../temporal/rpc';
-import { addUnlisted } from './unlisted';
+import type { ClientContext } from '../context';
+
+const unlistedIdOf = (taskQueue: string, sessionId: string): string => `unlisted_${hash(taskQueue, sessionId)}`;
+
+/** Records a new resource that the journal did not take. */
+async function addUnlisted({ temporal, taskQueue }: BaseContext, sessionId: string, id: string): Promise<void> {
+  await rpc(temporal, () =>
+    temporal.workflow.signalWithStart(UNLISTED_WORKFLOW, {
+      workflowId: unlistedIdOf(taskQueue, sessionId),
+      taskQueue,
+      signal: UNLISTED_SIGNAL,
+      signalArgs: [id],
+      startDelay: UNLISTED_FOR,
+      staticSummary: "Parley: a session's new questions and actions, until lists show them",
+    }),
+  );
+}
+
+export async function unlistedIn({ temporal, taskQueue }: BaseContext, sessionId: string): Promise<string[]> {
+  const workflowId = unlistedIdOf(taskQueue, sessionId);
+  const ids: unknown[] = [];
+  for await (const { workflowExecutionSignaledEventAttributes: signal } of eventsOf(temporal, { workflowId })) {
+    if (signal?.signalName === UNLISTED_SIGNAL)
+      ids.push(...(await decode(temporal, signal.input?.payloads, { workflowId })));
+  }
+  return ids.filter((id) => typeof id === 'string');
+}
 
 export interface Start {
   workflowId: string;

@@ -10,7 +10,7 @@ import type { ClientContext } from '../context';
 import { flowOfType } from '../../temporal/flows';
 import { randomId } from '../../temporal/hash';
 import { writeNote } from '../../temporal/notes';
-import { unlistedIn } from '../resources/unlisted';
+import { unlistedIn } from '../resources/start';
 
 /*
  * What waits in a session. No one source can vouch for that. The journal lacks a row if the database was read-only,

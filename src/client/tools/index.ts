@@ -3,7 +3,7 @@ import type { ActionDefinition } from '../../config/actions';
 import { createActionBody } from '../../domain/actions/bodies';
 import { isUnconfirmed, type Action, type Customer } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
-import { isActionId, withEarlier } from '../../domain/calls/earlier';
+import { isActionId, withEarlier } from '../../domain/calls/repeats';
 import { fingerprint, readRequest } from '../../domain/clarifications/request';
 import type { Clarification, ClarificationRequest } from '../../domain/clarifications/resource';
 import type { ClarificationTypes } from '../../domain/clarifications/state';

@@ -1,4 +1,4 @@
-import { isRetryKey } from '../calls/retry-key';
+import { isRetryKey } from '../calls/repeats';
 import { invalid, type Refusal } from '../shared/errors';
 import { identifier, integer, object, optional, refine, text, type Infer } from '../shared/shape';
 import { KIB } from '../shared/text';

@@ -14,7 +14,7 @@ import {
 } from '../shared/shape';
 import { fold, KIB } from '../shared/text';
 import { DAY_S } from '../shared/time';
-import { EVERYONE } from './handles';
+import { EVERYONE } from './mentions';
 
 export const MAX_TEXT_BYTES = 64 * KIB;
 

@@ -1,6 +1,8 @@
 import { fold } from '../shared/text';
-import { EVERYONE } from './handles';
 import { legacyProseOf, proseOf } from './prose';
+
+/** The mentions that wake every member, which no member may take as its handle. */
+export const EVERYONE = ['all', 'everyone'];
 
 export interface Named {
   handle: string;

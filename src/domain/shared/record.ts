@@ -142,3 +142,17 @@ export function applyChanges<R extends Resource>(resource: R, { set, append = {}
   const grown = Object.entries(append).map(([field, items]) => [field, [...(lists[field] ?? []), ...items]] as const);
   return { ...resource, ...set, ...Object.fromEntries(grown) };
 }
+
+/**
+ * What a workflow tells its worker's journal, through a sink. `started`: it has begun, and has recorded nothing yet.
+ * `events`: it has recorded a change that the feed must show. `quiet`: it has recorded some other change.
+ */
+export type Notice = 'started' | 'events' | 'quiet';
+
+export type JournalSinks = { parleyJournal: { notify(notice: Notice): void } };
+
+/**
+ * The name of an activity that the plugin registers, and nobody calls, on a worker that uses Worker Versioning. A
+ * workflow has no other way to tell, and Temporal refuses a versioning behaviour from any other worker.
+ */
+export const VERSIONED_MARKER = 'parleyWorkerIsVersioned';

@@ -1,9 +1,8 @@
 import { isRecord } from '../shared/json';
 import { cutToBytes, KIB } from '../shared/text';
-import { failed, type AgentResult } from './agents';
+import { failed, readAgentReply, type AgentResult } from './agents';
 import type { Line } from './lines';
 import { TEXT_METHOD } from './protocol';
-import { readAgentReply } from './replies';
 
 /** A child gets one request in its life. */
 export const REQUEST_ID = 1;

@@ -1,7 +1,7 @@
 import type { WorkflowHandle } from '@temporalio/client';
 import { cardsId, cardsKey } from '../../temporal/chat-ids';
 import { nameOnChannel } from '../../domain/chats/flow';
-import type { LinkGrant } from '../../domain/connectors/registers';
+import type { LinkGrant } from '../../domain/shared/registers';
 import type { ChatAddress } from '../../domain/connectors/resources';
 import type { Kept } from '../../domain/journal/erasure';
 import type { Claim } from '../../domain/shared/claims';

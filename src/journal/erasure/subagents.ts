@@ -1,6 +1,6 @@
 import { flowNamed } from '../../temporal/flows';
 import { inChunks } from '../../temporal/parallel';
-import { keyedWorkflowId, pauseKey } from '../../temporal/workflow-ids';
+import { keyedWorkflowId, pauseKey } from '../../temporal/hash';
 import { MAX_PAUSES } from '../../domain/subagents/pauses';
 import { inSessions } from '../access';
 import type { Storage } from '../storage';

@@ -1,4 +1,4 @@
-import { isRepeatedAction, withEarlier } from '../../domain/calls/earlier';
+import { isRepeatedAction, withEarlier } from '../../domain/calls/repeats';
 import type { ToolResult } from '../../domain/tools/types';
 import { Collection } from './collection';
 import type { ToolMethods } from './interface';

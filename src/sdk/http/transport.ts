@@ -1,4 +1,4 @@
-import { RETRY_KEY_PREFIX } from '../../domain/calls/retry-key';
+import { RETRY_KEY_PREFIX } from '../../domain/calls/repeats';
 import { withStatus } from '../../domain/calls/status';
 import type { ParleyError } from '../../domain/shared/errors';
 import { retryAfterMs } from '../../domain/shared/time';

@@ -1,5 +1,5 @@
 import { journalOnlyParameter, type ListPage, type ListQuery } from '../../domain/journal/lists';
-import { needsJournal } from '../../domain/journal/errors';
+import { needsJournal } from '../../domain/shared/errors';
 import { STATUS_ATTRIBUTE } from '../../domain/shared/record';
 import type { Catalog, ViewOptions } from '../catalog';
 import type { BaseContext } from '../context';

@@ -1,7 +1,33 @@
-import { setWorkflowOptions } from '@temporalio/workflow';
+import { arrayFromPayloads, type SerializationContext } from '@temporalio/common';
+import { log, setWorkflowOptions, workflowInfo } from '@temporalio/workflow';
 import { getActivator } from '@temporalio/workflow/lib/global-attributes';
-import { VERSIONED_MARKER } from '../../domain/shared/versioning';
-import { ignoreUnreadableSignals } from './unreadable-signals';
+import { causeOf } from '../../domain/shared/failures';
+import { VERSIONED_MARKER } from '../../domain/shared/record';
+
+const RESERVED_PREFIX = '__temporal_';
+
+/**
+ * Makes this workflow log and drop a signal that has a reserved name, or an input that the payload converter cannot
+ * read. The SDK would fail every workflow task from then on, so one mistyped command would silence the resource.
+ *
+ * The SDK converts a signal before any handler or interceptor sees it, so this steps in front of its own dispatch.
+ */
+export function ignoreUnreadableSignals(): void {
+  const activator = getActivator();
+  const dispatch = activator.signalWorkflow.bind(activator);
+  const { namespace, workflowId } = workflowInfo();
+  const context: SerializationContext = { type: 'workflow', namespace, workflowId };
+
+  activator.signalWorkflow = (signal) => {
+    try {
+      if (!signal.signalName || signal.signalName.startsWith(RESERVED_PREFIX)) throw new Error('The name is reserved');
+      arrayFromPayloads(activator.payloadConverter, signal.input, context);
+    } catch (error) {
+      return log.warn('Ignored a signal that cannot be read', { signal: signal.signalName, cause: causeOf(error) });
+    }
+    dispatch(signal);
+  };
+}
 
 /**
  * A room or a question can be open for months, and would be stranded if it were pinned to a version that is then shut

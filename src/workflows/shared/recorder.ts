@@ -1,18 +1,19 @@
 import { patched, proxySinks, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import type { SharedActivities } from '../../activities/shared';
-import type { JournalSinks, Notice } from '../../domain/journal/notices';
-import { recordEvents } from '../../domain/journal/recorded-events';
-import type { Verdict } from '../../domain/shared/commands';
-import type { Announcement, Flow, FlowTypes } from '../../domain/shared/flow';
 import {
   changesBetween,
   keywordsFor,
   storedSummary,
   SUMMARY_MEMO,
   UPDATE_MEMO,
+  type JournalSinks,
+  type Notice,
   type StoredSummary,
   type Update,
 } from '../../domain/shared/record';
+import { recordEvents } from '../../domain/journal/recorded-events';
+import type { Verdict } from '../../domain/shared/commands';
+import type { Announcement, Flow, FlowTypes } from '../../domain/shared/flow';
 import { jsonBytes } from '../../domain/shared/text';
 import { local } from './local';
 

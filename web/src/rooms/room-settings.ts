@@ -1,4 +1,4 @@
-import { EVERYONE } from '../../../src/domain/rooms/handles';
+import { EVERYONE } from '../../../src/domain/rooms/mentions';
 import { fold } from '../../../src/domain/shared/text';
 import type { Room } from '../api/types';
 

@@ -1,5 +1,5 @@
 import type { Action, Customer } from '../../../domain/actions/resource';
-import { isActionId, isRepeatedAction } from '../../../domain/calls/earlier';
+import { isActionId, isRepeatedAction } from '../../../domain/calls/repeats';
 import type { Clarification } from '../../../domain/clarifications/resource';
 import { canonicalJson } from '../../../domain/shared/json';
 import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../../domain/tools/types';

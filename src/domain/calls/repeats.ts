@@ -15,3 +15,14 @@ export function withEarlier<Result extends { instruction: string }>(
     'This call repeats an earlier one, whose result is in `earlier` and still stands. About this call alone:';
   return { ...result, instruction: `${note} ${result.instruction}`, earlier };
 }
+
+/** Begins each `Idempotency-Key` that the HTTP client makes up for its own retries. */
+export const RETRY_KEY_PREFIX = 'parley-retry-';
+
+/**
+ * True for a key that the caller did not choose. It makes a retry safe, as any key does. But it does not say that the
+ * caller wants a new resource, so a create under it still joins an identical one that is open.
+ */
+export function isRetryKey(key: string | undefined): boolean {
+  return key?.startsWith(RETRY_KEY_PREFIX) ?? false;
+}

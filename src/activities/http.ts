@@ -1,11 +1,27 @@
 import http from 'node:http';
 import https from 'node:https';
-import type { Secret } from '../../config/shared';
-import { causeOf } from '../../domain/shared/failures';
-import { isRecord } from '../../domain/shared/json';
-import { KIB } from '../../domain/shared/text';
-import { parseKeepingDigits } from '../../json';
-import { signatureHeaders } from './sign';
+import { secretsOf, signingKeyOf, type Secret } from '../config/shared';
+import { causeOf, returnedFailure, statedFailure, type Failure, type FailureOutcome } from '../domain/shared/failures';
+import { isRecord } from '../domain/shared/json';
+import { KIB } from '../domain/shared/text';
+import { parseKeepingDigits } from '../json';
+
+/** The Standard Webhooks headers for `payload`, with one signature for each secret. */
+async function signatureHeaders(secret: Secret, id: string, payload: Buffer): Promise<Record<string, string>> {
+  const { Webhook } = await import('standardwebhooks');
+  const now = new Date();
+  const headerId = id.toWellFormed().replace(/[^!-~]+/g, encodeURIComponent);
+  const signatures = secretsOf(secret).map((one) => {
+    const key = signingKeyOf(one);
+    if (!key) throw new Error('a secret is not base64 after "whsec_"');
+    return new Webhook(new Uint8Array(key), { format: 'raw' }).sign(headerId, now, payload);
+  });
+  return {
+    'webhook-id': headerId,
+    'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
+    'webhook-signature': signatures.join(' '),
+  };
+}
 
 export interface SignedPost {
   /** As configured. The configuration's check has already refused one that is unset. */
@@ -129,4 +145,50 @@ export async function postSigned(post: SignedPost): Promise<PostResult> {
   } catch (error) {
     return { kind: 'not_sent', cause: `Could not make the request: ${reasonOf(error)}` };
   }
+}
+
+/**
+ * A hook's context as it goes on the wire. Only the outer keys change, since what lies below them is the host's own
+ * data. The abort signal stays behind: the call ending is how a host learns of it.
+ */
+export function snakeCase(ctx: object): Record<string, unknown> {
+  const sendable = Object.entries(ctx).filter(([, value]) => !(value instanceof AbortSignal));
+  return Object.fromEntries(sendable.map(([key, value]) => [key.replace(/[A-Z]/g, '_$&').toLowerCase(), value]));
+}
+
+/** The statuses that a gateway or a framework gives before the host's own code has run. Any other proves nothing. */
+const OUTCOME_OF_STATUS: Partial<Record<number, FailureOutcome>> = {
+  400: 'refused',
+  422: 'refused',
+  401: 'retryable_failed',
+  403: 'retryable_failed',
+  404: 'retryable_failed',
+  429: 'retryable_failed',
+};
+
+export function isSuccess(result: PostResult): boolean {
+  return result.kind === 'replied' && result.status >= 200 && result.status < 300;
+}
+
+/** The failure that the body of an error states, also under `detail`. */
+export function failureIn(body: unknown): Failure | undefined {
+  return statedFailure(body) ?? statedFailure(isRecord(body) && body.detail);
+}
+
+/**
+ * The failure that a call's result stands for. Its message is empty unless the host stated one. Undefined for a 2xx that
+ * states no failure. A caller that needs that reply's body must still treat an unreadable one as an unknown outcome.
+ */
+export function failureOf(result: PostResult): Failure | undefined {
+  if (result.kind === 'not_sent') return { outcome: 'retryable_failed', message: '' };
+  if (result.kind === 'maybe_sent') return { outcome: 'unknown_outcome', message: '' };
+  const { status, body } = result;
+  if (isSuccess(result)) return returnedFailure(body) ?? returnedFailure(isRecord(body) && body.detail);
+  return failureIn(body) ?? { outcome: OUTCOME_OF_STATUS[status] ?? 'unknown_outcome', message: '' };
+}
+
+/** What happened, for the log and the history. */
+export function describeResult(result: PostResult): string {
+  if (result.kind !== 'replied') return result.cause;
+  return `The host answered ${result.status}${result.body === undefined ? ' with no readable JSON' : ''}`;
 }
