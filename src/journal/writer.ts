@@ -18,14 +18,14 @@ async function keepUnderOwnId(
   transaction: Db,
   { id, first_run_id }: Pick<ResourceRow, 'id' | 'first_run_id'>,
 ): Promise<void> {
-  const aside = `${id}.${first_run_id}`;
+  const ownId = `${id}.${first_run_id}`;
   await transaction
     .updateTable('parley_journal_resources')
-    .set({ id: aside, check_at: null })
+    .set({ id: ownId, check_at: null })
     .where('id', '=', id)
     .execute();
   for (const table of ['parley_journal_events', 'parley_journal_people'] as const) {
-    await transaction.updateTable(table).set({ resource_id: aside }).where('resource_id', '=', id).execute();
+    await transaction.updateTable(table).set({ resource_id: ownId }).where('resource_id', '=', id).execute();
   }
 }
 

@@ -50,7 +50,7 @@ export interface ResourceRow {
   search: string;
   summary: Encoded;
   resource: Encoded;
-  /** The session cancel that covers this resource, and its command. */
+  /** Only 0.2.0 wrote these: a session cancel that this resource had yet to be sent, and its command. */
   owed_by: string | null;
   owed_command: Encoded | null;
   /** An erased row keeps only what the audit shows of it. */

@@ -89,14 +89,14 @@ async function perform(task: RoomTask): Promise<RoomReport> {
       return { kind: 'recalled', facts: await inDatabase('Read the log', (db) => db.parleyRecallRoom(task.questions)) };
     case 'commit':
       return inDatabase('Write to the log', (db) => db.parleyCommitRoom(task.commit, task.database ?? null));
-    case 'retell': {
+    case 'readMissed': {
       const events = await inDatabase('Read missed events', (db) => db.parleyMissedEvents(task.roomId, task.range));
-      return { kind: 'retold', events };
+      return { kind: 'missedRead', events };
     }
-    case 'seal': {
+    case 'signalClose': {
       const summary = 'Signal close, so that a Reset keeps the room closed';
       await proxyActivities<RoomActivities>({ summary, startToCloseTimeout: '10s', retry: RETRY }).parleySealRoom();
-      return { kind: 'sealed' };
+      return { kind: 'closeSignalled' };
     }
     case 'wait':
       return followRequest(task);

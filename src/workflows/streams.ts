@@ -4,7 +4,7 @@ import type { ChatActivities } from '../activities/connectors/chats';
 import type { StreamActivities } from '../activities/streams';
 import { causeOf } from '../domain/shared/failures';
 import type { StartOptions } from '../domain/shared/record';
-import type { AgentTask, AsideTask, StreamReport, StreamTask } from '../domain/streams/decide';
+import type { AgentTask, SayTask, StreamReport, StreamTask } from '../domain/streams/decide';
 import { streamFlowWith } from '../domain/streams/flow';
 import type { FrameTask } from '../domain/streams/frames';
 import type { CreateStream } from '../domain/streams/requests';
@@ -84,25 +84,25 @@ async function askAgent(task: AgentTask): Promise<StreamReport> {
   try {
     return { kind: 'agent', text: (await runAgentOnce(task)).text };
   } catch (error) {
-    // An operator may have cancelled the agent's run alone, and then the person is still owed a reply.
+    // An operator may have cancelled the agent's run alone, and then the person still waits for a reply.
     if (!isCancellation(error)) log.warn("The agent's run did not end by itself", { cause: causeOf(error) });
     return { kind: 'agent', text: null };
   }
 }
 
-async function sendAside({ channel, chat, group, pause }: AsideTask): Promise<StreamReport> {
+async function say({ channel, chat, group, pause }: SayTask): Promise<StreamReport> {
   await local<ChatActivities>("Send the agent's words").parleySay(
     { channel, chat, group },
     pause.waitingOn,
     pause.text,
   );
-  return { kind: 'aside' };
+  return { kind: 'said' };
 }
 
 async function perform(task: StreamTask): Promise<StreamReport> {
   if (task.kind === 'frame') return sendFrame(task);
   if (task.kind === 'agent') return askAgent(task);
-  if (task.kind === 'aside') return sendAside(task);
+  if (task.kind === 'say') return say(task);
   return { kind: 'settings', channel: await local<StreamActivities>('Read settings').parleyChannel(task.channel) };
 }
 

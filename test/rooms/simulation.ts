@@ -113,8 +113,8 @@ export class Simulation {
   }
 
   private perform(task) {
-    if (task.kind === 'retell') return { kind: 'retold', events: this.log.slice(task.range.after).slice(0, 7) };
-    if (task.kind === 'seal') return { kind: 'sealed' };
+    if (task.kind === 'readMissed') return { kind: 'missedRead', events: this.log.slice(task.range.after).slice(0, 7) };
+    if (task.kind === 'signalClose') return { kind: 'closeSignalled' };
     if (task.kind === 'recall') {
       const threads = task.questions.threadIds.map((threadId) => ({
         threadId,

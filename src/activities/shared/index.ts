@@ -16,7 +16,7 @@ export interface SharedActivities {
   /** Gives its argument back, which puts it in the history as this activity's result. */
   parleyRecord: (update: Update) => Promise<Update>;
   parleyHasReceivers: () => Promise<boolean>;
-  /** Delivers to the receivers that have been quick. Gives, for each event, the names of those that are still owed it. */
+  /** Delivers to the receivers that have been quick. Gives, for each event, the names of those that have yet to get it. */
   parleyReceivers: (events: ParleyEvent[]) => Promise<string[][]>;
   parleyDeliverEvent: (event: ParleyEvent, receiver: string) => Promise<void>;
   parleySweepOnce: (sweep: Sweep, run: SweepRun) => Promise<void>;

@@ -4,7 +4,7 @@ import type { FastifyInstance } from 'fastify';
 import { STREAM_PAGE_BYTES } from '../../domain/shared/pages';
 import { KIB } from '../../domain/shared/text';
 
-const SWEEP_EVERY_MS = 100;
+const CHECK_EVERY_MS = 100;
 /** How long a closing server lets requests finish. Docker kills a container after 10 s. */
 const GRACE_MS = 5000;
 /** The most that one process holds for readers who are not taking it. */
@@ -31,7 +31,7 @@ export function limitStalledReplies(app: FastifyInstance, closing: AbortSignal):
     done(null, typeof body === 'string' && body.length > STREAM_PAGE_BYTES ? Buffer.from(body) : body),
   );
 
-  const sweep = setInterval(() => {
+  const timer = setInterval(() => {
     const now = performance.now();
     for (const reply of open) {
       if (reply.writableLength === 0) stalled.delete(reply);
@@ -42,9 +42,9 @@ export function limitStalledReplies(app: FastifyInstance, closing: AbortSignal):
       if (held > MAX_STALLED_BYTES && now - since > STALLED_AFTER_MS) reply.destroy();
       held += reply.writableLength + (reply.writableEnded ? 0 : STREAM_PAGE_BYTES);
     }
-  }, SWEEP_EVERY_MS).unref();
+  }, CHECK_EVERY_MS).unref();
   closing.addEventListener('abort', () => {
-    clearInterval(sweep);
+    clearInterval(timer);
     setTimeout(() => open.forEach((reply) => reply.destroy()), GRACE_MS).unref();
   });
 }
@@ -61,10 +61,10 @@ export function closeUnusedConnections(app: FastifyInstance): void {
   });
   app.addHook('preClose', async () => {
     const giveUpAt = performance.now() + GRACE_MS;
-    const sweep = setInterval(() => {
+    const timer = setInterval(() => {
       app.server.closeIdleConnections();
       for (const socket of sockets) if (socket.bytesRead === 0 || performance.now() > giveUpAt) socket.destroy();
-    }, SWEEP_EVERY_MS).unref();
-    app.server.once('close', () => clearInterval(sweep));
+    }, CHECK_EVERY_MS).unref();
+    app.server.once('close', () => clearInterval(timer));
   });
 }

@@ -61,7 +61,7 @@ export function decide(
       return { state: onRestored(state, input, now) };
     case 'overtaken':
       return { state: onOvertaken(state, input.room, now) };
-    case 'retold':
+    case 'missedRead':
       return onMissedEvents(state, input.events);
     case 'turned':
     case 'waited':
@@ -70,7 +70,7 @@ export function decide(
       return { state: enqueue(state, input, now) };
     case 'interrupt':
       return { state: enqueue({ ...state, sealing: true }, input, now) };
-    case 'sealed':
+    case 'closeSignalled':
       return { state: { ...state, sealing: false } };
   }
 }

@@ -30,8 +30,8 @@ export type RoomTask = Task &
   (
     | { kind: 'recall'; questions: RecallQuery }
     | { kind: 'commit'; commit: Commit; database?: string }
-    | { kind: 'retell'; roomId: string; range: SeqRange }
-    | { kind: 'seal' }
+    | { kind: 'readMissed'; roomId: string; range: SeqRange }
+    | { kind: 'signalClose' }
     | { kind: 'turn'; input: TurnInput }
     | { kind: 'offer'; input: OfferInput }
     | WaitTask
@@ -47,8 +47,8 @@ export type RoomReport =
   | WaitReport
   | OfferReport
   | { kind: 'recalled'; facts: RecallResult }
-  | { kind: 'retold'; events: RoomEvent[] }
-  | { kind: 'sealed' }
+  | { kind: 'missedRead'; events: RoomEvent[] }
+  | { kind: 'closeSignalled' }
   | { kind: 'turned'; attempt: string; outcome: TurnResult };
 
 function turnTasks({ room, database }: RoomState): RoomTask[] {
@@ -74,18 +74,18 @@ function offerTasks({ id: roomId, offers = [], settings }: StoredRoom): RoomTask
 }
 
 export function tasks(state: RoomState): RoomTask[] {
-  const { room, work, untold, sealing, database } = state;
+  const { room, work, untold: missed, sealing: mustSignalClose, database } = state;
   // What a member asks or proposes has the room's id as its session, which lets the room's people see it.
   const waits = (room.waits ?? []).flatMap((wait) => tasksOf(wait, room.id, room.id));
   const all = [...turnTasks(state), ...offerTasks(room), ...waits];
   if (work?.is === 'recalling') all.push({ kind: 'recall', key: `recall/${room.revision}`, questions: work.questions });
   if (work?.is === 'committing')
     all.push({ kind: 'commit', key: `commit/${work.commit.follows}`, commit: work.commit, database });
-  if (untold) {
+  if (missed) {
     // A slow task may be left for the next run, which a closed room will never have.
     const slow = room.status === 'open';
-    all.push({ kind: 'retell', key: `retell/${untold.after}`, slow, roomId: room.id, range: untold });
+    all.push({ kind: 'readMissed', key: `missed/${missed.after}`, slow, roomId: room.id, range: missed });
   }
-  if (sealing) all.push({ kind: 'seal', key: 'seal' });
+  if (mustSignalClose) all.push({ kind: 'signalClose', key: 'signalClose' });
   return all;
 }

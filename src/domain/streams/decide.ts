@@ -21,9 +21,9 @@ import { viewStream } from './view';
 export type AgentTask = Task & { kind: 'agent'; agent: string; prompt: string; sessionId: string; customer?: string };
 
 /** Sends what a paused agent said as a message of its own. */
-export type AsideTask = Task & { kind: 'aside'; channel: string; chat: string; group: boolean; pause: Pause };
+export type SayTask = Task & { kind: 'say'; channel: string; chat: string; group: boolean; pause: Pause };
 
-export type StreamTask = FrameTask | (Task & { kind: 'settings'; channel: string }) | AgentTask | AsideTask;
+export type StreamTask = FrameTask | (Task & { kind: 'settings'; channel: string }) | AgentTask | SayTask;
 
 export type StreamReport =
   /** Null if the worker has no such channel. */
@@ -31,7 +31,7 @@ export type StreamReport =
   | { kind: 'frame'; outcome: FrameOutcome }
   /** The frame was not sent, because this run was made by a Reset. `earlier` says what the runs before it had sent. */
   | { kind: 'reset'; earlier: EarlierRuns }
-  | { kind: 'aside' }
+  | { kind: 'said' }
   /** Null if the agent failed. */
   | { kind: 'agent'; text: string | null };
 
@@ -70,9 +70,9 @@ function isRepeat({ status, reply }: StreamState, command: StreamCommand): boole
  * A pause closes the slot with the agent's question. If the slot is already gone, the agent's text goes as a message.
  */
 function pause(state: StreamState, waiting: Pause): StreamState {
-  const asides = state.asides ?? [];
-  if (state.slot === 'open') return { ...detach(state), question: waiting, asides };
-  return { ...state, asides: waiting.text.trim() === '' ? asides : [...asides, waiting] };
+  const unsent = state.asides ?? [];
+  if (state.slot === 'open') return { ...detach(state), question: waiting, asides: unsent };
+  return { ...state, asides: waiting.text.trim() === '' ? unsent : [...unsent, waiting] };
 }
 
 function onCommand(state: StreamState, command: StreamCommand, now: number): Step<StreamState> {
@@ -108,7 +108,7 @@ function onInput(state: StreamState, input: Input<StreamTypes>, now: number): St
       return { state: afterFrame(state, input.outcome, now) };
     case 'reset':
       return { state: afterReset(state, input.earlier) };
-    case 'aside':
+    case 'said':
       return { state: { ...state, asides: state.asides?.slice(1) } };
     case 'agent':
       if (state.reply || state.stopping) return { state };
@@ -122,7 +122,7 @@ function onInput(state: StreamState, input: Input<StreamTypes>, now: number): St
   }
 }
 
-/** Ends a stream that was told to stop, once no frame is in flight and no `invalidate` is owed. */
+/** Ends a stream that was told to stop, once no frame is in flight and no `invalidate` is left to send. */
 function stopIfIdle(step: Step<StreamState>): Step<StreamState> {
   const { state } = step;
   const ended = isFinal(state.status);

@@ -60,7 +60,7 @@ function tasks(state: StreamState): StreamTask[] {
   const [pause] = state.asides ?? [];
   if (pause) {
     const { channel, reply_to: chat } = state.request;
-    wanted.push({ kind: 'aside', key: `aside-${pause.waitingOn}`, channel, chat, group: state.group, pause });
+    wanted.push({ kind: 'say', key: `say-${pause.waitingOn}`, channel, chat, group: state.group, pause });
   }
   return wanted;
 }

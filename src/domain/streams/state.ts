@@ -14,7 +14,7 @@ import type { ChannelSettings, Inbound } from './settings';
  * - abandoned: no answer came in time, so the reply was an apology.
  * - stopped: the caller will reply by itself, or an operator ended the stream.
  *
- * All but the first two are final. `Slot` follows the slot itself, which may be owed frames after its refreshes end.
+ * All but the first two are final. `Slot` follows the slot itself, which may need frames after its refreshes end.
  */
 
 export const STREAM_STATUSES = [
@@ -63,11 +63,11 @@ export interface ChannelMessage {
 
 export type Slot =
   | 'open'
-  /** It is owed a final frame with `ceilingText`. */
+  /** It still needs a final frame, with `ceilingText`. */
   | 'closing'
   /** The closing frame could not be sent. It is tried again before the reply. */
   | 'left'
-  /** It is owed `invalidate`. */
+  /** It still needs `invalidate`. */
   | 'forgetting'
   | 'gone';
 

@@ -23,7 +23,7 @@ export async function wasErased(context: BaseContext, workflowId: string): Promi
   return (await readMark(context, 'erasure', workflowId)) !== undefined;
 }
 
-/** Sets the marks that `parley_erased_keys` still owes. */
+/** Sets a mark for each row of `parley_erased_keys` that has none yet. */
 export async function markErasedKeys(storage: Storage): Promise<void> {
   const { context, queue } = storage;
   for (;;) {

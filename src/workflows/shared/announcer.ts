@@ -22,7 +22,7 @@ import { SESSION_ATTRIBUTE } from '../../domain/shared/record';
 import { check } from '../../domain/shared/shape';
 import { SETTLED_SIGNAL, WATCH_SIGNAL, watchBody, type Watcher } from '../../domain/shared/watchers';
 
-/** Gives the names of the receivers that are still owed each event, or undefined if that is not known. */
+/** Gives the names of the receivers that have yet to get each event, or undefined if that is not known. */
 function offerToReceivers(batch: EventBatch): Promise<string[][] | undefined> {
   const { parleyReceivers } = proxyActivities<SharedActivities>({
     summary: `Deliver ${describeBatch(batch)}`,
@@ -33,14 +33,14 @@ function offerToReceivers(batch: EventBatch): Promise<string[][] | undefined> {
 }
 
 /** The child outlives this workflow, so a receiver that is down holds no resource open. */
-function startDelivery(batch: EventBatch, owed: string[][] | undefined): Promise<unknown> {
+function startDelivery(batch: EventBatch, remaining: string[][] | undefined): Promise<unknown> {
   // An event holds its resource's data, so whoever deletes a session's workflows must find it too.
   const session = workflowInfo()
     .typedSearchAttributes.getAll()
     .filter(({ key }) => key.name === SESSION_ATTRIBUTE);
   return startChild(EVENT_WORKFLOW, {
     workflowId: deliveryIdOf(batch),
-    args: owed ? [batch, owed] : [batch],
+    args: remaining ? [batch, remaining] : [batch],
     typedSearchAttributes: session,
     parentClosePolicy: 'ABANDON',
     cancellationType: 'ABANDON',
@@ -109,8 +109,8 @@ export class Announcer<T extends FlowTypes> {
     const starting = this.effects.startDelivery?.(batch);
     // Awaiting nothing would reorder the commands of a released history.
     if (starting && (await starting)) return;
-    const owed = this.effects.deliversDirectly?.() ? await offerToReceivers(batch) : undefined;
-    if (!owed || owed.flat().length > 0) await startDelivery(batch, owed);
+    const remaining = this.effects.deliversDirectly?.() ? await offerToReceivers(batch) : undefined;
+    if (!remaining || remaining.flat().length > 0) await startDelivery(batch, remaining);
   }
 
   /** Keeps the workflow open until `sent` settles. It fails if the event was sent before a Reset, or the watcher has gone. */

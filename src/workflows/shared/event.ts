@@ -22,12 +22,12 @@ function deliver(event: ParleyEvent, receiver: string): Promise<void> {
 }
 
 /**
- * Delivers events to each receiver separately, so that one that is down holds up no other. `owed` names the receivers
+ * Delivers events to each receiver separately, so that one that is down holds up no other. `remaining` names the receivers
  * of each event, if the parent workflow has already served the others.
  */
-export async function parleyEvent(events: ParleyEvent[], owed?: string[][]): Promise<void> {
+export async function parleyEvent(events: ParleyEvent[], remaining?: string[][]): Promise<void> {
   setCurrentDetails('Waiting for the receivers to take these events. Pending activities show who has not, and why.');
-  const receivers = owed ?? (await local<SharedActivities>('Deliver to quick receivers').parleyReceivers(events));
+  const receivers = remaining ?? (await local<SharedActivities>('Deliver to quick receivers').parleyReceivers(events));
   const deliveries = events.flatMap((event, index) => (receivers[index] ?? []).map((name) => deliver(event, name)));
   const failed = (await Promise.allSettled(deliveries)).filter(({ status }) => status === 'rejected').length;
   if (CancellationScope.current().consideredCancelled && patched('parley-event-0.2')) {
