@@ -40,6 +40,8 @@ export class Reading<T extends FlowTypes> {
   /** The resource as the workflow has recorded it, or as it reads for good once the run was cut short. */
   resource: T['resource'];
   ending?: Ending;
+  /** The run that an operator reset to make this one, until this one records something. That run may have got further. */
+  resetFrom?: string;
   private readonly unjudged: Unjudged<T>;
   /** The name of each command that this run has been sent. */
   private readonly commands: string[] = [];
@@ -109,11 +111,19 @@ export class Reading<T extends FlowTypes> {
     if (update) this.unjudged.onUpdate(this.resource, update.verdicts ?? []);
     else if (this.unjudged.wantsSignals) await this.lookAhead(event);
 
+    const failed = event.workflowTaskFailedEventAttributes;
+    if (update) this.resetFrom = undefined;
+    else if (failed?.newRunId && !this.flow.continuesAsNew) this.resetFrom = failed.baseRunId ?? undefined;
+
     this.ending = endingOf(event);
     // An answer that was stored in time outlasts a Terminate, although no worker will ever judge it.
     if (this.ending?.kind === 'cut_short') {
       this.resource = this.flow.interrupted(this.unjudged.certain(this.resource));
       this.applied.push(...this.unjudged.certainVerdicts);
+      // A Reset that no worker took up has undone nothing. Otherwise a payment would read as cancelled.
+      const base = this.resetFrom && { workflowId: this.address.workflowId, runId: this.resetFrom };
+      const before = base && (await readRun(this.temporal, this.flow, base));
+      if (before && this.resource.status === 'cancelled') this.resource = before.resource;
     }
     return update;
   }
@@ -171,8 +181,7 @@ export class Reading<T extends FlowTypes> {
   }
 }
 
-/** Reads a resource as it is now, following it through continue-as-new and Reset. */
-export async function readNow<T extends FlowTypes>(
+async function readRun<T extends FlowTypes>(
   temporal: Client,
   flow: Flow<T>,
   address: Address,
@@ -183,6 +192,16 @@ export async function readNow<T extends FlowTypes>(
     else reading = await Reading.begin(temporal, flow, address, event);
     if (!reading) return undefined;
   }
+  return reading;
+}
+
+/** Reads a resource as it is now, following it through continue-as-new and Reset. */
+export async function readNow<T extends FlowTypes>(
+  temporal: Client,
+  flow: Flow<T>,
+  address: Address,
+): Promise<Reading<T> | undefined> {
+  const reading = await readRun(temporal, flow, address);
   const successor = await reading?.successor();
   return successor ? readNow(temporal, flow, successor) : reading;
 }

@@ -101,8 +101,15 @@ export async function sendSignal(
   await rpc(temporal, () => temporal.workflow.getHandle(workflowId, runId).signal(signal, body, stamp), IF_MISSING);
 }
 
-/** True if the history holds this command, and no other awaits a verdict but those that would cancel as well. */
-export function isFirstInLine<T extends FlowTypes>({ unjudgedCommands }: Reading<T>, signal: string): boolean {
+/**
+ * True if the history holds this command, and no other awaits a verdict but those that would cancel as well. After a
+ * Reset, only a worker can tell.
+ */
+export function isFirstInLine<T extends FlowTypes>(
+  { unjudgedCommands, resetFrom }: Reading<T>,
+  signal: string,
+): boolean {
+  if (resetFrom !== undefined) return false;
   return unjudgedCommands.includes(signal) && unjudgedCommands.every((name) => name === signal || name === 'cancel');
 }
 

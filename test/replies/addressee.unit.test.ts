@@ -21,6 +21,7 @@ const onCard = (resource, card = {}, more = {}) => ({
   ...more,
 });
 const said = (text, more = {}) => ({ text, by: 'kim', writtenAt: 200, members, isPublic: true, ...more });
+const inSession = (text) => ({ text, by: 'kim', writtenAt: 200 });
 const outcome = ({ is, id, text, why }) => (is === 'one' ? `${id}: ${text}` : (why ?? is));
 
 test.each([
@@ -37,6 +38,10 @@ test.each([
   [said('@home'), [inRoom(question())], 'q: @home', []],
   [said('@billing @kim_99'), [inRoom(question())], 'q: @kim_99', []],
   [said('@kim_99', { isPublic: false }), [onCard(question())], 'q: @kim_99', []],
+  [inSession('@shipping wait…'), [{ resource: question(), waits: true }], 'nobody', ['q']],
+  [inSession('wait @shipping, was it A-7?'), [{ resource: question(), waits: true }], 'nobody', ['q']],
+  [inSession('@kim_99'), [{ resource: question(), waits: true }], 'q: @kim_99', []],
+  [inSession('I am @kim_99'), [{ resource: question(), waits: true }], 'q: I am @kim_99', []],
   [said('A-7', { by: 'lee' }), [inRoom(question())], 'nobody', ['q']],
   [said('A-7', { by: 'lee' }), [inRoom(question('q', { to: ['user:lee'] }))], 'q: A-7', ['q']],
   [said('A-7', { by: 'lee' }), [inRoom(question('q', { customer: undefined }))], 'q: A-7', []],

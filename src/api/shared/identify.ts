@@ -48,12 +48,11 @@ async function askHost(auth: AuthConfig, request: FastifyRequest): Promise<Login
 }
 
 async function callerFromHostLogin(auth: AuthConfig, request: FastifyRequest): Promise<Identity | undefined> {
-  const issuedAt = Date.now();
   const login = await askHost(auth, request);
   const rightsOf = (each?: Login): object => ({ ...each, expiresAt: undefined });
   const isStillSignedIn = async (): Promise<boolean> =>
     isDeepStrictEqual(rightsOf(await askHost(auth, request)), rightsOf(login));
-  return login && { ...login, issuedAt, isStillSignedIn };
+  return login && { ...login, isStillSignedIn };
 }
 
 /** Makes the function that tells who sent a request: by a key, then by a token, then by the host's own login. */

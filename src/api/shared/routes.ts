@@ -11,12 +11,13 @@ import { notFound, ParleyError } from '../../domain/shared/errors';
 import { isRecord } from '../../domain/shared/json';
 import type { Resource } from '../../domain/shared/resource';
 import { object, optional, type Shape } from '../../domain/shared/shape';
+import { wantsEventStream } from '../sse';
 import { callerOf, scopeOf, shownTo, attributeToCaller, type Role } from './access';
 import { MAX_BODY_BYTES } from './body';
 import { ClockCheck } from './clock';
 import { fieldsOf, hangUpSignal, idempotencyKeyOf, queryReader, waitSeconds } from './request';
 import { withinSessions } from './session-prefix';
-import { hangUpIfRevoked, stillHolds, type Identity } from './tokens';
+import { dated, hangUpIfRevoked, stillHolds, type Identity } from './tokens';
 import type { WebhookSpec } from './webhooks';
 
 export const waitQuery = object({ wait: optional(waitSeconds) });
@@ -119,14 +120,16 @@ export class Routes {
       ...(spec.sse && { logLevel: 'warn' }),
       handler: async (request, reply) => {
         const receivedAt = Date.now();
-        const caller = callerOf(request);
         const query = readQuery(request);
+        const waitS = isRecord(query) && typeof query.wait === 'number' ? query.wait : undefined;
+        const staysOpen = method === 'GET' && (Boolean(waitS) || wantsEventStream(request));
+        const caller = staysOpen ? await dated(this.revocations, callerOf(request)) : callerOf(request);
         const body = checkBody(bodyShape, hasByField ? attributeToCaller(caller, request.body) : request.body);
         const params = request.params as Record<string, string>;
         const id = Object.values(params).at(-1) ?? '';
         const options: CallOptions = {
           idempotencyKey: idempotencyKeyOf(request),
-          waitS: isRecord(query) && typeof query.wait === 'number' ? query.wait : undefined,
+          waitS,
           signal: hangUpSignal(reply),
           scope: scopeOf(caller),
         };

@@ -93,6 +93,12 @@ export async function isRevoked(revocations: Revocations, caller: Identity): Pro
   return revocations.isRevoked(caller.subject, caller.issuedAt, caller.isOld);
 }
 
+/** Dates a host's login by the revocations so far and not by a clock, for a request that will stay open. */
+export async function dated(revocations: Revocations, caller: Identity): Promise<Identity> {
+  if (caller.role !== 'person' || !caller.isStillSignedIn) return caller;
+  return { ...caller, issuedAt: await revocations.issueTime(caller.subject) };
+}
+
 /** Whether the credential of a request that has been open for a while still holds. Rejects if that cannot be checked. */
 export async function stillHolds(revocations: Revocations, caller: Identity): Promise<boolean> {
   if (Date.now() >= (caller.expiresAt ?? Infinity) || (await isRevoked(revocations, caller))) return false;
@@ -101,7 +107,7 @@ export async function stillHolds(revocations: Revocations, caller: Identity): Pr
 
 /** Hangs up on a reply that streams, once its credential no longer holds or cannot be checked. */
 export function hangUpIfRevoked(revocations: Revocations, caller: Identity, { raw, log }: FastifyReply): void {
-  if (caller.issuedAt === undefined || raw.destroyed) return;
+  if ((caller.issuedAt === undefined && !caller.isStillSignedIn) || raw.destroyed) return;
   async function check(): Promise<void> {
     const holds = await withinDeadline(Date.now() + RECHECK_MS, () => stillHolds(revocations, caller)).catch(
       (error: unknown) =>

@@ -16,8 +16,9 @@ import type { AnyFlow } from '../../temporal/flows';
 import { hash, keyedWorkflowId, randomId, workflowIdFor } from '../../temporal/hash';
 import { listQuery, type ListPage, type ListQuery } from '../../temporal/list';
 import { readNow, type Reading } from '../../temporal/reading';
-import { refuseIfCancelled } from '../sessions/cancel';
+import { cancelTargets, refuseIfCancelled } from '../sessions/cancel';
 import { startResource, type Start } from './start';
+import { addUnlisted, unlistedIn } from './unlisted';
 import type { Watch } from '../../temporal/watch';
 import { Watches } from '../../temporal/watches';
 
@@ -100,7 +101,20 @@ export class Resources<T extends FlowTypes> {
     const earlier = reading ? { resource: reading.current, digest: reading.start.digest } : remembered;
     if (!earlier) return undefined;
     if (earlier.digest !== start.options.digest) throw new ParleyError(KEY_REUSED, { resource: earlier.resource });
-    return withStatus(200, earlier.resource);
+    return this.existing(earlier.resource);
+  }
+
+  /** Marks 200 what a create has found and not started. Its starter may have died before listing it, so this does. */
+  async existing(resource: T['resource']): Promise<T['resource']> {
+    const { context } = this;
+    const { session_id: sessionId } = this.flow.summarise(resource);
+    const target = cancelTargets({}).find(({ workflowType }) => workflowType === this.flow.workflowType);
+    if (sessionId && target?.statuses.includes(resource.status)) {
+      const hasRow = await context.journal?.storage.ifAvailable(this.archive.find(resource.id).then(Boolean));
+      if (!hasRow && !(await unlistedIn(context, sessionId)).includes(resource.id))
+        await addUnlisted(context, sessionId, resource.id);
+    }
+    return withStatus(200, resource);
   }
 
   find(address: Address): Promise<Reading<T> | undefined> {

@@ -50,7 +50,8 @@ export async function startInTurn<T extends FlowTypes>(
     if (seen && !seen.includes(resource.id)) unseen.push(resource);
   };
   const standsFor = (earlier: Reading<T>): boolean => call.isSameAs(earlier) && !call.isSpent?.(earlier);
-  const again = ({ resource }: Reading<T>): Started<T['resource']> => {
+  const again = async ({ resource }: Reading<T>): Promise<Started<T['resource']>> => {
+    await resources.existing(resource);
     return { resource, recovered: false, repeated: seen?.includes(resource.id) ?? true };
   };
 
@@ -65,7 +66,7 @@ export async function startInTurn<T extends FlowTypes>(
     let earlier = await resources.find({ workflowId });
     if (!earlier) {
       const recovered = closestCall(call.wording, unseen, (resource) => call.wordingOf(resource));
-      if (recovered) return { resource: recovered, recovered: true };
+      if (recovered) return { resource: await resources.existing(recovered), recovered: true };
       try {
         const resource = await call.create(idempotencyKey);
         if (resource.workflow_id !== workflowId) await noteJoin(context, calls, resource.workflow_id);

@@ -75,6 +75,9 @@ interface Match {
 /** A message of media alone, for which connectors write markers such as `[photo]`, or what a chat app's own buttons send. */
 const NOT_TEXT = /^(\[[a-z_]+\]\s*)+$|^\/(start|help|settings|cancel|stop)\b(?!\/)/;
 
+/** Begins with a name and goes on, or asks something: "@lee wait" and "was it, @lee?", but not "I am @kim_99". */
+const SPOKEN_TO = /^[@＠]\S+\s|[?？]/;
+
 /** How far the clock that stamps a message may be behind the one that says when a prompt was shown. */
 const CLOCK_SLACK_MS = 10_000;
 
@@ -110,7 +113,9 @@ function textFor(message: TypedMessage, { resource, asker, shown }: Candidate): 
   if (isOverheard && !shown?.cards.some(({ ref }) => ref !== undefined && ref === repliesTo)) return undefined;
   if (mentioned(message.text, members).some(({ handle }) => handle !== asker?.handle)) return undefined;
   const text = asker ? withoutMention(message.text, asker) : message.text;
-  if (!isPublic || !mentionsAnybody(text)) return text;
+  // A session's host does not say who else is there, so the words must show that the name is being spoken to.
+  const mayBeAside = isPublic ?? (!shown && SPOKEN_TO.test(text.trim()));
+  if (!mayBeAside || !mentionsAnybody(text)) return text;
   // A name can itself be the answer: one of the options, or said alone to the member that asked.
   const answer = isAction(resource) ? undefined : readSoleAnswer(resource.questions, text);
   const isSaidToAsker = text !== message.text.trim() && /^\S+$/.test(text);
