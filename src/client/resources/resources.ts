@@ -17,8 +17,7 @@ import { hash, keyedWorkflowId, randomId, workflowIdFor } from '../../temporal/h
 import { listQuery, type ListPage, type ListQuery } from '../../temporal/list';
 import { readNow, type Reading } from '../../temporal/reading';
 import { cancelTargets, refuseIfCancelled } from '../sessions/cancel';
-import { startResource, type Start } from './start';
-import { addUnlisted, unlistedIn } from './unlisted';
+import { addUnlisted, startResource, unlistedIn, type Start } from './start';
 import type { Watch } from '../../temporal/watch';
 import { Watches } from '../../temporal/watches';
 

@@ -12,7 +12,7 @@ import type { ClientContext } from '../context';
 const unlistedIdOf = (taskQueue: string, sessionId: string): string => `unlisted_${hash(taskQueue, sessionId)}`;
 
 /** Records a new resource that the journal did not take. */
-async function addUnlisted({ temporal, taskQueue }: BaseContext, sessionId: string, id: string): Promise<void> {
+export async function addUnlisted({ temporal, taskQueue }: BaseContext, sessionId: string, id: string): Promise<void> {
   await rpc(temporal, () =>
     temporal.workflow.signalWithStart(UNLISTED_WORKFLOW, {
       workflowId: unlistedIdOf(taskQueue, sessionId),
