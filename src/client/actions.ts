@@ -4,29 +4,34 @@ import {
   createActionBody,
   intentBody,
   MAX_ARGUMENT_BYTES,
+  proposalBody,
   type AmendAction,
+  type BeginAction,
   type CancelAction,
   type CreateAction,
   type DeclineAction,
   type MatchIntent,
   type ReplyToAction,
+  type ReportAction,
   type ResolveAction,
   type RespondToAction,
   type RetryAction,
 } from '../domain/actions/bodies';
 import type { StartSettings } from '../domain/actions/legacy';
 import { whyAttemptNeeded, whyStaleAttempt } from '../domain/actions/recovery';
-import { hasOutcome, type Action, type ActionStatus, type Repeat } from '../domain/actions/resource';
+import { endsWait, hasOutcome, type Action, type ActionStatus, type Repeat } from '../domain/actions/resource';
+import { whyNotReporter, whyNotRunning } from '../domain/actions/runner';
+import { cutArguments } from '../domain/actions/shown';
 import type { ActionTypes } from '../domain/actions/state';
 import { whyDecided } from '../domain/actions/waiting';
 import type { TypedReply } from '../domain/approvals/typed-reply';
 import { isRetryKey } from '../domain/calls/repeats';
 import { VERDICT_WAIT_S } from '../domain/shared/commands';
-import { notFound, ParleyError, type Refusal } from '../domain/shared/errors';
+import { isRefusal, notFound, ParleyError, type Refusal } from '../domain/shared/errors';
 import type { Json, JsonObject } from '../domain/shared/json';
 import { parse } from '../domain/shared/shape';
 import { withNotifications } from './notifications';
-import { admit, isOffered, promisedPolicyOf, refuseRoundedNumbers, settingsOf } from './proposals';
+import { admit, isOffered, refuseRoundedNumbers } from './proposals';
 import { reopen } from './reopen';
 import { statusOf, withStatus, type CallOptions } from '../domain/calls';
 import { checkBody, commandId } from './resources/commands';
@@ -50,6 +55,10 @@ export interface ActionType {
 
 const isPrepared = ({ status }: Action): boolean => status !== 'preparing';
 
+/** True where no runner will ever begin. */
+const isOver = (action: Action): boolean =>
+  hasOutcome(action) && action.status !== 'unknown_outcome' && action.status !== 'retryable_failed';
+
 /** The number of attempts never falls, so a command for an earlier one can be refused with no worker. */
 function whyOvertaken(action: Action, body: RetryAction): Refusal | undefined {
   return (body.attempt ?? Infinity) < action.attempts ? whyStaleAttempt(action, body) : undefined;
@@ -59,7 +68,7 @@ const RECOVERY = {
   repeatable: true,
   ends: true,
   objection: (action: Action, body: RetryAction) => whyOvertaken(action, body) ?? whyAttemptNeeded(action, body),
-  awaits: hasOutcome,
+  awaits: endsWait,
 };
 
 /** An agent proposes a write, people confirm it, and it happens at most once. */
@@ -100,7 +109,15 @@ export class Actions {
 
   /** Answers once the preview has run, or after 3 s with the action still `preparing`. */
   async create(body: CreateAction, options: CallOptions = {}): Promise<Action> {
-    const action = await this.propose(checkBody(createActionBody, body), options.idempotencyKey);
+    const { runner, lease_s, ...given } = checkBody(proposalBody, body);
+    const request = given.executor
+      ? parse(createActionBody, { ...given, arguments: await cutArguments(given.arguments) })
+      : given;
+    const action = await this.propose(
+      request,
+      options.idempotencyKey,
+      runner === undefined ? undefined : { runner, lease_s },
+    );
     if (isPrepared(action)) return action;
     const prepared = await this.resources.get(action.id, { ...options, waitS: VERDICT_WAIT_S }, () => isPrepared);
     const isNew = statusOf(action) === 201;
@@ -114,7 +131,7 @@ export class Actions {
   async get(id: string, options: CallOptions = {}): Promise<Action> {
     const { until } = options;
     const goal = (first: Action): ((action: Action) => boolean) =>
-      until === 'outcome' || (until === undefined && isPrepared(first)) ? hasOutcome : isPrepared;
+      until === 'outcome' || (until === undefined && isPrepared(first)) ? endsWait : isPrepared;
     const action = await throughGroups(this.resources, id, options, (scoped) => this.resources.get(id, scoped, goal));
     return withNotifications(this.resources.context, action, options);
   }
@@ -155,6 +172,38 @@ export class Actions {
     return (await this.resources.send(id, 'retry', body, options, RECOVERY)).resource;
   }
 
+  /** Asks for the right to run an action that its caller executes, or renews it. A `queued` result is no permission. */
+  async begin(id: string, body: BeginAction, options: CallOptions = {}): Promise<Action> {
+    const checked = checkBody(actionCommands.begin, body);
+    const whyNot = (action: Action): Refusal | undefined => whyNotRunning(action, checked.runner);
+    const objection = (action: Action): Refusal | undefined => (isOver(action) ? whyNot(action) : undefined);
+    // Each is judged afresh, whatever its key, since an earlier permission may have lapsed.
+    const fresh = { ...options, idempotencyKey: undefined };
+    const { resource } = await this.resources.send(id, 'begin', checked, fresh, { repeatable: true, objection });
+    const refusal = statusOf(resource) === 200 && whyNot(resource);
+    if (refusal) throw new ParleyError(refusal, { resource });
+    return resource;
+  }
+
+  /** Says what came of running an action. It counts however late it comes. */
+  async report(id: string, body: ReportAction, options: CallOptions = {}): Promise<Action> {
+    const checked = checkBody(actionCommands.report, body);
+    const objection = (action: Action): Refusal | undefined =>
+      isOver(action) ? whyNotReporter(action, checked.runner) : undefined;
+    const send = async (): Promise<Action> =>
+      (await this.resources.send(id, 'report', checked, options, { ends: true, objection })).resource;
+    try {
+      return await send();
+    } catch (error) {
+      const action = isRefusal(error, 'not_active') ? (error.resource as Action | undefined) : undefined;
+      if (action?.runner !== checked.runner) throw error;
+      if (action.status === checked.outcome) return withStatus(200, action);
+      if (action.status !== 'unknown_outcome') throw error;
+      await reopen(this.resources.context.temporal, action.workflow_id, "To take its runner's report");
+      return send();
+    }
+  }
+
   /** Also settles an action whose workflow an operator cancelled or terminated while its outcome was unknown. */
   async resolve(id: string, body: ResolveAction, options: CallOptions = {}): Promise<Action> {
     const checked = checkBody(actionCommands.resolve, body);
@@ -180,22 +229,24 @@ export class Actions {
     return this.votes.prepareOffer(id, reply, options);
   }
 
-  private async propose(request: CreateAction, idempotencyKey: string | undefined): Promise<Action> {
+  private async propose(
+    request: CreateAction,
+    idempotencyKey: string | undefined,
+    proposer?: BeginAction,
+  ): Promise<Action> {
     const { resources } = this;
     const plan = resources.plan(request, { idempotencyKey, sessionId: request.session_id });
     const repeat = idempotencyKey === undefined ? undefined : await resources.repeatOf(plan);
     if (repeat) return repeat;
 
     refuseRoundedNumbers(request.metadata ?? {}, 'metadata');
-    const { action, claim, arguments: args } = await admit(resources, request);
-    const { timeoutS, reconciles, authorizes } = settingsOf(resources.context.config, action);
-    const known = { timeoutS, reconciles, authorizes, promised: promisedPolicyOf(action) };
+    const { claim, arguments: args, repeatWindowS, known } = await admit(resources, request);
     const body = { ...request, arguments: args };
     const optionsWith = (repeats: Repeat | null): Start['options'] => {
-      const settings: StartSettings = { ...known, repeats };
+      const settings: StartSettings = { ...known, repeats, proposer };
       return { ...plan.options, claim, settings: settings as Json };
     };
-    const result = await claimAmongTwins(resources, action, claim, {
+    const result = await claimAmongTwins(resources, { repeatWindowS }, claim, {
       owner: plan.workflowId,
       sessionId: request.session_id,
       customerId: request.customer.id,

@@ -1,11 +1,13 @@
 import type { ParleyConfig } from '../config';
 import type { ActionDefinition } from '../config/actions';
+import { guardedApproval, mistakesIn } from '../config/approvals';
 import { compileInput } from '../config/arguments';
 import { MAX_ARGUMENT_BYTES, type CreateAction } from '../domain/actions/bodies';
+import type { StartSettings } from '../domain/actions/legacy';
 import type { Customer } from '../domain/actions/resource';
 import { DEFAULT_SETTINGS, type ActionTypes } from '../domain/actions/state';
 import type { ActionSettings, Admitted, PromisedPolicy } from '../domain/actions/work';
-import { readPolicy } from '../domain/approvals/policy';
+import { fromWireStages, readPolicy } from '../domain/approvals/policy';
 import { invalid, ParleyError } from '../domain/shared/errors';
 import { classify } from '../domain/shared/failures';
 import { canonicalJson, type JsonObject } from '../domain/shared/json';
@@ -24,7 +26,8 @@ export function isOffered({ customerTypes }: ActionDefinition, customerType: Cus
   return !customerTypes || customerTypes.some((type) => type === customerType);
 }
 
-export function settingsOf(config: ParleyConfig, action: ActionDefinition): ActionSettings {
+export function settingsOf(config: ParleyConfig, action: ActionDefinition | undefined): ActionSettings {
+  if (!action) return { ...DEFAULT_SETTINGS, confirmWords: config.confirmWords, declineWords: config.declineWords };
   const serves = (hook: 'authorize' | 'reconcile'): boolean => 'url' in action && (action.hooks ?? []).includes(hook);
   return {
     confirmTtlS: action.confirmTtlS ?? DEFAULT_SETTINGS.confirmTtlS,
@@ -95,18 +98,50 @@ export function twinKeyOf(action: ActionDefinition, customer: Customer, args: Js
   });
 }
 
-type Proposal = Pick<CreateAction, 'code' | 'customer' | 'arguments'>;
+type Proposal = Omit<CreateAction, 'session_id' | 'metadata'>;
 
 /** With no `twinKey`, twins are the proposals with the same customer and arguments. */
-export function claimIdOf(resources: Resources<ActionTypes>, proposal: Proposal, twinKey: unknown): string {
+export function claimIdOf(
+  resources: Resources<ActionTypes>,
+  proposal: Pick<Proposal, 'code' | 'customer' | 'arguments'>,
+  twinKey: unknown,
+): string {
   return `claim_${resources.workflowIdFor('twins', proposal.code, twinKey ?? [proposal.customer.id, proposal.arguments])}`;
 }
 
+interface Admission extends Admitted {
+  repeatWindowS?: number;
+  known: StartSettings;
+}
+
+export const NOT_THE_CALLERS = 'is that of a configured action, which only Parley executes. Give the tool another name';
+
+function admitForCaller(resources: Resources<ActionTypes>, proposal: Proposal): Admission {
+  const { config } = resources.context;
+  const { code, arguments: args, approval = [], dedupe_key, repeat_window_s } = proposal;
+  const { confirmTtlS, timeoutS } = DEFAULT_SETTINGS;
+  if (findAction(config, code)) throw new ParleyError(invalid([{ path: 'code', message: NOT_THE_CALLERS }]));
+  refuseRoundedNumbers(args, 'arguments');
+  const guarded = guardedApproval(config, code);
+  const [mistake] = guarded ? [] : mistakesIn(config, fromWireStages(approval), confirmTtlS);
+  if (mistake) {
+    const [path = '', ...words] = mistake.replace(/\b(timeout|after|remindAfter)S\b/g, snakeCase).split(': ');
+    throw new ParleyError(invalid([{ path, message: words.join(': ') }]));
+  }
+  const fixed = readPolicy(guarded, confirmTtlS);
+  const promised: PromisedPolicy | undefined = fixed.ok
+    ? { kind: 'fixed', stages: fixed.value }
+    : guarded && { kind: 'hook' };
+  const known = { timeoutS, reconciles: false, authorizes: false, promised };
+  return { arguments: args, claim: claimIdOf(resources, proposal, dedupe_key), repeatWindowS: repeat_window_s, known };
+}
+
+const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+
 /** Validates the arguments, once, and names the claim that this proposal shares with its twins. */
-export async function admit(
-  resources: Resources<ActionTypes>,
-  { code, customer, arguments: given }: Proposal,
-): Promise<Admitted & { action: ActionDefinition }> {
+export async function admit(resources: Resources<ActionTypes>, proposal: Proposal): Promise<Admission> {
+  if (proposal.executor) return admitForCaller(resources, proposal);
+  const { code, customer, arguments: given } = proposal;
   const { config } = resources.context;
   const action = findAction(config, code);
   if (!action) {
@@ -119,5 +154,7 @@ export async function admit(
 
   const args = await checkArguments(action, given);
   const claim = claimIdOf(resources, { code, customer, arguments: args }, await twinKeyOf(action, customer, args));
-  return { action, arguments: args, claim };
+  const { timeoutS, reconciles, authorizes } = settingsOf(config, action);
+  const known = { timeoutS, reconciles, authorizes, promised: promisedPolicyOf(action) };
+  return { arguments: args, claim, repeatWindowS: action.repeatWindowS, known };
 }

@@ -1,5 +1,5 @@
 import type { ActionDefinition } from '../config/actions';
-import { isInDoubt, isUnconfirmed, tookEffect, type Action, type Repeat } from '../domain/actions/resource';
+import { isInDoubt, isUnbegun, tookEffect, type Action, type Repeat } from '../domain/actions/resource';
 import type { ActionTypes } from '../domain/actions/state';
 import type { Claim, Effect } from '../domain/shared/claims';
 import { after, DAY_S } from '../domain/shared/time';
@@ -22,7 +22,7 @@ export interface TwinClaimant extends Omit<Claimant, 'input'> {
 export type TwinClaim = { kind: 'taken'; repeats: Repeat | null } | { kind: 'held'; by: Action };
 
 export function isOpen({ resource }: Reading<ActionTypes>): boolean {
-  return isUnconfirmed(resource) || isInDoubt(resource) || resource.status === 'retryable_failed';
+  return isUnbegun(resource) || isInDoubt(resource) || resource.status === 'retryable_failed';
 }
 
 function effectOf(action: Action | undefined): Effect | undefined {
@@ -55,7 +55,7 @@ async function lastEffect(
 /** Takes the claim that an action shares with its twins, and says which of them it repeats. Safe to call again. */
 export async function claimAmongTwins(
   resources: Resources<ActionTypes>,
-  { repeatWindowS = DAY_S }: ActionDefinition,
+  { repeatWindowS = DAY_S }: Pick<ActionDefinition, 'repeatWindowS'>,
   claimId: string,
   { customerId, input, ...claimant }: TwinClaimant,
 ): Promise<TwinClaim> {

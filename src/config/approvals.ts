@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { groupsIn } from '../domain/approvals/names';
 import { firstUnmeetableStage, readPolicy, type StageRule } from '../domain/approvals/policy';
+import { ruleFor } from '../domain/actions/patterns';
 import { DEFAULT_SETTINGS } from '../domain/actions/state';
 import type { Decision } from '../domain/replies';
 import { lookUp } from '../domain/shared/json';
 import { check, identifier } from '../domain/shared/shape';
+import type { ActionContext } from './actions';
 import { hookSchema } from './shared';
 
 type MaybePromise<T> = T | Promise<T>;
@@ -39,7 +41,17 @@ export type Group = readonly (string | number)[] | (() => MaybePromise<readonly 
 /** Judges a typed reply that Parley finds unclear. Any other result, a throw or a timeout leaves it unclear. */
 export type InterpretReply = (reply: { text: string; prompt: string; signal: AbortSignal }) => MaybePromise<Decision>;
 
+/** The policy of tools that their caller executes. Each key that it has replaces what the caller sent. */
+export interface Guard {
+  approval?:
+    | readonly Stage[]
+    | ((ctx: ActionContext & { code: string }, args: Record<string, unknown>) => MaybePromise<readonly Stage[]>);
+  remember?: boolean;
+}
+
 export interface ApprovalConfig {
+  /** By an action's code, or a pattern with `*`. An exact code wins over a pattern, and a longer pattern over a shorter. */
+  guards?: Readonly<Record<string, Guard>>;
   /** The groups that a stage or a question can name as `group:NAME`. */
   groups?: Readonly<Record<string, Group>>;
   /** Used by every action that has none of its own. */
@@ -50,7 +62,24 @@ export function isMemberList(value: unknown): value is readonly (string | number
   return Array.isArray(value) && value.every((id) => check(identifier, id).ok);
 }
 
+/** A guard that says nothing of approval leaves that to a wider one. */
+export function guardedApproval({ guards = {} }: ApprovalConfig, code: string): Guard['approval'] {
+  const withApproval = Object.entries(guards).filter(([, { approval }]) => approval);
+  return ruleFor(Object.fromEntries(withApproval), code)?.approval;
+}
+
+const approvalSchema = z.custom(
+  (value) => Array.isArray(value) || typeof value === 'function',
+  'must be a list of stages, or a function',
+);
+
 export const approvalFields = {
+  guards: z
+    .record(
+      z.string().min(1),
+      z.strictObject({ approval: approvalSchema.optional(), remember: z.boolean().optional() }),
+    )
+    .optional(),
   groups: z
     .record(
       z
@@ -83,7 +112,7 @@ export function unknownGroupMessage({ groups = {} }: ApprovalConfig, group: stri
 const PLACEHOLDER_MEMBERS = Array.from({ length: 200 }, (_, index) => `\0${index}`);
 const ANY_CUSTOMER = '\0customer';
 
-function* mistakesIn(config: ApprovalConfig, stages: unknown, confirmTtlS: number): Generator<string> {
+export function* mistakesIn(config: ApprovalConfig, stages: unknown, confirmTtlS: number): Generator<string> {
   const policy = readPolicy(stages, confirmTtlS);
   if (!policy.ok) return yield* policy.issues.map(({ path, message }) => `${path}: ${message}`);
 
@@ -109,5 +138,10 @@ export function* approvalMistakes(
   for (const [index, { approval, confirmTtlS = DEFAULT_SETTINGS.confirmTtlS }] of (config.actions ?? []).entries()) {
     if (!Array.isArray(approval)) continue;
     for (const mistake of mistakesIn(config, approval, confirmTtlS)) yield `actions.${index}.${mistake}`;
+  }
+  for (const [pattern, { approval }] of Object.entries(config.guards ?? {})) {
+    if (!Array.isArray(approval)) continue;
+    for (const mistake of mistakesIn(config, approval, DEFAULT_SETTINGS.confirmTtlS))
+      yield `guards.${pattern}.${mistake}`;
   }
 }

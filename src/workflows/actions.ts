@@ -192,15 +192,17 @@ async function perform(task: ActionTask): Promise<ActionReport> {
  * by now. A success is true in any run, so it needs no check.
  */
 async function checkWorker(inputs: Input<ActionTypes>[], { resource }: ActionState): Promise<ActionReport | undefined> {
-  if (
-    inputs.every((input) => input.kind === 'released' || (input.kind === 'attempted' && input.outcome === 'succeeded'))
-  ) {
-    return undefined;
-  }
+  const needsNoCheck = (input: Input<ActionTypes>): boolean => {
+    if (input.kind === 'attempted') return input.outcome === 'succeeded';
+    if (input.kind !== 'command' || input.name !== 'report') return input.kind === 'released';
+    return input.body.outcome === 'succeeded' && input.body.runner === resource.runner;
+  };
+  if (inputs.every(needsNoCheck)) return undefined;
   const worker = local<ActionActivities>('Check for a Reset');
   const { originalExecutionRunId } = workflowInfo();
+  const { code, executor = null } = resource;
   if (!isLegacy())
-    return { kind: 'worker_checked', ...(await worker.parleyCheckWorker(originalExecutionRunId, resource.code)) };
+    return { kind: 'worker_checked', ...(await worker.parleyCheckWorker(originalExecutionRunId, code, executor)) };
   const reset = await worker.parleyFindReset(originalExecutionRunId);
   return reset ? { kind: 'reset', ...reset } : undefined;
 }

@@ -27,8 +27,12 @@ export async function admitByHand(
   resources: Resources<ActionTypes>,
   call: HookCall,
 ): Promise<{ admitted: Admitted; repeats: Repeat | null }> {
-  const { action, ...admitted } = await admit(resources, call);
-  const result = await claimAmongTwins(resources, action, admitted.claim, claimantOf(call));
+  const {
+    known: _known,
+    repeatWindowS,
+    ...admitted
+  } = await admit(resources, { ...call, ...(call.caller && { ...call.caller, executor: 'caller' }) });
+  const result = await claimAmongTwins(resources, { repeatWindowS }, admitted.claim, claimantOf(call));
   if (result.kind === 'taken') return { admitted, repeats: result.repeats };
   throw new ParleyError({ code: 'duplicate_action', message: 'The same action is already under way.' });
 }

@@ -1,8 +1,9 @@
 import { activityInfo, ApplicationFailure, getClient, log } from '@temporalio/activity';
 import { contextOf, ParleyClient } from '../../client/parley-client';
-import { findAction, promisedPolicyOf, settingsOf } from '../../client/proposals';
+import { findAction, NOT_THE_CALLERS, promisedPolicyOf, settingsOf } from '../../client/proposals';
 import { Resources } from '../../client/resources/resources';
 import { cancelIfCovered } from '../../client/sessions/cancel';
+import { guardedApproval } from '../../config/approvals';
 import type { ActionDefinition } from '../../config/actions';
 import { actionFlow } from '../../domain/actions/flow';
 import type { Repeat } from '../../domain/actions/resource';
@@ -30,6 +31,7 @@ import type { JsonObject } from '../../domain/shared/json';
 import { after } from '../../domain/shared/time';
 import { wasReset, type Service, type ServiceContext } from '../shared/service';
 import { reviewAmendment } from './amendment';
+import { previewForCaller } from './caller';
 import { admitByHand, claimActivities, findRepeat } from './claims';
 import { reconcile } from './consult';
 import { execute } from './execute';
@@ -37,7 +39,7 @@ import { hooksOf, type Hooks } from './hooks';
 import { fetchCall, largeActionActivities } from './large';
 import { checkPerson, checkResponder, missingGroup } from './people';
 import { preview } from './preview';
-import { QuickPreviews } from './quick-previews';
+import { CALLERS, QuickPreviews } from './quick-previews';
 import { findReset } from './reset';
 
 type Prepare = (call: HookCall, timeoutS: number, admitted: boolean, promised?: PromisedPolicy) => Promise<Preparation>;
@@ -51,7 +53,7 @@ export interface ActionActivities {
     timeoutS: number,
     promised?: PromisedPolicy,
   ) => Promise<Preparation | null>;
-  parleyCheckWorker: (originRunId: string, code: string) => Promise<{ reset: Reset | null; mayAuthorize: boolean }>;
+  parleyCheckWorker: (originRunId: string, code: string, executor: 'caller' | null) => Promise<{ reset: Reset | null; mayAuthorize: boolean }>;
   parleyCheckPerson: (call: PassedCall, timeoutS: number, check: PersonCheck) => Promise<Authorization>;
   parleyCheckMembership: (subject: string, groups: string[], receivedAt: number) => Promise<Authorization['outcome']>;
   parleyReviewAmendment: (
@@ -71,6 +73,8 @@ export interface ActionActivities {
 }
 
 const LEGACY_CHECK: PersonCheck = { decision: 'confirm', groups: [], allowedWithoutHook: false, expectsHook: true };
+
+const kindOf = ({ caller, code }: HookCall): string => (caller ? CALLERS : code);
 
 export function actionService({ config, taskQueue }: ServiceContext): Service {
   const handBackForS = config.unknownNameWaitS ?? DEFAULT_HAND_BACK_S;
@@ -133,7 +137,10 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
   }
 
   const prepare: Prepare = async (call, timeoutS, isAdmitted, promised) => {
-    const action = definitionWith(promised, call);
+    const action = call.caller ? undefined : definitionWith(promised, call);
+    if (!action && findAction(config, call.code))
+      return { outcome: 'refused', message: `The code ${NOT_THE_CALLERS}.` };
+    if (!action && promised && !guardedApproval(config, call.code)) lacksPolicy(call);
     let admitted: Admitted | undefined;
     let repeats: Repeat | null | undefined;
     try {
@@ -143,28 +150,37 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
       return { outcome: 'refused', message: error.message };
     }
     const proposal = { ...call, arguments: admitted?.arguments ?? call.arguments };
-    const result = await preview(config, action, proposal, after(Date.now(), timeoutS));
+    const deadline = after(Date.now(), timeoutS);
+    const result = await (action
+      ? preview(config, action, proposal, deadline)
+      : previewForCaller(config, proposal, deadline));
     if (!result.ok) {
       const { refused, message, cause } = result;
       return { outcome: refused ? 'refused' : 'failed', message, admitted, ...(cause !== message && { why: cause }) };
     }
     checkStages(promised, call, result.value);
     if (result.value.policy?.length === 0) {
-      [repeats] = await Promise.all([isAdmitted ? findRepeat(resources(), action, call) : repeats, heedCancel(call)]);
+      [repeats] = await Promise.all([
+        isAdmitted && action ? findRepeat(resources(), action, call) : repeats,
+        heedCancel(call),
+      ]);
     }
-    const amendable = hooksOf(action).reviewAmendment !== undefined;
+    const amendable = action && hooksOf(action).reviewAmendment !== undefined;
     return { outcome: 'ready', ...result.value, admitted, repeats, amendable, settings: settingsOf(config, action) };
   };
 
   const activities: ActionActivities = {
-    parleyPreviewAction: (call, ...rest) => previews.timed(call.code, () => prepare(call, ...rest)),
+    parleyPreviewAction: (call, ...rest) => previews.timed(kindOf(call), () => prepare(call, ...rest)),
 
     async parleyPreviewQuickly(originRunId, call, timeoutS, promised) {
       // A reset run must first find out what the original run did.
-      return wasReset(originRunId) ? null : previews.tryNow(call.code, () => prepare(call, timeoutS, true, promised));
+      return wasReset(originRunId)
+        ? null
+        : previews.tryNow(kindOf(call), () => prepare(call, timeoutS, true, promised));
     },
 
-    async parleyCheckWorker(originRunId, code) {
+    async parleyCheckWorker(originRunId, code, executor) {
+      if (executor) return { reset: await findReset(originRunId, executor), mayAuthorize: false };
       const action = findAction(config, code);
       return { reset: await findReset(originRunId), mayAuthorize: !action || settingsOf(config, action).authorizes };
     },
@@ -173,7 +189,7 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
       const call = await fetchCall(passed);
       // An action that no worker has any more can still be declined.
       const needsNoHooks = check.decision === 'decline' && check.allowedWithoutHook && !findAction(config, call.code);
-      const hooks = needsNoHooks ? {} : hooksOf(definitionFor(call));
+      const hooks = needsNoHooks || call.caller ? {} : hooksOf(definitionFor(call));
       return checkOrHandBack(hooks, call, after(Date.now(), timeoutS), check);
     },
 

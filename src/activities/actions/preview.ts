@@ -12,9 +12,9 @@ import { hooksOf } from './hooks';
 import { toPrompt, toStored } from './results';
 
 /** Throws unless `given` is a policy that enough people could meet, so that a faulty one fails the action. */
-async function checkPolicy(
+export async function checkPolicy(
   config: ParleyConfig,
-  { confirmTtlS = DEFAULT_SETTINGS.confirmTtlS }: ActionDefinition,
+  { confirmTtlS = DEFAULT_SETTINGS.confirmTtlS }: Pick<ActionDefinition, 'confirmTtlS'>,
   given: unknown,
   customerId: string,
 ): Promise<StageRule[]> {

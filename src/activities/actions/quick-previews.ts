@@ -6,9 +6,12 @@ const QUICK_MS = 250;
 /** A workflow task decides no command while it waits for a preview, so it waits no longer than this. */
 const LONGEST_WAIT_MS = 1000;
 
+/** Stands for every action that its caller executes, whose preview is taken to be quick until it proves slow. */
+export const CALLERS = '';
+
 /** Remembers which actions this worker has previewed quickly. A slow preview is thus not started twice every time. */
 export class QuickPreviews {
-  private readonly quickCodes = new Set<string>();
+  private readonly quickCodes = new Set([CALLERS]);
 
   async timed(code: string, preview: () => Promise<Preparation>): Promise<Preparation> {
     const startedAt = Date.now();

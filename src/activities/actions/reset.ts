@@ -1,9 +1,24 @@
 import { activityInfo, getClient } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { decode, eventsOf, millisOf } from '../../temporal/history';
+import { Reading } from '../../temporal/reading';
+import { actionFlow } from '../../domain/actions/flow';
+import type { ActionTypes } from '../../domain/actions/state';
 import type { Execution, Reset } from '../../domain/actions/work';
 import type { Address } from '../../domain/shared/ids';
 import { wasReset } from '../shared/service';
+
+/** Reads only the original run. `readNow` would follow it into the run that is asking. */
+async function lastRunner(temporal: Client, original: Address): Promise<Reset['earlier']> {
+  let reading: Reading<ActionTypes> | undefined;
+  for await (const event of eventsOf(temporal, original)) {
+    if (reading) await reading.take(event);
+    else reading = await Reading.begin(temporal, actionFlow, original, event);
+  }
+  if (!reading) return 'forgotten';
+  const { runner, attempts, prompt, approval } = reading.resource;
+  return runner ? { runner, attempts, prompt, approval } : null;
+}
 
 async function lastExecution(temporal: Client, original: Address): Promise<Reset['earlier']> {
   let last: Reset['earlier'] = 'forgotten';
@@ -18,7 +33,7 @@ async function lastExecution(temporal: Client, original: Address): Promise<Reset
 }
 
 /** Describes the Reset that made the calling run. For any other run it gives null, without calling Temporal. */
-export async function findReset(originRunId: string): Promise<Reset | null> {
+export async function findReset(originRunId: string, executor?: 'caller'): Promise<Reset | null> {
   const run = activityInfo().workflowExecution;
   if (!run || !wasReset(originRunId)) return null;
   const temporal = getClient();
@@ -29,6 +44,6 @@ export async function findReset(originRunId: string): Promise<Reset | null> {
     // Only a task that completed counts. The one that is calling has yet to.
     if (event.workflowTaskCompletedEventAttributes) firstTaskAt ??= millisOf(event.eventTime);
   }
-  const earlier = await lastExecution(temporal, { workflowId: run.workflowId, runId: originRunId });
+  const earlier = await (executor ? lastRunner : lastExecution)(temporal, { workflowId: run.workflowId, runId: originRunId });
   return { at, firstTaskAt: firstTaskAt ?? null, earlier };
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { listQuery } from '../../temporal/list';
-import { actionCommands as commands, createActionBody, intentBody } from '../../domain/actions/bodies';
+import { actionCommands as commands, intentBody, proposalBody } from '../../domain/actions/bodies';
 import { ACTION_STATUSES } from '../../domain/actions/resource';
 import { typedReplyBody } from '../../domain/approvals/typed-reply';
 import { identifier, object, oneOf, optional } from '../../domain/shared/shape';
@@ -12,7 +12,7 @@ import {
   sessionReplySchema,
 } from '../schemas/actions';
 import { listSchema } from '../schemas/shared';
-import { EVERYONE, PROGRAMS, RESPONDERS } from '../shared/access';
+import { EVERYONE, forbidden, PROGRAMS, RESPONDERS } from '../shared/access';
 import { waitSeconds } from '../shared/request';
 import { CREATED, waitQuery, type Routes } from '../shared/routes';
 
@@ -45,7 +45,7 @@ export function actionRoutes(routes: Routes): void {
     operation: 'actions.create',
     summary: 'Propose an action',
     roles: PROGRAMS,
-    body: createActionBody,
+    body: proposalBody,
     result,
     statuses: [...CREATED, 202],
     handle: ({ body, options }) => actions.create(body, options),
@@ -147,6 +147,26 @@ export function actionRoutes(routes: Routes): void {
   });
 
   routes.add({
+    route: 'POST /v1/actions/:id/begin',
+    operation: 'actions.begin',
+    summary: 'Take or renew the right to run an action that its caller executes. Only a 200 is permission',
+    roles: PROGRAMS,
+    body: commands.begin,
+    result,
+    handle: ({ id, body, options }) => actions.begin(id, body, options),
+  });
+
+  routes.add({
+    route: 'POST /v1/actions/:id/report',
+    operation: 'actions.report',
+    summary: 'Say what came of running an action',
+    roles: PROGRAMS,
+    body: commands.report,
+    result,
+    handle: ({ id, body, options }) => actions.report(id, body, options),
+  });
+
+  routes.add({
     route: 'POST /v1/actions/:id/retry',
     operation: 'actions.retry',
     summary: 'Try a retryable failure again, under the same idempotency key',
@@ -160,11 +180,15 @@ export function actionRoutes(routes: Routes): void {
   routes.add({
     route: 'POST /v1/actions/:id/resolve',
     operation: 'actions.resolve',
-    summary: 'Say what an unknown outcome really was',
-    roles: ['service'],
+    summary: 'Say what an unknown outcome really was. An `agent` may only if its caller executes the action',
+    roles: PROGRAMS,
     body: commands.resolve,
     query: waitQuery,
     result,
-    handle: ({ id, body, options }) => actions.resolve(id, body, options),
+    async handle({ id, body, options, caller }) {
+      if (caller.role === 'agent' && !(await actions.get(id)).executor)
+        throw forbidden('The role "agent" may resolve only an action that its caller executes.');
+      return actions.resolve(id, body, options);
+    },
   });
 }

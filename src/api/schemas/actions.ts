@@ -64,6 +64,9 @@ export const actionSchema: z.ZodType<Shown<Action>> = z.object({
     .object({ id: z.string().nullable(), at: time, other_customer: z.literal(true).optional() })
     .nullish()
     .describe('The twin that took effect within `repeatWindowS`'),
+  executor: z.literal('caller').optional(),
+  runner: z.string().nullish().describe('The latest runner that began it'),
+  lease_expires_at: time.nullish(),
   notifications: notificationsSchema,
   custom_authorization: z.literal(true).optional(),
   processing: z

@@ -24,7 +24,7 @@ export function cancelTargets(body: object): SweepTarget[] {
     { workflowType: clarificationFlow.workflowType, statuses: ['pending'], signal: 'cancel', body },
     {
       workflowType: actionFlow.workflowType,
-      statuses: ['preparing', 'awaiting_confirmation'],
+      statuses: ['preparing', 'awaiting_confirmation', 'approved'],
       signal: 'cancel_unconfirmed',
       body,
     },
@@ -60,7 +60,7 @@ export async function refuseIfCancelled<T extends FlowTypes>(
 ): Promise<void> {
   const target = cancelTargets({}).find(({ workflowType }) => workflowType === flow.workflowType);
   const waits = (): boolean => !watch.closed && (target?.statuses.includes(watch.reading.resource.status) ?? false);
-  if (!target || name === 'cancel' || !waits()) return;
+  if (!target || name === 'cancel' || name === 'report' || !waits()) return;
   const mark = await readMark(context, 'cancel', flow.summarise(watch.resource).session_id ?? '');
   if (!mark || mark.at < watch.reading.startedAt) return;
 

@@ -19,7 +19,7 @@ import { unlistedIn } from '../resources/start';
  */
 
 const FLOWS = [clarificationFlow, actionFlow];
-const WAITING_STATUSES = ['pending', 'preparing', 'awaiting_confirmation'];
+const WAITING_STATUSES = ['pending', 'preparing', 'awaiting_confirmation', 'approved'];
 const USUAL_ROWS = 200;
 const INDEX_WAIT_MS = 5000;
 

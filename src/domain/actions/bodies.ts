@@ -1,4 +1,20 @@
-import { identifier, integer, json, jsonObject, object, oneOf, optional, text, type Infer } from '../shared/shape';
+import { wireStages } from '../approvals/policy';
+import { isRecord } from '../shared/json';
+import {
+  flag,
+  identifier,
+  integer,
+  json,
+  jsonObject,
+  object,
+  oneOf,
+  optional,
+  refine,
+  text,
+  type Infer,
+  type ObjectOf,
+  type Shape,
+} from '../shared/shape';
 import { KIB } from '../shared/text';
 
 /** Each call of a hook stores all of these in the history again, and `reconcile` may be called a hundred times. */
@@ -13,13 +29,58 @@ const said = text({ maxBytes: 64 * KIB, blank: true });
 const message = optional(text({ maxBytes: MAX_MESSAGE_BYTES, blank: true }));
 const data = optional(json(MAX_DATA_BYTES));
 
-export const createActionBody = object({
-  session_id: identifier,
-  code: identifier,
-  arguments: jsonObject(MAX_ARGUMENT_BYTES),
-  customer,
-  metadata,
-});
+const lease_s = optional(integer(1, 300));
+
+/** What a caller that executes an action says in place of a configuration. */
+const terms = {
+  prompt: optional(text({ maxBytes: MAX_MESSAGE_BYTES })),
+  approval: optional(wireStages),
+  dedupe_key: optional(json(MAX_ARGUMENT_BYTES)),
+  repeat_window_s: optional(integer(0, Number.MAX_SAFE_INTEGER)),
+  remember: optional(flag),
+};
+export type CallerTerms = ObjectOf<typeof terms>;
+
+/** With a `runner`, an action that needs nobody's approval is begun as it is created. */
+export const callerFields = { ...terms, runner: optional(identifier), lease_s };
+
+function proposalOf(maxArgumentBytes: number) {
+  const fields = {
+    session_id: identifier,
+    code: identifier,
+    arguments: jsonObject(maxArgumentBytes),
+    customer,
+    metadata,
+    executor: optional(oneOf('caller')),
+    ...callerFields,
+  };
+  return refine(object(fields), (body) => {
+    const stray = body.executor ? undefined : Object.keys(callerFields).find((field) => field in body);
+    return stray !== undefined && `may have ${stray} only with executor: "caller"`;
+  });
+}
+
+export const createActionBody = proposalOf(MAX_ARGUMENT_BYTES);
+const uncut = proposalOf(Infinity);
+
+/** A proposal as it is received: if its caller executes it, long arguments have yet to be cut. */
+export const proposalBody: Shape<CreateAction> = {
+  ...createActionBody,
+  read: (value, ...rest) =>
+    (isRecord(value) && value.executor === 'caller' ? uncut : createActionBody).read(value, ...rest),
+};
+
+/** Undefined for an action that Parley executes. */
+export function termsOf({
+  executor,
+  prompt,
+  approval,
+  dedupe_key,
+  repeat_window_s,
+  remember,
+}: CreateAction): CallerTerms | undefined {
+  return executor && { prompt, approval, dedupe_key, repeat_window_s, remember };
+}
 
 export const intentBody = object({ text: said, customer });
 
@@ -53,7 +114,14 @@ export const actionCommands = {
     operator,
     attempt,
   }),
-  /** From a session's cancel, which must leave a confirmed action alone. */
+  begin: object({ runner: identifier, lease_s }),
+  report: object({
+    runner: identifier,
+    outcome: oneOf('succeeded', 'refused', 'errored', 'unknown_outcome'),
+    message,
+    data,
+  }),
+  /** From a session's cancel, which must leave an action alone once it has begun. */
   cancel_unconfirmed: object({ ...sender, reason }),
   /** From an attempt that finished after its deadline. */
   late_result: object({
@@ -91,3 +159,9 @@ export type ReplyToAction = Infer<typeof actionCommands.reply>;
 /** An operator's word on whether an attempt took effect. */
 export type ResolveAction = Infer<typeof actionCommands.resolve>;
 export type LateResult = Infer<typeof actionCommands.late_result>;
+
+/** Asks for the right to run an action, or renews its lease. `runner` is a new name for each try. */
+export type BeginAction = Infer<typeof actionCommands.begin>;
+
+/** What came of running an action, from the runner that began it. */
+export type ReportAction = Infer<typeof actionCommands.report>;

@@ -7,7 +7,8 @@ import { reconcileKey, onAttemptResult, onFinding, endBackoff } from './executio
 import { onPreview, withdraw } from './proposal';
 import { giveUp, onReset, resolve, retry } from './recovery';
 import { onAuthorization, onRequest } from './requests';
-import { hasOutcome, interrupted } from './resource';
+import { hasOutcome, interrupted, NOT_BEGUN_MESSAGE } from './resource';
+import { begin, lapse, report } from './runner';
 import { end, type ActionState, type ActionTypes } from './state';
 import { onWaitingAlarm, waitingAlarm } from './waiting';
 
@@ -31,6 +32,10 @@ function applyCommand(state: ActionState, command: CommandOf<ActionTypes['comman
       return retry(state, command, now);
     case 'resolve':
       return resolve(state, command, now);
+    case 'begin':
+      return begin(state, command, now);
+    case 'report':
+      return report(state, command, now);
     case 'late_result':
       return { state: onAttemptResult(state, command.body.attempt, command.body, now), verdicts: [accept(command)] };
   }
@@ -41,6 +46,10 @@ export function nextAlarm(state: ActionState): Alarm | undefined {
   switch (phase.name) {
     case 'waiting':
       return waitingAlarm(state);
+    case 'approved':
+      return { at: phase.until, label: 'Expire unless begun' };
+    case 'leased':
+      return { at: phase.until, label: 'End the lease' };
     case 'backing_off':
       return { at: phase.until, label: 'Make the next attempt' };
     case 'reconciling':
@@ -57,6 +66,10 @@ function onAlarm(state: ActionState, now: number): Step<ActionState> {
   switch (phase.name) {
     case 'waiting':
       return onWaitingAlarm(state, now);
+    case 'approved':
+      return { state: end(state, 'expired', now, { message: NOT_BEGUN_MESSAGE }) };
+    case 'leased':
+      return { state: lapse(state, now) };
     case 'backing_off':
       return { state: endBackoff(state, phase.neverBegan, now) };
     case 'reconciling':

@@ -1,4 +1,5 @@
 import { after, backoffS } from '../shared/time';
+import { awaitRunner } from './runner';
 import { end, enter, update, type ActionState, type Details, type StatusNotes, type Phase } from './state';
 import type { AttemptOutcome, Finding } from './work';
 
@@ -27,6 +28,7 @@ function beginAttempt(state: ActionState, now: number, details?: Details): Actio
 
 /** A confirm or a retry, received at `consentAt`, allows up to `maxAttempts` attempts. */
 export function beginRound(state: ActionState, consentAt: number, now: number, details?: Details): ActionState {
+  if (state.caller) return awaitRunner(state, now, details);
   const attemptsLeft = state.settings.maxAttempts;
   return beginAttempt({ ...state, consentAt, attemptsLeft, handedBackSince: undefined }, now, details);
 }
@@ -61,7 +63,7 @@ export function endBackoff(state: ActionState, neverBegan: boolean, now: number)
 export function onAttemptResult(state: ActionState, attempt: number, result: AttemptOutcome, now: number): ActionState {
   const { phase, resource, attemptsLeft, settings } = state;
   const notes = { message: result.message };
-  if (phase.name === 'ended' || attempt > resource.attempts) return state;
+  if (state.caller || phase.name === 'ended' || attempt > resource.attempts) return state;
   // A success counts even from an earlier attempt, and even if that attempt was since believed to have failed.
   if (result.outcome === 'succeeded') return end(state, 'succeeded', now, { ...notes, data: result.data });
 

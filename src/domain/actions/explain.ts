@@ -47,6 +47,15 @@ function awaited(state: ActionState): string[] {
         signalHint('Decline for the customer', 'decline', { by }),
         signalHint('Withdraw it', 'cancel'),
       ];
+    case 'approved':
+      return [
+        `Waiting until ${timestamp(phase.until)} for its caller to begin it.\n`,
+        signalHint('Withdraw it', 'cancel'),
+      ];
+    case 'leased':
+      return [
+        `Its caller is running it as ${literal(resource.runner ?? '')}, with a lease until ${timestamp(phase.until)}. Send nothing.`,
+      ];
     case 'attempting':
       return [`Attempt ${resource.attempts} is executing, until ${timestamp(attempt.deadline)} at most. Send nothing.`];
     case 'backing_off':

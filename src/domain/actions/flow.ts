@@ -4,7 +4,7 @@ import type { Flow, Origin } from '../shared/flow';
 import { parse } from '../shared/shape';
 import { oneLine } from '../shared/text';
 import { after, timestamp } from '../shared/time';
-import { actionCommands, createActionBody } from './bodies';
+import { actionCommands, createActionBody, termsOf } from './bodies';
 import { decide, nextAlarm } from './decide';
 import { reconcileKey } from './execution';
 import { explain } from './explain';
@@ -15,8 +15,9 @@ import { expiresAt } from './waiting';
 import type { ActionTask } from './work';
 
 function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, settings }: Origin): ActionState {
-  const { metadata = null, ...request } = parse(createActionBody, body);
-  const { promised, repeats = null, ...known } = readStartSettings(settings);
+  const request = parse(createActionBody, body);
+  const { session_id, code, customer, metadata = null, executor } = request;
+  const { promised, proposer, repeats = null, ...known } = readStartSettings(settings);
   const created_at = timestamp(createdAt);
   return {
     resource: {
@@ -24,7 +25,10 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
       status: 'preparing',
       workflow_id: workflowId,
       created_at,
-      ...request,
+      session_id,
+      code,
+      arguments: request.arguments,
+      customer,
       proposed_arguments: request.arguments,
       metadata,
       prompt: null,
@@ -37,6 +41,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
       timeline: [{ at: created_at, event: 'preparing' }],
       approval: null,
       repeats,
+      ...(executor && { executor, runner: null, lease_expires_at: null }),
     },
     phase: { name: 'preparing' },
     createdAt,
@@ -51,6 +56,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
     attemptsLeft: 0,
     attempt: { startedAt: 0, deadline: 0 },
     claim,
+    ...(executor && { caller: termsOf(request), proposer }),
   };
 }
 
@@ -66,12 +72,14 @@ function checkTask(state: ActionState, phase: Extract<Phase, { name: 'authorizin
 }
 
 function phaseTasks(state: ActionState): ActionTask[] {
-  const { phase, resource, settings, claim, promised } = state;
+  const { phase, resource, settings, claim, promised, caller } = state;
   const { timeoutS } = settings;
   const call = hookCall(state);
   switch (phase.name) {
-    case 'preparing':
-      return [{ key: 'prepare', kind: 'prepare', call, timeoutS, admitted: claim !== undefined, promised }];
+    case 'preparing': {
+      const proposal = { ...call, ...(caller && { caller }) };
+      return [{ key: 'prepare', kind: 'prepare', call: proposal, timeoutS, admitted: claim !== undefined, promised }];
+    }
     case 'authorizing':
       return [checkTask(state, phase)];
     case 'attempting': {
@@ -93,7 +101,7 @@ function mayStayOpenLong(state: ActionState): boolean {
   const isFar = (time: number): boolean => time > after(state.createdAt, KEEP_CLAIM_EVERY_S);
   const { phase } = state;
   if (phase.name === 'waiting' || phase.name === 'authorizing') return isFar(expiresAt(state));
-  if (phase.name === 'resting') return isFar(phase.until);
+  if (phase.name === 'resting' || phase.name === 'approved' || phase.name === 'leased') return isFar(phase.until);
   return phase.name === 'reconciling' || phase.name === 'unknown';
 }
 

@@ -1,4 +1,5 @@
 import type { Json } from '../shared/json';
+import type { BeginAction } from './bodies';
 import type { Repeat } from './resource';
 import { DEFAULT_HAND_BACK_S, type ActionSettings, type AttemptOutcome, type PromisedPolicy } from './work';
 
@@ -28,6 +29,7 @@ export function readAttempt(stored: AttemptOutcome): AttemptOutcome {
 export type StartSettings = Pick<ActionSettings, 'timeoutS' | 'reconciles' | 'authorizes'> & {
   promised?: PromisedPolicy;
   repeats?: Repeat | null;
+  proposer?: BeginAction;
 };
 
 /** 0.2.0 stored the settings of an action with a policy under `withPolicy`. */

@@ -7,6 +7,7 @@ import { after, timestamp } from '../shared/time';
 import type { CancelAction } from './bodies';
 import { beginRound } from './execution';
 import { whyStaleAttempt } from './recovery';
+import { beginForProposer } from './runner';
 import { end, enter, update, type ActionState } from './state';
 import { expiresAt, openNextStage, whyTooLate } from './waiting';
 import type { Preparation } from './work';
@@ -21,7 +22,7 @@ function awaitConfirmation(state: ActionState, now: number): ActionState {
 function approveByPolicy(state: ActionState, now: number): ActionState {
   const { createdAt, settings } = state;
   if (now > after(createdAt, settings.confirmTtlS)) return end(state, 'expired', now);
-  return beginRound(state, createdAt, now, { via: 'policy' });
+  return beginForProposer(beginRound(state, createdAt, now, { via: 'policy' }), now);
 }
 
 /** A policy never approves a repeat: where it would ask nobody, the customer is asked. */
@@ -64,7 +65,8 @@ export function onPreview(before: ActionState, preparation: Preparation, now: nu
 }
 
 export function withdraw(state: ActionState, command: Command<string, CancelAction>, now: number): Step<ActionState> {
-  const refusal = whyStaleAttempt(state.resource, command.body) ?? whyTooLate(state, command);
+  const tooLate = state.phase.name === 'approved' ? undefined : whyTooLate(state, command);
+  const refusal = whyStaleAttempt(state.resource, command.body) ?? tooLate;
   if (refusal) return { state, verdicts: [refuse(command, refusal)] };
   const { by, operator, reason } = command.body;
   return { state: end(state, 'cancelled', now, { details: { by, operator, reason } }), verdicts: [accept(command)] };

@@ -5,6 +5,7 @@ import { after } from '../shared/time';
 import type { CancelAction, ResolveAction, RetryAction } from './bodies';
 import { beginRound, markUnknown, RESET_CAUSE, awaitRetry } from './execution';
 import { GIVEN_UP_MESSAGE, type Action } from './resource';
+import { awaitRunner } from './runner';
 import { end, update, type ActionState, type Details, type Phase } from './state';
 import type { Reset } from './work';
 
@@ -26,9 +27,10 @@ export function whyStaleAttempt({ attempts }: Action, { attempt = attempts }: Re
 
 /** Once an action has been retried, a `resolve` or a `retry` that names no attempt may be a repeat of an earlier one. */
 export function whyAttemptNeeded({ status, timeline }: Action, { attempt }: Recovery['body']): Refusal | undefined {
-  if (['succeeded', 'refused', 'failed'].includes(status)) return undefined;
+  if (['succeeded', 'errored', 'refused', 'failed'].includes(status)) return undefined;
   const rested = timeline.findIndex(({ event }) => event === 'retryable_failed');
-  const wasRetried = rested >= 0 && timeline.slice(rested).some(({ event }) => event === 'executing');
+  const wasRetried =
+    rested >= 0 && timeline.slice(rested).some(({ event }) => event === 'executing' || event === 'approved');
   const message = 'is needed, since this action has been retried. Read the action, and send its `attempts`';
   return wasRetried && attempt === undefined ? invalid([{ path: 'attempt', message }]) : undefined;
 }
@@ -93,9 +95,10 @@ export function giveUp(state: ActionState, command: Command<'cancel', CancelActi
 export function onReset(before: ActionState, { at, firstTaskAt, earlier }: Reset, now: number): ActionState {
   if (before.phase.name === 'ended' || before.reset?.at === at) return before;
   const state = { ...before, reset: { at, firstTaskAt: firstTaskAt ?? now } };
-  if (earlier === null) return state;
+  if (earlier === null) return state.phase.name === 'approved' ? awaitRunner(state, now) : state;
   const details = { cause: RESET_CAUSE };
   if (earlier === 'forgotten') return markUnknown(state, now, { details });
+  if (!('call' in earlier)) return markUnknown(update(state, earlier), now, { details });
 
   const { call, deadline, prompt, settings, approval = null } = earlier;
   if (call.attempt <= state.resource.attempts && state.phase.name !== 'attempting') return state;

@@ -6,11 +6,13 @@ import type { Json, JsonObject } from '../shared/json';
 export const ACTION_STATUSES = [
   'preparing',
   'awaiting_confirmation',
+  'approved',
   'executing',
   'reconciling',
   'unknown_outcome',
   'retryable_failed',
   'succeeded',
+  'errored',
   'refused',
   'failed',
   'declined',
@@ -100,6 +102,12 @@ export interface Action extends Resource<ActionStatus> {
   approval: Approval | null;
   /** Set if the same was done a short while ago. Such an action is never approved by policy. */
   repeats?: Repeat | null;
+  /** Present if its caller executes it. So are the next two. */
+  executor?: 'caller';
+  /** The latest runner that began it. */
+  runner?: string | null;
+  /** While it is `executing`: when its outcome becomes unknown, unless the runner renews or reports. */
+  lease_expires_at?: string | null;
   /** Present if the host's `authorizeConfirmation` has a say in who may decide. */
   custom_authorization?: true;
   /** Absent when there are none. */
@@ -112,11 +120,13 @@ export interface Action extends Resource<ActionStatus> {
 export const NEUTRAL_MESSAGES: Record<ActionStatus, string | null> = {
   preparing: null,
   awaiting_confirmation: null,
+  approved: null,
   executing: null,
   reconciling: 'We are checking whether this went through. Please do not request it again.',
   unknown_outcome: 'We could not confirm whether this went through. Please do not request it again until we have.',
   retryable_failed: 'This did not go through, and nothing was changed. It can be tried again.',
   succeeded: 'This has been done.',
+  errored: 'This was tried and gave an error. Some of it may have been done.',
   refused: 'This cannot be done.',
   failed: 'This could not be done, and nothing was changed.',
   declined: 'This was declined, and nothing was changed.',
@@ -124,6 +134,7 @@ export const NEUTRAL_MESSAGES: Record<ActionStatus, string | null> = {
   expired: 'This was not confirmed in time, and nothing was changed.',
 };
 
+export const NOT_BEGUN_MESSAGE = 'This was approved but not started in time, and nothing was changed.';
 export const GIVEN_UP_MESSAGE = 'This did not go through and will not be tried again. Nothing was changed.';
 
 export function isApprovedByPolicy({ approval }: Action): boolean {
@@ -133,7 +144,8 @@ export function isApprovedByPolicy({ approval }: Action): boolean {
 /** The people whose confirmations count, in order. */
 export function approversOf({ approval, timeline }: Action): string[] {
   if (approval) return votersIn(approval.stages);
-  const confirmed = timeline.find(({ event, by, via }) => isInDoubt({ status: event as ActionStatus }) && by && !via);
+  const follows = (status: ActionStatus): boolean => status === 'approved' || isInDoubt({ status });
+  const confirmed = timeline.find(({ event, by, via }) => follows(event as ActionStatus) && by && !via);
   return confirmed?.by === undefined ? [] : [confirmed.by];
 }
 
@@ -141,9 +153,14 @@ export function isUnconfirmed({ status }: Pick<Action, 'status'>): boolean {
   return status === 'preparing' || status === 'awaiting_confirmation';
 }
 
-/** True once the action is known to have been carried out. */
+/** True while nothing is under way, so that a cancel still stops the action. */
+export function isUnbegun(action: Pick<Action, 'status'>): boolean {
+  return isUnconfirmed(action) || action.status === 'approved';
+}
+
+/** True once the action is known to have been carried out, if only as far as an error. */
 export function tookEffect({ status }: Pick<Action, 'status'>): boolean {
-  return status === 'succeeded';
+  return status === 'succeeded' || status === 'errored';
 }
 
 /** True where the effect may or may not have happened. */
@@ -153,7 +170,12 @@ export function isInDoubt({ status }: Pick<Action, 'status'>): boolean {
 
 /** True once the action has ended, or needs an operator. */
 export function hasOutcome(action: Pick<Action, 'status'>): boolean {
-  return !isUnconfirmed(action) && action.status !== 'executing' && action.status !== 'reconciling';
+  return !isUnbegun(action) && action.status !== 'executing' && action.status !== 'reconciling';
+}
+
+/** A wait ends at an outcome, or when it is the caller's turn to run the action. */
+export function endsWait(action: Pick<Action, 'status'>): boolean {
+  return hasOutcome(action) || action.status === 'approved';
 }
 
 /** How an action reads once an operator has cancelled or terminated its workflow. */
@@ -161,6 +183,6 @@ export function interrupted(action: Action): Action {
   if (action.status === 'retryable_failed')
     return { ...action, status: 'failed', message: GIVEN_UP_MESSAGE, retry_until: null };
   if (hasOutcome(action)) return action;
-  const status = isUnconfirmed(action) ? 'cancelled' : 'unknown_outcome';
-  return { ...action, status, message: NEUTRAL_MESSAGES[status] };
+  const status = isUnbegun(action) ? 'cancelled' : 'unknown_outcome';
+  return { ...action, status, message: NEUTRAL_MESSAGES[status], ...(action.executor && { lease_expires_at: null }) };
 }

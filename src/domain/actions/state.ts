@@ -4,7 +4,7 @@ import type { Refusal } from '../shared/errors';
 import type { Json, JsonObject } from '../shared/json';
 import { cutToBytes } from '../shared/text';
 import { timestamp } from '../shared/time';
-import type { actionCommands, AmendAction, DeclineAction } from './bodies';
+import type { actionCommands, AmendAction, BeginAction, CallerTerms, DeclineAction } from './bodies';
 import { NEUTRAL_MESSAGES, type Action, type ActionStatus, type TimelineEntry } from './resource';
 import type {
   ActionReport,
@@ -37,6 +37,8 @@ export type Request =
  * - `preparing`: a worker is to run the preview and ask for the policy.
  * - `waiting`: people are to decide. With a policy, this covers every stage.
  * - `authorizing`: the host is asked about one person's request. Later commands keep their place in the queue.
+ * - `approved`: its caller executes it, and a runner is to begin by `until`.
+ * - `leased`: a runner has begun, and is to renew or report by `until`.
  * - `attempting`: `execute` is running.
  * - `backing_off`: an attempt had no effect, and the next one begins at `until`.
  * - `reconciling`: an attempt may have had its effect, and the host is asked whether it did.
@@ -48,6 +50,8 @@ export type Phase =
   | { name: 'waiting' }
   /** `check` is absent if the request was taken under the rules of 0.1.0. */
   | ({ name: 'authorizing'; check?: PersonCheck } & Request)
+  | { name: 'approved'; until: number }
+  | { name: 'leased'; until: number }
   | { name: 'attempting' }
   /** `neverBegan` says that the attempt before reached no worker. */
   | { name: 'backing_off'; until: number; neverBegan: boolean }
@@ -89,6 +93,12 @@ export interface ActionState {
   lastRefusal?: { commandId: string; at: number; standing: string; refusal: Refusal };
   /** When an attempt first came to a worker that lacks the action, if the latest one did. */
   handedBackSince?: number;
+  /** Present if its caller executes it. */
+  caller?: CallerTerms;
+  /** The runner that came with the proposal. */
+  proposer?: BeginAction;
+  /** Every runner that has begun it. */
+  runners?: string[];
   /** True while replaying what a 0.1.0 worker decided. It recorded less, and knew no policies. */
   legacy?: boolean;
 }
@@ -151,7 +161,8 @@ export function enter(
   const noted = status === state.resource.status ? state : addToTimeline(state, status, now, notes.details);
   const message = notes.message?.trim() ? notes.message : NEUTRAL_MESSAGES[status];
   const retry_until = phase.name === 'resting' && !state.legacy ? timestamp(phase.until) : null;
-  return { ...update(noted, { status, message, data: notes.data ?? null, retry_until }), phase };
+  const lease = state.caller && { lease_expires_at: phase.name === 'leased' ? timestamp(phase.until) : null };
+  return { ...update(noted, { status, message, data: notes.data ?? null, retry_until, ...lease }), phase };
 }
 
 export function end(state: ActionState, status: ActionStatus, now: number, notes?: StatusNotes): ActionState {
@@ -172,5 +183,6 @@ export function hookCall({ resource, binding, confirmedBy, confirmation, approva
     confirmation,
     approvals,
     attempt: resource.attempts,
+    ...(resource.executor && { caller: {} }),
   };
 }

@@ -5,7 +5,8 @@ import type { Refusal } from '../shared/errors';
 import type { Json, JsonObject } from '../shared/json';
 import { KIB } from '../shared/text';
 import type { WordLists } from '../replies';
-import type { Customer, Repeat } from './resource';
+import type { CallerTerms } from './bodies';
+import type { Action, Customer, Repeat } from './resource';
 
 /* What an action asks of the outside world, and what it is told. All of it is stored in histories. */
 
@@ -47,6 +48,8 @@ export interface HookCall {
   /** Absent in what 0.1.0 stored. */
   approvals?: CountedVote[];
   attempt: number;
+  /** Present if its caller executes it. Only the preview is told the terms. */
+  caller?: CallerTerms;
 }
 
 /** A call or a batch of events that is larger than this is kept out of the history, which it would fill vote by vote. */
@@ -154,13 +157,16 @@ export type Finding = Caused &
     | { outcome: 'unknown' }
   );
 
+/** How far a run got with an action that its caller executes. */
+export type Begun = Pick<Action, 'runner' | 'attempts' | 'prompt' | 'approval'>;
+
 /** The operator's Reset that made this run. */
 export interface Reset {
   at: number;
   /** When the run's first task ended, having taken the signals that Temporal sent again. Null during that task. */
   firstTaskAt: number | null;
   /** The last attempt of the original run, which alone could execute. Null if it made none. */
-  earlier: Execution | 'forgotten' | null;
+  earlier: Execution | Begun | 'forgotten' | null;
 }
 
 export type ActionReport =

@@ -1,4 +1,4 @@
-import { integer, list, object, optional, seconds, stringOr, type Checked } from '../shared/shape';
+import { integer, list, object, optional, parse, seconds, stringOr, type Checked, type Infer } from '../shared/shape';
 import type { Issue } from '../shared/errors';
 import { DAY_S } from '../shared/time';
 import { approverName, CUSTOMER, distinct, groupsIn, MAX_NAMES, usersIn } from './names';
@@ -31,6 +31,39 @@ const stages = list(
   }),
   { max: MAX_STAGES },
 );
+
+/** The same stages as a request's body has them. */
+export const wireStages = list(
+  object({
+    by: names,
+    count: optional(integer(1, MAX_COUNT)),
+    timeout_s: optional(duration),
+    remind_after_s: optional(list(duration, { max: MAX_REMINDERS })),
+    escalate: optional(object({ after_s: duration, to: names })),
+  }),
+  { max: MAX_STAGES },
+);
+export type WireStages = Infer<typeof wireStages>;
+
+export function fromWireStages(given: WireStages): Infer<typeof stages> {
+  return given.map(({ timeout_s, remind_after_s, escalate, ...stage }) => ({
+    ...stage,
+    timeoutS: timeout_s,
+    remindAfterS: remind_after_s,
+    escalate: escalate && { afterS: escalate.after_s, to: escalate.to },
+  }));
+}
+
+/** Throws unless `given` is a list of stages, as a configuration has them. */
+export function toWireStages(given: unknown): WireStages {
+  const { approval } = parse(object({ approval: stages }), { approval: given });
+  return approval.map(({ timeoutS, remindAfterS, escalate, ...stage }) => ({
+    ...stage,
+    timeout_s: timeoutS,
+    remind_after_s: remindAfterS,
+    escalate: escalate && { after_s: escalate.afterS, to: escalate.to },
+  }));
+}
 
 /** Checks what a host gave as its policy. Only a list is one: no value must never read as "no approval needed". */
 export function readPolicy(given: unknown, confirmTtlS: number): Checked<StageRule[]> {

@@ -1,4 +1,5 @@
 import type { Action } from '../../domain/actions/resource';
+import { cutArguments } from '../../domain/actions/shown';
 import type { Clarification } from '../../domain/clarifications/resource';
 import type { RoomEvent } from '../../domain/rooms/log';
 import type { Room } from '../../domain/rooms/view';
@@ -59,7 +60,10 @@ export function actionMethods(transport: Transport): ActionMethods {
     types: new Collection(transport, '/v1/action-types').list(),
     type: async (id, options) => transport.json({ method: 'GET', path: routes.pathOf(id, 'type') }, options),
     intents: new Collection(transport, '/v1/intents').create(),
-    create: routes.create(),
+    async create(body, options) {
+      const sent = body?.executor ? { ...body, arguments: await cutArguments(body.arguments) } : body;
+      return routes.create<Action>()(sent, options);
+    },
     async get(id, { until, ...options } = {}) {
       let isDone = until === 'prepared' ? isPrepared : hasOutcome;
       if (options.waitS && !until) {
@@ -75,6 +79,8 @@ export function actionMethods(transport: Transport): ActionMethods {
     reply: routes.command<ReplyResult>('reply', ({ action }) => isNotExecuting(action)),
     amend: routes.command('amend'),
     cancel: routes.command('cancel'),
+    begin: routes.command('begin'),
+    report: routes.command('report'),
     retry: routes.command<Action>('retry', hasOutcome),
     resolve: routes.command<Action>('resolve', hasOutcome),
   };

@@ -77,6 +77,9 @@ export interface ActionMethods {
   /** Changes the arguments of an action that awaits confirmation. It never executes by itself. */
   amend: Command<ActionBody<'amend'>, Action>;
   cancel: BareCommand<ActionBody<'cancel'>, Action>;
+  /** Asks for the right to run an action that its caller executes, or renews it. A `queued` result is no permission. */
+  begin: Command<actions.BeginAction, Action>;
+  report: Command<actions.ReportAction, Action>;
   retry: BareCommand<ActionBody<'retry'>, Action>;
   resolve: Command<actions.ResolveAction, Action>;
 }

@@ -1,0 +1,104 @@
+import { accept, refuse, type Command } from '../shared/commands';
+import { notActive, type Refusal } from '../shared/errors';
+import type { Step } from '../shared/flow';
+import { after, timestamp } from '../shared/time';
+import type { BeginAction, ReportAction } from './bodies';
+import type { Action } from './resource';
+import { end, enter, update, type ActionState, type Details } from './state';
+
+/*
+ * An action that its caller executes. Once `approved`, it grants the right to run to the first runner that asks, and to
+ * no other. That runner holds a lease, and reports the outcome. If the lease runs out, the outcome is unknown, and only
+ * the runner's late report or a `resolve` settles it. A second runner is possible only after "not applied" and a retry.
+ */
+
+const DEFAULT_LEASE_S = 30;
+/** A runner that has had no answer for this long has probably gone. To begin for it would only put the action in doubt. */
+const PATIENCE_S = { begin: 60, create: 10 };
+
+const RESET_CAUSE = 'The workflow was reset before any runner began, and a run made by a Reset lets none begin.';
+
+export const ALREADY_CLAIMED: Refusal = {
+  code: 'already_claimed',
+  message: 'Another runner has begun this action. Do not run it: wait for its outcome.',
+};
+
+/** A reset run grants nothing, since a later Reset would look for runners only in the original run. */
+export function awaitRunner(state: ActionState, now: number, details?: Details): ActionState {
+  if (state.reset) return end(state, 'failed', now, { details: { ...details, cause: RESET_CAUSE } });
+  const until = after(now, state.settings.confirmTtlS);
+  const next = update(state, { expires_at: timestamp(until) });
+  return enter(next, 'approved', { name: 'approved', until }, now, { details });
+}
+
+function lease(state: ActionState, { lease_s = DEFAULT_LEASE_S }: BeginAction, now: number): ActionState {
+  return enter(state, 'executing', { name: 'leased', until: after(now, lease_s) }, now);
+}
+
+function grant(state: ActionState, request: BeginAction, now: number): ActionState {
+  const { runner } = request;
+  const begun = update(state, { runner, attempts: state.resource.attempts + 1 });
+  const runners = [...(state.runners ?? []), runner];
+  return lease({ ...begun, runners, attempt: { startedAt: now, deadline: now } }, request, now);
+}
+
+/** The runner that came with the proposal begins at once if nobody had to be asked. */
+export function beginForProposer(state: ActionState, now: number): ActionState {
+  const { phase, proposer, createdAt } = state;
+  const stillWaits = proposer && now <= after(createdAt, PATIENCE_S.create);
+  return phase.name === 'approved' && stillWaits ? grant(state, proposer, now) : state;
+}
+
+/** Why `runner` does not hold the right to run, if it does not. */
+export function whyNotRunning({ status, runner: holder }: Action, runner: string): Refusal | undefined {
+  const isFree = status === 'approved' || !holder;
+  if (!isFree && holder !== runner) return ALREADY_CLAIMED;
+  return status === 'executing' ? undefined : notActive(`This action is ${status}, so it may not be run.`);
+}
+
+export function begin(state: ActionState, command: Command<'begin', BeginAction>, now: number): Step<ActionState> {
+  const { phase, resource, runners = [] } = state;
+  const { body, at } = command;
+  const refused = (refusal: Refusal): Step<ActionState> => ({ state, verdicts: [refuse(command, refusal)] });
+  if (!state.caller) return refused(notActive('Parley executes this action itself, so no runner may begin it.'));
+  if (phase.name !== 'approved') {
+    const refusal = whyNotRunning(resource, body.runner);
+    return refusal ? refused(refusal) : { state: lease(state, body, now), verdicts: [accept(command)] };
+  }
+  if (runners.includes(body.runner)) return refused(notActive('This runner has had its try. Begin under a new name.'));
+  if (at > phase.until) return refused(notActive('Nobody began this action in time, and it has expired.'));
+  if (now > after(at, PATIENCE_S.begin)) return refused(notActive('No worker took this up in time. Send it again.'));
+  return { state: grant(state, body, now), verdicts: [accept(command)] };
+}
+
+export function lapse(state: ActionState, now: number): ActionState {
+  const details = { cause: "The runner's lease ran out before it reported." };
+  return enter(state, 'unknown_outcome', { name: 'unknown' }, now, { details });
+}
+
+function afterReport(state: ActionState, { outcome, message, data }: ReportAction, now: number): ActionState {
+  // The runner's word outweighs a `resolve` that said "not applied".
+  if (outcome === 'succeeded' || outcome === 'errored') return end(state, outcome, now, { message, data });
+  const { name } = state.phase;
+  if (name !== 'leased' && name !== 'unknown') return state;
+  if (outcome === 'refused') return end(state, outcome, now, { message, data });
+  const details = { cause: 'The runner could not tell whether it took effect.' };
+  return enter(state, outcome, { name: 'unknown' }, now, { message, details });
+}
+
+/** Why `runner` has nothing to report, if it has not. */
+export function whyNotReporter({ status, runner: holder }: Action, runner: string): Refusal | undefined {
+  if (!holder) return notActive(`This action is ${status}, and no runner has begun it.`);
+  return holder === runner ? undefined : ALREADY_CLAIMED;
+}
+
+export function report(state: ActionState, command: Command<'report', ReportAction>, now: number): Step<ActionState> {
+  const { phase, resource } = state;
+  const hasEnded = phase.name === 'ended';
+  const contradicts = hasEnded && resource.status !== command.body.outcome;
+  const refusal =
+    whyNotReporter(resource, command.body.runner) ??
+    (contradicts ? notActive(`This action has ended as ${resource.status}.`) : undefined);
+  if (refusal) return { state, verdicts: [refuse(command, refusal)] };
+  return { state: hasEnded ? state : afterReport(state, command.body, now), verdicts: [accept(command)] };
+}
