@@ -1,6 +1,6 @@
 import type { DeclineAction, ReplyToAction } from '../domain/actions/bodies';
 import { whyStaleRevision } from '../domain/actions/requests';
-import { approversOf, hasOutcome, type Action } from '../domain/actions/resource';
+import { approversOf, endsWait, type Action } from '../domain/actions/resource';
 import { DEFAULT_SETTINGS, type ActionTypes } from '../domain/actions/state';
 import { whyDecided } from '../domain/actions/waiting';
 import { LARGE_BYTES } from '../domain/actions/work';
@@ -55,7 +55,7 @@ const VOTE = {
   weight: (action: Action): number => Math.min(jsonBytes([action.arguments, action.metadata]), LARGE_BYTES),
   objection: whyOvertaken,
   // Other people may take days, so a vote that leaves the action waiting for them is answered at once.
-  awaits: (action: Action): boolean => action.status === 'awaiting_confirmation' || hasOutcome(action),
+  awaits: (action: Action): boolean => action.status === 'awaiting_confirmation' || endsWait(action),
 };
 
 function decisionIn(result: Json | undefined): Decision | undefined {

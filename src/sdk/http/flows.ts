@@ -17,7 +17,7 @@ import type {
   SubagentMethods,
 } from './interface';
 import {
-  hasOutcome,
+  endsWait,
   isClosed,
   isDeliverySettled,
   isNotExecuting,
@@ -65,10 +65,10 @@ export function actionMethods(transport: Transport): ActionMethods {
       return routes.create<Action>()(sent, options);
     },
     async get(id, { until, ...options } = {}) {
-      let isDone = until === 'prepared' ? isPrepared : hasOutcome;
+      let isDone = until === 'prepared' ? isPrepared : endsWait;
       if (options.waitS && !until) {
         const first = await routes.get<Action>()(id, options);
-        if (hasOutcome(first)) return first;
+        if (endsWait(first)) return first;
         if (!isPrepared(first)) [until, isDone] = ['prepared', isPrepared];
       }
       return routes.get<Action>(isDone, { until })(id, options);
@@ -81,8 +81,8 @@ export function actionMethods(transport: Transport): ActionMethods {
     cancel: routes.command('cancel'),
     begin: routes.command('begin'),
     report: routes.command('report'),
-    retry: routes.command<Action>('retry', hasOutcome),
-    resolve: routes.command<Action>('resolve', hasOutcome),
+    retry: routes.command<Action>('retry', endsWait),
+    resolve: routes.command<Action>('resolve', endsWait),
   };
 }
 

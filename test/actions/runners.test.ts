@@ -1,0 +1,205 @@
+import { createHash } from 'node:crypto';
+import { Parley } from '../../src/sdk/http';
+import { eventually, operator, sharedParley, unique, withParley } from '../support/parley';
+import { BY, createShop, eventsIn } from './support';
+
+const groups = { admins: ['ada'] };
+const guards = {
+  'prod.*': { approval: [{ by: 'group:admins' }] },
+  'prod.touch': {
+    approval: (ctx, { path }) => (`${ctx.code} ${path}` === 'prod.touch /tmp' ? [] : [{ by: 'customer' }]),
+  },
+};
+const [AGENT, SERVICE] = ['an-agent-key-that-is-long', 'a-service-key-that-is-long'];
+const shop = createShop();
+const desk = sharedParley({ actions: shop.actions, groups, guards });
+
+const bodyOf = (extra = {}) => ({
+  session_id: unique(),
+  code: 'files.delete',
+  arguments: { path: unique() },
+  customer: { id: BY.by },
+  executor: 'caller',
+  ...extra,
+});
+
+async function create(extra, { api } = desk) {
+  const created = await api.post('/v1/actions', bodyOf(extra));
+  expect([201, 202]).toContain(created.status);
+  const path = `/v1/actions/${created.body.id}`;
+  const read = async () => (await api.get(path)).body;
+  const send = (name, body, headers) => api.command(`${path}/${name}`, body, headers);
+  return {
+    ...(await api.get(`${path}?wait=30&until=prepared`)).body,
+    path,
+    read,
+    send,
+    /** The new status, or the refusal's code. */
+    tries: async (...args) => send(...args).then(({ status, body }) => (status === 200 ? body.status : body.code)),
+    reaches: (status) => eventually(async () => expect((await read()).status).toBe(status)),
+  };
+}
+
+test.concurrent('it is confirmed, begun by exactly one of many runners, and reported', async () => {
+  const action = await create({ arguments: { path: '/a' } });
+  expect(action).toMatchObject({
+    status: 'awaiting_confirmation',
+    prompt: 'Run files.delete?\n\npath: "/a"',
+    runner: null,
+  });
+  expect(await action.tries('begin', { runner: 'early' })).toBe('not_active');
+  expect(await action.tries('amend', { ...BY, arguments: {} })).toBe('forbidden');
+  const waiter = desk.api.get(`${action.path}?wait=60`);
+  expect(await action.tries('confirm?wait=60', BY)).toBe('approved');
+  expect((await waiter).body.status).toBe('approved');
+
+  const runners = ['a', 'b', 'c', 'd'];
+  const replies = await Promise.all(runners.map((runner) => action.tries('begin', { runner })));
+  expect(replies.toSorted()).toEqual(['already_claimed', 'already_claimed', 'already_claimed', 'executing']);
+  const runner = runners[replies.indexOf('executing')];
+  const before = await action.read();
+  const renewed = await action.send('begin', { runner, lease_s: 300 });
+  expect(renewed.body.lease_expires_at > before.lease_expires_at).toBe(true);
+
+  const report = { runner, outcome: 'succeeded', message: 'Gone', data: { bytes: 3 } };
+  expect(await action.tries('report', { ...report, runner: 'early' })).toBe('already_claimed');
+  expect(await action.tries('report', report)).toBe('succeeded');
+  expect(await action.tries('report', report)).toBe('succeeded');
+  expect(await action.tries('report', { runner, outcome: 'refused' })).toBe('not_active');
+  expect(await action.tries('begin', { runner })).toBe('not_active');
+  expect(await action.tries('begin', { runner: 'late' })).toBe('already_claimed');
+  const ended = await action.read();
+  expect(ended).toMatchObject({ message: 'Gone', data: { bytes: 3 }, attempts: 1, lease_expires_at: null });
+  expect(eventsIn(ended)).toEqual(['preparing', 'awaiting_confirmation', 'approved', 'executing', 'succeeded']);
+});
+
+test.concurrent('a write that asks nobody is begun with its create, in two workflow tasks', async () => {
+  const parley = new Parley({ url: desk.url });
+  const [body, idempotencyKey] = [bodyOf({ approval: [] }), unique()];
+  const action = await parley.actions.create({ ...body, runner: 'a' }, { idempotencyKey });
+  expect(action).toMatchObject({ status: 'executing', runner: 'a' });
+  expect(await parley.actions.create({ ...body, runner: 'b' }, { idempotencyKey })).toMatchObject({ runner: 'a' });
+  await parley.actions.report(action.id, { runner: 'a', outcome: 'errored' });
+  await operator(action.workflow_id).result();
+  const { events } = JSON.parse(await operator(action.workflow_id).run('show', '-o', 'json'));
+  expect(events.filter((event) => event.workflowTaskCompletedEventAttributes)).toHaveLength(2);
+
+  // An error may have had its effect, so the same again needs a person.
+  expect(await parley.actions.create({ ...body, runner: 'c' })).toMatchObject({
+    status: 'awaiting_confirmation',
+    runner: null,
+    repeats: { id: action.id },
+  });
+});
+
+test.concurrent('a lapsed lease holds off twins, retries and runners, until a late report', async () => {
+  const same = { approval: [], arguments: { path: unique() } };
+  const action = await create(same);
+  const key = { 'idempotency-key': unique() };
+  expect((await action.send('begin', { runner: 'a', lease_s: 1 }, key)).status).not.toBe(202);
+  await action.reaches('unknown_outcome');
+  expect(await action.tries('begin', { runner: 'a', lease_s: 1 }, key)).toBe('not_active');
+  expect(await action.tries('retry', {})).toBe('not_active');
+  expect(await action.tries('begin', { runner: 'b' })).toBe('already_claimed');
+  expect((await desk.api.post('/v1/actions', bodyOf(same))).body.code).toBe('duplicate_action');
+  expect(await action.tries('report', { runner: 'a', outcome: 'refused' })).toBe('refused');
+});
+
+test.concurrent("a cancel, a session's cancel and a Terminate each stop an approved action", async () => {
+  const stops = [
+    (action) => action.send('cancel', {}),
+    ({ session_id }) => desk.api.command(`/v1/sessions/${session_id}/cancel`, {}),
+    ({ workflow_id }) => operator(workflow_id).terminate(),
+  ];
+  for (const stop of stops) {
+    const action = await create({ approval: [] });
+    await stop(action);
+    expect(await action.tries('begin', { runner: 'a' })).toBe('not_active');
+    expect((await action.read()).status).toBe('cancelled');
+  }
+});
+
+test.concurrent.each([[[]], [['--reapply-exclude', 'All']]])(
+  'a Reset lets no second runner begin %j',
+  async (flags) => {
+    const action = await create({ approval: [] });
+    expect(await action.tries('begin', { runner: 'a', lease_s: 300 })).toBe('executing');
+    await operator(action.workflow_id).reset('--type', 'FirstWorkflowTask', ...flags);
+    await action.reaches('unknown_outcome');
+    expect(await action.tries('begin', { runner: 'b' })).toBe('already_claimed');
+    expect(await action.tries('report', { runner: 'a', outcome: 'succeeded' })).toBe('succeeded');
+  },
+);
+
+test.concurrent('a report settles an action whose workflow was terminated under its runner', async () => {
+  const action = await create({ approval: [] });
+  await action.send('begin', { runner: 'a', lease_s: 300 });
+  await operator(action.workflow_id).terminate();
+  await action.reaches('unknown_outcome');
+  expect(await action.tries('report', { runner: 'a', outcome: 'errored' })).toBe('errored');
+});
+
+test.concurrent("the workers' guards outrank the caller, even through an API that lacks them", async () => {
+  await withParley({ taskQueue: desk.taskQueue }, { worker: false }, async (api) => {
+    const lax = { approval: [], runner: 'a' };
+    const action = await create({ ...lax, code: 'prod.drop' }, api);
+    expect(action).toMatchObject({ status: 'awaiting_confirmation', approval: { stages: [{ by: ['group:admins'] }] } });
+    expect(await action.tries('confirm', BY)).toBe('not_authorized');
+    expect(await action.tries('confirm', { by: 'ada' })).toBe('approved');
+    expect(await create({ code: 'prod.touch', arguments: { path: '/tmp' } }, api)).toMatchObject({
+      status: 'approved',
+    });
+    expect(await create({ ...lax, code: 'refund' }, api)).toMatchObject({ status: 'refused', runner: null });
+  });
+});
+
+test.concurrent('an agent may resolve only what its caller executes, and a retry then takes a new runner', async () => {
+  const keys = [
+    { key: AGENT, role: 'agent' },
+    { key: SERVICE, role: 'service' },
+  ];
+  await withParley({ taskQueue: desk.taskQueue, auth: { keys } }, { worker: false }, async ({ api }) => {
+    const action = await create({ approval: [] }, { api: api.as(AGENT) });
+    await action.send('begin', { runner: 'a' });
+    expect(await action.tries('report', { runner: 'a', outcome: 'unknown_outcome' })).toBe('unknown_outcome');
+    expect(await action.tries('resolve', { outcome: 'not_applied', by: 'agent' })).toBe('retryable_failed');
+    expect((await api.as(SERVICE).command(`${action.path}/retry?wait=60`, {})).body.status).toBe('approved');
+    expect(await action.tries('begin', { runner: 'a' })).toBe('not_active');
+    expect(await action.tries('begin', { runner: 'b' })).toBe('executing');
+
+    const { body } = await desk.api.post(
+      '/v1/actions',
+      bodyOf({ code: 'refund', executor: null, arguments: { order_id: shop.order().id } }),
+    );
+    const refused = await api.as(AGENT).post(`/v1/actions/${body.id}/resolve`, { outcome: 'applied', by: 'agent' });
+    expect(refused.status).toBe(403);
+    expect((await desk.api.command(`/v1/actions/${body.id}/begin`, { runner: 'a' })).status).toBe(409);
+  });
+});
+
+test.concurrent('long arguments are stored cut, by the API and by the HTTP client alike', async () => {
+  const content = 'é'.repeat(200_000);
+  const note = `400000 bytes in all, SHA-256 ${createHash('sha256').update(content).digest('hex')}`;
+  const action = await create({ arguments: { content, path: '/last' } });
+  expect(action.arguments.content).toContain(note);
+  expect(action.prompt).toMatch(/path: "\/last"\n\nThe arguments are over 64 KiB/);
+  const huge = await new Parley({ url: desk.url }).actions.create(
+    bodyOf({ arguments: { content: content.repeat(10) } }),
+  );
+  expect(huge.arguments.content).toContain('4000000 bytes in all');
+});
+
+test.concurrent.each([
+  [{ code: 'refund' }, /code is that of a configured action/],
+  [{ executor: null, code: 'refund', approval: [] }, /approval only with executor/],
+  [{ approval: [{ by: 'group:nobody' }] }, /not one of the configured groups/],
+  [
+    { approval: [{ by: 'customer', timeout_s: 5, remind_after_s: [9] }] },
+    /remind_after_s must be less than the stage's timeout_s/,
+  ],
+  [{ lease_s: 301 }, /lease_s must be/],
+  [{ arguments: { rows: Array(40_000).fill(12) } }, /at most 65536 bytes/],
+])('a bad proposal is refused (%#)', async (extra, detail) => {
+  const { status, body } = await desk.api.post('/v1/actions', bodyOf(extra));
+  expect([status, body.detail]).toEqual([400, expect.stringMatching(detail)]);
+});
