@@ -1,6 +1,7 @@
+import pMap from 'p-map';
 import { flowNamed, flowOfType, FLOWS } from '../temporal/flows';
 import { describeRun } from '../temporal/history';
-import { inChunks, mapInParallel } from '../temporal/parallel';
+import { inChunks } from '../temporal/parallel';
 import { isAnyOf, quote } from '../temporal/list-index/query';
 import type { IndexedRun, Visibility } from '../temporal/list-index/visibility';
 import { timestamp } from '../domain/shared/time';
@@ -167,12 +168,16 @@ export class CatchUp {
         .execute(),
     );
     if (rows.length === 0) return;
-    const changed = await mapInParallel(rows, 2, async (row): Promise<Target[]> => {
-      const address = { workflowId: row.workflow_id, runId: row.run_id };
-      const run = await describeRun(storage.context.temporal, address);
-      const target = { ...address, flow: flowNamed(row.flow), firstRunId: row.first_run_id };
-      return run?.historyLength === row.history_length ? [] : [target];
-    });
+    const changed = await pMap(
+      rows,
+      async (row): Promise<Target[]> => {
+        const address = { workflowId: row.workflow_id, runId: row.run_id };
+        const run = await describeRun(storage.context.temporal, address);
+        const target = { ...address, flow: flowNamed(row.flow), firstRunId: row.first_run_id };
+        return run?.historyLength === row.history_length ? [] : [target];
+      },
+      { concurrency: 2 },
+    );
     await storage.query((db) =>
       db
         .updateTable('parley_journal_resources')

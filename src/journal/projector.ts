@@ -1,6 +1,6 @@
+import pMap from 'p-map';
 import type { AnyFlow } from '../temporal/flows';
 import { DecodeError } from '../temporal/history';
-import { mapInParallel } from '../temporal/parallel';
 import { ParleyError } from '../domain/shared/errors';
 import type { Resource } from '../domain/shared/flow';
 import { resourceId } from '../domain/shared/ids';
@@ -74,10 +74,13 @@ export class Projector {
     // The row is read before the history, so a write that finds it unchanged is never older than what it replaces.
     const positions = known ?? (await this.positionsOf(targets));
     const eventIds = await this.eventIdsOf(targets.map(idOf).filter((id) => positions.has(id)));
-    const outcomes = await mapInParallel(targets, READS_AT_ONCE, (target) =>
-      this.read(target, positions.get(idOf(target)), eventIds.get(idOf(target))).catch((error: unknown) =>
-        this.deferUnreadable(target, error),
-      ),
+    const outcomes = await pMap(
+      targets,
+      (target) =>
+        this.read(target, positions.get(idOf(target)), eventIds.get(idOf(target))).catch((error: unknown) =>
+          this.deferUnreadable(target, error),
+        ),
+      { concurrency: READS_AT_ONCE },
     );
     const repeats = await Promise.all(
       outcomes.map(async ({ entry, again }, index) =>

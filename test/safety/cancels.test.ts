@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { Client, Connection } from '@temporalio/client';
 import { SignJWT } from 'jose';
 import Database from 'libsql';
+import pMap from 'p-map';
 import { ParleyClient, statusOf } from '../../src/client';
-import { mapInParallel } from '../../src/temporal/parallel';
 import { authorKey } from '../../src/store';
 import { BY, createShop, gate, proposal } from '../actions/support';
 import { eventually, sharedParley, unique } from '../support/parley';
@@ -60,9 +60,12 @@ async function cancelBlindly(session) {
 
 test('when confirms race the cancel of a large session, each action is either named or paid', async () => {
   const session = unique();
-  const actions = await mapInParallel([...Array(40)], 8, () => proposeIn(session));
+  const actions = await pMap([...Array(40)], () => proposeIn(session), { concurrency: 8 });
   const racers = actions.slice(0, 20);
-  const [{ cancelled }] = await Promise.all([desk.parley.sessions.cancel(session), mapInParallel(racers, 2, confirm)]);
+  const [{ cancelled }] = await Promise.all([
+    desk.parley.sessions.cancel(session),
+    pMap(racers, confirm, { concurrency: 2 }),
+  ]);
   await Promise.all(actions.slice(-10).map(confirm));
 
   expect(cancelled).toEqual(expect.arrayContaining(actions.slice(20).map(({ id }) => id)));

@@ -1,6 +1,6 @@
+import pMap from 'p-map';
 import { flowOfType, FLOWS } from '../../temporal/flows';
 import { DecodeError } from '../../temporal/history';
-import { mapInParallel } from '../../temporal/parallel';
 import { inSessions, isAnyOf, quote } from '../../temporal/list-index/query';
 import type { IndexedRun } from '../../temporal/list-index/visibility';
 import { resourceId } from '../../domain/shared/ids';
@@ -59,20 +59,24 @@ export class Recall {
 
   private async take(runs: IndexedRun[], matters: (entry: Entry) => boolean): Promise<string[]> {
     const { storage } = this;
-    const unreadable = await mapInParallel(runs, READS_AT_ONCE, async ({ workflowType, workflowId, runId }) => {
-      storage.closing.signal.throwIfAborted();
-      const flow = flowOfType(workflowType);
-      if (!flow) return [];
-      try {
-        const projection = await new HistoryReader(storage.context.temporal, flow, workflowId).read([runId], runId);
-        const entry = projection && (await entryOf(storage, projection, 0));
-        if (entry && matters(entry)) await this.write(entry);
-        return [];
-      } catch (error) {
-        if (!(error instanceof DecodeError)) throw error;
-        return [resourceId(flow, workflowId, runId)];
-      }
-    });
+    const unreadable = await pMap(
+      runs,
+      async ({ workflowType, workflowId, runId }) => {
+        storage.closing.signal.throwIfAborted();
+        const flow = flowOfType(workflowType);
+        if (!flow) return [];
+        try {
+          const projection = await new HistoryReader(storage.context.temporal, flow, workflowId).read([runId], runId);
+          const entry = projection && (await entryOf(storage, projection, 0));
+          if (entry && matters(entry)) await this.write(entry);
+          return [];
+        } catch (error) {
+          if (!(error instanceof DecodeError)) throw error;
+          return [resourceId(flow, workflowId, runId)];
+        }
+      },
+      { concurrency: READS_AT_ONCE },
+    );
     return unreadable.flat();
   }
 

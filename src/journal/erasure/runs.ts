@@ -1,6 +1,7 @@
 import type { Client } from '@temporalio/client';
+import pMap from 'p-map';
 import { decode, DecodeError, eventsOf, describeRun, inputOf } from '../../temporal/history';
-import { inChunks, mapInParallel } from '../../temporal/parallel';
+import { inChunks } from '../../temporal/parallel';
 import { inSessions, isAnyOf, quote } from '../../temporal/list-index/query';
 import type { IndexedRun, Visibility } from '../../temporal/list-index/visibility';
 import type { Address } from '../../domain/shared/ids';
@@ -44,19 +45,23 @@ export class RunFinder {
         some.map(({ workflow_id }) => workflow_id),
       ),
     );
-    const read = await mapInParallel(owners, READS_AT_ONCE, (owner) => this.readOwn(owner, indexed));
+    const read = await pMap(owners, (owner) => this.readOwn(owner, indexed), { concurrency: READS_AT_ONCE });
     const found = read.filter((each) => each !== undefined);
     // A child that was retried for days outlives the history that named it.
     const children = await this.withPrefixes(found.flatMap(({ owner }) => childPrefixes(owner.first_run_id)));
     const parts = await this.toParts(await this.withPrefixes(found.flatMap(({ named }) => named)));
 
-    const entries = await mapInParallel(found, READS_AT_ONCE, async ({ owner, runs, started }) => {
-      const prefixes = childPrefixes(owner.first_run_id);
-      const shown = children.filter(({ workflowId }) => prefixes.some((prefix) => workflowId.startsWith(prefix)));
-      const unshown = started.filter((id) => !shown.some(({ workflowId }) => workflowId === id));
-      const own = parts.filter(({ whose }) => whose?.ownerId === owner.workflow_id);
-      return [owner.id, [...own, ...shown, ...(await this.latestRuns(unshown)), ...runs]] as [string, Run[]];
-    });
+    const entries = await pMap(
+      found,
+      async ({ owner, runs, started }) => {
+        const prefixes = childPrefixes(owner.first_run_id);
+        const shown = children.filter(({ workflowId }) => prefixes.some((prefix) => workflowId.startsWith(prefix)));
+        const unshown = started.filter((id) => !shown.some(({ workflowId }) => workflowId === id));
+        const own = parts.filter(({ whose }) => whose?.ownerId === owner.workflow_id);
+        return [owner.id, [...own, ...shown, ...(await this.latestRuns(unshown)), ...runs]] as [string, Run[]];
+      },
+      { concurrency: READS_AT_ONCE },
+    );
     return new Map(entries);
   }
 
@@ -95,12 +100,16 @@ export class RunFinder {
   /** `known` remembers whose each run is, so that none is read twice. */
   private toParts(runs: IndexedRun[], known = new Map<string, Whose | undefined>()): Promise<Part[]> {
     const distinct = [...new Map(runs.map((run) => [run.runId, run])).values()];
-    return mapInParallel(distinct, READS_AT_ONCE, async (run) => {
-      const { workflowId, runId, closed } = run;
-      const holder = WORKFLOWS[run.workflowType] as PartHolder;
-      if (!known.has(runId)) known.set(runId, await this.whose(holder, run));
-      return { workflowId, runId, closed, holder, whose: known.get(runId) };
-    });
+    return pMap(
+      distinct,
+      async (run) => {
+        const { workflowId, runId, closed } = run;
+        const holder = WORKFLOWS[run.workflowType] as PartHolder;
+        if (!known.has(runId)) known.set(runId, await this.whose(holder, run));
+        return { workflowId, runId, closed, holder, whose: known.get(runId) };
+      },
+      { concurrency: READS_AT_ONCE },
+    );
   }
 
   private whose(holder: PartHolder, run: IndexedRun): Promise<Whose | undefined> {
@@ -142,10 +151,14 @@ export class RunFinder {
 
   /** Asks for each workflow by its id, because the index may not show it yet. */
   private async latestRuns(workflowIds: string[]): Promise<Run[]> {
-    const runs = await mapInParallel(workflowIds, READS_AT_ONCE, async (workflowId) => {
-      const run = await describeRun(this.temporal, { workflowId });
-      return run ? [{ workflowId, runId: run.runId }] : [];
-    });
+    const runs = await pMap(
+      workflowIds,
+      async (workflowId) => {
+        const run = await describeRun(this.temporal, { workflowId });
+        return run ? [{ workflowId, runId: run.runId }] : [];
+      },
+      { concurrency: READS_AT_ONCE },
+    );
     return runs.flat();
   }
 
