@@ -1,4 +1,5 @@
 import type { Client } from '@temporalio/client';
+import pMap from 'p-map';
 import { VERDICT_WAIT_S, type Stamp } from '../domain/shared/commands';
 import type { FlowTypes } from '../domain/shared/flow';
 import type { Address } from '../domain/shared/ids';
@@ -10,7 +11,6 @@ import type { AnyFlow } from './flows';
 import { hash, randomId } from './hash';
 import { describeRun } from './history';
 import { setMark } from './marks';
-import { mapInParallel } from './parallel';
 import type { Reading } from './reading';
 import { IF_MISSING, IF_STARTED, rpc } from './rpc';
 import { Watch } from './watch';
@@ -153,10 +153,16 @@ export function deliverAll(
   addressees: Addressee[],
   waitS: () => number | undefined,
 ): Promise<Delivery[]> {
-  return mapInParallel(addressees, AT_ONCE, async (addressee) => {
-    const seconds = waitS();
-    return seconds === undefined ? 'unsent' : deliver(temporal, run, addressee, seconds).catch(() => 'unsent' as const);
-  });
+  return pMap(
+    addressees,
+    async (addressee) => {
+      const seconds = waitS();
+      return seconds === undefined
+        ? 'unsent'
+        : deliver(temporal, run, addressee, seconds).catch(() => 'unsent' as const);
+    },
+    { concurrency: AT_ONCE },
+  );
 }
 
 /** Waits for verdicts during the first few seconds, and then only until each command is stored. */

@@ -25,7 +25,7 @@ import { followRequest, RETRY, retryAfterReset } from './waits';
 /** False while replaying what release 0.1.0 did. */
 const isPatched = (): boolean => patched('parley-room-0.2');
 
-function olderRules(): '0.1' | '0.2' | undefined {
+function replayedRelease(): '0.1' | '0.2' | undefined {
   if (!isPatched()) return '0.1';
   return patched('parley-room-0.3') ? undefined : '0.2';
 }
@@ -116,6 +116,9 @@ async function perform(task: RoomTask): Promise<RoomReport> {
 
 /** People and agents share a chat, in which each message starts a bounded discussion. */
 export function parleyRoom(body: CreateRoom, options?: StartOptions): Promise<Room> {
-  const flow: typeof roomFlow = { ...roomFlow, decide: (state, input, now) => decide(state, input, now, olderRules) };
+  const flow: typeof roomFlow = {
+    ...roomFlow,
+    decide: (state, input, now) => decide(state, input, now, replayedRelease),
+  };
   return runFlow(flow, body, options, { perform, startDelivery, mayLeaveTasks: isPatched });
 }

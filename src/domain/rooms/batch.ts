@@ -5,7 +5,7 @@ import { onSettled, onTimer, type WaitReport } from '../subagents/waits';
 import { closeRoom, applyCommand, openRoom, type RoomCommand } from './commands';
 import { RoomChange } from './change';
 import type { Commit, Receipt, Thread } from './ledger';
-import { LEGACY_RULES, RULES_0_2 } from './mentions';
+import { mentionRulesOf, type JudgedBy } from './histories-0.2';
 import { eventId, fingerprint, receiptKey } from './ids';
 import { onWaitReport, updateWaits } from './pausing';
 import { advanceOffers, onOfferReport, type OfferReport } from './posts';
@@ -16,16 +16,12 @@ import { onTurnResult, discardOverdue } from './turns';
 /* Deciding a batch of inputs against a room, which gives one commit and a verdict for each command. */
 
 /** A command, with two receipt keys: `key` is used if it is applied, and `refusalKey` if it is refused. */
-export interface KeyedCommand {
+export interface KeyedCommand extends JudgedBy {
   kind: 'filed';
   command: RoomCommand;
   key: string;
   refusalKey: string;
   digest: string;
-  /** True for a post that release 0.1.0 judged, and that a replay must judge in the same way. */
-  firstRules?: boolean;
-  /** The same for release 0.2.0. */
-  secondRules?: boolean;
 }
 
 /** An input that the room has received and not yet committed to its database. */
@@ -97,7 +93,7 @@ export function recallQueryFor(room: StoredRoom, batch: PendingInput[]): RecallQ
 
 function verdictOn(
   change: RoomChange,
-  { command, key, refusalKey, digest, firstRules, secondRules }: KeyedCommand,
+  { command, key, refusalKey, digest, ...judgedBy }: KeyedCommand,
   recalled: RecallResult,
 ): Verdict {
   const known = [...recalled.receipts, ...change.receipts];
@@ -106,8 +102,7 @@ function verdictOn(
   if (!receipt) {
     // A command is judged as of the time it was received, however late a worker sees it.
     if (discardOverdue(change, Math.min(command.at, change.now))) advanceDiscussions(change);
-    const olderRules = firstRules ? LEGACY_RULES : secondRules ? RULES_0_2 : undefined;
-    const judgement = applyCommand(change, key, command, olderRules);
+    const judgement = applyCommand(change, key, command, mentionRulesOf(judgedBy));
     receipt = { key: judgement.refusal ? refusalKey : key, digest, ...judgement };
     change.receipts.push(receipt);
   } else if (command.name === 'close') {

@@ -7,6 +7,7 @@ import { SETTLED_SIGNAL } from '../shared/watchers';
 import { settledCommand } from '../subagents/waits';
 import { withReceiptKeys, isUnstamped } from './batch';
 import { createRoomBody, roomCommands } from './bodies';
+import { judgedBy, type ReplayedRelease } from './histories-0.2';
 import { openTurns, ROOM_STATUSES, type StoredRoom } from './room';
 import { withChanges, DEFAULTS, issuesOf } from './settings';
 import { onCommitted, enqueue, onOvertaken, onRecalled, onMissedEvents, onRestored, type RoomState } from './state';
@@ -32,15 +33,11 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt }: Origin):
   return enqueue(state, { kind: 'opened', room }, createdAt);
 }
 
-/**
- * `olderRules` names the release whose history is being replayed, if that read mentions differently. A call adds a
- * marker to the history, so it is made only for a post that may hold a mention.
- */
 export function decide(
   state: RoomState,
   input: Input<RoomTypes>,
   now: number,
-  olderRules: () => '0.1' | '0.2' | undefined = () => undefined,
+  replayedRelease?: ReplayedRelease,
 ): Step<RoomState> {
   switch (input.kind) {
     case 'command': {
@@ -49,9 +46,7 @@ export function decide(
       }
       const unstamped = state.unstamped + (isUnstamped(input) ? 1 : 0);
       const keyed = withReceiptKeys(input, `${state.room.firstRunId}/${unstamped}`);
-      const older = input.name === 'post' && /[@＠﹫]/.test(input.body.text ?? '') ? olderRules() : undefined;
-      const rules = older && (older === '0.1' ? { firstRules: true } : { secondRules: true });
-      return { state: enqueue({ ...state, unstamped }, { ...keyed, ...rules }, now) };
+      return { state: enqueue({ ...state, unstamped }, { ...keyed, ...judgedBy(input, replayedRelease) }, now) };
     }
     case 'recalled':
       return { state: onRecalled(state, input.facts, now) };

@@ -1,5 +1,5 @@
 import { fold } from '../shared/text';
-import { legacyProseOf, proseOf } from './prose';
+import { proseOf } from './prose';
 
 /** The mentions that wake every member, which no member may take as its handle. */
 export const EVERYONE = ['all', 'everyone'];
@@ -27,22 +27,13 @@ export interface MentionRules {
 const KOREAN_SUFFIX =
   /^(?:(?:선생|팀장|과장|대리|부장|매니저)?님|씨|에게|한테|께|서|하고|보다|부터|까지|처럼|[이가은는을를의에와과랑도만아야요로]|으로){1,4}/;
 
-const CURRENT_RULES: MentionRules = {
+export const CURRENT_RULES: MentionRules = {
   proseOf,
   normalise: (text) => fold(text).replace(/[^\S\n]+/g, ' '),
   namesOf: ({ handle, display_name }) => [handle, display_name?.trim().replace(/^@/, '') ?? ''],
   unspaced: /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u,
   suffix: KOREAN_SUFFIX,
   chains: true,
-};
-
-/** The rules of earlier releases, which a workflow needs to replay what they decided. */
-export const RULES_0_2: MentionRules = { ...CURRENT_RULES, proseOf: (text) => proseOf(text, true), chains: false };
-export const LEGACY_RULES: MentionRules = {
-  proseOf: legacyProseOf,
-  normalise: fold,
-  namesOf: ({ handle }) => [handle],
-  unspaced: /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}]/u,
 };
 
 /** More than the longest suffix and the characters after it. */

@@ -1,7 +1,7 @@
 import { fencedLines } from '../shared/fences';
 
 /** The stretches of `text` that lie outside fenced code blocks. */
-function outsideFences(text: string, flat: boolean): string[] {
+export function outsideFences(text: string, flat: boolean): string[] {
   const stretches = [''];
   for (const line of fencedLines(text, flat)) {
     if (line.role === 'opens') stretches.push('');
@@ -31,7 +31,8 @@ function withoutSpans(text: string): string {
   return kept.join('');
 }
 
-function proseIn(stretches: string[]): string {
+/** Joins the stretches, with their code spans and the tails of their URLs blanked out. */
+export function proseIn(stretches: string[]): string {
   // A URL is recognised by `://`, `www.` or a domain with a path. In Chinese and Japanese, punctuation ends it.
   const url = /(:\/\/|\bwww\.|\.[a-z]{2,24}\/)[^\s<>"、。，！？；：（）「」]*/gi;
   return stretches.map(withoutSpans).join('\n').replace(url, '$1 ');
@@ -42,9 +43,4 @@ export function proseOf(text: string, flat = false): string {
   // After a comma, or a word of a script without spaces, an `@` is no part of a URL.
   const spaced = text.replace(/(?<=[,\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}])(?=[@＠])/gu, ' ');
   return proseIn(outsideFences(spaced, flat).flatMap((stretch) => stretch.split(/\n\r?\n/)));
-}
-
-/** The same, by the rules of release 0.1.0. */
-export function legacyProseOf(text: string): string {
-  return proseIn(outsideFences(text, true));
 }

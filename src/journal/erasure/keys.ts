@@ -1,8 +1,8 @@
+import pMap from 'p-map';
 import type { BaseContext } from '../../temporal/context';
 import { randomId } from '../../temporal/hash';
 import { describeRun, inputOf } from '../../temporal/history';
 import { readMark, setMark } from '../../temporal/marks';
-import { mapInParallel } from '../../temporal/parallel';
 import { IF_MISSING, IF_STARTED, rpc } from '../../temporal/rpc';
 import { CLAIM_WORKFLOW, type Claim } from '../../domain/shared/claims';
 import type { Address } from '../../domain/shared/ids';
@@ -32,7 +32,7 @@ export async function markErasedKeys(storage: Storage): Promise<void> {
     );
     if (rows.length === 0) return;
     const ids = rows.map(({ workflow_id }) => workflow_id);
-    await mapInParallel(ids, MARKS_AT_ONCE, (id) => setMark(context, 'erasure', id));
+    await pMap(ids, (id) => setMark(context, 'erasure', id), { concurrency: MARKS_AT_ONCE });
     await storage.query((db) =>
       db.deleteFrom('parley_erased_keys').where('queue', '=', queue).where('workflow_id', 'in', ids).execute(),
     );
