@@ -23,6 +23,8 @@ export interface Repliable {
 }
 
 const READS_AT_ONCE = 20;
+/** How many of each flow's newest resources 0.2.0 searched for a message's first decision. */
+const RECENT = 10;
 
 /** Fixes the time of receipt once, and never later than now. */
 function received(body: TypedReply): TypedReply & { received_at: string } {
@@ -65,6 +67,17 @@ function unlessGone<T>(work: Promise<T>): Promise<T | undefined> {
   });
 }
 
+/** A note of 0.2.0 does not say whom its message was for. Only the resource that took the message knows. */
+async function findTaker(
+  { actions, clarifications }: Repliable,
+  session_id: string,
+  offerTo: (id: string) => Promise<Offer | undefined>,
+): Promise<Offer | undefined> {
+  const pages = await Promise.all([actions, clarifications].map((flow) => flow.list({ session_id, limit: RECENT })));
+  const offers = await Promise.all(pages.flatMap(({ items }) => items.map(({ id }) => offerTo(id))));
+  return offers.find((offer) => offer?.earlier);
+}
+
 /**
  * `POST /v1/sessions/:id/reply`. A note keeps when the message first came, and then whom it was for. So a second delivery
  * can decide nothing else, such as the next action, or the refund that this same message led to.
@@ -85,10 +98,8 @@ export async function replyInSession(
 
   const note = `received_${hash(context.taskQueue, sessionId, by, options.idempotencyKey)}`;
   const reply = { ...body, received_at: await beginNote(context, note, received_at, 'when a chat message first came') };
-  const ids = await mayWaitIn(context, sessionId);
-  const found = await mapInParallel(ids, READS_AT_ONCE, (each) =>
-    unlessGone(prepareOffer(parley, each, reply, options)),
-  );
+  const offerTo = (each: string): Promise<Offer | undefined> => unlessGone(prepareOffer(parley, each, reply, options));
+  const found = await mapInParallel(await mayWaitIn(context, sessionId), READS_AT_ONCE, offerTo);
   const offers = found.filter((offer) => offer !== undefined);
   const addressee = addresseeOf({ text, by, writtenAt: Date.parse(reply.received_at) }, offers);
   const first = await endNote(context, note, addressee.is === 'one' ? `For ${addressee.id}` : `For ${addressee.is}`);
@@ -99,9 +110,9 @@ export async function replyInSession(
     return withStatus(200, { decision: 'unclear', resource: null, waiting });
   }
   const target = /^For (\w+_\S+)$/.exec(first)?.[1];
-  const offer =
-    offers.find(({ resource }) => resource.id === target) ??
-    (target === undefined ? undefined : await unlessGone(prepareOffer(parley, target, reply, options)));
+  let offer: Offer | undefined;
+  if (target) offer = offers.find(({ resource }) => resource.id === target) ?? (await offerTo(target));
+  else if (!first.startsWith('For ')) offer = await findTaker(parley, sessionId, offerTo);
   if (!offer && options.scope && !options.scope.sessionIds.includes(sessionId)) throw notFound('session');
   return take(offer);
 }

@@ -1,3 +1,6 @@
+import { offerReply } from '../../src/client/replies';
+import { hash } from '../../src/temporal/hash';
+import { writeNote } from '../../src/temporal/notes';
 import { ask, SIZE } from '../clarifications/support';
 import { eventually, unique, withParley } from '../support/parley';
 import { staffedDesk } from './staff';
@@ -100,6 +103,26 @@ test.concurrent(
     expect((await second.read()).status).toBe('awaiting_confirmation');
   },
 );
+
+test.concurrent('a message that 0.2.0 received gets its first decision too, and decides nothing else', async () => {
+  const first = await refund(100);
+  const { session_id } = first;
+  const [decisive, idle] = [unique(), unique()];
+  for (const key of [decisive, idle]) {
+    const note = `received_${hash(desk.taskQueue, session_id, BY.by, key)}`;
+    await writeNote(desk, note, new Date().toISOString(), 'as 0.2.0 wrote it');
+  }
+  const again = (key) => say(session_id, 'yes', {}, { 'idempotency-key': key });
+  expect(await again(idle)).toEqual({ decision: 'none', resource: null });
+
+  await offerReply(desk.parley, first.id, { text: 'yes', ...BY }, { idempotencyKey: decisive });
+  await first.reaches('succeeded');
+  const second = await refund(100, { session_id });
+  await eventually(async () =>
+    expect(await again(decisive)).toMatchObject({ decision: 'confirm', resource: { id: first.id } }),
+  );
+  expect((await second.read()).status).toBe('awaiting_confirmation');
+});
 
 test.concurrent('interpretReply judges what is unclear, and only a plain verdict of its counts', async () => {
   const [kept, dropped] = await Promise.all([1, 2].map(() => propose({ api: service() }, 'refund', shop.order())));

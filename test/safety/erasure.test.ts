@@ -227,6 +227,29 @@ test.concurrent("what is also somebody else's stays, and `kept` names it", async
   expect(await placesOf(desk, marker)).toEqual(NOWHERE);
 });
 
+test.concurrent('`kept` names what may be about a person in their session or room, whoever it was put to', async () => {
+  const [subject, marker] = [unique(), unique('marker')];
+  const { session_id } = await ask(desk, { customer: { id: subject } });
+  const about = (fields) => ask(desk, { session_id, context: `${marker} ${unique()}`, ...fields });
+  const [answered, toStaff] = [await about({}), await about({ to: ['user:mia'] })];
+  await desk.api.command(`${answered.path}/answer`, pick('Small', 'mia'));
+  await ask(desk, { session_id, customer: { id: unique() } });
+  for (const body of [{ reason: marker }, {}]) await desk.parley.sessions.cancel(session_id, body);
+  // As a member of a room asked in 0.2.0, with no customer.
+  const room = await desk.parley.rooms.create({ name: 'Desk', members });
+  await desk.parley.rooms.post(room.id, { text: '@bo Hello', by: subject });
+  const inRoom = await about({ session_id: room.id });
+
+  const { kept } = await erase(desk, { subject });
+
+  const { runs } = await placesOf(desk, marker);
+  const left = [answered, toStaff, inRoom];
+  const cancel = runs.find(({ type }) => type === 'parleySweep').workflowId;
+  expect(distinct(runs, 'workflowId')).toEqual([...left.map((each) => each.workflow_id), cancel].sort());
+  const unattributed = kept.filter(({ reason }) => reason === 'unattributed');
+  expect(distinct(unattributed, 'id')).toEqual([...left.map(({ id }) => id), cancel].sort());
+});
+
 test.concurrent('an erasure reaches what `journalDays` has dropped, and revokes tokens', () =>
   withSqlite((database) => {
     const key = 'a-service-key-of-some-length';

@@ -18,7 +18,7 @@ export const KEPT_REASONS = [
  * - `approval`: the subject decided on somebody else's action.
  * - `mentioned`: somebody else's resource names the subject, was shown to them, or holds their answer.
  * - `room`, `chat`: a room or a group chat whose history in Temporal holds their words.
- * - `unattributed`: a resource that names nobody, in a session where they had others.
+ * - `unattributed`: a resource with no customer, or a cancel with a reason, in a session or a room of theirs.
  * - `unreadable`: a workflow that the payload codec cannot decode.
  */
 export interface Kept {

@@ -32,6 +32,8 @@ export interface Whose {
   ownerId?: string;
   sessionId?: string;
   subjects?: string[];
+  /** It has a text of its own, which may be about anybody in its session. */
+  hasText?: boolean;
 }
 
 /** A workflow with no row of its own. It is found by its session, and read to learn whose it is. */
@@ -99,7 +101,8 @@ export const WORKFLOWS: Record<string, Holder> = {
     actsOnSession: true,
     async whose(run) {
       const [{ sessionId, targets = [] } = {}] = (await run.input()) as Partial<Sweep>[];
-      return { sessionId, subjects: targets.flatMap(({ body }) => sendersIn(body)) };
+      const hasText = targets.some(({ body }) => isRecord(body) && Boolean(body.reason));
+      return { sessionId, subjects: targets.flatMap(({ body }) => sendersIn(body)), hasText };
     },
   },
   parleyCards: {

@@ -164,6 +164,12 @@ export class ErasureJob {
     const erased = await storage.query((db) => erasedAmong(db, storage.queue, named));
     const fates = await mapInParallel(fresh, CALLS_AT_ONCE, (part) => this.fateOf(part, erased));
     await this.queue(fresh.filter((_part, index) => fates[index] === 'goes'));
+    const mayTell = ({ whose }: Part, index: number): boolean =>
+      fates[index] === 'stays' && whose?.hasText === true && reach.touched.includes(whose.sessionId ?? '');
+    await this.scope.keep(
+      fresh.filter(mayTell).map(({ workflowId }) => workflowId),
+      'unattributed',
+    );
     return fates.some((fate) => fate !== 'stays');
   }
 

@@ -24,7 +24,7 @@ const KEPT: Record<Erasure['kept'][number]['reason'], string> = {
   mentioned: "it is also somebody else's",
   room: "its history stays in Temporal until the namespace's retention has passed",
   chat: 'it is a group’s. Erase its session to delete it',
-  unattributed: 'it names nobody. Erase its session to delete it',
+  unattributed: 'it names no customer. Erase its session to delete it',
   unreadable: 'the payload codec cannot read it',
 };
 
