@@ -137,6 +137,7 @@ onBothDatabases((withDatabase) => {
       { id: executing.id, reason: 'executing' },
       { id: unknown.id, reason: 'in_doubt' },
       { id: approved.id, reason: 'approval' },
+      { id: again.id, reason: 'unattributed' },
     ]);
     const statuses = await Promise.all(
       [own, answered, again, unknown, approved].map(async ({ path }) => (await desk.api.get(path)).status),

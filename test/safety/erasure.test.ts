@@ -233,8 +233,8 @@ test.concurrent('`kept` names what may be about a person in their session or roo
   const about = (fields) => ask(desk, { session_id, context: `${marker} ${unique()}`, ...fields });
   const [answered, toStaff] = [await about({}), await about({ to: ['user:mia'] })];
   await desk.api.command(`${answered.path}/answer`, pick('Small', 'mia'));
-  await ask(desk, { session_id, customer: { id: unique() } });
   for (const body of [{ reason: marker }, {}]) await desk.parley.sessions.cancel(session_id, body);
+  await ask(desk, { session_id, customer: { id: unique() } });
   // As a member of a room asked in 0.2.0, with no customer.
   const room = await desk.parley.rooms.create({ name: 'Desk', members });
   await desk.parley.rooms.post(room.id, { text: '@bo Hello', by: subject });
@@ -242,7 +242,7 @@ test.concurrent('`kept` names what may be about a person in their session or roo
 
   const { kept } = await erase(desk, { subject });
 
-  const { runs } = await placesOf(desk, marker);
+  const runs = (await placesOf(desk, marker)).runs.filter(({ type }) => type !== 'parleyEvent');
   const left = [answered, toStaff, inRoom];
   const cancel = runs.find(({ type }) => type === 'parleySweep').workflowId;
   expect(distinct(runs, 'workflowId')).toEqual([...left.map((each) => each.workflow_id), cancel].sort());

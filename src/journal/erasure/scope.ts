@@ -26,7 +26,7 @@ export interface Reach {
   whole: string[];
   /** Other sessions in which the subject wrote or was written to, such as a group chat. */
   shared: string[];
-  /** Every session that has a resource to erase. */
+  /** Every session that has a resource to erase, and every room in which the subject wrote. */
   touched: string[];
 }
 
@@ -77,7 +77,10 @@ export class Scope {
     // A sender whom `people` does not know is `CHANNEL:USER`, which most platforms also call their private chat.
     for (const workflowId of chatsNamedBy(storage, subject)) await this.addChat(workflowId);
     const authored = await storage.query((db) => threadsOf(db, { subject, queue: storage.queue }));
-    for (const { roomId } of authored) await this.addChat(chatOfRoom(roomId)?.workflowId);
+    for (const roomId of new Set(authored.map((thread) => thread.roomId))) {
+      this.reach.touched.push(roomId);
+      await this.addChat(chatOfRoom(roomId)?.workflowId);
+    }
   }
 
   /** The rows to work on. A sub-agent run is found through its questions, so it must be erased before they are. */
@@ -99,7 +102,9 @@ export class Scope {
     await this.keepRows(await this.related('voter'), 'approval');
     await this.keepRows(await this.related('mentioned', 'reader'), 'mentioned');
     await this.keepRows(await this.rowsIn(this.reach.whole), 'mentioned');
-    await this.keepRows(await this.without(await this.rowsIn(this.reach.touched), OWN), 'unattributed');
+    // Whoever answered a question, or was asked it, need not be whom it is about.
+    const nobodys = await this.without(await this.rowsIn(this.reach.touched), ['customer', 'correspondent']);
+    await this.keepRows(nobodys, 'unattributed');
   }
 
   async keep(ids: string[], reason: Kept['reason'], more: Partial<Kept> = {}): Promise<void> {
