@@ -7,11 +7,19 @@ import type { ParleyConfig } from '../config';
 import { authWarnings, requiresCredentials, weakSecrets } from '../config/auth';
 import { linkPageRoutes } from './links/routes';
 import { mcpRoutes } from './mcp';
-import { ROUTES } from './routes';
+import { actionRoutes } from './routes/actions';
+import { clarificationRoutes } from './routes/clarifications';
 import { consoleRoutes } from './routes/console';
+import { meRoutes, tokenRoutes } from './routes/credentials';
+import { journalRoutes } from './routes/journal';
+import { roomRoutes } from './routes/rooms';
 import { metricsRoutes, serviceRoutes } from './routes/service';
+import { sessionRoutes } from './routes/sessions';
+import { streamRoutes } from './routes/streams';
+import { subagentRoutes } from './routes/subagents';
+import { toolRoutes } from './routes/tools';
 import { enforceRoles } from './shared/access';
-import { acceptJson } from './shared/body';
+import { acceptJson } from './shared/request';
 import { limitStalledReplies } from './shared/connections';
 import { createAuthenticator } from './shared/identify';
 import { refuseOtherMachines, serveThisMachineOnly } from './shared/loopback';
@@ -22,6 +30,20 @@ import { limitRates } from './shared/rate-limit';
 import { Routes, type RouteSpec } from './shared/routes';
 import { checkMcpSession } from './shared/session-prefix';
 import { webhookRoutes, type WebhookSpec } from './shared/webhooks';
+
+/** Every group of `/v1` routes, in the order that the OpenAPI document lists them. */
+const ROUTES = [
+  clarificationRoutes,
+  actionRoutes,
+  sessionRoutes,
+  roomRoutes,
+  streamRoutes,
+  subagentRoutes,
+  journalRoutes,
+  toolRoutes,
+  tokenRoutes,
+  meRoutes,
+];
 
 /** The configuration, and the Temporal client through which the API reaches Parley's workflows. */
 export interface ParleyApiOptions extends ParleyConfig {

@@ -15,7 +15,7 @@ import { Rooms } from './rooms';
 import { Sessions } from './sessions';
 import type { BaseContext, ClientContext } from './context';
 import type { Log } from '../domain/shared/log';
-import { OpenCalls } from '../temporal/open-calls';
+import { OpenCalls } from '../temporal/rpc';
 import { readSide } from './read-side';
 import { Resources } from './resources/resources';
 import { Channels, Streams } from './streams';

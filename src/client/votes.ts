@@ -18,8 +18,7 @@ import { statusOf, withStatus, type CallOptions } from '../domain/calls';
 import { findAction, settingsOf } from './proposals';
 import { commandId } from './resources/commands';
 import type { Reading } from '../temporal/reading';
-import type { Resources, Sent } from './resources/resources';
-import { isNotFound, throughGroups } from './through-groups';
+import { isNotFound, throughGroups, type Resources, type Sent } from './resources/resources';
 import {
   earlierVerdict,
   stampFor,

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Hooks } from '../activities/actions/hooks';
 import { toFinding, toOutcome, toStored, toPrompt } from '../activities/actions/results';
 import { formOf } from '../config/action-form';
@@ -9,8 +10,32 @@ import type { Finding } from '../domain/actions/work';
 import { invalid, ParleyError } from '../domain/shared/errors';
 import { causeOf } from '../domain/shared/failures';
 import type { JsonObject } from '../domain/shared/json';
-import { actionContext } from './context';
 import { load } from './load';
+
+const DEFAULT_TIMEOUT_MS = 30_000;
+
+/** A whole `ctx` to call a hook with: the first attempt of a new action, which its customer has confirmed. */
+export function actionContext(overrides: Partial<ActionContext> = {}): ActionContext {
+  const id = randomUUID().replaceAll('-', '');
+  const { customer = { id: 'cus_1' }, confirmedBy = customer.id } = overrides;
+  const vote = { by: confirmedBy ?? '', at: new Date().toISOString(), stage: 0, revision: 1 };
+  const defaults = {
+    actionId: `act_${id}`,
+    idempotencyKey: `key_${id}`,
+    sessionId: 'test-session',
+    customer,
+    metadata: null,
+    binding: null,
+    confirmedBy,
+    confirmation: null,
+    approvals: confirmedBy === null ? [] : [vote],
+    attempt: 1,
+    deadline: new Date(Date.now() + DEFAULT_TIMEOUT_MS),
+    signal: new AbortController().signal,
+  };
+  const given = Object.entries(overrides).filter(([, value]) => value !== undefined);
+  return { ...defaults, ...Object.fromEntries(given) };
+}
 
 /** What `checkAction` proposes, and how it sees the effects. */
 export interface CheckActionOptions {

@@ -1,6 +1,6 @@
 import { ActionRefusedError, UnknownOutcomeError } from '../../src';
 import { withoutNotes } from '../../src/domain/actions/notes';
-import { actionResult } from '../../src/tools';
+import { actionResult } from '../../src/domain/tools/results';
 import { eventsOf } from '../support/history';
 import { eventually, inTime, sharedParley, unique } from '../support/parley';
 import { BY, createShop, eventsIn, gate, proposal, propose } from './support';

@@ -6,7 +6,8 @@ import { parleyTools as aiSdkTools } from '../../src/sdk/adapters/ai-sdk';
 import { parleyTools as openAiTools } from '../../src/sdk/adapters/openai-agents';
 import { compileInput } from '../../src/config/arguments';
 import { ParleyError } from '../../src/domain/shared/errors';
-import { actionTool, askUserTool, readActionArguments } from '../../src/tools';
+import { actionTool, askUserTool } from '../../src/tools/definitions';
+import { readActionArguments } from '../../src/tools/arguments';
 
 setTracingDisabled(true);
 

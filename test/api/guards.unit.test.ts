@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { readBody } from '../../src/api/shared/body';
+import { readBody } from '../../src/api/shared/request';
 import { forwardedClients, isLoopback } from '../../src/api/shared/loopback';
 import { isFromOtherSite } from '../../src/api/shared/origins';
 import { authWarnings } from '../../src/config/auth';

@@ -7,7 +7,7 @@ import { isPass, assignedMembers } from '../../src/domain/rooms/replies';
 import { ParleyError } from '../../src/domain/shared/errors';
 import { LineSplitter } from '../../src/domain/subagents/lines';
 import { readResponse } from '../../src/domain/subagents/response';
-import { readAskArguments } from '../../src/tools';
+import { readAskArguments } from '../../src/tools/questions';
 
 jest.mock('../../src/agent/warn');
 

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { readBody } from '../../src/api/shared/body';
+import { readBody } from '../../src/api/shared/request';
 import { fromCursor, toCursor } from '../../src/temporal/list';
 import { actionFlow } from '../../src/domain/actions/flow';
 import { clarificationFlow } from '../../src/domain/clarifications/flow';

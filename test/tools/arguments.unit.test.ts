@@ -2,7 +2,8 @@ import fc from 'fast-check';
 import { z } from 'zod';
 import { checkArguments } from '../../src/client/proposals';
 import { compileInput } from '../../src/config/arguments';
-import { actionNamed, actionTool, readActionArguments } from '../../src/tools';
+import { actionNamed, actionTool } from '../../src/tools/definitions';
+import { readActionArguments } from '../../src/tools/arguments';
 
 /** The validated arguments, or the paths that were refused. */
 async function overRest(input, args) {

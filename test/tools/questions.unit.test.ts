@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { readRequest } from '../../src/domain/clarifications/request';
 import { ParleyError } from '../../src/domain/shared/errors';
-import { readAskArguments } from '../../src/tools';
+import { readAskArguments } from '../../src/tools/questions';
 
 const read = (args) => readRequest({ session_id: 's', ...readAskArguments(args) });
 const prompt = 'Which size?';

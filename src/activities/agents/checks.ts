@@ -12,7 +12,9 @@ import type { RawPause } from '../../domain/subagents/agents';
 import type { AgentRequest } from '../../domain/subagents/pauses';
 import { ASK_TOOL, toolsFor, type RequestTool } from '../../domain/subagents/protocol';
 import { roundedNumbersIn } from '../../json';
-import { actionTool, askUserTool, readActionArguments, readAskArguments } from '../../tools';
+import { actionTool, askUserTool } from '../../tools/definitions';
+import { readActionArguments } from '../../tools/arguments';
+import { readAskArguments } from '../../tools/questions';
 
 /* What an agent may ask and propose. The session and the customer are never the agent's choice. */
 

@@ -9,10 +9,11 @@ import { withEarlier } from '../../domain/calls/repeats';
 import type { Clarification } from '../../domain/clarifications/resource';
 import { notFound, ParleyError } from '../../domain/shared/errors';
 import { cutToBytes, KIB } from '../../domain/shared/text';
-import { WATCH_SIGNAL, type Watcher } from '../../domain/shared/watchers';
+import { WATCH_SIGNAL, type Watcher } from '../../domain/shared/commands';
 import type { AgentRequest } from '../../domain/subagents/pauses';
 import type { WaitInput, WaitResult } from '../../domain/subagents/waits';
-import { actionResult, clarificationResult, refusalResult, type ToolResult } from '../../tools';
+import { actionResult, clarificationResult, refusalResult } from '../../domain/tools/results';
+import type { ToolResult } from '../../domain/tools/types';
 import type { SavedValues } from './saved';
 
 export interface RequestActivities {

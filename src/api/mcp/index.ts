@@ -1,9 +1,8 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { identifier, object, optional, parse } from '../../domain/shared/shape';
 import { PROGRAMS } from '../shared/access';
-import { MAX_BODY_BYTES } from '../shared/body';
+import { hangUpSignal, headerText, MAX_BODY_BYTES, queryReader, waitSeconds } from '../shared/request';
 import { badRequest } from '../shared/problems';
-import { hangUpSignal, headerText, queryReader, waitSeconds } from '../shared/request';
 import type { Routes } from '../shared/routes';
 import type { Conversation } from './server';
 

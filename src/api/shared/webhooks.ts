@@ -1,5 +1,5 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { MAX_BODY_BYTES } from './body';
+import { MAX_BODY_BYTES } from './request';
 
 declare module 'fastify' {
   interface FastifyContextConfig {

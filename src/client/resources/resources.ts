@@ -1,25 +1,25 @@
 import { hasReceivers } from '../../config';
-import { VERDICT_WAIT_S, type Verdict } from '../../domain/shared/commands';
+import { admitted } from '../../config/sight';
 import { sightOf } from '../../domain/approvals/sight';
+import { withStatus, type CallOptions, type Receipt } from '../../domain/calls';
+import { VERDICT_WAIT_S, type Verdict } from '../../domain/shared/commands';
 import { KEY_REUSED, notActive, notFound, ParleyError } from '../../domain/shared/errors';
 import type { Flow, FlowTypes } from '../../domain/shared/flow';
 import { addressOf, type Address } from '../../domain/shared/ids';
 import type { Json } from '../../domain/shared/json';
 import { FORMAT_VERSION } from '../../domain/shared/record';
 import { parse, type Infer } from '../../domain/shared/shape';
-import { Archive } from './archive';
-import { withStatus, type CallOptions, type Receipt } from '../../domain/calls';
 import type { ViewOptions } from '../../temporal/catalog';
-import { checkBody, commandId, storeCommand, verdictOn, type CommandRules } from './commands';
-import type { ClientContext } from '../context';
 import type { AnyFlow } from '../../temporal/flows';
 import { hash, keyedWorkflowId, randomId, workflowIdFor } from '../../temporal/hash';
 import { listQuery, type ListPage, type ListQuery } from '../../temporal/list';
 import { readNow, type Reading } from '../../temporal/reading';
+import { Watches, type Watch } from '../../temporal/watch';
+import type { ClientContext } from '../context';
 import { cancelTargets, refuseIfCancelled } from '../sessions/cancel';
+import { Archive } from './archive';
+import { checkBody, commandId, storeCommand, verdictOn, type CommandRules } from './commands';
 import { addUnlisted, startResource, unlistedIn, type Start } from './start';
-import type { Watch } from '../../temporal/watch';
-import { Watches } from '../../temporal/watches';
 
 export interface CreateOptions extends Pick<CallOptions, 'idempotencyKey'> {
   /** Idempotency keys are unique within this session. */
@@ -229,5 +229,31 @@ export class Resources<T extends FlowTypes> {
   ): Found {
     if (!found || (scope && sightOf(scope, found.resource).kind !== 'allowed')) throw notFound(this.flow.name);
     return found;
+  }
+}
+
+export function isNotFound(error: unknown): boolean {
+  return error instanceof ParleyError && error.code === 'not_found';
+}
+
+/**
+ * Makes a call on one resource, which a person may also reach through a group that it is addressed to. Groups are
+ * asked only when the person's sessions do not cover the resource, so that customers never wait for a staff directory.
+ */
+export async function throughGroups<T extends FlowTypes, Result>(
+  resources: Resources<T>,
+  id: string,
+  options: CallOptions,
+  call: (options: CallOptions) => Promise<Result>,
+): Promise<Result> {
+  const { scope } = options;
+  const { config } = resources.context;
+  try {
+    return await call(options);
+  } catch (error) {
+    if (!isNotFound(error) || !scope?.subject || scope.names || !config.groups) throw error;
+    const member = await admitted(config, scope, await resources.get(id));
+    if (!member?.names) throw error;
+    return call({ ...options, scope: { ...scope, names: member.names } });
   }
 }

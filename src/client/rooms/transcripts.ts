@@ -9,7 +9,7 @@ import { memberOf } from '../../domain/rooms/settings';
 import { view, type Room } from '../../domain/rooms/view';
 import { isRefusal, notFound, ParleyError } from '../../domain/shared/errors';
 import { addressOf } from '../../domain/shared/ids';
-import { SETTLED_SIGNAL } from '../../domain/shared/watchers';
+import { SETTLED_SIGNAL } from '../../domain/shared/commands';
 import { resourceOf } from '../../domain/subagents/waits';
 import { PAGE_BYTES, STREAM_PAGE_BYTES } from '../../domain/shared/pages';
 import type { Database } from '../../store';

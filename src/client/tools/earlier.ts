@@ -2,7 +2,8 @@ import { tookEffect, type Action } from '../../domain/actions/resource';
 import { fingerprint } from '../../domain/clarifications/request';
 import type { Clarification } from '../../domain/clarifications/resource';
 import type { Resource } from '../../domain/shared/flow';
-import { actionResult, clarificationResult, type ToolResult } from '../../tools';
+import { actionResult, clarificationResult } from '../../domain/tools/results';
+import type { ToolResult } from '../../domain/tools/types';
 import type { ListPage } from '../../temporal/list';
 
 /*

@@ -1,16 +1,60 @@
 import { invalid, ParleyError } from '../../domain/shared/errors';
 import type { FlowTypes } from '../../domain/shared/flow';
-import { closestCall } from '../../tools/recovery';
+import { fold } from '../../domain/shared/text';
 import { hash } from '../../temporal/hash';
+import { readNote, writeNote } from '../../temporal/notes';
 import type { Reading } from '../../temporal/reading';
+import type { ClientContext } from '../context';
 import type { Resources } from '../resources/resources';
-import { findJoins, noteJoin } from './joins';
 
 /*
  * A turn is everything that an agent does for one user message. The turn's calls to one tool are numbered from 0, and
  * each is created under an idempotency key made of the turn, the tool and that number. The resources are therefore the
  * turn's only record: any process can find them again, with no database and no list index that might lag.
  */
+
+function wordsOf(value: unknown): string[] {
+  if (typeof value === 'object' && value !== null) return Object.values(value).flatMap(wordsOf);
+  if (typeof value !== 'string' && typeof value !== 'number') return [];
+  // Chinese and Japanese have no spaces, so each of their characters counts as a word.
+  return fold(String(value)).match(/\p{Ideographic}|[^\s\p{P}\p{Ideographic}]+/gu) ?? [];
+}
+
+/** The share of their words that two values have in common, from 0 to 1. */
+function likeness(first: unknown, second: unknown): number {
+  const [ours, theirs] = [new Set(wordsOf(first)), new Set(wordsOf(second))];
+  const shared = [...ours].filter((word) => theirs.has(word)).length;
+  return shared === 0 ? 0 : shared / (ours.size + theirs.size - shared);
+}
+
+/** The earlier call that a reworded one most likely stands for: the closest in words, or else the oldest. */
+function closestCall<Call>(wording: unknown, calls: Call[], wordingOf: (call: Call) => unknown): Call | undefined {
+  const scores = calls.map((call) => likeness(wording, wordingOf(call)));
+  return calls[scores.indexOf(Math.max(...scores))];
+}
+
+/*
+ * A call that joins an earlier turn's open proposal starts no workflow of its own, so a restart could not find it. It
+ * leaves a note instead. The notes of one turn and tool, which `calls` names, are numbered from 0.
+ */
+
+const noteName = (calls: string, number: number): string => `${calls}_joined_${number}`;
+
+/** A number that a parallel call has taken is passed over. */
+async function noteJoin(context: ClientContext, calls: string, workflowId: string): Promise<void> {
+  const about = `a tool call that joined ${workflowId}`;
+  let number = 0;
+  while ((await writeNote(context, noteName(calls, number), workflowId, about)) !== workflowId) number++;
+}
+
+/** The workflow ids of the resources that these calls joined. */
+async function* findJoins(context: ClientContext, calls: string): AsyncGenerator<string> {
+  for (let number = 0; ; number++) {
+    const workflowId = await readNote(context, noteName(calls, number));
+    if (workflowId === undefined) return;
+    yield workflowId;
+  }
+}
 
 export const MAX_CALLS_IN_A_TURN = 50;
 

@@ -204,7 +204,7 @@ export function addresseeOf(message: TypedMessage, candidates: Candidate[]): Add
 export function unmovedBy(message: TypedMessage, candidates: Candidate[]): string[] {
   const addressee = addresseeOf(message, candidates);
   const doubt = addressee.is === 'unclear' ? addressee : undefined;
-  const isAside = (candidate: Candidate): boolean =>
+  const isUnrelated = (candidate: Candidate): boolean =>
     textFor(message, candidate) === undefined || (candidate.resource.customer?.id ?? message.by) !== message.by;
   // A "yes" that could be for something else must not cancel what has been confirmed, or what it may be meant to confirm.
   const isHeld = ({ resource }: Candidate): boolean =>
@@ -212,8 +212,10 @@ export function unmovedBy(message: TypedMessage, candidates: Candidate[]): strin
     (awaitsOnlyOthers(resource, message.by) ||
       (doubt?.ids.includes(resource.id) === true && (doubt.why === 'several' ? hasVotes(resource) : doubt.responds)));
   // A discussion ends whole, so a correction to one of its members also ends what the others wait for.
-  const ending = candidates.filter((each) => !isAside(each) && !isHeld(each)).map(({ discussionId }) => discussionId);
+  const ending = candidates
+    .filter((each) => !isUnrelated(each) && !isHeld(each))
+    .map(({ discussionId }) => discussionId);
   return candidates
-    .filter((each) => isHeld(each) || (isAside(each) && !ending.includes(each.discussionId)))
+    .filter((each) => isHeld(each) || (isUnrelated(each) && !ending.includes(each.discussionId)))
     .map(({ resource }) => resource.id);
 }

@@ -1,9 +1,8 @@
-import { accept } from '../shared/commands';
+import { accept, SETTLED_SIGNAL } from '../shared/commands';
 import { invalid, ParleyError } from '../shared/errors';
 import type { Alarm, Flow, Input, Origin, Step } from '../shared/flow';
 import { parse } from '../shared/shape';
 import { oneLine } from '../shared/text';
-import { SETTLED_SIGNAL } from '../shared/watchers';
 import { settledCommand } from '../subagents/waits';
 import { withReceiptKeys, isUnstamped } from './batch';
 import { createRoomBody, roomCommands } from './bodies';

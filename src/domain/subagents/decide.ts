@@ -1,9 +1,8 @@
-import { accept, refuse } from '../shared/commands';
+import { accept, refuse, SETTLED_SIGNAL } from '../shared/commands';
 import { notActive, type Refusal } from '../shared/errors';
 import type { Input, Step } from '../shared/flow';
 import { cutToBytes, jsonBytes, KIB } from '../shared/text';
 import { after, backoffS } from '../shared/time';
-import { SETTLED_SIGNAL } from '../shared/watchers';
 import { afterOutcome, afterPause, isInDatabase, type Pause } from './pauses';
 import type { Subagent } from './resource';
 import type { RunReport, SubagentState, SubagentTypes } from './state';

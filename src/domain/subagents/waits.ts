@@ -1,7 +1,7 @@
 import type { Task } from '../shared/flow';
 import { identifier } from '../shared/shape';
 import { after } from '../shared/time';
-import { SETTLED_SIGNAL } from '../shared/watchers';
+import { SETTLED_SIGNAL } from '../shared/commands';
 import type { SavedValue } from './pauses';
 
 /*

@@ -20,7 +20,7 @@ import { causeOf } from '../../domain/shared/failures';
 import type { Announcement, Flow, FlowTypes } from '../../domain/shared/flow';
 import { SESSION_ATTRIBUTE } from '../../domain/shared/record';
 import { check } from '../../domain/shared/shape';
-import { SETTLED_SIGNAL, WATCH_SIGNAL, watchBody, type Watcher } from '../../domain/shared/watchers';
+import { SETTLED_SIGNAL, WATCH_SIGNAL, watchBody, type Watcher } from '../../domain/shared/commands';
 
 /** Gives the names of the receivers that have yet to get each event, or undefined if that is not known. */
 function offerToReceivers(batch: EventBatch): Promise<string[][] | undefined> {

@@ -12,7 +12,7 @@ import {
   workflowInfo,
   type ActivityInterfaceFor,
 } from '@temporalio/workflow';
-import { SETTLED_SIGNAL, WATCH_SIGNAL, type Watcher } from '../../domain/shared/watchers';
+import { SETTLED_SIGNAL, WATCH_SIGNAL, type Watcher } from '../../domain/shared/commands';
 import {
   fingerprintOf,
   type StepActivities,
