@@ -3,7 +3,7 @@ import { type ConfigOptions, loadConfig } from '../config';
 import { CliError, codeOf, reasonOf } from '../errors';
 import { readableLogger } from '../logger';
 import { logStrayErrors } from '../stray-errors';
-import { addSearchAttributes, missingSearchAttributes, SEARCH_ATTRIBUTES } from '../temporal/preflight';
+import { addSearchAttributes, missingSearchAttributes, SEARCH_ATTRIBUTES } from '../temporal/search-attributes';
 import { probe, type TemporalTarget, targetFromEnvironment } from '../temporal/target';
 
 export type SetupOptions = Pick<ConfigOptions, 'config'>;

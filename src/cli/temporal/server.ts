@@ -5,7 +5,7 @@ import { Connection } from '@temporalio/client';
 import { msToTs } from '@temporalio/common';
 import { CliError, codeOf, reasonOf } from '../errors';
 import { isListening, LOOPBACK } from '../ports';
-import { missingSearchAttributes, SEARCH_ATTRIBUTES } from './preflight';
+import { missingSearchAttributes, SEARCH_ATTRIBUTES } from './search-attributes';
 
 export const DEV_NAMESPACE = 'default';
 /** Closed workflows are what keeps a resource readable and an idempotency key taken. The stock server keeps a day. */
