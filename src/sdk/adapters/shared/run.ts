@@ -37,6 +37,9 @@ export interface ParleyToolsOptions {
   onPending?(resource: Clarification | Action): unknown;
 }
 
+/** Without a turn, nothing is recovered after a restart but what is still open. */
+export type RunOptions = Omit<ParleyToolsOptions, 'turnId'> & { turnId?: string };
+
 export interface RunTool extends ToolDefinition {
   /** `args` is what the model wrote, as a value or as JSON text. */
   call(args: unknown, signal?: AbortSignal): Promise<ToolResult>;
@@ -50,16 +53,21 @@ const MIN_ROUND_MS = 1000;
 const REPLY_GRACE_MS = 3000;
 
 /** One run of an agent. The server keeps the turn's rules; it only needs to be told which results this run has had. */
-class Run {
+export class Run {
   private readonly seen = new Set<string>();
   private readonly shown = new Set<string>();
   private readonly inFlight = new Map<string, Promise<ToolResult>>();
   private lastStart: Promise<unknown> = Promise.resolve();
 
+  private readonly options: RunOptions;
+
   constructor(
     private readonly parley: ToolClient,
-    private readonly options: ParleyToolsOptions,
-  ) {}
+    { customer, ...options }: RunOptions,
+  ) {
+    // An application may hand in its whole user record, of which Parley takes only these two fields.
+    this.options = { ...options, customer: customer && { id: customer.id, type: customer.type } };
+  }
 
   /** Equal calls made in parallel are one call. */
   call(name: string, args: unknown, signal: AbortSignal | undefined): Promise<ToolResult> {
@@ -77,15 +85,22 @@ class Run {
   }
 
   /** Calls start one at a time, so that two reworded calls never recover the same earlier one. They wait in parallel. */
-  private start(name: string, args: string, signal: AbortSignal | undefined): Promise<ToolResult> {
+  start(
+    name: string,
+    args: unknown,
+    signal: AbortSignal | undefined,
+    caller?: ToolCall['caller'],
+  ): Promise<ToolResult> {
     const { sessionId, turnId, customer } = this.options;
+    const call = { session_id: sessionId, customer, arguments: args, ...(caller && { caller }) };
+    if (turnId === undefined) return this.parley.tools.call(name, call, { signal });
     const started = this.lastStart.then(async () => {
       signal?.throwIfAborted();
-      const body = { session_id: sessionId, turn_id: turnId, customer, arguments: args, seen: [...this.seen] };
+      const body = { ...call, turn_id: turnId, seen: [...this.seen] };
       const result = await this.parley.tools.call(name, body, { signal });
       if (result.id === undefined) return result;
       // `seen` is in the order of the latest calls, by which the server tells what came between two equal ones.
-      if (name !== 'wait') this.seen.delete(result.id);
+      if (name !== 'wait' || caller) this.seen.delete(result.id);
       this.seen.add(result.id);
       return result;
     });
@@ -118,10 +133,17 @@ class Run {
       flow.get(id, { signal: limited }),
     );
     if (!resource || resource.status === 'preparing') return false;
-    const waitsForPerson = resource.status === 'pending' || resource.status === 'awaiting_confirmation';
-    if (waitsForPerson) await this.options.onPending(resource);
+    await this.announce(resource);
     this.shown.add(id);
     return true;
+  }
+
+  /** Calls `onPending`, once, if the resource waits for a person. */
+  async announce(resource: Action | Clarification): Promise<void> {
+    const waitsForPerson = resource.status === 'pending' || resource.status === 'awaiting_confirmation';
+    if (!this.options.onPending || !waitsForPerson || this.shown.has(resource.id)) return;
+    await this.options.onPending(resource);
+    this.shown.add(resource.id);
   }
 }
 
@@ -133,7 +155,7 @@ function secondsOfRound(deadline: number): number {
  * Makes a request that may not outlast its round, however long the client would retry it. Gives undefined if the API
  * is away: the question or action is safe in Temporal, so a call that has begun waits through any outage.
  */
-async function inOneRound<T>(
+export async function inOneRound<T>(
   deadline: number,
   signal: AbortSignal | undefined,
   request: (signal: AbortSignal) => Promise<T>,
@@ -152,18 +174,21 @@ async function inOneRound<T>(
   }
 }
 
-/** The tools for one run of an agent, in no framework's form yet. */
-export async function toolsForRun(parley: ToolClient, options: ParleyToolsOptions): Promise<RunTool[]> {
+export function checkOptions(caller: string, options: ParleyToolsOptions): void {
   const { sessionId, turnId, customer, waitS = 0 } = options;
   // Without this, a missing `turnId` would quietly turn off the protection against asking twice.
   for (const [name, value] of Object.entries({ sessionId, turnId, ...(customer && { 'customer.id': customer.id }) })) {
     if (String(value ?? '').trim() === '')
-      throw new TypeError(`parleyTools needs \`${name}\`, and it is missing or blank.`);
+      throw new TypeError(`${caller} needs \`${name}\`, and it is missing or blank.`);
   }
   if (!(waitS >= 0)) throw new TypeError('`waitS` must be a number of seconds, 0 or more.');
+}
 
-  // An application may hand in its whole user record, of which Parley takes only these two fields.
-  const run = new Run(parley, { ...options, customer: customer && { id: customer.id, type: customer.type } });
+/** The tools for one run of an agent, in no framework's form yet. */
+export async function toolsForRun(parley: ToolClient, options: ParleyToolsOptions): Promise<RunTool[]> {
+  checkOptions('parleyTools', options);
+  const { customer } = options;
+  const run = new Run(parley, options);
   const { items } = await parley.tools.list({ customer_id: customer?.id, customer_type: customer?.type });
   return items.map((tool) => ({ ...tool, call: (args, signal) => run.call(tool.name, args, signal) }));
 }

@@ -1,0 +1,130 @@
+import { bestPatterns } from '../../domain/actions/patterns';
+import type { Customer } from '../../domain/actions/resource';
+import { readPolicy } from '../../domain/approvals/policy';
+import { isRecord, type JsonObject } from '../../domain/shared/json';
+
+type MaybePromise<T> = T | Promise<T>;
+export type Arguments = Record<string, unknown>;
+
+/** One stage of an approval, as for an action. */
+export interface GuardStage {
+  by: string | readonly string[];
+  count?: number;
+  timeoutS?: number;
+  remindAfterS?: readonly number[];
+  escalate?: { afterS: number; to: string | readonly string[] };
+}
+
+export interface ReconcileContext {
+  actionId: string;
+  /** What the tool was given as its `keyArgument`. */
+  idempotencyKey: string;
+  sessionId: string;
+  customer: Customer;
+  /** The attempt that is asked about, from 1. */
+  attempt: number;
+  deadline: Date;
+  /** Aborts at `deadline`. */
+  signal: AbortSignal;
+}
+
+export type Finding =
+  | { outcome: 'applied'; message?: string; data?: unknown }
+  /** `safeToRetry` vouches that the old attempt can no longer commit. */
+  | { outcome: 'not_applied'; safeToRetry?: boolean }
+  | { outcome: 'unknown' };
+
+/** How one tool is guarded. Hooks are declared as methods, so that each may name its own tool's arguments. */
+export interface GuardRule {
+  /** With an empty list the tool runs at most once, and nobody is asked. Default: the customer confirms. */
+  approval?: readonly GuardStage[] | { hook(args: Arguments): MaybePromise<readonly GuardStage[]> }['hook'];
+  /** What people are asked. Default: the tool's name and every argument. */
+  preview?(args: Arguments): MaybePromise<string>;
+  /** What makes two calls the same. Default: the customer and the arguments. */
+  dedupeKey?(args: Arguments): unknown;
+  /** Seconds in which the same call again needs a person's confirmation. Default 86,400. */
+  repeatWindowS?: number;
+  remember?: unknown;
+  /** True if this error means that nothing happened. */
+  refusedIf?(error: unknown): MaybePromise<boolean>;
+  /** Finds out whether a call whose outcome is unknown had its effect. */
+  reconcile?(ctx: ReconcileContext, args: Arguments): MaybePromise<Finding>;
+  /** An argument that is hidden from the model, and filled with the action's idempotency key. */
+  keyArgument?: string;
+  /** Arguments that are stored and shown only as a hash. `card.number` names one inside another. */
+  redact?: readonly string[];
+}
+
+export type Rule = 'allow' | 'deny' | GuardRule;
+/** By a tool's name, or by a pattern with `*`. */
+export type Rules = Readonly<Record<string, Rule>>;
+
+type Check = [expected: string, passes: (value: unknown) => boolean];
+const isName = (value: unknown): boolean => typeof value === 'string' && value !== '';
+const hook: Check = ['a function', (value) => typeof value === 'function'];
+const KEYS = new Map<string, Check>([
+  ['approval', ['a list of stages, or a function', (value) => Array.isArray(value) || typeof value === 'function']],
+  ['preview', hook],
+  ['dedupeKey', hook],
+  ['repeatWindowS', ['a number of seconds, 0 or more', (value) => typeof value === 'number' && value >= 0]],
+  ['remember', ['anything', () => true]],
+  ['refusedIf', hook],
+  ['reconcile', hook],
+  ['keyArgument', ["an argument's name", isName]],
+  ['redact', ["a list of arguments' names", (value) => Array.isArray(value) && value.every(isName)]],
+]);
+
+/** What is wrong with a list of stages, if anything. */
+export function faultOfStages(stages: unknown): string | undefined {
+  const read = readPolicy(stages, 1);
+  return read.ok ? undefined : read.issues.map(({ path, message }) => `\`${path}\` ${message}`).join(', and ');
+}
+
+function faultOf(rule: unknown): string | undefined {
+  if (rule === 'allow' || rule === 'deny') return undefined;
+  if (!isRecord(rule)) return "it must be 'allow', 'deny' or an object";
+  for (const [key, value] of Object.entries(rule)) {
+    const [expected, passes] = KEYS.get(key) ?? [];
+    if (!passes) return `\`${key}\` is not one of ${[...KEYS.keys()].join(', ')}`;
+    if (value !== undefined && !passes(value)) return `\`${key}\` must be ${expected}`;
+  }
+  return Array.isArray(rule.approval) ? faultOfStages(rule.approval) : undefined;
+}
+
+/** Throws one line for a rule that is malformed, matches no tool, or ties with a different rule. */
+export function checkRules(rules: Rules, names: readonly string[]): void {
+  if (!isRecord(rules)) throw new TypeError("`rules` must be an object, with tools' names or patterns as its keys.");
+  for (const [pattern, rule] of Object.entries(rules)) {
+    const fault = faultOf(rule);
+    if (fault) throw new TypeError(`The rule "${pattern}" is not valid: ${fault}.`);
+    if (!names.some((name) => bestPatterns([pattern], name).length > 0))
+      throw new TypeError(`The rule "${pattern}" matches no tool. The tools are: ${names.join(', ') || 'none'}.`);
+  }
+  for (const name of names) {
+    const [first = '', ...tied] = bestPatterns(Object.keys(rules), name);
+    const rival = tied.find((pattern) => rules[pattern] !== rules[first]);
+    if (rival !== undefined)
+      throw new TypeError(`The rules "${first}" and "${rival}" fit ${name} equally well. Give it a rule of its own.`);
+  }
+}
+
+/** A tool's JSON Schema without its `keyArgument`. */
+export function withoutArgument(schema: JsonObject, key: string): JsonObject {
+  const { [key]: _hidden, ...properties } = isRecord(schema.properties) ? schema.properties : {};
+  const { required } = schema;
+  return {
+    ...schema,
+    properties,
+    ...(Array.isArray(required) && { required: required.filter((name) => name !== key) }),
+  };
+}
+
+/** Throws if a rule names an argument that the tool lacks: a mistyped `redact` would store the secret. */
+export function checkArgumentNames(tool: string, rule: GuardRule, { properties }: JsonObject): void {
+  if (!isRecord(properties)) return;
+  const isKnown = (name: string): boolean => [name, name.split('.')[0] ?? ''].some((key) => key in properties);
+  const unknown = [rule.keyArgument ?? [], rule.redact ?? []].flat().find((name) => !isKnown(name));
+  if (unknown === undefined) return;
+  const known = Object.keys(properties).join(', ') || 'none';
+  throw new TypeError(`The rule for ${tool} names "${unknown}", which is not one of its arguments (${known}).`);
+}
