@@ -3,6 +3,9 @@ import { isRecord, type JsonObject } from '../../domain/shared/json';
 import type { ToolResult } from '../../domain/tools/types';
 import { toolsForRun, type ParleyToolsOptions, type ToolClient } from './shared/run';
 
+export { guard } from '../guard/ai-sdk';
+export type { GuardRule, Rule, Rules } from '../guard/rules';
+export type { GuardOptions } from '../guard/tools';
 export type { ParleyToolsOptions, ToolResult };
 
 /** The AI SDK 6 and 7 both take a Standard Schema, so this adapter depends on neither's own types. */

@@ -1,6 +1,6 @@
 import type { Customer } from '../../domain/actions/resource';
 import { toWireStages } from '../../domain/approvals/policy';
-import { isRepeatedAction } from '../../domain/calls/earlier';
+import { isRepeatedAction } from '../../domain/calls/repeats';
 import { canonicalJson } from '../../domain/shared/json';
 import { refusalResult, WAIT_ADVICE } from '../../domain/tools/results';
 import type { ToolCall, ToolResult } from '../../domain/tools/types';
@@ -45,6 +45,8 @@ export class Guard {
   private readonly jobs = new Map<string, Job>();
   private readonly calls = new Map<string, Job>();
   private readonly starting = new Map<string, Promise<Job | ToolResult>>();
+  /** A proposal that got no reply may have been granted to its runner, which the same call can then still use. */
+  private readonly unanswered = new Map<string, Lease>();
   /** Repeats of which the model has been told, so that the same call now waits for the person. */
   private readonly told = new WeakSet<Job>();
 
@@ -67,7 +69,7 @@ export class Guard {
     } catch (error) {
       return this.refusal('invalid_request', `The tool did not run, since in its arguments ${messageOf(error)}.`);
     }
-    const key = canonicalJson([tool.code, call.stored.arguments]);
+    const key = canonicalJson([tool.code, call.stored.arguments, call.stored.isWhole]);
     const job = this.calls.get(key) ?? (await this.startOnce(key, tool, call, deadline, options.signal));
     if (!(job instanceof Job)) return { kind: 'parley', result: job };
     return this.collect(job, deadline);
@@ -132,12 +134,14 @@ export class Guard {
   ): Promise<Job | ToolResult> {
     const setting = this.settingOf((code) => (code === tool.code ? tool : undefined), signal);
     const terms = await termsOf(tool, call);
-    const lease = new Lease(this.parley, this.setting.leaseS);
+    const lease = this.unanswered.get(key) ?? new Lease(this.parley, this.setting.leaseS);
+    this.unanswered.set(key, lease);
     const caller = { ...terms, ...lease.terms };
     const result = await inOneRound(Math.max(deadline, Date.now() + START_MS), setting.signal, (limited) =>
       this.run.start(tool.code, call.stored.arguments, limited, caller),
     );
     if (!result) return this.refusal('unavailable', AWAY).result;
+    this.unanswered.delete(key);
     if (result.status === 'error' || result.id === undefined) return result;
 
     // What was over before this call may have been undone by it, so the same call as that one is no longer a fetch.

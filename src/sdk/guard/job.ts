@@ -1,5 +1,6 @@
 import { hasOutcome, type Action } from '../../domain/actions/resource';
-import { withEarlier } from '../../domain/calls/earlier';
+import { hasCuts } from '../../domain/actions/shown';
+import { withEarlier } from '../../domain/calls/repeats';
 import { canonicalJson, type JsonObject } from '../../domain/shared/json';
 import { actionResult, asRecovered, asRepeated, bareResult, pendingResult } from '../../domain/tools/results';
 import type { ToolResult } from '../../domain/tools/types';
@@ -109,7 +110,10 @@ export class Job {
   private async work(): Promise<Given> {
     const { start, id } = this;
     let action: Action | undefined;
+    // The proposal's own runner may be granted the action without asking again.
+    let unused = start?.lease;
     if (start?.result.status === 'executing') {
+      unused = undefined;
       const { tool, call, result, lease } = start;
       const permit = { id, idempotency_key: result.idempotency_key ?? '', arguments: call.stored.arguments };
       const given = await this.runUnder(lease, { ...permit, metadata: tool.metadata ?? null }, tool, call);
@@ -119,6 +123,12 @@ export class Job {
       action = await this.read(action);
       const tool = this.setting.toolFor(action.code);
       const call = tool && (await this.callFor(action, tool));
+      if (unused && action.runner === unused.terms.runner && tool && call) {
+        const given = await this.runUnder(unused, undefined, tool, call);
+        if (given) return given;
+        unused = undefined;
+        continue;
+      }
       if (action.status === 'unknown_outcome' && tool && call) {
         if (await this.reconcile(action, tool.rule, call)) continue;
       }
@@ -164,8 +174,11 @@ export class Job {
   /** This call's own arguments if they are the action's, or else the stored ones if nothing of them was left out. */
   private async callFor(action: Action, { rule }: GuardedTool): Promise<Call | undefined> {
     const own = this.start?.call;
-    if (own && canonicalJson(own.stored.arguments) === canonicalJson(action.arguments)) return own;
-    if (action.executor !== 'caller' || action.metadata?.[PARTIAL]) return undefined;
+    const isPartial = action.metadata?.[PARTIAL] === true || hasCuts(action.arguments);
+    // A model that was shown cut text may copy it, and that copy is not what was approved.
+    const isCopy = own?.stored.isWhole && action.metadata?.[PARTIAL] === true;
+    if (own && !isCopy && canonicalJson(own.stored.arguments) === canonicalJson(action.arguments)) return own;
+    if (action.executor !== 'caller' || isPartial) return undefined;
     const stored = await storeArguments(action.arguments, rule);
     return stored.isWhole ? { args: structuredClone(action.arguments), stored } : undefined;
   }

@@ -44,7 +44,7 @@ export interface GuardRule {
   dedupeKey?(args: Arguments): unknown;
   /** Seconds in which the same call again needs a person's confirmation. Default 86,400. */
   repeatWindowS?: number;
-  remember?: unknown;
+  remember?: boolean;
   /** True if this error means that nothing happened. */
   refusedIf?(error: unknown): MaybePromise<boolean>;
   /** Finds out whether a call whose outcome is unknown had its effect. */
@@ -66,8 +66,8 @@ const KEYS = new Map<string, Check>([
   ['approval', ['a list of stages, or a function', (value) => Array.isArray(value) || typeof value === 'function']],
   ['preview', hook],
   ['dedupeKey', hook],
-  ['repeatWindowS', ['a number of seconds, 0 or more', (value) => typeof value === 'number' && value >= 0]],
-  ['remember', ['anything', () => true]],
+  ['repeatWindowS', ['a whole number, 0 or more', (value) => Number.isSafeInteger(value) && Number(value) >= 0]],
+  ['remember', ['true or false', (value) => typeof value === 'boolean']],
   ['refusedIf', hook],
   ['reconcile', hook],
   ['keyArgument', ["an argument's name", isName]],
@@ -107,6 +107,9 @@ export function checkRules(rules: Rules, names: readonly string[]): void {
       throw new TypeError(`The rules "${first}" and "${rival}" fit ${name} equally well. Give it a rule of its own.`);
   }
 }
+
+/** Stands for the `keyArgument` while the other arguments are validated. */
+export const SOME_KEY = '00000000-0000-4000-8000-000000000000';
 
 /** A tool's JSON Schema without its `keyArgument`. */
 export function withoutArgument(schema: JsonObject, key: string): JsonObject {

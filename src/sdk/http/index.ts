@@ -21,3 +21,6 @@ export type { Resource, Summary } from '../../domain/shared/flow';
 export type { Stream } from '../../domain/streams/state';
 export type { Subagent } from '../../domain/subagents/resource';
 export type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../domain/tools/types';
+
+export type { GuardRule, Rule, Rules } from '../guard/rules';
+export { guard, type Guarded, type GuardOptions } from '../guard/tools';

@@ -1,9 +1,13 @@
 import type { Tool } from '@openai/agents';
 import type { ToolResult } from '../../../domain/tools/types';
+import type { GuardClient } from '../../guard/lease';
+import { guardOpenAiTools } from '../../guard/openai-agents';
+import type { GuardOptions } from '../../guard/tools';
 import type { ParleyToolsOptions, ToolClient } from '../shared/run';
 import { openAiTools } from './tools';
 
-export type { ParleyToolsOptions, ToolResult };
+export type { GuardRule, Rule, Rules } from '../../guard/rules';
+export type { GuardOptions, ParleyToolsOptions, ToolResult };
 
 /**
  * Parley's questions and actions as tools for OpenAI Agents, in its strict schema mode. Call it once for each run of the agent.
@@ -15,4 +19,22 @@ export type { ParleyToolsOptions, ToolResult };
 export function parleyTools(parley: ToolClient, options: ParleyToolsOptions): Promise<Tool[]> {
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- An optional peer, loaded on use.
   return openAiTools(() => require('@openai/agents'), parley, options);
+}
+
+/**
+ * The same tools for OpenAI Agents, each of which now waits for its approval and runs at most once. Call it once
+ * for each run of the agent.
+ *
+ * @example
+ * const tools = await guard(parley, myTools, { sessionId, turnId, customer: { id: 'cus_1' }, rules: { 'get*': 'allow' } });
+ * await run(new Agent({ name: 'Support', tools }), prompt);
+ */
+export function guard<Own extends { name: string }>(
+  parley: GuardClient,
+  tools: readonly Own[],
+  options: GuardOptions,
+): Promise<Own[]> {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- An optional peer, loaded on use.
+  const load = (): unknown => require('@openai/agents');
+  return guardOpenAiTools(load, parley, tools, options);
 }

@@ -1,0 +1,98 @@
+import type * as LangChain from '@langchain/core/tools';
+import type * as Schemas from '@langchain/core/utils/json_schema';
+import { isRecord, type JsonObject } from '../../domain/shared/json';
+import { loadPeer } from '../adapters/shared/peer';
+import type { Ending } from './endings';
+import type { GuardClient } from './lease';
+import { checkArgumentNames, withoutArgument, type GuardRule } from './rules';
+import { cannotGuard, guardEach, isAsyncIterable, resultOf, type GuardOptions, type Through } from './tools';
+
+type Sdk = typeof LangChain & typeof Schemas;
+type Call = Parameters<LangChain.DynamicStructuredTool['func']>;
+
+/** `_call` is a tool's own work, without the parsing and the callbacks that the guarded tool does in its place. */
+interface Inner {
+  _call(...call: Call): unknown;
+}
+
+async function run(tool: Inner, ...[input, runManager, config]: Call): Promise<Ending> {
+  let value = await tool._call(input, runManager, config);
+  if (isAsyncIterable(value) && 'next' in value) {
+    // A generator yields events, and returns its result.
+    const events = value as AsyncGenerator<unknown, unknown>;
+    let step = await events.next();
+    for (; !step.done; step = await events.next()) await runManager?.handleToolEvent(step.value);
+    value = step.value;
+  }
+  if (!isRecord(value) || !('tool_call_id' in value)) return { outcome: 'succeeded', value };
+  // A `ToolMessage` answers this call alone, so only what it says is kept.
+  return { outcome: value.status === 'error' ? 'errored' : 'succeeded', value, stored: value.content };
+}
+
+function guardTool(
+  sdk: Sdk,
+  tool: LangChain.StructuredTool,
+  through: Through,
+  rule: GuardRule,
+  name: string,
+): LangChain.StructuredTool {
+  const inner = tool as unknown as Inner;
+  if (typeof inner._call !== 'function') throw cannotGuard(name, 'it was not made with `tool()` or a tool class');
+  const { keyArgument: key, redact } = rule;
+  const {
+    description,
+    returnDirect,
+    responseFormat,
+    verboseParsingErrors,
+    defaultConfig,
+    metadata,
+    extras,
+    tags,
+    callbacks,
+  } = tool;
+  const whole = key !== undefined || redact ? (sdk.toJsonSchema(tool.schema) as JsonObject) : {};
+  checkArgumentNames(name, rule, whole);
+
+  async function func(...[input, runManager, config]: Call): Promise<unknown> {
+    const runApproved = async (approved: unknown): Promise<Ending> => {
+      // Without the key, the input could be checked only against the JSON Schema, which fills in no defaults.
+      const parse = key !== undefined && (tool.schema as { parseAsync?(input: unknown): Promise<unknown> });
+      return run(inner, parse && parse.parseAsync ? await parse.parseAsync(approved) : approved, runManager, config);
+    };
+    const given = await through(input, runApproved, config?.signal);
+    const result = resultOf(given);
+    return responseFormat === 'content_and_artifact' && given.kind === 'parley' ? [result, undefined] : result;
+  }
+
+  const fields = {
+    name,
+    description,
+    returnDirect,
+    responseFormat,
+    verboseParsingErrors,
+    defaultConfig,
+    metadata,
+    extras,
+    tags,
+    callbacks,
+    func,
+  };
+  if (tool instanceof sdk.Tool) return new sdk.DynamicTool(fields as LangChain.DynamicToolInput);
+  const schema = key === undefined ? tool.schema : withoutArgument(whole, key);
+  return new sdk.DynamicStructuredTool({ ...fields, schema });
+}
+
+export async function guardLangChainTools<Tool extends { name: string }>(
+  load: () => Promise<unknown[]> | unknown[],
+  parley: GuardClient,
+  tools: readonly Tool[],
+  options: GuardOptions,
+): Promise<Tool[]> {
+  const sdk = Object.assign({}, ...(await loadPeer('@langchain/core', load))) as Sdk;
+  const named = tools.map((tool): [string, LangChain.StructuredTool] => [
+    tool.name,
+    tool as unknown as LangChain.StructuredTool,
+  ]);
+  const guarded = await guardEach(parley, named, options, (...each) => guardTool(sdk, ...each));
+  return guarded.map(([, tool]) => tool as unknown as Tool);
+}
