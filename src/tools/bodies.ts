@@ -1,4 +1,5 @@
-import { flag, identifier, list, object, optional, refine, text, type Shape } from '../domain/shared/shape';
+import { callerFields, MAX_METADATA_BYTES } from '../domain/actions/bodies';
+import { flag, identifier, jsonObject, list, object, optional, refine, text, type Shape } from '../domain/shared/shape';
 import type { ToolCall, ToolQuery } from '../domain/tools/types';
 
 /** Whatever the model wrote. A fault in it becomes a result for the model, so it must not fail the request. */
@@ -20,4 +21,5 @@ export const toolCallBody: Shape<ToolCall> = object({
   turn_id: optional(identifier),
   seen: optional(list(text({ max: 2000 }), { max: 1000 })),
   recovered: optional(flag),
+  caller: optional(object({ ...callerFields, metadata: optional(jsonObject(MAX_METADATA_BYTES)) })),
 });

@@ -1,13 +1,12 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import type { ActionDefinition } from '../../config/actions';
-import { createActionBody } from '../../domain/actions/bodies';
+import { createActionBody, type CreateAction } from '../../domain/actions/bodies';
 import { isUnconfirmed, type Action, type Customer } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
 import { isActionId, withEarlier } from '../../domain/calls/repeats';
 import { fingerprint, readRequest } from '../../domain/clarifications/request';
 import type { Clarification, ClarificationRequest } from '../../domain/clarifications/resource';
 import type { ClarificationTypes } from '../../domain/clarifications/state';
-import { ParleyError } from '../../domain/shared/errors';
+import { invalid, ParleyError } from '../../domain/shared/errors';
 import { isRecord } from '../../domain/shared/json';
 import { parse } from '../../domain/shared/shape';
 import { oneLine } from '../../domain/shared/text';
@@ -37,6 +36,8 @@ import { startInTurn, type Started } from './turns';
 /** The question or the action that a call waits for. */
 interface StartedCall {
   id: string;
+  /** The action as it was found or made. */
+  action?: Action;
   recovered: boolean;
   repeated?: boolean;
   /** The search for the answer to the same question, asked a little earlier. */
@@ -63,6 +64,15 @@ function startedCallOf({ resource, ...marks }: Started<Clarification | Action>):
 /** Whether this run has had the result of the action `id`, and that of another action after it. */
 function actedSince(seen: string[], id: string): boolean {
   return seen.includes(id) && seen.slice(seen.lastIndexOf(id) + 1).some(isActionId);
+}
+
+/** A caller that runs its own tool follows the action by itself. */
+function resultForRunner({ action, recovered }: StartedCall, runner: string | undefined): ToolResult | undefined {
+  if (!action) return undefined;
+  const { id, status, idempotency_key } = action;
+  if (status === 'executing' && runner !== undefined && action.runner === runner && !recovered)
+    return { status, id, idempotency_key, instruction: 'Run the tool now, and report its outcome.' };
+  return recovered ? asRecovered(actionResult(action), action) : actionResult(action);
 }
 
 function wordingOfQuestions({ questions }: ClarificationRequest): unknown {
@@ -106,8 +116,10 @@ export class Tools {
       const earlier = startedCall.earlier?.catch(() => undefined);
       const { twin, repeated } = startedCall;
       // A repeat says `pending` at once, since its caller may only have lost the twin's result.
-      const outcome = await this.waitFor(startedCall, call.session_id, twin?.unconfirmed ? 0 : deadline, options);
-      const result = repeated && outcome.status !== 'pending' ? asRepeated(outcome) : outcome;
+      const outcome =
+        (call.caller && resultForRunner(startedCall, call.caller.runner)) ??
+        (await this.waitFor(startedCall, call.session_id, twin?.unconfirmed ? 0 : deadline, options));
+      const result = repeated && !['pending', 'executing'].includes(outcome.status) ? asRepeated(outcome) : outcome;
       if (!earlier) return withEarlier(result, twin?.result);
       const tooLate = pause(Math.min(Math.max(0, deadline - Date.now()), 10_000), undefined, { ref: false });
       return withEarlier(result, await Promise.race([earlier, tooLate]));
@@ -126,14 +138,22 @@ export class Tools {
   }
 
   private starterOf(name: string, call: ToolCall, { idempotencyKey }: CallOptions): () => Promise<StartedCall> {
+    const { session_id, customer, caller } = call;
+    if (caller) {
+      if (!customer) throw new ParleyError(invalid([{ path: 'customer', message: 'is needed with `caller`' }]));
+      const proposal = { ...caller, session_id, code: name, customer, executor: 'caller' };
+      return () =>
+        this.propose(parse(createActionBody, { ...proposal, arguments: call.arguments ?? {} }), call, idempotencyKey);
+    }
     if (name === ASK_USER) return () => this.ask(call, idempotencyKey);
     if (name === WAIT)
       return async () => ({ id: readWaitArguments(call.arguments), recovered: call.recovered ?? false });
 
-    const { customer } = call;
     const action = actionNamed(this.resources.actions.context.config, name);
     if (action && customer && isOffered(action, customer.type)) {
-      return () => this.propose(action, { ...call, customer }, idempotencyKey);
+      const proposal = { session_id, code: action.code, customer };
+      const read = (): unknown => ({ ...proposal, arguments: readActionArguments(action, call.arguments) });
+      return () => this.propose(parse(createActionBody, read()), call, idempotencyKey);
     }
     const known = this.definitions(customer).map((tool) => tool.name);
     const hint = action && !customer ? ' An action needs a customer.' : '';
@@ -163,14 +183,8 @@ export class Tools {
     return startedCallOf(started);
   }
 
-  private async propose(
-    action: ActionDefinition,
-    call: ToolCall & { customer: Customer },
-    idempotencyKey: string | undefined,
-  ): Promise<StartedCall> {
-    const { session_id, customer } = call;
-    const given = readActionArguments(action, call.arguments);
-    const body = parse(createActionBody, { session_id, code: action.code, customer, arguments: given });
+  private async propose(body: CreateAction, call: ToolCall, idempotencyKey: string | undefined): Promise<StartedCall> {
+    const { session_id, customer, code } = body;
     // Validating first means that wrong arguments are corrected, and never taken for a rewording.
     const { arguments: args } = await admit(this.resources.actions, body);
     const isThisProposal = (other: Action): boolean =>
@@ -193,7 +207,7 @@ export class Tools {
     const started = await startInTurn(this.resources.actions, {
       sessionId: session_id,
       turnId: call.turn_id,
-      tool: [action.code, customer.id],
+      tool: [code, customer.id],
       seen: call.seen,
       // The digest still matches when a schema's default differs each time.
       isSameAs: ({ resource, start }) => start.digest === digest || isThisProposal(resource),
@@ -207,7 +221,8 @@ export class Tools {
 
   private async withTwin(started: Started<Action>): Promise<StartedCall> {
     const result = await repeatedResult(this.flows.actions, started.resource);
-    return { ...startedCallOf(started), twin: result && { result, unconfirmed: isUnconfirmed(started.resource) } };
+    const twin = result && { result, unconfirmed: isUnconfirmed(started.resource) };
+    return { ...startedCallOf(started), action: started.resource, twin };
   }
 
   /** Waits for a clarification or an action of this session, until `deadline` or until the client closes. */

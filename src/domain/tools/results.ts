@@ -17,6 +17,7 @@ const AFTER_ASKING: Record<Exclude<ClarificationStatus, 'pending'>, string> = {
 
 const AFTER_PROPOSING: Partial<Record<ActionStatus, string>> = {
   refused: `The business refused it. ${NOT_DONE}`,
+  errored: 'It ran and gave an error. Some of it may have been done, so check before you try it again.',
   failed: `It failed. ${NOT_DONE}`,
   retryable_failed: `It failed, and only the business can try it again. ${NOT_DONE}`,
   cancelled: `It was cancelled. ${NOT_DONE}`,
@@ -26,9 +27,15 @@ const AFTER_PROPOSING: Partial<Record<ActionStatus, string>> = {
     'Do not claim either, and do not propose it again.',
 };
 
+export const WAIT_ADVICE = 'Call the `wait` tool with this id to go on waiting.';
+
 export function pendingResult(id: string, situation: string): ToolResult {
-  const next = 'Call the `wait` tool with this id to go on waiting. Do not assume an answer or an outcome.';
-  return { status: 'pending', id, instruction: `${situation} ${next}` };
+  return { status: 'pending', id, instruction: `${situation} ${WAIT_ADVICE} Do not assume an answer or an outcome.` };
+}
+
+/** For an outcome that a runner knows, while Parley cannot be asked for the rest. */
+export function bareResult(id: string, status: ActionStatus): ToolResult {
+  return { status, id, instruction: AFTER_PROPOSING[status] ?? 'It has been carried out. Do not propose it again.' };
 }
 
 export function clarificationResult({ id, status, response, cancel_reason }: Clarification): ToolResult {
@@ -64,6 +71,7 @@ function describeOutcome(action: Action): string {
 function describeWait(action: Action): string {
   const { status, approval } = action;
   if (status === 'preparing') return 'This proposal is still being checked, and nobody has confirmed it.';
+  if (status === 'approved') return 'This has been approved, and has not started yet.';
   if (status !== 'awaiting_confirmation') return 'It is not yet known whether this went through.';
   const [open, ...later] = approval?.stages.slice(approval.stage) ?? [];
   if (!open || (open.count === 1 && open.by.includes('customer'))) {

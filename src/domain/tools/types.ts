@@ -1,3 +1,4 @@
+import type { BeginAction, CallerTerms } from '../actions/bodies';
 import type { Customer } from '../actions/resource';
 import type { Answer } from '../clarifications/resource';
 import type { Json, JsonObject } from '../shared/json';
@@ -48,6 +49,11 @@ export interface ToolCall {
   seen?: string[];
   /** For `wait`: the pending result was marked `recovered`, so this one should be too. */
   recovered?: boolean;
+  /**
+   * The tool is the caller's own, and its name is the code of an action that the caller executes. Such a call never waits.
+   * It says `executing` if its `runner` has the right to run.
+   */
+  caller?: CallerTerms & Partial<BeginAction> & { metadata?: JsonObject };
 }
 
 /**
@@ -63,6 +69,8 @@ export interface ToolResult {
   id?: string;
   /** What the status means and what to do next, in words that cannot be taken for consent. */
   instruction: string;
+  /** With `executing`: the action's own. */
+  idempotency_key?: string;
   /** With `error`: the REST error code. */
   code?: string;
   answers?: Answer[];

@@ -1,6 +1,6 @@
 import type { BeginAction, ReportAction, ResolveAction, RetryAction } from '../../domain/actions/bodies';
 import type { Action } from '../../domain/actions/resource';
-import type { Queued } from '../../domain/calls';
+import type { Queued } from '../../domain/calls/status';
 import { inOneRound, type ToolClient } from '../adapters/shared/run';
 import { pause } from '../http/timing';
 import { NOT_KEPT, type Report } from './endings';
