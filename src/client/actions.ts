@@ -17,7 +17,7 @@ import {
   type RespondToAction,
   type RetryAction,
 } from '../domain/actions/bodies';
-import type { StartSettings } from '../domain/actions/legacy';
+import type { StartSettings } from '../domain/actions/work';
 import { whyAttemptNeeded, whyStaleAttempt } from '../domain/actions/recovery';
 import { endsWait, hasOutcome, type Action, type ActionStatus, type Repeat } from '../domain/actions/resource';
 import { whyNotReporter, whyNotRunning } from '../domain/actions/runner';

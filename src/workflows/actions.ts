@@ -15,7 +15,7 @@ import type { ClaimActivities } from '../activities/actions/claims';
 import type { LargeActionActivities } from '../activities/actions/large';
 import type { CreateAction } from '../domain/actions/bodies';
 import { actionFlow } from '../domain/actions/flow';
-import { ADDED_FIELDS, LACKED_ACTIVITY, readAttempt } from '../domain/actions/legacy';
+import { LACKED_ACTIVITY, readAttempt, withHistoriesOf01 } from '../domain/actions/histories-0.2';
 import { whyAttemptNeeded } from '../domain/actions/recovery';
 import type { Action } from '../domain/actions/resource';
 import type { ActionState, ActionTypes } from '../domain/actions/state';
@@ -31,7 +31,6 @@ import {
   type HookCall,
   type PassedCall,
 } from '../domain/actions/work';
-import { withAddedFields } from '../domain/approvals/added-fields';
 import { KEEP_CLAIM_EVERY_S } from '../domain/shared/claims';
 import { refuse } from '../domain/shared/commands';
 import type { EventBatch } from '../domain/shared/events';
@@ -44,8 +43,8 @@ import { local } from './shared/local';
 import { once } from './shared/once';
 import { runFlow } from './shared/run-flow';
 
-/** True while replaying what a 0.1.0 worker did. An action that is still open follows today's rules from then on. */
-const isLegacy = (): boolean => !patched('parley-action-0.2');
+/** True while replaying what a 0.1.0 worker did. */
+const replays01 = (): boolean => !patched('parley-action-0.2');
 
 /** An activity enforces its hook's deadline itself. Temporal's comes this much later, for a worker that is lost. */
 const GRACE_MS = 2000;
@@ -53,7 +52,7 @@ const LONGEST_HAND_BACK_PAUSE_S = 10;
 
 /** For how long to look for another worker after this failure. */
 function handBackForS({ cause }: ActivityFailure): number {
-  if (!(cause instanceof ApplicationFailure) || isLegacy()) return 0;
+  if (!(cause instanceof ApplicationFailure) || replays01()) return 0;
   if (cause.type !== UNKNOWN_ACTION && cause.type !== LACKED_ACTIVITY) return 0;
   const [seconds] = cause.details ?? [];
   return typeof seconds === 'number' ? seconds : DEFAULT_HAND_BACK_S;
@@ -121,7 +120,7 @@ async function keepClaim({ claim, sessionId, others }: Extract<ActionTask, { kin
 /** A quick preview runs as a local activity, which saves an activity and a workflow task. */
 async function previewQuickly(state: ActionState): Promise<ActionReport | undefined> {
   const [task] = actionFlow.tasks(state);
-  if (task?.kind !== 'prepare' || !task.admitted || isLegacy()) return undefined;
+  if (task?.kind !== 'prepare' || !task.admitted || replays01()) return undefined;
   const { originalExecutionRunId } = workflowInfo();
   const { parleyPreviewQuickly } = local<ActionActivities>('Preview');
   const preparation = await parleyPreviewQuickly(originalExecutionRunId, task.call, task.timeoutS, task.promised);
@@ -150,7 +149,7 @@ async function perform(task: ActionTask): Promise<ActionReport> {
   switch (task.kind) {
     case 'prepare': {
       const { call, timeoutS, admitted, promised } = task;
-      const name = isLegacy() ? 'parleyPrepareAction' : 'parleyPreviewAction';
+      const name = replays01() ? 'parleyPrepareAction' : 'parleyPreviewAction';
       const prepare = (host: ActionActivities) => host[name](call, timeoutS, admitted, promised);
       return { kind: 'prepared', ...(await consult('Preview', timeoutS, prepare, FAILED)) };
     }
@@ -183,7 +182,7 @@ async function perform(task: ActionTask): Promise<ActionReport> {
     case 'keep_claim':
       return keepClaim(task);
     case 'release':
-      return releaseClaim(task, { bySignal: isLegacy() });
+      return releaseClaim(task, { bySignal: replays01() });
   }
 }
 
@@ -201,24 +200,21 @@ async function checkWorker(inputs: Input<ActionTypes>[], { resource }: ActionSta
   const worker = local<ActionActivities>('Check for a Reset');
   const { originalExecutionRunId } = workflowInfo();
   const { code, executor = null } = resource;
-  if (!isLegacy())
+  if (!replays01())
     return { kind: 'worker_checked', ...(await worker.parleyCheckWorker(originalExecutionRunId, code, executor)) };
   const reset = await worker.parleyFindReset(originalExecutionRunId);
   return reset ? { kind: 'reset', ...reset } : undefined;
 }
 
-const commands = withAddedFields(actionFlow.commands, ADDED_FIELDS, isLegacy);
-// A 0.1.0 worker ignored this signal altogether.
-Object.defineProperty(commands, 'amend', { get: () => (isLegacy() ? undefined : actionFlow.commands.amend) });
+const replayable = withHistoriesOf01(actionFlow, replays01);
 
 const flow: Flow<ActionTypes> = {
-  ...actionFlow,
-  commands,
+  ...replayable,
   decide(state, input, now) {
     const recovers = input.kind === 'command' && (input.name === 'resolve' || input.name === 'retry');
     const refusal = recovers && whyAttemptNeeded(state.resource, input.body);
     if (refusal && patched('parley-action-0.3')) return { state, verdicts: [refuse(input, refusal)] };
-    return actionFlow.decide({ ...state, legacy: isLegacy() }, input, now);
+    return replayable.decide(state, input, now);
   },
 };
 
@@ -228,7 +224,7 @@ export function parleyAction(body: CreateAction, options?: StartOptions): Promis
     perform,
     headStart: previewQuickly,
     beforeDeciding: checkWorker,
-    deliversDirectly: () => !isLegacy(),
+    deliversDirectly: () => !replays01(),
     startDelivery: (batch) =>
       jsonBytes(batch) > LARGE_BYTES && patched('parley-action-0.3') ? startEvents(batch, body.session_id) : undefined,
   });

@@ -1,4 +1,4 @@
-import { readListedReply, readReply } from '../replies';
+import { readReply } from '../replies';
 import { accept, refuse, type CommandOf } from '../shared/commands';
 import { notActive } from '../shared/errors';
 import type { Alarm, Input, Step } from '../shared/flow';
@@ -18,7 +18,7 @@ function applyCommand(state: ActionState, command: CommandOf<ActionTypes['comman
     case 'decline':
       return onRequest(state, { command, decision: command.name }, now);
     case 'reply': {
-      const decision = (state.legacy ? readListedReply : readReply)(command.body.text, state.settings);
+      const decision = readReply(command.body.text, state.settings);
       if (decision !== 'unclear') return onRequest(state, { command, decision }, now);
       return { state, verdicts: [accept(command, { decision })] };
     }

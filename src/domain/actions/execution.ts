@@ -78,7 +78,7 @@ export function onAttemptResult(state: ActionState, attempt: number, result: Att
 
   // A worker that lacks the action has made no attempt, so for a while this does not count against `maxAttempts`.
   const { handedBackSince = now } = state;
-  if (result.handBackForS && !state.legacy && !inDoubt && now < after(handedBackSince, result.handBackForS)) {
+  if (result.handBackForS && !inDoubt && now < after(handedBackSince, result.handBackForS)) {
     const pause: Phase = { name: 'backing_off', until: after(now, HAND_BACK_PAUSE_S), neverBegan: true };
     return { ...state, phase: pause, attemptsLeft: attemptsLeft + 1, handedBackSince };
   }

@@ -8,7 +8,7 @@ import { actionCommands, createActionBody, termsOf } from './bodies';
 import { decide, nextAlarm } from './decide';
 import { reconcileKey } from './execution';
 import { explain } from './explain';
-import { readStartSettings } from './legacy';
+import { readStartSettings } from './histories-0.2';
 import { ACTION_STATUSES, hasOutcome, interrupted, isInDoubt, type StoredCommand } from './resource';
 import { DEFAULT_SETTINGS, hookCall, type ActionState, type ActionTypes, type Phase } from './state';
 import { expiresAt } from './waiting';
@@ -107,8 +107,8 @@ function mayStayOpenLong(state: ActionState): boolean {
 
 /** A claim that an operator has ended still counts, but only until Temporal forgets it. */
 function claimTasks(state: ActionState): ActionTask[] {
-  const { claim, amendedClaims: others = [], legacy, resource } = state;
-  if (claim === undefined || legacy || !mayStayOpenLong(state)) return [];
+  const { claim, amendedClaims: others = [], resource } = state;
+  if (claim === undefined || !mayStayOpenLong(state)) return [];
   return [{ key: `keep-claims-${others.length}`, kind: 'keep_claim', claim, others, sessionId: resource.session_id }];
 }
 

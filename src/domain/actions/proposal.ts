@@ -33,10 +33,9 @@ function stagesFor({ resource, settings }: ActionState, policy: StageRule[]): St
 
 export function onPreview(before: ActionState, preparation: Preparation, now: number): Step<ActionState> {
   const { admitted } = preparation;
-  const { legacy } = before;
   let state = before;
   if (admitted) {
-    const validated = { arguments: admitted.arguments, ...(!legacy && { proposed_arguments: admitted.arguments }) };
+    const validated = { arguments: admitted.arguments, proposed_arguments: admitted.arguments };
     state = { ...update(state, validated), claim: admitted.claim };
   }
   if (preparation.outcome !== 'ready') {
@@ -46,15 +45,15 @@ export function onPreview(before: ActionState, preparation: Preparation, now: nu
 
   const { prompt, binding, repeats, amendable = false } = preparation;
   // A hook that the API knew of counts even if this worker is older than that.
-  const authorizes = preparation.settings.authorizes || (!legacy && state.settings.authorizes);
+  const authorizes = preparation.settings.authorizes || state.settings.authorizes;
   state = { ...state, binding, settings: { ...preparation.settings, authorizes } };
   state = update(state, {
     prompt,
     ...(repeats && { repeats }),
-    ...(authorizes && !legacy && { custom_authorization: true }),
+    ...(authorizes && { custom_authorization: true }),
   });
   const policy = preparation.policy && stagesFor(state, preparation.policy);
-  if (!policy || legacy) {
+  if (!policy) {
     return { state: awaitConfirmation(update(state, { expires_at: timestamp(expiresAt(state)) }), now) };
   }
 

@@ -82,9 +82,8 @@ export function retry(state: ActionState, command: Command<'retry', RetryAction>
 
 export function giveUp(state: ActionState, command: Command<'cancel', CancelAction>, now: number): Step<ActionState> {
   const { by, operator, reason } = command.body;
-  const message = state.legacy ? undefined : GIVEN_UP_MESSAGE;
   return applyUnless(state, command, whyRefused(state, command, ['resting']), () =>
-    end(state, 'failed', now, { message, details: { by, operator, via: 'cancel', reason } }),
+    end(state, 'failed', now, { message: GIVEN_UP_MESSAGE, details: { by, operator, via: 'cancel', reason } }),
   );
 }
 

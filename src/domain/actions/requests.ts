@@ -97,7 +97,7 @@ function checkPerson(state: ActionState, request: Request, now: number): Step<Ac
     expectsHook: settings.authorizes,
     ...(remaining && { remaining }),
   };
-  const phase = { name: 'authorizing', ...request, ...(!state.legacy && { check }) } as const;
+  const phase = { name: 'authorizing', ...request, check } as const;
   return { state: { ...state, phase, authorizations: state.authorizations + 1 } };
 }
 
@@ -125,7 +125,7 @@ export function onAuthorization(
   const noted = (event: 'denied' | 'unchecked'): ActionState =>
     state.resource.timeline.length < LONG_TIMELINE ? addToTimeline(state, event, now, { by, operator }) : state;
   if (outcome === 'failed') {
-    const explanation = (!state.legacy && hostMessage) || 'The check of who may respond failed. Try again.';
+    const explanation = hostMessage || 'The check of who may respond failed. Try again.';
     // Its sender may have had a 202, and whoever votes next should see that somebody was not heard.
     const after = state.resource.approval ? noted('unchecked') : state;
     return refuseRequest(after, request, { code: 'unavailable', message: explanation }, now);

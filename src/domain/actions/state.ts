@@ -99,8 +99,6 @@ export interface ActionState {
   proposer?: BeginAction;
   /** Every runner that has begun it. */
   runners?: string[];
-  /** True while replaying what a 0.1.0 worker decided. It recorded less, and knew no policies. */
-  legacy?: boolean;
 }
 
 export interface ActionTypes {
@@ -123,9 +121,9 @@ export const LONG_TIMELINE = 500;
 /** For the same reason, only the first entries keep long texts. */
 const TEXT_BYTES = { long: 8000, short: 300, longEntries: 30 };
 
-function storedDetails({ legacy, resource }: ActionState, details: Details): Details {
+function storedDetails({ resource }: ActionState, details: Details): Details {
   const maxBytes = resource.timeline.length < TEXT_BYTES.longEntries ? TEXT_BYTES.long : TEXT_BYTES.short;
-  const entries = Object.entries(legacy ? { by: details.by } : details).flatMap(([key, value]) => {
+  const entries = Object.entries(details).flatMap(([key, value]) => {
     if (value === undefined) return [];
     const isFreeText = typeof value === 'string' && !['by', 'operator', 'channel'].includes(key);
     if (!isFreeText) return [[key, value]];
@@ -160,7 +158,7 @@ export function enter(
 ): ActionState {
   const noted = status === state.resource.status ? state : addToTimeline(state, status, now, notes.details);
   const message = notes.message?.trim() ? notes.message : NEUTRAL_MESSAGES[status];
-  const retry_until = phase.name === 'resting' && !state.legacy ? timestamp(phase.until) : null;
+  const retry_until = phase.name === 'resting' ? timestamp(phase.until) : null;
   const lease = state.caller && { lease_expires_at: phase.name === 'leased' ? timestamp(phase.until) : null };
   return { ...update(noted, { status, message, data: notes.data ?? null, retry_until, ...lease }), phase };
 }

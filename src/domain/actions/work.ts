@@ -5,7 +5,7 @@ import type { Refusal } from '../shared/errors';
 import type { Json, JsonObject } from '../shared/json';
 import { KIB } from '../shared/text';
 import type { WordLists } from '../replies';
-import type { CallerTerms } from './bodies';
+import type { BeginAction, CallerTerms } from './bodies';
 import type { Action, Customer, Repeat } from './resource';
 
 /* What an action asks of the outside world, and what it is told. All of it is stored in histories. */
@@ -178,3 +178,10 @@ export type ActionReport =
   | ({ kind: 'found'; key: string } & Finding)
   | ({ kind: 'reset' } & Reset)
   | ClaimReleased;
+
+/** What the API tells a new action. It serves until the preview brings the worker's own settings. */
+export type StartSettings = Pick<ActionSettings, 'timeoutS' | 'reconciles' | 'authorizes'> & {
+  promised?: PromisedPolicy;
+  repeats?: Repeat | null;
+  proposer?: BeginAction;
+};
