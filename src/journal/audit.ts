@@ -25,7 +25,7 @@ function auditRow(row: Pick<ResourceRow, 'id' | (typeof COLUMNS)[number]>, actio
   const timeline = action?.timeline ?? [];
   const operators = new Set(timeline.flatMap(({ operator }) => operator ?? []));
   const amenders = new Set(timeline.flatMap(({ event, by }) => (event === 'amended' && by ? by : [])));
-  const approvedAt = timeline.find(({ event }) => event === 'executing')?.at ?? null;
+  const approvedAt = timeline.find(({ event }) => event === 'approved' || event === 'executing')?.at ?? null;
   return {
     id: row.id,
     created_at: timestamp(row.created_at),

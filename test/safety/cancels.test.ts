@@ -109,6 +109,16 @@ test('a cancel that has not reached an action stops its confirm, and its approva
   expect(await outcomeOf(await proposeIn(session, 'unasked'))).toEqual(['succeeded', 1]);
 });
 
+test('a cancel that has not reached an approved action lets no runner begin it', async () => {
+  const { actions } = desk.parley;
+  const body = { ...proposal('files.delete', shop.order()), executor: 'caller', approval: [] };
+  const { id } = await actions.create(body);
+  expect((await actions.get(id, { waitS: 30, until: 'outcome' })).status).toBe('approved');
+  await cancelBlindly(body.session_id);
+  await expect(actions.begin(id, { runner: 'a' })).rejects.toMatchObject({ code: 'not_active' });
+  await eventually(async () => expect(await actions.get(id)).toMatchObject({ status: 'cancelled', runner: null }));
+});
+
 test.each([2500, -2500])('a cancel covers what came before it and nothing later, on a clock %i ms off', async (ms) => {
   const session = unique();
   const before = await withClock(ms, () => proposeIn(session));

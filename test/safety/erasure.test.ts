@@ -121,6 +121,14 @@ test.concurrent(
     await parley.actions.create(proposal({ order: `mailed-${marker}`, stages: [{ by: boss.name }] }));
     await eventually(() => expect(mail.seen(boss.email)).toHaveLength(2));
 
+    // Their caller executes these: one is approved, and one gave an error.
+    const unasked = (order) => ({ ...proposal({ order }), code: 'files.delete', executor: 'caller', approval: [] });
+    await parley.actions.create(unasked(marker));
+    const { id: begun } = await parley.actions.create(unasked(unique()));
+    await parley.actions.get(begun, { waitS: 30, until: 'outcome' });
+    await api.command(`/v1/actions/${begun}/begin`, { runner: 'a' });
+    await api.command(`/v1/actions/${begun}/report`, { runner: 'a', outcome: 'errored', data: marker });
+
     // Their cancel of a session in which nothing waits, and an agent's cancel of one of theirs.
     await api.post(`/v1/sessions/${unique()}/cancel`, { by, reason: marker });
     await api.post(`/v1/sessions/${(await ask(desk, { customer })).session_id}/cancel`, { reason: marker });
@@ -166,8 +174,8 @@ test.concurrent(
       const { runs, tables } = await placesOf(desk, text);
       expect([runs.filter(({ workflowId }) => !rooms.includes(workflowId)), tables]).toEqual([[], []]);
     }
-    // Ten questions, three actions, three runs and two streams.
-    expect(erased).toBe(18);
+    // Ten questions, five actions, three runs and two streams.
+    expect(erased).toBe(20);
     expect((await waiter).body.status).toBe('cancelled');
     expect(mail.seen(boss.email)).toHaveLength(2);
     expect((await fetch(link)).status).toBe(404);

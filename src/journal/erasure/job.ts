@@ -25,7 +25,7 @@ const CALLS_AT_ONCE = 4;
 const RUNS_PER_STEP = 200;
 /** A request to cancel or delete is made again only after this long, so that waiting for it costs Temporal little. */
 const REQUEST_AGAIN_MS = 10 * 60_000;
-const UNDECIDED = ['pending', 'preparing', 'awaiting_confirmation'];
+const UNDECIDED = ['pending', 'preparing', 'awaiting_confirmation', 'approved'];
 
 function holderOf({ flow }: ErasableRow): ResourceHolder {
   return WORKFLOWS[flowNamed(flow).workflowType] as ResourceHolder;

@@ -4,6 +4,7 @@ import { randomId } from '../../temporal/hash';
 import { describeRun, inputOf } from '../../temporal/history';
 import { readMark, setMark } from '../../temporal/marks';
 import { IF_MISSING, IF_STARTED, rpc } from '../../temporal/rpc';
+import { tookEffect, type ActionStatus } from '../../domain/actions/resource';
 import { CLAIM_WORKFLOW, type Claim } from '../../domain/shared/claims';
 import type { Address } from '../../domain/shared/ids';
 import { timestamp } from '../../domain/shared/time';
@@ -56,7 +57,10 @@ export async function keepEffect(storage: Storage, { workflowId, runId }: Requir
       .executeTakeFirst(),
   );
   if (!action) return;
-  const own = action.status === 'succeeded' && { id: action.id, at: timestamp(action.ended_at ?? action.created_at) };
+  const own = tookEffect({ status: action.status as ActionStatus }) && {
+    id: action.id,
+    at: timestamp(action.ended_at ?? action.created_at),
+  };
   const last = own || earlier;
   if (last === null) return;
   const claim: Claim = { owner: 'erased', token: randomId(), effect: last && { ...last, customer: '' } };

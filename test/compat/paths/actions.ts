@@ -51,6 +51,10 @@ const BUSY = { attempts: ['retryable_failed', 'retryable_failed'] };
 const APPLIED = { outcome: 'applied', message: 'Found it' };
 const resolve = (outcome) => ['unknown_outcome', 'resolve', { outcome, by: 'ops' }];
 
+const forCaller = (tape, fields) =>
+  tape.create('actions', { ...refund('files.delete'), executor: 'caller', ...fields });
+const UNASKED = { approval: [], runner: 'a' };
+
 const MIA = { by: 'mia' };
 const TWO_STAGES = [{ by: 'customer' }, { by: 'group:managers' }];
 
@@ -143,6 +147,34 @@ export default {
       await desk.startWorker();
       await action.ends('succeeded');
     }),
+
+  async 'run-by-its-caller'(tape) {
+    const action = await forCaller(tape);
+    await action.rests('awaiting_confirmation');
+    await action.send('confirm', BY);
+    await action.send('begin', { runner: 'a' });
+    await action.send('begin', { runner: 'b' }, 409);
+    await action.send('begin', { runner: 'a', lease_s: 60 });
+    await action.send('report', { runner: 'a', outcome: 'succeeded', data: [1] });
+    await action.ends('succeeded');
+  },
+
+  async 'lapsed-and-reported'(tape) {
+    const action = await forCaller(tape, { ...UNASKED, lease_s: 1 });
+    await action.rests('unknown_outcome');
+    await action.send('report', { runner: 'a', outcome: 'errored' });
+    await action.ends('errored');
+  },
+
+  async 'reset-under-its-runner'(tape) {
+    const action = await forCaller(tape, UNASKED);
+    await action.rests('executing');
+    await action.reset();
+    await action.rests('unknown_outcome');
+  },
+
+  approved: async (tape) => (await forCaller(tape, { approval: [] })).rests('approved'),
+  leased: async (tape) => (await forCaller(tape, { ...UNASKED, lease_s: 300 })).rests('executing'),
 
   async 'terminated-and-resolved'(tape) {
     const action = await executing(tape);

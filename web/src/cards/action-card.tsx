@@ -18,6 +18,14 @@ import { changedKeys, Values } from './values';
 /** The exact prompt. After an amendment, the words that differ from the one before are marked. */
 function ActionPrompt({ action }: { action: Action }) {
   const prompt = action.prompt ?? action.code;
+  const split = action.executor ? prompt.indexOf('\n\n') : -1;
+  if (split > 0)
+    return (
+      <>
+        <span class="text prompt">{prompt.slice(0, split)}</span>
+        <span class="text mono">{prompt.slice(split + 2)}</span>
+      </>
+    );
   const before = action.timeline.findLast(({ event }) => event === 'amended')?.previous_prompt;
   return (
     <span class="text prompt" dir="auto">
@@ -27,6 +35,11 @@ function ActionPrompt({ action }: { action: Action }) {
     </span>
   );
 }
+
+const UNDER_WAY = {
+  approved: 'Nothing has been done yet. The agent that asked can now go ahead.',
+  executing: 'Working on it. It carries on if you close this page.',
+};
 
 function Outcome({ action, lost }: { action: Action; lost: boolean }) {
   const decision = decisionOn(action);
@@ -42,7 +55,7 @@ function Outcome({ action, lost }: { action: Action; lost: boolean }) {
         </Note>
       )}
       <Note tone={describe(action.status).tone}>
-        <LongText>{action.message ?? 'Working on it. It carries on if you close this page.'}</LongText>
+        <LongText>{action.message ?? UNDER_WAY[action.status === 'approved' ? 'approved' : 'executing']}</LongText>
         {decision && <p class="decision">{decision}</p>}
         {reason && (
           <div class="remark">
@@ -58,6 +71,7 @@ function badgeOf(action: Action) {
   const { status, expires_at, timeline } = action;
   if (status === 'awaiting_confirmation' && expires_at) return <TimeLeft until={expires_at} />;
   const via = timeline.at(-1)?.via;
+  if (status === 'executing' && action.executor) return <Pill tone="busy">Running</Pill>;
   if (status === 'executing' && via)
     return <Pill tone="busy">{via === 'policy' ? 'Approved by policy' : 'Retrying'}</Pill>;
   return <StatusPill status={status} />;

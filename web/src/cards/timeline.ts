@@ -57,10 +57,12 @@ function wordsFor(entry: TimelineEntry, previous: TimelineEntry | undefined, act
       return `A response${who} was not allowed`;
     case 'unchecked':
       return `A response${who} could not be checked, and did not count`;
+    case 'approved':
     case 'executing':
+      if (previous?.event === 'approved') return 'Started by its caller';
       if (via === 'policy') return 'Approved by policy';
       if (via === 'retry') return `Retried${who}`;
-      if (previous?.event === 'voted') return 'Approved, and started';
+      if (previous?.event === 'voted') return event === 'approved' ? 'Approved' : 'Approved, and started';
       return who ? `Confirmed${who}` : 'Tried again';
     case 'reconciling':
       return 'Asking the host whether it happened';
@@ -120,7 +122,7 @@ export function decisionOn({ approval, timeline }: Action): string {
   if (last?.event === 'failed' && last.via === 'cancel') return `Given up${byline(last)}`;
   const declined = timeline.find(({ event }) => event === 'declined');
   if (declined) return `Declined${byline(declined)}`;
-  const started = timeline.find(({ event }) => event === 'executing');
+  const started = timeline.find(({ event }) => event === 'approved' || event === 'executing');
   if (!started) return '';
   if (started.via === 'policy') return 'Approved by policy';
   const votes = approval?.stages.flatMap((stage) => stage.votes) ?? [started];

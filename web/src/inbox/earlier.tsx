@@ -11,7 +11,7 @@ import { timesSeenEnding } from '../shared/endings';
 
 /** Enough to find what one came for. History has the rest. */
 const SHOWN = 10;
-const UNDER_WAY = 'executing,reconciling,unknown_outcome,retryable_failed';
+const UNDER_WAY = 'approved,executing,reconciling,unknown_outcome,retryable_failed';
 
 /** What no longer waits for a person, with what ended last first. */
 async function readEarlier(live: boolean, isPerson: boolean, signal: AbortSignal): Promise<Row[]> {
