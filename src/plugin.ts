@@ -10,6 +10,7 @@ import { ParleyClient } from './client';
 import { checkDatabase } from './client/read-side';
 import { checkConfig, DEFAULT_TASK_QUEUE, type ParleyConfig } from './config';
 import { checkConverter, mergeConverters } from './config/converter';
+import type { Log } from './domain/shared/log';
 import { VERSIONED_MARKER } from './domain/shared/record';
 import * as workflows from './workflows';
 
@@ -25,6 +26,7 @@ interface Prepared {
   activities: object;
   /** The bundle made from a `workflowsPath`, until it has been checked. */
   code?: string;
+  parley?: ParleyClient;
 }
 
 /** A worker with no workflows of its own runs Parley's. */
@@ -60,7 +62,12 @@ export class ParleyPlugin extends SimplePlugin {
     const options = super.configureWorker(withWorkflows(given));
     checkConverter(options.dataConverter);
     const { taskQueue } = options;
-    const services = createServices({ config: this.config, taskQueue, ownChannels: this.ownChannels });
+    const parley = (): ParleyClient => {
+      if (!prepared.parley)
+        throw new Error("Parley's activities run only in a worker that has a connection to Temporal.");
+      return prepared.parley;
+    };
+    const services = createServices({ config: this.config, taskQueue, ownChannels: this.ownChannels, parley });
     const activities = Object.fromEntries(services.flatMap((service) => Object.entries(service.activities)));
     const prepared: Prepared = { services, activities };
     this.prepared.set(taskQueue, prepared);
@@ -99,11 +106,12 @@ export class ParleyPlugin extends SimplePlugin {
     const temporal = worker.client;
     if (!prepared || !temporal) return next(worker);
 
-    const workers = new WorkerGroup(worker, next(worker), prepared.activities);
+    const logger = import('@temporalio/worker').then(({ Runtime }) => Runtime.instance().logger);
+    const log: Log = { warn: (message, fields) => void logger.then((loaded) => loaded.warn(message, { ...fields })) };
     // The worker's client already has the whole data converter, with whatever other plugins added.
     const settings = { ...this.config, taskQueue, dataConverter: undefined };
-    const log = (await import('@temporalio/worker')).Runtime.instance().logger;
-    const parley = new ParleyClient({ ...settings, client: temporal, log });
+    const parley = (prepared.parley = new ParleyClient({ ...settings, client: temporal, log }));
+    const workers = new WorkerGroup(worker, next(worker), prepared.activities);
     try {
       const code = prebuiltCode(worker.options) ?? prepared.code;
       delete prepared.code;
@@ -111,7 +119,7 @@ export class ParleyPlugin extends SimplePlugin {
       await this.start(prepared.services, taskQueue, {
         temporal,
         parley,
-        log,
+        log: await logger,
         serve: (side, until) => workers.add(side, until),
         fail: (error) => workers.fail(error),
       });

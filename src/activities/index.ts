@@ -1,5 +1,6 @@
 import { actionService } from './actions';
 import { roomService } from './rooms';
+import { gateOf } from './rooms/gate';
 import { sharedService } from './shared';
 import type { Service, ServiceContext } from './shared/service';
 import { terminationService } from './shared/terminations';
@@ -8,14 +9,14 @@ import { streamService } from './streams';
 import { subagentService } from './subagents';
 
 export function createServices(context: ServiceContext): Service[] {
-  const services = [
-    sharedService,
-    actionService,
-    roomService,
-    streamService,
-    subagentService,
-    stepService,
-    terminationService,
+  const gate = gateOf(context);
+  return [
+    sharedService(context),
+    actionService(context),
+    roomService(context, gate),
+    streamService(context),
+    subagentService(context, gate),
+    stepService(context),
+    terminationService(context),
   ];
-  return services.map((create) => create(context));
 }

@@ -1,4 +1,5 @@
 import type { Journal } from '../journal/journal';
+import type { Database } from '../store';
 import type { Visibility } from '../temporal/list-index/visibility';
 import type { BaseContext } from '../temporal/context';
 import type { Catalog } from '../temporal/catalog';
@@ -15,6 +16,8 @@ export interface ReadSide {
 
 /** What the parts of one `ParleyClient` share. */
 export interface ClientContext extends BaseContext, ReadSide {
+  /** Rooms, and what agents have saved. Its commits are on disk when they return, which the journal's need not be. */
+  database: Database;
   /** Runs what was given to `onClose`, which ends every wait. */
   cleanUp: () => Promise<void>;
 }

@@ -6,7 +6,7 @@ import { invalid, notFound, ParleyError } from '../domain/shared/errors';
 import { keywordsFor } from '../domain/shared/record';
 import { parse } from '../domain/shared/shape';
 import { after, DAY_S, timestamp } from '../domain/shared/time';
-import { ConnectorResources, type Decidable } from './connectors';
+import { resourcesOf, type Decidable } from './resources';
 import { revocationsOf } from './revocations';
 import { withStatus } from '../domain/calls';
 import type { ClientContext } from './context';
@@ -72,7 +72,7 @@ export class Links {
         invalid([{ path: '', message: 'needs `publicUrl` in the configuration, which links begin with' }]),
       );
     }
-    const found = await ConnectorResources.of(this.context).read(resource_id);
+    const found = await resourcesOf(this.context).read(resource_id);
     if (!found) throw notFound('question or action');
     return withStatus(201, await mintLink(this.context, found.resource, { ...grant, baseUrl }));
   }

@@ -1,9 +1,10 @@
 import { hasConnectors } from '../config/connectors';
 import type { CardNotification } from '../domain/connectors/resources';
 import { timestamp } from '../domain/shared/time';
-import { cardsId, cardsKey, ConnectorResources } from './connectors';
+import { cardsId, cardsKey } from '../temporal/chat-ids';
 import type { CallOptions } from '../domain/calls';
 import type { ClientContext } from './context';
+import { resourcesOf } from './resources';
 
 /**
  * Adds `notifications` to a question or an action that a program has read. They are kept by a workflow of their own,
@@ -16,7 +17,7 @@ export async function withNotifications<R extends { id: string; notifications?: 
 ): Promise<R> {
   if (scope || !hasConnectors(context.config)) return resource;
   const workflowId = cardsId(cardsKey(context.taskQueue, resource.id));
-  const reading = await ConnectorResources.of(context)
+  const reading = await resourcesOf(context)
     .cards.find({ workflowId })
     .catch(() => null);
   if (reading === null) return resource;

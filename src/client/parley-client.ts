@@ -1,23 +1,22 @@
 import { Client } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
-import { checkConfig, ConfigError, DEFAULT_TASK_QUEUE, type ParleyConfig } from '../config';
+import { checkConfig, ConfigError, databaseUrl, DEFAULT_TASK_QUEUE, poolSizeOf, type ParleyConfig } from '../config';
 import { checkConverter, mergeConverters } from '../config/converter';
-import { actionFlow } from '../domain/actions/flow';
-import { clarificationFlow } from '../domain/clarifications/flow';
 import type { ParleyInterface } from '../sdk/http/interface';
+import { codecOf, Database } from '../store';
 import { Actions } from './actions';
 import { Audit } from './audit';
 import { Clarifications } from './clarifications';
 import { Erasures } from './erasures';
 import { Events } from './events';
 import { Links } from './links';
+import { resourcesOf } from './resources';
 import { Rooms } from './rooms';
 import { Sessions } from './sessions';
 import type { BaseContext, ClientContext } from './context';
 import type { Log } from '../domain/shared/log';
 import { OpenCalls } from '../temporal/rpc';
 import { readSide } from './read-side';
-import { Resources } from './resources/resources';
 import { Channels, Streams } from './streams';
 import { Subagents } from './subagents';
 import { Tools } from './tools';
@@ -81,16 +80,18 @@ export class ParleyClient implements ParleyInterface {
       log,
       onClose: (cleanUp) => cleanUps.push(cleanUp),
     };
+    const database = new Database(databaseUrl(config), () => codecOf(temporal), { poolSize: poolSizeOf(config) });
     const context: ClientContext = {
       ...base,
+      database,
       ...readSide(base),
       async cleanUp() {
         for (const cleanUp of cleanUps) await cleanUp();
+        await database.close();
       },
     };
     contexts.set(this, context);
-    const clarifications = new Resources(context, clarificationFlow);
-    const actions = new Resources(context, actionFlow);
+    const { clarifications, actions } = resourcesOf(context);
     this.clarifications = new Clarifications(clarifications);
     this.actions = new Actions(actions);
     this.sessions = new Sessions(context, this);

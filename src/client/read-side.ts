@@ -1,5 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import { ConfigError, databaseUrl, type ParleyConfig } from '../config';
+import { ConfigError, databaseUrl, poolSizeOf, type ParleyConfig } from '../config';
 import { JournalCatalog } from '../journal/catalog';
 import { Journal } from '../journal/journal';
 import { OtherNamespaceError, prepareDatabase } from '../store';
@@ -14,7 +14,7 @@ const CHECK_MS = 3000;
 export async function checkDatabase(config: ParleyConfig, namespace: string): Promise<void> {
   const url = databaseUrl(config);
   if (url === undefined) return;
-  const checked = prepareDatabase(url, namespace).catch((error: unknown) => {
+  const checked = prepareDatabase(url, namespace, { poolSize: poolSizeOf(config) }).catch((error: unknown) => {
     if (error instanceof OtherNamespaceError) throw new ConfigError(error.message);
   });
   await Promise.race([checked, pause(CHECK_MS, undefined, { ref: false })]);

@@ -1,29 +1,19 @@
-import { databaseUrl } from '../config';
 import { ParleyError } from '../domain/shared/errors';
 import { timestamp } from '../domain/shared/time';
-import { authorKey, Database } from '../store';
-import type { BaseContext } from '../temporal/context';
+import { authorKey } from '../store';
 import { withinDeadline } from '../config/deadline';
 import { readMark, setMark } from '../temporal/marks';
+import type { ClientContext } from './context';
 
 const LOOK_UP_MS = 2000;
 
-const instances = new WeakMap<BaseContext, Revocations>();
-
-export function revocationsOf(context: BaseContext): Revocations {
-  const revocations = instances.get(context) ?? new Revocations(context);
-  instances.set(context, revocations);
-  return revocations;
+export function revocationsOf(context: ClientContext): Revocations {
+  return new Revocations(context);
 }
 
 /** When each subject's tokens and links were last revoked, by Temporal's clock. Those that were made later are valid. */
 export class Revocations {
-  private readonly database: Database;
-
-  constructor(private readonly context: BaseContext) {
-    this.database = new Database(databaseUrl(context.config));
-    context.onClose(() => this.database.close());
-  }
+  constructor(private readonly context: ClientContext) {}
 
   /** Ends every token and link that `subject` has been given so far. */
   async revoke(subject: string): Promise<{ subject: string; revoked_at: string }> {
@@ -42,7 +32,7 @@ export class Revocations {
    */
   async isRevoked(subject: string, issuedAt: number, isOld = false): Promise<boolean> {
     if (issuedAt <= (await this.lastRevokedAt(subject))) return true;
-    return isOld && this.database.configured && issuedAt <= (await this.revokedInDatabaseAt(subject));
+    return isOld && this.context.database.configured && issuedAt <= (await this.revokedInDatabaseAt(subject));
   }
 
   private async lastRevokedAt(subject: string): Promise<number> {
@@ -51,7 +41,7 @@ export class Revocations {
 
   private async revokedInDatabaseAt(subject: string): Promise<number> {
     const lookUp = () =>
-      this.database.query((db) =>
+      this.context.database.query((db) =>
         db
           .selectFrom('parley_revocations')
           .select('revoked_at')

@@ -1,4 +1,4 @@
-import { databaseUrl, type ParleyConfig } from '../config';
+import type { ParleyConfig } from '../config';
 import { isRetryKey } from '../domain/calls/repeats';
 import { readReply } from '../domain/replies';
 import { digestOf } from '../domain/rooms/batch';
@@ -13,7 +13,7 @@ import {
   type UpdateRoom,
 } from '../domain/rooms/bodies';
 import { CLOSED, FULL } from '../domain/rooms/commands';
-import { roomFlow, type RoomTypes } from '../domain/rooms/flow';
+import type { RoomTypes } from '../domain/rooms/flow';
 import type { Posted } from '../domain/rooms/ledger';
 import type { RoomEvent } from '../domain/rooms/log';
 import { postIds, receiptKey } from '../domain/rooms/ids';
@@ -24,15 +24,15 @@ import type { Room } from '../domain/rooms/view';
 import { invalid, isRefusal, KEY_REUSED, ParleyError, type Issue, type Refusal } from '../domain/shared/errors';
 import { lookUp } from '../domain/shared/json';
 import { integer, object, optional, parse, type Infer, type Shape } from '../domain/shared/shape';
-import { codecOf, Database } from '../store';
 import { settingsOf } from './proposals';
+import { resourcesOf } from './resources';
 import { Drafts, type DraftItem } from './rooms/drafts';
 import { Transcripts } from './rooms/transcripts';
 import { withStatus, type CallOptions } from '../domain/calls';
 import { commandId } from './resources/commands';
 import type { ClientContext } from './context';
 import type { ListPage, ListQuery } from '../temporal/list';
-import { Resources, type Sent } from './resources/resources';
+import type { Resources, Sent } from './resources/resources';
 
 export const eventsFields = {
   /** A `seq`. Default 0: from the beginning. */
@@ -71,20 +71,18 @@ function mayConfirm(config: ParleyConfig, text: string): boolean {
 /** Chats that people share with agents. */
 export class Rooms {
   private readonly resources: Resources<RoomTypes>;
-  private readonly database: Database;
   private readonly transcripts: Transcripts;
   private readonly drafts: Drafts;
 
   constructor(private readonly context: ClientContext) {
-    this.resources = new Resources(context, roomFlow);
-    this.database = new Database(databaseUrl(context.config), () => codecOf(context.temporal));
-    this.drafts = new Drafts(this.database);
-    this.transcripts = new Transcripts(this.resources, this.database);
+    this.resources = resourcesOf(context).rooms;
+    this.drafts = new Drafts(context.database);
+    this.transcripts = new Transcripts(this.resources, context.database);
   }
 
   async create(body: CreateRoom, { idempotencyKey }: CallOptions = {}): Promise<Room> {
     const request = parse(createRoomBody, body);
-    this.database.require();
+    this.context.database.require();
     this.checkSettings(request, issuesOf(request, withChanges(DEFAULTS, request)));
     return this.resources.create(this.resources.plan(request, { idempotencyKey }));
   }

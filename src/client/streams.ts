@@ -21,7 +21,8 @@ import { withStatus, type CallOptions } from '../domain/calls';
 import type { ClientContext } from './context';
 import { hash } from '../temporal/hash';
 import type { ListPage, ListQuery } from '../temporal/list';
-import { Resources } from './resources/resources';
+import { resourcesOf } from './resources';
+import type { Resources } from './resources/resources';
 import { IF_STARTED, rpc } from '../temporal/rpc';
 import { sweep } from './resources/sweep';
 
@@ -42,7 +43,7 @@ export class Streams {
   private readonly resources: Resources<StreamTypes>;
 
   constructor(context: ClientContext) {
-    this.resources = new Resources(context, streamFlow);
+    this.resources = resourcesOf(context).streams;
   }
 
   /** The same `stream_id` on the same channel gives the same stream. */
@@ -117,7 +118,7 @@ export class Channels {
   private readonly streams: Resources<StreamTypes>;
 
   constructor(context: ClientContext) {
-    this.streams = new Resources(context, streamFlow);
+    this.streams = resourcesOf(context).streams;
   }
 
   /** Whether a channel can reach its platform, since when, and if not, why. */

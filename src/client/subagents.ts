@@ -3,14 +3,14 @@ import { lookUp } from '../domain/shared/json';
 import { parse } from '../domain/shared/shape';
 import { createSubagentBody, type CancelSubagent, type CreateSubagent } from '../domain/subagents/bodies';
 import { whyTooLate } from '../domain/subagents/decide';
-import { subagentFlow } from '../domain/subagents/flow';
 import type { Subagent, SubagentStatus, SubagentSummary } from '../domain/subagents/resource';
 import type { SubagentTypes } from '../domain/subagents/state';
 import type { CallOptions } from '../domain/calls';
 import type { ViewOptions } from '../temporal/catalog';
 import type { ClientContext } from './context';
 import type { ListPage, ListQuery } from '../temporal/list';
-import { Resources } from './resources/resources';
+import { resourcesOf } from './resources';
+import type { Resources } from './resources/resources';
 
 export interface SubagentPage extends ListPage<SubagentStatus> {
   items: SubagentSummary[];
@@ -21,7 +21,7 @@ export class Subagents {
   private readonly resources: Resources<SubagentTypes>;
 
   constructor(private readonly context: ClientContext) {
-    this.resources = new Resources(context, subagentFlow);
+    this.resources = resourcesOf(context).subagents;
   }
 
   /** `GET /v1/agents`: the names in the configuration. */

@@ -39,6 +39,7 @@ const configSchema = z.strictObject({
     .string()
     .regex(/^(postgres(ql)?:\/\/|file:.)/, 'must be postgres://… or file:PATH')
     .optional(),
+  databasePoolSize: z.int('must be a whole number').min(1, 'must be at least 1').optional(),
   journal: z.boolean('must be true or false').optional(),
   journalDays: z.number('must be a number of days').positive().optional(),
   journalSweepS: durationSchema.min(0.1).optional(),

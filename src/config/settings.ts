@@ -41,6 +41,8 @@ export interface ParleyConfig extends ApprovalConfig, ConnectorsConfig, Temporal
   taskQueue?: string;
   /** Where the journal and rooms' transcripts are kept: `postgres://…` or `file:…`. Default: `PARLEY_DATABASE_URL`. */
   database?: string;
+  /** The most connections that one process opens to PostgreSQL. Default 10. */
+  databasePoolSize?: number;
   /** Whether the database keeps a journal, for the feed, search, audit and erasure. Default true. */
   journal?: boolean;
   /** Days for which the journal keeps a resource that has ended. Default: for ever. */
@@ -83,6 +85,10 @@ export function defineConfig(config: ParleyConfig): ParleyConfig {
 
 export function databaseUrl(config: ParleyConfig): string | undefined {
   return config.database ?? (process.env.PARLEY_DATABASE_URL || undefined);
+}
+
+export function poolSizeOf(config: ParleyConfig): number {
+  return config.databasePoolSize ?? 10;
 }
 
 export function hasReceivers(config: ParleyConfig): boolean {

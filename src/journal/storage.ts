@@ -1,4 +1,5 @@
 import { sql, type Expression, type SqlBool } from 'kysely';
+import { poolSizeOf } from '../config';
 import type { BaseContext } from '../temporal/context';
 import { causeOf } from '../domain/shared/failures';
 import { DAY_S } from '../domain/shared/time';
@@ -11,7 +12,7 @@ const TIMEOUT_MS = { usually: 2000, whileAway: 100 };
 const FURTHEST_SWEEPS = 13;
 const LOG_EVERY_MS = 60_000;
 
-/** The journal's own connections to the database, and the settings that its parts share. */
+/** The journal's way into the database, and the settings that its parts share. */
 export class Storage {
   /** Names this deployment's rows. */
   readonly queue: string;
@@ -35,7 +36,7 @@ export class Storage {
     this.sweepMs = (context.config.journalSweepS ?? DEFAULT_SWEEP_S) * 1000;
     this.isPostgres = url.startsWith('postgres');
     // Rows that a power cut loses are copied from Temporal again, so most writes need not wait for the disk.
-    this.database = new Database(url, () => this.codec, { deferFlush: true });
+    this.database = new Database(url, () => this.codec, { deferFlush: true, poolSize: poolSizeOf(context.config) });
   }
 
   get closed(): boolean {

@@ -11,7 +11,7 @@ export async function openDriver(url: string, codec: Codec = codecOf(), options:
   // The message leaves the URL out, since it may hold a password.
   if (!isPostgres && !/^file:./.test(url)) throw new Error('The database URL must be postgres://… or file:PATH.');
   const { openPostgres, openSqlite } = await import('./drivers.js');
-  return isPostgres ? openPostgres(url, codec) : openSqlite(url, codec, options);
+  return isPostgres ? openPostgres(url, codec, options) : openSqlite(url, codec, options);
 }
 
 async function storeOn(driver: Driver): Promise<Store> {
@@ -29,7 +29,7 @@ interface Opened {
   claimed?: Promise<void>;
 }
 
-/** A pool of connections that is opened when it is first needed. */
+/** A way into the database, which is opened when it is first needed. */
 export class Database {
   private opening?: Promise<Opened>;
 
@@ -107,7 +107,7 @@ export class Database {
 }
 
 /** Migrates a database, and makes it `namespace`'s. Throws if it is another's, or does not answer. */
-export async function prepareDatabase(url: string, namespace: string): Promise<void> {
-  const database = new Database(url, () => ({ ...codecOf(), namespace }));
+export async function prepareDatabase(url: string, namespace: string, options?: DriverOptions): Promise<void> {
+  const database = new Database(url, () => ({ ...codecOf(), namespace }), options);
   await database.query(async () => undefined).finally(() => database.close());
 }

@@ -14,9 +14,11 @@ import {
   SqliteDialect,
   type DatabaseConnection,
   type PostgresDialectConfig,
+  type PostgresPool,
   type SqliteDatabase,
   type SqliteStatement,
 } from 'kysely';
+import type { Pool } from 'pg';
 import { isRecord } from '../domain/shared/json';
 import type { Codec } from './codec';
 import type { Db } from './schema';
@@ -39,6 +41,8 @@ export interface DriverOptions {
    * commit still survives a killed process. Call `flush` before anything depends on it surviving a power cut.
    */
   deferFlush?: boolean;
+  /** The most connections to PostgreSQL. */
+  poolSize?: number;
 }
 
 /** How long to wait for a database before saying that it is away. */
@@ -80,13 +84,15 @@ async function lockPostgresSchema(transaction: Db): Promise<string | undefined> 
   return (await lock.execute(transaction)).rows[0]?.name;
 }
 
-export async function openPostgres(url: string, codec: Codec): Promise<Driver> {
-  const { Pool, TypeOverrides, types } = await import('pg');
+type Pg = typeof import('pg');
+
+function newPool({ Pool, TypeOverrides, types }: Pg, url: string, max?: number): Pool {
   // Parley's bigints are times and counts, which a number holds exactly.
   const parsers = new TypeOverrides();
   parsers.setTypeParser(types.builtins.INT8, Number);
   const pool = new Pool({
     connectionString: url,
+    max,
     types: parsers,
     connectionTimeoutMillis: TIMEOUT_MS,
     // A silent server loses its connection. `query_timeout` would hand it back to the pool in mid-transaction.
@@ -99,8 +105,34 @@ export async function openPostgres(url: string, codec: Codec): Promise<Driver> {
   // A broken connection fails its own query and leaves the pool. With no listener it would also end the process.
   pool.on('error', () => undefined);
   pool.on('connect', (client) => client.on('error', () => undefined));
+  return pool;
+}
+
+const pools = new Map<string, { pool: Pool; users: number }>();
+
+/**
+ * A process has one pool for a database, even if it runs a worker, an API and the host's own client. The last of them to
+ * close ends it. A pool may have a single connection, so whoever holds one must never wait for a second.
+ */
+function sharedPool(pg: Pg, url: string, size?: number): PostgresPool {
+  const key = `${size} ${url}`;
+  const shared = pools.get(key) ?? { pool: newPool(pg, url, size), users: 0 };
+  pools.set(key, shared);
+  shared.users++;
   return {
-    db: new Kysely({ dialect: postgresDialect({ pool }) }),
+    connect: () => shared.pool.connect(),
+    async end() {
+      if (--shared.users > 0) return;
+      pools.delete(key);
+      await shared.pool.end();
+    },
+  };
+}
+
+export async function openPostgres(url: string, codec: Codec, { poolSize }: DriverOptions): Promise<Driver> {
+  const pg = await import('pg');
+  return {
+    db: new Kysely({ dialect: postgresDialect({ pool: async () => sharedPool(pg, url, poolSize) }) }),
     codec,
     lockSchema: lockPostgresSchema,
     run: (work) => work(),

@@ -1,4 +1,4 @@
-import { cardsId, cardsKey } from '../../src/client/connectors';
+import { cardsId, cardsKey } from '../../src/temporal/chat-ids';
 import { eventually, operator, unique } from '../support/parley';
 import { chatDesk, mishapsIn, noticeOf, PUBLIC_URL, sees } from './support';
 

@@ -1,4 +1,4 @@
-import { tellChat } from '../../src/client/connectors';
+import { tellChat } from '../../src/client/chats/signals';
 import { chatId, chatRoomId } from '../../src/temporal/chat-ids';
 import { gate } from '../streams/support';
 import { eventually, unique } from '../support/parley';

@@ -1,6 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { createServer } from '../../src/api/server';
-import { tellChat } from '../../src/client/connectors';
+import { tellChat } from '../../src/client/chats/signals';
 import { chatId } from '../../src/temporal/chat-ids';
 import { eventually, past, unique, withParley } from '../support/parley';
 import { restClient } from '../support/rest';

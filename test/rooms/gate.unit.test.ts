@@ -15,7 +15,7 @@ function crowd(gate, method, count) {
   }
   return { answers, results };
 }
-const newGate = () => new DatabaseGate({ use: (work) => work() });
+const newGate = () => new DatabaseGate({ use: (work) => work() }, 8);
 
 test('while the database answers nothing, eight calls wait and the rest are turned away', async () => {
   const gate = newGate();

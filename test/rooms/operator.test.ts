@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { Client } from '@temporalio/client';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { roomService } from '../../src/activities/rooms';
+import { gateOf } from '../../src/activities/rooms/gate';
 import { ParleyClient } from '../../src/client';
 import { eventsOf } from '../support/history';
 import { eventually, operator, sharedParley, temporalCli, unique, withParley, workerLog } from '../support/parley';
@@ -152,7 +153,8 @@ test.concurrent('a Reset does not run a turn that was cancelled before any worke
     await operator(room.id).reset('--event-id', String(next.eventId));
 
     // With no workflow task to cancel it, the turn's activity must find out by itself.
-    const { activities, stop } = roomService({ config: desk.config });
+    const context = { config: desk.config, parley: () => desk.parley };
+    const { activities, stop } = roomService(context, gateOf(context));
     const connection = await NativeConnection.connect({ address: process.env.PARLEY_TEST_TEMPORAL });
     const worker = await Worker.create({ connection, taskQueue: desk.taskQueue, activities });
     await worker

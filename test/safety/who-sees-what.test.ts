@@ -1,6 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import { cardsId, cardsKey } from '../../src/client/connectors';
 import { namesOf } from '../../src/config/sight';
+import { cardsId, cardsKey } from '../../src/temporal/chat-ids';
 import { chatDesk, FAST, sees } from '../connectors/support';
 import { openStream } from '../journal/support';
 import { eventually, startParley, unique } from '../support/parley';

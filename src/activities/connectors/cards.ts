@@ -1,8 +1,10 @@
 import { activityInfo, log } from '@temporalio/activity';
-import { cardsKey, ConnectorResources, tellChat, type Decidable } from '../../client/connectors';
+import { tellChat } from '../../client/chats/signals';
 import { mintLink } from '../../client/links';
 import type { ClientContext } from '../../client/context';
+import { resourcesOf, type Decidable } from '../../client/resources';
 import { withinDeadline } from '../../config/deadline';
+import { cardsKey } from '../../temporal/chat-ids';
 import { hash } from '../../temporal/hash';
 import { rpc } from '../../temporal/rpc';
 import { admitted } from '../../config/sight';
@@ -63,7 +65,7 @@ async function drawAndSend(context: ClientContext, served: ServedChannel, call: 
   const { kind, resourceId, subject, number, turn } = call;
   const { connector, language } = served.channel;
   const { publicUrl }: ConnectorsConfig = context.config;
-  const resource = (await ConnectorResources.of(context).read(resourceId))?.resource;
+  const resource = (await resourcesOf(context).read(resourceId))?.resource;
   if (!resource || (kind === 'show' && turnOf(resource) !== turn) || (kind === 'tell' && !isSettled(resource)))
     return { kind: 'skipped' };
 
@@ -136,7 +138,7 @@ export function cardActivities(
   return {
     async parleyReadForCards(resourceId, knownRunIds, lookup) {
       const context = await clientContext;
-      const found = await ConnectorResources.of(context).read(resourceId);
+      const found = await resourcesOf(context).read(resourceId);
       const standing = found ? summaryOf(found.resource, found.closed) : GONE;
       const { turn } = standing;
       const from = turn !== null && (lookup?.turn === turn ? lookup : { turn, done: 0, failed: 0 });

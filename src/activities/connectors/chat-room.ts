@@ -1,6 +1,6 @@
 import { log } from '@temporalio/activity';
 import type { ParleyClient } from '../../client';
-import { ConnectorResources } from '../../client/connectors';
+import { resourcesOf, type FlowResources } from '../../client/resources';
 import { chatId, chatOfRoom, chatRoomId } from '../../temporal/chat-ids';
 import { commandId } from '../../client/resources/commands';
 import type { ConnectorOptions } from '../../config/channel-options';
@@ -29,13 +29,13 @@ export const RELAYED_KINDS = ['message.member', 'turn.waiting', 'turn.failed', '
 
 /** The room of one chat. Every method is safe to retry. */
 export class ChatRoom {
-  private readonly resources: ConnectorResources;
+  private readonly resources: FlowResources;
 
   constructor(
     private readonly parley: ParleyClient,
     private readonly streams: ChatStreams,
   ) {
-    this.resources = ConnectorResources.of(streams.context);
+    this.resources = resourcesOf(streams.context);
   }
 
   /** Posts a person's message, and opens the stream that the first reply to it will finish. */

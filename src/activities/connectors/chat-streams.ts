@@ -1,5 +1,5 @@
-import { ConnectorResources } from '../../client/connectors';
 import type { ClientContext } from '../../client/context';
+import { resourcesOf, type FlowResources } from '../../client/resources';
 import { connectorChannel, hasHostReceivers, type ConnectorChannel } from '../../config/connectors';
 import { nameOnChannel, type ReceivedMessage } from '../../domain/chats/flow';
 import type { ChatAddress } from '../../domain/connectors/resources';
@@ -11,7 +11,7 @@ type WithoutGroup<T> = T extends unknown ? Omit<T, 'group'> : never;
 /** The streams through which one chat is answered. Opening the same one again does nothing. */
 export class ChatStreams {
   readonly channel: ConnectorChannel;
-  private readonly resources: ConnectorResources;
+  private readonly resources: FlowResources;
 
   constructor(
     readonly context: ClientContext,
@@ -21,7 +21,7 @@ export class ChatStreams {
     if (!channel)
       throw new Error(`This worker has no channel "${address.channel}". Give all workers the same configuration`);
     this.channel = channel;
-    this.resources = ConnectorResources.of(context);
+    this.resources = resourcesOf(context);
   }
 
   /** The id of the stream that answers a message. */

@@ -1,7 +1,7 @@
 import { activityInfo, heartbeat, log } from '@temporalio/activity';
 import type { ParleyClient } from '../../client';
-import { ConnectorResources } from '../../client/connectors';
 import { contextOf } from '../../client/parley-client';
+import { resourcesOf } from '../../client/resources';
 import { hasHostReceivers, hasPeople } from '../../config/connectors';
 import { turnOf } from '../../connectors/shared/cards';
 import { PHRASES } from '../../connectors/shared/phrases';
@@ -162,7 +162,7 @@ export function chatActivities(running: Promise<ParleyClient>): ChatActivities {
       }),
     parleyRelay: (address, room) => inChat(address, (parley, streams) => new ChatRoom(parley, streams).relay(room)),
     async parleyEndedCards(cards) {
-      const resources = ConnectorResources.of(contextOf(await running));
+      const resources = resourcesOf(contextOf(await running));
       const found = await withHeartbeat(Promise.all(cards.map((id) => resources.read(id))));
       return cards.filter((_id, index) => !found[index] || turnOf(found[index].resource) === null);
     },

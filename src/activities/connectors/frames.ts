@@ -1,5 +1,5 @@
-import { ConnectorResources } from '../../client/connectors';
 import type { ClientContext } from '../../client/context';
+import { resourcesOf } from '../../client/resources';
 import type { ConnectorChannel } from '../../config/connectors';
 import { promptOf, repeatLines } from '../../connectors/shared/cards';
 import { PHRASES } from '../../connectors/shared/phrases';
@@ -23,7 +23,7 @@ export async function pauseText(
   waitingOn: string,
 ): Promise<string> {
   const asked = async (): Promise<string | undefined> => {
-    const resource = (await ConnectorResources.of(context).read(waitingOn))?.resource;
+    const resource = (await resourcesOf(context).read(waitingOn))?.resource;
     if (resource && !(await originMaySee(context, resource))) return PHRASES[language].withStaff;
     if (!resource || settings.postsSlot) return undefined;
     return [promptOf(resource), ...repeatLines(resource, PHRASES[language])].join('\n');

@@ -1,6 +1,7 @@
 import { getClient } from '@temporalio/activity';
-import { cardsId, cardsKey, signalArgs, signalIfOpen, startCards, type Decidable } from '../../client/connectors';
-import { chatOfRoom } from '../../temporal/chat-ids';
+import { signalArgs, signalIfOpen, startCards } from '../../client/chats/signals';
+import type { Decidable } from '../../client/resources';
+import { cardsId, cardsKey, chatOfRoom } from '../../temporal/chat-ids';
 import { hash } from '../../temporal/hash';
 import { connectorChannels, hasPeople } from '../../config/connectors';
 import { turnOf } from '../../connectors/shared/cards';

@@ -1,5 +1,5 @@
 import { log } from '@temporalio/activity';
-import { ConnectorResources, type Decidable } from '../../client/connectors';
+import { resourcesOf, type Decidable } from '../../client/resources';
 import { chatId, chatOfRoom } from '../../temporal/chat-ids';
 import { peopleIn } from '../../config/groups';
 import type { ClientContext } from '../../client/context';
@@ -41,7 +41,7 @@ async function originOf(context: ClientContext, sessionId: string): Promise<Chat
   const named = chatNamedBy(context.config, sessionId);
   const workflowId = named ? chatId(context.taskQueue, named) : chatOfRoom(sessionId)?.workflowId;
   if (workflowId === undefined) return undefined;
-  const known = (await ConnectorResources.of(context).chats.find({ workflowId }))?.resource;
+  const known = (await resourcesOf(context).chats.find({ workflowId }))?.resource;
   if (known) return { channel: known.channel, chat: known.chat, group: known.group };
   return (
     named && {

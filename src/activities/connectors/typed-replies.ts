@@ -1,10 +1,10 @@
 import type { ParleyClient } from '../../client';
-import { cardsId, cardsKey, ConnectorResources, type Decidable } from '../../client/connectors';
 import { offerReply } from '../../client/replies';
+import { resourcesOf, type Decidable } from '../../client/resources';
 import { statusOf } from '../../domain/calls';
 import { mapInParallel } from '../../temporal/parallel';
 import { waitsFor } from '../../client/typed-replies';
-import { chatOfRoom } from '../../temporal/chat-ids';
+import { cardsId, cardsKey, chatOfRoom } from '../../temporal/chat-ids';
 import { promptOf, revisionOf, turnOf } from '../../connectors/shared/cards';
 import { subjectOf } from '../../client/chats/people';
 import { PHRASES } from '../../connectors/shared/phrases';
@@ -62,7 +62,7 @@ function cardsInChat({ context, address }: ChatStreams, resource: Decidable): Pr
       (card) => card.channel === address.channel && card.chat === address.chat && card.turn === turn && card.decides,
     );
   const id = cardsId(cardsKey(context.taskQueue, resource.id));
-  return ConnectorResources.of(context).cards.watch(id, {}, async (watch) => {
+  return resourcesOf(context).cards.watch(id, {}, async (watch) => {
     const isBeingSent = ({ status, retryAt }: ChatCard): boolean => status === 'pending' || retryAt !== null;
     await watch.until((cards) => !inChat(cards).some(isBeingSent), SENT_REPORT_WAIT_S);
     return inChat(watch.resource);
@@ -79,7 +79,7 @@ function asShown({ status, retryAt, at, ref, cut }: ChatCard): ShownCard {
 async function repeatsOf(streams: ChatStreams, id: string, { repeated }: ChatMemory): Promise<ShownCard[]> {
   if (repeated?.id !== id) return [];
   const workflowId = streams.idOf(repeated.messageId);
-  const reply = await ConnectorResources.of(streams.context).streams.find({ workflowId });
+  const reply = await resourcesOf(streams.context).streams.find({ workflowId });
   return reply?.resource.status === 'delivered' ? [{ fate: 'sent', at: repeated.at }] : [];
 }
 
@@ -102,7 +102,7 @@ export async function findAddressee(
   memory: ChatMemory,
 ): Promise<{ waiting: Found; ended: string[] }> {
   const { context, address, channel } = streams;
-  const resources = ConnectorResources.of(context);
+  const resources = resourcesOf(context);
   const ended: string[] = [];
   // A message that already has its stream has been dealt with, and is being delivered again.
   if (await resources.streams.find({ workflowId: streams.idOf(message.id) })) return { waiting: NOBODY, ended };

@@ -1,11 +1,14 @@
+import { contextOf } from '../../client/parley-client';
+import { poolSizeOf } from '../../config';
 import { ParleyError } from '../../domain/shared/errors';
 import type { Database, Store } from '../../store';
+import type { ServiceContext } from '../shared/service';
 
-/** Fewer than the pool's connections, so that a call which has been let in does not wait again for one. */
-const MAX_CALLS = 8;
 /** A database that has answered no call for this long is taken to be stalled. */
 const STALL_MS = 1500;
 const CHECK_MS = 100;
+/** How many of the pool's connections are left to the journal while rooms are busy. */
+const SPARE_CONNECTIONS = 2;
 
 function stalled(): ParleyError {
   return new ParleyError({ code: 'unavailable', message: "The rooms' database is not answering. Trying again later." });
@@ -21,7 +24,10 @@ export class DatabaseGate {
   /** When the database last answered, or when the first call came after an idle time. */
   private progressAt = 0;
 
-  constructor(private readonly database: Pick<Database, 'use'>) {}
+  constructor(
+    private readonly database: Pick<Database, 'use'>,
+    private readonly maxCalls: number,
+  ) {}
 
   async use<T>(work: (store: Store) => Promise<T>): Promise<T> {
     await this.enter();
@@ -43,7 +49,7 @@ export class DatabaseGate {
 
   private async enter(): Promise<void> {
     if (this.calls === 0) this.progressAt = performance.now();
-    if (this.calls < MAX_CALLS) return void this.calls++;
+    if (this.calls < this.maxCalls) return void this.calls++;
     if (this.isStalled(0)) throw stalled();
     let admit = (): void => undefined;
     const admitted = new Promise<void>((resolve) => this.queue.add((admit = resolve)));
@@ -73,4 +79,9 @@ export class DatabaseGate {
       promise.finally(() => clearInterval(timer)).then(resolve, reject);
     });
   }
+}
+
+export function gateOf({ config, parley }: ServiceContext): DatabaseGate {
+  const maxCalls = Math.max(poolSizeOf(config) - SPARE_CONNECTIONS, 1);
+  return new DatabaseGate({ use: (work) => contextOf(parley()).database.use(work) }, maxCalls);
 }

@@ -1,5 +1,5 @@
 import { Context, getClient } from '@temporalio/activity';
-import { databaseUrl, hasReceivers } from '../../config';
+import { hasReceivers } from '../../config';
 import { batchSize, type RecallResult, type RecallQuery } from '../../domain/rooms/batch';
 import type { Commit } from '../../domain/rooms/ledger';
 import type { RoomEvent } from '../../domain/rooms/log';
@@ -8,11 +8,10 @@ import type { TurnResult } from '../../domain/rooms/room';
 import type { SeqRange } from '../../domain/rooms/state';
 import type { CommitReport, OfferInput, TurnInput } from '../../domain/rooms/tasks';
 import type { EventBatch } from '../../domain/shared/events';
-import { codecOf, Database, type Store } from '../../store';
-import { LazyClient } from '../agents/client';
+import type { Store } from '../../store';
 import { startDelivery } from '../shared/events';
 import type { Service, ServiceContext } from '../shared/service';
-import { DatabaseGate } from './gate';
+import type { DatabaseGate } from './gate';
 import { MESSAGES_TO_READ, offerMessage } from './offers';
 import { Turns, WRONG_DATABASE } from './turns';
 
@@ -31,12 +30,8 @@ export interface RoomActivities {
 
 const MISSED_PAGE = 50;
 
-export function roomService(context: ServiceContext): Service {
-  const { config, taskQueue } = context;
-  const client = new LazyClient(context);
-  const database = new Database(databaseUrl(config), () => codecOf(getClient()));
-  const gate = new DatabaseGate(database);
-  const turns = new Turns(gate, config, client.get);
+export function roomService({ config, taskQueue, parley }: ServiceContext, gate: DatabaseGate): Service {
+  const turns = new Turns(gate, config, parley);
   const use = <T>(work: (store: Store) => Promise<T>): Promise<T> =>
     Context.current().info.isLocal ? gate.useBriefly(work) : gate.use(work);
 
@@ -77,11 +72,7 @@ export function roomService(context: ServiceContext): Service {
         messages: await store.messages(roomId, { threadId, throughSeq: seq, limit: MESSAGES_TO_READ }),
       }));
       // A database that was restored may have lost the message, and an earlier one must not be offered in its place.
-      return offerMessage(
-        client.get(),
-        input,
-        around.messages.at(-1)?.seq === seq ? around : { ...around, messages: [] },
-      );
+      return offerMessage(parley(), input, around.messages.at(-1)?.seq === seq ? around : { ...around, messages: [] });
     },
 
     parleyStartDelivery: (batch) => startDelivery({ temporal: getClient(), taskQueue }, batch, null),
@@ -92,9 +83,5 @@ export function roomService(context: ServiceContext): Service {
       await client.workflow.getHandle(workflowId, runId).signal('close', {});
     },
   };
-  async function stop(): Promise<void> {
-    await turns.stop();
-    await Promise.all([client.close(), database.close()]);
-  }
-  return { activities, stop };
+  return { activities, stop: () => turns.stop() };
 }

@@ -1,5 +1,5 @@
 import { statusOf, type ParleyClient } from '../../client';
-import { cameFromChat } from '../../client/connectors';
+import { cameFromChat } from '../../client/chats/signals';
 import { prepareOffer } from '../../client/replies';
 import type { Offer, ReplyOutcome } from '../../client/typed-replies';
 import { addresseeOf, unmovedBy, type Candidate, type TypedMessage } from '../../domain/replies/addressee';

@@ -12,6 +12,8 @@ export interface ServiceContext {
   taskQueue: string;
   /** The channels whose single connection this process holds. */
   ownChannels: readonly string[];
+  /** The worker's one client. It exists from the moment that the worker runs, so any activity can ask for it. */
+  parley: () => ParleyClient;
 }
 
 export type SideWorkerOptions = Pick<

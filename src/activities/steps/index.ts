@@ -1,4 +1,4 @@
-import { activityInfo, ApplicationFailure, getClient, log } from '@temporalio/activity';
+import { activityInfo, ApplicationFailure, log } from '@temporalio/activity';
 import { ParleyClient, statusOf } from '../../client';
 import { hash } from '../../temporal/hash';
 import { hasOutcome } from '../../domain/actions/resource';
@@ -57,17 +57,7 @@ async function finish(parley: ParleyClient, kind: StepKind, id: string): Promise
 }
 
 /** Serves `temporal-parley/steps` through the client, so that a step is checked and deduped as a REST call is. */
-export function stepService({ config, taskQueue }: ServiceContext): Service {
-  let client: ParleyClient | undefined;
-  // The worker's client already has the whole data converter, with whatever other plugins added.
-  const parley = (): ParleyClient =>
-    (client ??= new ParleyClient({
-      ...config,
-      taskQueue,
-      dataConverter: undefined,
-      client: getClient(),
-    }));
-
+export function stepService({ parley }: ServiceContext): Service {
   const activities: StepActivities = {
     async parleyBeginStep(kind, body, key) {
       const idempotencyKey =
@@ -82,5 +72,5 @@ export function stepService({ config, taskQueue }: ServiceContext): Service {
     },
     parleyFinishStep: (kind, id) => finish(parley(), kind, id).catch(asFailure),
   };
-  return { activities, stop: async () => client?.close() };
+  return { activities };
 }

@@ -1,4 +1,4 @@
-import { getClient, log } from '@temporalio/activity';
+import { log } from '@temporalio/activity';
 import { findAction } from '../../client/proposals';
 import { databaseUrl } from '../../config';
 import { DEFAULT_MAX_SUBAGENTS, isChildAgent, type AgentDefinition } from '../../config/agents';
@@ -7,17 +7,15 @@ import { KIB } from '../../domain/shared/text';
 import { childQueueOf, noSuchAgent, WORKER_LOST, type AgentPlan, type CallResult } from '../../domain/subagents/agents';
 import { withoutReasoningSoFar } from '../../domain/subagents/reasoning';
 import type { RunInput } from '../../domain/subagents/state';
-import { codecOf, Database } from '../../store';
 import { groupsStopped } from '../agents/group';
 import { handBack, shouldHandBack } from '../agents/missing';
 import { planOf } from '../agents/run';
 import { retryUntilAborted, withHeartbeat } from '../agents/heartbeat';
 import { AgentCalls, STATE_GONE } from '../agents/call';
-import { LazyClient } from '../agents/client';
 import { Requests, type RequestActivities } from '../agents/requests';
 import { SavedValues } from '../agents/saved';
 import { Throttle } from '../agents/throttle';
-import { DatabaseGate } from '../rooms/gate';
+import type { DatabaseGate } from '../rooms/gate';
 import { wasReset, type Service, type ServiceContext } from '../shared/service';
 import { earlierResult, type RunResult } from './reset';
 
@@ -34,21 +32,17 @@ export interface SubagentActivities {
 /** Each report of progress is a signal in the stream's history, and chat platforms limit how often a message changes. */
 const PROGRESS = { everyMs: 1000, maxLength: 16 * KIB };
 
-export function subagentService(context: ServiceContext): Service {
-  const { config, taskQueue } = context;
+export function subagentService({ config, taskQueue, parley }: ServiceContext, gate: DatabaseGate): Service {
   const { agents = {}, maxSubagents = DEFAULT_MAX_SUBAGENTS } = config;
-  const client = new LazyClient(context);
-  const database = new Database(databaseUrl(config), () => codecOf(getClient()));
-  const gate = new DatabaseGate(database);
-  const saved = new SavedValues(database.configured ? gate : undefined);
+  const saved = new SavedValues(databaseUrl(config) === undefined ? undefined : gate);
   const calls = new AgentCalls(config, saved);
-  const requests = new Requests(client.get, saved, (code) => findAction(config, code) ?? handBack(config, code));
+  const requests = new Requests(parley, saved, (code) => findAction(config, code) ?? handBack(config, code));
 
   function progressOf(streamId: string): Throttle {
     return new Throttle(PROGRESS.everyMs, (soFar) => {
       const text = withoutReasoningSoFar(soFar).toWellFormed();
       return text.trim() && text.length <= PROGRESS.maxLength
-        ? client.get().streams.progress(streamId, { text })
+        ? parley().streams.progress(streamId, { text })
         : undefined;
     });
   }
@@ -124,7 +118,7 @@ export function subagentService(context: ServiceContext): Service {
       await worker.serve({ taskQueue: childQueueOf(taskQueue), maxConcurrentActivityTaskExecutions: maxSubagents });
     },
     async stop() {
-      await Promise.all([groupsStopped(), client.close(), database.close()]);
+      await groupsStopped();
     },
   };
 }

@@ -1,6 +1,6 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { ParleyClient } from '../../client';
-import { ConnectorResources, type Decidable } from '../../client/connectors';
+import { resourcesOf, type Decidable } from '../../client/resources';
 import { namesCovering } from '../../config/groups';
 import { readLink } from '../../client/links';
 import { contextOf } from '../../client/parley-client';
@@ -59,7 +59,7 @@ export function linkPageRoutes(app: FastifyInstance, parley: ParleyClient): void
   async function viewOf(request: FastifyRequest): Promise<LinkView | Closed> {
     const phrases = phrasesFor(request);
     const grant = await readLink(context, (request.params as { token: string }).token);
-    const resource = grant && (await ConnectorResources.of(context).read(grant.resourceId))?.resource;
+    const resource = grant && (await resourcesOf(context).read(grant.resourceId))?.resource;
     if (!grant || !resource) return { status: 404, why: phrases.noSuchLink };
     const { subject } = grant;
     const reader = holderOf(resource, subject);

@@ -1,7 +1,9 @@
 import { VERDICT_WAIT_S } from '../../domain/shared/commands';
+import { cardsId } from '../../temporal/chat-ids';
 import { Actions } from '../actions';
 import { Clarifications } from '../clarifications';
-import { cardsId, ConnectorResources, signalArgs, signalIfOpen, type Decidable } from '../connectors';
+import { resourcesOf, type FlowResources, type Decidable } from '../resources';
+import { signalArgs, signalIfOpen } from './signals';
 import type { CallOptions, Receipt } from '../../domain/calls';
 import type { ClientContext } from '../context';
 import { hash } from '../../temporal/hash';
@@ -30,14 +32,14 @@ export function refusalText(code: ErrorCode, phrases: Phrases): string {
 
 /** Takes a channel's clicks to the questions and actions that they decide. */
 export class Clicks {
-  private readonly resources: ConnectorResources;
+  private readonly resources: FlowResources;
   private readonly phrases: Phrases;
 
   constructor(
     private readonly context: ClientContext,
     private readonly channel: ConnectorChannel,
   ) {
-    this.resources = ConnectorResources.of(context);
+    this.resources = resourcesOf(context);
     this.phrases = PHRASES[channel.language];
   }
 

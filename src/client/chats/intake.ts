@@ -1,4 +1,4 @@
-import { tellChat } from '../connectors';
+import { tellChat } from './signals';
 import type { ClientContext } from '../context';
 import { hash } from '../../temporal/hash';
 import type { ConnectorChannel } from '../../config/connectors';

@@ -49,10 +49,7 @@ export class Transcripts {
     private readonly resources: Resources<RoomTypes>,
     private readonly database: Database,
   ) {
-    resources.context.onClose(() => {
-      this.closed = true;
-      return database.close();
-    });
+    resources.context.onClose(() => void (this.closed = true));
   }
 
   /** A room whose workflow Temporal no longer has. */

@@ -1,6 +1,5 @@
 import { LoopbackTelegram } from '../../../examples/chat-approvals/stand-ins/telegram';
-import { cardsId, cardsKey } from '../../../src/client/connectors';
-import { chatId } from '../../../src/temporal/chat-ids';
+import { cardsId, cardsKey, chatId } from '../../../src/temporal/chat-ids';
 import { hash } from '../../../src/temporal/hash';
 import { FAST, mishapsIn, PUBLIC_URL } from '../../connectors/support';
 import { eventually, withParley } from '../../support/parley';
