@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { ParleyConfig } from '../config';
+import { formOf } from '../config/action-form';
 import type { ActionDefinition } from '../config/actions';
 import { compileInput } from '../config/arguments';
 import { questionsBody } from '../domain/clarifications/bodies';
@@ -53,8 +54,7 @@ export function actionNamed(config: ParleyConfig, name: string): ActionDefinitio
 }
 
 export function actionTool(config: ParleyConfig, action: ActionDefinition, options: ToolOptions = {}): ToolDefinition {
-  const hasPolicy = action.approval !== undefined || ('url' in action && action.hooks?.includes('approval'));
-  const caveat = hasPolicy
+  const caveat = formOf(action).has.approval
     ? "This proposes it, and waits. The business's policy may carry it out at once, or may first need the approval of " +
       'the customer or of staff, which you cannot give. Call it only when the customer wants it done.'
     : 'This only proposes it, and waits: the customer has to confirm it themselves.';

@@ -1,11 +1,11 @@
-import { activityInfo, ApplicationFailure, getClient, log } from '@temporalio/activity';
-import { contextOf, ParleyClient } from '../../client/parley-client';
+import { activityInfo, ApplicationFailure, log } from '@temporalio/activity';
+import { contextOf } from '../../client/parley-client';
 import { findAction, NOT_THE_CALLERS, promisedPolicyOf, settingsOf } from '../../client/proposals';
-import { Resources } from '../../client/resources/resources';
+import { resourcesOf } from '../../client/resources';
+import type { Resources } from '../../client/resources/resources';
 import { cancelIfCovered } from '../../client/sessions/cancel';
 import { guardedApproval } from '../../config/approvals';
 import type { ActionDefinition } from '../../config/actions';
-import { actionFlow } from '../../domain/actions/flow';
 import type { Repeat } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
 import {
@@ -53,7 +53,11 @@ export interface ActionActivities {
     timeoutS: number,
     promised?: PromisedPolicy,
   ) => Promise<Preparation | null>;
-  parleyCheckWorker: (originRunId: string, code: string, executor: 'caller' | null) => Promise<{ reset: Reset | null; mayAuthorize: boolean }>;
+  parleyCheckWorker: (
+    originRunId: string,
+    code: string,
+    executor: 'caller' | null,
+  ) => Promise<{ reset: Reset | null; mayAuthorize: boolean }>;
   parleyCheckPerson: (call: PassedCall, timeoutS: number, check: PersonCheck) => Promise<Authorization>;
   parleyCheckMembership: (subject: string, groups: string[], receivedAt: number) => Promise<Authorization['outcome']>;
   parleyReviewAmendment: (
@@ -76,17 +80,10 @@ const LEGACY_CHECK: PersonCheck = { decision: 'confirm', groups: [], allowedWith
 
 const kindOf = ({ caller, code }: HookCall): string => (caller ? CALLERS : code);
 
-export function actionService({ config, taskQueue }: ServiceContext): Service {
+export function actionService({ config, taskQueue, parley }: ServiceContext): Service {
   const handBackForS = config.unknownNameWaitS ?? DEFAULT_HAND_BACK_S;
   const previews = new QuickPreviews();
-  let client: ParleyClient | undefined;
-  let actions: Resources<ActionTypes> | undefined;
-
-  function resources(): Resources<ActionTypes> {
-    // The worker's client already has the whole data converter, with whatever other plugins added.
-    client ??= new ParleyClient({ ...config, taskQueue, dataConverter: undefined, client: getClient() });
-    return (actions ??= new Resources(contextOf(client), actionFlow));
-  }
+  const resources = (): Resources<ActionTypes> => resourcesOf(contextOf(parley())).actions;
 
   function logHandBack({ actionId, code }: HookCall, missing: string): void {
     log.warn(`This worker has no ${missing}, so it leaves the task to another`, { action: actionId, code });
@@ -226,6 +223,5 @@ export function actionService({ config, taskQueue }: ServiceContext): Service {
   };
   return {
     activities: { ...activities, ...claimActivities(resources), ...largeActionActivities(taskQueue) },
-    stop: async () => client?.close(),
   };
 }

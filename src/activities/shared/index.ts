@@ -1,8 +1,8 @@
 import { Context } from '@temporalio/activity';
+import { contextOf } from '../../client/parley-client';
 import { VERDICT_WAIT_S } from '../../domain/shared/commands';
 import { deliverAll, type SweepRun } from '../../temporal/sweep-run';
 import { findSwept } from '../../temporal/list-index/sweep';
-import { Visibility } from '../../temporal/list-index/visibility';
 import { hasReceivers } from '../../config';
 import type { ParleyEvent } from '../../domain/shared/events';
 import type { Update } from '../../domain/shared/record';
@@ -28,7 +28,6 @@ const LONGEST_PASS_MS = 4 * 60_000;
 export function sharedService(context: ServiceContext): Service {
   const { config, taskQueue } = context;
   const receivers = new Receivers(config, connectorReceivers(context));
-  let visibility: Visibility | undefined;
 
   const activities: SharedActivities = {
     parleyRecord: async (update) => update,
@@ -36,9 +35,9 @@ export function sharedService(context: ServiceContext): Service {
     parleyReceivers: (events) => receivers.deliverToQuick(events, Context.current().info.isLocal),
     parleyDeliverEvent: (event, receiver) => receivers.deliver(event, receiver),
     async parleySweepOnce(sweep, run) {
-      const { client, cancellationSignal, log } = Context.current();
+      const { client, cancellationSignal } = Context.current();
       const stopAt = Date.now() + LONGEST_PASS_MS;
-      visibility ??= new Visibility(client, config.listCallsPerS, log);
+      const { visibility } = contextOf(context.parley());
       const { found } = await findSwept(visibility, taskQueue, sweep, run);
       const waitS = () => (Date.now() < stopAt && !cancellationSignal.aborted ? VERDICT_WAIT_S : undefined);
       const deliveries = await deliverAll(client, run, found, waitS);
