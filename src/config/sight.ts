@@ -54,6 +54,8 @@ export interface NameQuery {
   groups?: string[];
   /** Whether being in this group would add to what the person is about to be shown. */
   matters: (name: string) => Promise<boolean>;
+  /** Hears of each group that was not waited for, although the person may be in it after all. */
+  onUnchecked?: (group: string) => void;
 }
 
 /**
@@ -64,7 +66,7 @@ export interface NameQuery {
 export async function namesOf(
   { config, log }: { config: ApprovalConfig; log?: Log },
   { subject, sessionIds }: { subject: string; sessionIds: readonly string[] },
-  { groups = Object.keys(config.groups ?? {}), matters }: NameQuery,
+  { groups = Object.keys(config.groups ?? {}), matters, onUnchecked }: NameQuery,
 ): Promise<string[]> {
   async function isIn(name: string): Promise<boolean> {
     const group = lookUp(config.groups, name) ?? [];
@@ -80,6 +82,7 @@ export async function namesOf(
       if (!standing.logged) log?.warn(`The group "${name}" is slow or failing, so its work waits`, { cause });
       standing.logged = true;
       const mayBeMember = standing.members?.has(subject) ?? sessionIds.length === 0;
+      if (!mayBeMember) onUnchecked?.(name);
       return mayBeMember && (await matters(groupName(name))) && answer;
     }
   }

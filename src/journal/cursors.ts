@@ -1,4 +1,5 @@
 import type { Db } from '../store';
+import { hash } from '../temporal/hash';
 
 /*
  * A database that is restored from an older copy gives the positions that it has lost to other events. So a cursor also
@@ -13,12 +14,29 @@ export interface FeedPosition {
 
 export const FEED_START: FeedPosition = { seq: 0, stamp: 0 };
 
+/** A reader has been taken past the events after `since`, while it was not known whether these groups have them. */
+export interface Doubt {
+  since: number;
+  tags: string[];
+}
+
+export const tagOf = (group: string): string => hash(group).slice(0, 4);
+
 export function cursorOf({ seq, stamp }: FeedPosition): string {
   return stamp === 0 ? String(seq) : `${seq}.${stamp}`;
 }
 
+export function withDoubt(cursor: string, { since, tags }: Doubt): string {
+  return tags.length === 0 ? cursor : [cursor, since, ...new Set(tags)].join('~');
+}
+
+export function doubtIn(cursor: string): Doubt {
+  const [, since = 0, ...tags] = cursor.split('~');
+  return { since: Number(since), tags };
+}
+
 export function positionOf(cursor: string): FeedPosition {
-  const [seq = 0, stamp = 0] = cursor.split('.').map(Number);
+  const [seq = 0, stamp = 0] = cursor.replace(/~.*/, '').split('.').map(Number);
   return { seq, stamp };
 }
 

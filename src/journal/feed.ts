@@ -4,12 +4,12 @@ import { groupName } from '../domain/approvals/names';
 import type { Reader } from '../domain/approvals/sight';
 import { matchesType, type FeedEvent, type FeedPage, type FeedQuery } from '../domain/journal/feed';
 import { commaSeparated } from '../domain/journal/lists';
-import { invalid, ParleyError } from '../domain/shared/errors';
+import { cursorLost, invalid, ParleyError } from '../domain/shared/errors';
 import { PAGE_BYTES, thatFit } from '../domain/shared/pages';
 import { authorKey, type Db } from '../store';
 import type { EventRow } from '../store/journal-tables';
 import { inSessions, nonEmpty, visibleTo } from './access';
-import { cursorOf, positionOf } from './cursors';
+import { cursorOf, doubtIn, positionOf, tagOf, withDoubt, type Doubt } from './cursors';
 import { FeedTail, type EventHeader } from './feed-tail';
 import type { Storage } from './storage';
 
@@ -131,40 +131,66 @@ export class Feed {
       types: type === undefined ? undefined : commaSeparated(type),
       agents,
     };
+    const doubt = doubtIn(after ?? '');
     for (;;) {
       const end = await tail.endAfter(position);
       const recent = position.seq === end.seq ? [] : tail.since(position.seq);
-      filter.viewer = scope && (await this.withNames(scope, filter, { after: position.seq, through: end.seq }, recent));
-      const worthReading = recent?.some((event) => mayWant(filter, event)) ?? true;
       const range = { after: position.seq, through: end.seq, limit };
+      if (scope) await this.settle(doubt, scope, filter, position.seq);
+      filter.viewer = scope && (await this.withNames(scope, filter, range, recent, doubt));
+      const worthReading = recent?.some((event) => mayWant(filter, event)) ?? true;
       const { items, isFull } = worthReading ? await this.read(filter, range, maxBytes) : { items: [], isFull: false };
       position = isFull ? positionOf(items.at(-1)?.cursor ?? '') : end;
-      if (items.length > 0 || storage.closed || Date.now() >= giveUpAt)
-        return { items, next_cursor: cursorOf(position) };
+      if (items.length > 0 || storage.closed || Date.now() >= giveUpAt) {
+        const marked = items.map((item) => ({ ...item, cursor: withDoubt(item.cursor, doubt) }));
+        return { items: marked, next_cursor: withDoubt(cursorOf(position), doubt) };
+      }
       await tail.waitPast(position.seq, Math.min(giveUpAt - Date.now(), 60_000), signal);
     }
   }
 
-  /** Asks afresh each group that an event in this range may be addressed to. */
+  /** Asks afresh each group that an event in this range may be addressed to. Adds those that it cannot ask to `doubt`. */
   private async withNames(
     reader: Reader,
     filter: Filter,
-    range: { after: number; through: number },
+    range: Range,
     recent: EventHeader[] | undefined,
+    doubt: Doubt,
   ): Promise<Reader> {
-    const { storage } = this;
+    const { context } = this.storage;
     const { subject, sessionIds } = reader;
     if (!subject) return reader;
     const readers = recent && new Set(recent.flatMap((event) => event.readers));
     if (readers?.size === 0) return reader;
-    const groups = Object.keys(storage.context.config.groups ?? {}).filter(
+    const groups = Object.keys(context.config.groups ?? {}).filter(
       (group) => readers?.has(authorKey(groupName(group))) ?? true,
     );
-    const matters = async (name: string): Promise<boolean> => {
-      const asMember = { ...filter, viewer: { subject, sessionIds: [], ids: [], names: [name] } };
-      return (await storage.query((db) => findEvents(db, storage.queue, asMember, { ...range, limit: 1 }))).length > 0;
-    };
-    return { ...reader, names: await namesOf(storage.context, { subject, sessionIds }, { groups, matters }) };
+    const matters = (name: string): Promise<boolean> => this.hasEventsFor(subject, name, filter, range);
+    if (doubt.tags.length === 0) doubt.since = range.after;
+    const onUnchecked = (group: string): void => void doubt.tags.push(tagOf(group));
+    return { ...reader, names: await namesOf(context, { subject, sessionIds }, { groups, matters, onUnchecked }) };
+  }
+
+  /** Drops from `doubt` the groups that answer again. Throws a 410 if the reader has missed events through one. */
+  private async settle(doubt: Doubt, { subject, sessionIds }: Reader, filter: Filter, through: number): Promise<void> {
+    if (!subject || doubt.tags.length === 0) return;
+    const { context } = this.storage;
+    const doubted = doubt.tags.splice(0);
+    const groups = Object.keys(context.config.groups ?? {}).filter((group) => doubted.includes(tagOf(group)));
+    const range = { after: doubt.since, through, limit: 1 };
+    const matters = (name: string): Promise<boolean> => this.hasEventsFor(subject, name, filter, range);
+    const onUnchecked = (group: string): void => void doubt.tags.push(tagOf(group));
+    const names = await namesOf(context, { subject, sessionIds }, { groups, matters, onUnchecked });
+    for (const name of groups.map(groupName)) {
+      if (names.includes(name) && (await matters(name)))
+        throw cursorLost('Events were left out while one of your groups could not be looked up.');
+    }
+  }
+
+  private async hasEventsFor(subject: string, name: string, filter: Filter, range: Range): Promise<boolean> {
+    const { storage } = this;
+    const asMember = { ...filter, viewer: { subject, sessionIds: [], ids: [], names: [name] } };
+    return (await storage.query((db) => findEvents(db, storage.queue, asMember, { ...range, limit: 1 }))).length > 0;
   }
 
   private read(filter: Filter, range: Range, maxBytes: number): Promise<Stretch> {

@@ -64,6 +64,12 @@ export async function prepareList(
         return [{ ...item, ended_at: timeOrNull(row.ended_at), expires_at: timeOrNull(row.expires_at) }];
       }),
     );
-    return { items: items.flat(), next_cursor: last ? cursorAt(list, last) : null, total };
+    const { incomplete } = selection;
+    return {
+      items: items.flat(),
+      next_cursor: last ? cursorAt(list, last) : null,
+      total,
+      ...(incomplete && { incomplete }),
+    };
   };
 }

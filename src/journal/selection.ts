@@ -37,6 +37,9 @@ function subjectAwaited({ awaiting }: ListFilters, { scope }: ViewOptions): stri
 
 /** The rows of one flow that match some filters and that the caller may see. */
 export class Selection {
+  /** Set if one of the reader's groups could not be asked. */
+  incomplete?: true;
+
   private constructor(
     private readonly storage: Storage,
     private readonly flow: AnyFlow,
@@ -85,7 +88,11 @@ export class Selection {
     };
     const groups = ['action', 'clarification'].includes(flow.name) ? undefined : [];
     const person = { subject, sessionIds: scope?.sessionIds ?? [] };
-    return asOneOf(await namesOf(storage.context, person, { groups, matters }));
+    const unchecked: string[] = [];
+    const onUnchecked = (group: string): void => void unchecked.push(group);
+    const selection = asOneOf(await namesOf(storage.context, person, { groups, matters, onUnchecked }));
+    if (unchecked.length > 0) selection.incomplete = true;
+    return selection;
   }
 
   async total(db: Db): Promise<number> {

@@ -241,6 +241,29 @@ test("a group that hangs or fails holds up only its own people's lists and feeds
   expect(texts(await readAll(fay))).toEqual(holding(staff.id));
 });
 
+test('a member whom a failing group was not known to have is told what may be missing', async () => {
+  flaky = () => Promise.reject(new Error('Away'));
+  const session = unique();
+  const [member, customer] = [desk.api.as(await tokenOf('new', 'hers')), desk.api.as(await tokenOf('cy', session))];
+  const { next_cursor: start } = await desk.parley.events.list({ after: 'now' });
+  const [staff, own] = [await ask(unique(), 'Ship it?', ['group:flaky']), await ask(session, 'Which order?')];
+  const read = (api, after) => api.get(`/v1/events?after=${after}`);
+  const his = await eventually(async () => {
+    const { body } = await read(customer, start);
+    expect(body.items).toMatchObject([{ data: { id: own.id } }]);
+    return body.items[0].cursor;
+  });
+  const hers = (await read(member, (await read(member, start)).body.next_cursor)).body.next_cursor;
+  const listed = (await member.get('/v1/clarifications')).body;
+
+  flaky = () => ['fay', 'new'];
+  expect((await read(member, hers)).body.code).toBe('cursor_lost');
+  expect(listed).toMatchObject({ items: [], incomplete: true });
+  expect((await read(member, start)).body.items).toMatchObject([{ data: { id: staff.id } }]);
+  expect((await read(customer, his)).body).toEqual({ items: [], next_cursor: expect.stringMatching(/^[\d.]+$/) });
+  expect((await member.get('/v1/clarifications')).body).not.toHaveProperty('incomplete');
+});
+
 test('a group that has never answered refuses those with no session, and is named once in the log', async () => {
   const warn = jest.fn();
   const context = { config: { groups: { away: () => Promise.reject(new Error('Away')) } }, log: { warn } };

@@ -31,6 +31,7 @@ export function listSchema(statuses: readonly string[]): z.ZodType {
     items: z.array(item).describe('With expand=true, each item also has every field of its resource'),
     next_cursor: z.string().nullable(),
     total: z.int().optional().describe('How many match, on all pages. Only the journal gives it'),
+    incomplete: z.literal(true).optional().describe('A group could not be looked up, and its items are missing'),
   });
 }
 

@@ -35,7 +35,7 @@ export interface FeedPage {
   next_cursor: string;
 }
 
-export const CURSOR = /^\d{1,15}(\.\d{1,15})?$/;
+export const CURSOR = /^\d{1,15}(\.\d{1,15})?(~\d{1,15}(~[\da-f]{4})+)?$/;
 
 /** A pattern that no event can match is refused, since its reader would wait for ever with no word of why. */
 export function faultInTypes(patterns: string[]): string | false {
@@ -54,7 +54,7 @@ export const feedFields = {
   /** A cursor, or `now` for the end. Default: the beginning. */
   after: optional(
     refine(
-      text({ max: 100 }),
+      text({ max: 2000 }),
       (value) => value !== 'now' && !CURSOR.test(value) && 'must be a cursor from this feed, or now',
     ),
   ),

@@ -55,6 +55,8 @@ export interface ListPage<Status extends string = string> {
   next_cursor: string | null;
   /** How many match, on all pages. Only the journal gives it. */
   total?: number;
+  /** Set if a group could not be looked up, so that what the reader would see through it is missing. */
+  incomplete?: true;
 }
 
 export const DEFAULT_LIST_LIMIT = 50;

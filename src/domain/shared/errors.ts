@@ -104,9 +104,9 @@ export function keyWasErased(): ParleyError {
   return new ParleyError({ code: 'erased', message });
 }
 
-export function cursorLost(): ParleyError {
-  const message =
-    'This cursor is not from the feed as it now is: the database may have been restored from an older copy. ' +
-    'Start again with no `after`, and skip the ids that you have seen.';
+export function cursorLost(
+  why = 'This cursor is not from the feed as it now is: the database may have been restored from an older copy.',
+): ParleyError {
+  const message = `${why} Start again with no \`after\`, and skip the ids that you have seen.`;
   return new ParleyError({ code: 'cursor_lost', message });
 }

@@ -59,14 +59,20 @@ export async function summaryOf(context: BaseContext, flow: AnyFlow, row: IndexR
 }
 
 /** The index does not say whom a question is put to, so for a person each question is read. */
-async function isShown(context: BaseContext, flow: AnyFlow, item: Summary, scope?: Scope): Promise<boolean> {
+async function isShown(
+  context: BaseContext,
+  flow: AnyFlow,
+  item: Summary,
+  scope: Scope | undefined,
+  onUnchecked: () => void,
+): Promise<boolean> {
   if (!scope) return true;
   const address = flow.name === clarificationFlow.name && addressOf(flow, item.id);
   const resource = address ? (await readNow(context.temporal, flow, address))?.resource : item;
   const sight = resource && sightOf(scope, resource);
   if (!resource || sight?.kind !== 'if_member' || scope.subject === undefined) return sight?.kind === 'allowed';
   const person = { subject: scope.subject, sessionIds: scope.sessionIds };
-  const names = await namesOf(context, person, { groups: sight.groups, matters: async () => true });
+  const names = await namesOf(context, person, { groups: sight.groups, matters: async () => true, onUnchecked });
   return sightOf({ ...scope, names }, resource).kind === 'allowed';
 }
 
@@ -83,6 +89,8 @@ export async function listByIndex(
 
   const query = selection ? queryOf(selection) : everyone;
   const items = new Map<string, Summary>();
+  const flags: Pick<ListPage, 'incomplete'> = {};
+  const onUnchecked = (): void => void (flags.incomplete = true);
   let token = cursor === undefined ? undefined : fromCursor(query, cursor);
   for (let calls = 0; calls === 0 || (token !== undefined && items.size < limit && calls < MAX_CALLS); calls++) {
     const { rows, next } = await (selection && token === undefined
@@ -90,7 +98,7 @@ export async function listByIndex(
       : visibility.page(query, limit - items.size, token));
     const shown = rows.map(async (row) => {
       const item = await summaryOf(context, flow, row);
-      return item && (await isShown(context, flow, item, scope)) ? item : undefined;
+      return item && (await isShown(context, flow, item, scope, onUnchecked)) ? item : undefined;
     });
     for (const item of await Promise.all(shown)) {
       if (!item || items.has(item.id)) continue;
@@ -100,5 +108,5 @@ export async function listByIndex(
     }
     token = next;
   }
-  return { items: [...items.values()], next_cursor: token === undefined ? null : toCursor(query, token) };
+  return { items: [...items.values()], next_cursor: token === undefined ? null : toCursor(query, token), ...flags };
 }
