@@ -1,6 +1,7 @@
+import pMap from 'p-map';
 import { flowNamed } from '../../temporal/flows';
 import { describeRun } from '../../temporal/history';
-import { inChunks, mapInParallel } from '../../temporal/parallel';
+import { inChunks } from '../../temporal/parallel';
 import { IF_MISSING, rpc } from '../../temporal/rpc';
 import type { Kept } from '../../domain/journal/erasure';
 import { eraseAll, eraseAuthor, threadsOf, type AuthoredThread } from '../../store/authors';
@@ -96,15 +97,19 @@ export class ErasureJob {
   private async silence(rows: ErasableRow[]): Promise<void> {
     const { temporal, taskQueue } = this.services.storage.context;
     const unsilenced = rows.filter(({ id }) => !this.silenced.has(id));
-    await mapInParallel(unsilenced, CALLS_AT_ONCE, async ({ id, check_at }) => {
-      for (const [, holder] of holdersThatAre('part')) {
-        const workflowId = holder.speaksFor?.(taskQueue, id);
-        const terminate = (): Promise<unknown> => temporal.workflow.getHandle(workflowId ?? '').terminate('Erased');
-        if (workflowId !== undefined) await rpc(temporal, terminate, IF_MISSING);
-      }
-      // While a resource is open, its cards may yet be started.
-      if (check_at === null) this.silenced.add(id);
-    });
+    await pMap(
+      unsilenced,
+      async ({ id, check_at }) => {
+        for (const [, holder] of holdersThatAre('part')) {
+          const workflowId = holder.speaksFor?.(taskQueue, id);
+          const terminate = (): Promise<unknown> => temporal.workflow.getHandle(workflowId ?? '').terminate('Erased');
+          if (workflowId !== undefined) await rpc(temporal, terminate, IF_MISSING);
+        }
+        // While a resource is open, its cards may yet be started.
+        if (check_at === null) this.silenced.add(id);
+      },
+      { concurrency: CALLS_AT_ONCE },
+    );
   }
 
   /** Takes some of the rows one stage further. True if any is left that may be erased. */
@@ -116,10 +121,14 @@ export class ErasureJob {
     // Only a row that has just been compared with its history may be acted on.
     const current = erasable.filter(({ id }) => batch.some((row) => row.id === id));
     const open = current.filter(({ check_at }) => check_at !== null);
-    await mapInParallel(open, CALLS_AT_ONCE, (row) => {
-      const handle = this.services.storage.context.temporal.workflow.getHandle(row.workflow_id, row.run_id);
-      return this.requestOnce(`${row.id} ${row.run_id} ${row.status}`, () => holderOf(row).end(handle, row.status));
-    });
+    await pMap(
+      open,
+      (row) => {
+        const handle = this.services.storage.context.temporal.workflow.getHandle(row.workflow_id, row.run_id);
+        return this.requestOnce(`${row.id} ${row.run_id} ${row.status}`, () => holderOf(row).end(handle, row.status));
+      },
+      { concurrency: CALLS_AT_ONCE },
+    );
     await this.blank(current.filter(({ check_at }) => check_at === null));
     return erasable.length > 0;
   }
@@ -162,7 +171,7 @@ export class ErasureJob {
     );
     const named = fresh.flatMap(({ whose }) => whose?.resourceId ?? whose?.ownerId ?? []);
     const erased = await storage.query((db) => erasedAmong(db, storage.queue, named));
-    const fates = await mapInParallel(fresh, CALLS_AT_ONCE, (part) => this.fateOf(part, erased));
+    const fates = await pMap(fresh, (part) => this.fateOf(part, erased), { concurrency: CALLS_AT_ONCE });
     await this.queue(fresh.filter((_part, index) => fates[index] === 'goes'));
     const mayTell = ({ whose }: Part, index: number): boolean =>
       fates[index] === 'stays' && whose?.hasText === true && reach.touched.includes(whose.sessionId ?? '');
@@ -193,9 +202,9 @@ export class ErasureJob {
 
   private async takeLeaveOf(runs: (Run | Part)[]): Promise<void> {
     const parts = runs.filter((run) => 'holder' in run);
-    await mapInParallel(parts, CALLS_AT_ONCE, async (part) =>
-      part.holder.beforeDeleting?.(this.services.storage, part),
-    );
+    await pMap(parts, async (part) => part.holder.beforeDeleting?.(this.services.storage, part), {
+      concurrency: CALLS_AT_ONCE,
+    });
   }
 
   private async queue(runs: Run[]): Promise<void> {
@@ -223,7 +232,9 @@ export class ErasureJob {
   private async keepRooms(roomIds: string[]): Promise<void> {
     const { storage, finder } = this.services;
     await this.scope.keep(roomIds, 'room');
-    const rooms = await mapInParallel(roomIds, CALLS_AT_ONCE, (id) => storage.database.use((store) => store.room(id)));
+    const rooms = await pMap(roomIds, (id) => storage.database.use((store) => store.room(id)), {
+      concurrency: CALLS_AT_ONCE,
+    });
     await this.queue(await finder.closedChildren(rooms.flatMap((room) => room?.firstRunId ?? [])));
   }
 
@@ -258,11 +269,15 @@ export class ErasureJob {
     // The queue is all that leads to these runs, so it must be on disk before any of them is deleted.
     await storage.database.flush();
     await markErasedKeys(storage);
-    const gone = await mapInParallel(queued, CALLS_AT_ONCE, async ({ workflow_id: workflowId, run_id: runId }) => {
-      const request = { namespace: temporal.options.namespace, workflowExecution: { workflowId, runId } };
-      await this.requestOnce(runId, () => temporal.workflowService.deleteWorkflowExecution(request));
-      return (await describeRun(temporal, { workflowId, runId })) ? [] : [runId];
-    });
+    const gone = await pMap(
+      queued,
+      async ({ workflow_id: workflowId, run_id: runId }) => {
+        const request = { namespace: temporal.options.namespace, workflowExecution: { workflowId, runId } };
+        await this.requestOnce(runId, () => temporal.workflowService.deleteWorkflowExecution(request));
+        return (await describeRun(temporal, { workflowId, runId })) ? [] : [runId];
+      },
+      { concurrency: CALLS_AT_ONCE },
+    );
     const runIds = gone.flat();
     if (runIds.length > 0) {
       await storage.query((db) =>
