@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { typedReplyBody, whyUnidentified, type TypedReply } from '../domain/approvals/typed-reply';
 import { isRetryKey } from '../domain/calls/repeats';
 import { addresseeOf } from '../domain/replies/addressee';
@@ -9,7 +10,6 @@ import { withStatus, type CallOptions } from '../domain/calls';
 import type { ClientContext } from './context';
 import { hash } from '../temporal/hash';
 import { beginNote, endNote } from '../temporal/notes';
-import { mapInParallel } from '../temporal/parallel';
 import { mayWaitIn } from './sessions/members';
 import type { Offer, ReplyOutcome } from './typed-replies';
 
@@ -99,7 +99,7 @@ export async function replyInSession(
   const note = `received_${hash(context.taskQueue, sessionId, by, options.idempotencyKey)}`;
   const reply = { ...body, received_at: await beginNote(context, note, received_at, 'when a chat message first came') };
   const offerTo = (each: string): Promise<Offer | undefined> => unlessGone(prepareOffer(parley, each, reply, options));
-  const found = await mapInParallel(await mayWaitIn(context, sessionId), READS_AT_ONCE, offerTo);
+  const found = await pMap(await mayWaitIn(context, sessionId), offerTo, { concurrency: READS_AT_ONCE });
   const offers = found.filter((offer) => offer !== undefined);
   const addressee = addresseeOf({ text, by, writtenAt: Date.parse(reply.received_at) }, offers);
   const first = await endNote(context, note, addressee.is === 'one' ? `For ${addressee.id}` : `For ${addressee.is}`);

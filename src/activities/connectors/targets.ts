@@ -1,9 +1,9 @@
 import { log } from '@temporalio/activity';
+import pMap from 'p-map';
 import { resourcesOf, type Decidable } from '../../client/resources';
 import { chatId, chatOfRoom } from '../../temporal/chat-ids';
 import { peopleIn } from '../../config/groups';
 import type { ClientContext } from '../../client/context';
-import { mapInParallel } from '../../temporal/parallel';
 import { admitted } from '../../config/sight';
 import {
   connectorChannel,
@@ -107,10 +107,10 @@ export async function targetsOf(
   const subjects = distinct(named.flatMap((people) => people ?? [])).filter((subject) => !excluded.includes(subject));
 
   const stopAt = performance.now() + LOOKUPS_MS;
-  const page = await mapInParallel(
+  const page = await pMap(
     subjects.slice(from.done, from.done + LOOKUPS_PER_READ),
-    LOOKUPS_AT_ONCE,
     async (subject) => (performance.now() < stopAt ? [await ownTargetsOf(config, subject)] : []),
+    { concurrency: LOOKUPS_AT_ONCE },
   );
   const found = page.flat();
   const personal = found.flatMap((targets) => targets ?? []);

@@ -1,8 +1,8 @@
+import pMap from 'p-map';
 import type { ParleyClient } from '../../client';
 import { offerReply } from '../../client/replies';
 import { resourcesOf, type Decidable } from '../../client/resources';
 import { statusOf } from '../../domain/calls';
-import { mapInParallel } from '../../temporal/parallel';
 import { waitsFor } from '../../client/typed-replies';
 import { cardsId, cardsKey, chatOfRoom } from '../../temporal/chat-ids';
 import { promptOf, revisionOf, turnOf } from '../../connectors/shared/cards';
@@ -125,7 +125,7 @@ export async function findAddressee(
       passedAt: memory.passedOnAt,
     };
   }
-  const candidates = (await mapInParallel(memory.cards, READS_AT_ONCE, candidateFor)).filter((each) => !!each);
+  const candidates = (await pMap(memory.cards, candidateFor, { concurrency: READS_AT_ONCE })).filter((each) => !!each);
   const { text, quoted, replies_to: repliesTo } = message;
   const where = { members, isPublic: address.group, isOverheard: isOverheard(message) };
   const found = addresseeOf(
