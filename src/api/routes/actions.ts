@@ -1,17 +1,9 @@
-import { z } from 'zod';
 import { listQuery } from '../../temporal/list';
 import { actionCommands as commands, intentBody, proposalBody } from '../../domain/actions/bodies';
 import { ACTION_STATUSES } from '../../domain/actions/resource';
 import { typedReplyBody } from '../../domain/approvals/typed-reply';
+import { clarificationCommands } from '../../domain/clarifications/bodies';
 import { identifier, object, oneOf, optional } from '../../domain/shared/shape';
-import {
-  actionSchema as result,
-  actionTypeSchema,
-  actionTypesSchema,
-  replySchema,
-  sessionReplySchema,
-} from '../schemas/actions';
-import { listSchema } from '../schemas/shared';
 import { EVERYONE, forbidden, PROGRAMS, RESPONDERS } from '../shared/access';
 import { waitSeconds } from '../shared/request';
 import { CREATED, waitQuery, type Routes } from '../shared/routes';
@@ -25,7 +17,7 @@ export function actionRoutes(routes: Routes): void {
     summary: 'List the actions that can be proposed',
     roles: PROGRAMS,
     query: object({ customer_type: optional(identifier) }),
-    result: actionTypesSchema,
+    result: 'ActionsTypesResult',
     handle: ({ query }) => actions.types(query),
   });
 
@@ -35,7 +27,7 @@ export function actionRoutes(routes: Routes): void {
     summary: 'Find the actions that a text plainly asks for',
     roles: PROGRAMS,
     body: intentBody,
-    result: z.object({ matches: z.array(z.string()) }),
+    result: 'ActionsIntentsResult',
     statuses: [200],
     handle: ({ body }) => actions.intents(body),
   });
@@ -46,7 +38,7 @@ export function actionRoutes(routes: Routes): void {
     summary: 'Propose an action',
     roles: PROGRAMS,
     body: proposalBody,
-    result,
+    result: 'Action',
     statuses: [...CREATED, 202],
     handle: ({ body, options }) => actions.create(body, options),
   });
@@ -57,7 +49,7 @@ export function actionRoutes(routes: Routes): void {
     summary: 'List actions',
     roles: EVERYONE,
     query: listQuery(ACTION_STATUSES),
-    result: listSchema(ACTION_STATUSES),
+    result: 'ActionsListResult',
     handle: ({ query, options }) => actions.list(query, options),
   });
 
@@ -67,7 +59,7 @@ export function actionRoutes(routes: Routes): void {
     summary: 'Read an action, or wait for its outcome',
     roles: EVERYONE,
     query: object({ wait: optional(waitSeconds), until: optional(oneOf('outcome', 'prepared')) }),
-    result,
+    result: 'Action',
     handle: ({ id, query, options }) => actions.get(id, { ...options, until: query.until }),
   });
 
@@ -76,7 +68,7 @@ export function actionRoutes(routes: Routes): void {
     operation: 'actions.type',
     summary: "Read an action's description and input schema, for a form that amends it",
     roles: EVERYONE,
-    result: actionTypeSchema,
+    result: 'ActionsTypeResult',
     handle: ({ id, options }) => actions.type(id, options),
   });
 
@@ -87,7 +79,7 @@ export function actionRoutes(routes: Routes): void {
     roles: RESPONDERS,
     body: commands.confirm,
     query: waitQuery,
-    result,
+    result: 'Action',
     handle: ({ id, body, options }) => actions.confirm(id, body, options),
   });
 
@@ -98,7 +90,7 @@ export function actionRoutes(routes: Routes): void {
     roles: RESPONDERS,
     body: commands.decline,
     query: waitQuery,
-    result,
+    result: 'Action',
     handle: ({ id, body, options }) => actions.decline(id, body, options),
   });
 
@@ -109,20 +101,8 @@ export function actionRoutes(routes: Routes): void {
     roles: RESPONDERS,
     body: commands.reply,
     query: waitQuery,
-    result: replySchema,
+    result: 'ActionsReplyResult',
     handle: ({ id, body, options }) => actions.reply(id, body, options),
-  });
-
-  routes.add({
-    route: 'POST /v1/sessions/:id/reply',
-    operation: 'sessions.reply',
-    summary:
-      "Give a chat's message to the one question or action that waits for its sender. Needs its id as `Idempotency-Key`, or `received_at`",
-    roles: RESPONDERS,
-    body: typedReplyBody,
-    query: waitQuery,
-    result: sessionReplySchema,
-    handle: ({ id, body, options }) => routes.parley.sessions.reply(id, body, options),
   });
 
   routes.add({
@@ -132,7 +112,7 @@ export function actionRoutes(routes: Routes): void {
     roles: RESPONDERS,
     body: commands.amend,
     query: waitQuery,
-    result,
+    result: 'Action',
     handle: ({ id, body, options }) => actions.amend(id, body, options),
   });
 
@@ -142,7 +122,7 @@ export function actionRoutes(routes: Routes): void {
     summary: 'Withdraw a proposal, or give up on a retryable failure',
     roles: PROGRAMS,
     body: commands.cancel,
-    result,
+    result: 'Action',
     handle: ({ id, body, options }) => actions.cancel(id, body, options),
   });
 
@@ -152,7 +132,7 @@ export function actionRoutes(routes: Routes): void {
     summary: 'Take or renew the right to run an action that its caller executes. Only a 200 is permission',
     roles: PROGRAMS,
     body: commands.begin,
-    result,
+    result: 'Action',
     handle: ({ id, body, options }) => actions.begin(id, body, options),
   });
 
@@ -162,7 +142,7 @@ export function actionRoutes(routes: Routes): void {
     summary: 'Say what came of running an action',
     roles: PROGRAMS,
     body: commands.report,
-    result,
+    result: 'Action',
     handle: ({ id, body, options }) => actions.report(id, body, options),
   });
 
@@ -173,7 +153,7 @@ export function actionRoutes(routes: Routes): void {
     roles: ['service'],
     body: commands.retry,
     query: waitQuery,
-    result,
+    result: 'Action',
     handle: ({ id, body, options }) => actions.retry(id, body, options),
   });
 
@@ -184,11 +164,35 @@ export function actionRoutes(routes: Routes): void {
     roles: PROGRAMS,
     body: commands.resolve,
     query: waitQuery,
-    result,
+    result: 'Action',
     async handle({ id, body, options, caller }) {
       if (caller.role === 'agent' && !(await actions.get(id)).executor)
         throw forbidden('The role "agent" may resolve only an action that its caller executes.');
       return actions.resolve(id, body, options);
     },
+  });
+}
+
+export function sessionRoutes(routes: Routes): void {
+  routes.add({
+    route: 'POST /v1/sessions/:id/reply',
+    operation: 'sessions.reply',
+    summary:
+      "Give a chat's message to the one question or action that waits for its sender. Needs its id as `Idempotency-Key`, or `received_at`",
+    roles: RESPONDERS,
+    body: typedReplyBody,
+    query: waitQuery,
+    result: 'SessionsReplyResult',
+    handle: ({ id, body, options }) => routes.parley.sessions.reply(id, body, options),
+  });
+
+  routes.add({
+    route: 'POST /v1/sessions/:id/cancel',
+    operation: 'sessions.cancel',
+    summary: "Cancel a session's pending clarifications and unconfirmed actions",
+    roles: PROGRAMS,
+    body: clarificationCommands.cancel,
+    result: 'SessionsCancelResult',
+    handle: ({ id, body, options }) => routes.parley.sessions.cancel(id, body, options),
   });
 }

@@ -1,8 +1,6 @@
 import { listQuery } from '../../temporal/list';
 import { clarificationCommands as commands, createClarificationBody } from '../../domain/clarifications/bodies';
 import { CLARIFICATION_STATUSES } from '../../domain/clarifications/resource';
-import { clarificationSchema as result } from '../schemas/clarifications';
-import { listSchema } from '../schemas/shared';
 import { EVERYONE, PROGRAMS, RESPONDERS } from '../shared/access';
 import { CREATED, waitQuery, type Routes } from '../shared/routes';
 
@@ -15,7 +13,7 @@ export function clarificationRoutes(routes: Routes): void {
     summary: 'Ask a person',
     roles: PROGRAMS,
     body: createClarificationBody,
-    result,
+    result: 'Clarification',
     statuses: CREATED,
     handle: ({ body, options }) => clarifications.create(body, options),
   });
@@ -26,7 +24,7 @@ export function clarificationRoutes(routes: Routes): void {
     summary: 'List clarifications',
     roles: EVERYONE,
     query: listQuery(CLARIFICATION_STATUSES),
-    result: listSchema(CLARIFICATION_STATUSES),
+    result: 'ClarificationsListResult',
     handle: ({ query, options }) => clarifications.list(query, options),
   });
 
@@ -36,7 +34,7 @@ export function clarificationRoutes(routes: Routes): void {
     summary: 'Read a clarification, or wait for its outcome',
     roles: EVERYONE,
     query: waitQuery,
-    result,
+    result: 'Clarification',
     handle: ({ id, options }) => clarifications.get(id, options),
   });
 
@@ -47,7 +45,7 @@ export function clarificationRoutes(routes: Routes): void {
     roles: RESPONDERS,
     body: commands.answer,
     query: waitQuery,
-    result,
+    result: 'Clarification',
     handle: ({ id, body, options }) => clarifications.answer(id, body, options),
   });
 
@@ -58,7 +56,7 @@ export function clarificationRoutes(routes: Routes): void {
     roles: RESPONDERS,
     body: commands.decline,
     query: waitQuery,
-    result,
+    result: 'Clarification',
     handle: ({ id, body, options }) => clarifications.decline(id, body, options),
   });
 
@@ -68,7 +66,7 @@ export function clarificationRoutes(routes: Routes): void {
     summary: 'Say that the agent has moved on',
     roles: PROGRAMS,
     body: commands.cancel,
-    result,
+    result: 'Clarification',
     handle: ({ id, body, options }) => clarifications.cancel(id, body, options),
   });
 
@@ -78,7 +76,7 @@ export function clarificationRoutes(routes: Routes): void {
     summary: 'Take a response for the agent, or report on its delivery',
     roles: PROGRAMS,
     body: commands.delivery,
-    result,
+    result: 'Clarification',
     handle: ({ id, body, options }) => clarifications.delivery(id, body, options),
   });
 }

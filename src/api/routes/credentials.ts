@@ -1,9 +1,7 @@
-import { z } from 'zod';
 import { withStatus } from '../../domain/calls';
 import { contextOf } from '../../client/parley-client';
 import { namesOf } from '../../config/sight';
 import { identifier, object } from '../../domain/shared/shape';
-import { time } from '../schemas/shared';
 import { EVERYONE, forbidden } from '../shared/access';
 import type { Routes } from '../shared/routes';
 import { mintToken, tokenBody } from '../shared/tokens';
@@ -17,7 +15,7 @@ export function tokenRoutes(routes: Routes): void {
     summary: 'Mint a token with which a person can respond in some sessions and rooms',
     roles: ['service'],
     body: tokenBody,
-    result: z.object({ token: z.string(), expires_at: time }),
+    result: 'TokensCreateResult',
     statuses: [201],
     async handle({ body }) {
       if (!secret) throw forbidden('Tokens are off. Set auth.tokenSecret in the configuration.');
@@ -31,7 +29,7 @@ export function tokenRoutes(routes: Routes): void {
     summary: 'End every token and link that a subject has been given so far',
     roles: ['service'],
     body: object({ subject: identifier }),
-    result: z.object({ subject: z.string(), revoked_at: time }),
+    result: 'TokensRevokeResult',
     statuses: [200],
     handle: ({ body }) => routes.revocations.revoke(body.subject),
   });
@@ -59,17 +57,7 @@ export function meRoutes(routes: Routes): void {
     operation: 'me.get',
     summary: 'Learn who the credential stands for',
     roles: EVERYONE,
-    result: z.object({
-      role: z.enum(['service', 'agent', 'person']),
-      subject: z.string().nullable(),
-      names: z
-        .array(z.string())
-        .nullable()
-        .describe('For a person: `user:SUBJECT`, and `group:NAME` for each of their groups'),
-      session_ids: z.array(z.string()).nullable(),
-      room_ids: z.array(z.string()).nullable(),
-      workflows_url: z.string().nullable().describe("For `service`: add `/WORKFLOW_ID` to open it in Temporal's UI"),
-    }),
+    result: 'MeGetResult',
     async handle({ caller }) {
       const namespace = encodeURIComponent(routes.temporal.options.namespace);
       const operates = caller.role === 'service' && temporalUiUrl !== undefined;
@@ -77,8 +65,8 @@ export function meRoutes(routes: Routes): void {
         role: caller.role,
         subject: caller.role === 'person' ? caller.subject : null,
         names: caller.role === 'person' ? await namesFor(caller) : null,
-        session_ids: caller.role === 'person' ? (caller.sessionIds ?? []) : null,
-        room_ids: caller.role === 'person' ? (caller.roomIds ?? []) : null,
+        session_ids: caller.role === 'person' ? [...(caller.sessionIds ?? [])] : null,
+        room_ids: caller.role === 'person' ? [...(caller.roomIds ?? [])] : null,
         workflows_url: operates ? `${temporalUiUrl.replace(/\/+$/, '')}/namespaces/${namespace}/workflows` : null,
       };
     },

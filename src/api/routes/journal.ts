@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { AUDIT_TYPES, formatAudit } from '../../client/audit';
 import { contextOf } from '../../client/parley-client';
 import type { ViewOptions } from '../../temporal/catalog';
@@ -6,7 +5,6 @@ import { auditFields } from '../../domain/journal/audit';
 import { createErasureBody } from '../../domain/journal/erasure';
 import { CURSOR, feedFields, type FeedEvent, type FeedQuery } from '../../domain/journal/feed';
 import { object, oneOf, optional } from '../../domain/shared/shape';
-import { erasureSchema, feedSchema } from '../schemas/journal';
 import { EVERYONE, shownTo } from '../shared/access';
 import { badRequest } from '../shared/problems';
 import { waitSeconds } from '../shared/request';
@@ -71,7 +69,7 @@ export function journalRoutes(routes: Routes): void {
     summary: 'Read the feed of events, wait for more, or follow it as server-sent events',
     roles: EVERYONE,
     query: object({ ...feedFields, wait: optional(waitSeconds), on_outage: optional(oneOf('wait', 'end')) }),
-    result: feedSchema,
+    result: 'EventsListResult',
     sse: true,
     async handle(call) {
       if (wantsEventStream(call.request)) return streamFeed(routes, call);
@@ -87,7 +85,6 @@ export function journalRoutes(routes: Routes): void {
     summary: 'Export one row for each action, as CSV or JSON Lines',
     roles: ['service'],
     query: object({ ...auditFields, format: optional(oneOf('csv', 'jsonl')) }),
-    result: z.string(),
     produces: Object.values(AUDIT_TYPES),
     async handle({ query: { format = 'csv', ...filters }, reply }) {
       // The rows themselves say which arguments there are, since the action's schema may have changed or gone.
@@ -107,7 +104,7 @@ export function journalRoutes(routes: Routes): void {
     summary: "Erase a person's or a session's data",
     roles: ['service'],
     body: createErasureBody,
-    result: erasureSchema,
+    result: 'Erasure',
     statuses: CREATED,
     handle: ({ body, options }) => erasures.create(body, options),
   });
@@ -118,7 +115,7 @@ export function journalRoutes(routes: Routes): void {
     summary: 'Read an erasure, or wait until it is done',
     roles: ['service'],
     query: waitQuery,
-    result: erasureSchema,
+    result: 'Erasure',
     handle: ({ id, options }) => erasures.get(id, options),
   });
 }

@@ -6,8 +6,6 @@ import { roomFlow } from '../../domain/rooms/flow';
 import { mentioned } from '../../domain/rooms/mentions';
 import { invalid, ParleyError } from '../../domain/shared/errors';
 import { flag, object, optional } from '../../domain/shared/shape';
-import { eventsSchema, postedSchema, roomSchema as result } from '../schemas/rooms';
-import { listSchema } from '../schemas/shared';
 import { EVERYONE, forbidden, PROGRAMS, RESPONDERS, shownTo } from '../shared/access';
 import { waitSeconds } from '../shared/request';
 import { CREATED, waitQuery, type Call, type Routes } from '../shared/routes';
@@ -58,7 +56,7 @@ export function roomRoutes(routes: Routes): void {
     summary: 'Open a room for people and agents',
     roles: PROGRAMS,
     body: createRoomBody,
-    result,
+    result: 'Room',
     statuses: CREATED,
     async handle({ caller, body, options }) {
       checkAgents(caller, body.members);
@@ -72,7 +70,7 @@ export function roomRoutes(routes: Routes): void {
     summary: 'List rooms',
     roles: EVERYONE,
     query: listQuery(roomFlow.statuses),
-    result: listSchema(roomFlow.statuses),
+    result: 'RoomsListResult',
     handle: ({ query, options }) => rooms.list(query, options),
   });
 
@@ -82,7 +80,7 @@ export function roomRoutes(routes: Routes): void {
     summary: 'Read a room, or wait for it to close',
     roles: EVERYONE,
     query: waitQuery,
-    result,
+    result: 'Room',
     handle: ({ id, options }) => rooms.get(id, options),
   });
 
@@ -92,7 +90,7 @@ export function roomRoutes(routes: Routes): void {
     summary: 'Change the roster or the settings, for discussions yet to begin',
     roles: ['service'],
     body: commands.update,
-    result,
+    result: 'Room',
     handle: ({ id, body, options }) => rooms.update(id, body, options),
   });
 
@@ -101,7 +99,7 @@ export function roomRoutes(routes: Routes): void {
     operation: 'rooms.close',
     summary: 'Close a room, which stays readable with its transcript',
     roles: PROGRAMS,
-    result,
+    result: 'Room',
     handle: ({ id, options }) => rooms.close(id, options),
   });
 
@@ -111,7 +109,7 @@ export function roomRoutes(routes: Routes): void {
     summary: 'Post a message, which starts a discussion in its thread',
     roles: EVERYONE,
     body: commands.post,
-    result: postedSchema,
+    result: 'RoomsPostResult',
     statuses: [...CREATED, 202],
     async handle({ id, body, caller, options }) {
       const { role } = caller;
@@ -129,7 +127,7 @@ export function roomRoutes(routes: Routes): void {
     summary: 'Read the log, wait for more, or follow it as server-sent events',
     roles: EVERYONE,
     query: object({ ...eventsFields, wait: optional(waitSeconds), drafts: optional(flag) }),
-    result: eventsSchema,
+    result: 'RoomsEventsResult',
     sse: true,
     handle(call) {
       const { after, limit } = call.query;
@@ -145,7 +143,7 @@ export function roomRoutes(routes: Routes): void {
     summary: 'End the discussions under way, in one thread or in all',
     roles: EVERYONE,
     body: commands.stop,
-    result,
+    result: 'Room',
     handle: ({ id, body, options }) => rooms.stop(id, body, options),
   });
 
@@ -159,7 +157,7 @@ export function roomRoutes(routes: Routes): void {
       summary,
       roles: RESPONDERS,
       body: commands[name],
-      result,
+      result: 'Room',
       handle: ({ id, body, options }) => rooms[name](id, body, options),
     });
   }
@@ -170,7 +168,7 @@ export function roomRoutes(routes: Routes): void {
     summary: 'Give a bounded discussion a fresh budget',
     roles: RESPONDERS,
     body: commands.continue,
-    result,
+    result: 'Room',
     handle: ({ id, body, options }) => rooms.continue(id, body, options),
   });
 }

@@ -7,14 +7,6 @@ import { notFound } from '../../domain/shared/errors';
 import { lookUp } from '../../domain/shared/json';
 import { createStreamBody, streamCommands as commands } from '../../domain/streams/requests';
 import { STREAM_STATUSES } from '../../domain/streams/state';
-import { listSchema } from '../schemas/shared';
-import {
-  channelListSchema,
-  channelStateSchema,
-  detachedSchema,
-  linkSchema,
-  streamSchema as result,
-} from '../schemas/streams';
 import { PROGRAMS as roles } from '../shared/access';
 import { CREATED, waitQuery, type Routes } from '../shared/routes';
 
@@ -28,7 +20,7 @@ export function streamRoutes(routes: Routes): void {
     summary: 'Keep a reply slot alive until its answer comes',
     roles,
     body: createStreamBody,
-    result,
+    result: 'Stream',
     statuses: CREATED,
     handle: ({ body, options }) =>
       isConfigured(body.channel) ? streams.create(body, options) : Promise.reject(unknownChannel()),
@@ -40,7 +32,7 @@ export function streamRoutes(routes: Routes): void {
     summary: 'List streams',
     roles,
     query: listQuery(STREAM_STATUSES),
-    result: listSchema(STREAM_STATUSES),
+    result: 'StreamsListResult',
     handle: ({ query, options }) => streams.list(query, options),
   });
 
@@ -50,7 +42,7 @@ export function streamRoutes(routes: Routes): void {
     summary: 'Read a stream, or wait for its final status',
     roles,
     query: waitQuery,
-    result,
+    result: 'Stream',
     handle: ({ id, options }) => streams.get(id, options),
   });
 
@@ -60,7 +52,7 @@ export function streamRoutes(routes: Routes): void {
     summary: 'Show progress in the slot',
     roles,
     body: commands.progress,
-    result,
+    result: 'Stream',
     handle: ({ id, body, options }) => streams.progress(id, body, options),
   });
 
@@ -71,7 +63,7 @@ export function streamRoutes(routes: Routes): void {
     roles,
     body: commands.finish,
     query: waitQuery,
-    result,
+    result: 'Stream',
     handle: ({ id, body, options }) => streams.finish(id, body, options),
   });
 
@@ -81,7 +73,7 @@ export function streamRoutes(routes: Routes): void {
     summary: 'End the refreshes, because the caller will reply by itself',
     roles,
     body: commands.stop,
-    result,
+    result: 'Stream',
     handle: ({ id, options }) => streams.stop(id, {}, options),
   });
 
@@ -98,7 +90,7 @@ function channelRoutes(routes: Routes, isConfigured: (channel: string) => boolea
     summary: "Say that a channel's connection was lost, so that its open streams' answers go as messages",
     roles,
     body: commands.detach,
-    result: detachedSchema,
+    result: 'ChannelsDetachResult',
     handle: ({ id: name }) => (isConfigured(name) ? channels.detach(name) : Promise.reject(notFound('channel'))),
   });
 
@@ -107,7 +99,7 @@ function channelRoutes(routes: Routes, isConfigured: (channel: string) => boolea
     operation: 'channels.list',
     summary: 'List the channels, each with its state',
     roles,
-    result: channelListSchema,
+    result: 'ChannelsListResult',
     handle: () => channels.list(),
   });
 
@@ -116,7 +108,7 @@ function channelRoutes(routes: Routes, isConfigured: (channel: string) => boolea
     operation: 'channels.get',
     summary: 'Read whether a channel is connected, since when, and if not, why',
     roles,
-    result: channelStateSchema,
+    result: 'ChannelState',
     handle: ({ id: name }) => channels.get(name),
   });
 
@@ -126,7 +118,7 @@ function channelRoutes(routes: Routes, isConfigured: (channel: string) => boolea
     summary: 'Make a page on which one person can decide one question or action, with no sign-in',
     roles: ['service'],
     body: createLinkBody,
-    result: linkSchema,
+    result: 'Link',
     statuses: [201],
     handle: ({ body }) => links.create(body),
   });

@@ -4,8 +4,6 @@ import { notFound } from '../../domain/shared/errors';
 import { createSubagentBody, subagentCommands } from '../../domain/subagents/bodies';
 import { subagentFlow } from '../../domain/subagents/flow';
 import { SUBAGENT_STATUSES } from '../../domain/subagents/resource';
-import { listSchema } from '../schemas/shared';
-import { agentsSchema, subagentSchema as result } from '../schemas/subagents';
 import { forbidden, PROGRAMS } from '../shared/access';
 import { CREATED, waitQuery, type Routes } from '../shared/routes';
 
@@ -26,7 +24,7 @@ export function subagentRoutes(routes: Routes): void {
     operation: 'subagents.agents',
     summary: 'List the names of the configured agents',
     roles: ['service'],
-    result: agentsSchema,
+    result: 'SubagentsAgentsResult',
     handle: () => subagents.agents(),
   });
 
@@ -36,7 +34,7 @@ export function subagentRoutes(routes: Routes): void {
     summary: 'Run an agent on a prompt',
     roles: PROGRAMS,
     body: createSubagentBody,
-    result,
+    result: 'Subagent',
     statuses: CREATED,
     async handle({ caller, body, options }) {
       if (!mayUse(caller, body))
@@ -51,7 +49,7 @@ export function subagentRoutes(routes: Routes): void {
     summary: 'List runs',
     roles: PROGRAMS,
     query: listQuery(SUBAGENT_STATUSES),
-    result: listSchema(SUBAGENT_STATUSES),
+    result: 'SubagentsListResult',
     async handle({ caller, query, options }) {
       const agents = caller.role === 'agent' ? (caller.agents ?? []) : undefined;
       const page = await subagents.list(query, { ...options, agents });
@@ -66,7 +64,7 @@ export function subagentRoutes(routes: Routes): void {
     summary: 'Read a run, or wait for its outcome',
     roles: PROGRAMS,
     query: waitQuery,
-    result,
+    result: 'Subagent',
     handle: ({ caller, id, options }) => checkMayRead(caller, id).then(() => subagents.get(id, options)),
   });
 
@@ -76,7 +74,7 @@ export function subagentRoutes(routes: Routes): void {
     summary: 'Stop a run',
     roles: PROGRAMS,
     body: subagentCommands.cancel,
-    result,
+    result: 'Subagent',
     handle: ({ caller, id, body, options }) => checkMayRead(caller, id).then(() => subagents.cancel(id, body, options)),
   });
 }

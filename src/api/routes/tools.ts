@@ -1,22 +1,7 @@
-import { z } from 'zod';
 import { causeOf } from '../../domain/shared/failures';
 import { toolCallBody, toolQuery } from '../../tools/bodies';
 import { PROGRAMS } from '../shared/access';
 import { waitQuery, type Routes } from '../shared/routes';
-
-const toolSchema = z.object({
-  name: z.string(),
-  description: z.string(),
-  input_schema: z.record(z.string(), z.unknown()),
-});
-
-const toolResultSchema = z.looseObject({
-  status: z.string().describe('`pending`, `error`, or the outcome of the question or action'),
-  id: z.string().optional(),
-  instruction: z.string().describe('What the status means for the model, and what it should do next'),
-  recovered: z.boolean().optional().describe('This is the result of a call from before a restart'),
-  repeated: z.boolean().optional().describe('This run has had this result already, and the call started nothing'),
-});
 
 export function toolRoutes(routes: Routes): void {
   const { tools } = routes.parley;
@@ -27,7 +12,7 @@ export function toolRoutes(routes: Routes): void {
     summary: 'List the tools that a model may be offered for this customer',
     roles: PROGRAMS,
     query: toolQuery,
-    result: z.object({ items: z.array(toolSchema) }),
+    result: 'ToolsListResult',
     handle: ({ query }) => tools.list(query),
   });
 
@@ -38,7 +23,7 @@ export function toolRoutes(routes: Routes): void {
     roles: PROGRAMS,
     body: toolCallBody,
     query: waitQuery,
-    result: toolResultSchema,
+    result: 'ToolsCallResult',
     statuses: [200],
     handle: ({ id: name, body, options, request }) =>
       tools.call(name, body, {

@@ -1,7 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import type { JsonObject } from '../../domain/shared/json';
-import { NamedSchemas } from '../schemas/names';
-import { problemSchema } from '../schemas/shared';
+import replySchemas from '../schemas.json';
 import { fieldsOf } from './request';
 import type { RouteSpec } from './routes';
 
@@ -35,18 +34,23 @@ function parametersOf({ route, query }: RouteSpec): object[] {
   ];
 }
 
-function requestBodyOf(operation: string, schema: JsonObject, schemas: NamedSchemas): object {
-  return {
-    required: ((schema.required ?? []) as string[]).length > 0,
-    content: { 'application/json': { schema: schemas.body(operation, schema) } },
-  };
+const jsonOf = (name: string, type = 'application/json'): object => ({
+  [type]: { schema: { $ref: `#/components/schemas/${name}` } },
+});
+
+/** Each schema has a name, so that a generated client has one type for each. `actions.create` gives `ActionsCreateBody`. */
+const bodyName = (operation: string): string =>
+  `${operation.replace(/(?:^|\W)(\w)/g, (_, first: string) => first.toUpperCase())}Body`;
+
+function requestBodyOf(operation: string, schema: JsonObject): object {
+  return { required: ((schema.required ?? []) as string[]).length > 0, content: jsonOf(bodyName(operation)) };
 }
 
-function operationOf(spec: RouteSpec, schemas: NamedSchemas): object {
+function operationOf(spec: RouteSpec): object {
   const { route, operation, summary, roles, body, result, sse, produces } = spec;
   const textTypes = produces ?? (sse ? ['text/event-stream'] : []);
   const content = {
-    ...(!produces && { 'application/json': { schema: schemas.result(operation, result) } }),
+    ...(result && jsonOf(result)),
     ...Object.fromEntries(textTypes.map((type) => [type, { schema: { type: 'string' } }])),
   };
   const statuses = spec.statuses ?? (route.startsWith('GET') ? [200] : [200, 202]);
@@ -56,7 +60,7 @@ function operationOf(spec: RouteSpec, schemas: NamedSchemas): object {
     description: `Open to: ${roles.join(', ')}.`,
     tags: operation.split('.', 1),
     parameters: parametersOf(spec),
-    ...(body && { requestBody: requestBodyOf(operation, body.schema(), schemas) }),
+    ...(body && { requestBody: requestBodyOf(operation, body.schema()) }),
     responses: {
       ...Object.fromEntries(
         statuses.map((status) => [status, { description: MEANING[status] ?? STATUS_CODES[status], content }]),
@@ -67,13 +71,13 @@ function operationOf(spec: RouteSpec, schemas: NamedSchemas): object {
 }
 
 export function openApiDocument(specs: RouteSpec[], prefix: string): object {
-  const schemas = new NamedSchemas();
+  const schemas: Record<string, object> = { ...replySchemas };
   const paths: Record<string, Record<string, object>> = {};
   for (const spec of specs) {
     const [method = '', url = ''] = spec.route.split(' ');
-    (paths[url.replace(/:(\w+)/g, '{$1}')] ??= {})[method.toLowerCase()] = operationOf(spec, schemas);
+    (paths[url.replace(/:(\w+)/g, '{$1}')] ??= {})[method.toLowerCase()] = operationOf(spec);
+    if (spec.body) schemas[bodyName(spec.operation)] = spec.body.schema();
   }
-  const problem = { 'application/problem+json': { schema: schemas.result('problem', problemSchema) } };
   return {
     openapi: '3.1.0',
     info: { title: 'Parley', version: '1', description: DESCRIPTION },
@@ -81,10 +85,10 @@ export function openApiDocument(specs: RouteSpec[], prefix: string): object {
     security: [{ bearer: [] }],
     paths,
     components: {
-      schemas: schemas.components,
+      schemas,
       securitySchemes: { bearer: { type: 'http', scheme: 'bearer' } },
       responses: {
-        Problem: { description: PROBLEM, content: problem },
+        Problem: { description: PROBLEM, content: jsonOf('Problem', 'application/problem+json') },
       },
     },
   };

@@ -3,6 +3,7 @@ import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { invalid, ParleyError } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
+import type { Problem } from '../replies';
 import { shownTo } from './access';
 
 const RETRY_AFTER_S = 1;
@@ -48,13 +49,13 @@ export function sendProblem(error: unknown, request: FastifyRequest, reply: Fast
     .type('application/problem+json')
     .send({
       type: 'about:blank',
-      title: STATUS_CODES[status],
+      title: STATUS_CODES[status] ?? '',
       status,
       code,
       detail: message,
       errors: refusal?.errors,
-      resource: refusal?.resource && shownTo(request, refusal.resource),
-    });
+      resource: refusal?.resource && (shownTo(request, refusal.resource) as object),
+    } satisfies Problem);
 }
 
 /** Answers a route that does not exist with 404, before a malformed body could make that a 400. */

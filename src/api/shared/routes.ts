@@ -1,6 +1,5 @@
 import type { Client } from '@temporalio/client';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import type { z } from 'zod';
 import { statusOf, type CallOptions, type ParleyClient } from '../../client';
 import { contextOf } from '../../client/parley-client';
 import { revocationsOf, type Revocations } from '../../client/revocations';
@@ -12,6 +11,7 @@ import { isRecord } from '../../domain/shared/json';
 import type { Resource } from '../../domain/shared/resource';
 import { object, optional, type Shape } from '../../domain/shared/shape';
 import { wantsEventStream } from '../sse';
+import type { Replies } from '../replies';
 import { callerOf, scopeOf, shownTo, attributeToCaller, type Role } from './access';
 import { fieldsOf, hangUpSignal, idempotencyKeyOf, MAX_BODY_BYTES, queryReader, waitSeconds } from './request';
 import { ClockCheck } from './clock';
@@ -36,7 +36,7 @@ export interface Call<Body, Query> {
 }
 
 /** Describes a route once, for its access check, its validation, its handler's types and the OpenAPI document. */
-export interface RouteSpec<Body = unknown, Query = unknown> {
+export interface RouteSpec<Body = unknown, Query = unknown, Result extends keyof Replies = keyof Replies> {
   /** Such as `POST /v1/actions/:id/confirm`. */
   route: `${'GET' | 'POST' | 'PATCH' | 'DELETE'} /${string}`;
   /** The client's method, such as `actions.confirm`. */
@@ -46,7 +46,8 @@ export interface RouteSpec<Body = unknown, Query = unknown> {
   /** If it has a `by`, a person's subject is put there. */
   body?: Shape<Body>;
   query?: Shape<Query>;
-  result: z.ZodType;
+  /** The type of a JSON reply. */
+  result?: Result;
   /** Default: 200 for a GET, otherwise 200 and 202. */
   statuses?: number[];
   /** It can also answer as server-sent events, for which a person's token may come as `?access_token=`. */
@@ -54,7 +55,7 @@ export interface RouteSpec<Body = unknown, Query = unknown> {
   /** The media types of a reply that is not JSON. `handle` then sends it. */
   produces?: string[];
   /** Gives a client call's result, or undefined if it has taken over the reply. */
-  handle(call: Call<Body, Query>): Promise<object | undefined>;
+  handle(call: Call<Body, Query>): Promise<Replies[NoInfer<Result>] | undefined>;
 }
 
 export const CREATED = [200, 201];
@@ -103,7 +104,7 @@ export class Routes {
     this.webhooks.push(spec);
   }
 
-  add<Body = object, Query = object>(spec: RouteSpec<Body, Query>): void {
+  add<Body = object, Query = object, Result extends keyof Replies = never>(spec: RouteSpec<Body, Query, Result>): void {
     this.specs.push(spec);
     const [method = '', url = ''] = spec.route.split(' ');
     const bodyShape = spec.body ?? (object({}) as Shape<Body>);
@@ -133,8 +134,11 @@ export class Routes {
           scope: scopeOf(caller),
         };
         if (spec.sse) hangUpIfRevoked(this.revocations, caller, reply);
-        const result = await withinSessions(this.parley, caller, { operation: spec.operation, id, body, query }, () =>
-          spec.handle({ id, params, body, query, caller, options, request, reply }),
+        const result: object | undefined = await withinSessions(
+          this.parley,
+          caller,
+          { operation: spec.operation, id, body, query },
+          () => spec.handle({ id, params, body, query, caller, options, request, reply }),
         );
         if (!result) return reply;
         if (method === 'GET' && options.waitS) await this.checkAfterWait(caller, result);

@@ -1,9 +1,7 @@
-import type { Decision } from '../../domain/replies';
-import type { Action } from '../../domain/actions/resource';
-import type { Clarification } from '../../domain/clarifications/resource';
+import type { Token } from '../../domain/calls/results';
 import type { ListPage } from '../../domain/journal/lists';
-import type { RoomDraft } from '../../domain/rooms/log';
-import type { JsonObject } from '../../domain/shared/json';
+
+export type * from '../../domain/calls/results';
 
 /** The last argument of every method. */
 export interface RequestOptions {
@@ -34,54 +32,6 @@ export interface Page<Item> extends Omit<ListPage, 'items'> {
   items: Item[];
 }
 
-/** An action that can be proposed, with the JSON Schema of its arguments. */
-export interface ActionType {
-  code: string;
-  description: string;
-  input_schema: JsonObject;
-}
-
-/** What `actions.reply` made of a person's words, and the action afterwards. */
-export interface ReplyResult {
-  decision: Decision;
-  action: Action;
-}
-
-/** What `sessions.reply` made of a person's message, and the question or action that it went to. */
-export interface ReplyOutcome {
-  /** `none` if nothing waits for the sender. */
-  decision: Decision | 'answer' | 'none';
-  resource: Action | Clarification | null;
-  /** Present if several things wait for the sender, so that the message decided none. */
-  waiting?: (Action | Clarification)[];
-}
-
-/** Where a posted message stands in its room. */
-export interface PostResult {
-  event_id: string;
-  thread_id: string;
-  /** Absent while no worker has taken the message. */
-  seq?: number;
-}
-
-/** All that a room's member has written so far of its reply. */
-export interface DraftEvent {
-  kind: 'draft';
-  payload: RoomDraft;
-}
-
-/** Who a credential stands for. */
-export interface Me {
-  role: 'service' | 'agent' | 'person';
-  subject: string | null;
-  /** For a person: `user:SUBJECT`, and `group:NAME` for each group that they are in now. */
-  names: string[] | null;
-  session_ids: string[] | null;
-  room_ids: string[] | null;
-  /** For `service`: add `/WORKFLOW_ID` to open a workflow in Temporal's UI. */
-  workflows_url: string | null;
-}
-
 /** Whom a new token stands for, and where it works. */
 export interface CreateToken {
   subject: string;
@@ -89,12 +39,6 @@ export interface CreateToken {
   room_ids?: string[];
   /** Default 3,600. */
   ttl_s?: number;
-}
-
-/** A person's credential, for their browser. */
-export interface Token {
-  token: string;
-  expires_at: string;
 }
 
 /** The methods of `parley.tokens`, which need a `service` key. */
