@@ -72,7 +72,11 @@ function schemaOf(type, field) {
 /** A field takes one line, so that a diff shows which have changed. */
 function entryOf([type, name]) {
   const { properties, required } = objectSchema(type);
-  const fields = Object.entries(properties).map(([field, schema]) => `    "${field}": ${JSON.stringify(schema)}`);
+  const fields = Object.entries(properties).map(([field, schema]) => {
+    // Many tools cannot follow a schema that holds itself.
+    const shown = schema.$ref?.endsWith(`/${name}`) ? { ...ANY_OBJECT, description: schema.description } : schema;
+    return `    "${field}": ${JSON.stringify(shown)}`;
+  });
   const head = `"type": "object", "required": ${JSON.stringify(required)}`;
   return `  "${name}": { ${head}, "properties": {\n${fields.join(',\n')}\n  } }`;
 }
