@@ -1,4 +1,4 @@
-import { inChunks } from '../temporal/parallel';
+import { inChunks } from './chunks';
 import type { Db } from '../store';
 import type { ResourceRow } from '../store/journal-tables';
 import type { Entry } from './entries';

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { flowNamed } from '../../temporal/flows';
-import { inChunks } from '../../temporal/parallel';
+import { inChunks } from '../chunks';
 import type { Kept } from '../../domain/journal/erasure';
 import { resourceId } from '../../domain/shared/ids';
 import type { Db } from '../../store';

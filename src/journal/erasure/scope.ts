@@ -2,7 +2,7 @@ import { namesCovering } from '../../config/groups';
 import { chatOfRoom } from '../../temporal/chat-ids';
 import { inputOf } from '../../temporal/history';
 import { setMark } from '../../temporal/marks';
-import { inChunks } from '../../temporal/parallel';
+import { inChunks } from '../chunks';
 import { groupName } from '../../domain/approvals/names';
 import { nameOnChannel } from '../../domain/chats/flow';
 import type { CreateErasure, Kept } from '../../domain/journal/erasure';

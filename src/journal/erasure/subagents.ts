@@ -1,5 +1,5 @@
 import { flowNamed } from '../../temporal/flows';
-import { inChunks } from '../../temporal/parallel';
+import { inChunks } from '../chunks';
 import { keyedWorkflowId, pauseKey } from '../../temporal/hash';
 import { MAX_PAUSES } from '../../domain/subagents/pauses';
 import { inSessions } from '../access';
