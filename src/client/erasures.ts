@@ -1,11 +1,11 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { createErasureBody, type CreateErasure, type Erasure } from '../domain/journal/erasure';
 import { needsJournal, notFound } from '../domain/shared/errors';
-import { parse } from '../domain/shared/shape';
 import type { Journal } from '../journal/journal';
 import { revocationsOf } from './revocations';
 import { withStatus, type CallOptions } from '../domain/calls';
 import type { ClientContext } from './context';
+import { checkBody } from './resources/commands';
 
 const POLL_MS = 200;
 
@@ -14,7 +14,7 @@ export class Erasures {
   constructor(private readonly context: ClientContext) {}
 
   async create(body: CreateErasure, { idempotencyKey }: CallOptions = {}): Promise<Erasure> {
-    const target = parse(createErasureBody, body);
+    const target = checkBody(createErasureBody, body);
     const { erasure, isNew } = await this.journal().eraser.create(target, idempotencyKey);
     // The erasure does this too, but it may have to wait its turn.
     if (isNew && target.subject !== undefined) await revocationsOf(this.context).revoke(target.subject);

@@ -4,7 +4,6 @@ import { LINK_WORKFLOW, type LinkGrant } from '../domain/shared/registers';
 import { createLinkBody, type CreateLink, type Link } from '../domain/connectors/resources';
 import { invalid, notFound, ParleyError } from '../domain/shared/errors';
 import { keywordsFor } from '../domain/shared/record';
-import { parse } from '../domain/shared/shape';
 import { after, DAY_S, timestamp } from '../domain/shared/time';
 import { resourcesOf, type Decidable } from './resources';
 import { revocationsOf } from './revocations';
@@ -12,6 +11,7 @@ import { withStatus } from '../domain/calls';
 import type { ClientContext } from './context';
 import { hash } from '../temporal/hash';
 import { IF_MISSING, rpc } from '../temporal/rpc';
+import { checkBody } from './resources/commands';
 
 /** How long after its resource's deadline a link still shows the outcome. */
 const OUTCOME_S = 7 * DAY_S;
@@ -65,7 +65,7 @@ export class Links {
   constructor(private readonly context: ClientContext) {}
 
   async create(body: CreateLink): Promise<Link> {
-    const { resource_id, ...grant } = parse(createLinkBody, body);
+    const { resource_id, ...grant } = checkBody(createLinkBody, body);
     const { publicUrl: baseUrl }: ConnectorsConfig = this.context.config;
     if (baseUrl === undefined) {
       throw new ParleyError(

@@ -12,6 +12,7 @@ import { hash } from '../temporal/hash';
 import { beginNote, endNote } from '../temporal/notes';
 import { mayWaitIn } from './sessions/members';
 import type { Offer, ReplyOutcome } from './typed-replies';
+import { checkBody } from './resources/commands';
 
 export type { ReplyOutcome, TypedReply };
 
@@ -28,7 +29,7 @@ const RECENT = 10;
 
 /** Fixes the time of receipt once, and never later than now. */
 function received(body: TypedReply): TypedReply & { received_at: string } {
-  const reply = parse(typedReplyBody, body);
+  const reply = checkBody(typedReplyBody, body);
   const at = Math.min(Date.now(), reply.received_at === undefined ? Infinity : Date.parse(reply.received_at));
   return { ...reply, received_at: new Date(at).toISOString() };
 }

@@ -26,13 +26,14 @@ import { lookUp } from '../domain/shared/json';
 import { integer, object, optional, parse, type Infer, type Shape } from '../domain/shared/shape';
 import { settingsOf } from './proposals';
 import { resourcesOf } from './resources';
-import { Drafts, type DraftItem } from './rooms/drafts';
+import { Drafts } from './rooms/drafts';
 import { Transcripts } from './rooms/transcripts';
 import { withStatus, type CallOptions } from '../domain/calls';
-import { commandId } from './resources/commands';
+import { checkBody, commandId } from './resources/commands';
 import type { ClientContext } from './context';
 import type { ListPage, ListQuery } from '../temporal/list';
 import type { Resources, Sent } from './resources/resources';
+import type { DraftEvent, PostResult } from '../domain/calls/results';
 
 export const eventsFields = {
   /** A `seq`. Default 0: from the beginning. */
@@ -43,9 +44,6 @@ export const eventsFields = {
 const eventsQuery = object(eventsFields);
 /** Which page of a room's log to read. */
 export type EventsQuery = Infer<typeof eventsQuery>;
-
-/** The ids of a post. It has no `seq` until a worker has put it in the log. */
-export type PostResult = Omit<Posted, 'seq'> & { seq?: number };
 
 type Name = keyof typeof commands;
 
@@ -81,7 +79,7 @@ export class Rooms {
   }
 
   async create(body: CreateRoom, { idempotencyKey }: CallOptions = {}): Promise<Room> {
-    const request = parse(createRoomBody, body);
+    const request = checkBody(createRoomBody, body);
     this.context.database.require();
     this.checkSettings(request, issuesOf(request, withChanges(DEFAULTS, request)));
     return this.resources.create(this.resources.plan(request, { idempotencyKey }));
@@ -102,7 +100,7 @@ export class Rooms {
   }
 
   async update(id: string, body: UpdateRoom, options?: CallOptions): Promise<Room> {
-    this.checkSettings(parse(commands.update, body));
+    this.checkSettings(checkBody(commands.update, body));
     return (await this.send(id, 'update', body, options)).resource;
   }
 
@@ -115,7 +113,7 @@ export class Rooms {
    * yet.
    */
   async post(id: string, body: PostToRoom, options?: CallOptions): Promise<PostResult> {
-    const checked = parse(commands.post, body);
+    const checked = checkBody(commands.post, body);
     const { thread_id } = checked;
     await this.refuseUnnamedEcho(id, checked, options);
     const { result, commandId, seqBefore } = await this.send(id, 'post', body, options);
@@ -145,7 +143,7 @@ export class Rooms {
     id: string,
     query: Pick<EventsQuery, 'after'> = {},
     options: CallOptions = {},
-  ): AsyncGenerator<RoomEvent | DraftItem> {
+  ): AsyncGenerator<RoomEvent | DraftEvent> {
     // A caller who may not see the room must be refused before any draft is read.
     await this.endsBy(id, 0, options);
     const left = new AbortController();
@@ -216,7 +214,7 @@ export class Rooms {
     rawBody: unknown,
     options: CallOptions = {},
   ): Promise<Sent<Room> & { seqBefore: number }> {
-    const body = parse(commands[name] as Shape<object>, rawBody);
+    const body = checkBody(commands[name] as Shape<object>, rawBody);
     const repeatable = name !== 'close' && name !== 'discard';
     const stamp = { id: commandId(name, body, repeatable, options.idempotencyKey), at: Date.now() };
     const rules = { stamp, objection, ends: name === 'close' || name === 'stop' };

@@ -1,7 +1,7 @@
 import type { ParleyConfig } from '../config';
 import { channelSettings } from '../config/channels';
 import type { ChannelState } from '../domain/connectors/resources';
-import { CLAIM_WORKFLOW, RELEASE_SIGNAL, type Claim } from '../domain/shared/claims';
+import { NOTE_WORKFLOW, RELEASE_SIGNAL, type Claim } from '../domain/shared/claims';
 import { invalid, KEY_REUSED, notFound, ParleyError } from '../domain/shared/errors';
 import { lookUp } from '../domain/shared/json';
 import { literal } from '../domain/shared/markdown';
@@ -25,6 +25,7 @@ import { resourcesOf } from './resources';
 import type { Resources } from './resources/resources';
 import { IF_STARTED, rpc } from '../temporal/rpc';
 import { sweep } from './resources/sweep';
+import { checkBody } from './resources/commands';
 
 /** Undefined for a client with no `channels` in its configuration. The workflow then asks its worker. */
 function settingsOf({ channels }: ParleyConfig, name: string): StreamSettings | undefined {
@@ -48,7 +49,7 @@ export class Streams {
 
   /** The same `stream_id` on the same channel gives the same stream. */
   async create(body: CreateStream, { idempotencyKey }: CallOptions = {}): Promise<Stream> {
-    const request = parse(createStreamBody, body);
+    const request = checkBody(createStreamBody, body);
     const settings = settingsOf(this.resources.context.config, request.channel);
     if (idempotencyKey !== undefined) await this.bindKey(idempotencyKey, request);
     const workflowId = this.workflowIdOf(request);
@@ -86,15 +87,15 @@ export class Streams {
 
   /**
    * Remembers the request that an `Idempotency-Key` was first used with, and refuses any other. A stream's workflow id
-   * comes from its slot and not from the key, so a second workflow holds the key. That one ends at once, and its id
+   * comes from its slot and not from the key, so a note holds the key. Its workflow ends at once, and its id
    * stays taken for the namespace's retention.
    */
   private async bindKey(key: string, request: CreateStream): Promise<void> {
     const { temporal, taskQueue } = this.resources.context;
     const workflowId = `claim_${this.resources.workflowIdFor('key', request.session_id ?? null, key)}`;
     const digest = hash(request);
-    const take = (): Promise<unknown> =>
-      temporal.workflow.signalWithStart(CLAIM_WORKFLOW, {
+    const note = (): Promise<unknown> =>
+      temporal.workflow.signalWithStart(NOTE_WORKFLOW, {
         workflowId,
         taskQueue,
         args: [{ owner: digest } satisfies Claim],
@@ -104,7 +105,7 @@ export class Streams {
         memo: { digest, stream: this.workflowIdOf(request) },
         staticSummary: "Parley: a stream's Idempotency-Key",
       });
-    await rpc(temporal, take, IF_STARTED);
+    await rpc(temporal, note, IF_STARTED);
     const { memo } = await rpc(temporal, () => temporal.workflow.getHandle(workflowId).describe());
     if (memo?.digest === digest) return;
     // A key that release 0.1.0 bound names no stream, and the stream that a key names may never have been started.

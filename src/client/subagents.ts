@@ -1,6 +1,5 @@
 import { invalid, ParleyError } from '../domain/shared/errors';
 import { lookUp } from '../domain/shared/json';
-import { parse } from '../domain/shared/shape';
 import { createSubagentBody, type CancelSubagent, type CreateSubagent } from '../domain/subagents/bodies';
 import { whyTooLate } from '../domain/subagents/decide';
 import type { Subagent, SubagentStatus, SubagentSummary } from '../domain/subagents/resource';
@@ -11,6 +10,7 @@ import type { ClientContext } from './context';
 import type { ListPage, ListQuery } from '../temporal/list';
 import { resourcesOf } from './resources';
 import type { Resources } from './resources/resources';
+import { checkBody } from './resources/commands';
 
 export interface SubagentPage extends ListPage<SubagentStatus> {
   items: SubagentSummary[];
@@ -31,7 +31,7 @@ export class Subagents {
 
   /** A client that was given no `agents` leaves it to the worker to know the name. */
   async create(body: CreateSubagent, { idempotencyKey }: CallOptions = {}): Promise<Subagent> {
-    const request = parse(createSubagentBody, body);
+    const request = checkBody(createSubagentBody, body);
     const start = this.resources.plan(request, { idempotencyKey, sessionId: request.session_id });
     const { agents } = this.context.config;
     if (!agents || lookUp(agents, request.agent)) return this.resources.create(start);

@@ -1,10 +1,10 @@
-import { CLAIM_WORKFLOW, type Claim } from '../domain/shared/claims';
+import { NOTE_WORKFLOW, type Claim } from '../domain/shared/claims';
 import type { BaseContext } from './context';
 import { eventsOf } from './history';
 import { IF_MISSING, IF_STARTED, rpc } from './rpc';
 
 /*
- * A note is a short text that is written once and needs no database. It is the memo of a claim workflow that is ended at
+ * A note is a short text that is written once and needs no database. It is the memo of a workflow that is ended at
  * once, whose id Temporal then keeps for the namespace's retention. An erasure leaves it, so it must name no person.
  */
 
@@ -43,7 +43,7 @@ export async function beginNote(context: BaseContext, name: string, text: string
   const { temporal, taskQueue } = context;
   const workflowId = workflowIdOf(name);
   const start = (): Promise<unknown> =>
-    temporal.workflow.start(CLAIM_WORKFLOW, {
+    temporal.workflow.start(NOTE_WORKFLOW, {
       workflowId,
       taskQueue,
       args: [{ owner: text } satisfies Claim],

@@ -1,5 +1,5 @@
 import { ActionRefusedError, UnknownOutcomeError } from '../../src';
-import { withoutNotes } from '../../src/domain/actions/notes';
+import { withoutNotes } from '../../src/domain/actions/resource';
 import { actionResult } from '../../src/domain/tools/results';
 import { eventsOf } from '../support/history';
 import { eventually, inTime, sharedParley, unique } from '../support/parley';

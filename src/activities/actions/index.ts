@@ -38,8 +38,7 @@ import { execute } from './execute';
 import { hooksOf, type Hooks } from './hooks';
 import { fetchCall, largeActionActivities } from './large';
 import { checkPerson, checkResponder, missingGroup } from './people';
-import { preview } from './preview';
-import { CALLERS, QuickPreviews } from './quick-previews';
+import { CALLERS, preview, QuickPreviews } from './preview';
 import { findReset } from './reset';
 
 type Prepare = (call: HookCall, timeoutS: number, admitted: boolean, promised?: PromisedPolicy) => Promise<Preparation>;

@@ -10,7 +10,7 @@ import { rpc } from '../../temporal/rpc';
 import { admitted } from '../../config/sight';
 import type { ConnectorsConfig } from '../../config/connectors';
 import type { Card } from '../../config/platforms/connector';
-import { drawCard, isSettled, statusLines, turnOf, type DrawnCard } from '../../connectors/shared/cards';
+import { drawCard, isSettled, statusLines, ballotOf, type DrawnCard } from '../../connectors/shared/cards';
 import { PHRASES, type Phrases } from '../../connectors/shared/phrases';
 import { audienceOf, isAction } from '../../domain/approvals/audience';
 import { holderOf } from '../../domain/approvals/sight';
@@ -40,10 +40,15 @@ const GONE: ResourceSummary = { turn: null, version: 'gone', hasOutcome: true, f
 const OPEN_OUTCOMES = ['unknown_outcome', 'retryable_failed'];
 
 function summaryOf(resource: Decidable, closed: boolean): ResourceSummary {
-  const turn = turnOf(resource);
+  const ballot = ballotOf(resource);
   const hasOutcome = isSettled(resource);
   const mayChange = OPEN_OUTCOMES.includes(resource.status) && (!closed || resource.status === 'unknown_outcome');
-  return { turn, version: hash(turn, statusLines(resource, PHRASES.en)), hasOutcome, final: hasOutcome && !mayChange };
+  return {
+    turn: ballot,
+    version: hash(ballot, statusLines(resource, PHRASES.en)),
+    hasOutcome,
+    final: hasOutcome && !mayChange,
+  };
 }
 
 /**
@@ -62,11 +67,11 @@ function withdrawnCard(resource: Decidable, phrases: Phrases): DrawnCard {
 
 /** Draws the card, and sends it when the chat's rate allows. Throws only before the platform has been called. */
 async function drawAndSend(context: ClientContext, served: ServedChannel, call: CardCall): Promise<CardOutcome> {
-  const { kind, resourceId, subject, number, turn } = call;
+  const { kind, resourceId, subject, number, turn: ballot } = call;
   const { connector, language } = served.channel;
   const { publicUrl }: ConnectorsConfig = context.config;
   const resource = (await resourcesOf(context).read(resourceId))?.resource;
-  if (!resource || (kind === 'show' && turnOf(resource) !== turn) || (kind === 'tell' && !isSettled(resource)))
+  if (!resource || (kind === 'show' && ballotOf(resource) !== ballot) || (kind === 'tell' && !isSettled(resource)))
     return { kind: 'skipped' };
 
   const maySee = await admitted(context.config, holderOf(resource, subject, call.origin), resource);
@@ -77,7 +82,7 @@ async function drawAndSend(context: ClientContext, served: ServedChannel, call: 
     : drawCard(resource, {
         key: cardsKey(context.taskQueue, resourceId),
         number,
-        turn,
+        turn: ballot,
         decides: call.decides && (subject === null || !audienceOf(resource).excluded.includes(subject)),
         group: call.group,
         abilities: connector.cards,
@@ -85,7 +90,7 @@ async function drawAndSend(context: ClientContext, served: ServedChannel, call: 
         // A link acts as its subject, so it is never shown to a group.
         linkable: subject !== null && !call.group && publicUrl !== undefined,
       });
-  if (call.reminds && turnOf(resource) === turn) card.title = PHRASES[language].reminder(card.title);
+  if (call.reminds && ballotOf(resource) === ballot) card.title = PHRASES[language].reminder(card.title);
   const drawn = hash(card);
   if (drawn === call.drawn) return { kind: 'done', at: Date.now(), drawn };
 

@@ -3,7 +3,7 @@ import type { ParleyClient } from '../../client';
 import { contextOf } from '../../client/parley-client';
 import { resourcesOf } from '../../client/resources';
 import { hasHostReceivers, hasPeople } from '../../config/connectors';
-import { turnOf } from '../../connectors/shared/cards';
+import { ballotOf } from '../../connectors/shared/cards';
 import { PHRASES } from '../../connectors/shared/phrases';
 import {
   isOverheard,
@@ -164,7 +164,7 @@ export function chatActivities(running: Promise<ParleyClient>): ChatActivities {
     async parleyEndedCards(cards) {
       const resources = resourcesOf(contextOf(await running));
       const found = await withHeartbeat(Promise.all(cards.map((id) => resources.read(id))));
-      return cards.filter((_id, index) => !found[index] || turnOf(found[index].resource) === null);
+      return cards.filter((_id, index) => !found[index] || ballotOf(found[index].resource) === null);
     },
     async parleySay(address, key, text) {
       await new ChatStreams(contextOf(await running), address).say(key, text);

@@ -4,7 +4,7 @@ import type { Decidable } from '../../client/resources';
 import { cardsId, cardsKey, chatOfRoom } from '../../temporal/chat-ids';
 import { hash } from '../../temporal/hash';
 import { connectorChannels, hasPeople } from '../../config/connectors';
-import { turnOf } from '../../connectors/shared/cards';
+import { ballotOf } from '../../connectors/shared/cards';
 import { audienceOf } from '../../domain/approvals/audience';
 import type { ParleyEvent } from '../../domain/shared/events';
 import type { Receiver } from '../shared/events';
@@ -28,7 +28,7 @@ export function connectorReceivers({ config, taskQueue }: ServiceContext): Recei
     const inChat = chatNamedBy(config, resource.session_id) ?? chatOfRoom(resource.session_id);
     if (!inChat && !hasPeople(config)) return;
     const args = signalArgs({ remind: REMINDERS.includes(type) }, { id: hash(id), at: Date.parse(timestamp) });
-    const reachesSomebody = turnOf(resource) !== null && (inChat ?? !audienceOf(resource).anyone);
+    const reachesSomebody = ballotOf(resource) !== null && (inChat ?? !audienceOf(resource).anyone);
     if (reachesSomebody) await startCards(connection, resource, args);
     else await signalIfOpen(connection, cardsId(cardsKey(taskQueue, resource.id)), 'refresh', args);
   }

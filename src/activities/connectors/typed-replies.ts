@@ -5,7 +5,7 @@ import { resourcesOf, type Decidable } from '../../client/resources';
 import { statusOf } from '../../domain/calls';
 import { waitsFor } from '../../client/typed-replies';
 import { cardsId, cardsKey, chatOfRoom } from '../../temporal/chat-ids';
-import { promptOf, revisionOf, turnOf } from '../../connectors/shared/cards';
+import { promptOf, revisionOf, ballotOf } from '../../connectors/shared/cards';
 import { subjectOf } from '../../client/chats/people';
 import { PHRASES } from '../../connectors/shared/phrases';
 import { isAction } from '../../domain/approvals/audience';
@@ -54,12 +54,12 @@ function writtenAt({ written_at = Infinity, receivedAt }: ReceivedMessage): numb
   return Math.min(written_at, receivedAt);
 }
 
-/** The cards in this chat that ask for a decision on the resource's current turn. */
+/** The cards in this chat that ask for a decision on the resource's current ballot. */
 function cardsInChat({ context, address }: ChatStreams, resource: Decidable): Promise<ChatCard[]> {
-  const turn = turnOf(resource);
+  const ballot = ballotOf(resource);
   const inChat = ({ cards }: Cards): ChatCard[] =>
     cards.filter(
-      (card) => card.channel === address.channel && card.chat === address.chat && card.turn === turn && card.decides,
+      (card) => card.channel === address.channel && card.chat === address.chat && card.turn === ballot && card.decides,
     );
   const id = cardsId(cardsKey(context.taskQueue, resource.id));
   return resourcesOf(context).cards.watch(id, {}, async (watch) => {
@@ -112,7 +112,7 @@ export async function findAddressee(
   const mentionsMember = mentioned(message.text, members).length > 0;
   async function candidateFor(id: string): Promise<Candidate | undefined> {
     const resource = (await resources.read(id))?.resource;
-    if (!resource || turnOf(resource) === null) return void ended.push(id);
+    if (!resource || ballotOf(resource) === null) return void ended.push(id);
     const cards = (await cardsInChat(streams, resource)).filter(({ origin }) => mapped || origin);
     if (cards.length === 0) return undefined;
     // A group that cannot be looked up holds up the message, but only in the own chat of somebody who may be in it.

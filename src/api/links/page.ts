@@ -2,7 +2,7 @@ import type { Action } from '../../domain/actions/resource';
 import { isAction } from '../../domain/approvals/audience';
 import type { AnswerClarification } from '../../domain/clarifications/bodies';
 import type { Clarification, Question } from '../../domain/clarifications/resource';
-import { isSettled, promptOf, revisionOf, statusLines, turnOf } from '../../connectors/shared/cards';
+import { isSettled, promptOf, revisionOf, statusLines, ballotOf } from '../../connectors/shared/cards';
 import { escapeHtml } from '../../connectors/shared/html';
 import type { Phrases } from '../../connectors/shared/phrases';
 
@@ -71,7 +71,7 @@ function form(view: LinkView): string {
 
 export function linkPage(view: LinkView): string {
   const { resource, mayDecide, phrases, notice } = view;
-  const waits = turnOf(resource) !== null;
+  const waits = ballotOf(resource) !== null;
   const shown = isAction(resource) ? [promptOf(resource)] : [resource.context, !mayDecide && promptOf(resource)];
   const status = [...statusLines(resource, phrases), ...(waits && !mayDecide ? [phrases.waiting] : [])];
   const content = [

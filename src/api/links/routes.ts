@@ -9,7 +9,7 @@ import { audienceOf, isAction, isWaitingFor } from '../../domain/approvals/audie
 import { holderOf, sightOf } from '../../domain/approvals/sight';
 import { invalid, ParleyError } from '../../domain/shared/errors';
 import { KIB } from '../../domain/shared/text';
-import { turnOf } from '../../connectors/shared/cards';
+import { ballotOf } from '../../connectors/shared/cards';
 import { refusalText } from '../../client/chats/clicks';
 import { PHRASES, type Phrases } from '../../connectors/shared/phrases';
 import { answersIn, linkPage, page, type LinkView } from './page';
@@ -67,7 +67,7 @@ export function linkPageRoutes(app: FastifyInstance, parley: ParleyClient): void
       const why = sightOf(reader, resource).kind === 'if_member' ? phrases.notYours : phrases.notAllowed;
       return { status: request.method === 'POST' ? 403 : 200, why };
     }
-    if (turnOf(resource) === null) return { resource, subject, phrases, mayDecide: false };
+    if (ballotOf(resource) === null) return { resource, subject, phrases, mayDecide: false };
     if (isAction(resource) && resource.processing?.some(({ by }) => by === subject)) {
       return { resource, subject, phrases: { ...phrases, waiting: phrases.received }, mayDecide: false };
     }

@@ -1,8 +1,7 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { Scope } from '../../client';
 import type { Caller } from '../../config/auth';
-import { withoutNotes, type Viewer } from '../../domain/actions/notes';
-import { approversOf, type Action } from '../../domain/actions/resource';
+import { approversOf, withoutNotes, type Action, type Viewer } from '../../domain/actions/resource';
 import { isAction } from '../../domain/approvals/audience';
 import { userName } from '../../domain/approvals/names';
 import { ParleyError } from '../../domain/shared/errors';

@@ -2,12 +2,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { lastEndedAttempt, type RoomDraft, type RoomEvent } from '../../domain/rooms/log';
 import { attemptKey } from '../../domain/rooms/room';
 import type { Database } from '../../store';
-
-/** A draft among a room's events. It has no `seq`, since it is not in the log. */
-export interface DraftItem {
-  kind: 'draft';
-  payload: RoomDraft;
-}
+import type { DraftEvent } from '../../domain/calls/results';
 
 type Listener = (call: string, draft: RoomDraft) => void;
 
@@ -26,7 +21,7 @@ export class Drafts {
   constructor(private readonly database: Database) {}
 
   /** Adds a room's drafts to its `events`. A reader that is slow gets only the latest draft of each turn. */
-  async *mergeWith(roomId: string, events: AsyncIterator<RoomEvent>): AsyncGenerator<RoomEvent | DraftItem> {
+  async *mergeWith(roomId: string, events: AsyncIterator<RoomEvent>): AsyncGenerator<RoomEvent | DraftEvent> {
     const sent = new Map<string, string>();
     const unsent = new Map<string, RoomDraft>();
     const ended: string[] = [];

@@ -1,7 +1,7 @@
 import { actionFlow } from '../../domain/actions/flow';
 import { clarificationFlow } from '../../domain/clarifications/flow';
 import { ParleyError } from '../../domain/shared/errors';
-import { CLAIM_WORKFLOW } from '../../domain/shared/claims';
+import { NOTE_WORKFLOW } from '../../domain/shared/claims';
 import type { Journal } from '../../journal/journal';
 import { summaryOf } from '../../temporal/list-index/list';
 import { isAnyOf, quote } from '../../temporal/list-index/query';
@@ -60,7 +60,7 @@ async function inIndex(context: ClientContext, sessionId: string): Promise<strin
 async function awaitIndex(context: ClientContext): Promise<void> {
   const name = `probe_${randomId()}`;
   await writeNote(context, name, '', "how far behind Temporal's index is");
-  const query = isAnyOf('WorkflowType', [CLAIM_WORKFLOW]);
+  const query = isAnyOf('WorkflowType', [NOTE_WORKFLOW]);
   const probe: NarrowedQuery = { query, by: 'workflow', values: [`claim_${name}`] };
   const giveUpAt = performance.now() + INDEX_WAIT_MS;
   while ((await context.visibility.firstPage(probe, 1)).rows.length === 0) {

@@ -32,6 +32,7 @@ import type { Resources } from '../resources/resources';
 import { isOpen } from '../twins';
 import { earlierAnswer, repeatedResult } from './earlier';
 import { startInTurn, type Started } from './turns';
+import { checkBody } from '../resources/commands';
 
 /** The question or the action that a call waits for. */
 interface StartedCall {
@@ -46,12 +47,7 @@ interface StartedCall {
   twin?: { result: ToolResult; unconfirmed: boolean };
 }
 
-/**
- * The options of one tool call.
- *
- * @example
- * await parley.tools.call('ask_user', call, { waitS: 30, onError: (error) => console.warn(error.cause) });
- */
+/** The options of one tool call. */
 export interface ToolCallOptions extends CallOptions {
   /** Hears of each error that became a result, so that its `cause`, which the model is never told, can be logged. */
   onError?: (error: ParleyError) => void;
@@ -79,13 +75,7 @@ function wordingOfQuestions({ questions }: ClarificationRequest): unknown {
   return questions.map(({ prompt, options }) => [prompt, options.map(({ label }) => label)]);
 }
 
-/**
- * Questions and actions as tools for a model. MCP, REST and the framework adapters all come here.
- *
- * @example
- * const call = { session_id: 's1', turn_id: 'm1', arguments: { question: 'Which size?' } };
- * const result = await parley.tools.call('ask_user', call, { waitS: 30 });
- */
+/** Questions and actions as tools for a model. MCP, REST and the framework adapters all come here. */
 export class Tools {
   private isClosed = false;
 
@@ -107,7 +97,7 @@ export class Tools {
    * caused comes back as a result with the status `error`. An unknown tool, a bad body and an outage are thrown.
    */
   async call(name: string, body: ToolCall, options: ToolCallOptions = {}): Promise<ToolResult> {
-    const call = parse(toolCallBody, body);
+    const call = checkBody(toolCallBody, body);
     const deadline = Date.now() + (options.waitS ?? 0) * 1000;
     const start = this.starterOf(name, call, options);
     try {
@@ -143,7 +133,11 @@ export class Tools {
       if (!customer) throw new ParleyError(invalid([{ path: 'customer', message: 'is needed with `caller`' }]));
       const proposal = { ...caller, session_id, code: name, customer, executor: 'caller' };
       return () =>
-        this.propose(parse(createActionBody, { ...proposal, arguments: call.arguments ?? {} }), call, idempotencyKey);
+        this.propose(
+          checkBody(createActionBody, { ...proposal, arguments: call.arguments ?? {} }),
+          call,
+          idempotencyKey,
+        );
     }
     if (name === ASK_USER) return () => this.ask(call, idempotencyKey);
     if (name === WAIT)
@@ -153,7 +147,7 @@ export class Tools {
     if (action && customer && isOffered(action, customer.type)) {
       const proposal = { session_id, code: action.code, customer };
       const read = (): unknown => ({ ...proposal, arguments: readActionArguments(action, call.arguments) });
-      return () => this.propose(parse(createActionBody, read()), call, idempotencyKey);
+      return () => this.propose(checkBody(createActionBody, read()), call, idempotencyKey);
     }
     const known = this.definitions(customer).map((tool) => tool.name);
     const hint = action && !customer ? ' An action needs a customer.' : '';

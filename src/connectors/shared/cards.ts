@@ -17,7 +17,7 @@ export interface CardView {
   key: string;
   /** This card's place in that workflow's list. */
   number: number;
-  /** The `turnOf` the resource when the card was sent. */
+  /** The `ballotOf` the resource when the card was sent. */
   turn: string;
   /** False for a reader who cannot decide, and is only kept informed. */
   decides: boolean;
@@ -41,7 +41,7 @@ export function revisionOf(resource: Decidable): number {
 }
 
 /** `REVISION.STAGE` of what now waits for people, or null if nothing does. Each new value calls for new cards. */
-export function turnOf(resource: Decidable): string | null {
+export function ballotOf(resource: Decidable): string | null {
   if (resource.status !== 'pending' && resource.status !== 'awaiting_confirmation') return null;
   return `${revisionOf(resource)}.${isAction(resource) ? (resource.approval?.stage ?? 0) : 0}`;
 }
@@ -162,10 +162,10 @@ export function drawCard(resource: Decidable, view: CardView): DrawnCard {
   };
   const withStatus = (...lines: string[]): DrawnCard => ({ ...card, status: [...card.status, ...lines] });
 
-  const turn = turnOf(resource);
-  if (turn === null) return card;
+  const ballot = ballotOf(resource);
+  if (ballot === null) return card;
   if (!view.turn.startsWith(`${revisionOf(resource)}.`)) return withStatus(phrases.changed, phrases.waiting);
-  if (turn !== view.turn || !view.decides) return withStatus(phrases.waiting);
+  if (ballot !== view.turn || !view.decides) return withStatus(phrases.waiting);
   if (abilities.links) return { ...card, linkLabel: phrases.open };
   if (cut)
     return linkable

@@ -16,10 +16,10 @@ const UNKNOWN_REMINDER_S = 20;
 /** People whose addresses could not be looked up are asked for again at least this often. */
 const LOOKUP_RETRY_S = 300;
 /**
- * The list of cards is written whole into the history at each change, so it must stay small. A turn with `reminders`
- * cards gets no more reminders. Past `kept` cards, those of earlier turns are forgotten. `turn` fills a payload.
+ * The list of cards is written whole into the history at each change, so it must stay small. A ballot with `reminders`
+ * cards gets no more reminders. Past `kept` cards, those of earlier ballots are forgotten. `ballot` fills a payload.
  */
-const MAX_CARDS = { reminders: 1000, kept: 2000, turn: 3000 };
+const MAX_CARDS = { reminders: 1000, kept: 2000, ballot: 3000 };
 /** Before 0.3.0, every card past this many was dropped. */
 const FORMER_MAX_CARDS = 1000;
 
@@ -45,12 +45,12 @@ export function nextCallFor({ cards, changes, standing }: CardsState, card: Trac
     : undefined;
 }
 
-/** The cards that a target has had for this turn. A chat that is only kept informed gets one card for all turns. */
-function cardsFor(cards: TrackedCard[], target: Target, turn: string): TrackedCard[] {
+/** The cards that a target has had for this ballot. A chat that is only kept informed gets one card for all ballots. */
+function cardsFor(cards: TrackedCard[], target: Target, ballot: string): TrackedCard[] {
   const earlier = cards.filter((card) => sameChat(card, target) && card.status !== 'skipped');
   // The chat in which the resource arose may come to be known as one person's only after its card was sent.
   const isForTarget = (card: TrackedCard): boolean => card.subject === target.subject || (card.origin && target.origin);
-  return target.decides ? earlier.filter((card) => card.turn === turn && card.decides && isForTarget(card)) : earlier;
+  return target.decides ? earlier.filter((card) => card.turn === ballot && card.decides && isForTarget(card)) : earlier;
 }
 
 /** When the reader of a card of unknown fate is due a reminder, unless they get another card. */
@@ -58,25 +58,25 @@ function remindsAt({ status, decides, reminds, at }: TrackedCard): number {
   return status === 'unknown' && decides && !reminds ? after(at, UNKNOWN_REMINDER_S) : Infinity;
 }
 
-/** Whoever decides gets a card for each turn and each reminder. */
-function plan(before: CardsState, targets: Target[], turn: string, now: number, isPatched: IsPatched): CardsState {
+/** Whoever decides gets a card for each ballot and each reminder. */
+function plan(before: CardsState, targets: Target[], ballot: string, now: number, isPatched: IsPatched): CardsState {
   const { remindedAt } = before;
   const servesAsReminder = (card: TrackedCard): boolean =>
     card.plannedAt >= remindedAt || (isUnsent(card) ? card.retryAt !== null : card.at >= remindedAt);
   const cards = [...before.cards];
   let { omissions } = before;
-  let ofTurn = cards.filter((card) => card.turn === turn).length;
+  let onBallot = cards.filter((card) => card.turn === ballot).length;
 
   for (const target of targets) {
-    const earlier = cardsFor(before.cards, target, turn);
+    const earlier = cardsFor(before.cards, target, ballot);
     const isServed = target.decides ? earlier.some(servesAsReminder) : earlier.length > 0;
     const mayBeUnasked = target.decides && earlier.every((card) => remindsAt(card) <= now);
     if (isServed && !(mayBeUnasked && isPatched())) continue;
     if (cards.length >= FORMER_MAX_CARDS && !isPatched()) break;
 
     const wasAsked = earlier.some(({ status }) => status === 'sent');
-    const limit = wasAsked ? MAX_CARDS.reminders : MAX_CARDS.turn;
-    if (ofTurn < limit) {
+    const limit = wasAsked ? MAX_CARDS.reminders : MAX_CARDS.ballot;
+    if (onBallot < limit) {
       const unsent = {
         status: 'pending',
         at: now,
@@ -87,15 +87,15 @@ function plan(before: CardsState, targets: Target[], turn: string, now: number, 
         retryAt: 0,
       } as const;
       const plannedAt = Math.max(now, remindedAt);
-      cards.push({ ...target, ...unsent, turn, plannedAt, ...(earlier.some(mayBeShown) && { reminds: true }) });
-      ofTurn++;
+      cards.push({ ...target, ...unsent, turn: ballot, plannedAt, ...(earlier.some(mayBeShown) && { reminds: true }) });
+      onBallot++;
     } else {
       const reason = `Some ${wasAsked ? 'reminders' : 'cards'} were left out, since their stage had ${limit} cards.`;
       const omission: Omission = { channel: target.channel, status: 'skipped', at: now, reason, retryAt: null };
-      omissions = { [`${turn} ${limit} ${target.channel}`]: omission, ...omissions };
+      omissions = { [`${ballot} ${limit} ${target.channel}`]: omission, ...omissions };
     }
   }
-  const excess = Math.min(cards.length - MAX_CARDS.kept, cards.length - ofTurn);
+  const excess = Math.min(cards.length - MAX_CARDS.kept, cards.length - onBallot);
   if (excess <= 0) return { ...before, cards, omissions };
   const forgotten = (before.forgotten ?? 0) + excess;
   const reason = `The oldest ${forgotten} cards are no longer listed or rewritten.`;
@@ -121,14 +121,14 @@ function withNextRead(state: CardsState, lookup: ReadResult['lookup'], now: numb
 function afterRead(before: CardsState, read: ReadResult, now: number, isPatched: IsPatched): CardsState {
   const { standing, targets, resetRunId, lookup } = read;
   const changed = standing.version !== before.standing?.version;
-  const { turn } = standing;
+  const ballot = standing.turn;
 
-  const planned = turn === null ? before : plan(before, targets, turn, now, isPatched);
+  const planned = ballot === null ? before : plan(before, targets, ballot, now, isPatched);
   const cards = planned.cards.map((card): TrackedCard => {
     if (!isUnsent(card) || card.retryAt === null) return card;
     // The runs before the Reset may have sent any card that this one has yet to.
     if (resetRunId) return { ...card, status: 'unknown', at: now, reason: AFTER_RESET };
-    if (card.call || card.turn === turn) return card;
+    if (card.call || card.turn === ballot) return card;
     return card.status === 'failed' ? { ...card, retryAt: null } : { ...card, status: 'skipped', at: now };
   });
   const state = {

@@ -4,8 +4,8 @@ import { flag, identifier, integer, object, optional, text } from '../shared/sha
 
 /*
  * The cards of one question or action. The workflow is told when the resource may have changed. It then reads the
- * resource, sends a card to each address that has none for the current turn, and redraws those that were sent. A turn
- * is one revision and stage of the resource, during which it waits for the same people.
+ * resource, sends a card to each address that has none for the current ballot, and redraws those that were sent. A ballot
+ * is one revision and stage of the resource, during which it waits for the same people. Histories store it as `turn`.
  *
  * A card is in one of five states:
  * - `pending`: it is planned, and is being sent or waits for the chat's rate.
@@ -13,7 +13,7 @@ import { flag, identifier, integer, object, optional, text } from '../shared/sha
  * - `failed`: the platform certainly has not shown it. It is tried again, unless the platform refused it.
  * - `unknown`: the platform may have shown it, so it is never sent again. A click on it makes it `sent`. If it was
  *   its reader's only card, one reminder follows.
- * - `skipped`: its turn was over before it could be sent.
+ * - `skipped`: its ballot was over before it could be sent.
  */
 
 export const createCardsBody = object({ resource_id: identifier, session_id: identifier });
@@ -54,7 +54,7 @@ export interface ResourceSummary {
 
 export interface TrackedCard extends Target {
   turn: string;
-  /** True if its reader may have had a card for this turn already. */
+  /** True if its reader may have had a card for this ballot already. */
   reminds?: boolean;
   /** A reminder that comes after this time calls for a new card. */
   plannedAt: number;
@@ -80,7 +80,7 @@ export interface TrackedCard extends Target {
 /** Cards that were called for and not planned. */
 export type Omission = Pick<TrackedCard, 'channel' | 'status' | 'at' | 'reason' | 'retryAt'>;
 
-/** How far the addresses of a turn's people have been looked up. A large group takes several reads. */
+/** How far the addresses of a ballot's people have been looked up. A large group takes several reads. */
 export interface LookupProgress {
   turn: string;
   done: number;
@@ -94,7 +94,7 @@ export interface CardsState {
   resourceId: string;
   sessionId: string;
   cards: TrackedCard[];
-  /** How many cards of earlier turns have been dropped from the front of `cards`. Their numbers stay taken. */
+  /** How many cards of earlier ballots have been dropped from the front of `cards`. Their numbers stay taken. */
   forgotten?: number;
   omissions?: Record<string, Omission>;
   /** Set while the next read is to go on where the last one stopped. */

@@ -3,13 +3,7 @@ import type { Customer } from '../actions/resource';
 import type { Answer } from '../clarifications/resource';
 import type { Json, JsonObject } from '../shared/json';
 
-/**
- * A tool as a model is offered it.
- *
- * @example
- * const { items } = await parley.tools.list({ customer_id: 'cus_1' });
- * items.map((tool) => tool.name); // ['ask_user', 'refund', 'wait']
- */
+/** A tool as a model is offered it. */
 export interface ToolDefinition {
   /** 1 to 64 letters, digits, dashes or underscores. */
   name: string;
@@ -18,23 +12,13 @@ export interface ToolDefinition {
   input_schema: JsonObject;
 }
 
-/**
- * Whom the tools are for. Without a customer, no action is offered.
- *
- * @example
- * await parley.tools.list({ customer_id: 'cus_1', customer_type: 'member' });
- */
+/** Whom the tools are for. Without a customer, no action is offered. */
 export interface ToolQuery {
   customer_id?: string;
   customer_type?: string;
 }
 
-/**
- * One call of a tool. The model writes `arguments`, and the application gives the rest.
- *
- * @example
- * await parley.tools.call('ask_user', { session_id: 's1', turn_id: 'm1', arguments: { question: 'Which size?' } });
- */
+/** One call of a tool. The model writes `arguments`, and the application gives the rest. */
 export interface ToolCall {
   session_id: string;
   customer?: Customer;
@@ -56,13 +40,7 @@ export interface ToolCall {
   caller?: CallerTerms & Partial<BeginAction> & { metadata?: JsonObject };
 }
 
-/**
- * All that a model is told about a call. It never holds `metadata` or an internal cause.
- *
- * @example
- * const result = await parley.tools.call('wait', { session_id: 's1', arguments: { id } }, { waitS: 30 });
- * if (result.status === 'succeeded') console.log(result.message);
- */
+/** All that a model is told about a call. It never holds `metadata` or an internal cause. */
 export interface ToolResult {
   /** `pending`, `error`, or the outcome of the question or action. */
   status: string;

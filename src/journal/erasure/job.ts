@@ -195,9 +195,9 @@ export class ErasureJob {
     const left = await scope.rowsIn([sessionId]);
     if (!isNamed) return left.length === 0 ? 'goes' : 'stays';
     const run = part.closed ? undefined : await describeRun(temporal, part);
-    const isOwed = ({ status, created_at }: ErasableRow): boolean =>
+    const awaitsCancel = ({ status, created_at }: ErasableRow): boolean =>
       UNDECIDED.includes(status) && created_at <= (run?.startedAt ?? 0);
-    return left.some(isOwed) ? 'waits' : 'goes';
+    return left.some(awaitsCancel) ? 'waits' : 'goes';
   }
 
   private async takeLeaveOf(runs: (Run | Part)[]): Promise<void> {

@@ -19,12 +19,7 @@ export interface ToolClient {
   actions: { get(id: string, options: WaitOptions): Promise<Action> };
 }
 
-/**
- * What `parleyTools` takes, in every adapter.
- *
- * @example
- * const options: ParleyToolsOptions = { sessionId: chat.id, turnId: message.id, customer: { id: user.id } };
- */
+/** What `parleyTools` takes, in every adapter. */
 export interface ParleyToolsOptions {
   sessionId: string;
   /** Your name for the user message that the agent is answering. It must be the same after a restart. */
