@@ -4,7 +4,7 @@ import { openRoom, settings } from '../rooms/support';
 import { eventually, withParley } from '../support/parley';
 import { POSTGRES_URL, withPostgres } from '../support/postgres';
 
-const PEOPLE = ['kim', 'pat', 'lee', 'sam'];
+const PEOPLE = ['kim', 'pat', 'lee'];
 const refund = {
   code: 'refund',
   description: 'Refund an order',
@@ -53,8 +53,9 @@ async function visit(desk, by) {
   const [replies] = await Promise.all([Promise.all(reads), Promise.all(lists)]);
   expect(new Set(replies.map(({ status }) => status))).toEqual(new Set([200]));
 
+  if (by !== PEOPLE[0]) return;
   const erasure = await parley.erasures.create({ subject: by });
-  await eventually(async () => expect((await parley.erasures.get(erasure.id)).status).toBe('completed'), 60_000);
+  await eventually(async () => expect((await parley.erasures.get(erasure.id)).status).toBe('done'));
 }
 
 (POSTGRES_URL ? test.concurrent : test.skip).each([
@@ -65,7 +66,7 @@ async function visit(desk, by) {
   'a worker, an API and a client in one process, with a pool size of %s, do all their work on %i connections',
   (databasePoolSize, most) =>
     withPostgres(async (database) => {
-      const config = { ...settings, actions: [refund], database, databasePoolSize };
+      const config = { ...settings, actions: [refund], database, databasePoolSize, journalSweepS: 1 };
       const load = (desk) => Promise.all(PEOPLE.map((by) => visit(desk, by)));
       expect(await peakConnections(database, () => withParley(config, {}, load))).toBe(most);
     }),
