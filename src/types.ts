@@ -57,7 +57,8 @@ export type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from './domain/t
 export type { FeedEvent, FeedPage, FeedQuery } from './domain/journal/feed';
 export type { ListFilters, ListItem } from './domain/journal/lists';
 export type { FollowOptions } from './client/events';
-export type { Group, InterpretReply, Stage } from './config/approvals';
+export type { Group } from './config/approvals';
+export type { InterpretReply, Stage } from './config/actions';
 export type { Approval, ApprovalStage, Vote } from './domain/approvals/stages';
 export type { AmendAction, CancelAction, DeclineAction, RetryAction } from './domain/actions/bodies';
 export type { ReplyOutcome, TypedReply } from './client/replies';

@@ -1,9 +1,9 @@
 import { actionService } from './actions';
 import { roomService } from './rooms';
 import { gateOf } from './rooms/gate';
-import { sharedService } from './shared';
-import type { Service, ServiceContext } from './shared/service';
-import { terminationService } from './shared/terminations';
+import { sharedService } from './shell';
+import type { Service, ServiceContext } from './worker/service';
+import { terminationService } from './events/terminations';
 import { stepService } from './steps';
 import { streamService } from './streams';
 import { subagentService } from './subagents';

@@ -17,18 +17,18 @@ import { metricsRoutes, serviceRoutes } from './routes/service';
 import { streamRoutes } from './routes/streams';
 import { subagentRoutes } from './routes/subagents';
 import { toolRoutes } from './routes/tools';
-import { enforceRoles } from './shared/access';
-import { acceptJson } from './shared/request';
-import { limitStalledReplies } from './shared/connections';
-import { createAuthenticator } from './shared/identify';
-import { refuseOtherMachines, serveThisMachineOnly } from './shared/loopback';
-import { openApiDocument } from './shared/openapi';
-import { refuseOtherSites } from './shared/origins';
-import { refuseUnknownRoutes, sendProblem } from './shared/problems';
-import { limitRates } from './shared/rate-limit';
-import { Routes, type RouteSpec } from './shared/routes';
-import { checkMcpSession } from './shared/session-prefix';
-import { webhookRoutes, type WebhookSpec } from './shared/webhooks';
+import { enforceRoles } from './access/roles';
+import { acceptJson } from './http/request';
+import { limitStalledReplies } from './http/connections';
+import { createAuthenticator } from './access/identify';
+import { refuseOtherMachines, serveThisMachineOnly } from './access/loopback';
+import { openApiDocument } from './http/openapi';
+import { refuseOtherSites } from './access/origins';
+import { refuseUnknownRoutes, sendProblem } from './http/problems';
+import { limitRates } from './access/rate-limit';
+import { Routes, type RouteSpec } from './http/routes';
+import { checkMcpSession } from './access/session-prefix';
+import { webhookRoutes, type WebhookSpec } from './http/webhooks';
 
 /** Every group of `/v1` routes, in the order that the OpenAPI document lists them. */
 const ROUTES = [

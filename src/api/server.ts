@@ -1,7 +1,7 @@
 import fastify, { type FastifyBaseLogger, type FastifyInstance } from 'fastify';
 import { parleyApi, type ParleyApiOptions } from './plugin';
-import { closeUnusedConnections } from './shared/connections';
-import { refuseUnknownRoutes, sendProblem } from './shared/problems';
+import { closeUnusedConnections } from './http/connections';
+import { refuseUnknownRoutes, sendProblem } from './http/problems';
 
 export interface ServerOptions extends ParleyApiOptions {
   /** Default: none. */

@@ -1,3 +1,4 @@
+import { isOffered } from '../config/action-form';
 import { compileInput } from '../config/arguments';
 import {
   actionCommands,
@@ -31,7 +32,7 @@ import { isRefusal, notFound, ParleyError, type Refusal } from '../domain/shared
 import type { Json, JsonObject } from '../domain/shared/json';
 import { parse } from '../domain/shared/shape';
 import { withNotifications } from './notifications';
-import { admit, isOffered, refuseRoundedNumbers } from './proposals';
+import { admit, refuseRoundedNumbers } from './proposals';
 import { reopen } from './reopen';
 import { statusOf, withStatus, type CallOptions } from '../domain/calls';
 import { checkBody, commandId } from './resources/commands';
@@ -40,7 +41,7 @@ import type { ListPage, ListQuery } from '../temporal/list';
 import { throughGroups, type Resources } from './resources/resources';
 import type { Start } from './resources/start';
 import { claimAmongTwins } from './twins';
-import type { Offer } from './typed-replies';
+import type { Offer } from './replies/offers';
 import { Votes, type ReplyResult } from './votes';
 
 export type { ReplyResult };

@@ -4,4 +4,4 @@ export { ParleyClient, type ParleyClientOptions } from './parley-client';
 export { statusOf, type CallOptions, type Scope } from '../domain/calls';
 export type { ListPage, ListQuery } from '../temporal/list';
 export type { Queued } from '../domain/calls/status';
-export type { ParleyInterface } from '../sdk/http/interface';
+export type { ParleyInterface } from '../domain/methods/interface';

@@ -2,7 +2,7 @@ import { Client } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { checkConfig, ConfigError, databaseUrl, DEFAULT_TASK_QUEUE, poolSizeOf, type ParleyConfig } from '../config';
 import { checkConverter, mergeConverters } from '../config/converter';
-import type { ParleyInterface } from '../sdk/http/interface';
+import type { ParleyInterface } from '../domain/methods/interface';
 import { codecOf, Database } from '../store';
 import { Actions } from './actions';
 import { Audit } from './audit';

@@ -1,11 +1,11 @@
-import type { ParleyConfig } from '../config';
+import { findAction, isOffered, promisedPolicyOf, settingsOf } from '../config/action-form';
 import type { ActionDefinition } from '../config/actions';
 import { guardedApproval, mistakesIn } from '../config/approvals';
 import { compileInput } from '../config/arguments';
 import { MAX_ARGUMENT_BYTES, type CreateAction } from '../domain/actions/bodies';
 import type { Customer } from '../domain/actions/resource';
 import { DEFAULT_SETTINGS, type ActionTypes } from '../domain/actions/state';
-import type { ActionSettings, Admitted, PromisedPolicy, StartSettings } from '../domain/actions/work';
+import type { Admitted, PromisedPolicy, StartSettings } from '../domain/actions/work';
 import { fromWireStages, readPolicy } from '../domain/approvals/policy';
 import { invalid, ParleyError } from '../domain/shared/errors';
 import { classify } from '../domain/shared/failures';
@@ -16,41 +16,6 @@ import { callHost, DeadlineError } from '../config/deadline';
 import type { Resources } from './resources/resources';
 
 /* What a proposal must pass before it becomes an action. */
-
-export function findAction({ actions = [] }: ParleyConfig, code: string): ActionDefinition | undefined {
-  return actions.find((action) => action.code === code);
-}
-
-export function isOffered({ customerTypes }: ActionDefinition, customerType: Customer['type']): boolean {
-  return !customerTypes || customerTypes.some((type) => type === customerType);
-}
-
-export function settingsOf(config: ParleyConfig, action: ActionDefinition | undefined): ActionSettings {
-  if (!action) return { ...DEFAULT_SETTINGS, confirmWords: config.confirmWords, declineWords: config.declineWords };
-  const serves = (hook: 'authorize' | 'reconcile'): boolean => 'url' in action && (action.hooks ?? []).includes(hook);
-  return {
-    confirmTtlS: action.confirmTtlS ?? DEFAULT_SETTINGS.confirmTtlS,
-    timeoutS: action.timeoutS ?? DEFAULT_SETTINGS.timeoutS,
-    maxAttempts: action.maxAttempts ?? DEFAULT_SETTINGS.maxAttempts,
-    settleS: action.settleS ?? DEFAULT_SETTINGS.settleS,
-    reconcileForS: action.reconcileForS ?? DEFAULT_SETTINGS.reconcileForS,
-    authorizes: 'url' in action ? serves('authorize') : action.authorizeConfirmation !== undefined,
-    reconciles: 'url' in action ? serves('reconcile') : action.reconcile !== undefined,
-    confirmWords: action.confirmWords ?? config.confirmWords,
-    declineWords: action.declineWords ?? config.declineWords,
-  };
-}
-
-/** What can be said of an action's policy before any hook has run. Undefined if it has none. */
-export function promisedPolicyOf(action: ActionDefinition): PromisedPolicy | undefined {
-  const { approval, confirmTtlS = DEFAULT_SETTINGS.confirmTtlS } = action;
-  const served = 'url' in action ? (action.hooks ?? []) : [];
-  const fixed = readPolicy(approval, confirmTtlS);
-  if (fixed.ok) return { kind: 'fixed', stages: fixed.value };
-  if (approval !== undefined || served.includes('approval')) return { kind: 'hook' };
-  const amendable = 'url' in action ? served.includes('amend') : action.reviewAmendment !== undefined;
-  return amendable ? { kind: 'implied' } : undefined;
-}
 
 /** Runs the host's own pure code, whose throw is an internal cause unless it says otherwise. */
 async function hostCheck<T>(action: ActionDefinition, name: string, check: () => T | Promise<T>): Promise<T> {

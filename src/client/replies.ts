@@ -11,8 +11,8 @@ import type { ClientContext } from './context';
 import { hash } from '../temporal/hash';
 import { beginNote, endNote } from '../temporal/notes';
 import { mayWaitIn } from './sessions/members';
-import type { Offer, ReplyOutcome } from './typed-replies';
 import { checkBody } from './resources/commands';
+import type { Offer, ReplyOutcome } from './replies/offers';
 
 export type { ReplyOutcome, TypedReply };
 

@@ -1,4 +1,5 @@
 import type { ParleyConfig } from '../config';
+import { settingsOf } from '../config/action-form';
 import { isRetryKey } from '../domain/calls/repeats';
 import { readReply } from '../domain/replies';
 import { digestOf } from '../domain/rooms/batch';
@@ -24,7 +25,6 @@ import type { Room } from '../domain/rooms/view';
 import { invalid, isRefusal, KEY_REUSED, ParleyError, type Issue, type Refusal } from '../domain/shared/errors';
 import { lookUp } from '../domain/shared/json';
 import { integer, object, optional, parse, type Infer, type Shape } from '../domain/shared/shape';
-import { settingsOf } from './proposals';
 import { resourcesOf } from './resources';
 import { Drafts } from './rooms/drafts';
 import { Transcripts } from './rooms/transcripts';

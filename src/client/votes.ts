@@ -1,3 +1,4 @@
+import { findAction, settingsOf } from '../config/action-form';
 import type { DeclineAction, ReplyToAction } from '../domain/actions/bodies';
 import { whyStaleRevision } from '../domain/actions/requests';
 import { approversOf, endsWait, type Action } from '../domain/actions/resource';
@@ -15,7 +16,6 @@ import { namesCovering } from '../config/groups';
 import { callHost } from '../config/deadline';
 import type { BaseContext } from '../temporal/context';
 import { statusOf, withStatus, type CallOptions } from '../domain/calls';
-import { findAction, settingsOf } from './proposals';
 import { commandId } from './resources/commands';
 import type { Reading } from '../temporal/reading';
 import { isNotFound, throughGroups, type Resources, type Sent } from './resources/resources';
@@ -27,7 +27,7 @@ import {
   wasShownBefore,
   type Offer,
   type ReplyOutcome,
-} from './typed-replies';
+} from './replies/offers';
 
 /** What a typed reply was read as, and the action after it. */
 export interface ReplyResult {

@@ -1,4 +1,9 @@
+import type { Customer } from '../domain/actions/resource';
+import { DEFAULT_SETTINGS } from '../domain/actions/state';
+import type { ActionSettings, PromisedPolicy } from '../domain/actions/work';
+import { readPolicy } from '../domain/approvals/policy';
 import type { ActionDefinition, FunctionAction, UrlAction } from './actions';
+import type { ParleyConfig } from './settings';
 
 type Runner = { runs: 'function'; action: FunctionAction } | { runs: 'url'; action: UrlAction };
 
@@ -28,4 +33,38 @@ export function formOf(action: ActionDefinition): ActionForm {
     approval: action.approval !== undefined,
   };
   return { runs: 'function', action, has };
+}
+
+export function findAction({ actions = [] }: ParleyConfig, code: string): ActionDefinition | undefined {
+  return actions.find((action) => action.code === code);
+}
+
+export function isOffered({ customerTypes }: ActionDefinition, customerType: Customer['type']): boolean {
+  return !customerTypes || customerTypes.some((type) => type === customerType);
+}
+
+export function settingsOf(config: ParleyConfig, action: ActionDefinition | undefined): ActionSettings {
+  if (!action) return { ...DEFAULT_SETTINGS, confirmWords: config.confirmWords, declineWords: config.declineWords };
+  const { has } = formOf(action);
+  return {
+    confirmTtlS: action.confirmTtlS ?? DEFAULT_SETTINGS.confirmTtlS,
+    timeoutS: action.timeoutS ?? DEFAULT_SETTINGS.timeoutS,
+    maxAttempts: action.maxAttempts ?? DEFAULT_SETTINGS.maxAttempts,
+    settleS: action.settleS ?? DEFAULT_SETTINGS.settleS,
+    reconcileForS: action.reconcileForS ?? DEFAULT_SETTINGS.reconcileForS,
+    authorizes: has.authorize,
+    reconciles: has.reconcile,
+    confirmWords: action.confirmWords ?? config.confirmWords,
+    declineWords: action.declineWords ?? config.declineWords,
+  };
+}
+
+/** What can be said of an action's policy before any hook has run. Undefined if it has none. */
+export function promisedPolicyOf(action: ActionDefinition): PromisedPolicy | undefined {
+  const { approval, confirmTtlS = DEFAULT_SETTINGS.confirmTtlS } = action;
+  const { has } = formOf(action);
+  const fixed = readPolicy(approval, confirmTtlS);
+  if (fixed.ok) return { kind: 'fixed', stages: fixed.value };
+  if (has.approval) return { kind: 'hook' };
+  return has.amend ? { kind: 'implied' } : undefined;
 }

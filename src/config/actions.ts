@@ -2,8 +2,8 @@ import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
 import type { Customer } from '../domain/actions/resource';
 import type { CountedVote } from '../domain/actions/work';
+import type { Decision } from '../domain/replies';
 import { isRecord, type Json, type JsonObject } from '../domain/shared/json';
-import type { InterpretReply, Stage } from './approvals';
 import { byKind, durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
 
 /** The first argument of each hook of an action. */
@@ -51,6 +51,33 @@ export type Reconciliation =
 
 type Arguments = Record<string, unknown>;
 type MaybePromise<T> = T | Promise<T>;
+
+/**
+ * One step of an action's approval. A name is `customer`, `user:ID` or `group:NAME`.
+ *
+ * @example
+ * const managers: Stage = {
+ *   by: 'group:managers',
+ *   count: 2,
+ *   remindAfterS: [3600],
+ *   escalate: { afterS: 86_400, to: 'group:directors' },
+ * };
+ */
+export interface Stage {
+  /** Who may decide. */
+  by: string | readonly string[];
+  /** How many different people must confirm. Default 1. */
+  count?: number;
+  /** Seconds from the stage's opening until the action expires. Default: `confirmTtlS` if `by` names the customer, else 3 days. */
+  timeoutS?: number;
+  /** Seconds from the stage's opening. Each emits `action.reminder`. */
+  remindAfterS?: readonly number[];
+  /** From `afterS` seconds after the stage's opening, `to` may decide too. */
+  escalate?: { afterS: number; to: string | readonly string[] };
+}
+
+/** Judges a typed reply that Parley finds unclear. Any other result, a throw or a timeout leaves it unclear. */
+export type InterpretReply = (reply: { text: string; prompt: string; signal: AbortSignal }) => MaybePromise<Decision>;
 
 /** Declared as a method, so that an action with its own argument type fits in the configuration's list. */
 type ApprovalHook<Args> = {

@@ -3,43 +3,15 @@ import { groupsIn } from '../domain/approvals/names';
 import { firstUnmeetableStage, readPolicy, type StageRule } from '../domain/approvals/policy';
 import { ruleFor } from '../domain/actions/patterns';
 import { DEFAULT_SETTINGS } from '../domain/actions/state';
-import type { Decision } from '../domain/replies';
 import { lookUp } from '../domain/shared/json';
 import { check, identifier } from '../domain/shared/shape';
-import type { ActionContext } from './actions';
+import type { ActionContext, Stage, InterpretReply } from './actions';
 import { hookSchema } from './shared';
 
 type MaybePromise<T> = T | Promise<T>;
 
-/**
- * One step of an action's approval. A name is `customer`, `user:ID` or `group:NAME`.
- *
- * @example
- * const managers: Stage = {
- *   by: 'group:managers',
- *   count: 2,
- *   remindAfterS: [3600],
- *   escalate: { afterS: 86_400, to: 'group:directors' },
- * };
- */
-export interface Stage {
-  /** Who may decide. */
-  by: string | readonly string[];
-  /** How many different people must confirm. Default 1. */
-  count?: number;
-  /** Seconds from the stage's opening until the action expires. Default: `confirmTtlS` if `by` names the customer, else 3 days. */
-  timeoutS?: number;
-  /** Seconds from the stage's opening. Each emits `action.reminder`. */
-  remindAfterS?: readonly number[];
-  /** From `afterS` seconds after the stage's opening, `to` may decide too. */
-  escalate?: { afterS: number; to: string | readonly string[] };
-}
-
 /** The ids of a group's members, or a function that is asked for them at each vote. */
 export type Group = readonly (string | number)[] | (() => MaybePromise<readonly (string | number)[]>);
-
-/** Judges a typed reply that Parley finds unclear. Any other result, a throw or a timeout leaves it unclear. */
-export type InterpretReply = (reply: { text: string; prompt: string; signal: AbortSignal }) => MaybePromise<Decision>;
 
 /** The policy of tools that their caller executes. Each key that it has replaces what the caller sent. */
 export interface Guard {

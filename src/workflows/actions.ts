@@ -38,10 +38,10 @@ import type { Flow, Input } from '../domain/shared/flow';
 import type { StartOptions } from '../domain/shared/record';
 import { jsonBytes } from '../domain/shared/text';
 import { after, backoffS } from '../domain/shared/time';
-import { releaseClaim } from './shared/claim';
-import { local } from './shared/local';
-import { once } from './shared/once';
-import { runFlow } from './shared/run-flow';
+import { releaseClaim } from './claims';
+import { local } from './shell/local';
+import { once } from './shell/once';
+import { runFlow } from './shell/run-flow';
 
 /** True while replaying what a 0.1.0 worker did. */
 const replays01 = (): boolean => !patched('parley-action-0.2');

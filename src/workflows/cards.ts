@@ -5,8 +5,8 @@ import { cardsFlow } from '../domain/cards/flow';
 import type { CardCall, CardOutcome, Cards, CardsReport, CardsTask } from '../domain/cards/state';
 import type { StartOptions } from '../domain/shared/record';
 import { channelQueue } from '../domain/streams/settings';
-import { once } from './shared/once';
-import { runFlow } from './shared/run-flow';
+import { once } from './shell/once';
+import { runFlow } from './shell/run-flow';
 
 const SUMMARIES = { show: 'Send a card', update: 'Update a card', tell: 'Send the outcome' };
 /** After this long with no worker for the channel, the card shows as failed until one comes. */

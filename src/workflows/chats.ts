@@ -4,7 +4,7 @@ import { chatFlow, type Chat, type ChatReport, type ChatTask } from '../domain/c
 import type { ChatAddress } from '../domain/connectors/resources';
 import { causeOf } from '../domain/shared/failures';
 import type { StartOptions } from '../domain/shared/record';
-import { runFlow } from './shared/run-flow';
+import { runFlow } from './shell/run-flow';
 
 /** Each of these activities can be repeated. The tries span about an hour, after which the chat moves on. */
 function activities(summary: string): ActivityInterfaceFor<ChatActivities> {

@@ -9,10 +9,10 @@ import type * as chats from './chats';
 import type * as clarifications from './clarifications';
 import type * as registers from './registers';
 import type * as rooms from './rooms';
-import type * as claim from './shared/claim';
-import type * as event from './shared/event';
-import type * as sweep from './shared/sweep';
-import { defineWorkflow } from './shared/define';
+import type * as claim from './claims';
+import type * as event from './events';
+import type * as sweep from './sweeps';
+import { defineWorkflow } from './shell/define';
 import type * as streams from './streams';
 import type * as subagents from './subagents';
 
@@ -59,19 +59,19 @@ export const parleySubagent: typeof subagents.parleySubagent = defineWorkflow(
  * The lock that keeps an open action's twins, or a repeat of an open question, from starting. Only Parley starts it,
  * but your workflow bundle must export it.
  */
-export const parleyClaim = defineWorkflow('parleyClaim', () => (require('./shared/claim') as typeof claim).parleyClaim);
+export const parleyClaim = defineWorkflow('parleyClaim', () => (require('./claims') as typeof claim).parleyClaim);
 
 /**
  * Delivers events to `onEvent` and to webhooks, and retries them. Only Parley starts it, but your workflow bundle must
  * export it.
  */
-export const parleyEvent = defineWorkflow('parleyEvent', () => (require('./shared/event') as typeof event).parleyEvent);
+export const parleyEvent = defineWorkflow('parleyEvent', () => (require('./events') as typeof event).parleyEvent);
 
 /**
  * Cancels what is open in a session, or detaches a channel's streams. Only Parley starts it, but your workflow bundle
  * must export it.
  */
-export const parleySweep = defineWorkflow('parleySweep', () => (require('./shared/sweep') as typeof sweep).parleySweep);
+export const parleySweep = defineWorkflow('parleySweep', () => (require('./sweeps') as typeof sweep).parleySweep);
 
 /**
  * Shows one question or action to people as cards, and keeps those up to date until it ends. Only Parley starts it, but

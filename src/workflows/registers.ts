@@ -1,7 +1,7 @@
 import { condition, defineSignal, proxyActivities, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { StateActivities } from '../activities/connectors';
 import { CHANNEL_STATE_ACTIVITY, UNLISTED_FOR, UNLISTED_SIGNAL } from '../domain/shared/registers';
-import { ignoreUnreadableSignals } from './shared/define';
+import { ignoreUnreadableSignals } from './shell/define';
 
 /**
  * Holds a channel's latest report as the heartbeat of an activity that never completes, since heartbeats add nothing

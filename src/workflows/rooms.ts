@@ -18,8 +18,8 @@ import type { EventBatch } from '../domain/shared/events';
 import { literal } from '../domain/shared/markdown';
 import type { StartOptions } from '../domain/shared/record';
 import { agentActivityOptions } from '../domain/subagents/agents';
-import { local } from './shared/local';
-import { runFlow } from './shared/run-flow';
+import { local } from './shell/local';
+import { runFlow } from './shell/run-flow';
 import { followRequest, RETRY, retryAfterReset } from './waits';
 
 /** False while replaying what release 0.1.0 did. */

@@ -12,9 +12,9 @@ import { PICKUP_S } from '../domain/streams/schedule';
 import { channelQueue } from '../domain/streams/settings';
 import type { Stream } from '../domain/streams/state';
 import type { Subagent } from '../domain/subagents/resource';
-import { local } from './shared/local';
-import { once } from './shared/once';
-import { runFlow } from './shared/run-flow';
+import { local } from './shell/local';
+import { once } from './shell/once';
+import { runFlow } from './shell/run-flow';
 
 /** False while replaying what release 0.1.0 did. */
 const isPatched = (): boolean => patched('parley-stream-0.2');

@@ -14,9 +14,9 @@ import type { CreateSubagent } from '../domain/subagents/bodies';
 import { subagentFlow } from '../domain/subagents/flow';
 import type { Subagent } from '../domain/subagents/resource';
 import type { RunReport, RunTask, SubagentTypes } from '../domain/subagents/state';
-import { local } from './shared/local';
-import { once } from './shared/once';
-import { runFlow } from './shared/run-flow';
+import { local } from './shell/local';
+import { once } from './shell/once';
+import { runFlow } from './shell/run-flow';
 import { followRequest, RETRY, retryAfterReset } from './waits';
 
 /** False while replaying what release 0.1.0 did. */

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { readBody } from '../../src/api/shared/request';
-import { forwardedClients, isLoopback } from '../../src/api/shared/loopback';
-import { isFromOtherSite } from '../../src/api/shared/origins';
+import { readBody } from '../../src/api/http/request';
+import { forwardedClients, isLoopback } from '../../src/api/access/loopback';
+import { isFromOtherSite } from '../../src/api/access/origins';
 import { authWarnings } from '../../src/config/auth';
 import { parseKeepingDigits, roundedNumbersIn } from '../../src/json';
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { NativeConnection, Worker } from '@temporalio/worker';
-import { missingFrom } from '../../src/activities/shared/bundle';
-import { warnOfLimits } from '../../src/activities/shared/readiness';
+import { missingFrom } from '../../src/activities/worker/bundle';
+import { warnOfLimits } from '../../src/activities/worker/readiness';
 import { ParleyClient } from '../../src/client';
 import { ParleyPlugin } from '../../src/plugin';
 import { ask, pick } from '../clarifications/support';

@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import fc from 'fast-check';
-import { idempotencyKeyOf } from '../../src/api/shared/request';
+import { idempotencyKeyOf } from '../../src/api/http/request';
 import { actionFlow } from '../../src/domain/actions/flow';
 import { withStatus } from '../../src/domain/calls/status';
 import { clarificationFlow } from '../../src/domain/clarifications/flow';

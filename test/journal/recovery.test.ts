@@ -1,4 +1,4 @@
-import '../../src/api/shared/metrics';
+import '../../src/api/metrics';
 import { ParleyClient } from '../../src/client';
 import { Notices } from '../../src/journal/notices';
 import { BY, createShop, proposal, propose } from '../actions/support';

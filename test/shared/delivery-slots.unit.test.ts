@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { DeliverySlots } from '../../src/activities/shared/delivery-slots';
+import { DeliverySlots } from '../../src/activities/events/delivery-slots';
 import { retryAfterMs } from '../../src/domain/shared/time';
 
 beforeEach(() => jest.useFakeTimers({ now: 0 }));

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { readBody } from '../../src/api/shared/request';
+import { readBody } from '../../src/api/http/request';
 import { fromCursor, toCursor } from '../../src/temporal/list';
 import { actionFlow } from '../../src/domain/actions/flow';
 import { clarificationFlow } from '../../src/domain/clarifications/flow';

@@ -1,7 +1,7 @@
 import { activityInfo, getClient } from '@temporalio/activity';
 import { CALL_QUERY, type HookCall, type PassedCall } from '../../domain/actions/work';
 import type { EventBatch } from '../../domain/shared/events';
-import { startDelivery } from '../shared/events';
+import { startDelivery } from '../events/receivers';
 
 /*
  * A history stores the input of every activity and child workflow. A large action would fill its own with a copy of its

@@ -6,7 +6,7 @@ import { actionFlow } from '../../domain/actions/flow';
 import type { ActionTypes } from '../../domain/actions/state';
 import type { Execution, Reset } from '../../domain/actions/work';
 import type { Address } from '../../domain/shared/ids';
-import { wasReset } from '../shared/service';
+import { wasReset } from '../worker/service';
 
 /** Reads only the original run. `readNow` would follow it into the run that is asking. */
 async function lastRunner(temporal: Client, original: Address): Promise<Reset['earlier']> {
@@ -44,6 +44,9 @@ export async function findReset(originRunId: string, executor?: 'caller'): Promi
     // Only a task that completed counts. The one that is calling has yet to.
     if (event.workflowTaskCompletedEventAttributes) firstTaskAt ??= millisOf(event.eventTime);
   }
-  const earlier = await (executor ? lastRunner : lastExecution)(temporal, { workflowId: run.workflowId, runId: originRunId });
+  const earlier = await (executor ? lastRunner : lastExecution)(temporal, {
+    workflowId: run.workflowId,
+    runId: originRunId,
+  });
   return { at, firstTaskAt: firstTaskAt ?? null, earlier };
 }

@@ -1,5 +1,5 @@
-import { findAction, isOffered } from '../../client/proposals';
 import type { ParleyConfig } from '../../config';
+import { findAction, isOffered } from '../../config/action-form';
 import type { AgentDefinition, ChildAgent } from '../../config/agents';
 import { MAX_ARGUMENT_BYTES, MAX_METADATA_BYTES } from '../../domain/actions/bodies';
 import type { Customer } from '../../domain/actions/resource';

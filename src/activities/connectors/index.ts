@@ -5,7 +5,7 @@ import type { ClientContext } from '../../client/context';
 import { ConfigError, databaseUrl } from '../../config';
 import { connectorChannels, hasHostReceivers, hasPeople, type ConnectorChannel } from '../../config/connectors';
 import { lookUp } from '../../domain/shared/json';
-import type { RunningWorker, Service, ServiceContext } from '../shared/service';
+import type { RunningWorker, Service, ServiceContext } from '../worker/service';
 import type { Transport } from '../streams/hooks';
 import { cardActivities } from './cards';
 import { chatActivities } from './chats';

@@ -7,8 +7,8 @@ import { connectorChannels, hasPeople } from '../../config/connectors';
 import { ballotOf } from '../../connectors/shared/cards';
 import { audienceOf } from '../../domain/approvals/audience';
 import type { ParleyEvent } from '../../domain/shared/events';
-import type { Receiver } from '../shared/events';
-import type { ServiceContext } from '../shared/service';
+import type { Receiver } from '../events/receivers';
+import type { ServiceContext } from '../worker/service';
 import { RELAYED_KINDS } from './chat-room';
 import { chatNamedBy } from './targets';
 

@@ -10,7 +10,7 @@ import { RateLimiter, type Priority } from '../../connectors/shared/rate-limiter
 import { causeOf, classify } from '../../domain/shared/failures';
 import { after } from '../../domain/shared/time';
 import { channelQueue } from '../../domain/streams/settings';
-import type { RunningWorker } from '../shared/service';
+import type { RunningWorker } from '../worker/service';
 import { StateReporter } from './state-reporter';
 
 /** These activities only wait on a socket. This many keep 2,000 streams refreshed even if the platform acknowledges nothing. */

@@ -3,7 +3,7 @@ import type { ParleyClient } from '../../client';
 import { offerReply } from '../../client/replies';
 import { resourcesOf, type Decidable } from '../../client/resources';
 import { statusOf } from '../../domain/calls';
-import { waitsFor } from '../../client/typed-replies';
+import { waitsFor } from '../../client/replies/offers';
 import { cardsId, cardsKey, chatOfRoom } from '../../temporal/chat-ids';
 import { promptOf, revisionOf, ballotOf } from '../../connectors/shared/cards';
 import { subjectOf } from '../../client/chats/people';

@@ -4,7 +4,7 @@ import { flowOfType } from '../../temporal/flows';
 import type { JournalSinks } from '../../domain/shared/record';
 import type { Journal } from '../../journal/journal';
 import type { Notices } from '../../journal/notices';
-import type { Service } from '../shared/service';
+import type { Service } from '../worker/service';
 
 /** A worker's part in the journal: it projects what its workflows change, and takes its turn at the sweeps. */
 export function journalService(): Required<Pick<Service, 'sinks' | 'start'>> {

@@ -2,7 +2,7 @@ import { contextOf } from '../../client/parley-client';
 import { poolSizeOf } from '../../config';
 import { ParleyError } from '../../domain/shared/errors';
 import type { Database, Store } from '../../store';
-import type { ServiceContext } from '../shared/service';
+import type { ServiceContext } from '../worker/service';
 
 /** A database that has answered no call for this long is taken to be stalled. */
 const STALL_MS = 1500;

@@ -1,7 +1,7 @@
 import { statusOf, type ParleyClient } from '../../client';
 import { cameFromChat } from '../../client/chats/signals';
 import { prepareOffer } from '../../client/replies';
-import type { Offer, ReplyOutcome } from '../../client/typed-replies';
+import type { Offer, ReplyOutcome } from '../../client/replies/offers';
 import { addresseeOf, unmovedBy, type Candidate, type TypedMessage } from '../../domain/replies/addressee';
 import type { MessageEvent } from '../../domain/rooms/log';
 import type { OfferReport } from '../../domain/rooms/posts';

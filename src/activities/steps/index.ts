@@ -5,7 +5,7 @@ import { hasOutcome } from '../../domain/actions/resource';
 import type { Clarification } from '../../domain/clarifications/resource';
 import { ParleyError } from '../../domain/shared/errors';
 import { fingerprintOf, type StepActivities, type StepKind, type Steps } from '../../domain/steps';
-import type { Service, ServiceContext } from '../shared/service';
+import type { Service, ServiceContext } from '../worker/service';
 
 const FLOW_OF = { ask: 'clarifications', propose: 'actions', delegate: 'subagents' } as const;
 

@@ -4,7 +4,7 @@ import { lookUp } from '../../domain/shared/json';
 import type { EarlierRuns } from '../../domain/streams/frames';
 import type { ChannelSettings } from '../../domain/streams/settings';
 import { connectorService } from '../connectors';
-import type { RunningWorker, Service, ServiceContext } from '../shared/service';
+import type { RunningWorker, Service, ServiceContext } from '../worker/service';
 import { frameActivities, type FrameActivities } from './frame';
 import { functionTransport, urlTransport, type Transport } from './hooks';
 import { isUncheckedReset, readEarlierRuns } from './reset';

@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import { eventsOf } from '../../temporal/history';
 import { quote } from '../../temporal/list-index/query';
 import { purposeOf, type EarlierRuns } from '../../domain/streams/frames';
-import { wasReset } from '../shared/service';
+import { wasReset } from '../worker/service';
 
 /** True if the calling run was made by a Reset, and has not yet learnt what the runs before it did. */
 export function isUncheckedReset(knownRunIds: string[]): boolean {

@@ -1,6 +1,6 @@
 import { log } from '@temporalio/activity';
-import { findAction } from '../../client/proposals';
 import { databaseUrl } from '../../config';
+import { findAction } from '../../config/action-form';
 import { DEFAULT_MAX_SUBAGENTS, isChildAgent, type AgentDefinition } from '../../config/agents';
 import { lookUp } from '../../domain/shared/json';
 import { KIB } from '../../domain/shared/text';
@@ -16,7 +16,7 @@ import { Requests, type RequestActivities } from '../agents/requests';
 import { SavedValues } from '../agents/saved';
 import { Throttle } from '../agents/throttle';
 import type { DatabaseGate } from '../rooms/gate';
-import { wasReset, type Service, type ServiceContext } from '../shared/service';
+import { wasReset, type Service, type ServiceContext } from '../worker/service';
 import { earlierResult, type RunResult } from './reset';
 
 export interface SubagentActivities {

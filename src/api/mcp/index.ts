@@ -1,9 +1,9 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { identifier, object, optional, parse } from '../../domain/shared/shape';
-import { PROGRAMS } from '../shared/access';
-import { hangUpSignal, headerText, MAX_BODY_BYTES, queryReader, waitSeconds } from '../shared/request';
-import { badRequest } from '../shared/problems';
-import type { Routes } from '../shared/routes';
+import { PROGRAMS } from '../access/roles';
+import { hangUpSignal, headerText, MAX_BODY_BYTES, queryReader, waitSeconds } from '../http/request';
+import { badRequest } from '../http/problems';
+import type { Routes } from '../http/routes';
 import type { Conversation } from './server';
 
 /** Each of these may come in the URL's query or, since some clients drop the query, in a header. */

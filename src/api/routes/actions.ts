@@ -4,9 +4,9 @@ import { ACTION_STATUSES } from '../../domain/actions/resource';
 import { typedReplyBody } from '../../domain/approvals/typed-reply';
 import { clarificationCommands } from '../../domain/clarifications/bodies';
 import { identifier, object, oneOf, optional } from '../../domain/shared/shape';
-import { EVERYONE, forbidden, PROGRAMS, RESPONDERS } from '../shared/access';
-import { waitSeconds } from '../shared/request';
-import { CREATED, waitQuery, type Routes } from '../shared/routes';
+import { EVERYONE, forbidden, PROGRAMS, RESPONDERS } from '../access/roles';
+import { waitSeconds } from '../http/request';
+import { CREATED, waitQuery, type Routes } from '../http/routes';
 
 export function actionRoutes(routes: Routes): void {
   const { actions } = routes.parley;

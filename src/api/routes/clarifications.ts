@@ -1,8 +1,8 @@
 import { listQuery } from '../../temporal/list';
 import { clarificationCommands as commands, createClarificationBody } from '../../domain/clarifications/bodies';
 import { CLARIFICATION_STATUSES } from '../../domain/clarifications/resource';
-import { EVERYONE, PROGRAMS, RESPONDERS } from '../shared/access';
-import { CREATED, waitQuery, type Routes } from '../shared/routes';
+import { EVERYONE, PROGRAMS, RESPONDERS } from '../access/roles';
+import { CREATED, waitQuery, type Routes } from '../http/routes';
 
 export function clarificationRoutes(routes: Routes): void {
   const { clarifications } = routes.parley;

@@ -2,9 +2,9 @@ import { withStatus } from '../../domain/calls';
 import { contextOf } from '../../client/parley-client';
 import { namesOf } from '../../config/sight';
 import { identifier, object } from '../../domain/shared/shape';
-import { EVERYONE, forbidden } from '../shared/access';
-import type { Routes } from '../shared/routes';
-import { mintToken, tokenBody } from '../shared/tokens';
+import { EVERYONE, forbidden } from '../access/roles';
+import type { Routes } from '../http/routes';
+import { mintToken, tokenBody } from '../access/tokens';
 
 export function tokenRoutes(routes: Routes): void {
   const secret = routes.config.auth?.tokenSecret;

@@ -5,11 +5,11 @@ import { auditFields } from '../../domain/journal/audit';
 import { createErasureBody } from '../../domain/journal/erasure';
 import { CURSOR, feedFields, type FeedEvent, type FeedQuery } from '../../domain/journal/feed';
 import { object, oneOf, optional } from '../../domain/shared/shape';
-import { EVERYONE, shownTo } from '../shared/access';
-import { badRequest } from '../shared/problems';
-import { waitSeconds } from '../shared/request';
-import { CREATED, waitQuery, type Call, type Routes } from '../shared/routes';
-import { sendEventStream, wantsEventStream } from '../sse';
+import { EVERYONE, shownTo } from '../access/roles';
+import { badRequest } from '../http/problems';
+import { waitSeconds } from '../http/request';
+import { CREATED, waitQuery, type Call, type Routes } from '../http/routes';
+import { sendEventStream, wantsEventStream } from '../http/sse';
 
 type FeedCall = Call<object, FeedQuery & { on_outage?: 'wait' | 'end' }>;
 

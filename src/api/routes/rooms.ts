@@ -6,10 +6,10 @@ import { roomFlow } from '../../domain/rooms/flow';
 import { mentioned } from '../../domain/rooms/mentions';
 import { invalid, ParleyError } from '../../domain/shared/errors';
 import { flag, object, optional } from '../../domain/shared/shape';
-import { EVERYONE, forbidden, PROGRAMS, RESPONDERS, shownTo } from '../shared/access';
-import { waitSeconds } from '../shared/request';
-import { CREATED, waitQuery, type Call, type Routes } from '../shared/routes';
-import { sendEventStream, wantsEventStream } from '../sse';
+import { EVERYONE, forbidden, PROGRAMS, RESPONDERS, shownTo } from '../access/roles';
+import { waitSeconds } from '../http/request';
+import { CREATED, waitQuery, type Call, type Routes } from '../http/routes';
+import { sendEventStream, wantsEventStream } from '../http/sse';
 
 /** A key that has an `agents` list may neither seat nor mention any other agent. */
 function checkAgents(caller: Caller, members: { agent: string }[]): void {

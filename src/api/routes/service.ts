@@ -4,7 +4,7 @@ import type { Client } from '@temporalio/client';
 import type { FastifyInstance } from 'fastify';
 import { contextOf, type ParleyClient } from '../../client/parley-client';
 import { unavailable } from '../../temporal/rpc';
-import type { Metrics } from '../shared/metrics';
+import type { Metrics } from '../metrics';
 
 /** Shorter than a probe's own timeout, so that the probe gets "not ready" for an answer. */
 const READY_TIMEOUT_MS = 2000;
@@ -31,7 +31,7 @@ export function metricsRoutes(app: FastifyInstance, parley: ParleyClient): void 
   let loading: Promise<Metrics> | undefined;
 
   app.get('/metrics', { config: { parleyRoles: ['service'] }, logLevel: 'warn' }, async (_request, reply) => {
-    const metrics = await (loading ??= import('../shared/metrics.js').then(({ Metrics }) => new Metrics(context)));
+    const metrics = await (loading ??= import('../metrics.js').then(({ Metrics }) => new Metrics(context)));
     const text = await metrics.text();
     return reply.type(metrics.contentType).send(text);
   });

@@ -7,8 +7,8 @@ import { notFound } from '../../domain/shared/errors';
 import { lookUp } from '../../domain/shared/json';
 import { createStreamBody, streamCommands as commands } from '../../domain/streams/requests';
 import { STREAM_STATUSES } from '../../domain/streams/state';
-import { PROGRAMS as roles } from '../shared/access';
-import { CREATED, waitQuery, type Routes } from '../shared/routes';
+import { PROGRAMS as roles } from '../access/roles';
+import { CREATED, waitQuery, type Routes } from '../http/routes';
 
 export function streamRoutes(routes: Routes): void {
   const { streams } = routes.parley;

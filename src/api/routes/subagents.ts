@@ -4,8 +4,8 @@ import { notFound } from '../../domain/shared/errors';
 import { createSubagentBody, subagentCommands } from '../../domain/subagents/bodies';
 import { subagentFlow } from '../../domain/subagents/flow';
 import { SUBAGENT_STATUSES } from '../../domain/subagents/resource';
-import { forbidden, PROGRAMS } from '../shared/access';
-import { CREATED, waitQuery, type Routes } from '../shared/routes';
+import { forbidden, PROGRAMS } from '../access/roles';
+import { CREATED, waitQuery, type Routes } from '../http/routes';
 
 function mayUse(caller: Caller, { agent }: { agent: string }): boolean {
   return caller.role === 'service' || (caller.role === 'agent' && (caller.agents ?? []).includes(agent));

@@ -1,7 +1,7 @@
 import { causeOf } from '../../domain/shared/failures';
 import { toolCallBody, toolQuery } from '../../tools/bodies';
-import { PROGRAMS } from '../shared/access';
-import { waitQuery, type Routes } from '../shared/routes';
+import { PROGRAMS } from '../access/roles';
+import { waitQuery, type Routes } from '../http/routes';
 
 export function toolRoutes(routes: Routes): void {
   const { tools } = routes.parley;

@@ -1,4 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import { isOffered } from '../../config/action-form';
 import { createActionBody, type CreateAction } from '../../domain/actions/bodies';
 import { isUnconfirmed, type Action, type Customer } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
@@ -25,7 +26,7 @@ import {
 import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../domain/tools/types';
 import type { Actions } from '../actions';
 import type { Clarifications } from '../clarifications';
-import { admit, isOffered } from '../proposals';
+import { admit } from '../proposals';
 import { statusOf, type CallOptions } from '../../domain/calls';
 import { hash } from '../../temporal/hash';
 import type { Resources } from '../resources/resources';

@@ -1,6 +1,6 @@
 import { badArgument } from './errors';
 import type { Method, Transport } from './transport';
-import type { RequestOptions } from './types';
+import type { RequestOptions } from '../../domain/methods/types';
 
 type Test<T> = (result: T) => boolean | Promise<boolean>;
 

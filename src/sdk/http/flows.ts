@@ -15,7 +15,7 @@ import type {
   SessionMethods,
   StreamMethods,
   SubagentMethods,
-} from './interface';
+} from '../../domain/methods/interface';
 import {
   endsWait,
   isClosed,
@@ -27,7 +27,7 @@ import {
   isStreamOver,
 } from './outcomes';
 import { newRetryKey, type Transport } from './transport';
-import type { DraftEvent, FollowOptions, ReplyOutcome, ReplyResult } from './types';
+import type { DraftEvent, FollowOptions, ReplyOutcome, ReplyResult } from '../../domain/methods/types';
 
 export function clarificationMethods(transport: Transport): ClarificationMethods {
   const routes = new Collection(transport, '/v1/clarifications');

@@ -2,7 +2,7 @@ import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { errorFor } from './errors';
 import { backoffMs, pause, type Watchdog } from './timing';
 import type { Transport } from './transport';
-import type { FollowOptions } from './types';
+import type { FollowOptions } from '../../domain/methods/types';
 
 /** The API sends a comment every 15 s, so a connection that is quiet for this long is dead. */
 const SILENCE_MS = 40_000;

@@ -2,10 +2,10 @@
 
 export { statusOf, type Queued } from '../../domain/calls/status';
 export { ParleyError, type ErrorCode, type Issue } from '../../domain/shared/errors';
-export type { ParleyInterface } from './interface';
+export type { ParleyInterface } from '../../domain/methods/interface';
 export { Parley } from './parley';
 export type { ParleyOptions } from './transport';
-export type * from './types';
+export type * from '../../domain/methods/types';
 
 export type { Action, ActionStatus, Customer } from '../../domain/actions/resource';
 export type { Answer, Clarification, ClarificationStatus, Question } from '../../domain/clarifications/resource';

@@ -3,10 +3,10 @@ import type { Erasure } from '../../domain/journal/erasure';
 import type { FeedEvent, FeedPage, FeedQuery } from '../../domain/journal/feed';
 import { Collection } from './collection';
 import { follow } from './follow';
-import type { AuditMethods, ErasureMethods, EventMethods } from './interface';
+import type { AuditMethods, ErasureMethods, EventMethods } from '../../domain/methods/interface';
 import { isNotRunning } from './outcomes';
 import type { Transport } from './transport';
-import type { FollowOptions, RequestOptions } from './types';
+import type { FollowOptions, RequestOptions } from '../../domain/methods/types';
 
 export interface HttpEventMethods extends EventMethods {
   /**

@@ -9,11 +9,11 @@ import {
   subagentMethods,
   type HttpRoomMethods,
 } from './flows';
-import type * as methods from './interface';
+import type * as methods from '../../domain/methods/interface';
 import { auditMethods, erasureMethods, eventMethods, type HttpAuditMethods, type HttpEventMethods } from './journal';
 import { toolMethods } from './tools';
 import { Transport, type Method, type ParleyOptions } from './transport';
-import type { Me, RequestOptions, TokenMethods } from './types';
+import type { Me, RequestOptions, TokenMethods } from '../../domain/methods/types';
 
 /**
  * A client of Parley's REST API that needs only `fetch`. It has a method for each route, retries what is safe to

@@ -1,7 +1,7 @@
 import { isRepeatedAction, withEarlier } from '../../domain/calls/repeats';
 import type { ToolResult } from '../../domain/tools/types';
 import { Collection } from './collection';
-import type { ToolMethods } from './interface';
+import type { ToolMethods } from '../../domain/methods/interface';
 import { isNotPending } from './outcomes';
 import type { Transport } from './transport';
 

@@ -4,7 +4,7 @@ import type { ParleyError } from '../../domain/shared/errors';
 import { retryAfterMs } from '../../domain/shared/time';
 import { badArgument, errorFor, jsonObjectIn, noReply } from './errors';
 import { backoffMs, pause, Watchdog } from './timing';
-import type { RequestOptions } from './types';
+import type { RequestOptions } from '../../domain/methods/types';
 
 /** The options of the HTTP client. */
 export interface ParleyOptions {

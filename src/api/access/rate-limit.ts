@@ -2,7 +2,7 @@ import rateLimit from '@fastify/rate-limit';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { RateLimits } from '../../config';
 import { ParleyError } from '../../domain/shared/errors';
-import { callerOf } from './access';
+import { callerOf } from './roles';
 
 /** A person's page polls a few lists. An agent's key may serve a whole fleet. The host's own backend is trusted. */
 const DEFAULTS: Required<RateLimits> = { person: 1200, agent: 30_000, service: Infinity };

@@ -1,13 +1,13 @@
-import type { Action } from '../domain/actions/resource';
-import { audienceOf, shownAt } from '../domain/approvals/audience';
-import type { TypedReply } from '../domain/approvals/typed-reply';
-import type { Clarification } from '../domain/clarifications/resource';
-import type { Verdict } from '../domain/shared/commands';
-import { ParleyError, type ErrorCode } from '../domain/shared/errors';
-import { namesCovering } from '../config/groups';
-import { withStatus, type CallOptions } from '../domain/calls';
-import type { ClientContext } from './context';
-import { hash } from '../temporal/hash';
+import type { Action } from '../../domain/actions/resource';
+import { audienceOf, shownAt } from '../../domain/approvals/audience';
+import type { TypedReply } from '../../domain/approvals/typed-reply';
+import type { Clarification } from '../../domain/clarifications/resource';
+import type { Verdict } from '../../domain/shared/commands';
+import { ParleyError, type ErrorCode } from '../../domain/shared/errors';
+import { namesCovering } from '../../config/groups';
+import { withStatus, type CallOptions } from '../../domain/calls';
+import type { ClientContext } from '../context';
+import { hash } from '../../temporal/hash';
 
 /* What actions and questions share in taking a typed reply. */
 

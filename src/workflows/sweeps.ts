@@ -1,6 +1,6 @@
 import { proxyActivities, setCurrentDetails, sleep, workflowInfo } from '@temporalio/workflow';
-import type { SharedActivities } from '../../activities/shared';
-import type { Sweep } from '../../domain/shared/sweep';
+import type { SharedActivities } from '../activities/shell';
+import type { Sweep } from '../domain/shared/sweep';
 
 /** The caller makes the first passes itself. These catch what a slow list index showed only later. */
 const PAUSES_S = [2, 10, 60, 600];

@@ -1,16 +1,16 @@
 import { Context } from '@temporalio/activity';
-import { contextOf } from '../../client/parley-client';
-import { VERDICT_WAIT_S } from '../../domain/shared/commands';
-import { deliverAll, type SweepRun } from '../../temporal/sweep-run';
-import { findSwept } from '../../temporal/list-index/sweep';
-import { hasReceivers } from '../../config';
-import type { ParleyEvent } from '../../domain/shared/events';
-import type { Update } from '../../domain/shared/record';
-import type { Sweep } from '../../domain/shared/sweep';
-import { connectorReceivers } from '../connectors/receiver';
-import { journalService } from '../journal';
-import { Receivers } from './events';
-import type { Service, ServiceContext } from './service';
+import { contextOf } from '../client/parley-client';
+import { VERDICT_WAIT_S } from '../domain/shared/commands';
+import { deliverAll, type SweepRun } from '../temporal/sweep-run';
+import { findSwept } from '../temporal/list-index/sweep';
+import { hasReceivers } from '../config';
+import type { ParleyEvent } from '../domain/shared/events';
+import type { Update } from '../domain/shared/record';
+import type { Sweep } from '../domain/shared/sweep';
+import { connectorReceivers } from './connectors/receiver';
+import { journalService } from './journal';
+import { Receivers } from './events/receivers';
+import type { Service, ServiceContext } from './worker/service';
 
 export interface SharedActivities {
   /** Gives its argument back, which puts it in the history as this activity's result. */

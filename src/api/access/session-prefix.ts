@@ -7,8 +7,8 @@ import { isRecord } from '../../domain/shared/json';
 import { streamFlow } from '../../domain/streams/flow';
 import type { CreateStream } from '../../domain/streams/requests';
 import { subagentFlow } from '../../domain/subagents/flow';
-import { callerOf, forbidden } from './access';
-import { headerText } from './request';
+import { callerOf, forbidden } from './roles';
+import { headerText } from '../http/request';
 import type { Identity } from './tokens';
 
 /*

@@ -7,10 +7,10 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { ClaimActivities } from '../../activities/actions/claims';
-import { RELEASE_SIGNAL, type Claim, type ClaimReleased, type ReleaseClaim } from '../../domain/shared/claims';
-import { literal } from '../../domain/shared/markdown';
-import { ignoreUnreadableSignals } from './define';
+import type { ClaimActivities } from '../activities/actions/claims';
+import { RELEASE_SIGNAL, type Claim, type ClaimReleased, type ReleaseClaim } from '../domain/shared/claims';
+import { literal } from '../domain/shared/markdown';
+import { ignoreUnreadableSignals } from './shell/define';
 
 /** Stays open until its owner releases it. It starts after a long delay, so most claims end without ever running this. */
 export async function parleyClaim({ owner }: Claim): Promise<void> {

@@ -1,7 +1,7 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import { readChannelStates } from '../../client/chats/channel-state';
-import type { ClientContext } from '../../client/context';
-import { countPollingWorkers, type MetricsSnapshot } from '../../temporal/metrics';
+import { readChannelStates } from '../client/chats/channel-state';
+import type { ClientContext } from '../client/context';
+import { countPollingWorkers, type MetricsSnapshot } from '../temporal/metrics';
 
 /** Scrapes that come closer together than this share one snapshot. */
 const FRESH_MS = 2000;

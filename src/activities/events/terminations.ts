@@ -19,8 +19,8 @@ import { check } from '../../domain/shared/shape';
 import { DAY_S, timestamp } from '../../domain/shared/time';
 import { Projection } from '../../journal/projection';
 import { ChatStreams } from '../connectors/chat-streams';
-import { startDelivery } from './events';
-import type { Service, ServiceContext } from './service';
+import { startDelivery } from './receivers';
+import type { Service, ServiceContext } from '../worker/service';
 
 /*
  * A Terminate runs no code, so the workers look for terminated runs and say what those could not: a resource's last

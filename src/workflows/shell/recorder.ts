@@ -1,5 +1,5 @@
 import { patched, proxySinks, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import type { SharedActivities } from '../../activities/shared';
+import type { SharedActivities } from '../../activities/shell';
 import {
   changesBetween,
   keywordsFor,

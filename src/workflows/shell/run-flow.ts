@@ -10,7 +10,7 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { SharedActivities } from '../../activities/shared';
+import type { SharedActivities } from '../../activities/shell';
 import { ParleyError } from '../../domain/shared/errors';
 import type { Announcement, Flow, FlowTypes, Input } from '../../domain/shared/flow';
 import { firstState, storedSummary, SUMMARY_MEMO, type StartOptions } from '../../domain/shared/record';

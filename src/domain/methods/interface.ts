@@ -1,24 +1,24 @@
-import type * as actions from '../../domain/actions/bodies';
-import type { Action, ActionStatus } from '../../domain/actions/resource';
-import type { TypedReply } from '../../domain/approvals/typed-reply';
-import type { Queued } from '../../domain/calls/status';
-import type * as questions from '../../domain/clarifications/bodies';
-import type { Clarification, ClarificationStatus } from '../../domain/clarifications/resource';
-import type { ChannelState, CreateLink, Link } from '../../domain/connectors/resources';
-import type { AuditQuery, AuditRow } from '../../domain/journal/audit';
-import type { CreateErasure, Erasure } from '../../domain/journal/erasure';
-import type { FeedEvent, FeedPage, FeedQuery } from '../../domain/journal/feed';
-import type { ListItem, ListQuery } from '../../domain/journal/lists';
-import type * as rooms from '../../domain/rooms/bodies';
-import type { RoomEvent } from '../../domain/rooms/log';
-import type { RoomStatus } from '../../domain/rooms/room';
-import type { Room } from '../../domain/rooms/view';
-import type { Infer } from '../../domain/shared/shape';
-import type { CreateStream, FinishStream, ReportProgress } from '../../domain/streams/requests';
-import type { Stream, StreamStatus } from '../../domain/streams/state';
-import type { CancelSubagent, CreateSubagent } from '../../domain/subagents/bodies';
-import type { Subagent, SubagentStatus, SubagentSummary } from '../../domain/subagents/resource';
-import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../domain/tools/types';
+import type * as actions from '../actions/bodies';
+import type { Action, ActionStatus } from '../actions/resource';
+import type { TypedReply } from '../approvals/typed-reply';
+import type { Queued } from '../calls/status';
+import type * as questions from '../clarifications/bodies';
+import type { Clarification, ClarificationStatus } from '../clarifications/resource';
+import type { ChannelState, CreateLink, Link } from '../connectors/resources';
+import type { AuditQuery, AuditRow } from '../journal/audit';
+import type { CreateErasure, Erasure } from '../journal/erasure';
+import type { FeedEvent, FeedPage, FeedQuery } from '../journal/feed';
+import type { ListItem, ListQuery } from '../journal/lists';
+import type * as rooms from '../rooms/bodies';
+import type { RoomEvent } from '../rooms/log';
+import type { RoomStatus } from '../rooms/room';
+import type { Room } from '../rooms/view';
+import type { Infer } from '../shared/shape';
+import type { CreateStream, FinishStream, ReportProgress } from '../streams/requests';
+import type { Stream, StreamStatus } from '../streams/state';
+import type { CancelSubagent, CreateSubagent } from '../subagents/bodies';
+import type { Subagent, SubagentStatus, SubagentSummary } from '../subagents/resource';
+import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../tools/types';
 import type {
   ActionType,
   ActionWaitOptions,

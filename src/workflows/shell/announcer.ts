@@ -7,7 +7,7 @@ import {
   startChild,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { SharedActivities } from '../../activities/shared';
+import type { SharedActivities } from '../../activities/shell';
 import {
   deliveryIdOf,
   describeBatch,

@@ -4,7 +4,7 @@ import { invalid, ParleyError } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
 import type { Problem } from '../replies';
-import { shownTo } from './access';
+import { shownTo } from '../access/roles';
 
 const RETRY_AFTER_S = 1;
 

@@ -6,9 +6,9 @@ import {
   proxyActivities,
   setCurrentDetails,
 } from '@temporalio/workflow';
-import type { SharedActivities } from '../../activities/shared';
-import type { ParleyEvent } from '../../domain/shared/events';
-import { local } from './local';
+import type { SharedActivities } from '../activities/shell';
+import type { ParleyEvent } from '../domain/shared/events';
+import { local } from './shell/local';
 
 function deliver(event: ParleyEvent, receiver: string): Promise<void> {
   return proxyActivities<SharedActivities>({

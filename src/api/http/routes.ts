@@ -10,13 +10,13 @@ import { notFound, ParleyError } from '../../domain/shared/errors';
 import { isRecord } from '../../domain/shared/json';
 import type { Resource } from '../../domain/shared/resource';
 import { object, optional, type Shape } from '../../domain/shared/shape';
-import { wantsEventStream } from '../sse';
+import { wantsEventStream } from './sse';
 import type { Replies } from '../replies';
-import { callerOf, scopeOf, shownTo, attributeToCaller, type Role } from './access';
+import { callerOf, scopeOf, shownTo, attributeToCaller, type Role } from '../access/roles';
 import { fieldsOf, hangUpSignal, idempotencyKeyOf, MAX_BODY_BYTES, queryReader, waitSeconds } from './request';
 import { ClockCheck } from './clock';
-import { withinSessions } from './session-prefix';
-import { dated, hangUpIfRevoked, stillHolds, type Identity } from './tokens';
+import { withinSessions } from '../access/session-prefix';
+import { dated, hangUpIfRevoked, stillHolds, type Identity } from '../access/tokens';
 import type { WebhookSpec } from './webhooks';
 
 export const waitQuery = object({ wait: optional(waitSeconds) });

@@ -1,7 +1,7 @@
-import type { Token } from '../../domain/calls/results';
-import type { ListPage } from '../../domain/journal/lists';
+import type { Token } from '../calls/results';
+import type { ListPage } from '../journal/lists';
 
-export type * from '../../domain/calls/results';
+export type * from '../calls/results';
 
 /** The last argument of every method. */
 export interface RequestOptions {
