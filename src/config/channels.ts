@@ -11,7 +11,7 @@ import {
   type ConnectorOptions,
 } from './channel-options';
 
-export type { WecomBot, WecomChannel } from './platforms/wecom';
+export type { WecomChannel } from './platforms/wecom';
 export type { ChannelOptions } from './channel-options';
 
 /** What a channel's hook is told about the frame that it is to send. */

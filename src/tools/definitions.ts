@@ -40,7 +40,7 @@ export function waitTool(): ToolDefinition {
 }
 
 /** Model providers refuse a dot in a tool's name, so it becomes `_`. A hash is added if that name is taken. */
-export function toolNameOf({ actions = [] }: ParleyConfig, code: string): string {
+function toolNameOf({ actions = [] }: ParleyConfig, code: string): string {
   const withoutDots = (name: string): string => name.replaceAll('.', '_');
   const name = withoutDots(code);
   const otherNames = actions.filter((other) => other.code !== code).map((other) => withoutDots(other.code));

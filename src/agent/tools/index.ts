@@ -8,7 +8,7 @@ import { defineTool, type Tool } from './tool';
 const DEFAULT_TIMEOUT_S = 120;
 const MAX_TIMEOUT_S = 600;
 
-export const bash = defineTool({
+const bash = defineTool({
   description: 'Runs a shell command in the working directory and gives its output. Each call is a new shell.',
   input: z.object({
     command: z.string().min(1),

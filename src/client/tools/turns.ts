@@ -56,7 +56,7 @@ async function* findJoins(context: ClientContext, calls: string): AsyncGenerator
   }
 }
 
-export const MAX_CALLS_IN_A_TURN = 50;
+const MAX_CALLS_IN_A_TURN = 50;
 
 export interface TurnCall<T extends FlowTypes> {
   sessionId: string;

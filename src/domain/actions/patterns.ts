@@ -1,6 +1,6 @@
 /* Rules are given to tools, and `guards` to codes, by name or by a pattern in which `*` stands for any text. */
 
-export function matches(pattern: string, name: string): boolean {
+function matches(pattern: string, name: string): boolean {
   const [first = '', ...middle] = pattern.split('*');
   const last = middle.pop();
   if (last === undefined) return pattern === name;

@@ -33,20 +33,20 @@ export interface Customer {
  * What a timeline tells of besides the statuses. `denied` is an attempt by somebody who may not decide, and `unchecked`
  * one that did not count because the check of who may decide failed.
  */
-export const TIMELINE_EVENTS = ['denied', 'unchecked', 'voted', 'amended', 'escalated'] as const;
+type TimelineEvent = 'denied' | 'unchecked' | 'voted' | 'amended' | 'escalated';
 /** What brought a status about, where the status alone does not say. */
-export const STATUS_TRIGGERS = ['policy', 'retry', 'resolve', 'cancel', 'timeout'] as const;
+type StatusTrigger = 'policy' | 'retry' | 'resolve' | 'cancel' | 'timeout';
 
 /** One thing that happened to an action. */
 export interface TimelineEntry {
   at: string;
-  event: ActionStatus | (typeof TIMELINE_EVENTS)[number];
+  event: ActionStatus | TimelineEvent;
   by?: string;
   /** Who acted for the person in `by`. */
   operator?: string;
   /** Where they did it. */
   channel?: string;
-  via?: (typeof STATUS_TRIGGERS)[number];
+  via?: StatusTrigger;
   stage?: number;
   revision?: number;
   /** The start of a typed reply. */

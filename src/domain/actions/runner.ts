@@ -18,7 +18,7 @@ const PATIENCE_S = { begin: 60, create: 10 };
 
 const RESET_CAUSE = 'The workflow was reset before any runner began, and a run made by a Reset lets none begin.';
 
-export const ALREADY_CLAIMED: Refusal = {
+const ALREADY_CLAIMED: Refusal = {
   code: 'already_claimed',
   message: 'Another runner has begun this action. Do not run it: wait for its outcome.',
 };

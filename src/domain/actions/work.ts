@@ -158,7 +158,7 @@ export type Finding = Caused &
   );
 
 /** How far a run got with an action that its caller executes. */
-export type Begun = Pick<Action, 'runner' | 'attempts' | 'prompt' | 'approval'>;
+type Begun = Pick<Action, 'runner' | 'attempts' | 'prompt' | 'approval'>;
 
 /** The operator's Reset that made this run. */
 export interface Reset {

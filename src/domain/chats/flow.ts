@@ -34,7 +34,7 @@ export const MAX_MESSAGE_BYTES = 256 * KIB;
 const createChatBody = object({ channel: identifier, chat: identifier, group: flag });
 const written = text({ maxBytes: MAX_MESSAGE_BYTES, blank: true });
 
-export const chatCommands = {
+const chatCommands = {
   message: object({
     id: identifier,
     request_id: identifier,

@@ -37,7 +37,7 @@ export interface Answer {
   custom_text: string | null;
 }
 
-export interface ClarificationResponse {
+interface ClarificationResponse {
   /** In question order. Empty when declined. */
   answers: Answer[];
   reason: string | null;

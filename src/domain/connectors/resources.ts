@@ -13,15 +13,13 @@ export interface ChannelState {
   reason: string | null;
 }
 
-export const NOTIFICATION_STATUSES = ['pending', 'sent', 'unknown', 'failed', 'skipped'] as const;
-
 /** What became of one card. */
 export interface CardNotification {
   channel: string;
   /** Null for a card that is for whoever is in the chat. */
   subject: string | null;
   /** `unknown` may or may not have been shown. `skipped` was no longer needed by the time it could be sent. */
-  status: (typeof NOTIFICATION_STATUSES)[number];
+  status: 'pending' | 'sent' | 'unknown' | 'failed' | 'skipped';
   at: string;
   reason: string | null;
   /** When a card that has `failed` is tried again. Null if it is not. */

@@ -1,16 +1,5 @@
 import { identifier, object, optional, refine, type Infer } from '../shared/shape';
 
-export const KEPT_REASONS = [
-  'executing',
-  'in_doubt',
-  'approval',
-  'mentioned',
-  'room',
-  'chat',
-  'unattributed',
-  'unreadable',
-] as const;
-
 /**
  * A place that holds, or may hold, something of the subject or the session after an erasure.
  *
@@ -23,7 +12,7 @@ export const KEPT_REASONS = [
  */
 export interface Kept {
   id: string;
-  reason: (typeof KEPT_REASONS)[number];
+  reason: 'executing' | 'in_doubt' | 'approval' | 'mentioned' | 'room' | 'chat' | 'unattributed' | 'unreadable';
   /** Of a chat: the session to erase, if all of the chat may go. */
   session_id?: string;
 }

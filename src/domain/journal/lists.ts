@@ -2,8 +2,8 @@ import type { Summary } from '../shared/flow';
 import { flag, identifier, integer, object, oneOf, optional, refine, text, type Shape } from '../shared/shape';
 import { dateOrTime } from './dates';
 
-export const ORDERS = ['created', '-created', 'ended', '-ended', 'expires', '-expires'] as const;
-export type Order = (typeof ORDERS)[number];
+const ORDERS = ['created', '-created', 'ended', '-ended', 'expires', '-expires'] as const;
+type Order = (typeof ORDERS)[number];
 
 /** What narrows a list. Without the journal, only `session_id` and a single `status` work. */
 export interface ListFilters<Status extends string = string> {

@@ -56,7 +56,7 @@ export interface Candidate {
  * Why a message cannot decide: several things wait; the card shows only a part, or is not known to have arrived; the
  * message replies to something else, or holds no text; or the conversation has moved on since an action was put up.
  */
-export type Obstacle = 'several' | 'cut' | 'unconfirmed' | 'other_message' | 'not_text' | 'moved_on';
+type Obstacle = 'several' | 'cut' | 'unconfirmed' | 'other_message' | 'not_text' | 'moved_on';
 
 export type Addressee =
   | { is: 'nobody' }

@@ -20,7 +20,7 @@ export interface InDiscussion {
   discussion_event_id: string;
 }
 
-export interface TurnPayload extends InDiscussion {
+interface TurnPayload extends InDiscussion {
   task_id: string;
   member_id: string;
   round: number;

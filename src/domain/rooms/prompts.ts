@@ -8,7 +8,7 @@ const MAX_PROMPT_BYTES = 128 * KIB;
 /** Reserved for the line that introduces the messages. */
 const HEADING_BYTES = 256;
 
-export interface PromptMessage {
+interface PromptMessage {
   message: MessageEvent;
   isNew: boolean;
 }

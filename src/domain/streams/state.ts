@@ -61,7 +61,7 @@ export interface ChannelMessage {
   stream: Stream;
 }
 
-export type Slot =
+type Slot =
   | 'open'
   /** It still needs a final frame, with `ceilingText`. */
   | 'closing'

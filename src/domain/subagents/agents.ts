@@ -16,7 +16,7 @@ export interface AgentError {
   signal?: string;
 }
 
-export interface AgentText {
+interface AgentText {
   kind: 'text';
   text: string;
   truncated?: true;

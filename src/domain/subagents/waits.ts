@@ -69,7 +69,7 @@ export function resourceOf({ step }: Wait): string | undefined {
   return step.is === 'opening' ? undefined : step.id;
 }
 
-export function keyOf({ taskId, pause, reads }: Wait): string {
+function keyOf({ taskId, pause, reads }: Wait): string {
   return `wait/${taskId}/${pause}/${reads}`;
 }
 

@@ -30,7 +30,7 @@ export function fixedValues(schema: JsonObject): Json[] | undefined {
 }
 
 /** The types that a branch takes, with `integer` counted as `number`. Undefined if it takes any. */
-export function typesOf(branch: JsonObject): JsonType[] | undefined {
+function typesOf(branch: JsonObject): JsonType[] | undefined {
   const ofValues = fixedValues(branch)?.map(typeOf);
   if (branch.type === undefined) return ofValues;
   const named = [branch.type, branch.nullable === true ? 'null' : []].flat();

@@ -53,7 +53,7 @@ export interface PartHolder {
 }
 
 /** A workflow that a resource starts, under an id that begins with this. */
-export interface ChildHolder {
+interface ChildHolder {
   is: 'child';
   prefixOf(firstRunId: string): string;
 }
