@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { actionFlow as flow } from '../../src/domain/actions/flow';
 import { cutArguments, hasCuts, promptFor } from '../../src/domain/actions/shown';
@@ -49,16 +50,16 @@ test('in any order of commands, lapses and Resets, nobody begins while another r
       const take = (input) => {
         const before = run.action;
         const [verdict, ...more] = run.take(input);
-        expect([verdict.id, more]).toEqual([input.id, []]);
-        if (verdict.refusal) return expect(run.action).toEqual(before);
+        assert(verdict.id === input.id && more.length === 0);
+        if (verdict.refusal) return assert.equal(JSON.stringify(run.action), JSON.stringify(before));
         const { name, body } = input;
         confirmed ||= name === 'confirm';
-        if (name === 'report') expect(body.runner).toBe(granted.at(-1));
+        if (name === 'report') assert.equal(body.runner, granted.at(-1));
         if (['refused', 'not_applied'].includes(body.outcome)) inDoubt = false;
         if (name !== 'begin') return;
-        expect(original).toBeUndefined();
-        if (before.status === 'executing') return expect(body.runner).toBe(granted.at(-1));
-        expect([confirmed, inDoubt, granted.includes(body.runner)]).toEqual([true, false, false]);
+        assert.equal(original, undefined);
+        if (before.status === 'executing') return assert.equal(body.runner, granted.at(-1));
+        assert(confirmed && !inDoubt && !granted.includes(body.runner));
         granted.push(body.runner);
         inDoubt = true;
       };
@@ -82,10 +83,10 @@ test('in any order of commands, lapses and Resets, nobody begins while another r
         }
         const { status } = run.action;
         seen.add(status).add(`${granted.length} runners`);
-        if (inDoubt) expect(['executing', 'unknown_outcome', 'succeeded', 'errored']).toContain(status);
-        expect(run.action.lease_expires_at !== null).toBe(status === 'executing');
-        if (status === 'approved' || status === 'executing') expect(flow.alarm(run.state)).toBeDefined();
-        expect(flow.tasks(run.state).map(({ kind }) => kind)).not.toContain('execute');
+        if (inDoubt) assert(['executing', 'unknown_outcome', 'succeeded', 'errored'].includes(status), status);
+        assert.equal(run.action.lease_expires_at !== null, status === 'executing');
+        if (status === 'approved' || status === 'executing') assert(flow.alarm(run.state));
+        assert(flow.tasks(run.state).every(({ kind }) => kind !== 'execute'));
       }
     },
   );

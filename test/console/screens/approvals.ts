@@ -60,3 +60,22 @@ browserTest(
     });
   },
 );
+
+browserTest("a tool's card shows every argument, and follows the action to its runner's error", async () => {
+  const kim = await customer();
+  const { id: path } = shop.order();
+  const content = `# Notes\n\n${'A long line, with <b>markup</b> in it. '.repeat(4)}\nThe last line`;
+  const args = { path, name: 'report\u202Efdp.exe', content, options: { force: true, tags: ['a', 'b'] } };
+  const action = await kim.propose('files.write', { id: path }, { executor: 'caller', arguments: args });
+  await withPage(kim.link, PHONE, async (page) => {
+    const shown = card(page, path);
+    for (const text of ['Run files.write?', 'report⟨U+202E⟩fdp.exe', 'The last line', 'force: true'])
+      await sees(shown, text);
+    await expectUsable(page);
+    await press(shown, 'Confirm');
+    await sees(shown, 'Nothing has been done yet');
+    await action.send('begin', { runner: 'a' });
+    await action.send('report', { runner: 'a', outcome: 'errored' });
+    for (const text of ['Ended in an error', 'Confirmed by cus_1']) await sees(shown, text);
+  });
+});
