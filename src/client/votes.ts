@@ -139,7 +139,10 @@ export class Votes {
     // A repeat keeps its first interpretation, since the action has moved on and a model may answer differently.
     const earlier = DECISIONS.find((each) => applied.some(({ id }) => id === commandId(each, body, false, undefined)));
     // The workflow has the last word on what the word lists say, since it keeps the lists that it began with.
-    const name = definition && read === 'unclear' ? (earlier ?? (await this.interpret(action, body))) : 'reply';
+    const name =
+      (definition ?? action.executor) && read === 'unclear'
+        ? (earlier ?? (await this.interpret(action, body)))
+        : 'reply';
     if (name === 'unclear') return withStatus(200, { decision: name, action });
     const { resource, result } = await this.send(action.id, name, body, options, stamp);
     const decision = decisionIn(result) ?? (name === 'reply' ? read : name);

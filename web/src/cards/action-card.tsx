@@ -23,7 +23,14 @@ function ActionPrompt({ action }: { action: Action }) {
     return (
       <>
         <span class="text prompt">{prompt.slice(0, split)}</span>
-        <span class="text mono">{prompt.slice(split + 2)}</span>
+        <span class="text mono arguments">
+          {prompt
+            .slice(split + 2)
+            .split(/(?<=\n)/)
+            .map((line) => (
+              <span>{line}</span>
+            ))}
+        </span>
       </>
     );
   const before = action.timeline.findLast(({ event }) => event === 'amended')?.previous_prompt;
