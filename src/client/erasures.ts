@@ -2,7 +2,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { createErasureBody, type CreateErasure, type Erasure } from '../domain/journal/erasure';
 import { needsJournal, notFound } from '../domain/shared/errors';
 import type { Journal } from '../journal/journal';
-import { revocationsOf } from './revocations';
+import { Revocations } from './revocations';
 import { withStatus, type CallOptions } from '../domain/calls';
 import type { ClientContext } from './context';
 import { checkBody } from './resources/commands';
@@ -17,7 +17,7 @@ export class Erasures {
     const target = checkBody(createErasureBody, body);
     const { erasure, isNew } = await this.journal().eraser.create(target, idempotencyKey);
     // The erasure does this too, but it may have to wait its turn.
-    if (isNew && target.subject !== undefined) await revocationsOf(this.context).revoke(target.subject);
+    if (isNew && target.subject !== undefined) await new Revocations(this.context).revoke(target.subject);
     return withStatus(isNew ? 201 : 200, erasure);
   }
 

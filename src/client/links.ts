@@ -6,7 +6,7 @@ import { invalid, notFound, ParleyError } from '../domain/shared/errors';
 import { keywordsFor } from '../domain/shared/record';
 import { after, DAY_S, timestamp } from '../domain/shared/time';
 import { resourcesOf, type Decidable } from './resources';
-import { revocationsOf } from './revocations';
+import { Revocations } from './revocations';
 import { withStatus } from '../domain/calls';
 import type { ClientContext } from './context';
 import { hash } from '../temporal/hash';
@@ -57,7 +57,7 @@ export async function readLink(context: ClientContext, token: string): Promise<L
   if (!found || !grant || Date.now() >= grant.expiresAt) return undefined;
   const { subject, createdAt } = grant;
   const issuedAt = createdAt ?? found.startTime.getTime();
-  return (await revocationsOf(context).isRevoked(subject, issuedAt, createdAt !== undefined)) ? undefined : grant;
+  return (await new Revocations(context).isRevoked(subject, issuedAt, createdAt !== undefined)) ? undefined : grant;
 }
 
 /** Pages on which one person can decide one question or action, with no sign-in. */

@@ -7,10 +7,6 @@ import type { ClientContext } from './context';
 
 const LOOK_UP_MS = 2000;
 
-export function revocationsOf(context: ClientContext): Revocations {
-  return new Revocations(context);
-}
-
 /** When each subject's tokens and links were last revoked, by Temporal's clock. Those that were made later are valid. */
 export class Revocations {
   constructor(private readonly context: ClientContext) {}

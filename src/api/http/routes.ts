@@ -2,7 +2,7 @@ import type { Client } from '@temporalio/client';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { statusOf, type CallOptions, type ParleyClient } from '../../client';
 import { contextOf } from '../../client/parley-client';
-import { revocationsOf, type Revocations } from '../../client/revocations';
+import { Revocations } from '../../client/revocations';
 import { checkBody } from '../../client/resources/commands';
 import { admitted } from '../../config/sight';
 import type { ParleyConfig } from '../../config';
@@ -85,7 +85,7 @@ export class Routes {
     /** Aborts when the server starts to close. A reply that streams must end then. */
     readonly closing: AbortSignal,
   ) {
-    this.revocations = revocationsOf(contextOf(parley));
+    this.revocations = new Revocations(contextOf(parley));
     this.clock = new ClockCheck(temporal, app.log);
   }
 

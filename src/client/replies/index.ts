@@ -1,18 +1,18 @@
 import pMap from 'p-map';
-import { typedReplyBody, whyUnidentified, type TypedReply } from '../domain/approvals/typed-reply';
-import { isRetryKey } from '../domain/calls/repeats';
-import { addresseeOf } from '../domain/replies/addressee';
-import { isRefusal, notFound, ParleyError } from '../domain/shared/errors';
-import { identifier, object, parse } from '../domain/shared/shape';
-import type { Actions } from './actions';
-import type { Clarifications } from './clarifications';
-import { withStatus, type CallOptions } from '../domain/calls';
-import type { ClientContext } from './context';
-import { hash } from '../temporal/hash';
-import { beginNote, endNote } from '../temporal/notes';
-import { mayWaitIn } from './sessions/members';
-import { checkBody } from './resources/commands';
-import type { Offer, ReplyOutcome } from './replies/offers';
+import { typedReplyBody, whyUnidentified, type TypedReply } from '../../domain/approvals/typed-reply';
+import { isRetryKey } from '../../domain/calls/repeats';
+import { addresseeOf } from '../../domain/replies/addressee';
+import { isRefusal, notFound, ParleyError } from '../../domain/shared/errors';
+import { identifier, object, parse } from '../../domain/shared/shape';
+import type { Actions } from '../actions';
+import type { Clarifications } from '../clarifications';
+import { withStatus, type CallOptions } from '../../domain/calls';
+import type { ClientContext } from '../context';
+import { hash } from '../../temporal/hash';
+import { beginNote, endNote } from '../../temporal/notes';
+import { mayWaitIn } from '../sessions/members';
+import { checkBody } from '../resources/commands';
+import type { Offer, ReplyOutcome } from './offers';
 
 export type { ReplyOutcome, TypedReply };
 
