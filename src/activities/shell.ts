@@ -1,12 +1,12 @@
 import { Context } from '@temporalio/activity';
 import { contextOf } from '../client/parley-client';
 import { VERDICT_WAIT_S } from '../domain/shared/commands';
-import { deliverAll, type SweepRun } from '../temporal/sweep-run';
-import { findSwept } from '../temporal/list-index/sweep';
+import { deliverAll, type BroadcastRun } from '../temporal/broadcast';
+import { findAddressees } from '../temporal/list-index/broadcast';
 import { hasReceivers } from '../config';
 import type { ParleyEvent } from '../domain/shared/events';
 import type { Update } from '../domain/shared/record';
-import type { Sweep } from '../domain/shared/sweep';
+import type { Broadcast } from '../domain/shared/broadcast';
 import { connectorReceivers } from './connectors/receiver';
 import { journalService } from './journal';
 import { Receivers } from './events/receivers';
@@ -19,7 +19,7 @@ export interface SharedActivities {
   /** Delivers to the receivers that have been quick. Gives, for each event, the names of those that have yet to get it. */
   parleyReceivers: (events: ParleyEvent[]) => Promise<string[][]>;
   parleyDeliverEvent: (event: ParleyEvent, receiver: string) => Promise<void>;
-  parleySweepOnce: (sweep: Sweep, run: SweepRun) => Promise<void>;
+  parleySweepOnce: (broadcast: Broadcast, run: BroadcastRun) => Promise<void>;
 }
 
 /** A pass stops well within its activity's timeout, and the next attempt takes up what is left. */
@@ -34,11 +34,11 @@ export function sharedService(context: ServiceContext): Service {
     parleyHasReceivers: async () => hasReceivers(config),
     parleyReceivers: (events) => receivers.deliverToQuick(events, Context.current().info.isLocal),
     parleyDeliverEvent: (event, receiver) => receivers.deliver(event, receiver),
-    async parleySweepOnce(sweep, run) {
+    async parleySweepOnce(broadcast, run) {
       const { client, cancellationSignal } = Context.current();
       const stopAt = Date.now() + LONGEST_PASS_MS;
       const { visibility } = contextOf(context.parley());
-      const { found } = await findSwept(visibility, taskQueue, sweep, run);
+      const { found } = await findAddressees(visibility, taskQueue, broadcast, run);
       const waitS = () => (Date.now() < stopAt && !cancellationSignal.aborted ? VERDICT_WAIT_S : undefined);
       const deliveries = await deliverAll(client, run, found, waitS);
       const left = deliveries.filter((delivery) => delivery === 'unsent').length;

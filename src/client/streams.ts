@@ -24,7 +24,7 @@ import type { ListPage, ListQuery } from '../temporal/list';
 import { resourcesOf } from './resources';
 import type { Resources } from './resources/resources';
 import { IF_STARTED, rpc } from '../temporal/rpc';
-import { sweep } from './resources/sweep';
+import { broadcast } from './resources/broadcast';
 import { checkBody } from './resources/commands';
 
 /** Undefined for a client with no `channels` in its configuration. The workflow then asks its worker. */
@@ -136,7 +136,7 @@ export class Channels {
   /** Says that a channel's connection was lost: its open streams stop refreshing, and their answers go by `send`. */
   async detach(name: string, body: Record<string, never> = {}): Promise<{ detached: string[] }> {
     const { channel } = parse(object({ channel: identifier }), { channel: name });
-    const { ids, status } = await sweep(this.streams.context, {
+    const { ids, status } = await broadcast(this.streams.context, {
       label: `Detach channel ${literal(channel, 100)}`,
       where: { channel },
       outcome: 'detached',

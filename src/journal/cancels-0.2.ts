@@ -1,5 +1,5 @@
-import { sendSignal, type SweepRun } from '../temporal/sweep-run';
-import type { SweepTarget } from '../domain/shared/sweep';
+import { sendSignal, type BroadcastRun } from '../temporal/broadcast';
+import type { BroadcastTarget } from '../domain/shared/broadcast';
 import type { Storage } from './storage';
 
 /** A session's cancel of 0.2.0 noted its commands in the journal's rows. This sends those that were still unsent. */
@@ -15,7 +15,7 @@ export async function sendNotedCancels(storage: Storage): Promise<void> {
       .execute(),
   );
   for (const { workflow_id: workflowId, run_id: runId, owed_by: id, owed_command: command } of rows) {
-    const noted = id && command && (await storage.decode<{ run: SweepRun; target: SweepTarget }>(command, id));
+    const noted = id && command && (await storage.decode<{ run: BroadcastRun; target: BroadcastTarget }>(command, id));
     if (noted) await sendSignal(storage.context.temporal, noted.run, { workflowId, runId }, noted.target);
   }
 }

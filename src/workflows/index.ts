@@ -11,7 +11,7 @@ import type * as registers from './registers';
 import type * as rooms from './rooms';
 import type * as claim from './claims';
 import type * as event from './events';
-import type * as sweep from './sweeps';
+import type * as broadcast from './broadcasts';
 import { defineWorkflow } from './shell/define';
 import type * as streams from './streams';
 import type * as subagents from './subagents';
@@ -71,7 +71,10 @@ export const parleyEvent = defineWorkflow('parleyEvent', () => (require('./event
  * Cancels what is open in a session, or detaches a channel's streams. Only Parley starts it, but your workflow bundle
  * must export it.
  */
-export const parleySweep = defineWorkflow('parleySweep', () => (require('./sweeps') as typeof sweep).parleySweep);
+export const parleySweep = defineWorkflow(
+  'parleySweep',
+  () => (require('./broadcasts') as typeof broadcast).parleySweep,
+);
 
 /**
  * Shows one question or action to people as cards, and keeps those up to date until it ends. Only Parley starts it, but

@@ -4,12 +4,12 @@ import { VERDICT_WAIT_S } from '../../domain/shared/commands';
 import { notActive, ParleyError } from '../../domain/shared/errors';
 import type { Flow, FlowTypes } from '../../domain/shared/flow';
 import type { Address } from '../../domain/shared/ids';
-import type { Sweep, SweepTarget } from '../../domain/shared/sweep';
+import type { Broadcast, BroadcastTarget } from '../../domain/shared/broadcast';
 import type { BaseContext } from '../../temporal/context';
 import { randomId } from '../../temporal/hash';
 import { decode, describeRun, eventsOf } from '../../temporal/history';
 import { readMark, type Mark } from '../../temporal/marks';
-import { isFirstInLine, sendSignal, type SweepRun } from '../../temporal/sweep-run';
+import { isFirstInLine, sendSignal, type BroadcastRun } from '../../temporal/broadcast';
 import type { Watch } from '../../temporal/watch';
 
 /*
@@ -19,7 +19,7 @@ import type { Watch } from '../../temporal/watch';
  */
 
 /** What a session's cancel ends, and by which command. */
-export function cancelTargets(body: object): SweepTarget[] {
+export function cancelTargets(body: object): BroadcastTarget[] {
   return [
     { workflowType: clarificationFlow.workflowType, statuses: ['pending'], signal: 'cancel', body },
     {
@@ -34,8 +34,8 @@ export function cancelTargets(body: object): SweepTarget[] {
 /** The cancel's `by` and `reason`, unless they have been erased. */
 async function bodyOf({ temporal }: BaseContext, workflowId: string): Promise<object> {
   for await (const { workflowExecutionStartedEventAttributes: started } of eventsOf(temporal, { workflowId })) {
-    const [sweep] = await decode(temporal, started?.input?.payloads, { workflowId });
-    return (sweep as Sweep).targets[0]?.body ?? {};
+    const [broadcast] = await decode(temporal, started?.input?.payloads, { workflowId });
+    return (broadcast as Broadcast).targets[0]?.body ?? {};
   }
   return {};
 }
@@ -43,7 +43,7 @@ async function bodyOf({ temporal }: BaseContext, workflowId: string): Promise<ob
 async function signalCancel(
   context: BaseContext,
   { details = randomId() }: Mark,
-  { address, signal, at }: { address: Address; signal: string } & Pick<SweepRun, 'at'>,
+  { address, signal, at }: { address: Address; signal: string } & Pick<BroadcastRun, 'at'>,
 ): Promise<void> {
   await sendSignal(context.temporal, { id: details, at }, address, { signal, body: await bodyOf(context, details) });
 }

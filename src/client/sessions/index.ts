@@ -6,7 +6,7 @@ import { withStatus, type CallOptions } from '../../domain/calls';
 import { checkBody } from '../resources/commands';
 import type { ClientContext } from '../context';
 import { cancelTargets } from './cancel';
-import { sweep } from '../resources/sweep';
+import { broadcast } from '../resources/broadcast';
 
 const sessionPath = object({ id: identifier });
 
@@ -32,7 +32,7 @@ export class Sessions {
     options: CallOptions = {},
   ): Promise<{ cancelled: string[] }> {
     const sessionId = parse(sessionPath, { id }).id;
-    const { ids, status } = await sweep(this.context, {
+    const { ids, status } = await broadcast(this.context, {
       label: `Cancel session ${literal(sessionId, 140)}`,
       outcome: 'cancelled',
       sessionId,

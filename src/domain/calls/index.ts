@@ -1,6 +1,6 @@
 import type { Reader } from '../approvals/sight';
 
-export { statusOf, withStatus, type SuccessStatus } from './status';
+export { statusOf, withStatus } from './status';
 
 /** What a caller may see. Anything else looks as if it did not exist. */
 export type Scope = Reader & { subject?: string };

@@ -9,7 +9,7 @@ import { eventIdPrefix } from '../../domain/shared/events';
 import type { Address } from '../../domain/shared/ids';
 import { isRecord } from '../../domain/shared/json';
 import type { StartOptions } from '../../domain/shared/record';
-import type { Sweep } from '../../domain/shared/sweep';
+import type { Broadcast } from '../../domain/shared/broadcast';
 import { sendersIn } from '../facts';
 import type { Storage } from '../storage';
 import { keepEffect } from './keys';
@@ -100,7 +100,7 @@ export const WORKFLOWS: Record<string, Holder> = {
     anywhere: 'all',
     actsOnSession: true,
     async whose(run) {
-      const [{ sessionId, targets = [] } = {}] = (await run.input()) as Partial<Sweep>[];
+      const [{ sessionId, targets = [] } = {}] = (await run.input()) as Partial<Broadcast>[];
       const hasText = targets.some(({ body }) => isRecord(body) && Boolean(body.reason));
       return { sessionId, subjects: targets.flatMap(({ body }) => sendersIn(body)), hasText };
     },

@@ -2,12 +2,12 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { VERDICT_WAIT_S } from '../../domain/shared/commands';
 import { resourceId } from '../../domain/shared/ids';
 import { STATUS_ATTRIBUTE } from '../../domain/shared/record';
-import type { Sweep } from '../../domain/shared/sweep';
+import type { Broadcast } from '../../domain/shared/broadcast';
 import { timestamp } from '../../domain/shared/time';
 import type { BaseContext } from '../context';
 import { flowOfType } from '../flows';
-import { deliverForCaller, sweptBy } from '../sweep-run';
-import type { Addressee, Delivery, SweepOrder, SweepRun, Swept } from '../sweep-run';
+import { deliverForCaller, reachedBy } from '../broadcast';
+import type { Addressee, Delivery, BroadcastOrder, BroadcastRun, Reached } from '../broadcast';
 import { inSessions, isAnyOf, quote } from './query';
 import { isLaterRun, type IndexRow, type Visibility } from './visibility';
 
@@ -15,7 +15,7 @@ const BETWEEN_PASSES_MS = 200;
 
 export interface Pass {
   found: Addressee[];
-  /** True if the index already shows the sweep's own workflow, and so most likely all that came before it. */
+  /** True if the index already shows the broadcast's own workflow, and so most likely all that came before it. */
   current: boolean;
 }
 
@@ -23,12 +23,12 @@ function beganAt(row: IndexRow): number {
   return row.summary && isLaterRun(row) ? Date.parse(row.summary.created_at) : row.startedAt;
 }
 
-/** One pass over the list index. With `outcome`, it also finds what has reached that status since the sweep began. */
-export async function findSwept(
+/** One pass over the list index. With `outcome`, it also finds what has reached that status since the broadcast began. */
+export async function findAddressees(
   visibility: Visibility,
   taskQueue: string,
-  { targets, sessionId, where = {}, outcome }: Sweep & { outcome?: string },
-  run: SweepRun,
+  { targets, sessionId, where = {}, outcome }: Broadcast & { outcome?: string },
+  run: BroadcastRun,
 ): Promise<Pass> {
   const kinds = targets.map(({ workflowType, statuses }) => {
     const wanted = outcome === undefined ? statuses : [...statuses, outcome];
@@ -59,12 +59,12 @@ export async function findSwept(
   return { found, current: rows.some(({ workflowId }) => workflowId === run.id) };
 }
 
-/** Sweeps by the list index. The index lags, so this passes over it until it has caught up. */
-export async function sweepByIndex(
+/** Broadcasts by the list index. The index lags, so this passes over it until it has caught up. */
+export async function broadcastByIndex(
   context: BaseContext & { visibility: Visibility },
-  order: SweepOrder,
-  run: SweepRun,
-): Promise<Swept> {
+  order: BroadcastOrder,
+  run: BroadcastRun,
+): Promise<Reached> {
   const { temporal, taskQueue, visibility } = context;
   const giveUpAt = Date.now() + VERDICT_WAIT_S * 1000;
   const addressees = new Map<string, Addressee>();
@@ -73,12 +73,12 @@ export async function sweepByIndex(
   for (let passes = 0; currentPasses < 2 && (passes < 2 || Date.now() < giveUpAt); passes++) {
     if (passes > 0) await pause(BETWEEN_PASSES_MS);
     // The workflow has started and will do the job, so a list that fails is no refusal.
-    const pass = await findSwept(visibility, taskQueue, order, run).catch(() => undefined);
+    const pass = await findAddressees(visibility, taskQueue, order, run).catch(() => undefined);
     if (pass?.current) currentPasses++;
     const fresh = (pass?.found ?? []).filter(({ id }) => !addressees.has(id));
     for (const addressee of fresh) addressees.set(addressee.id, addressee);
     deliveries.push(...(await deliverForCaller(temporal, run, fresh)));
   }
-  const swept = sweptBy([...addressees.values()], deliveries);
-  return currentPasses > 0 ? swept : { ...swept, status: 202 };
+  const reached = reachedBy([...addressees.values()], deliveries);
+  return currentPasses > 0 ? reached : { ...reached, status: 202 };
 }

@@ -1,18 +1,18 @@
 import { addressOf } from '../../domain/shared/ids';
-import { sweepByIndex } from '../../temporal/list-index/sweep';
+import { broadcastByIndex } from '../../temporal/list-index/broadcast';
 import type { ClientContext } from '../context';
 import { flowOfType } from '../../temporal/flows';
 import { mayWaitIn } from '../sessions/members';
 import {
-  beginSweep,
+  beginBroadcast,
   deliverForCaller,
-  sweptBy,
+  reachedBy,
   type Addressee,
-  type SweepOrder,
-  type Swept,
-} from '../../temporal/sweep-run';
+  type BroadcastOrder,
+  type Reached,
+} from '../../temporal/broadcast';
 
-function addresseesAmong(ids: string[], { targets }: SweepOrder): Addressee[] {
+function addresseesAmong(ids: string[], { targets }: BroadcastOrder): Addressee[] {
   return targets.flatMap((target) => {
     const flow = flowOfType(target.workflowType);
     return ids.flatMap((id) => {
@@ -23,16 +23,16 @@ function addresseesAmong(ids: string[], { targets }: SweepOrder): Addressee[] {
 }
 
 /** Sends a command to everything that matches and was created before this call. */
-export async function sweep(context: ClientContext, order: SweepOrder): Promise<Swept> {
+export async function broadcast(context: ClientContext, order: BroadcastOrder): Promise<Reached> {
   const { sessionId } = order;
   if (sessionId === undefined || !context.journal)
-    return sweepByIndex(context, order, await beginSweep(context, order));
-  // The sweep's workflow will do the job, so a list that fails is no refusal.
+    return broadcastByIndex(context, order, await beginBroadcast(context, order));
+  // The broadcast's workflow will do the job, so a list that fails is no refusal.
   const [run, ids] = await Promise.all([
-    beginSweep(context, order),
+    beginBroadcast(context, order),
     mayWaitIn(context, sessionId).catch(() => undefined),
   ]);
   if (!ids) return { ids: [], status: 202 };
   const addressees = addresseesAmong(ids, order);
-  return sweptBy(addressees, await deliverForCaller(context.temporal, run, addressees));
+  return reachedBy(addressees, await deliverForCaller(context.temporal, run, addressees));
 }

@@ -4,7 +4,7 @@ import { VERDICT_WAIT_S, type Stamp } from '../domain/shared/commands';
 import type { FlowTypes } from '../domain/shared/flow';
 import type { Address } from '../domain/shared/ids';
 import { sessionKeywords } from '../domain/shared/record';
-import { SWEEP_WORKFLOW, type Sweep, type SweepTarget } from '../domain/shared/sweep';
+import { BROADCAST_WORKFLOW, type Broadcast, type BroadcastTarget } from '../domain/shared/broadcast';
 import { timestamp } from '../domain/shared/time';
 import type { BaseContext } from './context';
 import type { AnyFlow } from './flows';
@@ -16,72 +16,72 @@ import { IF_MISSING, IF_STARTED, rpc } from './rpc';
 import { Watch } from './watch';
 
 /*
- * A sweep sends one command to many resources: the cancel of a session, or the detaching of a channel. The caller
+ * A broadcast sends one command to many resources: the cancel of a session, or the detaching of a channel. The caller
  * does what it can in a few seconds, and a workflow does the rest, also if the caller dies.
  */
 
-/** A sweep's workflow. Its id is the id of every command that it sends, and its start is their time of receipt. */
-export interface SweepRun {
+/** A broadcast's workflow. Its id is the id of every command that it sends, and its start is their time of receipt. */
+export interface BroadcastRun {
   id: string;
   at: number;
 }
 
-export interface SweepOrder extends Sweep {
-  /** The sweep workflow's summary. */
+export interface BroadcastOrder extends Broadcast {
+  /** The broadcast workflow's summary. */
   label: string;
   /** The status that the command leads to. With it, the caller also learns of what the workflow got to first. */
   outcome?: string;
-  /** The caller's idempotency key. A repeat under it goes on with the first sweep, and covers nothing newer. */
+  /** The caller's idempotency key. A repeat under it goes on with the first broadcast, and covers nothing newer. */
   key?: string;
 }
 
-export interface Swept {
+export interface Reached {
   /** The resources that took the command, or are certain to when a worker gets to them. */
   ids: string[];
   /** 202 if a worker has yet to judge some of them, or if some may not have been found yet. */
   status: 200 | 202;
 }
 
-/** A resource that a sweep has found, and the command for it. */
+/** A resource that a broadcast has found, and the command for it. */
 export interface Addressee {
   id: string;
   flow: AnyFlow;
   address: Address;
-  target: SweepTarget;
+  target: BroadcastTarget;
 }
 
 /**
  * - `certain`: no worker has judged the command, and nothing can get ahead of it.
  * - `contested`: Temporal has the command, behind another that may win.
- * - `unsent`: it is left to the sweep's workflow.
+ * - `unsent`: it is left to the broadcast's workflow.
  */
 export type Delivery = 'applied' | 'refused' | 'certain' | 'contested' | 'unsent';
 
 const AT_ONCE = 8;
-/** After this long, a caller leaves the rest to the sweep's workflow. */
+/** After this long, a caller leaves the rest to the broadcast's workflow. */
 const LONGEST_CALL_MS = 25_000;
 
 async function startedAt({ temporal }: BaseContext, id: string): Promise<number | undefined> {
   return (await describeRun(temporal, { workflowId: id }))?.startedAt;
 }
 
-/** Marks the session, if the order names one, and starts the sweep's workflow. A repeat under a key does neither. */
-export async function beginSweep(
+/** Marks the session, if the order names one, and starts the broadcast's workflow. A repeat under a key does neither. */
+export async function beginBroadcast(
   context: BaseContext,
-  { label, outcome: _outcome, key, ...sweep }: SweepOrder,
-): Promise<SweepRun> {
+  { label, outcome: _outcome, key, ...broadcast }: BroadcastOrder,
+): Promise<BroadcastRun> {
   const { temporal, taskQueue } = context;
-  const { sessionId } = sweep;
+  const { sessionId } = broadcast;
   const id = `swp_${key === undefined ? randomId() : hash(taskQueue, sessionId, key)}`;
   const firstAt = key === undefined ? undefined : await startedAt(context, id);
   if (firstAt !== undefined) return { id, at: firstAt };
 
   if (sessionId !== undefined) await setMark(context, 'cancel', sessionId, id);
   const start = () =>
-    temporal.workflow.start(SWEEP_WORKFLOW, {
+    temporal.workflow.start(BROADCAST_WORKFLOW, {
       workflowId: id,
       taskQueue,
-      args: [sweep],
+      args: [broadcast],
       staticSummary: label,
       typedSearchAttributes: sessionId === undefined ? [] : sessionKeywords(sessionId),
       workflowIdReusePolicy: 'REJECT_DUPLICATE',
@@ -93,9 +93,9 @@ export async function beginSweep(
 /** Stores the command in the resource's workflow, unless that has closed. */
 export async function sendSignal(
   temporal: Client,
-  run: SweepRun,
+  run: BroadcastRun,
   { workflowId, runId }: Address,
-  { signal, body }: Pick<SweepTarget, 'signal' | 'body'>,
+  { signal, body }: Pick<BroadcastTarget, 'signal' | 'body'>,
 ): Promise<void> {
   const stamp: Stamp = { id: run.id, at: timestamp(run.at) };
   await rpc(temporal, () => temporal.workflow.getHandle(workflowId, runId).signal(signal, body, stamp), IF_MISSING);
@@ -114,7 +114,7 @@ export function isFirstInLine<T extends FlowTypes>(
 }
 
 /** The verdict is looked for even in a closed workflow, since another process may have sent this same command. */
-async function deliver(temporal: Client, run: SweepRun, addressee: Addressee, waitS: number): Promise<Delivery> {
+async function deliver(temporal: Client, run: BroadcastRun, addressee: Addressee, waitS: number): Promise<Delivery> {
   const { flow, address, target } = addressee;
   // A watch that fails leaves the command contested, which the caller reports.
   const watch = await Watch.open(temporal, flow, address, () => undefined);
@@ -149,7 +149,7 @@ async function deliver(temporal: Client, run: SweepRun, addressee: Addressee, wa
  */
 export function deliverAll(
   temporal: Client,
-  run: SweepRun,
+  run: BroadcastRun,
   addressees: Addressee[],
   waitS: () => number | undefined,
 ): Promise<Delivery[]> {
@@ -166,7 +166,7 @@ export function deliverAll(
 }
 
 /** Waits for verdicts during the first few seconds, and then only until each command is stored. */
-export function deliverForCaller(temporal: Client, run: SweepRun, addressees: Addressee[]): Promise<Delivery[]> {
+export function deliverForCaller(temporal: Client, run: BroadcastRun, addressees: Addressee[]): Promise<Delivery[]> {
   const began = Date.now();
   return deliverAll(temporal, run, addressees, () => {
     const spentMs = Date.now() - began;
@@ -174,7 +174,7 @@ export function deliverForCaller(temporal: Client, run: SweepRun, addressees: Ad
   });
 }
 
-export function sweptBy(addressees: Addressee[], deliveries: Delivery[]): Swept {
+export function reachedBy(addressees: Addressee[], deliveries: Delivery[]): Reached {
   const ended = addressees.filter((_addressee, index) => ['applied', 'certain'].includes(deliveries[index] ?? ''));
   const judged = deliveries.every((delivery) => delivery === 'applied' || delivery === 'refused');
   return { ids: [...new Set(ended.map(({ id }) => id))], status: judged ? 200 : 202 };
