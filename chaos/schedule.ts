@@ -34,6 +34,7 @@ const MIX = {
   approvals: { share: 0.12, least: 2 },
   cancels: { share: 0.2, least: 8 },
   repeats: { share: 0.06, least: 2 },
+  guarded: { share: 0.08, least: 3 },
   scenes: { share: 0.06, least: 1 },
   chats: { share: 0.05, least: 1 },
   clarifications: { share: 0.1, least: 4 },

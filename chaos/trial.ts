@@ -17,6 +17,7 @@ import { cancels } from './workloads/cancels';
 import { chats } from './workloads/chats';
 import { clarifications } from './workloads/clarifications';
 import { control } from './workloads/control';
+import { guarded } from './workloads/guarded';
 import { JournalObserver } from './workloads/journal';
 import { repeats } from './workloads/repeats';
 import { rooms } from './workloads/rooms';
@@ -46,6 +47,7 @@ export async function runTrial(plan: Plan, topology: Topology, say: (line: strin
     approvals: approvals(world),
     cancels: cancels(world),
     repeats: repeats(world),
+    guarded: guarded(world, topology),
     clarifications: clarifications(world),
     rooms: rooms(world),
     scenes: scenes(world),

@@ -28,6 +28,7 @@ const folder = mkdtempSync(join(tmpdir(), 'parley-client-'));
 
 const nameOf = (entry) => (entry === '.' ? 'index' : entry.slice(2));
 const pick = (record, keys) => Object.fromEntries(keys.map((key) => [key, record[key]]));
+const peers = { ...pick(manifest.peerDependencies, PEERS), ai: '>=6' };
 const byEntry = (make) => Object.fromEntries(Object.keys(ENTRY_POINTS).map(make));
 
 /** The source of what `temporal-parley` gives for this entry point. */
@@ -76,7 +77,7 @@ async function bundle(condition) {
         fileName: (_, name) => `${name}.${code}`,
       },
       rolldownOptions: {
-        external: (id) => PEERS.some((peer) => id.startsWith(peer)),
+        external: (id) => Object.keys(peers).some((peer) => `${id}/`.startsWith(`${peer}/`)),
         output: { chunkFileNames: `chunks/[name]-[hash].${code}` },
       },
     },
@@ -110,8 +111,8 @@ try {
     types: './index.d.cts',
     exports: { ...byEntry((entry) => [entry, exportsOf(entry)]), './package.json': './package.json' },
     typesVersions: { '*': byEntry((entry) => [nameOf(entry), [`./${nameOf(entry)}.d.cts`]]) },
-    peerDependencies: pick(manifest.peerDependencies, PEERS),
-    peerDependenciesMeta: pick(manifest.peerDependenciesMeta, PEERS),
+    peerDependencies: peers,
+    peerDependenciesMeta: Object.fromEntries(Object.keys(peers).map((peer) => [peer, { optional: true }])),
   };
   write('package.json', `${JSON.stringify(client, null, 2)}\n`);
   // Through npm's own script, since Windows runs `npm` only in a shell.

@@ -50,6 +50,13 @@ async function refund(call: RefundCall & { hook: string }, hangUp: () => void): 
   return { prompt: `Refund ${call.arguments.order_id}?` };
 }
 
+/** A guarded tool's write. Nothing fences it, and its key is only noted. */
+async function write({ order_id, key }: { order_id: string; key: string }, hangUp: () => void): Promise<object> {
+  const pay = () => ledger.pay({ order_id, key, attempt: 1, confirmed_by: null }, null);
+  await suffer(mishapOf(seed, order_id, 1), pay, hangUp);
+  return { receipt: order_id };
+}
+
 async function chat({ hook, stream_id, text = '' }: Frame, hangUp: () => void): Promise<object> {
   const show = (): void => record(calls, { kind: hook, subject: stream_id, text });
   await suffer(nextMishap(`${stream_id} ${hook}`), show, hangUp);
@@ -67,7 +74,7 @@ async function agent({ task_id, prompt, lead_routing, member, room, messages }: 
   return { text: random.pick(['Done.', 'Done.', 'pass', `Over to @${handle}`]) };
 }
 
-const ROUTES: Record<string, (body: never, hangUp: () => void) => Promise<object>> = { refund, chat, agent };
+const ROUTES: Record<string, (body: never, hangUp: () => void) => Promise<object>> = { refund, write, chat, agent };
 
 createServer(async (request, response) => {
   try {

@@ -5,6 +5,7 @@ import { checkCancels } from '../../chaos/checks/cancels';
 import { checkChats, PLACEHOLDER } from '../../chaos/checks/chats';
 import { checkClarifications } from '../../chaos/checks/clarifications';
 import { checkControl } from '../../chaos/checks/control';
+import { checkGuarded } from '../../chaos/checks/guarded';
 import { checkJournal } from '../../chaos/checks/journal';
 import { checkRepeats } from '../../chaos/checks/repeats';
 import { checkRooms } from '../../chaos/checks/rooms';
@@ -167,6 +168,31 @@ const CHECKERS = {
         (s) => s.ledger.push(s.ledger[1]),
         (s) => (s.agreed = false),
         (s) => (s.ledger[1].confirmed_by = 'stranger'),
+      ],
+    },
+  },
+  guarded: {
+    judge: ({ ledger, ...story }) => checkGuarded([story], ledger),
+    sound: {
+      order: 'o',
+      mayRun: true,
+      harms: ['kill when wrote'],
+      told: ['unknown_outcome', 'succeeded'],
+      actions: [{ status: 'succeeded', idempotency_key: 'k' }],
+      ledger: [{ order_id: 'o', key: 'k' }],
+    },
+    breaks: {
+      'a tool writes at most once, however often its agent starts': [(s) => s.ledger.push(s.ledger[0])],
+      'it writes only once approved, under the key of the one action': [
+        (s) => (s.mayRun = false),
+        (s) => (s.ledger[0].key = 'another'),
+        (s) => s.actions.push(s.actions[0]),
+      ],
+      'what the action and the model are told is true, or admits doubt': [
+        (s) => s.ledger.pop(),
+        (s) => (s.actions[0].status = 'refused'),
+        (s) => (s.actions[0].status = 'executing'),
+        (s) => s.told.push('cancelled'),
       ],
     },
   },

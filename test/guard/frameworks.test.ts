@@ -76,10 +76,9 @@ describe('the AI SDK', () => {
       },
     });
     const { guarded } = turn(guardAi);
-    expect(await Array.fromAsync((await guarded({ remove })).remove.execute({ id: 'u1' }, {}))).toEqual([
-      'Working',
-      'Removed',
-    ]);
+    const parts = [];
+    for await (const part of (await guarded({ remove })).remove.execute({ id: 'u1' }, {})) parts.push(part);
+    expect(parts).toEqual(['Working', 'Removed']);
     expect(await told(await guarded({ remove }), { id: 'u1' })).toEqual({ type: 'text', value: 'Removed' });
   });
 

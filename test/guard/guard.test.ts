@@ -8,6 +8,11 @@ const http = (options = {}) => new Parley({ url: desk.url, ...options });
 const sha256 = (text) => createHash('sha256').update(text).digest('hex');
 const AUTO = { approval: [] };
 
+function gate() {
+  let resolve;
+  return { promise: new Promise((given) => (resolve = given)), resolve };
+}
+
 /** One conversation with one tool, `write`. Each `start` is a new run of its agent, as after a restart. */
 function scene(work = (args) => ({ wrote: args }), rule = {}, client = http()) {
   const customer = { id: unique() };
@@ -102,19 +107,20 @@ test.concurrent('stages, a preview and the key come from the rule', async () => 
   ]);
 });
 
-test.concurrent('a write that asks nobody takes two requests', async () => {
-  const paths = [];
-  const { start } = scene(
-    undefined,
-    AUTO,
-    through((url, send) => paths.push(url.split('/').at(-1)) && send()),
-  );
-  await (
-    await start()
-  )({});
-  // A busy worker may leave the proposal `preparing`, and it is then read and begun.
-  expect([paths[0], paths.at(-1)]).toEqual(['write', 'report']);
-  expect(paths.length === 2 || paths.includes('begin')).toBe(true);
+test.concurrent('a write that asks nobody is begun with its proposal', async () => {
+  const steps = [];
+  const parley = through(async (url, send) => {
+    const response = await send();
+    steps.push(`${url.split('/').at(-1)} ${(await response.clone().json()).status}`);
+    return response;
+  });
+  const write = await scene(undefined, AUTO, parley).start();
+  // A busy worker may leave a proposal `preparing`, which then takes more requests.
+  await eventually(async () => {
+    steps.length = 0;
+    await write({ id: unique() });
+    expect(steps).toEqual(['write executing', 'report succeeded']);
+  });
 });
 
 test.concurrent("the tool's own error is thrown, and again after a restart", async () => {
@@ -252,7 +258,7 @@ test.concurrent('a redacted argument reaches the tool, and never Parley', async 
 });
 
 test.concurrent("a generator's parts come as it makes them, and again after a restart", async () => {
-  const { promise: read, resolve } = Promise.withResolvers();
+  const { promise: read, resolve } = gate();
   let runs = 0;
   const tools = {
     async *copy() {
@@ -269,7 +275,7 @@ test.concurrent("a generator's parts come as it makes them, and again after a re
 });
 
 test.concurrent('a lease is renewed while the tool runs, and a second process waits for its result', async () => {
-  const { promise: finished, resolve } = Promise.withResolvers();
+  const { promise: finished, resolve } = gate();
   const { start, runs, stored } = scene(() => finished, AUTO);
   const calls = [start({ leaseS: 4 }), start({ leaseS: 4 })].map(async (write) => (await write)({}));
   const { lease_expires_at: first } = await stored({ status: 'executing' });

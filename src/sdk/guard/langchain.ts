@@ -4,7 +4,7 @@ import { isRecord, type JsonObject } from '../../domain/shared/json';
 import { loadPeer } from '../adapters/shared/peer';
 import type { Ending } from './endings';
 import type { GuardClient } from './lease';
-import { checkArgumentNames, withoutArgument, type GuardRule } from './rules';
+import { checkArgumentNames, SOME_KEY, withoutArgument, type GuardRule } from './rules';
 import { cannotGuard, guardEach, isAsyncIterable, resultOf, type GuardOptions, type Through } from './tools';
 
 type Sdk = typeof LangChain & typeof Schemas;
@@ -54,12 +54,7 @@ function guardTool(
   checkArgumentNames(name, rule, whole);
 
   async function func(...[input, runManager, config]: Call): Promise<unknown> {
-    const runApproved = async (approved: unknown): Promise<Ending> => {
-      // Without the key, the input could be checked only against the JSON Schema, which fills in no defaults.
-      const parse = key !== undefined && (tool.schema as { parseAsync?(input: unknown): Promise<unknown> });
-      return run(inner, parse && parse.parseAsync ? await parse.parseAsync(approved) : approved, runManager, config);
-    };
-    const given = await through(input, runApproved, config?.signal);
+    const given = await through(input, (approved) => run(inner, approved, runManager, config), config?.signal);
     const result = resultOf(given);
     return responseFormat === 'content_and_artifact' && given.kind === 'parley' ? [result, undefined] : result;
   }
@@ -78,8 +73,16 @@ function guardTool(
     func,
   };
   if (tool instanceof sdk.Tool) return new sdk.DynamicTool(fields as LangChain.DynamicToolInput);
-  const schema = key === undefined ? tool.schema : withoutArgument(whole, key);
-  return new sdk.DynamicStructuredTool({ ...fields, schema });
+  if (key === undefined) return new sdk.DynamicStructuredTool({ ...fields, schema: tool.schema });
+
+  // The model is shown no key, and each call is parsed by the tool's own schema, with a stand-in that is later replaced.
+  const keyed = new sdk.DynamicStructuredTool({ ...fields, schema: tool.schema });
+  const withKey = (args: unknown): object => ({ ...(args as object), [key]: SOME_KEY });
+  const call: typeof keyed.call = (input, ...rest) => {
+    const isToolCall = isRecord(input) && input.type === 'tool_call';
+    return keyed.call((isToolCall ? { ...input, args: withKey(input.args) } : withKey(input)) as typeof input, ...rest);
+  };
+  return Object.assign(new sdk.DynamicStructuredTool({ ...fields, schema: withoutArgument(whole, key) }), { call });
 }
 
 export async function guardLangChainTools<Tool extends { name: string }>(
