@@ -37,7 +37,7 @@ import { reopen } from './reopen';
 import { statusOf, withStatus, type CallOptions } from '../domain/calls';
 import { checkBody, commandId } from './resources/commands';
 import { hash } from '../temporal/hash';
-import type { ListPage, ListQuery } from '../temporal/list';
+import type { ListPage, ListQuery } from '../domain/journal/lists';
 import { throughGroups, type Resources } from './resources/resources';
 import type { Start } from './resources/start';
 import { claimAmongTwins } from './twins';

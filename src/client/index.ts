@@ -2,6 +2,6 @@ export { ParleyError } from '../domain/shared/errors';
 export type { ActionType, ReplyResult } from './actions';
 export { ParleyClient, type ParleyClientOptions } from './parley-client';
 export { statusOf, type CallOptions, type Scope } from '../domain/calls';
-export type { ListPage, ListQuery } from '../temporal/list';
+export type { ListPage, ListQuery } from '../domain/journal/lists';
 export type { Queued } from '../domain/calls/status';
 export type { ParleyInterface } from '../domain/methods/interface';

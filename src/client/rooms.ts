@@ -31,7 +31,7 @@ import { Transcripts } from './rooms/transcripts';
 import { withStatus, type CallOptions } from '../domain/calls';
 import { checkBody, commandId } from './resources/commands';
 import type { ClientContext } from './context';
-import type { ListPage, ListQuery } from '../temporal/list';
+import type { ListPage, ListQuery } from '../domain/journal/lists';
 import type { Resources, Sent } from './resources/resources';
 import type { DraftEvent, PostResult } from '../domain/calls/results';
 

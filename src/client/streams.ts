@@ -20,7 +20,7 @@ import { readChannelState, readChannelStates } from './chats/channel-state';
 import { withStatus, type CallOptions } from '../domain/calls';
 import type { ClientContext } from './context';
 import { hash } from '../temporal/hash';
-import type { ListPage, ListQuery } from '../temporal/list';
+import type { ListPage, ListQuery } from '../domain/journal/lists';
 import { resourcesOf } from './resources';
 import type { Resources } from './resources/resources';
 import { IF_STARTED, rpc } from '../temporal/rpc';

@@ -7,7 +7,7 @@ import type { SubagentTypes } from '../domain/subagents/state';
 import type { CallOptions } from '../domain/calls';
 import type { ViewOptions } from '../temporal/catalog';
 import type { ClientContext } from './context';
-import type { ListPage, ListQuery } from '../temporal/list';
+import type { ListPage, ListQuery } from '../domain/journal/lists';
 import { resourcesOf } from './resources';
 import type { Resources } from './resources/resources';
 import { checkBody } from './resources/commands';

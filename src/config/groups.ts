@@ -46,7 +46,7 @@ export async function namesCovering(
   if (names.includes(userName(subject))) return [userName(subject)];
   const groups = distinct(groupsIn(names));
   if (groups.length === 0) return [];
-  // The first group that has the person settles it, so one that hangs holds up nobody whom another lets in.
+  // The first group to find the person decides, so a slow lookup cannot delay a member of another group.
   const lookups = groups.map(async (group) =>
     (await membersOf(config, group)).includes(subject) ? [groupName(group)] : [],
   );

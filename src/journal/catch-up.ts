@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { flowNamed, flowOfType, FLOWS } from '../temporal/flows';
 import { describeRun } from '../temporal/history';
-import { inChunks } from './chunks';
+import { inChunks } from './tables';
 import { isAnyOf, quote } from '../temporal/list-index/query';
 import type { IndexedRun, Visibility } from '../temporal/list-index/visibility';
 import { timestamp } from '../domain/shared/time';

@@ -1,6 +1,5 @@
-import type { ViewOptions } from '../temporal/catalog';
+import { BAD_CURSOR, fromCursor, toCursor, type ViewOptions } from '../temporal/catalog';
 import type { AnyFlow } from '../temporal/flows';
-import { BAD_CURSOR, fromCursor, toCursor } from '../temporal/list';
 import { DEFAULT_LIST_LIMIT, type ListItem, type ListPage, type ListQuery } from '../domain/journal/lists';
 import { ParleyError } from '../domain/shared/errors';
 import type { Resource } from '../domain/shared/flow';

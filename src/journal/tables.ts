@@ -1,4 +1,3 @@
-import { inChunks } from './chunks';
 import type { Db } from '../store';
 import type { ResourceRow } from '../store/journal-tables';
 import { FEED_START, type FeedPosition } from './cursors';
@@ -65,4 +64,8 @@ export async function recount(transaction: Db, removed: Counted[], added: Counte
 export async function deleteDependents(transaction: Db, ids: string[]): Promise<void> {
   await transaction.deleteFrom('parley_journal_events').where('resource_id', 'in', ids).execute();
   await transaction.deleteFrom('parley_journal_people').where('resource_id', 'in', ids).execute();
+}
+
+export function inChunks<T>(items: readonly T[], size: number): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, n) => items.slice(n * size, (n + 1) * size));
 }

@@ -1,9 +1,8 @@
-import { inChunks } from './chunks';
+import { inChunks, lockJournal, recount, ROWS_AT_ONCE } from './tables';
 import type { Db } from '../store';
 import type { ResourceRow } from '../store/journal-tables';
 import type { Entry } from './entries';
 import type { Storage } from './storage';
-import { lockJournal, recount, ROWS_AT_ONCE } from './tables';
 
 const ENTRIES_AT_ONCE = 100;
 

@@ -3,10 +3,11 @@ import type { ParleyConfig } from '../config';
 import { formOf } from '../config/action-form';
 import type { ActionDefinition } from '../config/actions';
 import { compileInput } from '../config/arguments';
+import { callerFields, MAX_METADATA_BYTES } from '../domain/actions/bodies';
 import { questionsBody } from '../domain/clarifications/bodies';
-import { object, optional, text } from '../domain/shared/shape';
+import { flag, identifier, jsonObject, list, object, optional, refine, text, type Shape } from '../domain/shared/shape';
+import type { ToolCall, ToolDefinition, ToolQuery } from '../domain/tools/types';
 import { flatSchema } from './flat-schema';
-import type { ToolDefinition } from '../domain/tools/types';
 
 export const ASK_USER = 'ask_user';
 export const WAIT = 'wait';
@@ -64,3 +65,25 @@ export function actionTool(config: ParleyConfig, action: ActionDefinition, optio
     input_schema: flatSchema(compileInput(action.input).jsonSchema),
   };
 }
+
+/** Whatever the model wrote. A fault in it becomes a result for the model, so it must not fail the request. */
+const modelArguments: Shape<unknown> = {
+  read: (value) => value,
+  schema: () => ({ description: "The tool's arguments, as an object or as JSON text" }),
+};
+
+export const toolQuery: Shape<ToolQuery> = refine(
+  object({ customer_id: optional(identifier), customer_type: optional(identifier) }),
+  (query) =>
+    query.customer_type !== undefined && query.customer_id === undefined && 'needs customer_id with customer_type',
+);
+
+export const toolCallBody: Shape<ToolCall> = object({
+  session_id: identifier,
+  customer: optional(object({ id: identifier, type: optional(identifier) })),
+  arguments: optional(modelArguments),
+  turn_id: optional(identifier),
+  seen: optional(list(text({ max: 2000 }), { max: 1000 })),
+  recovered: optional(flag),
+  caller: optional(object({ ...callerFields, metadata: optional(jsonObject(MAX_METADATA_BYTES)) })),
+});

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { respond } from '../../src/agent/rpc';
-import { fromCursor, toCursor } from '../../src/temporal/list';
+import { fromCursor, toCursor } from '../../src/temporal/catalog';
 import { readReply } from '../../src/domain/replies';
 import { mentioned } from '../../src/domain/rooms/mentions';
 import { isPass, assignedMembers } from '../../src/domain/rooms/replies';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { readBody } from '../../src/api/http/request';
-import { fromCursor, toCursor } from '../../src/temporal/list';
+import { fromCursor, toCursor } from '../../src/temporal/catalog';
 import { actionFlow } from '../../src/domain/actions/flow';
 import { clarificationFlow } from '../../src/domain/clarifications/flow';
 import { ParleyError } from '../../src/domain/shared/errors';

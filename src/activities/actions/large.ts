@@ -4,8 +4,8 @@ import type { EventBatch } from '../../domain/shared/events';
 import { startDelivery } from '../events/receivers';
 
 /*
- * A history stores the input of every activity and child workflow. A large action would fill its own with a copy of its
- * arguments for each vote, so its hooks' calls and its events reach the worker by ways that store nothing.
+ * A history stores the input of every activity and child workflow. Each vote on a large action would add another
+ * copy of the arguments, so hook calls and events for such an action reach the worker without being stored.
  */
 
 export interface LargeActionActivities {

@@ -10,7 +10,7 @@ import type { TurnInput } from '../../domain/rooms/tasks';
 import { lookUp } from '../../domain/shared/json';
 import { silenceLimitS, type CallResult } from '../../domain/subagents/agents';
 import { IF_MISSING, rpc } from '../../temporal/rpc';
-import { handBack } from '../agents/missing';
+import { handBack } from '../agents/run';
 import { retryUntilAborted, withHeartbeat } from '../agents/heartbeat';
 import { AgentCalls, STATE_GONE, type AgentCall } from '../agents/call';
 import { SavedValues } from '../agents/saved';

@@ -8,8 +8,7 @@ import { childQueueOf, noSuchAgent, WORKER_LOST, type AgentPlan, type CallResult
 import { withoutReasoningSoFar } from '../../domain/subagents/reasoning';
 import type { RunInput } from '../../domain/subagents/state';
 import { groupsStopped } from '../agents/group';
-import { handBack, shouldHandBack } from '../agents/missing';
-import { planOf } from '../agents/run';
+import { handBack, planOf, shouldHandBack } from '../agents/run';
 import { retryUntilAborted, withHeartbeat } from '../agents/heartbeat';
 import { AgentCalls, STATE_GONE } from '../agents/call';
 import { Requests, type RequestActivities } from '../agents/requests';

@@ -1,4 +1,4 @@
-import { listQuery } from '../../temporal/list';
+import { listQuery } from '../../domain/journal/lists';
 import { actionCommands as commands, intentBody, proposalBody } from '../../domain/actions/bodies';
 import { ACTION_STATUSES } from '../../domain/actions/resource';
 import { typedReplyBody } from '../../domain/approvals/typed-reply';

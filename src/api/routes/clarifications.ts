@@ -1,4 +1,4 @@
-import { listQuery } from '../../temporal/list';
+import { listQuery } from '../../domain/journal/lists';
 import { clarificationCommands as commands, createClarificationBody } from '../../domain/clarifications/bodies';
 import { CLARIFICATION_STATUSES } from '../../domain/clarifications/resource';
 import { EVERYONE, PROGRAMS, RESPONDERS } from '../access/roles';

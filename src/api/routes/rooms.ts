@@ -1,5 +1,5 @@
 import { eventsFields, type EventsQuery } from '../../client/rooms';
-import { listQuery } from '../../temporal/list';
+import { listQuery } from '../../domain/journal/lists';
 import type { Caller } from '../../config/auth';
 import { createRoomBody, roomCommands as commands } from '../../domain/rooms/bodies';
 import { roomFlow } from '../../domain/rooms/flow';

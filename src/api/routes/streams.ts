@@ -1,5 +1,5 @@
 import { contextOf } from '../../client/parley-client';
-import { listQuery } from '../../temporal/list';
+import { listQuery } from '../../domain/journal/lists';
 import { unknownChannel } from '../../client/streams';
 import { PlatformRequests } from '../platform-requests';
 import { createLinkBody } from '../../domain/connectors/resources';

@@ -1,4 +1,4 @@
-import { listQuery } from '../../temporal/list';
+import { listQuery } from '../../domain/journal/lists';
 import type { Caller } from '../../config/auth';
 import { notFound } from '../../domain/shared/errors';
 import { createSubagentBody, subagentCommands } from '../../domain/subagents/bodies';

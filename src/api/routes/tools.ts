@@ -1,5 +1,5 @@
 import { causeOf } from '../../domain/shared/failures';
-import { toolCallBody, toolQuery } from '../../tools/bodies';
+import { toolCallBody, toolQuery } from '../../tools/definitions';
 import { PROGRAMS } from '../access/roles';
 import { waitQuery, type Routes } from '../http/routes';
 

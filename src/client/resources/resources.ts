@@ -12,7 +12,7 @@ import { parse, type Infer } from '../../domain/shared/shape';
 import type { ViewOptions } from '../../temporal/catalog';
 import type { AnyFlow } from '../../temporal/flows';
 import { hash, keyedWorkflowId, randomId, workflowIdFor } from '../../temporal/hash';
-import { listQuery, type ListPage, type ListQuery } from '../../temporal/list';
+import { listQuery, type ListPage, type ListQuery } from '../../domain/journal/lists';
 import { readNow, type Reading } from '../../temporal/reading';
 import { Watches, type Watch } from '../../temporal/watch';
 import type { ClientContext } from '../context';

@@ -4,7 +4,7 @@ import type { Clarification } from '../../domain/clarifications/resource';
 import type { Resource } from '../../domain/shared/flow';
 import { actionResult, clarificationResult } from '../../domain/tools/results';
 import type { ToolResult } from '../../domain/tools/types';
-import type { ListPage } from '../../temporal/list';
+import type { ListPage } from '../../domain/journal/lists';
 
 /*
  * Outside a turn, a model that lost a result cannot be told from one that means to ask twice. So a repeat is put to the

@@ -12,8 +12,17 @@ import { isRecord } from '../../domain/shared/json';
 import { parse } from '../../domain/shared/shape';
 import { oneLine } from '../../domain/shared/text';
 import { readActionArguments, readArguments } from '../../tools/arguments';
-import { toolCallBody, toolQuery } from '../../tools/bodies';
-import { actionNamed, actionTool, ASK_USER, askUserTool, WAIT, waitArguments, waitTool } from '../../tools/definitions';
+import {
+  actionNamed,
+  actionTool,
+  ASK_USER,
+  askUserTool,
+  toolCallBody,
+  toolQuery,
+  WAIT,
+  waitArguments,
+  waitTool,
+} from '../../tools/definitions';
 import { readAskArguments } from '../../tools/questions';
 import {
   actionResult,

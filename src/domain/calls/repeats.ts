@@ -20,8 +20,8 @@ export function withEarlier<Result extends { instruction: string }>(
 export const RETRY_KEY_PREFIX = 'parley-retry-';
 
 /**
- * True for a key that the caller did not choose. It makes a retry safe, as any key does. But it does not say that the
- * caller wants a new resource, so a create under it still joins an identical one that is open.
+ * True for a key that the caller did not choose. Such a key makes retries safe, but does not ask for a new resource: a
+ * create under it still joins an identical open one.
  */
 export function isRetryKey(key: string | undefined): boolean {
   return key?.startsWith(RETRY_KEY_PREFIX) ?? false;

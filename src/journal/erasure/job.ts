@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { flowNamed } from '../../temporal/flows';
 import { describeRun } from '../../temporal/history';
-import { inChunks } from '../chunks';
+import { inChunks } from '../tables';
 import { IF_MISSING, rpc } from '../../temporal/rpc';
 import type { Kept } from '../../domain/journal/erasure';
 import { eraseAll, eraseAuthor, threadsOf, type AuthoredThread } from '../../store/authors';

@@ -34,7 +34,7 @@ export async function findPausedThreads(storage: Storage, authored: AuthoredThre
     const room = await storage.database.use((store) => store.room(roomId));
     if (!room) continue;
     const turns = openTurns(room)
-      // A turn that has not paused is stopped only if it is answering them, since it would write to them.
+      // An unpaused turn is stopped only if its discussion began by the person's last message: it may be answering them.
       .filter(({ discussion, turn }) =>
         turn.progress ? turn.seenThroughSeq >= firstSeq : discussion.openingSeq <= lastSeq,
       )

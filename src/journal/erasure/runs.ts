@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import pMap from 'p-map';
 import { decode, DecodeError, eventsOf, describeRun, inputOf } from '../../temporal/history';
-import { inChunks } from '../chunks';
+import { inChunks } from '../tables';
 import { inSessions, isAnyOf, quote } from '../../temporal/list-index/query';
 import type { IndexedRun, Visibility } from '../../temporal/list-index/visibility';
 import type { Address } from '../../domain/shared/ids';

@@ -2,7 +2,7 @@ import { namesCovering } from '../../config/groups';
 import { chatOfRoom } from '../../temporal/chat-ids';
 import { inputOf } from '../../temporal/history';
 import { setMark } from '../../temporal/marks';
-import { inChunks } from '../chunks';
+import { inChunks, ROWS_AT_ONCE } from '../tables';
 import { groupName } from '../../domain/approvals/names';
 import { nameOnChannel } from '../../domain/chats/flow';
 import type { CreateErasure, Kept } from '../../domain/journal/erasure';
@@ -12,13 +12,11 @@ import type { Relation } from '../../store/journal-tables';
 import { inSessions, relatedTo } from '../access';
 import { userKey } from '../facts';
 import type { Storage } from '../storage';
-import { ROWS_AT_ONCE } from '../tables';
 import { chatAddressIn } from './holders';
 import { Recall } from './recall';
 import { chatsNamedBy, findChatRooms } from './rooms';
-import { addKept, rowsWithIds, withRelation, type ErasableRow } from './rows';
+import { addKept, findAskingRuns, rowsWithIds, withRelation, type ErasableRow } from './rows';
 import type { RunFinder } from './runs';
-import { findAskingRuns } from './subagents';
 
 /** The sessions that an erasure has reached. They are stored with it, since the rows that led to them are blanked. */
 export interface Reach {

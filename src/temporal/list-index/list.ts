@@ -9,7 +9,7 @@ import type { Scope } from '../../domain/calls';
 import type { BaseContext } from '../context';
 import type { AnyFlow } from '../flows';
 import { DecodeError } from '../history';
-import { fromCursor, toCursor } from '../list';
+import { fromCursor, toCursor } from '../catalog';
 import { readNow } from '../reading';
 import { namesOf } from '../../config/sight';
 import { quote } from './query';

@@ -7,7 +7,7 @@ import { isRecord } from '../../domain/shared/json';
 import type { Log } from '../../domain/shared/log';
 import { STATUS_ATTRIBUTE, SUMMARY_MEMO, type StoredSummary } from '../../domain/shared/record';
 import { decode, millisOf } from '../history';
-import { BAD_CURSOR } from '../list';
+import { BAD_CURSOR } from '../catalog';
 import { hasCode, rpc } from '../rpc';
 import { inSessions, isAnyOf } from './query';
 
