@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { ApiOptions } from './commands/api';
 import type { DevHooks } from './commands/dev';
+import type { GatewayFlags } from './commands/gateway';
 import type { McpOptions } from './commands/mcp';
 import type { SetupOptions } from './commands/setup';
 import type { WorkerOptions } from './commands/worker';
@@ -19,6 +20,11 @@ TEMPORAL_TLS_* and TEMPORAL_PROFILE. Rooms and the journal need \`database\` in 
 function port(value: string): number {
   if (/^\d+$/.test(value) && Number(value) <= 65_535) return Number(value);
   throw new InvalidArgumentError('A port is a whole number up to 65535; 0 picks a free one.');
+}
+
+function seconds(value: string): number {
+  if (/^\d*\.?\d+$/.test(value)) return Number(value);
+  throw new InvalidArgumentError('It must be a number of seconds, 0 or more.');
 }
 
 /** An unset shell variable arrives as an empty argument, and an empty host would mean every interface. */
@@ -111,6 +117,31 @@ function createProgram(hooks: DevHooks): Command {
     .hook('preAction', readEnvFiles)
     .addHelpText('after', '\nThe key is read from PARLEY_KEY.')
     .action(async (options: McpOptions) => (await import('./commands/mcp.js')).mcp(options));
+
+  program
+    .command('gateway')
+    .description("stand in front of an MCP server, and have people confirm its tools' writes")
+    .usage('--name <name> [options] -- <command...>')
+    .argument('[command...]', "the server's command, unless --upstream gives its address")
+    .addOption(text('--name <name>', "an action's code is NAME.TOOL").makeOptionMandatory())
+    .addOption(text('--upstream <url>', "the server's address"))
+    .addOption(repeatable('--header <line>', "'name: value', sent to --upstream"))
+    .addOption(text('--url <url>', 'address of the API').default(`http://${LOOPBACK}:7470`))
+    .addOption(text('--session <id>', 'session of every action (default: from the name and the folder)'))
+    .addOption(text('--customer <id>', 'who has to confirm (default: your login name)'))
+    .addOption(repeatable('--allow <pattern>', 'tools that pass through'))
+    .addOption(repeatable('--deny <pattern>', 'tools that are not offered'))
+    .addOption(repeatable('--auto <pattern>', 'tools that run at most once, with nobody asked'))
+    .addOption(text('--rules <file>', 'a module that exports `rules`'))
+    .option('--wait <seconds>', 'how long a call waits before it says "pending"', seconds, 45)
+    .option('--port <port>', 'serve /mcp on this port, in place of stdio', port)
+    .addOption(text('--host <address>', 'address of that port').default(LOOPBACK))
+    .addOption(envFile())
+    .hook('preAction', readEnvFiles)
+    .addHelpText('after', '\nOn stdio the key is read from PARLEY_KEY. With --port, each caller brings its own.')
+    .action(async (command: string[], flags: GatewayFlags) =>
+      (await import('./commands/gateway.js')).gateway(command, flags),
+    );
 
   program
     .command('subagent-rpc')

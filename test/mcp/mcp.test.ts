@@ -1,4 +1,5 @@
 import { DEFAULT_REQUEST_TIMEOUT_MSEC } from '@modelcontextprotocol/client';
+import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
 import { serve } from '../../src/api/mcp/server';
 import { createServer } from '../../src/api/server';
 import { BY, createShop, proposal } from '../actions/support';
@@ -60,7 +61,7 @@ test("by default a call waits for less than the clients' own timeout", async () 
   const body = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'wait', arguments: { id: 'a' } } };
   const headers = { accept: 'application/json, text/event-stream', 'content-type': 'application/json' };
   const request = new Request('http://localhost/mcp', { method: 'POST', headers });
-  await (await serve({ tools: { call }, sessionId: 's', log: console }, request, body)).text();
+  await (await serve({ parley: { tools: { call } }, sessionId: 's', log: console }, request, body)).text();
   expect(call.mock.calls[0][2].waitS * 1000).toBeLessThanOrEqual(DEFAULT_REQUEST_TIMEOUT_MSEC - 10_000);
 });
 
@@ -278,3 +279,40 @@ test.concurrent('the endpoint wants a session, and the key of a program', async 
     await server.close();
   }
 });
+
+test.concurrent(
+  'a client that takes tasks gets one for each wait, which only its session can read or cancel',
+  async () => {
+    const tasksOf = async (session_id, url = desk.url) => {
+      const tasks = new TasksClientExtension();
+      await connect(
+        'current',
+        url,
+        { session_id, customer_id: BY.by, customer_type: 'member' },
+        {},
+        { extensions: [tasks] },
+      );
+      return tasks;
+    };
+    const session = unique();
+    const [tasks, later, stranger] = await Promise.all([session, session, unique()].map((each) => tasksOf(each)));
+    const start = async (name, args) => (await tasks.callTool({ name, arguments: args })).task.taskId;
+    const refund = () => start('refund', { order_id: shop.order().id });
+    const [asked, declined, cancelled] = await Promise.all([start('ask_user', ASK), refund(), refund()]);
+    expect(await later.get(asked)).toMatchObject({ status: 'working', ttlMs: null });
+    await expect(stranger.get(asked)).rejects.toThrow('Task not found');
+    await expect(stranger.cancel(asked)).rejects.toThrow('Task not found');
+
+    await desk.parley.clarifications.answer(asked, BLUE);
+    await desk.parley.actions.get(declined, { waitS: 30, until: 'prepared' });
+    await Promise.all([desk.parley.actions.decline(declined, BY), later.cancel(cancelled)]);
+    const ended = (id) => later.waitFor(id, { pollIntervalMs: 50 });
+    expect(await ended(asked)).toMatchObject({ status: 'completed', result: { structuredContent: ANSWERED } });
+    expect(await ended(declined)).toMatchObject({
+      status: 'completed',
+      result: { structuredContent: { status: 'declined' } },
+    });
+    expect(await ended(cancelled)).toMatchObject({ status: 'cancelled' });
+    await later.cancel(asked);
+  },
+);

@@ -8,7 +8,7 @@ const INFO = { name: 'test', version: '1' };
 /** The official clients, each at its default timeout. */
 const LINES = {
   current: {
-    create: () => new current.Client(INFO, { versionNegotiation: { mode: { pin: '2026-07-28' } } }),
+    create: (options) => new current.Client(INFO, { versionNegotiation: { mode: { pin: '2026-07-28' } }, ...options }),
     Transport: current.StreamableHTTPClientTransport,
     call: (client, params, options) => client.callTool(params, options),
   },
@@ -23,9 +23,9 @@ export const BOTH = Object.keys(LINES);
 const open = [];
 afterAll(() => Promise.all(open.map((client) => client.close())));
 
-export async function connect(line, url, query, headers = {}) {
+export async function connect(line, url, query, headers = {}, options = {}) {
   const { create, Transport, call } = LINES[line];
-  const client = create();
+  const client = create(options);
   open.push(client);
   await client.connect(
     new Transport(new URL(`${url}/mcp?${new URLSearchParams(query)}`), { requestInit: { headers } }),

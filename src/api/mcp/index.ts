@@ -1,52 +1,8 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { identifier, object, optional, parse } from '../../domain/shared/shape';
+import { addressIn } from '../../domain/tools/mcp';
 import { PROGRAMS } from '../access/roles';
-import { hangUpSignal, headerText, MAX_BODY_BYTES, queryReader, waitSeconds } from '../http/request';
-import { badRequest } from '../http/problems';
+import { hangUpSignal, headerText, MAX_BODY_BYTES } from '../http/request';
 import type { Routes } from '../http/routes';
-import type { Conversation } from './server';
-
-/** Each of these may come in the URL's query or, since some clients drop the query, in a header. */
-const HEADERS = {
-  session_id: 'Parley-Session-Id',
-  customer_id: 'Parley-Customer-Id',
-  customer_type: 'Parley-Customer-Type',
-  turn_id: 'Parley-Turn-Id',
-} as const;
-
-const readQuery = queryReader(
-  object({
-    session_id: optional(identifier),
-    customer_id: optional(identifier),
-    customer_type: optional(identifier),
-    turn_id: optional(identifier),
-    wait: optional(waitSeconds),
-  }),
-);
-
-function readHeader(request: FastifyRequest, name: string): string | undefined {
-  const value = headerText(request, name);
-  return value ? parse(object({ [name]: identifier }), { [name]: value })[name] : undefined;
-}
-
-function readConversation(request: FastifyRequest): Pick<Conversation, 'sessionId' | 'customer' | 'turnId' | 'waitS'> {
-  const query = readQuery(request);
-  const read = (field: keyof typeof HEADERS): string | undefined => {
-    const header = readHeader(request, HEADERS[field]);
-    const value = query[field] ?? header;
-    if (header !== undefined && header !== value) throw badRequest(field, `differs from the header ${HEADERS[field]}`);
-    return value;
-  };
-  const [sessionId, id, type] = [read('session_id'), read('customer_id'), read('customer_type')];
-  if (sessionId === undefined) throw badRequest('session_id', `is required, in the URL or as ${HEADERS.session_id}`);
-  if (id === undefined && type !== undefined) throw badRequest('customer_id', 'is required with customer_type');
-  return {
-    sessionId,
-    customer: id === undefined ? undefined : { id, type },
-    turnId: read('turn_id'),
-    waitS: query.wait,
-  };
-}
 
 /** The SDK is shown the protocol's own headers, and no credential. */
 function protocolHeaders({ headers }: FastifyRequest): [string, string][] {
@@ -65,7 +21,8 @@ export function mcpRoutes(app: FastifyInstance, { parley, closing }: Routes): vo
     config: { parleyRoles: PROGRAMS },
     async handler(request, reply) {
       const signal = hangUpSignal(reply);
-      const conversation = { ...readConversation(request), tools: parley.tools, signal, log: request.log };
+      const address = addressIn(request.query as object, (name) => headerText(request, name));
+      const conversation = { ...address, parley, signal, log: request.log };
       // A connection kept alive would hold up a server that began to close during the call.
       const { socket } = request.raw;
       reply.raw.once('finish', () => closing.aborted && socket.end());

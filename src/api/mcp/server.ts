@@ -2,21 +2,22 @@ import {
   createMcpHandler,
   ProtocolError,
   ProtocolErrorCode,
-  Server,
+  McpServer,
+  type Server,
   type CallToolRequest,
   type CallToolResult,
   type ServerContext,
   type Tool,
 } from '@modelcontextprotocol/server';
+import { declaresTasksExtension, TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import type { ToolCallOptions } from '../../client/tools';
-import type { Customer } from '../../domain/actions/resource';
+import { isActionId } from '../../domain/calls/repeats';
 import { ParleyError } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
+import { DEFAULT_WAIT_S, TaskStore, type Address, type TaskSource } from '../../domain/tools/mcp';
 import { refusalResult } from '../../domain/tools/results';
 import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../domain/tools/types';
 
-/** Clients give up after 60 s, and progress does not always extend that. */
-const DEFAULT_WAIT_S = 45;
 /** Often enough for a client that restarts a short timeout at each notification. */
 const PROGRESS_EVERY_S = 5;
 
@@ -32,19 +33,19 @@ const INTERNAL_ERROR: ToolResult = {
 
 type Log = (details: object, message: string) => void;
 
-/** What an MCP client is served with. The application names the session, the customer and the turn; the model cannot. */
-export interface Conversation {
-  /** `tools` of a `ParleyClient`, or of the HTTP client. */
-  tools: {
-    list(query: ToolQuery): Promise<{ items: ToolDefinition[] }>;
-    call(name: string, body: ToolCall, options: ToolCallOptions): Promise<ToolResult>;
+type Flow = Pick<TaskSource, 'get' | 'cancel'>;
+
+/** What an MCP client is served with. */
+export interface Conversation extends Address {
+  /** A `ParleyClient`, or the HTTP client. */
+  parley: {
+    tools: {
+      list(query: ToolQuery): Promise<{ items: ToolDefinition[] }>;
+      call(name: string, body: ToolCall, options: ToolCallOptions): Promise<ToolResult>;
+    };
+    actions: Flow;
+    clarifications: Flow;
   };
-  sessionId: string;
-  /** Without one, no action is offered. */
-  customer?: Customer;
-  turnId?: string;
-  /** How long a call waits before it says `pending`. */
-  waitS?: number;
   /** Aborts when the client hangs up. Default: when it cancels the call. */
   signal?: AbortSignal;
   log: { debug: Log; warn: Log; error: Log };
@@ -85,7 +86,7 @@ async function callTool(
   { name, arguments: args, _meta: meta }: CallToolRequest['params'],
   signal: AbortSignal,
 ): Promise<ToolResult> {
-  const { tools, sessionId, customer, turnId, waitS = DEFAULT_WAIT_S, log } = conversation;
+  const { parley, sessionId, customer, turnId, waitS = DEFAULT_WAIT_S, log } = conversation;
   const onError = (error: ParleyError): void => {
     if (error.cause) log.warn({ cause: causeOf(error.cause) }, error.message);
   };
@@ -94,7 +95,7 @@ async function callTool(
     const seen = meta?.['parley/seen'] as string[] | undefined;
     const recovered = meta?.['parley/recovered'] as boolean | undefined;
     const body = { session_id: sessionId, customer, turn_id: turnId, arguments: args, seen, recovered };
-    return await tools.call(name, body, { waitS, signal, onError });
+    return await parley.tools.call(name, body, { waitS, signal, onError });
   } catch (error) {
     if (!(error instanceof ParleyError)) {
       if (!signal.aborted) log.error({ err: error }, 'An MCP tool failed');
@@ -106,20 +107,41 @@ async function callTool(
   }
 }
 
+function tasksOf({ parley, sessionId }: Conversation): TaskStore {
+  const flowOf = (id: string): Flow => (isActionId(id) ? parley.actions : parley.clarifications);
+  return new TaskStore({
+    owns: (resource) => resource.session_id === sessionId,
+    get: (id) => flowOf(id).get(id),
+    cancel: (id) => flowOf(id).cancel(id),
+    async progress(id) {
+      const result = await parley.tools.call('wait', { session_id: sessionId, arguments: { id } }, {});
+      return result.status === 'pending' ? 'pending' : { result: toMcpResult(result) };
+    },
+  });
+}
+
 /** This is the SDK's low-level server, since `McpServer` would check arguments itself and show a thrown error to the model. */
 export function createMcpServer(conversation: Conversation): Server {
-  const { tools, customer } = conversation;
-  const server = new Server(
+  const { parley, customer } = conversation;
+  const tasks = tasksOf(conversation);
+  const { server } = new McpServer(
     { name: 'parley', version: '1' },
-    { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
+    { instructions: INSTRUCTIONS, extensions: [new TasksExtension(tasks)] },
   );
+  server.registerCapabilities({ tools: {} });
 
   server.setRequestHandler('tools/list', async () => {
-    const { items } = await tools.list({ customer_id: customer?.id, customer_type: customer?.type });
+    const { items } = await parley.tools.list({ customer_id: customer?.id, customer_type: customer?.type });
     return { tools: items.map(toMcpTool) };
   });
   server.setRequestHandler('tools/call', async ({ params }, context) => {
     const signal = conversation.signal ?? context.mcpReq.signal;
+    if (declaresTasksExtension(context) && params.name !== 'wait') {
+      const result = await callTool({ ...conversation, waitS: 0 }, params, signal);
+      // A task could not say that it is an earlier call's, or a repeat.
+      const isPlain = result.status === 'pending' && !result.recovered && !result.earlier;
+      return (isPlain && (await tasks.handle(result.id))) || toMcpResult(result);
+    }
     const stopProgress = sendProgress(context);
     try {
       return toMcpResult(await callTool(conversation, params, signal));

@@ -24,7 +24,7 @@ export async function mcp({ url, session, customer, customerType, turn }: McpOpt
   const log = readableLogger();
   const conversation = {
     // People often paste the address of the MCP endpoint.
-    tools: new Parley({ url: url.replace(/\/mcp\/?$/, ''), key: process.env.PARLEY_KEY, retryForS: RETRY_FOR_S }).tools,
+    parley: new Parley({ url: url.replace(/\/mcp\/?$/, ''), key: process.env.PARLEY_KEY, retryForS: RETRY_FOR_S }),
     sessionId: session,
     customer: customer === undefined ? undefined : { id: customer, type: customerType },
     turnId: turn,
