@@ -61,7 +61,7 @@ export type { Group } from './config/approvals';
 export type { InterpretReply, Stage } from './config/actions';
 export type { Approval, ApprovalStage, Vote } from './domain/approvals/stages';
 export type { AmendAction, CancelAction, DeclineAction, RetryAction } from './domain/actions/bodies';
-export type { ReplyOutcome, TypedReply } from './client/replies';
+export type { TypedReply } from './domain/approvals/typed-reply';
 export type { AuditQuery, AuditRow } from './domain/journal/audit';
 export type { Rate } from './config/channel-options';
 export type { Addresses, People, PeopleLookup } from './config/connectors';
@@ -81,5 +81,4 @@ export type { CardNotification, ChannelState, CreateLink, Link } from './domain/
 export type { CreateErasure, Erasure, Kept } from './domain/journal/erasure';
 export type { AgentPause, AgentReply, Resumed } from './config/agents';
 export type { RoomDraft } from './domain/rooms/log';
-export type { PostResult } from './domain/calls/results';
-export type { DraftEvent as DraftItem } from './domain/calls/results';
+export type { DraftEvent as DraftItem, PostResult, ReplyOutcome } from './domain/calls/results';

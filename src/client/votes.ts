@@ -19,15 +19,8 @@ import { statusOf, withStatus, type CallOptions } from '../domain/calls';
 import { commandId } from './resources/commands';
 import type { Reading } from '../temporal/reading';
 import { isNotFound, throughGroups, type Resources, type Sent } from './resources/resources';
-import {
-  earlierVerdict,
-  stampFor,
-  unlessNotWaiting,
-  waitsFor,
-  wasShownBefore,
-  type Offer,
-  type ReplyOutcome,
-} from './replies/offers';
+import { earlierVerdict, stampFor, unlessNotWaiting, waitsFor, wasShownBefore, type Offer } from './replies/offers';
+import type { ReplyOutcome } from '../domain/calls/results';
 
 /** What a typed reply was read as, and the action after it. */
 export interface ReplyResult {

@@ -1,7 +1,7 @@
 import { statusOf, type ParleyClient } from '../../client';
 import { cameFromChat } from '../../client/chats/signals';
 import { prepareOffer } from '../../client/replies';
-import type { Offer, ReplyOutcome } from '../../client/replies/offers';
+import type { Offer } from '../../client/replies/offers';
 import { addresseeOf, unmovedBy, type Candidate, type TypedMessage } from '../../domain/replies/addressee';
 import type { MessageEvent } from '../../domain/rooms/log';
 import type { OfferReport } from '../../domain/rooms/posts';
@@ -10,6 +10,7 @@ import type { OfferInput } from '../../domain/rooms/tasks';
 import { timestamp } from '../../domain/shared/time';
 import { resourceOf } from '../../domain/subagents/waits';
 import { notJudgedYet, unlessRefused } from '../agents/requests';
+import type { ReplyOutcome } from '../../domain/calls/results';
 
 /** The room as it is stored, and the thread's latest messages, which end with the one to offer. */
 export interface Surroundings {

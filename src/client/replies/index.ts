@@ -12,9 +12,10 @@ import { hash } from '../../temporal/hash';
 import { beginNote, endNote } from '../../temporal/notes';
 import { mayWaitIn } from '../sessions/members';
 import { checkBody } from '../resources/commands';
-import type { Offer, ReplyOutcome } from './offers';
+import type { Offer } from './offers';
+import type { ReplyOutcome } from '../../domain/calls/results';
 
-export type { ReplyOutcome, TypedReply };
+export type { TypedReply };
 
 /* Gives a chat's message to the question or the action that waits for its sender. */
 

@@ -8,16 +8,9 @@ import { namesCovering } from '../../config/groups';
 import { withStatus, type CallOptions } from '../../domain/calls';
 import type { ClientContext } from '../context';
 import { hash } from '../../temporal/hash';
+import type { ReplyOutcome } from '../../domain/calls/results';
 
 /* What actions and questions share in taking a typed reply. */
-
-/** What a chat's message did. `none` says that nothing was waiting for its sender. */
-export interface ReplyOutcome {
-  decision: 'confirm' | 'decline' | 'answer' | 'unclear' | 'none';
-  resource: Action | Clarification | null;
-  /** Present if several things wait for the sender, so that the message decided none. */
-  waiting?: (Action | Clarification)[];
-}
 
 /** A message, held against one resource and not yet sent to it. */
 export interface Offer {

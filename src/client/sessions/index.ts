@@ -1,12 +1,13 @@
 import { clarificationCommands, type CancelClarification } from '../../domain/clarifications/bodies';
 import { literal } from '../../domain/shared/markdown';
 import { identifier, object, parse } from '../../domain/shared/shape';
-import { replyInSession, type Repliable, type ReplyOutcome, type TypedReply } from '../replies';
+import { replyInSession, type Repliable, type TypedReply } from '../replies';
 import { withStatus, type CallOptions } from '../../domain/calls';
 import { checkBody } from '../resources/commands';
 import type { ClientContext } from '../context';
 import { cancelTargets } from './cancel';
 import { broadcast } from '../resources/broadcast';
+import type { ReplyOutcome } from '../../domain/calls/results';
 
 const sessionPath = object({ id: identifier });
 
