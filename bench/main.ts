@@ -5,6 +5,7 @@ import { stopAll } from './processes';
 import { withRig } from './rig';
 import { cardBurst, cardLatency } from './scenarios/connectors';
 import { cost, minute } from './scenarios/cost';
+import { gateway } from './scenarios/gateway';
 import { audit, feed, frontends, idleReaders, journalCost, pages } from './scenarios/journal';
 import { profile } from './scenarios/profile';
 import { readers, room } from './scenarios/rooms';
@@ -17,6 +18,7 @@ const SCENARIOS = {
   waits,
   actions,
   receiver,
+  gateway,
   profile,
   streams,
   resident,

@@ -23,3 +23,7 @@ export async function bareAction(): Promise<string> {
   await condition(() => confirmed);
   return execute();
 }
+
+export function bareWrite(): Promise<string> {
+  return execute();
+}

@@ -1,0 +1,97 @@
+import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { costOfWork } from '../histories';
+import { atMost, compare, median, repeat, show, timed, type Figure } from '../measure';
+import type { Rig } from '../rig';
+
+const PARLEY = join(__dirname, '../../dist/cli/main.js');
+const FILES = join(__dirname, '../../node_modules/@modelcontextprotocol/server-filesystem/dist/index.js');
+const WRITES_A_ROUND = 15;
+const MOST_WORKFLOW_TASKS = 2;
+const MOST_IDLE_MIB = 100;
+
+async function start(args: string[]) {
+  const client = new Client({ name: 'bench', version: '1' });
+  const transport = new StdioClientTransport({ command: process.execPath, args, stderr: 'ignore' });
+  const startMs = await timed(() => client.connect(transport).then(() => client.listTools()));
+  async function call(name: string, args: Record<string, string>): Promise<void> {
+    const { isError, content } = await client.callTool({ name, arguments: args });
+    if (isError) throw new Error(`${name} failed: ${JSON.stringify(content)}`);
+  }
+  return { call, startMs, pid: transport.pid, close: () => client.close() };
+}
+
+const p50 = (count: number, work: () => Promise<unknown>) => async () =>
+  median(await repeat(count, 1, () => timed(work)));
+
+async function requestsServed(url: string): Promise<number> {
+  const lines = (await (await fetch(`${url}/metrics`)).text()).split('\n');
+  const counts = lines.filter((line) => /^parley_http_request\w*_count\{/.test(line) && line.includes('/v1/'));
+  return counts.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+}
+
+/** The official filesystem server on stdio, through the gateway and called directly. */
+export async function gateway(rig: Rig): Promise<Figure[]> {
+  const [{ api }] = await Promise.all([rig.deploy(), rig.startWorker('bare')]);
+  const upstream = [FILES, rig.folder];
+  const direct = await start(upstream);
+  const flags = ['--name', 'files', '--url', api.url, '--auto', 'write_file'];
+  const ours = await start([PARLEY, 'gateway', ...flags, '--', process.execPath, ...upstream]);
+  try {
+    const write = () => ours.call('write_file', { path: join(rig.folder, 'written'), content: randomUUID() });
+    await write();
+    const idleMib = Number(execFileSync('ps', ['-o', 'rss=', '-p', String(ours.pid)])) / 1024;
+
+    const before = await requestsServed(api.url);
+    if (before === 0) throw new Error("The API's metrics do not count its requests.");
+    const figures: Figure[] = [];
+    for (const [size, bytes, count] of [
+      ['a small result', 100, 300],
+      ['a 1 MB result', 1e6, 10],
+    ] as const) {
+      const path = join(rig.folder, 'read');
+      writeFileSync(path, 'x'.repeat(bytes));
+      const reads = ({ call }: typeof ours) => p50(count, () => call('read_text_file', { path }));
+      figures.push(
+        atMost(`A read through the gateway, ${size}, p50`, 4, await compare('ms', reads(ours), reads(direct), 3)),
+      );
+    }
+    const calls = (await requestsServed(api.url)) - before;
+
+    const bare = () => rig.temporal.workflow.execute('bareWrite', { workflowId: randomUUID(), taskQueue: 'bare' });
+    await repeat(100, 8, () => Promise.all([write(), bare()]));
+    const writes = await compare('ms', p50(WRITES_A_ROUND, write), p50(WRITES_A_ROUND, bare), 1);
+    const { workflowTasks } = await costOfWork(rig.temporal, 'parley', () => repeat(WRITES_A_ROUND, 1, write));
+    const tasks = workflowTasks / WRITES_A_ROUND;
+    const laterMs = ours.startMs - direct.startMs;
+    return [
+      ...figures,
+      { work: 'Calls to Parley for those reads', measured: String(calls), target: 'none', met: calls === 0 },
+      atMost('A write that asks nobody, against a bare workflow with one activity, p50', 1, writes),
+      {
+        work: 'Workflow tasks for that write',
+        measured: show(tasks),
+        target: `at most ${MOST_WORKFLOW_TASKS}`,
+        met: tasks <= MOST_WORKFLOW_TASKS,
+      },
+      {
+        work: 'An idle gateway',
+        measured: `${show(idleMib)} MiB`,
+        target: `under ${MOST_IDLE_MIB} MiB`,
+        met: idleMib < MOST_IDLE_MIB,
+      },
+      {
+        work: 'Its start, beyond that of its upstream',
+        measured: `${show(laterMs)} ms`,
+        target: 'under 1 s',
+        met: laterMs < 1000,
+      },
+    ];
+  } finally {
+    await Promise.all([ours.close(), direct.close()]);
+  }
+}
