@@ -4,7 +4,7 @@ import { defineConfig, globalIgnores } from 'eslint/config';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
-/** The folders of `src/` that each one may import. Each names only those above it here, so no two import each other. */
+/** The folders of `src/` that each one may import. Each names only those before it here, so no two import each other. */
 const MAY_IMPORT = {
   domain: [],
   json: ['domain'],
@@ -17,14 +17,14 @@ const MAY_IMPORT = {
   tools: ['domain', 'json', 'config'],
   agent: ['domain', 'json', 'tools'],
   journal: ['domain', 'config', 'store', 'temporal'],
-  client: ['domain', 'json', 'config', 'store', 'temporal', 'journal', 'tools', 'connectors', 'sdk'],
+  client: ['domain', 'json', 'config', 'store', 'temporal', 'journal', 'tools', 'connectors'],
   api: ['domain', 'json', 'config', 'temporal', 'client', 'tools', 'connectors'],
   activities: ['domain', 'json', 'config', 'store', 'temporal', 'journal', 'client', 'tools', 'connectors'],
   workflows: ['domain', 'activities'],
   plugin: ['domain', 'config', 'client', 'activities', 'workflows'],
   cli: ['domain', 'config', 'store', 'temporal', 'client', 'sdk', 'gateway', 'agent', 'api', 'plugin'],
   testing: ['domain', 'config', 'sdk', 'activities', 'api', 'plugin', 'cli'],
-  types: ['domain', 'config', 'connectors', 'client', 'sdk'],
+  types: ['domain', 'config', 'connectors', 'client'],
   index: ['domain', 'config', 'connectors', 'plugin', 'types'],
 };
 
