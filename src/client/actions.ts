@@ -18,7 +18,7 @@ import {
   type RespondToAction,
   type RetryAction,
 } from '../domain/actions/bodies';
-import type { StartSettings } from '../domain/actions/work';
+import type { PromisedPolicy, StartSettings } from '../domain/actions/work';
 import { whyAttemptNeeded, whyStaleAttempt } from '../domain/actions/recovery';
 import { endsWait, hasOutcome, type Action, type ActionStatus, type Repeat } from '../domain/actions/resource';
 import { whyNotReporter, whyNotRunning } from '../domain/actions/runner';
@@ -38,6 +38,7 @@ import { statusOf, withStatus, type CallOptions } from '../domain/calls';
 import { checkBody, commandId } from './resources/commands';
 import { hash } from '../temporal/hash';
 import type { ListPage, ListQuery } from '../domain/journal/lists';
+import { setMark } from '../temporal/marks';
 import { throughGroups, type Resources } from './resources/resources';
 import type { Start } from './resources/start';
 import { claimAmongTwins } from './twins';
@@ -52,6 +53,14 @@ export interface ActionType {
   description: string;
   input_schema: JsonObject;
 }
+
+/** Parley's own keys, for a retry, a turn or a step, do not come again once Temporal has forgotten them. */
+const isLasting = (key?: string): boolean =>
+  key !== undefined && !isRetryKey(key) && !/^(turn|step)_[\da-f]{32}$/.test(key);
+
+/** Such an action's key is marked in Temporal, or it would pay again if it came after retention with the database away. */
+const mayAskNobody = (policy?: PromisedPolicy): boolean =>
+  policy?.kind === 'hook' || (policy?.kind === 'fixed' && policy.stages.length === 0);
 
 const isPrepared = ({ status }: Action): boolean => status !== 'preparing';
 
@@ -253,6 +262,8 @@ export class Actions {
       input: (repeats) => [body, optionsWith(repeats)],
     });
     if (result.kind === 'taken') {
+      if (resources.context.journal && isLasting(idempotencyKey) && mayAskNobody(known.promised))
+        await setMark(resources.context, 'key', plan.workflowId);
       const created = await resources.create({ ...plan, body, options: optionsWith(result.repeats), awaited: true });
       // A twin that met our claim may have finished the start for us.
       return idempotencyKey === undefined ? withStatus(201, created) : created;
@@ -263,7 +274,7 @@ export class Actions {
       hash(twin.session_id, twin.customer, theirs) === hash(body.session_id, body.customer, args);
     const wantsNew = idempotencyKey !== undefined && !isRetryKey(idempotencyKey);
     if (!wantsNew && [twin.proposed_arguments, twin.arguments].some(isSame)) {
-      return withStatus(200, twin);
+      return resources.existing(twin);
     }
     const message = `The same action is already ${twin.status}. Follow that one, and propose again only after it has ended.`;
     throw new ParleyError({ code: 'duplicate_action', message }, { resource: twin });

@@ -72,14 +72,18 @@ export class Journal {
   }
 
   /**
-   * What an `Idempotency-Key` created, by the workflow id that it names.
-   * With the database away, only that it was erased. `mustBeSure` checks that also when the database has no such row,
-   * as after a restore.
+   * What an `Idempotency-Key` created, by the workflow id that it names, or `away` if the database cannot say.
+   * `mustBeSure` checks for an erasure also when the database has no such row, as after a restore.
    */
-  async findByKey(flow: AnyFlow, workflowId: string, mustBeSure: boolean): Promise<ArchivedResource | undefined> {
+  async findByKey(
+    flow: AnyFlow,
+    workflowId: string,
+    mustBeSure: boolean,
+  ): Promise<ArchivedResource | 'away' | undefined> {
     const found = await this.storage.ifAvailable(this.rowWhere('workflow_id', workflowId).then((row) => ({ row })));
     if (found?.row) return this.toArchived(flow, found.row);
-    return (!found || mustBeSure) && (await wasErased(this.storage.context, workflowId)) ? { digest: null } : undefined;
+    if ((!found || mustBeSure) && (await wasErased(this.storage.context, workflowId))) return { digest: null };
+    return found ? undefined : 'away';
   }
 
   /** Starts the upkeep: sweeps, erasures and retention. Processes take turns at it, each until its client closes. */

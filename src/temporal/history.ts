@@ -45,10 +45,29 @@ const PAGE_SIZES = [
   { size: 1, withinMs: 10_000 },
 ];
 
+/** A refused page costs seconds, so each client remembers the page size of the latest histories that were too large. */
+const smallerSizes = new WeakMap<Client, Map<string, number>>();
+const REMEMBERED = 1000;
+const REPLY_BYTES = 4 * 2 ** 20;
+
+export function largestPage(temporal: Client, { workflowId }: Address): number {
+  return smallerSizes.get(temporal)?.get(workflowId) ?? Infinity;
+}
+
+async function rememberRefusal(temporal: Client, execution: Address, size: number): Promise<void> {
+  // A Temporal that was only slow fails in the same way.
+  if (((await describeRun(temporal, execution))?.historyBytes ?? 0) < REPLY_BYTES) return;
+  const sizes = smallerSizes.get(temporal) ?? new Map<string, number>();
+  const next = PAGE_SIZES.find((each) => each.size < size)?.size ?? size;
+  smallerSizes.set(temporal, sizes.set(execution.workflowId, next));
+  const [oldest = ''] = sizes.keys();
+  if (sizes.size > REMEMBERED) sizes.delete(oldest);
+}
+
 /** Every event that a run has so far. None if there is no such run. */
 export async function* eventsOf(temporal: Client, execution: Address): AsyncGenerator<HistoryEvent> {
   let next: Page['next'];
-  for (const size of PAGE_SIZES) {
+  for (const size of PAGE_SIZES.filter(({ size }) => size <= largestPage(temporal, execution))) {
     try {
       do {
         const page = await rpc(temporal, () => fetchPage(temporal, execution, { ...size, next }), IF_MISSING);
@@ -58,6 +77,7 @@ export async function* eventsOf(temporal: Client, execution: Address): AsyncGene
       return;
     } catch (error) {
       if (!isTooMuch(error) || size === PAGE_SIZES.at(-1)) throw error;
+      void rememberRefusal(temporal, execution, size.size).catch(() => undefined);
     }
   }
 }
@@ -67,6 +87,7 @@ export interface RunInfo {
   firstRunId: string;
   startedAt: number;
   historyLength: number;
+  historyBytes: number;
   /** The run that an operator's Reset made from this one. */
   resetRunId?: string;
 }
@@ -81,6 +102,7 @@ export async function describeRun(temporal: Client, execution: Address): Promise
     firstRunId: info.firstRunId ?? '',
     startedAt: millisOf(info.startTime),
     historyLength: Number(info.historyLength),
+    historyBytes: Number(info.historySizeBytes),
     resetRunId: reply.workflowExtendedInfo?.resetRunId || undefined,
   };
 }

@@ -5,9 +5,9 @@ import { hash } from './hash';
 import { IF_MISSING, rpc } from './rpc';
 
 /*
- * A mark says when something last happened that forbids decisions: a session's cancel, a revocation or an erasure. It is a workflow
- * that waits to start, so it can be set and read with no worker and no database, and its time is Temporal's own. An
- * erasure leaves it, so it names no person and holds no text.
+ * A mark says when something last happened that forbids decisions: a session's cancel, a revocation, an erasure or a
+ * key's use. It is a workflow that waits to start, so it can be set and read with no worker and no database, and its
+ * time is Temporal's own. An erasure leaves it, so it names no person and holds no text.
  */
 
 const KINDS = {
@@ -15,6 +15,7 @@ const KINDS = {
   cancel: { lasts: '7 days', summary: "Parley: a session's last cancel. It needs nothing" },
   revocation: { lasts: '3650 days', summary: 'Parley: a revocation. Leave it open, or revoked tokens come back' },
   erasure: { lasts: '365 days', summary: 'Parley: an erased resource. Leave it open, or its key can be used again' },
+  key: { lasts: '365 days', summary: 'Parley: a used key. Leave it open, or an outage can let it pay again' },
 } satisfies Record<string, { lasts: Duration; summary: string }>;
 
 type Kind = keyof typeof KINDS;

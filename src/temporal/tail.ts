@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { Flow, FlowTypes } from '../domain/shared/flow';
 import type { Address } from '../domain/shared/ids';
-import { describeRun, fetchPage, type Page } from './history';
+import { describeRun, fetchPage, largestPage, type Page } from './history';
 import { Reading, readNow } from './reading';
 import { IF_MISSING, isTooMuch, rpc } from './rpc';
 
@@ -23,8 +23,9 @@ async function readForPolling<T extends FlowTypes>(
   const latest = at.runId === undefined ? await describeRun(temporal, at) : undefined;
   const address = { workflowId: at.workflowId, runId: at.runId ?? latest?.runId };
   if (address.runId === undefined) return undefined;
+  const size = Math.min(CATCHING_UP.size, largestPage(temporal, address));
   const pageAfter = (next: Page['next']): Promise<Page | undefined> =>
-    rpc(temporal, () => fetchPage(temporal, address, { ...CATCHING_UP, next }), IF_MISSING);
+    rpc(temporal, () => fetchPage(temporal, address, { ...CATCHING_UP, size, next }), IF_MISSING);
 
   let page = await pageAfter(undefined);
   const [started, ...events] = page?.events ?? [];
@@ -33,7 +34,7 @@ async function readForPolling<T extends FlowTypes>(
   for (const event of events) await reading.take(event);
 
   // A long poll does not say when it has reached the present. A short first page has, unless a Reset cut it short.
-  const whole = !page.next || (page.events.length < CATCHING_UP.size && reading.start.originalRunId === address.runId);
+  const whole = !page.next || (page.events.length < size && reading.start.originalRunId === address.runId);
   const length = whole ? 0 : ((latest ?? (await describeRun(temporal, address)))?.historyLength ?? 0);
   while (page?.next && reading.load.events < length) {
     page = await pageAfter(page.next);

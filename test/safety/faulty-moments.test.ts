@@ -110,3 +110,36 @@ test('a payment that is reset and ended before a worker sees it never reads as c
     );
   }
 });
+
+test('a key that Temporal has forgotten pays nothing while the database is away, and a new key still pays', async () => {
+  const [order, other] = [shop.order(), shop.order()];
+  const send = (each) => desk.api.post('/v1/actions', proposal('unasked', each), { 'idempotency-key': each.id });
+  const { id, workflow_id } = (await send(order)).body;
+  await eventually(async () =>
+    expect((await desk.parley.actions.list({ status: 'succeeded' })).items).toMatchObject([{ id }]),
+  );
+  await desk.temporal.workflow.getHandle(workflow_id).result();
+  await forget(desk, workflow_id);
+  await during(takeAway, async () => {
+    expect((await send(order)).status).toBe(503);
+    await send(other);
+    await eventually(() => expect(other.ledger).toHaveLength(1));
+    expect((await send(other)).status).toBe(200);
+  });
+  expect(await send(order)).toMatchObject({ status: 200, body: { id, status: 'succeeded' } });
+  expect(order.ledger).toHaveLength(1);
+});
+
+test('a history of over 4 MiB slows only its first read, on a connection that takes no more', async () => {
+  const { id, workflow_id } = await propose(desk, 'refund', shop.order());
+  const handle = desk.temporal.workflow.getHandle(workflow_id);
+  for (let count = 0; count < 48; count++) await handle.signal('padding', 'x'.repeat(100_000));
+  await eventually(async () => expect((await handle.describe()).historySize).toBeGreaterThan(4_800_000));
+  await desk.parley.actions.get(id);
+  const reads = jest.spyOn(desk.temporal.workflowService, 'getWorkflowExecutionHistory');
+  await desk.parley.actions.confirm(id, BY);
+  expect((await desk.parley.actions.get(id, { waitS: 30 })).status).toBe('succeeded');
+  const ours = reads.mock.calls.filter(([{ execution }]) => execution.workflowId === workflow_id);
+  reads.mockRestore();
+  expect(Math.max(...ours.map(([{ maximumPageSize }]) => maximumPageSize))).toBeLessThanOrEqual(12);
+});

@@ -25,9 +25,9 @@ export class Archive<T extends FlowTypes> {
   async findByKey(
     { keyed, workflowId }: Start,
     { mustBeSure = false } = {},
-  ): Promise<{ resource: T['resource']; digest: string | null } | undefined> {
+  ): Promise<{ resource: T['resource']; digest: string | null } | 'away' | undefined> {
     const found = keyed ? await this.journal?.findByKey(this.flow, workflowId, mustBeSure) : undefined;
-    if (!found) return undefined;
+    if (!found || found === 'away') return found;
     if (!found.resource) throw keyWasErased();
     return { resource: found.resource, digest: found.digest };
   }

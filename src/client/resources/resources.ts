@@ -13,6 +13,7 @@ import type { ViewOptions } from '../../temporal/catalog';
 import type { AnyFlow } from '../../temporal/flows';
 import { hash, keyedWorkflowId, randomId, workflowIdFor } from '../../temporal/hash';
 import { listQuery, type ListPage, type ListQuery } from '../../domain/journal/lists';
+import { readMark } from '../../temporal/marks';
 import { readNow, type Reading } from '../../temporal/reading';
 import { Watches, type Watch } from '../../temporal/watch';
 import type { ClientContext } from '../context';
@@ -85,7 +86,7 @@ export class Resources<T extends FlowTypes> {
 
   /** Undefined if the workflow id is taken. Under a key it stays taken after Temporal has forgotten it, or is a 410. */
   async start(start: Start): Promise<T['resource'] | undefined> {
-    if (await this.archive.findByKey(start)) return undefined;
+    if (typeof (await this.archive.findByKey(start)) === 'object') return undefined;
     const started = await startResource(this.context, this.flow, start);
     if (started && start.awaited) this.watches.openAhead(this.addressOf(started.resource.id), started.runId);
     return started?.resource;
@@ -98,7 +99,12 @@ export class Resources<T extends FlowTypes> {
       this.archive.findByKey(start, { mustBeSure: true }),
     ]);
     const earlier = reading ? { resource: reading.current, digest: reading.start.digest } : remembered;
-    if (!earlier) return undefined;
+    if (earlier === 'away' && (await readMark(this.context, 'key', start.workflowId))) {
+      const message =
+        'This Idempotency-Key has been used, and only the database, which is away, knows to what end. Send it again later.';
+      throw new ParleyError({ code: 'unavailable', message });
+    }
+    if (!earlier || earlier === 'away') return undefined;
     if (earlier.digest !== start.options.digest) throw new ParleyError(KEY_REUSED, { resource: earlier.resource });
     return this.existing(earlier.resource);
   }
