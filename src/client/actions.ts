@@ -32,7 +32,7 @@ import { isRefusal, notFound, ParleyError, type Refusal } from '../domain/shared
 import type { Json, JsonObject } from '../domain/shared/json';
 import { parse } from '../domain/shared/shape';
 import { withNotifications } from './notifications';
-import { admit, refuseRoundedNumbers } from './proposals';
+import { admit, refuseRoundedNumbers, type Admission } from './proposals';
 import { reopen } from './reopen';
 import { statusOf, withStatus, type CallOptions } from '../domain/calls';
 import { checkBody, commandId } from './resources/commands';
@@ -43,16 +43,8 @@ import { throughGroups, type Resources } from './resources/resources';
 import type { Start } from './resources/start';
 import { claimAmongTwins } from './twins';
 import type { Offer } from './replies/offers';
-import { Votes, type ReplyResult } from './votes';
-
-export type { ReplyResult };
-
-/** An action that the configuration offers. */
-export interface ActionType {
-  code: string;
-  description: string;
-  input_schema: JsonObject;
-}
+import { Votes } from './votes';
+import type { ActionType, ReplyResult } from '../domain/calls/results';
 
 /** Parley's own keys, for a retry, a turn or a step, do not come again once Temporal has forgotten them. */
 const isLasting = (key?: string): boolean =>
@@ -107,7 +99,7 @@ export class Actions {
 
   /** `POST /v1/intents`: the actions that this text plainly asks for, among those offered to the customer. */
   async intents(body: MatchIntent): Promise<{ matches: string[] }> {
-    const { text, customer } = parse(intentBody, body);
+    const { text, customer } = checkBody(intentBody, body);
     const offered = (this.resources.context.config.actions ?? []).filter((action) => isOffered(action, customer.type));
     try {
       return { matches: offered.filter((action) => action.matchIntent?.(text) === true).map(({ code }) => code) };
@@ -122,15 +114,13 @@ export class Actions {
     const request = given.executor
       ? parse(createActionBody, { ...given, arguments: await cutArguments(given.arguments) })
       : given;
-    const action = await this.propose(
-      request,
-      options.idempotencyKey,
-      runner === undefined ? undefined : { runner, lease_s },
-    );
-    if (isPrepared(action)) return action;
-    const prepared = await this.resources.get(action.id, { ...options, waitS: VERDICT_WAIT_S }, () => isPrepared);
-    const isNew = statusOf(action) === 201;
-    return withStatus(isNew && !isPrepared(prepared) ? 202 : statusOf(action), prepared);
+    const proposer = runner === undefined ? undefined : { runner, lease_s };
+    return this.withPreview(await this.propose(request, options.idempotencyKey, { proposer }), options);
+  }
+
+  /** @internal `create` for a tool call, which has checked the request and admitted its arguments already. */
+  async createAdmitted(request: CreateAction, admission: Admission, idempotencyKey?: string): Promise<Action> {
+    return this.withPreview(await this.propose(request, idempotencyKey, { admission }), {});
   }
 
   /**
@@ -238,10 +228,17 @@ export class Actions {
     return this.votes.prepareOffer(id, reply, options);
   }
 
+  private async withPreview(action: Action, options: CallOptions): Promise<Action> {
+    if (isPrepared(action)) return action;
+    const prepared = await this.resources.get(action.id, { ...options, waitS: VERDICT_WAIT_S }, () => isPrepared);
+    const isNew = statusOf(action) === 201;
+    return withStatus(isNew && !isPrepared(prepared) ? 202 : statusOf(action), prepared);
+  }
+
   private async propose(
     request: CreateAction,
     idempotencyKey: string | undefined,
-    proposer?: BeginAction,
+    { proposer, admission }: { proposer?: BeginAction; admission?: Admission },
   ): Promise<Action> {
     const { resources } = this;
     const plan = resources.plan(request, { idempotencyKey, sessionId: request.session_id });
@@ -249,7 +246,7 @@ export class Actions {
     if (repeat) return repeat;
 
     refuseRoundedNumbers(request.metadata ?? {}, 'metadata');
-    const { claim, arguments: args, repeatWindowS, known } = await admit(resources, request);
+    const { claim, arguments: args, repeatWindowS, known } = admission ?? (await admit(resources, request));
     const body = { ...request, arguments: args };
     const optionsWith = (repeats: Repeat | null): Start['options'] => {
       const settings: StartSettings = { ...known, repeats, proposer };

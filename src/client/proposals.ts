@@ -73,7 +73,7 @@ export function claimIdOf(
   return `claim_${resources.workflowIdFor('twins', proposal.code, twinKey ?? [proposal.customer.id, proposal.arguments])}`;
 }
 
-interface Admission extends Admitted {
+export interface Admission extends Admitted {
   repeatWindowS?: number;
   known: StartSettings;
 }

@@ -20,13 +20,7 @@ import { commandId } from './resources/commands';
 import type { Reading } from '../temporal/reading';
 import { isNotFound, throughGroups, type Resources, type Sent } from './resources/resources';
 import { earlierVerdict, stampFor, unlessNotWaiting, waitsFor, wasShownBefore, type Offer } from './replies/offers';
-import type { ReplyOutcome } from '../domain/calls/results';
-
-/** What a typed reply was read as, and the action after it. */
-export interface ReplyResult {
-  decision: Decision;
-  action: Action;
-}
+import type { ReplyOutcome, ReplyResult } from '../domain/calls/results';
 
 type VoteName = 'confirm' | 'decline' | 'reply';
 type Stamp = { id?: string; at: number };

@@ -12,8 +12,14 @@ const stamped = {
   code: 'orders.stamp',
   input: z.object({ order_id: z.string(), ref: z.string().default(randomUUID) }),
 };
+const validated = [];
+const counted = {
+  ...refund,
+  code: 'counted',
+  input: z.object({ order_id: z.string().refine((id) => validated.push(id)) }),
+};
 // There is no database here: a turn's rules need only Temporal.
-const desk = sharedParley({ actions: [...shop.actions, stamped] });
+const desk = sharedParley({ actions: [...shop.actions, stamped, counted] });
 const customer = { id: BY.by };
 const answer = (id, custom_text) =>
   desk.parley.clarifications.answer(id, { answers: [{ question_id: 'q1', custom_text }] });
@@ -55,6 +61,12 @@ test.concurrent('the list has the actions of the customer, under safe names', as
   expect((await desk.api.get('/v1/tools?customer_type=member')).status).toBe(400);
   const unknown = await desk.api.post('/v1/tools/refund', { session_id: 's', arguments: {} });
   expect(unknown).toMatchObject({ status: 404, body: { detail: expect.stringContaining('needs a customer') } });
+});
+
+test.concurrent("a call's arguments go through the action's schema once", async () => {
+  const order_id = unique();
+  expect(await restTurn()('counted', { order_id })).toMatchObject({ status: 'pending' });
+  expect(validated).toEqual([order_id]);
 });
 
 test.concurrent('the same question gets the same resource, open or ended, until the turn changes', async () => {

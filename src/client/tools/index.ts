@@ -190,7 +190,8 @@ export class Tools {
   private async propose(body: CreateAction, call: ToolCall, idempotencyKey: string | undefined): Promise<StartedCall> {
     const { session_id, customer, code } = body;
     // Validating first means that wrong arguments are corrected, and never taken for a rewording.
-    const { arguments: args } = await admit(this.resources.actions, body);
+    const admission = await admit(this.resources.actions, body);
+    const args = admission.arguments;
     const isThisProposal = (other: Action): boolean =>
       [other.proposed_arguments, other.arguments].some(
         (theirs) => hash(other.session_id, other.customer, theirs) === hash(session_id, customer, args),
@@ -198,7 +199,9 @@ export class Tools {
 
     const create = async (key: string | undefined): Promise<Action> => {
       try {
-        return await this.flows.actions.create(body, { idempotencyKey: key });
+        // A caller's own tool has no schema here, and `create` may cut its arguments before it admits them.
+        if (body.executor) return await this.flows.actions.create(body, { idempotencyKey: key });
+        return await this.flows.actions.createAdmitted(body, admission, key);
       } catch (error) {
         // The same proposal is still open under another key, as from an earlier turn. This call joins it.
         const open = error instanceof ParleyError && error.code === 'duplicate_action' && (error.resource as Action);
