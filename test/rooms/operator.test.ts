@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { Client } from '@temporalio/client';
 import { NativeConnection, Worker } from '@temporalio/worker';
+import Sqlite from 'libsql';
 import { roomService } from '../../src/activities/rooms';
 import { gateOf } from '../../src/activities/rooms/gate';
 import { ParleyClient } from '../../src/client';
@@ -128,7 +129,9 @@ test.concurrent('a backlog of the largest posts, stored while no worker is up, a
     await desk.startWorker();
     const after = 2 * texts.length - 1;
     expect((await desk.parley.rooms.events(room.id, { after }, { waitS: 50 })).items).toHaveLength(1);
-    const posts = (await room.events()).filter(({ kind }) => kind === 'message.user');
+    const log = [];
+    while (log.length <= after) log.push(...(await desk.parley.rooms.events(room.id, { after: log.length })).items);
+    const posts = log.filter(({ kind }) => kind === 'message.user');
     expect(posts.map(({ payload }) => payload.text.trim())).toEqual(texts);
   }),
 );
@@ -214,7 +217,15 @@ test.concurrent('a terminated room reads as closed, and stays readable once Temp
   const namespace = unique('empty');
   await temporalCli('operator', 'namespace', 'create', '--namespace', namespace);
   const client = new Client({ connection: desk.temporal.connection, namespace });
-  const later = new ParleyClient({ ...desk.config, client });
+  // A database serves one namespace, so this one gets a copy.
+  const copy = `${desk.config.database}.${namespace}`;
+  const file = new Sqlite(desk.config.database.slice('file:'.length), { timeout: 5000 });
+  file.exec(`vacuum into '${copy.slice('file:'.length)}'`);
+  file.exec(
+    `attach '${copy.slice('file:'.length)}' as copy; update copy.parley_namespace set name = '${namespace}'; detach copy`,
+  );
+  file.close();
+  const later = new ParleyClient({ ...desk.config, database: copy, client });
   const post = (text, idempotencyKey) => later.rooms.post(room.id, { text, by: 'kim' }, { idempotencyKey });
   try {
     expect(await eventually(() => later.rooms.get(room.id))).toEqual(body);
