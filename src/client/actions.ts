@@ -35,6 +35,7 @@ import { withNotifications } from './notifications';
 import { admit, refuseRoundedNumbers, type Admission } from './proposals';
 import { reopen } from './reopen';
 import { statusOf, withStatus, type CallOptions } from '../domain/calls';
+import { ActionReplies } from './replies/actions';
 import { checkBody, commandId } from './resources/commands';
 import { hash } from '../temporal/hash';
 import type { ListPage, ListQuery } from '../domain/journal/lists';
@@ -75,9 +76,11 @@ const RECOVERY = {
 /** An agent proposes a write, people confirm it, and it happens at most once. */
 export class Actions {
   private readonly votes: Votes;
+  private readonly replies: ActionReplies;
 
   constructor(private readonly resources: Resources<ActionTypes>) {
     this.votes = new Votes(resources);
+    this.replies = new ActionReplies(resources, this.votes);
   }
 
   /** `GET /v1/action-types`. With no `customer_type`, it gives them all. */
@@ -150,7 +153,7 @@ export class Actions {
 
   /** Takes a person's own words as a confirm or a decline. Anything unclear changes nothing. */
   async reply(id: string, body: ReplyToAction, options: CallOptions = {}): Promise<ReplyResult> {
-    return this.votes.reply(id, checkBody(actionCommands.reply, body), options);
+    return this.replies.reply(id, checkBody(actionCommands.reply, body), options);
   }
 
   /** Replaces the arguments of an action that awaits confirmation. The open stage must then confirm the new revision. */
@@ -225,7 +228,7 @@ export class Actions {
 
   /** @internal */
   prepareOffer(id: string, reply: TypedReply, options: CallOptions): Promise<Offer> {
-    return this.votes.prepareOffer(id, reply, options);
+    return this.replies.prepareOffer(id, reply, options);
   }
 
   private async withPreview(action: Action, options: CallOptions): Promise<Action> {

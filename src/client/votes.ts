@@ -1,31 +1,20 @@
-import { findAction, settingsOf } from '../config/action-form';
-import type { DeclineAction, ReplyToAction } from '../domain/actions/bodies';
+import type { DeclineAction } from '../domain/actions/bodies';
 import { whyStaleRevision } from '../domain/actions/requests';
 import { approversOf, endsWait, type Action } from '../domain/actions/resource';
-import { DEFAULT_SETTINGS, type ActionTypes } from '../domain/actions/state';
+import type { ActionTypes } from '../domain/actions/state';
 import { whyDecided } from '../domain/actions/waiting';
 import { LARGE_BYTES } from '../domain/actions/work';
-import { changeOpenStage, openStageOf } from '../domain/approvals/stages';
-import type { TypedReply } from '../domain/approvals/typed-reply';
-import { readReply, type Decision } from '../domain/replies';
 import { ParleyError, type Refusal } from '../domain/shared/errors';
-import { causeOf } from '../domain/shared/failures';
-import { isRecord, type Json } from '../domain/shared/json';
 import { jsonBytes } from '../domain/shared/text';
 import { namesCovering } from '../config/groups';
-import { callHost } from '../config/deadline';
 import type { BaseContext } from '../temporal/context';
-import { statusOf, withStatus, type CallOptions } from '../domain/calls';
+import type { CallOptions } from '../domain/calls';
 import { commandId } from './resources/commands';
-import type { Reading } from '../temporal/reading';
 import { isNotFound, throughGroups, type Resources, type Sent } from './resources/resources';
-import { earlierVerdict, stampFor, unlessNotWaiting, waitsFor, wasShownBefore, type Offer } from './replies/offers';
-import type { ReplyOutcome, ReplyResult } from '../domain/calls/results';
+import { waitsFor } from './replies/offers';
 
 type VoteName = 'confirm' | 'decline' | 'reply';
-type Stamp = { id?: string; at: number };
-
-const DECISIONS = ['confirm', 'decline'] as const;
+export type Stamp = { id?: string; at: number };
 
 /** The revision never falls, so a vote on an earlier one can be refused with no worker. */
 function whyOvertaken(action: Action, { revision = Infinity }: DeclineAction): Refusal | undefined {
@@ -44,19 +33,7 @@ const VOTE = {
   awaits: (action: Action): boolean => action.status === 'awaiting_confirmation' || endsWait(action),
 };
 
-function decisionIn(result: Json | undefined): Decision | undefined {
-  return isRecord(result) ? (result.decision as Decision) : undefined;
-}
-
-/** Those whom a stage escalates to were shown nothing before that, so an earlier message of theirs is not for it. */
-function asReceived(action: Action, { received_at }: TypedReply): Action {
-  const { approval } = action;
-  const escalatesAt = approval && openStageOf(approval)?.escalates_at;
-  if (!approval || !escalatesAt || !received_at || Date.parse(received_at) >= Date.parse(escalatesAt)) return action;
-  return { ...action, approval: changeOpenStage(approval, { escalated: false }) };
-}
-
-/** Sends people's confirmations, declines and typed replies to actions. */
+/** Sends people's votes to actions. */
 export class Votes {
   constructor(private readonly resources: Resources<ActionTypes>) {}
 
@@ -84,80 +61,7 @@ export class Votes {
     return this.asVoter(id, options, async (scoped) => (await this.send(id, name, body, scoped, stamp)).resource);
   }
 
-  reply(id: string, body: ReplyToAction, options: CallOptions): Promise<ReplyResult> {
-    const stamp = { at: Date.now() };
-    return this.asVoter(id, options, (scoped) =>
-      this.resources.watch(id, scoped, ({ reading }) => this.sendTyped(reading, body, scoped, stamp)),
-    );
-  }
-
-  prepareOffer(id: string, reply: TypedReply, options: CallOptions): Promise<Offer> {
-    const { resources } = this;
-    return throughGroups(resources, id, options, (scoped) =>
-      resources.watch(id, scoped, async ({ resource, reading }) => {
-        const current = resource.approval?.revision ?? 1;
-        const { by, operator, channel, revision = current } = reply;
-        // Without a policy, only the host's hook knows whom it allows besides the customer.
-        const hookDecides =
-          resource.status === 'awaiting_confirmation' && !resource.approval && resource.custom_authorization;
-        const waitsNow = hookDecides || (await waitsFor(resources.context, asReceived(resource, reply), by));
-        const waits = waitsNow && revision === current && wasShownBefore(resource, reply);
-
-        const send = async (text = reply.text): Promise<ReplyOutcome> => {
-          const body = { text, by, operator, channel, revision };
-          const result = await this.sendTyped(reading, body, scoped, stampFor(reply, options) ?? { at: Date.now() });
-          return withStatus(statusOf(result), { decision: result.decision, resource: result.action });
-        };
-        const earlier = decisionIn(earlierVerdict(reading.applied, reply, options)?.result);
-        return { resource, earlier, waits, waitsNow, send: (text) => send(text).catch(unlessNotWaiting) };
-      }),
-    );
-  }
-
-  private async sendTyped(
-    { current: action, applied }: Reading<ActionTypes>,
-    body: ReplyToAction,
-    options: CallOptions,
-    stamp: Stamp,
-  ): Promise<ReplyResult> {
-    const { config } = this.resources.context;
-    const definition = findAction(config, action.code);
-    const read = readReply(body.text, definition ? settingsOf(config, definition) : config);
-    // A repeat keeps its first interpretation, since the action has moved on and a model may answer differently.
-    const earlier = DECISIONS.find((each) => applied.some(({ id }) => id === commandId(each, body, false, undefined)));
-    // The workflow has the last word on what the word lists say, since it keeps the lists that it began with.
-    const name =
-      (definition ?? action.executor) && read === 'unclear'
-        ? (earlier ?? (await this.interpret(action, body)))
-        : 'reply';
-    if (name === 'unclear') return withStatus(200, { decision: name, action });
-    const { resource, result } = await this.send(action.id, name, body, options, stamp);
-    const decision = decisionIn(result) ?? (name === 'reply' ? read : name);
-    return withStatus(statusOf(resource), { decision, action: resource });
-  }
-
-  private async interpret({ id, code, status, prompt }: Action, { text }: ReplyToAction): Promise<Decision> {
-    const { config } = this.resources.context;
-    const { interpretReply = config.interpretReply, timeoutS = DEFAULT_SETTINGS.timeoutS } =
-      findAction(config, code) ?? {};
-    if (!interpretReply || status !== 'awaiting_confirmation' || text.trim() === '') return 'unclear';
-    try {
-      const decision = await callHost(timeoutS, (signal) => interpretReply({ text, prompt: prompt ?? '', signal }));
-      return decision === 'confirm' || decision === 'decline' ? decision : 'unclear';
-    } catch (error) {
-      const fields = { action: id, cause: causeOf(error) };
-      this.resources.context.log?.warn('interpretReply failed, so the reply stays unclear', fields);
-      return 'unclear';
-    }
-  }
-
-  private send(
-    id: string,
-    name: VoteName,
-    body: DeclineAction,
-    options: CallOptions,
-    stamp: Stamp,
-  ): Promise<Sent<Action>> {
+  send(id: string, name: VoteName, body: DeclineAction, options: CallOptions, stamp: Stamp): Promise<Sent<Action>> {
     return this.resources.watch(id, options, async ({ resource }) => {
       // A vote that an amendment has cleared has the same id when it is sent again, and must not pass for a repeat.
       const wasCleared =
