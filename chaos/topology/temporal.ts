@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { SEARCH_ATTRIBUTES } from '../../src/cli/temporal/preflight';
+import { SEARCH_ATTRIBUTES } from '../../src/cli/temporal/search-attributes';
 import type { Life } from './member';
 import { launch } from './program';
 

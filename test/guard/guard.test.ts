@@ -342,3 +342,16 @@ test.concurrent(
     expect(run).toHaveBeenCalledTimes(1);
   },
 );
+
+test.concurrent('a call that is aborted leaves its action for the same call to run', async () => {
+  const customer = { id: unique() };
+  const core = new Guard(http(), { sessionId: unique(), turnId: 't', customer });
+  const tool = { code: 'write', rule: {}, run: jest.fn(async () => ({ outcome: 'succeeded', value: 'Saved' })) };
+  const stop = new AbortController();
+  const { id } = (await core.call(tool, {}, { waitS: 0, signal: stop.signal })).result;
+  stop.abort();
+  await desk.parley.actions.get(id, { waitS: 30, until: 'prepared' });
+  expect(await desk.parley.actions.confirm(id, { by: customer.id })).toMatchObject({ status: 'approved' });
+  expect(tool.run).not.toHaveBeenCalled();
+  expect(await core.call(tool, {})).toEqual({ kind: 'value', id, value: 'Saved' });
+});

@@ -72,6 +72,8 @@ test('what JSON would lose is shown, or refused', async () => {
 test.each([
   [new Error('No such user'), 'errored'],
   ['No such user', 'errored'],
+  [new Error('`timeout` must be positive'), 'errored'],
+  [new Error('canceling statement due to statement timeout'), 'unknown_outcome'],
   [null, 'errored'],
   [new DOMException('Too slow', 'TimeoutError'), 'unknown_outcome'],
   [new TypeError('fetch failed', { cause: { code: 'UND_ERR_SOCKET' } }), 'unknown_outcome'],

@@ -24,7 +24,7 @@ const MAX_ERROR_LENGTH = 16_000;
 
 const LOST_NAME = /timeout|timedout|abort|connection|ECONNRESET|EPIPE|UND_ERR_SOCKET|PREMATURE_CLOSE/i;
 const LOST_MESSAGE =
-  /timed? ?out|deadline.exceeded|socket hang up|^(fetch failed|failed to fetch|terminated)$|ECONNRESET|connection (was )?(error|lost|closed|reset|terminated)|(lost|closed the) connection/i;
+  /timed out|^timeout\W*$|timeout (of \d|after|exceeded|expired|error)|(request|query|statement|read|socket|gateway|connection|operation) time-?out|deadline.exceeded|socket hang up|^(fetch failed|failed to fetch|terminated)$|ECONNRESET|connection (was )?(error|lost|closed|reset|terminated)|(lost|closed the) connection/i;
 
 /** True for a timeout or a lost connection, after which the work may still be going on elsewhere. */
 function leavesDoubt(error: unknown, depth = 0): boolean {

@@ -37,6 +37,8 @@ const MAX_UNCOLLECTED = 100;
 
 const AWAY = 'Parley cannot be reached to approve this call, so the tool did not run. Try again later.';
 
+const unlessFailed = (job: Job | undefined): Job | undefined => (job?.hasFailed ? undefined : job);
+
 /** Runs tools as actions that their caller executes, for one customer in one session. */
 export class Guard {
   private readonly run: Run;
@@ -70,7 +72,7 @@ export class Guard {
       return this.refusal('invalid_request', `The tool did not run, since in its arguments ${messageOf(error)}.`);
     }
     const key = canonicalJson([tool.code, call.stored.arguments, call.stored.isWhole]);
-    const job = this.calls.get(key) ?? (await this.startOnce(key, tool, call, deadline, options.signal));
+    const job = unlessFailed(this.calls.get(key)) ?? (await this.startOnce(key, tool, call, deadline, options.signal));
     if (!(job instanceof Job)) return { kind: 'parley', result: job };
     return this.collect(job, deadline);
   }
@@ -78,7 +80,7 @@ export class Guard {
   /** The outcome of an action of this session, which is run here if it is approved and nobody has begun it. */
   async result(id: string, toolFor: JobSetting['toolFor'], options: CallOptions = {}): Promise<Given> {
     const deadline = this.deadlineOf(options);
-    let job = this.jobs.get(id);
+    let job = unlessFailed(this.jobs.get(id));
     if (!job) {
       const action = await inOneRound(Date.now() + START_MS, options.signal, (signal) =>
         this.parley.actions.get(id, { signal }),
@@ -90,7 +92,7 @@ export class Guard {
       const { sessionId, customer } = this.setting;
       if (action?.executor !== 'caller' || action.session_id !== sessionId || action.customer.id !== customer.id)
         return this.refusal('not_found', 'No call of this session has that id.');
-      job = this.jobs.get(id) ?? new Job(this.settingOf(toolFor, options.signal), id);
+      job = unlessFailed(this.jobs.get(id)) ?? new Job(this.settingOf(toolFor, options.signal), id);
       this.jobs.set(id, job);
     }
     return this.collect(job, deadline);

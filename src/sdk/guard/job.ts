@@ -76,6 +76,8 @@ export class Job {
   readonly shown: Promise<void>;
   isRunning = false;
   isOver = false;
+  /** It was aborted, or met an error. That was one call's fate, and not the action's. */
+  hasFailed = false;
   private markShown = (): void => {};
   private latest: Action | undefined;
 
@@ -90,8 +92,7 @@ export class Job {
       this.isOver = true;
       this.markShown();
     });
-    // Nobody may be waiting by the time that it fails.
-    this.given.catch(() => undefined);
+    this.given.catch(() => (this.hasFailed = true));
   }
 
   get awaitsPerson(): boolean {

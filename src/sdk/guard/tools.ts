@@ -122,13 +122,13 @@ async function* replay(parts: unknown[]): AsyncGenerator<unknown> {
   yield* parts;
 }
 
-function guardFunction(tool: unknown, through: Through, _rule: GuardRule, name: string): unknown {
+function guardFunction(tools: object, name: string, tool: unknown, through: Through): unknown {
   if (typeof tool !== 'function') throw cannotGuard(name, 'it is not a function');
   const call = (input: unknown, context: unknown[], emit?: (part: unknown) => void): Promise<Given> => {
     if (context.some((extra) => extra !== undefined) && !isRecord(input))
       throw new TypeError(`${name} did not run: a guarded function takes its arguments as one object.`);
     return through(input, async (approved) => {
-      const value: unknown = await (tool as (...args: unknown[]) => unknown)(approved, ...context);
+      const value: unknown = await Reflect.apply(tool, tools, [approved, ...context]);
       // A generator does its work only as it is read.
       if (!isAsyncIterable(value) || !('next' in value)) return { outcome: 'succeeded', value };
       const parts: unknown[] = [];
@@ -162,6 +162,8 @@ export async function guard<Tools extends Record<string, ToolFunction>>(
   options: GuardOptions,
 ): Promise<Guarded<Tools>> {
   return Object.fromEntries(
-    await guardEach<unknown>(parley, Object.entries(tools), options, guardFunction),
+    await guardEach<unknown>(parley, Object.entries(tools), options, (tool, through, _rule, name) =>
+      guardFunction(tools, name, tool, through),
+    ),
   ) as Guarded<Tools>;
 }
