@@ -5,7 +5,7 @@ export interface Resource {
   id: string;
   workflow_id: string;
   status: string;
-  timeline?: { event: string }[];
+  timeline?: { event: string; at?: string; via?: string }[];
 }
 
 export interface FeedItem {
@@ -39,6 +39,15 @@ const JOINED_FIELDS = ['notifications'];
 /** Entries of a timeline that are not statuses. */
 const NOTES = ['denied', 'voted', 'amended', 'escalated'];
 
+/** An action that its proposer begins as a policy approves it never waits for a runner, and has no `approved` event. */
+function statusesIn({ timeline = [] }: Resource): string[] {
+  return timeline.flatMap(({ event, at, via }, index) => {
+    const next = timeline[index + 1];
+    const isPassed = event === 'approved' && via === 'policy' && next?.event === 'executing' && next.at === at;
+    return NOTES.includes(event) || isPassed ? [] : event;
+  });
+}
+
 export function differingFields({ listed, read }: Copy): string[] {
   const fields = Object.keys(read).filter((field) => !JOINED_FIELDS.includes(field)) as (keyof Resource)[];
   return fields.filter((field) => !isDeepStrictEqual(listed[field], read[field]));
@@ -64,7 +73,7 @@ export function checkJournal({ workflowIds, copies, followed, reconnections, fee
         'the feed has each status that a history has, in order',
         copies.filter(({ flow }) => flow !== 'room'),
         ({ flow, read }) => {
-          const timeline = (read.timeline ?? []).flatMap(({ event }) => (NOTES.includes(event) ? [] : event));
+          const timeline = statusesIn(read);
           const reached = timeline.at(-1) === read.status ? timeline : [...timeline, read.status];
           const types = eventsAbout(read.id).map(({ type }) => type);
           const due = reached.map((status) => `${flow}.${status}`);
