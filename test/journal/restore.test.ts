@@ -114,9 +114,20 @@ describe('a chat with a room', () => {
       desk.telegram.say(chat, texts.at(-1));
       await sees(desk.telegram, chat, ...texts.map((text) => `Re: ${text}`));
     }
+    // A turn that a restore interrupts fails, and the chat is told so.
+    const discussionsEnd = (count) =>
+      eventually(async () =>
+        expect(
+          (await desk.parley.events.list({ type: 'room.event', limit: 1000 })).items.filter(({ data }) =>
+            JSON.stringify(data).includes('room.activity'),
+          ),
+        ).toHaveLength(count),
+      );
     await talk(older, 'one');
+    await discussionsEnd(1);
     const restore = await backUp(desk);
     await Promise.all([talk(older, 'one', 'lost'), talk(newer, 'lost')]);
+    await discussionsEnd(3);
     await restore();
     await Promise.all([talk(older, 'one', 'lost', 'two'), talk(newer, 'lost', 'two')]);
   });

@@ -40,6 +40,12 @@ const discussed = (extra, kind) => async () => {
 
 const deferred = discussed({ members: members('stuck'), turn_timeout_s: 0.2 }, 'turn.deferred');
 
+const callersOwn = (extra, real) => async () => {
+  const path = await create(desk, 'actions', { code: 'own', executor: 'caller', approval: [], ...extra });
+  await desk.api.get(`${path}?wait=60&until=prepared`);
+  return { path, real };
+};
+
 /** The operations that a new resource would refuse, with how to make one that does not. */
 const READY_FOR = {
   'actions.amend': async () => ({
@@ -49,6 +55,8 @@ const READY_FOR = {
   'clarifications.delivery': after('clarifications', { require_ack: true }, 'decline', {}),
   'actions.retry': after('actions', { code: 'busy' }, 'confirm?wait=60', { by: 'kim' }),
   'actions.resolve': after('actions', { code: 'lost' }, 'confirm?wait=60', { by: 'kim' }),
+  'actions.begin': callersOwn({}, { runner: 'r' }),
+  'actions.report': callersOwn({ runner: 'r' }, { runner: 'r', outcome: 'succeeded' }),
   'rooms.retry': deferred,
   'rooms.discard': deferred,
   'rooms.continue': discussed({ members: members('chatty'), max_rounds: 1 }, 'room.activity'),
@@ -56,6 +64,7 @@ const READY_FOR = {
 
 /** The routes outside the flows that need values of their own. Those that revoke or erase must spare the others' data. */
 const TARGETS = {
+  'sessions.reply': async () => ({ id: 'elsewhere', real: { received_at: new Date().toISOString() } }),
   'tools.call': async () => ({ id: 'ask_user' }),
   'links.create': async () => ({ id: '', real: { resource_id: (await create(desk, 'actions')).split('/').at(-1) } }),
   'erasures.create': async () => ({ id: '', real: { subject: 'nobody', session_id: 'nowhere' } }),
@@ -64,7 +73,7 @@ const TARGETS = {
 };
 
 /** The field to send where one of several is required. */
-const ONE_OF = { 'rooms.post': ['text'], 'erasures.create': ['subject'] };
+const ONE_OF = { 'rooms.post': ['text'], 'erasures.create': ['subject'], 'sessions.reply': ['received_at'] };
 
 /** Every resource's id so far, of whatever flow. */
 const ids = ['nothing'];
