@@ -1,6 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
@@ -28,26 +31,38 @@ async function start(args: string[]) {
 const p50 = (count: number, work: () => Promise<unknown>) => async () =>
   median(await repeat(count, 1, () => timed(work)));
 
-async function requestsServed(url: string): Promise<number> {
-  const lines = (await (await fetch(`${url}/metrics`)).text()).split('\n');
-  const counts = lines.filter((line) => /^parley_http_request\w*_count\{/.test(line) && line.includes('/v1/'));
-  return counts.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
-}
-
 /** The official filesystem server on stdio, through the gateway and called directly. */
 export async function gateway(rig: Rig): Promise<Figure[]> {
   const [{ api }] = await Promise.all([rig.deploy(), rig.startWorker('bare')]);
   const upstream = [FILES, rig.folder];
   const direct = await start(upstream);
-  const flags = ['--name', 'files', '--url', api.url, '--auto', 'write_file'];
-  const ours = await start([PARLEY, 'gateway', ...flags, '--', process.execPath, ...upstream]);
+  // The reads go through a gateway of their own, whose Parley only counts what it is asked.
+  let requests = 0;
+  const counter = createServer((_request, reply) => reply.writeHead(404).end(String(++requests)));
+  await once(counter.listen(0, '127.0.0.1'), 'listening');
+  const through = (url: string) =>
+    start([
+      PARLEY,
+      'gateway',
+      '--name',
+      'files',
+      '--url',
+      url,
+      '--auto',
+      'write_file',
+      '--',
+      process.execPath,
+      ...upstream,
+    ]);
+  const reader = await through(`http://127.0.0.1:${(counter.address() as AddressInfo).port}`);
+  const ours = await through(api.url);
   try {
     const write = () => ours.call('write_file', { path: join(rig.folder, 'written'), content: randomUUID() });
     await write();
     const idleMib = Number(execFileSync('ps', ['-o', 'rss=', '-p', String(ours.pid)])) / 1024;
 
-    const before = await requestsServed(api.url);
-    if (before === 0) throw new Error("The API's metrics do not count its requests.");
+    if (requests === 0) throw new Error('The gateway did not look for open writes as it started.');
+    const before = requests;
     const figures: Figure[] = [];
     for (const [size, bytes, count] of [
       ['a small result', 100, 300],
@@ -57,10 +72,10 @@ export async function gateway(rig: Rig): Promise<Figure[]> {
       writeFileSync(path, 'x'.repeat(bytes));
       const reads = ({ call }: typeof ours) => p50(count, () => call('read_text_file', { path }));
       figures.push(
-        atMost(`A read through the gateway, ${size}, p50`, 4, await compare('ms', reads(ours), reads(direct), 3)),
+        atMost(`A read through the gateway, ${size}, p50`, 4, await compare('ms', reads(reader), reads(direct), 3)),
       );
     }
-    const calls = (await requestsServed(api.url)) - before;
+    const calls = requests - before;
 
     const bare = () => rig.temporal.workflow.execute('bareWrite', { workflowId: randomUUID(), taskQueue: 'bare' });
     await repeat(100, 8, () => Promise.all([write(), bare()]));
@@ -92,6 +107,7 @@ export async function gateway(rig: Rig): Promise<Figure[]> {
       },
     ];
   } finally {
-    await Promise.all([ours.close(), direct.close()]);
+    counter.close();
+    await Promise.all([ours.close(), reader.close(), direct.close()]);
   }
 }

@@ -38,6 +38,8 @@ export class Caller {
   private readonly unfetched = new Map<string, Unfetched>();
   /** The actions that this process has begun and may not have reported yet. */
   private readonly begun = new Set<string>();
+  /** The actions whose outcomes were given last. A call that was abandoned may end after the one that replaced it. */
+  private handedOver: string[] = [];
   private recovery?: Promise<void>;
 
   constructor(
@@ -62,7 +64,8 @@ export class Caller {
         : this.guard.call(this.watched(tool), args, { waitS }));
       const id = idOf(outcome);
       if (!isAbandoned()) this.handOver(outcome);
-      else if (id !== undefined && !isPending(outcome)) this.unfetched.set(key, { id, outcome });
+      else if (id !== undefined && !isPending(outcome) && !this.handedOver.includes(id))
+        this.unfetched.set(key, { id, outcome });
       return outcome;
     });
   }
@@ -111,6 +114,7 @@ export class Caller {
     const id = idOf(outcome);
     if (id === undefined || isPending(outcome)) return;
     this.begun.delete(id);
+    this.handedOver = [...this.handedOver.slice(-MAX_OPEN), id];
     for (const [key, each] of this.unfetched) if (each.id === id) this.unfetched.delete(key);
   }
 

@@ -15,13 +15,16 @@ import {
 import { ParleyError } from '../domain/shared/errors';
 import { causeOf } from '../domain/shared/failures';
 import { addressIn, type Address } from '../domain/tools/mcp';
+import { within } from '../sdk/guard/job';
 import { faultOf } from './caller';
 import { Gateway, lastUsed, type GatewayOptions } from './gateway';
 import { Front } from './server';
 import { MAX_MESSAGE_BYTES } from './transports';
 
-/** How long Parley's word on a key is good for. It is then asked again, behind the call. */
+/** How long Parley's word on a key is good for. */
 const KEY_FRESH_MS = 60_000;
+/** How long a call then waits for its word again. */
+const RECHECK_MS = 1000;
 const MAX_KEYS = 1000;
 /** Past this, the session that was used longest ago is served as one that the gateway does not know. */
 const MAX_SESSIONS = 1000;
@@ -47,15 +50,19 @@ class Keys {
   /** Throws unless the key is a program's. True if Parley has no `auth`, and so takes any key. */
   async check(key = ''): Promise<boolean> {
     const entry = this.known.get(key) ?? { at: Date.now(), isOpen: this.ask(key) };
-    const isOpen = await entry.isOpen;
+    await entry.isOpen;
     lastUsed(this.known, key, MAX_KEYS, () => entry);
-    if (Date.now() - entry.at < KEY_FRESH_MS) return isOpen;
-    entry.at = Date.now();
-    this.ask(key).then(
-      (now) => (entry.isOpen = Promise.resolve(now)),
-      (error: unknown) => error instanceof ParleyError && [401, 403].includes(error.status) && this.known.delete(key),
-    );
-    return isOpen;
+    if (Date.now() - entry.at >= KEY_FRESH_MS) {
+      const before = await entry.isOpen;
+      const asked = this.ask(key).catch((error: Error) => {
+        if (!(error instanceof ParleyError && [401, 403].includes(error.status))) return before;
+        this.known.delete(key);
+        throw error;
+      });
+      entry.at = Date.now();
+      entry.isOpen = within(RECHECK_MS, asked).then((now) => now ?? before);
+    }
+    return entry.isOpen;
   }
 
   private async ask(key: string): Promise<boolean> {

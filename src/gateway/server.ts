@@ -90,7 +90,8 @@ export class Front {
     server.registerCapabilities({ tools: { listChanged: true }, prompts, resources, completions, logging });
 
     server.setRequestHandler('tools/list', async () => {
-      await upstream.refresh();
+      // While the upstream is away, the tools that it last had stay on offer.
+      await upstream.refresh().catch(() => undefined);
       return { tools: catalog.offered(address.customer !== undefined) };
     });
     server.setRequestHandler(

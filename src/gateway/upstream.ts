@@ -54,11 +54,13 @@ interface Connection {
   subscriptions: Map<string, McpSubscription>;
 }
 
-/** Statuses by which HTTP turns a request away unread. A server that has forgotten a session answers 404, or 400. */
-const TURNED_AWAY = [400, 401, 403, 404, 405, 413, 429];
+/** Statuses by which HTTP turns a request away unread. */
+const TURNED_AWAY = [401, 403, 404, 405, 413, 429];
 
 function neverArrived(error: unknown): boolean {
-  if (error instanceof SdkHttpError) return TURNED_AWAY.includes(error.status);
+  // A server that has forgotten a session should answer 404, but many answer 400.
+  if (error instanceof SdkHttpError)
+    return TURNED_AWAY.includes(error.status) || (error.status === 400 && /session/i.test(error.message));
   const cause = error instanceof Error && isRecord(error.cause) ? error.cause : {};
   return cause.syscall === 'connect' || cause.syscall === 'getaddrinfo' || cause.code === 'ECONNREFUSED';
 }

@@ -13,8 +13,8 @@ const SILENCE_MS = 5 * 60_000;
 /** How long an approved write waits for an upstream that is away. */
 const AWAY_MS = 15_000;
 const RETRY_MS = 500;
-/** The SDKs' codes for a closed connection and a timeout, which an upstream that is itself a proxy passes on. */
-const LOST_FURTHER_ON = [-32000, -32001];
+/** How the SDKs word a lost request, which an upstream that is itself a proxy passes on as its own error. */
+const LOST_FURTHER_ON = /connection closed|timed out/i;
 
 const CHANGED = "The tool's definition changed after this was proposed, so nothing was done.";
 
@@ -100,7 +100,7 @@ export class Writes {
       if (result.isError !== true) return { outcome: 'succeeded', value: result };
       return await errored(result, Object.assign(new Error(textOf(result)), { result }));
     } catch (error) {
-      if (error instanceof ProtocolError && !LOST_FURTHER_ON.includes(error.code)) {
+      if (error instanceof ProtocolError && !LOST_FURTHER_ON.test(error.message)) {
         const { code, message, data } = error;
         return errored({ rpc_error: { code, message, data } }, error);
       }

@@ -139,7 +139,6 @@ test('every conformance scenario that the everything server passes, it passes th
   const { url } = await everythingOverHttp();
   const direct = await passedAt(url);
   expect(direct.length).toBeGreaterThan(8);
-  console.log(direct);
   expect(await passedAt((await gatewayOnPort(desk.url, url)).at(unique()))).toEqual(expect.arrayContaining(direct));
 });
 
