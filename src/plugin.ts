@@ -107,7 +107,9 @@ export class ParleyPlugin extends SimplePlugin {
     if (!prepared || !temporal) return next(worker);
 
     const logger = import('@temporalio/worker').then(({ Runtime }) => Runtime.instance().logger);
-    const log: Log = { warn: (message, fields) => void logger.then((loaded) => loaded.warn(message, { ...fields })) };
+    const log: Log = {
+      warn: (message, fields) => void logger.then((loaded) => void loaded.warn(message, { ...fields })),
+    };
     // The worker's client already has the whole data converter, with whatever other plugins added.
     const settings = { ...this.config, taskQueue, dataConverter: undefined };
     const parley = (prepared.parley = new ParleyClient({ ...settings, client: temporal, log }));

@@ -1,5 +1,5 @@
 import { activityInfo, ApplicationFailure, log } from '@temporalio/activity';
-import { ParleyClient, statusOf } from '../../client';
+import { statusOf, type ParleyClient } from '../../client';
 import { hash } from '../../temporal/hash';
 import { hasOutcome } from '../../domain/actions/resource';
 import type { Clarification } from '../../domain/clarifications/resource';
