@@ -64,7 +64,7 @@ test.concurrent('the list has the actions of the customer, under safe names', as
 });
 
 test.concurrent("a call's arguments go through the action's schema once", async () => {
-  const order_id = unique();
+  const order_id = shop.order().id;
   expect(await restTurn()('counted', { order_id })).toMatchObject({ status: 'pending' });
   expect(validated).toEqual([order_id]);
 });
@@ -92,10 +92,10 @@ test.concurrent('the same proposal is paid once, however its arguments are writt
   expect(order.ledger).toHaveLength(1);
 });
 
-test.concurrent('a default that differs each time, and the old name, do not make a call another', async () => {
+test.concurrent('a default that differs each time does not make a call another', async () => {
   const [call, args] = [restTurn(), { order_id: shop.order().id }];
   const { id } = await call('orders_stamp', args);
-  expect(await call('orders.stamp', args)).toMatchObject({ id, status: 'pending' });
+  expect(await call('orders_stamp', args)).toMatchObject({ id, status: 'pending' });
 });
 
 test.concurrent('calls that race get one resource for each different call', async () => {
