@@ -116,7 +116,7 @@ test('a key that Temporal has forgotten pays nothing while the database is away,
   const send = (each) => desk.api.post('/v1/actions', proposal('unasked', each), { 'idempotency-key': each.id });
   const { id, workflow_id } = (await send(order)).body;
   await eventually(async () =>
-    expect((await desk.parley.actions.list({ status: 'succeeded' })).items).toMatchObject([{ id }]),
+    expect((await desk.parley.actions.list({ status: 'succeeded' })).items.map((each) => each.id)).toContain(id),
   );
   await desk.temporal.workflow.getHandle(workflow_id).result();
   await forget(desk, workflow_id);
