@@ -101,7 +101,7 @@ export async function gateway(rig: Rig): Promise<Figure[]> {
       },
       {
         work: 'Its start, beyond that of its upstream',
-        measured: `${show(laterMs)} ms`,
+        measured: `${laterMs.toFixed(0)} ms`,
         target: 'under 1 s',
         met: laterMs < 1000,
       },

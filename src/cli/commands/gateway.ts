@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { basename, resolve } from 'node:path';
 import { Writable } from 'node:stream';
+import { setFlagsFromString } from 'node:v8';
 import { isRecord } from '../../domain/shared/json';
 import { addressIn } from '../../domain/tools/mcp';
 import { AUTO } from '../../gateway/catalog';
@@ -103,6 +104,8 @@ function takeStdout(): Writable {
 export async function gateway(command: string[], flags: GatewayFlags): Promise<void> {
   const { name, session, customer, wait: waitS, host, port } = flags;
   if (!/^[\w-]{1,64}$/.test(name)) throw new CliError('--name must be 1 to 64 letters, digits, dashes or underscores.');
+  // Optimising the WebAssembly parser inside `fetch` would take a quarter of this process's memory.
+  setFlagsFromString('--no-wasm-tier-up --no-wasm-dynamic-tiering');
   const output = takeStdout();
   const options = {
     name,

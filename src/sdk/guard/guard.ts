@@ -2,7 +2,7 @@ import type { Customer } from '../../domain/actions/resource';
 import { toWireStages } from '../../domain/approvals/policy';
 import { isRepeatedAction } from '../../domain/calls/repeats';
 import { canonicalJson } from '../../domain/shared/json';
-import { refusalResult, WAIT_ADVICE } from '../../domain/tools/results';
+import { pendingResult, refusalResult, WAIT_ADVICE } from '../../domain/tools/results';
 import type { ToolCall, ToolResult } from '../../domain/tools/types';
 import { inOneRound, Run, type RunOptions } from '../adapters/shared/run';
 import { messageOf, type Given } from './endings';
@@ -167,9 +167,13 @@ export class Guard {
       this.told.add(job);
       let given = await within(isNews ? 0 : Math.max(deadline - Date.now(), 0), job.given);
       if (!given && waitTool === undefined && job.isRunning) given = await job.given;
+      // An outcome that has been read is not the last word while the job looks for its result, or reconciles it.
+      const isSettling = (): boolean => job.usual().status !== 'pending';
+      if (!given && isSettling()) given = await within(SHOW_MS, job.given);
       if (given && (given.kind !== 'parley' || given.result.status !== 'pending')) return given;
 
-      const result = given?.kind === 'parley' ? given.result : job.usual();
+      const latest = isSettling() ? pendingResult(job.id, 'The outcome is being checked.') : job.usual();
+      const result = given?.kind === 'parley' ? given.result : latest;
       const advice = waitTool
         ? WAIT_ADVICE.replace('`wait`', `\`${waitTool}\``)
         : 'Make the same call again to go on waiting.';
