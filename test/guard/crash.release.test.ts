@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { steadyPort } from '../../chaos/topology/ports';
 import { Parley } from '../../src/sdk/http';
@@ -30,12 +30,12 @@ export const myTools = {
 };`;
 
 const MAIN = `
-import { MockLanguageModelV3 } from 'ai/test';
+import * as mocks from 'ai/test';
 import { reply } from './agent';
 import { reach } from './tools';
 
 const id = process.argv[2];
-const model = new MockLanguageModelV3({
+const model = new (mocks.MockLanguageModelV4 ?? mocks.MockLanguageModelV3)({
   async doGenerate({ prompt, tools }) {
     const told = prompt.filter(({ role }) => role === 'tool').map(({ content }) => content[0].output.value);
     const toolName = ['getUser', 'deleteUser'][told.length];
@@ -58,12 +58,15 @@ beforeAll(async () => {
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(ROOT, join(cwd, 'node_modules/temporal-parley'));
   for (const name of ['ai', 'zod']) symlinkSync(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name));
+  mkdirSync(join(cwd, 'v7/node_modules'), { recursive: true });
+  for (const name of ['agent.ts', 'tools.ts', 'main.ts']) cpSync(join(cwd, name), join(cwd, 'v7', name));
+  symlinkSync(join(process.env.PARLEY_TEST_TOOLS, 'ai-sdk-7/node_modules/ai'), join(cwd, 'v7/node_modules/ai'));
   await startParley();
   parley = new Parley({ url: dev.url });
 }, 120_000);
 
-const startAgent = (id, DIE_AT?) =>
-  new Process(join(ROOT, 'node_modules/.bin/jiti'), ['main.ts', id], { cwd, env: { DIE_AT } });
+const startAgent = (id, DIE_AT?, main = 'main.ts') =>
+  new Process(join(ROOT, 'node_modules/.bin/jiti'), [main, id], { cwd, env: { DIE_AT } });
 const writesOf = (id) => (existsSync(join(cwd, `${id}.log`)) ? readFileSync(join(cwd, `${id}.log`), 'utf8') : '');
 const inboxOf = async (id) => (await parley.actions.list({ session_id: id })).items;
 const waiting = (id) =>
@@ -101,8 +104,8 @@ test("the guide's agent is killed at each step, and its delete has run once or i
   );
 });
 
-test('`parley dev` is killed while the delete waits, and the same agent then runs it once', async () => {
-  const agent = startAgent('outage');
+test('`parley dev` is killed while the delete waits, and the same agent, on the AI SDK 7, then runs it once', async () => {
+  const agent = startAgent('outage', undefined, 'v7/main.ts');
   const id = await waiting('outage');
   await dev.kill();
   await startParley();

@@ -15,6 +15,19 @@ interface Inner {
   _call(...call: Call): unknown;
 }
 
+const KEPT = [
+  'name',
+  'description',
+  'returnDirect',
+  'responseFormat',
+  'verboseParsingErrors',
+  'defaultConfig',
+  'metadata',
+  'extras',
+  'tags',
+  'callbacks',
+] as const;
+
 async function run(tool: Inner, ...[input, runManager, config]: Call): Promise<Ending> {
   let value = await tool._call(input, runManager, config);
   if (isAsyncIterable(value) && 'next' in value) {
@@ -39,37 +52,17 @@ function guardTool(
   const inner = tool as unknown as Inner;
   if (typeof inner._call !== 'function') throw cannotGuard(name, 'it was not made with `tool()` or a tool class');
   const { keyArgument: key, redact } = rule;
-  const {
-    description,
-    returnDirect,
-    responseFormat,
-    verboseParsingErrors,
-    defaultConfig,
-    metadata,
-    extras,
-    tags,
-    callbacks,
-  } = tool;
   const whole = key !== undefined || redact ? (sdk.toJsonSchema(tool.schema) as JsonObject) : {};
   checkArgumentNames(name, rule, whole);
 
   async function func(...[input, runManager, config]: Call): Promise<unknown> {
     const given = await through(input, (approved) => run(inner, approved, runManager, config), config?.signal);
     const result = resultOf(given);
-    return responseFormat === 'content_and_artifact' && given.kind === 'parley' ? [result, undefined] : result;
+    return tool.responseFormat === 'content_and_artifact' && given.kind === 'parley' ? [result, undefined] : result;
   }
 
   const fields = {
-    name,
-    description,
-    returnDirect,
-    responseFormat,
-    verboseParsingErrors,
-    defaultConfig,
-    metadata,
-    extras,
-    tags,
-    callbacks,
+    ...(Object.fromEntries(KEPT.map((field) => [field, tool[field]])) as Pick<typeof tool, (typeof KEPT)[number]>),
     func,
   };
   if (tool instanceof sdk.Tool) return new sdk.DynamicTool(fields as LangChain.DynamicToolInput);

@@ -21,7 +21,7 @@ async function invoke(agents: Sdk, { tool, ...call }: Invocation, rule: GuardRul
   const span = agents.getCurrentSpan();
   const setError = span?.setError.bind(span);
   let hasFailed = false;
-  if (span?.spanData.type === 'function') {
+  if (span && (span.spanData as { type: string }).type === 'function') {
     span.setError = (error) => {
       hasFailed = true;
       setError?.(error);
