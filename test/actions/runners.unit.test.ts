@@ -131,6 +131,14 @@ test('the prompt shows every argument, and nothing in one can hide or pass for a
   fc.assert(property, { seed: 1 });
 });
 
+test('a file with tabs and Windows line ends can be read, and its marks cannot be forged', () => {
+  expect(promptFor('write', { text: 'all:\r\n\tmake\r\n⇥␍\rx' }).split('\n').slice(3)).toEqual([
+    '│ all:␍',
+    '│ ⇥make␍',
+    '│ ⟨U+21E5⟩⟨U+240D⟩⟨U+000D⟩x',
+  ]);
+});
+
 test('cut arguments fit, are not cut again, and differ if the whole ones do', async () => {
   const text = fc.tuple(fc.string({ unit: 'binary', minLength: 1, maxLength: 2 }), fc.nat(40_000));
   const property = fc.asyncProperty(fc.array(text, { maxLength: 5 }), async (texts) => {

@@ -26,6 +26,11 @@ function turn(guard, decision = 'confirm') {
   };
 }
 
+test.concurrent('a `url` that ends in /v1 is named as the fault', async () => {
+  const parley = new Parley({ url: `${desk.url}/v1` });
+  await expect(parley.actions.get('act_1')).rejects.toThrow('address without /v1');
+});
+
 const keyed = z.object({ id: z.string(), hard: z.boolean().default(false), key: z.string() });
 const KEYED = { remove: { keyArgument: 'key' } };
 
@@ -66,6 +71,20 @@ describe('the AI SDK', () => {
       value: { status: 'declined' },
     });
     await expect(guarded(tools, { remove: { redact: ['pasword'] } })).rejects.toThrow('"pasword", which is not one of');
+  });
+
+  test.concurrent.each([
+    ['a date', { at: new Date(0) }, ({ at }) => at.toISOString(), '1970-01-01T00:00:00.000Z'],
+    ['bytes', Buffer.from('hi'), (bytes) => bytes.toString('base64'), 'aGk='],
+    ['nothing', undefined, (output) => typeof output, 'undefined'],
+  ])('`toModelOutput` of %s tells the model the same after a restart', async (_name, result, write, value) => {
+    const execute = jest.fn(async () => result);
+    const toModelOutput = ({ output }) => ({ type: 'text', value: write(output) });
+    const tools = { remove: aiTool({ inputSchema, execute, toModelOutput }) };
+    const { guarded } = turn(guardAi);
+    for (let life = 0; life < 2; life++)
+      expect(await told(await guarded(tools), { id: 'u1' })).toEqual({ type: 'text', value });
+    expect(execute).toHaveBeenCalledTimes(1);
   });
 
   test.concurrent('a streamed result is passed on, and its last part is stored', async () => {

@@ -25,8 +25,11 @@ function refusalFor(error: unknown): ParleyError | undefined {
   return status >= 400 && status < 500 ? badRequest('', `could not be read: ${causeOf(error)}`) : undefined;
 }
 
-function noSuchRoute(): ParleyError {
-  return new ParleyError({ code: 'not_found', message: 'There is no such route. /docs lists them.' });
+function noSuchRoute(url = ''): ParleyError {
+  const wayOut = /^[^?]*\/v1\/v1\//.test(url)
+    ? "Its path has /v1 twice: give the client Parley's address without /v1."
+    : '/docs lists them.';
+  return new ParleyError({ code: 'not_found', message: `There is no such route. ${wayOut}` });
 }
 
 /** The API's error handler. It sends each error as an RFC 9457 problem, and keeps internal causes for the log. */
@@ -61,7 +64,7 @@ export function sendProblem(error: unknown, request: FastifyRequest, reply: Fast
 /** Answers a route that does not exist with 404, before a malformed body could make that a 400. */
 export function refuseUnknownRoutes(app: FastifyInstance): void {
   app.addHook('onRequest', async (request) => {
-    if (request.is404) throw noSuchRoute();
+    if (request.is404) throw noSuchRoute(request.url);
   });
-  app.setNotFoundHandler((request, reply) => sendProblem(noSuchRoute(), request, reply));
+  app.setNotFoundHandler((request, reply) => sendProblem(noSuchRoute(request.url), request, reply));
 }

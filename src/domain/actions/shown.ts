@@ -49,10 +49,13 @@ export function hasCuts(args: JsonObject): boolean {
 }
 
 /** What draws nothing, passes for a space, or moves other text. A line break and a plain space are left alone. */
-const UNSEEN = /(?![ \n])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800⟨]/gu;
+const UNSEEN = /(?![ \n])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800⟨⇥␍]/gu;
 
+/** Tabs and Windows line ends fill ordinary files, so each has a short mark. A mark in the text itself is shown by its code. */
 function visible(text: string): string {
-  return text.replace(UNSEEN, (character) => {
+  return text.replace(UNSEEN, (character, at: number) => {
+    if (character === '\t') return '⇥';
+    if (character === '\r' && text[at + 1] === '\n') return '␍';
     const code = (character.codePointAt(0) ?? 0).toString(16).toUpperCase();
     return `⟨U+${code.padStart(4, '0')}⟩`;
   });

@@ -4,6 +4,7 @@ import { loadPeer } from '../adapters/shared/peer';
 import type { Given } from './endings';
 import type { GuardClient } from './lease';
 import { checkArgumentNames, SOME_KEY, withoutArgument, type GuardRule } from './rules';
+import { toJson } from './stored';
 import {
   cannotGuard,
   guardEach,
@@ -15,17 +16,45 @@ import {
   type Through,
 } from './tools';
 
+interface Details {
+  toolCallId?: string;
+  abortSignal?: AbortSignal;
+}
+
 /** What `guard` reads of a tool, which is the same in the AI SDK 6 and 7. */
 interface AiTool {
   inputSchema?: unknown;
-  execute?(input: unknown, details?: { abortSignal?: AbortSignal }): unknown;
-  toModelOutput?(call: { output: unknown }): unknown;
+  execute?(input: unknown, details?: Details): unknown;
+  toModelOutput?(call: { toolCallId?: string; input: unknown; output: unknown }): unknown;
 }
 
 /** By its shape, since it may have been saved with a chat's messages and read back. */
 function isParleysResult(output: unknown): boolean {
   if (!isRecord(output) || typeof output.instruction !== 'string') return false;
   return output.status === 'error' || (typeof output.status === 'string' && String(output.id).startsWith('act'));
+}
+
+/** Has no JSON form, so that only the status is kept. */
+const NOTHING_TO_KEEP = Symbol('nothing to keep');
+
+/**
+ * What to store of a result. After a restart `toModelOutput` gets its JSON, in which a date or a buffer is text. Where that
+ * would throw, or tell the model something else, what the model was told is stored instead.
+ */
+async function toKeep(tool: AiTool, input: unknown, output: unknown, { toolCallId }: Details = {}): Promise<unknown> {
+  if (!tool.toModelOutput) return output;
+  const tell = async (result: unknown): Promise<unknown> =>
+    await tool.toModelOutput?.({ toolCallId, input, output: result });
+  try {
+    const { json, isExact } = toJson(output);
+    if (isExact && output !== undefined) return output;
+    const told = await tell(output);
+    if (JSON.stringify(told) === JSON.stringify(await tell(json).catch(() => undefined))) return output;
+    return toJson(told).isExact ? { parley_model_output: told } : NOTHING_TO_KEEP;
+  } catch {
+    // The tool has run, so no fault of this is its error.
+    return NOTHING_TO_KEEP;
+  }
 }
 
 /** The tool's schema without its `keyArgument`. Only a rule that names an argument needs the SDK's own code. */
@@ -49,20 +78,16 @@ async function schemaFor({ inputSchema }: AiTool, rule: GuardRule, name: string)
 
 async function guardTool(tool: AiTool, through: Through, rule: GuardRule, name: string): Promise<AiTool> {
   if (typeof tool.execute !== 'function') throw cannotGuard(name, 'it has no `execute` and so runs elsewhere');
-  const call = (
-    input: unknown,
-    details?: { abortSignal?: AbortSignal },
-    emit?: (part: unknown) => void,
-  ): Promise<Given> =>
+  const call = (input: unknown, details?: Details, emit?: (part: unknown) => void): Promise<Given> =>
     through(
       input,
       async (approved) => {
         const output = tool.execute?.(approved, details);
-        if (!isAsyncIterable(output)) return { outcome: 'succeeded', value: await output };
-        // The last part of a streamed result is the result.
         let value: unknown;
-        for await (value of output) emit?.(value);
-        return { outcome: 'succeeded', value };
+        // The last part of a streamed result is the result.
+        if (isAsyncIterable(output)) for await (value of output) emit?.(value);
+        else value = await output;
+        return { outcome: 'succeeded', value, stored: await toKeep(tool, approved, value, details) };
       },
       details?.abortSignal,
     );
@@ -76,8 +101,11 @@ async function guardTool(tool: AiTool, through: Through, rule: GuardRule, name: 
       }
     : async (input, details) => resultOf(await call(input, details));
   if (tool.toModelOutput) {
-    guarded.toModelOutput = (made) =>
-      isParleysResult(made.output) ? { type: 'json', value: made.output } : tool.toModelOutput?.(made);
+    guarded.toModelOutput = (made) => {
+      const { output } = made;
+      if (isRecord(output) && 'parley_model_output' in output) return output.parley_model_output;
+      return isParleysResult(output) ? { type: 'json', value: output } : tool.toModelOutput?.(made);
+    };
   }
   return guarded;
 }
