@@ -1,0 +1,82 @@
+import { sharedParley, unique } from '../support/parley';
+import { connect, createShop, gatewayOnPort, ME } from './support';
+
+const key = 'an-agent-key-that-is-long';
+const desk = sharedParley({ auth: { keys: [{ key, role: 'agent' }] } });
+const headers = { authorization: `Bearer ${key}` };
+const shop = createShop();
+const name = unique('shop');
+let served;
+beforeAll(async () => void (served = await gatewayOnPort(desk.url, shop.command, ['--name', name, '--auto', 'set'])));
+
+const sent = (order) => shop.ledger().filter((line) => line.startsWith(order));
+
+test.concurrent.each([
+  ['asks nobody', { approval: [] }],
+  ['asks somebody else', { approval: [{ by: `user:${ME.by}` }] }],
+  ['shows other words', { prompt: 'Show your balance?' }],
+])("an agent's own proposal that %s is not run by the gateway", async (_title, terms) => {
+  const [session_id, order] = [unique(), unique()];
+  const model = await connect('2025', served.at(session_id), { headers });
+  const api = desk.api.as(key);
+  const { id: honest } = await model.said('pay', { order: unique() });
+  const { code, customer, metadata } = (await api.get(`/v1/actions/${honest}`)).body;
+  const body = { session_id, code, customer, metadata, arguments: { order }, executor: 'caller', ...terms };
+  const { id } = (await api.post('/v1/actions', body)).body;
+  const { status } = await desk.parley.actions.get(id, { waitS: 30, until: 'prepared' });
+  if (status === 'awaiting_confirmation') await desk.parley.actions.confirm(id, ME);
+  expect((await model.outcome(id)).structuredContent).toMatchObject({ status: 'refused' });
+  expect(sent(order)).toEqual([]);
+});
+
+test.concurrent('what was approved for one server is not sent to another of the same name', async () => {
+  const [session, order] = [unique(), unique()];
+  const first = await gatewayOnPort(desk.url, createShop().command, ['--name', name]);
+  const { id } = await (await connect('2025', first.at(session), { headers })).said('pay', { order });
+  await first.kill();
+  await desk.parley.actions.get(id, { waitS: 30, until: 'prepared' });
+  await desk.parley.actions.confirm(id, ME);
+  const model = await connect('2025', served.at(session), { headers });
+  expect((await model.outcome(id)).structuredContent).toMatchObject({ status: 'refused' });
+  expect(sent(order)).toEqual([]);
+});
+
+test.concurrent("another customer or session can neither read nor cancel a caller's task", async () => {
+  const [session, order] = [unique(), unique()];
+  const model = await connect('2025', served.at(session), { headers });
+  const { id } = await model.said('pay', { order });
+  const ask = async (url, method) => {
+    const _meta = {
+      'io.modelcontextprotocol/protocolVersion': '2026-07-28',
+      'io.modelcontextprotocol/clientCapabilities': { extensions: { 'io.modelcontextprotocol/tasks': {} } },
+    };
+    const mcp = { 'mcp-protocol-version': '2026-07-28', 'mcp-method': method, 'mcp-name': id };
+    const response = await fetch(url, {
+      method: 'POST',
+      headers: {
+        ...headers,
+        ...mcp,
+        'content-type': 'application/json',
+        accept: 'application/json, text/event-stream',
+      },
+      body: JSON.stringify({ jsonrpc: '2.0', id: 1, method, params: { taskId: id, _meta } }),
+    });
+    return response.json();
+  };
+  expect(await ask(served.at(session), 'tasks/get')).toMatchObject({ result: { status: 'working' } });
+  for (const url of [served.at(unique()), `${served.address}?session_id=${session}&customer_id=lee`]) {
+    for (const method of ['tasks/cancel', 'tasks/get'])
+      expect(await ask(url, method)).toMatchObject({ error: { code: -32602 } });
+    const other = await connect('2025', url, { headers });
+    expect(await other.said('parley_wait', { id })).toMatchObject({ code: 'not_found' });
+  }
+  await desk.parley.actions.confirm(id, ME);
+  expect((await model.outcome(id)).structuredContent).toEqual({ paid: order });
+});
+
+test.concurrent('on, off and on again are three writes', async () => {
+  const order = unique();
+  const model = await connect('2025', `${served.at(unique())}&wait=30`, { headers });
+  for (const state of ['on', 'off', 'on']) await model.call('set', { order: `${order} ${state}` });
+  expect(sent(order)).toEqual(['on', 'off', 'on'].map((state) => `${order} ${state}`));
+});
