@@ -1,6 +1,6 @@
 import { findAction, isOffered, promisedPolicyOf, settingsOf } from '../config/action-form';
 import type { ActionDefinition } from '../config/actions';
-import { guardedApproval, mistakesIn } from '../config/approvals';
+import { guardedApproval, guardMissedBy, mistakesIn } from '../config/approvals';
 import { compileInput } from '../config/arguments';
 import { MAX_ARGUMENT_BYTES, type CreateAction } from '../domain/actions/bodies';
 import type { Customer } from '../domain/actions/resource';
@@ -86,6 +86,11 @@ function admitForCaller(resources: Resources<ActionTypes>, proposal: Proposal): 
   const { confirmTtlS, timeoutS } = DEFAULT_SETTINGS;
   if (findAction(config, code)) throw new ParleyError(invalid([{ path: 'code', message: NOT_THE_CALLERS }]));
   refuseRoundedNumbers(args, 'arguments');
+  const missed = guardMissedBy(config, code);
+  if (missed !== undefined) {
+    const message = `differs only in spelling from "${missed}" in \`guards\`. Spell it so, or give it a guard of its own`;
+    throw new ParleyError(invalid([{ path: 'code', message }]));
+  }
   const guarded = guardedApproval(config, code);
   const [mistake] = guarded ? [] : mistakesIn(config, fromWireStages(approval), confirmTtlS);
   if (mistake) {

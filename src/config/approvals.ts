@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { groupsIn } from '../domain/approvals/names';
 import { firstUnmeetableStage, readPolicy, type StageRule } from '../domain/approvals/policy';
-import { ruleFor } from '../domain/actions/patterns';
+import { bestPatterns, ruleFor } from '../domain/actions/patterns';
 import { DEFAULT_SETTINGS } from '../domain/actions/state';
 import { lookUp } from '../domain/shared/json';
 import { check, identifier } from '../domain/shared/shape';
+import { fold } from '../domain/shared/text';
 import type { ActionContext, Stage, InterpretReply } from './actions';
 import { hookSchema } from './shared';
 
@@ -38,6 +39,17 @@ export function isMemberList(value: unknown): value is readonly (string | number
 export function guardedApproval({ guards = {} }: ApprovalConfig, code: string): Guard['approval'] {
   const withApproval = Object.entries(guards).filter(([, { approval }]) => approval);
   return ruleFor(Object.fromEntries(withApproval), code)?.approval;
+}
+
+const asRead = (name: string): string => fold(name).replace(/[\p{Z}\p{Cf}\p{Default_Ignorable_Code_Point}]/gu, '');
+
+/** The guard that `code` escapes only by its case, its spaces or characters that do not show. */
+export function guardMissedBy({ guards = {} }: ApprovalConfig, code: string): string | undefined {
+  const patterns = Object.keys(guards).filter((pattern) => guards[pattern]?.approval);
+  const [own] = bestPatterns(patterns, code);
+  const alike = bestPatterns(patterns.map(asRead), asRead(code));
+  if (own !== undefined && alike.includes(asRead(own))) return undefined;
+  return patterns.find((pattern) => alike.includes(asRead(pattern)));
 }
 
 const approvalSchema = z.custom(

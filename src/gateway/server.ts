@@ -65,7 +65,10 @@ const patiently =
 export class Front {
   readonly peer: Peer;
   private readonly tasks = new TaskStore({
-    owns: (resource) => resource.session_id === this.address.sessionId,
+    owns: ({ session_id, customer, code = '' }) =>
+      session_id === this.address.sessionId &&
+      customer?.id === this.address.customer?.id &&
+      this.gateway.writes.nameIn(code) !== undefined,
     get: (id) => this.caller().parley.actions.get(id),
     cancel: (id) => this.caller().parley.actions.cancel(id),
     progress: async (id, { code }) => {

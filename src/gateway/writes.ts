@@ -33,7 +33,7 @@ export class Writes {
       catalog: Catalog;
       upstream: Upstream;
       relay: Relay;
-      log(line: string): void;
+      log: (line: string) => void;
     },
   ) {}
 
@@ -57,8 +57,10 @@ export class Writes {
     return {
       code: `${this.gateway.name}.${name}`,
       rule: { ...rule, reconcile: rule.reconcile && ((ctx, args) => this.reconcile(rule, ctx, args)) },
+      checksTerms: true,
       metadata: { upstream: place, definition: entry?.definition ?? null },
       check: async ({ metadata }) => {
+        if (metadata?.upstream !== place) return 'This was proposed for another server, so nothing was done.';
         const fault = await this.reach();
         checked = catalog.get(name);
         if (fault) return `${fault} Nothing was sent.`;

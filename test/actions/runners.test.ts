@@ -177,6 +177,26 @@ test.concurrent('an agent may resolve only what its caller executes, and a retry
   });
 });
 
+test.concurrent("neither a person nor another session's key can begin, report or resolve", async () => {
+  const keys = [
+    { key: AGENT, role: 'agent', sessionPrefix: 'other-' },
+    { key: SERVICE, role: 'service' },
+  ];
+  const auth = { keys, tokenSecret: 'a-secret' };
+  await withParley({ taskQueue: desk.taskQueue, auth }, { worker: false }, async ({ api }) => {
+    const action = await create({ approval: [], runner: 'a' }, { api: api.as(SERVICE) });
+    const { token } = (await api.as(SERVICE).post('/v1/tokens', { subject: BY.by })).body;
+    for (const [name, body] of Object.entries({
+      begin: { runner: 'a' },
+      report: { runner: 'a', outcome: 'refused' },
+      resolve: { outcome: 'not_applied', by: BY.by },
+    })) {
+      const statusAs = async (key) => (await api.as(key).post(`${action.path}/${name}`, body)).status;
+      expect([await statusAs(token), await statusAs(AGENT)]).toEqual([403, 404]);
+    }
+  });
+});
+
 test.concurrent('long arguments are stored cut, by the API and by the HTTP client alike', async () => {
   const content = 'é'.repeat(200_000);
   const note = `400000 bytes in all, SHA-256 ${createHash('sha256').update(content).digest('hex')}`;
@@ -197,6 +217,10 @@ test.concurrent.each([
     { approval: [{ by: 'customer', timeout_s: 5, remind_after_s: [9] }] },
     /remind_after_s must be less than the stage's timeout_s/,
   ],
+  ...['PROD.drop', ' prod.drop', 'pr\u200bod.drop', 'prod．drop', 'prod.Touch'].map((code) => [
+    { code },
+    /only in spelling/,
+  ]),
   [{ lease_s: 301 }, /lease_s must be/],
   [{ arguments: { rows: Array(40_000).fill(12) } }, /at most 65536 bytes/],
 ])('a bad proposal is refused (%#)', async (extra, detail) => {

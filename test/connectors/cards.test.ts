@@ -232,6 +232,25 @@ test.concurrent('an agent’s text cannot ping a channel, forge a link or add a 
   expect(letter.parsed.html + (await pageOf(letter.link))).not.toContain('<b>');
 });
 
+test.concurrent('a long guarded call has no button on its card, and its page shows every argument', async () => {
+  const customer = person('telegram');
+  const { id } = await desk.parley.actions.create({
+    session_id: unique(),
+    code: 'files.write',
+    executor: 'caller',
+    customer: { id: customer.subject },
+    arguments: { content: 'Hello. '.repeat(20_000), path: '<!--/etc/\u202epasswd' },
+  });
+  const [card] = await sees(telegram, customer.telegram, 'too long to decide here');
+  expect(card.buttons).toEqual({});
+  telegram.say(customer.telegram, 'yes');
+  await sees(telegram, customer.telegram, 'too long', /^This is too long to decide here.$/);
+  expect(await pageOf(/https\S+/.exec(card.text)[0])).toMatch(
+    /140000 bytes in all.*\npath: \S+&\w*#?\w+;!--\/etc\/⟨U\+202E⟩passwd.*\n\nThe arguments are over 64 KiB/,
+  );
+  expect((await desk.parley.actions.get(id)).status).toBe('awaiting_confirmation');
+});
+
 test.concurrent('a prompt too long for a card is decided only on its page', async () => {
   const customer = person('telegram');
   const action = await propose(customer.subject, { prompt: `${'Refund this. '.repeat(400)}And close the account.` });

@@ -13,7 +13,7 @@ const sent = (order) => shop.ledger().filter((line) => line.startsWith(order));
 
 test.concurrent.each([
   ['asks nobody', { approval: [] }],
-  ['asks somebody else', { approval: [{ by: `user:${ME.by}` }] }],
+  ['asks somebody else', { approval: [{ by: 'user:lee' }] }],
   ['shows other words', { prompt: 'Show your balance?' }],
 ])("an agent's own proposal that %s is not run by the gateway", async (_title, terms) => {
   const [session_id, order] = [unique(), unique()];
@@ -24,7 +24,8 @@ test.concurrent.each([
   const body = { session_id, code, customer, metadata, arguments: { order }, executor: 'caller', ...terms };
   const { id } = (await api.post('/v1/actions', body)).body;
   const { status } = await desk.parley.actions.get(id, { waitS: 30, until: 'prepared' });
-  if (status === 'awaiting_confirmation') await desk.parley.actions.confirm(id, ME);
+  const by = terms.approval ? 'lee' : ME.by;
+  if (status === 'awaiting_confirmation') await desk.parley.actions.confirm(id, { by });
   expect((await model.outcome(id)).structuredContent).toMatchObject({ status: 'refused' });
   expect(sent(order)).toEqual([]);
 });

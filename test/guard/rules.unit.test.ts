@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { matches, ruleFor } from '../../src/domain/actions/patterns';
+import { ruleFor } from '../../src/domain/actions/patterns';
 import { outcomeOfThrow } from '../../src/sdk/guard/endings';
 import { checkRules } from '../../src/sdk/guard/rules';
 import { storeArguments, storeResult } from '../../src/sdk/guard/stored';
@@ -12,7 +12,7 @@ const fits = (given, text) => new RegExp(`^${given.replaceAll('.', '\\.').replac
 
 test('a star stands for any text, and nothing else is special', () => {
   fc.assert(
-    fc.property(pattern, name, (given, text) => matches(given, text) === fits(given, text)),
+    fc.property(pattern, name, (given, text) => (ruleFor({ [given]: true }, text) ?? false) === fits(given, text)),
     SEEDED,
   );
 });
@@ -84,4 +84,18 @@ test.each([
   for (const refusedIf of [undefined, () => 'yes', () => Promise.reject(error)])
     expect(await outcomeOfThrow(error, { refusedIf })).toBe(outcome);
   expect(await outcomeOfThrow(error, { refusedIf: () => true })).toBe('refused');
+});
+
+test('a redacted argument is not kept in any spelling that a tool is likely to give it', async () => {
+  const args = { pin: 'abcd', word: 'abcd"TAIL x/', cvc: '737', card: '{"number":"4242"}' };
+  const { secrets, ...stored } = await storeArguments(args, { redact: ['pin', 'word', 'cvc', 'card.number'] });
+  const result = {
+    json: JSON.stringify(args),
+    url: encodeURIComponent(args.word),
+    form: String(new URLSearchParams({ word: args.word })),
+    [args.word]: 737,
+  };
+  expect(stored.arguments.card).toMatch(/^sha256:/);
+  expect(JSON.stringify(storeResult(result, secrets))).not.toMatch(/abcd|TAIL|737|4242/);
+  expect(storeResult('Order 17370', secrets)).toBe('Order 17370');
 });

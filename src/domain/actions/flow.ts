@@ -41,7 +41,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
       timeline: [{ at: created_at, event: 'preparing' }],
       approval: null,
       repeats,
-      ...(executor && { executor, runner: null, lease_expires_at: null }),
+      ...(executor && { executor, proposed_approval: request.approval ?? null, runner: null, lease_expires_at: null }),
     },
     phase: { name: 'preparing' },
     createdAt,

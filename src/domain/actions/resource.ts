@@ -1,3 +1,4 @@
+import type { WireStages } from '../approvals/policy';
 import { votersIn, type Approval } from '../approvals/stages';
 import type { CardNotification } from '../connectors/resources';
 import type { Resource } from '../shared/flow';
@@ -102,8 +103,10 @@ export interface Action extends Resource<ActionStatus> {
   approval: Approval | null;
   /** Set if the same was done a short while ago. Such an action is never approved by policy. */
   repeats?: Repeat | null;
-  /** Present if its caller executes it. So are the next two. */
+  /** Present if its caller executes it. So are the next three. */
   executor?: 'caller';
+  /** The `approval` that it was proposed with, which `guards` may have replaced. */
+  proposed_approval?: WireStages | null;
   /** The latest runner that began it. */
   runner?: string | null;
   /** While it is `executing`: when its outcome becomes unknown, unless the runner renews or reports. */

@@ -93,7 +93,12 @@ function taskOf({ id, status, created_at, timeline }: Subject, progress: Progres
 }
 
 /** A question or an action. */
-type Subject = Resource & { session_id: string; code?: string; timeline?: { at: string }[] };
+type Subject = Resource & {
+  session_id: string;
+  customer?: Customer | null;
+  code?: string;
+  timeline?: { at: string }[];
+};
 
 /** What the tasks of one session stand on. Each method throws as a client does. */
 export interface TaskSource {

@@ -1,15 +1,15 @@
 import type { Customer } from '../../domain/actions/resource';
-import { toWireStages } from '../../domain/approvals/policy';
 import { isRepeatedAction } from '../../domain/calls/repeats';
 import { canonicalJson } from '../../domain/shared/json';
 import { pendingResult, refusalResult, WAIT_ADVICE } from '../../domain/tools/results';
-import type { ToolCall, ToolResult } from '../../domain/tools/types';
+import type { ToolResult } from '../../domain/tools/types';
 import { inOneRound, Run, type RunOptions } from '../adapters/shared/run';
 import { messageOf, type Given } from './endings';
-import { Job, PARTIAL, within, type Call, type GuardedTool, type JobSetting } from './job';
+import { Job, within, type GuardedTool, type JobSetting } from './job';
 import { Lease, statusOfError, type GuardClient } from './lease';
-import { faultOfStages, type Arguments } from './rules';
-import { hashOf, storeArguments, toJson, withoutSecrets } from './stored';
+import type { Arguments } from './rules';
+import { storeArguments, toJson } from './stored';
+import { PARTIAL, termsOf, type Call } from './terms';
 
 export type { Ending, Given } from './endings';
 export type { GuardedTool } from './job';
@@ -135,10 +135,11 @@ export class Guard {
     signal?: AbortSignal,
   ): Promise<Job | ToolResult> {
     const setting = this.settingOf((code) => (code === tool.code ? tool : undefined), signal);
-    const terms = await termsOf(tool, call);
+    const terms = (call.terms = await termsOf(tool, call));
     const lease = this.unanswered.get(key) ?? new Lease(this.parley, this.setting.leaseS);
     this.unanswered.set(key, lease);
-    const caller = { ...terms, ...lease.terms };
+    const metadata = call.stored.isWhole ? tool.metadata : { ...tool.metadata, [PARTIAL]: true };
+    const caller = { ...terms, metadata, ...lease.terms };
     const result = await inOneRound(Math.max(deadline, Date.now() + START_MS), setting.signal, (limited) =>
       this.run.start(tool.code, call.stored.arguments, limited, caller),
     );
@@ -193,25 +194,4 @@ async function callOf({ rule }: GuardedTool, given: Arguments): Promise<Call> {
   const shown = rule.keyArgument === undefined ? given : rest;
   const args = toJson(shown).isExact ? structuredClone(shown) : shown;
   return { args, stored: await storeArguments(args, rule) };
-}
-
-/** What the rule says of this call. A hook that throws stops the call, and its error goes to the model. */
-async function termsOf(
-  { code, rule, metadata }: GuardedTool,
-  { args, stored }: Call,
-): Promise<NonNullable<ToolCall['caller']>> {
-  const copy = (): Arguments => (toJson(args).isExact ? structuredClone(args) : args);
-  const stages = typeof rule.approval === 'function' ? await rule.approval(copy()) : rule.approval;
-  const fault = rule.approval && faultOfStages(stages);
-  if (fault) throw new TypeError(`The rule for ${code} gave no valid stages, so the tool did not run: ${fault}.`);
-  const prompt = await rule.preview?.(copy());
-  const twinKey: unknown = await rule.dedupeKey?.(copy());
-  return {
-    approval: stages && toWireStages(stages),
-    prompt: prompt === undefined ? undefined : withoutSecrets(prompt, stored.secrets),
-    dedupe_key: twinKey === undefined || twinKey === null ? undefined : await hashOf(toJson(twinKey).json),
-    repeat_window_s: rule.repeatWindowS,
-    remember: rule.remember,
-    metadata: stored.isWhole ? metadata : { ...metadata, [PARTIAL]: true },
-  };
 }

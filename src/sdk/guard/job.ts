@@ -9,7 +9,8 @@ import { pause } from '../http/timing';
 import { outcomeOfThrow, reportOf, storedEnding, type Ending, type Given, type Report } from './endings';
 import { Lease, statusOfError, type GuardClient } from './lease';
 import type { Arguments, Finding, GuardRule } from './rules';
-import { storeArguments, storeResult, type StoredArguments } from './stored';
+import { storeArguments, storeResult } from './stored';
+import { PARTIAL, termsOf, wasProposedOn, type Call } from './terms';
 
 /** A tool in no framework's form. */
 export interface GuardedTool {
@@ -17,16 +18,12 @@ export interface GuardedTool {
   rule: GuardRule;
   /** A throw is classified by the rule. */
   run(args: Arguments): Promise<Ending>;
+  /** True if whoever calls the tool has a Parley key, and so could propose it on other terms than its rule's. */
+  checksTerms?: boolean;
   /** Is stored with the action. */
   metadata?: JsonObject;
   /** Is asked just before `run`, with the metadata that was stored. A reason, or a throw, refuses the action. */
   check?(action: Pick<Action, 'id' | 'metadata'>): string | undefined | Promise<string | undefined>;
-}
-
-/** What a call was made with. */
-export interface Call {
-  args: Arguments;
-  stored: StoredArguments;
 }
 
 export interface JobSetting {
@@ -42,8 +39,6 @@ export interface JobSetting {
 
 type Permit = Pick<Action, 'id' | 'metadata' | 'idempotency_key' | 'arguments'>;
 
-/** In an action's metadata: its stored arguments are not all that the tool needs. */
-export const PARTIAL = 'partial_arguments';
 /** As an action's defaults: `timeoutS`, `settleS` and `maxAttempts`. */
 const HOOK_MS = 30_000;
 const SETTLE_MS = 30_000;
@@ -51,6 +46,8 @@ const MAX_ATTEMPTS = 3;
 /** How long a tool's result is held back so that Parley can store it first. */
 const REPORT_WAIT_MS = 5000;
 const MIN_ROUND_MS = 1000;
+
+const OTHER_TERMS = "This was not proposed as the tool's rule now says, so nothing was done.";
 
 /** `work`, or undefined after `ms`. */
 export async function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
@@ -227,9 +224,14 @@ export class Job {
     return reported ? undefined : { kind: 'parley', result: bareResult(id, ending.outcome) };
   }
 
-  private async reasonToRefuse(permit: Permit, tool: GuardedTool, { args, stored }: Call): Promise<string | undefined> {
+  private async reasonToRefuse(permit: Permit | Action, tool: GuardedTool, call: Call): Promise<string | undefined> {
+    const { args, stored } = call;
     try {
       const reason = await tool.check?.(permit);
+      // A bare permit comes only with this process's own proposal.
+      if (!reason && tool.checksTerms && 'status' in permit) {
+        if (!wasProposedOn(call.terms ?? (await termsOf(tool, call)), permit)) return OTHER_TERMS;
+      }
       // Arguments that are JSON were copied. Any others may have been changed since.
       const now = stored.isWhole ? stored : await storeArguments(args, tool.rule);
       const isApproved = canonicalJson(now.arguments) === canonicalJson(permit.arguments);

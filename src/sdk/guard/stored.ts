@@ -13,8 +13,9 @@ import type { Arguments, GuardRule } from './rules';
 
 /* What Parley is given to keep of a call's arguments and of its result, neither of which need be JSON. */
 
-/** A shorter secret is found by chance in any text. */
-const SHORTEST_SECRET = 4;
+/** A shorter secret is found by chance in any text. One of this length, such as a card's code, counts only as a word. */
+const SHORTEST_SECRET = 3;
+const REDACTED = '[redacted]';
 
 const hex = (bytes: Uint8Array): string => Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
 const kindOf = (value: unknown): string => Object.prototype.toString.call(value).slice(8, -1);
@@ -50,7 +51,9 @@ function placesOf(value: Json | undefined, path: string): [JsonObject, string][]
   if (!isRecord(value)) return [];
   if (Object.hasOwn(value, path)) return [[value, path]];
   const [key = '', ...rest] = path.split('.');
-  return rest.length > 0 ? placesOf(value[key], rest.join('.')) : [];
+  if (rest.length === 0) return [];
+  // A model may write an object as JSON text, which is then hidden whole.
+  return typeof value[key] === 'string' ? [[value, key]] : placesOf(value[key], rest.join('.'));
 }
 
 function textsIn(value: Json): string[] {
@@ -81,14 +84,28 @@ export async function storeArguments(args: Arguments, { redact = [] }: GuardRule
   return { arguments: stored, isWhole: isExact && JSON.stringify(stored) === whole, secrets };
 }
 
+/** The ways in which a tool is likely to write a secret: as it is, inside JSON text, and in a URL or a form. */
+function spellingsOf(secret: string): string[] {
+  const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+  const inForm = new URLSearchParams({ secret }).toString().slice('secret='.length);
+  return [secret, inJson(secret), inJson(inJson(secret)), encodeURIComponent(secret.toWellFormed()), inForm];
+}
+
 /** A prompt, a result or an error may quote a redacted argument. */
 export function withoutSecrets<Value extends Json>(value: Value, secrets: readonly string[]): Value {
   if (secrets.length === 0) return value;
+  // The longest go first, since one secret may be a part of another.
+  const spellings = [...new Set(secrets.flatMap(spellingsOf))].sort((a, b) => b.length - a.length);
+  const hideOne = (text: string, secret: string): string =>
+    text.replaceAll(secret, (found, at: number) => {
+      const isInWord = /[\da-z]/i.test(`${text[at - 1] ?? ''}${text[at + found.length] ?? ''}`);
+      return isInWord && found.length === SHORTEST_SECRET ? found : REDACTED;
+    });
+  const inText = (text: string): string => spellings.reduce(hideOne, text);
   const hide = (_key: string, inner: unknown): unknown => {
-    if (typeof inner === 'number' && secrets.includes(String(inner))) return '[redacted]';
-    return typeof inner === 'string'
-      ? secrets.reduce((text, secret) => text.replaceAll(secret, '[redacted]'), inner)
-      : inner;
+    if (typeof inner === 'number') return secrets.includes(String(inner)) ? REDACTED : inner;
+    if (isRecord(inner)) return Object.fromEntries(Object.entries(inner).map(([key, each]) => [inText(key), each]));
+    return typeof inner === 'string' ? inText(inner) : inner;
   };
   return JSON.parse(JSON.stringify(value, hide)) as Value;
 }
