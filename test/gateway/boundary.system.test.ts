@@ -1,8 +1,13 @@
+import { join } from 'node:path';
 import { sharedParley, unique } from '../support/parley';
+import { folderWith } from '../support/processes';
 import { connect, createShop, gatewayOnPort, ME } from './support';
 
 const key = 'an-agent-key-that-is-long';
-const desk = sharedParley({ auth: { keys: [{ key, role: 'agent' }] } });
+const desk = sharedParley({
+  auth: { keys: [{ key, role: 'agent' }] },
+  guards: { 'central.*': { approval: [{ by: 'user:lee' }] } },
+});
 const headers = { authorization: `Bearer ${key}` };
 const shop = createShop();
 const name = unique('shop');
@@ -40,6 +45,22 @@ test.concurrent('what was approved for one server is not sent to another of the 
   const model = await connect('2025', served.at(session), { headers });
   expect((await model.outcome(id)).structuredContent).toMatchObject({ status: 'refused' });
   expect(sent(order)).toEqual([]);
+});
+
+test.concurrent('two gateways race for a call under a rule and a central guard, and it is sent once', async () => {
+  const rule = "{ approval: [{ by: 'customer', timeoutS: 99 }], preview: ({ order }) => ` Pay ${order}? ` }";
+  const rules = join(folderWith({ 'rules.mjs': `export const rules = { pay: ${rule} };` }), 'rules.mjs');
+  const [session, order] = [unique(), unique()];
+  const open = async () => {
+    const each = await gatewayOnPort(desk.url, shop.command, ['--name', 'central', '--rules', rules]);
+    return connect('2025', each.at(session), { headers });
+  };
+  const [first, second] = await Promise.all([open(), open()]);
+  const { id } = await first.said('pay', { order });
+  expect(await second.said('parley_wait', { id })).toMatchObject({ status: 'pending' });
+  await desk.parley.actions.confirm(id, { by: 'lee' });
+  for (const model of [first, second]) expect((await model.outcome(id)).structuredContent).toEqual({ paid: order });
+  expect(sent(order)).toEqual([order]);
 });
 
 test.concurrent("another customer or session can neither read nor cancel a caller's task", async () => {

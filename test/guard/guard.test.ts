@@ -202,6 +202,14 @@ test.concurrent('a later turn that repeats a write is told of the earlier one, a
   expect([await again, runs.length]).toEqual(['Saved', 2]);
 });
 
+test.concurrent("another session's call that gave an error is not reported as a success", async () => {
+  const { start } = scene(() => Promise.reject(new Error('No funds')), AUTO);
+  await expect((await start())({ id: 1 })).rejects.toThrow('No funds');
+  const result = await (await start({ sessionId: unique(), decide: null }))({ id: 1 });
+  expect(result).toMatchObject({ status: 'pending', earlier: { status: 'errored' } });
+  expect(JSON.stringify(result)).not.toContain('No funds');
+});
+
 test.concurrent('on, off and on again in one run are three writes', async () => {
   const { start, runs } = scene(undefined, { ...AUTO, repeatWindowS: 0 });
   const write = await start();
