@@ -187,13 +187,15 @@ export class Actions {
     return resource;
   }
 
-  /** Says what came of running an action. It counts however late it comes. */
+  /** Says what came of running an action. It counts however late it comes. `waitS: 0` waits for no worker. */
   async report(id: string, body: ReportAction, options: CallOptions = {}): Promise<Action> {
     const checked = checkBody(actionCommands.report, body);
     const objection = (action: Action): Refusal | undefined =>
       isOver(action) ? whyNotReporter(action, checked.runner) : undefined;
+    const needsNoVerdict = (action: Action): boolean => options.waitS === 0 && !whyNotRunning(action, checked.runner);
+    const rules = { ends: true, objection, needsNoVerdict, awaits: () => true };
     const send = async (): Promise<Action> =>
-      (await this.resources.send(id, 'report', checked, options, { ends: true, objection })).resource;
+      (await this.resources.send(id, 'report', checked, options, rules)).resource;
     try {
       return await send();
     } catch (error) {

@@ -1,7 +1,8 @@
 import type { ActionDefinition } from '../config/actions';
-import { isInDoubt, isUnbegun, tookEffect, type Action, type Repeat } from '../domain/actions/resource';
+import { isInDoubt, isUnbegun, storedReport, tookEffect, type Action, type Repeat } from '../domain/actions/resource';
 import type { ActionTypes } from '../domain/actions/state';
 import type { Claim, Effect } from '../domain/shared/claims';
+import { ParleyError } from '../domain/shared/errors';
 import { after, DAY_S } from '../domain/shared/time';
 import { claimIdOf } from './proposals';
 import { contestClaim, runsOfOwners, type Claimant, type Predecessor } from './resources/claims';
@@ -68,6 +69,11 @@ export async function claimAmongTwins(
     const effect = predecessor ? await lastEffect(resources, claimId, predecessor) : null;
     return { effect, input: input?.(repeatOf(effect)) };
   });
+  if (result.kind === 'held' && storedReport(result.by.current)) {
+    // To join it would pass off that call's result as this one's.
+    const message = 'The same action has just been run, and no worker has recorded its outcome yet. Send this again.';
+    throw new ParleyError({ code: 'unavailable', message });
+  }
   if (result.kind === 'held') return { kind: 'held', by: result.by.resource };
   return { kind: 'taken', repeats: repeatOf(await lastEffect(resources, claimId, { claim: result.claim })) };
 }

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { Parley } from '../../src/sdk/http';
+import { folderWith } from '../support/processes';
 import { eventually, operator, sharedParley, unique, withParley } from '../support/parley';
 import { BY, createShop, eventsIn } from './support';
 
@@ -194,6 +195,50 @@ test.concurrent("neither a person nor another session's key can begin, report or
       const statusAs = async (key) => (await api.as(key).post(`${action.path}/${name}`, body)).status;
       expect([await statusAs(token), await statusAs(AGENT)]).toEqual([403, 404]);
     }
+  });
+});
+
+test.concurrent("a key with a prefix is shown a twin's id only if the twin is in its sessions", async () => {
+  const auth = {
+    keys: [
+      { key: AGENT, role: 'agent', sessionPrefix: 'ours-' },
+      { key: SERVICE, role: 'service' },
+    ],
+  };
+  await withParley({ auth, database: `file:${folderWith()}/parley.db` }, {}, async ({ api }) => {
+    const agent = api.as(AGENT);
+    for (const prefix of ['ours-', 'theirs-']) {
+      const same = { approval: [], arguments: { path: unique() } };
+      const twin = await create({ ...same, session_id: prefix + unique() }, { api: api.as(SERVICE) });
+      await twin.send('begin', { runner: 'a' });
+      await twin.send('report', { runner: 'a', outcome: 'succeeded' });
+      const repeats = { id: prefix === 'ours-' ? twin.id : null, at: expect.any(String) };
+
+      const body = bodyOf({ ...same, session_id: `ours-${unique()}` });
+      const created = await agent.post('/v1/actions', body);
+      expect([201, 202]).toContain(created.status);
+      const path = `/v1/actions/${created.body.id}`;
+      const refused = await agent.command(`${path}/begin`, { runner: 'b' });
+      expect(refused).toMatchObject({ status: 409, body: { code: 'not_active' } });
+      const { items } = (await agent.get(`/v1/events?session_id=${body.session_id}&wait=30`)).body;
+      for (const action of [created.body, (await agent.get(path)).body, refused.body.resource, items[0].data])
+        expect(action.repeats).toEqual(repeats);
+    }
+  });
+});
+
+test.concurrent('a report with `wait=0` needs no worker, and nobody takes its action for one that runs', async () => {
+  await withParley({}, {}, async ({ api, startWorker, stopWorker }) => {
+    const body = bodyOf({ approval: [] });
+    const { path } = await create(body, { api });
+    await api.command(`${path}/begin`, { runner: 'a', lease_s: 300 });
+    await stopWorker();
+    const began = Date.now();
+    const reported = await api.post(`${path}/report?wait=0`, { runner: 'a', outcome: 'succeeded', data: 7 });
+    expect([reported.status, Date.now() - began < 3000]).toEqual([202, true]);
+    expect((await api.post('/v1/actions', body)).status).toBe(503);
+    await startWorker();
+    expect((await api.get(`${path}?wait=30`)).body).toMatchObject({ status: 'succeeded', data: 7 });
   });
 });
 

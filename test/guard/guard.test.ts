@@ -110,17 +110,24 @@ test.concurrent('stages, a preview and the key come from the rule', async () => 
 test.concurrent('a write that asks nobody is begun with its proposal', async () => {
   const steps = [];
   const parley = through(async (url, send) => {
-    const response = await send();
-    steps.push(`${url.split('/').at(-1)} ${(await response.clone().json()).status}`);
-    return response;
+    steps.push(url.split('/').at(-1));
+    return send();
   });
   const write = await scene(undefined, AUTO, parley).start();
   // A busy worker may leave a proposal `preparing`, which then takes more requests.
   await eventually(async () => {
     steps.length = 0;
     await write({ id: unique() });
-    expect(steps).toEqual(['write executing', 'report succeeded']);
+    expect(steps).toEqual(['write', 'report?wait=0']);
   });
+});
+
+test.concurrent("outside a turn, the next call never takes the last one's stored report for its own", async () => {
+  let runs = 0;
+  const run = async () => ({ outcome: 'succeeded', value: ++runs });
+  const tool = { code: 'count', rule: { ...AUTO, repeatWindowS: 0 }, run };
+  const guarded = new Guard(http(), { sessionId: unique(), customer: { id: unique() } });
+  for (const value of [1, 2, 3]) expect(await guarded.call(tool, {})).toMatchObject({ kind: 'value', value });
 });
 
 test.concurrent("the tool's own error is thrown, and again after a restart", async () => {

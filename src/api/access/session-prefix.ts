@@ -1,6 +1,8 @@
 import type { FastifyRequest } from 'fastify';
 import type { ParleyClient } from '../../client';
 import { actionFlow } from '../../domain/actions/flow';
+import { isAction } from '../../domain/approvals/audience';
+import { statusOf, withStatus } from '../../domain/calls';
 import { clarificationFlow } from '../../domain/clarifications/flow';
 import { notFound, ParleyError } from '../../domain/shared/errors';
 import { isRecord } from '../../domain/shared/json';
@@ -55,6 +57,15 @@ export function checkMcpSession(request: FastifyRequest): void {
   checkSession(callerOf(request), sessionOf(request.query) || headerText(request, 'parley-session-id'));
 }
 
+/** `value`, but for the id of the twin that it repeats, unless that twin is known to be in the caller's sessions. */
+export async function withoutForeignTwin<Value>(parley: ParleyClient, caller: Identity, value: Value): Promise<Value> {
+  const prefix = prefixOf(caller);
+  if (prefix === undefined || !isRecord(value) || !isAction(value) || !value.repeats?.id) return value;
+  const { id, at } = value.repeats;
+  if (isWithin(prefix, sessionOf(await parley.actions.get(id).catch(() => undefined)))) return value;
+  return withStatus(statusOf(value), { ...value, repeats: { id: null, at } });
+}
+
 /** Runs `handle` if the request stays within the caller's sessions, and lets nothing of another session out. */
 export async function withinSessions<Result>(
   parley: ParleyClient,
@@ -82,9 +93,11 @@ export async function withinSessions<Result>(
   try {
     const result = await handle();
     if (operation === 'streams.create') checkSession(caller, sessionOf(result));
-    return result;
+    return await withoutForeignTwin(parley, caller, result);
   } catch (error) {
-    if (!(error instanceof ParleyError) || !error.resource || isWithin(prefix, sessionOf(error.resource))) throw error;
-    throw new ParleyError({ code: error.code, message: error.message });
+    if (!(error instanceof ParleyError) || !error.resource) throw error;
+    const isOwn = isWithin(prefix, sessionOf(error.resource));
+    const resource = isOwn ? await withoutForeignTwin(parley, caller, error.resource) : undefined;
+    throw resource === error.resource ? error : new ParleyError(error, { resource });
   }
 }

@@ -139,9 +139,10 @@ export function actionRoutes(routes: Routes): void {
   routes.add({
     route: 'POST /v1/actions/:id/report',
     operation: 'actions.report',
-    summary: 'Say what came of running an action',
+    summary: 'Say what came of running an action; with `wait=0`, answer as soon as it is stored',
     roles: PROGRAMS,
     body: commands.report,
+    query: waitQuery,
     result: 'Action',
     handle: ({ id, body, options }) => actions.report(id, body, options),
   });

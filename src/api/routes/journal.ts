@@ -1,3 +1,5 @@
+import pMap from 'p-map';
+import type { ParleyClient } from '../../client';
 import { AUDIT_TYPES, formatAudit } from '../../client/audit';
 import { contextOf } from '../../client/parley-client';
 import type { ViewOptions } from '../../temporal/catalog';
@@ -6,6 +8,7 @@ import { createErasureBody } from '../../domain/journal/erasure';
 import { CURSOR, feedFields, type FeedEvent, type FeedQuery } from '../../domain/journal/feed';
 import { object, oneOf, optional } from '../../domain/shared/shape';
 import { EVERYONE, shownTo } from '../access/roles';
+import { withoutForeignTwin } from '../access/session-prefix';
 import { badRequest } from '../http/problems';
 import { waitSeconds } from '../http/request';
 import { CREATED, waitQuery, type Call, type Routes } from '../http/routes';
@@ -18,8 +21,8 @@ function viewOf({ caller, options }: FeedCall): ViewOptions {
   return { ...options, agents: caller.role === 'agent' ? (caller.agents ?? []) : undefined };
 }
 
-function shown({ request }: FeedCall, event: FeedEvent): FeedEvent {
-  return { ...event, data: shownTo(request, event.data) as object };
+async function shown(parley: ParleyClient, { request, caller }: FeedCall, event: FeedEvent): Promise<FeedEvent> {
+  return { ...event, data: shownTo(request, await withoutForeignTwin(parley, caller, event.data)) as object };
 }
 
 /** `Last-Event-ID` comes before `after`, since a browser that reconnects sends its first URL again. */
@@ -30,7 +33,8 @@ function resumesAfter({ request, query }: FeedCall): string | undefined {
   throw badRequest('Last-Event-ID', 'must be a cursor from this feed');
 }
 
-async function streamFeed({ parley: { events }, closing }: Routes, call: FeedCall): Promise<undefined> {
+async function streamFeed({ parley, closing }: Routes, call: FeedCall): Promise<undefined> {
+  const { events } = parley;
   const { session_id, type, on_outage: onOutage } = call.query;
   const asked = resumesAfter(call);
   // This read comes before the stream's headers, so that a refusal can still be an HTTP error. It also turns `now` into
@@ -44,7 +48,7 @@ async function streamFeed({ parley: { events }, closing }: Routes, call: FeedCal
     // With no data, this only tells a browser where to resume if the connection breaks before the first event.
     if (asked === 'now') yield { id: now };
     for await (const event of events.follow({ session_id, type, after }, { ...viewOf(call), signal, onOutage })) {
-      yield { id: event.cursor, data: shown(call, event) };
+      yield { id: event.cursor, data: await shown(parley, call, event) };
     }
   });
   return undefined;
@@ -75,7 +79,10 @@ export function journalRoutes(routes: Routes): void {
       if (wantsEventStream(call.request)) return streamFeed(routes, call);
       const { session_id, type, after, limit } = call.query;
       const { items, next_cursor } = await events.list({ session_id, type, after, limit }, viewOf(call));
-      return { items: items.map((event) => shown(call, event)), next_cursor };
+      return {
+        items: await pMap(items, (event) => shown(routes.parley, call, event), { concurrency: 8 }),
+        next_cursor,
+      };
     },
   });
 

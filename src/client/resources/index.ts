@@ -1,5 +1,5 @@
 import { actionFlow } from '../../domain/actions/flow';
-import type { Action } from '../../domain/actions/resource';
+import { storedReport, type Action } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
 import { cardsFlow } from '../../domain/cards/flow';
 import type { CardsTypes } from '../../domain/cards/state';
@@ -8,6 +8,7 @@ import { clarificationFlow } from '../../domain/clarifications/flow';
 import type { Clarification } from '../../domain/clarifications/resource';
 import type { ClarificationTypes } from '../../domain/clarifications/state';
 import { roomFlow, type RoomTypes } from '../../domain/rooms/flow';
+import { VERDICT_WAIT_S } from '../../domain/shared/commands';
 import type { FlowTypes } from '../../domain/shared/flow';
 import { addressOf } from '../../domain/shared/ids';
 import type { StreamTypes } from '../../domain/streams/decide';
@@ -20,6 +21,12 @@ import { Resources } from './resources';
 /** What a card can show. */
 export type Decidable = Action | Clarification;
 
+/** A runner need not wait for its report's verdict. Whoever reads next does, for as long as the runner would have. */
+function reportDueS(action: Action): number {
+  const report = storedReport(action);
+  return report ? VERDICT_WAIT_S - Math.max(Date.now() - Date.parse(report.at), 0) / 1000 : 0;
+}
+
 /** One `Resources` for each flow, so that everybody who waits on a workflow shares one watch of it. */
 export class FlowResources {
   readonly actions: Resources<ActionTypes>;
@@ -31,7 +38,7 @@ export class FlowResources {
   readonly chats: Resources<ChatTypes>;
 
   constructor(context: ClientContext) {
-    this.actions = new Resources(context, actionFlow);
+    this.actions = new Resources(context, actionFlow, reportDueS);
     this.clarifications = new Resources(context, clarificationFlow);
     this.rooms = new Resources(context, roomFlow);
     this.streams = new Resources(context, streamFlow);

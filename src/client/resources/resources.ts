@@ -34,6 +34,8 @@ export interface SendRules<Resource, Body> extends CommandRules<Resource, Body> 
   awaits?: (resource: Resource) => boolean;
   /** Replaces the command's id and time of receipt. */
   stamp?: Receipt;
+  /** True where the sender is answered as soon as Temporal has the command. */
+  needsNoVerdict?: (resource: Resource) => boolean;
 }
 
 export interface Sent<Resource> {
@@ -52,6 +54,8 @@ export class Resources<T extends FlowTypes> {
   constructor(
     readonly context: ClientContext,
     readonly flow: Flow<T>,
+    /** For how many seconds a read still waits for a verdict that the command's sender may not have waited for. */
+    private readonly verdictDueS?: (resource: T['resource']) => number,
   ) {
     this.watches = new Watches(context.temporal, flow, (message, fields) => context.log?.warn(message, fields));
     this.archive = new Archive(context.journal, flow);
@@ -122,8 +126,15 @@ export class Resources<T extends FlowTypes> {
     return withStatus(200, resource);
   }
 
-  find(address: Address): Promise<Reading<T> | undefined> {
-    return readNow(this.context.temporal, this.flow, address);
+  async find(address: Address): Promise<Reading<T> | undefined> {
+    const read = (): Promise<Reading<T> | undefined> => readNow(this.context.temporal, this.flow, address);
+    const dueS = ({ current }: Reading<T>): number => this.verdictDueS?.(current) ?? 0;
+    const found = await read();
+    if (!found || dueS(found) <= 0) return found;
+    // A shared watch may be behind what was just read.
+    const isJudged = ({ reading }: Watch<T>): boolean => reading.load.events >= found.load.events && dueS(reading) <= 0;
+    await this.watches.withWatch(address, async (watch) => watch?.until(() => isJudged(watch), dueS(found)));
+    return read();
   }
 
   /** With `waitS`, waits until the flow has settled. `awaits` can name another goal, from the resource as first seen. */
@@ -185,7 +196,8 @@ export class Resources<T extends FlowTypes> {
       if (refusal) throw new ParleyError(refusal, { resource: watch.resource });
       await refuseIfCancelled(context, flow, watch, { name, at: receipt.at });
       await storeCommand(context, flow, watch, { name, body, ...receipt }, rules);
-      const verdict = await verdictOn(flow, watch, receipt, storeAs ? 0 : Math.max(VERDICT_WAIT_S, waitS), {
+      const onlyStores = storeAs !== undefined || rules.needsNoVerdict?.(watch.resource);
+      const verdict = await verdictOn(flow, watch, receipt, onlyStores ? 0 : Math.max(VERDICT_WAIT_S, waitS), {
         signal,
         objection: () => rules.objection?.(watch.reading.resource, body),
       });

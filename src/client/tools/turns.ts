@@ -48,11 +48,11 @@ async function noteJoin(context: ClientContext, calls: string, workflowId: strin
 }
 
 /** The workflow ids of the resources that these calls joined. */
-async function* findJoins(context: ClientContext, calls: string): AsyncGenerator<string> {
-  for (let number = 0; ; number++) {
-    const workflowId = await readNote(context, noteName(calls, number));
-    if (workflowId === undefined) return;
-    yield workflowId;
+async function findJoins(context: ClientContext, calls: string): Promise<string[]> {
+  for (const joins: string[] = []; ;) {
+    const workflowId = await readNote(context, noteName(calls, joins.length));
+    if (workflowId === undefined) return joins;
+    joins.push(workflowId);
   }
 }
 
@@ -99,15 +99,23 @@ export async function startInTurn<T extends FlowTypes>(
     return { resource, recovered: false, repeated: seen?.includes(resource.id) ?? true };
   };
 
-  for await (const workflowId of findJoins(context, calls)) {
+  const numbered = (number: number): { idempotencyKey: string; workflowId: string } => {
+    const idempotencyKey = `turn_${hash(call.turnId, call.tool, number)}`;
+    return { idempotencyKey, workflowId: resources.plan(null, { idempotencyKey, sessionId }).workflowId };
+  };
+
+  const [joins, first] = await Promise.all([
+    findJoins(context, calls),
+    resources.find({ workflowId: numbered(0).workflowId }),
+  ]);
+  for (const workflowId of joins) {
     const joined = await resources.find({ workflowId });
     if (joined && standsFor(joined)) return again(joined);
     if (joined) noteIfUnseen(joined);
   }
   for (let number = 0; number < MAX_CALLS_IN_A_TURN; number++) {
-    const idempotencyKey = `turn_${hash(call.turnId, call.tool, number)}`;
-    const { workflowId } = resources.plan(null, { idempotencyKey, sessionId });
-    let earlier = await resources.find({ workflowId });
+    const { idempotencyKey, workflowId } = numbered(number);
+    let earlier = number === 0 ? first : await resources.find({ workflowId });
     if (!earlier) {
       const recovered = closestCall(call.wording, unseen, (resource) => call.wordingOf(resource));
       if (recovered) return { resource: await resources.existing(recovered), recovered: true };

@@ -176,6 +176,11 @@ export function hasOutcome(action: Pick<Action, 'status'>): boolean {
   return !isUnbegun(action) && action.status !== 'executing' && action.status !== 'reconciling';
 }
 
+/** A runner's report that Temporal has stored and no worker has judged yet. */
+export function storedReport({ processing }: Action): StoredCommand | undefined {
+  return processing?.find(({ command }) => command === 'report');
+}
+
 /** A wait ends at an outcome, or when it is the caller's turn to run the action. */
 export function endsWait(action: Pick<Action, 'status'>): boolean {
   return hasOutcome(action) || action.status === 'approved';

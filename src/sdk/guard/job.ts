@@ -190,8 +190,8 @@ export class Job {
   ): Promise<Given | undefined> {
     const { id } = this;
     const { signal, closed } = this.setting;
-    const report = (what: Report): Promise<Action | undefined> =>
-      within(REPORT_WAIT_MS, lease.report(id, what, closed));
+    const report = (what: Report, waitS?: 0): Promise<Action | undefined> =>
+      within(REPORT_WAIT_MS, lease.report(id, what, closed, waitS));
     const notStarted: Report = { outcome: 'refused', message: 'This was not started, and nothing was changed.' };
     const ended = new AbortController();
     let ending: Ending;
@@ -215,9 +215,11 @@ export class Job {
       ended.abort();
     }
 
-    const reported = await report(reportOf(ending, call.stored.secrets));
+    // The tool's own result can be given once the report is stored. Any other is read from the action.
+    const givesOwn = ending.outcome !== 'unknown_outcome' && this.isOwn();
+    const reported = await report(reportOf(ending, call.stored.secrets), givesOwn ? 0 : undefined);
     this.isRunning = false;
-    if (ending.outcome !== 'unknown_outcome' && this.isOwn())
+    if (givesOwn)
       return 'value' in ending
         ? { kind: 'value', id, value: ending.value }
         : { kind: 'error', id, error: ending.error };

@@ -5,7 +5,11 @@ import { inOneRound, type ToolClient } from '../adapters/shared/run';
 import { pause } from '../http/timing';
 import { NOT_KEPT, type Report } from './endings';
 
-type Command<Body> = (id: string, body: Body, options: { signal?: AbortSignal }) => Promise<Action & Queued>;
+type Command<Body> = (
+  id: string,
+  body: Body,
+  options: { waitS?: number; signal?: AbortSignal },
+) => Promise<Action & Queued>;
 
 /** What `guard` needs of a client. `Parley` from `temporal-parley/http` and `ParleyClient` both have it. */
 export interface GuardClient extends ToolClient {
@@ -80,14 +84,14 @@ export class Lease {
     }
   }
 
-  /** Tries through an outage. Gives the action once Parley has judged the report. */
-  async report(id: string, report: Report, signal: AbortSignal): Promise<Action | undefined> {
+  /** Tries through an outage. Gives the action if Parley has judged the report, which `waitS: 0` does not wait for. */
+  async report(id: string, report: Report, signal: AbortSignal, waitS?: 0): Promise<Action | undefined> {
     const body = { runner: this.terms.runner, ...report };
     const giveUpAt = Date.now() + REPORT_FOR_MS;
     try {
       for (;;) {
         const action = await inOneRound(Date.now() + 10_000, undefined, (limited) =>
-          this.parley.actions.report(id, body, { signal: limited }),
+          this.parley.actions.report(id, body, { waitS, signal: limited }),
         );
         if (action || Date.now() > giveUpAt) return action?.queued ? undefined : action;
         await pause(RETRY_MS, signal);
@@ -95,7 +99,7 @@ export class Lease {
     } catch (error) {
       // The outcome matters more than a result that Parley will not take.
       const isBadData = 'data' in report && [400, 413].includes(statusOfError(error) as number);
-      return isBadData ? this.report(id, { outcome: report.outcome, message: NOT_KEPT }, signal) : undefined;
+      return isBadData ? this.report(id, { outcome: report.outcome, message: NOT_KEPT }, signal, waitS) : undefined;
     }
   }
 }

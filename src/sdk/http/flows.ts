@@ -80,7 +80,10 @@ export function actionMethods(transport: Transport): ActionMethods {
     amend: routes.command('amend'),
     cancel: routes.command('cancel'),
     begin: routes.command('begin'),
-    report: routes.command('report'),
+    report: async (id, body, options) => {
+      const query = options?.waitS === 0 ? { wait: 0 } : undefined;
+      return transport.json({ method: 'POST', path: routes.pathOf(id, 'report'), query, body }, options);
+    },
     retry: routes.command<Action>('retry', endsWait),
     resolve: routes.command<Action>('resolve', endsWait),
   };
