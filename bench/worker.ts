@@ -13,7 +13,11 @@ async function main([kind, taskQueue = '', weigh]: string[]): Promise<void> {
     }),
     taskQueue,
     workflowsPath: join(__dirname, kind === 'bare' ? 'bare/workflows.ts' : '../dist/workflows'),
-    activities: { preview: async () => 'Refund?', execute: async () => 'Refunded' },
+    activities: {
+      preview: async () => 'Refund?',
+      execute: async () => 'Refunded',
+      parleyHasReceivers: async () => false,
+    },
     sinks: { parleyJournal: { notify: { fn() {} } } },
     // In debug mode the workflows share this thread's heap, which can be collected and read exactly.
     ...(weigh && { debugMode: true, maxCachedWorkflows: 10_000 }),

@@ -5,15 +5,18 @@ import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { costOfWork } from '../histories';
-import { atMost, compare, median, repeat, show, timed, type Figure } from '../measure';
+import { atMost, compare, median, noTarget, repeat, show, timed, type Figure } from '../measure';
 import type { Rig } from '../rig';
 
 const PARLEY = join(__dirname, '../../dist/cli/main.js');
 const FILES = join(__dirname, '../../node_modules/@modelcontextprotocol/server-filesystem/dist/index.js');
 const WRITES_A_ROUND = 15;
+/** Long enough for the worker to judge the last write's report, which its caller does not wait for. */
+const SETTLE_MS = 100;
 const MOST_WORKFLOW_TASKS = 2;
 const MOST_IDLE_MIB = 100;
 
@@ -80,6 +83,9 @@ export async function gateway(rig: Rig): Promise<Figure[]> {
     const bare = () => rig.temporal.workflow.execute('bareWrite', { workflowId: randomUUID(), taskQueue: 'bare' });
     await repeat(100, 8, () => Promise.all([write(), bare()]));
     const writes = await compare('ms', p50(WRITES_A_ROUND, write), p50(WRITES_A_ROUND, bare), 1);
+    const spaced = (work: () => Promise<unknown>) => async () =>
+      median(await repeat(WRITES_A_ROUND, 1, () => pause(SETTLE_MS).then(() => timed(work))));
+    const alone = await compare('ms', spaced(write), spaced(bare), 1);
     const { workflowTasks } = await costOfWork(rig.temporal, 'parley', () => repeat(WRITES_A_ROUND, 1, write));
     const tasks = workflowTasks / WRITES_A_ROUND;
     const laterMs = ours.startMs - direct.startMs;
@@ -87,6 +93,7 @@ export async function gateway(rig: Rig): Promise<Figure[]> {
       ...figures,
       { work: 'Calls to Parley for those reads', measured: String(calls), target: 'none', met: calls === 0 },
       atMost('A write that asks nobody, against a bare workflow with one activity, p50', 1, writes),
+      noTarget(`The same, with ${SETTLE_MS} ms between writes`, alone.text),
       {
         work: 'Workflow tasks for that write',
         measured: show(tasks),
