@@ -35,5 +35,6 @@ module.exports = {
   testSequencer: '<rootDir>/test/support/sequencer.js',
   // A worker keeps part of each file's memory, and a large heap pauses it for seconds. Past this, Jest replaces it.
   workerIdleMemoryLimit: '600MB',
-  maxWorkers: Math.min(availableParallelism(), 6),
+  // Many tests wait for real timers, so the cores have time for more files than their number.
+  maxWorkers: Math.min(availableParallelism() * 2, 6),
 };

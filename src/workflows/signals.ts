@@ -55,6 +55,8 @@ export const actionSignals = {
   cancel: defineCommand<actions.CancelAction>('cancel'),
   retry: defineCommand<actions.RetryAction>('retry'),
   resolve: defineCommand<actions.ResolveAction>('resolve'),
+  begin: defineCommand<actions.BeginAction>('begin'),
+  report: defineCommand<actions.ReportAction>('report'),
 } as const;
 
 /** The commands of a `parleyRoom` workflow. */

@@ -68,7 +68,7 @@ const LOCAL = 'http://127.0.0.1:1';
 
 test.each([
   [{ model: 'claude-x' }, { protocol: 'anthropic', apiKey: 'a' }],
-  [{ model: 'gpt-x' }, { protocol: 'openai', apiKey: 'o' }],
+  [{ model: 'gpt-x' }, { protocol: 'openai-responses', apiKey: 'o' }],
   [{ model: 'ollama/x' }, { protocol: 'openai', model: 'x', baseUrl: 'http://localhost:11434/v1' }],
   [
     { model: 'claude-x', baseUrl: LOCAL },

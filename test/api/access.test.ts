@@ -61,7 +61,9 @@ test.concurrent('each role reaches exactly the routes that are meant for it', as
 
   expect(await reached(() => service().api)).toHaveLength(routes.length);
   expect(inFlows(await reached(() => desk.api.as('agent-key')))).toEqual([
-    ...['cancel', 'create', 'get', 'intents', 'list', 'type', 'types'].map((name) => `actions.${name}`),
+    ...['begin', 'cancel', 'create', 'get', 'intents', 'list', 'report', 'resolve', 'type', 'types'].map(
+      (name) => `actions.${name}`,
+    ),
     ...['cancel', 'create', 'delivery', 'get', 'list'].map((name) => `clarifications.${name}`),
     'sessions.cancel',
   ]);

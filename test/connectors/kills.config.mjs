@@ -1,4 +1,4 @@
-// The refund scene of kills.system.test.ts. Customer 7 asks for the order `order-7`, and `manager-7` approves it.
+// The refund scene of kills.release.test.ts. Customer 7 asks for the order `order-7`, and `manager-7` approves it.
 import { appendFileSync } from 'node:fs';
 
 const { env } = process;

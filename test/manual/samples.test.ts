@@ -89,6 +89,7 @@ const prints = (pattern) => async (script) => expect(await shell(desk, script)).
 const SHELL = [
   ['clarifications', '/answer', prints(/"status":"answered".*"custom_text":"Get well"/)],
   ['actions', '/reply', prints(/"decision":"confirm".*"status":"succeeded"/)],
+  ['actions', '/begin', prints(/"status":"approved".*"status":"executing".*"status":"succeeded"/)],
   ['rooms', '/messages', prints(/^data: .*"kind":"message.user".*The disk is full/m)],
   ['streams', '/progress', prints(/"status":"delivered"/)],
   ['agents', 'curl', prints(/"text":"You said: Hello"/)],

@@ -10,6 +10,9 @@ import { ROOT } from './processes';
 /** Holds the one workflow bundle that the build made. */
 const BUNDLES = join(ROOT, 'dist/cli/bundles');
 
+/** The stock server deletes a workflow only some seconds after its close, which each erasure would wait for. */
+const SETTINGS = ['history.transferProcessorEnsureCloseBeforeDelete=false'];
+
 const say = (line: string) => process.stderr.write(`${line}\n`);
 
 /** The headless shell runs the same pages on half the CPU time. */
@@ -28,7 +31,7 @@ export default async function globalSetup() {
   process.env.PARLEY_TEST_BUNDLE = join(BUNDLES, readdirSync(BUNDLES)[0]);
   // Naming a running `parley dev` server in PARLEY_TEST_TEMPORAL saves starting one.
   if (!process.env.PARLEY_TEST_TEMPORAL) {
-    globalThis.parleyTestServer = await startDevServer({ cli, port: await steadyPort() });
+    globalThis.parleyTestServer = await startDevServer({ cli, port: await steadyPort(), settings: SETTINGS });
     process.env.PARLEY_TEST_TEMPORAL = globalThis.parleyTestServer.address;
   }
 

@@ -118,8 +118,8 @@ export async function startParley(
       workflowBundle: { codePath: process.env.PARLEY_TEST_BUNDLE },
       plugins: [new ParleyPlugin(config, plugin)],
       stickyQueueScheduleToStartTimeout: '1s',
-      // As in `parley worker`: Node can abort when the SDK's limit of 5 s strikes on a busy machine.
-      isolateExecutionTimeout: '60s',
+      // Runs workflows with no thread of their own, whose start costs more than most tests do. System tests have one.
+      debugMode: true,
       ...options,
     });
     running = { instance, done: instance.run().finally(() => native.close()) };

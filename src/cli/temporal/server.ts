@@ -51,6 +51,8 @@ export interface DevServerOptions {
   uiPort?: number;
   /** The SQLite file. Default: everything is in memory. */
   file?: string;
+  /** More dynamic configuration, each as `NAME=VALUE`. */
+  settings?: string[];
   /** Told the server's process id as soon as it has one. */
   onSpawn?: (pid: number) => void;
 }
@@ -110,14 +112,14 @@ export function killServer(pid: number): void {
   }
 }
 
-function serverArguments({ port, uiPort, file }: DevServerOptions): string[] {
+function serverArguments({ port, uiPort, file, settings = [] }: DevServerOptions): string[] {
   const each = (flag: string, values: string[]): string[] => values.flatMap((value) => [flag, value]);
   const attributes = SEARCH_ATTRIBUTES.map((name) => `${name}=Keyword`);
   return [
     ...['server', 'start-dev', '--ip', LOOPBACK, '--port', String(port), '--log-level', 'error'],
     ...(uiPort === undefined ? ['--headless'] : ['--ui-port', String(uiPort)]),
     ...(file === undefined ? [] : ['--db-filename', file, ...each('--sqlite-pragma', PRAGMAS)]),
-    ...each('--dynamic-config-value', [...TUNING, LONG_POLLS]),
+    ...each('--dynamic-config-value', [...TUNING, LONG_POLLS, ...settings]),
     ...each('--search-attribute', attributes),
   ];
 }
