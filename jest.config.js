@@ -36,5 +36,5 @@ module.exports = {
   // A worker keeps part of each file's memory, and a large heap pauses it for seconds. Past this, Jest replaces it.
   workerIdleMemoryLimit: '600MB',
   // Many tests wait for real timers, so the cores have time for more files than their number.
-  maxWorkers: Math.min(availableParallelism() * 2, 6),
+  maxWorkers: Math.min(availableParallelism() + 1, 6),
 };

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { Parley } from '../../src/sdk/http';
 import { gate } from '../actions/support';
 import { chatDesk, paid, sees, slowPreviews } from '../connectors/support';
@@ -10,6 +11,8 @@ import { takeAway } from './outage';
  */
 
 const KEY = 'the-service-key-of-these-tests';
+/** With many more, a slow machine spends each cell's patience on the others. */
+const AT_ONCE = 8;
 const ignore = () => undefined;
 /** By order: the arguments that a room's agent has yet to propose. */
 const toPropose = new Map();
@@ -206,7 +209,7 @@ async function outcomeOf(scene) {
   const { desk, id, way, reason, args } = scene;
   await way.heard?.(scene);
   if (!reason.pays) await desk.parley.actions.cancel(id).catch(ignore);
-  const { status } = await desk.parley.actions.get(id, { waitS: 30, until: 'outcome' });
+  const { status } = await desk.parley.actions.get(id, { waitS: 120, until: 'outcome' });
   return { status, paid: paid.get(args.order) ?? [] };
 }
 
@@ -223,15 +226,17 @@ describe.each(Object.entries(FAULTS))('when %s', (faultName, fault) => {
   let scenes;
 
   /** A step that fails is its own cell's failure. */
-  const each = (applies, step) =>
-    Promise.all(
-      scenes.map(async (scene) => {
+  const each = (applies, step, concurrency = AT_ONCE) =>
+    pMap(
+      scenes,
+      async (scene) => {
         try {
           if (!scene.error && applies(scene)) await step(scene);
         } catch (error) {
           scene.error = error;
         }
-      }),
+      },
+      { concurrency },
     );
 
   beforeAll(async () => {
@@ -261,11 +266,13 @@ describe.each(Object.entries(FAULTS))('when %s', (faultName, fault) => {
         // An ordinary approval must go through while the database is still away.
         if (faultName !== 'the worker is stopped' && !isHeldUp(scene)) await judge(scene);
       },
+      // With no worker, each delivery only waits for a verdict.
+      faultName === 'the worker is stopped' ? Infinity : AT_ONCE,
     );
     await endFault();
     await each(isHeldUp, deliver);
     await each(({ outcome }) => !outcome, judge);
-  }, 180_000);
+  }, 400_000);
 
   test.each(CELLS.map(({ title }, index) => [title, index]))('%s', (_title, index) => {
     const { error, outcome, reason } = scenes[index];
