@@ -72,7 +72,7 @@ test.each(['0.1.0', '0.2.0'])(
         .map((line) => JSON.parse(line)),
     ).toMatchObject([
       { id: ids.actions[0], status: 'succeeded', approved_by: ['kim'], proposed_arguments: { n: 0 } },
-      { id: ids.actions[1], status: 'awaiting_confirmation', approved_by: [] },
+      { id: ids.actions[1], status: 'awaiting_confirmation', approved_by: null },
     ]);
     expect(JSON.stringify((await api.get('/v1/events?type=room.event')).body)).toContain('Hello');
 

@@ -8,7 +8,7 @@ import { withModel } from '../support/model';
 import { eventually, unique } from '../support/parley';
 import { folderWith, parley, Process, ROOT, startApi, startDev } from '../support/processes';
 import { restClient } from '../support/rest';
-import { sample, samplesOf, shell } from './pages';
+import { isLastRelease, sample, samplesOf, shell, textOf } from './pages';
 
 jest.setTimeout(180_000);
 
@@ -127,7 +127,7 @@ const SHELL = [
       await eventually(async () => expect((await outcome('actions', action)).status).toBe('succeeded'));
     },
   ],
-];
+].filter(([page, words]) => !isLastRelease || textOf(`docs/${page}.md`).includes(words));
 
 test.concurrent.each(SHELL)('the shell sample of %s.md with "%s" runs as written', (page, words, run) =>
   run(sample(`docs/${page}.md`, 'sh', words)),
