@@ -3,6 +3,13 @@ import { BlockList, isIP } from 'node:net';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { forbidden } from './roles';
 
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    /** Another service calls the route, from anywhere, and its handler checks that service's signature. */
+    checksOwnSignature?: boolean;
+  }
+}
+
 const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet('127.0.0.0', 8);
 LOOPBACK.addAddress('::1', 'ipv6');

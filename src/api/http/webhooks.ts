@@ -1,13 +1,6 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { MAX_BODY_BYTES } from './request';
 
-declare module 'fastify' {
-  interface FastifyContextConfig {
-    /** Another service calls the route, from anywhere, and its handler checks that service's signature. */
-    checksOwnSignature?: boolean;
-  }
-}
-
 /** A route that takes no credential of Parley's, and any type of body. */
 export interface WebhookSpec {
   route: `POST /${string}`;
