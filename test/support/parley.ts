@@ -3,6 +3,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { Client, Connection } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { globalHandlers } from '@temporalio/worker/lib/workflow/vm-shared';
 import { createServer } from '../../src/api/server';
 import { ParleyClient } from '../../src/client';
 import { ParleyPlugin } from '../../src/plugin';
@@ -11,6 +12,9 @@ import { unique } from './unique';
 
 /** What the workers of this test file have logged. Set PARLEY_TEST_LOG to see it. */
 export const workerLog = [];
+
+// The SDK would hook every promise of this process, to keep stack traces of workflows that no test reads.
+globalHandlers.installed = true;
 
 // In a hook, because a file whose tests are all skipped runs no `afterAll`, and the next file shares its runtime.
 beforeAll(() => {
