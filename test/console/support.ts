@@ -147,7 +147,10 @@ export async function expectUsable(page) {
     'button, select, textarea, summary, .choice, .link, nav a, .origin a, input:not([type=radio], [type=checkbox])',
   );
   const small = await controls.filter({ visible: true }).evaluateAll((all) => {
-    return all.filter((each) => Math.min(each.offsetWidth, each.offsetHeight) < 44).map((each) => each.outerHTML);
+    // Another test's card may have ended since these were found, which takes its controls off the page.
+    return all
+      .filter((each) => each.isConnected && Math.min(each.offsetWidth, each.offsetHeight) < 44)
+      .map((each) => each.outerHTML);
   });
   expect(small).toEqual([]);
 }
