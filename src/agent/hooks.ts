@@ -5,8 +5,6 @@ import type { Workspace } from './tools';
 import { warn } from './warn';
 
 const BLOCKING_EXIT = 2;
-/** From this exit code up, the shell is saying that the command could not start or was killed. */
-const FIRST_SHELL_EXIT = 126;
 
 interface ToolUse {
   tool_name: string;
@@ -42,17 +40,16 @@ export class Hooks {
 
   private async run({ event, command, timeoutS }: Hook, input: string): Promise<{ blocks: boolean; text: string }> {
     let fault: string;
-    let gaveAnswer = false;
     try {
       const { status, timedOut, stdout, stderr } = await this.workspace.shell.run(command, timeoutS, input);
       if (status === 0) return { blocks: false, text: stdout.trim() };
       if (status === BLOCKING_EXIT) return { blocks: true, text: stderr.trim() };
-      gaveAnswer = !timedOut && typeof status === 'number' && status < FIRST_SHELL_EXIT;
       fault = timedOut ? `timed out after ${timeoutS} s` : `ended with ${status}: ${oneLine(stderr, 500)}`;
     } catch (error) {
       fault = `could not start: ${causeOf(error)}`;
     }
-    const blocks = event === 'PreToolUse' && !gaveAnswer;
+    // An interpreter whose script is missing or broken exits with 1, so no other exit is taken for consent.
+    const blocks = event === 'PreToolUse';
     // The command is not quoted: it may hold a token, and stderr reaches a history.
     warn(`A ${event} hook ${fault}. ${blocks ? 'The call is blocked.' : 'The run goes on as if it had allowed.'}`);
     return { blocks, text: blocks ? 'The hook that checks it timed out or could not run.' : '' };

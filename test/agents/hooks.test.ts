@@ -23,10 +23,9 @@ test.concurrent('a hook that exits 2 blocks the tools it matches, and the model 
   });
 });
 
-test.concurrent('a hook that exits with 1, and one after the tool that times out, warn and allow', async () => {
+test.concurrent('hooks after a tool that exit with 1 or time out only warn', async () => {
   const home = homeWith({
-    PreToolUse: [on('echo Oops >&2; exit 1')],
-    PostToolUse: [on('sleep 50', '*', 0.2)],
+    PostToolUse: [on('echo Oops >&2; exit 1'), on('sleep 50', '*', 0.2)],
     Typo: [],
   });
   const run = await converse([[write('a.txt')], 'ok'], {}, { home });
@@ -39,6 +38,8 @@ test.concurrent.each([
   ['is not there', on('./no-such-guard')],
   ['is not a program', on('/dev/null')],
   ['cannot be started', on('true\0')],
+  ['names a script that is not there', on(`'${process.execPath}' no-such-guard.js`)],
+  ['crashes', on('echo Oops >&2; exit 1')],
   ['is killed', on('kill -9 $$')],
 ])('a hook before a tool that %s blocks the call', async (_fault, hook) => {
   const run = await converse([[write('a.txt')], 'ok'], {}, { home: homeWith({ PreToolUse: [hook] }) });
