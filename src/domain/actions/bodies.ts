@@ -22,6 +22,7 @@ export const MAX_ARGUMENT_BYTES = 64 * KIB;
 export const MAX_METADATA_BYTES = 32 * KIB;
 export const MAX_MESSAGE_BYTES = 32 * KIB;
 export const MAX_DATA_BYTES = 256 * KIB;
+const MAX_REMEMBER_S = 30 * 86_400;
 
 const customer = object({ id: identifier, type: optional(identifier) });
 const metadata = optional(jsonObject(MAX_METADATA_BYTES));
@@ -99,7 +100,7 @@ const vote = { by: identifier, operator, channel, revision, metadata };
 const sender = { by: optional(identifier), operator };
 
 export const actionCommands = {
-  confirm: object({ ...vote, text: optional(said) }),
+  confirm: object({ ...vote, text: optional(said), remember_s: optional(integer(1, MAX_REMEMBER_S)) }),
   decline: object({ ...vote, text: optional(said), reason }),
   reply: object({ text: said, ...vote }),
   amend: object({ arguments: jsonObject(MAX_ARGUMENT_BYTES), revision, by: identifier, operator, channel, reason }),

@@ -36,7 +36,7 @@ export interface Customer {
  */
 type TimelineEvent = 'denied' | 'unchecked' | 'voted' | 'amended' | 'escalated';
 /** What brought a status about, where the status alone does not say. */
-type StatusTrigger = 'policy' | 'retry' | 'resolve' | 'cancel' | 'timeout';
+type StatusTrigger = 'policy' | 'retry' | 'resolve' | 'cancel' | 'timeout' | 'grant';
 
 /** One thing that happened to an action. */
 export interface TimelineEntry {
@@ -48,6 +48,8 @@ export interface TimelineEntry {
   /** Where they did it. */
   channel?: string;
   via?: StatusTrigger;
+  /** The grant that cast this vote. */
+  grant_id?: string;
   stage?: number;
   revision?: number;
   /** The start of a typed reply. */
@@ -107,12 +109,18 @@ export interface Action extends Resource<ActionStatus> {
   executor?: 'caller';
   /** The `approval` that it was proposed with, which `guards` may have replaced. */
   proposed_approval?: WireStages | null;
+  /** Present if it was proposed with `remember`, which `guards` may have replaced. */
+  proposed_remember?: true;
   /** The latest runner that began it. */
   runner?: string | null;
   /** While it is `executing`: when its outcome becomes unknown, unless the runner renews or reports. */
   lease_expires_at?: string | null;
   /** Present if the host's `authorizeConfirmation` has a say in who may decide. */
   custom_authorization?: true;
+  /** Present while it is `approved` and a pause holds it. It goes on by itself, unless `expires_at` comes first. */
+  paused?: true;
+  /** Present if a confirm may have `remember_s`. */
+  can_remember?: true;
   /** Absent when there are none. */
   processing?: StoredCommand[];
   /** What became of each card. Only in a read by a program, where a connector is configured. */

@@ -1,4 +1,6 @@
 import type * as actions from '../actions/bodies';
+import type { Grant, GrantQuery } from '../actions/grants';
+import type { CreatePause, Pause } from '../actions/pauses';
 import type { Action, ActionStatus } from '../actions/resource';
 import type { TypedReply } from '../approvals/typed-reply';
 import type { Queued } from '../calls/status';
@@ -82,6 +84,22 @@ export interface ActionMethods {
   report: Command<actions.ReportAction, Action>;
   retry: BareCommand<ActionBody<'retry'>, Action>;
   resolve: Command<actions.ResolveAction, Action>;
+}
+
+export interface PauseMethods {
+  /** Once this has returned, no attempt at an action that it covers begins, in any process. */
+  create(body: CreatePause, options?: RequestOptions): Promise<Pause>;
+  /** Those in force, oldest first. */
+  list(options?: RequestOptions): Promise<{ items: Pause[] }>;
+  /** Ends a pause. The actions that it held go on by themselves. */
+  delete(id: string, options?: RequestOptions): Promise<{ id: string }>;
+}
+
+export interface GrantMethods {
+  /** Those in force, newest first. A person is given only their own. */
+  list(query?: GrantQuery, options?: RequestOptions): Promise<{ items: Grant[] }>;
+  /** Ends a grant, so that its giver is asked again. */
+  delete(id: string, options?: RequestOptions): Promise<{ id: string }>;
 }
 
 export interface SessionMethods {

@@ -7,6 +7,8 @@ export { Parley } from './parley';
 export type { ParleyOptions } from './transport';
 export type * from '../../domain/methods/types';
 
+export type { Grant, GrantQuery } from '../../domain/actions/grants';
+export type { CreatePause, Pause } from '../../domain/actions/pauses';
 export type { Action, ActionStatus, Customer } from '../../domain/actions/resource';
 export type { Answer, Clarification, ClarificationStatus, Question } from '../../domain/clarifications/resource';
 export type { ChannelState, Link } from '../../domain/connectors/resources';

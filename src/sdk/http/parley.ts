@@ -26,6 +26,8 @@ import type { Me, RequestOptions, TokenMethods } from '../../domain/methods/type
 export class Parley implements methods.ParleyInterface {
   readonly clarifications: methods.ClarificationMethods;
   readonly actions: methods.ActionMethods;
+  readonly pauses: methods.PauseMethods;
+  readonly grants: methods.GrantMethods;
   readonly sessions: methods.SessionMethods;
   readonly rooms: HttpRoomMethods;
   readonly streams: methods.StreamMethods;
@@ -46,6 +48,14 @@ export class Parley implements methods.ParleyInterface {
     this.transport = transport;
     this.clarifications = clarificationMethods(transport);
     this.actions = actionMethods(transport);
+    const remove = (name: string) => (id: string, options?: RequestOptions) =>
+      under(name).command<{ id: string }>('', undefined, 'DELETE')(id, undefined, options);
+    this.pauses = {
+      create: under('pauses').create(),
+      list: (options) => transport.json({ method: 'GET', path: '/v1/pauses' }, options),
+      delete: remove('pauses'),
+    };
+    this.grants = { list: under('grants').list(), delete: remove('grants') };
     this.sessions = sessionMethods(transport);
     this.rooms = roomMethods(transport);
     this.streams = streamMethods(transport);

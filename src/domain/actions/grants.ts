@@ -1,0 +1,28 @@
+import { identifier, object, optional, type Infer } from '../shared/shape';
+
+/** The `remember_s` of the button "Allow for this session". */
+export const SESSION_GRANT_S = 8 * 3600;
+
+/** A person's standing confirmation of one code, for one customer, in one session. */
+export interface Grant {
+  id: string;
+  /** Whose vote it casts. */
+  by: string;
+  session_id: string;
+  code: string;
+  customer_id: string;
+  /** The action whose confirmation made it. */
+  action_id: string;
+  created_at: string;
+  expires_at: string;
+}
+
+export const grantQuery = object({
+  session_id: optional(identifier),
+  customer_id: optional(identifier),
+  code: optional(identifier),
+  by: optional(identifier),
+});
+
+/** Which grants to list. */
+export type GrantQuery = Infer<typeof grantQuery>;
