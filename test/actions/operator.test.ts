@@ -204,3 +204,16 @@ test.concurrent('it runs to its end with the workflow cache off', () =>
     expect(await action.reaches('succeeded')).toMatchObject({ attempts: 2, message: 'Found it' });
   }),
 );
+
+test.concurrent('a Reset to before the confirm keeps, in the timeline, who had confirmed', async () => {
+  const { action, release } = await stuckAfterCommit('refund');
+  await operator(action.workflow_id).reset();
+  const { timeline } = await action.reaches('unknown_outcome');
+  release();
+  expect(timeline.map(({ event, by }) => [event, by])).toEqual([
+    ['preparing', undefined],
+    ['awaiting_confirmation', undefined],
+    ['executing', 'cus_1'],
+    ['unknown_outcome', undefined],
+  ]);
+});

@@ -177,7 +177,7 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
     },
 
     async parleyCheckWorker(originRunId, code, executor) {
-      if (executor) return { reset: await findReset(originRunId, executor), mayAuthorize: false };
+      if (executor) return { reset: await findReset(originRunId), mayAuthorize: false };
       const action = findAction(config, code);
       return { reset: await findReset(originRunId), mayAuthorize: !action || settingsOf(config, action).authorizes };
     },

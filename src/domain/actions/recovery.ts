@@ -87,13 +87,21 @@ export function giveUp(state: ActionState, command: Command<'cancel', CancelActi
   );
 }
 
+const attemptsIn = (timeline: Action['timeline']): number =>
+  timeline.filter(({ event }) => event === 'executing').length;
+
+/** A Reset undoes the task that began an attempt, and with it the record of who had consented. */
+function withTimeline(state: ActionState, timeline: Action['timeline'] = []): ActionState {
+  return attemptsIn(timeline) > attemptsIn(state.resource.timeline) ? update(state, { timeline }) : state;
+}
+
 /**
  * This run was made by a Reset. If the original run got further than this one knows, the outcome is unknown at once:
  * going on from here could end as refused, expired or failed something that has happened.
  */
-export function onReset(before: ActionState, { at, firstTaskAt, earlier }: Reset, now: number): ActionState {
+export function onReset(before: ActionState, { at, firstTaskAt, earlier, timeline }: Reset, now: number): ActionState {
   if (before.phase.name === 'ended' || before.reset?.at === at) return before;
-  const state = { ...before, reset: { at, firstTaskAt: firstTaskAt ?? now } };
+  const state = { ...withTimeline(before, timeline), reset: { at, firstTaskAt: firstTaskAt ?? now } };
   if (earlier === null) return state.phase.name === 'approved' ? awaitRunner(state, now) : state;
   const details = { cause: RESET_CAUSE };
   if (earlier === 'forgotten') return markUnknown(state, now, { details });

@@ -167,6 +167,8 @@ export interface Reset {
   firstTaskAt: number | null;
   /** The last attempt of the original run, which alone could execute. Null if it made none. */
   earlier: Execution | Begun | 'forgotten' | null;
+  /** The original run's timeline, up to the start of that attempt. */
+  timeline?: Action['timeline'];
 }
 
 export type ActionReport =
