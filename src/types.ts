@@ -38,6 +38,7 @@ export type {
   ReportDelivery,
 } from './domain/clarifications/bodies';
 export type { Answer, Clarification, ClarificationStatus, Delivery, Question } from './domain/clarifications/resource';
+export type { Value, ValueSchema } from './domain/clarifications/values';
 export type { ParleyEvent } from './domain/shared/events';
 export type { Resource, Summary } from './domain/shared/flow';
 export type { Json, JsonObject } from './domain/shared/json';

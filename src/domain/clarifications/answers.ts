@@ -3,6 +3,7 @@ import type { Checked } from '../shared/shape';
 import { oneLine, trimmed } from '../shared/text';
 import type { AnswerClarification } from './bodies';
 import type { Answer, Question, QuestionOption } from './resource';
+import { describeSchema, valueFault } from './values';
 
 type Given = AnswerClarification['answers'][number];
 
@@ -26,7 +27,16 @@ function readAnswer(question: Question, given: Given, path: string, issues: Issu
   if (customText !== null && !question.allow_custom_text) {
     issues.push({ path: `${path}.custom_text`, message: 'is not allowed for this question' });
   }
-  if (choices.length === 0 && customText === null) issues.push({ path, message: 'needs an option or some text' });
+  const { schema } = question;
+  const { value } = given;
+  if (schema) {
+    const message = value === undefined ? `is required: ${describeSchema(schema)}` : valueFault(schema, value);
+    if (message) issues.push({ path: `${path}.value`, message });
+  } else if (value !== undefined) {
+    const message = 'is only for a question with a schema: send `selected_options` or `custom_text`';
+    issues.push({ path: `${path}.value`, message });
+  } else if (choices.length === 0 && customText === null)
+    issues.push({ path, message: 'needs an option or some text' });
 
   return {
     question_id: question.id,
@@ -34,6 +44,7 @@ function readAnswer(question: Question, given: Given, path: string, issues: Issu
     selected_options: selected.map(({ id }) => id),
     selected_labels: selected.map(({ label }) => label),
     custom_text: customText,
+    ...(value !== undefined && { value }),
   };
 }
 

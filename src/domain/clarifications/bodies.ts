@@ -14,9 +14,11 @@ import {
 } from '../shared/shape';
 import { KIB } from '../shared/text';
 import { DAY_S } from '../shared/time';
+import { MAX_ANSWER_LENGTH, valueSchemaShape, valueShape } from './values';
+
+export { MAX_ANSWER_LENGTH };
 
 export const MAX_REQUEST_BYTES = 32 * KIB;
-export const MAX_ANSWER_LENGTH = 2000;
 export const MAX_QUESTIONS = 10;
 export const MAX_OPTIONS = 20;
 const MAX_REMINDERS = 10;
@@ -35,6 +37,7 @@ export const questionsBody = list(
     options: optional(list(option, { max: MAX_OPTIONS })),
     multiple: optional(flag),
     allow_custom_text: optional(flag),
+    schema: optional(valueSchemaShape),
   }),
   { min: 1, max: MAX_QUESTIONS },
 );
@@ -57,6 +60,7 @@ const answer = object({
   // An option's id or its label, and a label may be longer than an id.
   selected_options: optional(list(stringOr(text({ maxBytes: MAX_REQUEST_BYTES }), identifier), { max: MAX_OPTIONS })),
   custom_text: personsText,
+  value: optional(valueShape),
 });
 
 /** `operator` is who enters a command for the person in `by`. */
@@ -75,7 +79,7 @@ export const clarificationCommands = {
 /** One or more questions for a person. */
 export type CreateClarification = Infer<typeof createClarificationBody>;
 
-/** A person's answers. An option is named by its id or its label. */
+/** A person's answers. An option is named by its id or its label, and a question with a `schema` takes a `value`. */
 export type AnswerClarification = Infer<typeof clarificationCommands.answer>;
 
 /** A person's refusal to answer. */

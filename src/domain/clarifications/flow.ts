@@ -8,13 +8,16 @@ import { decide, interrupted, nextAlarm } from './decide';
 import { readRequest } from './request';
 import { CLARIFICATION_STATUSES, isBeingDelivered, type Question } from './resource';
 import type { ClarificationState, ClarificationTypes } from './state';
+import { describeSchema } from './values';
 
-function describe({ id, prompt, options }: Question): string {
+function describe({ id, prompt, options, schema }: Question): string {
+  if (schema) return `- ${literal(id, 40)} ${literal(prompt)}: ${describeSchema(schema)}`;
   const choices = options.map((option) => `${literal(option.id, 40)} ${literal(option.label, 40)}`);
   return `- ${literal(id, 40)} ${literal(prompt)}${choices.length > 0 ? `: ${choices.join(', ')}` : ''}`;
 }
 
-function sampleAnswer({ id, options: [first] }: Question): object {
+function sampleAnswer({ id, options: [first], schema }: Question): object {
+  if (schema) return { question_id: id, value: { string: 'TEXT', number: 1, integer: 1, boolean: false }[schema.type] };
   return first ? { question_id: id, selected_options: [first.id] } : { question_id: id, custom_text: 'TEXT' };
 }
 

@@ -23,7 +23,8 @@ function toQuestion(asked: CreateClarification['questions'][number], index: numb
       description: trimmed(option.description),
     })),
     multiple: asked.multiple ?? false,
-    allow_custom_text: asked.allow_custom_text ?? true,
+    allow_custom_text: asked.allow_custom_text ?? !asked.schema,
+    ...(asked.schema && { schema: asked.schema }),
   };
 }
 
@@ -35,6 +36,12 @@ function repeatedIds(items: { id: string }[], path: string): Issue[] {
 
 function issuesIn(question: Question, index: number): Issue[] {
   const path = `questions.${index}`;
+  if (question.schema) {
+    const { options, multiple, allow_custom_text } = question;
+    return Object.entries({ options: options.length > 0, multiple, allow_custom_text })
+      .filter(([, isSet]) => isSet)
+      .map(([key]) => ({ path: `${path}.${key}`, message: 'cannot go with `schema`: leave one of them out' }));
+  }
   if (question.options.length > 0 || question.allow_custom_text)
     return repeatedIds(question.options, `${path}.options`);
   return [{ path, message: 'could not be answered: give it options, or allow custom text' }];

@@ -2,6 +2,7 @@ import type { Customer } from '../actions/resource';
 import type { CardNotification } from '../connectors/resources';
 import type { Resource } from '../shared/flow';
 import type { JsonObject } from '../shared/json';
+import type { Value, ValueSchema } from './values';
 
 export const CLARIFICATION_STATUSES = ['pending', 'answered', 'declined', 'cancelled', 'expired'] as const;
 
@@ -26,6 +27,8 @@ export interface Question {
   options: QuestionOption[];
   multiple: boolean;
   allow_custom_text: boolean;
+  /** If set, the answer is a `value` that fits it, and the question takes no options or custom text. */
+  schema?: ValueSchema;
 }
 
 /** The answer to one question. It repeats the prompt and the labels, so that a model can read it alone. */
@@ -35,6 +38,8 @@ export interface Answer {
   selected_options: string[];
   selected_labels: string[];
   custom_text: string | null;
+  /** Only for a question with a `schema`. */
+  value?: Value;
 }
 
 interface ClarificationResponse {
