@@ -29,6 +29,7 @@ const ENGLISH = {
   status: {
     approved: '⏳ Approved, and about to start.',
     executing: '⏳ In progress.',
+    submitted: '⏳ Submitted, and not finished yet.',
     reconciling: '❓ Outcome unknown.',
     unknown_outcome: '❓ Outcome unknown.',
     retryable_failed: '⚠️ Not done.',
@@ -91,6 +92,7 @@ const CHINESE: Phrases = {
   status: {
     approved: '⏳ 已批准，等待执行。',
     executing: '⏳ 正在处理。',
+    submitted: '⏳ 已提交，尚未完成。',
     reconciling: '❓ 结果未知。',
     unknown_outcome: '❓ 结果未知。',
     retryable_failed: '⚠️ 未完成。',

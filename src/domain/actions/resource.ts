@@ -9,6 +9,7 @@ export const ACTION_STATUSES = [
   'awaiting_confirmation',
   'approved',
   'executing',
+  'submitted',
   'reconciling',
   'unknown_outcome',
   'retryable_failed',
@@ -100,6 +101,8 @@ export interface Action extends Resource<ActionStatus> {
   /** What the host dedupes or fences on. */
   idempotency_key: string;
   attempts: number;
+  /** What the host calls the latest attempt, once it has said that it is pending. For a workflow, its id. */
+  ref?: string | null;
   timeline: TimelineEntry[];
   /** Null for an action with no `approval` policy. */
   approval: Approval | null;
@@ -133,6 +136,7 @@ export const NEUTRAL_MESSAGES: Record<ActionStatus, string | null> = {
   awaiting_confirmation: null,
   approved: null,
   executing: null,
+  submitted: 'This is under way, and has not finished yet. Please do not request it again.',
   reconciling: 'We are checking whether this went through. Please do not request it again.',
   unknown_outcome: 'We could not confirm whether this went through. Please do not request it again until we have.',
   retryable_failed: 'This did not go through, and nothing was changed. It can be tried again.',
@@ -176,12 +180,17 @@ export function tookEffect({ status }: Pick<Action, 'status'>): boolean {
 
 /** True where the effect may or may not have happened. */
 export function isInDoubt({ status }: Pick<Action, 'status'>): boolean {
-  return status === 'executing' || status === 'reconciling' || status === 'unknown_outcome';
+  return ['executing', 'submitted', 'reconciling', 'unknown_outcome'].includes(status);
 }
 
-/** True once the action has ended, or needs an operator. */
+/** True once there is something to tell the customer: the action has ended, is submitted, or needs an operator. */
 export function hasOutcome(action: Pick<Action, 'status'>): boolean {
   return !isUnbegun(action) && action.status !== 'executing' && action.status !== 'reconciling';
+}
+
+/** True for an outcome that may yet change. */
+export function isProvisional({ status }: { status: string }): boolean {
+  return status === 'submitted' || status === 'unknown_outcome' || status === 'retryable_failed';
 }
 
 /** A runner's report that Temporal has stored and no worker has judged yet. */
@@ -198,7 +207,7 @@ export function endsWait(action: Pick<Action, 'status'>): boolean {
 export function interrupted(action: Action): Action {
   if (action.status === 'retryable_failed')
     return { ...action, status: 'failed', message: GIVEN_UP_MESSAGE, retry_until: null };
-  if (hasOutcome(action)) return action;
+  if (hasOutcome(action) && action.status !== 'submitted') return action;
   const status = isUnbegun(action) ? 'cancelled' : 'unknown_outcome';
   return { ...action, status, message: NEUTRAL_MESSAGES[status], ...(action.executor && { lease_expires_at: null }) };
 }

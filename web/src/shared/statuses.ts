@@ -15,6 +15,7 @@ const STATUSES: Record<Resources[Collection]['status'], Description> = {
   awaiting_confirmation: { label: 'Awaiting confirmation', tone: 'plain' },
   approved: { label: 'Approved', tone: 'busy' },
   executing: { label: 'Confirmed', tone: 'busy' },
+  submitted: { label: 'Submitted', tone: 'busy' },
   reconciling: { label: 'Checking', tone: 'busy' },
   unknown_outcome: { label: 'Outcome unknown', tone: 'warn' },
   retryable_failed: { label: 'Did not go through', tone: 'warn' },
