@@ -3,9 +3,12 @@ export type {
   ActionDefinition,
   ActionHooks,
   ActionResult,
+  ActionWorkflowInput,
   FunctionAction,
+  OtherResult,
   Reconciliation,
   UrlAction,
+  WorkflowAction,
 } from './config/actions';
 export type {
   AgentContext,

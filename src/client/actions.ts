@@ -20,8 +20,15 @@ import {
 } from '../domain/actions/bodies';
 import type { PromisedPolicy, StartSettings } from '../domain/actions/work';
 import { whyAttemptNeeded, whyStaleAttempt } from '../domain/actions/recovery';
-import { endsWait, hasOutcome, type Action, type ActionStatus, type Repeat } from '../domain/actions/resource';
-import { whyNotReporter, whyNotRunning } from '../domain/actions/runner';
+import {
+  endsWait,
+  hasOutcome,
+  isProvisional,
+  type Action,
+  type ActionStatus,
+  type Repeat,
+} from '../domain/actions/resource';
+import { agreesWith, whyNotReporter, whyNotRunning } from '../domain/actions/runner';
 import { cutArguments } from '../domain/actions/shown';
 import type { ActionTypes } from '../domain/actions/state';
 import { whyDecided } from '../domain/actions/waiting';
@@ -58,8 +65,7 @@ const mayAskNobody = (policy?: PromisedPolicy): boolean =>
 const isPrepared = ({ status }: Action): boolean => status !== 'preparing';
 
 /** True where no runner will ever begin. */
-const isOver = (action: Action): boolean =>
-  hasOutcome(action) && action.status !== 'unknown_outcome' && action.status !== 'retryable_failed';
+const isOver = (action: Action): boolean => hasOutcome(action) && !isProvisional(action);
 
 /** The number of attempts never falls, so a command for an earlier one can be refused with no worker. */
 function whyOvertaken(action: Action, body: RetryAction): Refusal | undefined {
@@ -201,7 +207,7 @@ export class Actions {
     } catch (error) {
       const action = isRefusal(error, 'not_active') ? (error.resource as Action | undefined) : undefined;
       if (action?.runner !== checked.runner) throw error;
-      if (action.status === checked.outcome) return withStatus(200, action);
+      if (agreesWith(action, checked)) return withStatus(200, action);
       if (action.status !== 'unknown_outcome') throw error;
       await reopen(this.resources.context.temporal, action.workflow_id, "To take its runner's report");
       return send();

@@ -2,10 +2,10 @@ import type { Customer } from '../domain/actions/resource';
 import { DEFAULT_SETTINGS } from '../domain/actions/state';
 import type { ActionSettings, PromisedPolicy } from '../domain/actions/work';
 import { readPolicy } from '../domain/approvals/policy';
-import type { ActionDefinition, FunctionAction, UrlAction } from './actions';
+import type { ActionDefinition, FunctionAction, UrlAction, WorkflowAction } from './actions';
 import type { ParleyConfig } from './settings';
 
-type Runner = { runs: 'function'; action: FunctionAction } | { runs: 'url'; action: UrlAction };
+type Runner = { runs: 'function'; action: FunctionAction | WorkflowAction } | { runs: 'url'; action: UrlAction };
 
 /** An action in one form, however it was defined: where it runs, and which of the optional hooks it has. */
 export type ActionForm = Runner & {
@@ -54,6 +54,7 @@ export function settingsOf(config: ParleyConfig, action: ActionDefinition | unde
     reconcileForS: action.reconcileForS ?? DEFAULT_SETTINGS.reconcileForS,
     authorizes: has.authorize,
     reconciles: has.reconcile,
+    ...('workflow' in action && action.workflow && { workflow: { ...action.workflow } }),
     confirmWords: action.confirmWords ?? config.confirmWords,
     declineWords: action.declineWords ?? config.declineWords,
   };

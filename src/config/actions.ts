@@ -1,7 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
 import type { Customer } from '../domain/actions/resource';
-import type { CountedVote } from '../domain/actions/work';
+import type { ActionWorkflow, CountedVote } from '../domain/actions/work';
 import type { Decision } from '../domain/replies';
 import { isRecord, type Json, type JsonObject } from '../domain/shared/json';
 import { byKind, durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
@@ -42,9 +42,19 @@ export interface ActionResult {
   data?: unknown;
 }
 
-/** What `reconcile` found out about an attempt whose reply was lost. */
+/** What `execute` or `reconcile` returns for an attempt that has not simply succeeded. */
+export type OtherResult =
+  /** It has been accepted, and finishes later. `ref` is the provider's name for it, by which a webhook can find it. */
+  | ({ outcome: 'pending'; ref?: string } & ActionResult)
+  /** Nothing happened, and nothing will. */
+  | { outcome: 'refused'; message: string }
+  /** It went wrong, and some of it may stand. `message` says what. */
+  | ({ outcome: 'errored' } & ActionResult);
+
+/** What `reconcile` found out about an attempt that is pending, or whose reply was lost. */
 export type Reconciliation =
   | ({ outcome: 'applied' } & ActionResult)
+  | OtherResult
   /** `safeToRetry` vouches that the old attempt can no longer commit. */
   | { outcome: 'not_applied'; safeToRetry?: boolean }
   | { outcome: 'unknown' };
@@ -112,7 +122,7 @@ export interface ActionOptions<Args = Arguments> {
   maxAttempts?: number;
   /** Seconds after an attempt's deadline before Parley trusts a `not_applied` from `reconcile`. Default 30. */
   settleS?: number;
-  /** Seconds for which Parley keeps calling `reconcile` while the outcome is unknown. Default 86,400. */
+  /** Seconds for which Parley keeps calling `reconcile` while the outcome is unknown or pending. Default 86,400. */
   reconcileForS?: number;
   /** Replies that confirm. Default: the configuration's list, or else Parley's. */
   confirmWords?: readonly string[];
@@ -131,13 +141,34 @@ export interface ActionHooks<Args = Arguments> {
   /** Lets people amend the arguments. `keep` leaves earlier stages' votes standing, and `reconfirm` starts over. */
   reviewAmendment?(ctx: ActionContext, before: Args, after: Args): MaybePromise<'keep' | 'reconfirm' | 'refuse'>;
   /** Reloads and checks its state, then commits. */
-  execute(ctx: ActionContext, args: Args): MaybePromise<ActionResult>;
+  execute(ctx: ActionContext, args: Args): MaybePromise<ActionResult | OtherResult>;
   /** Finds out whether attempts up to `ctx.attempt` had their effect. */
   reconcile?(ctx: ActionContext, args: Args): MaybePromise<Reconciliation>;
 }
 
 /** An action whose hooks are functions that run on the worker. */
 export interface FunctionAction<Args = Arguments> extends ActionOptions<Args>, ActionHooks<Args> {}
+
+/** An action that is carried out by a Temporal workflow of yours, which gets what a URL host's `execute` would. */
+export interface WorkflowAction<Args = Arguments> extends ActionOptions<Args>, Omit<ActionHooks<Args>, 'execute'> {
+  workflow: ActionWorkflow;
+}
+
+/** The one argument of an action's workflow. */
+export interface ActionWorkflowInput<Args = Arguments> {
+  code: string;
+  arguments: Args;
+  action_id: string;
+  idempotency_key: string;
+  session_id: string;
+  customer: Customer;
+  metadata: JsonObject | null;
+  binding: Json;
+  confirmed_by: string | null;
+  confirmation: JsonObject | null;
+  approvals: CountedVote[];
+  attempt: number;
+}
 
 /**
  * An action whose hooks are served over signed HTTP.
@@ -157,10 +188,12 @@ export interface UrlAction<Args = Arguments> extends ActionOptions<Args> {
   secret: Secret;
   /** The optional hooks that the host serves. Default: none. */
   hooks?: readonly ('bind' | 'authorize' | 'reconcile' | 'approval' | 'amend')[];
+  /** Is started in place of the host's `execute`. */
+  workflow?: ActionWorkflow;
 }
 
 /** One entry of the configuration's `actions`. */
-export type ActionDefinition<Args = Arguments> = FunctionAction<Args> | UrlAction<Args>;
+export type ActionDefinition<Args = Arguments> = FunctionAction<Args> | WorkflowAction<Args> | UrlAction<Args>;
 
 /**
  * Returns `action` unchanged, with types: the hooks' `args` are inferred from a zod `input`, and a test can call them.
@@ -175,6 +208,7 @@ export type ActionDefinition<Args = Arguments> = FunctionAction<Args> | UrlActio
  * });
  */
 export function defineAction<Args extends Arguments = Arguments>(action: FunctionAction<Args>): FunctionAction<Args>;
+export function defineAction<Args extends Arguments = Arguments>(action: WorkflowAction<Args>): WorkflowAction<Args>;
 export function defineAction<Args extends Arguments = Arguments>(action: UrlAction<Args>): UrlAction<Args>;
 export function defineAction<Args extends Arguments = Arguments>(
   action: ActionDefinition<Args>,
@@ -224,11 +258,20 @@ const functionAction = z.strictObject({
   reconcile: hook.optional(),
 });
 
+const name = z.string().trim().min(1).max(255);
+const workflow = z.strictObject({ type: name, taskQueue: name });
+
+const workflowAction = functionAction.extend({
+  workflow,
+  execute: z.undefined('must be left out, since `workflow` takes its place').optional(),
+});
+
 const urlAction = z
   .strictObject({
     ...options,
     url: urlSchema,
     secret: secretSchema,
+    workflow: workflow.optional(),
     hooks: z.array(z.enum(['bind', 'authorize', 'reconcile', 'approval', 'amend'])).optional(),
   })
   .refine(({ approval, hooks }) => !(approval && hooks?.includes('approval')), {
@@ -238,5 +281,5 @@ const urlAction = z
 
 export const actionSchema = byKind<ActionDefinition>(
   'must be an object with a code, a description, an input and its hooks',
-  (action) => ('url' in action ? urlAction : functionAction),
+  (action) => ('url' in action ? urlAction : 'workflow' in action ? workflowAction : functionAction),
 );

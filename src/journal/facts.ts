@@ -1,5 +1,5 @@
 import type { AnyFlow } from '../temporal/flows';
-import type { Action } from '../domain/actions/resource';
+import { isProvisional, type Action } from '../domain/actions/resource';
 import { audienceOf } from '../domain/approvals/audience';
 import { userName } from '../domain/approvals/names';
 import { nameOnChannel } from '../domain/chats/flow';
@@ -25,12 +25,9 @@ type Fields = Partial<
     Pick<Subagent, 'agent'>
 >;
 
-/** An action in one of these statuses has an outcome for its waiter, but an operator can still change it. */
-const UNDECIDED = ['unknown_outcome', 'retryable_failed'];
-
 export function hasEnded(flow: AnyFlow, resource: Resource, closed: boolean): boolean {
   if (resource.status === 'unknown_outcome') return false;
-  return closed || (flow.settled(resource) && !UNDECIDED.includes(resource.status));
+  return closed || (flow.settled(resource) && !isProvisional(resource));
 }
 
 export function codeOf(resource: Resource): string {

@@ -2,7 +2,8 @@ import type { Duration } from '@temporalio/common';
 import { MARK_WORKFLOW } from '../domain/shared/registers';
 import type { BaseContext } from './context';
 import { hash } from './hash';
-import { IF_MISSING, rpc } from './rpc';
+import type { Visibility } from './list-index/visibility';
+import { IF_MISSING, IF_STARTED, rpc } from './rpc';
 
 /*
  * A mark says when something last happened that forbids decisions: a session's cancel, a revocation, an erasure or a
@@ -16,6 +17,8 @@ const KINDS = {
   revocation: { lasts: '3650 days', summary: 'Parley: a revocation. Leave it open, or revoked tokens come back' },
   erasure: { lasts: '365 days', summary: 'Parley: an erased resource. Leave it open, or its key can be used again' },
   key: { lasts: '365 days', summary: 'Parley: a used key. Leave it open, or an outage can let it pay again' },
+  ref: { lasts: '365 days', summary: "Parley: a pending action's ref. Leave it open, or webhooks cannot find it" },
+  start: { lasts: '7 days', summary: 'Parley: a start that was called off. It needs nothing' },
 } satisfies Record<string, { lasts: Duration; summary: string }>;
 
 type Kind = keyof typeof KINDS;
@@ -51,4 +54,40 @@ export async function readMark(
   const handle = temporal.workflow.getHandle(workflowIdOf(taskQueue, kind, about));
   const found = await rpc(temporal, () => handle.describe(), IF_MISSING);
   return found && { at: found.startTime.getTime(), details: found.memo?.details as string | undefined };
+}
+
+/** False if a workflow has, or has had, that id. */
+async function markOnce(context: BaseContext, kind: Kind, workflowId: string, details?: string): Promise<boolean> {
+  const { temporal, taskQueue } = context;
+  const start = (): Promise<unknown> =>
+    temporal.workflow.start(MARK_WORKFLOW, {
+      workflowId,
+      taskQueue,
+      workflowIdReusePolicy: kind === 'start' ? 'REJECT_DUPLICATE' : 'ALLOW_DUPLICATE',
+      startDelay: KINDS[kind].lasts,
+      memo: details === undefined ? undefined : { details },
+      staticSummary: KINDS[kind].summary,
+    });
+  return (await rpc(temporal, start, IF_STARTED)) !== undefined;
+}
+
+/** Takes a workflow's id unless it has started, so that a start which is still on its way fails. */
+export async function callOff(context: BaseContext, workflowId: string): Promise<void> {
+  await markOnce(context, 'start', workflowId);
+}
+
+/** The first action with a ref is found at once. Any others that share it are found once Temporal's index has them. */
+export async function markRef(context: BaseContext, ref: string, actionId: string): Promise<void> {
+  const first = workflowIdOf(context.taskQueue, 'ref', ref);
+  if (!(await markOnce(context, 'ref', first, actionId))) await markOnce(context, 'ref', `${first}_${actionId}`);
+}
+
+/** The ids of the actions that have had this ref. */
+export async function readRef(context: BaseContext, visibility: Visibility, ref: string): Promise<string[]> {
+  const prefix = `${workflowIdOf(context.taskQueue, 'ref', ref)}_`;
+  const first = (await readMark(context, 'ref', ref))?.details;
+  const ids = new Set(first === undefined ? [] : [first]);
+  for await (const runs of visibility.runs(`WorkflowId STARTS_WITH '${prefix}'`))
+    for (const { workflowId } of runs) ids.add(workflowId.slice(prefix.length));
+  return [...ids];
 }

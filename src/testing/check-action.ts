@@ -93,11 +93,13 @@ class Trial {
     const attempt = before ? 2 : 1;
 
     if (!before?.completed && !(await this.executeOnce(attempt))) return;
-    if ((await this.reconcile(attempt))?.outcome === 'not_applied') {
-      this.fail('lost reply', 'reconcile said "not_applied" of an attempt that had taken effect.');
+    const said = (await this.reconcile(attempt))?.outcome;
+    if (said === 'not_applied' || said === 'refused') {
+      this.fail('lost reply', `reconcile said "${said}" of an attempt that had taken effect.`);
     }
 
-    const replaced = before?.completed || (before?.outcome === 'not_applied' && before.safeToRetry);
+    const replaced =
+      before?.completed || before?.outcome === 'refused' || (before?.outcome === 'not_applied' && before.safeToRetry);
     if (replaced && (await this.takesEffect(1, { deadline: oldDeadline }))) {
       const advice =
         'Say safeToRetry, or complete an attempt in reconcile, only if the old attempt is fenced, or execute dedupes on ctx.idempotencyKey.';
@@ -149,9 +151,10 @@ class Trial {
     } catch (error) {
       this.fail('reconcile', `it threw (${causeOf(error)}), so a lost reply would stay unknown.`);
     }
-    const claimsIt = mayComplete && finding.outcome === 'applied';
+    const claimsIt = mayComplete && (finding.outcome === 'applied' || finding.outcome === 'pending');
     const completed = claimsIt && effects === 1;
-    if (claimsIt && effects === 0) this.fail('reconcile', 'it said "applied" before anything had taken effect.');
+    if (claimsIt && effects === 0)
+      this.fail('reconcile', `it said "${finding.outcome}" before anything had taken effect.`);
     else if (effects !== 0 && !completed) {
       this.fail('reconcile', 'it took effect itself. It may only look, fence, or complete the attempt and say so.');
     }
@@ -164,7 +167,7 @@ class Trial {
     const effects = await this.effectsOf(async () => {
       try {
         const { outcome, message } = toOutcome(await this.hooks.execute(...this.call(attempt)));
-        if (outcome !== 'succeeded') failure = `${outcome}: ${message}`;
+        if (outcome !== 'succeeded' && outcome !== 'pending') failure = `${outcome}: ${message}`;
       } catch (error) {
         failure = causeOf(error);
       }
@@ -200,11 +203,15 @@ function passedDeadline(overHttp: boolean): Date {
  */
 export async function checkAction<Args>(action: ActionDefinition<Args>, options: CheckActionOptions): Promise<void> {
   const form = formOf(action as ActionDefinition);
+  if ('workflow' in action && action.workflow)
+    throw new TypeError(
+      `"${action.code}" is a workflow, which Parley starts only once. Test it with Temporal's own tools.`,
+    );
   const checked = await compileInput(action.input).check(options.arguments as JsonObject);
   if (!checked.ok) throw new ParleyError(invalid(checked.issues));
   const args = toStored(checked.value, 'arguments', MAX_ARGUMENT_BYTES) as JsonObject;
 
-  const hooks = form.runs === 'url' ? load('activities/actions/hooks').hooksOf(form.action) : form.action;
+  const hooks = form.runs === 'url' ? load('activities/actions/hooks').hooksOf(form.action) : (form.action as Hooks);
   const trial = new Trial(hooks, args, options);
   await trial.run(passedDeadline(form.runs === 'url'));
   if (trial.faults.length > 0) throw new ActionCheckError(action.code, trial.faults);

@@ -13,6 +13,7 @@ import {
 import type { ActionActivities } from '../activities/actions';
 import type { ClaimActivities } from '../activities/actions/claims';
 import type { LargeActionActivities } from '../activities/actions/large';
+import type { LaterActivities } from '../activities/actions/workflow';
 import type { CreateAction } from '../domain/actions/bodies';
 import { actionFlow } from '../domain/actions/flow';
 import { LACKED_ACTIVITY, readAttempt, withHistoriesOf01 } from '../domain/actions/histories-0.2';
@@ -117,6 +118,36 @@ async function keepClaim({ claim, sessionId, others }: Extract<ActionTask, { kin
   }
 }
 
+/** Temporal retries the activity until the workflow has ended. Only a Reset, or an operator, fails it for good. */
+async function follow({
+  key,
+  workflowId,
+  mayCallOffUntil,
+}: Extract<ActionTask, { kind: 'follow' }>): Promise<ActionReport> {
+  const { parleyFollowWorkflow } = proxyActivities<LaterActivities>({
+    summary: 'Wait for its workflow',
+    startToCloseTimeout: '15s',
+    cancellationType: 'TRY_CANCEL',
+    retry: { maximumInterval: '10s' },
+  });
+  for (;;) {
+    try {
+      return { kind: 'followed', key, ...(await parleyFollowWorkflow(workflowId, mayCallOffUntil)) };
+    } catch (error) {
+      if (!(error instanceof ActivityFailure) || isCancellation(error)) throw error;
+    }
+  }
+}
+
+let markedRef: string | undefined;
+
+/** So that whoever has seen a ref can find the action by it. */
+function markRef({ id, ref }: Action): Promise<void> | undefined {
+  if (!ref || ref === markedRef) return undefined;
+  markedRef = ref;
+  return local<LaterActivities>('Note its ref').parleyMarkRef(ref, id);
+}
+
 /** A quick preview runs as a local activity, which saves an activity and a workflow task. */
 async function previewQuickly(state: ActionState): Promise<ActionReport | undefined> {
   const [task] = actionFlow.tasks(state);
@@ -179,6 +210,8 @@ async function perform(task: ActionTask): Promise<ActionReport> {
       const finding = await consult('Ask whether it happened', timeoutS, reconcile, { outcome: 'unknown' });
       return { kind: 'found', key, ...finding };
     }
+    case 'follow':
+      return follow(task);
     case 'keep_claim':
       return keepClaim(task);
     case 'release':
@@ -224,6 +257,7 @@ export function parleyAction(body: CreateAction, options?: StartOptions): Promis
     perform,
     headStart: previewQuickly,
     beforeDeciding: checkWorker,
+    beforeRecording: markRef,
     deliversDirectly: () => !replays01(),
     startDelivery: (batch) =>
       jsonBytes(batch) > LARGE_BYTES && patched('parley-action-0.3') ? startEvents(batch, body.session_id) : undefined,

@@ -4,9 +4,9 @@ import { DeadlineError, withinDeadline } from '../../config/deadline';
 import { IF_MISSING, rpc } from '../../temporal/rpc';
 import type { LateResult } from '../../domain/actions/bodies';
 import type { AttemptOutcome, Execution } from '../../domain/actions/work';
-import { causeOf, classify } from '../../domain/shared/failures';
+import { causeOf } from '../../domain/shared/failures';
 import { argumentsFor, type Hooks } from './hooks';
-import { toOutcome } from './results';
+import { thrownOutcome, toOutcome } from './results';
 
 /** An attempt with less than this share of its time left is not begun, since it would probably time out. */
 const LEAST_TIME_SHARE = 0.25;
@@ -14,7 +14,10 @@ const LEAST_TIME_SHARE = 0.25;
 const GRACE_MS = 500;
 const LATE_RESULT_PAUSES_MS = [0, 1000, 5000, 30_000];
 
-async function attempt(hooks: Hooks, { call, deadline, settings }: Execution): Promise<AttemptOutcome> {
+async function attempt(
+  hooks: Pick<Hooks, 'execute'>,
+  { call, deadline, settings }: Execution,
+): Promise<AttemptOutcome> {
   const aborter = new AbortController();
   const args = argumentsFor(call, deadline, aborter.signal);
   // Nothing may be awaited between this look at the clock and the hook.
@@ -25,7 +28,7 @@ async function attempt(hooks: Hooks, { call, deadline, settings }: Execution): P
   try {
     return toOutcome(await hooks.execute(...args));
   } catch (error) {
-    return { outcome: 'unknown_outcome', ...classify(error), cause: causeOf(error) };
+    return thrownOutcome(error);
   } finally {
     clearTimeout(timer);
   }
@@ -33,13 +36,14 @@ async function attempt(hooks: Hooks, { call, deadline, settings }: Execution): P
 
 /** Temporal drops the result of an activity that has timed out, so this sends it as a signal. */
 async function reportLate({ client, info, log }: Context, { call }: Execution, result: AttemptOutcome): Promise<void> {
-  const { outcome, message, data } = result;
+  const { outcome, message, data, ref } = result;
   if (outcome === 'unknown_outcome') return;
   const body: LateResult = {
     attempt: call.attempt,
     outcome: outcome === 'unreached' ? 'retryable_failed' : outcome,
     message,
     data,
+    ref,
   };
   const handle = client.workflow.getHandle(info.workflowExecution?.workflowId ?? '');
   const about = { action: call.actionId, attempt: call.attempt, outcome };
@@ -58,7 +62,7 @@ async function reportLate({ client, info, log }: Context, { call }: Execution, r
 }
 
 /** Makes one attempt. It never throws, and returns soon after the deadline whatever the hook does. */
-export async function execute(hooks: Hooks, execution: Execution): Promise<AttemptOutcome> {
+export async function execute(hooks: Pick<Hooks, 'execute'>, execution: Execution): Promise<AttemptOutcome> {
   const context = Context.current();
   const { call, deadline } = execution;
   const running = attempt(hooks, execution);
@@ -69,7 +73,9 @@ export async function execute(hooks: Hooks, execution: Execution): Promise<Attem
     outcome: 'unknown_outcome',
     cause: causeOf(error),
   }));
-  if (result.outcome !== 'succeeded' && result.outcome !== 'refused') {
+  if (result.outcome === 'pending' && result.cause)
+    context.log.warn('Part of a pending result was left out', { action: call.actionId, cause: result.cause });
+  if (!['succeeded', 'pending', 'refused'].includes(result.outcome)) {
     const { outcome, cause } = result;
     context.log.warn('An attempt did not succeed', {
       action: call.actionId,

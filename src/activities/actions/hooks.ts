@@ -1,9 +1,9 @@
 import { formOf } from '../../config/action-form';
 import { randomId } from '../../temporal/hash';
-import type { ActionContext, ActionDefinition, FunctionAction, UrlAction } from '../../config/actions';
+import type { ActionContext, ActionDefinition, FunctionAction, UrlAction, WorkflowAction } from '../../config/actions';
 import type { HookCall } from '../../domain/actions/work';
 import { CUSTOMER } from '../../domain/approvals/names';
-import type { Failure } from '../../domain/shared/failures';
+import { RetryableActionError, type Failure } from '../../domain/shared/failures';
 import { isRecord, type JsonObject } from '../../domain/shared/json';
 import { oneLine } from '../../domain/shared/text';
 import { describeResult, failureIn, failureOf, isSuccess, postSigned, snakeCase } from '../http';
@@ -45,6 +45,11 @@ function complaintIn(body: unknown): Failure {
   return { outcome: 'refused', message: `These arguments were not accepted${complaint ? `: ${complaint}` : '.'}` };
 }
 
+/** What a host that is not in this process is sent. */
+export function bodyFor(hook: string, code: string, ctx: ActionContext, args: JsonObject): Record<string, unknown> {
+  return { ...snakeCase(ctx), hook, code, arguments: args };
+}
+
 /** Gives the 2xx body, or throws as a function hook would. */
 async function callHost(
   action: UrlAction,
@@ -58,12 +63,15 @@ async function callHost(
     url: action.url,
     secret: action.secret,
     id: executes ? `${ctx.idempotencyKey}_${ctx.attempt}` : `msg_${randomId()}`,
-    body: { ...snakeCase(ctx), hook, code: action.code, arguments: args, ...extra },
+    body: { ...bodyFor(hook, action.code, ctx, args), ...extra },
     headers: executes ? { 'idempotency-key': ctx.idempotencyKey } : {},
     timeoutMs: Math.max(ctx.deadline.getTime() - Date.now(), 1),
   });
   const failure = failureOf(result);
   const body = result.kind === 'replied' ? result.body : undefined;
+  const said = isRecord(body) && isRecord(body.detail) && body.outcome === undefined ? body.detail : body;
+  const isTold = isRecord(said) && (said.outcome === 'errored' || (said.outcome === 'pending' && isSuccess(result)));
+  if (executes && isTold) return said;
   // `reconcile` has outcome words of its own.
   if (isRecord(body) && (hook === 'reconcile' ? isSuccess(result) : !failure)) return body;
 
@@ -85,7 +93,7 @@ function camelCase(value: unknown): unknown {
 function overHttp(action: UrlAction): HooksWithPolicy {
   const hooks: HooksWithPolicy = {
     preview: async (ctx, args) => (await callHost(action, 'preview', ctx, args)).prompt,
-    execute: (ctx, args) => callHost(action, 'execute', ctx, args),
+    execute: action.workflow ? lacksExecute : (ctx, args) => callHost(action, 'execute', ctx, args),
   };
   if (action.hooks?.includes('bind')) {
     hooks.bindConfirmation = async (ctx, args) => (await callHost(action, 'bind', ctx, args)).binding;
@@ -109,14 +117,19 @@ function overHttp(action: UrlAction): HooksWithPolicy {
   return hooks;
 }
 
+/** For an attempt whose action became a workflow after it was proposed. */
+function lacksExecute(): never {
+  throw new RetryableActionError('', { cause: 'This action was proposed with an `execute`, and is now a workflow' });
+}
+
 /** The hooks are bound to the action, which may be an instance of a class. */
-function inProcess(action: FunctionAction): Hooks {
+function inProcess(action: FunctionAction | WorkflowAction): Hooks {
   return {
     preview: action.preview.bind(action),
     bindConfirmation: action.bindConfirmation?.bind(action),
     authorizeConfirmation: action.authorizeConfirmation?.bind(action),
     reviewAmendment: action.reviewAmendment?.bind(action),
-    execute: action.execute.bind(action),
+    execute: 'execute' in action && action.execute ? action.execute.bind(action) : lacksExecute,
     reconcile: action.reconcile?.bind(action),
   };
 }

@@ -41,6 +41,7 @@ import { fetchCall, largeActionActivities } from './large';
 import { checkPerson, checkResponder, missingGroup } from './people';
 import { CALLERS, preview, QuickPreviews } from './preview';
 import { findReset } from './reset';
+import { laterActivities, starterOf } from './workflow';
 
 type Prepare = (call: HookCall, timeoutS: number, admitted: boolean, promised?: PromisedPolicy) => Promise<Preparation>;
 
@@ -205,6 +206,8 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
 
     async parleyExecuteAction(execution, originRunId) {
       if (wasReset(originRunId)) return { outcome: 'unknown_outcome', cause: 'A run made by a Reset never executes' };
+      const { workflow } = execution.settings;
+      if (workflow) return execute(starterOf(workflow, execution.call), execution);
       const action = findAction(config, execution.call.code);
       if (action) return execute(hooksOf(action), execution);
       logHandBack(execution.call, `action "${execution.call.code}"`);
@@ -222,6 +225,11 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
       checkPerson(config, hooksOf(definitionFor(call)), call, after(Date.now(), timeoutS), LEGACY_CHECK),
   };
   return {
-    activities: { ...activities, ...claimActivities(resources), ...largeActionActivities(taskQueue) },
+    activities: {
+      ...activities,
+      ...claimActivities(resources),
+      ...laterActivities(() => resources().context),
+      ...largeActionActivities(taskQueue),
+    },
   };
 }

@@ -1,9 +1,9 @@
 import { inspect } from 'node:util';
 import { MAX_DATA_BYTES, MAX_MESSAGE_BYTES } from '../../domain/actions/bodies';
-import type { AttemptOutcome, Finding } from '../../domain/actions/work';
-import { ActionRefusedError, causeOf, returnedFailure } from '../../domain/shared/failures';
+import type { AttemptOutcome, Finding, Told } from '../../domain/actions/work';
+import { ActionRefusedError, causeOf, classify, returnedFailure, statementIn } from '../../domain/shared/failures';
 import { isRecord, type Json } from '../../domain/shared/json';
-import { check, json, object, optional, parse, text } from '../../domain/shared/shape';
+import { identifier, json, object, optional, parse, text } from '../../domain/shared/shape';
 import { KIB, oneLine } from '../../domain/shared/text';
 
 /* A hook is the host's code, so what it returns is checked like any other input. These throw on a bad result. */
@@ -33,8 +33,39 @@ function toResult(value: unknown): { message: string; data: Json } {
   return { message: toText(value.message, 'message'), data: toStored(value.data, 'data', MAX_DATA_BYTES) };
 }
 
+/** The host has said what happened. A part of that which cannot be kept is left out, and does not make it less true. */
+function toTold(value: Record<string, unknown>): Told & { cause?: string } {
+  const causes: string[] = [];
+  function kept<T>(name: string, read: (given: unknown) => T): T | undefined {
+    try {
+      return (value[name] ?? null) === null ? undefined : read(value[name]);
+    } catch (error) {
+      return void causes.push(causeOf(error));
+    }
+  }
+  const told = {
+    message: kept('message', (message) => toText(message, 'message')),
+    data: kept('data', (data) => toStored(data, 'data', MAX_DATA_BYTES)),
+    ref: kept('ref', (ref) => {
+      const isNumber = typeof ref === 'bigint' || Number.isSafeInteger(ref);
+      return parse(object({ ref: identifier }), { ref: isNumber ? (ref as number).toString() : ref }).ref;
+    }),
+  };
+  return { ...told, ...(causes.length > 0 && { cause: causes.join(' ') }) };
+}
+
+/** What `execute` means by a throw. */
+export function thrownOutcome(error: unknown): AttemptOutcome {
+  const stated = statementIn(error);
+  const cause = causeOf(error);
+  if (isRecord(stated) && stated.outcome === 'errored') return { outcome: 'errored', ...toTold(stated), cause };
+  return { outcome: 'unknown_outcome', ...classify(error), cause };
+}
+
 /** A failure that is returned, as a URL host would send it, is still a failure. */
 export function toOutcome(value: unknown): AttemptOutcome {
+  if (isRecord(value) && (value.outcome === 'pending' || value.outcome === 'errored'))
+    return { outcome: value.outcome, ...toTold(value) };
   const failure = returnedFailure(value);
   if (!failure) return { outcome: 'succeeded', ...toResult(value) };
   return { ...failure, cause: `The result's outcome is ${oneLine(inspect((value as { outcome: unknown }).outcome))}` };
@@ -43,12 +74,6 @@ export function toOutcome(value: unknown): AttemptOutcome {
 export function toFinding(value: unknown): Finding {
   if (!isRecord(value)) return { outcome: 'unknown' };
   if (value.outcome === 'not_applied') return { outcome: 'not_applied', safeToRetry: value.safeToRetry === true };
-  if (value.outcome !== 'applied') return { outcome: 'unknown' };
-  try {
-    return { outcome: 'applied', ...toResult(value) };
-  } catch (error) {
-    // The host has said that it happened. A result that cannot be kept does not make that less true.
-    const message = check(text({ maxBytes: MAX_MESSAGE_BYTES }), value.message);
-    return { outcome: 'applied', ...(message.ok && { message: message.value }), cause: causeOf(error) };
-  }
+  const outcome = (['applied', 'pending', 'refused', 'errored'] as const).find((each) => each === value.outcome);
+  return outcome ? { outcome, ...toTold(value) } : { outcome: 'unknown' };
 }

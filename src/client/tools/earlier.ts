@@ -45,8 +45,8 @@ export async function repeatedResult(actions: Reader<Action>, current: Action): 
   const twin = repeats.id === null ? undefined : await actions.get(repeats.id).catch(() => undefined);
   const isOurs = twin?.session_id === session_id && twin.customer.id === customer.id && tookEffect(twin);
   if (isOurs) return actionResult(twin);
-  // A tool that its caller executes counts as done even if it gave an error, so only its twin can say that it worked.
-  if (current.executor && twin?.status !== 'succeeded')
+  // A twin counts as done even if it gave an error, which most tools that their callers execute can.
+  if ((twin ?? current.executor) && twin?.status !== 'succeeded')
     return (
       twin && { status: twin.status, instruction: `It was tried at ${repeats.at}, and some of it may have been done.` }
     );

@@ -30,6 +30,8 @@ const said = text({ maxBytes: 64 * KIB, blank: true });
 const message = optional(text({ maxBytes: MAX_MESSAGE_BYTES, blank: true }));
 const data = optional(json(MAX_DATA_BYTES));
 
+const ref = optional(identifier);
+
 const lease_s = optional(integer(1, 300));
 
 /** What a caller that executes an action says in place of a configuration. */
@@ -107,7 +109,8 @@ export const actionCommands = {
   cancel: object({ ...sender, reason, attempt }),
   retry: object({ ...sender, attempt }),
   resolve: object({
-    outcome: oneOf('applied', 'not_applied'),
+    outcome: oneOf('applied', 'not_applied', 'refused', 'errored'),
+    ref,
     message,
     data,
     note: message,
@@ -118,7 +121,8 @@ export const actionCommands = {
   begin: object({ runner: identifier, lease_s }),
   report: object({
     runner: identifier,
-    outcome: oneOf('succeeded', 'refused', 'errored', 'unknown_outcome'),
+    outcome: oneOf('succeeded', 'pending', 'refused', 'errored', 'unknown_outcome'),
+    ref,
     message,
     data,
   }),
@@ -127,7 +131,8 @@ export const actionCommands = {
   /** From an attempt that finished after its deadline. */
   late_result: object({
     attempt: serial,
-    outcome: oneOf('succeeded', 'refused', 'retryable_failed'),
+    outcome: oneOf('succeeded', 'pending', 'errored', 'refused', 'retryable_failed'),
+    ref,
     message,
     data,
   }),
@@ -157,7 +162,7 @@ export type RetryAction = Infer<typeof actionCommands.retry>;
 /** A person's own words, to be read as a confirmation or a refusal. */
 export type ReplyToAction = Infer<typeof actionCommands.reply>;
 
-/** An operator's word on whether an attempt took effect. */
+/** An operator's or a provider's word on whether an attempt took effect. */
 export type ResolveAction = Infer<typeof actionCommands.resolve>;
 export type LateResult = Infer<typeof actionCommands.late_result>;
 

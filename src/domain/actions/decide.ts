@@ -3,13 +3,14 @@ import { accept, refuse, type CommandOf } from '../shared/commands';
 import { notActive } from '../shared/errors';
 import type { Alarm, Input, Step } from '../shared/flow';
 import { onReview } from './amendment';
-import { reconcileKey, onAttemptResult, onFinding, endBackoff } from './execution';
+import { reconcileKey, onAttemptResult, onFinding, onFollowed, endBackoff } from './execution';
+import { followTask, OVERDUE_CAUSE } from './later';
 import { onPreview, withdraw } from './proposal';
 import { giveUp, onReset, resolve, retry } from './recovery';
 import { onAuthorization, onRequest } from './requests';
 import { hasOutcome, interrupted, NOT_BEGUN_MESSAGE } from './resource';
 import { begin, lapse, report } from './runner';
-import { end, type ActionState, type ActionTypes } from './state';
+import { end, enter, hookCall, type ActionState, type ActionTypes } from './state';
 import { onWaitingAlarm, waitingAlarm } from './waiting';
 
 function applyCommand(state: ActionState, command: CommandOf<ActionTypes['commands']>, now: number): Step<ActionState> {
@@ -54,6 +55,8 @@ export function nextAlarm(state: ActionState): Alarm | undefined {
       return { at: phase.until, label: 'Make the next attempt' };
     case 'reconciling':
       return phase.asking ? undefined : { at: phase.askAt, label: 'Ask the host again' };
+    case 'submitted':
+      return { at: phase.until, label: 'Ask an operator unless settled' };
     case 'resting':
       return { at: phase.until, label: 'Fail unless retried' };
     default:
@@ -74,6 +77,10 @@ function onAlarm(state: ActionState, now: number): Step<ActionState> {
       return { state: endBackoff(state, phase.neverBegan, now) };
     case 'reconciling':
       return { state: { ...state, phase: { ...phase, askAt: now, asking: true } } };
+    case 'submitted':
+      return {
+        state: enter(state, 'unknown_outcome', { name: 'unknown' }, now, { details: { cause: OVERDUE_CAUSE } }),
+      };
     case 'resting':
       return { state: end(state, 'failed', now, { details: { via: 'timeout' } }) };
     default:
@@ -82,7 +89,8 @@ function onAlarm(state: ActionState, now: number): Step<ActionState> {
 }
 
 function interrupt(state: ActionState, now: number): ActionState {
-  if (hasOutcome(state.resource)) return { ...state, phase: { name: 'ended' } };
+  if (hasOutcome(state.resource) && state.resource.status !== 'submitted')
+    return { ...state, phase: { name: 'ended' } };
   const { status } = interrupted(state.resource);
   const cause = status === 'unknown_outcome' ? 'An operator cancelled the workflow during an attempt.' : undefined;
   return end(state, status, now, { details: { cause } });
@@ -122,6 +130,10 @@ export function decide(state: ActionState, input: Input<ActionTypes>, now: numbe
     case 'found': {
       const awaited = phase.name === 'reconciling' && input.key === reconcileKey(state, phase);
       return { state: awaited ? onFinding(state, phase, input, now) : state };
+    }
+    case 'followed': {
+      const awaited = phase.name === 'following' && input.key === followTask(state, hookCall(state)).key;
+      return { state: awaited ? onFollowed(state, input, now) : state };
     }
     case 'released':
       return { state: { ...state, claim: undefined } };

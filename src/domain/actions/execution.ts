@@ -1,4 +1,5 @@
 import { after, backoffS } from '../shared/time';
+import { heedEarlyRefusal, OVERDUE_CAUSE, submit, withoutRef, withRef } from './later';
 import { awaitRunner } from './runner';
 import { end, enter, update, type ActionState, type Details, type StatusNotes, type Phase } from './state';
 import type { AttemptOutcome, Finding } from './work';
@@ -19,7 +20,7 @@ type Reconciling = Extract<Phase, { name: 'reconciling' }>;
 function beginAttempt(state: ActionState, now: number, details?: Details): ActionState {
   if (state.reset) return markUnknown(state, now, { details: { ...details, cause: RESET_CAUSE } });
   const next = {
-    ...update(state, { attempts: state.resource.attempts + 1 }),
+    ...update(withoutRef(state), { attempts: state.resource.attempts + 1 }),
     attemptsLeft: state.attemptsLeft - 1,
     attempt: { startedAt: now, deadline: after(now, state.settings.timeoutS) },
   };
@@ -48,6 +49,9 @@ export function awaitRetry(state: ActionState, now: number, notes?: StatusNotes)
 /** The attempt may have had its effect. `reconcile` is asked if the action has one, and otherwise an operator must say. */
 export function markUnknown(state: ActionState, now: number, notes?: StatusNotes): ActionState {
   const { reconciles, reconcileForS } = state.settings;
+  // Temporal can say whether a workflow was started.
+  if (state.settings.workflow && state.phase.name !== 'following')
+    return enter(state, 'reconciling', { name: 'following' }, now, notes);
   if (!reconciles) return enter(state, 'unknown_outcome', { name: 'unknown' }, now, notes);
   const phase: Phase = { name: 'reconciling', askAt: now, asking: true, asked: 0, until: after(now, reconcileForS) };
   return enter(state, 'reconciling', phase, now, notes);
@@ -65,13 +69,21 @@ export function onAttemptResult(state: ActionState, attempt: number, result: Att
   const notes = { message: result.message };
   if (state.caller || phase.name === 'ended' || attempt > resource.attempts) return state;
   // A success counts even from an earlier attempt, and even if that attempt was since believed to have failed.
-  if (result.outcome === 'succeeded') return end(state, 'succeeded', now, { ...notes, data: result.data });
+  if (result.outcome === 'succeeded' || result.outcome === 'errored')
+    return end(withRef(state, result.ref), result.outcome, now, { ...notes, data: result.data });
+  if (result.outcome === 'pending') {
+    const isFollowed = settings.workflow && phase.name !== 'attempting';
+    return attempt < resource.attempts || isFollowed ? state : submit(state, result, now);
+  }
 
-  const inDoubt = phase.name === 'reconciling' || phase.name === 'unknown';
+  const inDoubt = ['reconciling', 'unknown', 'submitted', 'following'].includes(phase.name);
   if (attempt < resource.attempts || !(inDoubt || phase.name === 'attempting')) return state;
   if (result.outcome === 'refused') return end(state, 'refused', now, notes);
   if (result.outcome === 'unknown_outcome')
-    return inDoubt ? state : markUnknown(state, now, { ...notes, details: { cause: result.cause } });
+    return inDoubt
+      ? state
+      : (heedEarlyRefusal(state, undefined, now) ??
+          markUnknown(state, now, { ...notes, details: { cause: result.cause } }));
   // In a reset run, an attempt that reached no worker says nothing of the same attempt in the original run.
   if (result.outcome === 'unreached' && state.reset)
     return inDoubt ? state : markUnknown(state, now, { details: { cause: RESET_CAUSE } });
@@ -93,19 +105,42 @@ export function reconcileKey({ resource }: ActionState, { askAt, asked }: Reconc
   return `reconcile-${resource.attempts}-${asked}-${askAt}`;
 }
 
-export function onFinding(state: ActionState, phase: Reconciling, finding: Finding, now: number): ActionState {
-  if (finding.outcome === 'applied')
-    return end(state, 'succeeded', now, { message: finding.message, data: finding.data });
+/** The end of the action, if the finding is one. */
+function conclude(state: ActionState, finding: Finding, now: number): ActionState | undefined {
+  if (finding.outcome === 'not_applied' || finding.outcome === 'unknown' || finding.outcome === 'pending')
+    return undefined;
+  const { outcome, message, data, ref } = finding;
+  return end(withRef(state, ref), outcome === 'applied' ? 'succeeded' : outcome, now, { message, data });
+}
+
+/** Takes what became of an attempt's workflow. `not_applied` says that it never started, and now never can. */
+export function onFollowed(state: ActionState, finding: Finding, now: number): ActionState {
+  if (finding.outcome === 'pending') return submit(state, finding, now);
+  if (finding.outcome === 'not_applied')
+    return state.attemptsLeft > 0 && !state.reset ? endBackoff(state, true, now) : awaitRetry(state, now);
+  // An activity of that workflow may still be running, so `settleS` counts from now.
+  const ended = { ...state, attempt: { ...state.attempt, deadline: now } };
+  return conclude(state, finding, now) ?? markUnknown(ended, now, { details: { cause: finding.cause } });
+}
+
+export function onFinding(before: ActionState, phase: Reconciling, finding: Finding, now: number): ActionState {
+  const state =
+    finding.outcome === 'pending' ? submit(before, finding, now) : (conclude(before, finding, now) ?? before);
+  if (state.phase.name === 'ended') return state;
+  // What is pending can commit at any time, so only the word that it no longer can is believed.
+  const isPending = state.resource.status === 'submitted';
 
   // Before `settledAt`, the attempt could still commit after the host has looked, so `not_applied` is not believed.
   const settledAt = after(state.attempt.deadline, state.settings.settleS);
-  if (finding.outcome === 'not_applied' && phase.askAt >= settledAt) {
+  if (finding.outcome === 'not_applied' && phase.askAt >= settledAt && (finding.safeToRetry || !isPending)) {
     const retries = finding.safeToRetry && state.attemptsLeft > 0 && !state.reset;
     return retries ? beginAttempt(state, now) : awaitRetry(state, now);
   }
 
   if (phase.askAt >= phase.until) {
-    const cause = state.resource.timeline.findLast(({ event }) => event === 'reconciling')?.cause;
+    const cause = isPending
+      ? OVERDUE_CAUSE
+      : state.resource.timeline.findLast(({ event }) => event === 'reconciling')?.cause;
     return enter(state, 'unknown_outcome', { name: 'unknown' }, now, { details: { cause } });
   }
   const asked = phase.asked + 1;

@@ -3,15 +3,18 @@ import { usersIn } from '../approvals/names';
 import { openStageOf, type Approval } from '../approvals/stages';
 import { literal, signalHint } from '../shared/markdown';
 import { timestamp } from '../shared/time';
+import { workflowIdOf } from './later';
 import { isApprovedByPolicy } from './resource';
-import type { ActionState } from './state';
+import { hookCall, type ActionState } from './state';
 
 function resolveHints({ resource }: ActionState): string[] {
   const operator = { attempt: resource.attempts, by: 'YOUR_NAME' };
   return [
-    `Look in the host's system for the idempotency key ${literal(resource.idempotency_key)}, then:\n`,
+    `Look in the host's system for ${resource.ref ? `${literal(resource.ref)} or ` : ''}the idempotency key ${literal(resource.idempotency_key)}, then:\n`,
     signalHint('If it happened', 'resolve', { outcome: 'applied', ...operator }),
     signalHint('If it did not, and no longer can', 'resolve', { outcome: 'not_applied', ...operator }),
+    signalHint('If it never will', 'resolve', { outcome: 'refused', ...operator }),
+    signalHint('If only some of it did', 'resolve', { outcome: 'errored', message: 'WHAT_STANDS', ...operator }),
   ];
 }
 
@@ -64,8 +67,17 @@ function awaited(state: ActionState): string[] {
       ];
     case 'reconciling':
       return [
-        `It may have happened. Asking the host until ${timestamp(phase.until)}, or you can settle it.`,
+        `${resource.status === 'submitted' ? 'It is pending, which is normal' : 'It may have happened'}. Asking the host until ${timestamp(phase.until)}, or you can settle it.`,
         ...resolveHints(state),
+      ];
+    case 'submitted':
+      return [
+        `It is pending, which is normal. Its outcome is unknown at ${timestamp(phase.until)}, unless it is settled by then.`,
+        ...resolveHints(state),
+      ];
+    case 'following':
+      return [
+        `Waiting for the workflow ${literal(workflowIdOf(hookCall(state)))} to end. Send nothing. To stop it, cancel that workflow: ending this one leaves it running.`,
       ];
     case 'unknown':
       return ['It may have happened, and it waits for **you** to say.', ...resolveHints(state)];

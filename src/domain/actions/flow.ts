@@ -9,6 +9,7 @@ import { decide, nextAlarm } from './decide';
 import { reconcileKey } from './execution';
 import { explain } from './explain';
 import { readStartSettings } from './histories-0.2';
+import { followTask } from './later';
 import { ACTION_STATUSES, hasOutcome, interrupted, isInDoubt, type StoredCommand } from './resource';
 import { DEFAULT_SETTINGS, hookCall, type ActionState, type ActionTypes, type Phase } from './state';
 import { expiresAt } from './waiting';
@@ -89,6 +90,8 @@ function phaseTasks(state: ActionState): ActionTask[] {
     }
     case 'reconciling':
       return phase.asking ? [{ key: reconcileKey(state, phase), kind: 'reconcile', call, timeoutS }] : [];
+    case 'following':
+      return [followTask(state, call)];
     case 'ended':
       // An action whose outcome was unknown when an operator cancelled it keeps its claim, so that no twin can start.
       return isInDoubt(resource) ? [] : releaseTasks(claim, state.amendedClaims);
@@ -102,7 +105,7 @@ function mayStayOpenLong(state: ActionState): boolean {
   const { phase } = state;
   if (phase.name === 'waiting' || phase.name === 'authorizing') return isFar(expiresAt(state));
   if (phase.name === 'resting' || phase.name === 'approved' || phase.name === 'leased') return isFar(phase.until);
-  return phase.name === 'reconciling' || phase.name === 'unknown';
+  return ['reconciling', 'unknown', 'submitted', 'following'].includes(phase.name);
 }
 
 /** A claim that an operator has ended still counts, but only until Temporal forgets it. */

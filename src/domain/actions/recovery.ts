@@ -4,6 +4,7 @@ import type { Step } from '../shared/flow';
 import { after } from '../shared/time';
 import type { CancelAction, ResolveAction, RetryAction } from './bodies';
 import { beginRound, markUnknown, RESET_CAUSE, awaitRetry } from './execution';
+import { phasesFor, refuseOnceReturned, whyNotResolved, withoutRef, withRef } from './later';
 import { GIVEN_UP_MESSAGE, type Action } from './resource';
 import { awaitRunner } from './runner';
 import { end, update, type ActionState, type Details, type Phase } from './state';
@@ -16,7 +17,7 @@ function predatesReset({ reset }: ActionState, { at, stamped }: Command): boolea
   return reset !== undefined && at <= (stamped ? reset.at : reset.firstTaskAt);
 }
 
-type Recovery = Command<string, { attempt?: number }>;
+type Recovery = Command<string, { attempt?: number; ref?: string }>;
 
 /** Refuses a command whose sender saw another attempt than the present one. */
 export function whyStaleAttempt({ attempts }: Action, { attempt = attempts }: Recovery['body']): Refusal | undefined {
@@ -26,7 +27,11 @@ export function whyStaleAttempt({ attempts }: Action, { attempt = attempts }: Re
 }
 
 /** Once an action has been retried, a `resolve` or a `retry` that names no attempt may be a repeat of an earlier one. */
-export function whyAttemptNeeded({ status, timeline }: Action, { attempt }: Recovery['body']): Refusal | undefined {
+export function whyAttemptNeeded(
+  { status, timeline, ref }: Action,
+  { attempt, ...body }: Recovery['body'],
+): Refusal | undefined {
+  if (ref && ref === body.ref) return undefined;
   if (['succeeded', 'errored', 'refused', 'failed'].includes(status)) return undefined;
   const rested = timeline.findIndex(({ event }) => event === 'retryable_failed');
   const wasRetried =
@@ -62,13 +67,16 @@ export function resolve(
   command: Command<'resolve', ResolveAction>,
   now: number,
 ): Step<ActionState> {
-  const { outcome, message, data, by, operator, note } = command.body;
+  const { outcome, message, data, ref, by, operator, note } = command.body;
   const details: Details = { by, operator, via: 'resolve', note };
-  return applyUnless(state, command, whyRefused(state, command, ['reconciling', 'unknown']), () =>
-    outcome === 'applied'
-      ? end(state, 'succeeded', now, { message, data, details })
-      : awaitRetry(state, now, { message, details }),
-  );
+  const refusal = whyRefused(state, command, phasesFor(command.body)) ?? whyNotResolved(state, command.body);
+  return applyUnless(state, command, refusal, () => {
+    if (outcome === 'not_applied') return awaitRetry(state, now, { message, details });
+    const notes = { message, data, details };
+    if (outcome === 'refused' && ref !== undefined && state.resource.status === 'executing')
+      return refuseOnceReturned(state, ref, notes);
+    return end(withRef(state, ref), outcome === 'applied' ? 'succeeded' : outcome, now, notes);
+  });
 }
 
 export function retry(state: ActionState, command: Command<'retry', RetryAction>, now: number): Step<ActionState> {
@@ -110,7 +118,7 @@ export function onReset(before: ActionState, { at, firstTaskAt, earlier, timelin
   const { call, deadline, prompt, settings, approval = null } = earlier;
   if (call.attempt <= state.resource.attempts && state.phase.name !== 'attempting') return state;
   const { binding, confirmedBy, confirmation, approvals } = call;
-  const caughtUp = update(state, { arguments: call.arguments, attempts: call.attempt, prompt, approval });
+  const caughtUp = update(withoutRef(state), { arguments: call.arguments, attempts: call.attempt, prompt, approval });
   return markUnknown(
     { ...caughtUp, settings, binding, confirmedBy, confirmation, approvals, attempt: { startedAt: at, deadline } },
     now,

@@ -3,6 +3,7 @@ import { notActive, type Refusal } from '../shared/errors';
 import type { Step } from '../shared/flow';
 import { after, timestamp } from '../shared/time';
 import type { BeginAction, ReportAction } from './bodies';
+import { heedEarlyRefusal, submit, withoutRef, withRef } from './later';
 import type { Action } from './resource';
 import { end, enter, update, type ActionState, type Details } from './state';
 
@@ -37,7 +38,7 @@ function lease(state: ActionState, { lease_s = DEFAULT_LEASE_S }: BeginAction, n
 
 function grant(state: ActionState, request: BeginAction, now: number): ActionState {
   const { runner } = request;
-  const begun = update(state, { runner, attempts: state.resource.attempts + 1 });
+  const begun = update(withoutRef(state), { runner, attempts: state.resource.attempts + 1 });
   const runners = [...(state.runners ?? []), runner];
   return lease({ ...begun, runners, attempt: { startedAt: now, deadline: now } }, request, now);
 }
@@ -73,17 +74,30 @@ export function begin(state: ActionState, command: Command<'begin', BeginAction>
 
 export function lapse(state: ActionState, now: number): ActionState {
   const details = { cause: "The runner's lease ran out before it reported." };
-  return enter(state, 'unknown_outcome', { name: 'unknown' }, now, { details });
+  return (
+    heedEarlyRefusal(state, undefined, now) ?? enter(state, 'unknown_outcome', { name: 'unknown' }, now, { details })
+  );
 }
 
-function afterReport(state: ActionState, { outcome, message, data }: ReportAction, now: number): ActionState {
+function afterReport(state: ActionState, body: ReportAction, now: number): ActionState {
+  const { outcome, message, data, ref } = body;
   // The runner's word outweighs a `resolve` that said "not applied".
-  if (outcome === 'succeeded' || outcome === 'errored') return end(state, outcome, now, { message, data });
+  if (outcome === 'succeeded' || outcome === 'errored')
+    return end(withRef(state, ref), outcome, now, { message, data });
+  if (outcome === 'pending') return submit(state, body, now);
   const { name } = state.phase;
-  if (name !== 'leased' && name !== 'unknown') return state;
+  if (name !== 'leased' && name !== 'unknown' && name !== 'submitted') return state;
   if (outcome === 'refused') return end(state, outcome, now, { message, data });
   const details = { cause: 'The runner could not tell whether it took effect.' };
-  return enter(state, outcome, { name: 'unknown' }, now, { message, details });
+  return (
+    heedEarlyRefusal(state, ref, now) ??
+    enter(withRef(state, ref), outcome, { name: 'unknown' }, now, { message, details })
+  );
+}
+
+/** True if an action that has ended says what its runner reports. A provider may settle it before the runner says `pending`. */
+export function agreesWith({ status }: Action, { outcome }: ReportAction): boolean {
+  return outcome === 'pending' ? ['succeeded', 'refused', 'errored'].includes(status) : status === outcome;
 }
 
 /** Why `runner` has nothing to report, if it has not. */
@@ -95,7 +109,7 @@ export function whyNotReporter({ status, runner: holder }: Action, runner: strin
 export function report(state: ActionState, command: Command<'report', ReportAction>, now: number): Step<ActionState> {
   const { phase, resource } = state;
   const hasEnded = phase.name === 'ended';
-  const contradicts = hasEnded && resource.status !== command.body.outcome;
+  const contradicts = hasEnded && !agreesWith(resource, command.body);
   const refusal =
     whyNotReporter(resource, command.body.runner) ??
     (contradicts ? notActive(`This action has ended as ${resource.status}.`) : undefined);

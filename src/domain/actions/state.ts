@@ -42,6 +42,9 @@ export type Request =
  * - `attempting`: `execute` is running.
  * - `backing_off`: an attempt had no effect, and the next one begins at `until`.
  * - `reconciling`: an attempt may have had its effect, and the host is asked whether it did.
+ *   Its status is `submitted` once the host has said that the attempt is pending.
+ * - `submitted`: the attempt is pending and there is no `reconcile`, so a `resolve` or a report is to come by `until`.
+ * - `following`: the attempt is a workflow of the host's, whose end is awaited.
  * - `unknown`: the host could not say, so an operator must.
  * - `resting`: nothing was applied, and an operator may retry until `until`.
  */
@@ -57,6 +60,8 @@ export type Phase =
   | { name: 'backing_off'; until: number; neverBegan: boolean }
   /** `reconcile` is next called at `askAt`, and `asking` is true during the call. The first call from `until` on is the last. */
   | { name: 'reconciling'; askAt: number; asking: boolean; asked: number; until: number }
+  | { name: 'submitted'; until: number }
+  | { name: 'following' }
   | { name: 'unknown' }
   | { name: 'resting'; until: number }
   | { name: 'ended' };
@@ -99,6 +104,8 @@ export interface ActionState {
   proposer?: BeginAction;
   /** Every runner that has begun it. */
   runners?: string[];
+  /** A provider's refusal that came while the attempt was still running. */
+  earlyRefusal?: { ref: string; notes: StatusNotes };
 }
 
 export interface ActionTypes {

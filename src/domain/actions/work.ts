@@ -15,6 +15,12 @@ export const UNKNOWN_ACTION = 'unknown_action';
 /** For how long its task is offered to other workers, unless `unknownNameWaitS` says otherwise. */
 export const DEFAULT_HAND_BACK_S = 120;
 
+/** A workflow of the host's that is started in place of `execute`. */
+export interface ActionWorkflow {
+  type: string;
+  taskQueue: string;
+}
+
 /** The part of an action's definition that its workflow keeps. */
 export interface ActionSettings extends WordLists {
   confirmTtlS: number;
@@ -24,6 +30,7 @@ export interface ActionSettings extends WordLists {
   reconcileForS: number;
   authorizes: boolean;
   reconciles: boolean;
+  workflow?: ActionWorkflow;
 }
 
 /** A confirmation that counts towards an action. */
@@ -105,6 +112,11 @@ export type ActionTask =
   /** Never ends. It takes the claim again now and then, in case an operator has ended it. */
   | { key: string; kind: 'keep_claim'; claim: string; others: string[]; sessionId: string }
   | { key: string; kind: 'execute'; execution: Execution }
+  /**
+   * Waits for the end of an attempt's workflow. With `mayCallOffUntil`, it is not known to have started: the task then
+   * reports at once, and until that time sees to it that a workflow which is missing never starts.
+   */
+  | { key: string; kind: 'follow'; workflowId: string; mayCallOffUntil: number | null }
   | ReleaseClaim;
 
 /** `cause` is never for the customer. */
@@ -141,18 +153,24 @@ export type Review =
   | { outcome: 'refused'; refusal: Refusal }
   | (Authorization & { outcome: 'denied' | 'failed' });
 
-export type AttemptOutcome = Caused & {
-  /** `unreached` is a retryable failure in which the hook was never entered. */
-  outcome: 'succeeded' | 'refused' | 'retryable_failed' | 'unreached' | 'unknown_outcome';
+/** What a host says along with an outcome. */
+export interface Told {
   message?: string;
   data?: Json;
-  /** From a worker that lacks the action: for how long to go on offering the attempt to other workers. */
-  handBackForS?: number;
-};
+  ref?: string;
+}
+
+export type AttemptOutcome = Caused &
+  Told & {
+    /** `unreached` is a retryable failure in which the hook was never entered. */
+    outcome: 'succeeded' | 'pending' | 'errored' | 'refused' | 'retryable_failed' | 'unreached' | 'unknown_outcome';
+    /** From a worker that lacks the action: for how long to go on offering the attempt to other workers. */
+    handBackForS?: number;
+  };
 
 export type Finding = Caused &
   (
-    | { outcome: 'applied'; message?: string; data?: Json }
+    | ({ outcome: 'applied' | 'pending' | 'refused' | 'errored' } & Told)
     | { outcome: 'not_applied'; safeToRetry: boolean }
     | { outcome: 'unknown' }
   );
@@ -178,6 +196,7 @@ export type ActionReport =
   | { kind: 'worker_checked'; mayAuthorize: boolean; reset: Reset | null }
   | ({ kind: 'attempted'; attempt: number } & AttemptOutcome)
   | ({ kind: 'found'; key: string } & Finding)
+  | ({ kind: 'followed'; key: string } & Finding)
   | ({ kind: 'reset' } & Reset)
   | ClaimReleased;
 

@@ -64,7 +64,12 @@ function chainOf(error: unknown): unknown[] {
 
 /** The outermost stated failure along the `cause` chain. */
 export function classify(error: unknown): Failure | undefined {
-  return chainOf(error).map(statedFailure).find(Boolean);
+  return statedFailure(statementIn(error));
+}
+
+/** The link of the `cause` chain whose `outcome` counts. */
+export function statementIn(error: unknown): unknown {
+  return chainOf(error).find(statedFailure);
 }
 
 /** An error and its causes as text, for the log and the history only. */

@@ -17,6 +17,9 @@ const AFTER_ASKING: Record<Exclude<ClarificationStatus, 'pending'>, string> = {
 
 const AFTER_PROPOSING: Partial<Record<ActionStatus, string>> = {
   refused: `The business refused it. ${NOT_DONE}`,
+  submitted:
+    'It is under way, and has not finished: it may still fail. Tell the customer so. Do not say that it is done, and do ' +
+    'not propose it again.',
   errored: 'It ran and gave an error. Some of it may have been done, so check before you try it again.',
   failed: `It failed. ${NOT_DONE}`,
   retryable_failed: `It failed, and only the business can try it again. ${NOT_DONE}`,

@@ -31,6 +31,8 @@ export interface Effects<T extends FlowTypes> extends DeliveryEffects {
   headStart?(state: T['state']): Promise<T['report'] | undefined>;
   /** Called before each batch of inputs is decided. A report that it gives is decided first. */
   beforeDeciding?(inputs: Input<T>[], state: T['state']): Promise<T['report'] | undefined>;
+  /** Called before the resource is recorded, for what must be in place once a reader sees it. */
+  beforeRecording?(resource: T['resource']): Promise<void> | undefined;
   /** Whether `resumable` tasks may be left to the next run. False while replaying a release that waited for them. */
   mayLeaveTasks?(): boolean;
 }
@@ -100,6 +102,9 @@ class Shell<T extends FlowTypes> {
     }
     do {
       await this.decideAll();
+      const preparing = this.effects.beforeRecording?.(this.resource);
+      // Awaiting nothing would reorder the commands of a released history.
+      if (preparing) await preparing;
       const at = this.clock.now();
       await this.recorder.record(this.resource, this.inbox.takeVerdicts(), { events: this.events, at });
       if (this.mayHaveGainedReceivers()) await this.askForReceivers();
