@@ -1,11 +1,12 @@
 import { createHmac, randomUUID } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import { WebSocketServer } from 'ws';
+import { WebSocketServer, type WebSocket } from 'ws';
 import { StandIn, type Reply } from './server';
 
 interface Block {
   type: string;
   text?: { type: string; text: string };
+  expand?: boolean;
   elements?: { text: { text: string }; value: string }[];
 }
 
@@ -14,7 +15,7 @@ export interface SlackMessage {
   channel: string;
   ts: string;
   threadTs?: string;
-  /** What its blocks say, or else its `text`. */
+  /** What its blocks say without a press of "see more", or else its `text`. */
   text: string;
   /** The value of each button, by its label. */
   buttons: Record<string, string>;
@@ -22,6 +23,20 @@ export interface SlackMessage {
   markup: string;
   sentAt: number;
 }
+
+/** The scope that Slack asks for each method of the bot token, and for each event. */
+export const SCOPES: Record<string, string | null> = {
+  'auth.test': null,
+  'chat.postMessage': 'chat:write',
+  'chat.postEphemeral': 'chat:write',
+  'chat.update': 'chat:write',
+  'chat.delete': 'chat:write',
+  app_mention: 'app_mentions:read',
+  'message.im': 'im:history',
+};
+/** Slack does not say where it folds a section, or where a button's label ends on a phone. */
+const SHOWN = { section: 300, label: 30 };
+const CLICK_LIFE_MS = 3000;
 
 const ok = (more = {}): Reply => ({ status: 200, body: { ok: true, ...more } });
 /** The app's own chat with a person. */
@@ -38,14 +53,24 @@ export class LoopbackSlack extends StandIn {
   /** What the app told one person alone. */
   readonly notices: { user: string; text: string }[] = [];
   readonly sockets = new WebSocketServer({ server: this.server });
+  /** Those of the manifest. */
+  scopes = ['app_mentions:read', 'chat:write', 'im:history'];
+  /** How many clicks showed their sender an error, since the app took more than 3 s to acknowledge them. */
+  lateClicks = 0;
+  /** How often the app has been left with no connection. */
+  gaps = 0;
   private readonly acknowledged = new Set<string>();
   private lastTs = 0;
 
-  /** `rate` is the posts that one channel takes. Slack's own is one a second. */
+  /** `rate` is the posts that one channel takes. Slack's own is one a second. The whole app gets 50 updates for each 60 posts. */
   constructor(private readonly rate = { messages: 1, perS: 1 }) {
     super();
     this.sockets.on('connection', (socket) => {
       socket.on('error', () => socket.terminate());
+      socket.on('close', () => {
+        if (this.sockets.clients.size === 0) this.gaps++;
+        this.emit('change');
+      });
       socket.on('message', (data) => {
         this.acknowledged.add((JSON.parse(String(data)) as { envelope_id: string }).envelope_id);
         this.emit('change');
@@ -63,6 +88,13 @@ export class LoopbackSlack extends StandIn {
   override close(): Promise<void> {
     for (const socket of this.sockets.clients) socket.terminate();
     return super.close();
+  }
+
+  /** Asks the app to replace its connection, as Slack does every few hours. Gives the old one, which Slack soon closes. */
+  refresh(reason = 'refresh_requested'): WebSocket | undefined {
+    const socket = [...this.sockets.clients].at(-1);
+    socket?.send(JSON.stringify({ type: 'disconnect', reason }));
+    return socket;
   }
 
   /** Takes a channel's id, or a user's for their own chat with the app. */
@@ -96,10 +128,17 @@ export class LoopbackSlack extends StandIn {
 
   /** Delivers an event or a click, and gives the app's HTTP status, or 200 once it has acknowledged it on the socket. */
   async deliver(payload: object, { secret = this.signingSecret, ageS = 0 } = {}): Promise<number> {
+    const began = Date.now();
+    const status = await this.send(payload, secret, ageS);
+    if ('actions' in payload && Date.now() - began > CLICK_LIFE_MS) this.lateClicks++;
+    return status;
+  }
+
+  private async send(payload: object, secret: string, ageS: number): Promise<number> {
     const isClick = 'actions' in payload;
     if (this.requestUrl === undefined) {
       const envelope = { envelope_id: randomUUID(), type: isClick ? 'interactive' : 'events_api', payload };
-      (await this.until(() => [...this.sockets.clients][0])).send(JSON.stringify(envelope));
+      (await this.until(() => [...this.sockets.clients].at(-1))).send(JSON.stringify(envelope));
       await this.until(() => this.acknowledged.has(envelope.envelope_id));
       return 200;
     }
@@ -127,6 +166,8 @@ export class LoopbackSlack extends StandIn {
     const method = request.url?.split('/').at(-1) ?? '';
     const token = method === 'apps.connections.open' ? this.appToken : this.botToken;
     if (request.headers.authorization !== `Bearer ${token}`) return this.refusal('invalid_auth');
+    const scope = SCOPES[method];
+    if (scope && !this.scopes.includes(scope)) return this.refusal('missing_scope');
     const params = Object.fromEntries(new URLSearchParams(body));
     const call = {
       method,
@@ -135,7 +176,14 @@ export class LoopbackSlack extends StandIn {
       at: Date.now(),
       throttled: false,
     };
-    const tooFast = this.exceeds(call, ['chat.postMessage'], this.rate.messages, this.rate.perS);
+    const { messages, perS } = this.rate;
+    const updates = this.calls.filter(
+      (each) => each.method === method && !each.throttled && call.at - each.at < perS * 60_000,
+    );
+    const tooFast =
+      method === 'chat.update'
+        ? updates.length >= 50 * messages
+        : this.exceeds(call, ['chat.postMessage'], messages, perS);
     return this.attempt(call, tooFast, () => this.carryOut(method, params));
   }
 
@@ -149,7 +197,8 @@ export class LoopbackSlack extends StandIn {
     method: string,
     { channel = '', ts, thread_ts, user = '', text = '', blocks: json = '[]' }: Record<string, string | undefined>,
   ): Reply {
-    if (method === 'auth.test') return ok({ user_id: 'UBOT' });
+    if (method === 'auth.test')
+      return { ...ok({ user_id: 'UBOT' }), headers: { 'x-oauth-scopes': this.scopes.join(',') } };
     if (method === 'apps.connections.open') return ok({ url: this.url.replace('http', 'ws') });
     if (method === 'chat.postEphemeral') return ok({ message_ts: String(this.notices.push({ user, text })) });
     // Only a post takes a user's id for a channel.
@@ -165,10 +214,14 @@ export class LoopbackSlack extends StandIn {
       texts.some((each) => each.text.length > 3000 || each.text === '') ||
       buttons.some((button) => button.text.text.length > 75);
     if (blocks.length > 50 || buttons.length > 25 || tooLong) return this.refusal('invalid_blocks');
-    if (existing && text.length > 4000) return this.refusal('msg_too_long');
+    if (texts.reduce((sum, each) => sum + each.text.length, 0) > 13_000) return this.refusal('msg_blocks_too_long');
+    if (existing && Buffer.byteLength(text.replaceAll('>', '&gt;')) > 4000) return this.refusal('msg_too_long');
+    const shown = blocks.flatMap(({ text: each, expand }) =>
+      each?.type === 'plain_text' && !expand ? each.text.slice(0, SHOWN.section) : (each?.text ?? []),
+    );
     const content = {
-      text: blocks.length > 0 ? texts.map((each) => each.text).join('\n') : text,
-      buttons: Object.fromEntries(buttons.map((button) => [button.text.text, button.value])),
+      text: blocks.length > 0 ? shown.join('\n') : text,
+      buttons: Object.fromEntries(buttons.map((button) => [button.text.text.slice(0, SHOWN.label), button.value])),
       markup: [text, ...texts.flatMap((each) => (each.type === 'mrkdwn' ? each.text : []))].join('\n'),
     };
     const message = existing

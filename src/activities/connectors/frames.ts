@@ -5,8 +5,7 @@ import { promptOf, repeatLines } from '../../connectors/shared/cards';
 import { PHRASES } from '../../connectors/shared/phrases';
 import type { Priority } from '../../connectors/shared/rate-limiter';
 import { ActionRefusedError } from '../../domain/shared/failures';
-import type { FrameCall } from '../../domain/streams/frames';
-import { firstPart } from '../../domain/streams/split';
+import { cutToFrame, type FrameCall } from '../../domain/streams/frames';
 import type { Transport } from '../streams/hooks';
 import type { ServedChannel } from './served-channel';
 import { originMaySee } from './targets';
@@ -29,7 +28,7 @@ export async function pauseText(
     return [promptOf(resource), ...repeatLines(resource, PHRASES[language])].join('\n');
   };
   const text = [said.trim(), await asked().catch(() => undefined)].filter(Boolean).join('\n\n');
-  return settings.frameBytes === undefined ? text : firstPart(text, settings.frameBytes).text;
+  return cutToFrame(settings, text);
 }
 
 function priorityOf({ purpose, progress }: FrameCall): Priority {

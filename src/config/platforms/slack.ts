@@ -18,8 +18,11 @@ export interface SlackChannel extends ConnectorOptions {
   slack: SlackApp;
 }
 
-/** `chat.update` takes no longer text. */
-const MAX_MESSAGE_LENGTH = 4000;
+/** `chat.update` takes no longer `text`, and counts it after escaping. */
+export const MAX_TEXT_BYTES = 4000;
+
+/** What the bot token needs: to hear mentions, to post, edit and delete messages, and to hear direct messages. */
+export const BOT_SCOPES = ['app_mentions:read', 'chat:write', 'im:history'];
 
 const app = {
   botToken: wordSchema,
@@ -35,7 +38,7 @@ export const slackSchema = connectorChannelSchema(
       'needs signingSecret, or appToken for Socket Mode; is its environment variable set?',
     ),
   },
-  MAX_MESSAGE_LENGTH,
+  MAX_TEXT_BYTES,
 );
 
 export function slackConnector({ slack }: SlackChannel): ConnectorTraits {
@@ -45,8 +48,8 @@ export function slackConnector({ slack }: SlackChannel): ConnectorTraits {
     account: { option: 'slack.botToken', value: slack.botToken ?? '' },
     cards: { maxLength: 9000, buttons: 25 },
     postsSlot: true,
-    // Escaping lengthens a text, so some of the limit is left free.
-    defaults: { frameBytes: 3500, maxAttempts: 8 },
+    // A list's bullets lengthen a text, so some of the limit is left free. A message can be edited after any pause.
+    defaults: { frameBytes: 3500, maxAttempts: 8, idleS: 3600 },
     isGroup: (chat) => !/^[UWD]/.test(chat),
     rateOf: (chat) => ({ key: chat.split('/')[0], messages: 1, perS: 1 }),
   };

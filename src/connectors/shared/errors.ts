@@ -1,3 +1,4 @@
+import { ActionRefusedError } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
 
 /** Thrown by a connector when the platform sent nothing and asked for a pause. The call is not counted as a failed try. */
@@ -9,6 +10,9 @@ export class ThrottledError extends Error {
     super(`The platform asked for a pause of ${retryAfterS} s`);
   }
 }
+
+/** Thrown by a connector when the platform refused a card for its size. A short one with a link is sent in its place. */
+export class TooLongError extends ActionRefusedError {}
 
 /** The codes of a connection that was never made, or whose certificate was refused. The request cannot have arrived. */
 const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT|^UNABLE_TO_VERIFY_LEAF/;

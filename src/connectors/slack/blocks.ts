@@ -1,26 +1,11 @@
 import type { KnownBlock } from '@slack/web-api';
 import type { Card } from '../../config/platforms/connector';
+import { escapeText } from './markdown';
 
 const MAX_SECTION_LENGTH = 3000;
 const MAX_LABEL_LENGTH = 75;
-const MAX_PREVIEW_LENGTH = 300;
-
-/** Slack reads `<…>` as a mention or a link. These three are the only characters that it unescapes. */
-export function escapeText(text: string): string {
-  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
-}
-
-export function unescapeText(text: string): string {
-  return text.replaceAll('&lt;', '<').replaceAll('&gt;', '>').replaceAll('&amp;', '&');
-}
-
-/** An agent's Markdown in Slack's own dialect, where bold has one asterisk. Code is left as it is. */
-export function replyText(markdown: string): string {
-  return escapeText(markdown).replace(
-    /(```[^]*?```|`[^`\n]+`)|\*\*([^*\n]+)\*\*/g,
-    (_all, code?: string, bold?: string) => code ?? `*${bold}*`,
-  );
-}
+/** A notification's text has twice this many characters at most, and none takes more than 5 bytes once escaped. */
+const MAX_PREVIEW_LENGTH = 390;
 
 function plain(text: string): { type: 'plain_text'; text: string; emoji: false } {
   return { type: 'plain_text', text, emoji: false };
@@ -30,13 +15,13 @@ function shortened(text: string, max: number): string {
   return text.length <= max ? text : `${text.slice(0, max - 1).toWellFormed()}…`;
 }
 
-/** `text` in pieces that each fit a section, cut after white space where there is any. */
+/** `text` in pieces that each fit a section, cut after white space where there is any. Slack may fold one without `expand`. */
 function sections(text: string): KnownBlock[] {
   if (text.trim() === '') return [];
   const head = text.slice(0, MAX_SECTION_LENGTH).replace(/[\ud800-\udbff]$/, '');
   const wordEnd = Math.max(head.lastIndexOf('\n'), head.lastIndexOf(' ')) + 1;
   const length = head.length < text.length && wordEnd > MAX_SECTION_LENGTH / 2 ? wordEnd : head.length || 1;
-  return [{ type: 'section', text: plain(text.slice(0, length)) }, ...sections(text.slice(length))];
+  return [{ type: 'section', text: plain(text.slice(0, length)), expand: true }, ...sections(text.slice(length))];
 }
 
 /** `text` is what a notification shows. */
@@ -54,5 +39,6 @@ export function cardMessage({ title, body, status, buttons, link }: Card): { tex
     }));
     blocks.push({ type: 'actions', elements });
   }
-  return { text: escapeText([shortened(body, MAX_PREVIEW_LENGTH), ...status].join('\n')), blocks };
+  const preview = [body, status.join('\n')].filter(Boolean).map((part) => shortened(part, MAX_PREVIEW_LENGTH));
+  return { text: escapeText(preview.join('\n')), blocks };
 }

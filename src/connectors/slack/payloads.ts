@@ -1,10 +1,11 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
+import type { MessageEvent } from '@slack/web-api';
 import { z } from 'zod';
 import { secretsOf, type Secret } from '../../config/shared';
 import { invalid, ParleyError } from '../../domain/shared/errors';
-import type { JsonObject } from '../../domain/shared/json';
+import { lookUp, type JsonObject } from '../../domain/shared/json';
 import type { ChatMessage, Click, PlatformRequest } from '../../config/platforms/connector';
-import { unescapeText } from './blocks';
+import { unescapeText } from './markdown';
 
 /*
  * A person's own chat with the app is named by their user id, and a thread in a channel `CHANNEL/THREAD_TS`. A message
@@ -78,14 +79,45 @@ export function readRequest(request: PlatformRequest, secret: Secret): unknown {
 
 const id = z.string().min(1).max(64);
 
+/**
+ * Whether each subtype of `message` is something that a person has just written. One that Slack adds later is not. Of
+ * an edit, `readEdit` finds whom to tell.
+ */
+const IS_WRITTEN: Record<string, boolean | undefined> = {
+  file_share: true,
+  me_message: true,
+  thread_broadcast: true,
+  bot_message: false,
+  channel_archive: false,
+  channel_join: false,
+  channel_leave: false,
+  channel_name: false,
+  channel_posting_permissions: false,
+  channel_purpose: false,
+  channel_topic: false,
+  channel_unarchive: false,
+  ekm_access_denied: false,
+  message_changed: false,
+  message_deleted: false,
+  message_replied: false,
+} satisfies Record<NonNullable<MessageEvent['subtype']>, boolean>;
+
+/** Slack sends its own notices as ordinary messages from these. */
+const SYSTEM_USERS = ['USLACK', 'USLACKBOT', 'USEARCH', 'UCHANNELEXPERT'];
+
+/** What an app posts has a `bot_id`, even under a person's name. */
+const byPerson = {
+  user: id.refine((user) => !SYSTEM_USERS.includes(user)),
+  bot_id: z.null().optional(),
+  bot_profile: z.null().optional(),
+};
+
 const messageEvent = z.object({
   authorizations: z.array(z.object({ user_id: z.string().optional() })).optional(),
   event: z.looseObject({
     type: z.enum(['message', 'app_mention']),
-    // Every other subtype is an edit, a deletion or a notice.
-    subtype: z.enum(['file_share', 'thread_broadcast']).optional(),
-    bot_id: z.null().optional(),
-    user: id,
+    subtype: id.refine((subtype) => IS_WRITTEN[subtype] === true).optional(),
+    ...byPerson,
     channel: id,
     ts: id,
     thread_ts: id.optional(),
@@ -103,6 +135,7 @@ export function readMessage(payload: unknown): ChatMessage | undefined {
   const { event, authorizations } = messageEvent.safeParse(payload).data ?? {};
   if (!event || (event.type === 'message' && !isDirect(event.channel))) return undefined;
   const self = authorizations?.[0]?.user_id ?? (event.type === 'app_mention' && /^<@(\w+)/.exec(event.text)?.[1]);
+  if (event.user === self) return undefined;
   const written = event.text
     .replace(/<@(\w+)(?:\|[^<>]*)?> ?/g, (mention, user) => (user === self ? '' : mention))
     .replace(
@@ -126,6 +159,47 @@ export function readMessage(payload: unknown): ChatMessage | undefined {
   };
 }
 
+const editEvent = z.object({
+  event: z.object({
+    type: z.literal('message'),
+    subtype: z.literal('message_changed'),
+    channel: id.refine(isDirect),
+    message: z.object({ ...byPerson, text: z.string(), edited: z.object({}), ts: id, thread_ts: id.optional() }),
+    previous_message: z.object({ text: z.string() }),
+  }),
+});
+
+/** A person in one chat. */
+export interface Place {
+  channel: string;
+  thread?: string;
+  user: string;
+}
+
+/** Once a message has replies, Slack gives its own time as its thread. */
+const threadOf = ({ ts, thread_ts }: { ts: string; thread_ts?: string }): string | undefined =>
+  thread_ts === ts ? undefined : thread_ts;
+
+/** Who has changed the words of a message to the app. Slack also calls it a change when it adds a link's preview. */
+export function readEdit(payload: unknown): Place | undefined {
+  const { event } = editEvent.safeParse(payload).data ?? {};
+  if (!event || event.message.text === event.previous_message.text) return undefined;
+  return { channel: event.channel, thread: threadOf(event.message), user: event.message.user };
+}
+
+const WARNINGS: Record<string, string | undefined> = {
+  app_rate_limited: "Slack is dropping this app's events, since it has had too many this hour",
+  app_uninstalled: 'The Slack app was uninstalled. Install it again, and replace botToken',
+  tokens_revoked: 'A token of the Slack app was revoked. Check botToken',
+};
+const typed = z.object({ type: z.string(), event: z.object({ type: z.string() }).optional() });
+
+/** What an operator must know of an event. */
+export function readWarning(payload: unknown): string | undefined {
+  const { data } = typed.safeParse(payload);
+  return data && lookUp(WARNINGS, data.event?.type ?? data.type);
+}
+
 const blockAction = z.object({
   type: z.literal('block_actions'),
   user: z.object({ id }),
@@ -134,13 +208,11 @@ const blockAction = z.object({
   actions: z.tuple([z.object({ value: z.string(), action_ts: id })]),
 });
 
-export function readClick(payload: unknown): (Omit<Click, 'tell'> & { channel: string; thread?: string }) | undefined {
+export function readClick(payload: unknown): (Omit<Click, 'tell'> & Place) | undefined {
   const { data } = blockAction.safeParse(payload);
   if (!data) return undefined;
   const [{ value, action_ts }] = data.actions;
-  const [user, channel, { ts, thread_ts }] = [data.user.id, data.channel.id, data.message];
-  // Once a message has replies, Slack gives its own time as its thread.
-  const thread = thread_ts === ts ? undefined : thread_ts;
+  const [user, channel, { ts }, thread] = [data.user.id, data.channel.id, data.message, threadOf(data.message)];
   const chat = isDirect(channel) ? user : thread === undefined ? channel : `${channel}/${thread}`;
   return {
     id: `${user}/${action_ts}/${value}`,

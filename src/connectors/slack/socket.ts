@@ -14,31 +14,42 @@ interface Envelope {
   ack: () => Promise<void>;
 }
 
-/** A Socket Mode connection. It reconnects by itself, because the SDK's own attempt ends the process if Slack is away. */
+/** Slack closes a connection this long after it has asked for a new one. */
+const OVERLAP_MS = 10_000;
+
+/** One connection. The SDK would close it as soon as Slack asks for a refresh, and this emits `expiring` instead. */
+class Connection extends SocketModeClient {
+  protected override async onWebSocketMessage(
+    ...frame: Parameters<SocketModeClient['onWebSocketMessage']>
+  ): Promise<void> {
+    if (asksForRefresh(frame[0])) this.emit('expiring');
+    else await super.onWebSocketMessage(...frame);
+  }
+}
+
+function asksForRefresh(frame: string | ArrayBuffer): boolean {
+  try {
+    const text = typeof frame === 'string' ? frame : new TextDecoder().decode(frame);
+    const { type, reason } = JSON.parse(text) as Record<string, unknown>;
+    return type === 'disconnect' && (reason === 'warning' || reason === 'refresh_requested');
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Keeps Socket Mode connected, and opens each new connection before the old one closes. The SDK's own reconnecting is
+ * off, because it ends the process if Slack is away.
+ */
 export class SlackSocket {
-  private readonly client: SocketModeClient;
+  private readonly connections = new Set<Connection>();
   private readonly closing = new AbortController();
 
   constructor(
-    { appToken = '', apiUrl }: SlackApp,
+    private readonly app: SlackApp,
     private readonly host: ConnectorHost,
-    passToHost: (payload: unknown) => Promise<void>,
-  ) {
-    const clientOptions = webClientOptions(apiUrl);
-    this.client = new SocketModeClient({
-      appToken: appToken.trim(),
-      logger: SILENT_LOGGER,
-      autoReconnectEnabled: false,
-      clientOptions,
-    });
-    this.client.on('slack_event', ({ body, ack }: Envelope) => {
-      passToHost(body)
-        .then(() => ack())
-        .catch((error: unknown) =>
-          host.log.warn('Did not acknowledge an event', { channel: host.channel, cause: causeOf(error) }),
-        );
-    });
-  }
+    private readonly passToHost: (payload: unknown) => Promise<void>,
+  ) {}
 
   /** Resolves after the first attempt to connect. Rejects if Slack refuses the token. */
   open(): Promise<void> {
@@ -53,27 +64,59 @@ export class SlackSocket {
 
   close(): void {
     this.closing.abort();
-    void this.client.disconnect();
+    for (const connection of this.connections) void connection.disconnect();
+  }
+
+  private newConnection(): Connection {
+    const { app, host, connections } = this;
+    const connection = new Connection({
+      appToken: (app.appToken ?? '').trim(),
+      logger: SILENT_LOGGER,
+      autoReconnectEnabled: false,
+      clientOptions: webClientOptions(app.apiUrl),
+    });
+    connection.on('slack_event', ({ body, ack }: Envelope) => {
+      this.passToHost(body)
+        .then(() => ack())
+        .catch((error: unknown) =>
+          host.log.warn('Did not acknowledge an event', { channel: host.channel, cause: causeOf(error) }),
+        );
+    });
+    connection.once('disconnected', () => this.drop(connection, 'Slack closed the socket'));
+    connections.add(connection);
+    return connection;
+  }
+
+  private drop(connection: Connection, reason: string): void {
+    this.connections.delete(connection);
+    if (this.connections.size === 0 && !this.closing.signal.aborted) this.host.disconnected(reason);
   }
 
   private async stayConnected(onAttempt: (error?: unknown) => void): Promise<void> {
     const { signal } = this.closing;
+    let previous: Connection | undefined;
     for (let failures = 0; !signal.aborted;) {
+      const connection = this.newConnection();
+      const ended = new Promise((resolve) => connection.once('expiring', resolve).once('disconnected', resolve));
+      const rested = (): Promise<unknown> =>
+        sleep(backoffS(failures, RECONNECT_BACKOFF.firstS, RECONNECT_BACKOFF.mostS) * 1000, undefined, {
+          signal,
+        }).catch(() => undefined);
       try {
-        await this.client.start();
+        await connection.start();
         this.host.connected();
         onAttempt();
-        failures = 0;
-        await new Promise((resolve) => this.client.once('disconnected', resolve));
-        if (!signal.aborted) this.host.disconnected('Slack closed the socket');
+        // It may still have events to acknowledge.
+        setTimeout((old?: Connection) => void old?.disconnect(), OVERLAP_MS, previous).unref();
+        [previous, failures] = [connection, 0];
+        // A connection that has lasted is replaced at once, and one that has not is not redialled in a tight loop.
+        await Promise.all([ended, rested()]);
       } catch (error) {
-        if (!signal.aborted) this.host.disconnected(toConnectorError(error).message);
+        this.drop(connection, toConnectorError(error).message);
         onAttempt(error);
         failures++;
+        await rested();
       }
-      await sleep(backoffS(failures, RECONNECT_BACKOFF.firstS, RECONNECT_BACKOFF.mostS) * 1000, undefined, {
-        signal,
-      }).catch(() => undefined);
     }
   }
 }

@@ -1,8 +1,8 @@
 import type { Flow, Origin } from '../shared/flow';
 import { parse } from '../shared/shape';
-import { byteLength, oneLine } from '../shared/text';
+import { oneLine } from '../shared/text';
 import { configure, decide, type StreamTask, type StreamTypes } from './decide';
-import { frameTask } from './frames';
+import { bytesOn, frameTask } from './frames';
 import { createStreamBody, streamCommands } from './requests';
 import { nextAlarm } from './schedule';
 import type { StreamSettings } from './settings';
@@ -106,7 +106,13 @@ export function streamFlowWith(splitsAsMarkdown: () => boolean, nestsFences: () 
       const step = decide(before, input, now);
       const { reply, channel } = step.state;
       const undecided = reply?.sent === 0 && reply.reopen === undefined && before.frame?.purpose !== 'reply';
-      if (!undecided || byteLength(reply.text) <= (channel?.frameBytes ?? Infinity) || !splitsAsMarkdown()) return step;
+      if (
+        !undecided ||
+        !channel ||
+        bytesOn(channel, reply.text) <= (channel.frameBytes ?? Infinity) ||
+        !splitsAsMarkdown()
+      )
+        return step;
       return { ...step, state: { ...step.state, reply: { ...reply, reopen: '', nestedFences: nestsFences() } } };
     },
   };

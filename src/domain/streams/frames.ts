@@ -1,5 +1,6 @@
 import type { Task } from '../shared/flow';
-import { cutToBytes } from '../shared/text';
+import { byteLength, cutToBytes } from '../shared/text';
+import type { ChannelSettings } from './settings';
 import { firstPart, type Part } from './split';
 import type { ConfiguredState, Frame, Reply } from './state';
 
@@ -76,8 +77,26 @@ export function purposeOf(key: string): string {
   return key.replace(/-\d+$/, '');
 }
 
-function cutToFrame({ channel }: ConfiguredState, text: string): string {
-  return channel.frameBytes === undefined ? text : firstPart(text, channel.frameBytes).text;
+type Size = Pick<ChannelSettings, 'frameBytes' | 'escapes'>;
+
+export function bytesOn({ escapes }: Size, text: string): number {
+  return byteLength(escapes ? text.replaceAll('&', '&amp;').replace(/[<>]/g, '&lt;') : text);
+}
+
+/** `firstPart`, by the channel's own way of counting. */
+function partFor(channel: Size, rest: string, reopen?: string, flat?: boolean): Part {
+  const { frameBytes = Infinity, escapes } = channel;
+  for (let room = frameBytes; ;) {
+    // An opening that leaves no room for the text is dropped.
+    const part = firstPart(rest, room, escapes && byteLength(reopen ?? '') > room / 2 ? '' : reopen, flat);
+    const bytes = bytesOn(channel, part.text);
+    if (!escapes || bytes <= frameBytes) return part;
+    room = Math.floor((byteLength(part.text) * frameBytes) / bytes);
+  }
+}
+
+export function cutToFrame(channel: Size, text: string): string {
+  return channel.frameBytes === undefined ? text : partFor(channel, text).text;
 }
 
 /** As much of what remains of the reply as one frame holds. */
@@ -85,7 +104,7 @@ export function nextPart(state: ConfiguredState, reply: Reply): Part {
   const { frameBytes } = state.channel;
   const rest = reply.text.slice(reply.sent);
   if (frameBytes !== undefined && reply.reopen !== undefined)
-    return firstPart(rest, frameBytes, reply.reopen, !reply.nestedFences);
+    return partFor(state.channel, rest, reply.reopen, !reply.nestedFences);
   const text = cutToBytes(rest, frameBytes ?? Infinity);
   return { text, length: text.length, reopen: '' };
 }
@@ -95,9 +114,9 @@ function contentOf(state: ConfiguredState, frame: Frame): { text: string; name: 
   if (frame.purpose === 'reply' && reply)
     return { text: nextPart(state, reply).text, name: `${frame.hook}-${reply.sent}` };
   if (frame.purpose === 'close')
-    return { text: cutToFrame(state, state.question?.text ?? channel.ceilingText), name: 'close' };
+    return { text: cutToFrame(channel, state.question?.text ?? channel.ceilingText), name: 'close' };
   if (frame.purpose === 'invalidate') return { text: '', name: 'invalidate' };
-  const text = cutToFrame(state, progress.trim() === '' ? channel.placeholder : progress);
+  const text = cutToFrame(channel, progress.trim() === '' ? channel.placeholder : progress);
   return { text, name: `refresh-${state.frames}-${frame.startedAt}` };
 }
 

@@ -11,6 +11,8 @@ export type ChannelSettings = {
   pickupS?: number;
   /** The most that one frame or message holds, where the platform has a limit. */
   frameBytes?: number;
+  /** True where `frameBytes` counts `&`, `<` and `>` as they are escaped in HTML. */
+  escapes?: boolean;
   placeholder: string;
   ceilingText: string;
   apologyText: string;
