@@ -1,4 +1,5 @@
 import type { Language } from '../../config/channel-options';
+import { describeSchema, type ValueSchema } from '../../domain/clarifications/values';
 
 const ENGLISH = {
   language: 'en',
@@ -6,12 +7,18 @@ const ENGLISH = {
   action: 'Confirmation',
   reminder: (title: string): string => `Reminder: ${title}`,
   confirm: 'Confirm',
+  allow: 'Allow for this session',
   decline: 'Decline',
+  yes: 'Yes',
+  no: 'No',
   open: 'Open to decide',
   replyYesOrNo: 'Reply "yes" to confirm, or "no" to decline.',
   replyWithNumber: 'Reply with the number of your choice.',
   replyWithLabel: 'Reply with your choice as it is written.',
   replyWithText: 'Reply with your answer.',
+  replyWithValue: (schema: ValueSchema): string => `Reply with ${describeSchema(schema)}.`,
+  allowMeans: 'If you allow it for this session, you will not be asked about the like for eight hours.',
+  editNotRead: 'Edits are not read, so nothing was changed. Please send a new message.',
   mentionMe: 'Mention me in your reply.',
   textOnly: 'Nothing was changed. Please answer in text.',
   orReplyWithText: 'Or reply in your own words.',
@@ -24,6 +31,13 @@ const ENGLISH = {
   confirmedBy: (names: string): string => `Confirmed by ${names}.`,
   answeredBy: (name: string): string => `Answered by ${name}.`,
   declinedBy: (name: string): string => `Declined by ${name}.`,
+  allowedBy: (names: string): string => `Confirmed by ${names}, who allowed it for this session.`,
+  amendedBy: (name: string, prompt: string): string => `✏️ Changed by ${name}. It used to say: “${prompt}”`,
+  voteStands: (names: string): string => `${names} confirmed that earlier version, and that still counts.`,
+  voteCleared: (names: string): string => `${names} confirmed that earlier version, and that no longer counts.`,
+  overLimit: (name: string, max: number, excess: number): string => `⚠️ Over the limit ${name} (${max}) by ${excess}.`,
+  uncheckedLimit: (name: string): string => `⚠️ The limit ${name} could not be checked.`,
+  paused: '⏸️ Approved, and held by a pause. It will go on by itself when the pause ends.',
   byPolicy: 'Approved by policy.',
   repeats: (time: string): string => `⚠️ The same was already done at ${time}.`,
   status: {
@@ -46,7 +60,7 @@ const ENGLISH = {
   queued: 'That has been received. The card will show what comes of it.',
   notAllowed: 'You may not decide this.',
   stale: 'This has been changed since you saw it, so your choice was not recorded. Please look at it again.',
-  ended: 'This is no longer waiting for you, so nothing was changed.',
+  ended: 'This is no longer waiting for you, so your choice was not recorded.',
   unavailable: 'That could not be recorded just now. Please try again.',
   unclear: 'That was not clear enough to act on, so nothing was changed.',
   several: 'Several things are waiting for you. Please use their buttons, or quote the one that you mean.',
@@ -65,18 +79,39 @@ const ENGLISH = {
 /** Parley's own words to people. */
 export type Phrases = typeof ENGLISH;
 
+function schemaInChinese(schema: ValueSchema): string {
+  if (schema.type === 'boolean') return '“是”或“否”';
+  const bounds = (min?: number, max?: number, unit = ''): string =>
+    (min === undefined ? '' : `，至少 ${min}${unit}`) + (max === undefined ? '' : `，至多 ${max}${unit}`);
+  if (schema.type !== 'string')
+    return (schema.type === 'integer' ? '一个整数' : '一个数字') + bounds(schema.minimum, schema.maximum);
+  const formats = {
+    date: '日期，例如 2027-03-01',
+    'date-time': '带时区的日期和时间，例如 2027-03-01T09:30:00+08:00',
+    email: '电子邮箱，例如 kim@example.com',
+    uri: '完整的链接，例如 https://example.com/page',
+  };
+  return (schema.format ? formats[schema.format] : '文字') + bounds(schema.minLength, schema.maxLength, ' 个字符');
+}
+
 const CHINESE: Phrases = {
   language: 'zh',
   question: '问题',
   action: '确认',
   reminder: (title) => `提醒：${title}`,
   confirm: '确认',
+  allow: '本次会话均允许',
   decline: '拒绝',
+  yes: '是',
+  no: '否',
   open: '打开并处理',
   replyYesOrNo: '回复“确认”表示同意，回复“取消”表示拒绝。',
   replyWithNumber: '请回复所选项的编号。',
   replyWithLabel: '请回复所选项的完整文字。',
   replyWithText: '请直接回复您的答案。',
+  replyWithValue: (schema) => `请回复${schemaInChinese(schema)}。`,
+  allowMeans: '若选择本次会话均允许，八小时内同类操作将不再询问您。',
+  editNotRead: '编辑后的消息不会被读取，未作任何更改。请重新发送。',
   mentionMe: '回复时请 @ 我。',
   textOnly: '未作任何更改。请用文字回答。',
   orReplyWithText: '也可以直接输入您的答案。',
@@ -87,6 +122,13 @@ const CHINESE: Phrases = {
   confirmedBy: (names) => `已由 ${names} 确认。`,
   answeredBy: (name) => `已由 ${name} 回答。`,
   declinedBy: (name) => `已由 ${name} 拒绝。`,
+  allowedBy: (names) => `已由 ${names} 确认（本次会话均允许）。`,
+  amendedBy: (name, prompt) => `✏️ 已由 ${name} 修改。原内容：“${prompt}”`,
+  voteStands: (names) => `${names} 确认的是该旧版本，其确认仍然有效。`,
+  voteCleared: (names) => `${names} 确认的是该旧版本，其确认已失效。`,
+  overLimit: (name, max, excess) => `⚠️ 超出限额 ${name}（${max}），超出 ${excess}。`,
+  uncheckedLimit: (name) => `⚠️ 无法核对限额 ${name}。`,
+  paused: '⏸️ 已批准，但因暂停而搁置。暂停结束后将自动继续。',
   byPolicy: '已按规则自动批准。',
   repeats: (time) => `⚠️ 相同的操作已于 ${time} 完成。`,
   status: {
@@ -109,7 +151,7 @@ const CHINESE: Phrases = {
   queued: '已收到，结果稍后告知。',
   notAllowed: '您无权处理此事项。',
   stale: '内容在您查看后已被修改，本次选择未被记录。请重新查看。',
-  ended: '此事项已不再等待您处理，未作任何更改。',
+  ended: '此事项已不再等待您处理，本次选择未被记录。',
   unavailable: '暂时无法记录，请重试。',
   unclear: '您的回复不够明确，未作任何更改。',
   several: '有多个事项等待您处理。请引用您要回复的那一条。',

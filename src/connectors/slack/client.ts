@@ -1,15 +1,17 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { WebClient, type KnownBlock } from '@slack/web-api';
 import { notFound } from '../../domain/shared/errors';
-import { ActionRefusedError } from '../../domain/shared/failures';
+import { ActionRefusedError, causeOf } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
-import type { Card, ConnectorClient, ConnectorHost, PlatformRequest } from '../../config/platforms/connector';
+import type { Card, Click, ConnectorClient, ConnectorHost, PlatformRequest } from '../../config/platforms/connector';
 import { loadPackage } from '../shared/errors';
 import { messageSlots } from '../shared/message-slots';
+import type { Phrases } from '../shared/phrases';
 import { cardMessage } from './blocks';
 import { escapeText, replyText } from './markdown';
 import { toConnectorError, isBadToken, rethrow } from './failures';
 import type { SlackApp } from '../../config/platforms/slack';
-import { readClick, readMessage, readRequest } from './payloads';
+import { readClick, readEdit, readMessage, readRequest, readWarning, type Place } from './payloads';
 import { webClientOptions } from './sdk-options';
 import type { SlackSocket } from './socket';
 
@@ -21,6 +23,9 @@ interface Content {
 /** With these, a bare `@channel` in a text stays text. `chat.update` would otherwise link it. */
 const NO_PINGS = { parse: 'none', link_names: false } as const;
 
+/** Slack shows an error for a click that is not acknowledged in 3 s, and never delivers it again. */
+const ACKNOWLEDGE_MS = 2200;
+
 export class SlackClient implements ConnectorClient {
   private readonly web: WebClient;
   private socket?: SlackSocket;
@@ -28,6 +33,7 @@ export class SlackClient implements ConnectorClient {
   constructor(
     private readonly app: SlackApp,
     private readonly host: ConnectorHost,
+    private readonly phrases: Phrases,
   ) {
     this.web = new WebClient(app.botToken?.trim(), webClientOptions(app.apiUrl));
   }
@@ -88,17 +94,35 @@ export class SlackClient implements ConnectorClient {
     await this.web.chat.update({ channel, ts, ...content, ...NO_PINGS }).catch(rethrow);
   }
 
+  /** Whatever is none of these is acknowledged and ignored. */
   private async passToHost(payload: unknown): Promise<void> {
-    const message = readMessage(payload);
+    const [message, click, editor] = [readMessage(payload), readClick(payload), readEdit(payload)];
+    const warning = readWarning(payload);
     if (message) await this.host.message(message);
-    const clicked = readClick(payload);
-    if (!clicked) return;
-    const { channel, thread, ...click } = clicked;
-    await this.host.click({
-      ...click,
-      tell: async (text, counted) =>
-        counted ||
-        this.web.chat.postEphemeral({ channel, thread_ts: thread, user: click.user, text: escapeText(text) }),
-    });
+    if (click) await this.passClick(click);
+    if (editor) void this.tell(editor, this.phrases.editNotRead);
+    if (warning) this.host.log.error(warning, { channel: this.host.channel });
+  }
+
+  /** Resolves once Temporal has the click, or when Slack can wait no longer. Its sender hears of any failure. */
+  private async passClick({ channel, thread, ...click }: Omit<Click, 'tell'> & Place): Promise<void> {
+    const tell = (text: string): Promise<void> => this.tell({ channel, thread, user: click.user }, text);
+    const taken = this.host.click({ ...click, tell: async (text, counted) => counted || tell(text) });
+    taken.catch(() => tell(this.phrases.unavailable));
+    await Promise.race([taken, sleep(ACKNOWLEDGE_MS, undefined, { ref: false })]);
+  }
+
+  /** Tells one person alone: where they are, or else in their own chat with the app. It never rejects. */
+  private async tell({ channel, thread, user }: Place, words: string): Promise<void> {
+    const text = escapeText(words);
+    await this.web.chat
+      .postEphemeral({ channel, thread_ts: thread, user, text })
+      .catch(() => this.post(user, { text }))
+      .catch((error: unknown) =>
+        this.host.log.warn('Could not tell a person why nothing was changed', {
+          channel: this.host.channel,
+          cause: causeOf(error),
+        }),
+      );
   }
 }

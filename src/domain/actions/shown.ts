@@ -61,6 +61,14 @@ function visible(text: string): string {
   });
 }
 
+/** Controls that reorder or overwrite other text. Joiners and direction marks are left, since ordinary writing has them. */
+const DISGUISING = /(?![\t\n]|\r\n)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
+
+/** A prompt that reads as it is stored: "$001" cannot be drawn as "$100". */
+export function unmasked(prompt: string): string {
+  return prompt.replace(DISGUISING, visible);
+}
+
 /** Below this depth a value is shown as JSON, so that indentation cannot multiply its size. */
 const MAX_LEVELS = 3;
 const isSimple = (value: Json): boolean => typeof value !== 'object' || value === null;
