@@ -34,6 +34,8 @@ export interface LoopbackOptions {
   refusesGroupPush?: boolean;
   /** Final frames and pushes that one chat takes in a window. Default 30 in 60 s. */
   rate?: { messages: number; windowS: number };
+  /** The same in an hour. Default 1,000. */
+  hourly?: number;
 }
 
 interface Request {
@@ -146,6 +148,20 @@ export class LoopbackWecom extends EventEmitter<{ change: []; bubble: [chat: str
     return msgid;
   }
 
+  /** Tells a bot of something that is no message, such as `enter_chat`. */
+  notify(botId: string, user: string, eventtype: string): void {
+    const body = {
+      msgid: randomUUID(),
+      aibotid: botId,
+      from: { userid: user },
+      msgtype: 'event',
+      event: { eventtype },
+    };
+    this.sockets
+      .get(botId)
+      ?.send(JSON.stringify({ cmd: 'aibot_event_callback', headers: { req_id: randomUUID() }, body }));
+  }
+
   /** Cuts a bot's connection, as a network would. */
   cut(botId: string): void {
     this.sockets.get(botId)?.terminate();
@@ -210,10 +226,10 @@ export class LoopbackWecom extends EventEmitter<{ change: []; bubble: [chat: str
       if (request.inFlight) return CODES.conflict;
       if (at - request.at > lifetimeS * 1000) return CODES.expired;
     }
-    const counted = this.frames.filter(
-      (old) => old.chat === chat && old.kind !== 'refresh' && old.errcode === 0 && at - old.at < rate.windowS * 1000,
-    );
-    return kind !== 'refresh' && counted.length >= rate.messages ? CODES.rateLimited : 0;
+    const counted = this.frames.filter((old) => old.chat === chat && old.kind !== 'refresh' && old.errcode === 0);
+    const within = (seconds: number): number => counted.filter((old) => at - old.at < seconds * 1000).length;
+    const isOver = within(rate.windowS) >= rate.messages || within(3600) >= (this.options.hourly ?? 1000);
+    return kind !== 'refresh' && isOver ? CODES.rateLimited : 0;
   }
 
   private write({ chat, slots }: Request, id: string, { kind, text }: BotFrame): void {

@@ -19,13 +19,14 @@ const KINDS = {
   key: { lasts: '365 days', summary: 'Parley: a used key. Leave it open, or an outage can let it pay again' },
   ref: { lasts: '365 days', summary: "Parley: a pending action's ref. Leave it open, or webhooks cannot find it" },
   start: { lasts: '7 days', summary: 'Parley: a start that was called off. It needs nothing' },
+  move: { lasts: '3650 days', summary: "Parley: a group's new id. Leave it open, or the group loses its session" },
 } satisfies Record<string, { lasts: Duration; summary: string }>;
 
 type Kind = keyof typeof KINDS;
 
 export interface Mark {
   at: number;
-  /** The id of a workflow that has the details. */
+  /** The id of a workflow that has the details, or the name that a group keeps. */
   details?: string;
 }
 

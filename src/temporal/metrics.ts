@@ -1,3 +1,4 @@
+import type { Client } from '@temporalio/client';
 import type { Summary } from '../domain/shared/flow';
 import type { BaseContext } from './context';
 import { millisOf } from './history';
@@ -31,10 +32,14 @@ export interface MetricsSnapshot {
 const POLLED_WITHIN_MS = 75_000;
 const WORKFLOW_TASKS = 1;
 
-export async function countPollingWorkers({ temporal, taskQueue }: BaseContext): Promise<number> {
-  const { namespace } = temporal.options;
-  const request = { namespace, taskQueue: { name: taskQueue }, taskQueueType: WORKFLOW_TASKS };
+/** Who has lately polled a queue for workflow tasks, and when. */
+export async function pollersOf(temporal: Client, name: string): Promise<{ identity: string; at: number }[]> {
+  const request = { namespace: temporal.options.namespace, taskQueue: { name }, taskQueueType: WORKFLOW_TASKS };
   const { pollers } = await rpc(temporal, () => temporal.workflowService.describeTaskQueue(request));
-  const recent = pollers.filter(({ lastAccessTime }) => Date.now() - millisOf(lastAccessTime) < POLLED_WITHIN_MS);
+  return pollers.map(({ identity, lastAccessTime }) => ({ identity: identity ?? '', at: millisOf(lastAccessTime) }));
+}
+
+export async function countPollingWorkers({ temporal, taskQueue }: BaseContext): Promise<number> {
+  const recent = (await pollersOf(temporal, taskQueue)).filter(({ at }) => Date.now() - at < POLLED_WITHIN_MS);
   return new Set(recent.map(({ identity }) => identity)).size;
 }

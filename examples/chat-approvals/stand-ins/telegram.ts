@@ -20,15 +20,21 @@ interface Params {
   callback_query_id?: string;
   offset?: number;
   timeout?: number;
+  allowed_updates?: string[];
 }
 
+const KEEPS_MS = { click: 150_000, other: 86_400_000 };
+const BOT = { id: 1000, is_bot: true, first_name: 'Shop', username: 'shop_bot' };
 const WRITES = ['sendMessage', 'editMessageText'];
 const ok = (result: unknown): Reply => ({ status: 200, body: { ok: true, result } });
 const failure = (status: number, description: string, more = {}): Reply => ({
   status,
   body: { ok: false, error_code: status, description, ...more },
 });
-const chatOf = (id: string): object => ({ id: Number(id), type: id.startsWith('-') ? 'supergroup' : 'private' });
+const chatOf = (id: string): object => ({
+  id: Number(id),
+  type: id.startsWith('-100') ? 'supergroup' : id.startsWith('-') ? 'group' : 'private',
+});
 
 /** A stand-in for the Telegram Bot API, with its offsets and its limits. A group's id begins with `-`. */
 export class LoopbackTelegram extends StandIn {
@@ -36,6 +42,11 @@ export class LoopbackTelegram extends StandIn {
   readonly messages: TelegramMessage[] = [];
   /** What the bot answered to each tap, by the tap's id. */
   readonly notices = new Map<string, string>();
+  /** With this on, as it is for a new bot, a group's message arrives only if it is a command or replies to the bot. */
+  privacyMode = false;
+  private readonly upgraded = new Map<string, string>();
+  private readonly keptUntil = new Map<number, number>();
+  private allowed?: string[];
   private readonly history: { update_id: number }[] = [];
   private updates: { update_id: number }[] = [];
   private lastId = 0;
@@ -55,13 +66,37 @@ export class LoopbackTelegram extends StandIn {
     return structuredClone(this.messages.filter((message) => message.chat === chat));
   }
 
-  /** A person writes to the bot. Gives the update's id. */
-  say(user: string, text: string, { chat = user, replyTo }: { chat?: string; replyTo?: TelegramMessage } = {}): string {
-    const quoted = replyTo && { reply_to_message: { message_id: replyTo.id, chat: chatOf(chat), text: replyTo.text } };
+  /** A person writes to the bot. `content` is text, or the fields of another kind of message. Gives the update's id. */
+  say(
+    user: string,
+    content: string | object,
+    { chat = user, replyTo, as = 'message' }: { chat?: string; replyTo?: TelegramMessage; as?: string } = {},
+  ): string {
+    const isText = typeof content === 'string';
+    if (this.privacyMode && chat.startsWith('-') && isText && !replyTo && !content.startsWith('/')) return '';
+    const quoted = replyTo && {
+      reply_to_message: { message_id: replyTo.id, from: BOT, chat: chatOf(chat), text: replyTo.text },
+    };
     const [from, date] = [{ id: Number(user), is_bot: false }, Math.floor(Date.now() / 1000)];
     return this.queue((id) => ({
-      message: { message_id: id, from, date, chat: chatOf(chat), text, ...quoted },
+      [as]: { message_id: id, from, date, chat: chatOf(chat), ...(isText ? { text: content } : content), ...quoted },
     }));
+  }
+
+  /** A group becomes a supergroup, whose id this gives. Calls to the old id are refused from now on. */
+  upgrade(group: string, { announced = true } = {}): string {
+    const supergroup = `-100${group.slice(1)}`;
+    this.upgraded.set(group, supergroup);
+    if (announced) {
+      this.say('1', { migrate_to_chat_id: Number(supergroup) }, { chat: group });
+      this.say('1', { migrate_from_chat_id: Number(group) }, { chat: supergroup });
+    }
+    return supergroup;
+  }
+
+  /** Makes the updates that wait this much older. Telegram keeps a click for 150 s, and any other for a day. */
+  age(seconds: number): void {
+    for (const [id, until] of this.keptUntil) this.keptUntil.set(id, until - seconds * 1000);
   }
 
   /** A person taps a button of a message, as it was when they saw it. Gives the id of the update and of the tap. */
@@ -114,14 +149,18 @@ export class LoopbackTelegram extends StandIn {
   private queue(make: (id: number) => object): string {
     const update = { update_id: ++this.lastId, ...make(this.lastId) };
     this.history.push(update);
-    this.updates.push(update);
+    this.keptUntil.set(update.update_id, Date.now() + KEEPS_MS['callback_query' in update ? 'click' : 'other']);
+    if (this.allowed?.some((kind) => kind in update) ?? true) this.updates.push(update);
     this.emit('change');
     return String(update.update_id);
   }
 
-  private async poll({ offset = 0, timeout = 0 }: Params): Promise<Reply> {
+  private async poll({ offset = 0, timeout = 0, allowed_updates = this.allowed }: Params): Promise<Reply> {
+    this.allowed = allowed_updates;
     const number = ++this.polls;
-    this.updates = this.updates.filter(({ update_id }) => update_id >= offset);
+    this.updates = this.updates.filter(
+      ({ update_id }) => update_id >= offset && Date.now() < (this.keptUntil.get(update_id) ?? 0),
+    );
     this.emit('change');
     const signal = AbortSignal.timeout(timeout * 1000);
     while (this.updates.length === 0 && timeout > 0 && !signal.aborted && number === this.polls) {
@@ -136,12 +175,17 @@ export class LoopbackTelegram extends StandIn {
     method: string,
     { chat_id, message_id, text = '', reply_markup, callback_query_id = '' }: Params,
   ): Reply {
-    if (method === 'getMe') return ok({ id: 1000, is_bot: true, first_name: 'Shop', username: 'shop_bot' });
+    if (method === 'getMe') return ok({ ...BOT, can_read_all_group_messages: !this.privacyMode });
     if (method === 'answerCallbackQuery') {
       if (this.notices.has(callback_query_id)) return failure(400, 'Bad Request: query is too old');
       return ok(Boolean(this.notices.set(callback_query_id, text)));
     }
     const chat = String(chat_id);
+    const newId = this.upgraded.get(chat);
+    if (newId) {
+      const parameters = { migrate_to_chat_id: Number(newId) };
+      return failure(400, 'Bad Request: group chat was upgraded to a supergroup chat', { parameters });
+    }
     const existing = this.messages.find((message) => message.chat === chat && message.id === message_id);
     if (method !== 'sendMessage' && !existing) return failure(400, 'Bad Request: message not found');
     if (method === 'deleteMessage' && existing)

@@ -11,6 +11,7 @@ import { causeOf, classify } from '../../domain/shared/failures';
 import { after } from '../../domain/shared/time';
 import { channelQueue } from '../../domain/streams/settings';
 import type { RunningWorker } from '../worker/service';
+import { Recovery } from './recovery';
 import { StateReporter } from './state-reporter';
 
 /** These activities only wait on a socket. This many keep 2,000 streams refreshed even if the platform acknowledges nothing. */
@@ -26,6 +27,7 @@ export class ServedChannel {
   private readonly limiter: RateLimiter;
   private readonly state: StateReporter;
   private readonly intake: Intake;
+  private readonly recovery: Recovery;
   private readonly stopping = new AbortController();
   private checkAt = 0;
   private checking?: Promise<void>;
@@ -36,12 +38,13 @@ export class ServedChannel {
     gauge: MetricGauge,
   ) {
     const context = contextOf(worker.parley);
-    const { name, connector, options } = channel;
+    const { connector, options } = channel;
     this.limiter = new RateLimiter((chat) => {
       const usual = connector.rateOf?.(chat);
       return options.rate ? { ...usual, ...options.rate } : usual;
     });
-    this.state = new StateReporter(context, name, worker.log, gauge);
+    this.recovery = new Recovery(context, channel, worker.log);
+    this.state = new StateReporter(context, channel, worker.log, gauge, (gap) => this.recovery.askToClickAgain(gap));
     this.intake = new Intake(context, channel, worker.log);
   }
 
@@ -106,11 +109,13 @@ export class ServedChannel {
       channel: name,
       log,
       message: (message) => this.receive(message),
-      click: (click) => this.intake.click(click),
+      click: async (click) => this.intake.click({ ...click, chat: await this.recovery.nameOf(click.chat) }),
+      turnAway: (message, why) => this.recovery.turnAway(message, why),
+      moved: (move) => this.recovery.follow(move),
       connected: () => this.state.set(null),
       countExtra: (chat) => this.limiter.count(chat, Date.now()),
-      disconnected: (reason, { slotsLost, forGood } = {}) => {
-        this.state.set(reason);
+      disconnected: (reason, { slotsLost, forGood, since } = {}) => {
+        this.state.set(reason, since);
         if (forGood) {
           this.stopping.abort();
           void this.state.stop();
@@ -126,7 +131,7 @@ export class ServedChannel {
 
   private async receive(message: ChatMessage): Promise<void> {
     try {
-      await this.intake.message(message);
+      await this.intake.message({ ...message, chat: await this.recovery.nameOf(message.chat) });
     } catch (error) {
       if (!this.client.apologise) throw error;
       this.worker.log.error('Could not hand a message to Temporal', {

@@ -11,6 +11,7 @@ import {
   type ConnectorChannel,
   type ConnectorsConfig,
 } from '../../config/connectors';
+import { firstNameOf } from '../../client/chats/moves';
 import { chatsOf, subjectOf } from '../../client/chats/people';
 import { audienceOf } from '../../domain/approvals/audience';
 import { distinct } from '../../domain/approvals/names';
@@ -38,17 +39,14 @@ export function chatNamedBy(config: ConnectorsConfig, name: string): Omit<ChatAd
 
 /** The chat in which a session began. One that its connector cannot tell from a group is taken for one, and gets no link. */
 async function originOf(context: ClientContext, sessionId: string): Promise<ChatAddress | undefined> {
-  const named = chatNamedBy(context.config, sessionId);
+  const given = chatNamedBy(context.config, sessionId);
+  const channel = given && connectorChannel(context.config, given.channel);
+  const named = channel && { channel: channel.name, chat: await firstNameOf(context, channel, given.chat) };
   const workflowId = named ? chatId(context.taskQueue, named) : chatOfRoom(sessionId)?.workflowId;
   if (workflowId === undefined) return undefined;
   const known = (await resourcesOf(context).chats.find({ workflowId }))?.resource;
   if (known) return { channel: known.channel, chat: known.chat, group: known.group };
-  return (
-    named && {
-      ...named,
-      group: connectorChannel(context.config, named.channel)?.connector.isGroup?.(named.chat) ?? true,
-    }
-  );
+  return named && { ...named, group: channel.connector.isGroup?.(named.chat) ?? true };
 }
 
 function targetOn(
@@ -67,9 +65,13 @@ function unlessFailed<T>(lookup: Promise<T>, message: string, fields: object): P
   });
 }
 
-async function ownTargetsOf(config: ConnectorsConfig, subject: string): Promise<Target[] | undefined> {
-  const chats = await unlessFailed(chatsOf(config, subject), "Could not look up a person's addresses", { subject });
-  return chats?.map(({ channel, chat }) => {
+async function ownTargetsOf(context: ClientContext, subject: string): Promise<Target[] | undefined> {
+  const chats = await unlessFailed(chatsOf(context.config, subject), "Could not look up a person's addresses", {
+    subject,
+  });
+  if (!chats) return undefined;
+  return pMap(chats, async ({ channel, chat: address }) => {
+    const chat = await firstNameOf(context, channel, address);
     const group = channel.connector.isGroup?.(chat) ?? false;
     return targetOn(channel, { chat, subject, group, origin: false, decides: true });
   });
@@ -109,7 +111,7 @@ export async function targetsOf(
   const stopAt = performance.now() + LOOKUPS_MS;
   const page = await pMap(
     subjects.slice(from.done, from.done + LOOKUPS_PER_READ),
-    async (subject) => (performance.now() < stopAt ? [await ownTargetsOf(config, subject)] : []),
+    async (subject) => (performance.now() < stopAt ? [await ownTargetsOf(context, subject)] : []),
     { concurrency: LOOKUPS_AT_ONCE },
   );
   const found = page.flat();

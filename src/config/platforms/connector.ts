@@ -28,9 +28,19 @@ export interface Connector {
   /** Whether an address in `people` is a chat that several people read. A card there never holds a link. */
   isGroup?(chat: string): boolean;
   /** What a chat may be sent. Chats with the same `key` share the limit. Default: no limit. */
-  rateOf?(chat: string): Rate & { key?: string };
+  rateOf?(chat: string): ChatRate;
+  /** How long the platform keeps a click for an owner that is away. After a longer gap, people are asked to click again. */
+  keepsClicksS?: number;
+  /** True where a group can be given a new id, which the client reports with `host.moved`. */
+  groupsMove?: boolean;
   /** Loads the platform's SDK. It opens no connection. */
   load(host: ConnectorHost): Promise<ConnectorClient>;
+}
+
+export interface ChatRate extends Rate {
+  key?: string;
+  /** A second limit, over a longer time. */
+  sustained?: Rate;
 }
 
 /** What can be said of a platform without calling it. */
@@ -44,6 +54,8 @@ export interface CardAbilities {
   buttons: number;
   /** True where people cannot reply at all, so that every card links to its page. */
   links?: boolean;
+  /** True where a bot in a group hears replies to its messages, but may not hear a mention. */
+  needsReply?: boolean;
 }
 
 /**
@@ -85,11 +97,21 @@ export interface ConnectorHost {
   click(click: Click): Promise<void>;
   /** This and `disconnected` set the channel's state, which its route and the metrics show. */
   connected(): void;
-  /** With `slotsLost`, the channel's open streams are detached. With `forGood`, this process stops serving it. */
-  disconnected(reason: string, options?: { slotsLost?: boolean; forGood?: boolean }): void;
+  /**
+   * With `slotsLost`, the channel's open streams are detached. With `forGood`, this process stops serving it. `since` is
+   * when the connection was last known to work, if that is not now.
+   */
+  disconnected(reason: string, options?: { slotsLost?: boolean; forGood?: boolean; since?: number }): void;
   /** Counts a message that the connector sent by itself against the chat's rate. */
   countExtra(chat: string): void;
+  /** Tells a sender why their message did nothing, once for each `id`. Only a worker's host has this and `moved`. */
+  turnAway?(message: Pick<ChatMessage, 'id' | 'chat' | 'group'>, why: Unusable): Promise<void>;
+  /** A group has a new id. It keeps its first name, session and room. The cards that it has `lost` are sent again. */
+  moved?(move: { from: string; to: string; lost(ref: string): boolean }): Promise<void>;
 }
+
+/** A message that names no sender, that a program sent for them, that was changed, or that holds nothing to read. */
+export type Unusable = 'anonymous' | 'automatic' | 'edited' | 'unreadable';
 
 /** A question or an action, as a person sees it. All of it is plain text: escape it as the platform requires. */
 export interface Card {

@@ -17,6 +17,9 @@ export interface TelegramChannel extends ConnectorOptions {
 /** Telegram's limit is in characters. Parley applies it to bytes, which is never less strict. */
 const MAX_MESSAGE_LENGTH = 4096;
 
+/** Messages are kept for a day. */
+export const TELEGRAM_KEEPS_CLICKS_S = 150;
+
 export const telegramSchema = connectorChannelSchema(
   { telegram: credentialsSchema({ botToken: wordSchema, apiUrl: urlSchema.optional() }, 'botToken') },
   MAX_MESSAGE_LENGTH,
@@ -27,7 +30,9 @@ export function telegramConnector({ telegram }: TelegramChannel): ConnectorTrait
     platform: 'telegram',
     exclusive: true,
     account: { option: 'telegram.botToken', value: telegram.botToken ?? '' },
-    cards: { maxLength: 2800, buttons: 25 },
+    cards: { maxLength: 2800, buttons: 25, needsReply: true },
+    keepsClicksS: TELEGRAM_KEEPS_CLICKS_S,
+    groupsMove: true,
     postsSlot: true,
     defaults: { frameBytes: MAX_MESSAGE_LENGTH, maxAttempts: 8 },
     isGroup: (chat) => !/^\d+$/.test(chat),

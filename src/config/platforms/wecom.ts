@@ -42,7 +42,7 @@ export function wecomConnector({ wecom }: WecomChannel): ConnectorTraits {
     defaults: {
       // One call may wait for the connection and then for two acks, each for up to 5 s.
       timeoutS: 20,
-      // The waits between eight tries outlast a rate limit that is counted by the minute.
+      // The waits between eight tries outlast a minute without a connection.
       maxAttempts: 8,
       frameBytes: WECOM_FRAME_BYTES,
       placeholder: '🤔 思考中...',
@@ -50,7 +50,7 @@ export function wecomConnector({ wecom }: WecomChannel): ConnectorTraits {
       apologyText: '抱歉，这次没能完成回复，请再试一次。',
       language: 'zh',
     },
-    // WeCom allows 30, and one answer can take a second frame.
-    rateOf: () => ({ messages: 28, perS: 60 }),
+    // WeCom allows 30 a minute and 1,000 an hour, and one answer can take a second frame.
+    rateOf: () => ({ messages: 28, perS: 60, sustained: { messages: 990, perS: 3600 } }),
   };
 }

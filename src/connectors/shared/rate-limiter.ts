@@ -1,4 +1,5 @@
 import type { Rate } from '../../config/channel-options';
+import type { ChatRate } from '../../config/platforms/connector';
 
 /** Far more chats and slots than a bot has in use at once. */
 const CAPACITY = 10_000;
@@ -58,11 +59,15 @@ function retryTimeIn(
   return retryAt;
 }
 
+function windowOf({ perS }: Rate): number {
+  return perS * 1000 + Math.min(perS * 1000 * MARGIN.share, MARGIN.mostMs);
+}
+
 /** Keeps what one process sends to each chat inside the platform's rate, answers first. */
 export class RateLimiter {
   private readonly chats = new RecentMap<ChatRecord>();
 
-  constructor(private readonly rateOf: (chat: string) => (Rate & { key?: string }) | undefined) {}
+  constructor(private readonly rateOf: (chat: string) => ChatRate | undefined) {}
 
   /**
    * Counts a message and gives undefined if it may go `now`. Otherwise gives the time at which to ask again.
@@ -74,14 +79,16 @@ export class RateLimiter {
     const rate = this.rateOf(chat);
     if (!rate) return record.pausedUntil > now ? record.pausedUntil : undefined;
 
-    const windowMs = rate.perS * 1000 + Math.min(rate.perS * 1000 * MARGIN.share, MARGIN.mostMs);
-    const allowed = Math.ceil(rate.messages * SHARE[priority]);
-    const gapMs = windowMs / allowed;
-    record.sentAt = record.sentAt.filter((at) => at > now - windowMs);
+    const limits = rate.sustained ? [rate, rate.sustained] : [rate];
+    const allowedBy = ({ messages }: Rate): number => Math.ceil(messages * SHARE[priority]);
+    const windowMs = windowOf(rate);
+    const gapMs = windowMs / allowedBy(rate);
+    const countsFrom = now - Math.max(...limits.map(windowOf));
+    record.sentAt = record.sentAt.filter((at) => at > countsFrom);
     const held = record.cardsUnderWay.map((at) => Math.min(now, at + LONGEST_HOLD_MS));
     const counted = [...record.sentAt, ...held].sort((a, b) => a - b);
     const freeAt = Math.max(
-      (counted.at(-allowed) ?? -Infinity) + windowMs,
+      ...limits.map((limit) => (counted.at(-allowedBy(limit)) ?? -Infinity) + windowOf(limit)),
       record.pausedUntil,
       priority === 'progress' ? record.progressAt + 2 * (windowMs / rate.messages) : 0,
       ...PRIORITIES.slice(0, PRIORITIES.indexOf(priority)).map(

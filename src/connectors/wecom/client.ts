@@ -1,4 +1,4 @@
-import { causeOf } from '../../domain/shared/failures';
+import { ActionRefusedError, causeOf } from '../../domain/shared/failures';
 import type { FrameCall } from '../../domain/streams/frames';
 import type { Card, ChatMessage, ConnectorClient, ConnectorHost, FrameResult } from '../../config/platforms/connector';
 import { Connection } from './connection';
@@ -7,6 +7,7 @@ import type { WecomBot } from '../../config/platforms/wecom';
 import { Sender } from './sender';
 
 const TRY_AGAIN = '抱歉，暂时无法处理这条消息，请稍后重试。';
+const CHECK_ID = 'Use the id that the bot reports once they have written to it. It may differ from the address book’s';
 
 export class WecomClient implements ConnectorClient {
   private readonly connection: Connection;
@@ -32,7 +33,9 @@ export class WecomClient implements ConnectorClient {
   }
 
   async show(chat: string, card: Card): Promise<undefined> {
-    await this.sender.push(chat, cardText(card));
+    await this.sender.push(chat, cardText(card)).catch((error: unknown) => {
+      throw error instanceof ActionRefusedError ? new ActionRefusedError(`${error.message}. ${CHECK_ID}`) : error;
+    });
   }
 
   apologise({ requestId = '' }: ChatMessage): Promise<void> {
@@ -47,7 +50,8 @@ export class WecomClient implements ConnectorClient {
   private receive(frame: unknown): void {
     const { channel, log } = this.host;
     const message = readMessage(frame, this.bot.botName);
-    if (!message) return log.warn('Ignored a message that has no req_id, msgid or sender', { channel });
+    if (!message)
+      return log.warn('Ignored a message that no person wrote, or that has no req_id or msgid', { channel });
     const { chat, group, requestId = '' } = message;
     const writtenAt = Date.now();
     if (group) this.sender.noteGroupRequest(chat, requestId);

@@ -19,7 +19,10 @@ interface Events {
 
 type Disconnection = { kind: 'evicted' } | { kind: 'rejected' | 'unreachable' | 'dropped'; cause: string };
 
-const RECONNECT_BACKOFF = { firstS: 0.5, mostS: 30 };
+/** WeCom keeps no message for a bot that is away, so only refused credentials are worth a long wait. */
+const REDIAL = { firstS: 0.25, mostS: 3, rejectedS: 30 };
+/** The SDK gives a silent connection up after three of these. */
+const PING_EVERY_MS = 10_000;
 /** The SDK has no limit of its own on the wait for a handshake, or for the answer to its credentials. */
 const CONNECT_TIMEOUT_MS = 10_000;
 /** The SDK would log whole messages, which are users' text. Its events tell all that Parley needs. */
@@ -93,9 +96,8 @@ export class Connection extends EventEmitter<Events> {
         onFailure();
       }
       if (ending.kind === 'dropped') failures = 1;
-      await pause(backoffS(failures, RECONNECT_BACKOFF.firstS, RECONNECT_BACKOFF.mostS) * 1000, undefined, {
-        signal,
-      }).catch(() => undefined);
+      const waitS = backoffS(failures, REDIAL.firstS, ending.kind === 'rejected' ? REDIAL.rejectedS : REDIAL.mostS);
+      await pause(waitS * 1000, undefined, { signal }).catch(() => undefined);
     }
   }
 
@@ -110,8 +112,8 @@ export class Connection extends EventEmitter<Events> {
   /** Resolves when the socket has ended, however long it served. */
   private connect(secret: string): Promise<Disconnection> {
     const { botId = '', wsUrl } = this.bot;
-    const retries = { maxReconnectAttempts: 0, maxAuthFailureAttempts: 0 };
-    const client = new WSClient({ botId, secret, wsUrl, logger: SILENT_LOGGER, ...retries });
+    const timing = { maxReconnectAttempts: 0, maxAuthFailureAttempts: 0, heartbeatInterval: PING_EVERY_MS };
+    const client = new WSClient({ botId, secret, wsUrl, logger: SILENT_LOGGER, ...timing });
 
     return new Promise((resolve) => {
       const end = (ending: Disconnection): void => {
@@ -134,6 +136,7 @@ export class Connection extends EventEmitter<Events> {
         this.emit('up');
       });
       client.on('message', (frame) => this.emit('message', frame));
+      // The other events say that somebody opened the chat, rated an answer, or used a template card, which Parley never sends.
       client.on('event.disconnected_event', () => end({ kind: 'evicted' }));
       client.on('disconnected', lose);
       // The SDK tells of refused credentials only by this wording.

@@ -16,13 +16,23 @@ const callback = z.object({
   }),
 });
 
+/** No person wrote these: a notice, and WeCom's request for more of a reply. */
+const NOT_WRITTEN: unknown[] = ['event', 'stream'];
+/** The kinds whose `content` is the sender's own words. */
+const OWN_WORDS = ['text', 'voice'];
+
 /** A message or a quotation as text. Voice comes transcribed; other media become a marker such as `[image]`. */
-function textOf(part: unknown, nested = false): string {
+function textOf(part: unknown, { isQuote = false, nested = false } = {}): string {
   if (!isRecord(part) || typeof part.msgtype !== 'string') return '';
   const content = part[part.msgtype];
-  if (isRecord(content) && typeof content.content === 'string') return content.content.trim();
+  if (isRecord(content) && typeof content.content === 'string') {
+    const words = content.content.trim();
+    if (words !== '' && (isQuote || OWN_WORDS.includes(part.msgtype))) return words;
+    if (part.msgtype === 'text') return '';
+    return `[${part.msgtype}]\n${words}`.trim();
+  }
   if (!nested && isRecord(content) && Array.isArray(content.msg_item)) {
-    return content.msg_item.map((item) => textOf(item, true)).join('\n');
+    return content.msg_item.map((item) => textOf(item, { isQuote, nested: true })).join('\n');
   }
   return `[${part.msgtype}]`;
 }
@@ -38,10 +48,10 @@ export function withoutMention(text: string, botName?: string): string {
   return botName === undefined ? text.replace(PICKED_MENTION, '') : withoutName(text, botName);
 }
 
-/** Undefined for a frame that gives nothing to reply to. */
+/** Undefined for a frame that no person wrote, or that gives nothing to reply to. */
 export function readMessage(frame: unknown, botName?: string): ChatMessage | undefined {
   const { headers, body: message } = callback.safeParse(frame).data ?? {};
-  if (!headers || !message) return undefined;
+  if (!headers || !message || NOT_WRITTEN.includes(message.msgtype)) return undefined;
   const group = message.chattype === 'group';
   const user = message.from.userid;
   const written = textOf(message);
@@ -55,7 +65,7 @@ export function readMessage(frame: unknown, botName?: string): ChatMessage | und
     // Without `botName`, a mention that was typed by hand stays in the text.
     addressed: text !== written.trim() || isRecord(message.quote) || (botName === undefined && text.includes('@')),
     text,
-    quoted: textOf(message.quote),
+    quoted: textOf(message.quote, { isQuote: true }),
     raw: message as JsonObject,
   };
 }

@@ -5,6 +5,8 @@ import { cutToBytes } from '../../domain/shared/text';
 import type { FrameCall } from '../../domain/streams/frames';
 import type { ConnectorHost, FrameResult } from '../../config/platforms/connector';
 import type { Frame } from '../../domain/streams/state';
+import { backoffS } from '../../domain/shared/time';
+import { ThrottledError } from '../shared/errors';
 import { RecentMap } from '../shared/rate-limiter';
 import type { Connection, Socket } from './connection';
 import { withoutPings } from './messages';
@@ -15,6 +17,8 @@ import { WECOM_FRAME_BYTES } from '../../config/platforms/wecom';
 const DEAD_SLOT = [846604, 846605, 846608];
 /** Too many messages, too many calls, calls too close together, and too many at once. */
 const RATE_LIMITED = [846607, 45009, 45011, 45033];
+/** WeCom does not say for how long. The pause doubles while a chat is refused, since it may be the hour's limit. */
+const PAUSE = { firstS: 0.5, mostS: 60 };
 /** Besides the rate limits: the bot is not subscribed, or the frame clashed with another on the same bubble. */
 const NOTHING_SENT = [...RATE_LIMITED, 846609, 6000];
 /** WeCom's "system busy", which does not say how far it got. */
@@ -25,12 +29,14 @@ function toConnectorError(rejection: unknown, hook: Frame['hook']): Error {
   if (!isRecord(rejection) || !('headers' in rejection)) {
     const { message = '' } = rejection as Partial<Error>;
     if (message.startsWith('WebSocket not connected')) return new RetryableActionError('WeCom is not connected');
+    if (message.startsWith('Reply queue')) return new RetryableActionError('Too many frames wait for this bubble');
     return new Error('WeCom did not acknowledge the frame', { cause: rejection });
   }
   const code = rejection.errcode;
   const said = [`WeCom error ${String(code)}`, { cause: rejection.errmsg }] as const;
   if (typeof code !== 'number' || code === BUSY) return new Error(...said);
   // A refresh is worth trying again after any code, except those which say that its slot is dead.
+  if (RATE_LIMITED.includes(code) && hook !== 'refresh') return new ThrottledError(PAUSE.firstS);
   const transient = NOTHING_SENT.includes(code) || (hook === 'refresh' && !DEAD_SLOT.includes(code));
   return transient ? new RetryableActionError(...said) : new ActionRefusedError(...said);
 }
@@ -57,6 +63,8 @@ function digest(text: string): string {
 export class Sender {
   private readonly bubbles = new RecentMap<Bubble>();
   private readonly groups = new RecentMap<{ requestId: string; socket?: Socket }>();
+  /** How many times in a row each chat has been over WeCom's rate. */
+  private readonly refusals = new RecentMap<number>();
 
   constructor(
     private readonly connection: Connection,
@@ -76,8 +84,9 @@ export class Sender {
 
     const text = call.text.trim() === '' ? EMPTY_ANSWER : withoutPings(call.text);
     if (call.hook === 'refresh') await this.writeBubble(socket, call, text, false);
-    if (call.hook === 'finish') await this.finish(socket, call, text);
-    if (call.hook === 'send') await this.send(socket, call.replyTo, text, call.group ? call.requestId : undefined);
+    if (call.hook === 'finish') await this.paced(call.replyTo, this.finish(socket, call, text));
+    if (call.hook === 'send')
+      await this.paced(call.replyTo, this.send(socket, call.replyTo, text, call.group ? call.requestId : undefined));
     return 'done';
   }
 
@@ -85,7 +94,7 @@ export class Sender {
   async push(chat: string, text: string): Promise<void> {
     const socket = await this.connection.socketWithin(SOCKET_WAIT_MS);
     if (!socket) throw new RetryableActionError('WeCom is not connected');
-    await this.send(socket, chat, text);
+    await this.paced(chat, this.send(socket, chat, text));
   }
 
   /** Answers a message in one frame, with no stream behind it. */
@@ -93,6 +102,16 @@ export class Sender {
     await socket?.client.replyStream({ headers: { req_id: requestId } }, randomUUID(), text, true).catch((error) => {
       throw toConnectorError(error, 'send');
     });
+  }
+
+  private async paced(chat: string, sending: Promise<void>): Promise<void> {
+    await sending.catch((error: unknown) => {
+      if (!(error instanceof ThrottledError)) throw error;
+      const count = (this.refusals.get(chat) ?? 0) + 1;
+      this.refusals.set(chat, count);
+      throw new ThrottledError(backoffS(count, PAUSE.firstS, PAUSE.mostS));
+    });
+    this.refusals.delete(chat);
   }
 
   /** Whether an ack for this slot would mean that the user saw the frame. */

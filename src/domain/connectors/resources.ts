@@ -11,6 +11,8 @@ export interface ChannelState {
   since: string | null;
   /** Why it is not connected. */
   reason: string | null;
+  /** When a channel that has an owner was last without a connection, if it has been. Messages may have been lost then. */
+  last_gap?: { from: string; to: string };
 }
 
 /** What became of one card. */

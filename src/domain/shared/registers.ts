@@ -6,13 +6,12 @@
 export const CHANNEL_STATE_WORKFLOW = 'parleyChannelState';
 export const CHANNEL_STATE_ACTIVITY = 'state';
 
-/** How often a process that serves a channel reports on it. */
-export const REPORT_EVERY_S = 10;
-
 export interface ChannelReport {
   connected: boolean;
   since: number;
   reason: string | null;
+  /** The last time that its owner was not connected. `isPending` until people have been told what it may have lost. */
+  gap?: { from: number; to: number; isPending?: boolean };
 }
 
 export const MARK_WORKFLOW = 'parleyMark';
