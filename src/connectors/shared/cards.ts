@@ -173,7 +173,7 @@ export function drawCard(resource: Decidable, view: CardView): DrawnCard {
       : withStatus(phrases.onlyOnPage, phrases.useConsole);
 
   const { buttons, hints } = controls(resource, view);
-  if (view.group && hints.length > 0) hints.push(abilities.needsReply ? phrases.replyToThis : phrases.mentionMe);
+  if (view.group && hints.length > 0) hints.push(phrases.mentionMe);
   const takesSeveral = !isAction(resource) && resource.questions[0]?.multiple === true;
   return { ...withStatus(...hints), buttons, linkLabel: takesSeveral && linkable ? phrases.open : undefined };
 }

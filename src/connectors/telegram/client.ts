@@ -4,8 +4,9 @@ import type { CallbackQuery, Message, Update } from 'grammy/types';
 import { ActionRefusedError, causeOf, RetryableActionError } from '../../domain/shared/failures';
 import { after, backoffS } from '../../domain/shared/time';
 import type { Card, ConnectorClient, ConnectorHost } from '../../config/platforms/connector';
-import { networkCode, neverConnected, ThrottledError } from '../shared/errors';
+import { networkCode, neverConnected, ThrottledError, TooLongError } from '../shared/errors';
 import { messageSlots } from '../shared/message-slots';
+import { formatted } from './markdown';
 import { cardMessage, chatOf, readMessage, refOf, withoutPings } from './messages';
 import { TELEGRAM_KEEPS_CLICKS_S, type TelegramBot } from '../../config/platforms/telegram';
 
@@ -78,6 +79,7 @@ function toConnectorError(error: unknown): Error {
   const message = `Telegram said: ${error.description}${wayOut ? `. ${wayOut}` : ''}`;
   if (error.error_code === 429) return new ThrottledError(error.parameters.retry_after ?? 1);
   if (error.error_code >= 500) return new Error(message);
+  if (error.error_code === 413 || /too[ _]long/i.test(error.description)) return new TooLongError(message);
   // These are about the bot and not the message, which can go once they are mended.
   const isAboutBot = [401, 404, 409].includes(error.error_code);
   return isAboutBot ? new RetryableActionError(message) : new ActionRefusedError(message);
@@ -130,8 +132,8 @@ export class TelegramClient implements ConnectorClient {
   }
 
   readonly write = messageSlots({
-    post: (chat, text, signal) => this.post(chat, { text }, signal),
-    edit: (ref, text, signal) => this.edit(ref, { text }, signal),
+    post: (chat, text, signal) => this.post(chat, formatted(text), signal),
+    edit: (ref, text, signal) => this.edit(ref, formatted(text), signal),
     remove: async (ref, signal) => {
       const [chatId = '', messageId] = ref.split(':');
       await this.api
