@@ -2,14 +2,16 @@ import type { Journal } from '../journal/journal';
 import type { Database } from '../store';
 import type { Visibility } from '../temporal/list-index/visibility';
 import type { BaseContext } from '../temporal/context';
+import type { LongPolls } from '../temporal/long-polls';
 import type { Catalog } from '../temporal/catalog';
 
 export type { BaseContext };
 
-/** Where lists come from. */
+/** Where lists and changes come from. */
 export interface ReadSide {
   visibility: Visibility;
   catalog: Catalog;
+  polls: LongPolls;
   /** Absent with no database, or with `journal: false`. */
   journal?: Journal;
 }

@@ -5,6 +5,7 @@ import { Journal } from '../journal/journal';
 import { OtherNamespaceError, prepareDatabase } from '../store';
 import { IndexCatalog } from '../temporal/list-index/catalog';
 import { Visibility } from '../temporal/list-index/visibility';
+import { LongPolls } from '../temporal/long-polls';
 import type { BaseContext, ReadSide } from './context';
 
 /** How long a process that starts waits for the database. */
@@ -24,7 +25,9 @@ export function readSide(context: BaseContext): ReadSide {
   const visibility = new Visibility(context.temporal, context.config.listCallsPerS, context.log);
   const index = new IndexCatalog(context, visibility);
   const url = context.config.journal === false ? undefined : databaseUrl(context.config);
-  if (url === undefined) return { visibility, catalog: index };
+  const seats = context.config.maxLongPolls;
+  if (url === undefined) return { visibility, catalog: index, polls: new LongPolls(seats) };
   const journal = new Journal(context, url, visibility);
-  return { visibility, journal, catalog: new JournalCatalog(journal.storage, index) };
+  const polls = new LongPolls(seats, (signal) => journal.feed.tail.changes(signal));
+  return { visibility, journal, polls, catalog: new JournalCatalog(journal.storage, index) };
 }

@@ -65,6 +65,7 @@ const configSchema = z.strictObject({
     .optional(),
   rateLimits: z.strictObject({ person: rate, agent: rate, service: rate }).optional(),
   listCallsPerS: z.number().min(0.5).optional(),
+  maxLongPolls: z.number().int().min(1).optional(),
   maxSubagents: maxSubagentsSchema.optional(),
   confirmWords: wordsSchema.optional(),
   declineWords: wordsSchema.optional(),

@@ -63,6 +63,8 @@ export interface ParleyConfig extends ApprovalConfig, ConnectorsConfig, Temporal
   rateLimits?: RateLimits;
   /** Calls a second that one process makes to Temporal's list index. Default 4. */
   listCallsPerS?: number;
+  /** Long polls that one process holds on Temporal, however many callers wait. Default 250. */
+  maxLongPolls?: number;
   /** Sub-agent processes per worker. Default 4. */
   maxSubagents?: number;
   /** Replies that confirm an action. Default: plain agreement in nine languages. */

@@ -117,6 +117,17 @@ export class FeedTail {
     signal?.throwIfAborted();
   }
 
+  /** Yields the ids of resources as they get events, and undefined where some may have been missed, as at the start. */
+  async *changes(signal: AbortSignal): AsyncGenerator<string[] | undefined> {
+    await this.refresh();
+    for (let headers: EventHeader[] | undefined; !this.storage.closed;) {
+      const { seq } = this.end;
+      yield headers?.map(({ resource_id }) => resource_id);
+      await this.waitPast(seq, LINGER_MS, signal);
+      headers = this.since(seq);
+    }
+  }
+
   private async poll(): Promise<void> {
     this.polling = true;
     for (;;) {

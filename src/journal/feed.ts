@@ -100,7 +100,7 @@ function findEvents(db: Db, queue: string, filter: Filter, range: Range): Promis
 
 /** The ordered log of every resource's events. */
 export class Feed {
-  private readonly tail: FeedTail;
+  readonly tail: FeedTail;
   /** Reads under way. The readers that one event wakes often want the same rows. */
   private readonly reading = new Map<string, Promise<Stretch>>();
 

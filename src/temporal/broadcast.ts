@@ -119,6 +119,7 @@ async function deliver(temporal: Client, run: BroadcastRun, addressee: Addressee
   // A watch that fails leaves the command contested, which the caller reports.
   const watch = await Watch.open(temporal, flow, address, () => undefined);
   if (!watch) return 'refused';
+  watch.follow();
   const isIn = (list: 'applied' | 'refused'): boolean => watch.reading[list].some(({ id }) => id === run.id);
   const verdict = (): Delivery | undefined => {
     if (isIn('applied')) return 'applied';

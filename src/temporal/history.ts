@@ -36,6 +36,14 @@ export async function fetchPage(temporal: Client, execution: Address, request: P
 }
 
 /**
+ * True if events are missing between event `lastId` and the end of `page`. Temporal adds to a reply what was written
+ * while it read, but only one page of that, and its token then points past the rest.
+ */
+export function skipsEvents(lastId: number, { events }: Page): boolean {
+  return events.some(({ eventId }, index) => Number(eventId) > Number(events[index - 1]?.eventId ?? lastId) + 1);
+}
+
+/**
  * A Temporal `Connection` takes replies of 4 MiB unless it is told otherwise, and pages are not cut by bytes. So a
  * page that does not come is asked for again in the next size.
  */

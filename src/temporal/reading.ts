@@ -86,7 +86,9 @@ export class Reading<T extends FlowTypes> {
     const start = { ...(options as StartOptions), firstRunId, originalRunId: started.originalExecutionRunId ?? '' };
     const run = { workflowId: address.workflowId, firstRunId, startedAt: millisOf(event.eventTime) };
     try {
-      return new Reading(temporal, flow, address, start, run.startedAt, firstState(flow, run, body, start));
+      const reading = new Reading(temporal, flow, address, start, run.startedAt, firstState(flow, run, body, start));
+      reading.load.bytes = started.input?.payloads?.[0]?.data?.length ?? 0;
+      return reading;
     } catch (error) {
       if (error instanceof ParleyError) return undefined; // An operator started it with a bad body.
       throw error;

@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { Flow, FlowTypes } from '../domain/shared/flow';
 import type { Address } from '../domain/shared/ids';
-import { describeRun, fetchPage, largestPage, type Page } from './history';
+import { describeRun, fetchPage, largestPage, skipsEvents, type Page } from './history';
 import { Reading, readNow } from './reading';
 import { IF_MISSING, isTooMuch, rpc } from './rpc';
 
@@ -31,6 +31,7 @@ async function readForPolling<T extends FlowTypes>(
   const [started, ...events] = page?.events ?? [];
   const reading = started && (await Reading.begin(temporal, flow, address, started));
   if (!page || !reading) return undefined;
+  if (skipsEvents(0, page)) return readPlainly(temporal, flow, address);
   for (const event of events) await reading.take(event);
 
   // A long poll does not say when it has reached the present. A short first page has, unless a Reset cut it short.
@@ -38,6 +39,7 @@ async function readForPolling<T extends FlowTypes>(
   const length = whole ? 0 : ((latest ?? (await describeRun(temporal, address)))?.historyLength ?? 0);
   while (page?.next && reading.load.events < length) {
     page = await pageAfter(page.next);
+    if (page && skipsEvents(reading.load.events, page)) return readPlainly(temporal, flow, address);
     for (const event of page?.events ?? []) await reading.take(event);
   }
   const successor = await reading.successor();

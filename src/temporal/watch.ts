@@ -3,14 +3,18 @@ import type { Client } from '@temporalio/client';
 import { causeOf } from '../domain/shared/failures';
 import type { Flow, FlowTypes } from '../domain/shared/flow';
 import type { Address } from '../domain/shared/ids';
-import { fetchPage } from './history';
+import { describeRun, fetchPage, skipsEvents } from './history';
+import type { Follower, LongPolls } from './long-polls';
 import type { Reading } from './reading';
 import { catchUp, readPlainly, type Tail } from './tail';
 
 /** Temporal answers an idle long poll after 20 s, so one that takes this long has lost its connection. */
 const POLL_TIMEOUT_MS = 45_000;
-/** The most batches of events in a reply. It is small, so that even a burst of the largest commands fits. */
+/** The most batches of events in a reply. It is small, so that most bursts of large commands fit. */
 const POLL_SIZE = 12;
+/** A run that has been given this much may have a reply that is too large for the connection. */
+const HEAVY_BYTES = 2 ** 18;
+const FIRST_DOUBT_MS = 1000;
 const RECONNECT_MS = 500;
 /** A single failure is usually a lost connection. Several in a row are logged, and then about once a minute. */
 const WARN_AFTER = 3;
@@ -22,17 +26,22 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export type Warn = (message: string, fields: object) => void;
 
-/** A resource kept up to date by one long poll on its history, for any number of waiters. */
-export class Watch<T extends FlowTypes> {
+/** A resource kept up to date, for any number of waiters: by one long poll on its history, or by looks while it is parked. */
+export class Watch<T extends FlowTypes> implements Follower {
   /** The signals on their way to the workflow from this process, which the history may not show yet. */
   readonly sending = { signals: 0, bytes: 0 };
   /** True once the workflow has closed and nothing follows it. */
   closed: boolean;
   stopped = false;
   private rereads = 0;
+  private wasPageFull = false;
   private readonly waiters = new Set<() => void>();
   /** One for each poll, since Temporal's client never removes its listener from a signal. */
   private polling?: AbortController;
+  /** Names the present spell of following. Absent while the watch is parked. */
+  private spell?: symbol;
+  /** Spells and looks take turns, since each moves the one `tail`. */
+  private latest: Promise<unknown> = Promise.resolve();
 
   private constructor(
     private readonly temporal: Client,
@@ -41,9 +50,9 @@ export class Watch<T extends FlowTypes> {
     private readonly warn: Warn,
   ) {
     this.closed = tail.reading.ending !== undefined;
-    void this.follow();
   }
 
+  /** The watch begins parked. */
   static async open<T extends FlowTypes>(
     temporal: Client,
     flow: Flow<T>,
@@ -52,6 +61,10 @@ export class Watch<T extends FlowTypes> {
   ): Promise<Watch<T> | undefined> {
     const tail = await catchUp(temporal, flow, at);
     return tail && new Watch(temporal, flow, tail, warn);
+  }
+
+  get id(): string {
+    return this.resource.id;
   }
 
   get reading(): Reading<T> {
@@ -82,9 +95,31 @@ export class Watch<T extends FlowTypes> {
     signal?.throwIfAborted();
   }
 
+  follow(): void {
+    const spell = (this.spell = Symbol());
+    this.latest = this.latest.then(() => this.keepUp(() => this.spell === spell));
+  }
+
+  park(): void {
+    this.spell = undefined;
+    this.polling?.abort();
+  }
+
+  look(): Promise<void> {
+    if (this.spell) return Promise.resolve();
+    const looked = this.latest.then(async () => {
+      if (this.closed || this.stopped) return;
+      const { address, load } = this.reading;
+      if ((await describeRun(this.temporal, address))?.historyLength !== load.events) await this.moveTo(address);
+      this.wake();
+    });
+    this.latest = looked.catch(() => undefined);
+    return looked;
+  }
+
   stop(): void {
     this.stopped = true;
-    this.polling?.abort();
+    this.park();
     this.wake();
   }
 
@@ -93,16 +128,16 @@ export class Watch<T extends FlowTypes> {
   }
 
   /** While Temporal is away, waiters keep the last state that was read, and their own time limits. */
-  private async follow(): Promise<void> {
+  private async keepUp(isSeated: () => boolean): Promise<void> {
     let failures = 0;
-    while (!this.closed && !this.stopped) {
+    while (!this.closed && !this.stopped && isSeated()) {
       try {
         if (failures > 0) await this.moveTo(this.reading.address);
         else await (this.tail.next ? this.poll() : this.reread());
         failures = 0;
         this.wake();
       } catch (error) {
-        if (this.stopped) return;
+        if (!isSeated()) return;
         if (++failures % WARN_EVERY === WARN_AFTER) {
           const fields = { resource: this.resource.id, failures, cause: causeOf(error) };
           this.warn('A resource cannot be followed, so its waiters hear of no change', fields);
@@ -114,22 +149,35 @@ export class Watch<T extends FlowTypes> {
 
   private async poll(): Promise<void> {
     const { temporal, tail } = this;
-    this.polling = new AbortController();
+    const polling = (this.polling = new AbortController());
+    const { address, load } = tail.reading;
     const request = { next: tail.next, size: POLL_SIZE, withinMs: POLL_TIMEOUT_MS, wait: true };
-    const page = await temporal.withAbortSignal(this.polling.signal, () =>
-      fetchPage(temporal, tail.reading.address, request),
-    );
+    if (this.wasPageFull || load.bytes > HEAVY_BYTES) void this.endIfStuck(polling);
+    const page = await temporal
+      .withAbortSignal(polling.signal, () => fetchPage(temporal, address, request))
+      .finally(() => (this.polling = undefined));
+    this.wasPageFull = page.events.length >= POLL_SIZE;
     // A Reset terminates the old run. Reading afresh finds the new one, so that no waiter takes that for the outcome.
-    if (page.events.some((event) => event.workflowExecutionTerminatedEventAttributes)) {
-      return this.moveTo(tail.reading.address);
-    }
+    const isTerminated = page.events.some((event) => event.workflowExecutionTerminatedEventAttributes);
+    if (isTerminated || skipsEvents(load.events, page)) return this.moveTo(address);
     for (const event of page.events) await tail.reading.take(event);
     tail.next = page.next;
     if (page.next) return;
+    if (!tail.reading.ending) return this.moveTo(address);
     this.wake();
     const successor = await tail.reading.successor();
     if (successor) await this.moveTo(successor);
     else this.closed = true;
+  }
+
+  /** Temporal may have skipped the end of a full page, and a reply that is too large never comes. Either looks like silence. */
+  private async endIfStuck(polling: AbortController): Promise<void> {
+    for (let waitMs = FIRST_DOUBT_MS; ; waitMs *= 2) {
+      await pause(waitMs, undefined, { ref: false });
+      if (this.polling !== polling) return;
+      const run = await describeRun(this.temporal, this.reading.address).catch(() => undefined);
+      if (run && run.historyLength > this.reading.load.events) return polling.abort();
+    }
   }
 
   private async reread(): Promise<void> {
@@ -145,7 +193,10 @@ export class Watch<T extends FlowTypes> {
   }
 }
 
-/** How long the watch of a room or a stream outlives its last user. Its history is long, and is soon needed again. */
+/**
+ * How long a watch outlives its last user, if it is parked or its history is long. Its user will soon ask again, and
+ * that then costs Temporal no read.
+ */
 const LINGER_MS = 10_000;
 /** How long the watch of a new resource is kept for its creator's next requests. */
 const AHEAD_S = 3;
@@ -164,37 +215,49 @@ export class Watches<T extends FlowTypes> {
   constructor(
     private readonly temporal: Client,
     private readonly flow: Flow<T>,
-    private readonly warn: Warn = console.warn,
+    private readonly polls: LongPolls,
+    private readonly warn: Warn,
   ) {}
 
-  /** `use` gets undefined if there is no such resource. Giving the id of the latest run saves looking it up. */
+  /**
+   * `use` gets undefined if there is no such resource. Unless it `onlyWaits`, it gets a watch that is up to date and
+   * seated. Giving the id of the latest run saves looking it up.
+   */
   async withWatch<R>(
     address: Address,
     use: (watch: Watch<T> | undefined) => Promise<R>,
-    runId = address.runId,
+    { onlyWaits = false, runId = address.runId } = {},
   ): Promise<R> {
     const key = `${address.runId ?? ''}/${address.workflowId}`;
     let entry = this.shared.get(key);
     // A closed workflow may since have been reset.
     if (!entry || entry.watch?.closed) {
-      entry = { opening: Watch.open(this.temporal, this.flow, { ...address, runId }, this.warn), users: 0 };
+      entry = { opening: this.open({ ...address, runId }), users: 0 };
       this.shared.set(key, entry);
     }
     entry.users++;
     clearTimeout(entry.linger);
+    let endBusy;
     try {
+      if (!onlyWaits) await entry.watch?.look();
       entry.watch = await entry.opening;
+      if (!onlyWaits && entry.watch) endBusy = this.polls.expectChange(entry.watch);
       return await use(entry.watch);
     } finally {
+      endBusy?.();
       if (--entry.users === 0) this.release(key, entry);
     }
   }
 
   /** Watches a run that has just started, so that a create and the wait that follows it read the history only once. */
   openAhead(address: Address, runId: string): void {
-    const hold = async (watch: Watch<T> | undefined): Promise<void> => watch?.until(() => false, AHEAD_S);
+    const hold = async (watch: Watch<T> | undefined): Promise<void> => {
+      // It takes a seat, and gives way to commands.
+      if (watch) this.polls.expectChange(watch)();
+      await watch?.until(() => false, AHEAD_S);
+    };
     // If the watch cannot be opened, its other users are given the error.
-    this.withWatch(address, hold, runId).catch(() => undefined);
+    this.withWatch(address, hold, { onlyWaits: true, runId }).catch(() => undefined);
   }
 
   /** Ends every wait, each with the state that it has. */
@@ -202,8 +265,16 @@ export class Watches<T extends FlowTypes> {
     for (const [key, entry] of this.shared) this.drop(key, entry);
   }
 
+  private async open(address: Address): Promise<Watch<T> | undefined> {
+    const watch = await Watch.open(this.temporal, this.flow, address, this.warn);
+    if (watch && !watch.closed) this.polls.add(watch);
+    return watch;
+  }
+
   private release(key: string, entry: Shared<T>): void {
-    const lingers = this.flow.continuesAsNew && entry.watch?.closed === false && this.shared.get(key) === entry;
+    const { watch } = entry;
+    const isWorthKeeping = watch && !watch.closed && (this.flow.continuesAsNew || this.polls.isParked(watch));
+    const lingers = isWorthKeeping && this.shared.get(key) === entry;
     if (lingers) entry.linger = setTimeout(() => this.drop(key, entry), LINGER_MS).unref();
     else this.drop(key, entry);
   }
@@ -212,7 +283,10 @@ export class Watches<T extends FlowTypes> {
     clearTimeout(entry.linger);
     if (this.shared.get(key) === entry) this.shared.delete(key);
     entry.opening.then(
-      (watch) => watch?.stop(),
+      (watch) => {
+        watch?.stop();
+        if (watch) this.polls.remove(watch);
+      },
       () => undefined, // Its users have been given this error.
     );
   }

@@ -1,5 +1,6 @@
+import { Client, Connection } from '@temporalio/client';
 import { ParleyClient } from '../../src/client';
-import { BY, createShop, propose } from '../actions/support';
+import { BY, createShop, gate, propose } from '../actions/support';
 import { ask, pick } from '../clarifications/support';
 import { eventually, unique, withParley } from '../support/parley';
 import { folderWith } from '../support/processes';
@@ -89,6 +90,74 @@ test.concurrent.each([true, false])(
       },
     );
   },
+);
+
+/** Counts the long polls that a client holds. A read of a history's first page returns at once, so it is none. */
+function countPolls({ temporal }) {
+  const service = temporal.connection.workflowService;
+  const read = service.getWorkflowExecutionHistory.bind(service);
+  const polls = { open: 0, reads: 0 };
+  service.getWorkflowExecutionHistory = (request) => {
+    if (!request.waitNewEvent || !request.nextPageToken) return (polls.reads++, read(request));
+    polls.open++;
+    return read(request).finally(() => polls.open--);
+  };
+  return polls;
+}
+
+test.concurrent.each([true, false])(
+  'waiters past maxLongPolls hold none, and still hear of every change (journal: %s)',
+  (journal) =>
+    withParley({ maxLongPolls: 2, journal, database: `file:${folderWith()}/parley.db` }, {}, async (desk) => {
+      const asked = await Promise.all(Array.from({ length: 9 }, () => ask(desk)));
+      const connection = await Connection.connect({ address: process.env.PARLEY_TEST_TEMPORAL });
+      const temporal = new Client({ connection });
+      const polls = countPolls({ temporal });
+      const waiting = new ParleyClient({ ...desk.config, client: temporal });
+      try {
+        const waits = asked.map(({ id }) => waiting.clarifications.get(id, { waitS: 60 }));
+        await eventually(() => expect([polls.reads >= 9, polls.open]).toEqual([true, 2]));
+
+        const ways = [
+          ({ id }) => waiting.clarifications.answer(id, pick('Small')),
+          ({ path }) => desk.api.command(`${path}/answer`, pick('Small')),
+          ({ workflow_id }) => desk.temporal.workflow.getHandle(workflow_id).terminate(),
+        ];
+        for (const index of [8, 7, 6, 5, 4, 3, 2, 1, 0]) {
+          await ways[index % 3](asked[index]);
+          expect((await waits[index]).status).toBe(index % 3 === 2 ? 'cancelled' : 'answered');
+          await eventually(() => expect(polls.open).toBeLessThanOrEqual(2));
+        }
+      } finally {
+        await waiting.close();
+        await connection.close();
+      }
+    }),
+);
+
+test.concurrent.each([
+  ['in the middle of a reply', (events) => events.slice(-1)],
+  ['at the end of the run', () => []],
+])('a waiter hears of an outcome that Temporal skipped %s', (_where, keep) =>
+  withParley({}, {}, async (desk) => {
+    const { id, workflow_id } = await ask(desk);
+    const handle = desk.temporal.workflow.getHandle(workflow_id);
+    const service = desk.temporal.connection.workflowService;
+    const read = service.getWorkflowExecutionHistory.bind(service);
+    const polled = gate();
+    service.getWorkflowExecutionHistory = async (request) => {
+      if (!request.waitNewEvent || !request.nextPageToken || request.historyEventFilterType) return read(request);
+      polled.open();
+      await handle.result();
+      const reply = await read({ ...request, maximumPageSize: 100 });
+      return { ...reply, history: { events: keep(reply.history.events) } };
+    };
+
+    const waiting = desk.parley.clarifications.get(id, { waitS: 60 });
+    await polled.opened;
+    await handle.signal('answer', pick('Small'));
+    expect((await waiting).status).toBe('answered');
+  }),
 );
 
 test.concurrent('when Temporal grants no more long polls, an answer still gets in and wakes its waiter', () =>

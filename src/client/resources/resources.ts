@@ -57,7 +57,9 @@ export class Resources<T extends FlowTypes> {
     /** For how many seconds a read still waits for a verdict that the command's sender may not have waited for. */
     private readonly verdictDueS?: (resource: T['resource']) => number,
   ) {
-    this.watches = new Watches(context.temporal, flow, (message, fields) => context.log?.warn(message, fields));
+    this.watches = new Watches(context.temporal, flow, context.polls, (message, fields) =>
+      context.log?.warn(message, fields),
+    );
     this.archive = new Archive(context.journal, flow);
     context.onClose(() => this.watches.close());
   }
@@ -153,7 +155,7 @@ export class Resources<T extends FlowTypes> {
       await watch.until(awaits?.(watch.resource) ?? ((resource) => this.flow.settled(resource)), waitS, signal);
       return watch.resource;
     };
-    return withStatus(200, await this.withWatch(id, options, wait, (archived) => archived));
+    return withStatus(200, await this.withWatch(id, options, wait, (archived) => archived, true));
   }
 
   /** Waits until the flow has settled, however long that takes. */
@@ -166,14 +168,15 @@ export class Resources<T extends FlowTypes> {
       }
       return watch.resource;
     };
-    return withStatus(200, await this.withWatch(id, options, wait, (archived) => archived));
+    return withStatus(200, await this.withWatch(id, options, wait, (archived) => archived, true));
   }
 
   /** Calls `use` with the resource's shared watch. Throws a 409 for a resource that only the journal still has. */
-  watch<R>(id: string, options: CallOptions, use: (watch: Watch<T>) => Promise<R>): Promise<R> {
-    return this.withWatch(id, options, use, (resource) => {
+  watch<R>(id: string, options: CallOptions, use: (watch: Watch<T>) => Promise<R>, onlyWaits = false): Promise<R> {
+    const refuse = (resource: T['resource']): never => {
       throw new ParleyError(notActive(`This ${this.flow.name} has ended as ${resource.status}.`), { resource });
-    });
+    };
+    return this.withWatch(id, options, use, refuse, onlyWaits);
   }
 
   /** The one way in for a command, whoever sends it and from wherever. */
@@ -227,12 +230,13 @@ export class Resources<T extends FlowTypes> {
     options: CallOptions,
     use: (watch: Watch<T>) => Promise<R>,
     otherwise: (archived: T['resource']) => R,
+    onlyWaits: boolean,
   ): Promise<R> {
-    return this.watches.withWatch(this.addressOf(id), async (watch) =>
+    const useIfSeen = async (watch: Watch<T> | undefined): Promise<R> =>
       watch
         ? use(this.requireInScope(watch, options))
-        : otherwise(this.requireInScope(await this.archive.find(id), options).resource),
-    );
+        : otherwise(this.requireInScope(await this.archive.find(id), options).resource);
+    return this.watches.withWatch(this.addressOf(id), useIfSeen, { onlyWaits });
   }
 
   private addressOf(id: string): Address {

@@ -16,6 +16,7 @@ import type { Database } from '../../store';
 import type { CallOptions } from '../../domain/calls';
 import type { Resources } from '../resources/resources';
 import { IF_MISSING, rpc } from '../../temporal/rpc';
+import type { Watch } from '../../temporal/watch';
 
 export interface Page {
   items: RoomEvent[];
@@ -121,15 +122,15 @@ export class Transcripts {
     options: CallOptions,
     maxBytes: number,
   ): Promise<Page> {
-    const { room, over } = await this.resources
-      .watch(id, options, async (watch) => {
-        await watch.until(({ last_seq }) => last_seq > after, options.waitS ?? 0, options.signal);
-        return { room: watch.resource, over: watch.closed };
-      })
-      .catch(async (error: unknown) => {
-        if (!isRefusal(error, 'not_found')) throw error;
-        return { room: await this.archived(id, options), over: true };
-      });
+    const { waitS = 0, signal } = options;
+    const wait = async (watch: Watch<RoomTypes>): Promise<{ room: Room; over: boolean }> => {
+      await watch.until(({ last_seq }) => last_seq > after, waitS, signal);
+      return { room: watch.resource, over: watch.closed };
+    };
+    const { room, over } = await this.resources.watch(id, options, wait, waitS > 0).catch(async (error: unknown) => {
+      if (!isRefusal(error, 'not_found')) throw error;
+      return { room: await this.archived(id, options), over: true };
+    });
     if (this.closed || (room.last_seq <= after && !over)) return { items: [], last: false };
     const items = await this.sharedRead(id, after, limit, maxBytes, room.last_seq);
     const atEnd = items.length < limit && (items.at(-1)?.seq ?? after) >= room.last_seq;
