@@ -30,6 +30,8 @@ export function askUserTool(options: ToolOptions = {}): ToolDefinition {
   const description =
     'Ask the user up to 10 questions and wait for the answers. Use it when you need a decision or a fact that only ' +
     'they have. Give a question `options` to choose from, or none for free text; `multiple` allows several. ' +
+    'For a date, a number, an e-mail address, a link or a yes or no, give it a `schema` in place of options, such as ' +
+    '{"type": "string", "format": "date"}, and its answer has a checked `value`. It cannot take a file. ' +
     '`context` tells the user why you ask.';
   return { name: ASK_USER, description: describe(description, options), input_schema: askArguments.schema() };
 }

@@ -108,7 +108,7 @@ test.each([
   [{ question: 'A?', options: [20, 30].map((amount) => ({ order_id: 'A-1', amount })) }, ['A? | A-1, 20 | A-1, 30']],
   [{ question: 'A?', options: ['S', 'M'].map((size) => ({ name: 'Shirt', size })) }, ['A? | Shirt, S | Shirt, M']],
   [{ question: 'A?', type: 'yes_no' }, ['A? | Yes | No']],
-  [{ question: 'Which address?', fields: ['street', 'city'] }, ['Which address?']],
+  [{ question: 'Which address?', fields: ['street', 'city'] }, ['Street', 'City']],
   [{ question: 'A?', sizes: options, colours: ['Red', 'Blue'] }, ['A?']],
 ])('%j asks %j', (args, questions) => expect(outline(args)).toEqual(questions));
 
@@ -167,10 +167,7 @@ test.each([
 );
 
 test.each([
-  [{ fields: ['street', 'city'] }, 'fields: street, city'],
-  [{ fields: [{ name: 'street' }, { name: 'city' }] }, 'fields: street, city'],
-  [{ accept: ['pdf'] }, 'accept: pdf'],
-  [{ file_types: '["pdf", "png"]', reason: 'For the claim' }, 'For the claim\nfile_types: pdf, png'],
+  [{ examples: '["A-1", "B-2"]', reason: 'For the claim' }, 'For the claim\nexamples: A-1, B-2'],
   [{ parts: ['street', 'city'] }, 'parts: street, city'],
   [{ min: 1, max: 5 }, 'min: 1\nmax: 5'],
 ])('%j is no choice, and the person is told of it', (keys, context) => {
@@ -180,6 +177,71 @@ test.each([
   ])
     expect(read(args)).toMatchObject({ context, questions: [{ options: [] }] });
 });
+
+const DATE = { type: 'string', format: 'date' };
+const STARS = { type: 'integer', minimum: 1, maximum: 5 };
+
+test.each([
+  [{ schema: DATE }, DATE],
+  [{ schema: JSON.stringify(DATE) }, DATE],
+  [{ schema: 'date' }, DATE],
+  [{ type: 'date' }, DATE],
+  [{ type: 'string', format: 'date', options: [], allow_custom_text: true }, DATE],
+  [{ schema: { ...DATE, minLength: null, minimum: 0, default: '' }, options: null, multiple: false }, DATE],
+  [{ schema: STARS }, STARS],
+  [{ input_type: 'int', min: '1', max: 5 }, STARS],
+  [{ schema: { type: 'boolean' } }, { type: 'boolean' }],
+  [{ schema: { type: 'string', maxLength: 9 } }, { type: 'string', maxLength: 9 }],
+  [{ type: 'text' }, undefined],
+  [{ schema: null }, undefined],
+])('%j asks for %j, in a question or beside it', (keys, schema) => {
+  for (const args of [
+    { question: prompt, ...keys },
+    { questions: [{ prompt, ...keys }] },
+    { questions: [prompt], ...keys },
+  ])
+    expect(read(args)).toEqual(read({ questions: [{ prompt, schema }] }));
+  expect(read({ question: prompt, ...keys }).questions[0].schema).toEqual(schema);
+});
+
+test('a schema that lists its values is a choice, and one that cannot be enforced is refused', () => {
+  expect(outline({ question: prompt, schema: { type: 'string', enum: options } })).toEqual(outline(CLEAN));
+  expect(() => read({ question: prompt, schema: { type: 'string', pattern: '^A' } })).toThrow('schema.pattern');
+});
+
+const PROPERTIES = { check_in: DATE, stars: STARS, pets: { type: 'boolean' }, size: { type: 'string', enum: options } };
+test.each([
+  { fields: Object.entries(PROPERTIES).map(([name, field]) => ({ name, ...field })) },
+  { fields: { ...PROPERTIES, check_in: 'date', size: options } },
+  { requestedSchema: { type: 'object', properties: PROPERTIES } },
+])('the form %j is several questions', (form) => {
+  expect(read({ message: 'About your stay', ...form })).toMatchObject({
+    context: 'About your stay',
+    questions: [
+      { id: 'check_in', prompt: 'Check in', schema: DATE },
+      { id: 'stars', schema: STARS },
+      { id: 'pets', schema: { type: 'boolean' } },
+      { id: 'size', options: options.map((label) => ({ label })) },
+    ],
+  });
+});
+
+test.each([
+  { question: 'Your receipt?', type: 'file' },
+  { questions: ['Your receipt?'], input_type: 'image_upload' },
+  { question: 'Your receipt?', accept: ['pdf'] },
+  { question: 'Your receipt?', file_types: '["pdf", "png"]' },
+  { question: 'Your receipt?', schema: { type: 'string', format: 'binary' } },
+  { question: 'Your claim', fields: [{ name: 'amount' }, { name: 'receipt', type: 'file' }] },
+  { question: 'Please upload a photo of the damage.' },
+])('%j asks for a file, and is told what to do instead', (args) => {
+  expect(() => read(args)).toThrow(/asks for a file.*link/);
+});
+
+test.each(['Did you upload the file?', 'Which file is it?', 'Please upload the photo somewhere, and give its link.'])(
+  '%j asks for no file',
+  (question) => expect(outline({ question })).toEqual([question]),
+);
 
 test('a map from words to prices keeps both', () => {
   const [{ options }] = read({ question: prompt, options: { small: '$5', large: '$7' } }).questions;

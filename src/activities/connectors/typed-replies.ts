@@ -11,6 +11,7 @@ import { PHRASES } from '../../connectors/shared/phrases';
 import { isAction } from '../../domain/approvals/audience';
 import type { Cards } from '../../domain/cards/state';
 import { isOverheard, nameOnChannel, type ChatMemory, type ReceivedMessage } from '../../domain/chats/flow';
+import { misreadingOf } from '../../domain/clarifications/typed';
 import { addresseeOf, isNumber, type Addressee, type Candidate, type ShownCard } from '../../domain/replies/addressee';
 import { mentioned, mentionsAnybody, type Named } from '../../domain/rooms/mentions';
 import { ParleyError } from '../../domain/shared/errors';
@@ -168,6 +169,8 @@ export async function offerMessage(
     const outcome = await offerReply(parley, found.id, reply, { idempotencyKey: streams.idOf(message.id) });
     const { decision, resource } = outcome;
     if (!resource) return undefined;
+    const misreading = outcome.reason && !isAction(resource) && misreadingOf(resource.questions, found.text);
+    if (misreading) return phrases.misread(misreading);
     if (decision === 'unclear') return !isAction(resource) && isNumber(found.text) ? phrases.replyWithLabel : undefined;
     return statusOf(outcome) === 202 ? phrases.queued : phrases.counted;
   } catch (error) {

@@ -26,8 +26,8 @@ function describe(resource: Action | Clarification, isWithdrawn: boolean): objec
   const isOpen = isAction(resource) ? isUnconfirmed(resource) : resource.status === 'pending';
   const status = isOpen && isWithdrawn ? 'cancelled' : resource.status;
   if (isAction(resource)) return { proposed: resource.code, status, arguments: resource.arguments };
-  const answers = resource.response?.answers.map(({ selected_options, custom_text }) =>
-    oneLine([...selected_options, ...(custom_text ? [custom_text] : [])].join('; '), QUOTED_LENGTH),
+  const answers = resource.response?.answers.map(({ selected_options, custom_text, value }) =>
+    oneLine(selected_options.concat(custom_text ?? value?.toString() ?? []).join('; '), QUOTED_LENGTH),
   );
   // The prompt cuts a line that is still too long, so what matters most comes first.
   return { status, answers, asked: resource.questions.map(({ prompt }) => oneLine(prompt, QUOTED_LENGTH)) };

@@ -31,14 +31,19 @@ function placeOf({ room, messages }: Surroundings, id: string): Pick<Candidate, 
   return { discussionId, passedAt: passed && Date.parse(passed.created_at) };
 }
 
-async function decide(message: TypedMessage, candidates: (Candidate & Offer)[]): Promise<ReplyOutcome['decision']> {
+async function decide(
+  message: TypedMessage,
+  candidates: (Candidate & Offer)[],
+): Promise<Pick<OfferReport, 'decided' | 'askAgain'>> {
   const earlier = candidates.find(({ earlier }) => earlier)?.earlier;
   const addressee = addresseeOf(message, candidates);
-  if (earlier || addressee.is !== 'one') return earlier ?? 'none';
+  const decides = (decision: ReplyOutcome['decision'] = 'none'): boolean => !['unclear', 'none'].includes(decision);
+  if (earlier || addressee.is !== 'one') return { decided: decides(earlier) };
   const offer = candidates.find(({ resource }) => resource.id === addressee.id);
   const outcome = offer && (await unlessRefused(offer.send(addressee.text)));
   if (outcome && statusOf(outcome) === 202) throw notJudgedYet();
-  return outcome?.decision ?? 'none';
+  if (outcome?.reason) return { decided: true, askAgain: { id: addressee.id, text: outcome.reason } };
+  return { decided: decides(outcome?.decision) };
 }
 
 /** Offers a person's message to what its thread waits for. Safe to repeat: a second try gives the first one's answer. */
@@ -63,6 +68,6 @@ export async function offerMessage(
     return offer ? { ...offer, ...placeOf(around, id), asker, waits: offer.waits && !offeredByChat } : [];
   });
   const candidates = (await Promise.all(found)).flat();
-  if (!['unclear', 'none'].includes(await decide(message, candidates))) return { ...report, decided: true };
-  return { ...report, withStaff: unmovedBy(message, candidates) };
+  const result = await decide(message, candidates);
+  return result.decided ? { ...report, ...result } : { ...report, withStaff: unmovedBy(message, candidates) };
 }

@@ -1,4 +1,5 @@
 import type { Language } from '../../config/channel-options';
+import type { Misreading } from '../../domain/clarifications/written';
 import { describeSchema, type ValueSchema } from '../../domain/clarifications/values';
 
 const ENGLISH = {
@@ -63,6 +64,7 @@ const ENGLISH = {
   ended: 'This is no longer waiting for you, so your choice was not recorded.',
   unavailable: 'That could not be recorded just now. Please try again.',
   unclear: 'That was not clear enough to act on, so nothing was changed.',
+  misread: ({ reason }: Misreading): string => reason,
   several: 'Several things are waiting for you. Please use their buttons, or quote the one that you mean.',
   askAgain: 'Nothing was changed, since this question may not have reached you. Please answer it now:',
   whichCard: 'Nothing was changed. Please use the buttons, or quote the message that you mean.',
@@ -154,6 +156,17 @@ const CHINESE: Phrases = {
   ended: '此事项已不再等待您处理，本次选择未被记录。',
   unavailable: '暂时无法记录，请重试。',
   unclear: '您的回复不够明确，未作任何更改。',
+  misread: (doubt) =>
+    doubt.why === 'ambiguous'
+      ? `这可能是 ${doubt.readings.join(' 或 ')}。请完整写出您的意思。`
+      : {
+          no_year: '请写出包含年份的完整日期，例如 2027年3月1日。',
+          no_zone: '请写出时间和时区，例如 2027年3月1日 14:30 UTC+8。',
+          no_such_day: '没有这个日期，请重新回答。',
+          other_currency: '币种与问题不符，请按问题中的币种回答。',
+          does_not_fit: '您的回答不在允许的范围内，请重新回答。',
+          unreadable: '未能识别您的回答，请按要求的格式重新回答。',
+        }[doubt.why],
   several: '有多个事项等待您处理。请引用您要回复的那一条。',
   askAgain: '下面的问题可能未送达，因此未作任何更改。请现在回答：',
   whichCard: '未作任何更改。请引用您要回复的那一条。',

@@ -24,6 +24,8 @@ export interface ReplyOutcome {
   /** `none` if nothing waits for the sender. */
   decision: Decision | 'answer' | 'none';
   resource: Action | Clarification | null;
+  /** Present if it was a try at a question's typed value. Send it to the sender, who can then answer again. */
+  reason?: string;
   /** Present if several things wait for the sender, so that the message decided none. */
   waiting?: (Action | Clarification)[];
 }

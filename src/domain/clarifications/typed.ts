@@ -1,6 +1,8 @@
+import { readReply } from '../replies';
 import { exceedsCodePoints, fold } from '../shared/text';
 import { MAX_ANSWER_LENGTH, type AnswerClarification } from './bodies';
 import type { Question, QuestionOption } from './resource';
+import { readValue, type Misreading } from './written';
 
 /* Reads a chat message as the answer to one question. */
 
@@ -43,11 +45,29 @@ function optionsNamed(question: Question, text: string): QuestionOption[] {
 /** Undefined if the text is no answer that this question takes. */
 export function readTypedAnswer(question: Question, text: string): AnswerClarification['answers'][number] | undefined {
   if (text.trim() === '' || exceedsCodePoints(text, MAX_ANSWER_LENGTH)) return undefined;
+  if (question.schema) {
+    const read = readValue(question.schema, text, question.prompt);
+    return read.ok ? { question_id: question.id, value: read.value } : undefined;
+  }
   const picks = optionsNamed(question, text);
   if (picks.length === 1 || (picks.length > 1 && question.multiple)) {
     return { question_id: question.id, selected_options: picks.map(({ id }) => id) };
   }
   return question.allow_custom_text ? { question_id: question.id, custom_text: text } : undefined;
+}
+
+/**
+ * Why a try at the value that is asked for gave none, so that its writer can be asked again. "Why do you ask?" and
+ * "never mind" are no such try, and are for the agent.
+ */
+export function misreadingOf([question, other]: Question[], text: string): Misreading | undefined {
+  const read = question?.schema && !other ? readValue(question.schema, text, question.prompt) : undefined;
+  if (!read || read.ok) return undefined;
+  if (read.why !== 'unreadable') return read;
+  const words = text.trim().split(/\s+/).length;
+  const isShort = words <= (/\d|\S@/.test(text) ? 10 : 3) && text.length <= 200;
+  const isAside = /[?？]\s*$/.test(text) || /cancel|never ?mind|取消/i.test(text) || readReply(text) === 'decline';
+  return isShort && !isAside ? read : undefined;
 }
 
 /** A message can answer a clarification only if that has a single question. */

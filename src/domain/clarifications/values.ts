@@ -32,7 +32,8 @@ export function isDate(text: string): boolean {
 const TIME = /^T([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$/i;
 const EMAIL =
   /^[\p{L}\p{M}\p{N}!#$%&'*+/=?^_`{|}~-]+(\.[\p{L}\p{M}\p{N}!#$%&'*+/=?^_`{|}~-]+)*@((?!-)[\p{L}\p{M}\p{N}-]+(?<!-)\.)+(?!-)[\p{L}\p{M}\p{N}-]{2,}(?<!-)$/u;
-const URI = /^(?!https?:(?!\/\/[^/?#]))[a-z][a-z\d+.-]*:[^\s\p{C}<>"\\]+$/iu;
+/** A host may well show the answer as a link, so one that would run a script is none. */
+const URI = /^(?!(java|vb)script:|data:)(?!https?:(?!\/\/[^/?#]))[a-z][a-z\d+.-]*:[^\s\p{C}<>"\\]+$/iu;
 
 const FORMATS = {
   date: { fits: isDate, wanted: 'a date, such as 2027-03-01' },

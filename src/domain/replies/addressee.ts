@@ -1,7 +1,7 @@
 import type { Action } from '../actions/resource';
 import { awaitsOnlyOthers, hasVotes, isAction, shownAt } from '../approvals/audience';
 import type { Clarification } from '../clarifications/resource';
-import { readSoleAnswer } from '../clarifications/typed';
+import { misreadingOf, readSoleAnswer } from '../clarifications/typed';
 import { mentioned, mentionsAnybody, withoutMention, type Named } from '../rooms/mentions';
 import { oneLine } from '../shared/text';
 import { readReply } from './index';
@@ -162,7 +162,8 @@ function match(message: TypedMessage, candidate: Candidate): Match | undefined {
     // Passing this message on would cancel what waits, although its writer may have meant to respond.
     return soundsDecisive || !isAction(resource) ? { id, text, responds: true, obstacle: sight } : undefined;
   }
-  const answers = !isAction(resource) && sight !== 'cut' && readSoleAnswer(resource.questions, text) !== undefined;
+  const questions = isAction(resource) || sight === 'cut' ? [] : resource.questions;
+  const answers = (readSoleAnswer(questions, text) ?? misreadingOf(questions, text)) !== undefined;
   const found = { id, text, responds: soundsDecisive || answers };
   if (sight !== 'seen') return { ...found, obstacle: sight };
   if (!isAction(resource))

@@ -4,6 +4,7 @@ import type { RoomChange } from './change';
 import type { Posted } from './ledger';
 import { mentioned, type MentionRules } from './mentions';
 import { postIds } from './ids';
+import { postMemberMessage } from './pausing';
 import type { OpeningMessage, RoomWait, StoredRoom } from './room';
 import { endDiscussion } from './rounds';
 import { leadOf, type Settings } from './settings';
@@ -19,6 +20,8 @@ export interface OfferReport {
   seq: number;
   /** True if the message answered, confirmed or declined one of them. */
   decided: boolean;
+  /** With `decided`: it was meant as the answer to this question, and `text` says why it is none. */
+  askAgain?: { id: string; text: string };
   /** The ids of those that this message must leave waiting, such as a confirmed action that is with staff. */
   withStaff: string[];
 }
@@ -102,10 +105,13 @@ export function post(change: RoomChange, key: string, body: PostToRoom, at: numb
   return { event_id, thread_id, seq };
 }
 
-export function onOfferReport(change: RoomChange, { seq, decided, withStaff }: Omit<OfferReport, 'kind'>): void {
+export function onOfferReport(change: RoomChange, report: Omit<OfferReport, 'kind'>): void {
+  const { seq, decided, withStaff, askAgain } = report;
   const { room } = change;
   const offer = room.offers?.find((each) => each.seq === seq);
   if (!offer) return;
+  const asker = askAgain && room.waits?.find((wait) => resourceOf(wait) === askAgain.id);
+  if (asker) postMemberMessage(change, asker, { text: askAgain.text }, 'again', seq);
   if (!decided) {
     supersede(change, offer, withStaff);
     openDiscussion(change, offer, offer.throughSeq);

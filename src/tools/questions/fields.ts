@@ -15,6 +15,8 @@ export const KEYS = {
   description: ['description', 'desc', 'detail', 'details', 'hint'],
   context: ['context', 'reason', 'background', 'why'],
   id: ['id', 'questionid'],
+  schema: ['schema', 'requestedschema', 'inputschema', 'answerschema', 'responseschema', 'jsonschema'],
+  form: ['fields', 'formfields', 'inputfields', 'inputs', 'properties', '字段'],
   /** These are for a program, and must not be shown to the person, whatever they hold. */
   hidden: ['metadata', 'to', 'remindafters', 'required', 'tags', 'type', 'default', 'thought', 'thoughts', 'reasoning'],
 };

@@ -8,6 +8,7 @@ import { asGiven, asId, asText, endsInQuestionMark, isBlank, isProse, KEYS, pick
 import { unknownEntries, withUsableIds, type Fields } from './fields';
 import { checkAtMost, kindOf, type Kind } from './kind';
 import { findOptions, notesOn, readOptions } from './options';
+import { formOf, refuseFiles, schemaOf, withChoices } from './schema';
 
 /*
  * Models write `ask_user` in the shapes that they have learnt from other tools, and in their own language. This turns
@@ -66,18 +67,23 @@ function checkCount(questions: Fields[]): void {
   if (questions.length > MAX_QUESTIONS) refuse(['questions'], `must be a list of 1 to ${MAX_QUESTIONS} items`);
 }
 
-function readQuestion(fields: Fields): Fields {
+function readQuestion(given: Fields): Fields {
+  const fields = withChoices(given);
   const prompt = promptOf(fields);
   const title = pick(fields, KEYS.title, asText);
   const kind = kindFor(fields);
-  const options = readOptions(findOptions(fields)) ?? (kind.yesOrNo ? ['Yes', 'No'] : undefined);
+  const schema = schemaOf(fields);
+  const options = readOptions(findOptions(fields)) ?? (kind.yesOrNo && !schema ? ['Yes', 'No'] : undefined);
   const hasOptions = Array.isArray(options) && options.length > 0;
   if (hasOptions) checkAtMost(kind, options.length);
+  else refuseFiles(fields, prompt);
   return {
     id: pick(fields, KEYS.id, asId),
     title: title === prompt ? undefined : title,
     prompt,
     options,
+    // Several values, such as dates, can only be given as text.
+    schema: hasOptions || kind.multiple ? undefined : schema,
     multiple: kind.multiple,
     // With no options, text is the only way to answer.
     allow_custom_text: hasOptions ? kind.customText : undefined,
@@ -89,9 +95,12 @@ function withDefaults(questions: Fields[], beside: Fields): Fields[] {
   checkCount(questions);
   const kind = kindOf(beside);
   const options = unpack(findOptions(beside), ['options']);
+  if (options === undefined) refuseFiles(beside);
+  const schema = questions.length === 1 ? schemaOf(beside) : undefined;
   const lists = typeof options === 'object' && options !== null ? Object.values(options) : [];
   const isOneListEach = questions.length > 1 && lists.length === questions.length && lists.every(Array.isArray);
   return questions.map((question, index) => ({
+    ...(schema && { schema }),
     ...question,
     options: findOptions(question) ?? (isOneListEach ? lists[index] : options),
     [KIND]: { ...kind, ...kindFor(question) },
@@ -138,13 +147,25 @@ function combine(parts: Found[]): Found {
   };
 }
 
+/** A form's own prompt goes above its questions, or on each of them where there are other questions too. */
+function fromForm(form: Fields[], around: Fields, isAlone: boolean): Found {
+  const context = pick(around, KEYS.context, asContext);
+  const prompt = pick(around, KEYS.prompt, asPlainText);
+  const [only, other] = form;
+  if (prompt !== undefined && only && !other && !endsInQuestionMark(only.prompt))
+    return { questions: [{ ...only, title: only.prompt, prompt }], context };
+  if (!isAlone) return { questions: form.map((question) => ({ ...question, title: prompt })), context };
+  return { questions: form, context, notes: prompt === undefined ? [] : [prompt] };
+}
+
 const NOT_QUESTIONS = [...KEYS.options.filter((key) => key !== 'items'), ...KEYS.context, ...KEYS.hidden];
 
 /** Finds the questions in a value, however deep they are wrapped. */
-function findQuestions(given: unknown, depth: number): Found {
+function findQuestions(given: unknown, depth: number, isAlone = true): Found {
   if (depth > MAX_JSON_DEPTH) refuse(['questions'], `must be at most ${MAX_JSON_DEPTH} levels deep`);
   const value = unpack(given, ['questions']);
-  const findInside = (inner: unknown): Found => findQuestions(inner, depth + 1);
+  const isOnly = isAlone && !(Array.isArray(value) && value.length > 1);
+  const findInside = (inner: unknown): Found => findQuestions(inner, depth + 1, isOnly);
   if (looksLikeJson(value)) refuse(['questions'], 'must be a list, and this text is not valid JSON');
   if (Array.isArray(value)) return combine(value.filter((item) => !isBlank(item)).map(findInside));
   if (!isRecord(value)) return { questions: [typeof value === 'string' ? { prompt: value } : {}] };
@@ -157,6 +178,8 @@ function findQuestions(given: unknown, depth: number): Found {
     const notes = [...notesOn(beside), ...(found.notes ?? [])];
     return { questions: withDefaults(found.questions, beside), context: context ?? found.context, notes };
   }
+  const form = pick(value, KEYS.options, asGiven) === undefined && formOf(value);
+  if (form) return fromForm(form, value, isAlone);
   const questions = splitNumbered(value) ?? asQuestions(value);
   if (questions) return { questions, context, notes: notesOn(value) };
 

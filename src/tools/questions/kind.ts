@@ -28,7 +28,7 @@ const WORDS: [RegExp, Kind][] = [
   [/^((multiple)?choices?|select|options|dropdown|buttons|list|(free)?text|freeform|open|input|form|default)$/, {}],
 ];
 /** Parley would ask these as plain text, and keep and show the answer as such. */
-const UNSUPPORTED = /^(is)?(password|secret|sensitive|masked|rank(ed|ing)?|files?|(file)?upload)$/;
+const UNSUPPORTED = /^(is)?(password|secret|sensitive|masked|rank(ed|ing)?)$/;
 
 const SEVERAL = /multi(?!line)|several|(select|pick|choose|allow)many|多选/;
 const ONLY_ONE = /^(is)?(single(select(ion)?|choice|answer)?|exclusive|单选)$/;

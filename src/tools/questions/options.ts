@@ -2,6 +2,7 @@ import { MAX_OPTIONS } from '../../domain/clarifications/bodies';
 import { isRecord } from '../../domain/shared/json';
 import { looksLikeJson, spellsNull, unpack } from '../json-text';
 import { asGiven, asId, asText, endsInQuestionMark, isBlank, isProse, KEYS, pick, plainKey } from './fields';
+import { isInSchema } from './schema';
 import { unknownEntries, withUsableIds, type Fields } from './fields';
 
 /* Finds a question's options, and reads each as `{id, label, description}`. */
@@ -133,7 +134,7 @@ export function notesOn(fields: Fields): string[] {
     const value = unpack(given, ['questions']);
     const items = [value].flat();
     const isLeftOver = options === undefined && Array.isArray(value);
-    if (given === options || items.some(looksLikeQuestion)) return [];
+    if (given === options || isInSchema(fields, key) || items.some(looksLikeQuestion)) return [];
     if (!isLeftOver && !DESCRIBES_THE_ANSWER.test(plainKey(key))) return [];
     const texts = items.flatMap((item) => (isRecord(item) ? joinValues(item) : asText(item)) ?? []);
     return texts.length > 0 ? `${key}: ${texts.join(', ')}` : [];
