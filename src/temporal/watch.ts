@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import { causeOf } from '../domain/shared/failures';
 import type { Flow, FlowTypes } from '../domain/shared/flow';
 import type { Address } from '../domain/shared/ids';
-import { describeRun, fetchPage, skipsEvents } from './history';
+import { describeRun, fetchPage, skipsEvents, type Page } from './history';
 import type { Follower, LongPolls } from './long-polls';
 import type { Reading } from './reading';
 import { catchUp, readPlainly, type Tail } from './tail';
@@ -14,7 +14,8 @@ const POLL_TIMEOUT_MS = 45_000;
 const POLL_SIZE = 12;
 /** A run that has been given this much may have a reply that is too large for the connection. */
 const HEAVY_BYTES = 2 ** 18;
-const FIRST_DOUBT_MS = 1000;
+/** For a poll whose silence may be false. A reply that is too large is retried until the call's deadline. */
+const SHORT_POLL_MS = 4000;
 const RECONNECT_MS = 500;
 /** A single failure is usually a lost connection. Several in a row are logged, and then about once a minute. */
 const WARN_AFTER = 3;
@@ -109,8 +110,7 @@ export class Watch<T extends FlowTypes> implements Follower {
     if (this.spell) return Promise.resolve();
     const looked = this.latest.then(async () => {
       if (this.closed || this.stopped) return;
-      const { address, load } = this.reading;
-      if ((await describeRun(this.temporal, address))?.historyLength !== load.events) await this.moveTo(address);
+      if (await this.isBehind()) await this.moveTo(this.reading.address);
       this.wake();
     });
     this.latest = looked.catch(() => undefined);
@@ -148,18 +148,22 @@ export class Watch<T extends FlowTypes> implements Follower {
   }
 
   private async poll(): Promise<void> {
-    const { temporal, tail } = this;
-    const polling = (this.polling = new AbortController());
+    const { temporal, tail, wasPageFull } = this;
     const { address, load } = tail.reading;
-    const request = { next: tail.next, size: POLL_SIZE, withinMs: POLL_TIMEOUT_MS, wait: true };
-    if (this.wasPageFull || load.bytes > HEAVY_BYTES) void this.endIfStuck(polling);
-    const page = await temporal
-      .withAbortSignal(polling.signal, () => fetchPage(temporal, address, request))
-      .finally(() => (this.polling = undefined));
+    const withinMs = wasPageFull || load.bytes > HEAVY_BYTES ? SHORT_POLL_MS : POLL_TIMEOUT_MS;
+    const request = { next: tail.next, size: POLL_SIZE, withinMs, wait: true };
+    const { signal } = (this.polling = new AbortController());
+    // Temporal's client cannot abort a call that it is retrying.
+    const page = await new Promise<Page>((resolve, reject) => {
+      signal.addEventListener('abort', () => reject(signal.reason as Error));
+      temporal.withAbortSignal(signal, () => fetchPage(temporal, address, request)).then(resolve, reject);
+    });
     this.wasPageFull = page.events.length >= POLL_SIZE;
     // A Reset terminates the old run. Reading afresh finds the new one, so that no waiter takes that for the outcome.
     const isTerminated = page.events.some((event) => event.workflowExecutionTerminatedEventAttributes);
     if (isTerminated || skipsEvents(load.events, page)) return this.moveTo(address);
+    // Events that were skipped at the end of a full page show only as silence.
+    if (wasPageFull && page.events.length === 0 && (await this.isBehind())) return this.moveTo(address);
     for (const event of page.events) await tail.reading.take(event);
     tail.next = page.next;
     if (page.next) return;
@@ -170,14 +174,9 @@ export class Watch<T extends FlowTypes> implements Follower {
     else this.closed = true;
   }
 
-  /** Temporal may have skipped the end of a full page, and a reply that is too large never comes. Either looks like silence. */
-  private async endIfStuck(polling: AbortController): Promise<void> {
-    for (let waitMs = FIRST_DOUBT_MS; ; waitMs *= 2) {
-      await pause(waitMs, undefined, { ref: false });
-      if (this.polling !== polling) return;
-      const run = await describeRun(this.temporal, this.reading.address).catch(() => undefined);
-      if (run && run.historyLength > this.reading.load.events) return polling.abort();
-    }
+  private async isBehind(): Promise<boolean> {
+    const { address, load } = this.reading;
+    return (await describeRun(this.temporal, address))?.historyLength !== load.events;
   }
 
   private async reread(): Promise<void> {
