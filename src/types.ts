@@ -67,6 +67,7 @@ export type { Approval, ApprovalStage, Vote } from './domain/approvals/stages';
 export type { AmendAction, CancelAction, DeclineAction, RetryAction } from './domain/actions/bodies';
 export type { TypedReply } from './domain/approvals/typed-reply';
 export type { AuditQuery, AuditRow } from './domain/journal/audit';
+export type { AuditSummary, SummaryQuery } from './domain/journal/summary';
 export type { Rate } from './config/channel-options';
 export type { Addresses, People, PeopleLookup } from './config/connectors';
 export type {

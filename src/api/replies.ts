@@ -5,6 +5,7 @@ import type { ChannelState, Link } from '../domain/connectors/resources';
 import type { Erasure } from '../domain/journal/erasure';
 import type { FeedEvent, FeedPage } from '../domain/journal/feed';
 import type { ListPage } from '../domain/journal/lists';
+import type { AuditSummary } from '../domain/journal/summary';
 import type { RoomEvent } from '../domain/rooms/log';
 import type { RoomStatus } from '../domain/rooms/room';
 import type { Room } from '../domain/rooms/view';
@@ -64,6 +65,7 @@ export interface Replies {
   SubagentsAgentsResult: { items: { name: string }[] };
   FeedEvent: FeedEvent;
   EventsListResult: FeedPage;
+  AuditSummary: AuditSummary;
   Erasure: Erasure;
   ToolsListResult: { items: ToolDefinition[] };
   ToolsCallResult: ToolResult;

@@ -1,10 +1,13 @@
 import { Readable } from 'node:stream';
 import type { Options } from 'csv-stringify/sync';
+import type { CallOptions } from '../domain/calls';
 import { AUDIT_COLUMNS, auditFields, type AuditQuery, type AuditRow } from '../domain/journal/audit';
+import { summaryQuery, type AuditSummary, type SummaryQuery } from '../domain/journal/summary';
 import { needsJournal } from '../domain/shared/errors';
 import { lookUp } from '../domain/shared/json';
 import { object, parse } from '../domain/shared/shape';
 import { auditRows } from '../journal/audit';
+import { summarise } from '../journal/summary';
 import type { ClientContext } from './context';
 
 const auditQuery = object(auditFields);
@@ -18,6 +21,13 @@ export class Audit {
     const { journal } = this.context;
     if (!journal) throw needsJournal('The audit');
     yield* auditRows(journal.storage, parse(auditQuery, query));
+  }
+
+  /** How many of the actions that match there were each day, and how people decided them. */
+  async summary(query: SummaryQuery = {}, options: CallOptions = {}): Promise<AuditSummary> {
+    const { journal } = this.context;
+    if (!journal) throw needsJournal('The audit');
+    return summarise(journal.storage, parse(summaryQuery, query), options);
   }
 }
 

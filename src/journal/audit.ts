@@ -5,7 +5,8 @@ import { STREAM_PAGE_BYTES, thatFit } from '../domain/shared/pages';
 import { timestamp } from '../domain/shared/time';
 import type { ResourceRow } from '../store/journal-tables';
 import { timeOrNull } from './lists';
-import { rowsAt, Selection, withSizes, type SortKey } from './selection';
+import { select } from './search';
+import { rowsAt, withSizes, type SortKey } from './selection';
 import type { Storage } from './storage';
 
 const PAGE_SIZE = 200;
@@ -50,12 +51,7 @@ function auditRow(row: Pick<ResourceRow, 'id' | (typeof COLUMNS)[number]>, actio
 
 /** Reads a page at a time, so it holds no connection and little memory while its reader is slow. */
 export async function* auditRows(storage: Storage, query: AuditQuery): AsyncGenerator<AuditRow> {
-  const selection = await Selection.of(
-    storage,
-    flowNamed('action'),
-    { order: 'created', ...query },
-    { withErased: true },
-  );
+  const selection = await select(storage, flowNamed('action'), { order: 'created', ...query }, { withErased: true });
   let after: SortKey | undefined;
   do {
     const keys = await storage.query(async (db) => withSizes(db, await selection.page(db, after, PAGE_SIZE)));

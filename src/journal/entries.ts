@@ -1,6 +1,6 @@
 import { timestamp } from '../domain/shared/time';
-import type { EventRow, ResourceRow } from '../store/journal-tables';
-import { codeOf, expiryOf, listItemOf, peopleOf, searchTextOf, type Person } from './facts';
+import { INDEXING, type EventRow, type ResourceRow } from '../store/journal-tables';
+import { codeOf, decisionColumnsOf, expiryOf, listItemOf, peopleOf, searchTextOf, type Person } from './facts';
 import type { Projection } from './projection';
 import type { Storage } from './storage';
 
@@ -43,6 +43,8 @@ export async function entryOf(storage: Storage, projection: Projection, expected
     ended_at: projection.endedAt === null ? null : Math.round(projection.endedAt),
     digest: projection.digest ?? null,
     search: searchTextOf(item, resource, storage.codec.hides),
+    indexing: INDEXING.due,
+    ...decisionColumnsOf(resource),
     summary: await encode(item),
     resource: await encode(resource),
     erased: 0,

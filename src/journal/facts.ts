@@ -1,26 +1,31 @@
 import type { AnyFlow } from '../temporal/flows';
 import { isProvisional, type Action } from '../domain/actions/resource';
-import { audienceOf } from '../domain/approvals/audience';
+import { audienceOf, isAction } from '../domain/approvals/audience';
 import { userName } from '../domain/approvals/names';
 import { nameOnChannel } from '../domain/chats/flow';
 import type { Clarification } from '../domain/clarifications/resource';
 import type { ListItem } from '../domain/journal/lists';
+import { decisionOn } from '../domain/journal/summary';
+import { storedText } from '../domain/journal/words';
 import type { Resource } from '../domain/shared/flow';
 import { isRecord } from '../domain/shared/json';
 import type { StartOptions } from '../domain/shared/record';
-import { fold } from '../domain/shared/text';
 import type { StreamSettings } from '../domain/streams/settings';
 import type { Stream } from '../domain/streams/state';
 import type { Subagent } from '../domain/subagents/resource';
 import { authorKey } from '../store';
-import type { Relation } from '../store/journal-tables';
+import type { Relation, ResourceRow } from '../store/journal-tables';
 
 /* What the journal looks resources up by. */
 
 /** The fields that some flows' resources have. */
 type Fields = Partial<
   Pick<Action, 'code' | 'customer' | 'arguments' | 'prompt' | 'expires_at' | 'timeline'> &
-    Pick<Clarification, 'questions' | 'context' | 'response' | 'to' | 'cancelled_by' | 'cancel_operator'> &
+    Pick<Action, 'proposed_arguments' | 'idempotency_key'> &
+    Pick<
+      Clarification,
+      'questions' | 'context' | 'response' | 'to' | 'cancelled_by' | 'cancel_operator' | 'cancel_reason'
+    > &
     Pick<Stream, 'channel' | 'reply_to'> &
     Pick<Subagent, 'agent'>
 >;
@@ -52,15 +57,9 @@ export function listItemOf(flow: AnyFlow, resource: Resource): ListItem {
   };
 }
 
-/**
- * Both the stored text and the query pass through this. Control characters become spaces, since neither database can
- * store a NUL. Lowering a Turkish İ leaves a combining dot, which is dropped so that "istanbul" finds "İstanbul".
- */
-export function searchable(text: string): string {
-  return fold(text)
-    .replaceAll('i\u0307', 'i')
-    .replace(/[\s\p{Cc}\p{Cs}]+/gu, ' ')
-    .trim();
+export function decisionColumnsOf(resource: Resource): Pick<ResourceRow, 'decision' | 'decision_ms'> {
+  const { decision = '', ms = null } = (isAction(resource) && decisionOn(resource)) || {};
+  return { decision, decision_ms: ms };
 }
 
 function textsIn(value: unknown): string[] {
@@ -68,12 +67,28 @@ function textsIn(value: unknown): string[] {
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [];
 }
 
-/** With a payload codec, only what Temporal also shows in the clear is searchable. */
+/** What was asked and answered, and by whom. Only what every reader of the resource is shown: no metadata and no notes. */
+function contentOf(resource: Resource): unknown[] {
+  const { customer, prompt, context, questions = [], response, timeline = [], ...fields } = resource as Fields;
+  return [
+    [customer?.id, audienceOf(resource).addressedTo, prompt, context],
+    [fields.arguments, fields.proposed_arguments, fields.idempotency_key, (resource as { ref?: string }).ref],
+    timeline.map(({ by, operator, previous_prompt }) => [by, operator, previous_prompt]),
+    questions.map(({ title, prompt, options }) => [
+      title,
+      prompt,
+      options.map((each) => [each.label, each.description]),
+    ]),
+    response?.answers.map(({ custom_text, value }) => [custom_text, value]),
+    [response?.reason, response?.by, response?.operator],
+    [fields.cancel_reason, fields.cancelled_by, fields.cancel_operator],
+  ];
+}
+
+/** With a payload codec, only what the journal keeps in the clear anyway is searchable. */
 export function searchTextOf(item: ListItem, resource: Resource, hidden: boolean): string {
-  const { customer, prompt, questions = [], context, arguments: args } = resource as Fields;
-  const asked = questions.map(({ title, prompt }) => [title, prompt]);
-  const content = hidden ? [] : [item.text, customer?.id, prompt, asked, context, args];
-  return [...new Set(textsIn([item.id, item.session_id, content]).map(searchable))].join('\n');
+  const content = hidden ? [] : [item.text, contentOf(resource)];
+  return storedText(textsIn([item.id, item.session_id, codeOf(resource), content]));
 }
 
 export function userKey(subject: string): string {

@@ -12,6 +12,7 @@ import { Eraser } from './erasure/eraser';
 import { markErasedKeys, wasErased } from './erasure/keys';
 import { RunFinder } from './erasure/runs';
 import { Feed } from './feed';
+import { indexBacklog } from './indexer';
 import { Notices } from './notices';
 import { Projection } from './projection';
 import { Projector } from './projector';
@@ -86,7 +87,7 @@ export class Journal {
     return found ? undefined : 'away';
   }
 
-  /** Starts the upkeep: sweeps, erasures and retention. Processes take turns at it, each until its client closes. */
+  /** Starts the upkeep: sweeps, erasures, retention and indexing. Processes take turns at it, each until its client closes. */
   keepUp({ standby }: { standby: boolean }): void {
     this.upkeepLoop ??= this.upkeep(standby ? STANDBY_SWEEPS * this.storage.sweepMs : 0);
   }
@@ -94,6 +95,7 @@ export class Journal {
   private async upkeep(graceMs: number): Promise<void> {
     const { storage, catchUp } = this;
     let sentNotedCancels = false;
+    let isIndexing = false;
     while (!storage.closed) {
       try {
         if (!sentNotedCancels) await sendNotedCancels(storage);
@@ -103,7 +105,10 @@ export class Journal {
           await catchUp.sweep();
           await markErasedKeys(storage);
           await dropExpired(storage);
+          isIndexing = true;
         }
+        isIndexing &&= await indexBacklog(storage);
+        if (isIndexing) continue;
       } catch (error) {
         storage.warn('The journal could not be brought up to date, and will be tried again', error);
       }

@@ -7,7 +7,8 @@ import { canonicalJson } from '../domain/shared/json';
 import { PAGE_BYTES, thatFit } from '../domain/shared/pages';
 import { timestamp } from '../domain/shared/time';
 import { listItemOf } from './facts';
-import { rowsAt, Selection, withSizes, type SortKey } from './selection';
+import { select } from './search';
+import { rowsAt, withSizes, type SortKey } from './selection';
 import type { Storage } from './storage';
 
 /** A cursor of Temporal's index begins with a hex digit. */
@@ -17,15 +18,15 @@ export function isJournalCursor(cursor: string): boolean {
   return cursor.startsWith(CURSOR_PREFIX);
 }
 
-function cursorAt(list: string, { undated, time, id }: SortKey): string {
-  return CURSOR_PREFIX + toCursor(list, `${undated ? 'u' : 'd'}${time}.${id}`);
+function cursorAt(list: string, { inexact, undated, time, id }: SortKey): string {
+  return CURSOR_PREFIX + toCursor(list, `${inexact ? 'i' : ''}${undated ? 'u' : 'd'}${time}.${id}`);
 }
 
 function sortKeyOf(list: string, cursor: string): SortKey {
   const token = isJournalCursor(cursor) ? fromCursor(list, cursor.slice(CURSOR_PREFIX.length)) : '';
-  const [, kind, time, id] = /^([ud])(-?\d{1,16})\.([\w.~-]+)$/.exec(token) ?? [];
+  const [, inexact, kind, time, id] = /^(i?)([ud])(-?\d{1,16})\.([\w.~-]+)$/.exec(token) ?? [];
   if (id === undefined) throw new ParleyError(BAD_CURSOR);
-  return { undated: kind === 'u', time: Number(time), id };
+  return { inexact: inexact === 'i', undated: kind === 'u', time: Number(time), id };
 }
 
 export function timeOrNull(ms: number | null): string | null {
@@ -41,17 +42,17 @@ export async function prepareList(
 ): Promise<() => Promise<ListPage>> {
   const list = canonicalJson([flow.name, filters]);
   const after = cursor === undefined ? undefined : sortKeyOf(list, cursor);
-  const selection = await Selection.of(storage, flow, filters, options);
+  const selection = await select(storage, flow, filters, options);
   return async () => {
     const content = expand ? 'resource' : 'summary';
-    const { last, rows, total } = await storage.query(async (db) => {
+    const { last, rows, counted } = await storage.query(async (db) => {
       const keys = await selection.page(db, after, limit + 1);
       const asked = keys.slice(0, limit);
       const page = expand ? thatFit(await withSizes(db, asked), PAGE_BYTES) : asked;
       return {
         last: keys.length > page.length ? page.at(-1) : undefined,
         rows: await rowsAt(db, page, ['workflow_id', 'ended_at', 'expires_at', 'erased', content]),
-        total: !after && keys.length <= limit ? keys.length : await selection.total(db),
+        counted: !after && keys.length <= limit ? { total: keys.length } : await selection.total(db),
       };
     });
 
@@ -67,7 +68,7 @@ export async function prepareList(
     return {
       items: items.flat(),
       next_cursor: last ? cursorAt(list, last) : null,
-      total,
+      ...counted,
       ...(incomplete && { incomplete }),
     };
   };

@@ -1,6 +1,6 @@
 import { FLOWS } from '../temporal/flows';
 import type { Storage } from './storage';
-import { deleteDependents, lockJournal, recount, ROWS_AT_ONCE } from './tables';
+import { COUNTED, deleteDependents, lockJournal, recount, ROWS_AT_ONCE } from './tables';
 
 /** Keeps a sweep short. The next sweep drops the rest. */
 const BATCHES_PER_SWEEP = 10;
@@ -32,7 +32,7 @@ export async function dropExpired(storage: Storage): Promise<void> {
       const rows = await transaction
         .deleteFrom('parley_journal_resources')
         .where('id', 'in', expired)
-        .returning(['id', 'queue', 'flow', 'status', 'code', 'erased'])
+        .returning(['id', ...COUNTED])
         .execute();
       if (rows.length > 0)
         await deleteDependents(

@@ -1,24 +1,35 @@
-import type { SelectQueryBuilder } from 'kysely';
+import type { Expression, SelectQueryBuilder, SqlBool } from 'kysely';
 import type { ViewOptions } from '../temporal/catalog';
 import type { AnyFlow } from '../temporal/flows';
 import { namesOf } from '../config/sight';
 import type { Reader } from '../domain/approvals/sight';
 import { isReversed, periodOf } from '../domain/journal/dates';
-import { commaSeparated, type ListFilters } from '../domain/journal/lists';
+import { commaSeparated, type ListFilters, type ListPage } from '../domain/journal/lists';
 import { invalid, ParleyError } from '../domain/shared/errors';
 import { authorKey, type Db } from '../store';
 import type { ResourceRow } from '../store/journal-tables';
 import { inSessions, nonEmpty, relatedTo, visibleTo, type IdQuery } from './access';
-import { searchable, userKey } from './facts';
+import { userKey } from './facts';
 import type { Storage } from './storage';
 
 type Rows = SelectQueryBuilder<{ r: ResourceRow }, 'r', object>;
 
 /** Where a row stands in an ordered list. Rows that lack the order's time come last, by creation, and are `undated`. */
 export interface SortKey {
+  /** A search matched it only by part of a word, and puts it after the others. */
+  inexact?: boolean;
   undated: boolean;
   time: number;
   id: string;
+}
+
+export type Total = Pick<ListPage, 'total' | 'total_capped'>;
+export type SelectionOptions = ViewOptions & { withErased?: boolean };
+
+/** What a search adds to the filters: a condition on the row `r`, and the ids among which to look. */
+interface Narrowing {
+  where: Expression<SqlBool>;
+  ids?: IdQuery;
 }
 
 const FLOWS_OF_FILTER = { code: ['action'], customer_id: ['action', 'clarification', 'subagent'] };
@@ -35,7 +46,7 @@ function subjectAwaited({ awaiting }: ListFilters, { scope }: ViewOptions): stri
   );
 }
 
-/** The rows of one flow that match some filters and that the caller may see. */
+/** The rows of one flow that match some filters and that the caller may see. `q` is left to `search.ts`. */
 export class Selection {
   /** Set if one of the reader's groups could not be asked. */
   incomplete?: true;
@@ -49,6 +60,7 @@ export class Selection {
       awaited?: { keys: string[]; subject: string };
       codes?: readonly string[];
       withErased?: boolean;
+      narrowing?: Narrowing;
     },
   ) {}
 
@@ -56,7 +68,7 @@ export class Selection {
     storage: Storage,
     flow: AnyFlow,
     filters: ListFilters,
-    options: ViewOptions & { withErased?: boolean },
+    options: SelectionOptions,
   ): Promise<Selection> {
     const misplaced = Object.entries(FLOWS_OF_FILTER)
       .filter(([name, flows]) => name in filters && !flows.includes(flow.name))
@@ -83,7 +95,7 @@ export class Selection {
     if (subject === undefined) return asOneOf([]);
 
     const matters = async (group: string): Promise<boolean> => {
-      const adds = storage.query(async (db) => (await asOneOf([group]).total(db)) > (await asOneOf([]).total(db)));
+      const adds = storage.query(async (db) => (await asOneOf([group]).count(db)) > (await asOneOf([]).count(db)));
       return (await storage.ifAvailable(adds)) ?? true;
     };
     const groups = ['action', 'clarification'].includes(flow.name) ? undefined : [];
@@ -95,12 +107,31 @@ export class Selection {
     return selection;
   }
 
-  async total(db: Db): Promise<number> {
-    const { q, since, until } = this.filters;
-    if (this.idSets(db).length > 0 || [q, since, until].some((filter) => filter !== undefined)) {
-      const counted = this.rows(db, this.statuses).select((eb) => eb.fn.countAll<number>().as('total'));
-      return (await counted.executeTakeFirstOrThrow()).total;
-    }
+  narrowed(narrowing: Narrowing): Selection {
+    return new Selection(this.storage, this.flow, this.filters, { ...this.limits, narrowing });
+  }
+
+  /** True if its rows are found by their ids, as a session's or a person's are. */
+  isOfFew(db: Db): boolean {
+    return this.idSets(db).length > 0;
+  }
+
+  /** Counts row by row, and stops at `limit`. */
+  async count(db: Db, limit = Number.MAX_SAFE_INTEGER): Promise<number> {
+    const rows = this.rows(db, this.statuses).select('r.status').limit(limit);
+    const counted = db.selectFrom(rows.as('counted')).select((eb) => eb.fn.countAll<number>().as('total'));
+    return (await counted.executeTakeFirstOrThrow()).total;
+  }
+
+  /** The first rows of one status, with what a search looks at. */
+  firstIn(db: Db, status: string, limit: number): Expression<unknown> {
+    const rows = this.rows(db, [status]).select(['r.id', 'r.search', 'r.indexing']);
+    return rows.where(`r.${this.column}`, 'is not', null).orderBy(`r.${this.column}`, this.direction).limit(limit);
+  }
+
+  async total(db: Db): Promise<Total> {
+    const { since, until } = this.filters;
+    if (this.isOfFew(db) || since !== undefined || until !== undefined) return { total: await this.count(db) };
     const { codes } = this.limits;
     const counts = await db
       .selectFrom('parley_journal_counts')
@@ -110,7 +141,7 @@ export class Selection {
       .where('status', 'in', this.statuses)
       .$if(codes !== undefined, (query) => query.where('code', 'in', nonEmpty(codes ?? [])))
       .execute();
-    return counts.reduce((sum, { total }) => sum + total, 0);
+    return { total: counts.reduce((sum, { total }) => sum + total, 0) };
   }
 
   /** The sort keys of the next `limit` rows after `after`. */
@@ -128,11 +159,15 @@ export class Selection {
     return ORDER_COLUMNS[(this.filters.order ?? 'created').replace('-', '') as keyof typeof ORDER_COLUMNS];
   }
 
+  private get direction(): 'asc' | 'desc' {
+    return (this.filters.order ?? '-created').startsWith('-') ? 'desc' : 'asc';
+  }
+
   /** Each status is read from its own stretch of an index, so a page costs the same however many rows there are. */
   private async sortKeys(db: Db, undated: boolean, after: SortKey | undefined, limit: number): Promise<SortKey[]> {
-    const direction = (this.filters.order ?? '-created').startsWith('-') ? 'desc' : 'asc';
+    const { direction } = this;
     const time = `r.${undated ? 'created_at' : this.column}` as const;
-    const groups = this.idSets(db).length > 0 ? [this.statuses] : this.statuses.map((status) => [status]);
+    const groups = this.isOfFew(db) ? [this.statuses] : this.statuses.map((status) => [status]);
     const branches = groups.map((statuses) => {
       let rows = this.rows(db, statuses).where(`r.${this.column}`, undated ? 'is' : 'is not', null);
       if (after) {
@@ -155,8 +190,9 @@ export class Selection {
   /** The filters that leave few rows, each as a query for ids, most selective first. */
   private idSets(db: Db): IdQuery[] {
     const { session_id, customer_id } = this.filters;
-    const { viewer, awaited } = this.limits;
+    const { viewer, awaited, narrowing } = this.limits;
     return [
+      narrowing?.ids,
       session_id !== undefined && inSessions(db, [session_id]),
       customer_id !== undefined && relatedTo(db, [userKey(customer_id)], 'customer'),
       awaited && relatedTo(db, awaited.keys, 'awaited').except(relatedTo(db, [userKey(awaited.subject)], 'excluded')),
@@ -165,8 +201,8 @@ export class Selection {
   }
 
   private rows(db: Db, statuses: readonly string[]): Rows {
-    const { q, since, until, date = 'created' } = this.filters;
-    const { codes, withErased } = this.limits;
+    const { since, until, date = 'created' } = this.filters;
+    const { codes, withErased, narrowing } = this.limits;
     const [first, ...others] = this.idSets(db);
     // A cross join makes SQLite, which has no statistics, begin with the few ids.
     const source = first
@@ -181,13 +217,7 @@ export class Selection {
     if (codes) rows = rows.where('r.code', 'in', nonEmpty(codes));
     if (since !== undefined) rows = rows.where(`r.${date}_at`, '>=', periodOf(since)?.start ?? 0);
     if (until !== undefined) rows = rows.where(`r.${date}_at`, '<', periodOf(until)?.end ?? 0);
-    if (q === undefined || searchable(q) === '') return rows;
-    return rows.where((eb) => {
-      const position = eb.fn<number>(this.storage.isPostgres ? 'strpos' : 'instr', ['r.search', eb.val(searchable(q))]);
-      // A codec hides the customer's id, but its hash still finds the whole of it.
-      const customer = this.storage.codec.hides ? [eb('r.id', 'in', relatedTo(db, [userKey(q)], 'customer'))] : [];
-      return eb.or([eb(position, '>', 0), ...customer]);
-    });
+    return narrowing ? rows.where(narrowing.where) : rows;
   }
 }
 

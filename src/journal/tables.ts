@@ -1,5 +1,6 @@
+import { sql } from 'kysely';
 import type { Db } from '../store';
-import type { ResourceRow } from '../store/journal-tables';
+import { SLOT_MS, type ResourceRow } from '../store/journal-tables';
 import { FEED_START, type FeedPosition } from './cursors';
 
 /* What every transaction that changes the journal's rows must do. */
@@ -35,35 +36,62 @@ export async function headOf(db: Db, queue: string): Promise<FeedPosition> {
   return (await heads.executeTakeFirst()) ?? FEED_START;
 }
 
-export type Counted = Pick<ResourceRow, 'queue' | 'flow' | 'status' | 'code' | 'erased'>;
+export const COUNTED = ['queue', 'flow', 'status', 'code', 'erased', 'created_at', 'decision'] as const;
+type Counted = Pick<ResourceRow, (typeof COUNTED)[number]>;
 
-/** Erased rows are in no list, and so in no count. */
-export async function recount(transaction: Db, removed: Counted[], added: Counted[]): Promise<void> {
-  const changes = new Map<string, Omit<Counted, 'erased'> & { total: number }>();
-  const count = ({ queue, flow, status, code, erased }: Counted, step: number): void => {
-    const key = JSON.stringify([queue, flow, status, code]);
-    if (!erased) changes.set(key, { queue, flow, status, code, total: (changes.get(key)?.total ?? 0) + step });
-  };
-  for (const row of removed) count(row, -1);
-  for (const row of added) count(row, 1);
-  const values = [...changes.values()].filter(({ total }) => total !== 0);
+/** Adds each step to the `total` of the row with its key. */
+async function addUp(
+  transaction: Db,
+  table: 'parley_journal_counts' | 'parley_journal_tallies',
+  steps: [key: Record<string, string | number>, step: number][],
+): Promise<void> {
+  const totals = new Map<string, Record<string, string | number> & { total: number }>();
+  for (const [key, step] of steps) {
+    const name = JSON.stringify(key);
+    totals.set(name, { ...key, total: (totals.get(name)?.total ?? 0) + step });
+  }
+  const values = [...totals.values()].filter(({ total }) => total !== 0);
   for (const chunk of inChunks(values, ROWS_AT_ONCE)) {
     await transaction
-      .insertInto('parley_journal_counts')
-      .values(chunk)
+      .insertInto(table)
+      .values(chunk as never)
       .onConflict((conflict) =>
         conflict
-          .columns(['queue', 'flow', 'status', 'code'])
-          .doUpdateSet((eb) => ({ total: eb('parley_journal_counts.total', '+', eb.ref('excluded.total')) })),
+          .columns(Object.keys(steps[0]?.[0] ?? {}) as never)
+          .doUpdateSet({ total: sql`${sql.table(table)}.total + excluded.total` }),
       )
       .execute();
   }
 }
 
+/** Erased rows are in no list, and so in no count. */
+export async function recount(transaction: Db, removed: Counted[], added: Counted[]): Promise<void> {
+  const steps = [...removed.map((row) => ({ ...row, step: -1 })), ...added.map((row) => ({ ...row, step: 1 }))].filter(
+    ({ erased }) => !erased,
+  );
+  await addUp(
+    transaction,
+    'parley_journal_counts',
+    steps.map(({ queue, flow, status, code, step }) => [{ queue, flow, status, code }, step]),
+  );
+  await addUp(
+    transaction,
+    'parley_journal_tallies',
+    steps
+      .filter(({ flow }) => flow === 'action')
+      .map(({ queue, created_at, code, status, decision, step }) => [
+        { queue, slot: created_at - (created_at % SLOT_MS), code, status, decision },
+        step,
+      ]),
+  );
+}
+
+/** The tables whose rows belong to one resource each. */
+export const DEPENDENTS = ['parley_journal_events', 'parley_journal_people', 'parley_journal_terms'] as const;
+
 /** Deletes what other tables hold of these resources. */
 export async function deleteDependents(transaction: Db, ids: string[]): Promise<void> {
-  await transaction.deleteFrom('parley_journal_events').where('resource_id', 'in', ids).execute();
-  await transaction.deleteFrom('parley_journal_people').where('resource_id', 'in', ids).execute();
+  for (const table of DEPENDENTS) await transaction.deleteFrom(table).where('resource_id', 'in', ids).execute();
 }
 
 export function inChunks<T>(items: readonly T[], size: number): T[][] {

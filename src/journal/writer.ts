@@ -1,10 +1,16 @@
-import { inChunks, lockJournal, recount, ROWS_AT_ONCE } from './tables';
+import { sql } from 'kysely';
+import { COUNTED, DEPENDENTS, inChunks, lockJournal, recount, ROWS_AT_ONCE } from './tables';
 import type { Db } from '../store';
-import type { ResourceRow } from '../store/journal-tables';
+import { INDEXING, type ResourceRow } from '../store/journal-tables';
 import type { Entry } from './entries';
 import type { Storage } from './storage';
 
 const ENTRIES_AT_ONCE = 100;
+
+/** Most changes leave a row's text as it was, and so need not be indexed. */
+const INDEXING_AFTER_WRITE = sql<number>`case
+  when parley_journal_resources.indexing = ${sql.lit(INDEXING.done)} and parley_journal_resources.search = excluded.search
+  then ${sql.lit(INDEXING.done)} else excluded.indexing end`;
 
 interface QueuedEntry {
   entry: Entry;
@@ -23,7 +29,7 @@ async function keepUnderOwnId(
     .set({ id: ownId, check_at: null })
     .where('id', '=', id)
     .execute();
-  for (const table of ['parley_journal_events', 'parley_journal_people'] as const) {
+  for (const table of DEPENDENTS) {
     await transaction.updateTable(table).set({ resource_id: ownId }).where('resource_id', '=', id).execute();
   }
 }
@@ -34,7 +40,7 @@ export async function writeEntries(transaction: Db, queue: string, entries: Entr
   const { seq, stamp } = await lockJournal(transaction, queue, entries.flatMap(({ events }) => events).length);
   const found = await transaction
     .selectFrom('parley_journal_resources')
-    .select(['id', 'version', 'first_run_id', 'queue', 'flow', 'status', 'code', 'erased', 'ended_seq'])
+    .select(['id', 'version', 'first_run_id', 'ended_seq', ...COUNTED])
     .where(
       'id',
       'in',
@@ -65,9 +71,10 @@ export async function writeEntries(transaction: Db, queue: string, entries: Entr
     .insertInto('parley_journal_resources')
     .values(rows)
     .onConflict((conflict) =>
-      conflict
-        .column('id')
-        .doUpdateSet((eb) => Object.fromEntries(columns.map((name) => [name, eb.ref(`excluded.${name}`)]))),
+      conflict.column('id').doUpdateSet((eb) => ({
+        ...Object.fromEntries(columns.map((name) => [name, eb.ref(`excluded.${name}`)])),
+        indexing: INDEXING_AFTER_WRITE,
+      })),
     )
     .execute();
   await recount(transaction, replaced, rows);

@@ -20,6 +20,12 @@ type Encoded = string;
 export type Relation =
   'customer' | 'responder' | 'correspondent' | 'voter' | 'mentioned' | 'reader' | 'awaited' | 'excluded';
 
+/** How far a row is on its way into the search index. An `outdated` one has the text that 0.2.0 wrote, and no decision. */
+export const INDEXING = { outdated: 0, due: 1, done: 2 } as const;
+
+/** Actions are tallied by the quarter of an hour, since every time zone's days begin on one. */
+export const SLOT_MS = 900_000;
+
 export interface ResourceRow {
   id: string;
   queue: string;
@@ -46,8 +52,14 @@ export interface ResourceRow {
   ended_seq: number | null;
   /** The hash of the create body, for a repeated `Idempotency-Key`. */
   digest: string | null;
-  /** What `q` looks in, with differences of case removed. */
+  /** What `q` looks in: see `storedText`. */
   search: string;
+  /** One of `INDEXING`. */
+  indexing: number;
+  /** An action's `Decision` once it has one, and otherwise empty. */
+  decision: string;
+  /** How long people took to approve or decline it. */
+  decision_ms: number | null;
   summary: Encoded;
   resource: Encoded;
   /** Only 0.2.0 wrote these: a session cancel that this resource had yet to be sent, and its command. */
@@ -105,6 +117,17 @@ export interface JournalTables {
   parley_journal_people: { person: string; relation: Relation; resource_id: string };
   /** Kept up by each write, so that a list's `total` and the metrics need not count rows. */
   parley_journal_counts: { queue: string; flow: string; status: string; code: string; total: number };
+  /** The same for actions by their time of creation, which `slot` is rounded down from. */
+  parley_journal_tallies: {
+    queue: string;
+    slot: number;
+    code: string;
+    status: string;
+    decision: string;
+    total: number;
+  };
+  /** A row's hashed terms, with spaces between them. PostgreSQL indexes them with GIN, and SQLite in `parley_journal_index`. */
+  parley_journal_terms: { resource_id: string; terms: string };
   /** Runs whose history could not be decoded. They are tried again. */
   parley_journal_unread: { queue: string; flow: string; workflow_id: string; run_id: string; due_at: number };
   parley_erasures: ErasureRow;
@@ -156,3 +179,37 @@ export const CREATE_JOURNAL = [
     erasure_id text not null, workflow_id text not null, run_id text not null,
     primary key (erasure_id, workflow_id, run_id))`,
 ];
+
+export const CREATE_SEARCH = {
+  both: [
+    `alter table parley_journal_resources add column indexing integer not null default 0`,
+    `alter table parley_journal_resources add column decision text not null default ''`,
+    `alter table parley_journal_resources add column decision_ms bigint`,
+    `create index parley_journal_by_indexing on parley_journal_resources (queue, indexing, created_at) where indexing < 2`,
+    `create index parley_journal_by_decision on parley_journal_resources (queue, created_at, code, status, decision_ms)
+      where decision_ms is not null`,
+    `create table parley_journal_tallies (
+      queue text not null, slot bigint not null, code text not null, status text not null, decision text not null,
+      total bigint not null, primary key (queue, slot, code, status, decision))`,
+    `insert into parley_journal_tallies
+      select queue, created_at - created_at % 900000, code, status, '', count(*) from parley_journal_resources
+      where flow = 'action' and erased = 0 group by 1, 2, 3, 4`,
+  ],
+  postgres: [
+    `create table parley_journal_terms (resource_id text primary key, terms tsvector not null)`,
+    // Kept in the row where they fit, or the planner would take the table for a small one and read all of it.
+    `alter table parley_journal_terms alter column terms set storage main`,
+    `create index parley_journal_index on parley_journal_terms using gin (terms) with (gin_pending_list_limit = 512)`,
+  ],
+  sqlite: [
+    `create table parley_journal_terms (number integer primary key, resource_id text not null unique, terms text not null)`,
+    `create virtual table parley_journal_index using fts5 (terms, content = parley_journal_terms, content_rowid = number,
+      tokenize = ascii, detail = none, columnsize = 0)`,
+    // Otherwise what an erasure deletes would only be marked as deleted.
+    `insert into parley_journal_index (parley_journal_index, rank) values ('secure-delete', 1)`,
+    `create trigger parley_journal_terms_added after insert on parley_journal_terms begin
+      insert into parley_journal_index (rowid, terms) values (new.number, new.terms); end`,
+    `create trigger parley_journal_terms_deleted after delete on parley_journal_terms begin
+      insert into parley_journal_index (parley_journal_index, rowid, terms) values ('delete', old.number, old.terms); end`,
+  ],
+};

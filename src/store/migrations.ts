@@ -1,12 +1,13 @@
-import { Migrator, sql, type Migration } from 'kysely';
+import { Migrator, sql, SqliteAdapter, type Migration } from 'kysely';
 import type { Driver } from './drivers';
-import { CREATE_JOURNAL } from './journal-tables';
+import { CREATE_JOURNAL, CREATE_SEARCH } from './journal-tables';
 
-/** The statements must be SQL that both databases take. */
-function migration(statements: string[]): Migration {
+/** The statements must be SQL that both databases take. Those for `only` one of them follow. */
+function migration(statements: string[], only?: { sqlite: string[]; postgres: string[] }): Migration {
   return {
     async up(db) {
-      for (const statement of statements) await sql.raw(statement).execute(db);
+      const own = only?.[db.getExecutor().adapter instanceof SqliteAdapter ? 'sqlite' : 'postgres'] ?? [];
+      for (const statement of [...statements, ...own]) await sql.raw(statement).execute(db);
     },
   };
 }
@@ -56,6 +57,7 @@ const MIGRATIONS: Record<string, Migration> = {
     `insert into parley_erased_keys select distinct queue, workflow_id from parley_journal_resources where erased = 1`,
     `update parley_journal_resources set owed_by = null, owed_command = null where owed_by is not null and check_at is null`,
   ]),
+  '005-search': migration(CREATE_SEARCH.both, CREATE_SEARCH),
 };
 
 async function isUpToDate({ db }: Driver): Promise<boolean> {

@@ -4,7 +4,6 @@ import { feedFields, matchesType } from '../../src/domain/journal/feed';
 import { listQuery } from '../../src/domain/journal/lists';
 import { dataOf, recordEvents } from '../../src/domain/journal/recorded-events';
 import { check, object } from '../../src/domain/shared/shape';
-import { searchable } from '../../src/journal/facts';
 
 const holds = (...args) => fc.assert(fc.property(...args), { seed: 12, numRuns: 300 });
 const anyDate = fc.date({ min: new Date('0001-01-01'), max: new Date('9999-12-30'), noInvalidDate: true });
@@ -41,13 +40,6 @@ test.each([
 ])('since %s and until %s are reversed: %s', (since, until, reversed) =>
   expect(isReversed(since, until)).toBe(reversed),
 );
-
-test.each([
-  ['istanbul', 'İstanbul'],
-  ['DIYARBAKIR', 'Diyarbakır'],
-  ['STRASSE', 'Straße'],
-  ['οδοσ', 'ΟΔΟΣ'],
-])('a search for %s finds %s', (q, text) => expect(searchable(q)).toBe(searchable(text)));
 
 test.each([
   ['action.succeded', 'action.succeeded'],

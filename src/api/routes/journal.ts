@@ -6,8 +6,9 @@ import type { ViewOptions } from '../../temporal/catalog';
 import { auditFields } from '../../domain/journal/audit';
 import { createErasureBody } from '../../domain/journal/erasure';
 import { CURSOR, feedFields, type FeedEvent, type FeedQuery } from '../../domain/journal/feed';
+import { summaryQuery } from '../../domain/journal/summary';
 import { object, oneOf, optional } from '../../domain/shared/shape';
-import { EVERYONE, shownTo } from '../access/roles';
+import { EVERYONE, RESPONDERS, shownTo } from '../access/roles';
 import { withoutForeignTwin } from '../access/session-prefix';
 import { badRequest } from '../http/problems';
 import { waitSeconds } from '../http/request';
@@ -103,6 +104,16 @@ export function journalRoutes(routes: Routes): void {
         .send(stream);
       return undefined;
     },
+  });
+
+  routes.add({
+    route: 'GET /v1/audit/summary',
+    operation: 'audit.summary',
+    summary: 'Count actions by day and status, and by how people decided them',
+    roles: RESPONDERS,
+    query: summaryQuery,
+    result: 'AuditSummary',
+    handle: ({ query, options }) => audit.summary(query, options),
   });
 
   routes.add({

@@ -10,7 +10,7 @@ export interface ListFilters<Status extends string = string> {
   session_id?: string;
   /** One status, or several with commas between them. */
   status?: Status | `${Status},${string}`;
-  /** Text in the id, prompt, context, session id, customer id or arguments, whatever its case. */
+  /** Words that must all be in its ids, its people or what was asked and answered, in any order and any case. */
   q?: string;
   /** Actions, questions and sub-agent runs. */
   customer_id?: string;
@@ -24,7 +24,7 @@ export interface ListFilters<Status extends string = string> {
   date?: 'created' | 'ended';
   /** Only what this subject could decide now. A person says `me`. */
   awaiting?: string;
-  /** `-` puts the newest first. Default `-created`. */
+  /** `-` puts the newest first. Default `-created`, and with `q` the matches of whole words before the rest. */
   order?: Order;
 }
 
@@ -55,6 +55,8 @@ export interface ListPage<Status extends string = string> {
   next_cursor: string | null;
   /** How many match, on all pages. Only the journal gives it. */
   total?: number;
+  /** Set if more than `total` match. A search stops counting at 1,000. */
+  total_capped?: true;
   /** Set if a group could not be looked up, so that what the reader would see through it is missing. */
   incomplete?: true;
 }

@@ -3,12 +3,12 @@ import type { Kept } from '../../domain/journal/erasure';
 import { resourceId } from '../../domain/shared/ids';
 import { MAX_PAUSES } from '../../domain/subagents/pauses';
 import type { Db } from '../../store';
-import type { Relation, ResourceRow } from '../../store/journal-tables';
+import { INDEXING, type Relation, type ResourceRow } from '../../store/journal-tables';
 import { flowNamed } from '../../temporal/flows';
 import { keyedWorkflowId, pauseKey } from '../../temporal/hash';
 import { inSessions, type IdQuery } from '../access';
 import type { Storage } from '../storage';
-import { inChunks, lockJournal, recount, ROWS_AT_ONCE } from '../tables';
+import { COUNTED, inChunks, lockJournal, recount, ROWS_AT_ONCE } from '../tables';
 import { TABLES } from './holders';
 import type { Run } from './runs';
 
@@ -34,6 +34,8 @@ const BLANK = {
   owed_by: null,
   owed_command: null,
   search: '',
+  indexing: INDEXING.done,
+  decision_ms: null,
   summary: '',
   resource: '',
 };
@@ -158,7 +160,7 @@ export async function blankRows(
       .set({ ...BLANK, version: row.version + 1 })
       .where('id', '=', row.id)
       .where('version', '=', row.version)
-      .returning(['queue', 'flow', 'status', 'code'])
+      .returning(COUNTED)
       .executeTakeFirst();
     if (!blanked) continue;
     await recount(transaction, [{ ...blanked, erased: 0 }], []);

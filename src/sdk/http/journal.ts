@@ -1,6 +1,7 @@
 import type { AuditQuery, AuditRow } from '../../domain/journal/audit';
 import type { Erasure } from '../../domain/journal/erasure';
 import type { FeedEvent, FeedPage, FeedQuery } from '../../domain/journal/feed';
+import type { AuditSummary } from '../../domain/journal/summary';
 import { Collection } from './collection';
 import { follow } from './follow';
 import type { AuditMethods, ErasureMethods, EventMethods } from '../../domain/methods/interface';
@@ -49,6 +50,7 @@ export function auditMethods(transport: Transport): HttpAuditMethods {
         watchdog.expireIn(Infinity);
         return new Response(response.body?.pipeThrough(new TransformStream({ flush: watchdog.end })), response);
       }),
+    summary: new Collection(transport, '/v1/audit/summary').list<AuditSummary>(),
     async *rows(query) {
       const { body } = await methods.export({ ...query, format: 'jsonl' });
       if (!body) return;
