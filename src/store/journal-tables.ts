@@ -203,10 +203,9 @@ export const CREATE_SEARCH = {
   ],
   sqlite: [
     `create table parley_journal_terms (number integer primary key, resource_id text not null unique, terms text not null)`,
+    // Not with `secure-delete`, which in SQLite 3.45 is fifty times slower and makes `integrity_check` fail.
     `create virtual table parley_journal_index using fts5 (terms, content = parley_journal_terms, content_rowid = number,
       tokenize = ascii, detail = none, columnsize = 0)`,
-    // Otherwise what an erasure deletes would only be marked as deleted.
-    `insert into parley_journal_index (parley_journal_index, rank) values ('secure-delete', 1)`,
     `create trigger parley_journal_terms_added after insert on parley_journal_terms begin
       insert into parley_journal_index (rowid, terms) values (new.number, new.terms); end`,
     `create trigger parley_journal_terms_deleted after delete on parley_journal_terms begin

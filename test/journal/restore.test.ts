@@ -4,12 +4,12 @@ import { ask } from '../clarifications/support';
 import { chatDesk, sees } from '../connectors/support';
 import { cast, hang, openRoom, settings } from '../rooms/support';
 import { eventually, unique, withParley } from '../support/parley';
-import { feedReaches, journalOf, migrated, onBothDatabases } from './support';
+import { feedReaches, journalOf, migrated, onBothDatabases, tablesOf } from './support';
 
 /** Copies every table, and gives a function that puts the copy back. */
 async function backUp(desk) {
   const { storage } = journalOf(desk);
-  const tables = await storage.query((db) => db.introspection.getTables());
+  const tables = await tablesOf(desk);
   const forEachTable = (...statements) =>
     storage.transaction(async (db) => {
       if (storage.isPostgres) await sql.raw(`lock ${tables.map(({ name }) => name).join()}`).execute(db);

@@ -79,6 +79,12 @@ export async function forget({ temporal }, workflowId) {
   await eventually(() => expect(temporal.workflow.getHandle(workflowId).describe()).rejects.toThrow(), 90_000);
 }
 
+/** Without those in which SQLite keeps its index of `parley_journal_terms`. */
+export async function tablesOf(desk) {
+  const tables = await journalOf(desk).storage.query((db) => db.introspection.getTables());
+  return tables.filter(({ name }) => !name.startsWith('parley_journal_index'));
+}
+
 /** Everything in the deployment's database, as text. */
 export function dumpOf(desk) {
   return journalOf(desk).storage.query(async (db) => {

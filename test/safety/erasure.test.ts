@@ -10,7 +10,7 @@ import { Database, prepareDatabase } from '../../src/store';
 import * as workflows from '../../src/workflows';
 import { ask, pick } from '../clarifications/support';
 import { chatDesk, paid, refund, sees } from '../connectors/support';
-import { erase, journalOf, onBothDatabases, withSqlite } from '../journal/support';
+import { erase, journalOf, onBothDatabases, withSqlite, tablesOf } from '../journal/support';
 import { eventually, operator, unique, withParley } from '../support/parley';
 
 // Temporal deletes runs in the background, at its own pace.
@@ -81,7 +81,7 @@ async function runAnsweredBy(by, custom_text, fields = {}) {
 
 test('every workflow type and every table says how it is erased', async () => {
   expect(Object.keys(WORKFLOWS).sort()).toEqual(Object.keys(workflows).sort());
-  const tables = await journalOf(desk).storage.query((db) => db.introspection.getTables());
+  const tables = await tablesOf(desk);
   expect(Object.keys(TABLES).sort()).toEqual(tables.map(({ name }) => name).sort());
 });
 

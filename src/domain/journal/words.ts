@@ -68,7 +68,7 @@ export function termsOf(stored: string): string[] {
 
 /**
  * A term as the index has it: a hash in letters and digits, which begins with the hash of each of the term's beginnings.
- * So no word lingers in an index's pages after an erasure. Each flow has terms of its own, so that a word which is common
+ * So an index's pages hold no clear text. Each flow has terms of its own, so that a word which is common
  * in one is still found quickly in another.
  */
 export function hashed(flow: string, term: string): string {

@@ -11,6 +11,7 @@ import type { AuditQuery, AuditRow } from '../journal/audit';
 import type { CreateErasure, Erasure } from '../journal/erasure';
 import type { FeedEvent, FeedPage, FeedQuery } from '../journal/feed';
 import type { ListItem, ListQuery } from '../journal/lists';
+import type { AuditSummary, SummaryQuery } from '../journal/summary';
 import type * as rooms from '../rooms/bodies';
 import type { RoomEvent } from '../rooms/log';
 import type { RoomStatus } from '../rooms/room';
@@ -190,6 +191,8 @@ export interface EventMethods {
 export interface AuditMethods {
   /** One row for each action that matches. */
   rows(query?: AuditQuery): AsyncGenerator<AuditRow>;
+  /** How many of the actions that match there were each day, and how people decided them. */
+  summary(query?: SummaryQuery, options?: RequestOptions): Promise<AuditSummary>;
 }
 
 export interface ErasureMethods {

@@ -146,6 +146,7 @@ export function holdersThatAre<Kind extends Holder['is']>(kind: Kind): [string, 
 export const TABLES: Record<string, { deletedBy: string } | 'blanked' | 'shared' | 'impersonal'> = {
   parley_journal_events: { deletedBy: 'resource_id' },
   parley_journal_people: { deletedBy: 'resource_id' },
+  // On SQLite, triggers pass this on to the tables of `parley_journal_index`.
   parley_journal_terms: { deletedBy: 'resource_id' },
   parley_agent_states: { deletedBy: 'owner_id' },
   parley_journal_resources: 'blanked',
