@@ -103,6 +103,7 @@ export function channelSettings(
     invalidates: 'url' in channel || ('invalidate' in channel && channel.invalidate !== undefined),
     owned: connector !== undefined,
     postsSlot: connector?.postsSlot,
+    escapes: connector?.escapes,
   };
 }
 

@@ -11,6 +11,7 @@ import { admitted } from '../../config/sight';
 import type { ConnectorsConfig } from '../../config/connectors';
 import type { Card } from '../../config/platforms/connector';
 import { drawCard, isSettled, statusLines, ballotOf, type DrawnCard } from '../../connectors/shared/cards';
+import { TooLongError } from '../../connectors/shared/errors';
 import { PHRASES, type Phrases } from '../../connectors/shared/phrases';
 import { audienceOf, isAction } from '../../domain/approvals/audience';
 import { holderOf } from '../../domain/approvals/sight';
@@ -65,6 +66,14 @@ function withdrawnCard(resource: Decidable, phrases: Phrases): DrawnCard {
   return { title, body: phrases.notYours, status: [], buttons: [], cut: false };
 }
 
+const nameOf = ({ resourceId, number }: CardCall): string => `${resourceId} ${number}`;
+
+/** Whether only an action's approvers read this card. The customer may be in the group where it arose. */
+function isForStaff(resource: Decidable, { subject, origin, group, decides }: CardCall): boolean {
+  if (!isAction(resource) || !resource.approval || subject === null || subject === resource.customer.id) return false;
+  return !origin || (decides && !group);
+}
+
 /** Draws the card, and sends it when the chat's rate allows. Throws only before the platform has been called. */
 async function drawAndSend(context: ClientContext, served: ServedChannel, call: CardCall): Promise<CardOutcome> {
   const { kind, resourceId, subject, number, turn: ballot } = call;
@@ -77,6 +86,7 @@ async function drawAndSend(context: ClientContext, served: ServedChannel, call: 
   const maySee = await admitted(context.config, holderOf(resource, subject, call.origin), resource);
   if (!maySee && kind !== 'update') return { kind: 'skipped' };
 
+  const short = served.shortCards.has(nameOf(call));
   const { linkLabel, cut, ...card } = !maySee
     ? withdrawnCard(resource, PHRASES[language])
     : drawCard(resource, {
@@ -85,6 +95,8 @@ async function drawAndSend(context: ClientContext, served: ServedChannel, call: 
         turn: ballot,
         decides: call.decides && (subject === null || !audienceOf(resource).excluded.includes(subject)),
         group: call.group,
+        staff: isForStaff(resource, call),
+        short,
         abilities: connector.cards,
         phrases: PHRASES[language],
         // A link acts as its subject, so it is never shown to a group.
@@ -98,7 +110,8 @@ async function drawAndSend(context: ClientContext, served: ServedChannel, call: 
   const announce = (): Promise<void> => tellChat(context, call, 'card', { resource_id: resourceId });
   // Where the conversation is, a paused agent's slot may show the prompt long before the rate lets the card through.
   if (takesTypedReplies && call.origin) await announce();
-  const outcome = await served.withinRate(call.chat, 'card', async () => {
+  const edit = isSettled(resource) ? 'answer' : 'refresh';
+  const outcome = await served.withinRate(call.chat, 'card', kind === 'update' ? edit : undefined, async () => {
     if (takesTypedReplies && !call.origin) await announce();
     let link: Card['link'];
     if (linkLabel !== undefined && subject !== null && publicUrl !== undefined) {
@@ -107,6 +120,7 @@ async function drawAndSend(context: ClientContext, served: ServedChannel, call: 
     if (kind !== 'update') await recordSending(context);
     return send(served, call, { card: { ...card, link }, cut, drawn });
   });
+  if (!short && served.shortCards.has(nameOf(call))) return drawAndSend(context, served, call);
   return 'throttledUntil' in outcome ? { kind: 'throttled', until: outcome.throttledUntil, at: Date.now() } : outcome;
 }
 
@@ -122,7 +136,8 @@ async function send(served: ServedChannel, call: CardCall, { card, cut, drawn }:
     });
     return { kind: 'done', at, ref: ref ?? undefined, cut, drawn };
   } catch (error) {
-    const until = served.noteFailure(chat, error);
+    if (error instanceof TooLongError) served.shortCards.set(nameOf(call), true);
+    const until = served.noteFailure(chat, error, kind === 'update');
     if (until !== undefined) return { kind: 'throttled', until, at: Date.now() };
     const { outcome = 'unknown_outcome', message } = classify(error) ?? {};
     log.warn('A card was not confirmed', {

@@ -44,11 +44,13 @@ export function connectorTransport(context: ClientContext, served: ServedChannel
     if (frame.purpose === 'close' && neverPosted && frame.waitingOn === undefined) return 'done';
     const text =
       frame.waitingOn === undefined ? frame.text : await pauseText(context, channel, frame.text, frame.waitingOn);
-    return served.withinRate(frame.replyTo, priorityOf(frame), async () => {
+    const isEdit = frame.hook !== 'send' && frame.slot !== undefined && text.trim() !== '';
+    const edit = frame.purpose === 'refresh' ? 'progress' : 'answer';
+    return served.withinRate(frame.replyTo, priorityOf(frame), isEdit ? edit : undefined, async () => {
       try {
         return await write({ ...frame, text }, signal);
       } catch (error) {
-        const throttledUntil = served.noteFailure(frame.replyTo, error);
+        const throttledUntil = served.noteFailure(frame.replyTo, error, isEdit);
         if (throttledUntil === undefined) throw error;
         return { throttledUntil };
       }

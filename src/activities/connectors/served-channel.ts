@@ -6,7 +6,7 @@ import type { ChatMessage, ConnectorClient, ConnectorHost } from '../../config/p
 import { loadConnector } from '../../connectors';
 import { ThrottledError } from '../../connectors/shared/errors';
 import { Intake } from '../../client/chats/intake';
-import { RateLimiter, type Priority } from '../../connectors/shared/rate-limiter';
+import { EditBudget, RateLimiter, RecentMap, type Edit, type Priority } from '../../connectors/shared/rate-limiter';
 import { causeOf, classify } from '../../domain/shared/failures';
 import { after } from '../../domain/shared/time';
 import { channelQueue } from '../../domain/streams/settings';
@@ -23,8 +23,11 @@ const CHECK_EVERY = { connectedS: 300, disconnectedS: 5 };
 
 /** A channel as one worker serves it: the connector's client, the rate limiter, the state and the task queue. */
 export class ServedChannel {
+  /** The cards that the platform has refused as too long, and that are drawn short from then on. */
+  readonly shortCards = new RecentMap<true>();
   private loaded?: ConnectorClient;
   private readonly limiter: RateLimiter;
+  private readonly edits?: EditBudget;
   private readonly state: StateReporter;
   private readonly intake: Intake;
   private readonly recovery: Recovery;
@@ -43,6 +46,7 @@ export class ServedChannel {
       const usual = connector.rateOf?.(chat);
       return options.rate ? { ...usual, ...options.rate } : usual;
     });
+    this.edits = connector.editRate && new EditBudget(connector.editRate, options.rate !== undefined);
     this.recovery = new Recovery(context, channel, worker.log);
     this.state = new StateReporter(context, channel, worker.log, gauge, (gap) => this.recovery.askToClickAgain(gap));
     this.intake = new Intake(context, channel, worker.log);
@@ -71,15 +75,17 @@ export class ServedChannel {
     await Promise.all([this.state.stop(), this.loaded?.close?.(), this.checking]);
   }
 
-  /** Calls `send` once the chat's rate allows one more message. If that is not soon, gives the time at which to ask again. */
+  /** Calls `send` once the rates allow one more message or `edit`. If that is not soon, gives the time at which to ask again. */
   async withinRate<T>(
     chat: string,
     priority: Priority,
+    edit: Edit | undefined,
     send: () => Promise<T>,
   ): Promise<T | { throttledUntil: number }> {
     const giveUpAt = Date.now() + (priority === 'answer' || priority === 'card' ? SHORT_WAIT_MS : 0);
     for (;;) {
-      const until = this.limiter.take(chat, priority, Date.now());
+      const now = Date.now();
+      const until = this.limiter.take(chat, priority, now, () => edit && this.edits?.take(edit, now));
       if (until === undefined) break;
       if (until > giveUpAt) return { throttledUntil: until };
       await sleep(until - Date.now() + 1);
@@ -92,13 +98,14 @@ export class ServedChannel {
   }
 
   /** If the platform asked for a pause, keeps it and gives its end. Any other failure brings the next check forward. */
-  noteFailure(chat: string, error: unknown): number | undefined {
+  noteFailure(chat: string, error: unknown, isEdit: boolean): number | undefined {
     if (!(error instanceof ThrottledError)) {
       this.checkAt = 0;
       return undefined;
     }
     const until = after(Date.now(), error.retryAfterS);
-    this.limiter.pause(chat, until);
+    if (isEdit && this.edits) this.edits.pause(until);
+    else this.limiter.pause(chat, until);
     return until;
   }
 

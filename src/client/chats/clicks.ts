@@ -8,6 +8,7 @@ import type { CallOptions, Receipt } from '../../domain/calls';
 import type { ClientContext } from '../context';
 import { hash } from '../../temporal/hash';
 import type { ConnectorChannel } from '../../config/connectors';
+import { SESSION_GRANT_S } from '../../domain/actions/grants';
 import { audienceOf, isAction } from '../../domain/approvals/audience';
 import { nameOnChannel } from '../../domain/chats/flow';
 import { notFound, ParleyError, type ErrorCode } from '../../domain/shared/errors';
@@ -88,10 +89,16 @@ export class Clicks {
     const clarifications = new Clarifications(this.resources.clarifications);
     if (isAction(resource)) {
       if (choice.kind === 'option') throw notFound('option');
-      return new Actions(this.resources.actions)[choice.kind](id, { by, revision: choice.revision }, options);
+      const [actions, vote] = [new Actions(this.resources.actions), { by, revision: choice.revision }];
+      if (choice.kind === 'allow') return actions.confirm(id, { ...vote, remember_s: SESSION_GRANT_S }, options);
+      return actions[choice.kind](id, vote, options);
     }
     if (choice.kind === 'decline') return clarifications.decline(id, { by }, options);
     const [question] = resource.questions;
+    if (question?.schema?.type === 'boolean' && choice.kind === 'option' && choice.index < 2) {
+      const answers = [{ question_id: question.id, value: choice.index === 0 }];
+      return clarifications.answer(id, { by, answers }, options);
+    }
     const option = choice.kind === 'option' && question?.options[choice.index];
     if (!option) throw notFound('option');
     return clarifications.answer(

@@ -29,6 +29,10 @@ export interface Connector {
   isGroup?(chat: string): boolean;
   /** What a chat may be sent. Chats with the same `key` share the limit. Default: no limit. */
   rateOf?(chat: string): ChatRate;
+  /** How many edits the whole app may make. Answers and outcomes get them before progress does. Default: no limit. */
+  editRate?: Rate;
+  /** True where a message's size is counted after `&`, `<` and `>` have been escaped as in HTML. */
+  escapes?: boolean;
   /** How long the platform keeps a click for an owner that is away. After a longer gap, people are asked to click again. */
   keepsClicksS?: number;
   /** True where a group can be given a new id, which the client reports with `host.moved`. */

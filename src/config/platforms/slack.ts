@@ -48,6 +48,8 @@ export function slackConnector({ slack }: SlackChannel): ConnectorTraits {
     account: { option: 'slack.botToken', value: slack.botToken ?? '' },
     cards: { maxLength: 9000, buttons: 25 },
     postsSlot: true,
+    escapes: true,
+    editRate: { messages: 50, perS: 60 },
     // A list's bullets lengthen a text, so some of the limit is left free. A message can be edited after any pause.
     defaults: { frameBytes: 3500, maxAttempts: 8, idleS: 3600 },
     isGroup: (chat) => !/^[UWD]/.test(chat),

@@ -1,15 +1,25 @@
-import { approversOf, hasOutcome, isApprovedByPolicy, type Action } from '../../domain/actions/resource';
+import { hasOutcome, isApprovedByPolicy, type Action } from '../../domain/actions/resource';
+import { unmasked } from '../../domain/actions/shown';
 import { isAction } from '../../domain/approvals/audience';
 import type { Clarification, Question } from '../../domain/clarifications/resource';
 import { takesNumbers } from '../../domain/clarifications/typed';
-import { oneLine } from '../../domain/shared/text';
+import { fold, oneLine } from '../../domain/shared/text';
 import type { Card, CardAbilities, CardButton } from '../../config/platforms/connector';
 import type { Phrases } from './phrases';
+import { voteLines } from './votes';
 
 type Decidable = Action | Clarification;
 
-/** What a button does. `revision` is that of the action as the card showed it. */
-export type Choice = { kind: 'confirm' | 'decline'; revision: number } | { kind: 'option'; index: number };
+/**
+ * What a button does. `revision` is that of the action as the card showed it, and `allow` confirms it with a grant. The
+ * options of a question that takes a boolean are yes and no.
+ */
+export type Choice = { kind: 'confirm' | 'allow' | 'decline'; revision: number } | { kind: 'option'; index: number };
+
+/** How much is shown of a card that the platform has refused as too long. */
+const SHORT_LENGTH = 300;
+/** A phone may show no more columns of a button's label than this. */
+const LABEL_COLUMNS = 16;
 
 /** Which card is being drawn, for whom, and on what platform. */
 export interface CardView {
@@ -23,6 +33,10 @@ export interface CardView {
   decides: boolean;
   /** True in a chat of several people, where a bot hears only what is addressed to it. */
   group: boolean;
+  /** True if only the action's approvers read it. */
+  staff?: boolean;
+  /** True if the platform has refused it as too long. */
+  short?: boolean;
   abilities: CardAbilities;
   phrases: Phrases;
   /** Whether the card can be given a link to its page. */
@@ -57,10 +71,10 @@ function buttonValue({ key, number }: CardView, choice: Choice): string {
 /** Undefined for a value that no card of Parley's holds. */
 export function readButton(value: string): { key: string; number: number; choice: Choice } | undefined {
   const [, key, number, kind, count] =
-    /^([0-9a-f]{32}):(\d{1,6}):(confirm|decline|option):(\d{1,6})$/.exec(value) ?? [];
+    /^([0-9a-f]{32}):(\d{1,6}):(confirm|allow|decline|option):(\d{1,6})$/.exec(value) ?? [];
   if (key === undefined) return undefined;
   const choice: Choice =
-    kind === 'confirm' || kind === 'decline'
+    kind === 'confirm' || kind === 'allow' || kind === 'decline'
       ? { kind, revision: Number(count) }
       : { kind: 'option', index: Number(count) };
   return { key, number: Number(number), choice };
@@ -75,14 +89,14 @@ function questionText({ title, prompt, options }: Question): string {
 
 /** What is being asked, without its context or options. */
 export function promptOf(resource: Decidable): string {
-  return isAction(resource)
-    ? (resource.prompt ?? resource.code)
-    : resource.questions.map(({ prompt }) => prompt).join('\n');
+  return unmasked(
+    isAction(resource) ? (resource.prompt ?? resource.code) : resource.questions.map(({ prompt }) => prompt).join('\n'),
+  );
 }
 
 function bodyOf(resource: Decidable): string {
   if (isAction(resource)) return promptOf(resource);
-  return [resource.context, ...resource.questions.map(questionText)].filter(Boolean).join('\n\n');
+  return unmasked([resource.context, ...resource.questions.map(questionText)].filter(Boolean).join('\n\n'));
 }
 
 /** The line that says that an action is a repeat, if it is one. */
@@ -91,18 +105,29 @@ export function repeatLines(resource: Decidable, phrases: Phrases): string[] {
   return at === undefined ? [] : [phrases.repeats(`${at.slice(0, 10)} ${at.slice(11, 16)} UTC`)];
 }
 
-function actionStatus(action: Action, phrases: Phrases): string[] {
+function limitLines(
+  { overages = [] }: Action & { overages?: { name: string; max: number; excess: number | null }[] },
+  phrases: Phrases,
+): string[] {
+  return overages.map(({ name, max, excess }) =>
+    excess === null ? phrases.uncheckedLimit(name) : phrases.overLimit(name, max, excess),
+  );
+}
+
+function actionStatus(action: Action, phrases: Phrases, staff: boolean): string[] {
   const { status, message, timeline } = action;
-  const approvers = approversOf(action);
+  const { earlier, current } = voteLines(action, phrases);
   const decliner = timeline.findLast(({ event }) => event === 'declined')?.by;
   const lines = [
     ...repeatLines(action, phrases),
-    approvers.length > 0 && phrases.confirmedBy(oneLine(approvers.join(', '), 300)),
+    ...(staff ? limitLines(action, phrases) : []),
+    ...earlier,
+    ...current,
     isApprovedByPolicy(action) && phrases.byPolicy,
     decliner !== undefined && phrases.declinedBy(oneLine(decliner)),
     status !== 'preparing' &&
       status !== 'awaiting_confirmation' &&
-      `${phrases.status[status]} ${oneLine(message ?? '', 600)}`.trim(),
+      (action.paused ? phrases.paused : `${phrases.status[status]} ${unmasked(oneLine(message ?? '', 600))}`.trim()),
   ];
   return lines.filter((line) => line !== false);
 }
@@ -110,15 +135,30 @@ function actionStatus(action: Action, phrases: Phrases): string[] {
 function questionStatus({ status, response }: Clarification, phrases: Phrases, showsAnswers: boolean): string[] {
   if (status === 'pending') return [];
   const who = response?.by && (status === 'answered' ? phrases.answeredBy : phrases.declinedBy)(oneLine(response.by));
-  const answers = (showsAnswers ? (response?.answers ?? []) : []).flatMap((each) =>
-    [...each.selected_labels, each.custom_text ?? []].flat(),
+  const answers = (showsAnswers ? (response?.answers ?? []) : []).flatMap(({ selected_labels, custom_text, value }) =>
+    typeof value === 'boolean'
+      ? phrases[value ? 'yes' : 'no']
+      : [...selected_labels, value ?? custom_text ?? []].flat(),
   );
   return [...(who ? [who] : []), `${phrases.status[status]} ${oneLine(answers.join('; '), 600)}`.trim()];
 }
 
-/** Who has decided so far, and how it has ended if it has. */
-export function statusLines(resource: Decidable, phrases: Phrases, showsAnswers = true): string[] {
-  return isAction(resource) ? actionStatus(resource, phrases) : questionStatus(resource, phrases, showsAnswers);
+/** Who has decided so far, and how it has ended if it has. Only `staff` are told of limits. */
+export function statusLines(resource: Decidable, phrases: Phrases, showsAnswers = true, staff = false): string[] {
+  return isAction(resource) ? actionStatus(resource, phrases, staff) : questionStatus(resource, phrases, showsAnswers);
+}
+
+/** Numbers the labels as the card's list does, if two might look the same once a platform has cut them. */
+function distinctLabels(labels: string[], decline: string): string[] {
+  const asSeen = (label: string): string =>
+    fold(label)
+      .replace(/[\p{C}\p{Default_Ignorable_Code_Point}]/gu, '')
+      .replace(/\s+/g, ' ')
+      .trim()
+      .replace(/[\u2e80-\ud7ff]/g, '$&$&')
+      .slice(0, LABEL_COLUMNS);
+  const differ = new Set(['', decline, ...labels].map(asSeen)).size === labels.length + 2;
+  return labels.map((label, index) => oneLine(unmasked(differ ? label : `${index + 1}. ${label}`), 70));
 }
 
 /** The ways to decide from the card itself: its buttons, and lines on how to reply. */
@@ -134,9 +174,18 @@ function controls(resource: Decidable, view: CardView): { buttons: CardButton[];
 
   if (isAction(resource)) {
     if (decline.length === 0) return { buttons: [], hints: [phrases.replyYesOrNo] };
-    return { buttons: [button(phrases.confirm, { kind: 'confirm', revision }, 'primary'), ...decline], hints: [] };
+    const confirm = button(phrases.confirm, { kind: 'confirm', revision }, 'primary');
+    if (!resource.can_remember || abilities.buttons < 3) return { buttons: [confirm, ...decline], hints: [] };
+    return { buttons: [confirm, button(phrases.allow, { kind: 'allow', revision }), ...decline], hints: [] };
   }
-  const { options = [], multiple = false, allow_custom_text = false } = resource.questions[0] ?? {};
+  const { options = [], multiple = false, allow_custom_text = false, schema } = resource.questions[0] ?? {};
+  const choices = (labels: string[]): CardButton[] => [
+    ...distinctLabels(labels, phrases.decline).map((label, index) => button(label, { kind: 'option', index })),
+    ...decline,
+  ];
+  if (schema?.type === 'boolean' && abilities.buttons >= 3)
+    return { buttons: choices([phrases.yes, phrases.no]), hints: [] };
+  if (schema) return { buttons: decline, hints: [phrases.replyWithValue(schema)] };
   if (options.length === 0) return { buttons: decline, hints: [phrases.replyWithText] };
   const ownWords = allow_custom_text ? [phrases.orReplyWithText] : [];
   if (multiple || options.length >= abilities.buttons)
@@ -144,19 +193,28 @@ function controls(resource: Decidable, view: CardView): { buttons: CardButton[];
       buttons: decline,
       hints: [takesNumbers(options) ? phrases.replyWithNumber : phrases.replyWithLabel, ...ownWords],
     };
-  const choices = options.map(({ label }, index) => button(oneLine(label, 70), { kind: 'option', index }));
-  return { buttons: [...choices, ...decline], hints: ownWords };
+  return { buttons: choices(options.map(({ label }) => label)), hints: ownWords };
+}
+
+export function shortened(text: string, max: number): string {
+  return text.length <= max ? text : `${text.slice(0, max - 1).toWellFormed()}…`;
 }
 
 export function drawCard(resource: Decidable, view: CardView): DrawnCard {
   const { abilities, phrases, linkable } = view;
   const whole = bodyOf(resource);
-  const tooLong = whole.length > abilities.maxLength;
+  const status = statusLines(resource, phrases, view.decides, view.staff);
+  // The room that a platform leaves beside the body is for Parley's usual lines, and not for earlier prompts.
+  const earlier = isAction(resource) ? voteLines(resource, phrases).earlier.join('\n') : '';
+  const tooLong = view.short === true || whole.length + earlier.length > abilities.maxLength;
   const cut = tooLong || (!isAction(resource) && resource.questions.length > 1);
+  const brief = tooLong && (view.short === true || earlier !== '');
   const card = {
     title: isAction(resource) ? phrases.action : phrases.question,
-    body: tooLong ? `${whole.slice(0, abilities.maxLength - 1).toWellFormed()}…` : whole,
-    status: statusLines(resource, phrases, view.decides),
+    body: shortened(whole, brief ? SHORT_LENGTH : abilities.maxLength),
+    status: brief
+      ? status.map((line) => shortened(line, Math.min(SHORT_LENGTH, Math.floor(abilities.maxLength / status.length))))
+      : status,
     buttons: [],
     cut,
   };
@@ -173,7 +231,8 @@ export function drawCard(resource: Decidable, view: CardView): DrawnCard {
       : withStatus(phrases.onlyOnPage, phrases.useConsole);
 
   const { buttons, hints } = controls(resource, view);
-  if (view.group && hints.length > 0) hints.push(phrases.mentionMe);
+  if (view.group && hints.length > 0) hints.push(abilities.needsReply ? phrases.replyToThis : phrases.mentionMe);
+  if (buttons.some(({ label }) => isAction(resource) && label === phrases.allow)) hints.push(phrases.allowMeans);
   const takesSeveral = !isAction(resource) && resource.questions[0]?.multiple === true;
   return { ...withStatus(...hints), buttons, linkLabel: takesSeveral && linkable ? phrases.open : undefined };
 }

@@ -63,6 +63,36 @@ function windowOf({ perS }: Rate): number {
   return perS * 1000 + Math.min(perS * 1000 * MARGIN.share, MARGIN.mostMs);
 }
 
+/** What an edit shows: an answer or an outcome, a card's state on the way to one, or an answer in the making. */
+export type Edit = Exclude<Priority, 'card'>;
+/** A card's outcome waits behind its earlier edit, so that one asks again at least this often. */
+const LONGEST_REFRESH_WAIT_MS = 10_000;
+
+/** The edits that a whole app may make, in all its chats. With `progressOnly`, the rest wait only when the platform says so. */
+export class EditBudget {
+  private readonly limiter: RateLimiter;
+  private pausedUntil = 0;
+
+  constructor(
+    rate: Rate,
+    private readonly progressOnly = false,
+  ) {
+    this.limiter = new RateLimiter(() => rate);
+  }
+
+  /** As `RateLimiter.take`. */
+  take(edit: Edit, now: number): number | undefined {
+    if (this.pausedUntil > now) return this.pausedUntil;
+    if (this.progressOnly && edit !== 'progress') return void this.limiter.count('', now);
+    const until = this.limiter.take('', edit, now);
+    return until !== undefined && edit === 'refresh' ? Math.min(until, now + LONGEST_REFRESH_WAIT_MS) : until;
+  }
+
+  pause(until: number): void {
+    this.pausedUntil = Math.max(this.pausedUntil, until);
+  }
+}
+
 /** Keeps what one process sends to each chat inside the platform's rate, answers first. */
 export class RateLimiter {
   private readonly chats = new RecentMap<ChatRecord>();
@@ -73,11 +103,12 @@ export class RateLimiter {
    * Counts a message and gives undefined if it may go `now`. Otherwise gives the time at which to ask again.
    *
    * A card goes out only after some calls to Temporal. So it counts as just sent until `cardEnded` is called.
+   * `takeOther` takes from a second budget in the same way, and is asked only if this one has room.
    */
-  take(chat: string, priority: Priority, now: number): number | undefined {
+  take(chat: string, priority: Priority, now: number, takeOther?: () => number | undefined): number | undefined {
     const record = this.recordOf(chat);
     const rate = this.rateOf(chat);
-    if (!rate) return record.pausedUntil > now ? record.pausedUntil : undefined;
+    if (!rate) return record.pausedUntil > now ? record.pausedUntil : takeOther?.();
 
     const limits = rate.sustained ? [rate, rate.sustained] : [rate];
     const allowedBy = ({ messages }: Rate): number => Math.ceil(messages * SHARE[priority]);
@@ -96,6 +127,8 @@ export class RateLimiter {
       ),
     );
     if (freeAt <= now) {
+      const until = takeOther?.();
+      if (until !== undefined) return until;
       if (priority === 'card') record.cardsUnderWay.push(now);
       else record.sentAt.push(now);
       if (priority === 'progress') record.progressAt = now;

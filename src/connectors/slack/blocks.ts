@@ -1,5 +1,6 @@
 import type { KnownBlock } from '@slack/web-api';
 import type { Card } from '../../config/platforms/connector';
+import { shortened } from '../shared/cards';
 import { escapeText } from './markdown';
 
 const MAX_SECTION_LENGTH = 3000;
@@ -9,10 +10,6 @@ const MAX_PREVIEW_LENGTH = 390;
 
 function plain(text: string): { type: 'plain_text'; text: string; emoji: false } {
   return { type: 'plain_text', text, emoji: false };
-}
-
-function shortened(text: string, max: number): string {
-  return text.length <= max ? text : `${text.slice(0, max - 1).toWellFormed()}…`;
 }
 
 /** `text` in pieces that each fit a section, cut after white space where there is any. Slack may fold one without `expand`. */
