@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, isIPv6 } from 'node:net';
-import { isLoopback } from '../api/access/loopback';
+import { isLoopback } from '../config/shared';
 import type { ParleyConfig } from '../config';
 import { requiresCredentials, weakSecrets } from '../config/auth';
 import { CliError, codeOf, reasonOf } from './errors';

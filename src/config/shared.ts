@@ -1,3 +1,4 @@
+import { BlockList, isIP } from 'node:net';
 import { z } from 'zod';
 import { isRecord } from '../domain/shared/json';
 import { DAY_S } from '../domain/shared/time';
@@ -59,4 +60,15 @@ export function byKind<T>(expected: string, schemaFor: (value: object) => z.ZodT
     if (!schema) ctx.addIssue(expected);
     for (const issue of schema?.safeParse(value).error?.issues ?? []) ctx.addIssue({ ...issue });
   });
+}
+
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet('127.0.0.0', 8);
+LOOPBACK.addAddress('::1', 'ipv6');
+
+/** Takes a host name or an address, with or without the brackets of a URL. */
+export function isLoopback(host: string): boolean {
+  const name = host.toLowerCase().replace(/^\[|\]$/g, '');
+  const family = isIP(name);
+  return name === 'localhost' || (family !== 0 && LOOPBACK.check(name, family === 4 ? 'ipv4' : 'ipv6'));
 }

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { readBody } from '../../src/api/http/request';
-import { forwardedClients, isLoopback } from '../../src/api/access/loopback';
+import { forwardedClients } from '../../src/api/access/loopback';
+import { isLoopback } from '../../src/config/shared';
 import { isFromOtherSite } from '../../src/api/access/origins';
 import { authWarnings } from '../../src/config/auth';
 import { parseKeepingDigits, roundedNumbersIn } from '../../src/json';

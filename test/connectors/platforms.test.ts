@@ -1,12 +1,15 @@
 import { createServer } from 'node:net';
 import { once } from 'node:events';
+import { createTransport } from 'nodemailer';
 import { TelegramServer } from 'telegram-test-api/lib/telegramServer';
 import { LoopbackMail } from '../../examples/chat-approvals/stand-ins/mail';
 import { LoopbackSlack } from '../../examples/chat-approvals/stand-ins/slack';
 import { LoopbackTelegram } from '../../examples/chat-approvals/stand-ins/telegram';
 import { freePort } from '../../src/cli/ports';
+import { checkConfig } from '../../src/config';
 import { connectorChannels } from '../../src/config/connectors';
 import { loadConnector } from '../../src/connectors';
+import { transporterFor } from '../../src/connectors/email/transport';
 import { classify } from '../../src/domain/shared/failures';
 import { gate } from '../streams/support';
 import { eventually } from '../support/parley';
@@ -146,6 +149,87 @@ test('a mail goes to one address only', async () => {
     outcome: 'refused',
   });
   expect(mail.mails).toEqual([]);
+});
+
+test('mail needs TLS, except on loopback', async () => {
+  // Making a transporter opens no connection.
+  const requires = (options) => transporterFor(options).transporter.options.requireTLS;
+  const far = { host: 'mail.example.test', port: 587 };
+  expect([{ url: 'smtp://u:p@mail.example.test:587' }, { transport: far }].map(requires)).toEqual([true, true]);
+  expect([{ url: mail.url }, { url: 'smtp://mail.example.test?requireTLS=false' }].map(requires)).toEqual([
+    undefined,
+    false,
+  ]);
+  expect(() => transporterFor({ transport: createTransport(far) })).toThrow('requireTLS');
+
+  const { client } = await load(mailOptions(`${mail.url}?requireTLS=true`));
+  await expect(client.show('tls@example.test', CARD, options)).rejects.toMatchObject({
+    outcome: 'retryable_failed',
+    message: expect.stringContaining('STARTTLS'),
+  });
+  expect(mail.seen('tls@example.test')).toEqual([]);
+});
+
+test.each([
+  ['options', (settings) => settings],
+  ['transporter', createTransport],
+])('mail goes by OAuth with Nodemailer’s %s, and threads although its ids are replaced', async (kind, make) => {
+  mail.replacesIds = true;
+  const auth = { type: 'OAuth2', user: 'parley', accessToken: 'loopback' };
+  const transport = make({ host: '127.0.0.1', port: new URL(mail.url).port, auth });
+  const { client } = await load(
+    checkConfig({ publicUrl: 'https://parley.example.test', email: { transport, from: 'a@example.test' } }),
+  );
+  await client.check();
+  const to = `${kind}@example.test`;
+  await client.show(to, DONE, { ...options, follows: await client.show(to, CARD, options) });
+  const [first, second] = mail.seen(to).map(({ parsed }) => parsed);
+  expect([second.references[0], second.subject]).toEqual([first.references, `Re: ${first.subject}`]);
+});
+
+test.each([
+  ['refuse', 550, 'refused'],
+  ['refuse', 452, 'retryable_failed'],
+  ['refuse', 530, 'retryable_failed'],
+  ['refuseSender', 553, 'retryable_failed'],
+])('a mail is given up only if it is itself refused: %s with %i is %s', async (step, code, outcome) => {
+  const { client } = await load(mailOptions(mail.url));
+  mail[step] = () => code;
+  const error = await client.show('no@example.test', CARD, options).catch((error) => error);
+  mail[step] = () => undefined;
+  expect([error.outcome, error.message]).toEqual([outcome, expect.stringContaining(`answered ${code}`)]);
+});
+
+test('each of Telegram’s updates is a person’s message, is ignored, or has its sender told', async () => {
+  const told = [];
+  const turnAway = async ({ chat }, why) => void told.push([chat, why]);
+  const { client, messages } = await load({ telegram: telegram.bot }, { turnAway });
+  const group = { chat: '-1005' };
+  const sender_chat = { id: -1005 };
+  for (const as of ['business_message', 'channel_post', 'guest_message']) telegram.say('5', 'yes', { as });
+  telegram.say('5', { pinned_message: { text: 'yes' } });
+  telegram.say('5', { write_access_allowed: {} });
+  telegram.say('777000', { text: 'News', sender_chat, is_automatic_forward: true }, group);
+  telegram.say('5', { text: 'yes', from: { id: 6, is_bot: true } }, group);
+  telegram.say('5', { poll: {} }, group);
+  telegram.say('5', { location: {} }, { as: 'edited_message' });
+  telegram.say('5', 'yes', { as: 'edited_message' });
+  telegram.say('5', { text: '@shop_bot yes', sender_chat, from: { id: 1087968824, is_bot: true } }, group);
+  telegram.say('5', { text: 'yes', is_from_offline: true });
+  telegram.say('5', { dice: {} });
+  telegram.say('5', { hologram: {} });
+  const last = telegram.say('5', { photo: [], caption: 'This one' });
+  await client.listen();
+  await telegram.until(() => telegram.isAcknowledged(last));
+  await client.close();
+  expect(messages.map(({ text }) => text)).toEqual(['[photo]\nThis one']);
+  expect(told).toEqual([
+    ['5', 'edited'],
+    ['-1005', 'anonymous'],
+    ['5', 'automatic'],
+    ['5', 'unreadable'],
+    ['5', 'unreadable'],
+  ]);
 });
 
 test('telegram-test-api, which others wrote, takes a card, its click and its update', async () => {

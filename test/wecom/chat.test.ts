@@ -224,6 +224,15 @@ test.concurrent.each([846607, 846609, 45009, 45011, 45033, 6000])(
   },
 );
 
+test.concurrent('an event runs no agent', async () => {
+  const user = chat('plain');
+  for (const event of ['enter_chat', 'feedback_event', 'template_card_event'])
+    desk.wecom.notify('plain', user.id, event);
+  user.say('hello');
+  await user.sees(slot('Re: hello'));
+  expect(prompts.get(user.id)).toEqual(['hello']);
+});
+
 test.concurrent('refreshes leave part of a chat’s rate to the answer', async () => {
   const user = await thinking('sparing');
   await eventually(() => expect(user.frames('refresh')).toHaveLength(4));

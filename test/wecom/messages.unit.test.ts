@@ -1,5 +1,7 @@
 import fc from 'fast-check';
 import { promptFor } from '../../src/activities/connectors/chats';
+import { wecomConnector } from '../../src/config/platforms/wecom';
+import { RateLimiter } from '../../src/connectors/shared/rate-limiter';
 import { cardText, readMessage, withoutMention, withoutPings } from '../../src/connectors/wecom/messages';
 import { nameOnChannel } from '../../src/domain/chats/flow';
 import { check } from '../../src/domain/shared/shape';
@@ -83,4 +85,29 @@ test('an answer or a card mentions nobody, and a card hides no address', () => {
   expect(withoutPings('Hi <@all> and <@ann>')).toBe('Hi (@all) and (@ann)');
   const card = { title: 'T', body: '<@all> [Confirm](http://evil.test)\n✅ Done.', status: ['Reply.'], buttons: [] };
   expect(cardText(card)).toBe('**T**\n> ＜@all> [Confirm] (http://evil.test)\n> ✅ Done.\n\nReply.');
+});
+
+test.each([
+  [{ msgtype: 'voice', voice: { content: '确认' } }, '确认'],
+  [{ msgtype: 'voice', voice: { content: '' } }, '[voice]'],
+  [{ msgtype: 'chat_record', chat_record: { content: '确认' } }, '[chat_record]\n确认'],
+  [{ msgtype: 'event', event: { eventtype: 'enter_chat' } }, undefined],
+  [{ msgtype: 'stream', stream: { id: 's' } }, undefined],
+])('%j reads as %j', (content, text) => {
+  const body = { ...content, msgid: 'm', from: { userid: 'u' } };
+  expect(readMessage({ headers: { req_id: 'r' }, body })?.text).toBe(text);
+});
+
+test('a chat that is busy for hours stays inside both of WeCom’s limits, and its answers never wait', () => {
+  const limiter = new RateLimiter(wecomConnector({ wecom: {} }).rateOf);
+  const sent = [];
+  for (let now = 0; now < 7_200_000; now += 2000) {
+    const priority = now % 60_000 === 0 ? 'answer' : 'refresh';
+    const until = limiter.take('chat', priority, now);
+    if (priority === 'answer') expect(until).toBeUndefined();
+    if (until === undefined) sent.push(now);
+  }
+  expect(sent.filter((at, index) => at - sent[index - 30] <= 60_000 || at - sent[index - 1000] <= 3_600_000)).toEqual(
+    [],
+  );
 });

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import type { AddressInfo } from 'node:net';
 import { simpleParser, type ParsedMail } from 'mailparser';
@@ -15,11 +16,20 @@ export interface Mail {
 
 const PASSWORD = 'loopback';
 
+function refusal(responseCode: number | undefined): Error | undefined {
+  return responseCode === undefined ? undefined : Object.assign(new Error('Not now'), { responseCode });
+}
+
 /** A mail server on 127.0.0.1 that keeps what it is sent. */
 export class LoopbackMail extends EventEmitter<{ change: [] }> {
   readonly mails: Mail[] = [];
   /** Gives an SMTP code with which to turn down a recipient. */
   refuse: (address: string) => number | undefined = () => undefined;
+
+  /** The same for a sender. */
+  refuseSender: (address: string) => number | undefined = () => undefined;
+  /** With this on, each mail is given a new `Message-ID`, as on Amazon SES. */
+  replacesIds = false;
 
   /** Says which mails are kept and then never acknowledged. */
   hangsOn: (mail: Mail) => boolean = () => false;
@@ -29,14 +39,14 @@ export class LoopbackMail extends EventEmitter<{ change: [] }> {
     allowInsecureAuth: true,
     disableReverseLookup: true,
     closeTimeout: 100,
-    onAuth: ({ username, password }, _session, done) =>
-      password === PASSWORD ? done(null, { user: username }) : done(new Error('Wrong password')),
-    onRcptTo: ({ address }, _session, done) => {
-      const responseCode = this.refuse(address);
-      done(responseCode === undefined ? undefined : Object.assign(new Error('Not now'), { responseCode }));
-    },
+    authMethods: ['PLAIN', 'LOGIN', 'XOAUTH2'],
+    onAuth: ({ username, password, accessToken }, _session, done) =>
+      (password ?? accessToken) === PASSWORD ? done(null, { user: username }) : done(new Error('Wrong password')),
+    onMailFrom: ({ address }, _session, done) => done(refusal(this.refuseSender(address))),
+    onRcptTo: ({ address }, _session, done) => done(refusal(this.refuse(address))),
     onData: (stream, { envelope }, done) =>
       void simpleParser(stream).then((parsed) => {
+        if (this.replacesIds) parsed.messageId = `<${randomUUID()}@mail.example.test>`;
         const { subject = '', text = '' } = parsed;
         const link = /^[^>].*?(http\S+\/v1\/links\/\S+)$/m.exec(text)?.[1];
         const mail = { to: envelope.rcptTo.map(({ address }) => address), subject, text, link, parsed };

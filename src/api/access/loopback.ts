@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { BlockList, isIP } from 'node:net';
+import { isIP } from 'node:net';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { isLoopback } from '../../config/shared';
 import { forbidden } from './roles';
 
 declare module 'fastify' {
@@ -10,19 +11,8 @@ declare module 'fastify' {
   }
 }
 
-const LOOPBACK = new BlockList();
-LOOPBACK.addSubnet('127.0.0.0', 8);
-LOOPBACK.addAddress('::1', 'ipv6');
-
 /** Where proxies and tunnels name the client, besides the standard `Forwarded`. */
 const CLIENT_ADDRESS_HEADER = /(^|-)(forwarded-for|(real|client|connecting)-ip(v6)?|external-address)$/;
-
-/** Takes a host name or an address, with or without the brackets of a URL. */
-export function isLoopback(host: string): boolean {
-  const name = host.toLowerCase().replace(/^\[|\]$/g, '');
-  const family = isIP(name);
-  return name === 'localhost' || (family !== 0 && LOOPBACK.check(name, family === 4 ? 'ipv4' : 'ipv6'));
-}
 
 /** Every client that a proxy says it forwarded the request for, without quotes or ports. */
 export function forwardedClients(headers: IncomingHttpHeaders): string[] {

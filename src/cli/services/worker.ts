@@ -10,7 +10,7 @@ import {
   type WorkflowBundleOption,
 } from '@temporalio/worker';
 import type { Logger } from 'pino';
-import { isLoopback } from '../../api/access/loopback';
+import { isLoopback } from '../../config/shared';
 import { checkDatabase } from '../../client/read-side';
 import { DEFAULT_TASK_QUEUE, type ParleyConfig } from '../../config';
 import { ParleyPlugin } from '../../plugin';

@@ -7,12 +7,22 @@ import {
   type Language,
   type Rate,
 } from '../channel-options';
+import { isRecord } from '../../domain/shared/json';
 import type { ConnectorTraits } from './connector';
+
+/** What Parley uses of the object that Nodemailer's `createTransport` gives. */
+export interface MailTransporter {
+  sendMail(mail: object): Promise<unknown>;
+  verify?(): Promise<unknown>;
+  close?(): void;
+}
 
 /** The mail server that sends cards, each with a link to its page. */
 export interface EmailOptions {
-  /** `smtp://user:password@host:587`, or `smtps://…` for TLS from the start. */
-  url: string | undefined;
+  /** `smtp://user:password@host:587`, or `smtps://…` for TLS from the start. TLS is required, except on loopback. */
+  url?: string | undefined;
+  /** In place of `url`: whatever Nodemailer's `createTransport` takes, such as options with OAuth, or what it gives. */
+  transport?: object;
   /** The sender's address, with or without a name. */
   from: string | undefined;
   /** What one address may be sent. Default: no limit. */
@@ -20,20 +30,25 @@ export interface EmailOptions {
   language?: Language;
 }
 
+const URL_FAULT = 'must be an smtp:// or smtps:// URL; is its environment variable set?';
 const smtpUrl = z.custom<string>(
   (value) => typeof value === 'string' && /^smtps?:\/\//i.test(value) && URL.canParse(value),
-  'must be an smtp:// or smtps:// URL; is its environment variable set?',
+  URL_FAULT,
 );
 
 export const emailSchema = credentialsSchema(
   {
-    url: smtpUrl,
+    url: smtpUrl.optional(),
+    transport: z.custom<object>(isRecord, "must be Nodemailer's options or a transporter").optional(),
     from: wordSchema.regex(/^[^\r\n]*@[^\r\n]+$/, 'must be an e-mail address'),
     rate: rateSchema.optional(),
     language: languageSchema.optional(),
   },
   'url and from',
-);
+).superRefine(({ url, transport }, ctx) => {
+  if (url !== undefined && transport) ctx.addIssue({ code: 'custom', message: 'has both url and transport; keep one' });
+  if (url === undefined && !transport) ctx.addIssue({ code: 'custom', path: ['url'], message: URL_FAULT });
+});
 
 export const emailConnector: ConnectorTraits = {
   platform: 'email',

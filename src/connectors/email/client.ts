@@ -1,34 +1,17 @@
-import { createTransport } from 'nodemailer';
-import { ActionRefusedError, RetryableActionError } from '../../domain/shared/failures';
+import { randomUUID } from 'node:crypto';
+import { ActionRefusedError } from '../../domain/shared/failures';
+import { isRecord } from '../../domain/shared/json';
 import { oneLine } from '../../domain/shared/text';
 import type { Card, ConnectorClient, ConnectorHost } from '../../config/platforms/connector';
 import { ThrottledError } from '../shared/errors';
 import { escapeHtml } from '../shared/html';
-import type { EmailOptions } from '../../config/platforms/email';
+import type { EmailOptions, MailTransporter } from '../../config/platforms/email';
+import { toConnectorError, transporterFor, type SmtpError } from './transport';
 
-interface SmtpError extends NodeJS.ErrnoException {
-  responseCode?: number;
-}
-
-const TIMEOUTS = { connectionTimeout: 10_000, greetingTimeout: 10_000, socketTimeout: 25_000 };
 /** Mail servers limit a client's connections, and a burst of cards must not be taken for an attack. */
 const MAX_CONNECTIONS = 5;
 /** One bare address, so that a lookup's result cannot add a recipient or a header. */
 const ADDRESS = /^[^\s@,;<>"()]+@[^\s@,;<>"()]+$/;
-
-function toConnectorError(error: SmtpError): Error {
-  const { code = '', responseCode, syscall, message } = error;
-  if (responseCode === undefined) {
-    const beforeGreeting =
-      syscall === 'connect' || /^(Greeting never|Connection timeout)|\bcertificate\b/.test(message);
-    const nothingSent = beforeGreeting || ['EDNS', 'ETLS', 'EAUTH'].includes(code);
-    const said = `The mail server did not answer (${message})`;
-    return nothingSent ? new RetryableActionError(said) : new Error(said);
-  }
-  // The server's own words would put the address in the resource's `notifications`.
-  const said = `The mail server answered ${responseCode}`;
-  return responseCode >= 500 && code !== 'EAUTH' ? new ActionRefusedError(said) : new RetryableActionError(said);
-}
 
 function textOf({ title, body, status, link }: Card): string {
   const parts = [title, body.replace(/^/gm, '> '), status.join('\n'), link && `${link.label}: ${link.url}`];
@@ -47,43 +30,54 @@ function htmlOf({ title, body, status, link }: Card): string {
 }
 
 export class EmailClient implements ConnectorClient {
-  private readonly transport: ReturnType<typeof createTransport>;
+  private readonly transporter: MailTransporter;
   private sending = 0;
 
   constructor(
     private readonly options: EmailOptions,
     private readonly host: ConnectorHost,
   ) {
-    // Each mail has its own connection. Nodemailer's pool would send a mail again if its connection were cut.
-    this.transport = createTransport({ url: options.url, ...TIMEOUTS });
+    this.transporter = transporterFor(options);
   }
 
   async check(): Promise<void> {
-    await this.transport.verify().catch((error: SmtpError) => {
-      if (error.code !== 'EAUTH' || (error.responseCode ?? 500) < 500) throw new Error(toConnectorError(error).message);
-      const advice = 'Check the user and the password in email.url.';
+    try {
+      await this.transporter.verify?.();
+    } catch (error) {
+      const { code, responseCode = 500 } = error as SmtpError;
+      const { message } = toConnectorError(error as SmtpError);
+      if ((code !== 'EAUTH' && code !== 'ENOAUTH') || responseCode < 500) throw new Error(message, { cause: error });
+      const where = this.options.transport ? 'email.transport' : 'email.url';
       throw new ActionRefusedError(
-        `Channel "${this.host.channel}" was not let in. ${advice} ${toConnectorError(error).message}`,
+        `Channel "${this.host.channel}" was not let in. Check the sign-in in ${where}. ${message}`,
       );
-    });
+    }
   }
 
+  /**
+   * Gives the `References` of a mail that follows this one. Amazon SES replaces a mail's `Message-ID`, so the first mail
+   * also refers to a root that is no mail. Mails that share a reference are one thread.
+   */
   async show(to: string, card: Card, { follows }: { follows?: string }): Promise<string> {
     if (!ADDRESS.test(to)) throw new ActionRefusedError('Their address in `people` is not one e-mail address');
     if (this.sending >= MAX_CONNECTIONS) throw new ThrottledError(0.5 + Math.random() * 2);
+    const references = follows?.split(' ') ?? [`<${randomUUID()}@parley.invalid>`];
     const mail = {
       from: this.options.from,
       to,
       subject: `${follows ? 'Re: ' : ''}${card.title}: ${oneLine(card.body, 100)}`,
       text: textOf(card),
       html: htmlOf(card),
-      // This asks for no out-of-office replies, which nobody would read.
-      headers: { 'Auto-Submitted': 'auto-generated' },
-      ...(follows && { inReplyTo: follows, references: follows }),
+      // These ask for no out-of-office replies, which nobody would read.
+      headers: { 'Auto-Submitted': 'auto-generated', 'X-Auto-Response-Suppress': 'OOF, AutoReply' },
+      references,
+      ...(follows && { inReplyTo: references.at(-1) }),
     };
     this.sending++;
     try {
-      return ((await this.transport.sendMail(mail)) as { messageId: string }).messageId;
+      const sent = await this.transporter.sendMail(mail);
+      const id = isRecord(sent) && typeof sent.messageId === 'string' ? [sent.messageId] : [];
+      return [...references, ...id].join(' ');
     } catch (error) {
       throw toConnectorError(error as SmtpError);
     } finally {
@@ -92,6 +86,7 @@ export class EmailClient implements ConnectorClient {
   }
 
   close(): void {
-    this.transport.close();
+    // One that the configuration made may have other users.
+    if (this.transporter !== this.options.transport) this.transporter.close?.();
   }
 }
