@@ -17,8 +17,9 @@ const KEY_KEPT_MS = 23 * 3600 * 1000;
 const Binding = z.object({ charge: z.string(), boundAt: z.number() });
 
 /** Under one key, Stripe makes at most one refund, and gives every repeat its first reply, even if that was a 500. */
-async function create({ binding, idempotencyKey }: ActionContext, amount: number): Promise<Stripe.Refund> {
-  const request = { charge: Binding.parse(binding).charge, amount, metadata: { parley_key: idempotencyKey } };
+async function create({ actionId, binding, idempotencyKey }: ActionContext, amount: number): Promise<Stripe.Refund> {
+  const metadata = { parley_key: idempotencyKey, parley_action: actionId };
+  const request = { charge: Binding.parse(binding).charge, amount, metadata };
   const { id } = await stripe.refunds.create(request, { idempotencyKey }).catch((error: unknown) => {
     // Only a 400 proves that nothing happened, and Parley takes any other error as an unknown outcome. A 429 or a 401
     // may be the reply to a repeat, since Stripe's client sends a request again if its connection closes.
@@ -40,13 +41,14 @@ async function findOrCreate(ctx: ActionContext, amount: number): Promise<Stripe.
   return create(ctx, amount);
 }
 
-function resultOf({ id, amount, status }: Stripe.Refund) {
-  const data = { refund_id: id };
-  if (status === 'succeeded') return { message: `Refunded ${dollars(amount)}.`, data };
-  if (status === 'pending') return { message: `A refund of ${dollars(amount)} is on its way.`, data };
-  if (status === 'failed' || status === 'canceled') throw new ActionRefusedError('The card could not take the refund.');
-  // Such as `requires_action`, which can still end either way.
-  throw new UnknownOutcomeError('Stripe has not settled this refund yet.');
+/** What a refund's status means to Parley. */
+export function outcomeOf({ id, amount, status }: Stripe.Refund) {
+  const told = { ref: id, data: { refund_id: id } };
+  if (status === 'succeeded') return { outcome: 'applied', message: `Refunded ${dollars(amount)}.`, ...told } as const;
+  if (status === 'failed' || status === 'canceled')
+    return { outcome: 'refused', message: 'The card could not take the refund.' } as const;
+  // `pending` or `requires_action`, which can still end either way.
+  return { outcome: 'pending', message: `A refund of ${dollars(amount)} is under way.`, ...told } as const;
 }
 
 export const refund = defineAction({
@@ -67,14 +69,14 @@ export const refund = defineAction({
     return { charge: (await findOrder(ctx, order_id)).chargeId, boundAt: Date.now() };
   },
 
-  execute: async (ctx, { cents }) => resultOf(await create(ctx, cents)),
+  execute: async (ctx, { cents }) => outcomeOf(await create(ctx, cents)),
 
   async reconcile(ctx, { cents }) {
     try {
-      return { outcome: 'applied', ...resultOf(await findOrCreate(ctx, cents)) };
+      return outcomeOf(await findOrCreate(ctx, cents));
     } catch (error) {
-      // The next attempt meets the same refusal, and tells the customer. Any other error leaves the outcome unknown.
-      if (error instanceof ActionRefusedError) return { outcome: 'not_applied', safeToRetry: true };
+      // Any other error leaves the outcome unknown.
+      if (error instanceof ActionRefusedError) return { outcome: 'refused', message: error.message };
       throw error;
     }
   },

@@ -5,6 +5,7 @@ import fastify from 'fastify';
 import { Parley, ParleyError } from 'temporal-parley/http';
 import { z } from 'zod';
 import { answer } from './agent';
+import { stripeWebhook } from './webhook';
 
 /** Take this from your own login. It must never come from the model or from the page. */
 const customer = { id: process.env.SHOP_CUSTOMER ?? 'cus_1' };
@@ -37,6 +38,8 @@ export function startShop(parleyUrl: string, port: number): Promise<string> {
     if (error instanceof z.ZodError) return reply.code(400).send({ message: z.prettifyError(error) });
     throw error;
   });
+
+  void app.register(stripeWebhook, { parley });
 
   app.get('/', (_request, reply) => reply.type('text/html').send(readFileSync(join(__dirname, 'page.html'))));
 

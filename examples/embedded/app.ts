@@ -5,7 +5,7 @@ import fastify, { type FastifyError, type FastifyInstance, type FastifyRequest }
 import parleyApi from 'temporal-parley/api';
 import { signedIn } from './login';
 import config from './parley.config';
-import type { handleReturn } from './workflows';
+import type { handleLeaving, handleReturn } from './workflows';
 
 function customerOf(request: FastifyRequest): string {
   const customer = signedIn(request.headers);
@@ -32,6 +32,17 @@ export async function createApp(client: Client, taskQueue: string): Promise<Fast
       args: [customer, order],
     });
     return reply.code(202).send({ order });
+  });
+
+  app.post<{ Params: { iban: string } }>('/leave/:iban', async (request, reply) => {
+    const customer = customerOf(request);
+    await client.workflow.start<typeof handleLeaving>('handleLeaving', {
+      taskQueue,
+      workflowId: `leave/${customer}`,
+      workflowIdConflictPolicy: 'USE_EXISTING',
+      args: [customer, request.params.iban],
+    });
+    return reply.code(202).send({});
   });
 
   await app.register(parleyApi, { ...config, client, prefix: '/parley' }); // Added for Parley

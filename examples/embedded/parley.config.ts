@@ -13,9 +13,20 @@ const refundOrder = defineAction({
   },
 });
 
+const taskQueue = process.env.TASK_QUEUE ?? 'shop';
+
+const closeAccount = defineAction({
+  code: 'close_account',
+  description: 'Close an account, and pay out its balance',
+  input: z.object({ iban: z.string() }),
+  dedupeKey: (customer) => customer.id,
+  preview: (_ctx, { iban }) => `Close your account, and pay its balance to ${iban}?`,
+  workflow: { type: 'closeAccount', taskQueue },
+});
+
 export default defineConfig({
-  taskQueue: process.env.TASK_QUEUE ?? 'shop',
-  actions: [refundOrder],
+  taskQueue,
+  actions: [refundOrder, closeAccount],
   agents: { clerk: { run: async ({ prompt }) => `For the file: ${prompt}` } },
   auth: {
     // The shop's own login. Each customer has one session, named after them.

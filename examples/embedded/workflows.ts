@@ -3,6 +3,7 @@ import { ask, delegate, propose } from 'temporal-parley/steps';
 import type * as activities from './activities';
 
 export * from 'temporal-parley/workflows'; // Added for Parley
+export { closeAccount } from './close-account';
 
 const { closeTicket } = proxyActivities<typeof activities>({ startToCloseTimeout: '10s' });
 
@@ -31,4 +32,11 @@ export async function handleReturn(customerId: string, orderId: string): Promise
   const note = run.text ?? 'Refunded.';
   await closeTicket(orderId, note);
   return note;
+}
+
+/** Proposes to close an account, and waits for as long as that takes. */
+export async function handleLeaving(customerId: string, iban: string): Promise<void> {
+  const proposal = { session_id: customerId, code: 'close_account', arguments: { iban }, customer: { id: customerId } };
+  const closing = await propose(proposal, { until: 'finished' });
+  await closeTicket(customerId, closing.message ?? closing.status);
 }

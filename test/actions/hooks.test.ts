@@ -34,7 +34,7 @@ test.concurrent.each([{}, { allowed: null }, { allowed: 1 }, { allowed: 'true' }
   },
 );
 
-test.concurrent.each(['whatever', 'Refused', 'pending', '', false, 0])('the outcome %j is unknown', async (outcome) => {
+test.concurrent.each(['whatever', 'Refused', 'Pending', '', false, 0])('the outcome %j is unknown', async (outcome) => {
   const result = { outcome, message: 'Hm' };
   const thrown = Object.assign(new Error('Hm', { cause: new RetryableActionError('Busy') }), { outcome });
   const actions = await Promise.all([

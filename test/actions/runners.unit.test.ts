@@ -23,7 +23,7 @@ const step = fc.oneof(
     weight: 2,
     arbitrary: send('report', {
       runner,
-      outcome: fc.constantFrom('unknown_outcome', 'succeeded', 'refused', 'errored'),
+      outcome: fc.constantFrom('unknown_outcome', 'pending', 'succeeded', 'refused', 'errored'),
     }),
   },
   fc.oneof(send('cancel'), send('cancel_unconfirmed'), fc.constant('interrupt')),
@@ -83,7 +83,8 @@ test('in any order of commands, lapses and Resets, nobody begins while another r
         }
         const { status } = run.action;
         seen.add(status).add(`${granted.length} runners`);
-        if (inDoubt) assert(['executing', 'unknown_outcome', 'succeeded', 'errored'].includes(status), status);
+        if (inDoubt)
+          assert(['executing', 'submitted', 'unknown_outcome', 'succeeded', 'errored'].includes(status), status);
         assert.equal(run.action.lease_expires_at !== null, status === 'executing');
         if (status === 'approved' || status === 'executing') assert(flow.alarm(run.state));
         assert(flow.tasks(run.state).every(({ kind }) => kind !== 'execute'));
@@ -91,7 +92,9 @@ test('in any order of commands, lapses and Resets, nobody begins while another r
     },
   );
   fc.assert(property, { seed: 1, numRuns: 1500 });
-  expect([...seen]).toEqual(expect.arrayContaining(['2 runners', 'errored', 'expired', 'cancelled', 'failed']));
+  expect([...seen]).toEqual(
+    expect.arrayContaining(['2 runners', 'submitted', 'errored', 'expired', 'cancelled', 'failed']),
+  );
 });
 
 test('a runner that has probably gone is not begun for, and an approval that nobody uses expires', () => {

@@ -41,6 +41,36 @@ test("the shop's own workflow asks, proposes and delegates, across a kill -9", a
   expect(shop.child.stdout).toMatch(/Audit: parleyExecuteAction[^]*Audit: closeTicket/);
 }, 120_000);
 
+test.each([
+  ['XX00', 'refused', ['lock', 'stop', 'resume', 'unlock']],
+  ['DE89', 'succeeded', ['lock', 'stop', 'pay']],
+])(
+  'closing an account with the IBAN %s is %s, though its worker is killed at each step',
+  async (iban, status, steps) => {
+    expect((await shop.customer.post(`/leave/${iban}`)).status).toBe(202);
+    const path = `/parley/v1/actions/${await only('/parley/v1/actions?status=awaiting_confirmation')}`;
+    const { idempotency_key: key } = (await shop.customer.command(`${path}/confirm`, {})).body;
+
+    let log = '';
+    for (const step of steps) {
+      await shop.child.printed(new RegExp(`Begun: ${step} .*${key}`));
+      await shop.child.kill();
+      log += shop.child.stdout;
+      shop = await startShop();
+    }
+    const [, note] = await shop.child.printed(/Closed the ticket for cus_1: (.*)\n/);
+    const action = (await shop.customer.get(path)).body;
+    expect(action).toMatchObject({ status, message: note, attempts: 1, ref: `close_account-${key}-1` });
+    expect(action.timeline.map(({ event }) => event).slice(-2)).toEqual(['submitted', status]);
+    const done = [...(log + shop.child.stdout).matchAll(new RegExp(`Done: (\\w+) .*${key}`, 'g'))].map(
+      ([, step]) => step,
+    );
+    // A kill that comes just after a step has it run again, under the same key.
+    expect(done.filter((step, index) => step !== done[index - 1])).toEqual(steps);
+  },
+  400_000,
+);
+
 test("the shop and Parley each keep their own errors, and the shop's hooks cover both", async () => {
   const [own, mounted] = [await shop.stranger.post('/returns/A'), await shop.stranger.get('/parley/v1/actions')];
   expect(own).toMatchObject({ status: 401, body: { sorry: 'Please sign in.' } });
@@ -53,7 +83,7 @@ test("the shop and Parley each keep their own errors, and the shop's hooks cover
 test('each has its own API docs', async () => {
   const { get } = shop.stranger;
   const own = (await get('/docs/json')).body;
-  expect([own.info.title, Object.keys(own.paths)]).toEqual(['Shop', ['/returns/{order}']]);
+  expect([own.info.title, Object.keys(own.paths)]).toEqual(['Shop', ['/returns/{order}', '/leave/{iban}']]);
   expect((await get('/parley/docs/json')).body).toMatchObject({
     info: { title: 'Parley' },
     servers: [{ url: '/parley' }],

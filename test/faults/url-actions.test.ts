@@ -281,3 +281,12 @@ test.concurrent('a failed call leaves its cause in the history, and nothing of t
   expect(JSON.stringify(action)).not.toMatch(/whsec_|in-the-url/);
   expect(history + inspect(workerLog, { depth: null, maxArrayLength: null })).not.toMatch(/whsec_|in-the-url/);
 });
+
+test.concurrent.each([
+  [202, { outcome: 'pending', message: 'Sent', ref: 'po_1' }, { status: 'submitted', message: 'Sent', ref: 'po_1' }],
+  [500, { outcome: 'pending', message: 'Sent' }, { status: 'unknown_outcome' }],
+  [400, { outcome: 'errored', message: 'Half' }, { status: 'errored', message: 'Half' }],
+  [500, { detail: { outcome: 'errored', message: 'Half' } }, { status: 'errored', message: 'Half' }],
+])('a %i with %j from execute gives %j', async (status, body, expected) => {
+  expect(await run('plain', { execute: answers(status, body) })).toMatchObject({ ...expected, attempts: 1 });
+});

@@ -370,3 +370,17 @@ test.concurrent('a call that is aborted leaves its action for the same call to r
   expect(tool.run).not.toHaveBeenCalled();
   expect(await core.call(tool, {})).toEqual({ kind: 'value', id, value: 'Saved' });
 });
+
+test.concurrent('a tool whose result is pending is submitted, and a later call has reconcile settle it', async () => {
+  const answers = [{ outcome: 'not_applied' }, { outcome: 'errored', message: 'Half of it' }];
+  const result = { id: unique(), state: 'queued' };
+  const pendingIf = ({ id, state }) => state === 'queued' && { ref: id };
+  const { start, runs, stored } = scene(() => result, { ...AUTO, pendingIf, reconcile: () => answers.shift() });
+  expect(await (await start())({})).toEqual(result);
+  const { id } = await stored({ status: 'submitted', ref: result.id, data: result });
+  expect((await http().actions.list({ ref: result.id })).items).toMatchObject([{ id }]);
+  const instruction = expect.stringContaining('has not finished');
+  expect(await (await start())({})).toMatchObject({ status: 'submitted', instruction });
+  expect(await (await start())({})).toMatchObject({ status: 'errored', message: 'Half of it' });
+  expect(runs).toHaveLength(1);
+});

@@ -1,4 +1,12 @@
-import { CancellationScope, getExternalWorkflowHandle, proxyActivities } from '@temporalio/workflow';
+import {
+  ApplicationFailure,
+  CancellationScope,
+  continueAsNew,
+  defineSignal,
+  getExternalWorkflowHandle,
+  proxyActivities,
+  setHandler,
+} from '@temporalio/workflow';
 import { clarificationSignals } from '../../src/workflows/signals';
 import * as steps from '../../src/workflows/steps';
 
@@ -24,3 +32,12 @@ export async function afterCancel(step) {
 
 export const answerFromWorkflow = (workflowId, body) =>
   getExternalWorkflowHandle(workflowId).signal(clarificationSignals.answer, body);
+
+/** An action's workflow, which ends as it is told. */
+export async function untilTold(input) {
+  const { result, type, cause, anew } = await new Promise((resolve) => setHandler(defineSignal('end'), resolve));
+  if (anew) await continueAsNew(input);
+  const inner = cause && ApplicationFailure.nonRetryable('From a step', cause);
+  if (type) throw ApplicationFailure.create({ message: 'From the workflow', type, cause: inner });
+  return result;
+}

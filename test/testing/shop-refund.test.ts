@@ -1,6 +1,8 @@
+import fastify from 'fastify';
 import { refunds as stored } from 'stripe-stateful-mock/dist/api/refunds';
 import { RestError } from 'stripe-stateful-mock/dist/api/RestError';
-import { KEY, startStripe } from '../../examples/ai-sdk-shop/stripe-stand-in.mjs';
+import { KEY, sendWebhook, startStripe, WEBHOOK_SECRET } from '../../examples/ai-sdk-shop/stripe-stand-in.mjs';
+import { Parley } from '../../src/sdk/http';
 import { actionContext, checkAction } from '../../src/testing';
 import { eventually, startParley, unique } from '../support/parley';
 
@@ -13,7 +15,7 @@ let refund, stripe;
 
 beforeAll(async () => {
   const url = await startStripe((complete) => unfinished.push(complete));
-  Object.assign(process.env, { STRIPE_SECRET_KEY: KEY, STRIPE_URL: url });
+  Object.assign(process.env, { STRIPE_SECRET_KEY: KEY, STRIPE_URL: url, STRIPE_WEBHOOK_SECRET: WEBHOOK_SECRET });
   ({ refund } = await import('../../examples/ai-sdk-shop/refund'));
   ({ stripe } = await import('../../examples/ai-sdk-shop/stripe'));
 });
@@ -57,6 +59,42 @@ test("after Stripe's 500, the action stays in doubt and holds its twins until St
   }
 });
 
+test('a pending refund is settled by a signed webhook, also by one that overtakes execute', async () => {
+  const { stripeWebhook } = await import('../../examples/ai-sdk-shop/webhook');
+  const hear = async (status, ctx) => {
+    unfinished.pop()(status);
+    const made = (await allRefunds()).find(({ metadata }) => metadata.parley_action === ctx.actionId);
+    expect((await sendWebhook(url, made, 'whsec_other')).status).toBe(400);
+    for (const _time of [1, 2]) expect((await sendWebhook(url, made)).status).toBe(200);
+  };
+  async function execute(ctx, args) {
+    const result = await refund.execute(ctx, args);
+    if (ctx.metadata.early) await hear(ctx.metadata.early, ctx);
+    return result;
+  }
+  const desk = await startParley({ actions: [{ ...refund, execute, reconcile: undefined }] });
+  const app = fastify().register(stripeWebhook, { parley: new Parley({ url: desk.url }) });
+  const url = await app.listen({ host: '127.0.0.1', port: 0 });
+  try {
+    const { actions } = desk.parley;
+    async function confirm(metadata) {
+      const args = { order_id: 'A-1004', cents: 7 };
+      const { id } = await actions.create({ session_id: 's', code: 'refund', arguments: args, customer, metadata });
+      await actions.get(id, { waitS: 30, until: 'prepared' });
+      return actions.confirm(id, { by: customer.id }, { waitS: 30 });
+    }
+    const pending = await confirm({});
+    expect(pending).toMatchObject({ status: 'submitted', ref: expect.stringMatching(/^re_/) });
+    await hear('succeeded', { actionId: pending.id });
+    const settled = await actions.get(pending.id, { waitS: 30, until: 'finished' });
+    expect(settled).toMatchObject({ status: 'succeeded', message: 'Refunded $0.07.' });
+    expect(await confirm({ early: 'failed' })).toMatchObject({ status: 'refused' });
+  } finally {
+    await app.close();
+    await desk.close();
+  }
+});
+
 test('a request that never reached Stripe is completed by reconcile, once', () =>
   checkAction(refund, {
     arguments: { order_id: 'A-1001', cents: 10 },
@@ -71,17 +109,17 @@ test('a request is not repeated once Stripe may have forgotten its key', async (
 });
 
 test.each([
-  ['pending', 'applied', undefined],
-  ['failed', 'not_applied', 'refused'],
-  ['canceled', 'not_applied', 'refused'],
-  ['requires_action', 'unknown_outcome', 'unknown_outcome'],
-])('a refund that has become %s is read afresh, whatever Stripe replays', async (status, found, failure) => {
+  ['pending', 'pending'],
+  ['failed', 'refused'],
+  ['canceled', 'refused'],
+  ['requires_action', 'pending'],
+])('a refund that has become %s is read afresh, whatever Stripe replays', async (status, found) => {
   const { execute, reconcile, made } = await confirmed('A-1001');
   const { data } = await execute();
   stored.retrieve('acct_default', data.refund_id, 'id').status = status;
   expect((await reconcile().catch((error) => error)).outcome).toBe(found);
   const again = await execute().catch((error) => error);
-  expect(again.outcome).toBe(failure);
+  expect(again.outcome).toBe(found);
   expect(again.message).not.toMatch(/^Refunded/);
   expect(await made()).toHaveLength(1);
 });
@@ -100,5 +138,5 @@ test.each([429, 401, 409, 503])('a %i proves nothing, to execute or to reconcile
 test('an amount that Stripe turns down is refused', async () => {
   const { execute, reconcile } = await confirmed('A-1001', 99_999);
   await expect(execute()).rejects.toMatchObject({ outcome: 'refused' });
-  expect(await reconcile()).toEqual({ outcome: 'not_applied', safeToRetry: true });
+  expect(await reconcile()).toMatchObject({ outcome: 'refused' });
 });
