@@ -40,12 +40,14 @@ import type { Json, JsonObject } from '../domain/shared/json';
 import { parse } from '../domain/shared/shape';
 import { withNotifications } from './notifications';
 import { admit, refuseRoundedNumbers, type Admission } from './proposals';
+import { listByRef } from './refs';
 import { reopen } from './reopen';
 import { statusOf, withStatus, type CallOptions } from '../domain/calls';
 import { ActionReplies } from './replies/actions';
 import { checkBody, commandId } from './resources/commands';
 import { hash } from '../temporal/hash';
-import type { ListPage, ListQuery } from '../domain/journal/lists';
+import { actionListQuery, type ActionListQuery } from '../domain/actions/lists';
+import type { ListPage } from '../domain/journal/lists';
 import { setMark } from '../temporal/marks';
 import { throughGroups, type Resources } from './resources/resources';
 import type { Start } from './resources/start';
@@ -63,6 +65,8 @@ const mayAskNobody = (policy?: PromisedPolicy): boolean =>
   policy?.kind === 'hook' || (policy?.kind === 'fixed' && policy.stages.length === 0);
 
 const isPrepared = ({ status }: Action): boolean => status !== 'preparing';
+
+const isFinished = (action: Action): boolean => endsWait(action) && action.status !== 'submitted';
 
 /** True where no runner will ever begin. */
 const isOver = (action: Action): boolean => hasOutcome(action) && !isProvisional(action);
@@ -138,14 +142,16 @@ export class Actions {
    */
   async get(id: string, options: CallOptions = {}): Promise<Action> {
     const { until } = options;
+    const goals = { prepared: isPrepared, outcome: endsWait, finished: isFinished };
     const goal = (first: Action): ((action: Action) => boolean) =>
-      until === 'outcome' || (until === undefined && isPrepared(first)) ? endsWait : isPrepared;
+      goals[until ?? (isPrepared(first) ? 'outcome' : 'prepared')];
     const action = await throughGroups(this.resources, id, options, (scoped) => this.resources.get(id, scoped, goal));
     return withNotifications(this.resources.context, action, options);
   }
 
-  list(query?: ListQuery<ActionStatus>, options?: CallOptions): Promise<ListPage<ActionStatus>> {
-    return this.resources.list(query, options);
+  async list(query?: ActionListQuery, options?: CallOptions): Promise<ListPage<ActionStatus>> {
+    const { ref, ...rest } = parse(actionListQuery, query);
+    return ref === undefined ? this.resources.list(query, options) : listByRef(this.resources, ref, rest, options);
   }
 
   /** Answers when the vote has counted. If it was the last one needed, `waitS` waits for the outcome. */

@@ -1,6 +1,5 @@
-import { listQuery } from '../../domain/journal/lists';
+import { actionListQuery } from '../../domain/actions/lists';
 import { actionCommands as commands, intentBody, proposalBody } from '../../domain/actions/bodies';
-import { ACTION_STATUSES } from '../../domain/actions/resource';
 import { typedReplyBody } from '../../domain/approvals/typed-reply';
 import { clarificationCommands } from '../../domain/clarifications/bodies';
 import { identifier, object, oneOf, optional } from '../../domain/shared/shape';
@@ -48,7 +47,7 @@ export function actionRoutes(routes: Routes): void {
     operation: 'actions.list',
     summary: 'List actions',
     roles: EVERYONE,
-    query: listQuery(ACTION_STATUSES),
+    query: actionListQuery,
     result: 'ActionsListResult',
     handle: ({ query, options }) => actions.list(query, options),
   });
@@ -58,7 +57,7 @@ export function actionRoutes(routes: Routes): void {
     operation: 'actions.get',
     summary: 'Read an action, or wait for its outcome',
     roles: EVERYONE,
-    query: object({ wait: optional(waitSeconds), until: optional(oneOf('outcome', 'prepared')) }),
+    query: object({ wait: optional(waitSeconds), until: optional(oneOf('outcome', 'prepared', 'finished')) }),
     result: 'Action',
     handle: ({ id, query, options }) => actions.get(id, { ...options, until: query.until }),
   });
@@ -161,7 +160,8 @@ export function actionRoutes(routes: Routes): void {
   routes.add({
     route: 'POST /v1/actions/:id/resolve',
     operation: 'actions.resolve',
-    summary: 'Say what an unknown outcome really was. An `agent` may only if its caller executes the action',
+    summary:
+      'Say what came of a submitted action, or of an unknown outcome. An `agent` may only if its caller executes the action',
     roles: PROGRAMS,
     body: commands.resolve,
     query: waitQuery,

@@ -11,8 +11,8 @@ export interface CallOptions {
   idempotencyKey?: string;
   /** The `wait` parameter: how long to wait for an outcome, in seconds. Default 0. */
   waitS?: number;
-  /** What a wait on an action is for. Default: `prepared` while the action is `preparing`, otherwise `outcome`. */
-  until?: 'outcome' | 'prepared';
+  /** What a wait on an action is for. Default: `prepared` while the action is `preparing`, otherwise `outcome`. `finished` waits through `submitted`. */
+  until?: 'outcome' | 'prepared' | 'finished';
   /** Ends a wait early, by rejecting with the signal's reason. It takes back nothing that was sent. */
   signal?: AbortSignal;
   /** Default: everything. */

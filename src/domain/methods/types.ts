@@ -15,8 +15,8 @@ export interface RequestOptions {
 
 /** The options of `actions.get`. */
 export interface ActionWaitOptions extends RequestOptions {
-  /** What `waitS` waits for. Default: the prompt while the action is `preparing`, and otherwise the outcome. */
-  until?: 'prepared' | 'outcome';
+  /** What `waitS` waits for. Default: the prompt while the action is `preparing`, and otherwise the outcome. `finished` waits through `submitted`. */
+  until?: 'prepared' | 'outcome' | 'finished';
 }
 
 /** The options of the methods that follow a stream of events. */

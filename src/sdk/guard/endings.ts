@@ -1,13 +1,14 @@
 import type { ReportAction } from '../../domain/actions/bodies';
 import type { Action } from '../../domain/actions/resource';
+import { check, identifier } from '../../domain/shared/shape';
 import { isRecord } from '../../domain/shared/json';
 import type { ToolResult } from '../../domain/tools/types';
-import type { GuardRule } from './rules';
+import type { GuardRule, Pending } from './rules';
 import { storeResult } from './stored';
 
 /** How a tool's run ended. `stored` is kept in place of a `value` that is no use after a restart. */
 export type Ending =
-  | { outcome: 'succeeded' | 'errored' | 'refused'; value: unknown; stored?: unknown }
+  | { outcome: 'succeeded' | 'errored' | 'refused'; value: unknown; stored?: unknown; pending?: Pending }
   | { outcome: 'errored' | 'refused' | 'unknown_outcome'; error: unknown };
 
 /** What a guarded call gives the model: the tool's own result or error, or Parley's usual result. */
@@ -45,6 +46,37 @@ export async function outcomeOfThrow(
   return leavesDoubt(error) ? 'unknown_outcome' : 'errored';
 }
 
+/** Frameworks give a tool's result as JSON text. */
+function parsed(result: unknown): unknown {
+  try {
+    return typeof result === 'string' && result.startsWith('{') ? JSON.parse(result) : result;
+  } catch {
+    return result;
+  }
+}
+
+/** Marks a success whose result says that it finishes later. */
+export async function withPending(ending: Ending, rule: GuardRule): Promise<Ending> {
+  if (ending.outcome !== 'succeeded') return ending;
+  const result = parsed(dataOf(ending));
+  const ask = async (): Promise<unknown> =>
+    rule.pendingIf ? rule.pendingIf(result) : isRecord(result) && result.outcome === 'pending' && result;
+  // A check that fails cannot vouch that it is done.
+  const said = await ask().catch(() => true);
+  return said ? { ...ending, pending: isRecord(said) ? said : {} } : ending;
+}
+
+/** Leaves out what Parley would refuse, since the outcome matters more. */
+export function pendingReport({ message, ref }: Pending, secrets: readonly string[]): Report {
+  const shown = typeof message === 'string' && storeResult(message.slice(0, 8000), secrets);
+  const name = check(identifier, Number.isSafeInteger(ref) ? String(ref) : storeResult(ref, secrets));
+  return {
+    outcome: 'pending',
+    ...(typeof shown === 'string' && { message: shown }),
+    ...(name.ok && { ref: name.value }),
+  };
+}
+
 export function messageOf(error: unknown): string {
   if (isRecord(error) && typeof error.message === 'string') return error.message;
   return typeof error === 'string' ? error : (JSON.stringify(storeResult(error, [])) ?? 'The tool failed.');
@@ -65,6 +97,7 @@ export function reportOf(ending: Ending, secrets: readonly string[]): Report {
   const { outcome } = ending;
   if (outcome === 'unknown_outcome') return { outcome };
   const data = storeResult(dataOf(ending), secrets);
+  if ('value' in ending && ending.pending) return { ...pendingReport(ending.pending, secrets), data };
   return data === undefined ? { outcome, message: NOT_KEPT } : { outcome, data };
 }
 

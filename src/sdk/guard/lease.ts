@@ -99,7 +99,9 @@ export class Lease {
     } catch (error) {
       // The outcome matters more than a result that Parley will not take.
       const isBadData = 'data' in report && [400, 413].includes(statusOfError(error) as number);
-      return isBadData ? this.report(id, { outcome: report.outcome, message: NOT_KEPT }, signal, waitS) : undefined;
+      return isBadData
+        ? this.report(id, { outcome: report.outcome, ref: report.ref, message: NOT_KEPT }, signal, waitS)
+        : undefined;
     }
   }
 }

@@ -28,8 +28,15 @@ export interface ReconcileContext {
   signal: AbortSignal;
 }
 
+/** Work that a tool has only set going. `ref` is its provider's name for it, by which a webhook can find the action. */
+export interface Pending {
+  message?: string;
+  ref?: string;
+}
+
 export type Finding =
-  | { outcome: 'applied'; message?: string; data?: unknown }
+  | { outcome: 'applied' | 'refused' | 'errored'; message?: string; data?: unknown }
+  | ({ outcome: 'pending' } & Pending)
   /** `safeToRetry` vouches that the old attempt can no longer commit. */
   | { outcome: 'not_applied'; safeToRetry?: boolean }
   | { outcome: 'unknown' };
@@ -47,7 +54,9 @@ export interface GuardRule {
   remember?: boolean;
   /** True if this error means that nothing happened. */
   refusedIf?(error: unknown): MaybePromise<boolean>;
-  /** Finds out whether a call whose outcome is unknown had its effect. */
+  /** Says that this result finishes later, so that the action is `submitted`. Default: its `outcome` is `pending`. */
+  pendingIf?(result: unknown): MaybePromise<Pending | boolean | undefined>;
+  /** Finds out whether a call that is submitted, or whose outcome is unknown, had its effect. */
   reconcile?(ctx: ReconcileContext, args: Arguments): MaybePromise<Finding>;
   /** An argument that is hidden from the model, and filled with the action's idempotency key. */
   keyArgument?: string;
@@ -69,6 +78,7 @@ const KEYS = new Map<string, Check>([
   ['repeatWindowS', ['a whole number, 0 or more', (value) => Number.isSafeInteger(value) && Number(value) >= 0]],
   ['remember', ['true or false', (value) => typeof value === 'boolean']],
   ['refusedIf', hook],
+  ['pendingIf', hook],
   ['reconcile', hook],
   ['keyArgument', ["an argument's name", isName]],
   ['redact', ["a list of arguments' names", (value) => Array.isArray(value) && value.every(isName)]],

@@ -54,6 +54,8 @@ export function clarificationMethods(transport: Transport): ClarificationMethods
   return methods;
 }
 
+const isFinished = (action: Pick<Action, 'status'>): boolean => endsWait(action) && action.status !== 'submitted';
+
 export function actionMethods(transport: Transport): ActionMethods {
   const routes = new Collection(transport, '/v1/actions');
   return {
@@ -65,7 +67,7 @@ export function actionMethods(transport: Transport): ActionMethods {
       return routes.create<Action>()(sent, options);
     },
     async get(id, { until, ...options } = {}) {
-      let isDone = until === 'prepared' ? isPrepared : endsWait;
+      let isDone = until === 'prepared' ? isPrepared : until === 'finished' ? isFinished : endsWait;
       if (options.waitS && !until) {
         const first = await routes.get<Action>()(id, options);
         if (endsWait(first)) return first;

@@ -99,10 +99,10 @@ export class Announcer<T extends FlowTypes> {
 
   wakeWatchers(resource: T['resource']): void {
     if (this.watchers.length === 0 || !this.flow.settled(resource)) return;
-    for (const { workflow_id } of this.watchers) {
+    for (const { workflow_id } of this.watchers.filter(({ past }) => past !== resource.status)) {
       void this.send(getExternalWorkflowHandle(workflow_id).signal(SETTLED_SIGNAL, resource.id));
     }
-    this.watchers = [];
+    this.watchers = this.watchers.filter(({ past }) => past === resource.status);
   }
 
   private async deliver(batch: EventBatch): Promise<void> {

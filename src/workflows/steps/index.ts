@@ -20,7 +20,8 @@ export function ask(body: CreateClarification, options?: StepOptions): Promise<C
 }
 
 /**
- * Proposes an action to a customer, and gives it at its outcome. Only `succeeded` says that it happened.
+ * Proposes an action to a customer, and gives it at its outcome. Only `succeeded` says that it happened, and `submitted`
+ * that it still may.
  *
  * @example
  * const refund = await propose({ session_id, code: 'refund', arguments: { order_id }, customer: { id: 'cus_1' } });

@@ -35,6 +35,8 @@ export interface StepOptions {
   idempotencyKey?: string;
   /** The task queue of the worker that has `ParleyPlugin`. Default: the calling workflow's. */
   taskQueue?: string;
+  /** For `propose`: `finished` waits through `submitted`. Default `outcome`. */
+  until?: 'outcome' | 'finished';
 }
 
 /** A terminated workflow sends no notice, so a step also polls: seven times on its first day, then twice a day. */
@@ -89,7 +91,8 @@ async function sendSignal({ workflowId }: StepTarget, signal: string, body: obje
 async function waitForOutcome(kind: StepKind, target: StepTarget, options: StepOptions): Promise<unknown> {
   const { id } = target;
   const { noun } = KINDS[kind];
-  const watcher: Watcher = { workflow_id: workflowInfo().workflowId };
+  const past = options.until === 'finished' ? 'submitted' : undefined;
+  const watcher: Watcher = { workflow_id: workflowInfo().workflowId, past };
   setHandler(defineSignal<[string]>(SETTLED_SIGNAL), (settled) => void count(noticesById, settled));
 
   let watching = false;
@@ -105,7 +108,7 @@ async function waitForOutcome(kind: StepKind, target: StepTarget, options: StepO
     // Each watch gives one notice. An action can be retried before it is read here, and must then be watched again.
     const watchUsedUp = wasNotified();
     const resource = await runActivity(`Read the ${noun}`, options, (parley) => parley.parleyFinishStep(kind, id));
-    if (resource) return resource;
+    if (resource && resource.status !== past) return resource;
     if (!watching) await sleep(waitMs, timer);
     if (watchUsedUp) watching = false;
   }
