@@ -5,6 +5,7 @@ import type { ClientContext } from '../../client/context';
 import { resourcesOf, type Decidable } from '../../client/resources';
 import { withinDeadline } from '../../config/deadline';
 import { cardsKey } from '../../temporal/chat-ids';
+import { isProvisional } from '../../domain/actions/resource';
 import { hash } from '../../temporal/hash';
 import { rpc } from '../../temporal/rpc';
 import { admitted } from '../../config/sight';
@@ -37,13 +38,11 @@ interface PreparedCard {
 }
 
 const GONE: ResourceSummary = { turn: null, version: 'gone', hasOutcome: true, final: true };
-/** An operator can still retry or resolve these. */
-const OPEN_OUTCOMES = ['unknown_outcome', 'retryable_failed'];
 
 function summaryOf(resource: Decidable, closed: boolean): ResourceSummary {
   const ballot = ballotOf(resource);
   const hasOutcome = isSettled(resource);
-  const mayChange = OPEN_OUTCOMES.includes(resource.status) && (!closed || resource.status === 'unknown_outcome');
+  const mayChange = isProvisional(resource) && (!closed || resource.status === 'unknown_outcome');
   return {
     turn: ballot,
     version: hash(ballot, statusLines(resource, PHRASES.en)),

@@ -10,6 +10,7 @@ import type { ChannelState, CreateLink, Link } from '../connectors/resources';
 import type { AuditQuery, AuditRow } from '../journal/audit';
 import type { CreateErasure, Erasure } from '../journal/erasure';
 import type { FeedEvent, FeedPage, FeedQuery } from '../journal/feed';
+import type { ActionListQuery } from '../actions/lists';
 import type { ListItem, ListQuery } from '../journal/lists';
 import type { AuditSummary, SummaryQuery } from '../journal/summary';
 import type * as rooms from '../rooms/bodies';
@@ -71,7 +72,7 @@ export interface ActionMethods {
   /** Proposes an action. It returns once the preview has run, or after 3 s with the action still `preparing`. */
   create: Create<actions.CreateAction, Action>;
   get(id: string, options?: ActionWaitOptions): Promise<Action>;
-  list: List<ActionStatus>;
+  list(query?: ActionListQuery, options?: RequestOptions): Promise<Page<ListItem<ActionStatus>>>;
   /** With `waitS`, it returns at the outcome. */
   confirm: Command<ActionBody<'confirm'>, Action>;
   decline: Command<ActionBody<'decline'>, Action>;
