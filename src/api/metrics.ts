@@ -2,6 +2,7 @@ import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { readChannelStates } from '../client/chats/channel-state';
 import type { ClientContext } from '../client/context';
 import { countPollingWorkers, type MetricsSnapshot } from '../temporal/metrics';
+import { readPauses } from '../temporal/pauses';
 
 /** Scrapes that come closer together than this share one snapshot. */
 const FRESH_MS = 2000;
@@ -20,6 +21,11 @@ export class Metrics {
   private readonly unknownActions = new Gauge({
     name: 'parley_unknown_actions',
     help: 'Actions whose outcome is unknown, and that wait for an operator',
+    registers: [this.registry],
+  });
+  private readonly pauses = new Gauge({
+    name: 'parley_pauses',
+    help: 'Pauses in force, each of which holds some actions or all',
     registers: [this.registry],
   });
   private readonly workers = new Gauge({
@@ -82,6 +88,7 @@ export class Metrics {
 
   private async refresh(): Promise<void> {
     this.workers.set(await countPollingWorkers(this.context));
+    this.pauses.set((await readPauses(this.context)).length);
     for (const { name, platform, connected } of await readChannelStates(this.context)) {
       if (platform !== null) this.channels.set({ channel: name, platform }, Number(connected));
     }

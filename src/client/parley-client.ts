@@ -9,7 +9,9 @@ import { Audit } from './audit';
 import { Clarifications } from './clarifications';
 import { Erasures } from './erasures';
 import { Events } from './events';
+import { Grants } from './grants';
 import { Links } from './links';
+import { Pauses } from './pauses';
 import { resourcesOf } from './resources';
 import { Rooms } from './rooms';
 import { Sessions } from './sessions';
@@ -53,6 +55,8 @@ export function contextOf(parley: ParleyClient): ClientContext {
 export class ParleyClient implements ParleyInterface {
   readonly clarifications: Clarifications;
   readonly actions: Actions;
+  readonly pauses: Pauses;
+  readonly grants: Grants;
   readonly sessions: Sessions;
   readonly rooms: Rooms;
   readonly streams: Streams;
@@ -94,6 +98,8 @@ export class ParleyClient implements ParleyInterface {
     const { clarifications, actions } = resourcesOf(context);
     this.clarifications = new Clarifications(clarifications);
     this.actions = new Actions(actions);
+    this.pauses = new Pauses(context);
+    this.grants = new Grants(context);
     this.sessions = new Sessions(context, this);
     this.rooms = new Rooms(context);
     this.streams = new Streams(context);

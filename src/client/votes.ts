@@ -1,7 +1,7 @@
-import type { DeclineAction } from '../domain/actions/bodies';
+import { whyNotRemembered } from '../domain/actions/granting';
 import { whyStaleRevision } from '../domain/actions/requests';
 import { approversOf, endsWait, type Action } from '../domain/actions/resource';
-import type { ActionTypes } from '../domain/actions/state';
+import type { ActionTypes, VoteBody } from '../domain/actions/state';
 import { whyDecided } from '../domain/actions/waiting';
 import { LARGE_BYTES } from '../domain/actions/work';
 import { ParleyError, type Refusal } from '../domain/shared/errors';
@@ -17,9 +17,10 @@ type VoteName = 'confirm' | 'decline' | 'reply';
 export type Stamp = { id?: string; at: number };
 
 /** The revision never falls, so a vote on an earlier one can be refused with no worker. */
-function whyOvertaken(action: Action, { revision = Infinity }: DeclineAction): Refusal | undefined {
+function whyOvertaken(action: Action, body: VoteBody): Refusal | undefined {
+  const { revision = Infinity } = body;
   const isOld = revision < (action.approval?.revision ?? 1);
-  return whyDecided(action) ?? (isOld ? whyStaleRevision(action, 'confirm', revision) : undefined);
+  return whyDecided(action) ?? (isOld ? whyStaleRevision(action, 'confirm', revision) : whyNotRemembered(action, body));
 }
 
 const VOTE = {
@@ -29,8 +30,10 @@ const VOTE = {
   // An authorization hook is called with the whole proposal, which is stored unless it is large.
   weight: (action: Action): number => Math.min(jsonBytes([action.arguments, action.metadata]), LARGE_BYTES),
   objection: whyOvertaken,
-  // Other people may take days, so a vote that leaves the action waiting for them is answered at once.
-  awaits: (action: Action): boolean => action.status === 'awaiting_confirmation' || endsWait(action),
+  // Other people may take days, so a vote that leaves the action waiting for them is answered at once. So is
+  // one that a pause holds.
+  awaits: (action: Action): boolean =>
+    action.status === 'awaiting_confirmation' || action.paused === true || endsWait(action),
 };
 
 /** Sends people's votes to actions. */
@@ -56,12 +59,12 @@ export class Votes {
     }
   }
 
-  cast(id: string, name: 'confirm' | 'decline', body: DeclineAction, options: CallOptions): Promise<Action> {
+  cast(id: string, name: 'confirm' | 'decline', body: VoteBody, options: CallOptions): Promise<Action> {
     const stamp = { at: Date.now() };
     return this.asVoter(id, options, async (scoped) => (await this.send(id, name, body, scoped, stamp)).resource);
   }
 
-  send(id: string, name: VoteName, body: DeclineAction, options: CallOptions, stamp: Stamp): Promise<Sent<Action>> {
+  send(id: string, name: VoteName, body: VoteBody, options: CallOptions, stamp: Stamp): Promise<Sent<Action>> {
     return this.resources.watch(id, options, async ({ resource }) => {
       // A vote that an amendment has cleared has the same id when it is sent again, and must not pass for a repeat.
       const wasCleared =

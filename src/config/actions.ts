@@ -94,6 +94,14 @@ type ApprovalHook<Args> = {
   hook(ctx: ActionContext, args: Args): MaybePromise<readonly Stage[]>;
 }['hook'];
 
+/** Whether an action takes grants, or whether one that was given for `granted` covers `args`. */
+export type Remember<Args = Arguments> = boolean | { hook(granted: Args, args: Args): MaybePromise<boolean> }['hook'];
+
+export const rememberSchema = z.custom<Remember>(
+  (value) => typeof value === 'boolean' || typeof value === 'function',
+  'must be true, false or a function',
+);
+
 export interface ActionOptions<Args = Arguments> {
   code: string;
   description: string;
@@ -107,6 +115,11 @@ export interface ActionOptions<Args = Arguments> {
   dedupeKey?(customer: Customer, args: Args): unknown;
   /** Seconds after a twin took effect in which a proposal is a repeat, which a person must confirm. Default 86,400. */
   repeatWindowS?: number;
+  /**
+   * Lets a confirm have `remember_s`, and so stand for later proposals in its session. A function says whether the
+   * arguments that were approved cover these. It needs a database. Default: off.
+   */
+  remember?: Remember<Args>;
   /**
    * The stages that the action must pass, or a hook that gives them after `preview`. With an empty list, the action
    * executes at once. Default: the customer confirms.
@@ -235,6 +248,7 @@ const options = {
   matchIntent: hook.optional(),
   dedupeKey: hook.optional(),
   repeatWindowS: z.number().min(0).optional(),
+  remember: rememberSchema.optional(),
   approval: z
     .custom((value) => Array.isArray(value) || typeof value === 'function', 'must be a list of stages, or a function')
     .optional(),

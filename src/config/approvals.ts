@@ -6,7 +6,7 @@ import { DEFAULT_SETTINGS } from '../domain/actions/state';
 import { lookUp } from '../domain/shared/json';
 import { check, identifier } from '../domain/shared/shape';
 import { fold } from '../domain/shared/text';
-import type { ActionContext, Stage, InterpretReply } from './actions';
+import { rememberSchema, type ActionContext, type InterpretReply, type Remember, type Stage } from './actions';
 import { hookSchema } from './shared';
 
 type MaybePromise<T> = T | Promise<T>;
@@ -19,7 +19,7 @@ export interface Guard {
   approval?:
     | readonly Stage[]
     | ((ctx: ActionContext & { code: string }, args: Record<string, unknown>) => MaybePromise<readonly Stage[]>);
-  remember?: boolean;
+  remember?: Remember;
 }
 
 export interface ApprovalConfig {
@@ -39,6 +39,12 @@ export function isMemberList(value: unknown): value is readonly (string | number
 export function guardedApproval({ guards = {} }: ApprovalConfig, code: string): Guard['approval'] {
   const withApproval = Object.entries(guards).filter(([, { approval }]) => approval);
   return ruleFor(Object.fromEntries(withApproval), code)?.approval;
+}
+
+/** So does one that says nothing of grants. */
+export function guardedRemember({ guards = {} }: ApprovalConfig, code: string): Remember | undefined {
+  const withRule = Object.entries(guards).filter(([, { remember }]) => remember !== undefined);
+  return ruleFor(Object.fromEntries(withRule), code)?.remember;
 }
 
 const asRead = (name: string): string => fold(name).replace(/[\p{Z}\p{Cf}\p{Default_Ignorable_Code_Point}]/gu, '');
@@ -61,7 +67,7 @@ export const approvalFields = {
   guards: z
     .record(
       z.string().min(1),
-      z.strictObject({ approval: approvalSchema.optional(), remember: z.boolean().optional() }),
+      z.strictObject({ approval: approvalSchema.optional(), remember: rememberSchema.optional() }),
     )
     .optional(),
   groups: z

@@ -34,6 +34,20 @@ export interface Tables extends JournalTables {
     draft: JsonText | null;
     outcome: JsonText | null;
   };
+  /** The keys are `authorKey`s. `value` is a `StoredGrant`. */
+  parley_grants: {
+    id: string;
+    queue: string;
+    code: string;
+    action_id: string;
+    session_key: string;
+    customer_key: string;
+    giver_key: string;
+    created_at: number;
+    expires_at: number;
+    value: JsonText;
+    arguments: JsonText;
+  };
   parley_revocations: { subject_key: string; revoked_at: string };
   parley_agent_states: { owner_id: string; task_id: string; digest: string; value: JsonText };
 }

@@ -12,8 +12,8 @@ import { IF_MISSING, IF_STARTED, rpc } from './rpc';
  */
 
 const KINDS = {
-  // The cancel's own workflow ends what it covers within minutes, and a mark cannot close while no worker runs.
-  cancel: { lasts: '7 days', summary: "Parley: a session's last cancel. It needs nothing" },
+  // It outlasts the longest grant, which it ends.
+  cancel: { lasts: '31 days', summary: "Parley: a session's last cancel. Leave it open, or its grants come back" },
   revocation: { lasts: '3650 days', summary: 'Parley: a revocation. Leave it open, or revoked tokens come back' },
   erasure: { lasts: '365 days', summary: 'Parley: an erased resource. Leave it open, or its key can be used again' },
   key: { lasts: '365 days', summary: 'Parley: a used key. Leave it open, or an outage can let it pay again' },

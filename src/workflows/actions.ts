@@ -29,6 +29,7 @@ import {
   type ActionTask,
   type AttemptOutcome,
   type Execution,
+  type HeldAttempt,
   type HookCall,
   type PassedCall,
 } from '../domain/actions/work';
@@ -43,6 +44,7 @@ import { releaseClaim } from './claims';
 import { local } from './shell/local';
 import { once } from './shell/once';
 import { runFlow } from './shell/run-flow';
+import { retryAfterReset } from './waits';
 
 /** True while replaying what a 0.1.0 worker did. */
 const replays01 = (): boolean => !patched('parley-action-0.2');
@@ -89,9 +91,9 @@ async function consult<Result>(
   }
 }
 
-async function execute(execution: Execution): Promise<AttemptOutcome> {
+async function execute(execution: Execution): Promise<AttemptOutcome | HeldAttempt> {
   const timeout = Math.ceil(execution.settings.timeoutS * 1000);
-  const attempt = await once<ActionActivities, AttemptOutcome>(
+  const attempt = await once<ActionActivities, AttemptOutcome | HeldAttempt>(
     {
       summary: `Execute, attempt ${execution.call.attempt}`,
       scheduleToStartTimeout: timeout,
@@ -103,7 +105,23 @@ async function execute(execution: Execution): Promise<AttemptOutcome> {
   );
   if (attempt.kind === 'unreached') return { outcome: 'unreached' };
   if (attempt.kind === 'lost') return { outcome: 'unknown_outcome', cause: `The worker was lost: ${attempt.cause}` };
-  return readAttempt(attempt.value);
+  return attempt.value.outcome === 'held' ? attempt.value : readAttempt(attempt.value);
+}
+
+/** Temporal retries the activity for as long as the pause lasts. */
+async function awaitResume({
+  code,
+  by,
+  sessionId,
+}: Extract<ActionTask, { kind: 'await_resume' }>): Promise<ActionReport> {
+  const { parleyAwaitResume } = proxyActivities<ActionActivities>({
+    summary: 'Wait for the pause to end',
+    startToCloseTimeout: '15s',
+    cancellationType: 'TRY_CANCEL',
+    retry: { maximumInterval: '10s' },
+  });
+  await retryAfterReset(() => parleyAwaitResume(code, by, sessionId ?? null));
+  return { kind: 'resumed' };
 }
 
 async function keepClaim({ claim, sessionId, others }: Extract<ActionTask, { kind: 'keep_claim' }>): Promise<never> {
@@ -201,6 +219,14 @@ async function perform(task: ActionTask): Promise<ActionReport> {
       const review = (host: ActionActivities) => host.parleyReviewAmendment(call, timeoutS, check, amended, promised);
       return { kind: 'reviewed', ...(await consult('Review an amendment', timeoutS, review, FAILED)) };
     }
+    case 'find_grants': {
+      const { key, timeoutS, search } = task;
+      const call = pass(task);
+      const find = (host: ActionActivities) => host.parleyFindGrants(call, timeoutS, search);
+      return { kind: 'grants_found', key, votes: await consult('Look for grants', timeoutS, find, []) };
+    }
+    case 'await_resume':
+      return awaitResume(task);
     case 'execute':
       return { kind: 'attempted', attempt: task.execution.call.attempt, ...(await execute(task.execution)) };
     case 'reconcile': {
@@ -220,8 +246,8 @@ async function perform(task: ActionTask): Promise<ActionReport> {
 }
 
 /**
- * Only an activity can tell whether this run was made by a Reset, and whether the action has an `authorizeConfirmation`
- * by now. A success is true in any run, so it needs no check.
+ * Only an activity can tell whether this run was made by a Reset, whether there is a pause, and whether the action
+ * has an `authorizeConfirmation` by now. A success is true in any run, so it needs no check.
  */
 async function checkWorker(inputs: Input<ActionTypes>[], { resource }: ActionState): Promise<ActionReport | undefined> {
   const needsNoCheck = (input: Input<ActionTypes>): boolean => {

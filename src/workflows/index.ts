@@ -7,6 +7,7 @@ import type * as actions from './actions';
 import type * as cards from './cards';
 import type * as chats from './chats';
 import type * as clarifications from './clarifications';
+import type * as pauses from './pauses';
 import type * as registers from './registers';
 import type * as rooms from './rooms';
 import type * as claim from './claims';
@@ -111,3 +112,9 @@ export const parleyUnlisted = defineWorkflow(
 
 /** When a session was last cancelled, or a subject revoked. Only Parley starts it, but your workflow bundle must export it. */
 export const parleyMark = defineWorkflow('parleyMark', () => (require('./registers') as typeof registers).parleyMark);
+
+/** The list of the pauses in force. Only Parley starts it, but your workflow bundle must export it. */
+export const parleyPauses = defineWorkflow('parleyPauses', () => (require('./pauses') as typeof pauses).parleyPauses);
+
+/** Who made one pause, and why. Only Parley starts it, but your workflow bundle must export it. */
+export const parleyPause = defineWorkflow('parleyPause', () => (require('./pauses') as typeof pauses).parleyPause);

@@ -7,6 +7,8 @@ import { cancelIfCovered } from '../../client/sessions/cancel';
 import { findAction, promisedPolicyOf, settingsOf } from '../../config/action-form';
 import { guardedApproval } from '../../config/approvals';
 import type { ActionDefinition } from '../../config/actions';
+import { firstStanding } from '../../domain/actions/granting';
+import type { Hold } from '../../domain/actions/pauses';
 import type { Repeat } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
 import {
@@ -17,6 +19,9 @@ import {
   type Authorization,
   type Execution,
   type Finding,
+  type GrantedVote,
+  type GrantSearch,
+  type HeldAttempt,
   type HookCall,
   type PassedCall,
   type PersonCheck,
@@ -30,14 +35,17 @@ import { asksForMore } from '../../domain/approvals/policy';
 import { ParleyError } from '../../domain/shared/errors';
 import type { JsonObject } from '../../domain/shared/json';
 import { after } from '../../domain/shared/time';
+import { readPauses } from '../../temporal/pauses';
 import { wasReset, type Service, type ServiceContext } from '../worker/service';
 import { reviewAmendment } from './amendment';
 import { previewForCaller } from './caller';
 import { admitByHand, claimActivities, findRepeat } from './claims';
 import { reconcile } from './consult';
 import { execute } from './execute';
+import { findGrantedVotes, keepGrant, rememberRule } from './grants';
 import { hooksOf, type Hooks } from './hooks';
 import { fetchCall, largeActionActivities } from './large';
+import { PauseGate } from './pauses';
 import { checkPerson, checkResponder, missingGroup } from './people';
 import { CALLERS, preview, QuickPreviews } from './preview';
 import { findReset } from './reset';
@@ -58,7 +66,7 @@ export interface ActionActivities {
     originRunId: string,
     code: string,
     executor: 'caller' | null,
-  ) => Promise<{ reset: Reset | null; mayAuthorize: boolean }>;
+  ) => Promise<{ reset: Reset | null; mayAuthorize: boolean; pause?: Hold }>;
   parleyCheckPerson: (call: PassedCall, timeoutS: number, check: PersonCheck) => Promise<Authorization>;
   parleyCheckMembership: (subject: string, groups: string[], receivedAt: number) => Promise<Authorization['outcome']>;
   parleyReviewAmendment: (
@@ -68,7 +76,9 @@ export interface ActionActivities {
     amended: JsonObject,
     promised?: PromisedPolicy,
   ) => Promise<Review>;
-  parleyExecuteAction: (execution: Execution, originRunId: string) => Promise<AttemptOutcome>;
+  parleyExecuteAction: (execution: Execution, originRunId: string) => Promise<AttemptOutcome | HeldAttempt>;
+  parleyFindGrants: (call: PassedCall, timeoutS: number, search: GrantSearch) => Promise<GrantedVote[]>;
+  parleyAwaitResume: (code: string, by: Hold, sessionId: string | null) => Promise<void>;
   parleyReconcileAction: (call: PassedCall, timeoutS: number) => Promise<Finding>;
 
   /* An open history of 0.1.0 may have scheduled these. */
@@ -85,6 +95,7 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
   const handBackForS = config.unknownNameWaitS ?? DEFAULT_HAND_BACK_S;
   const previews = new QuickPreviews();
   const resources = (): Resources<ActionTypes> => resourcesOf(contextOf(parley())).actions;
+  const pauses = new PauseGate(() => readPauses(resources().context));
 
   function logHandBack({ actionId, code }: HookCall, missing: string): void {
     log.warn(`This worker has no ${missing}, so it leaves the task to another`, { action: actionId, code });
@@ -127,11 +138,21 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
   }
 
   /** Where nobody is asked, no command passes the door, so the worker looks for the session's cancel. */
-  async function heedCancel({ sessionId }: HookCall): Promise<void> {
+  async function heedCancel({ sessionId }: Pick<HookCall, 'sessionId'>): Promise<void> {
     const { workflowExecution, isLocal } = activityInfo();
     const cancelled = await cancelIfCovered(resources().context, sessionId, workflowExecution?.workflowId ?? '');
     // A signal reaches the workflow ahead of an activity's result, but not of a local activity's.
     if (cancelled && isLocal) throw new Error('The session has been cancelled');
+  }
+
+  /** The votes that grants cast as soon as the action opens. Undefined if it takes no grants. */
+  async function firstGranted(call: HookCall, deadline: number, { policy, binding }: Previewed, authorizes: boolean) {
+    const { context } = resources();
+    if (!rememberRule(context, call.code, call.caller?.remember)) return undefined;
+    if (policy?.length === 0) return [];
+    const standing = firstStanding(policy, call.customer.id, authorizes);
+    const ownPrompt = call.caller?.prompt !== undefined;
+    return findGrantedVotes(context, { ...call, binding }, deadline, { standing, ownPrompt });
   }
 
   const prepare: Prepare = async (call, timeoutS, isAdmitted, promised) => {
@@ -157,14 +178,16 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
       return { outcome: refused ? 'refused' : 'failed', message, admitted, ...(cause !== message && { why: cause }) };
     }
     checkStages(promised, call, result.value);
-    if (result.value.policy?.length === 0) {
+    const settings = settingsOf(config, action);
+    const granted = await firstGranted(proposal, deadline, result.value, settings.authorizes);
+    if (result.value.policy?.length === 0 || granted?.length) {
       [repeats] = await Promise.all([
         isAdmitted && action ? findRepeat(resources(), action, call) : repeats,
         heedCancel(call),
       ]);
     }
     const amendable = action && hooksOf(action).reviewAmendment !== undefined;
-    return { outcome: 'ready', ...result.value, admitted, repeats, amendable, settings: settingsOf(config, action) };
+    return { outcome: 'ready', ...result.value, admitted, repeats, amendable, settings, granted };
   };
 
   const activities: ActionActivities = {
@@ -172,15 +195,16 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
 
     async parleyPreviewQuickly(originRunId, call, timeoutS, promised) {
       // A reset run must first find out what the original run did.
-      return wasReset(originRunId)
-        ? null
-        : previews.tryNow(kindOf(call), () => prepare(call, timeoutS, true, promised));
+      if (wasReset(originRunId)) return null;
+      const prepared = await previews.tryNow(kindOf(call), () => prepare(call, timeoutS, true, promised));
+      const asksNobody = prepared?.outcome === 'ready' && (prepared.policy?.length === 0 || prepared.granted?.length);
+      return asksNobody ? { ...prepared, pause: await pauses.check(call.code) } : prepared;
     },
 
     async parleyCheckWorker(originRunId, code, executor) {
-      if (executor) return { reset: await findReset(originRunId), mayAuthorize: false };
       const action = findAction(config, code);
-      return { reset: await findReset(originRunId), mayAuthorize: !action || settingsOf(config, action).authorizes };
+      const mayAuthorize = !executor && (!action || settingsOf(config, action).authorizes);
+      return { reset: await findReset(originRunId), mayAuthorize, pause: await pauses.check(code) };
     },
 
     async parleyCheckPerson(passed, timeoutS, check) {
@@ -188,7 +212,17 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
       // An action that no worker has any more can still be declined.
       const needsNoHooks = check.decision === 'decline' && check.allowedWithoutHook && !findAction(config, call.code);
       const hooks = needsNoHooks || call.caller ? {} : hooksOf(definitionFor(call));
-      return checkOrHandBack(hooks, call, after(Date.now(), timeoutS), check);
+      const result = await checkOrHandBack(hooks, call, after(Date.now(), timeoutS), check);
+      if (result.outcome === 'allowed' && check.remember) await keepGrant(resources().context, call, check.remember);
+      return result;
+    },
+
+    parleyFindGrants: async (passed, timeoutS, search) =>
+      findGrantedVotes(resources().context, await fetchCall(passed), after(Date.now(), timeoutS), search),
+
+    async parleyAwaitResume(code, by, sessionId) {
+      await pauses.awaitChange(code, by, Date.now() - activityInfo().scheduledTimestampMs);
+      if (sessionId !== null) await heedCancel({ sessionId });
     },
 
     parleyCheckMembership: (...args) => checkResponder(config, ...args),
@@ -206,6 +240,8 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
 
     async parleyExecuteAction(execution, originRunId) {
       if (wasReset(originRunId)) return { outcome: 'unknown_outcome', cause: 'A run made by a Reset never executes' };
+      const by = await pauses.check(execution.call.code, execution.deadline);
+      if (by) return { outcome: 'held', by };
       const { workflow } = execution.settings;
       if (workflow) return execute(starterOf(workflow, execution.call), execution);
       const action = findAction(config, execution.call.code);

@@ -3,7 +3,9 @@ import { accept, refuse, type CommandOf } from '../shared/commands';
 import { notActive } from '../shared/errors';
 import type { Alarm, Input, Step } from '../shared/flow';
 import { onReview } from './amendment';
-import { reconcileKey, onAttemptResult, onFinding, onFollowed, endBackoff } from './execution';
+import { reconcileKey, onAttemptResult, onFinding, onFollowed, endBackoff, resume } from './execution';
+import { onGrantsFound } from './granting';
+import { onPauseCheck, takeBackAttempt, withHoldEvents } from './holding';
 import { followTask, OVERDUE_CAUSE } from './later';
 import { onPreview, withdraw } from './proposal';
 import { giveUp, onReset, resolve, retry } from './recovery';
@@ -47,6 +49,8 @@ export function nextAlarm(state: ActionState): Alarm | undefined {
   switch (phase.name) {
     case 'waiting':
       return waitingAlarm(state);
+    case 'held':
+      return { at: phase.until, label: 'Expire unless the pause ends' };
     case 'approved':
       return { at: phase.until, label: 'Expire unless begun' };
     case 'leased':
@@ -69,6 +73,7 @@ function onAlarm(state: ActionState, now: number): Step<ActionState> {
   switch (phase.name) {
     case 'waiting':
       return onWaitingAlarm(state, now);
+    case 'held':
     case 'approved':
       return { state: end(state, 'expired', now, { message: NOT_BEGUN_MESSAGE }) };
     case 'leased':
@@ -102,7 +107,7 @@ function refusePendingCheck({ phase }: ActionState, next: ActionState): Step<Act
   return { state: next, verdicts: [refuse(phase.command, notActive(`This action is ${next.resource.status}.`))] };
 }
 
-export function decide(state: ActionState, input: Input<ActionTypes>, now: number): Step<ActionState> {
+function apply(state: ActionState, input: Input<ActionTypes>, now: number): Step<ActionState> {
   const { phase } = state;
   switch (input.kind) {
     case 'command':
@@ -114,7 +119,7 @@ export function decide(state: ActionState, input: Input<ActionTypes>, now: numbe
     case 'reset':
       return refusePendingCheck(state, onReset(state, input, now));
     case 'worker_checked': {
-      const checked = { ...state, workerMayAuthorize: input.mayAuthorize };
+      const checked = onPauseCheck({ ...state, workerMayAuthorize: input.mayAuthorize }, input.pause, now);
       return refusePendingCheck(state, input.reset ? onReset(checked, input.reset, now) : checked);
     }
     case 'prepared':
@@ -125,7 +130,12 @@ export function decide(state: ActionState, input: Input<ActionTypes>, now: numbe
         : { state };
     case 'authorized':
       return phase.name === 'authorizing' ? onAuthorization(state, phase, input, now) : { state };
+    case 'grants_found':
+      return onGrantsFound(state, input.key, input.votes, now);
+    case 'resumed':
+      return { state: phase.name === 'held' && now <= phase.until ? resume(state, now) : state };
     case 'attempted':
+      if (input.outcome === 'held') return { state: takeBackAttempt(state, input.attempt, input.by, now) };
       return { state: onAttemptResult(state, input.attempt, input, now) };
     case 'found': {
       const awaited = phase.name === 'reconciling' && input.key === reconcileKey(state, phase);
@@ -138,4 +148,8 @@ export function decide(state: ActionState, input: Input<ActionTypes>, now: numbe
     case 'released':
       return { state: { ...state, claim: undefined } };
   }
+}
+
+export function decide(state: ActionState, input: Input<ActionTypes>, now: number): Step<ActionState> {
+  return withHoldEvents(state, apply(state, input, now));
 }

@@ -1,4 +1,5 @@
 import { after, backoffS } from '../shared/time';
+import { hold } from './holding';
 import { heedEarlyRefusal, OVERDUE_CAUSE, submit, withoutRef, withRef } from './later';
 import { awaitRunner } from './runner';
 import { end, enter, update, type ActionState, type Details, type StatusNotes, type Phase } from './state';
@@ -19,6 +20,7 @@ type Reconciling = Extract<Phase, { name: 'reconciling' }>;
 
 function beginAttempt(state: ActionState, now: number, details?: Details): ActionState {
   if (state.reset) return markUnknown(state, now, { details: { ...details, cause: RESET_CAUSE } });
+  if (state.pause) return hold(state, state.pause, now, details);
   const next = {
     ...update(withoutRef(state), { attempts: state.resource.attempts + 1 }),
     attemptsLeft: state.attemptsLeft - 1,
@@ -32,6 +34,11 @@ export function beginRound(state: ActionState, consentAt: number, now: number, d
   if (state.caller) return awaitRunner(state, now, details);
   const attemptsLeft = state.settings.maxAttempts;
   return beginAttempt({ ...state, consentAt, attemptsLeft, handedBackSince: undefined }, now, details);
+}
+
+/** The pause has ended. The time that it took does not make the consent stale. */
+export function resume(state: ActionState, now: number): ActionState {
+  return state.caller ? awaitRunner(state, now) : beginAttempt({ ...state, consentAt: now }, now);
 }
 
 /** Nothing was applied, so an operator may retry. A reset run never executes, so there the action fails instead. */

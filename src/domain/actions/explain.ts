@@ -4,6 +4,7 @@ import { openStageOf, type Approval } from '../approvals/stages';
 import { literal, signalHint } from '../shared/markdown';
 import { timestamp } from '../shared/time';
 import { workflowIdOf } from './later';
+import { explainHold } from './holding';
 import { isApprovedByPolicy } from './resource';
 import { hookCall, type ActionState } from './state';
 
@@ -50,6 +51,8 @@ function awaited(state: ActionState): string[] {
         signalHint('Decline for the customer', 'decline', { by }),
         signalHint('Withdraw it', 'cancel'),
       ];
+    case 'held':
+      return explainHold(phase);
     case 'approved':
       return [
         `Waiting until ${timestamp(phase.until)} for its caller to begin it.\n`,

@@ -8,6 +8,7 @@ import { actionCommands, createActionBody, termsOf } from './bodies';
 import { decide, nextAlarm } from './decide';
 import { reconcileKey } from './execution';
 import { explain } from './explain';
+import { grantTasks } from './granting';
 import { readStartSettings } from './histories-0.2';
 import { followTask } from './later';
 import { ACTION_STATUSES, hasOutcome, interrupted, isInDoubt, type StoredCommand } from './resource';
@@ -43,6 +44,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
       approval: null,
       repeats,
       ...(executor && { executor, proposed_approval: request.approval ?? null, runner: null, lease_expires_at: null }),
+      ...(request.remember && { proposed_remember: true }),
     },
     phase: { name: 'preparing' },
     createdAt,
@@ -81,8 +83,15 @@ function phaseTasks(state: ActionState): ActionTask[] {
       const proposal = { ...call, ...(caller && { caller }) };
       return [{ key: 'prepare', kind: 'prepare', call: proposal, timeoutS, admitted: claim !== undefined, promised }];
     }
+    case 'waiting':
+      return grantTasks(state);
     case 'authorizing':
       return [checkTask(state, phase)];
+    case 'held': {
+      // A session's cancel leaves an action alone once it has begun.
+      const sessionId = resource.attempts === 0 ? resource.session_id : undefined;
+      return [{ key: `resume-${state.holds}`, kind: 'await_resume', code: resource.code, by: phase.by, sessionId }];
+    }
     case 'attempting': {
       const { prompt, approval } = resource;
       const execution = { call, deadline: state.attempt.deadline, prompt, settings, ...(approval && { approval }) };
@@ -105,7 +114,7 @@ function mayStayOpenLong(state: ActionState): boolean {
   const { phase } = state;
   if (phase.name === 'waiting' || phase.name === 'authorizing') return isFar(expiresAt(state));
   if (phase.name === 'resting' || phase.name === 'approved' || phase.name === 'leased') return isFar(phase.until);
-  return ['reconciling', 'unknown', 'submitted', 'following'].includes(phase.name);
+  return ['held', 'reconciling', 'unknown', 'submitted', 'following'].includes(phase.name);
 }
 
 /** A claim that an operator has ended still counts, but only until Temporal forgets it. */

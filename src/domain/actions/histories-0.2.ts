@@ -46,7 +46,7 @@ function asGivenTo01(state: ActionState, input: Input<ActionTypes>): [ActionStat
       { ...input, policy: undefined },
     ];
   }
-  if (input.kind === 'attempted') return [state, { ...input, handBackForS: undefined }];
+  if (input.kind === 'attempted' && input.outcome !== 'held') return [state, { ...input, handBackForS: undefined }];
   if (input.kind === 'authorized' && input.outcome === 'failed') return [state, { ...input, message: undefined }];
   return [state, input];
 }

@@ -1,4 +1,21 @@
-import { identifier, list, object, optional, text, type Infer } from '../shared/shape';
+import { check, identifier, integer, list, object, optional, text, type Infer } from '../shared/shape';
+import { bestPatterns } from './patterns';
+
+/*
+ * The pauses in force are the history of one `parleyPauses` workflow: its input, changed by each signal since. So they
+ * are written and read with no worker and no database, and one read gives them all. Who made a pause, and why, is in a
+ * `parleyPause` of its own, which an erasure can delete without ending it. These names and forms are stored in Temporal.
+ */
+
+export const PAUSES_WORKFLOW = 'parleyPauses';
+export const PAUSE_WORKFLOW = 'parleyPause';
+
+/**
+ * A worker acts on a read of the pauses for this long after it sent it. A new pause is answered only once every read
+ * that could have missed it is too old, and a call that began at the last moment has had time to reach its host.
+ */
+export const READ_IS_GOOD_MS = 1500;
+export const PAUSE_SETTLES_MS = READ_IS_GOOD_MS + 500;
 
 /** A stop on attempts, which lasts until it is ended. */
 export interface Pause {
@@ -11,11 +28,36 @@ export interface Pause {
   created_at: string;
 }
 
-export const createPauseBody = object({
-  codes: optional(list(identifier, { min: 1, max: 50 })),
-  reason: text({ max: 2000 }),
-  by: identifier,
-});
+const codes = list(identifier, { min: 1, max: 50 });
+
+export const createPauseBody = object({ codes: optional(codes), reason: text({ max: 2000 }), by: identifier });
 
 /** Which actions to hold, and why. With no `codes`, it is all of them. */
 export type CreatePause = Infer<typeof createPauseBody>;
+
+const pauseSignals = {
+  pause: object({ id: identifier, codes, since: integer(0, Number.MAX_SAFE_INTEGER) }),
+  resume: object({ id: identifier }),
+};
+
+/** A pause, without anything personal. */
+export type ActivePause = Infer<typeof pauseSignals.pause>;
+
+/** The pauses after one signal. A repeat, or one that is malformed, changes nothing. */
+export function afterSignal(pauses: ActivePause[], name: string, body: unknown): ActivePause[] {
+  if (name === 'resume') {
+    const ended = check(pauseSignals.resume, body);
+    return ended.ok ? pauses.filter(({ id }) => id !== ended.value.id) : pauses;
+  }
+  const added = check(pauseSignals.pause, body);
+  const isNew = name === 'pause' && added.ok && !pauses.some(({ id }) => id === added.value.id);
+  return isNew ? [...pauses, added.value] : pauses;
+}
+
+/** Why no attempt may begin: the oldest pause that covers the action, or a worker that could not tell. */
+export type Hold = Pick<ActivePause, 'id' | 'since'> | { id: null };
+
+export function holdOn(pauses: ActivePause[], code: string): Hold | undefined {
+  const pause = pauses.find(({ codes }) => bestPatterns(codes, code).length > 0);
+  return pause && { id: pause.id, since: pause.since };
+}

@@ -6,6 +6,7 @@ import type { Step } from '../shared/flow';
 import { after, timestamp } from '../shared/time';
 import type { CancelAction } from './bodies';
 import { beginRound } from './execution';
+import { castGranted } from './granting';
 import { whyStaleAttempt } from './recovery';
 import { beginForProposer } from './runner';
 import { end, enter, update, type ActionState } from './state';
@@ -43,28 +44,30 @@ export function onPreview(before: ActionState, preparation: Preparation, now: nu
     return { state: end(state, outcome, now, { message, details: { cause: why } }) };
   }
 
-  const { prompt, binding, repeats, amendable = false } = preparation;
+  const { prompt, binding, repeats, amendable = false, granted, pause = state.pause } = preparation;
   // A hook that the API knew of counts even if this worker is older than that.
   const authorizes = preparation.settings.authorizes || state.settings.authorizes;
-  state = { ...state, binding, settings: { ...preparation.settings, authorizes } };
+  state = { ...state, binding, pause, settings: { ...preparation.settings, authorizes } };
   state = update(state, {
     prompt,
     ...(repeats && { repeats }),
     ...(authorizes && { custom_authorization: true }),
+    ...(granted && { can_remember: true }),
   });
   const policy = preparation.policy && stagesFor(state, preparation.policy);
   if (!policy) {
-    return { state: awaitConfirmation(update(state, { expires_at: timestamp(expiresAt(state)) }), now) };
+    const asking = awaitConfirmation(update(state, { expires_at: timestamp(expiresAt(state)) }), now);
+    return castGranted({ state: asking }, granted ?? [], now);
   }
 
   const approval = { revision: 1, stage: 0, stages: unopenedStages(policy), addressed_to: [], amendable };
   state = { ...update(state, { approval }), policy };
   if (policy.length === 0) return { state: approveByPolicy(state, now) };
-  return openNextStage(awaitConfirmation(state, now), 0, state.createdAt);
+  return castGranted(openNextStage(awaitConfirmation(state, now), 0, state.createdAt), granted ?? [], now);
 }
 
 export function withdraw(state: ActionState, command: Command<string, CancelAction>, now: number): Step<ActionState> {
-  const tooLate = state.phase.name === 'approved' ? undefined : whyTooLate(state, command);
+  const tooLate = state.resource.status === 'approved' ? undefined : whyTooLate(state, command);
   const refusal = whyStaleAttempt(state.resource, command.body) ?? tooLate;
   if (refusal) return { state, verdicts: [refuse(command, refusal)] };
   const { by, operator, reason } = command.body;

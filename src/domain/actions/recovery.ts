@@ -110,7 +110,7 @@ function withTimeline(state: ActionState, timeline: Action['timeline'] = []): Ac
 export function onReset(before: ActionState, { at, firstTaskAt, earlier, timeline }: Reset, now: number): ActionState {
   if (before.phase.name === 'ended' || before.reset?.at === at) return before;
   const state = { ...withTimeline(before, timeline), reset: { at, firstTaskAt: firstTaskAt ?? now } };
-  if (earlier === null) return state.phase.name === 'approved' ? awaitRunner(state, now) : state;
+  if (earlier === null) return state.caller && state.resource.status === 'approved' ? awaitRunner(state, now) : state;
   const details = { cause: RESET_CAUSE };
   if (earlier === 'forgotten') return markUnknown(state, now, { details });
   if (!('call' in earlier)) return markUnknown(update(state, earlier), now, { details });

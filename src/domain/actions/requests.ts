@@ -4,6 +4,7 @@ import { refuse } from '../shared/commands';
 import { notActive, type Refusal } from '../shared/errors';
 import type { Step } from '../shared/flow';
 import { oneLine } from '../shared/text';
+import { rememberingOf, whyNotRemembered } from './granting';
 import type { Action } from './resource';
 import { addToTimeline, LONG_TIMELINE, type ActionState, type Request } from './state';
 import { confirm, decline } from './votes';
@@ -40,7 +41,7 @@ function whyRefused(state: ActionState, { command, decision }: Request): Refusal
   if (state.phase.name === 'preparing') return notActive('This action has no prompt yet. Wait for it.');
   return (
     whyTooLate(state, command) ??
-    (decision === 'amend' ? whyNotAmendable(state.resource) : undefined) ??
+    (decision === 'amend' ? whyNotAmendable(state.resource) : whyNotRemembered(state.resource, command.body)) ??
     whyStaleRevision(state.resource, decision, command.body.revision)
   );
 }
@@ -87,7 +88,8 @@ function checkPerson(state: ActionState, request: Request, now: number): Step<Ac
   const mayCount = request.decision === 'confirm' && entitlement.kind !== 'denied';
   const remaining =
     mayCount && resource.approval && policy && stagesThatMayNeed(resource.approval, policy, resource.customer.id, by);
-  if (entitlement.kind !== 'if_member' && !hookHasSay && !needsReview && !remaining) {
+  const remember = (mayCount || hookHasSay) && rememberingOf(state, request, now);
+  if (entitlement.kind !== 'if_member' && !hookHasSay && !needsReview && !remaining && !remember) {
     return onAuthorization(state, request, { outcome: entitlement.kind }, now);
   }
   const check: PersonCheck = {
@@ -96,6 +98,7 @@ function checkPerson(state: ActionState, request: Request, now: number): Step<Ac
     allowedWithoutHook: entitlement.kind !== 'denied',
     expectsHook: settings.authorizes,
     ...(remaining && { remaining }),
+    ...(remember && { remember }),
   };
   const phase = { name: 'authorizing', ...request, check } as const;
   return { state: { ...state, phase, authorizations: state.authorizations + 1 } };

@@ -120,8 +120,8 @@ export interface Action extends Resource<ActionStatus> {
   lease_expires_at?: string | null;
   /** Present if the host's `authorizeConfirmation` has a say in who may decide. */
   custom_authorization?: true;
-  /** Present while it is `approved` and a pause holds it. It goes on by itself, unless `expires_at` comes first. */
-  paused?: true;
+  /** True while it is `approved` and a pause holds it. It goes on by itself, unless `expires_at` comes first. */
+  paused?: boolean;
   /** Present if a confirm may have `remember_s`. */
   can_remember?: true;
   /** Absent when there are none. */
@@ -160,7 +160,9 @@ export function isApprovedByPolicy({ approval }: Action): boolean {
 export function approversOf({ approval, timeline }: Action): string[] {
   if (approval) return votersIn(approval.stages);
   const follows = (status: ActionStatus): boolean => status === 'approved' || isInDoubt({ status });
-  const confirmed = timeline.find(({ event, by, via }) => follows(event as ActionStatus) && by && !via);
+  const confirmed = timeline.find(
+    ({ event, by, via }) => follows(event as ActionStatus) && by && (via ?? 'grant') === 'grant',
+  );
   return confirmed?.by === undefined ? [] : [confirmed.by];
 }
 
@@ -199,8 +201,8 @@ export function storedReport({ processing }: Action): StoredCommand | undefined 
 }
 
 /** A wait ends at an outcome, or when it is the caller's turn to run the action. */
-export function endsWait(action: Pick<Action, 'status'>): boolean {
-  return hasOutcome(action) || action.status === 'approved';
+export function endsWait(action: Pick<Action, 'status' | 'paused'>): boolean {
+  return hasOutcome(action) || (action.status === 'approved' && !action.paused);
 }
 
 /** How an action reads once an operator has cancelled or terminated its workflow. */
@@ -209,7 +211,8 @@ export function interrupted(action: Action): Action {
     return { ...action, status: 'failed', message: GIVEN_UP_MESSAGE, retry_until: null };
   if (hasOutcome(action) && action.status !== 'submitted') return action;
   const status = isUnbegun(action) ? 'cancelled' : 'unknown_outcome';
-  return { ...action, status, message: NEUTRAL_MESSAGES[status], ...(action.executor && { lease_expires_at: null }) };
+  const ended = { ...(action.executor && { lease_expires_at: null }), ...(action.paused && { paused: false }) };
+  return { ...action, status, message: NEUTRAL_MESSAGES[status], ...ended };
 }
 
 export interface Viewer {

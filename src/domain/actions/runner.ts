@@ -3,6 +3,7 @@ import { notActive, type Refusal } from '../shared/errors';
 import type { Step } from '../shared/flow';
 import { after, timestamp } from '../shared/time';
 import type { BeginAction, ReportAction } from './bodies';
+import { hold } from './holding';
 import { heedEarlyRefusal, submit, withoutRef, withRef } from './later';
 import type { Action } from './resource';
 import { end, enter, update, type ActionState, type Details } from './state';
@@ -24,9 +25,12 @@ const ALREADY_CLAIMED: Refusal = {
   message: 'Another runner has begun this action. Do not run it: wait for its outcome.',
 };
 
+const HELD = notActive('A pause holds this action. Do not run it: wait until `paused` is false, and begin then.');
+
 /** A reset run grants nothing, since a later Reset would look for runners only in the original run. */
 export function awaitRunner(state: ActionState, now: number, details?: Details): ActionState {
   if (state.reset) return end(state, 'failed', now, { details: { ...details, cause: RESET_CAUSE } });
+  if (state.pause) return hold(state, state.pause, now, details);
   const until = after(now, state.settings.confirmTtlS);
   const next = update(state, { expires_at: timestamp(until) });
   return enter(next, 'approved', { name: 'approved', until }, now, { details });
@@ -62,6 +66,9 @@ export function begin(state: ActionState, command: Command<'begin', BeginAction>
   const { body, at } = command;
   const refused = (refusal: Refusal): Step<ActionState> => ({ state, verdicts: [refuse(command, refusal)] });
   if (!state.caller) return refused(notActive('Parley executes this action itself, so no runner may begin it.'));
+  if (phase.name === 'held') {
+    return state.pause || at > phase.until ? refused(HELD) : begin(awaitRunner(state, now), command, now);
+  }
   if (phase.name !== 'approved') {
     const refusal = whyNotRunning(resource, body.runner);
     return refusal ? refused(refusal) : { state: lease(state, body, now), verdicts: [accept(command)] };

@@ -5,6 +5,7 @@ import type { Json, JsonObject } from '../shared/json';
 import { cutToBytes } from '../shared/text';
 import { timestamp } from '../shared/time';
 import type { actionCommands, AmendAction, BeginAction, CallerTerms, DeclineAction } from './bodies';
+import type { Hold } from './pauses';
 import { NEUTRAL_MESSAGES, type Action, type ActionStatus, type TimelineEntry } from './resource';
 import type {
   ActionReport,
@@ -26,9 +27,12 @@ export const DEFAULT_SETTINGS: ActionSettings = {
   reconciles: false,
 };
 
+/** A confirm or a decline. Only the rules set `grant_id`, which no signal may have. */
+export type VoteBody = DeclineAction & { remember_s?: number; grant_id?: string };
+
 /** What a person asks for while the action awaits confirmation. A typed reply has been read by now. */
 export type Request =
-  | { decision: 'confirm' | 'decline'; command: Command<string, DeclineAction> }
+  | { decision: 'confirm' | 'decline'; command: Command<string, VoteBody> }
   | { decision: 'amend'; command: Command<string, AmendAction> };
 
 /**
@@ -37,6 +41,7 @@ export type Request =
  * - `preparing`: a worker is to run the preview and ask for the policy.
  * - `waiting`: people are to decide. With a policy, this covers every stage.
  * - `authorizing`: the host is asked about one person's request. Later commands keep their place in the queue.
+ * - `held`: it is approved, and a pause keeps its next attempt from beginning.
  * - `approved`: its caller executes it, and a runner is to begin by `until`.
  * - `leased`: a runner has begun, and is to renew or report by `until`.
  * - `attempting`: `execute` is running.
@@ -53,6 +58,7 @@ export type Phase =
   | { name: 'waiting' }
   /** `check` is absent if the request was taken under the rules of 0.1.0. */
   | ({ name: 'authorizing'; check?: PersonCheck } & Request)
+  | { name: 'held'; by: Hold; until: number }
   | { name: 'approved'; until: number }
   | { name: 'leased'; until: number }
   | { name: 'attempting' }
@@ -104,6 +110,12 @@ export interface ActionState {
   proposer?: BeginAction;
   /** Every runner that has begun it. */
   runners?: string[];
+  /** What a worker's latest look for a pause found. */
+  pause?: Hold;
+  /** How many times it has been held. */
+  holds?: number;
+  /** The latest opening of a stage at which grants were tried. */
+  grantsTriedAt?: string;
   /** A provider's refusal that came while the attempt was still running. */
   earlyRefusal?: { ref: string; notes: StatusNotes };
 }
@@ -167,7 +179,8 @@ export function enter(
   const message = notes.message?.trim() ? notes.message : NEUTRAL_MESSAGES[status];
   const retry_until = phase.name === 'resting' ? timestamp(phase.until) : null;
   const lease = state.caller && { lease_expires_at: phase.name === 'leased' ? timestamp(phase.until) : null };
-  return { ...update(noted, { status, message, data: notes.data ?? null, retry_until, ...lease }), phase };
+  const freed = state.resource.paused && phase.name !== 'held' && { paused: false };
+  return { ...update(noted, { status, message, data: notes.data ?? null, retry_until, ...lease, ...freed }), phase };
 }
 
 export function end(state: ActionState, status: ActionStatus, now: number, notes?: StatusNotes): ActionState {

@@ -3,17 +3,16 @@ import { accept, refuse, type Command } from '../shared/commands';
 import { notActive } from '../shared/errors';
 import type { Step } from '../shared/flow';
 import { after, timestamp } from '../shared/time';
-import type { DeclineAction } from './bodies';
 import { beginRound } from './execution';
-import { addToTimeline, end, update, type ActionState, type Details } from './state';
+import { addToTimeline, end, update, type ActionState, type Details, type VoteBody } from './state';
 import { openNextStage, stageEvent } from './waiting';
 
 /* What a confirm or a decline does, once its author is known to be entitled. */
 
-type VoteCommand = Command<string, DeclineAction>;
+type VoteCommand = Command<string, VoteBody>;
 
-function detailsOf({ body: { by, operator, channel, text, reason } }: VoteCommand): Details {
-  return { by, operator, channel, text, reason };
+function detailsOf({ body: { by, operator, channel, text, reason, grant_id } }: VoteCommand): Details {
+  return { by, operator, channel, text, reason, ...(grant_id && { via: 'grant', grant_id }) };
 }
 
 function voteOf({ at, body: { by, operator } }: VoteCommand): Vote {
@@ -37,11 +36,12 @@ function castVote(before: ActionState, approval: Approval, command: VoteCommand,
   const state = addToTimeline(counted(withVote, command), 'voted', now, { ...detailsOf(command), stage, revision });
   if (votes.length + 1 < count) return { state, events: [stageEvent(state, 'voted', votes.length + 1)] };
   if (stage + 1 < approval.stages.length) return openNextStage(state, stage + 1, now);
-  return execute(state, command, now, { by: command.body.by });
+  const { by, via, grant_id } = detailsOf(command);
+  return execute(state, command, now, { by, via, grant_id });
 }
 
 /** How long the vote that would start execution stays good while no worker takes it up. Other votes stay good. */
-function goodForS({ resource: { approval }, policy, settings }: ActionState): number {
+export function goodForS({ resource: { approval }, policy, settings }: ActionState): number {
   if (!approval) return settings.confirmTtlS;
   const { votes = [], count = 1 } = openStageOf(approval) ?? {};
   const isLast = approval.stage === approval.stages.length - 1 && votes.length + 1 >= count;

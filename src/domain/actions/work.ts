@@ -6,6 +6,7 @@ import type { Json, JsonObject } from '../shared/json';
 import { KIB } from '../shared/text';
 import type { WordLists } from '../replies';
 import type { BeginAction, CallerTerms } from './bodies';
+import type { Hold } from './pauses';
 import type { Action, Customer, Repeat } from './resource';
 
 /* What an action asks of the outside world, and what it is told. All of it is stored in histories. */
@@ -93,6 +94,42 @@ export interface PersonCheck {
   expectsHook: boolean;
   /** Present for a confirm by somebody whom a later stage may be unable to do without. */
   remaining?: RemainingStages;
+  /** Present for a confirm that makes a grant, if the person is allowed. */
+  remember?: Remembering;
+}
+
+export interface Remembering {
+  /** When the confirm was received. */
+  at: number;
+  forS: number;
+  /** True if the prompt is a caller's own words. */
+  ownPrompt: boolean;
+}
+
+/** All that decides whose vote would count now. */
+export interface Standing {
+  customerId: string;
+  authorizes: boolean;
+  /** Absent for an action with no policy. */
+  staged?: { approval: Approval; policy: StageRule[] };
+}
+
+export interface GrantSearch extends Pick<Remembering, 'ownPrompt'> {
+  standing: Standing;
+}
+
+/** A vote that a grant casts, whose giver has been found to be allowed. */
+export interface GrantedVote {
+  grant_id: string;
+  by: string;
+  stage: number;
+  checkedAt: number;
+}
+
+/** From a worker that found a pause, and did not call the host. */
+export interface HeldAttempt {
+  outcome: 'held';
+  by: Hold;
 }
 
 export type ActionTask =
@@ -112,6 +149,9 @@ export type ActionTask =
   /** Never ends. It takes the claim again now and then, in case an operator has ended it. */
   | { key: string; kind: 'keep_claim'; claim: string; others: string[]; sessionId: string }
   | { key: string; kind: 'execute'; execution: Execution }
+  | { key: string; kind: 'find_grants'; call: HookCall; timeoutS: number; search: GrantSearch }
+  /** Ends once `by` no longer holds the action. With `sessionId`, it then looks for that session's cancel. */
+  | { key: string; kind: 'await_resume'; code: string; by: Hold; sessionId?: string }
   /**
    * Waits for the end of an attempt's workflow. With `mayCallOffUntil`, it is not known to have started: the task then
    * reports at once, and until that time sees to it that a workflow which is missing never starts.
@@ -141,7 +181,15 @@ export interface Previewed {
 }
 
 export type Preparation = { admitted?: Admitted } & (
-  | ({ outcome: 'ready'; settings: ActionSettings; amendable?: boolean } & Previewed)
+  | ({
+      outcome: 'ready';
+      settings: ActionSettings;
+      amendable?: boolean;
+      /** Present if the action takes grants. */
+      granted?: GrantedVote[];
+      /** From a quick preview, which no check of the worker precedes. */
+      pause?: Hold;
+    } & Previewed)
   /** `why` is the cause for the timeline. The `cause` that earlier releases stored here stays out of it. */
   | { outcome: 'refused' | 'failed'; message?: string; why?: string }
 );
@@ -193,8 +241,10 @@ export type ActionReport =
   | ({ kind: 'prepared' } & Preparation)
   | ({ kind: 'authorized' } & Authorization)
   | ({ kind: 'reviewed' } & Review)
-  | { kind: 'worker_checked'; mayAuthorize: boolean; reset: Reset | null }
-  | ({ kind: 'attempted'; attempt: number } & AttemptOutcome)
+  | { kind: 'worker_checked'; mayAuthorize: boolean; reset: Reset | null; pause?: Hold }
+  | { kind: 'grants_found'; key: string; votes: GrantedVote[] }
+  | { kind: 'resumed' }
+  | ({ kind: 'attempted'; attempt: number } & (AttemptOutcome | HeldAttempt))
   | ({ kind: 'found'; key: string } & Finding)
   | ({ kind: 'followed'; key: string } & Finding)
   | ({ kind: 'reset' } & Reset)

@@ -9,7 +9,7 @@ import { commaSeparated } from './lists';
 
 const NAMES_BY_FAMILY = {
   clarification: [...CLARIFICATION_STATUSES, 'reminder', 'undelivered'],
-  action: [...ACTION_STATUSES, 'stage_opened', 'voted', 'amended', 'escalated', 'reminder'],
+  action: [...ACTION_STATUSES, 'stage_opened', 'voted', 'amended', 'escalated', 'reminder', 'paused', 'resumed'],
   room: [...ROOM_STATUSES, 'event'],
   stream: STREAM_STATUSES,
   subagent: SUBAGENT_STATUSES,

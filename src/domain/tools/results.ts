@@ -55,6 +55,8 @@ function isCustomersAlone({ approval }: Action): boolean {
 
 function describeSuccess(action: Action): string {
   if (isApprovedByPolicy(action)) return "The business's policy approved this, and no person was asked";
+  if (action.timeline.some(({ via }) => via === 'grant'))
+    return 'This got every approval that it needed, with the help of a standing one from earlier in this session';
   return isCustomersAlone(action) ? 'The customer confirmed this' : 'This got every approval that it needed';
 }
 
@@ -74,6 +76,12 @@ function describeOutcome(action: Action): string {
 function describeWait(action: Action): string {
   const { status, approval } = action;
   if (status === 'preparing') return 'This proposal is still being checked, and nobody has confirmed it.';
+  if (action.paused) {
+    return (
+      'This has been approved, but it is held, because the business has paused such actions. Nothing has been done yet. ' +
+      'It will go ahead by itself when the pause ends, so do not propose it again, and do not do it another way.'
+    );
+  }
   if (status === 'approved') return 'This has been approved, and has not started yet.';
   if (status !== 'awaiting_confirmation') return 'It is not yet known whether this went through.';
   const [open, ...later] = approval?.stages.slice(approval.stage) ?? [];

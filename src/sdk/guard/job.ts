@@ -137,7 +137,7 @@ export class Job {
         const result = { ...this.usual(), instruction: `${situation} Do not assume an outcome.` };
         return { kind: 'parley', result };
       }
-      if (action.status !== 'approved' || !tool || !call) continue;
+      if (action.status !== 'approved' || action.paused || !tool || !call) continue;
       const given = await this.runUnder(new Lease(this.setting.parley, this.setting.leaseS), undefined, tool, call);
       if (given) return given;
     }

@@ -38,10 +38,14 @@ export async function termsOf(
   };
 }
 
-/** True if the action asked for the approvers that these terms name, and showed them the words that these terms give. */
+/**
+ * True if the action asked for the approvers that these terms name, showed them the words that these terms give, and
+ * took no grant unless these terms do.
+ */
 export function wasProposedOn(terms: CallerTerms, action: Action): boolean {
-  const { approval = null, prompt } = parse(object(callerFields), terms);
+  const { approval = null, prompt, remember } = parse(object(callerFields), terms);
   return (
+    (remember === true || !action.proposed_remember) &&
     canonicalJson(approval) === canonicalJson(action.proposed_approval ?? null) &&
     action.prompt === promptFor(action.code, action.arguments, prompt)
   );
