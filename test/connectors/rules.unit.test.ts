@@ -8,6 +8,7 @@ import { PHRASES } from '../../src/connectors/shared/phrases';
 import { RateLimiter } from '../../src/connectors/shared/rate-limiter';
 import { readClick, readMessage } from '../../src/connectors/slack/payloads';
 import { cardMessage, readMessage as readTelegramMessage } from '../../src/connectors/telegram/messages';
+import { unmasked } from '../../src/domain/actions/shown';
 import { cardsFlow } from '../../src/domain/cards/flow';
 
 describe('the rate limiter', () => {
@@ -191,7 +192,9 @@ describe('the cards of a resource', () => {
       fc.property(fc.array(question, { minLength: 1, maxLength: 2 }), (questions) => {
         const card = drawCard({ status: 'pending', questions }, view);
         expect(cardMessage(card).text.length).toBeLessThanOrEqual(4096);
-        expect(card.buttons.length === 0 || questions.every(({ prompt }) => card.body.includes(prompt))).toBe(true);
+        expect(card.buttons.length === 0 || questions.every(({ prompt }) => card.body.includes(unmasked(prompt)))).toBe(
+          true,
+        );
         for (const { value } of card.buttons)
           expect([value.length <= 64, readButton(value).number]).toEqual([true, 999]);
       }),
