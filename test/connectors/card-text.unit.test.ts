@@ -15,7 +15,10 @@ const draw = (resource, view) =>
     ...view,
   });
 const action = (more) => ({
+  id: 'act_1',
   code: 'refund',
+  arguments: {},
+  idempotency_key: 'k',
   customer: { id: 'cus_9' },
   status: 'awaiting_confirmation',
   prompt: 'Refund $600?',

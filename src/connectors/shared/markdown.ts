@@ -96,6 +96,11 @@ function tableLines(tokens: Token[], source: string[]): Line[] {
     .slice(1);
 }
 
+/** The white space that ends a text. It is kept, so that the parts of a long answer join up again when they are copied. */
+export function endingOf(markdown: string): string {
+  return markdown.slice(markdown.trimEnd().length);
+}
+
 /** Every word of `markdown` is kept. Gives no lines for a text that is nested too deeply for that. */
 export function readMarkdown(markdown: string): Line[] {
   const tokens = parser.parse(markdown, {});

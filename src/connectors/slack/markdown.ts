@@ -1,6 +1,6 @@
 import { MAX_TEXT_BYTES } from '../../config/platforms/slack';
 import { byteLength } from '../../domain/shared/text';
-import { readMarkdown, type Line, type Run } from '../shared/markdown';
+import { endingOf, readMarkdown, type Line, type Run } from '../shared/markdown';
 
 /** Slack reads `<…>` as a mention or a link. These three are the only characters that it unescapes. */
 export function escapeText(text: string): string {
@@ -36,7 +36,7 @@ function lineText(line: Line): string {
  * would outgrow a message is only escaped, which is how it was measured when it was split.
  */
 export function replyText(markdown: string): string {
-  const text = readMarkdown(markdown).map(lineText).join('\n');
+  const text = readMarkdown(markdown).map(lineText).join('\n') + endingOf(markdown);
   return text.trim() === '' || byteLength(text.replace(/^> /gm, '&gt; ')) > MAX_TEXT_BYTES
     ? escapeText(markdown)
     : text;

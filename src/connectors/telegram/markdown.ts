@@ -1,5 +1,5 @@
 import type { MessageEntity } from 'grammy/types';
-import { readMarkdown, type Run } from '../shared/markdown';
+import { endingOf, readMarkdown, type Run } from '../shared/markdown';
 
 const MAX_LENGTH = 4096;
 /** Telegram drops the ranges past this many, and a link's address with them. */
@@ -39,6 +39,7 @@ export function formatted(markdown: string): { text: string; entities: MessageEn
     .map((entity) => ({ ...entity, length: Math.min(entity.length, end - entity.offset) }))
     .filter(({ length }) => length > 0);
   const losesLink = inside.slice(MAX_ENTITIES).some(({ type }) => type === 'text_link' || type === 'strikethrough');
-  if (end === 0 || end > MAX_LENGTH || losesLink) return { text: markdown, entities: [] };
+  text += endingOf(markdown);
+  if (end === 0 || text.length > MAX_LENGTH || losesLink) return { text: markdown, entities: [] };
   return { text, entities: inside.slice(0, MAX_ENTITIES) };
 }
