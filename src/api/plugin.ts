@@ -14,6 +14,7 @@ import { meRoutes, tokenRoutes } from './routes/credentials';
 import { journalRoutes } from './routes/journal';
 import { roomRoutes } from './routes/rooms';
 import { metricsRoutes, serviceRoutes } from './routes/service';
+import { standingRoutes } from './routes/standing';
 import { streamRoutes } from './routes/streams';
 import { subagentRoutes } from './routes/subagents';
 import { toolRoutes } from './routes/tools';
@@ -34,6 +35,7 @@ import { webhookRoutes, type WebhookSpec } from './http/webhooks';
 const ROUTES = [
   clarificationRoutes,
   actionRoutes,
+  standingRoutes,
   sessionRoutes,
   roomRoutes,
   streamRoutes,

@@ -1,3 +1,5 @@
+import type { GrantPage } from '../domain/actions/grants';
+import type { Pause } from '../domain/actions/pauses';
 import type { Action, ActionStatus } from '../domain/actions/resource';
 import type { ActionType, Me, PostResult, ReplyOutcome, ReplyResult, Token } from '../domain/calls/results';
 import type { Clarification, ClarificationStatus } from '../domain/clarifications/resource';
@@ -48,6 +50,10 @@ export interface Replies {
   ActionsTypesResult: { items: ActionType[] };
   ActionsIntentsResult: { matches: string[] };
   ActionsReplyResult: ReplyResult;
+  Pause: Pause;
+  PausesListResult: { items: Pause[] };
+  GrantsListResult: GrantPage;
+  Deleted: { id: string };
   SessionsReplyResult: ReplyOutcome;
   SessionsCancelResult: { cancelled: string[] };
   Room: Room;

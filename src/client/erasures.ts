@@ -2,6 +2,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { createErasureBody, type CreateErasure, type Erasure } from '../domain/journal/erasure';
 import { needsJournal, notFound } from '../domain/shared/errors';
 import type { Journal } from '../journal/journal';
+import { eraseGrants } from '../store/grants';
 import { Revocations } from './revocations';
 import { withStatus, type CallOptions } from '../domain/calls';
 import type { ClientContext } from './context';
@@ -16,7 +17,8 @@ export class Erasures {
   async create(body: CreateErasure, { idempotencyKey }: CallOptions = {}): Promise<Erasure> {
     const target = checkBody(createErasureBody, body);
     const { erasure, isNew } = await this.journal().eraser.create(target, idempotencyKey);
-    // The erasure does this too, but it may have to wait its turn.
+    // The erasure does these too, but it may have to wait its turn.
+    if (isNew) await this.context.database.query((db) => eraseGrants(db, this.context.taskQueue, target));
     if (isNew && target.subject !== undefined) await new Revocations(this.context).revoke(target.subject);
     return withStatus(isNew ? 201 : 200, erasure);
   }

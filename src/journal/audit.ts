@@ -26,6 +26,7 @@ function auditRow(row: Pick<ResourceRow, 'id' | (typeof COLUMNS)[number]>, actio
   const timeline = action?.timeline ?? [];
   const operators = new Set(timeline.flatMap(({ operator }) => operator ?? []));
   const amenders = new Set(timeline.flatMap(({ event, by }) => (event === 'amended' && by ? by : [])));
+  const grants = new Set(timeline.flatMap(({ grant_id }) => grant_id ?? []));
   const approvedAt = timeline.find(({ event }) => event === 'approved' || event === 'executing')?.at ?? null;
   return {
     id: row.id,
@@ -46,6 +47,8 @@ function auditRow(row: Pick<ResourceRow, 'id' | (typeof COLUMNS)[number]>, actio
     declined_by: timeline.find(({ event }) => event === 'declined')?.by ?? null,
     amended_by: amenders.size > 0 ? [...amenders] : null,
     erased: Boolean(row.erased),
+    via: grants.size > 0 ? 'grant' : null,
+    grant_ids: grants.size > 0 ? [...grants] : null,
   };
 }
 

@@ -58,6 +58,17 @@ const MIGRATIONS: Record<string, Migration> = {
     `update parley_journal_resources set owed_by = null, owed_command = null where owed_by is not null and check_at is null`,
   ]),
   '005-search': migration(CREATE_SEARCH.both, CREATE_SEARCH),
+  '006-grants': migration([
+    `create table parley_grants (
+      id text primary key, queue text not null, code text not null, action_id text not null, session_key text not null,
+      customer_key text not null, giver_key text not null, created_at bigint not null, expires_at bigint not null,
+      value text not null, arguments text not null)`,
+    ...['session_key', 'customer_key', 'giver_key', 'queue'].map(
+      (column) => `create index parley_grants_by_${column} on parley_grants (${column}, created_at, id)`,
+    ),
+    `create index parley_grants_by_action on parley_grants (action_id)`,
+    `create index parley_grants_by_expiry on parley_grants (expires_at)`,
+  ]),
 };
 
 async function isUpToDate({ db }: Driver): Promise<boolean> {

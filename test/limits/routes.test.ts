@@ -62,6 +62,8 @@ const READY_FOR = {
   'rooms.continue': discussed({ members: members('chatty'), max_rounds: 1 }, 'room.activity'),
 };
 
+const PAUSE = { codes: ['idle'], reason: 'A drill', by: 'kim' };
+
 /** The routes outside the flows that need values of their own. Those that revoke or erase must spare the others' data. */
 const TARGETS = {
   'sessions.reply': async () => ({ id: 'elsewhere', real: { received_at: new Date().toISOString() } }),
@@ -69,6 +71,14 @@ const TARGETS = {
   'links.create': async () => ({ id: '', real: { resource_id: (await create(desk, 'actions')).split('/').at(-1) } }),
   'erasures.create': async () => ({ id: '', real: { subject: 'nobody', session_id: 'nowhere' } }),
   'erasures.get': async () => ({ id: (await desk.api.post('/v1/erasures', { subject: 'nobody' })).body.id }),
+  'pauses.create': async () => ({ id: '', real: PAUSE }),
+  'pauses.delete': async () => ({ id: (await desk.api.post('/v1/pauses', PAUSE)).body.id }),
+  async 'grants.delete'() {
+    const session_id = `grant-${fresh()}`;
+    const { path } = await callersOwn({ session_id, approval: undefined, remember: true })();
+    await desk.api.command(`${path}/confirm`, { by: 'kim', remember_s: 600 });
+    return { id: (await desk.api.get(`/v1/grants?session_id=${session_id}`)).body.items[0].id };
+  },
   'tokens.revoke': async () => ({ id: '', real: { subject: 'nobody' } }),
 };
 
@@ -100,6 +110,8 @@ async function call(operation, { id, query = {}, body, key, credential = KEYS.se
   const search = pairs.map((pair) => shortened(pair).map(escaped).join('=')).join('&');
   const path = `${operation.template.replace(/{\w+}/, () => escaped(id).replace(/^\.*$/, 'none'))}?${search}`;
   const headers = { authorization: `Bearer ${credential}`, ...(key && { 'idempotency-key': key }) };
+  // A pause of everything would hold the other routes' actions.
+  if (operation.operationId === 'pauses.create' && body?.reason) body = { ...body, codes: body.codes ?? PAUSE.codes };
   const text = operation.method === 'GET' ? undefined : JSON.stringify(body);
   const reply = await desk.api.call(operation.method, path, text, headers);
 

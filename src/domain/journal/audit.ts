@@ -27,6 +27,10 @@ export interface AuditRow {
   /** Null unless it was amended. */
   amended_by: string[] | null;
   erased: boolean;
+  /** `grant` if any of the confirmations was cast by a grant. */
+  via: 'grant' | null;
+  /** The ids of those grants. */
+  grant_ids: string[] | null;
 }
 
 export const AUDIT_COLUMNS = [
@@ -48,6 +52,8 @@ export const AUDIT_COLUMNS = [
   'declined_by',
   'amended_by',
   'erased',
+  'via',
+  'grant_ids',
 ] as const satisfies (keyof AuditRow)[];
 
 /** The filters of the list of actions. The default order is `created`. */

@@ -1,5 +1,5 @@
 import type * as actions from '../actions/bodies';
-import type { Grant, GrantQuery } from '../actions/grants';
+import type { GrantPage, GrantQuery } from '../actions/grants';
 import type { CreatePause, Pause } from '../actions/pauses';
 import type { Action, ActionStatus } from '../actions/resource';
 import type { TypedReply } from '../approvals/typed-reply';
@@ -99,7 +99,7 @@ export interface PauseMethods {
 
 export interface GrantMethods {
   /** Those in force, newest first. A person is given only their own. */
-  list(query?: GrantQuery, options?: RequestOptions): Promise<{ items: Grant[] }>;
+  list(query?: GrantQuery, options?: RequestOptions): Promise<GrantPage>;
   /** Ends a grant, so that its giver is asked again. */
   delete(id: string, options?: RequestOptions): Promise<{ id: string }>;
 }
@@ -214,6 +214,8 @@ export interface ToolMethods {
 export interface ParleyInterface {
   readonly clarifications: ClarificationMethods;
   readonly actions: ActionMethods;
+  readonly pauses: PauseMethods;
+  readonly grants: GrantMethods;
   readonly sessions: SessionMethods;
   readonly rooms: RoomMethods;
   readonly streams: StreamMethods;

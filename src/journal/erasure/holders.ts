@@ -1,5 +1,6 @@
 import type { WorkflowHandle } from '@temporalio/client';
 import { cardsId, cardsKey } from '../../temporal/chat-ids';
+import type { CreatePause } from '../../domain/actions/pauses';
 import { nameOnChannel } from '../../domain/chats/flow';
 import type { LinkGrant } from '../../domain/shared/registers';
 import type { ChatAddress } from '../../domain/connectors/resources';
@@ -128,6 +129,15 @@ export const WORKFLOWS: Record<string, Holder> = {
       return { sessionId: address && nameOnChannel(address.channel, address.chat) };
     },
   },
+  parleyPause: {
+    is: 'part',
+    anywhere: 'all',
+    async whose(run) {
+      const said = (await run.memo('pause')) as CreatePause | undefined;
+      return { subjects: said && [said.by] };
+    },
+  },
+  parleyPauses: { is: 'impersonal' },
   parleyChannelState: { is: 'impersonal' },
   parleyUnlisted: { is: 'impersonal' },
   parleyMark: { is: 'impersonal' },
@@ -148,6 +158,7 @@ export const TABLES: Record<string, { deletedBy: string } | 'blanked' | 'shared'
   parley_journal_people: { deletedBy: 'resource_id' },
   // On SQLite, triggers pass this on to the tables of `parley_journal_index`.
   parley_journal_terms: { deletedBy: 'resource_id' },
+  parley_grants: { deletedBy: 'action_id' },
   parley_agent_states: { deletedBy: 'owner_id' },
   parley_journal_resources: 'blanked',
   parley_room_events: 'blanked',

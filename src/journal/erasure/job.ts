@@ -5,6 +5,7 @@ import { inChunks } from '../tables';
 import { IF_MISSING, rpc } from '../../temporal/rpc';
 import type { Kept } from '../../domain/journal/erasure';
 import { eraseAll, eraseAuthor, threadsOf, type AuthoredThread } from '../../store/authors';
+import { eraseGrants } from '../../store/grants';
 import type { CatchUp } from '../catch-up';
 import { TARGETS_AT_ONCE, type Projector } from '../projector';
 import type { Storage } from '../storage';
@@ -59,7 +60,7 @@ export class ErasureJob {
   constructor(
     private readonly services: ErasureServices,
     private readonly id: string,
-    target: Target,
+    private readonly target: Target,
   ) {
     this.scope = new Scope(services.storage, services.finder, id, target);
   }
@@ -68,6 +69,8 @@ export class ErasureJob {
   async step(): Promise<boolean> {
     const { scope } = this;
     const { catchUp, storage } = this.services;
+    // An action that is kept may make one at any time.
+    await storage.query((db) => eraseGrants(db, storage.queue, this.target));
     if (!this.hasSurveyed) {
       await catchUp.sweepIndex();
       await scope.survey();
