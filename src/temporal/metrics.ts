@@ -8,6 +8,7 @@ import { rpc } from './rpc';
 export const WAITS = [
   ['clarification', 'pending'],
   ['action', 'awaiting_confirmation'],
+  ['action', 'submitted'],
   ['action', 'reconciling'],
   ['action', 'retryable_failed'],
   ['subagent', 'running'],

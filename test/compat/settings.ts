@@ -16,6 +16,7 @@ const refund = {
   },
   execute(ctx, { attempts = [], padding = 0 }) {
     const outcome = attempts[ctx.attempt - 1];
+    if (outcome === 'pending') return { outcome, message: 'On its way', ref: ctx.actionId };
     if (outcome === 'hang') return hang(ctx);
     return outcome ? fail(outcome) : { message: 'Refunded', data: { receipt: 'r'.repeat(padding) } };
   },
@@ -24,6 +25,7 @@ const reconcile = (_ctx, { found }) => found;
 
 const actions = [
   { ...refund, code: 'refund', maxAttempts: 2 },
+  { ...refund, code: 'workflow', execute: undefined, workflow: { type: 'closeAccount', taskQueue: 'unserved' } },
   { ...refund, code: 'brief', confirmTtlS: 1 },
   { ...refund, code: 'reconciled', reconcile, timeoutS: 5, settleS: 0.1, bindConfirmation: () => ({ version: 7 }) },
   { ...refund, code: 'impatient', reconcile, reconcileForS: 1 },

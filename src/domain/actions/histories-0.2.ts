@@ -2,7 +2,9 @@ import { withAddedFields } from '../approvals/histories-0.1';
 import { readListedReply } from '../replies';
 import { accept } from '../shared/commands';
 import type { Flow, Input, Step } from '../shared/flow';
-import type { Json } from '../shared/json';
+import { isRecord, type Json } from '../shared/json';
+import { object, oneOf } from '../shared/shape';
+import type { actionCommands } from './bodies';
 import { NEUTRAL_MESSAGES } from './resource';
 import { update, type ActionState, type ActionTypes } from './state';
 import { DEFAULT_HAND_BACK_S, type AttemptOutcome, type StartSettings } from './work';
@@ -33,6 +35,20 @@ export function readAttempt(stored: AttemptOutcome): AttemptOutcome {
 export function readStartSettings(stored: Json | undefined): Partial<StartSettings> {
   const settings = (stored ?? {}) as Partial<StartSettings> & { withPolicy?: StartSettings };
   return settings.withPolicy ?? settings;
+}
+
+/** `resolve`, except that while `replays02` says so, it refuses a signal that 0.2.0 found malformed. */
+export function withResolveOf02(
+  resolve: typeof actionCommands.resolve,
+  replays02: () => boolean,
+): typeof actionCommands.resolve {
+  const read: typeof resolve.read = (value, path, issues) => {
+    const { ref, outcome } = isRecord(value) ? value : {};
+    const isNew = ref !== undefined || outcome === 'refused' || outcome === 'errored';
+    if (isNew && replays02()) object({ outcome: oneOf('applied', 'not_applied') }).read({ ref, outcome }, path, issues);
+    return resolve.read(value, path, issues);
+  };
+  return { ...resolve, read };
 }
 
 /** Set while the latest decision was one of 0.1.0. */

@@ -6,7 +6,16 @@ import { actionResult, asRecovered, asRepeated, bareResult, pendingResult } from
 import type { ToolResult } from '../../domain/tools/types';
 import { inOneRound, type Run } from '../adapters/shared/run';
 import { pause } from '../http/timing';
-import { outcomeOfThrow, reportOf, storedEnding, type Ending, type Given, type Report } from './endings';
+import {
+  outcomeOfThrow,
+  pendingReport,
+  reportOf,
+  storedEnding,
+  withPending,
+  type Ending,
+  type Given,
+  type Report,
+} from './endings';
 import { Lease, statusOfError, type GuardClient } from './lease';
 import type { Arguments, Finding, GuardRule } from './rules';
 import { storeArguments, storeResult } from './stored';
@@ -46,6 +55,8 @@ const MAX_ATTEMPTS = 3;
 /** How long a tool's result is held back so that Parley can store it first. */
 const REPORT_WAIT_MS = 5000;
 const MIN_ROUND_MS = 1000;
+
+const FINDINGS = ['applied', 'not_applied', 'refused', 'errored'];
 
 const OTHER_TERMS = "This was not proposed as the tool's rule now says, so nothing was done.";
 
@@ -127,7 +138,7 @@ export class Job {
         unused = undefined;
         continue;
       }
-      if (action.status === 'unknown_outcome' && tool && call) {
+      if ((action.status === 'unknown_outcome' || action.status === 'submitted') && tool && call) {
         if (await this.reconcile(action, tool.rule, call)) continue;
       }
       if (hasOutcome(action)) return (this.isOwn() && storedEnding(action)) || { kind: 'parley', result: this.usual() };
@@ -223,7 +234,9 @@ export class Job {
       return 'value' in ending
         ? { kind: 'value', id, value: ending.value }
         : { kind: 'error', id, error: ending.error };
-    return reported ? undefined : { kind: 'parley', result: bareResult(id, ending.outcome) };
+    return reported
+      ? undefined
+      : { kind: 'parley', result: bareResult(id, 'pending' in ending ? 'submitted' : ending.outcome) };
   }
 
   private async reasonToRefuse(permit: Permit | Action, tool: GuardedTool, call: Call): Promise<string | undefined> {
@@ -248,13 +261,16 @@ export class Job {
     this.isRunning = true;
     this.markShown();
     try {
-      return await tool.run(keyArgument === undefined ? args : { ...args, [keyArgument]: key });
+      return await withPending(
+        await tool.run(keyArgument === undefined ? args : { ...args, [keyArgument]: key }),
+        tool.rule,
+      );
     } catch (error) {
       return { outcome: await outcomeOfThrow(error, tool.rule), error };
     }
   }
 
-  /** Asks the rule what became of an unknown outcome. True if the action should be read again. */
+  /** Asks the rule what became of a submitted action or an unknown outcome. True if the action should be read again. */
   private async reconcile(action: Action, rule: GuardRule, { args, stored }: Call): Promise<boolean> {
     const { parley, signal } = this.setting;
     const { id, attempts: attempt } = action;
@@ -263,7 +279,13 @@ export class Job {
       const about = { actionId: id, idempotencyKey: action.idempotency_key, attempt };
       return rule.reconcile?.({ ...about, sessionId: action.session_id, customer: action.customer, ...limit }, args);
     };
-    const find = (): Promise<Finding | undefined> => within(HOOK_MS, ask()).catch(() => undefined);
+    // What was pending can commit at any time, so only the word that it no longer can is believed.
+    const wasPending =
+      action.timeline.findLast(({ event }) => event === 'executing' || event === 'submitted')?.event === 'submitted';
+    const find = async (): Promise<Finding | undefined> => {
+      const said = await within(HOOK_MS, ask()).catch(() => undefined);
+      return wasPending && said?.outcome === 'not_applied' && said.safeToRetry !== true ? undefined : said;
+    };
 
     // The attempt may still be on its way, so "not applied" is believed only once it has had time to land.
     const unknownAt = action.timeline.findLast(({ event }) => event === 'unknown_outcome')?.at ?? action.created_at;
@@ -273,11 +295,17 @@ export class Job {
       await pause(unsettledMs, signal);
       found = await find();
     }
-    if (found?.outcome !== 'applied' && found?.outcome !== 'not_applied') return false;
+    if (found?.outcome === 'pending' && !wasPending) {
+      const body = { runner: action.runner ?? '', ...pendingReport(found, stored.secrets) };
+      const report = inOneRound(Infinity, signal, (limited) => parley.actions.report(id, body, { signal: limited }));
+      return (await report.catch(() => undefined))?.status === 'submitted';
+    }
+    if (!found || found.outcome === 'pending' || found.outcome === 'unknown' || !FINDINGS.includes(found.outcome))
+      return false;
 
     const by = 'reconcile';
     const told =
-      found.outcome === 'applied' && storeResult({ message: found.message, data: found.data }, stored.secrets);
+      found.outcome !== 'not_applied' && storeResult({ message: found.message, data: found.data }, stored.secrets);
     const body = { ...(told as object), outcome: found.outcome, by, attempt };
     try {
       const resolved = await inOneRound(Infinity, signal, (limited) =>
@@ -290,7 +318,7 @@ export class Job {
       signal.throwIfAborted();
       this.latest = (await inOneRound(0, signal, (limited) => parley.actions.get(id, { signal: limited }))) ?? action;
       // A late report or an operator was first, or only the retry was refused.
-      return statusOfError(error) !== undefined && this.latest.status !== 'unknown_outcome';
+      return statusOfError(error) !== undefined && this.latest.status !== action.status;
     }
   }
 }

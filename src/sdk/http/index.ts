@@ -15,6 +15,7 @@ export type { ChannelState, Link } from '../../domain/connectors/resources';
 export type { AuditRow } from '../../domain/journal/audit';
 export type { Erasure } from '../../domain/journal/erasure';
 export type { FeedEvent, FeedPage, FeedQuery } from '../../domain/journal/feed';
+export type { ActionListQuery } from '../../domain/actions/lists';
 export type { ListItem, ListQuery } from '../../domain/journal/lists';
 export type { RoomEvent } from '../../domain/rooms/log';
 export type { Room } from '../../domain/rooms/view';

@@ -47,6 +47,7 @@ const recovered = (code, script, steps, status) => async (tape) => {
 };
 
 const LOST = { attempts: ['unknown_outcome'] };
+const PENDING = { attempts: ['pending'] };
 const BUSY = { attempts: ['retryable_failed', 'retryable_failed'] };
 const APPLIED = { outcome: 'applied', message: 'Found it' };
 const resolve = (outcome) => ['unknown_outcome', 'resolve', { outcome, by: 'ops' }];
@@ -208,6 +209,21 @@ export default {
     [resolve('not_applied'), ['retryable_failed', 'retry']],
     'succeeded',
   ),
+  'submitted-and-reconciled': executed('reconciled', { ...PENDING, found: APPLIED }, { message: 'Found it' }),
+  'submitted-and-refused': recovered(
+    'refund',
+    PENDING,
+    [['submitted', 'resolve', { outcome: 'refused', by: 'bank' }]],
+    'refused',
+  ),
+  async 'as-a-workflow'(tape) {
+    const action = await confirmed(tape, 'workflow');
+    await action.rests('submitted');
+    await tape.desk.temporal.workflow.getHandle((await action.reaches('submitted')).ref).terminate();
+    await action.rests('unknown_outcome');
+    await action.send('resolve', { outcome: 'errored', by: 'ops' });
+    await action.ends('errored');
+  },
   ...interruptions('waiting', waiting, 'cancelled'),
   ...interruptions('executing', executing, 'unknown_outcome'),
 
