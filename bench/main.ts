@@ -6,7 +6,7 @@ import { withRig } from './rig';
 import { cardBurst, cardLatency } from './scenarios/connectors';
 import { cost, minute } from './scenarios/cost';
 import { gateway } from './scenarios/gateway';
-import { audit, feed, frontends, idleReaders, journalCost, pages } from './scenarios/journal';
+import { audit, feed, frontends, idleReaders, journalCost, pages, search } from './scenarios/journal';
 import { profile } from './scenarios/profile';
 import { readers, room } from './scenarios/rooms';
 import { memory, open, resident, streams } from './scenarios/scale';
@@ -29,6 +29,7 @@ const SCENARIOS = {
   idle: idleReaders,
   frontends,
   pages,
+  search,
   audit,
   paused,
   drafts,

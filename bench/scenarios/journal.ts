@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as pause } from 'node:timers/promises';
 import Database from 'libsql';
+import { storedText } from '../../src/domain/journal/words';
+import { INDEXING, SLOT_MS } from '../../src/store/journal-tables';
 import { actionCycle, ANSWER, ask, WAIT_ROUND, waitCycle } from '../cycles';
 import {
   atLeast,
@@ -60,24 +62,38 @@ function waitRounds(api: Rest, hasJournal: boolean, count = sized(WAIT_ROUND.cyc
   };
 }
 
-/** Adds copies of the journal's first action, a second apart, until it has `total`. One in ten is `declined`. */
-function fillJournal(rig: Rig, total: number, { whole }: { whole: boolean }): void {
-  const db = new Database(rig.database.slice('file:'.length), { timeout: 60_000 });
+const databaseOf = (rig: Rig): Database.Database =>
+  new Database(rig.database.slice('file:'.length), { timeout: 60_000 });
+
+/** A row's text, for `printf`. */
+const TEXT = storedText(['Refund order B-1 for cus_2: 3']).replace(/\d/g, '%s');
+
+/**
+ * Adds copies of the journal's first action, a second apart, until it has `total`. One in ten is `declined`, and five
+ * are for a zeppelin. Only `searchable` ones are left for the API to index.
+ */
+function fillJournal(rig: Rig, total: number, { whole = false, searchable = false } = {}): void {
+  const db = databaseOf(rig);
   const { have } = db.prepare('select count(*) as have from parley_journal_resources').get() as { have: number };
   db.exec(`
     pragma synchronous = off; pragma cache_size = -500000; begin immediate;
     create temp table model as select * from parley_journal_resources order by created_at desc limit 1;
     with recursive copies(n) as (select ${have} union all select n + 1 from copies where n + 1 < ${total})
     insert into parley_journal_resources (id, queue, flow, workflow_id, first_run_id, run_id, history_length, version,
-      status, log_seq, session_id, code, created_at, ended_at, erased, search, summary, resource)
+      status, log_seq, session_id, code, created_at, ended_at, erased, search, indexing, decision, decision_ms, summary, resource)
     select printf('act_%09d', n), queue, flow, printf('act_%09d', n), '', '', 1, 1,
       iif(n % 10, 'succeeded', 'declined'), 0, printf('s%07d', n / 10), iif(n % 3, 'refund', 'credit'),
-      created_at - n * 1000, created_at - n * 1000, 0, 'refund order ' || n || ' for customer ' || (n % 9973),
+      created_at - n * 1000, created_at - n * 1000, 0,
+      printf('${TEXT}', printf('%07d', n), n % 9973, iif(n % 30 = 0 and n <= 150, 'zeppelin', 'lamp')),
+      ${searchable ? INDEXING.due : INDEXING.done}, iif(n % 10, 'approved', 'declined'), n % 600 * 1000,
       summary, ${whole ? 'resource' : "''"}
     from copies cross join model;
     delete from parley_journal_counts;
     insert into parley_journal_counts
       select queue, flow, status, code, count(*) from parley_journal_resources group by queue, flow, status, code;
+    delete from parley_journal_tallies;
+    insert into parley_journal_tallies select queue, created_at - created_at % ${SLOT_MS}, code, status, decision, count(*)
+      from parley_journal_resources group by 1, 2, 3, 4, 5;
     commit; pragma synchronous = full; pragma wal_checkpoint(truncate);`);
   db.close();
 }
@@ -180,33 +196,56 @@ export async function frontends(rig: Rig): Promise<Figure[]> {
   ];
 }
 
-export async function pages(rig: Rig): Promise<Figure[]> {
-  const { api } = await withOneAction(rig);
-  const since = new Date(Date.now() - 3600_000).toISOString();
-  const filters = {
-    status: 'status=declined',
-    'statuses and code': 'status=declined,succeeded&code=credit',
-    session: 'session_id=s0000007',
-    'the last hour, by ending': `since=${since}&status=declined&order=-ended`,
-    q: 'q=customer+77',
-  };
+/** How much longer each of `paths` takes with 1,000,000 rows than with 10,000. */
+async function growthOf(
+  api: Rest,
+  paths: Record<string, string>,
+  fill: (rows: number) => Promise<void> | void,
+  { runs, most }: { runs: number; most: number },
+): Promise<Figure[]> {
   const timesAt = async (rows: number): Promise<number[]> => {
-    fillJournal(rig, sized(rows), { whole: false });
+    await fill(sized(rows));
     const times: number[] = [];
-    for (const [name, filter] of Object.entries(filters)) {
-      const runs = await repeat(name === 'q' ? 3 : 600, 1, () => timed(() => api.get(`/v1/actions?${filter}`)));
-      times.push(median(runs.slice(runs.length / 2)));
+    for (const path of Object.values(paths)) {
+      times.push(median((await repeat(runs, 1, () => timed(() => api.get(path)))).slice(runs / 2)));
     }
     return times;
   };
   const [small, large] = [await timesAt(10_000), await timesAt(1_000_000)];
-  return Object.keys(filters).map((name, index) => {
-    const [work, ratio] = [
-      `A page by ${name}, from 1,000,000 rows against 10,000`,
-      growth(large[index] ?? NaN, small[index] ?? NaN, 'ms'),
-    ];
-    return name === 'q' ? noTarget(work, ratio.text) : atMost(work, 2, ratio);
-  });
+  return Object.keys(paths).map((name, index) =>
+    atMost(`${name}, from 1,000,000 rows against 10,000`, most, growth(large[index] ?? NaN, small[index] ?? NaN, 'ms')),
+  );
+}
+
+export async function pages(rig: Rig): Promise<Figure[]> {
+  const { api } = await withOneAction(rig);
+  const since = new Date(Date.now() - 3600_000).toISOString();
+  const paths = {
+    'A page by status': '/v1/actions?status=declined',
+    'A page by statuses and code': '/v1/actions?status=declined,succeeded&code=credit',
+    'A page by session': '/v1/actions?session_id=s0000007',
+    'A page by the last hour, by ending': `/v1/actions?since=${since}&status=declined&order=-ended`,
+  };
+  return growthOf(api, paths, (rows) => fillJournal(rig, rows), { runs: 600, most: 2 });
+}
+
+export async function search(rig: Rig): Promise<Figure[]> {
+  const { api } = await withOneAction(rig);
+  const paths = {
+    'A search for a rare word': '/v1/actions?q=zeppelin',
+    'A search for a common word': '/v1/actions?q=refund',
+    'A search for a common word and an id': '/v1/actions?q=refund+B-0000077',
+    "History's chart": '/v1/audit/summary?time_zone=Europe/Paris',
+    "History's chart of a search": '/v1/audit/summary?q=refund',
+  };
+  const fill = async (rows: number): Promise<void> => {
+    fillJournal(rig, rows, { searchable: true });
+    const db = databaseOf(rig);
+    const backlog = db.prepare(`select id from parley_journal_resources where indexing < ${INDEXING.done} limit 1`);
+    while (backlog.all().length > 0) await pause(1000);
+    db.close();
+  };
+  return growthOf(api, paths, fill, { runs: 40, most: 3 });
 }
 
 export async function audit(rig: Rig): Promise<Figure[]> {

@@ -16,9 +16,10 @@ const MAX_TOTAL = 1000;
 const FEW_ROWS = 2000;
 /** With this many rows yet to be indexed, as after an upgrade, the index saves nothing. */
 const LONG_BACKLOG = 20_000;
-const SAMPLE = 256;
-/** What this many rows of a sample match is common. */
-const COMMON = 8;
+/** A sample has more rows only for a caller that wants more. */
+const SAMPLE = { least: 256, most: 2000 };
+/** What this share of a sample matches is common. */
+const COMMON = 1 / 32;
 
 /** Which of the matches are wanted: those of whole words, the rest, or both. */
 type Tier = 'whole' | 'rest' | 'all';
@@ -49,7 +50,8 @@ export async function select(
  */
 class Search {
   private readsAll?: boolean;
-  private readonly sampled = new Map<string | undefined, SortKey[]>();
+  /** Each tier of a first page, and its total, begin with the same sample. */
+  private firstRows?: SortKey[];
 
   constructor(
     private readonly storage: Storage,
@@ -80,13 +82,13 @@ class Search {
   private async count(db: Db, limit: number): Promise<number> {
     const where = this.inTier(db, 'all');
     if (await this.shouldReadAll(db)) return this.selection.narrowed({ where }).count(db, limit);
-    const { hits, rareWords } = await this.sample(db, 'all', undefined);
-    if (hits.length >= COMMON) {
+    const { hits, rareWords } = await this.sample(db, 'all', undefined, SAMPLE.least);
+    if (hits.length >= SAMPLE.least * COMMON) {
       const hitsIn = (status: string): number => hits.filter((hit) => hit.status === status).length;
       let count = 0;
       for (const status of [...new Set(hits.map(({ status }) => status))].sort((a, b) => hitsIn(b) - hitsIn(a))) {
         // The word may be common only here, so no more is read than should be enough.
-        const first = this.selection.firstIn(db, status, (2 * limit * SAMPLE) / COMMON);
+        const first = this.selection.firstIn(db, status, (2 * limit) / COMMON);
         const found = sql`select 1 from ${first} as r where ${where} limit ${limit - count}`;
         if ((count += await countOf(db, found)) === limit) return count;
       }
@@ -98,12 +100,13 @@ class Search {
     const where = this.inTier(db, tier);
     if (await this.shouldReadAll(db)) return this.selection.narrowed({ where }).page(db, start, limit);
     const found: SortKey[] = [];
-    for (let samples = 1, after = start; ; samples++) {
-      const { keys, hits, rareWords } = await this.sample(db, tier, after);
+    const size = Math.min(Math.max(limit, SAMPLE.least), SAMPLE.most);
+    for (let read = size, after = start; ; read += size) {
+      const { keys, hits, rareWords } = await this.sample(db, tier, after, size);
       found.push(...hits);
-      if (found.length >= limit || keys.length < SAMPLE) return found.slice(0, limit);
+      if (found.length >= limit || keys.length < size) return found.slice(0, limit);
       after = keys.at(-1);
-      if (found.length >= samples * COMMON) continue;
+      if (found.length >= read * COMMON) continue;
       const rest = this.selection.narrowed({ where, ids: this.candidates(db, tier, rareWords) });
       return [...found, ...(await rest.page(db, after, limit - found.length))];
     }
@@ -117,9 +120,10 @@ class Search {
   }
 
   /** Looks at the rows that come next in the list. */
-  private async sample(db: Db, tier: Tier, after: SortKey | undefined): Promise<Sample> {
-    const keys = this.sampled.get(after?.id) ?? (await this.selection.page(db, after, SAMPLE));
-    if (this.sampled.size === 0) this.sampled.set(after?.id, keys);
+  private async sample(db: Db, tier: Tier, after: SortKey | undefined, size: number): Promise<Sample> {
+    const keys = after
+      ? await this.selection.page(db, after, size)
+      : (this.firstRows ??= await this.selection.page(db, after, size));
     const flags = [this.inTier(db, tier), ...this.words.map((word) => this.has(db, word, patternIn(tier)))];
     const digits = flags.map((flag) => sql`case when ${flag} then '1' else '0' end`);
     const rows = await db
@@ -139,7 +143,7 @@ class Search {
     return {
       keys,
       hits: keys.flatMap((key) => (statuses.has(key.id) ? { ...key, status: statuses.get(key.id) ?? '' } : [])),
-      rareWords: this.words.filter((_word, index) => having(index + 1).length < COMMON),
+      rareWords: this.words.filter((_word, index) => having(index + 1).length < size * COMMON),
     };
   }
 
