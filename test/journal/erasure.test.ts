@@ -107,6 +107,20 @@ onBothDatabases((withDatabase) => {
     },
   );
 
+  test.concurrent('a submitted action is kept until it has ended, and its ref is then erased with it', async () => {
+    const ref = unique('rosebud');
+    const action = await propose(desk, 'refund', shop.order({ execute: () => ({ outcome: 'pending', ref }) }));
+    const { id, session_id } = await desk.parley.actions.confirm(action.id, BY, { waitS: 30 });
+    const found = async () => idsOf((await desk.api.get(`/v1/actions?ref=${ref}`)).body.items);
+    expect((await erase(desk.other, { session_id })).kept).toEqual([{ id, reason: 'executing' }]);
+    expect(await found()).toEqual([id]);
+
+    await action.send('resolve', { outcome: 'applied', by: 'bank' });
+    expect((await erase(desk.other, { session_id })).kept).toEqual([]);
+    expect([await found(), await runsHolding(desk, ref)]).toEqual([[], []]);
+    expect(await dumpOf(desk)).not.toContain(ref);
+  });
+
   test.concurrent("erasing a subject takes what is theirs, and keeps what is in doubt or somebody else's", async () => {
     const [by, customer] = ['rosa', { id: 'rosa', type: 'member' }];
     const { open, opened } = gate();
