@@ -299,6 +299,17 @@ test.concurrent('a number that could mean two options leaves the question open, 
   expect((await desk.parley.clarifications.get(id)).status).toBe('pending');
 });
 
+test.concurrent('an amount that could be two is asked again with the reason, and then read as written', async () => {
+  const { slack: user, name } = person('slack');
+  const questions = [{ prompt: 'How much?', schema: { type: 'number' } }];
+  const { id } = await desk.parley.clarifications.create({ session_id: unique(), to: [name], questions });
+  await cardIsSent(desk.parley.clarifications, id);
+  await slack.deliver(slack.message(user, '1,200'));
+  await sees(slack, user, 'How much?', 'could mean 1200 or 1.2');
+  await slack.deliver(slack.message(user, '1,200.50'));
+  expect((await desk.parley.clarifications.get(id, { waitS: 30 })).response.answers).toMatchObject([{ value: 1200.5 }]);
+});
+
 test.concurrent('in a group, only the customer can confirm, and the card holds no link', async () => {
   const [customer, bystander] = [person().telegram, person().telegram];
   const chat = `-${customer}`;

@@ -63,9 +63,23 @@ function modelScript({ messages }) {
     : outcomes[1].message;
 }
 
+/** Asks for a date, and is away the first time that each task is resumed. */
+function deploying({ body }, response) {
+  const schema = { type: 'string', format: 'date' };
+  if (!body.resumed) return { ask: { questions: [{ prompt: 'Which day?', schema }] } };
+  if (!calls.includes(body.task_id)) response.statusCode = 503;
+  calls.push(body.task_id);
+  return { text: `Booked ${body.resumed.outcome.answers[0].value}.` };
+}
+
 let host, model;
 beforeAll(async () => {
-  host = await startHost(({ body }) => (isAside(body.prompt) ? { text: 'Nine to five.' } : billingMove(body.resumed)));
+  host = await startHost((call, response) => {
+    if (call.path === '/deploying') return deploying(call, response);
+    return isAside(call.body.prompt) ? { text: 'Nine to five.' } : billingMove(call.body.resumed);
+  });
+  config.agents.unsafe = { url: `${host.url}/deploying`, secret: host.secret };
+  config.agents.safe = { ...config.agents.unsafe, retrySafe: true };
   model = await startModel(modelScript);
   config.agents.url = { url: host.url, secret: host.secret, actions: [refund.code] };
   config.agents.model = { model: 'm', baseUrl: model.baseUrl, tools: ['ask_user'], actions: [refund.code] };
@@ -121,6 +135,26 @@ test.each(['function', 'url', 'model'])(
     expect(JSON.stringify(history).length).toBeLessThan(3 * LARGE.length);
   },
 );
+
+test.concurrent('a room asks again for a date that could be two, and tries again an agent that was away', async () => {
+  const room = await openDesk(desk, 'safe');
+  await room.say('Book me in');
+  await room.waitsFor(1);
+  await room.say('03/04/2027');
+  await room.say('3 April 2027');
+  const said = outline(await room.until('room.activity')).filter((line) => line.startsWith('billing:'));
+  expect(said).toEqual([expect.stringContaining('3 April 2027 or 4 March 2027'), 'billing: Booked 2027-04-03.']);
+});
+
+test.concurrent.each([
+  ['safe', { status: 'succeeded', text: 'Booked 2027-03-01.', attempts: 2 }],
+  ['unsafe', { status: 'failed', error: { kind: 'agent_error' } }],
+])('a run whose %s agent answers 503 when it is resumed ends as %j', async (agent, ending) => {
+  const run = await startRun(agent);
+  const answers = [{ question_id: 'q1', value: '2027-03-01' }];
+  await desk.parley.clarifications.answer(await waitOf(run), { answers });
+  expect(await endOf(run)).toMatchObject(ending);
+});
 
 async function confirmedByCustomer() {
   const room = await openDesk(desk, 'function');

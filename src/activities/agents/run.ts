@@ -1,3 +1,4 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import { activityInfo, ApplicationFailure, log } from '@temporalio/activity';
 import type { ParleyConfig } from '../../config';
 import {
@@ -10,6 +11,7 @@ import {
 import { causeOf } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
 import { cutToBytes } from '../../domain/shared/text';
+import { retryAfterMs } from '../../domain/shared/time';
 import {
   failed,
   MAX_AGENT_TEXT_BYTES,
@@ -25,12 +27,20 @@ import { describeResult, failureOf, postSigned, snakeCase } from '../http';
 import { ChildRun, type ChildOptions } from './child';
 import { runFunctionAgent } from './function';
 
+const UNAVAILABLE_MS = { least: 1000, most: 60_000 };
+
 /** The call lasts until `ctx.signal` aborts, which covers the agent's timeout. */
-async function runUrlAgent({ url = '', secret }: UrlAgent, ctx: AgentContext): Promise<AgentResult> {
+async function runUrlAgent({ url = '', secret, retrySafe }: UrlAgent, ctx: AgentContext): Promise<AgentResult> {
   const { taskId: id, signal } = ctx;
   const body = snakeCase(ctx);
   const result = await postSigned({ url, secret, id, body, signal, timeoutMs: Infinity, maxBytes: MAX_LINE_BYTES });
   if (result.kind !== 'replied') return failed('crashed', result.cause);
+  // A person's answer may have taken days, and must not be lost to a moment's deploy.
+  if (result.status === 503 && retrySafe && ctx.resumed) {
+    const waitMs = Math.max(retryAfterMs(result.retryAfter, Date.now()), UNAVAILABLE_MS.least);
+    await pause(Math.min(waitMs, UNAVAILABLE_MS.most), undefined, { signal });
+    return failed('crashed', describeResult(result));
+  }
   const failure = failureOf(result);
   if (failure) return failed('agent_error', failure.message || describeResult(result));
   const expected = 'An agent must answer {"text": "…"}, {"ask": {…}} or {"propose": {…}}, within 16 MiB.';

@@ -47,6 +47,8 @@ function turnResultOf(input: TurnInput, result: CallResult, retrySafe: boolean):
   if (result.kind === 'paused') return resultOfPause(result, members);
   const { kind, message } = result.error;
   if (kind === 'timed_out' || kind === 'worker_lost') return { kind: 'lost', reason: kind, retrySafe };
+  const wasResumed = input.progress?.outcome !== undefined;
+  if (kind === 'crashed' && retrySafe && wasResumed) return { kind: 'lost', reason: 'worker_lost', retrySafe };
   return failure(input, kind, [result.cause ?? message, result.stderr].filter(Boolean).join('\n'));
 }
 
