@@ -1,5 +1,5 @@
 // Makes dist/. With --if-stale, only when the source has changed since the last build.
-import { chmodSync, existsSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { fingerprint, isBuilt, ROOT, runNode, STAMP } from './prepare.mjs';
@@ -12,6 +12,8 @@ console.error('Building Parley…');
 rmSync(join(ROOT, 'dist'), { recursive: true, force: true });
 // Checking is left to `npm run typecheck`, since an install from a git URL waits for this build.
 runNode(require.resolve('typescript/bin/tsc'), '--noCheck');
+runNode(require.resolve('typescript/bin/tsc'), '--noCheck', '-p', 'src/sdk/react');
+cpSync(join(ROOT, 'src/sdk/react/styles.css'), join(ROOT, 'dist/sdk/react/styles.css'));
 chmodSync(join(ROOT, 'dist/cli/main.js'), 0o755);
 
 const { inlineEnvconfig } = await import('./inline-envconfig.mjs');

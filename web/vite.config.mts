@@ -3,6 +3,16 @@ import { defineConfig } from 'vite';
 export default defineConfig({
   // The API may be mounted under any prefix.
   base: './',
+  // The cards are written for React, which is over half of the script's budget by itself.
+  resolve: { alias: { react: 'preact/compat' } },
+  plugins: [
+    {
+      // The cards' classes and CSS variables have a prefix for the sake of other people's pages. This page is our own.
+      name: 'unprefixed-cards',
+      enforce: 'pre',
+      transform: (code, id) => (id.includes('/src/sdk/react/') ? code.replaceAll('parley-', '') : undefined),
+    },
+  ],
   build: {
     outDir: '../dist/console',
     emptyOutDir: true,

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { mentioned } from '../../src/domain/rooms/mentions';
-import { inPlainWords } from '../../web/src/api/problems';
-import { markChanges } from '../../web/src/cards/changes';
-import { fieldsOf, readFields } from '../../web/src/cards/schema-fields';
+import { inPlainWords } from '../../src/sdk/react/live/problems';
+import { markChanges } from '../../src/sdk/react/cards/changes';
+import { fieldsOf, readFields } from '../../src/sdk/react/cards/schema-fields';
 import { filtersOf } from '../../web/src/history/filters';
 import { countHeldBack, isOutOfOrder, markFinished, merge } from '../../web/src/queue/entries';
 import { complete, completionAt, unknownMentions } from '../../web/src/rooms/mentions';

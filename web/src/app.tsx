@@ -1,9 +1,9 @@
 import { useRef, useState } from 'preact/hooks';
-import { credential, parley, settle, type Reply } from './api/client';
-import { inPlainWords, isTemporary } from './api/problems';
+import { settle, type Reply, inPlainWords, isTemporary } from '../../src/sdk/react/live/problems';
+import { useStore } from '../../src/sdk/react/live/store';
+import { pause, RETRY_MS, useTask } from '../../src/sdk/react/live/tasks';
+import { credential, parley } from './api/client';
 import type { Me } from './api/types';
-import { useStore } from './shared/store';
-import { pause, RETRY_MS, useTask } from './shared/tasks';
 import { Shell } from './shell';
 import { SignIn } from './sign-in';
 

@@ -1,7 +1,10 @@
 import type { ComponentChildren } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import { reachable, waitUntilReachable } from './api/client';
-import { followFeed, journal } from './api/feed';
+import { SessionContext } from '../../src/sdk/react/live/context';
+import { useStore } from '../../src/sdk/react/live/store';
+import { useTask } from '../../src/sdk/react/live/tasks';
+import { formatCount } from '../../src/sdk/react/ui/text';
+import { reachable, connection, journal, storage } from './api/client';
 import type { Me } from './api/types';
 import { ATTENTION, Attention } from './attention/attention';
 import { useChannelsDown } from './attention/use-channels';
@@ -13,12 +16,7 @@ import type { Listing } from './queue/read';
 import { useListing } from './queue/use-listing';
 import { Rooms } from './rooms/rooms';
 import { hrefOf, route, type Params, type Route, type ScreenName } from './shared/route';
-import { SessionContext } from './shared/session';
-import { load, save } from './shared/storage';
-import { useStore } from './shared/store';
-import { useTask } from './shared/tasks';
 import { DEFAULT_NAME, TopBar, type Tab } from './top-bar';
-import { formatCount } from './ui/text';
 
 const TITLES: Record<ScreenName, string> = {
   inbox: 'Inbox',
@@ -68,12 +66,12 @@ export function Shell({ me }: { me: Me }) {
   const { screen } = place;
   const apiAnswers = useStore(reachable);
   const journalAway = useStore(journal) === 'away';
-  const [typedName, setTypedName] = useState(() => load<string>('name') ?? '');
+  const [typedName, setTypedName] = useState(() => storage.load<string>('name') ?? '');
   const name = me.subject ?? (typedName.trim() || DEFAULT_NAME);
   const session = useMemo(() => ({ ...me, name }), [me, name]);
 
-  useTask(followFeed, []);
-  useTask(waitUntilReachable, [apiAnswers]);
+  useTask((signal) => connection.followFeed(signal), []);
+  useTask((signal) => connection.waitUntilReachable(signal), [apiAnswers]);
   const inbox = useListing(INBOX, screen === 'inbox');
   const attention = useListing(isOperator ? ATTENTION : undefined, screen === 'attention');
   const channelsDown = useChannelsDown(isOperator, screen === 'attention');
@@ -101,7 +99,7 @@ export function Shell({ me }: { me: Me }) {
   const transient = transientScreen(place);
 
   function rename(typed: string): void {
-    save('name', typed);
+    storage.save('name', typed);
     setTypedName(typed);
   }
 

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { Button, Form, Note } from '../../src/sdk/react/ui/controls';
 import { signIn } from './api/client';
 import { parseCredential } from './shared/pasted';
-import { Button, Form, Note } from './ui/controls';
 import logo from './ui/logo.svg';
 
 /** The sign-in form. It stays mounted while a credential is being checked, so that its box keeps the focus. */
@@ -26,7 +26,7 @@ export function SignIn({ reason, checking }: { reason?: string; checking: boolea
   const fault = blank ? 'Paste a key, a token or the whole link.' : reason;
   return (
     <main class="gate">
-      <Form class="card" onSubmit={submit}>
+      <Form className="card" onSubmit={submit}>
         <img src={logo} alt="" width={36} height={36} />
         <h1>Sign in to Parley</h1>
         <p class="quiet">Paste the link that you were sent, or enter a key. It is kept in this tab only.</p>

@@ -52,7 +52,7 @@ export function hasCuts(args: JsonObject): boolean {
 const UNSEEN = /(?![ \n])[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800⟨⇥␍]/gu;
 
 /** Tabs and Windows line ends fill ordinary files, so each has a short mark. A mark in the text itself is shown by its code. */
-function visible(text: string): string {
+export function visible(text: string): string {
   return text.replace(UNSEEN, (character, at: number) => {
     if (character === '\t') return '⇥';
     if (character === '\r' && text[at + 1] === '\n') return '␍';

@@ -1,11 +1,12 @@
+import { Pill } from '../../../src/sdk/react/ui/controls';
+import { LongText, Time } from '../../../src/sdk/react/ui/text';
 import type { ChannelState } from '../api/types';
-import { ActionCard } from '../cards/action-card';
+import { ActionFacts, recovery } from '../cards/recovery';
+import { WaitingCard } from '../cards/waiting-card';
 import { QueueScreen } from '../queue/queue-screen';
 import type { QueueQuery } from '../queue/read';
 import type { LiveListing } from '../queue/use-listing';
-import { Pill } from '../ui/controls';
 import { Empty } from '../ui/screen';
-import { LongText, Time } from '../ui/text';
 
 /** Parley may still settle a `reconciling` action by itself, but an operator who knows the outcome need not wait. */
 export const ATTENTION: QueueQuery = {
@@ -54,7 +55,14 @@ export function Attention({ list, channelsDown }: { list: LiveListing; channelsD
       title="Needs attention"
       {...{ list, empty }}
       summary={`${list.listing?.total === 1 ? 'action' : 'actions'}, oldest first`}
-      card={(placement) => <ActionCard {...placement} recovery="buttons and facts" />}
+      card={(placement) => (
+        <WaitingCard
+          {...placement}
+          kind="Action"
+          facts={(action) => <ActionFacts action={action} />}
+          recovery={recovery}
+        />
+      )}
       above={channelsDown.map((channel) => (
         <ChannelCard key={channel.name} channel={channel} />
       ))}

@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
+import { useQuery } from '../../../src/sdk/react/live/use-query';
 import { parley } from '../api/client';
 import type { ChannelState } from '../api/types';
-import { useQuery } from '../api/use-query';
 
 /** A connector's state is not in the feed. */
 const CHECK_MS = 30_000;

@@ -1,15 +1,16 @@
 import { useId, useState } from 'preact/hooks';
+import { TimeLeft } from '../../../src/sdk/react/cards/card';
+import type { Commands } from '../../../src/sdk/react/cards/confirmation';
+import { Values } from '../../../src/sdk/react/cards/values';
+import { useDraft, useSession } from '../../../src/sdk/react/live/context';
+import { DecidingButton, Form, Note } from '../../../src/sdk/react/ui/controls';
+import { Choice, Field } from '../../../src/sdk/react/ui/fields';
+import { LongText, Text } from '../../../src/sdk/react/ui/text';
 import type { Action } from '../api/types';
-import { useDraft, useSession } from '../shared/session';
-import { DecidingButton, Form, Note } from '../ui/controls';
 import { AskFirst } from '../ui/dialog';
-import { Choice, Field } from '../ui/fields';
 import { Facts } from '../ui/screen';
-import { LongText, Text } from '../ui/text';
-import { TimeLeft } from './card';
 import { Steps } from './steps';
 import { actionSteps } from './timeline';
-import { Values } from './values';
 
 export function WorkflowLink({ id }: { id: string }) {
   const { workflows_url } = useSession();
@@ -50,13 +51,7 @@ const OUTCOMES = [
   },
 ];
 
-interface RecoveryProps {
-  action: Action;
-  busy: boolean;
-  send: (command: string, body: object) => void;
-}
-
-function ResolveForm({ action, busy, send }: RecoveryProps) {
+function ResolveForm({ action, busy, send }: Commands) {
   const group = useId();
   const { name } = useSession();
   const attempt = action.attempts;
@@ -104,7 +99,7 @@ function ResolveForm({ action, busy, send }: RecoveryProps) {
   );
 }
 
-function RetryButtons({ action, busy, send }: RecoveryProps) {
+function RetryButtons({ action, busy, send }: Commands) {
   const by = useSession().name;
   const prompt = <Text>{action.prompt ?? action.code}</Text>;
   return (
@@ -142,7 +137,8 @@ function RetryButtons({ action, busy, send }: RecoveryProps) {
   );
 }
 
-/** Resolve, or Retry and Give up. Use the attempt as its `key`, so that no choice carries over to the next attempt. */
-export function Recovery(props: RecoveryProps) {
-  return props.action.status === 'retryable_failed' ? <RetryButtons {...props} /> : <ResolveForm {...props} />;
+/** Resolve, or Retry and Give up. The attempt is the `key`, so that no choice carries over to the next attempt. */
+export function recovery(props: Commands) {
+  const Controls = props.action.status === 'retryable_failed' ? RetryButtons : ResolveForm;
+  return <Controls key={props.action.attempts} {...props} />;
 }

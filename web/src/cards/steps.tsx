@@ -1,4 +1,4 @@
-import { LongText, Time } from '../ui/text';
+import { LongText, Time } from '../../../src/sdk/react/ui/text';
 import type { Step } from './timeline';
 
 export function Steps({ steps }: { steps: Step[] }) {

@@ -1,6 +1,6 @@
+import { audienceInWords, nameOf, type Sender } from '../../../src/sdk/react/cards/people';
+import { describe } from '../../../src/sdk/react/live/statuses';
 import type { Action, Clarification, TimelineEntry } from '../api/types';
-import { describe } from '../shared/statuses';
-import { listOf } from '../ui/text';
 
 /** One step of a resource's life, in plain words. */
 export interface Step {
@@ -11,27 +11,10 @@ export interface Step {
   remarks: Record<string, string | null | undefined>;
 }
 
-interface Sender {
-  by?: string | null;
-  operator?: string | null;
-  channel?: string | null;
-}
-
-function nameOf({ by, operator }: Sender): string {
-  return [operator, by].flatMap((name) => (name ? [listOf([name])] : [])).join(' on behalf of ');
-}
-
 /** " by mia", " by Sam on behalf of cus_1", " by mia, in slack", or nothing. */
 export function byline(sender: Sender): string {
   const name = nameOf(sender);
-  return (name && ` by ${name}`) + (sender.channel ? `, in ${listOf([sender.channel])}` : '');
-}
-
-/** `user:mia` reads "mia", and `group:managers` reads "managers". */
-export function audienceName(name: string, customerId?: string): string {
-  return name === 'customer'
-    ? `the customer${customerId ? ` (${customerId})` : ''}`
-    : name.replace(/^(user|group):/, '');
+  return name && ` by ${name}`;
 }
 
 function wordsFor(entry: TimelineEntry, previous: TimelineEntry | undefined, action: Action): string {
@@ -50,8 +33,8 @@ function wordsFor(entry: TimelineEntry, previous: TimelineEntry | undefined, act
     case 'amended':
       return `Amended${who}`;
     case 'escalated': {
-      const names = stages[stage ?? 0]?.escalates_to.map((name) => audienceName(name)) ?? [];
-      return names.length > 0 ? `Escalated to ${listOf(names)}` : 'Escalated';
+      const names = stages[stage ?? 0]?.escalates_to ?? [];
+      return names.length > 0 ? `Escalated to ${audienceInWords(names)}` : 'Escalated';
     }
     case 'denied':
       return `A response${who} was not allowed`;
@@ -97,12 +80,7 @@ export function actionSteps(action: Action): Step[] {
 
 export function questionSteps(question: Clarification): Step[] {
   const { status, response, to } = question;
-  const asked = to?.length
-    ? `Asked of ${listOf(
-        to.map((name) => audienceName(name)),
-        'or',
-      )}`
-    : 'Asked';
+  const asked = to?.length ? `Asked of ${audienceInWords(to)}` : 'Asked';
   const steps: Step[] = [{ at: question.created_at, text: asked, remarks: {} }];
   if (response) {
     const remarks = { Reason: response.reason };
@@ -114,18 +92,4 @@ export function questionSteps(question: Clarification): Step[] {
     steps.push({ text: `Withdrawn${who}`, remarks: { Reason: question.cancel_reason } });
   }
   return steps;
-}
-
-/** Who decided an action, in a few words. Empty until somebody has. */
-export function decisionOn({ approval, timeline }: Action): string {
-  const last = timeline.at(-1);
-  if (last?.event === 'failed' && last.via === 'cancel') return `Given up${byline(last)}`;
-  const declined = timeline.find(({ event }) => event === 'declined');
-  if (declined) return `Declined${byline(declined)}`;
-  const started = timeline.find(({ event }) => event === 'approved' || event === 'executing');
-  if (!started) return '';
-  if (started.via === 'policy') return 'Approved by policy';
-  const votes = approval?.stages.flatMap((stage) => stage.votes) ?? [started];
-  const names = votes.map(nameOf).filter(Boolean);
-  return names.length > 0 ? `Confirmed by ${new Intl.ListFormat('en-GB').format(names)}` : 'Confirmed';
 }

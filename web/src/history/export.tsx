@@ -1,8 +1,8 @@
 import { useState } from 'preact/hooks';
-import { parley, settle } from '../api/client';
+import { settle, type Problem } from '../../../src/sdk/react/live/problems';
+import { Button } from '../../../src/sdk/react/ui/controls';
+import { parley } from '../api/client';
 import type { Filters } from '../api/lists';
-import type { Problem } from '../api/problems';
-import { Button } from '../ui/controls';
 
 /** A plain link could not carry the key, so the file is fetched and then handed to the browser. */
 async function download(filters: Filters): Promise<void> {

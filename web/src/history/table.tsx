@@ -1,12 +1,13 @@
 import { useState } from 'preact/hooks';
-import { useChanges } from '../api/feed';
-import { newerOf } from '../api/newer';
+import { decisionOn } from '../../../src/sdk/react/cards/people';
+import { useChanges } from '../../../src/sdk/react/live/context';
+import { newerOf } from '../../../src/sdk/react/live/newer';
+import { describe } from '../../../src/sdk/react/live/statuses';
+import { StatusPill } from '../../../src/sdk/react/ui/controls';
+import { Time } from '../../../src/sdk/react/ui/text';
 import type { Collection, Resources, Row } from '../api/types';
-import { decisionOn, byline } from '../cards/timeline';
+import { byline } from '../cards/timeline';
 import { pageOf } from '../shared/route';
-import { describe } from '../shared/statuses';
-import { StatusPill } from '../ui/controls';
-import { Time } from '../ui/text';
 
 export const NOUNS = {
   actions: 'Action',

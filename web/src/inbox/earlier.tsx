@@ -1,12 +1,12 @@
 import { useState } from 'preact/hooks';
-import { journal } from '../api/feed';
+import { useSession } from '../../../src/sdk/react/live/context';
+import { isWaiting } from '../../../src/sdk/react/live/statuses';
+import { useStore } from '../../../src/sdk/react/live/store';
+import { useQuery } from '../../../src/sdk/react/live/use-query';
+import { journal } from '../api/client';
 import { MAX_PAGE, readPage } from '../api/lists';
 import type { Row } from '../api/types';
-import { useQuery } from '../api/use-query';
 import { WaitingCard } from '../cards/waiting-card';
-import { useSession } from '../shared/session';
-import { isWaiting } from '../shared/statuses';
-import { useStore } from '../shared/store';
 import { timesSeenEnding } from '../shared/endings';
 
 /** Enough to find what one came for. History has the rest. */

@@ -1,13 +1,14 @@
 import { useState } from 'preact/hooks';
-import { journal } from '../api/feed';
+import { useSession } from '../../../src/sdk/react/live/context';
+import { useStore } from '../../../src/sdk/react/live/store';
+import { Select } from '../../../src/sdk/react/ui/fields';
+import { journal } from '../api/client';
 import { WaitingCard } from '../cards/waiting-card';
 import { QueueScreen } from '../queue/queue-screen';
 import type { QueueQuery } from '../queue/read';
 import { useListing, type LiveListing } from '../queue/use-listing';
 import { setParams, type Params } from '../shared/route';
-import { useSession } from '../shared/session';
-import { useStore } from '../shared/store';
-import { SearchBox, Select, Toggle } from '../ui/fields';
+import { SearchBox, Toggle } from '../ui/fields';
 import { Curl, Empty } from '../ui/screen';
 import { Earlier } from './earlier';
 

@@ -1,13 +1,12 @@
 import { useEffect, useState } from 'preact/hooks';
+import { inPlainWords } from '../../../src/sdk/react/live/problems';
+import { useCommand } from '../../../src/sdk/react/live/use-command';
+import { useQuery } from '../../../src/sdk/react/live/use-query';
+import { Button, DecidingButton, Form, Note, CommandStatus, Dialog } from '../../../src/sdk/react/ui/controls';
+import { Field } from '../../../src/sdk/react/ui/fields';
 import { parley } from '../api/client';
-import { inPlainWords } from '../api/problems';
 import type { Erasure } from '../api/types';
-import { useQuery } from '../api/use-query';
-import { useCommand } from '../api/use-command';
 import { hrefOf } from '../shared/route';
-import { Button, DecidingButton, Form, Note, CommandStatus } from '../ui/controls';
-import { Dialog } from '../ui/dialog';
-import { Field } from '../ui/fields';
 
 export type Erasable = 'session' | 'customer';
 

@@ -1,10 +1,11 @@
-import { parley, pathOf } from '../api/client';
+import { pathOf } from '../../../src/sdk/react/live/connection';
+import { isFinal, type Tone } from '../../../src/sdk/react/live/statuses';
+import { useQuery } from '../../../src/sdk/react/live/use-query';
+import { Pill } from '../../../src/sdk/react/ui/controls';
+import { LongText, Time } from '../../../src/sdk/react/ui/text';
+import { parley } from '../api/client';
 import type { CardNotification, Collection } from '../api/types';
-import { useQuery } from '../api/use-query';
-import { isFinal, type Tone } from '../shared/statuses';
-import { Pill } from '../ui/controls';
 import { Panel } from '../ui/screen';
-import { LongText, Time } from '../ui/text';
 
 const STATUSES: Record<CardNotification['status'], [Tone, string]> = {
   pending: ['busy', 'Sending'],

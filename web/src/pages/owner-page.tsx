@@ -1,14 +1,14 @@
 import { useState } from 'preact/hooks';
-import { journal, useChanges } from '../api/feed';
+import { useChanges, useSession } from '../../../src/sdk/react/live/context';
+import { inPlainWords } from '../../../src/sdk/react/live/problems';
+import { useStore } from '../../../src/sdk/react/live/store';
+import { useQuery } from '../../../src/sdk/react/live/use-query';
+import { Button, Note } from '../../../src/sdk/react/ui/controls';
+import { journal } from '../api/client';
 import { readRows, type Page as ListPage } from '../api/lists';
-import { inPlainWords } from '../api/problems';
 import type { Collection } from '../api/types';
-import { useQuery } from '../api/use-query';
 import { ResourceTable } from '../history/table';
 import { setParams, type Params } from '../shared/route';
-import { useSession } from '../shared/session';
-import { useStore } from '../shared/store';
-import { Button, Note } from '../ui/controls';
 import { Empty, Loading } from '../ui/screen';
 import { EraseButton, ErasureProgress, type Erasable } from './erase';
 import { Page } from './page';
@@ -40,7 +40,7 @@ export function OwnerPage({ kind, id, params }: { kind: Erasable; id: string; pa
   const all = data?.flatMap((page) => page.rows).sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at));
 
   useChanges((change) => {
-    if (change.kind === 'gap') return reload();
+    if (change.kind !== 'event') return reload();
     const resource: { id: string; session_id?: string; customer?: { id: string } } = change.resource;
     const owner = kind === 'session' ? resource.session_id : resource.customer?.id;
     if (owner === id && !all?.some((row) => row.id === resource.id)) reload();

@@ -1,21 +1,20 @@
 import type { ComponentChildren } from 'preact';
-import { inPlainWords } from '../api/problems';
+import { ActionView } from '../../../src/sdk/react/cards/action-card';
+import { QuestionView } from '../../../src/sdk/react/cards/question-card';
+import { changedKeys, Values } from '../../../src/sdk/react/cards/values';
+import { useSession } from '../../../src/sdk/react/live/context';
+import { inPlainWords } from '../../../src/sdk/react/live/problems';
+import { useResource, type LiveResource } from '../../../src/sdk/react/live/use-resource';
+import { Note, StatusPill } from '../../../src/sdk/react/ui/controls';
+import { LongText, Time } from '../../../src/sdk/react/ui/text';
 import type { Collection, Resources } from '../api/types';
-import { useResource, type LiveResource } from '../api/use-resource';
-import { ActionView } from '../cards/action-card';
-import { CustomerLink, OnOwnPage, SessionLink } from '../cards/card';
-import { QuestionView } from '../cards/question-card';
-import { WorkflowLink } from '../cards/recovery';
+import { recovery, WorkflowLink } from '../cards/recovery';
 import { Steps } from '../cards/steps';
 import { actionSteps, questionSteps, type Step } from '../cards/timeline';
-import { changedKeys, Values } from '../cards/values';
-import { WaitingCard } from '../cards/waiting-card';
+import { CustomerLink, SessionLink, WaitingCard } from '../cards/waiting-card';
 import { NOUNS } from '../history/table';
-import { useSession } from '../shared/session';
-import { Note, StatusPill } from '../ui/controls';
 import { Markdown } from '../ui/markdown';
 import { Empty, Facts, Loading, Panel } from '../ui/screen';
-import { LongText, Time } from '../ui/text';
 import { Notifications } from './notifications';
 import { Page } from './page';
 
@@ -49,7 +48,7 @@ function ResourcePage<C extends Collection>({ collection, id, partsOf }: Resourc
       ) : (
         <div class="two-columns">
           <div class="stack">
-            <OnOwnPage.Provider value={true}>{parts.main}</OnOwnPage.Provider>
+            {parts.main}
             {parts.steps && (
               <Panel title="Timeline">
                 <Steps steps={parts.steps} />
@@ -86,7 +85,7 @@ export function ActionPage({ id }: { id: string }) {
         const amended = changedKeys(action.proposed_arguments, action.arguments).length > 0;
         const current = amended ? (action.attempts > 0 ? 'As executed' : 'As amended') : 'Arguments';
         return {
-          main: <ActionView placement={{ id }} live={live} recovery={isOperator ? 'buttons' : undefined} />,
+          main: <ActionView placement={isOperator ? { id, kind: 'Action', recovery } : { id }} live={live} />,
           steps: actionSteps(action),
           facts: {
             Customer: isOperator ? <CustomerLink id={action.customer.id} /> : <bdi>{action.customer.id}</bdi>,
@@ -115,7 +114,10 @@ export function QuestionPage({ id }: { id: string }) {
       partsOf={(question, live) => ({
         main: <QuestionView placement={{ id }} live={live} />,
         steps: questionSteps(question),
-        facts: { Deadline: <Time at={question.expires_at} exact /> },
+        facts: {
+          Customer: question.customer && <CustomerLink id={question.customer.id} />,
+          Deadline: <Time at={question.expires_at} exact />,
+        },
       })}
     />
   );

@@ -1,10 +1,10 @@
 import type { ComponentChildren } from 'preact';
-import { inPlainWords } from '../api/problems';
-import type { CardPlacement } from '../cards/card';
-import { Button, Note } from '../ui/controls';
-import { useFocusKeeper } from '../ui/focus';
+import type { CardPlacement } from '../../../src/sdk/react/cards/card';
+import { inPlainWords } from '../../../src/sdk/react/live/problems';
+import { Button, Note } from '../../../src/sdk/react/ui/controls';
+import { useFocusKeeper } from '../../../src/sdk/react/ui/steady';
+import { formatCount } from '../../../src/sdk/react/ui/text';
 import { Loading } from '../ui/screen';
-import { formatCount } from '../ui/text';
 import type { LiveListing } from './use-listing';
 import { useQueue } from './use-queue';
 

@@ -1,11 +1,11 @@
 import { useRef, useState } from 'preact/hooks';
-import { settle } from '../api/client';
-import { journal, useChanges } from '../api/feed';
+import { useChanges } from '../../../src/sdk/react/live/context';
+import { settle, isTemporary, type Problem } from '../../../src/sdk/react/live/problems';
+import { useStore } from '../../../src/sdk/react/live/store';
+import { pause, RETRY_MS, untilAborted, useTask } from '../../../src/sdk/react/live/tasks';
+import { journal } from '../api/client';
 import { MAX_PAGE } from '../api/lists';
-import { isTemporary, type Problem } from '../api/problems';
 import type { Resource } from '../api/types';
-import { useStore } from '../shared/store';
-import { pause, RETRY_MS, useTask } from '../shared/tasks';
 import { readFromIndex, readFromJournal, type Listing, type QueueQuery } from './read';
 
 export const PAGE_SIZE = 25;
@@ -45,7 +45,7 @@ export function useListing(query: QueueQuery | undefined, onScreen: boolean): Li
   /** Aborts at the first change since the list was last read. */
   const changed = useRef(new AbortController());
   useChanges((change) => {
-    if (change.kind === 'gap' || couldChangeList(statuses, change.resource)) changed.current.abort();
+    if (change.kind !== 'event' || couldChangeList(statuses, change.resource)) changed.current.abort();
   });
 
   /** Reads the list, and gives how long to wait before polling again, or undefined if the feed will say when. */
@@ -81,8 +81,7 @@ export function useListing(query: QueueQuery | undefined, onScreen: boolean): Li
         await pause(pollIn ?? cooldown, signal);
         if (pollIn !== undefined) continue;
         cooldown = changed.current.signal.aborted ? Math.min(cooldown * 2, COOLDOWN_MS.most) : COOLDOWN_MS.least;
-        const woken = AbortSignal.any([signal, changed.current.signal]);
-        if (!woken.aborted) await new Promise((resolve) => woken.addEventListener('abort', resolve));
+        await untilAborted(signal, changed.current.signal);
       }
     },
     [key, state, size, state !== 'live' && onScreen],

@@ -1,9 +1,9 @@
 import type { RefObject } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { MAX_TEXT_BYTES } from '../../../src/domain/rooms/bodies';
+import { Button, Form, Note } from '../../../src/sdk/react/ui/controls';
+import { listOf } from '../../../src/sdk/react/ui/text';
 import type { Room } from '../api/types';
-import { Button, Form, Note } from '../ui/controls';
-import { listOf } from '../ui/text';
 import { MentionBox } from './mention-box';
 import { completionAt, unknownMentions } from './mentions';
 import type { Outbox } from './use-outbox';
@@ -40,7 +40,7 @@ export function Composer({ room: { members, status }, outbox, box, replyingTo, o
   }
 
   return (
-    <Form class="composer" onSubmit={send}>
+    <Form className="composer" onSubmit={send}>
       {!open && <Note>This room is closed. Its messages can still be read.</Note>}
       {open && tooLong && <Note tone="bad">This message is too long. Shorten it, or send it in parts.</Note>}
       <div role="status">

@@ -1,8 +1,8 @@
 import { useState } from 'preact/hooks';
+import { useSession } from '../../../src/sdk/react/live/context';
+import { Button, Pill } from '../../../src/sdk/react/ui/controls';
+import { useFocusKeeper } from '../../../src/sdk/react/ui/steady';
 import type { Room } from '../api/types';
-import { useSession } from '../shared/session';
-import { Button, Pill } from '../ui/controls';
-import { useFocusKeeper } from '../ui/focus';
 import { namesOf } from './notes';
 import { RoomDialog } from './room-form';
 import type { Thread } from './threads';

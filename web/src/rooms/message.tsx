@@ -1,8 +1,8 @@
 import type { ComponentChildren } from 'preact';
+import { Pill } from '../../../src/sdk/react/ui/controls';
+import { LongText, Time } from '../../../src/sdk/react/ui/text';
 import type { Attachment, Member, MessageEvent, RoomDraft } from '../api/types';
-import { Pill } from '../ui/controls';
 import { Markdown } from '../ui/markdown';
-import { LongText, Time } from '../ui/text';
 import { nameOf } from './notes';
 
 /** How many avatar colours the style sheet has. */

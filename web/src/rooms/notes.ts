@@ -1,5 +1,5 @@
+import { listOf } from '../../../src/sdk/react/ui/text';
 import type { Member, RoomEvent } from '../api/types';
-import { listOf } from '../ui/text';
 
 function displayName({ display_name, handle }: Member): string {
   return display_name?.trim() || handle;

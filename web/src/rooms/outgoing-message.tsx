@@ -1,14 +1,15 @@
-import { inPlainWords } from '../api/problems';
+import { useSession } from '../../../src/sdk/react/live/context';
+import { inPlainWords } from '../../../src/sdk/react/live/problems';
+import { useTask } from '../../../src/sdk/react/live/tasks';
+import { awaitVerdict } from '../../../src/sdk/react/live/use-command';
+import { Note } from '../../../src/sdk/react/ui/controls';
+import { LongText } from '../../../src/sdk/react/ui/text';
+import { connection } from '../api/client';
 import type { RoomEvent } from '../api/types';
-import { awaitVerdict } from '../api/use-command';
-import { useSession } from '../shared/session';
-import { useTask } from '../shared/tasks';
-import { Note, SAVED } from '../ui/controls';
-import { LongText } from '../ui/text';
 import { Bubble } from './message';
 import type { Outbox, Outgoing } from './use-outbox';
 
-const WORDS = { sending: 'Sending…', retrying: 'Not sent yet. Trying again…', saved: SAVED };
+const WORDS = { sending: 'Sending…', retrying: 'Not sent yet. Trying again…', saved: 'Saved, being processed.' };
 
 /** A message on its way to the log. */
 export function OutgoingMessage({
@@ -33,7 +34,7 @@ export function OutgoingMessage({
     async (signal) => {
       if (state.is !== 'saved') return;
       if (logged) return outbox.update(message);
-      const verdict = await awaitVerdict(message.command, signal);
+      const verdict = await awaitVerdict(connection, message.command, signal);
       if (verdict) outbox.update(message, verdict.ok ? undefined : { is: 'refused', problem: verdict.problem });
     },
     [state.is, logged],

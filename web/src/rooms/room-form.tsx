@@ -1,13 +1,14 @@
 import { useState } from 'preact/hooks';
-import { newKey, parley, pathOf } from '../api/client';
-import { inPlainWords } from '../api/problems';
+import { pathOf } from '../../../src/sdk/react/live/connection';
+import { inPlainWords } from '../../../src/sdk/react/live/problems';
+import { newKey, useCommand } from '../../../src/sdk/react/live/use-command';
+import { useQuery } from '../../../src/sdk/react/live/use-query';
+import { Button, Form, Note, CommandStatus, Dialog } from '../../../src/sdk/react/ui/controls';
+import { Field, Select } from '../../../src/sdk/react/ui/fields';
+import { parley } from '../api/client';
 import type { Room } from '../api/types';
-import { useCommand } from '../api/use-command';
-import { useQuery } from '../api/use-query';
 import { hrefOf } from '../shared/route';
-import { Button, Form, Note, CommandStatus } from '../ui/controls';
-import { AskFirst, Dialog } from '../ui/dialog';
-import { Field, Select } from '../ui/fields';
+import { AskFirst } from '../ui/dialog';
 import { Loading } from '../ui/screen';
 import {
   bodyOf,

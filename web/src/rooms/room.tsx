@@ -1,11 +1,11 @@
 import { useEffect, useLayoutEffect, useMemo, useRef } from 'preact/hooks';
-import { inPlainWords } from '../api/problems';
+import { useSession } from '../../../src/sdk/react/live/context';
+import { inPlainWords } from '../../../src/sdk/react/live/problems';
+import { Button } from '../../../src/sdk/react/ui/controls';
+import { LongText } from '../../../src/sdk/react/ui/text';
 import type { Room } from '../api/types';
-import { useSession } from '../shared/session';
-import { Button } from '../ui/controls';
 import { Empty } from '../ui/screen';
 import { scrollArea } from '../ui/steady';
-import { LongText } from '../ui/text';
 import { Composer } from './composer';
 import { Heading } from './heading';
 import { OutgoingMessage } from './outgoing-message';

@@ -1,10 +1,10 @@
 import { useState } from 'preact/hooks';
+import { useSession } from '../../../src/sdk/react/live/context';
+import { inPlainWords } from '../../../src/sdk/react/live/problems';
+import { useQuery } from '../../../src/sdk/react/live/use-query';
+import { Button, Note, Pill } from '../../../src/sdk/react/ui/controls';
 import { readRows } from '../api/lists';
-import { inPlainWords } from '../api/problems';
-import { useQuery } from '../api/use-query';
 import { hrefOf } from '../shared/route';
-import { useSession } from '../shared/session';
-import { Button, Note, Pill } from '../ui/controls';
 import { Empty, Loading } from '../ui/screen';
 import { RoomView } from './room';
 import { RoomDialog } from './room-form';

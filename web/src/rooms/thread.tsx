@@ -1,11 +1,11 @@
 import type { ComponentChildren } from 'preact';
-import { pathOf } from '../api/client';
+import { pathOf } from '../../../src/sdk/react/live/connection';
+import { useSession } from '../../../src/sdk/react/live/context';
+import { useCommand } from '../../../src/sdk/react/live/use-command';
+import { DecidingButton, Note, CommandStatus } from '../../../src/sdk/react/ui/controls';
+import { useFocusKeeper } from '../../../src/sdk/react/ui/steady';
 import type { Room, RoomDraft, RoomEvent } from '../api/types';
-import { useCommand } from '../api/use-command';
 import { WaitingCard } from '../cards/waiting-card';
-import { useSession } from '../shared/session';
-import { DecidingButton, Note, CommandStatus } from '../ui/controls';
-import { useFocusKeeper } from '../ui/focus';
 import { DraftMessage, Message } from './message';
 import { namesOf, noteOn } from './notes';
 import type { OpenTurn, Thread } from './threads';

@@ -1,8 +1,9 @@
-import { newKey, pathOf } from '../api/client';
-import { isTemporary, type Problem } from '../api/problems';
-import { isQueued, post, type Command } from '../api/use-command';
-import { useDraft, useSession } from '../shared/session';
-import { pause, RETRY_MS, useTask } from '../shared/tasks';
+import { pathOf } from '../../../src/sdk/react/live/connection';
+import { useDraft, useSession } from '../../../src/sdk/react/live/context';
+import { isTemporary, type Problem } from '../../../src/sdk/react/live/problems';
+import { pause, RETRY_MS, useTask } from '../../../src/sdk/react/live/tasks';
+import { newKey, isQueued, post, type Command } from '../../../src/sdk/react/live/use-command';
+import { connection } from '../api/client';
 
 /** A message that has left the box and is not in the log yet. It is kept across a reload. */
 export interface Outgoing {
@@ -52,7 +53,7 @@ export function useOutbox(roomId: string): Outbox {
   useTask(
     async (signal) => {
       while (next && !signal.aborted) {
-        const reply = await post<{ event_id: string }>(next.command, signal);
+        const reply = await post<{ event_id: string }>(connection, next.command, signal);
         if (signal.aborted) return;
         if (reply.ok) return update(next, isQueued(reply) ? { is: 'saved', eventId: reply.body.event_id } : undefined);
         if (!isTemporary(reply.problem)) return update(next, { is: 'refused', problem: reply.problem });

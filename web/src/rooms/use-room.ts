@@ -1,8 +1,8 @@
 import { useState } from 'preact/hooks';
-import { parley, settle } from '../api/client';
-import { isTemporary, type Problem } from '../api/problems';
+import { settle, isTemporary, type Problem } from '../../../src/sdk/react/live/problems';
+import { pause, RETRY_MS, useTask, whileVisible } from '../../../src/sdk/react/live/tasks';
+import { parley } from '../api/client';
 import type { Room, RoomDraft, RoomEvent } from '../api/types';
-import { pause, RETRY_MS, useTask, whileVisible } from '../shared/tasks';
 import { threadsOf } from './threads';
 
 /** A log has no bound, so it is read from this many events before its end, and further back as needed. */

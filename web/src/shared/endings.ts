@@ -1,4 +1,4 @@
-import { load, save } from './storage';
+import { storage } from '../api/client';
 
 /* With no journal, a list does not say when a resource ended. So the tab remembers the endings that it saw. */
 
@@ -6,9 +6,12 @@ const REMEMBERED = 50;
 
 /** Milliseconds since the epoch, by id. */
 export function timesSeenEnding(): Record<string, number> {
-  return load('endings') ?? {};
+  return storage.load('endings') ?? {};
 }
 
 export function rememberEnding(id: string): void {
-  save('endings', Object.fromEntries([...Object.entries(timesSeenEnding()).slice(-REMEMBERED), [id, Date.now()]]));
+  storage.save(
+    'endings',
+    Object.fromEntries([...Object.entries(timesSeenEnding()).slice(-REMEMBERED), [id, Date.now()]]),
+  );
 }

@@ -1,6 +1,6 @@
+import { Store } from '../../../src/sdk/react/live/store';
 import { signIn } from '../api/client';
 import type { Row } from '../api/types';
-import { Store } from './store';
 
 /*
  * The fragment says which screen is open, and holds its filters, so that any view can be shared:

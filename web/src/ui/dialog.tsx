@@ -1,36 +1,6 @@
 import type { ComponentChildren } from 'preact';
-import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { Button, DecidingButton } from './controls';
-import { reportUncovered } from './steady';
-
-interface DialogProps {
-  title: string;
-  onClose: () => void;
-  children: ComponentChildren;
-}
-
-/** A modal dialog, open for as long as it is rendered. Nothing behind it moves or can be pressed. */
-export function Dialog({ title, onClose, children }: DialogProps) {
-  const id = useId();
-  const element = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => {
-    const dialog = element.current;
-    dialog?.showModal();
-    return () => {
-      // Closing it gives the focus back to the button that opened it.
-      dialog?.close();
-      reportUncovered();
-    };
-  }, []);
-  return (
-    <dialog ref={element} aria-labelledby={id} onClose={onClose}>
-      <div class="stack">
-        <h2 id={id}>{title}</h2>
-        {children}
-      </div>
-    </dialog>
-  );
-}
+import { useState } from 'preact/hooks';
+import { Button, DecidingButton, Dialog } from '../../../src/sdk/react/ui/controls';
 
 interface AskFirstProps {
   label: string;

@@ -1,8 +1,8 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 import type { ComponentChildren } from 'preact';
 import { useMemo } from 'preact/hooks';
+import { Text } from '../../../src/sdk/react/ui/text';
 import { isSafeToLex } from './markdown-limits';
-import { Text } from './text';
 
 /*
  * Agents write Markdown. It is read into tokens and built as elements, never as HTML, so a tag in it stays text.

@@ -1,0 +1,62 @@
+import type { ReactNode } from 'react';
+import { SESSION_GRANT_S } from '../../../domain/actions/grants';
+import type { Action } from '../../../domain/actions/resource';
+import { useLabels, useSession } from '../live/context';
+import { Button, DecidingButton } from '../ui/controls';
+import { mayRespond } from './people';
+
+export interface Commands {
+  action: Action;
+  busy: boolean;
+  send: (command: string, body: object) => void;
+}
+
+/** A new revision or stage is a new decision. Buttons have this as their `key`, so they ignore a click that was on its way. */
+export const decisionKeyOf = ({ approval }: Action): string => `${approval?.revision}/${approval?.stage}`;
+
+interface ConfirmationProps extends Commands {
+  onOpen: (dialog: 'decline' | 'amend') => void;
+  /** Shown beside the buttons. */
+  children: ReactNode;
+}
+
+/** The buttons of an action that awaits confirmation. */
+export function Confirmation({ action, busy, send, onOpen, children }: ConfirmationProps) {
+  const session = useSession();
+  const labels = useLabels();
+  const { approval } = action;
+  if (!mayRespond(action, session)) {
+    const voted = approval?.stages.some(({ votes }) => votes.some(({ by }) => by === session.subject));
+    return (
+      <p className="parley-quiet" role="status">
+        {voted ? labels.youConfirmed : approval ? labels.waitsForOthers : labels.onlyCustomer}
+      </p>
+    );
+  }
+  return (
+    <>
+      <div className="parley-buttons" key={decisionKeyOf(action)}>
+        <DecidingButton primary busy={busy} onClick={() => send('confirm', {})}>
+          {labels.confirm}
+        </DecidingButton>
+        <DecidingButton busy={busy} onClick={() => onOpen('decline')}>
+          {labels.decline}
+        </DecidingButton>
+        {approval?.amendable && (
+          <Button busy={busy} onClick={() => onOpen('amend')}>
+            {labels.amend}
+          </Button>
+        )}
+        {action.can_remember && (
+          <DecidingButton busy={busy} onClick={() => send('confirm', { remember_s: SESSION_GRANT_S })}>
+            {labels.allowForSession}
+          </DecidingButton>
+        )}
+        {children}
+      </div>
+      {action.can_remember && (
+        <p className="parley-quiet parley-decision">{labels.allowMeans(SESSION_GRANT_S / 3600)}</p>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,152 @@
+import type { FeedEvent, FeedPage } from '../../../domain/journal/feed';
+import type { RequestOptions } from '../../../domain/methods/types';
+import type { Resource } from '../../../domain/shared/flow';
+import { follow } from '../../http/follow';
+import { Transport, type ApiRequest } from '../../http/transport';
+import { isTemporary, settle, type Reply } from './problems';
+import { Store, type TabStorage } from './store';
+import { abortedBy, pause, RETRY_MS, whileVisible } from './tasks';
+
+/**
+ * - `unknown`: the API has not been asked yet.
+ * - `live`: the feed reports every change, and lists can be searched and sorted.
+ * - `away`: there is a journal, but it is not answering. The page polls until it is back.
+ * - `absent`: there is no journal. The page polls.
+ */
+export type JournalState = 'unknown' | 'live' | 'away' | 'absent';
+
+export type Change =
+  | { kind: 'event'; type: string; resource: Resource }
+  /** A resource whose id ends like this has been erased. */
+  | { kind: 'erased'; idEnd: string }
+  /** The feed was interrupted, and anything may have changed. */
+  | { kind: 'gap' };
+
+export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
+
+const TYPES = 'action.*,clarification.*,subagent.*';
+/** How often a hidden tab, which holds no connection, catches up. */
+const HIDDEN_MS = 60_000;
+const MAX_RECENT = 1000;
+/** A `Date` header counts whole seconds and takes time to arrive, so a smaller difference is noise. */
+const MIN_SKEW_MS = 5000;
+
+export function pathOf(collection: string, id: string): string {
+  return `/v1/${collection}/${encodeURIComponent(id)}`;
+}
+
+/** A page's link to one API: its calls, the one stream that all its cards share, and what the tab keeps. */
+export class Connection {
+  readonly journal = new Store<JournalState>('unknown');
+  /** False from a request that got no response, or a 401, until the next one that succeeds. */
+  readonly reachable = new Store(true);
+  readonly listeners = new Set<(change: Change) => void>();
+  /** The latest copies, by id. An event can arrive before the list that creates its card. */
+  private readonly recent = new Map<string, Resource>();
+  private skew = 0;
+
+  /** `url` may be relative to the page, and `send` adds the credential. */
+  constructor(
+    private readonly url: string,
+    private readonly send: Fetch,
+    readonly storage: TabStorage,
+  ) {}
+
+  /** Notes what each response says about the clock and the network. */
+  readonly fetch: Fetch = async (url, init) => {
+    const response = await this.send(url, { ...init, cache: 'no-store' }).catch((error: unknown) => {
+      if (!init.signal?.aborted) this.reachable.set(false);
+      throw error;
+    });
+    const skew = Date.parse(response.headers.get('date') ?? '') - Date.now();
+    if (!Number.isNaN(skew)) this.skew = Math.abs(skew) < MIN_SKEW_MS ? 0 : skew;
+    if (response.ok || response.status === 401) this.reachable.set(response.ok);
+    return response;
+  };
+
+  /** Deadlines go by the server's clock, and a phone's may be wrong. */
+  msUntil(time: string): number {
+    return Date.parse(time) - Date.now() - this.skew;
+  }
+
+  /** It never retries, so that a person hears of a failure at once. */
+  call<T extends object>(request: ApiRequest, options?: RequestOptions): Promise<Reply<T>> {
+    return settle(this.transport(this.fetch).json<T>(request, options));
+  }
+
+  latest(id: string): Resource | undefined {
+    return this.recent.get(id);
+  }
+
+  remember(resource: Resource): void {
+    this.recent.delete(resource.id);
+    this.recent.set(resource.id, resource);
+    const [oldest = ''] = this.recent.keys();
+    if (this.recent.size > MAX_RECENT) this.recent.delete(oldest);
+  }
+
+  /** Drops the copy of an erased resource, and what was typed on its card. */
+  forget(id: string): void {
+    this.recent.delete(id);
+    this.storage.forget(id);
+  }
+
+  announce(change: Change): void {
+    if (change.kind === 'gap') this.recent.clear();
+    for (const listener of this.listeners) listener(change);
+  }
+
+  /** Calls the API until it answers again. An idle page makes no other request that would find out. */
+  async waitUntilReachable(signal: AbortSignal): Promise<void> {
+    while (!this.reachable.value && !signal.aborted) {
+      await pause(document.hidden ? HIDDEN_MS : RETRY_MS, signal);
+      await this.call({ method: 'GET', path: '/v1/me' }, { signal });
+    }
+  }
+
+  /**
+   * Follows the feed for the whole page. After the tab was hidden or the journal was away, it skips to the feed's end
+   * and has the lists read again, which is quicker than replaying a night's events.
+   */
+  async followFeed(signal: AbortSignal): Promise<void> {
+    const { journal } = this;
+    journal.set('unknown');
+    while (!signal.aborted) {
+      const end = await this.call<FeedPage>({ method: 'GET', path: '/v1/events', query: { after: 'now' } }, { signal });
+      if (signal.aborted) return;
+      this.recent.clear();
+      if (!end.ok && !isTemporary(end.problem)) return journal.set('absent');
+      const wasLive = journal.value === 'live';
+      journal.set(end.ok ? 'live' : 'away');
+      if (end.ok) {
+        if (wasLive) this.announce({ kind: 'gap' });
+        await whileVisible(signal, (visible) => this.forwardEvents(end.body.next_cursor, visible));
+      }
+      await pause(document.hidden ? HIDDEN_MS : RETRY_MS, signal);
+    }
+  }
+
+  /** Hands the feed's events to the listeners. It survives a lost connection, and returns when the API sends an error. */
+  private async forwardEvents(after: string, parent: AbortSignal): Promise<void> {
+    const stop = abortedBy(parent);
+    const transport = this.transport(async (url, init) => {
+      const response = await this.fetch(url, init);
+      if (!response.ok) stop.abort();
+      return response;
+    });
+    const query = { type: TYPES, after, on_outage: 'end' };
+    for await (const message of follow(transport, '/v1/events', query, { signal: stop.signal })) {
+      const { type, data } = JSON.parse(message.data) as FeedEvent<Resource>;
+      // The API could not decode this event, so the page must read what changed for itself.
+      if ('unreadable' in data) this.announce({ kind: 'gap' });
+      else {
+        this.remember(data);
+        this.announce({ kind: 'event', type, resource: data });
+      }
+    }
+  }
+
+  private transport(fetch: Fetch): Transport {
+    return new Transport({ url: new URL(this.url, location.href).href, fetch, retryForS: 0, timeoutS: 20 });
+  }
+}
