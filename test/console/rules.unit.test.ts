@@ -187,7 +187,10 @@ test('a frozen Temporal and a blank name are told in plain words', () => {
     detail: '',
     errors: [{ path: 'by', message: 'must not be blank' }],
   };
-  expect([frozen, blank].map(inPlainWords)).toEqual(['Parley is not answering.', 'Name must not be blank.']);
+  expect([frozen, blank].map((problem) => inPlainWords(problem))).toEqual([
+    'Parley is not answering.',
+    'Name must not be blank.',
+  ]);
 });
 
 test('after a gap in a room’s log, no turn from before it shows as under way', () => {

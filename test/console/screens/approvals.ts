@@ -69,7 +69,7 @@ browserTest("a tool's card shows every argument, and follows the action to its r
   const action = await kim.propose('files.write', { id: path }, { executor: 'caller', arguments: args });
   await withPage(kim.link, PHONE, async (page) => {
     const shown = card(page, path);
-    for (const text of ['Run files.write?', 'report⟨U+202E⟩fdp.exe', 'The last line', 'force: true'])
+    for (const text of ['Run files.write?', 'report⟨U+202E⟩fdp.exe', 'The last line', /^force$/, '["a","b"]'])
       await sees(shown, text);
     await expectUsable(page);
     await press(shown, 'Confirm');

@@ -274,12 +274,18 @@ browserTest(
       const confirm = button(card(page, order.id), 'Confirm');
       await page.getByLabel('Tea', { exact: true }).check();
       await confirm.hover();
-      const place = await confirm.boundingBox();
+      let place = await confirm.boundingBox();
+      const topOnceAnswered = confirm.evaluate(async (element) => {
+        while (!document.body.textContent.includes('Answered by')) await new Promise(requestAnimationFrame);
+        return element.getBoundingClientRect().y;
+      });
       await button(page, 'Send answer').dblclick({ delay: 100 });
-      await sees(page, 'Answered by');
-      expect(await confirm.boundingBox()).toEqual(place);
+      expect(await topOnceAnswered).toBe(place.y);
+      // The answered card gives up its blank space once no second click can be on its way.
+      await eventually(async () => expect((await confirm.boundingBox()).y).toBeLessThan(place.y));
 
       await confirm.hover();
+      place = await confirm.boundingBox();
       await above.send('confirm', { by: 'cus_1' });
       await sees(card(page, wordy.id), 'Done.');
       expect(Math.abs((await confirm.boundingBox()).y - place.y)).toBeLessThanOrEqual(2);
