@@ -45,7 +45,10 @@ async function readConfig(file: string): Promise<ParleyConfig> {
 function entryPoints(): Record<string, string> {
   const manifest = readFileSync(join(__dirname, '../../package.json'), 'utf8');
   const { name, exports } = JSON.parse(manifest) as { name: string; exports: object };
-  const entries = Object.keys(exports).map((path) => posix.join(name, path));
+  // A configuration has no use for what runs in a page.
+  const entries = Object.keys(exports)
+    .filter((path) => !path.startsWith('./react'))
+    .map((path) => posix.join(name, path));
   return Object.fromEntries(entries.map((entry) => [entry, require.resolve(entry)]));
 }
 
