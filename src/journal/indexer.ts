@@ -19,7 +19,7 @@ import { COUNTED, lockJournal, recount } from './tables';
  */
 
 /** A batch holds the journal's lock, so it is kept short. */
-const BATCH = { rows: 200, search: 64 * KIB, resource: 512 * KIB };
+const BATCH = { rows: 100, search: 16 * KIB, resource: 512 * KIB };
 
 /** The rows that the index does not have as they are now. */
 export function backlogOf(
