@@ -8,8 +8,9 @@ import type { RunningWorker, Service } from './activities/worker/service';
 import { WorkerGroup } from './activities/worker/worker-group';
 import { ParleyClient } from './client';
 import { checkDatabase } from './client/read-side';
-import { checkConfig, DEFAULT_TASK_QUEUE, type ParleyConfig } from './config';
+import { checkConfig, ConfigError, DEFAULT_TASK_QUEUE, type ParleyConfig } from './config';
 import { checkConverter, mergeConverters } from './config/converter';
+import { whyNoLedger } from './config/limits';
 import type { Log } from './domain/shared/log';
 import { VERSIONED_MARKER } from './domain/shared/record';
 import * as workflows from './workflows';
@@ -61,6 +62,8 @@ export class ParleyPlugin extends SimplePlugin {
   override configureWorker(given: WorkerOptions): WorkerOptions {
     const options = super.configureWorker(withWorkflows(given));
     checkConverter(options.dataConverter);
+    const lack = whyNoLedger(this.config);
+    if (lack) throw new ConfigError(lack);
     const { taskQueue } = options;
     const parley = (): ParleyClient => {
       if (!prepared.parley)

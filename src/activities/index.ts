@@ -1,4 +1,5 @@
 import { actionService } from './actions';
+import { limitService } from './actions/limits';
 import { roomService } from './rooms';
 import { gateOf } from './rooms/gate';
 import { sharedService } from './shell';
@@ -13,6 +14,7 @@ export function createServices(context: ServiceContext): Service[] {
   return [
     sharedService(context),
     actionService(context),
+    limitService(context),
     roomService(context, gate),
     streamService(context),
     subagentService(context, gate),

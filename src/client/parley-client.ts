@@ -2,6 +2,7 @@ import { Client } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { checkConfig, ConfigError, databaseUrl, DEFAULT_TASK_QUEUE, poolSizeOf, type ParleyConfig } from '../config';
 import { checkConverter, mergeConverters } from '../config/converter';
+import { whyNoLedger } from '../config/limits';
 import type { ParleyInterface } from '../domain/methods/interface';
 import { codecOf, Database } from '../store';
 import { Actions } from './actions';
@@ -10,6 +11,7 @@ import { Clarifications } from './clarifications';
 import { Erasures } from './erasures';
 import { Events } from './events';
 import { Grants } from './grants';
+import { Limits } from './limits';
 import { Links } from './links';
 import { Pauses } from './pauses';
 import { resourcesOf } from './resources';
@@ -67,12 +69,15 @@ export class ParleyClient implements ParleyInterface {
   readonly audit: Audit;
   readonly erasures: Erasures;
   readonly links: Links;
+  readonly limits: Limits;
   private readonly openCalls: OpenCalls;
 
   constructor({ client, log = console, ...rest }: ParleyClientOptions) {
     if (!(client as Client | undefined)?.workflow)
       throw new ConfigError('Pass a Temporal Client beside the configuration: { ...config, client }.');
     const config = checkConfig(rest);
+    const lack = whyNoLedger(config);
+    if (lack) throw new ConfigError(lack);
     this.openCalls = new OpenCalls(withConverter(client, config.dataConverter));
     const { temporal } = this.openCalls;
     checkConverter(temporal.options.dataConverter);
@@ -109,6 +114,7 @@ export class ParleyClient implements ParleyInterface {
     this.audit = new Audit(context);
     this.erasures = new Erasures(context);
     this.links = new Links(context);
+    this.limits = new Limits(context);
     this.tools = new Tools(this, { clarifications, actions });
   }
 

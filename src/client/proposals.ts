@@ -2,6 +2,7 @@ import { findAction, isOffered, promisedPolicyOf, settingsOf } from '../config/a
 import type { ActionDefinition } from '../config/actions';
 import { guardedApproval, guardMissedBy, mistakesIn } from '../config/approvals';
 import { compileInput } from '../config/arguments';
+import { limitNamesOf } from '../config/limits';
 import { MAX_ARGUMENT_BYTES, type CreateAction } from '../domain/actions/bodies';
 import type { Customer } from '../domain/actions/resource';
 import { DEFAULT_SETTINGS, type ActionTypes } from '../domain/actions/state';
@@ -101,7 +102,7 @@ function admitForCaller(resources: Resources<ActionTypes>, proposal: Proposal): 
   const promised: PromisedPolicy | undefined = fixed.ok
     ? { kind: 'fixed', stages: fixed.value }
     : guarded && { kind: 'hook' };
-  const known = { timeoutS, reconciles: false, authorizes: false, promised };
+  const known = { timeoutS, reconciles: false, authorizes: false, limits: limitNamesOf(config, code), promised };
   return { arguments: args, claim: claimIdOf(resources, proposal, dedupe_key), repeatWindowS: repeat_window_s, known };
 }
 
@@ -124,6 +125,12 @@ export async function admit(resources: Resources<ActionTypes>, proposal: Proposa
   const args = await checkArguments(action, given);
   const claim = claimIdOf(resources, { code, customer, arguments: args }, await twinKeyOf(action, customer, args));
   const { timeoutS, reconciles, authorizes } = settingsOf(config, action);
-  const known = { timeoutS, reconciles, authorizes, promised: promisedPolicyOf(action) };
+  const known = {
+    timeoutS,
+    reconciles,
+    authorizes,
+    limits: limitNamesOf(config, code),
+    promised: promisedPolicyOf(action),
+  };
   return { arguments: args, claim, repeatWindowS: action.repeatWindowS, known };
 }

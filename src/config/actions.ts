@@ -4,7 +4,7 @@ import type { Customer } from '../domain/actions/resource';
 import type { ActionWorkflow, CountedVote } from '../domain/actions/work';
 import type { Decision } from '../domain/replies';
 import { isRecord, type Json, type JsonObject } from '../domain/shared/json';
-import { byKind, durationSchema, hookSchema, secretSchema, urlSchema, type Secret } from './shared';
+import { byKind, durationSchema, hookSchema, limitsSchema, secretSchema, urlSchema, type Secret } from './shared';
 
 /** The first argument of each hook of an action. */
 export interface ActionContext {
@@ -86,6 +86,28 @@ export interface Stage {
   escalate?: { afterS: number; to: string | readonly string[] };
 }
 
+/** Declared as a method, so that an action with its own argument type fits in the configuration's list. */
+type SumHook<Args> = { hook(args: Args): number }['hook'];
+
+/**
+ * A bound on what actions may add up to in a rolling window. Limits with one `name` are one budget, across actions.
+ *
+ * @example
+ * const hourly: Limit = { name: 'hourly', windowS: 3600, max: 100, over: 'refuse' };
+ */
+export interface Limit<Args = Arguments> {
+  name: string;
+  /** Pure. What an action counts for: a finite number of 0 or more. Default 1. */
+  sum?: SumHook<Args>;
+  /** Whose budget it is. Default: everybody's. */
+  per?: 'customer' | 'session';
+  windowS: number;
+  /** Reaching it is within the limit. */
+  max: number;
+  /** The stages that an action over the limit must pass after its policy's. */
+  over: readonly Stage[] | 'refuse';
+}
+
 /** Judges a typed reply that Parley finds unclear. Any other result, a throw or a timeout leaves it unclear. */
 export type InterpretReply = (reply: { text: string; prompt: string; signal: AbortSignal }) => MaybePromise<Decision>;
 
@@ -125,6 +147,8 @@ export interface ActionOptions<Args = Arguments> {
    * executes at once. Default: the customer confirms.
    */
   approval?: readonly Stage[] | ApprovalHook<Args>;
+  /** They need a database. */
+  limits?: readonly Limit<Args>[];
   /** Default: the configuration's. */
   interpretReply?: InterpretReply;
   /** Seconds that the customer has to confirm. Default 900. */
@@ -252,6 +276,7 @@ const options = {
   approval: z
     .custom((value) => Array.isArray(value) || typeof value === 'function', 'must be a list of stages, or a function')
     .optional(),
+  limits: limitsSchema.optional(),
   interpretReply: hook.optional(),
   confirmTtlS: durationSchema.optional(),
   timeoutS: durationSchema.max(86_400).optional(),

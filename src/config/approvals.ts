@@ -6,8 +6,15 @@ import { DEFAULT_SETTINGS } from '../domain/actions/state';
 import { lookUp } from '../domain/shared/json';
 import { check, identifier } from '../domain/shared/shape';
 import { fold } from '../domain/shared/text';
-import { rememberSchema, type ActionContext, type InterpretReply, type Remember, type Stage } from './actions';
-import { hookSchema } from './shared';
+import {
+  rememberSchema,
+  type ActionContext,
+  type InterpretReply,
+  type Limit,
+  type Remember,
+  type Stage,
+} from './actions';
+import { hookSchema, limitsSchema } from './shared';
 
 type MaybePromise<T> = T | Promise<T>;
 
@@ -19,6 +26,7 @@ export interface Guard {
   approval?:
     | readonly Stage[]
     | ((ctx: ActionContext & { code: string }, args: Record<string, unknown>) => MaybePromise<readonly Stage[]>);
+  limits?: readonly Limit[];
   remember?: Remember;
 }
 
@@ -51,7 +59,11 @@ const asRead = (name: string): string => fold(name).replace(/[\p{Z}\p{Cf}\p{Defa
 
 /** The guard that `code` escapes only by its case, its spaces or characters that do not show. */
 export function guardMissedBy({ guards = {} }: ApprovalConfig, code: string): string | undefined {
-  const patterns = Object.keys(guards).filter((pattern) => guards[pattern]?.approval);
+  const having = (key: keyof Guard): string[] => Object.keys(guards).filter((pattern) => guards[pattern]?.[key]);
+  return missedAmong(having('approval'), code) ?? missedAmong(having('limits'), code);
+}
+
+function missedAmong(patterns: string[], code: string): string | undefined {
   const [own] = bestPatterns(patterns, code);
   const alike = bestPatterns(patterns.map(asRead), asRead(code));
   if (own !== undefined && alike.includes(asRead(own))) return undefined;
@@ -67,7 +79,11 @@ export const approvalFields = {
   guards: z
     .record(
       z.string().min(1),
-      z.strictObject({ approval: approvalSchema.optional(), remember: rememberSchema.optional() }),
+      z.strictObject({
+        approval: approvalSchema.optional(),
+        limits: limitsSchema.optional(),
+        remember: rememberSchema.optional(),
+      }),
     )
     .optional(),
   groups: z

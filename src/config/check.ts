@@ -8,6 +8,7 @@ import { compileInput } from './arguments';
 import { authSchema } from './auth';
 import { channelSchema } from './channels';
 import { connectorConflicts, connectorsFields } from './connectors';
+import { limitMistakes } from './limits';
 import type { ParleyConfig } from './settings';
 import { durationSchema, hookSchema, secretSchema, secretsOf, urlSchema } from './shared';
 import { temporalFields } from './temporal';
@@ -79,6 +80,7 @@ function hasRepeats(values: unknown[]): boolean {
 function* conflictsIn(config: ParleyConfig): Generator<string> {
   const { actions = [], agents, auth } = config;
   yield* approvalMistakes(config);
+  yield* limitMistakes(config);
   for (const [index, { code, input }] of actions.entries()) {
     if (actions.findIndex((action) => action.code === code) < index)
       yield `actions.${index}.code: "${code}" is repeated`;

@@ -45,6 +45,9 @@ const DURATION = 'must be a number of seconds above 0';
 
 export const durationSchema = z.number(DURATION).positive(DURATION).max(LONGEST_S, 'must be at most ten years');
 
+/** `limitMistakes` checks each one, so that a message can name it. */
+export const limitsSchema = z.array(z.unknown(), 'must be a list of limits').max(10, 'must have at most 10 limits');
+
 /** Accepts any function and keeps it unchanged, where `z.function` would wrap it. */
 export function hookSchema<F>(): z.ZodType<F, F> {
   return z.custom<F>((value) => typeof value === 'function', 'must be a function');

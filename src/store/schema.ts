@@ -1,4 +1,5 @@
 import type { Kysely } from 'kysely';
+import type { Budget, Line } from '../domain/limits/ledger';
 import type { JournalTables } from './journal-tables';
 
 /** Whatever may hold someone's text is stored as JSON, whose escapes carry NUL and unpaired surrogates unharmed. */
@@ -48,6 +49,8 @@ export interface Tables extends JournalTables {
     value: JsonText;
     arguments: JsonText;
   };
+  parley_budgets: Budget;
+  parley_charges: Line;
   parley_revocations: { subject_key: string; revoked_at: string };
   parley_agent_states: { owner_id: string; task_id: string; digest: string; value: JsonText };
 }

@@ -6,6 +6,11 @@ export function hash(...parts: unknown[]): string {
   return createHash('sha256').update(canonicalJson(parts)).digest('hex').slice(0, 32);
 }
 
+/** Stands for a customer or a session in the limits' ledger. */
+export function budgetOwner(per: 'customer' | 'session', id: string): string {
+  return hash('budget', per, id);
+}
+
 export function randomId(): string {
   return randomBytes(16).toString('hex');
 }

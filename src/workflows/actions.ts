@@ -41,6 +41,7 @@ import type { StartOptions } from '../domain/shared/record';
 import { jsonBytes } from '../domain/shared/text';
 import { after, backoffS } from '../domain/shared/time';
 import { releaseClaim } from './claims';
+import { stateCharges } from './limits';
 import { local } from './shell/local';
 import { once } from './shell/once';
 import { runFlow } from './shell/run-flow';
@@ -172,7 +173,13 @@ async function previewQuickly(state: ActionState): Promise<ActionReport | undefi
   if (task?.kind !== 'prepare' || !task.admitted || replays01()) return undefined;
   const { originalExecutionRunId } = workflowInfo();
   const { parleyPreviewQuickly } = local<ActionActivities>('Preview');
-  const preparation = await parleyPreviewQuickly(originalExecutionRunId, task.call, task.timeoutS, task.promised);
+  const preparation = await parleyPreviewQuickly(
+    originalExecutionRunId,
+    task.call,
+    task.timeoutS,
+    task.promised,
+    task.charging,
+  );
   return preparation ? { kind: 'prepared', ...preparation } : undefined;
 }
 
@@ -197,9 +204,9 @@ const FAILED = { outcome: 'failed' } as const;
 async function perform(task: ActionTask): Promise<ActionReport> {
   switch (task.kind) {
     case 'prepare': {
-      const { call, timeoutS, admitted, promised } = task;
+      const { call, timeoutS, admitted, promised, charging } = task;
       const name = replays01() ? 'parleyPrepareAction' : 'parleyPreviewAction';
-      const prepare = (host: ActionActivities) => host[name](call, timeoutS, admitted, promised);
+      const prepare = (host: ActionActivities) => host[name](call, timeoutS, admitted, promised, charging);
       return { kind: 'prepared', ...(await consult('Preview', timeoutS, prepare, FAILED)) };
     }
     case 'authorize': {
@@ -214,9 +221,10 @@ async function perform(task: ActionTask): Promise<ActionReport> {
       return { kind: 'authorized', ...(await consult('Check who responds', timeoutS, checkPerson, FAILED)) };
     }
     case 'review': {
-      const { timeoutS, check, amended, promised } = task;
+      const { timeoutS, check, amended, promised, charging } = task;
       const call = pass(task);
-      const review = (host: ActionActivities) => host.parleyReviewAmendment(call, timeoutS, check, amended, promised);
+      const review = (host: ActionActivities) =>
+        host.parleyReviewAmendment(call, timeoutS, check, amended, promised, charging);
       return { kind: 'reviewed', ...(await consult('Review an amendment', timeoutS, review, FAILED)) };
     }
     case 'find_grants': {
@@ -240,6 +248,8 @@ async function perform(task: ActionTask): Promise<ActionReport> {
       return follow(task);
     case 'keep_claim':
       return keepClaim(task);
+    case 'state_charges':
+      return stateCharges(task);
     case 'release':
       return releaseClaim(task, { bySignal: replays01() });
   }
@@ -252,7 +262,8 @@ async function perform(task: ActionTask): Promise<ActionReport> {
 async function checkWorker(inputs: Input<ActionTypes>[], { resource }: ActionState): Promise<ActionReport | undefined> {
   const needsNoCheck = (input: Input<ActionTypes>): boolean => {
     if (input.kind === 'attempted') return input.outcome === 'succeeded';
-    if (input.kind !== 'command' || input.name !== 'report') return input.kind === 'released';
+    if (input.kind !== 'command' || input.name !== 'report')
+      return input.kind === 'released' || input.kind === 'charges_stated';
     return input.body.outcome === 'succeeded' && input.body.runner === resource.runner;
   };
   if (inputs.every(needsNoCheck)) return undefined;

@@ -1,4 +1,5 @@
 import { checkArguments, twinKeyOf } from '../../client/proposals';
+import type { Charging } from '../../domain/actions/limits';
 import { hash } from '../../temporal/hash';
 import type { Resources } from '../../client/resources/resources';
 import type { ActionDefinition } from '../../config/actions';
@@ -10,6 +11,7 @@ import { oneLine } from '../../domain/shared/text';
 import { claimAmended } from './claims';
 import { consult, type Consulted } from './consult';
 import { hooksOf } from './hooks';
+import { applyLimits, type Limited } from './limits';
 import { preview } from './preview';
 
 function refusal(message = ''): ParleyError {
@@ -20,6 +22,16 @@ function valueOf<T>(result: Consulted<T>): T {
   if (result.ok) return result.value;
   if (result.refused) throw refusal(result.message);
   throw new ParleyError({ code: 'unavailable', message: 'The amendment could not be checked. Try again.' });
+}
+
+function withinLimits(limited: Limited): Previewed {
+  if (limited.outcome === 'ready') return limited.previewed;
+  if (limited.outcome === 'failed') throw refusal("The action's limits cannot be applied to these arguments.");
+  if (!limited.charged?.unrecorded) throw refusal('This amendment would go over a limit. The action is unchanged.');
+  throw new ParleyError({
+    code: 'unavailable',
+    message: 'Its limits cannot be checked while the database is away. Try again.',
+  });
 }
 
 /** The paths of the stored values that validating them `again` has changed, and that `amended` sends back as they are. */
@@ -48,6 +60,7 @@ async function review(
   call: HookCall,
   deadline: number,
   amended: JsonObject,
+  charging: Charging,
   checkPreview: (previewed: Previewed) => void,
 ): Promise<Review> {
   const after = await checkArguments(action, amended);
@@ -67,7 +80,8 @@ async function review(
   const previewed = valueOf(await preview(resources.context.config, action, proposal, deadline));
   checkPreview(previewed);
   const claimed = (keys[1] ?? null) === null ? await claimAmended(resources, action, proposal) : undefined;
-  return { outcome, arguments: after, ...claimed, ...previewed };
+  const limited = await applyLimits(resources.context, proposal, charging, previewed, deadline);
+  return { outcome, arguments: after, ...claimed, ...withinLimits(limited) };
 }
 
 /** Validates, reviews and previews new arguments. Whatever goes wrong refuses the amendment, and leaves the action be. */

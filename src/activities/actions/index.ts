@@ -8,6 +8,7 @@ import { findAction, promisedPolicyOf, settingsOf } from '../../config/action-fo
 import { guardedApproval } from '../../config/approvals';
 import type { ActionDefinition } from '../../config/actions';
 import { firstStanding } from '../../domain/actions/granting';
+import type { Charging } from '../../domain/actions/limits';
 import type { Hold } from '../../domain/actions/pauses';
 import type { Repeat } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
@@ -45,13 +46,20 @@ import { execute } from './execute';
 import { findGrantedVotes, keepGrant, rememberRule } from './grants';
 import { hooksOf, type Hooks } from './hooks';
 import { fetchCall, largeActionActivities } from './large';
+import { applyLimits, missingLimit } from './limits';
 import { PauseGate } from './pauses';
 import { checkPerson, checkResponder, missingGroup } from './people';
 import { CALLERS, preview, QuickPreviews } from './preview';
 import { findReset } from './reset';
 import { laterActivities, starterOf } from './workflow';
 
-type Prepare = (call: HookCall, timeoutS: number, admitted: boolean, promised?: PromisedPolicy) => Promise<Preparation>;
+type Prepare = (
+  call: HookCall,
+  timeoutS: number,
+  admitted: boolean,
+  promised?: PromisedPolicy,
+  charging?: Charging,
+) => Promise<Preparation>;
 
 export interface ActionActivities {
   parleyPreviewAction: Prepare;
@@ -61,6 +69,7 @@ export interface ActionActivities {
     call: HookCall,
     timeoutS: number,
     promised?: PromisedPolicy,
+    charging?: Charging,
   ) => Promise<Preparation | null>;
   parleyCheckWorker: (
     originRunId: string,
@@ -75,6 +84,7 @@ export interface ActionActivities {
     check: PersonCheck,
     amended: JsonObject,
     promised?: PromisedPolicy,
+    charging?: Charging,
   ) => Promise<Review>;
   parleyExecuteAction: (execution: Execution, originRunId: string) => Promise<AttemptOutcome | HeldAttempt>;
   parleyFindGrants: (call: PassedCall, timeoutS: number, search: GrantSearch) => Promise<GrantedVote[]>;
@@ -126,6 +136,11 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
     if (promised?.kind === 'fixed' && asksForMore(policy, promised.stages)) lacksPolicy(call);
   }
 
+  function checkLimits(charging: Charging, call: HookCall): void {
+    const missing = missingLimit(config, call.code, charging);
+    if (missing !== undefined) handBack(call, `limit "${missing}" for "${call.code}"`);
+  }
+
   async function checkOrHandBack(
     hooks: Partial<Hooks>,
     call: HookCall,
@@ -155,11 +170,12 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
     return findGrantedVotes(context, { ...call, binding }, deadline, { standing, ownPrompt });
   }
 
-  const prepare: Prepare = async (call, timeoutS, isAdmitted, promised) => {
+  const prepare: Prepare = async (call, timeoutS, isAdmitted, promised, charging = { step: 0 }) => {
     const action = call.caller ? undefined : definitionWith(promised, call);
     if (!action && findAction(config, call.code))
       return { outcome: 'refused', message: `The code ${NOT_THE_CALLERS}.` };
     if (!action && promised && !guardedApproval(config, call.code)) lacksPolicy(call);
+    checkLimits(charging, call);
     let admitted: Admitted | undefined;
     let repeats: Repeat | null | undefined;
     try {
@@ -186,17 +202,19 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
         heedCancel(call),
       ]);
     }
+    const limited = await applyLimits(resources().context, proposal, charging, result.value, deadline);
+    if (limited.outcome !== 'ready') return { ...limited, admitted };
     const amendable = action && hooksOf(action).reviewAmendment !== undefined;
-    return { outcome: 'ready', ...result.value, admitted, repeats, amendable, settings, granted };
+    return { outcome: 'ready', ...limited.previewed, admitted, repeats, amendable, settings, granted };
   };
 
   const activities: ActionActivities = {
     parleyPreviewAction: (call, ...rest) => previews.timed(kindOf(call), () => prepare(call, ...rest)),
 
-    async parleyPreviewQuickly(originRunId, call, timeoutS, promised) {
+    async parleyPreviewQuickly(originRunId, call, timeoutS, promised, charging) {
       // A reset run must first find out what the original run did.
       if (wasReset(originRunId)) return null;
-      const prepared = await previews.tryNow(kindOf(call), () => prepare(call, timeoutS, true, promised));
+      const prepared = await previews.tryNow(kindOf(call), () => prepare(call, timeoutS, true, promised, charging));
       const asksNobody = prepared?.outcome === 'ready' && (prepared.policy?.length === 0 || prepared.granted?.length);
       return asksNobody ? { ...prepared, pause: await pauses.check(call.code) } : prepared;
     },
@@ -227,13 +245,14 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
 
     parleyCheckMembership: (...args) => checkResponder(config, ...args),
 
-    async parleyReviewAmendment(passed, timeoutS, check, amended, promised) {
+    async parleyReviewAmendment(passed, timeoutS, check, amended, promised, charging = { step: 0 }) {
       const call = await fetchCall(passed);
+      checkLimits(charging, call);
       const action = definitionWith(promised, call);
       const deadline = after(Date.now(), timeoutS);
       const { outcome, ...said } = await checkOrHandBack(hooksOf(action), call, deadline, check);
       if (outcome !== 'allowed') return { outcome, ...said };
-      return reviewAmendment(resources(), action, call, deadline, amended, (result) =>
+      return reviewAmendment(resources(), action, call, deadline, amended, charging, (result) =>
         checkStages(promised, call, result),
       );
     },

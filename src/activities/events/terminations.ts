@@ -1,6 +1,8 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import { ledgerOf, settleByHistory } from '../../client/limits';
 import { contextOf } from '../../client/parley-client';
 import type { ClientContext } from '../../client/context';
+import { allLimits } from '../../config/limits';
 import { flowOfType, FLOWS, type AnyFlow } from '../../temporal/flows';
 import { decode, DecodeError, eventsOf, millisOf, type HistoryEvent } from '../../temporal/history';
 import { Reading } from '../../temporal/reading';
@@ -25,7 +27,7 @@ import type { Service, ServiceContext } from '../worker/service';
 /*
  * A Terminate runs no code, so the workers look for terminated runs and say what those could not: a resource's last
  * events, and to each sender whom a chat had yet to get to, that they should write again. Both start workflows whose ids
- * follow from the history, so any number of workers may do so for one run.
+ * follow from the history, so any number of workers may do so for one run. An action's charges are settled too.
  */
 
 const LOOK_EVERY_S = 5;
@@ -149,6 +151,14 @@ async function tellUnroutedSenders(context: ClientContext, address: Address): Pr
 async function speakFor(context: ClientContext, { workflowType, workflowId, runId }: IndexedRun): Promise<boolean> {
   const flow = flowOfType(workflowType);
   try {
+    if (flow?.name === 'action' && allLimits(context.config).length > 0) {
+      // The ledger's own sweep comes to it in the end.
+      await ledgerOf(context)
+        .heldBy(runId)
+        .then((lines) => settleByHistory(context, lines))
+        .catch(() => undefined);
+    }
+    if (!hasReceivers(context.config)) return true;
     await (flow
       ? sendLastEvents(context, flow, { workflowId, runId })
       : tellUnroutedSenders(context, { workflowId, runId }));
@@ -190,7 +200,8 @@ export function terminationService({ config }: ServiceContext): Service {
   return {
     activities: {},
     async start({ parley }) {
-      if (hasReceivers(config)) void watchTerminations(contextOf(parley), stopping.signal);
+      if (hasReceivers(config) || allLimits(config).length > 0)
+        void watchTerminations(contextOf(parley), stopping.signal);
     },
     stop: async () => stopping.abort(),
   };

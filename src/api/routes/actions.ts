@@ -1,3 +1,4 @@
+import { limitsQuery } from '../../domain/actions/limits';
 import { actionListQuery } from '../../domain/actions/lists';
 import { actionCommands as commands, intentBody, proposalBody } from '../../domain/actions/bodies';
 import { typedReplyBody } from '../../domain/approvals/typed-reply';
@@ -171,6 +172,16 @@ export function actionRoutes(routes: Routes): void {
         throw forbidden('The role "agent" may resolve only an action that its caller executes.');
       return actions.resolve(id, body, options);
     },
+  });
+
+  routes.add({
+    route: 'GET /v1/limits',
+    operation: 'limits.list',
+    summary: 'Read how much is used of the shared limits, and of those of a customer or a session',
+    roles: ['service'],
+    query: limitsQuery,
+    result: 'LimitsListResult',
+    handle: ({ query }) => routes.parley.limits.list(query),
   });
 }
 

@@ -4,6 +4,7 @@ import { changeOpenStage, unopenedStages } from '../approvals/stages';
 import { accept } from '../shared/commands';
 import type { Step } from '../shared/flow';
 import { oneLine } from '../shared/text';
+import { afterReview, withCharges } from './limits';
 import { onAuthorization, refuseRequest } from './requests';
 import { addToTimeline, update, type ActionState, type Request } from './state';
 import { openNextStage, stageEvent } from './waiting';
@@ -14,11 +15,12 @@ import type { Review } from './work';
  * open stage always loses its votes. So an amendment never executes by itself, however little the new policy asks.
  */
 export function onReview(
-  before: ActionState,
+  reviewed: ActionState,
   request: Extract<Request, { decision: 'amend' }>,
   review: Review,
   now: number,
 ): Step<ActionState> {
+  const before = review.outcome === 'denied' ? reviewed : afterReview(reviewed);
   if (review.outcome === 'refused') return refuseRequest(before, request, review.refusal, now);
   const { approval } = before.resource;
   if (!('arguments' in review)) return onAuthorization(before, request, review, now);
@@ -35,7 +37,14 @@ export function onReview(
 
   const { by, operator, channel, reason } = request.command.body;
   const previous_prompt = oneLine(before.resource.prompt ?? '', 1000);
-  const noted = addToTimeline(before, 'amended', now, { by, operator, channel, reason, revision, previous_prompt });
+  const noted = addToTimeline(afterReview(withCharges(before, review.charged)), 'amended', now, {
+    by,
+    operator,
+    channel,
+    reason,
+    revision,
+    previous_prompt,
+  });
   const { prompt, repeats = before.resource.repeats } = review;
   const amended: ActionState = {
     ...update(noted, { arguments: review.arguments, prompt, repeats, approval: { ...cleared, revision } }),

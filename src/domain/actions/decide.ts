@@ -145,6 +145,8 @@ function apply(state: ActionState, input: Input<ActionTypes>, now: number): Step
       const awaited = phase.name === 'following' && input.key === followTask(state, hookCall(state)).key;
       return { state: awaited ? onFollowed(state, input, now) : state };
     }
+    case 'charges_stated':
+      return { state };
     case 'released':
       return { state: { ...state, claim: undefined } };
   }

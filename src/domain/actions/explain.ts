@@ -5,6 +5,7 @@ import { literal, signalHint } from '../shared/markdown';
 import { timestamp } from '../shared/time';
 import { workflowIdOf } from './later';
 import { explainHold } from './holding';
+import { explainOverages } from './limits';
 import { isApprovedByPolicy } from './resource';
 import { hookCall, type ActionState } from './state';
 
@@ -104,5 +105,9 @@ function awaited(state: ActionState): string[] {
 export function explain(state: ActionState): string {
   const { code, status } = state.resource;
   const reset = state.reset ? ' This run was made by a Reset, and never executes.' : '';
-  return [`${literal(code)} is ${literal(status)}.${reset}\n`, ...awaited(state)].join('\n');
+  return [
+    `${literal(code)} is ${literal(status)}.${reset}\n`,
+    ...explainOverages(state.resource),
+    ...awaited(state),
+  ].join('\n');
 }

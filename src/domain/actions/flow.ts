@@ -11,6 +11,7 @@ import { explain } from './explain';
 import { grantTasks } from './granting';
 import { readStartSettings } from './histories-0.2';
 import { followTask } from './later';
+import { chargeTasks, chargingOf } from './limits';
 import { ACTION_STATUSES, hasOutcome, interrupted, isInDoubt, type StoredCommand } from './resource';
 import { DEFAULT_SETTINGS, hookCall, type ActionState, type ActionTypes, type Phase } from './state';
 import { expiresAt } from './waiting';
@@ -19,7 +20,7 @@ import type { ActionTask } from './work';
 function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, settings }: Origin): ActionState {
   const request = parse(createActionBody, body);
   const { session_id, code, customer, metadata = null, executor } = request;
-  const { promised, proposer, repeats = null, ...known } = readStartSettings(settings);
+  const { promised, limits, proposer, repeats = null, ...known } = readStartSettings(settings);
   const created_at = timestamp(createdAt);
   return {
     resource: {
@@ -43,6 +44,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
       timeline: [{ at: created_at, event: 'preparing' }],
       approval: null,
       repeats,
+      over_limit: [],
       ...(executor && { executor, proposed_approval: request.approval ?? null, runner: null, lease_expires_at: null }),
       ...(request.remember && { proposed_remember: true }),
     },
@@ -51,6 +53,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
     // The API's settings are used until the preview brings the worker's, which has the hooks.
     settings: { ...DEFAULT_SETTINGS, ...known },
     promised,
+    limits,
     binding: null,
     confirmedBy: null,
     confirmation: null,
@@ -70,7 +73,14 @@ function checkTask(state: ActionState, phase: Extract<Phase, { name: 'authorizin
   const task = { key: `authorize-${state.authorizations}`, call, timeoutS: state.settings.timeoutS };
   if (!check) return { ...task, kind: 'authorize' };
   if (phase.decision === 'amend')
-    return { ...task, kind: 'review', check, amended: phase.command.body.arguments, promised: state.promised };
+    return {
+      ...task,
+      kind: 'review',
+      check,
+      amended: phase.command.body.arguments,
+      promised: state.promised,
+      charging: chargingOf(state),
+    };
   return { ...task, kind: 'check_person', check };
 }
 
@@ -81,7 +91,8 @@ function phaseTasks(state: ActionState): ActionTask[] {
   switch (phase.name) {
     case 'preparing': {
       const proposal = { ...call, ...(caller && { caller }) };
-      return [{ key: 'prepare', kind: 'prepare', call: proposal, timeoutS, admitted: claim !== undefined, promised }];
+      const [admitted, charging] = [claim !== undefined, chargingOf(state)];
+      return [{ key: 'prepare', kind: 'prepare', call: proposal, timeoutS, admitted, promised, charging }];
     }
     case 'waiting':
       return grantTasks(state);
@@ -137,7 +148,7 @@ export const actionFlow: Flow<ActionTypes> = {
   open,
   decide,
   alarm: nextAlarm,
-  tasks: (state) => [...phaseTasks(state), ...claimTasks(state)],
+  tasks: (state) => [...phaseTasks(state), ...claimTasks(state), ...chargeTasks(state)],
   // After a Reset, the old signals come before the preview that they followed.
   holds: ({ phase, reset }) => phase.name === 'authorizing' || (phase.name === 'preparing' && reset !== undefined),
   // A vote that is denied now may count once its stage has opened.

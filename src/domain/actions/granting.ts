@@ -81,7 +81,7 @@ function standingOf({ resource: { approval, customer }, policy, settings, worker
 
 /** A grant never covers a repeat, an action over a limit, or an amendment. */
 function mayBeGranted({ resource, phase, reset }: ActionState): boolean {
-  const { can_remember, repeats, over_limit = [], approval } = resource as Action & { over_limit?: string[] };
+  const { can_remember, repeats, over_limit = [], approval } = resource;
   const isOrdinary = !repeats && over_limit.length === 0 && (approval?.revision ?? 1) === 1;
   return can_remember === true && isOrdinary && phase.name === 'waiting' && !reset;
 }

@@ -7,6 +7,7 @@ import { after, timestamp } from '../shared/time';
 import type { CancelAction } from './bodies';
 import { beginRound } from './execution';
 import { castGranted } from './granting';
+import { withCharges } from './limits';
 import { whyStaleAttempt } from './recovery';
 import { beginForProposer } from './runner';
 import { end, enter, update, type ActionState } from './state';
@@ -34,7 +35,7 @@ function stagesFor({ resource, settings }: ActionState, policy: StageRule[]): St
 
 export function onPreview(before: ActionState, preparation: Preparation, now: number): Step<ActionState> {
   const { admitted } = preparation;
-  let state = before;
+  let state = withCharges(before, preparation.charged);
   if (admitted) {
     const validated = { arguments: admitted.arguments, proposed_arguments: admitted.arguments };
     state = { ...update(state, validated), claim: admitted.claim };

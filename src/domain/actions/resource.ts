@@ -74,6 +74,14 @@ export interface Repeat {
   other_customer?: true;
 }
 
+/** How far an action went over one limit, when it was proposed or last amended. */
+export interface Overage {
+  name: string;
+  max: number;
+  /** By how much the budget, with this action, exceeds `max`. Null if the database was away, so that nobody could tell. */
+  excess: number | null;
+}
+
 /** A command that Temporal has stored and no worker has judged yet. */
 export interface StoredCommand {
   command: string;
@@ -108,6 +116,10 @@ export interface Action extends Resource<ActionStatus> {
   approval: Approval | null;
   /** Set if the same was done a short while ago. Such an action is never approved by policy. */
   repeats?: Repeat | null;
+  /** The names of the limits that it is over. */
+  over_limit?: string[];
+  /** One for each of those. They tell of other customers' actions, so only `service` and its staff are shown them. */
+  overages?: Overage[];
   /** Present if its caller executes it. So are the next three. */
   executor?: 'caller';
   /** The `approval` that it was proposed with, which `guards` may have replaced. */
@@ -222,13 +234,18 @@ export interface Viewer {
   staff: boolean;
 }
 
-/** An action as anyone but the host's own service may see it: without operators' notes and internal causes. */
-export function withoutNotes(action: Action, { subject, staff }: Viewer): Action {
+/** An action as anyone but the host's own service may see it: without notes, causes and others' totals. */
+export function withoutNotes({ overages, ...action }: Action, { subject, staff }: Viewer): Action {
   const shown = ({ note: _note, cause: _cause, ...entry }: TimelineEntry): TimelineEntry => {
     if (staff || (entry.by !== undefined && entry.by === subject)) return entry;
     const { text: _text, reason: _reason, ...facts } = entry;
     return facts;
   };
   const repeats = action.repeats?.other_customer && { id: null, at: action.repeats.at };
-  return { ...action, timeline: action.timeline.map(shown), ...(repeats && { repeats }) };
+  return {
+    ...action,
+    timeline: action.timeline.map(shown),
+    ...(repeats && { repeats }),
+    ...(staff && overages && { overages }),
+  };
 }

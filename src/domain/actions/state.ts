@@ -5,6 +5,7 @@ import type { Json, JsonObject } from '../shared/json';
 import { cutToBytes } from '../shared/text';
 import { timestamp } from '../shared/time';
 import type { actionCommands, AmendAction, BeginAction, CallerTerms, DeclineAction } from './bodies';
+import type { Account } from './limits';
 import type { Hold } from './pauses';
 import { NEUTRAL_MESSAGES, type Action, type ActionStatus, type TimelineEntry } from './resource';
 import type {
@@ -94,6 +95,9 @@ export interface ActionState {
   amendedClaims?: string[];
   reset?: { at: number; firstTaskAt: number };
   promised?: PromisedPolicy;
+  /** The limits that the API knew of. */
+  limits?: string[];
+  account?: Account;
   /** The rules of the stages in `resource.approval`. */
   policy?: StageRule[];
   /** The votes that count so far. */

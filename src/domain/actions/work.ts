@@ -6,6 +6,7 @@ import type { Json, JsonObject } from '../shared/json';
 import { KIB } from '../shared/text';
 import type { WordLists } from '../replies';
 import type { BeginAction, CallerTerms } from './bodies';
+import type { Charged, Charging, StateCharges } from './limits';
 import type { Hold } from './pauses';
 import type { Action, Customer, Repeat } from './resource';
 
@@ -134,7 +135,15 @@ export interface HeldAttempt {
 
 export type ActionTask =
   /** Unless `admitted`, the workflow was started by hand, and nobody has checked its arguments or taken its claim. */
-  | { key: string; kind: 'prepare'; call: HookCall; timeoutS: number; admitted: boolean; promised?: PromisedPolicy }
+  | {
+      key: string;
+      kind: 'prepare';
+      call: HookCall;
+      timeoutS: number;
+      admitted: boolean;
+      promised?: PromisedPolicy;
+      charging: Charging;
+    }
   | { key: string; kind: 'authorize' | 'reconcile'; call: HookCall; timeoutS: number }
   | { key: string; kind: 'check_person'; call: HookCall; timeoutS: number; check: PersonCheck }
   | {
@@ -145,6 +154,7 @@ export type ActionTask =
       check: PersonCheck;
       amended: JsonObject;
       promised?: PromisedPolicy;
+      charging: Charging;
     }
   /** Never ends. It takes the claim again now and then, in case an operator has ended it. */
   | { key: string; kind: 'keep_claim'; claim: string; others: string[]; sessionId: string }
@@ -157,6 +167,7 @@ export type ActionTask =
    * reports at once, and until that time sees to it that a workflow which is missing never starts.
    */
   | { key: string; kind: 'follow'; workflowId: string; mayCallOffUntil: number | null }
+  | StateCharges
   | ReleaseClaim;
 
 /** `cause` is never for the customer. */
@@ -178,9 +189,11 @@ export interface Previewed {
   policy?: StageRule[];
   /** Absent if the worker did not look. */
   repeats?: Repeat | null;
+  /** Absent for an action with no limits. */
+  charged?: Charged;
 }
 
-export type Preparation = { admitted?: Admitted } & (
+export type Preparation = { admitted?: Admitted; charged?: Charged } & (
   | ({
       outcome: 'ready';
       settings: ActionSettings;
@@ -248,6 +261,7 @@ export type ActionReport =
   | ({ kind: 'found'; key: string } & Finding)
   | ({ kind: 'followed'; key: string } & Finding)
   | ({ kind: 'reset' } & Reset)
+  | { kind: 'charges_stated' }
   | ClaimReleased;
 
 /** What the API tells a new action. It serves until the preview brings the worker's own settings. */
@@ -255,4 +269,6 @@ export type StartSettings = Pick<ActionSettings, 'timeoutS' | 'reconciles' | 'au
   promised?: PromisedPolicy;
   repeats?: Repeat | null;
   proposer?: BeginAction;
+  /** The names of its limits. */
+  limits?: string[];
 };

@@ -37,6 +37,7 @@ export class Parley implements methods.ParleyInterface {
   readonly audit: HttpAuditMethods;
   readonly erasures: methods.ErasureMethods;
   readonly links: methods.LinkMethods;
+  readonly limits: methods.LimitMethods;
   readonly tools: methods.ToolMethods;
   readonly tokens: TokenMethods;
   readonly me: { get(options?: RequestOptions): Promise<Me> };
@@ -61,6 +62,7 @@ export class Parley implements methods.ParleyInterface {
     this.streams = streamMethods(transport);
     this.channels = channelMethods(transport);
     this.links = { create: under('links').create() };
+    this.limits = { list: under('limits').list() };
     this.subagents = subagentMethods(transport);
     this.events = eventMethods(transport);
     this.audit = auditMethods(transport);
