@@ -1,4 +1,5 @@
 import type { GrantPage } from '../domain/actions/grants';
+import type { LimitUsage } from '../domain/actions/limits';
 import type { Pause } from '../domain/actions/pauses';
 import type { Action, ActionStatus } from '../domain/actions/resource';
 import type { ActionType, Me, PostResult, ReplyOutcome, ReplyResult, Token } from '../domain/calls/results';
@@ -54,6 +55,7 @@ export interface Replies {
   PausesListResult: { items: Pause[] };
   GrantsListResult: GrantPage;
   Deleted: { id: string };
+  LimitsListResult: { items: LimitUsage[] };
   SessionsReplyResult: ReplyOutcome;
   SessionsCancelResult: { cancelled: string[] };
   Room: Room;

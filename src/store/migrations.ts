@@ -69,6 +69,19 @@ const MIGRATIONS: Record<string, Migration> = {
     `create index parley_grants_by_action on parley_grants (action_id)`,
     `create index parley_grants_by_expiry on parley_grants (expires_at)`,
   ]),
+  '007-limits': migration([
+    `create table parley_budgets (
+      budget text primary key, owner text, held text not null, spent text not null, spent_at bigint not null,
+      due_at bigint not null)`,
+    `create index parley_budgets_by_owner on parley_budgets (owner) where owner is not null`,
+    `create index parley_budgets_by_due on parley_budgets (due_at) where owner is not null`,
+    `create table parley_charges (
+      run_id text not null, budget text not null, workflow_id text not null, state text not null, amount text not null,
+      cleared text, step integer not null, window_ms bigint not null, spent_at bigint, spent_before text,
+      charged_at bigint not null, due_at bigint not null, primary key (run_id, budget))`,
+    `create index parley_charges_by_budget on parley_charges (budget, spent_at)`,
+    `create index parley_charges_by_due on parley_charges (state, due_at)`,
+  ]),
 };
 
 async function isUpToDate({ db }: Driver): Promise<boolean> {

@@ -1,5 +1,6 @@
 import type * as actions from '../actions/bodies';
 import type { GrantPage, GrantQuery } from '../actions/grants';
+import type { LimitsQuery, LimitUsage } from '../actions/limits';
 import type { CreatePause, Pause } from '../actions/pauses';
 import type { Action, ActionStatus } from '../actions/resource';
 import type { TypedReply } from '../approvals/typed-reply';
@@ -203,6 +204,11 @@ export interface ErasureMethods {
   get: Get<Erasure>;
 }
 
+export interface LimitMethods {
+  /** The budgets that everybody shares, and those of the customer and the session that `query` names. */
+  list(query?: LimitsQuery, options?: RequestOptions): Promise<{ items: LimitUsage[] }>;
+}
+
 export interface ToolMethods {
   /** The tools that a model may be offered for this customer. */
   list(query?: ToolQuery, options?: RequestOptions): Promise<{ items: ToolDefinition[] }>;
@@ -225,5 +231,6 @@ export interface ParleyInterface {
   readonly audit: AuditMethods;
   readonly erasures: ErasureMethods;
   readonly links: LinkMethods;
+  readonly limits: LimitMethods;
   readonly tools: ToolMethods;
 }

@@ -150,10 +150,11 @@ export function holdersThatAre<Kind extends Holder['is']>(kind: Kind): [string, 
 /**
  * - `deletedBy`: the rows in which this column has an erased resource's id are deleted.
  * - `blanked`: rows stay, and lose whatever is personal.
+ * - `owned`: a customer's or a session's own budgets are deleted. Those that everybody shares name nobody, and stay.
  * - `shared`: a room's, which `kept` names.
  * - `impersonal`: only Parley's own ids, hashes, counts and times.
  */
-export const TABLES: Record<string, { deletedBy: string } | 'blanked' | 'shared' | 'impersonal'> = {
+export const TABLES: Record<string, { deletedBy: string } | 'blanked' | 'owned' | 'shared' | 'impersonal'> = {
   parley_journal_events: { deletedBy: 'resource_id' },
   parley_journal_people: { deletedBy: 'resource_id' },
   // On SQLite, triggers pass this on to the tables of `parley_journal_index`.
@@ -163,6 +164,8 @@ export const TABLES: Record<string, { deletedBy: string } | 'blanked' | 'shared'
   parley_journal_resources: 'blanked',
   parley_room_events: 'blanked',
   parley_erasures: 'blanked',
+  parley_budgets: 'owned',
+  parley_charges: 'owned',
   parley_rooms: 'shared',
   parley_room_receipts: 'shared',
   parley_room_pauses: 'shared',
