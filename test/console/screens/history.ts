@@ -35,9 +35,28 @@ browserTest('history finds who approved a refund, shares its view, exports it, a
     await holds(page.getByLabel('Customer', { exact: true }), id);
     await sees(page, /^1 found/);
     await sees(page, `Confirmed by Sam on behalf of ${id}`);
+    await sees(page, '1 action, by day of proposal');
+    await sees(page.getByRole('region', { name: 'Summary' }), '100%');
+    await page.getByText('Numbers by day').click();
     await expectUsable(page);
 
-    const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'Export CSV').click()]);
+    await page.getByLabel('From').fill('2099-01-02');
+    await page.getByLabel('To', { exact: true }).fill('2020-01-01');
+    await press(page, 'Export CSV');
+    await sees(page, 'The export failed.');
+    await page.getByLabel('From').fill('');
+    await page.getByLabel('To', { exact: true }).fill('');
+    await gone(page.getByText('The export failed.'));
+
+    // The press comes before typing has paused.
+    await page.getByLabel('Status').selectOption('Any');
+    const typeAndExport = button(page, 'Export CSV').evaluate((target, words) => {
+      const box = target.ownerDocument.querySelector('.filters .search');
+      box.value = words;
+      box.dispatchEvent(new Event('input', { bubbles: true }));
+      target.click();
+    }, paid.id);
+    const [download] = await Promise.all([page.waitForEvent('download'), typeAndExport]);
     const csv = await readFile(await download.path(), 'utf8');
     expect([csv.includes(first.id), csv.includes(second.id)]).toEqual([true, false]);
 

@@ -10,6 +10,8 @@ export interface Page {
   rows: Row[];
   /** How many match. Absent where there is no journal. */
   total?: number;
+  /** More match than a search has counted. */
+  uncounted?: true;
   nextCursor?: string;
 }
 
@@ -17,6 +19,7 @@ interface ListBody {
   items: Omit<Row, 'collection'>[];
   next_cursor: string | null;
   total?: number;
+  total_capped?: true;
 }
 
 /** One page of any collection. An empty filter is left out. */
@@ -26,7 +29,7 @@ export async function readPage(collection: Row['collection'], filters: Filters, 
   const rows = body.items.map((item): Row => {
     return { ...item, collection, resource: filters.expand ? (item as unknown as Row['resource']) : undefined };
   });
-  return { rows, total: body.total, nextCursor: body.next_cursor ?? undefined };
+  return { rows, total: body.total, uncounted: body.total_capped, nextCursor: body.next_cursor ?? undefined };
 }
 
 /** Up to `limit` rows, from as many pages as that takes. */

@@ -2,7 +2,7 @@ import { useEffect, useState } from 'preact/hooks';
 import { ACTION_STATUSES } from '../../../src/domain/actions/resource';
 import { CLARIFICATION_STATUSES } from '../../../src/domain/clarifications/resource';
 import { SUBAGENT_STATUSES } from '../../../src/domain/subagents/resource';
-import { useSession } from '../../../src/sdk/react/live/context';
+import { useChanges, useSession } from '../../../src/sdk/react/live/context';
 import { inPlainWords, type Problem } from '../../../src/sdk/react/live/problems';
 import { describe } from '../../../src/sdk/react/live/statuses';
 import { useStore } from '../../../src/sdk/react/live/store';
@@ -11,10 +11,11 @@ import { Button, Note } from '../../../src/sdk/react/ui/controls';
 import { Field, Select } from '../../../src/sdk/react/ui/fields';
 import { formatCount } from '../../../src/sdk/react/ui/text';
 import { parley, journal } from '../api/client';
-import { readRows } from '../api/lists';
+import { readRows, type Filters } from '../api/lists';
 import { setParams, type Params } from '../shared/route';
 import { SearchBox, useTypedFilter } from '../ui/fields';
 import { Empty, Loading } from '../ui/screen';
+import { Chart } from './chart';
 import { ExportButton } from './export';
 import { filtersOf } from './filters';
 import { ResourceTable } from './table';
@@ -48,8 +49,8 @@ function ActionFilters({ params: { code = '', customer = '' } }: { params: Param
 
 function FilterBar({ params, hasJournal }: { params: Params; hasJournal: boolean }) {
   const isOperator = useSession().role === 'service';
-  const { q = '', kind = '', status = '', from = '', to = '', order = '' } = params;
-  const [expanded, setExpanded] = useState(Boolean(params.code || params.customer || from || to || order));
+  const { q = '', kind = '', status = '', from = '', to = '', date = '', order = '' } = params;
+  const [expanded, setExpanded] = useState(Boolean(params.code || params.customer || from || to || date || order));
   const kinds = Object.entries(KINDS).flatMap(([value, { label }]): [string, string][] =>
     isOperator || value !== 'runs' ? [[value, label]] : [],
   );
@@ -57,7 +58,7 @@ function FilterBar({ params, hasJournal }: { params: Params; hasJournal: boolean
   return (
     <div class="filters" role="search">
       {hasJournal && (
-        <SearchBox label="Search text, arguments and ids" value={q} onSearch={(text) => setParams({ q: text })} />
+        <SearchBox label="Search words, people and ids" value={q} onSearch={(text) => setParams({ q: text })} />
       )}
       <Select label="Show" options={kinds} value={kind} onChange={(value) => setParams({ kind: value, status: '' })} />
       <Select
@@ -73,11 +74,22 @@ function FilterBar({ params, hasJournal }: { params: Params; hasJournal: boolean
             {expanded ? 'Fewer filters' : 'More filters'}
           </button>
           {!kind && isOperator && <ActionFilters params={params} />}
+          <Select
+            label="Dates go by"
+            options={{ '': kind ? 'Start' : 'Proposal', ended: 'Ending' }}
+            value={date}
+            onChange={(value) => setParams({ date: value })}
+          />
           <Field label="From" type="date" value={from} onInput={(value) => setParams({ from: value })} />
           <Field label="To" type="date" value={to} onInput={(value) => setParams({ to: value })} />
           <Select
             label="Order"
-            options={{ '': 'Newest', created: 'Oldest', '-ended': 'Last ended' }}
+            options={{
+              '': q ? 'Best match' : 'Newest',
+              ...(q && { '-created': 'Newest' }),
+              created: 'Oldest',
+              '-ended': 'Last ended',
+            }}
             value={order}
             onChange={(value) => setParams({ order: value })}
           />
@@ -100,11 +112,15 @@ export function History({ params, onScreen }: { params: Params; onScreen: boolea
   const [refreshes, setRefreshes] = useState(0);
   // The list is read again on coming back, since the page that was open may have changed or erased something.
   useEffect(() => (onScreen ? undefined : () => setRefreshes((count) => count + 1)), [onScreen]);
-  const [exportProblem, setExportProblem] = useState<Problem>();
+  const [exported, setExported] = useState<{ filters: Filters; problem?: Problem }>();
+  const exportProblem = JSON.stringify(exported?.filters) === JSON.stringify(filters) && exported?.problem;
   const { data, problem } = useQuery(
     async (signal) => (state === 'unknown' ? undefined : readRows(collection, query, size, signal)),
     [key, size, state, refreshes],
   );
+  useChanges((change) => {
+    if (change.kind === 'erased' && data?.rows.some(({ id }) => id.endsWith(change.idEnd))) setRefreshes(refreshes + 1);
+  });
 
   return (
     <div class="column wide">
@@ -112,13 +128,15 @@ export function History({ params, onScreen }: { params: Params; onScreen: boolea
         <div>
           <h1>History</h1>
           <p class="quiet" role="status">
-            {data?.total === undefined || problem ? '\u00a0' : `${formatCount(data.total)} found`}
+            {data?.total === undefined || problem
+              ? '\u00a0'
+              : `${formatCount(data.total)}${data.uncounted ? '+' : ''} found`}
           </p>
         </div>
         <div class="buttons">
           <Button onClick={() => setRefreshes(refreshes + 1)}>Refresh</Button>
           {role === 'service' && hasJournal && collection === 'actions' && (
-            <ExportButton filters={filters} onDone={setExportProblem} />
+            <ExportButton onDone={(filters, problem) => setExported({ filters, problem })} />
           )}
         </div>
       </header>
@@ -130,6 +148,7 @@ export function History({ params, onScreen }: { params: Params; onScreen: boolea
       )}
       <FilterBar {...{ params, hasJournal }} />
       {exportProblem && <Note tone="bad">The export failed. {inPlainWords(exportProblem)}</Note>}
+      {hasJournal && data && !problem && collection === 'actions' && <Chart {...{ filters, refreshes }} />}
       {problem ? (
         <Note tone="bad">{inPlainWords(problem)}</Note>
       ) : !data ? (

@@ -39,7 +39,11 @@ export async function readFromJournal(query: QueueQuery, size: number, signal: A
     pages.flatMap((page) => page.rows),
     order,
   );
-  return { rows, total: pages.reduce((sum, page) => sum + (page.total ?? 0), 0), uncounted: false };
+  return {
+    rows,
+    total: pages.reduce((sum, page) => sum + (page.total ?? 0), 0),
+    uncounted: pages.some((page) => page.uncounted),
+  };
 }
 
 export async function readFromIndex(

@@ -20,20 +20,37 @@ export function Toggle({
 /** How long after the last key a search begins. */
 const TYPING_MS = 250;
 
+/** Passes on what has been typed into a filter, for each box that has not yet. */
+const waiting = new Set<() => void>();
+
+/** For whatever must go by the filters as they show, and cannot wait for typing to pause. */
+export function applyTypedFilters(): void {
+  for (const apply of waiting) apply();
+}
+
 /** The text of a box that filters a list, which reaches `onPause` once typing has paused. */
 export function useTypedFilter(value: string, onPause: (text: string) => void): [string, (text: string) => void] {
   const [typed, setTyped] = useState<string>();
   const latest = useRef(onPause);
   latest.current = onPause;
-  useEffect(() => {
-    if (typed === undefined) return undefined;
-    const timer = setTimeout(() => {
-      latest.current(typed);
-      setTyped((now) => (now === typed ? undefined : now));
-    }, TYPING_MS);
-    return () => clearTimeout(timer);
-  }, [typed]);
-  return [typed ?? value, setTyped];
+  const cancel = useRef<() => void>(undefined);
+  useEffect(() => () => cancel.current?.(), []);
+  function type(text: string): void {
+    const apply = (): void => {
+      cancel.current?.();
+      latest.current(text);
+      setTyped(undefined);
+    };
+    cancel.current?.();
+    const timer = setTimeout(apply, TYPING_MS);
+    waiting.add(apply);
+    cancel.current = () => {
+      clearTimeout(timer);
+      waiting.delete(apply);
+    };
+    setTyped(text);
+  }
+  return [typed ?? value, type];
 }
 
 export function SearchBox({
