@@ -1,8 +1,9 @@
 import { cardsId, cardsKey } from '../../src/temporal/chat-ids';
+import { erase } from '../journal/support';
 import { eventually, operator, unique } from '../support/parley';
-import { chatDesk, mishapsIn, noticeOf, PUBLIC_URL, sees } from './support';
+import { chatDesk, mishapsIn, noticeOf, PUBLIC_URL, refund, sees } from './support';
 
-const desk = chatDesk();
+const desk = chatDesk({ actions: [refund, { ...refund, code: 'credit', remember: true }] });
 const { telegram, slack, mail, person, propose } = desk;
 
 const notified = (action, ...wanted) =>
@@ -417,4 +418,72 @@ test.concurrent('each channel’s state is at its route and in the metrics', asy
   expect(await (await fetch(`${desk.url}/metrics`)).text()).toMatch(
     /^parley_channel_connected\{channel="shop".*\} 1$/m,
   );
+});
+
+const PLATFORMS = [
+  ['slack', slack, (user, card, label) => slack.deliver(slack.press(user, card, label))],
+  ['telegram', telegram, (user, card, label) => telegram.tap(user, card, label)],
+];
+
+test.concurrent.each(PLATFORMS)(
+  'on %s, one tap allows an action for eight hours of a session',
+  async (name, platform, tap) => {
+    const [customer, session_id] = [person(name), unique()];
+    const credit = () =>
+      desk.parley.actions.create({
+        session_id,
+        code: 'credit',
+        customer: { id: customer.subject },
+        arguments: { order: unique('order'), amount: 5 },
+      });
+    await credit();
+    const [card] = await sees(platform, customer[name], 'eight hours');
+    await tap(customer[name], card, 'Allow for this session');
+    await sees(platform, customer[name], '✅ Done');
+    const [grant] = await eventually(async () => {
+      const { items } = await desk.parley.grants.list({ session_id });
+      expect(items).toMatchObject([{ by: customer.subject, code: 'credit' }]);
+      return items;
+    });
+    expect(Math.round((Date.parse(grant.expires_at) - Date.parse(grant.created_at)) / 3_600_000)).toBe(8);
+    const { id } = await credit();
+    await eventually(async () => expect((await desk.parley.actions.get(id)).status).toBe('succeeded'));
+  },
+);
+
+test.concurrent.each(PLATFORMS)('on %s, a question for a boolean takes a tap', async (name, platform, tap) => {
+  const reader = person(name);
+  const { id } = await ask(reader, [{ prompt: 'Gift wrap?', schema: { type: 'boolean' } }]);
+  await tap(reader[name], (await sees(platform, reader[name], 'Gift wrap?'))[0], 'No');
+  await sees(platform, reader[name], '✅ Answered. No');
+  expect((await desk.parley.clarifications.get(id)).response.answers).toMatchObject([{ value: false }]);
+});
+
+test.concurrent('a card that Slack refuses as too long is followed by a short one with a link', async () => {
+  const customer = person('slack');
+  mishapsIn(slack, customer.slack, (_call, earlier) => (earlier === 0 ? { error: 'msg_blocks_too_long' } : undefined));
+  await propose(customer.subject, { prompt: 'Long. '.repeat(500) });
+  const [card] = await sees(slack, customer.slack, 'too long to decide here');
+  expect([card.text.length < 600, card.buttons, card.markup]).toEqual([true, {}, expect.stringContaining(PUBLIC_URL)]);
+});
+
+test.concurrent('a guarded tool’s card shows its last argument, however long the others are', async () => {
+  const customer = person('slack');
+  await desk.parley.actions.create({
+    session_id: unique(),
+    executor: 'caller',
+    code: 'send_mail',
+    customer: { id: customer.subject },
+    arguments: { body: 'Hello. '.repeat(300), to: 'eve@example.test' },
+  });
+  await sees(slack, customer.slack, 'to: "eve@example.test"');
+});
+
+test.concurrent('an erasure blanks the cards that were sent, and sends nothing', async () => {
+  const customer = person('slack', 'email');
+  await propose(customer.subject);
+  await Promise.all([sees(slack, customer.slack, 'Refund 300'), sees(mail, customer.email, 'Refund 300')]);
+  await erase(desk, { subject: customer.subject });
+  expect(slack.seen(customer.slack)).toMatchObject([{ text: 'Confirmation\nThis is no longer yours to decide.' }]);
+  expect([slack.seen(customer.slack)[0].buttons, mail.seen(customer.email).length]).toEqual([{}, 1]);
 });

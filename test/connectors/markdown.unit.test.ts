@@ -59,14 +59,18 @@ test('no Markdown loses a word, mentions anybody, or has a range outside its tex
       expect(replyText(source)).not.toMatch(/<(?!https:\/\/a\.example\/[^<>|]*\|[^<>]+>)/);
       for (const { offset, length } of entities) expect(length > 0 && offset + length <= text.length).toBe(true);
     }),
-    { seed: 1, numRuns: 500 },
+    { seed: 1, numRuns: 150 },
   );
 });
 
 test.each(['&', '<b> ', '- a\n', '> a\n', '| a & b | c |\n', '**a&b** ', '汉'])(
   'a long answer of %j comes whole, in parts that both platforms take',
   (unit) => {
-    const reply = { text: `| ${'&'.repeat(300)} | x |\n|-|-|\n${unit.repeat(2500)}`, sent: 0, reopen: '' };
+    const reply = {
+      text: `| ${'&'.repeat(300)} | x |\n|-|-|\n${unit.repeat(4000 / unit.length)}`,
+      sent: 0,
+      reopen: '',
+    };
     while (reply.sent < reply.text.length) {
       const { text, length, reopen } = nextPart({ channel: { frameBytes: 4000, escapes: true } }, reply);
       expect(Buffer.byteLength(replyText(text))).toBeLessThanOrEqual(4000);

@@ -82,7 +82,8 @@ async function drawAndSend(context: ClientContext, served: ServedChannel, call: 
   if (!resource || (kind === 'show' && ballotOf(resource) !== ballot) || (kind === 'tell' && !isSettled(resource)))
     return { kind: 'skipped' };
 
-  const maySee = await admitted(context.config, holderOf(resource, subject, call.origin), resource);
+  const maySee =
+    !call.withdrawn && (await admitted(context.config, holderOf(resource, subject, call.origin), resource));
   if (!maySee && kind !== 'update') return { kind: 'skipped' };
 
   const short = served.shortCards.has(nameOf(call));
@@ -109,7 +110,7 @@ async function drawAndSend(context: ClientContext, served: ServedChannel, call: 
   const announce = (): Promise<void> => tellChat(context, call, 'card', { resource_id: resourceId });
   // Where the conversation is, a paused agent's slot may show the prompt long before the rate lets the card through.
   if (takesTypedReplies && call.origin) await announce();
-  const edit = isSettled(resource) ? 'answer' : 'refresh';
+  const edit = isSettled(resource) || !maySee ? 'answer' : 'refresh';
   const outcome = await served.withinRate(call.chat, 'card', kind === 'update' ? edit : undefined, async () => {
     if (takesTypedReplies && !call.origin) await announce();
     let link: Card['link'];

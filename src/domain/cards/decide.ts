@@ -33,11 +33,14 @@ const isUnsent = ({ status }: TrackedCard): boolean => status === 'pending' || s
 const mayBeShown = ({ status }: TrackedCard): boolean => status === 'sent' || status === 'unknown';
 
 /** The call to the connector that would bring a card up to date, if it needs one. */
-export function nextCallFor({ cards, changes, standing }: CardsState, card: TrackedCard): CardCall['kind'] | undefined {
-  if (isUnsent(card)) return card.retryAt === null ? undefined : 'show';
+export function nextCallFor(
+  { cards, changes, standing, withdrawn }: CardsState,
+  card: TrackedCard,
+): CardCall['kind'] | undefined {
+  if (isUnsent(card)) return card.retryAt === null || withdrawn ? undefined : 'show';
   if (!mayBeShown(card) || card.seen >= changes) return undefined;
   if (card.editable && card.ref !== undefined) return 'update';
-  if (!standing?.hasOutcome) return undefined;
+  if (!standing?.hasOutcome || withdrawn) return undefined;
   // This card cannot be rewritten. Its chat is sent the outcome once, unless another card there can show it.
   const shown = cards.filter((other) => sameChat(other, card) && mayBeShown(other));
   return shown.at(-1) === card && !shown.some(({ editable, ref }) => editable && ref !== undefined)
@@ -228,13 +231,17 @@ function onInput(state: CardsState, input: Input<CardsTypes>, now: number, isPat
     case 'interrupt':
       return { ...state, stopped: true };
     case 'read':
-      return afterRead(state, input, now, isPatched);
+      return state.withdrawn ? state : afterRead(state, input, now, isPatched);
     case 'card': {
       const next = withCard(state, input.number, (card) => afterCall(card, input.outcome, now));
       const reminderAt = input.outcome.kind === 'unknown_outcome' ? after(now, UNKNOWN_REMINDER_S) : Infinity;
       return reminderAt < next.readAt && isPatched() ? { ...next, readAt: reminderAt } : next;
     }
     case 'command':
+      if (input.name === 'withdraw') {
+        const standing = { turn: null, version: 'withdrawn', hasOutcome: true, final: true };
+        return { ...state, withdrawn: true, standing, changes: state.changes + 1, changedAt: now, reading: null };
+      }
       if (input.name === 'refresh') {
         return {
           ...state,

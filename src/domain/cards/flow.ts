@@ -10,13 +10,22 @@ function finished(state: CardsState): boolean {
   return state.stopped || (state.standing?.final === true && !state.cards.some((card) => nextCallFor(state, card)));
 }
 
-function tasks({ cards, reading, resourceId, checkedRunId, stopped, forgotten = 0, lookup }: CardsState): CardsTask[] {
+function tasks({
+  cards,
+  reading,
+  resourceId,
+  checkedRunId,
+  stopped,
+  forgotten = 0,
+  lookup,
+  withdrawn,
+}: CardsState): CardsTask[] {
   const calls = cards.flatMap((card, place): CardsTask[] => {
     if (!card.call) return [];
     const { channel, chat, group, subject, origin, decides, editable, timeoutS, turn, ref, drawn, reminds } = card;
     const target = { channel, chat, group, subject, origin, decides, editable, timeoutS };
     const call = { ...target, kind: card.call.kind, resourceId, number: forgotten + place, turn, ref, drawn, reminds };
-    return [{ kind: 'card', key: card.call.key, slow: true, call, checkedRunId }];
+    return [{ kind: 'card', key: card.call.key, slow: true, call: { ...call, withdrawn }, checkedRunId }];
   });
   return reading === null || stopped
     ? calls

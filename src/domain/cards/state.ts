@@ -21,6 +21,8 @@ export const createCardsBody = object({ resource_id: identifier, session_id: ide
 export const cardsCommands = {
   /** The resource may have changed. With `remind`, everybody whose card is older than the command gets a new one. */
   refresh: object({ remind: optional(flag) }),
+  /** The resource is about to be erased. Each card that can be rewritten loses its words and buttons, and none is sent. */
+  withdraw: object({}),
   /** A click has shown where a card of unknown fate is. */
   found: object({ number: integer(0, Number.MAX_SAFE_INTEGER), ref: text({ max: 1000 }) }),
 };
@@ -111,6 +113,7 @@ export interface CardsState {
   /** How many reads and calls have been started. */
   started: number;
   stopped: boolean;
+  withdrawn?: boolean;
   /** The id of a run that a Reset made, once that run has marked the cards that earlier runs may have sent. */
   checkedRunId: string | null;
 }
@@ -133,6 +136,7 @@ export interface Cards extends Resource<'open' | 'ended'> {
 export interface CardCall extends Target, Pick<TrackedCard, 'turn' | 'ref' | 'drawn' | 'reminds'> {
   /** `tell` sends the outcome as a new card. */
   kind: 'show' | 'update' | 'tell';
+  withdrawn?: boolean;
   resourceId: string;
   number: number;
 }

@@ -1,3 +1,4 @@
+import type { WorkflowHandle } from '@temporalio/client';
 import pMap from 'p-map';
 import { flowNamed } from '../../temporal/flows';
 import { describeRun } from '../../temporal/history';
@@ -24,6 +25,8 @@ export interface ErasureServices {
 }
 
 const CALLS_AT_ONCE = 4;
+/** How long the cards that were sent are given to be blanked. A platform that is away must not hold up an erasure. */
+const WITHDRAW_MS = 10_000;
 const RUNS_PER_STEP = 200;
 /** A request to cancel or delete is made again only after this long, so that waiting for it costs Temporal little. */
 const REQUEST_AGAIN_MS = 10 * 60_000;
@@ -40,7 +43,7 @@ function whyKept(row: ErasableRow): Kept['reason'] | undefined {
 /**
  * One erasure, done a step at a time. `Scope` says what it covers, and `holders.ts` how each kind of thing is erased.
  *
- * 1. Whatever writes to people about a covered resource is stopped, and so are the turns that have read the messages.
+ * 1. Whatever writes to people about a covered resource blanks its cards and is stopped, as are turns that read the messages.
  * 2. An open resource is asked to end. Once it has closed, its row is blanked, and its runs are queued for deletion.
  * 3. Then the runs that have no row are found and queued.
  * 4. Each queued run is deleted, and stays in the queue until it is seen to have gone.
@@ -98,21 +101,28 @@ export class ErasureJob {
   }
 
   private async silence(rows: ErasableRow[]): Promise<void> {
-    const { temporal, taskQueue } = this.services.storage.context;
+    const { context, closing } = this.services.storage;
+    const { temporal, taskQueue } = context;
     const unsilenced = rows.filter(({ id }) => !this.silenced.has(id));
+    const handles = unsilenced
+      .flatMap(({ id }) => holdersThatAre('part').flatMap(([, holder]) => holder.speaksFor?.(taskQueue, id) ?? []))
+      .map((workflowId) => temporal.workflow.getHandle(workflowId));
+    const options = { concurrency: CALLS_AT_ONCE };
+    const withdraw = (handle: WorkflowHandle): Promise<WorkflowHandle | undefined> =>
+      rpc(temporal, () => handle.signal('withdraw', {}).then(() => handle), IF_MISSING);
+    const open = (await pMap(handles, withdraw, options)).filter((handle) => handle !== undefined);
+    const giveUpAt = Date.now() + WITHDRAW_MS;
     await pMap(
-      unsilenced,
-      async ({ id, check_at }) => {
-        for (const [, holder] of holdersThatAre('part')) {
-          const workflowId = holder.speaksFor?.(taskQueue, id);
-          const terminate = (): Promise<unknown> => temporal.workflow.getHandle(workflowId ?? '').terminate('Erased');
-          if (workflowId !== undefined) await rpc(temporal, terminate, IF_MISSING);
-        }
-        // While a resource is open, its cards may yet be started.
-        if (check_at === null) this.silenced.add(id);
+      open,
+      async (handle) => {
+        const closed = (): Promise<unknown> => temporal.withDeadline(giveUpAt, () => handle.result());
+        await temporal.withAbortSignal(closing.signal, closed).catch(() => undefined);
+        await rpc(temporal, () => handle.terminate('Erased'), IF_MISSING);
       },
-      { concurrency: CALLS_AT_ONCE },
+      options,
     );
+    // While a resource is open, its cards may yet be started.
+    for (const { id, check_at } of unsilenced) if (check_at === null) this.silenced.add(id);
   }
 
   /** Takes some of the rows one stage further. True if any is left that may be erased. */
