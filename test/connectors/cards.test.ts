@@ -3,7 +3,14 @@ import { erase } from '../journal/support';
 import { eventually, operator, unique } from '../support/parley';
 import { chatDesk, mishapsIn, noticeOf, PUBLIC_URL, refund, sees } from './support';
 
-const desk = chatDesk({ actions: [refund, { ...refund, code: 'credit', remember: true }] });
+const limits = [
+  { name: 'day', sum: ({ amount }) => amount, windowS: 3600, max: 500, over: [{ by: 'group:managers' }] },
+];
+const managers = [];
+const desk = chatDesk({
+  actions: [refund, { ...refund, code: 'credit', remember: true }, { ...refund, code: 'payout', limits }],
+  groups: { managers: () => managers },
+});
 const { telegram, slack, mail, person, propose } = desk;
 
 const notified = (action, ...wanted) =>
@@ -486,4 +493,22 @@ test.concurrent('an erasure blanks the cards that were sent, and sends nothing',
   await erase(desk, { subject: customer.subject });
   expect(slack.seen(customer.slack)).toMatchObject([{ text: 'Confirmation\nThis is no longer yours to decide.' }]);
   expect([slack.seen(customer.slack)[0].buttons, mail.seen(customer.email).length]).toEqual([{}, 1]);
+});
+
+test.concurrent('only staff’s cards tell of a limit, and every card of a pause', async () => {
+  const [customer, manager] = [person('slack'), person('slack')];
+  managers.push(manager.subject);
+  const pause = await desk.parley.pauses.create({ codes: ['payout'], reason: 'An audit', by: 'ops' });
+  await desk.parley.actions.create({
+    session_id: `team:${customer.slack}`,
+    code: 'payout',
+    customer: { id: customer.subject },
+    arguments: { order: unique('order'), amount: 620 },
+  });
+  await slack.deliver(slack.press(customer.slack, (await sees(slack, customer.slack, 'Refund 620'))[0], 'Confirm'));
+  const [card] = await sees(slack, manager.slack, 'Over the limit day (500) by 120.');
+  await slack.deliver(slack.press(manager.slack, card, 'Confirm'));
+  await Promise.all([customer, manager].map((reader) => sees(slack, reader.slack, 'held by a pause')));
+  await desk.parley.pauses.delete(pause.id);
+  await sees(slack, customer.slack, /^(?![^]*limit)[^]*✅ Done/);
 });

@@ -35,6 +35,7 @@ const clerk = {
     if (word.startsWith('silent')) return gateFor(word).held.then(() => 'Found it.');
     if (word === 'fail') throw new Error('down');
     if (word === 'ping') return '**Hi** <!channel> & <@U1>';
+    if (word === 'markup') return '<&> '.repeat(400);
     if (word === 'long') return 'Some words. '.repeat(400);
     return word.startsWith('slow') ? slowly(word) : `Re: ${word}`;
   },
@@ -404,4 +405,11 @@ test.concurrent('an answer to a question whose card may not have arrived has the
   await eventually(async () => expect((await desk.parley.streams.list(delivered)).items).toHaveLength(1));
   await slack.deliver(slack.message(user, 'A-7'));
   await eventually(async () => expect((await read()).response.answers).toMatchObject([{ custom_text: 'A-7' }]));
+});
+
+test.concurrent('an answer that escaping makes too long for Slack comes whole, in parts', async () => {
+  const { slack: user } = person('slack');
+  await slack.deliver(slack.message(user, 'say:markup'));
+  const parts = await sees(slack, user, '&amp;', '&amp;');
+  expect(parts.map(({ text }) => text).join('')).toBe('&lt;&amp;&gt; '.repeat(400));
 });

@@ -105,10 +105,7 @@ export function repeatLines(resource: Decidable, phrases: Phrases): string[] {
   return at === undefined ? [] : [phrases.repeats(`${at.slice(0, 10)} ${at.slice(11, 16)} UTC`)];
 }
 
-function limitLines(
-  { overages = [] }: Action & { overages?: { name: string; max: number; excess: number | null }[] },
-  phrases: Phrases,
-): string[] {
+function limitLines({ overages = [] }: Action, phrases: Phrases): string[] {
   return overages.map(({ name, max, excess }) =>
     excess === null ? phrases.uncheckedLimit(name) : phrases.overLimit(name, max, excess),
   );
