@@ -16,7 +16,7 @@ import type { LargeActionActivities } from '../activities/actions/large';
 import type { LaterActivities } from '../activities/actions/workflow';
 import type { CreateAction } from '../domain/actions/bodies';
 import { actionFlow } from '../domain/actions/flow';
-import { LACKED_ACTIVITY, readAttempt, withHistoriesOf01 } from '../domain/actions/histories-0.2';
+import { LACKED_ACTIVITY, readAttempt, withHistoriesOf01, withResolveOf02 } from '../domain/actions/histories-0.2';
 import { whyAttemptNeeded } from '../domain/actions/recovery';
 import type { Action } from '../domain/actions/resource';
 import type { ActionState, ActionTypes } from '../domain/actions/state';
@@ -276,7 +276,8 @@ async function checkWorker(inputs: Input<ActionTypes>[], { resource }: ActionSta
   return reset ? { kind: 'reset', ...reset } : undefined;
 }
 
-const replayable = withHistoriesOf01(actionFlow, replays01);
+const resolve = withResolveOf02(actionFlow.commands.resolve, () => !patched('parley-action-0.3'));
+const replayable = withHistoriesOf01({ ...actionFlow, commands: { ...actionFlow.commands, resolve } }, replays01);
 
 const flow: Flow<ActionTypes> = {
   ...replayable,

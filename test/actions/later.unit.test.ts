@@ -108,6 +108,16 @@ test('a late word that the attempt is pending outweighs the belief that it had n
   expect([run.action.status, run.send('retry', {})]).toEqual(['submitted', 'not_active']);
 });
 
+test('an old attempt that turns out to be pending is not forgotten when the next one fails', () => {
+  const run = confirmed({ maxAttempts: 1 });
+  run.take({ kind: 'attempted', attempt: 1, outcome: 'unknown_outcome' });
+  run.send('resolve', { outcome: 'not_applied', by: 'ops' });
+  run.send('retry', {});
+  run.send('late_result', { attempt: 1, outcome: 'pending', ref: 'a' });
+  run.send('late_result', { attempt: 2, outcome: 'refused' });
+  expect(run.action).toMatchObject({ status: 'submitted', ref: 'a', attempts: 2 });
+});
+
 test('the history of an action that is pending for a month stays short', () => {
   const run = confirmed({ reconciles: true, reconcileForS: 30 * 86_400 });
   run.take({ kind: 'attempted', attempt: 1, outcome: 'pending', message: 'Sent' });

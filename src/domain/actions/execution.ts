@@ -79,11 +79,14 @@ export function onAttemptResult(state: ActionState, attempt: number, result: Att
   if (result.outcome === 'succeeded' || result.outcome === 'errored')
     return end(withRef(state, result.ref), result.outcome, now, { ...notes, data: result.data });
   if (result.outcome === 'pending') {
-    const isFollowed = settings.workflow && phase.name !== 'attempting';
-    return attempt < resource.attempts || isFollowed ? state : submit(state, result, now);
+    // So does the word that it is pending. Only Temporal is believed about a workflow whose start was in doubt.
+    const isAwaited = attempt === resource.attempts && phase.name === 'attempting';
+    const isKnown = settings.workflow ?? (resource.status === 'submitted' && attempt < resource.attempts);
+    return isKnown && !isAwaited ? state : submit(state, result, now);
   }
+  if (resource.status === 'submitted') return state;
 
-  const inDoubt = ['reconciling', 'unknown', 'submitted', 'following'].includes(phase.name);
+  const inDoubt = ['reconciling', 'unknown', 'following'].includes(phase.name);
   if (attempt < resource.attempts || !(inDoubt || phase.name === 'attempting')) return state;
   if (result.outcome === 'refused') return end(state, 'refused', now, notes);
   if (result.outcome === 'unknown_outcome')

@@ -53,11 +53,16 @@ export function submit(state: ActionState, { message, data, ref }: Told, now: nu
 }
 
 /** The phases in which a `resolve` can be taken. */
-export function phasesFor({ outcome, ref }: ResolveAction): Phase['name'][] {
+export function phasesFor({ resource }: ActionState, { outcome, ref }: ResolveAction): Phase['name'][] {
   const inDoubt: Phase['name'][] = ['reconciling', 'unknown', 'submitted', 'following'];
-  if (ref === undefined || outcome === 'not_applied') return inDoubt;
+  if (ref === undefined || outcome === 'not_applied' || resource.attempts === 0) return inDoubt;
   // Word of an effect outweighs an attempt that reported none, and must stop the next.
-  return [...inDoubt, 'attempting', 'leased', ...(outcome === 'refused' ? [] : (['backing_off', 'resting'] as const))];
+  return [
+    ...inDoubt,
+    'attempting',
+    'leased',
+    ...(outcome === 'refused' ? [] : (['backing_off', 'resting', 'held', 'approved'] as const)),
+  ];
 }
 
 export function whyNotResolved({ phase, resource, reset }: ActionState, body: ResolveAction): Refusal | undefined {

@@ -69,7 +69,7 @@ export function resolve(
 ): Step<ActionState> {
   const { outcome, message, data, ref, by, operator, note } = command.body;
   const details: Details = { by, operator, via: 'resolve', note };
-  const refusal = whyRefused(state, command, phasesFor(command.body)) ?? whyNotResolved(state, command.body);
+  const refusal = whyRefused(state, command, phasesFor(state, command.body)) ?? whyNotResolved(state, command.body);
   return applyUnless(state, command, refusal, () => {
     if (outcome === 'not_applied') return awaitRetry(state, now, { message, details });
     const notes = { message, data, details };
