@@ -31,11 +31,11 @@ export async function bareWaitCycle(temporal: Client): Promise<void> {
   await Promise.all([handle.result(), handle.signal('answer', 'Small')]);
 }
 
-export async function actionCycle(api: Rest): Promise<void> {
+export async function actionCycle(api: Rest, code = 'refund'): Promise<void> {
   const order = randomUUID();
   const proposed = await api.post('/v1/actions', {
     session_id: order,
-    code: 'refund',
+    code,
     arguments: { order },
     customer: { id: 'c' },
   });

@@ -87,3 +87,6 @@ export type { CreateErasure, Erasure, Kept } from './domain/journal/erasure';
 export type { AgentPause, AgentReply, Resumed } from './config/agents';
 export type { RoomDraft } from './domain/rooms/log';
 export type { DraftEvent as DraftItem, PostResult, ReplyOutcome } from './domain/calls/results';
+export type { Limit } from './config/actions';
+export type { LimitsQuery, LimitUsage } from './domain/actions/limits';
+export type { Overage } from './domain/actions/resource';

@@ -58,6 +58,18 @@ export function refundOrder(shop: Shop) {
       return cents < 20_00 ? [] : cents <= 200_00 ? [CUSTOMER] : [CUSTOMER, MANAGER];
     },
 
+    // However they were approved, a customer's refunds of over $450 in a day need a director too.
+    limits: [
+      {
+        name: 'customer-day',
+        sum: (args) => centsOf(args) / 100,
+        per: 'customer',
+        windowS: 24 * 3600,
+        max: 450,
+        over: [{ by: 'group:directors' }],
+      },
+    ],
+
     // The amount may be lowered, and the customer is not asked again.
     reviewAmendment: (_ctx, before, after) => (centsOf(after) < centsOf(before) ? 'keep' : 'refuse'),
 

@@ -6,7 +6,9 @@ import { eventually } from '../support/parley';
 async function forEachTable(url, pattern, statementsFor) {
   const database = new Database(url.slice('file:'.length));
   const change = database.transaction(() => {
-    const tables = database.prepare(`select name from sqlite_master where type = 'table' and name like ?`).all(pattern);
+    const tables = database
+      .prepare(`select name from pragma_table_list where type = 'table' and name like ?`)
+      .all(pattern);
     for (const statement of tables.flatMap(({ name }) => statementsFor(name))) database.exec(statement);
   });
   try {

@@ -1,6 +1,8 @@
 import type { WorkflowHandle } from '@temporalio/client';
 import pMap from 'p-map';
+import { eraseBudgets } from '../../store/ledger';
 import { flowNamed } from '../../temporal/flows';
+import { budgetOwner } from '../../temporal/hash';
 import { describeRun } from '../../temporal/history';
 import { inChunks } from '../tables';
 import { IF_MISSING, rpc } from '../../temporal/rpc';
@@ -96,6 +98,9 @@ export class ErasureJob {
     await scope.keep(await storage.query((db) => roomsAmong(db, scope.reach.touched)), 'room');
     for (const row of rows) await scope.keep([row.id], whyKept(row) ?? 'in_doubt');
     await scope.keepTheRest();
+    const owners = scope.reach.whole.map((id) => budgetOwner('session', id));
+    if (scope.subject !== undefined) owners.push(budgetOwner('customer', scope.subject));
+    for (const owner of owners) await storage.query((db) => eraseBudgets(db, owner));
     await storage.query((db) => settleKept(db, storage.queue, this.id));
     return true;
   }

@@ -1,6 +1,8 @@
+import { join } from 'node:path';
 import { BY, proposal } from '../../actions/support';
 import { ParleyPlugin } from '../../../src/plugin';
 import { unique, withParley } from '../../support/parley';
+import { folderWith } from '../../support/processes';
 import { interruptions } from '../tape';
 
 export const refund = (code, script = {}) =>
@@ -92,7 +94,27 @@ const amended = (review, voters) =>
     await action.ends('succeeded');
   });
 
+/** The second action is over the limit until it is amended, and the third is declined. */
+async function limited(tape) {
+  const limits = [{ name: 'day', sum: ({ amount }) => amount, windowS: 86_400, max: 10, over: [{ by: 'user:mia' }] }];
+  const database = `file:${join(folderWith(), 'parley.db')}`;
+  await withParley({ ...WITH_POLICY, database, actions: [{ ...WITH_POLICY.actions[0], limits }] }, {}, async (desk) => {
+    const propose = (amount) => tape.on(desk).create('actions', refund('staged', { stages: [], amount }));
+    await (await propose(8)).ends('succeeded');
+    const over = await propose(8);
+    await over.rests('awaiting_confirmation');
+    await over.send('amend', { arguments: { stages: [], amount: 2, review: 'keep' }, ...MIA });
+    await over.send('confirm', { ...MIA, revision: 2 });
+    await over.ends('succeeded');
+    const declined = await propose(1);
+    await declined.rests('awaiting_confirmation');
+    await declined.send('decline', MIA);
+    await declined.ends('declined');
+  });
+}
+
 export default {
+  limited,
   'approved-by-policy': staged([], (action) => action.ends('succeeded')),
   'policy-failed': staged([{ by: 'group:nobody' }], (action) => action.ends('failed')),
   'amended-and-kept': amended('keep', ['mia']),
