@@ -8,6 +8,7 @@ import { cost, minute } from './scenarios/cost';
 import { gateway } from './scenarios/gateway';
 import { audit, feed, frontends, idleReaders, journalCost, pages, search } from './scenarios/journal';
 import { profile } from './scenarios/profile';
+import { page } from './scenarios/react';
 import { readers, room } from './scenarios/rooms';
 import { memory, open, resident, streams } from './scenarios/scale';
 import { actions, dev, receiver, waits, waking } from './scenarios/speed';
@@ -36,6 +37,7 @@ const SCENARIOS = {
   turn: longTurn,
   cards: cardLatency,
   burst: cardBurst,
+  react: page,
   dev,
   memory,
   open,

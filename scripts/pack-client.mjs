@@ -11,8 +11,10 @@ const ENTRY_POINTS = {
   './ai-sdk': './ai-sdk',
   './openai-agents': './openai-agents',
   './langchain': './langchain',
+  './react': './react',
 };
-const PEERS = ['@langchain/core', '@openai/agents'];
+const PEERS = ['@langchain/core', '@openai/agents', 'react'];
+const STYLES = 'react/styles.css';
 /** Copied in, so that the package needs nothing else. */
 const INLINED = { code: 'eventsource-parser', types: '@standard-schema/spec' };
 const FORMATS = {
@@ -48,7 +50,11 @@ function declareTypes() {
     Object.keys(FORMATS).map((condition) => [entry, condition]),
   );
   const { config } = ts.readConfigFile(join(ROOT, 'tsconfig.json'), ts.sys.readFile);
-  const { options } = ts.parseJsonConfigFileContent(config, ts.sys, ROOT, { emitDeclarationOnly: true, noCheck: true });
+  const { options } = ts.parseJsonConfigFileContent(config, ts.sys, ROOT, {
+    emitDeclarationOnly: true,
+    noCheck: true,
+    jsx: ts.JsxEmit.ReactJSX,
+  });
   const sources = entries.map((each) => join(ROOT, sourceOf(...each)));
   ts.createProgram(sources, options).emit(undefined, (file, text) => {
     const path = posix.join('types', posix.relative(options.outDir, file));
@@ -98,18 +104,24 @@ try {
   for (const condition of Object.keys(FORMATS)) await bundle(condition);
   declareTypes();
   cpSync(join(ROOT, 'src/sdk/README.md'), join(folder, 'README.md'));
+  cpSync(join(ROOT, 'src/sdk', STYLES), join(folder, STYLES));
   write(
     'LICENSE',
     [readFileSync(join(ROOT, 'LICENSE'), 'utf8'), ...Object.values(INLINED).map(licenceNotice)].join('\n'),
   );
   const client = {
     name: `${manifest.name}-client`,
-    description: "A client of Parley's REST API, and its tools for agent frameworks. It needs only fetch",
+    description:
+      "A client of Parley's REST API, with tools for agent frameworks and cards for React. It needs only fetch",
     ...pick(manifest, ['version', 'keywords', 'license', 'type', 'engines']),
-    sideEffects: false,
+    sideEffects: ['*.css'],
     main: './index.cjs',
     types: './index.d.cts',
-    exports: { ...byEntry((entry) => [entry, exportsOf(entry)]), './package.json': './package.json' },
+    exports: {
+      ...byEntry((entry) => [entry, exportsOf(entry)]),
+      [`./${STYLES}`]: `./${STYLES}`,
+      './package.json': './package.json',
+    },
     typesVersions: { '*': byEntry((entry) => [nameOf(entry), [`./${nameOf(entry)}.d.cts`]]) },
     peerDependencies: peers,
     peerDependenciesMeta: Object.fromEntries(Object.keys(peers).map((peer) => [peer, { optional: true }])),

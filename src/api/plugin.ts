@@ -86,7 +86,7 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
     await app.register(cors, {
       origin: origins.includes('*') ? '*' : [...origins],
       methods,
-      exposedHeaders: ['retry-after'],
+      exposedHeaders: ['retry-after', 'date'],
     });
   }
 

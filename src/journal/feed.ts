@@ -2,14 +2,14 @@ import type { ViewOptions } from '../temporal/catalog';
 import { namesOf } from '../config/sight';
 import { groupName } from '../domain/approvals/names';
 import type { Reader } from '../domain/approvals/sight';
-import { matchesType, type FeedEvent, type FeedPage, type FeedQuery } from '../domain/journal/feed';
+import { ERASED, idEndOf, matchesType, type FeedEvent, type FeedPage, type FeedQuery } from '../domain/journal/feed';
 import { commaSeparated } from '../domain/journal/lists';
 import { cursorLost, invalid, ParleyError } from '../domain/shared/errors';
 import { PAGE_BYTES, thatFit } from '../domain/shared/pages';
 import { authorKey, type Db } from '../store';
 import type { EventRow } from '../store/journal-tables';
 import { inSessions, nonEmpty, visibleTo } from './access';
-import { cursorOf, doubtIn, positionOf, tagOf, withDoubt, type Doubt } from './cursors';
+import { cursorOf, doubtIn, positionOf, tagOf, withDoubt, type Doubt, type FeedPosition } from './cursors';
 import { FeedTail, type EventHeader } from './feed-tail';
 import type { Storage } from './storage';
 
@@ -44,6 +44,7 @@ const FOR_THE_HOST = 'channel.message';
 
 /** False only for an event that `findEvents` would not give, so that most readers need no query. */
 function mayWant({ sessionId, types, viewer, agents }: Filter, event: EventHeader): boolean {
+  if (event.type === ERASED) return false;
   if (sessionId !== undefined && event.session_id !== sessionId) return false;
   if (types && !matchesType(types, event.type)) return false;
   if (agents && event.flow === 'subagent' && !agents.includes(event.code)) return false;
@@ -78,7 +79,8 @@ function findEvents(db: Db, queue: string, filter: Filter, range: Range): Promis
       return eb.fn<number>('coalesce', [eb.fn('octet_length', ['e.data']), inLog, eb.lit(0)]).as('bytes');
     })
     .where('e.seq', '>', range.after)
-    .where('e.seq', '<=', range.through);
+    .where('e.seq', '<=', range.through)
+    .where('e.type', '!=', ERASED);
   if (ids) query = query.where('r.queue', '=', queue);
   if (viewer) query = query.where('r.flow', 'in', PERSONS_FLOWS);
   if (viewer && sessionId !== undefined) query = query.where('r.id', 'in', visibleTo(db, viewer));
@@ -139,14 +141,35 @@ export class Feed {
       if (scope) await this.settle(doubt, scope, filter, position.seq);
       filter.viewer = scope && (await this.withNames(scope, filter, range, recent, doubt));
       const worthReading = recent?.some((event) => mayWant(filter, event)) ?? true;
-      const { items, isFull } = worthReading ? await this.read(filter, range, maxBytes) : { items: [], isFull: false };
-      position = isFull ? positionOf(items.at(-1)?.cursor ?? '') : end;
+      const { items: found, isFull } = worthReading
+        ? await this.read(filter, range, maxBytes)
+        : { items: [], isFull: false };
+      position = isFull ? positionOf(found.at(-1)?.cursor ?? '') : end;
+      const mayHaveErased = filter.types?.includes(ERASED) && (recent?.some(({ type }) => type === ERASED) ?? true);
+      const items = mayHaveErased ? [...found, ...(await this.erasedIn(range.after, position))] : found;
       if (items.length > 0 || storage.closed || Date.now() >= giveUpAt) {
         const marked = items.map((item) => ({ ...item, cursor: withDoubt(item.cursor, doubt) }));
         return { items: marked, next_cursor: withDoubt(cursorOf(position), doubt) };
       }
       await tail.waitPast(position.seq, Math.min(giveUpAt - Date.now(), 60_000), signal);
     }
+  }
+
+  /** One notice of all that was erased in a stretch. An erased row no longer says who could see it, so all are told. */
+  private async erasedIn(after: number, through: FeedPosition): Promise<FeedEvent[]> {
+    const rows = await this.storage.query((db) =>
+      db
+        .selectFrom('parley_journal_events')
+        .select(['resource_id', 'timestamp'])
+        .where('queue', '=', this.storage.queue)
+        .where('seq', '>', after)
+        .where('seq', '<=', through.seq)
+        .where('type', '=', ERASED)
+        .execute(),
+    );
+    const cursor = cursorOf(through);
+    const data = { id_ends: rows.map(({ resource_id }) => idEndOf(resource_id)) };
+    return rows.slice(-1).map(({ timestamp }) => ({ id: `erased_${cursor}`, type: ERASED, timestamp, data, cursor }));
   }
 
   /** Asks afresh each group that an event in this range may be addressed to. Adds those that it cannot ask to `doubt`. */

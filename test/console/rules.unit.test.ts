@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { mentioned } from '../../src/domain/rooms/mentions';
 import { inPlainWords } from '../../src/sdk/react/live/problems';
-import { markChanges } from '../../src/sdk/react/cards/changes';
+import { compareLines, markChanges } from '../../src/sdk/react/cards/changes';
 import { fieldsOf, readFields } from '../../src/sdk/react/cards/schema-fields';
 import { filtersOf } from '../../web/src/history/filters';
 import { countHeldBack, isOutOfOrder, markFinished, merge } from '../../web/src/queue/entries';
@@ -197,4 +197,34 @@ test('after a gap in a room’s log, no turn from before it shows as under way',
   const started = { kind: 'turn.started', payload: { thread_id: 't', task_id: 'a', discussion_event_id: 'd' } };
   const gap = { kind: 'room.gap', payload: { from_seq: 2 } };
   expect(threadsOf([started, gap])).toMatchObject([{ turns: [], open: new Set(), entries: [gap] }]);
+});
+
+test('a before-and-after holds every line of both texts, in order, at any size', () => {
+  const without = (lines, kind) => lines.flatMap(({ change, text }) => (change === kind ? [] : [text])).join('\n');
+  const holdsBoth = (before, after) => {
+    const lines = compareLines(before, after);
+    expect([without(lines, 'added'), without(lines, 'removed')]).toEqual([before, after]);
+  };
+  const text = fc.array(fc.constantFrom('', 'a', 'b', ' c')).map((lines) => lines.join('\n'));
+  fc.assert(fc.property(text, text, holdsBoth), SEEDED);
+  holdsBoth('a\nb\n'.repeat(8000), 'c\na\n'.repeat(8000));
+  expect(
+    compareLines('a\nb\nc', 'x\nb\ny')
+      .map(({ change }) => change)
+      .join(),
+  ).toBe('removed,added,kept,removed,added');
+});
+
+test('an amendment that breaks a bound of its schema is told so in plain words', () => {
+  const properties = { n: { type: 'integer', minimum: 1, exclusiveMaximum: 9 }, s: { type: 'string', minLength: 3 } };
+  const values = { n: 2, s: 'abc' };
+  const faultOf = (name, text) =>
+    readFields(fieldsOf({ properties }, values), values, new Map([[name, text]])).faults.get(name);
+  expect([faultOf('n', '0'), faultOf('n', '9'), faultOf('n', '1.5'), faultOf('n', '1'), faultOf('s', '🙂')]).toEqual([
+    'This must be at least 1.',
+    'This must be less than 9.',
+    'Write a whole number.',
+    undefined,
+    'This is too short. Add 2 characters.',
+  ]);
 });

@@ -37,7 +37,9 @@ export const settings = {
       { key: AGENT_KEY, role: 'agent' },
     ],
     tokenSecret: 'a secret of well over thirty-two characters',
+    corsOrigins: ['*'],
   },
+  guards: { 'files.*': { approval: [{ by: 'customer' }], remember: true } },
   console: { temporalUiUrl: 'http://localhost:8233' },
 };
 
@@ -54,14 +56,19 @@ afterAll(() => browser?.close());
 export const asService = (at = desk) => ({ ...at, api: at.api.as(KEY) });
 
 /** Lends a tab, and fails if the page threw, broke its content security policy or called another origin. */
-export async function withPage(url, options, use) {
+export async function withPage(url, { api = url, prepare, ...options }, use) {
   const context = await browser.newContext({ reducedMotion: 'reduce', ...options });
   context.setDefaultTimeout(PATIENCE_MS);
   await context.addInitScript("addEventListener('click', (click) => (window.clickIgnored = click.defaultPrevented))");
+  await prepare?.(context);
+  const origins = [url, api].map((each) => new URL(each).origin);
   const faults = [];
   context.on('weberror', (error) => faults.push(error.error().stack));
   context.on('console', (line) => /Content.Security.Policy|Trusted/i.test(line.text()) && faults.push(line.text()));
-  context.on('request', (sent) => new URL(sent.url()).origin === new URL(url).origin || faults.push(sent.url()));
+  context.on(
+    'request',
+    (sent) => origins.includes(new URL(sent.url()).origin) || sent.url().startsWith('data:') || faults.push(sent.url()),
+  );
   // These are not faults, since tests cause some on purpose, but they often explain a failure.
   const failures = [];
   context.on('requestfailed', (sent) => failures.push(`${sent.url()} ${sent.failure().errorText}`));
@@ -144,7 +151,7 @@ export async function expectUsable(page) {
   expect(sideways).toEqual([]);
   if (page.viewportSize().width > PHONE.viewport.width) return;
   const controls = page.locator(
-    'button, select, textarea, summary, .choice, .link, nav a, .origin a, input:not([type=radio], [type=checkbox])',
+    'button, select, textarea, summary, .choice, .parley-choice, .link, nav a, .origin a, input:not([type=radio], [type=checkbox])',
   );
   const small = await controls.filter({ visible: true }).evaluateAll((all) => {
     // Another test's card may have ended since these were found, which takes its controls off the page.

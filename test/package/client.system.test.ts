@@ -63,6 +63,30 @@ test('import and require give the names that temporal-parley gives', async () =>
   expect(names[0][0]).toContain('Parley');
 });
 
+test('its cards bundle to 25 KiB gzipped or less without React, and render on a server', async () => {
+  writeFileSync(
+    join(cwd, 'cards.js'),
+    "import * as cards from 'temporal-parley-client/react'; import 'temporal-parley-client/react/styles.css'; globalThis.cards = cards;",
+  );
+  const build = { outDir: 'cards', rolldownOptions: { input: 'cards.js', external: ['react', 'react/jsx-runtime'] } };
+  writeFileSync(join(cwd, 'cards.config.mjs'), `export default ${JSON.stringify({ build })}`);
+  await tool('vite', 'build', '--config', 'cards.config.mjs');
+  const files = readdirSync(join(cwd, 'cards/assets')).map((name) => readFileSync(join(cwd, 'cards/assets', name)));
+  expect(files).toHaveLength(2);
+  expect(files.reduce((sum, file) => sum + gzipSync(file).length, 0)).toBeLessThanOrEqual(25 * 1024);
+  for (const name of ['react.mjs', 'react.cjs'])
+    expect(readFileSync(join(cwd, 'node_modules/temporal-parley-client', name), 'utf8')).toMatch(
+      /^(.use strict.;\s*)?.use client/,
+    );
+  const html = await node(`
+    process.env.NODE_PATH = ${JSON.stringify(join(ROOT, 'node_modules'))};
+    require('node:module')._initPaths();
+    const { createElement: h } = require('react');
+    const { ParleyProvider, ParleyCard } = require('temporal-parley-client/react');
+    return require('react-dom/server').renderToString(h(ParleyProvider, { url: '/parley' }, h(ParleyCard, { id: 'act_1' })));`);
+  expect(html).toContain('Loading…');
+});
+
 test("an agent's tool asks through it, and an adapter names the framework that it misses", async () => {
   const results = await node(`
     const results = [];

@@ -12,8 +12,9 @@ import { ANY_PORTS, devReady, folderWith, Process, ROOT } from '../support/proce
 jest.setTimeout(600_000);
 
 const NPM_INSTALL = ['install', '--prefer-offline', '--no-audit', '--no-fund'];
+/** `/react` needs React, and is tried with the small package. */
 const ENTRY_POINTS = Object.keys(manifest.exports)
-  .filter((path) => path !== './package.json')
+  .filter((path) => path !== './package.json' && !path.startsWith('./react'))
   .map((path) => manifest.name + path.slice(1));
 
 async function run(cwd, command, ...args) {

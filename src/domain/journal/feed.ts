@@ -21,6 +21,12 @@ export const EVENT_TYPES = Object.entries(NAMES_BY_FAMILY).flatMap(([family, nam
   names.map((name) => `${family}.${name}`),
 );
 
+/** A notice for pages, which only a reader who names this very type gets. Its data is `{id_ends}`. */
+export const ERASED = 'resource.erased';
+
+/** Enough of an id for those who hold it to know it, and of no use to anybody else. */
+export const idEndOf = (id: string): string => id.slice(-12);
+
 /** The event that webhooks get, with its place in the feed. */
 export interface FeedEvent<Data = object> extends ParleyEvent<Data> {
   /** Pass it as `after` to read on from here. */
@@ -50,7 +56,9 @@ export function faultInTypes(patterns: string[]): string | false {
 export const feedFields = {
   session_id: optional(identifier),
   /** An exact type or a prefix that ends in `*`, or several of those with commas. */
-  type: optional(refine(text({ max: 500 }), (value) => faultInTypes(commaSeparated(value)))),
+  type: optional(
+    refine(text({ max: 500 }), (value) => faultInTypes(commaSeparated(value).filter((type) => type !== ERASED))),
+  ),
   /** A cursor, or `now` for the end. Default: the beginning. */
   after: optional(
     refine(

@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import type { Kept } from '../../domain/journal/erasure';
+import { ERASED } from '../../domain/journal/feed';
 import { resourceId } from '../../domain/shared/ids';
 import { MAX_PAUSES } from '../../domain/subagents/pauses';
 import type { Db } from '../../store';
@@ -153,8 +154,9 @@ export async function blankRows(
   erasureId: string,
   found: { row: ErasableRow; runs: Run[] }[],
 ): Promise<void> {
-  await lockJournal(transaction, queue);
-  for (const { row, runs } of found) {
+  const { seq, stamp } = await lockJournal(transaction, queue, found.length);
+  const notice = { queue, stamp, type: ERASED, timestamp: new Date().toISOString(), data: null, log_seq: null };
+  for (const [index, { row, runs }] of found.entries()) {
     const blanked = await transaction
       .updateTable('parley_journal_resources')
       .set({ ...BLANK, version: row.version + 1 })
@@ -168,6 +170,10 @@ export async function blankRows(
       if (typeof rule === 'string') continue;
       await sql`delete from ${sql.table(table)} where ${sql.ref(rule.deletedBy)} = ${row.id}`.execute(transaction);
     }
+    await transaction
+      .insertInto('parley_journal_events')
+      .values({ ...notice, seq: seq + index, id: ERASED, resource_id: row.id })
+      .execute();
     await queueRuns(transaction, erasureId, runs);
     await transaction
       .insertInto('parley_erased_keys')

@@ -8,6 +8,7 @@ import {
   ConnectionContext,
   LabelsContext,
   NOBODY,
+  readerOf,
   SessionContext,
   useConnection,
   useLabels,
@@ -114,6 +115,5 @@ export function ParleyCard({ id }: { id: string }): ReactElement {
   const resource = connection.latest(id) as ParleyRequest | undefined;
   const row = resource && ({ ...resource, text: '', collection, resource } satisfies Row);
   const Shown = collection === 'actions' ? ActionCard : QuestionCard;
-  // What one token showed must not stay for another that may see less.
-  return <Shown key={JSON.stringify([id, session.subject, session.session_ids])} {...{ id, row }} />;
+  return <Shown key={id + readerOf(session)} {...{ id, row }} />;
 }

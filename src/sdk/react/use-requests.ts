@@ -2,7 +2,7 @@ import { useMemo, useRef } from 'react';
 import { endsWait, isApprovedByPolicy } from '../../domain/actions/resource';
 import type { ListPage } from '../../domain/journal/lists';
 import { pathOf, type Connection } from './live/connection';
-import { NOBODY, useChanges, useConnection, useSession } from './live/context';
+import { NOBODY, readerOf, useChanges, useConnection, useSession } from './live/context';
 import { newerOf } from './live/newer';
 import { isTemporary } from './live/problems';
 import { collectionOf, isFinal, type ParleyRequest } from './live/statuses';
@@ -88,11 +88,8 @@ class Tracker {
     if (this.hasRead || isLive) queueMicrotask(() => this.onSettled?.(request));
   }
 
-  has(idEnd: string): boolean {
-    return [...this.known.keys()].some((id) => id.endsWith(idEnd));
-  }
-
   show(current = this.view.value.current): void {
+    for (const id of this.known.keys()) if (this.connection.isErased(id)) this.known.delete(id);
     const requests = [...this.known.values()].filter(isShown).sort((a, b) => a.created_at.localeCompare(b.created_at));
     const before = this.view.value;
     const same =
@@ -133,8 +130,8 @@ class Tracker {
       }),
     );
     if (listed.includes(false)) return false;
-    // A list may lag, so only a read of the resource itself says that it is gone.
-    for (const id of unlisted) if (hasJournal || !isFinal(this.known.get(id)?.status ?? '')) toRead.add(id);
+    // What was open and is not listed may have ended since, and be older than the latest page.
+    for (const id of unlisted) if (!isFinal(this.known.get(id)?.status ?? '')) toRead.add(id);
     for (const id of toRead) {
       const reply = await this.connection.call<ParleyRequest>(
         { method: 'GET', path: pathOf(collectionOf(id), id) },
@@ -155,18 +152,17 @@ export function useRequests({ sessionId, onSettled }: RequestsOptions = {}): Req
   const session = useSession();
   const journal = useStore(connection.journal);
   const reachable = useStore(connection.reachable);
-  const tracker = useMemo(() => new Tracker(connection, sessionId), [connection, sessionId, session.name]);
+  const reader = readerOf(session);
+  const tracker = useMemo(() => new Tracker(connection, sessionId), [connection, sessionId, reader]);
   const latest = useRef(onSettled);
   latest.current = onSettled;
   tracker.onSettled = (request) => latest.current?.(request);
 
   useChanges((change) => {
-    if (change.kind !== 'event') {
-      if (change.kind === 'gap' || tracker.has(change.idEnd)) tracker.outdated.abort();
-    } else if (!change.type.startsWith('subagent.')) {
+    if (change.kind === 'gap') return tracker.outdated.abort();
+    if (change.kind === 'event' && !change.type.startsWith('subagent.'))
       tracker.receive(change.resource as ParleyRequest, true);
-      tracker.show();
-    }
+    tracker.show();
   });
   useTask(
     async (signal) => {

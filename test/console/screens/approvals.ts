@@ -5,6 +5,9 @@ import {
   card,
   customer,
   expectUsable,
+  focused,
+  gone,
+  holds,
   PHONE,
   press,
   sees,
@@ -34,9 +37,20 @@ browserTest(
         await press(page, 'Amend and review');
         await sees(page, 'Write a plain number');
         await expectUsable(page);
+        await page.getByLabel('Amount').fill('0');
+        await sees(page, 'This must be more than 0.');
+        await page.getByLabel('Amount').fill('300');
+        await press(page, 'Amend and review');
+        await page.getByRole('dialog').getByRole('alert').waitFor();
+        await press(page, 'Back');
+        await gone(page.getByRole('alert'));
+        await press(shown, 'Amend');
+        await holds(page.getByLabel('Amount'), '300');
         await page.getByLabel('Amount').fill('180');
         await press(page, 'Amend and review');
         await sees(shown.locator('.prompt mark'), '$180');
+        await gone(page.getByRole('dialog'));
+        expect(await focused(page)).toBe('ARTICLE');
         expect(await shown.locator('.amended :is(del, mark)').allTextContents()).toEqual(['250', '180']);
         expect(order.ledger).toEqual([]);
         await expectUsable(page);
@@ -65,12 +79,15 @@ browserTest("a tool's card shows every argument, and follows the action to its r
   const kim = await customer();
   const { id: path } = shop.order();
   const content = `# Notes\n\n${'A long line, with <b>markup</b> in it. '.repeat(4)}\nThe last line`;
-  const args = { path, name: 'report\u202Efdp.exe', content, options: { force: true, tags: ['a', 'b'] } };
+  const edits = [{ oldText: 'port = 80\nhost = a', newText: 'port = 443\nhost = a' }];
+  const args = { path, name: 'report\u202Efdp.exe', content, options: { force: true, tags: ['a', 'b'] }, edits };
   const action = await kim.propose('files.write', { id: path }, { executor: 'caller', arguments: args });
   await withPage(kim.link, PHONE, async (page) => {
     const shown = card(page, path);
     for (const text of ['Run files.write?', 'report⟨U+202E⟩fdp.exe', 'The last line', /^force$/, '["a","b"]'])
       await sees(shown, text);
+    expect(await shown.locator('.line').allTextContents()).toEqual(['port = 80', 'port = 443', 'host = a']);
+    expect(await shown.locator('ins mark').allTextContents()).toEqual(['443']);
     await expectUsable(page);
     await press(shown, 'Confirm');
     await sees(shown, 'Nothing has been done yet');

@@ -2,6 +2,7 @@ import { gate } from '../../actions/support';
 import { eventually, unique } from '../../support/parley';
 import {
   asOperator,
+  asService,
   AWKWARD,
   browserTest,
   button,
@@ -310,6 +311,37 @@ browserTest(
       await press(page, 'Yes, decline');
       await sees(card(page, order.id), 'This was declined');
       expect([sent.map((url) => url.split('/').at(-1)), order.ledger]).toEqual([['decline'], []]);
+    });
+  },
+);
+
+browserTest(
+  'an operator has one draft of a question, answers it for its addressee, and sees it go when it is erased',
+  async () => {
+    const [id, to] = [unique('cus'), unique('staff')];
+    const kim = await customer({ subject: id });
+    const asked = await kim.ask([{ prompt: 'Which colour?' }], { customer: { id }, to: [`user:${to}`] });
+    await kim.propose('refund', shop.order({ preview: () => ({ outcome: 'refused', message: 'Too late' }) }), {
+      customer: { id },
+    });
+    await asOperator(`inbox&q=${kim.session_id}`, {}, async (page) => {
+      const shown = card(page, 'Which colour?').filter({ visible: true });
+      await sees(shown, `Customer ${id}`);
+      await shown.getByRole('link', { name: 'Details' }).click();
+      await sees(page, 'Timeline');
+      await shown.getByLabel('Your answer').fill('Teal');
+      await page.goBack();
+      await gone(page.getByText('Timeline'));
+      await holds(shown.getByLabel('Your answer'), 'Teal');
+      await holds(shown.getByLabel('On behalf of'), to);
+      await press(shown, 'Send answer');
+      await sees(shown, `Answered by operator on behalf of ${to}`);
+      expect((await asked.read()).status).toBe('answered');
+      await withPage(kim.link, {}, (kims) => sees(card(kims, 'Too late'), 'Request: Refund'));
+
+      await asService().api.post('/v1/erasures', { subject: id });
+      await sees(page, 'It has been erased.');
+      expect(await page.content()).not.toMatch(/Which colour|Teal/);
     });
   },
 );

@@ -1,4 +1,4 @@
-import type { FeedEvent, FeedPage } from '../../../domain/journal/feed';
+import { ERASED, idEndOf, type FeedEvent, type FeedPage } from '../../../domain/journal/feed';
 import type { RequestOptions } from '../../../domain/methods/types';
 import type { Resource } from '../../../domain/shared/flow';
 import { follow } from '../../http/follow';
@@ -17,14 +17,14 @@ export type JournalState = 'unknown' | 'live' | 'away' | 'absent';
 
 export type Change =
   | { kind: 'event'; type: string; resource: Resource }
-  /** A resource whose id ends like this has been erased. */
-  | { kind: 'erased'; idEnd: string }
+  /** Something has been erased: `isErased` says what. */
+  | { kind: 'erased' }
   /** The feed was interrupted, and anything may have changed. */
   | { kind: 'gap' };
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
-const TYPES = 'action.*,clarification.*,subagent.*';
+const TYPES = `action.*,clarification.*,subagent.*,${ERASED}`;
 /** How often a hidden tab, which holds no connection, catches up. */
 const HIDDEN_MS = 60_000;
 const MAX_RECENT = 1000;
@@ -43,6 +43,9 @@ export class Connection {
   readonly listeners = new Set<(change: Change) => void>();
   /** The latest copies, by id. An event can arrive before the list that creates its card. */
   private readonly recent = new Map<string, Resource>();
+  private readonly erased = new Set<string>();
+  /** How far the feed has been read. */
+  private cursor = 'now';
   private skew = 0;
 
   /** `url` may be relative to the page, and `send` adds the credential. */
@@ -85,13 +88,20 @@ export class Connection {
     if (this.recent.size > MAX_RECENT) this.recent.delete(oldest);
   }
 
-  /** Drops the copy of an erased resource, and what was typed on its card. */
-  forget(id: string): void {
-    this.recent.delete(id);
-    this.storage.forget(id);
+  /** A read cannot tell, since Temporal takes a while to delete a history. */
+  isErased(id: string): boolean {
+    return this.erased.has(idEndOf(id));
   }
 
-  announce(change: Change): void {
+  private noteErased({ data }: FeedEvent): void {
+    for (const end of (data as { id_ends: string[] }).id_ends) this.erased.add(end);
+    for (const id of this.recent.keys()) if (this.isErased(id)) this.recent.delete(id);
+    // A draft's key has the id of its card.
+    this.storage.forget((key) => key.match(/\w+/g)?.some((id) => this.isErased(id)) ?? false);
+    this.announce({ kind: 'erased' });
+  }
+
+  private announce(change: Change): void {
     if (change.kind === 'gap') this.recent.clear();
     for (const listener of this.listeners) listener(change);
   }
@@ -106,39 +116,47 @@ export class Connection {
 
   /**
    * Follows the feed for the whole page. After the tab was hidden or the journal was away, it skips to the feed's end
-   * and has the lists read again, which is quicker than replaying a night's events.
+   * and has the lists read again, which is quicker than replaying a night's events. Only erasures are caught up on.
    */
   async followFeed(signal: AbortSignal): Promise<void> {
     const { journal } = this;
     journal.set('unknown');
+    const skipFrom = (after: string): Promise<Reply<FeedPage>> =>
+      this.call({ method: 'GET', path: '/v1/events', query: { after, type: ERASED } }, { signal });
     while (!signal.aborted) {
-      const end = await this.call<FeedPage>({ method: 'GET', path: '/v1/events', query: { after: 'now' } }, { signal });
+      let end = await skipFrom(this.cursor);
+      if (!end.ok && !isTemporary(end.problem) && this.cursor !== 'now') end = await skipFrom('now');
       if (signal.aborted) return;
       this.recent.clear();
       if (!end.ok && !isTemporary(end.problem)) return journal.set('absent');
       const wasLive = journal.value === 'live';
       journal.set(end.ok ? 'live' : 'away');
       if (end.ok) {
+        this.cursor = end.body.next_cursor;
+        for (const notice of end.body.items) this.noteErased(notice);
         if (wasLive) this.announce({ kind: 'gap' });
-        await whileVisible(signal, (visible) => this.forwardEvents(end.body.next_cursor, visible));
+        await whileVisible(signal, (visible) => this.forwardEvents(visible));
       }
       await pause(document.hidden ? HIDDEN_MS : RETRY_MS, signal);
     }
   }
 
   /** Hands the feed's events to the listeners. It survives a lost connection, and returns when the API sends an error. */
-  private async forwardEvents(after: string, parent: AbortSignal): Promise<void> {
+  private async forwardEvents(parent: AbortSignal): Promise<void> {
     const stop = abortedBy(parent);
     const transport = this.transport(async (url, init) => {
       const response = await this.fetch(url, init);
       if (!response.ok) stop.abort();
       return response;
     });
-    const query = { type: TYPES, after, on_outage: 'end' };
+    const query = { type: TYPES, after: this.cursor, on_outage: 'end' };
     for await (const message of follow(transport, '/v1/events', query, { signal: stop.signal })) {
-      const { type, data } = JSON.parse(message.data) as FeedEvent<Resource>;
+      const event = JSON.parse(message.data) as FeedEvent<Resource>;
+      const { type, data } = event;
+      this.cursor = event.cursor;
+      if (type === ERASED) this.noteErased(event);
       // The API could not decode this event, so the page must read what changed for itself.
-      if ('unreadable' in data) this.announce({ kind: 'gap' });
+      else if ('unreadable' in data) this.announce({ kind: 'gap' });
       else {
         this.remember(data);
         this.announce({ kind: 'event', type, resource: data });

@@ -19,6 +19,9 @@ export const NOBODY: Session = {
   name: '',
 };
 
+/** Changes when what one token showed must not stay for the next, which may see less. */
+export const readerOf = ({ name, session_ids }: Session): string => JSON.stringify([name, session_ids]);
+
 export const SessionContext = createContext(NOBODY);
 export const LabelsContext = createContext(LABELS);
 export const ConnectionContext = createContext<Connection | undefined>(undefined);

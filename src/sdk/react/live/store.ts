@@ -53,8 +53,7 @@ export class TabStorage {
     return this.drafts.get(key) as Store<T | undefined>;
   }
 
-  /** Drops every key that has `part` in it. */
-  forget(part = ''): void {
+  forget(isMeant: (key: string) => boolean = () => true): void {
     const keys = [...this.drafts.keys()];
     try {
       for (const key of Object.keys(sessionStorage))
@@ -62,6 +61,6 @@ export class TabStorage {
     } catch {
       // Nothing was stored.
     }
-    for (const key of keys) if (key.includes(part)) this.save(key, undefined);
+    for (const key of keys) if (isMeant(key)) this.save(key, undefined);
   }
 }

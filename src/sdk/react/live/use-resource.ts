@@ -22,6 +22,8 @@ const LONG_POLL_S = 5;
 const MAX_LONG_POLLS = 2;
 const DELAY_MS = { afterLongPoll: 1000, afterPlainRead: 3000, slowPoll: 10_000, hiddenTab: 30_000 };
 
+const ERASURE: Problem = { status: 410, code: 'erased', detail: '' };
+
 let openLongPolls = 0;
 
 /** Which resource to follow, and what a list knows of it. */
@@ -67,7 +69,8 @@ export function useResource<C extends Collection>(collection: C, ref: ResourceRe
   const connection = useConnection();
   const hasFeed = useStore(connection.journal) === 'live';
   const [resource, setResource] = useState(row?.resource as T | undefined);
-  const [problem, setProblem] = useState<Problem>();
+  const [unreadable, setProblem] = useState<Problem>();
+  const problem = connection.isErased(id) ? ERASURE : unreadable;
   const [feedGaps, setFeedGaps] = useState(0);
   const [rereads, setRereads] = useState(0);
   const reread = (): void => setRereads((count) => count + 1);
@@ -83,7 +86,7 @@ export function useResource<C extends Collection>(collection: C, ref: ResourceRe
   useChanges((change) => {
     if (change.kind === 'gap') setFeedGaps((gaps) => gaps + 1);
     else if (change.kind === 'erased') {
-      if (id.endsWith(change.idEnd)) reread();
+      if (connection.isErased(id)) setProblem(ERASURE);
     } else if (change.resource.id === id) receiveFromJournal(change.resource);
   });
 
@@ -96,12 +99,11 @@ export function useResource<C extends Collection>(collection: C, ref: ResourceRe
       const reply = await connection.call<T>({ method: 'GET', path, query }, { signal });
       if (longPoll) openLongPolls--;
       if (signal.aborted) return;
-      if (!reply.ok && !isTemporary(reply.problem)) {
-        if (reply.problem.code === 'erased') connection.forget(id);
-        return setProblem(reply.problem);
+      if (!reply.ok && !isTemporary(reply.problem)) return setProblem(reply.problem);
+      if (reply.ok) {
+        setProblem(undefined);
+        receive(reply.body);
       }
-      setProblem(undefined);
-      if (reply.ok) receive(reply.body);
       if (reply.ok && mode === 'none') return;
       const delay = DELAY_MS[mode === 'slow-poll' ? 'slowPoll' : longPoll ? 'afterLongPoll' : 'afterPlainRead'];
       await pause(document.hidden ? DELAY_MS.hiddenTab : reply.ok ? delay : RETRY_MS, signal);

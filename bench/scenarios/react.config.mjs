@@ -1,0 +1,1 @@
+export default { auth: { corsOrigins: [process.env.BENCH_SITE] } };

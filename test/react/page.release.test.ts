@@ -1,0 +1,261 @@
+import { join } from 'node:path';
+import { gate } from '../actions/support';
+import {
+  AWKWARD,
+  browserTest,
+  button,
+  card,
+  customer,
+  desk,
+  expectUsable,
+  focused,
+  gone,
+  holds,
+  KEY,
+  MARKUP,
+  PHONE,
+  press,
+  sees,
+  settings,
+  shop,
+  withPage,
+} from '../console/support';
+import { startProxy } from '../http/proxy';
+import { eventually, unique, withParley } from '../support/parley';
+import { Process, ROOT } from '../support/processes';
+
+const sites = {};
+const servers = [];
+beforeAll(() =>
+  Promise.all(
+    ['18', '19'].map(async (major) => {
+      const server = new Process(process.execPath, [join(ROOT, 'bench/react/site.mjs'), major, 'development']);
+      servers.push(server);
+      [, sites[major]] = await server.printed(/site is at (\S+)/);
+    }),
+  ),
+);
+afterAll(async () => {
+  await Promise.all(servers.map((server) => server.kill()));
+  // React says here what it dislikes about rendering on a server.
+  expect(servers.map(({ output }) => output.replace(/The site is at.*\n/, ''))).toEqual(['', '']);
+});
+
+/** Lends somebody's own page, on another origin, and fails if React complains. */
+async function withChat({ session_id, token }, { major = '19', options = {}, before, ...props }, use) {
+  const all = { url: desk.url, token, sessionId: session_id, ...props };
+  const address = `${sites[major]}?${encodeURIComponent(JSON.stringify(all))}`;
+  const complaints = [];
+  const prepare = async (context) => {
+    context.on(
+      'console',
+      (line) => line.type() === 'error' && !/Failed to load/.test(line.text()) && complaints.push(line.text()),
+    );
+    await before?.(context);
+  };
+  await withPage(address, { ...options, prepare, api: all.url }, (page) => use(page, address));
+  expect(complaints).toEqual([]);
+}
+const settledOn = (page, statuses) =>
+  eventually(async () => expect(await page.locator('#settled').textContent()).toBe(statuses));
+
+for (const major of ['18', '19']) {
+  browserTest(
+    `React ${major}: a date is given through a reload, and a refund passes two tabs and a manager`,
+    async () => {
+      const kim = await customer({ subject: unique('cus') });
+      const subject = (await desk.api.as(kim.token).get('/v1/me')).body.subject;
+      await withChat(kim, { major, options: PHONE }, async (page, address) => {
+        expect(await (await fetch(address)).text()).toContain('Offline: 0 waiting');
+        await sees(page, 'Online: 0 waiting');
+        expect(await page.evaluate('reactVersion')).toMatch(new RegExp(`^${major}\\.`));
+        const asked = await kim.ask([{ title: MARKUP, prompt: AWKWARD, schema: { type: 'string', format: 'date' } }], {
+          context: MARKUP,
+        });
+        await press(page, 'Send answer');
+        await sees(page, 'Choose a date.');
+        expect(await page.locator('article img, article b').count()).toBe(0);
+        await expectUsable(page);
+        await page.getByLabel('Your answer').fill('2027-03-01');
+        await page.reload();
+        await holds(page.getByLabel('Your answer'), '2027-03-01');
+        await press(page, 'Send answer');
+        await sees(page, 'Monday, March 1, 2027');
+        expect(await focused(page)).toBe('ARTICLE');
+        expect((await asked.read()).response.answers[0].value).toBe('2027-03-01');
+        await settledOn(page, 'answered');
+
+        const order = shop.order();
+        const action = await kim.propose('staged', order, { customer: { id: subject } });
+        const other = await page.context().newPage();
+        await other.goto(address);
+        await press(other, 'Decline');
+        await other.getByLabel('Reason').fill('Let me think');
+        await press(page, 'Confirm');
+        await sees(other.getByRole('dialog'), `While you were writing: Confirmed by ${subject}.`);
+        await holds(other.getByLabel('Reason'), 'Let me think');
+        expect(await button(other, 'Yes, decline').count()).toBe(0);
+        await expectUsable(other);
+        await press(other, 'Close');
+        await action.send('confirm', { by: 'mia', revision: 1 });
+        for (const tab of [page, other]) await sees(tab, 'Refunded');
+        await settledOn(page, 'answered,succeeded');
+        await settledOn(other, 'succeeded');
+        expect(order.ledger).toHaveLength(1);
+      });
+    },
+  );
+}
+
+browserTest('one stream serves the page, and outlasts being dropped and an expired token', async () => {
+  const kim = await customer();
+  const proxy = await startProxy(() => desk.url);
+  const streams = () => proxy.requests.filter(({ headers }) => headers.accept === 'text/event-stream').length;
+  await Promise.all([1, 2, 3].map((n) => kim.ask([{ prompt: `Number ${n}?` }])));
+  const mint = async (ttl_s) => (await customer({ session_ids: [kim.session_id], ttl_s })).token;
+  await withChat(kim, { url: proxy.url }, async (page) => {
+    await sees(page, 'Online: 3 waiting');
+    await card(page, 'Number 1?').getByLabel('Your answer').fill('Half typed');
+    await eventually(() => expect(streams()).toBe(1));
+    proxy.dropConnections();
+    await kim.ask([{ prompt: 'While it was dropped?' }]);
+    await sees(page, 'While it was dropped?');
+
+    await page.evaluate(`setToken('${await mint(2)}')`);
+    await sees(page, 'Offline: 4 waiting');
+    await (await kim.ask([{ prompt: 'While it was expired?' }])).send('cancel');
+    await press(card(page, 'Number 1?'), 'Send answer');
+    await sees(page, 'Sign in again.');
+    await page.evaluate(`setToken('${await mint(600)}')`);
+    await sees(page, 'Online: 4 waiting, 1 ended');
+    await press(card(page, 'Number 1?'), 'Send answer');
+    await sees(page.locator('.parley-answer'), 'Half typed');
+    await settledOn(page, 'cancelled,answered');
+
+    await page.evaluate(`setToken('${(await customer({ subject: 'lee' })).token}')`);
+    await sees(page, 'Online: 0 waiting, 0 ended');
+  }).finally(() => proxy.close());
+
+  let minted = 0;
+  const before = (context) => context.exposeFunction('mint', () => mint(++minted === 1 ? 3 : 600));
+  await withChat(kim, { mint: true, before }, async (page) => {
+    await eventually(() => expect(minted).toBe(2));
+    await kim.ask([{ prompt: 'With the second token?' }]);
+    await sees(page, 'With the second token?');
+    expect(minted).toBe(2);
+  });
+});
+
+browserTest(
+  'each kind of value has its control, in the words of the page, in a browser with no AbortSignal.any',
+  async () => {
+    const kim = await customer();
+    const asked = await kim.ask([
+      { prompt: 'How many?', schema: { type: 'integer', minimum: 0, maximum: 5 } },
+      { prompt: 'How much?', schema: { type: 'number', default: 2.5 } },
+      { prompt: 'Wrapped?', schema: { type: 'boolean' } },
+      { prompt: 'When?', schema: { type: 'string', format: 'date-time' } },
+      { prompt: 'Where to write?', schema: { type: 'string', format: 'email', title: 'E-mail' } },
+    ]);
+    const labels = { no: 'Nein', question: 'Frage', statuses: { answered: 'Beantwortet' } };
+    const before = (context) => context.addInitScript('delete AbortSignal.any');
+    await withChat(kim, { labels, before, options: { ...PHONE, timezoneId: 'Asia/Kolkata' } }, async (page) => {
+      const box = (prompt) => page.getByRole('group', { name: prompt }).locator('input');
+      await box('How many?').fill('6');
+      await box('How much?').fill('1,200');
+      await box('Where to write?').fill('kim@');
+      await press(page, 'Send answers');
+      await sees(page.getByRole('alert'), 'Give a whole number from 0 to 5.');
+      for (const text of ['no commas', 'Choose an option.', 'Choose a date and time.', 'Give an e-mail'])
+        await sees(page, text);
+      await expectUsable(page);
+      await box('How many?').fill('0');
+      await box('How much?').fill('12.50');
+      await page.getByLabel('Nein').check();
+      await box('When?').fill('2027-03-01T09:30');
+      await page.getByLabel('E-mail').fill('kim@example.com');
+      await press(page, 'Send answers');
+      await sees(page, 'Beantwortet by cus_1');
+      const values = (await asked.read()).response.answers.map(({ value }) => value);
+      expect(values).toEqual([0, 12.5, false, '2027-03-01T09:30:00+05:30', 'kim@example.com']);
+      expect((await page.locator('.parley-answer').allTextContents()).slice(0, 3)).toEqual(['0', '12.5', 'Nein']);
+      // The tall form is gone, and so is its space.
+      await eventually(async () => {
+        const [whole, outcome] = await Promise.all(
+          ['article', 'article > [role=status]'].map((it) => page.locator(it).boundingBox()),
+        );
+        expect(whole.y + whole.height - outcome.y - outcome.height).toBeLessThan(40);
+      });
+      await kim.ask([{ prompt: 'Still listening?' }]);
+      await page.getByRole('article', { name: 'Frage: Still listening?' }).waitFor();
+    });
+  },
+);
+
+browserTest('a tool is allowed for the session, and its next call needs no click', async () => {
+  const kim = await customer();
+  const write = (path) =>
+    kim.propose('files.write_file', { id: path }, { executor: 'caller', arguments: { path, content: MARKUP } });
+  await write(unique('first'));
+  await withChat(kim, {}, async (page) => {
+    await press(page, 'Allow for this session');
+    await settledOn(page, 'approved');
+    const second = unique('second');
+    await write(second);
+    await sees(card(page, second), 'Confirmed by cus_1, who allowed it for the session');
+    expect(await page.locator('article img').count()).toBe(0);
+  });
+});
+
+browserTest('a card says that it is over a limit, a repeat, on hold, submitted or in error', async () => {
+  const bank = gate();
+  const payout = {
+    ...shop.actions[0],
+    code: 'payout',
+    approval: [],
+    limits: [{ name: 'daily', sum: () => 120, windowS: 86_400, max: 100, over: [{ by: 'customer' }] }],
+    execute: () => bank.opened.then(() => ({ outcome: 'pending', message: 'On its way' })),
+    reconcile: undefined,
+  };
+  await withParley({ ...settings, actions: [payout] }, {}, async (at) => {
+    const kim = await customer({ at });
+    const service = at.api.as(KEY);
+    const order = shop.order();
+    const action = await kim.propose('payout', order);
+    const pause = await service.post('/v1/pauses', { reason: 'A secret audit', by: 'sam' });
+    await withChat({ ...kim, token: KEY }, { url: at.url }, (page) =>
+      sees(page, 'Over the limit “daily” of 100, by 20.'),
+    );
+    await withChat(kim, { url: at.url }, async (page) => {
+      await sees(page, 'Over the limit “daily”.');
+      await press(page, 'Confirm');
+      await sees(page, 'This is approved, but on hold');
+      await fetch(`${at.url}/v1/pauses/${pause.body.id}`, {
+        method: 'DELETE',
+        headers: { authorization: `Bearer ${KEY}` },
+      });
+      await gone(page.getByText('on hold for now'));
+      bank.open();
+      for (const text of [/^Submitted$/, 'On its way', '1 waiting']) await sees(page, text);
+      await action.send('resolve', { outcome: 'errored', message: 'Half of it bounced', by: 'sam' });
+      for (const text of ['Ended in an error', 'Half of it bounced']) await sees(page, text);
+      await settledOn(page, 'approved,submitted,errored');
+      await kim.propose('payout', order);
+      await sees(page, /The same was already done at .* Confirming does it again\./);
+    });
+  });
+});
+
+browserTest('with no journal the page polls', async () => {
+  await withParley({ ...settings, guards: undefined, journal: false }, {}, async (at) => {
+    const kim = await customer({ at });
+    await withChat(kim, { url: at.url }, async (page) => {
+      await sees(page, 'Online: 0 waiting');
+      await kim.ask([{ prompt: 'Your name?' }]);
+      await page.getByLabel('Your answer').fill('Kim');
+      await press(page, 'Send answer');
+      await sees(page, 'Online: 0 waiting, 1 ended');
+      await settledOn(page, 'answered');
+    });
+  });
+});
