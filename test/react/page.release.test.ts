@@ -239,7 +239,7 @@ browserTest('a card says that it is over a limit, a repeat, on hold, submitted o
       for (const text of [/^Submitted$/, 'On its way', '1 waiting']) await sees(page, text);
       await action.send('resolve', { outcome: 'errored', message: 'Half of it bounced', by: 'sam' });
       for (const text of ['Ended in an error', 'Half of it bounced']) await sees(page, text);
-      await settledOn(page, 'approved,submitted,errored');
+      await settledOn(page, 'submitted,errored');
       await kim.propose('payout', order);
       await sees(page, /The same was already done at .* Confirming does it again\./);
     });
