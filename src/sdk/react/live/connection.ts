@@ -18,7 +18,7 @@ export type JournalState = 'unknown' | 'live' | 'away' | 'absent';
 export type Change =
   | { kind: 'event'; type: string; resource: Resource }
   /** Something has been erased: `isErased` says what. */
-  | { kind: 'erased' }
+  | { kind: 'erased'; idEnd: string }
   /** The feed was interrupted, and anything may have changed. */
   | { kind: 'gap' };
 
@@ -98,7 +98,7 @@ export class Connection {
     for (const id of this.recent.keys()) if (this.isErased(id)) this.recent.delete(id);
     // A draft's key has the id of its card.
     this.storage.forget((key) => key.match(/\w+/g)?.some((id) => this.isErased(id)) ?? false);
-    this.announce({ kind: 'erased' });
+    for (const idEnd of (data as { id_ends: string[] }).id_ends) this.announce({ kind: 'erased', idEnd });
   }
 
   private announce(change: Change): void {
