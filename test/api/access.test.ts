@@ -57,7 +57,8 @@ test.concurrent('each role reaches exactly the routes that are meant for it', as
     );
     return routes.filter((_route, index) => replies[index].status !== 403).map(({ operationId }) => operationId);
   };
-  const inFlows = (names) => names.filter((name) => /^(clarifications|actions|sessions|tokens)\./.test(name)).sort();
+  const inFlows = (names) =>
+    names.filter((name) => /^(clarifications|actions|grants|pauses|sessions|tokens)\./.test(name)).sort();
 
   expect(await reached(() => service().api)).toHaveLength(routes.length);
   expect(inFlows(await reached(() => desk.api.as('agent-key')))).toEqual([
@@ -71,6 +72,8 @@ test.concurrent('each role reaches exactly the routes that are meant for it', as
   expect(inFlows(personal)).toEqual([
     ...['amend', 'confirm', 'decline', 'get', 'list', 'reply', 'type'].map((name) => `actions.${name}`),
     ...['answer', 'decline', 'get', 'list'].map((name) => `clarifications.${name}`),
+    'grants.delete',
+    'grants.list',
     'sessions.reply',
   ]);
   expect(personal.filter((name) => /^(streams|channels|subagents)\./.test(name))).toEqual([]);

@@ -11,6 +11,7 @@ import clarifications from './paths/clarifications';
 import connectors from './paths/connectors';
 import rooms, { open } from './paths/rooms';
 import shared, { UNHEARD } from './paths/shared';
+import standing from './paths/standing';
 import steps from './paths/steps';
 import streams from './paths/streams';
 import subagents from './paths/subagents';
@@ -19,7 +20,17 @@ import { Tape } from './tape';
 
 jest.setTimeout(180_000);
 
-const missing = Object.entries({ steps, clarifications, actions, rooms, streams, subagents, connectors, shared })
+const missing = Object.entries({
+  steps,
+  clarifications,
+  actions,
+  rooms,
+  streams,
+  subagents,
+  connectors,
+  shared,
+  standing,
+})
   .flatMap(([group, paths]) => Object.entries(paths).map(([name, path]) => [`${group}/${name}.runs.json.gz`, path]))
   .filter(([file]) => !isRecorded(file));
 

@@ -272,6 +272,8 @@ onBothDatabases((withDatabase) => {
       declined_by: null,
       amended_by: null,
       erased: false,
+      via: null,
+      grant_ids: null,
     });
     const csv = Buffer.from(await (await download('csv')).arrayBuffer());
     expect([...csv.subarray(0, 3)]).toEqual([0xef, 0xbb, 0xbf]);
@@ -295,6 +297,8 @@ onBothDatabases((withDatabase) => {
         declined_by: '',
         amended_by: '',
         erased: 'false',
+        via: '',
+        grant_ids: '',
       },
     ]);
     expect(parse(await get('/v1/audit', { session_id: 'none' }), { bom: true })).toEqual([Object.keys(row)]);

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { Parley } from '../../src/sdk/http';
 import { gate } from '../actions/support';
-import { chatDesk, paid, sees, slowPreviews } from '../connectors/support';
+import { chatDesk, paid, refund, sees, slowPreviews } from '../connectors/support';
 import { eventually, unique } from '../support/parley';
 import { takeAway } from './outage';
 
@@ -17,8 +17,8 @@ const ignore = () => undefined;
 /** By order: the arguments that a room's agent has yet to propose. */
 const toPropose = new Map();
 
-async function propose({ desk, session_id, args }) {
-  const body = { session_id, code: 'refund', customer: { id: 'customer' }, arguments: args };
+async function propose({ desk, session_id, code, args }) {
+  const body = { session_id, code, customer: { id: 'customer' }, arguments: args };
   return (await desk.parley.actions.create(body)).id;
 }
 
@@ -26,6 +26,7 @@ const tokenFor = async ({ service, sender }) => (await service.tokens.create({ s
 const cardOf = async ({ desk, manager }) => (await sees(desk.slack, manager.slack, 'Refund 300'))[0];
 
 /**
+ * - `setUp` does what must come first, before any fault.
  * - `open` proposes the refund and gives its id.
  * - `ready` prepares the sender's approval of revision 1, and gives the function that delivers it.
  * - `heard` waits until a delivery that returns early has been dealt with.
@@ -121,7 +122,7 @@ const WAYS = {
       }),
   },
   'a tool call that a policy approves': {
-    only: ['a cancelled session', 'a repeat'],
+    only: ['a cancelled session', 'a pause', 'a repeat'],
     // Nobody is asked, so the refund can be stopped only while its preview runs.
     opensInFault: true,
     async open(scene) {
@@ -129,7 +130,7 @@ const WAYS = {
       scene.preview = gate();
       slowPreviews.set(args.order, scene.preview.opened);
       const call = { session_id, customer: { id: 'customer' }, arguments: { ...args, stages: [] } };
-      scene.call = () => desk.parley.tools.call('refund', call);
+      scene.call = () => desk.parley.tools.call(scene.code, call);
       return (await scene.call()).id;
     },
     ready: (scene) => async () => {
@@ -137,9 +138,28 @@ const WAYS = {
       if (scene.reason.pays) await scene.call();
     },
   },
+  'a grant': {
+    hasCredential: true,
+    never: ['an old revision', 'a stranger', 'a repeat'],
+    opensInFault: true,
+    async setUp(scene) {
+      const id = await propose({ ...scene, args: { ...scene.args, order: unique('order') } });
+      await scene.desk.parley.actions.get(id, { waitS: 30, until: 'prepared' });
+      await scene.desk.parley.actions.confirm(id, { by: scene.manager.subject, remember_s: 3600 }, { waitS: 30 });
+      [scene.grant] = (await scene.service.grants.list({ session_id: scene.session_id })).items;
+      expect(scene.grant).toBeDefined();
+    },
+    open(scene) {
+      scene.preview = gate();
+      slowPreviews.set(scene.args.order, scene.preview.opened);
+      return propose(scene);
+    },
+    ready: (scene) => scene.preview.open,
+    heard: ({ desk, id }) => desk.parley.actions.get(id, { waitS: 60, until: 'prepared' }),
+  },
 };
 
-/** `beforeFault` is for what needs a worker or the database. */
+/** `beforeFault` is for what needs a worker or the database. `ways` names the only ways on which it is tried. */
 const REASONS = {
   'a cancelled session': {
     async befall({ desk, session_id, id }) {
@@ -166,6 +186,16 @@ const REASONS = {
       expect((await desk.parley.erasures.get(id, { waitS: 60 })).status).toBe('done');
     },
   },
+  'an ended grant': {
+    ways: ['a grant'],
+    beforeFault: true,
+    befall: ({ service, grant }) => service.grants.delete(grant.id),
+  },
+  'a pause': {
+    ways: ['REST', 'a tap', 'a tool call that a policy approves', 'a grant'],
+    code: 'paused_refund',
+    befall: ({ service }) => service.pauses.create({ codes: ['paused_*'], reason: 'A drill', by: 'ops' }),
+  },
   'a repeat': { deliveries: 2, pays: true },
 };
 
@@ -182,6 +212,7 @@ const CELLS = Object.entries(WAYS).flatMap(([wayName, way]) =>
       ([name, reason]) =>
         (way.only?.includes(name) ?? !way.never?.includes(name)) && (way.hasCredential || !reason.needsCredential),
     )
+    .filter(([, reason]) => reason.ways?.includes(wayName) ?? true)
     .map(([reasonName, reason]) => ({ title: `${wayName}, and ${reasonName}`, way, reason })),
 );
 
@@ -216,6 +247,7 @@ async function outcomeOf(scene) {
 describe.each(Object.entries(FAULTS))('when %s', (faultName, fault) => {
   const groups = CELLS.map(() => []);
   const desk = chatDesk({
+    actions: ['refund', 'paused_refund'].map((code) => ({ ...refund, code, remember: true })),
     auth: { keys: [{ key: KEY, role: 'service' }], tokenSecret: 'a-secret-that-signs-the-tokens-of-these-tests' },
     groups: Object.fromEntries(groups.map((members, index) => [`g${index}`, () => members])),
     agents: { billing, greeter: { run: () => 'Hello.' } },
@@ -248,12 +280,17 @@ describe.each(Object.entries(FAULTS))('when %s', (faultName, fault) => {
       members.push(manager.subject);
       const args = { order: unique('order'), amount: 300, stages: [{ by: `group:g${index}` }] };
       const sender = reason.byStranger ? person() : manager;
-      return { desk, service, way, reason, manager, members, sender, args, session_id: unique() };
+      const { code = 'refund' } = reason;
+      return { desk, service, way, reason, code, manager, members, sender, args, session_id: unique() };
     });
     const befall = (scene) => scene.reason.befall?.(scene);
     const judge = async (scene) => (scene.outcome = await outcomeOf(scene));
     const isHeldUp = ({ way }) => faultName === 'the database is away' && way.needsDatabase;
 
+    await each(
+      ({ way }) => way.setUp,
+      (scene) => scene.way.setUp(scene),
+    );
     await each(({ way }) => !way.opensInFault, arrange);
     await each(({ reason }) => reason.beforeFault, befall);
     const endFault = await fault(desk);
