@@ -23,6 +23,7 @@ import { whyAttemptNeeded, whyStaleAttempt } from '../domain/actions/recovery';
 import {
   endsWait,
   hasOutcome,
+  isUnconfirmed,
   isProvisional,
   type Action,
   type ActionStatus,
@@ -51,6 +52,7 @@ import type { ListPage } from '../domain/journal/lists';
 import { setMark } from '../temporal/marks';
 import { throughGroups, type Resources } from './resources/resources';
 import type { Start } from './resources/start';
+import { suspendTurn } from './suspend';
 import { claimAmongTwins } from './twins';
 import type { Offer } from './replies/offers';
 import { Votes } from './votes';
@@ -128,7 +130,10 @@ export class Actions {
       ? parse(createActionBody, { ...given, arguments: await cutArguments(given.arguments) })
       : given;
     const proposer = runner === undefined ? undefined : { runner, lease_s };
-    return this.withPreview(await this.propose(request, options.idempotencyKey, { proposer }), options);
+    const action = await this.withPreview(await this.propose(request, options.idempotencyKey, { proposer }), options);
+    const { turn_id, suspend, metadata } = request;
+    if (!suspend || turn_id === undefined || !isUnconfirmed(action)) return action;
+    return (await suspendTurn(this.resources, action, { turn_id, metadata })) ?? action;
   }
 
   /** @internal `create` for a tool call, which has checked the request and admitted its arguments already. */

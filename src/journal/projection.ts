@@ -6,6 +6,9 @@ import { dataOf, ROOM_EVENT } from '../domain/journal/recorded-events';
 import { eventId } from '../domain/shared/events';
 import type { FlowTypes, Resource } from '../domain/shared/flow';
 import { applyChanges, type Update } from '../domain/shared/record';
+import { readyEvents } from '../domain/shared/turns';
+import type { Action } from '../domain/actions/resource';
+import type { Clarification } from '../domain/clarifications/resource';
 import { hasEnded, sendersIn, type Traces } from './facts';
 
 /** An event for the feed. A room's has `logSeq` in place of `data`. */
@@ -74,6 +77,8 @@ export class Projection {
     if (resource.status !== this.announced.status) {
       this.add(`${this.flow.name}.${resource.status}`, `${this.runId}_${this.historyLength}`, at, resource);
     }
+    const unwoken = closed && 'suspended' in resource ? readyEvents(resource as Action | Clarification) : [];
+    for (const { type, key, data } of unwoken) this.add(type, key, at, data);
     return this;
   }
 

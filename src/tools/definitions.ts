@@ -7,6 +7,7 @@ import { callerFields, MAX_METADATA_BYTES } from '../domain/actions/bodies';
 import { questionsBody } from '../domain/clarifications/bodies';
 import { flag, identifier, jsonObject, list, object, optional, refine, text, type Shape } from '../domain/shared/shape';
 import type { ToolCall, ToolDefinition, ToolQuery } from '../domain/tools/types';
+import { turnFields, whyNoTurn } from '../domain/shared/turns';
 import { flatSchema } from './flat-schema';
 
 export const ASK_USER = 'ask_user';
@@ -75,17 +76,21 @@ const modelArguments: Shape<unknown> = {
 };
 
 export const toolQuery: Shape<ToolQuery> = refine(
-  object({ customer_id: optional(identifier), customer_type: optional(identifier) }),
+  object({ customer_id: optional(identifier), customer_type: optional(identifier), suspend: optional(flag) }),
   (query) =>
     query.customer_type !== undefined && query.customer_id === undefined && 'needs customer_id with customer_type',
 );
 
-export const toolCallBody: Shape<ToolCall> = object({
-  session_id: identifier,
-  customer: optional(object({ id: identifier, type: optional(identifier) })),
-  arguments: optional(modelArguments),
-  turn_id: optional(identifier),
-  seen: optional(list(text({ max: 2000 }), { max: 1000 })),
-  recovered: optional(flag),
-  caller: optional(object({ ...callerFields, metadata: optional(jsonObject(MAX_METADATA_BYTES)) })),
-});
+export const toolCallBody: Shape<ToolCall> = refine(
+  object({
+    session_id: identifier,
+    customer: optional(object({ id: identifier, type: optional(identifier) })),
+    arguments: optional(modelArguments),
+    ...turnFields,
+    metadata: optional(jsonObject(MAX_METADATA_BYTES)),
+    seen: optional(list(text({ max: 2000 }), { max: 1000 })),
+    recovered: optional(flag),
+    caller: optional(object({ ...callerFields, metadata: optional(jsonObject(MAX_METADATA_BYTES)) })),
+  }),
+  whyNoTurn,
+);

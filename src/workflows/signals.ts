@@ -13,6 +13,7 @@ import type { Stamp } from '../domain/shared/commands';
 import type { FinishStream, ReportProgress } from '../domain/streams/requests';
 import type { Stream } from '../domain/streams/state';
 import type { Subagent } from '../domain/subagents/resource';
+import type { SuspendTurn } from '../domain/shared/turns';
 
 export type { Stamp };
 
@@ -38,6 +39,7 @@ export const clarificationSignals = {
   decline: defineCommand<clarifications.DeclineClarification>('decline'),
   cancel: defineCommand<clarifications.CancelClarification>('cancel'),
   delivery: defineCommand<clarifications.ReportDelivery>('delivery'),
+  suspend: defineCommand<SuspendTurn>('suspend'),
 } as const;
 
 /**
@@ -57,6 +59,7 @@ export const actionSignals = {
   resolve: defineCommand<actions.ResolveAction>('resolve'),
   begin: defineCommand<actions.BeginAction>('begin'),
   report: defineCommand<actions.ReportAction>('report'),
+  suspend: defineCommand<SuspendTurn>('suspend'),
 } as const;
 
 /** The commands of a `parleyRoom` workflow. */

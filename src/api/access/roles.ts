@@ -102,7 +102,9 @@ export function redactForCaller(caller: Caller, value: unknown): unknown {
   const shown = isAction(value) ? withoutNotes(value, viewerOf(caller, value)) : value;
   // An event's `data` is a resource. An action's `data` is the host's result, which is shown as it is.
   const nested = 'type' in value && 'timestamp' in value ? [...NESTED_FIELDS, 'data'] : NESTED_FIELDS;
-  const fields = Object.entries(shown).filter(([key]) => key !== 'metadata' || caller.role !== 'person');
+  const fields = Object.entries(shown).filter(
+    ([key]) => !['metadata', 'suspended'].includes(key) || caller.role !== 'person',
+  );
   return Object.fromEntries(
     fields.map(([key, inner]) => [key, nested.includes(key) ? redactForCaller(caller, inner) : inner]),
   );

@@ -1,7 +1,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { isOffered } from '../../config/action-form';
 import { createActionBody, type CreateAction } from '../../domain/actions/bodies';
-import { isUnconfirmed, type Action, type Customer } from '../../domain/actions/resource';
+import { awaitsCaller, hasOutcome, isUnconfirmed, type Action, type Customer } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
 import { isActionId, withEarlier } from '../../domain/calls/repeats';
 import { fingerprint, readRequest } from '../../domain/clarifications/request';
@@ -28,6 +28,7 @@ import {
   actionResult,
   asRecovered,
   asRepeated,
+  asSuspended,
   clarificationResult,
   pendingResult,
   refusalResult,
@@ -39,6 +40,7 @@ import { admit } from '../proposals';
 import { statusOf, type CallOptions } from '../../domain/calls';
 import { hash } from '../../temporal/hash';
 import type { Resources } from '../resources/resources';
+import { suspendTurn } from '../suspend';
 import { isOpen } from '../twins';
 import { earlierAnswer, repeatedResult } from './earlier';
 import { startInTurn, type Started } from './turns';
@@ -49,6 +51,8 @@ interface StartedCall {
   id: string;
   /** The action as it was found or made. */
   action?: Action;
+  /** The question, likewise. */
+  question?: Clarification;
   recovered: boolean;
   repeated?: boolean;
   /** The search for the answer to the same question, asked a little earlier. */
@@ -67,9 +71,9 @@ function startedCallOf({ resource, ...marks }: Started<Clarification | Action>):
   return { id: resource.id, ...marks };
 }
 
-/** Whether this run has had the result of the action `id`, and that of another action after it. */
-function actedSince(seen: string[], id: string): boolean {
-  return seen.includes(id) && seen.slice(seen.lastIndexOf(id) + 1).some(isActionId);
+/** What goes on everything that a call creates. */
+function turnOf({ turn_id, suspend, metadata, caller }: ToolCall): Pick<ToolCall, 'turn_id' | 'suspend' | 'metadata'> {
+  return { turn_id, suspend, metadata: (metadata ?? caller?.metadata) && { ...metadata, ...caller?.metadata } };
 }
 
 /** A caller that runs its own tool follows the action by itself. */
@@ -98,8 +102,8 @@ export class Tools {
 
   /** `GET /v1/tools`: `ask_user`, the actions that this customer is offered, and `wait`. */
   async list(query: ToolQuery = {}): Promise<{ items: ToolDefinition[] }> {
-    const { customer_id: id, customer_type: type } = parse(toolQuery, query);
-    return { items: this.definitions(id === undefined ? undefined : { id, type }) };
+    const { customer_id: id, customer_type: type, suspend } = parse(toolQuery, query);
+    return { items: this.definitions(id === undefined ? undefined : { id, type }, suspend) };
   }
 
   /**
@@ -117,6 +121,7 @@ export class Tools {
       const { twin, repeated } = startedCall;
       // A repeat says `pending` at once, since its caller may only have lost the twin's result.
       const outcome =
+        (call.suspend ? await this.suspend(startedCall, call, deadline, options) : undefined) ??
         (call.caller && resultForRunner(startedCall, call.caller.runner)) ??
         (await this.waitFor(startedCall, call.session_id, twin?.unconfirmed ? 0 : deadline, options));
       const result = repeated && !['pending', 'executing'].includes(outcome.status) ? asRepeated(outcome) : outcome;
@@ -130,18 +135,20 @@ export class Tools {
     }
   }
 
-  private definitions(customer: Customer | undefined): ToolDefinition[] {
+  private definitions(customer: Customer | undefined, suspend = false): ToolDefinition[] {
     const { config } = this.resources.actions.context;
     const offered = (config.actions ?? []).filter((action) => customer && isOffered(action, customer.type));
-    const options = { mayBePending: true };
-    return [askUserTool(options), ...offered.map((action) => actionTool(config, action, options)), waitTool()];
+    const options = { mayBePending: !suspend };
+    const tools = [askUserTool(options), ...offered.map((action) => actionTool(config, action, options))];
+    return suspend ? tools : [...tools, waitTool()];
   }
 
   private starterOf(name: string, call: ToolCall, { idempotencyKey }: CallOptions): () => Promise<StartedCall> {
     const { session_id, customer, caller } = call;
+    const turn = turnOf(call);
     if (caller) {
       if (!customer) throw new ParleyError(invalid([{ path: 'customer', message: 'is needed with `caller`' }]));
-      const proposal = { ...caller, session_id, code: name, customer, executor: 'caller' };
+      const proposal = { ...caller, ...turn, session_id, code: name, customer, executor: 'caller' };
       return () =>
         this.propose(
           checkBody(createActionBody, { ...proposal, arguments: call.arguments ?? {} }),
@@ -155,7 +162,7 @@ export class Tools {
 
     const action = actionNamed(this.resources.actions.context.config, name);
     if (action && customer && isOffered(action, customer.type)) {
-      const proposal = { session_id, code: action.code, customer };
+      const proposal = { ...turn, session_id, code: action.code, customer };
       const read = (): unknown => ({ ...proposal, arguments: readActionArguments(action, call.arguments) });
       return () => this.propose(checkBody(createActionBody, read()), call, idempotencyKey);
     }
@@ -167,7 +174,12 @@ export class Tools {
 
   private async ask(call: ToolCall, idempotencyKey: string | undefined): Promise<StartedCall> {
     const { clarifications } = this.flows;
-    const body = { session_id: call.session_id, customer: call.customer, ...readAskArguments(call.arguments) };
+    const body = {
+      session_id: call.session_id,
+      customer: call.customer,
+      ...turnOf(call),
+      ...readAskArguments(call.arguments),
+    };
     if (call.turn_id === undefined) {
       const asked = await clarifications.create(body, { idempotencyKey });
       return { id: asked.id, recovered: false, earlier: earlierAnswer(clarifications, asked) };
@@ -184,7 +196,7 @@ export class Tools {
       wordingOf: wordingOfQuestions,
       create: (key) => clarifications.create(body, { idempotencyKey: key }),
     });
-    return startedCallOf(started);
+    return { ...startedCallOf(started), question: started.resource };
   }
 
   private async propose(body: CreateAction, call: ToolCall, idempotencyKey: string | undefined): Promise<StartedCall> {
@@ -218,12 +230,58 @@ export class Tools {
       seen: call.seen,
       // The digest still matches when a schema's default differs each time.
       isSameAs: ({ resource, start }) => start.digest === digest || isThisProposal(resource),
-      isSpent: (earlier) => !isOpen(earlier) && actedSince(call.seen ?? [], earlier.resource.id),
+      isSpent: async (earlier) => !isOpen(earlier) && (await this.actedSince(earlier.resource, call)),
       wording: args,
       wordingOf: (earlier) => earlier.proposed_arguments,
       create,
     });
     return this.withTwin(started);
+  }
+
+  /**
+   * Whether this run has had the result of `action`, and that of another action after it. Two that were suspended
+   * together are each called again for their outcomes, so there the other must have been proposed after this one ended.
+   */
+  private async actedSince({ id, timeline }: Action, { seen = [], suspend }: ToolCall): Promise<boolean> {
+    const later = seen.includes(id) ? seen.slice(seen.lastIndexOf(id) + 1).filter(isActionId) : [];
+    if (!suspend) return later.length > 0;
+    for (const other of later.reverse()) {
+      const { created_at } = await this.resources.actions.get(other);
+      if (created_at >= (timeline.at(-1)?.at ?? '')) return true;
+    }
+    return false;
+  }
+
+  /** Leaves the turn to `turn.ready`, unless the call can give an outcome by `deadline` with nobody asked. */
+  private async suspend(
+    started: StartedCall,
+    call: ToolCall,
+    deadline: number,
+    { signal }: CallOptions,
+  ): Promise<ToolResult | undefined> {
+    const { actions, clarifications } = this.resources;
+    const { id, recovered } = started;
+    const scope = { sessionIds: [call.session_id], ids: [] };
+    const turn = { turn_id: call.turn_id ?? '', metadata: call.metadata };
+    const leave = (result: ToolResult, resource: Action | Clarification): ToolResult => {
+      const marked = result.status === 'pending' ? asSuspended(result) : result;
+      return recovered ? asRecovered(marked, resource) : marked;
+    };
+    if (!isActionId(id)) {
+      const asked = started.question ?? (await clarifications.get(id, { scope }));
+      if (asked.status !== 'pending' || (await suspendTurn(clarifications, asked, turn))) return undefined;
+      return leave(clarificationResult(asked), asked);
+    }
+    const isReady = (action: Action): boolean => hasOutcome(action) || awaitsCaller(action);
+    const needsNoWait = (action: Action): boolean =>
+      isReady(action) || action.status === 'awaiting_confirmation' || action.paused === true;
+    const waitS = this.isClosed ? 0 : Math.max(0, deadline - Date.now()) / 1000;
+    let { action } = started;
+    if (call.caller && action?.status === 'executing') return undefined;
+    if (!action || !needsNoWait(action)) action = await actions.get(id, { scope, signal, waitS }, () => needsNoWait);
+    if (isReady(action)) return undefined;
+    const ended = await suspendTurn(actions, action, turn);
+    return leave(actionResult(ended ?? action), action);
   }
 
   private async withTwin(started: Started<Action>): Promise<StartedCall> {

@@ -67,7 +67,7 @@ export interface TurnCall<T extends FlowTypes> {
   seen: string[] | undefined;
   isSameAs(earlier: Reading<T>): boolean;
   /** True if the same call, which this run has made before, is now meant afresh. */
-  isSpent?(earlier: Reading<T>): boolean;
+  isSpent?(earlier: Reading<T>): Promise<boolean>;
   /** What this call says, and what an earlier one said. They are compared to choose which call to recover. */
   wording: unknown;
   wordingOf(earlier: T['resource']): unknown;
@@ -93,7 +93,8 @@ export async function startInTurn<T extends FlowTypes>(
   const noteIfUnseen = ({ resource }: Reading<T>): void => {
     if (seen && !seen.includes(resource.id)) unseen.push(resource);
   };
-  const standsFor = (earlier: Reading<T>): boolean => call.isSameAs(earlier) && !call.isSpent?.(earlier);
+  const standsFor = async (earlier: Reading<T>): Promise<boolean> =>
+    call.isSameAs(earlier) && !(await call.isSpent?.(earlier));
   const again = async ({ resource }: Reading<T>): Promise<Started<T['resource']>> => {
     await resources.existing(resource);
     return { resource, recovered: false, repeated: seen?.includes(resource.id) ?? true };
@@ -110,7 +111,7 @@ export async function startInTurn<T extends FlowTypes>(
   ]);
   for (const workflowId of joins) {
     const joined = await resources.find({ workflowId });
-    if (joined && standsFor(joined)) return again(joined);
+    if (joined && (await standsFor(joined))) return again(joined);
     if (joined) noteIfUnseen(joined);
   }
   for (let number = 0; number < MAX_CALLS_IN_A_TURN; number++) {
@@ -129,7 +130,7 @@ export async function startInTurn<T extends FlowTypes>(
         if (!earlier) throw error;
       }
     }
-    if (standsFor(earlier)) return again(earlier);
+    if (await standsFor(earlier)) return again(earlier);
     noteIfUnseen(earlier);
   }
   const message = `has already made ${MAX_CALLS_IN_A_TURN} different calls to this tool, which is the limit`;

@@ -16,6 +16,7 @@ import {
   type Shape,
 } from '../shared/shape';
 import { KIB } from '../shared/text';
+import { suspendBody, turnFields, whyNoTurn } from '../shared/turns';
 
 /** Each call of a hook stores all of these in the history again, and `reconcile` may be called a hundred times. */
 export const MAX_ARGUMENT_BYTES = 64 * KIB;
@@ -54,12 +55,13 @@ function proposalOf(maxArgumentBytes: number) {
     arguments: jsonObject(maxArgumentBytes),
     customer,
     metadata,
+    ...turnFields,
     executor: optional(oneOf('caller')),
     ...callerFields,
   };
   return refine(object(fields), (body) => {
     const stray = body.executor ? undefined : Object.keys(callerFields).find((field) => field in body);
-    return stray !== undefined && `may have ${stray} only with executor: "caller"`;
+    return stray === undefined ? whyNoTurn(body) : `may have ${stray} only with executor: "caller"`;
   });
 }
 
@@ -126,6 +128,7 @@ export const actionCommands = {
     message,
     data,
   }),
+  suspend: suspendBody,
   /** From a session's cancel, which must leave an action alone once it has begun. */
   cancel_unconfirmed: object({ ...sender, reason }),
   /** From an attempt that finished after its deadline. */

@@ -2,6 +2,7 @@ import { readReply } from '../replies';
 import { accept, refuse, type CommandOf } from '../shared/commands';
 import { notActive } from '../shared/errors';
 import type { Alarm, Input, Step } from '../shared/flow';
+import { wakeTurns, withSuspended } from '../shared/turns';
 import { onReview } from './amendment';
 import { reconcileKey, onAttemptResult, onFinding, onFollowed, endBackoff, resume } from './execution';
 import { onGrantsFound } from './granting';
@@ -10,7 +11,7 @@ import { followTask, OVERDUE_CAUSE } from './later';
 import { onPreview, withdraw } from './proposal';
 import { giveUp, onReset, resolve, retry } from './recovery';
 import { onAuthorization, onRequest } from './requests';
-import { hasOutcome, interrupted, NOT_BEGUN_MESSAGE } from './resource';
+import { awaitsCaller, hasOutcome, interrupted, NOT_BEGUN_MESSAGE } from './resource';
 import { begin, lapse, report } from './runner';
 import { end, enter, hookCall, type ActionState, type ActionTypes } from './state';
 import { onWaitingAlarm, waitingAlarm } from './waiting';
@@ -39,6 +40,8 @@ function applyCommand(state: ActionState, command: CommandOf<ActionTypes['comman
       return begin(state, command, now);
     case 'report':
       return report(state, command, now);
+    case 'suspend':
+      return { state: withSuspended(state, command.body), verdicts: [accept(command)] };
     case 'late_result':
       return { state: onAttemptResult(state, command.body.attempt, command.body, now), verdicts: [accept(command)] };
   }
@@ -152,6 +155,14 @@ function apply(state: ActionState, input: Input<ActionTypes>, now: number): Step
   }
 }
 
-export function decide(state: ActionState, input: Input<ActionTypes>, now: number): Step<ActionState> {
-  return withHoldEvents(state, apply(state, input, now));
+function suspendProposer({ suspends, ...state }: ActionState): ActionState {
+  return suspends === undefined ? state : withSuspended(state, { turn_id: suspends });
+}
+
+export function decide(before: ActionState, input: Input<ActionTypes>, now: number): Step<ActionState> {
+  const step = withHoldEvents(before, apply(before, input, now));
+  const { resource } = step.state;
+  if (resource.status === 'awaiting_confirmation') return { ...step, state: suspendProposer(step.state) };
+  if (!hasOutcome(resource)) return wakeTurns(step, awaitsCaller(resource) ? 'approved' : undefined);
+  return wakeTurns(step, input.kind === 'command' && input.name === 'report' ? 'reported' : 'outcome');
 }

@@ -19,7 +19,7 @@ import type { ActionTask } from './work';
 
 function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, settings }: Origin): ActionState {
   const request = parse(createActionBody, body);
-  const { session_id, code, customer, metadata = null, executor } = request;
+  const { session_id, code, customer, metadata = null, executor, turn_id } = request;
   const { promised, limits, proposer, repeats = null, ...known } = readStartSettings(settings);
   const created_at = timestamp(createdAt);
   return {
@@ -44,6 +44,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
       timeline: [{ at: created_at, event: 'preparing' }],
       approval: null,
       repeats,
+      ...(turn_id !== undefined && { turn_id }),
       over_limit: [],
       ...(executor && { executor, proposed_approval: request.approval ?? null, runner: null, lease_expires_at: null }),
       ...(request.remember && { proposed_remember: true }),
@@ -62,6 +63,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
     attemptsLeft: 0,
     attempt: { startedAt: 0, deadline: 0 },
     claim,
+    ...(request.suspend && { suspends: turn_id }),
     ...(executor && { caller: termsOf(request), proposer }),
   };
 }
@@ -156,7 +158,10 @@ export const actionFlow: Flow<ActionTypes> = {
   epoch: ({ reset }) => reset?.at,
   finished: (state) => state.phase.name === 'ended' && phaseTasks(state).length === 0,
   view: ({ resource }) => resource,
-  withUnjudged: (resource, commands) => ({ ...resource, processing: commands.map(toStoredCommand) }),
+  withUnjudged: (resource, commands) => {
+    const processing = commands.filter(({ name }) => name !== 'suspend').map(toStoredCommand);
+    return processing.length > 0 ? { ...resource, processing } : resource;
+  },
   summarise: ({ session_id, code, prompt }) => ({ session_id, code, text: oneLine(prompt ?? code) }),
   explain,
   settled: hasOutcome,

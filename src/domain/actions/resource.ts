@@ -3,6 +3,7 @@ import { votersIn, type Approval } from '../approvals/stages';
 import type { CardNotification } from '../connectors/resources';
 import type { Resource } from '../shared/flow';
 import type { Json, JsonObject } from '../shared/json';
+import type { OfTurn } from '../shared/turns';
 
 export const ACTION_STATUSES = [
   'preparing',
@@ -90,7 +91,7 @@ export interface StoredCommand {
 }
 
 /** A proposed write, with its approvals and its outcome. */
-export interface Action extends Resource<ActionStatus> {
+export interface Action extends Resource<ActionStatus>, OfTurn {
   session_id: string;
   code: string;
   arguments: JsonObject;
@@ -215,6 +216,11 @@ export function storedReport({ processing }: Action): StoredCommand | undefined 
 /** A wait ends at an outcome, or when it is the caller's turn to run the action. */
 export function endsWait(action: Pick<Action, 'status' | 'paused'>): boolean {
   return hasOutcome(action) || (action.status === 'approved' && !action.paused);
+}
+
+/** True once it is for its caller to run the action. */
+export function awaitsCaller({ status, executor, paused }: Action): boolean {
+  return status === 'approved' && executor !== undefined && !paused;
 }
 
 /** How an action reads once an operator has cancelled or terminated its workflow. */

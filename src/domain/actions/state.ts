@@ -74,6 +74,8 @@ export type Phase =
   | { name: 'ended' };
 
 export interface ActionState {
+  /** The proposer's turn, until a person is asked. It is then suspended. */
+  suspends?: string;
   resource: Action;
   phase: Phase;
   createdAt: number;

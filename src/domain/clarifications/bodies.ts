@@ -14,6 +14,7 @@ import {
 } from '../shared/shape';
 import { KIB } from '../shared/text';
 import { DAY_S } from '../shared/time';
+import { suspendBody, turnFields } from '../shared/turns';
 import { MAX_ANSWER_LENGTH, valueSchemaShape, valueShape } from './values';
 
 export { MAX_ANSWER_LENGTH };
@@ -53,6 +54,7 @@ export const createClarificationBody = object({
   remind_after_s: optional(list(duration, { max: MAX_REMINDERS })),
   require_ack: optional(flag),
   ack_timeout_s: optional(duration),
+  ...turnFields,
 });
 
 const answer = object({
@@ -74,6 +76,7 @@ export const clarificationCommands = {
   decline: object({ reason: personsText, ...responder }),
   cancel: object({ reason: personsText, ...sender }),
   delivery: object({ state: oneOf('started', 'confirmed', 'failed'), waiter: identifier }),
+  suspend: suspendBody,
 };
 
 /** One or more questions for a person. */

@@ -4,6 +4,7 @@ import { invalid, notActive, type Refusal } from '../shared/errors';
 import type { Alarm, Input, Step } from '../shared/flow';
 import { trimmed } from '../shared/text';
 import { after, timestamp } from '../shared/time';
+import { wakeTurns, withSuspended } from '../shared/turns';
 import { readAnswers } from './answers';
 import { awaitDelivery, giveUpDelivery, reportDelivery } from './delivery';
 import { isBeingDelivered, type Clarification } from './resource';
@@ -15,7 +16,7 @@ import {
   type Response,
 } from './state';
 
-type Ending = Exclude<CommandOf<ClarificationTypes['commands']>, { name: 'delivery' }>;
+type Ending = Exclude<CommandOf<ClarificationTypes['commands']>, { name: 'delivery' | 'suspend' }>;
 
 /** Refuses an answer, a decline or a cancel once the clarification is no longer pending. */
 export function whyTooLate({ status }: Clarification): Refusal | undefined {
@@ -137,13 +138,10 @@ function interrupt({ checking, ...state }: ClarificationState): Step<Clarificati
   return checking ? refused(ended, checking.response, notActive('This clarification is cancelled.')) : { state: ended };
 }
 
-export function decide(
-  state: ClarificationState,
-  input: Input<ClarificationTypes>,
-  now: number,
-): Step<ClarificationState> {
+function apply(state: ClarificationState, input: Input<ClarificationTypes>, now: number): Step<ClarificationState> {
   switch (input.kind) {
     case 'command':
+      if (input.name === 'suspend') return { state: withSuspended(state, input.body), verdicts: [accept(input)] };
       return input.name === 'delivery' ? reportDelivery(state, input, now) : end(state, input, now);
     case 'alarm':
       return onAlarm(state, now);
@@ -154,4 +152,13 @@ export function decide(
     case 'released':
       return { state: { ...state, claim: undefined } };
   }
+}
+
+export function decide(
+  state: ClarificationState,
+  input: Input<ClarificationTypes>,
+  now: number,
+): Step<ClarificationState> {
+  const step = apply(state, input, now);
+  return wakeTurns(step, step.state.resource.status === 'pending' ? undefined : 'outcome');
 }

@@ -3,6 +3,7 @@ import { invalid, ParleyError, type Issue } from '../shared/errors';
 import { canonicalJson } from '../shared/json';
 import { parse } from '../shared/shape';
 import { jsonBytes, trimmed } from '../shared/text';
+import { whyNoTurn } from '../shared/turns';
 import { createClarificationBody, MAX_REQUEST_BYTES, type CreateClarification } from './bodies';
 import type { ClarificationRequest, Question } from './resource';
 
@@ -54,6 +55,9 @@ export function readRequest(raw: unknown): ClarificationRequest {
   const issues = [...repeatedIds(questions, 'questions'), ...questions.flatMap(issuesIn)];
   const { timeout_s: _timeout, ack_timeout_s: _ackTimeout, ...measured } = body; // The client fills these in.
   if (jsonBytes(measured) > MAX_REQUEST_BYTES) issues.push({ path: '', message: 'must be at most 32 KiB' });
+  const { turn_id, suspend } = body;
+  const noTurn = whyNoTurn(body);
+  if (noTurn) issues.push({ path: '', message: noTurn });
   if (issues.length > 0) throw new ParleyError(invalid(issues));
   return {
     session_id: body.session_id,
@@ -66,6 +70,7 @@ export function readRequest(raw: unknown): ClarificationRequest {
     remind_after_s: [...new Set(body.remind_after_s)].sort((a, b) => a - b),
     require_ack: body.require_ack ?? false,
     ack_timeout_s: body.ack_timeout_s ?? DEFAULT_ACK_TIMEOUT_S,
+    ...(turn_id !== undefined && { turn_id, ...(suspend && { suspended: [{ turn_id }] }) }),
   };
 }
 

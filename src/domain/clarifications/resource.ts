@@ -2,6 +2,7 @@ import type { Customer } from '../actions/resource';
 import type { CardNotification } from '../connectors/resources';
 import type { Resource } from '../shared/flow';
 import type { JsonObject } from '../shared/json';
+import type { OfTurn } from '../shared/turns';
 import type { Value, ValueSchema } from './values';
 
 export const CLARIFICATION_STATUSES = ['pending', 'answered', 'declined', 'cancelled', 'expired'] as const;
@@ -55,7 +56,7 @@ interface ClarificationResponse {
 }
 
 /** A request with its defaults filled in and its text trimmed. */
-export interface ClarificationRequest {
+export interface ClarificationRequest extends OfTurn {
   session_id: string;
   /** Whose conversation it is. It is their data, also when `to` puts it to others. */
   customer?: Customer;

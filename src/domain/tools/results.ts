@@ -105,6 +105,13 @@ export function actionResult(action: Action): ToolResult {
   return { ...result, instruction: `${note} ${result.instruction}`, prompt, amended_arguments: action.arguments };
 }
 
+export function asSuspended(pending: ToolResult): ToolResult {
+  const advice =
+    'Tell the user so, and end your turn now, with no further tool call. You will be run again when there is an ' +
+    'outcome. Then make this same call, to get it.';
+  return { ...pending, instruction: pending.instruction.replace(WAIT_ADVICE, advice), suspended: true };
+}
+
 export function asRepeated(result: ToolResult): ToolResult {
   const note = 'Your call started nothing new. You have already made it, and this is the same result:';
   return { ...result, instruction: `${note} ${result.instruction}`, repeated: true };

@@ -16,6 +16,8 @@ export interface ToolDefinition {
 export interface ToolQuery {
   customer_id?: string;
   customer_type?: string;
+  /** The calls will have `suspend`, so `wait` is not offered. */
+  suspend?: boolean;
 }
 
 /** One call of a tool. The model writes `arguments`, and the application gives the rest. */
@@ -31,6 +33,10 @@ export interface ToolCall {
    * made to the same tool. Without `seen`, nothing is recovered.
    */
   seen?: string[];
+  /** A call that must wait for a person says `pending` at once, and `turn.ready` follows. It needs `turn_id`. */
+  suspend?: boolean;
+  /** Goes on what the call creates, and in `turn.ready`. */
+  metadata?: JsonObject;
   /** For `wait`: the pending result was marked `recovered`, so this one should be too. */
   recovered?: boolean;
   /**
@@ -63,6 +69,8 @@ export interface ToolResult {
   recovered?: boolean;
   asked?: { questions: { prompt: string; options: string[] }[]; context: string | null };
   proposed?: { code: string; arguments: JsonObject };
+  /** With `pending`: the turn should end, and `turn.ready` will say when to run it again. */
+  suspended?: boolean;
   /** This run has had this result already, and the call started nothing. */
   repeated?: boolean;
   /** The result of the action that this one repeats or, outside a turn, of the same question asked just before. */

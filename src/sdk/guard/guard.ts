@@ -3,7 +3,7 @@ import { isRepeatedAction } from '../../domain/calls/repeats';
 import { canonicalJson } from '../../domain/shared/json';
 import { pendingResult, refusalResult, WAIT_ADVICE } from '../../domain/tools/results';
 import type { ToolResult } from '../../domain/tools/types';
-import { inOneRound, Run, type RunOptions } from '../adapters/shared/run';
+import { inOneRound, Run, SUSPEND_WAIT_S, type RunOptions } from '../adapters/shared/run';
 import { messageOf, type Given } from './endings';
 import { Job, within, type GuardedTool, type JobSetting } from './job';
 import { Lease, statusOfError, type GuardClient } from './lease';
@@ -103,8 +103,8 @@ export class Guard {
     this.closing.abort(new Error('The guard was closed, and the tool did not run.'));
   }
 
-  private deadlineOf({ waitS = this.setting.waitS ?? Infinity }: CallOptions): number {
-    return Date.now() + waitS * 1000;
+  private deadlineOf({ waitS = this.setting.waitS }: CallOptions): number {
+    return Date.now() + (waitS ?? (this.setting.suspend ? SUSPEND_WAIT_S : Infinity)) * 1000;
   }
 
   private refusal(code: string, message: string): Given & { kind: 'parley' } {
@@ -139,13 +139,16 @@ export class Guard {
     const lease = this.unanswered.get(key) ?? new Lease(this.parley, this.setting.leaseS);
     this.unanswered.set(key, lease);
     const metadata = call.stored.isWhole ? tool.metadata : { ...tool.metadata, [PARTIAL]: true };
-    const caller = { ...terms, metadata, ...lease.terms };
+    // A turn that may be suspended must not be granted a lease that it will not be there to use.
+    const caller = { ...terms, metadata, ...(!this.setting.suspend && lease.terms) };
     const result = await inOneRound(Math.max(deadline, Date.now() + START_MS), setting.signal, (limited) =>
       this.run.start(tool.code, call.stored.arguments, limited, caller),
     );
     if (!result) return this.refusal('unavailable', AWAY).result;
     this.unanswered.delete(key);
     if (result.status === 'error' || result.id === undefined) return result;
+    // Nothing goes on in this process: the run that `turn.ready` starts makes the call again, and runs the tool.
+    if (result.suspended) return this.run.follow(result, deadline, setting.signal);
 
     // What was over before this call may have been undone by it, so the same call as that one is no longer a fetch.
     for (const [other, { isOver }] of this.calls) if (isOver) this.calls.delete(other);
@@ -172,6 +175,12 @@ export class Guard {
       const isSettling = (): boolean => job.usual().status !== 'pending';
       if (!given && isSettling()) given = await within(SHOW_MS, job.given);
       if (given && (given.kind !== 'parley' || given.result.status !== 'pending')) return given;
+
+      if (this.setting.suspend && !given) {
+        // Another process is running it, or it is being reconciled.
+        const left = await this.run.start('wait', { id: job.id }, this.closing.signal);
+        return left.suspended ? { kind: 'parley', result: left } : await job.given;
+      }
 
       const latest = isSettling() ? pendingResult(job.id, 'The outcome is being checked.') : job.usual();
       const result = given?.kind === 'parley' ? given.result : latest;

@@ -35,13 +35,13 @@ export async function guardEach<Tool>(
 ): Promise<[string, Tool][]> {
   if (!options?.customer) throw new TypeError('guard needs `customer`, such as { id: user.id }.');
   checkOptions('guard', options);
-  const { rules = {}, sessionId, turnId, customer, waitS, leaseS } = options;
+  const { rules = {}, sessionId, turnId, customer, waitS, leaseS, suspend, metadata, seen } = options;
   checkRules(
     rules,
     tools.map(([name]) => name),
   );
   const onPending = options.onPending?.bind(options);
-  const core = new Guard(parley, { sessionId, turnId, customer, waitS, leaseS, onPending });
+  const core = new Guard(parley, { sessionId, turnId, customer, waitS, leaseS, suspend, metadata, seen, onPending });
 
   const kept: [string, Tool][] = [];
   for (const [code, tool] of tools) {

@@ -13,7 +13,7 @@ export function toolMethods(transport: Transport): ToolMethods {
       const waitUntil = Date.now() + (options.waitS ?? 0) * 1000;
       const result = await routes.command<ToolResult>('', () => true)(name, body, options);
       const waitS = (waitUntil - Date.now()) / 1000;
-      if (result.status !== 'pending' || waitS <= 0 || isRepeatedAction(result)) return result;
+      if (result.status !== 'pending' || waitS <= 0 || result.suspended || isRepeatedAction(result)) return result;
       // The rest of a long wait is left to the `wait` tool, which starts nothing.
       const rest = { session_id: body.session_id, arguments: { id: result.id }, recovered: result.recovered };
       const last = await routes.command<ToolResult>('', isNotPending)('wait', rest, { ...options, waitS });

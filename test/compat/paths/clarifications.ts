@@ -51,6 +51,14 @@ export default {
       await asked.ends('answered');
     }),
 
+  async 'typed-and-suspended'(tape, { heard }) {
+    const questions = [{ prompt: 'Which day?', schema: { type: 'string', format: 'date' } }];
+    const asked = await pending(tape.on(heard), { questions, turn_id: 'm1', suspend: true });
+    await asked.handle.signal('suspend', { turn_id: 'm2', metadata: { chat: 7 } });
+    await asked.send('answer', { answers: [{ question_id: 'q1', value: '2027-03-01' }] });
+    await asked.ends('answered');
+  },
+
   async 'under-a-key'(tape) {
     const asked = await pending(tape, {}, { 'idempotency-key': unique() });
     await asked.send('answer', pick('Small'));

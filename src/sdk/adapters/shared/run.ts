@@ -1,7 +1,7 @@
 import type { Action, Customer } from '../../../domain/actions/resource';
 import { isActionId, isRepeatedAction } from '../../../domain/calls/repeats';
 import type { Clarification } from '../../../domain/clarifications/resource';
-import { canonicalJson } from '../../../domain/shared/json';
+import { canonicalJson, isRecord, type JsonObject } from '../../../domain/shared/json';
 import type { ToolCall, ToolDefinition, ToolQuery, ToolResult } from '../../../domain/tools/types';
 
 interface WaitOptions {
@@ -28,6 +28,15 @@ export interface ParleyToolsOptions {
   customer?: Customer;
   /** Seconds after which a call stops waiting and says `pending`. Default: it waits until the outcome. */
   waitS?: number;
+  /**
+   * A call that must wait for a person says `pending` at once, and the model is told to end its turn. Run the turn again
+   * on the event `turn.ready`. `waitS`, then 20 by default, is for actions that need nobody.
+   */
+  suspend?: boolean;
+  /** Goes on everything that the turn creates, and in `turn.ready`. */
+  metadata?: JsonObject;
+  /** The ids of the results that the saved messages hold, so that a new call is not taken for a rewording of those. */
+  seen?: string[];
   /** Called once for each question or action that waits for a person, so that you can show it. It is awaited. */
   onPending?(resource: Clarification | Action): unknown;
 }
@@ -42,6 +51,8 @@ export interface RunTool extends ToolDefinition {
 
 /** The longest wait of one request. */
 const ROUND_S = 30;
+/** Well within the life of a serverless function. */
+export const SUSPEND_WAIT_S = 20;
 /** An API that is down or closing answers at once, so it is asked no more often than this. */
 const MIN_ROUND_MS = 1000;
 /** How long a reply may take after its round's wait has ended. */
@@ -49,7 +60,7 @@ const REPLY_GRACE_MS = 3000;
 
 /** One run of an agent. The server keeps the turn's rules; it only needs to be told which results this run has had. */
 export class Run {
-  private readonly seen = new Set<string>();
+  private readonly seen: Set<string>;
   private readonly shown = new Set<string>();
   private readonly inFlight = new Map<string, Promise<ToolResult>>();
   private lastStart: Promise<unknown> = Promise.resolve();
@@ -62,6 +73,7 @@ export class Run {
   ) {
     // An application may hand in its whole user record, of which Parley takes only these two fields.
     this.options = { ...options, customer: customer && { id: customer.id, type: customer.type } };
+    this.seen = new Set(options.seen);
   }
 
   /** Equal calls made in parallel are one call. */
@@ -86,13 +98,14 @@ export class Run {
     signal: AbortSignal | undefined,
     caller?: ToolCall['caller'],
   ): Promise<ToolResult> {
-    const { sessionId, turnId, customer } = this.options;
-    const call = { session_id: sessionId, customer, arguments: args, ...(caller && { caller }) };
+    const { sessionId, turnId, customer, suspend, metadata } = this.options;
+    const call = { session_id: sessionId, customer, arguments: args, metadata, ...(caller && { caller }) };
+    const waitS = suspend && !caller && name !== 'wait' ? Math.min(this.options.waitS ?? SUSPEND_WAIT_S, ROUND_S) : 0;
     if (turnId === undefined) return this.parley.tools.call(name, call, { signal });
     const started = this.lastStart.then(async () => {
       signal?.throwIfAborted();
-      const body = { ...call, turn_id: turnId, seen: [...this.seen] };
-      const result = await this.parley.tools.call(name, body, { signal });
+      const body = { ...call, turn_id: turnId, seen: [...this.seen], suspend };
+      const result = await this.parley.tools.call(name, body, { signal, ...(waitS > 0 && { waitS }) });
       if (result.id === undefined) return result;
       // `seen` is in the order of the latest calls, by which the server tells what came between two equal ones.
       if (name !== 'wait' || caller) this.seen.delete(result.id);
@@ -103,7 +116,8 @@ export class Run {
     return started;
   }
 
-  private async follow(started: ToolResult, deadline: number, signal: AbortSignal | undefined): Promise<ToolResult> {
+  /** Waits for the outcome of a call that has started, unless it is suspended. */
+  async follow(started: ToolResult, deadline: number, signal: AbortSignal | undefined): Promise<ToolResult> {
     const { id, recovered } = started;
     const body = { session_id: this.options.sessionId, arguments: { id }, recovered };
     const wait = (limited: AbortSignal): Promise<ToolResult> =>
@@ -111,8 +125,8 @@ export class Run {
     let result = started;
     while (result.status === 'pending' && id !== undefined) {
       const began = Date.now();
-      const isShown = await this.show(id, deadline, signal);
-      if (Date.now() >= deadline || (isShown && isRepeatedAction(started))) break;
+      const isShown = await this.show(id, started.suspended ? 0 : deadline, signal);
+      if (started.suspended || Date.now() >= deadline || (isShown && isRepeatedAction(started))) break;
       if (isShown) result = (await inOneRound(deadline, signal, wait)) ?? result;
       const restMs = Math.min(began + MIN_ROUND_MS, deadline) - Date.now();
       if (result.status === 'pending' && restMs > 0) await new Promise((resolve) => setTimeout(resolve, restMs));
@@ -170,20 +184,23 @@ export async function inOneRound<T>(
 }
 
 export function checkOptions(caller: string, options: ParleyToolsOptions): void {
-  const { sessionId, turnId, customer, waitS = 0 } = options;
+  const { sessionId, turnId, customer, waitS = 0, seen = [], metadata } = options;
   // Without this, a missing `turnId` would quietly turn off the protection against asking twice.
   for (const [name, value] of Object.entries({ sessionId, turnId, ...(customer && { 'customer.id': customer.id }) })) {
     if (String(value ?? '').trim() === '')
       throw new TypeError(`${caller} needs \`${name}\`, and it is missing or blank.`);
   }
   if (!(waitS >= 0)) throw new TypeError('`waitS` must be a number of seconds, 0 or more.');
+  if (!Array.isArray(seen) || !seen.every((id) => typeof id === 'string'))
+    throw new TypeError("`seen` must be a list of results' ids, such as ['clr_…'].");
+  if (!isRecord(metadata ?? {})) throw new TypeError('`metadata` must be a JSON object.');
 }
 
 /** The tools for one run of an agent, in no framework's form yet. */
 export async function toolsForRun(parley: ToolClient, options: ParleyToolsOptions): Promise<RunTool[]> {
   checkOptions('parleyTools', options);
-  const { customer } = options;
+  const { customer, suspend } = options;
   const run = new Run(parley, options);
-  const { items } = await parley.tools.list({ customer_id: customer?.id, customer_type: customer?.type });
+  const { items } = await parley.tools.list({ customer_id: customer?.id, customer_type: customer?.type, suspend });
   return items.map((tool) => ({ ...tool, call: (args, signal) => run.call(tool.name, args, signal) }));
 }
