@@ -44,6 +44,7 @@ export type { Answer, Clarification, ClarificationStatus, Delivery, Question } f
 export type { Value, ValueSchema } from './domain/clarifications/values';
 export type { ParleyEvent } from './domain/shared/events';
 export type { Resource, Summary } from './domain/shared/flow';
+export type { SuspendTurn, TurnReady } from './domain/shared/turns';
 export type { Json, JsonObject } from './domain/shared/json';
 export type { AgentError } from './domain/subagents/agents';
 export type { CancelSubagent, CreateSubagent } from './domain/subagents/bodies';

@@ -135,7 +135,15 @@ test('a value of any type may be an object', async () => {
 
 test('strict mode takes ask_user', async () => {
   const [{ parameters }] = await openAiTools(offering([askUserTool()]), TURN);
-  const question = { id: null, title: null, prompt: 'Size?', options: ['S'], multiple: null, allow_custom_text: null };
+  const question = {
+    id: null,
+    title: null,
+    prompt: 'Size?',
+    options: ['S'],
+    multiple: null,
+    allow_custom_text: null,
+    schema: null,
+  };
   expect(new Ajv({ strict: false }).validate(parameters, { questions: [question], context: null })).toBe(true);
 });
 

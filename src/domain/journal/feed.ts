@@ -14,6 +14,7 @@ const NAMES_BY_FAMILY = {
   stream: STREAM_STATUSES,
   subagent: SUBAGENT_STATUSES,
   channel: ['message'],
+  turn: ['ready'],
 };
 
 /** Every type of event that the feed can hold. */
