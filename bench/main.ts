@@ -13,9 +13,11 @@ import { readers, room } from './scenarios/rooms';
 import { memory, open, resident, streams } from './scenarios/scale';
 import { actions, dev, receiver, waits, waking } from './scenarios/speed';
 import { drafts, longTurn, paused } from './scenarios/turns';
+import { waiters } from './scenarios/waiters';
 
 const SCENARIOS = {
   waking,
+  waiters,
   waits,
   actions,
   receiver,
@@ -62,10 +64,12 @@ function abandon(reason: string): void {
 /** Prints a Markdown table. A missed target is reported there, and is no error. */
 export async function main(argv: string[]): Promise<number> {
   const all = Object.keys(SCENARIOS) as Name[];
-  const { args } = new Command('npm run bench --')
+  const command = new Command('npm run bench --')
     .description('Measures Parley over REST, beside bare Temporal workflows on the same server.')
     .addArgument(new Argument('[scenarios...]', 'default: all').choices(all))
+    .option('--cluster', "use two nodes of Temporal's production server, in place of the development server")
     .parse(argv);
+  const { args } = command;
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => abandon('Stopped.'));
 
   console.log(
@@ -74,7 +78,7 @@ export async function main(argv: string[]): Promise<number> {
   console.log('| Work | Measured | Target | Met |\n| --- | --- | --- | --- |');
   for (const name of args.length > 0 ? (args as Name[]) : all) {
     const limit = setTimeout(() => abandon(`"${name}" did not finish.`), SCENARIO_LIMIT_MS);
-    for (const figure of await withRig(SCENARIOS[name])) console.log(row(figure));
+    for (const figure of await withRig(SCENARIOS[name], command.opts())) console.log(row(figure));
     clearTimeout(limit);
   }
   return 0;

@@ -1,7 +1,9 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
 import { Client, Connection } from '@temporalio/client';
+import { createTemporalCluster } from '../chaos/topology/cluster';
 import { freePort } from '../src/cli/ports';
 import { locateTemporalCli } from '../src/cli/temporal/locate';
 import { startDevServer } from '../src/cli/temporal/server';
@@ -32,7 +34,7 @@ export interface ProcessOptions {
   workerMetrics?: boolean;
 }
 
-/** A new file-backed Temporal server, set up as `parley dev` sets up its own, and the means to start the rest. */
+/** A new Temporal, and the means to start the rest. */
 export class Rig {
   constructor(
     readonly cli: string,
@@ -66,6 +68,15 @@ export class Rig {
     return { api, processes: { api: child, worker }, workerUrl: (JSON.parse(line) as { health?: string }).health };
   }
 
+  /** Waits until no workflow task is queued. */
+  async workerCaughtUp(): Promise<void> {
+    const request = { namespace: 'default', taskQueue: { name: 'parley' }, taskQueueType: 1, reportStats: true };
+    const backlog = async (): Promise<number> =>
+      Number((await this.temporal.workflowService.describeTaskQueue(request)).stats?.approximateBacklogCount ?? 0);
+    do await pause(3000);
+    while ((await backlog()) > 0);
+  }
+
   async startWorker(kind: 'bare' | 'parley', { weigh = false } = {}): Promise<Child> {
     const args = ['--expose-gc', JITI, join(__dirname, 'worker.ts'), kind, kind, ...(weigh ? ['weigh'] : [])];
     const child = new Child(process.execPath, args, this.folder, { TEMPORAL_ADDRESS: this.address });
@@ -74,15 +85,38 @@ export class Rig {
   }
 }
 
-export async function withRig<T>(use: (rig: Rig) => Promise<T>): Promise<T> {
+interface Server {
+  address: string;
+  /** 0 for a cluster, which has several processes. */
+  pid: number;
+  stop(): Promise<unknown>;
+}
+
+/** File-backed, and set up as `parley dev` sets up its own. */
+async function startDev(cli: string, folder: string): Promise<Server> {
+  let pid = 0;
+  const onSpawn = (spawned: number): void => void (pid = spawned);
+  const server = await startDevServer({ cli, port: await freePort(), file: join(folder, 'temporal.db'), onSpawn });
+  return { address: server.address, pid, stop: () => server.stop() };
+}
+
+async function startCluster(folder: string): Promise<Server> {
+  // Under root, PostgreSQL runs as another user, who must reach its own folder in here.
+  chmodSync(folder, 0o711);
+  const cluster = await createTemporalCluster(folder);
+  const stop = () => Promise.all([...cluster.nodes, cluster.database].map((member) => member.retire()));
+  process.once('exit', () => void stop());
+  await cluster.start();
+  return { address: `127.0.0.1:${cluster.port}`, pid: 0, stop };
+}
+
+export async function withRig<T>(use: (rig: Rig) => Promise<T>, { cluster = false } = {}): Promise<T> {
   const cli = await locateTemporalCli(console.error);
   const folder = mkdtempSync(join(tmpdir(), 'parley-bench-'));
-  let serverPid = 0;
-  const onSpawn = (pid: number): void => void (serverPid = pid);
-  const server = await startDevServer({ cli, port: await freePort(), file: join(folder, 'temporal.db'), onSpawn });
+  const server = await (cluster ? startCluster(folder) : startDev(cli, folder));
   const connection = await Connection.connect({ address: server.address });
   try {
-    return await use(new Rig(cli, folder, server.address, serverPid, new Client({ connection })));
+    return await use(new Rig(cli, folder, server.address, server.pid, new Client({ connection })));
   } finally {
     await stopAll();
     await connection.close();

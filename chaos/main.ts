@@ -16,6 +16,7 @@ const TEARDOWN_MS = 10_000;
 interface Options extends Plan {
   limit: number;
   keep?: boolean;
+  cluster?: boolean;
 }
 
 function readOptions(argv: string[]): Options {
@@ -30,6 +31,7 @@ function readOptions(argv: string[]): Options {
     .option('--faults <n>', 'process faults to deal', whole(0, 10_000), 40)
     .option('--operations <n>', 'cancels, terminations and bad signals to deal', whole(0, 10_000), 24)
     .option('--limit <seconds>', 'give up after this long', whole(1, 86_400), 3600)
+    .option('--cluster', "use two nodes of Temporal's production server, in place of the development server")
     .option('--keep', 'keep the logs and databases of a clean run too')
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? EXIT.clean : EXIT.unfinished))
     .parse(argv)
@@ -50,7 +52,7 @@ export async function main(argv: string[]): Promise<number> {
   process.on('exit', () => void retire());
 
   async function run(): Promise<number> {
-    const topology = await createTopology(options.seed, folder);
+    const topology = await createTopology(options.seed, folder, options.cluster);
     ({ members } = topology);
     say(
       `Seed ${options.seed}: ${options.actions} actions, ${options.faults} process faults and ${options.operations} operations, in ${folder}`,

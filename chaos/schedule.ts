@@ -3,8 +3,11 @@ import { Random } from './random';
 /* What a seed means: which clients start and which faults strike, in what order, and what goes wrong at the host. */
 
 export type Role = 'worker' | 'api' | 'temporal' | 'host' | 'database';
-/** A `rollback` drains a process, runs it on an earlier configuration for a while, and deploys the current one again. */
-export type Harm = 'kill' | 'freeze' | 'drain' | 'rollback' | DataHarm;
+/**
+ * A `rollback` drains a process, runs it on an earlier configuration for a while, and deploys the current one again.
+ * A `partition` leaves a worker running, cut off from Temporal, the databases and the host.
+ */
+export type Harm = 'kill' | 'freeze' | 'drain' | 'rollback' | 'partition' | DataHarm;
 /** These strike Parley's database, and spare the host's ledger. A `restore` takes a copy, and later puts it back. */
 export type DataHarm = 'read-only' | 'restore';
 
@@ -66,7 +69,7 @@ const FAULTS: [Role, Harm][] = [
   ['worker', 'kill'],
   ['worker', 'kill'],
   ['worker', 'freeze'],
-  ['worker', 'freeze'],
+  ['worker', 'partition'],
   ['worker', 'drain'],
   ['worker', 'rollback'],
   ['worker', 'rollback'],

@@ -30,6 +30,7 @@ async function cpuPerCycle(work: string, pids: Record<string, number>, cycle: ()
 }
 
 export async function profile(rig: Rig): Promise<Figure[]> {
+  if (rig.serverPid === 0) return [];
   const { env } = await startReceiver();
   const [plain, withReceiver, bareWorker] = await Promise.all([
     rig.deploy(),

@@ -40,13 +40,6 @@ function residentMiB({ pid }: Child): number {
   return Number(execFileSync('ps', ['-o', 'rss=', '-p', String(pid)]).toString()) / 1024;
 }
 
-/** Waits until no workflow task is queued. */
-async function workerCaughtUp({ temporal }: Rig): Promise<void> {
-  const request = { namespace: 'default', taskQueue: { name: 'parley' }, taskQueueType: 1, reportStats: true };
-  do await pause(3000);
-  while (Number((await temporal.workflowService.describeTaskQueue(request)).stats?.approximateBacklogCount ?? 0) > 0);
-}
-
 const RESIDENT_LIMIT_MIB = 600;
 
 export async function resident(rig: Rig): Promise<Figure[]> {
@@ -54,7 +47,7 @@ export async function resident(rig: Rig): Promise<Figure[]> {
   let highest = 0;
   const sampling = setInterval(() => (highest = Math.max(highest, residentMiB(processes.worker))), 2000);
   await repeat(5000, 16, () => ask(api));
-  await workerCaughtUp(rig);
+  await rig.workerCaughtUp();
   clearInterval(sampling);
   const now = residentMiB(processes.worker);
   return [
@@ -72,7 +65,7 @@ export async function open(rig: Rig): Promise<Figure[]> {
   const paths: string[] = [];
   const sampleAt = async (count: number): Promise<Record<'get' | 'answer' | 'list' | 'api' | 'worker', number>> => {
     paths.push(...(await repeat(count - paths.length, 16, () => ask(api))));
-    await workerCaughtUp(rig);
+    await rig.workerCaughtUp();
     // Spread over old and new, since only the new are in the worker's cache.
     const sample = Array.from(
       { length: 41 },

@@ -74,7 +74,7 @@ export async function waits(rig: Rig): Promise<Figure[]> {
   const [{ api }] = await Promise.all([rig.deploy(), rig.startWorker('bare')]);
   const bareRound = () => perSecond(WAIT_ROUND.cycles, AT_ONCE, () => bareWaitCycle(rig.temporal));
   const throughput = await compare('a second', waitRounds(api), bareRound, WAIT_ROUND.warmUps);
-  return [atLeast('Ask, wait, answer; 16 at once', 0.7, throughput)];
+  return [atLeast('Ask, wait, answer; 16 at once', 0.8, throughput)];
 }
 
 export async function waking(rig: Rig): Promise<Figure[]> {
@@ -102,7 +102,7 @@ export async function waking(rig: Rig): Promise<Figure[]> {
     async () => median(await repeat(15, 1, wakeBare)),
     2,
   );
-  return [atMost('Answer sent to waiter woken, p50', 0.7, latency)];
+  return [atMost('Answer sent to waiter woken, p50', 0.45, latency)];
 }
 
 /** The mean workflow tasks of a cycle, over one more burst. */
@@ -121,7 +121,7 @@ export async function actions(rig: Rig): Promise<Figure[]> {
     tasksPerCycle(rig, 'bare', () => bareActionCycle(rig.temporal)),
   ]);
   return [
-    atLeast('Propose, confirm, execute; 16 at once', 0.6, throughput),
+    atLeast('Propose, confirm, execute; 16 at once', 0.75, throughput),
     {
       work: "Workflow tasks for an action, with its claim's",
       measured: `${show(ours)} against ${show(bare)}`,
@@ -138,7 +138,7 @@ export async function receiver(rig: Rig): Promise<Figure[]> {
   const caughtUp = (count: number) => heardSuccesses(count).then(() => journalHas(api, SUCCEEDED, count));
   const throughput = await compare('a second', rounds(ACTIONS_A_ROUND, cycle, caughtUp), bareActionRound(rig));
   return [
-    atLeast('Propose, confirm, execute, with one receiver', 0.45, throughput),
+    atLeast('Propose, confirm, execute, with one receiver', 0.6, throughput),
     noTarget('Workflow tasks for an action, with one receiver', show(await tasksPerCycle(rig, 'parley', cycle))),
   ];
 }

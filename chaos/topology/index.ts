@@ -6,11 +6,13 @@ import { locateTemporalCli } from '../../src/cli/temporal/locate';
 import { Ledger } from '../host/ledger';
 import { CLOCK_SKEWS_MS, type Fault, type Role } from '../schedule';
 import { ROLLED_BACK_VARIABLE, SETTINGS_VARIABLE, TELEGRAM_CHANNEL, type Settings } from '../settings';
+import { createTemporalCluster } from './cluster';
 import { Database, type Loss } from './database';
 import { Member } from './member';
 import { steadyPorts } from './ports';
 import { createCluster, findPostgres, NO_POSTGRES } from './postgres';
 import { launch } from './program';
+import { Relay } from './relay';
 import { launchTemporal } from './temporal';
 
 const CHAOS = join(__dirname, '..');
@@ -31,14 +33,16 @@ export interface Topology {
   victimsOf(fault: Fault): Member[];
 }
 
-export async function createTopology(seed: number, folder: string): Promise<Topology> {
+export async function createTopology(seed: number, folder: string, isClustered = false): Promise<Topology> {
   const postgres = findPostgres();
   if (!postgres) throw new Error(NO_POSTGRES);
   const cli = await locateTemporalCli(console.error);
   const ports = await steadyPorts('temporal', 'database', 'host', 'api1', 'api2');
   const cluster = createCluster(postgres, folder, ports.database);
   const data = new Database(postgres, cluster.url, folder);
-  const address = `127.0.0.1:${ports.temporal}`;
+  const production = isClustered ? await createTemporalCluster(folder) : undefined;
+  const temporalPort = production?.port ?? ports.temporal;
+  const address = `127.0.0.1:${temporalPort}`;
   const telegram = await new LoopbackTelegram().listen();
   const settings: Settings = {
     seed,
@@ -58,24 +62,36 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
     TEMPORAL_ADDRESS: address,
     [SETTINGS_VARIABLE]: JSON.stringify(settings),
   };
-  const node = (name: string, args: string[], needs?: Member, more = {}): Member => {
+  const node = (name: string, args: string[], needs?: Member, more = {}, relays: Relay[] = []): Member => {
     const log = join(folder, `${name}.log`);
     const envOf = (rolledBack: boolean) => ({ ...env, ...more, ...(rolledBack && { [ROLLED_BACK_VARIABLE]: '1' }) });
     return new Member(
       name,
-      (rolledBack) =>
-        launch({ argv: [process.execPath, ...args], env: envOf(rolledBack), log, readyLine: / is ready/ }),
+      (rolledBack) => ({
+        ...launch({ argv: [process.execPath, ...args], env: envOf(rolledBack), log, readyLine: / is ready/ }),
+        cutOff: (forMs) => Promise.all(relays.map((relay) => relay.cut(forMs))),
+      }),
       needs,
     );
   };
   const parley = (...args: string[]): string[] => [PARLEY, ...args, '--config', CHAOS];
 
-  const temporal = new Member('temporal', () => launchTemporal(cli, ports.temporal, folder));
+  const nodes = production?.nodes ?? [new Member('temporal', () => launchTemporal(cli, ports.temporal, folder))];
+  const [temporal] = nodes;
+  /** A worker reaches Temporal, the databases and the host through relays of its own, which a partition cuts. */
+  async function worker(name: string, ...flags: string[]): Promise<Member> {
+    const relays = await Promise.all([Relay.to(temporalPort), Relay.to(ports.database), Relay.to(ports.host)]);
+    const [toTemporal, toDatabase, toHost] = relays;
+    const relayed = (url: string): string => Object.assign(new URL(url), { port: toDatabase.port }).href;
+    const own = { ...settings, hostPort: toHost.port, database: relayed(data.url), ledger: relayed(cluster.url) };
+    const more = { TEMPORAL_ADDRESS: `127.0.0.1:${toTemporal.port}`, [SETTINGS_VARIABLE]: JSON.stringify(own) };
+    return node(name, parley('worker', ...flags), temporal, more, relays);
+  }
   const database = new Member('database', () => ({ ...cluster.launch(), harmData: data.suffer.bind(data) }));
   const host = node('host', [JITI, join(CHAOS, 'host/main.ts')]);
   const control = node('control', [JITI, join(CHAOS, 'control/worker.ts')], temporal);
-  const worker1 = node('worker-1', parley('worker', '--channel', TELEGRAM_CHANNEL), temporal);
-  const worker2 = node('worker-2', parley('worker'), temporal);
+  const worker1 = await worker('worker-1', '--channel', TELEGRAM_CHANNEL);
+  const worker2 = await worker('worker-2');
   const apiPorts = [ports.api1, ports.api2];
   const apis = apiPorts.map((port, index) => {
     const args = ['--import', SKEW, ...parley('api', '--port', String(port))];
@@ -85,7 +101,7 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
     // The control's worker gets each fault that the first of Parley's gets, at the same moment.
     worker: [[worker1, control], [worker2]],
     api: apis.map((api) => [api]),
-    temporal: [[temporal]],
+    temporal: nodes.map((each) => [each]),
     host: [[host]],
     database: [[database]],
   };
@@ -95,9 +111,18 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
     telegram,
     losses: data.losses,
     apiUrls: apiPorts.map((port) => `http://127.0.0.1:${port}`),
-    members: [worker1, worker2, ...apis, control, host, temporal, database],
+    members: [
+      worker1,
+      worker2,
+      ...apis,
+      control,
+      host,
+      ...nodes,
+      database,
+      ...(production ? [production.database] : []),
+    ],
     async start() {
-      await Promise.all([temporal, database, host].map((member) => member.start()));
+      await Promise.all([production ?? temporal, database, host].map(async (each) => each?.start()));
       await data.create();
       await Promise.all([
         new Ledger(cluster.url).create(),
@@ -107,8 +132,8 @@ export async function createTopology(seed: number, folder: string): Promise<Topo
     },
     victimsOf({ role, which, harm }) {
       const struck = victims[role][which % victims[role].length] ?? [];
-      // The control has only one configuration.
-      return struck.filter((member) => harm !== 'rollback' || member !== control);
+      // The control has only one configuration, and no relays.
+      return struck.filter((member) => member !== control || (harm !== 'rollback' && harm !== 'partition'));
     },
   };
 }

@@ -11,6 +11,8 @@ export interface Life {
   signal(signal: 'SIGSTOP' | 'SIGCONT' | 'SIGTERM'): void | Promise<void>;
   /** Only a database has this. Resolves when the harm is over. */
   harmData?(harm: DataHarm, forMs: number): Promise<void>;
+  /** Only a worker has this. */
+  cutOff?(forMs: number): Promise<unknown>;
 }
 
 /** A start fails for as long as a fault keeps away what it needs. More failures than this have another cause. */
@@ -44,6 +46,7 @@ export class Member {
     return this.inTurn(async () => {
       const { life } = this;
       if (harm === 'read-only' || harm === 'restore') return life?.harmData?.(harm, forMs);
+      if (harm === 'partition') return void (await life?.cutOff?.(forMs));
       if (harm === 'freeze') {
         await life?.signal('SIGSTOP');
         await pause(forMs);

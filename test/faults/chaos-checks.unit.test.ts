@@ -492,7 +492,13 @@ test('twenty faults kill and freeze every kind of process, roll back a worker an
     ({ role, harm }) => `${role} ${harm}`,
   );
   expect(dealt).toEqual(
-    expect.arrayContaining(['worker rollback', 'api rollback', 'database read-only', 'database restore']),
+    expect.arrayContaining([
+      'worker partition',
+      'worker rollback',
+      'api rollback',
+      'database read-only',
+      'database restore',
+    ]),
   );
   for (const role of ['worker', 'api', 'temporal', 'host', 'database']) {
     expect(dealt).toEqual(expect.arrayContaining([`${role} kill`, `${role} freeze`]));
