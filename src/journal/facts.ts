@@ -5,7 +5,7 @@ import { userName } from '../domain/approvals/names';
 import { nameOnChannel } from '../domain/chats/flow';
 import type { Clarification } from '../domain/clarifications/resource';
 import type { ListItem } from '../domain/journal/lists';
-import { decisionOn } from '../domain/journal/summary';
+import { decisionOf } from '../domain/journal/summary';
 import { storedText } from '../domain/journal/words';
 import type { Resource } from '../domain/shared/flow';
 import { isRecord } from '../domain/shared/json';
@@ -21,7 +21,7 @@ import type { Relation, ResourceRow } from '../store/journal-tables';
 /** The fields that some flows' resources have. */
 type Fields = Partial<
   Pick<Action, 'code' | 'customer' | 'arguments' | 'prompt' | 'expires_at' | 'timeline'> &
-    Pick<Action, 'proposed_arguments' | 'idempotency_key'> &
+    Pick<Action, 'proposed_arguments' | 'idempotency_key' | 'ref'> &
     Pick<
       Clarification,
       'questions' | 'context' | 'response' | 'to' | 'cancelled_by' | 'cancel_operator' | 'cancel_reason'
@@ -58,7 +58,7 @@ export function listItemOf(flow: AnyFlow, resource: Resource): ListItem {
 }
 
 export function decisionColumnsOf(resource: Resource): Pick<ResourceRow, 'decision' | 'decision_ms'> {
-  const { decision = '', ms = null } = (isAction(resource) && decisionOn(resource)) || {};
+  const { decision = '', ms = null } = (isAction(resource) && decisionOf(resource)) || {};
   return { decision, decision_ms: ms };
 }
 
@@ -72,7 +72,7 @@ function contentOf(resource: Resource): unknown[] {
   const { customer, prompt, context, questions = [], response, timeline = [], ...fields } = resource as Fields;
   return [
     [customer?.id, audienceOf(resource).addressedTo, prompt, context],
-    [fields.arguments, fields.proposed_arguments, fields.idempotency_key, (resource as { ref?: string }).ref],
+    [fields.arguments, fields.proposed_arguments, fields.idempotency_key, fields.ref],
     timeline.map(({ by, operator, previous_prompt }) => [by, operator, previous_prompt]),
     questions.map(({ title, prompt, options }) => [
       title,

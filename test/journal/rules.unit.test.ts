@@ -4,6 +4,7 @@ import { feedFields, matchesType } from '../../src/domain/journal/feed';
 import { listQuery } from '../../src/domain/journal/lists';
 import { dataOf, recordEvents } from '../../src/domain/journal/recorded-events';
 import { check, object } from '../../src/domain/shared/shape';
+import { decisionOf } from '../../src/domain/journal/summary';
 
 const holds = (...args) => fc.assert(fc.property(...args), { seed: 12, numRuns: 300 });
 const anyDate = fc.date({ min: new Date('0001-01-01'), max: new Date('9999-12-30'), noInvalidDate: true });
@@ -87,4 +88,22 @@ test("an event's data survives being recorded as a difference from its resource"
     const [recorded] = JSON.parse(JSON.stringify(recordEvents(resource, [{ type: 'action.voted', key: '1', data }])));
     expect(dataOf(resource, recorded)).toEqual(data);
   });
+});
+
+test.each([
+  ['awaiting_confirmation voted executing succeeded', { decision: 'approved', ms: 2000 }],
+  ['awaiting_confirmation voted executing:grant failed', { decision: 'approved', ms: 2000 }],
+  ['awaiting_confirmation approved expired', { decision: 'approved', ms: 1000 }],
+  ['awaiting_confirmation voted:grant executing:grant', { decision: 'automatic' }],
+  ['executing:policy succeeded', { decision: 'automatic' }],
+  ['awaiting_confirmation voted amended declined', { decision: 'declined', ms: 3000 }],
+  ['awaiting_confirmation voted expired', { decision: 'expired' }],
+  ['preparing expired', undefined],
+  ['awaiting_confirmation cancelled', undefined],
+])('the decision of an action that went %s', (steps, expected) => {
+  const timeline = steps.split(' ').map((step, second) => {
+    const [event, via] = step.split(':');
+    return { event, via, at: new Date(second * 1000).toISOString() };
+  });
+  expect(decisionOf({ status: timeline.at(-1).event, created_at: timeline[0].at, timeline })).toEqual(expected);
 });

@@ -64,6 +64,11 @@ test.each(['0.1.0', '0.2.0'])(
         });
       });
     }
+    await eventually(async () => {
+      const read = async (path) => (await fetch(url + path)).json();
+      expect((await read('/v1/actions?q=kim&status=succeeded')).items).toMatchObject([{ id: ids.actions[0] }]);
+      expect((await read('/v1/audit/summary')).decisions.approved).toBe(1);
+    });
     const audit = await (await fetch(`${url}/v1/audit?format=jsonl`)).text();
     expect(
       audit

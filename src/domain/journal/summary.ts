@@ -1,4 +1,4 @@
-import { isApprovedByPolicy, type Action, type ActionStatus } from '../actions/resource';
+import type { Action, ActionStatus } from '../actions/resource';
 import { object, optional, refine, text, type Shape } from '../shared/shape';
 import { auditFields, type AuditQuery } from './audit';
 
@@ -41,7 +41,7 @@ export const summaryQuery: Shape<SummaryQuery> = object({
 });
 
 /** Undefined for an action that still waits, or that ended before anybody could decide. `ms` is how long people took. */
-export function decisionOn(action: Action): { decision: Decision; ms?: number } | undefined {
+export function decisionOf(action: Action): { decision: Decision; ms?: number } | undefined {
   const { status, timeline, created_at } = action;
   const entry = timeline.find(({ event }) => ['approved', 'executing', 'declined'].includes(event));
   if (!entry) {
@@ -50,6 +50,7 @@ export function decisionOn(action: Action): { decision: Decision; ms?: number } 
   }
   const ms = Math.max(Date.parse(entry.at) - Date.parse(created_at), 0);
   if (entry.event === 'declined') return { decision: 'declined', ms };
-  const isAutomatic = isApprovedByPolicy(action) || entry.via === 'policy' || entry.via === 'grant';
+  const votes = [entry, ...timeline.filter(({ event }) => event === 'voted')];
+  const isAutomatic = votes.every(({ via }) => via === 'policy' || via === 'grant');
   return isAutomatic ? { decision: 'automatic' } : { decision: 'approved', ms };
 }

@@ -12,7 +12,14 @@ function startOfDay(day: string | undefined, days = 0): string | undefined {
 
 /** The filters in the address, as the API takes them. Both days of a range are part of it. */
 export function filtersOf({ kind, q, status, code, customer, from, to, date }: Params): Filters {
-  const ofActions = kind ? {} : { code, customer_id: customer?.trim() };
-  const all = { q: q?.trim(), status, since: startOfDay(from), until: startOfDay(to, 1), date, ...ofActions };
+  const all = {
+    q: q?.trim(),
+    status,
+    since: startOfDay(from),
+    until: startOfDay(to, 1),
+    date,
+    code: kind ? '' : code,
+    customer_id: customer?.trim(),
+  };
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value));
 }

@@ -30,26 +30,23 @@ const KINDS = {
 
 const kindOf = ({ kind }: Params) => KINDS[kind === 'questions' || kind === 'runs' ? kind : ''];
 
-function ActionFilters({ params: { code = '', customer = '' } }: { params: Params }) {
+function ActionFilter({ code }: { code: string }) {
   const types = useQuery((signal) => parley.actions.types({}, { signal }), []);
-  const [typed, setTyped] = useTypedFilter(customer, (text) => setParams({ customer: text }));
   const codes = types.data?.items.map((type): [string, string] => [type.code, type.code]) ?? [];
   return (
-    <>
-      <Select
-        label="Action"
-        options={[['', 'Any'], ...codes]}
-        value={code}
-        onChange={(value) => setParams({ code: value })}
-      />
-      <Field label="Customer" type="text" value={typed} onInput={setTyped} />
-    </>
+    <Select
+      label="Action"
+      options={[['', 'Any'], ...codes]}
+      value={code}
+      onChange={(value) => setParams({ code: value })}
+    />
   );
 }
 
 function FilterBar({ params, hasJournal }: { params: Params; hasJournal: boolean }) {
   const isOperator = useSession().role === 'service';
   const { q = '', kind = '', status = '', from = '', to = '', date = '', order = '' } = params;
+  const [customer, setCustomer] = useTypedFilter(params.customer ?? '', (text) => setParams({ customer: text }));
   const [expanded, setExpanded] = useState(Boolean(params.code || params.customer || from || to || date || order));
   const kinds = Object.entries(KINDS).flatMap(([value, { label }]): [string, string][] =>
     isOperator || value !== 'runs' ? [[value, label]] : [],
@@ -73,7 +70,8 @@ function FilterBar({ params, hasJournal }: { params: Params; hasJournal: boolean
           <button type="button" class="link" aria-expanded={expanded} onClick={() => setExpanded(!expanded)}>
             {expanded ? 'Fewer filters' : 'More filters'}
           </button>
-          {!kind && isOperator && <ActionFilters params={params} />}
+          {!kind && isOperator && <ActionFilter code={params.code ?? ''} />}
+          {isOperator && <Field label="Customer" type="text" value={customer} onInput={setCustomer} />}
           <Select
             label="Dates go by"
             options={{ '': kind ? 'Start' : 'Proposal', ended: 'Ending' }}

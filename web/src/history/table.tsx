@@ -33,7 +33,6 @@ function TableRow({ row }: { row: Row }) {
     if (change.kind === 'event' && change.resource.id === row.id) setFromFeed(change.resource as Row['resource']);
   });
   const resource = fromFeed ? newerOf(row.resource, fromFeed) : row.resource;
-  const action = resource && 'timeline' in resource ? resource : undefined;
   // An agent run's summary is the start of its reply, in raw Markdown, so its prompt makes the better title.
   const prompt = resource && 'prompt' in resource ? resource.prompt?.slice(0, MAX_TITLE) : undefined;
   return (
@@ -46,7 +45,8 @@ function TableRow({ row }: { row: Row }) {
           {prompt ?? (row.text || row.id)}
         </a>
         <p class="quiet">
-          <bdi>{row.code ?? NOUNS[row.collection]}</bdi> · <bdi>{action?.customer.id ?? row.session_id}</bdi>
+          <bdi>{row.code ?? NOUNS[row.collection]}</bdi> ·{' '}
+          <bdi>{(resource && 'customer' in resource && resource.customer?.id) || row.session_id}</bdi>
         </p>
       </td>
       <td class="status">
