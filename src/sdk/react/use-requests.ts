@@ -46,11 +46,11 @@ const OPEN = {
 /** What the agent would be told now, or undefined while it could only be told to wait. */
 function newsOf(request: ParleyRequest): string | undefined {
   if ('questions' in request) return request.status === 'pending' ? undefined : 'ended';
-  const { status, paused, timeline } = request;
+  const { status, timeline } = request;
   const tookTime = timeline.some(({ event }) => event === 'awaiting_confirmation' || event === 'submitted');
   if (!endsWait(request) || !tookTime) return undefined;
   // The agent runs an `approved` tool itself, so its outcome is no news.
-  return isFinal(status) || (status === 'approved' && !paused) ? 'ended' : status;
+  return isFinal(status) || status === 'approved' ? 'ended' : status;
 }
 
 /** An action is no request to anybody until it has a prompt, nor while it runs by policy alone. */
@@ -107,6 +107,7 @@ class Tracker {
         { method: 'GET', path: `/v1/${collection}`, query },
         { signal },
       );
+      if (!reply.ok && !isTemporary(reply.problem)) console.error(`useRequests was refused: ${reply.problem.detail}`);
       if (!reply.ok || signal.aborted) return false;
       for (const item of reply.body.items) {
         unlisted.delete(item.id);

@@ -1,3 +1,4 @@
+import { ActionRefusedError } from '../../../src';
 import { gate } from '../../actions/support';
 import { eventually, unique } from '../../support/parley';
 import {
@@ -321,7 +322,7 @@ browserTest(
     const [id, to] = [unique('cus'), unique('staff')];
     const kim = await customer({ subject: id });
     const asked = await kim.ask([{ prompt: 'Which colour?' }], { customer: { id }, to: [`user:${to}`] });
-    await kim.propose('refund', shop.order({ preview: () => ({ outcome: 'refused', message: 'Too late' }) }), {
+    await kim.propose('refund', shop.order({ preview: () => Promise.reject(new ActionRefusedError('Too late')) }), {
       customer: { id },
     });
     await asOperator(`inbox&q=${kim.session_id}`, {}, async (page) => {

@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState, type ReactNode } from 'react';
+import { useLayoutEffect, useRef, useState, type ReactNode } from 'react';
 import type { Action } from '../../../domain/actions/resource';
 import { hasCuts, promptFor } from '../../../domain/actions/shown';
 import type { AllLabels } from '../labels';
@@ -156,7 +156,7 @@ export function ActionView({ placement, live }: { placement: ActionPlacement; li
     setDialog(undefined);
     if (lastSent.current === 'amend') live.dismiss();
   }
-  useEffect(
+  useLayoutEffect(
     () => void (progress.is === 'applied' && lastSent.current === 'amend' && setDialog(undefined)),
     [progress.is],
   );

@@ -9,7 +9,7 @@ import { compareLines, markChanges, type Line } from './changes';
 /** A longer text gets a block of its own. */
 const MAX_INLINE = 120;
 /** Below this depth a value is shown as JSON, so that a phone keeps room for it. */
-const MAX_LEVELS = 3;
+const MAX_LEVELS = 4;
 /** How tools name a text and the one that replaces it. */
 const PAIRS = [
   [/^old(?![a-z])/, 'new'],
@@ -84,15 +84,22 @@ function Row({ name, value, level }: { name: string; value: Json; level: number 
   const isNested = (part: Json): boolean => typeof part === 'object' && part !== null;
   const parts = isNested(value) ? Object.values(value as JsonObject) : [];
   if (level < MAX_LEVELS && (isRecord(value) ? parts.length > 0 : parts.some(isNested))) {
-    const items = Array.isArray(value) && Object.fromEntries(value.map((item, at) => [at + 1, item]));
-    const only = Array.isArray(value) && value.length === 1 && isRecord(value[0]) && value[0];
+    // A list's items are not indented, so that a phone has room for what is in them.
+    if (Array.isArray(value)) {
+      const nameAt = (at: number): string => `${name} · ${labels.outOf(at + 1, value.length)}`;
+      return (
+        <>
+          {value.map((item, at) => (
+            <Row key={at} name={nameAt(at)} value={item} level={level + 1} />
+          ))}
+        </>
+      );
+    }
     return (
       <div className="parley-across">
-        <dt>
-          {name} {only && <span>[1]</span>}
-        </dt>
+        <dt>{name}</dt>
         <dd>
-          <Rows values={only || items || (value as JsonObject)} level={level + 1} />
+          <Rows values={value as JsonObject} level={level + 1} />
         </dd>
       </div>
     );

@@ -1,4 +1,4 @@
-import { useEffect, useState, type ReactNode } from 'react';
+import { useLayoutEffect, useState, type ReactNode } from 'react';
 import type { Action } from '../../../domain/actions/resource';
 import type { Json, JsonObject } from '../../../domain/shared/json';
 import type { AllLabels } from '../labels';
@@ -119,7 +119,7 @@ function AmendForm(props: DialogProps) {
     // Without the schema, the arguments themselves say which boxes are needed.
     if (!signal.aborted) setSchema((type.ok && type.body.input_schema) || {});
   }, []);
-  useEffect(() => void (sent && progress.is === 'applied' && edit(() => undefined)), [progress.is]);
+  useLayoutEffect(() => void (sent && progress.is === 'applied' && edit(() => undefined)), [progress.is]);
   if (!schema) return <p className="parley-quiet">{labels.loading}</p>;
 
   const typed = new Map(draft.typed);
@@ -162,9 +162,9 @@ function AmendForm(props: DialogProps) {
 
 export function ResponseDialog({ kind, seen, ...props }: OpenDialog & DialogProps) {
   const labels = useLabels();
-  const { action, progress, onClose } = props;
+  const { action, busy, onClose } = props;
   // The feed may tell of this person's own amendment before its reply does.
-  const news = progress.is !== 'sending' && whatHappened(seen, props, labels);
+  const news = !busy && whatHappened(seen, props, labels);
   return (
     <Dialog title={kind === 'decline' ? labels.declineThis : labels.amendTitle} onClose={onClose}>
       <Text className="parley-context">{action.executor ? action.prompt?.split('\n\n', 1)[0] : action.prompt}</Text>

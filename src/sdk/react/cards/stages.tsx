@@ -37,7 +37,7 @@ export function Stages({ action }: { action: Action }) {
             <div>
               <p className="parley-who">
                 {open ? labels.waitingFor(names) : isToCome ? labels.then(names) : names.replace(/^the /, 'The ')}
-                {count > 1 && ` · ${labels.votes(votes.length, count)}`}
+                {count > 1 && ` · ${labels.outOf(votes.length, count)}`}
               </p>
               {votes.map((vote, at) => (
                 <p key={at} className="parley-quiet">
