@@ -31,6 +31,8 @@ export type {
 } from './config/channels';
 export type { Secret } from './config/shared';
 export type { CreateAction, MatchIntent, ReplyToAction, ResolveAction, RespondToAction } from './domain/actions/bodies';
+export type { Grant, GrantQuery } from './domain/actions/grants';
+export type { CreatePause, Pause } from './domain/actions/pauses';
 export type { Decision } from './domain/replies';
 export type { Action, ActionStatus, Customer, TimelineEntry } from './domain/actions/resource';
 export type {

@@ -62,6 +62,16 @@ describe('a pause', () => {
     expect(typesOf(resumed)).toEqual(['paused', 'resumed']);
   });
 
+  test("keeps an approval through the end of its agent's turn, but not through its session's cancel", () => {
+    const run = new Run().prepare();
+    look(run, PAUSE);
+    run.send('confirm', C);
+    expect([{ unless_held: true }, {}].map((body) => run.send('cancel_unconfirmed', body))).toEqual([
+      'not_active',
+      'ok',
+    ]);
+  });
+
   test('holds an action that awaits its runner past its usual expiry, unless that came first', () => {
     for (const [lateMs, status] of [
       [0, 'approved'],

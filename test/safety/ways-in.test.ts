@@ -143,6 +143,8 @@ const WAYS = {
     never: ['an old revision', 'a stranger', 'a repeat'],
     opensInFault: true,
     async setUp(scene) {
+      // With nobody left in the group, the refund would fail before any grant was tried.
+      scene.members.unshift('a colleague');
       const id = await propose({ ...scene, args: { ...scene.args, order: unique('order') } });
       await scene.desk.parley.actions.get(id, { waitS: 30, until: 'prepared' });
       await scene.desk.parley.actions.confirm(id, { by: scene.manager.subject, remember_s: 3600 }, { waitS: 30 });

@@ -96,7 +96,9 @@ export class Requests {
   private async watch(input: WaitInput, resource: Requested): Promise<WaitResult> {
     const { id } = resource;
     if ('withdraw' in input && input.withdraw)
-      await signal(resource, 'code' in resource ? 'cancel_unconfirmed' : 'cancel', {});
+      await ('code' in resource
+        ? signal(resource, 'cancel_unconfirmed', { unless_held: true })
+        : signal(resource, 'cancel', {}));
     const watcher: Watcher = { workflow_id: activityInfo().workflowExecution?.workflowId ?? '' };
     const closed = !(await signal(resource, WATCH_SIGNAL, watcher));
     return (

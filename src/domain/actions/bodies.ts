@@ -129,8 +129,11 @@ export const actionCommands = {
     data,
   }),
   suspend: suspendBody,
-  /** From a session's cancel, which must leave an action alone once it has begun. */
-  cancel_unconfirmed: object({ ...sender, reason }),
+  /**
+   * From a session's cancel, which must leave an action alone once it has begun. A turn that ends sends `unless_held`:
+   * a "thanks" after the confirmation supersedes the turn, and must not cost the approval.
+   */
+  cancel_unconfirmed: object({ ...sender, reason, unless_held: optional(flag) }),
   /** From an attempt that finished after its deadline. */
   late_result: object({
     attempt: serial,

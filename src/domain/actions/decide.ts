@@ -31,6 +31,8 @@ function applyCommand(state: ActionState, command: CommandOf<ActionTypes['comman
     case 'cancel':
       return state.phase.name === 'resting' ? giveUp(state, command, now) : withdraw(state, command, now);
     case 'cancel_unconfirmed':
+      if (command.body.unless_held && state.phase.name === 'held')
+        return { state, verdicts: [refuse(command, notActive('This action has been approved.'))] };
       return withdraw(state, command, now);
     case 'retry':
       return retry(state, command, now);

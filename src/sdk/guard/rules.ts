@@ -51,6 +51,7 @@ export interface GuardRule {
   dedupeKey?(args: Arguments): unknown;
   /** Seconds in which the same call again needs a person's confirmation. Default 86,400. */
   repeatWindowS?: number;
+  /** Lets people allow the tool for the session. To limit that by arguments, give a function in Parley's `guards`. */
   remember?: boolean;
   /** True if this error means that nothing happened. */
   refusedIf?(error: unknown): MaybePromise<boolean>;
@@ -76,7 +77,10 @@ const KEYS = new Map<string, Check>([
   ['preview', hook],
   ['dedupeKey', hook],
   ['repeatWindowS', ['a whole number, 0 or more', (value) => Number.isSafeInteger(value) && Number(value) >= 0]],
-  ['remember', ['true or false', (value) => typeof value === 'boolean']],
+  [
+    'remember',
+    ["true or false (a function goes in the configuration's `guards`)", (value) => typeof value === 'boolean'],
+  ],
   ['refusedIf', hook],
   ['pendingIf', hook],
   ['reconcile', hook],
