@@ -54,11 +54,9 @@ async function press(page, name) {
       await page.getByText('On which day was it delivered?').waitFor();
       await page.reload();
       await page.locator('input[type=date]').fill('2027-03-01');
-      //SHOT1
       await press(page, 'Send answer');
       await page.getByText('Refund $48.00 for order A-1001, delivered on 1 March 2027?').waitFor();
       await page.getByText('You can close this page').waitFor();
-      //SHOT2
       const confirmed = page.waitForResponse(
         (reply) => reply.url().includes('/confirm') && reply.request().method() === 'POST',
       );
@@ -79,7 +77,6 @@ async function press(page, name) {
 
       page = await open(url);
       await page.getByText('Refunded $48.00.').waitFor();
-      //SHOT3
       expect(await page.locator('.assistant').allTextContents()).toEqual([expect.stringContaining(REPLY)]);
       expect(await page.getByRole('article').allTextContents()).toEqual([
         expect.stringContaining('On which day'),

@@ -142,6 +142,16 @@ export default {
       }
     }),
 
+  suspended: (tape) =>
+    withParley(WITH_POLICY, {}, async (desk) => {
+      const body = { ...refund('staged', { stages: [{ by: 'customer' }] }), turn_id: 'm1', suspend: true };
+      const action = await tape.on(desk).create('actions', body);
+      await action.rests('awaiting_confirmation');
+      await action.handle.signal('suspend', { turn_id: 'm2' });
+      await action.send('confirm', BY);
+      await action.ends('succeeded');
+    }),
+
   'repeat-confirmed': (tape) =>
     withParley(WITH_POLICY, {}, async (desk) => {
       const body = refund('staged', { stages: [] });
