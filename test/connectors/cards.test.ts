@@ -386,6 +386,13 @@ test.concurrent('a button still works after a Reset has renumbered the cards', a
   await eventually(() => expect(action.paid()).toEqual([300]));
 });
 
+test.concurrent('a link declines with its reason', async () => {
+  const action = await desk.propose('kim');
+  const { url } = await desk.parley.links.create({ resource_id: action.id, subject: 'kim' });
+  const page = await desk.press(url, { decision: 'decline', revision: 1, reason: 'Too much' });
+  expect(await page.text()).toMatch(/Declined by kim[^]*Reason: Too much/);
+});
+
 test.concurrent('a link acts only as its subject, when a person presses, and until it expires', async () => {
   const [asked, other] = [person(), person()];
   const questions = [{ prompt: 'Which size?', options: ['S', 'M'], allow_custom_text: false }, { prompt: 'Why?' }];

@@ -24,6 +24,19 @@ test('an anonymous administrator hears why nothing happened, once', async () => 
   await sees(telegram, '-1003', 'anonymous', 'Re: Hello');
 });
 
+test('in privacy mode, a group’s card asks for the reply that will arrive', async () => {
+  telegram.privacyMode = true;
+  const { id } = await desk.parley.clarifications.create({
+    session_id: 'shop:-1004',
+    questions: [{ prompt: 'Which order?' }],
+  });
+  const [card] = await sees(telegram, '-1004', 'Reply to this message');
+  telegram.say('7', '@shop_bot A-1', { chat: '-1004' });
+  telegram.say('7', 'A-2', { chat: '-1004', replyTo: card });
+  telegram.privacyMode = false;
+  expect((await desk.parley.clarifications.get(id, { waitS: 30 })).response.answers[0].custom_text).toBe('A-2');
+});
+
 test('a card is sent to the supergroup that Telegram names in its refusal', async () => {
   const supergroup = telegram.upgrade('-41', { announced: false });
   const action = await desk.propose('shop:7', {}, 'shop:-41');

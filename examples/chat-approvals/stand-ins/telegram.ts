@@ -17,6 +17,7 @@ interface Params {
   message_id?: number;
   text?: string;
   reply_markup?: { inline_keyboard: { text: string; callback_data: string }[][] };
+  entities?: { offset: number; length: number }[];
   callback_query_id?: string;
   offset?: number;
   timeout?: number;
@@ -173,7 +174,7 @@ export class LoopbackTelegram extends StandIn {
 
   private carryOut(
     method: string,
-    { chat_id, message_id, text = '', reply_markup, callback_query_id = '' }: Params,
+    { chat_id, message_id, text = '', entities = [], reply_markup, callback_query_id = '' }: Params,
   ): Reply {
     if (method === 'getMe') return ok({ ...BOT, can_read_all_group_messages: !this.privacyMode });
     if (method === 'answerCallbackQuery') {
@@ -194,6 +195,8 @@ export class LoopbackTelegram extends StandIn {
     const keys = reply_markup?.inline_keyboard.flat() ?? [];
     if (text.trim() === '') return failure(400, 'Bad Request: message text is empty');
     if (text.length > 4096) return failure(400, 'Bad Request: message is too long');
+    if (entities.some(({ offset, length }) => offset + length > text.length))
+      return failure(400, "Bad Request: can't parse entities");
     if (keys.some(({ callback_data }) => Buffer.byteLength(callback_data) > 64))
       return failure(400, 'Bad Request: BUTTON_DATA_INVALID');
     const content = { text, buttons: Object.fromEntries(keys.map((key) => [key.text, key.callback_data])) };

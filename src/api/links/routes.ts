@@ -4,6 +4,8 @@ import { resourcesOf, type Decidable } from '../../client/resources';
 import { namesCovering } from '../../config/groups';
 import { readLink } from '../../client/links';
 import { contextOf } from '../../client/parley-client';
+import type { ConnectorsConfig } from '../../config/connectors';
+import { SESSION_GRANT_S } from '../../domain/actions/grants';
 import { admitted } from '../../config/sight';
 import { audienceOf, isAction, isWaitingFor } from '../../domain/approvals/audience';
 import { holderOf, sightOf } from '../../domain/approvals/sight';
@@ -11,8 +13,9 @@ import { invalid, ParleyError } from '../../domain/shared/errors';
 import { KIB } from '../../domain/shared/text';
 import { ballotOf } from '../../connectors/shared/cards';
 import { refusalText } from '../../client/chats/clicks';
-import { PHRASES, type Phrases } from '../../connectors/shared/phrases';
-import { answersIn, linkPage, page, type LinkView } from './page';
+import { answersIn, faultIn, writtenIn } from './fields';
+import { closedPage, linkPage, type LinkView } from './page';
+import { WORDS, type Words } from './words';
 
 const HEADERS = {
   'content-type': 'text/html; charset=utf-8',
@@ -32,8 +35,8 @@ interface Closed {
   why: string;
 }
 
-function phrasesFor({ headers }: FastifyRequest): Phrases {
-  return /^zh/i.test(headers['accept-language'] ?? '') ? PHRASES.zh : PHRASES.en;
+function wordsFor({ headers }: FastifyRequest): Words {
+  return /^zh/i.test(headers['accept-language'] ?? '') ? WORDS.zh : WORDS.en;
 }
 
 function send(reply: FastifyReply, status: number, html: string): FastifyReply {
@@ -43,48 +46,67 @@ function send(reply: FastifyReply, status: number, html: string): FastifyReply {
 function decide(parley: ParleyClient, resource: Decidable, by: string, sent: URLSearchParams): Promise<Decidable> {
   const { actions, clarifications } = parley;
   const decision = sent.get('decision');
-  if (isAction(resource) && (decision === 'confirm' || decision === 'decline')) {
-    return actions[decision](resource.id, { by, revision: Number(sent.get('revision') ?? 1) });
+  const reason = writtenIn(sent, 'reason')?.trim() || undefined;
+  if (isAction(resource)) {
+    const vote = { by, revision: Number(sent.get('revision') ?? 1) };
+    if (decision === 'confirm') return actions.confirm(resource.id, vote);
+    if (decision === 'allow') return actions.confirm(resource.id, { ...vote, remember_s: SESSION_GRANT_S });
+    if (decision === 'decline') return actions.decline(resource.id, { ...vote, reason });
+  } else {
+    if (decision === 'answer') return clarifications.answer(resource.id, { by, answers: answersIn(sent, resource) });
+    if (decision === 'decline') return clarifications.decline(resource.id, { by, reason });
   }
-  if (!isAction(resource) && decision === 'answer')
-    return clarifications.answer(resource.id, { by, answers: answersIn(sent, resource) });
-  if (!isAction(resource) && decision === 'decline') return clarifications.decline(resource.id, { by });
   return Promise.reject(new ParleyError(invalid([{ path: 'decision', message: 'is not one of the buttons' }])));
+}
+
+function noticeOf({ code }: ParleyError, { resource, words }: LinkView, sent: URLSearchParams): string {
+  if (code !== 'invalid_request') return refusalText(code, words);
+  if (isAction(resource) || sent.get('decision') !== 'answer') return words.unclear;
+  const faults = resource.questions.map((question, index) => faultIn(sent, question, index, words));
+  if (faults.includes(words.page.unanswered)) return words.incomplete;
+  return faults.some(Boolean) ? words.page.doesNotFit : words.unclear;
+}
+
+/** As its mails name it, or else by its address. */
+function senderOf({ email, publicUrl }: ConnectorsConfig): string | undefined {
+  return email?.from ?? (publicUrl && new URL(publicUrl).host);
 }
 
 /** The pages of links. Loading one decides nothing, since mail scanners load them too. */
 export function linkPageRoutes(app: FastifyInstance, parley: ParleyClient): void {
   const context = contextOf(parley);
+  const sender = senderOf(context.config);
 
   async function viewOf(request: FastifyRequest): Promise<LinkView | Closed> {
-    const phrases = phrasesFor(request);
+    const words = wordsFor(request);
     const grant = await readLink(context, (request.params as { token: string }).token);
     const resource = grant && (await resourcesOf(context).read(grant.resourceId))?.resource;
-    if (!grant || !resource) return { status: 404, why: phrases.noSuchLink };
+    if (!grant || !resource) return { status: 404, why: words.noSuchLink };
     const { subject } = grant;
     const reader = holderOf(resource, subject);
     if (!(await admitted(context.config, reader, resource))) {
-      const why = sightOf(reader, resource).kind === 'if_member' ? phrases.notYours : phrases.notAllowed;
+      const why = sightOf(reader, resource).kind === 'if_member' ? words.notYours : words.notAllowed;
       return { status: request.method === 'POST' ? 403 : 200, why };
     }
-    if (ballotOf(resource) === null) return { resource, subject, phrases, mayDecide: false };
+    const view = { resource, subject, sender, words, mayDecide: false };
+    if (ballotOf(resource) === null) return view;
     if (isAction(resource) && resource.processing?.some(({ by }) => by === subject)) {
-      return { resource, subject, phrases: { ...phrases, waiting: phrases.received }, mayDecide: false };
+      return { ...view, words: { ...words, waiting: words.received } };
     }
     const hookDecides = isAction(resource) && !resource.approval && resource.custom_authorization === true;
     const names = await namesCovering(context.config, subject, audienceOf(resource).waitingFor);
-    return { resource, subject, phrases, mayDecide: hookDecides || isWaitingFor(resource, subject, names) };
+    return { ...view, mayDecide: hookDecides || isWaitingFor(resource, subject, names) };
   }
 
   const sendClosed = (request: FastifyRequest, reply: FastifyReply, { status, why }: Closed): FastifyReply =>
-    send(reply, status, page(phrasesFor(request), why, ''));
+    send(reply, status, closedPage(wordsFor(request), why));
 
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'string' }, (_request, text, done) => done(null, text));
   app.setErrorHandler((error, request, reply) => {
     request.log.warn({ err: error }, "A link's page could not be served");
     const status = error instanceof ParleyError ? error.status : ((error as { statusCode?: number }).statusCode ?? 500);
-    return send(reply, status, page(phrasesFor(request), phrasesFor(request).tryAgain, ''));
+    return send(reply, status, closedPage(wordsFor(request), wordsFor(request).tryAgain));
   });
 
   app.get('/v1/links/:token', OPTIONS, async (request, reply) => {
@@ -100,7 +122,7 @@ export function linkPageRoutes(app: FastifyInstance, parley: ParleyClient): void
       await decide(parley, view.resource, view.subject, sent);
     } catch (error) {
       if (!(error instanceof ParleyError)) throw error;
-      const notice = error.code === 'invalid_request' ? view.phrases.incomplete : refusalText(error.code, view.phrases);
+      const notice = noticeOf(error, view, sent);
       const now = await viewOf(request).catch(() => view);
       return 'why' in now
         ? sendClosed(request, reply, now)
