@@ -18,7 +18,8 @@ const matches = (text, pattern) => [...new Set([...text.matchAll(pattern)].map((
 const typed = { type: 'message', channel: 'D1', user: 'U1', ts: '1.1', text: 'yes' };
 
 test('the manifest has the scopes of the methods that are called and the events that are heard, and no others', () => {
-  const { oauth_config, settings } = require('../../examples/chat-approvals/slack-manifest.json');
+  const manifest = readFileSync(join(__dirname, '../../examples/chat-approvals/slack-manifest.json'), 'utf8');
+  const { oauth_config, settings } = JSON.parse(manifest);
   const source = sourceIn(join(__dirname, '../../src/connectors/slack')).replace(/\s+\./g, '.');
   const used = [...matches(source, /\bweb\.([\w.]+)\(/g), ...settings.event_subscriptions.bot_events].sort();
   expect(used).toEqual(Object.keys(SCOPES).sort());

@@ -49,7 +49,8 @@ export function slackConnector({ slack }: SlackChannel): ConnectorTraits {
     cards: { maxLength: 9000, buttons: 25 },
     postsSlot: true,
     escapes: true,
-    editRate: { messages: 50, perS: 60 },
+    // A little over a minute, since the calls of a burst reach Slack later than they are counted here.
+    editRate: { messages: 50, perS: 63 },
     // A list's bullets lengthen a text, so some of the limit is left free. A message can be edited after any pause.
     defaults: { frameBytes: 3500, maxAttempts: 8, idleS: 3600 },
     isGroup: (chat) => !/^[UWD]/.test(chat),
