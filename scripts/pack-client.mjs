@@ -73,6 +73,8 @@ async function bundle(condition) {
     root: ROOT,
     configFile: false,
     logLevel: 'warn',
+    // Whatever NODE_ENV is here: React's production build lacks the other runtime.
+    oxc: { jsx: { development: false } },
     build: {
       outDir: folder,
       emptyOutDir: false,

@@ -99,7 +99,7 @@ export function Dialog({ title, onClose, children }: { title: string; onClose: (
   // React's strict mode closes it and opens it again, and the event of that closing comes afterwards.
   const closed = (): void => void (element.current?.open === false && onClose());
   return (
-    <dialog ref={element} className="parley-dialog" aria-labelledby={id} onClose={closed}>
+    <dialog ref={element} className="parley-dialog" tabIndex={-1} aria-labelledby={id} onClose={closed}>
       <div className="parley-stack">
         <h2 id={id}>{title}</h2>
         {children}

@@ -188,7 +188,8 @@ export function useFocusKeeper<T extends HTMLElement>(): RefObject<T | null> {
   const element = useRef<T>(null);
   const hadFocus = element.current?.contains(document.activeElement);
   useLayoutEffect(() => {
-    if (hadFocus && document.activeElement === document.body) element.current?.focus({ preventScroll: true });
+    if (!hadFocus || document.activeElement !== document.body) return;
+    (element.current?.querySelector<HTMLElement>('dialog[open]') ?? element.current)?.focus({ preventScroll: true });
   });
   return element;
 }
