@@ -3,10 +3,10 @@ import { canMove, firstNameOf, recordMove } from '../../client/chats/moves';
 import { signalArgs, signalIfOpen } from '../../client/chats/signals';
 import type { ClientContext } from '../../client/context';
 import { resourcesOf } from '../../client/resources';
-import type { Language } from '../../config/channel-options';
 import type { ConnectorChannel } from '../../config/connectors';
 import type { ChatMessage, ConnectorHost, Unusable } from '../../config/platforms/connector';
 import { ballotOf } from '../../connectors/shared/cards';
+import { PHRASES } from '../../connectors/shared/phrases';
 import { RecentMap } from '../../connectors/shared/rate-limiter';
 import { cardsFlow } from '../../domain/cards/flow';
 import type { Cards } from '../../domain/cards/state';
@@ -20,23 +20,6 @@ type Move = Parameters<NonNullable<ConnectorHost['moved']>>[0];
 type OpenCard = Cards['cards'][number] & { workflowId: string };
 
 const CALLS_AT_ONCE = 10;
-const NOTICES: Record<Language, Record<Unusable | 'gap', string>> = {
-  en: {
-    anonymous:
-      'Nothing was done, since I cannot tell who sent an anonymous message. Please write as yourself, or tap a button.',
-    automatic: 'Nothing was done, since that message was scheduled or automatic. Please send it yourself.',
-    edited: 'Editing a message changes nothing. Please send a new one.',
-    unreadable: 'Nothing was done, since I cannot read that kind of message. Please write in text.',
-    gap: 'I was away for a while. If you tapped a button here and its card has not changed, please tap again.',
-  },
-  zh: {
-    anonymous: '无法确认匿名消息的发送者，因此未作任何处理。请以本人身份发送，或点击按钮。',
-    automatic: '这是定时或自动发送的消息，因此未作任何处理。请亲自发送。',
-    edited: '编辑消息不会产生任何效果。请发送一条新消息。',
-    unreadable: '无法读取此类消息，因此未作任何处理。请发送文字。',
-    gap: '我刚才离线了一段时间。如果您点击过按钮而卡片没有变化，请再点击一次。',
-  },
-};
 
 /** Keeps people from waiting in silence when a platform has lost their click, moved their group, or sent the unusable. */
 export class Recovery {
@@ -73,14 +56,15 @@ export class Recovery {
   }
 
   async turnAway({ id, chat, group }: Pick<ChatMessage, 'id' | 'chat' | 'group'>, why: Unusable): Promise<void> {
-    await this.say({ chat: await this.nameOf(chat), group }, id, NOTICES[this.channel.language][why]);
+    const { editNotRead, unusable } = PHRASES[this.channel.language];
+    await this.say({ chat: await this.nameOf(chat), group }, id, why === 'edited' ? editNotRead : unusable[why]);
   }
 
   /** Sends one message to each chat that has a card whose click the gap may have lost. It is safe to repeat. */
   async askToClickAgain({ to }: { to: number }): Promise<void> {
     const cards = await this.openCards(({ at, cut }) => at < to && !cut);
     const chats = new Map(cards.map(({ chat }) => [chat, this.channel.connector.isGroup?.(chat) ?? true]));
-    const text = NOTICES[this.channel.language].gap;
+    const text = PHRASES[this.channel.language].tapAgain;
     await pMap(chats, ([chat, group]) => this.say({ chat, group }, `gap:${hash(to, chat)}`, text), {
       concurrency: CALLS_AT_ONCE,
     });

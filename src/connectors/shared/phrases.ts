@@ -20,6 +20,13 @@ const ENGLISH = {
   replyWithValue: (schema: ValueSchema): string => `Reply with ${describeSchema(schema)}.`,
   allowMeans: 'If you allow it for this session, you will not be asked about the like for eight hours.',
   editNotRead: 'Edits are not read, so nothing was changed. Please send a new message.',
+  unusable: {
+    anonymous:
+      'Nothing was done, since I cannot tell who sent an anonymous message. Please write as yourself, or tap a button.',
+    automatic: 'Nothing was done, since that message was scheduled or automatic. Please send it yourself.',
+    unreadable: 'Nothing was done, since I cannot read that kind of message. Please write in text.',
+  },
+  tapAgain: 'I was away for a while. If you tapped a button here and its card has not changed, please tap again.',
   mentionMe: 'Mention me in your reply.',
   replyToThis: 'Reply to this message.',
   textOnly: 'Nothing was changed. Please answer in text.',
@@ -115,6 +122,12 @@ const CHINESE: Phrases = {
   replyWithValue: (schema) => `请回复${schemaInChinese(schema)}。`,
   allowMeans: '若选择本次会话均允许，八小时内同类操作将不再询问您。',
   editNotRead: '编辑后的消息不会被读取，未作任何更改。请重新发送。',
+  unusable: {
+    anonymous: '无法确认匿名消息的发送者，因此未作任何处理。请以本人身份发送，或点击按钮。',
+    automatic: '这是定时或自动发送的消息，因此未作任何处理。请亲自发送。',
+    unreadable: '无法读取此类消息，因此未作任何处理。请发送文字。',
+  },
+  tapAgain: '我刚才离线了一段时间。如果您点击过按钮而卡片没有变化，请再点击一次。',
   mentionMe: '回复时请 @ 我。',
   replyToThis: '请直接回复本条消息。',
   textOnly: '未作任何更改。请用文字回答。',
