@@ -81,6 +81,7 @@ export type {
   Connector,
   ConnectorClient,
   ConnectorHost,
+  Unusable,
 } from './config/platforms/connector';
 export type { EmailOptions } from './config/platforms/email';
 export type { SlackChannel } from './config/platforms/slack';
