@@ -7,6 +7,7 @@ import { cardBurst, cardLatency } from './scenarios/connectors';
 import { cost, minute } from './scenarios/cost';
 import { gateway } from './scenarios/gateway';
 import { audit, feed, frontends, idleReaders, journalCost, pages, search } from './scenarios/journal';
+import { limitCheck, limitCost } from './scenarios/limits';
 import { profile } from './scenarios/profile';
 import { page } from './scenarios/react';
 import { readers, room } from './scenarios/rooms';
@@ -21,6 +22,8 @@ const SCENARIOS = {
   waits,
   actions,
   receiver,
+  limit: limitCost,
+  ledger: limitCheck,
   gateway,
   profile,
   streams,

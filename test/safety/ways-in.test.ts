@@ -13,6 +13,7 @@ import { takeAway } from './outage';
 const KEY = 'the-service-key-of-these-tests';
 /** With many more, a slow machine spends each cell's patience on the others. */
 const AT_ONCE = 8;
+const LIMIT = { name: 'day', sum: ({ amount }) => amount, windowS: 86_400, max: 299, over: [{ by: 'user:director' }] };
 const ignore = () => undefined;
 /** By order: the arguments that a room's agent has yet to propose. */
 const toPropose = new Map();
@@ -122,7 +123,7 @@ const WAYS = {
       }),
   },
   'a tool call that a policy approves': {
-    only: ['a cancelled session', 'a pause', 'a repeat'],
+    only: ['a cancelled session', 'a pause', 'a limit', 'a repeat'],
     // Nobody is asked, so the refund can be stopped only while its preview runs.
     opensInFault: true,
     async open(scene) {
@@ -198,6 +199,13 @@ const REASONS = {
     code: 'paused_refund',
     befall: ({ service }) => service.pauses.create({ codes: ['paused_*'], reason: 'A drill', by: 'ops' }),
   },
+  'a limit': {
+    ways: ['REST', 'a tap', 'a tool call that a policy approves', 'a grant'],
+    code: 'limited_refund',
+    async heard({ desk, id }) {
+      expect((await desk.parley.actions.get(id, { waitS: 60, until: 'prepared' })).over_limit).toEqual(['day']);
+    },
+  },
   'a repeat': { deliveries: 2, pays: true },
 };
 
@@ -241,6 +249,7 @@ async function deliver({ reason, deliver }) {
 async function outcomeOf(scene) {
   const { desk, id, way, reason, args } = scene;
   await way.heard?.(scene);
+  await reason.heard?.(scene);
   if (!reason.pays) await desk.parley.actions.cancel(id).catch(ignore);
   const { status } = await desk.parley.actions.get(id, { waitS: 120, until: 'outcome' });
   return { status, paid: paid.get(args.order) ?? [] };
@@ -249,7 +258,11 @@ async function outcomeOf(scene) {
 describe.each(Object.entries(FAULTS))('when %s', (faultName, fault) => {
   const groups = CELLS.map(() => []);
   const desk = chatDesk({
-    actions: ['refund', 'paused_refund'].map((code) => ({ ...refund, code, remember: true })),
+    actions: [{}, { code: 'paused_refund' }, { code: 'limited_refund', limits: [LIMIT] }].map((own) => ({
+      ...refund,
+      ...own,
+      remember: true,
+    })),
     auth: { keys: [{ key: KEY, role: 'service' }], tokenSecret: 'a-secret-that-signs-the-tokens-of-these-tests' },
     groups: Object.fromEntries(groups.map((members, index) => [`g${index}`, () => members])),
     agents: { billing, greeter: { run: () => 'Hello.' } },
