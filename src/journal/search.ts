@@ -189,7 +189,7 @@ class Search {
       );
     const ids = indexed.union([backlogOf(db, queue), ...(codec.hides ? [this.ofPeople(db, this.words)] : [])]);
     // PostgreSQL expects a prefix to match many rows, and would read the whole list. It expects an array to be short.
-    return isPostgres ? (db.selectNoFrom(sql<string>`unnest(array${ids})`.as('id')) as IdQuery) : ids;
+    return isPostgres ? db.selectNoFrom(sql<string>`unnest(array${ids})`.as('id')) : ids;
   }
 }
 

@@ -1,10 +1,21 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { temporal as proto } from '@temporalio/proto';
 import { chatId, chatRoomId } from '../../src/temporal/chat-ids';
+import { indexBacklog } from '../../src/journal/indexer';
 import { BY, createShop, gate, proposal, propose } from '../actions/support';
 import { ask, pick } from '../clarifications/support';
 import { eventually, operator, unique, withParley } from '../support/parley';
-import { dumpOf, erase, feedReaches, forget, idsOf, onBothDatabases, sharedDeployment, withSqlite } from './support';
+import {
+  dumpOf,
+  erase,
+  feedReaches,
+  forget,
+  idsOf,
+  journalOf,
+  onBothDatabases,
+  sharedDeployment,
+  withSqlite,
+} from './support';
 
 // Temporal deletes runs in the background, at its own pace.
 jest.setTimeout(180_000);
@@ -282,17 +293,19 @@ test.concurrent('with a payload codec the database holds nothing that was said, 
         : payload;
     const codec = { encode: async (all) => all.map((each) => seal(each)), decode: async (all) => all.map(unseal) };
     return withParley({ ...settings, database, dataConverter: { payloadCodecs: [codec] } }, {}, async (desk) => {
-      const order = shop.order({ preview: () => 'Refund rosebud?' });
+      const order = shop.order({ preview: () => 'Refund rosebud, the sled?' });
       const action = await propose(desk, 'refund', order, { session_id: 'Chat-7', customer: { id: 'rosebud' } });
       const room = await desk.parley.rooms.create({ name: 'Desk', members: MEMBERS });
       await desk.parley.rooms.post(room.id, { text: 'rosebud', by: 'rosebud' });
       const events = await feedReaches(desk.api, 'Chat-7', ['action.preparing', 'action.awaiting_confirmation']);
 
-      expect(events[1].data.prompt).toBe('Refund rosebud?');
+      expect(events[1].data.prompt).toBe('Refund rosebud, the sled?');
+      await indexBacklog(journalOf(desk).storage);
       expect(await dumpOf(desk)).not.toContain('rosebud');
       const found = async (q) => (await desk.parley.actions.list({ q })).items.map(({ text }) => text);
-      const [all, none] = [['Refund rosebud?'], []];
-      expect(await Promise.all(['chat', action.id, 'rosebud', 'rose', 'Refund'].map(found))).toEqual([
+      const [all, none] = [['Refund rosebud, the sled?'], []];
+      expect(await Promise.all(['chat', action.id, 'Refund', 'rosebud', 'rose', 'sled'].map(found))).toEqual([
+        all,
         all,
         all,
         all,
