@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { simulateReadableStream } from 'ai';
+import { simulateStreamingMiddleware, wrapLanguageModel } from 'ai';
 import { MockLanguageModelV3 } from 'ai/test';
 import type { ToolResult } from 'temporal-parley/http';
 
@@ -17,9 +17,8 @@ function nextStep(request: string, { ask_user: asked, refund }: Record<string, T
   return refund.message ?? 'That did not work. Please try again.';
 }
 
-/** Stands in for a model, so that the chat runs with no key. */
-export const scriptedModel = new MockLanguageModelV3({
-  async doStream({ prompt }) {
+const script = new MockLanguageModelV3({
+  async doGenerate({ prompt }) {
     const since = prompt.findLastIndex(({ role }) => role === 'user');
     const outputs = prompt
       .slice(since)
@@ -27,23 +26,22 @@ export const scriptedModel = new MockLanguageModelV3({
       .flatMap((part) => (part.type === 'tool-result' ? [part] : []))
       .map(({ toolName, output }) => [toolName, output.type === 'json' ? output.value : { status: 'error' }]);
     const step = nextStep(JSON.stringify(prompt[since]?.content), Object.fromEntries(outputs));
-    const id = randomUUID();
-    const content =
-      typeof step === 'string'
-        ? ([
-            { type: 'text-start', id },
-            { type: 'text-delta', id, delta: step },
-            { type: 'text-end', id },
-          ] as const)
-        : ([{ type: 'tool-call', toolCallId: id, toolName: step[0], input: JSON.stringify(step[1]) }] as const);
-    const finish = {
-      type: 'finish',
-      finishReason: { unified: typeof step === 'string' ? 'stop' : 'tool-calls', raw: undefined },
+    const isText = typeof step === 'string';
+    return {
+      content: [
+        isText
+          ? { type: 'text', text: step }
+          : { type: 'tool-call', toolCallId: randomUUID(), toolName: step[0], input: JSON.stringify(step[1]) },
+      ],
+      finishReason: { unified: isText ? 'stop' : 'tool-calls', raw: undefined },
       usage: {
         inputTokens: { total: 0, noCache: 0, cacheRead: 0, cacheWrite: 0 },
         outputTokens: { total: 0, text: 0, reasoning: 0 },
       },
-    } as const;
-    return { stream: simulateReadableStream({ chunks: [...content, finish] }) };
+      warnings: [],
+    };
   },
 });
+
+/** Stands in for a model, so that the chat runs with no key. */
+export const scriptedModel = wrapLanguageModel({ model: script, middleware: simulateStreamingMiddleware() });

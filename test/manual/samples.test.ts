@@ -26,6 +26,7 @@ const shout = { command: ['python3', process.cwd() + '/shout.py'] };
 
 export default {
   ...events,
+  webhooks: events.webhooks.map((webhook) => ({ ...webhook, events: [...webhook.events, 'turn.*'] })),
   actions: [...actions.actions, lost],
   agents: { ...configuration.agents, ...agents.agents, shout },
   channels: { ...streams.channels, chat },
@@ -56,7 +57,7 @@ beforeAll(async () => {
   });
   mkdirSync(join(project, 'node_modules'));
   symlinkSync(ROOT, join(project, 'node_modules/temporal-parley'));
-  for (const name of ['zod', '@temporalio', 'standardwebhooks']) {
+  for (const name of ['ai', 'zod', '@temporalio', 'standardwebhooks']) {
     symlinkSync(join(ROOT, 'node_modules', name), join(project, 'node_modules', name));
   }
   desk = await startDev([], { cwd: project, env: environment() });
@@ -169,6 +170,24 @@ test.concurrent('the sample receivers get events, and the sample check accepts t
   const code = `${given}\n${sample('docs/events.md', 'ts', '.verify(')}\nconsole.log(event.data.id);`;
   expect(await runTypeScript(code)).toBe(`${id}\n`);
 });
+
+if (!isLastRelease)
+  test.concurrent('the serverless sample ends its turn, and replies on its event', async () => {
+    const session = unique();
+    const model = `const model = require('${ROOT}/examples/react-chat/scripted-model').scriptedModel;`;
+    const run = (call) =>
+      runTypeScript(`${sample('docs/serverless.md', 'ts', 'onTurnReady').replace('http://127.0.0.1:7470', desk.url)}
+      ${model} console.log(await ${call});`);
+    expect(await run(`reply(model, '${session}', 'm1', 'kim', 'A refund, please')`)).toContain('Give me the date');
+    const { items } = await eventually(async () => {
+      const { body } = await api.get(`/v1/events?session_id=${session}`);
+      return expect(body.items).toHaveLength(1) ?? body;
+    });
+    await api.post(`/v1/clarifications/${items[0].data.id}/decline`, {});
+    const [{ raw, headers }] = await host.received(1, ({ body }) => body.type === 'turn.ready');
+    const request = `new Request('${host.url}', ${JSON.stringify({ method: 'POST', body: raw, headers })})`;
+    expect(await run(`onTurnReady(model, ${request})`)).toContain('Without the date');
+  });
 
 test.concurrent('the sample of the client asks and answers', async () => {
   const connection = `require('@temporalio/client').Connection.lazy({ address: '${desk.temporal}' })`;

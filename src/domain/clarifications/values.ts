@@ -75,6 +75,7 @@ function fits(schema: ValueSchema, value: unknown): boolean {
 export function valueFault(schema: ValueSchema, value: unknown): string | undefined {
   if (fits(schema, value)) return undefined;
   if (schema.type === 'boolean') return 'must be true or false';
+  if (typeof value === 'string' && value.trim() === '') return 'must not be blank';
   const isQuoted = schema.type !== 'string' && typeof value === 'string';
   return `must be ${describeSchema(schema)}${isQuoted ? ', and not a string' : ''}`;
 }
