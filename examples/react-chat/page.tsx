@@ -74,7 +74,12 @@ function Chat({ saved }: { saved: UIMessage[] }) {
           setDraft('');
         }}
       >
-        <input aria-label="Message" value={draft} onChange={({ target }) => setDraft(target.value)} />
+        <input
+          aria-label="Message"
+          placeholder="Write to the shop"
+          value={draft}
+          onChange={({ target }) => setDraft(target.value)}
+        />
         <button disabled={isRunning || draft.trim() === ''}>Send</button>
       </form>
     </>

@@ -1,4 +1,3 @@
-import type { Customer } from '../actions/resource';
 import { fingerprint } from '../rooms/ids';
 import type { Announcement, Step } from './flow';
 import type { JsonObject } from './json';
@@ -19,7 +18,7 @@ const MAX_SUSPENDED = 10;
 export interface TurnReady {
   session_id: string;
   turn_id: string;
-  customer: Customer | null;
+  customer: { id: string; type?: string } | null;
   metadata: JsonObject | null;
   /** The question or the action. */
   id: string;
@@ -44,7 +43,7 @@ type Awaited = OfTurn & {
   id: string;
   status: string;
   session_id: string;
-  customer?: Customer;
+  customer?: TurnReady['customer'];
   metadata: JsonObject | null;
   timeline?: unknown[];
 };

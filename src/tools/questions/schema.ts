@@ -69,7 +69,7 @@ export function schemaOf(fields: Fields): Fields | undefined {
   const isText = given.type === undefined || given.type === 'string';
   if (!named && (given.type === undefined || given.enum)) return undefined;
   const kind = named && (isText || given.type !== 'boolean') ? named : { type: given.type, ...(isText && { format }) };
-  const bounds = Object.entries(boundsOf(kind)).map(([name, keys]) => [
+  const bounds = Object.entries(boundsOf(kind)).map(([name, keys]): [string, unknown] => [
     name,
     pick({ ...fields, ...given }, keys, asNumber),
   ]);
