@@ -23,14 +23,14 @@ export async function parleyClaim({ owner }: Claim): Promise<void> {
 
 /** A release only tidies up, so its failure is ignored. `bySignal` replays the way of 0.1.0. */
 export async function releaseClaim(
-  { claim, others = [] }: ReleaseClaim,
+  { claim, others = [], spent }: ReleaseClaim,
   { bySignal }: { bySignal: boolean },
 ): Promise<ClaimReleased> {
   const { workflowId } = workflowInfo();
   const options = { summary: 'Release the claim', startToCloseTimeout: '5s', retry: { maximumAttempts: 1 } } as const;
   const release = bySignal
     ? getExternalWorkflowHandle(claim).signal(RELEASE_SIGNAL, workflowId)
-    : proxyLocalActivities<ClaimActivities>(options).parleyReleaseClaim(claim, workflowId, others);
+    : proxyLocalActivities<ClaimActivities>(options).parleyReleaseClaim(claim, workflowId, others, spent);
   await release.catch(() => undefined);
   return { kind: 'released' };
 }

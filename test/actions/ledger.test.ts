@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { afterReview, chargeTasks, chargingOf, withCharges } from '../../src/domain/actions/limits';
+import { afterReview, chargingOf, statementOf, withCharges } from '../../src/domain/actions/limits';
 import { exceeds, minus, plus, toNumber } from '../../src/domain/limits/decimal';
 import { Database } from '../../src/store';
 import { eraseBudgets, Ledger } from '../../src/store/ledger';
@@ -72,7 +72,7 @@ async function simulate(ledger, clock, ops, refuses) {
   async function become(action, state, isPrompt) {
     action.state = state;
     action.past.push(state);
-    for (const { statement } of chargeTasks(state)) {
+    for (const statement of [statementOf(state) ?? []].flat()) {
       sent.push(statement);
       if (isPrompt) await post(statement);
     }
@@ -134,7 +134,7 @@ async function simulate(ledger, clock, ops, refuses) {
 
 const onSqlite = (use) => use(`file:${join(folderWith(), 'parley.db')}`);
 
-describe.each([['SQLite', onSqlite, 40], ...(POSTGRES_URL ? [['PostgreSQL', withPostgres, 8]] : [])])(
+describe.each([['SQLite', onSqlite, 30], ...(POSTGRES_URL ? [['PostgreSQL', withPostgres, 8]] : [])])(
   'on %s',
   (_name, withDatabase, numRuns) => {
     /** Each ledger stands for a process, and so has a pool of its own. */

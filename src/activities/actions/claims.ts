@@ -1,4 +1,5 @@
 import { activityInfo, getClient, log } from '@temporalio/activity';
+import { ledgerOf } from '../../client/limits';
 import { admit, claimIdOf, twinKeyOf } from '../../client/proposals';
 import { releaseClaim, takeClaim } from '../../client/resources/claims';
 import type { Resources } from '../../client/resources/resources';
@@ -7,10 +8,11 @@ import type { ActionDefinition } from '../../config/actions';
 import type { Repeat } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
 import type { Admitted, HookCall } from '../../domain/actions/work';
+import type { Statement } from '../../domain/limits/ledger';
 import { ParleyError } from '../../domain/shared/errors';
 
 export interface ClaimActivities {
-  parleyReleaseClaim: (claim: string, owner: string, others?: string[]) => Promise<void>;
+  parleyReleaseClaim: (claim: string, owner: string, others?: string[], spent?: Statement) => Promise<void>;
   parleyKeepClaim: (claim: string, sessionId: string, others?: string[]) => Promise<void>;
 }
 
@@ -63,7 +65,11 @@ export async function claimAmended(
 
 export function claimActivities(resources: () => Resources<ActionTypes>): ClaimActivities {
   return {
-    async parleyReleaseClaim(claim, owner, others = []) {
+    async parleyReleaseClaim(claim, owner, others = [], spent) {
+      if (spent)
+        ledgerOf(resources().context)
+          .post(spent, { lingers: true })
+          .catch(() => undefined);
       await Promise.all([claim, ...others].map((each) => releaseClaim(getClient(), each, owner)));
     },
     async parleyKeepClaim(first, sessionId, others = []) {

@@ -8,7 +8,7 @@ import { findAction } from '../../config/action-form';
 import type { Limit, Stage } from '../../config/actions';
 import { withinDeadline } from '../../config/deadline';
 import { allLimits, limitsOf } from '../../config/limits';
-import { OVER_LIMIT_MESSAGE, type Charged, type Charging, type StateCharges } from '../../domain/actions/limits';
+import { OVER_LIMIT_MESSAGE, type Charged, type Charging } from '../../domain/actions/limits';
 import type { Overage } from '../../domain/actions/resource';
 import type { HookCall, Previewed } from '../../domain/actions/work';
 import { CUSTOMER } from '../../domain/approvals/names';
@@ -24,7 +24,7 @@ import { checkPolicy } from './preview';
 export interface LimitActivities {
   parleyStateCharges: (statement: Statement) => Promise<void>;
   /** A local activity. False if `parleyStateCharges` must do it instead. */
-  parleyStateChargesQuickly: (task: StateCharges) => Promise<boolean>;
+  parleyStateChargesQuickly: (statement: Statement) => Promise<boolean>;
 }
 
 /** For how long a request waits for the database, and how far into its activity's grace that may reach. */
@@ -135,8 +135,8 @@ export function limitService({ config, parley }: ServiceContext): Service {
   const stopping = new AbortController();
   const { signal } = stopping;
   let sweeping: Promise<void> | undefined;
-  const post = (...args: Parameters<ReturnType<typeof ledgerOf>['post']>): Promise<unknown> =>
-    ledgerOf(contextOf(parley())).post(...args);
+  const post = async (statement: Statement): Promise<void> =>
+    void (await ledgerOf(contextOf(parley())).post(statement));
 
   async function keepSweeping(context: ClientContext): Promise<void> {
     while (
@@ -149,12 +149,9 @@ export function limitService({ config, parley }: ServiceContext): Service {
   }
 
   const activities: LimitActivities = {
-    parleyStateCharges: async (statement) => void (await post(statement)),
-    async parleyStateChargesQuickly({ statement, isHeld }) {
-      // If this is lost, the charge still counts, and the sweep starts its window.
-      if (isHeld) void post(statement, { lingers: true }).catch(() => undefined);
-      return isHeld || withinDeadline(Date.now() + QUICK_MS, () => post(statement).then(() => true)).catch(() => false);
-    },
+    parleyStateCharges: post,
+    parleyStateChargesQuickly: (statement) =>
+      withinDeadline(Date.now() + QUICK_MS, () => post(statement).then(() => true)).catch(() => false),
   };
   return {
     activities,

@@ -11,7 +11,7 @@ import { explain } from './explain';
 import { grantTasks } from './granting';
 import { readStartSettings } from './histories-0.2';
 import { followTask } from './later';
-import { chargeTasks, chargingOf } from './limits';
+import { chargeTasks, chargingOf, spending } from './limits';
 import { ACTION_STATUSES, hasOutcome, interrupted, isInDoubt, type StoredCommand } from './resource';
 import { DEFAULT_SETTINGS, hookCall, type ActionState, type ActionTypes, type Phase } from './state';
 import { expiresAt } from './waiting';
@@ -116,7 +116,7 @@ function phaseTasks(state: ActionState): ActionTask[] {
       return [followTask(state, call)];
     case 'ended':
       // An action whose outcome was unknown when an operator cancelled it keeps its claim, so that no twin can start.
-      return isInDoubt(resource) ? [] : releaseTasks(claim, state.amendedClaims);
+      return isInDoubt(resource) ? [] : releaseTasks(claim, state.amendedClaims, spending(state));
     default:
       return [];
   }

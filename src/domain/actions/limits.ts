@@ -48,8 +48,6 @@ export interface StateCharges {
   key: string;
   kind: 'state_charges';
   statement: Statement;
-  /** True if the ledger holds these charges already, so that all it would lose with the statement is time. */
-  isHeld: boolean;
 }
 
 interface Accounted {
@@ -87,13 +85,31 @@ export function afterReview<State extends Accounted>(state: State): State {
   return state.account ? { ...state, account: { ...state.account, step, needsStating: true } } : state;
 }
 
-export function chargeTasks({ resource, account }: Accounted): StateCharges[] {
+export function statementOf({ resource, account }: Accounted): Statement | undefined {
   const ending = endingOf(resource);
-  if (!account?.charges.length || !(ending ?? account.needsStating)) return [];
-  const { charges, step, needsStating } = account;
-  const action = { runId: resource.idempotency_key, workflowId: resource.workflow_id };
-  const statement: Statement = { kind: 'statement', ...action, step, charges, ending };
-  return [{ key: `charges-${step}-${ending ?? 'held'}`, kind: 'state_charges', statement, isHeld: !needsStating }];
+  if (!account?.charges.length || !(ending ?? account.needsStating)) return undefined;
+  const { charges, step } = account;
+  return {
+    kind: 'statement',
+    runId: resource.idempotency_key,
+    workflowId: resource.workflow_id,
+    step,
+    charges,
+    ending,
+  };
+}
+
+/**
+ * The usual end: charges that the ledger holds have been spent. This goes with the claim's release, and is not tried
+ * again. If it is lost, they still count, and the ledger's sweep starts their window.
+ */
+export function spending(state: Accounted): Statement | undefined {
+  return tookEffect(state.resource) && !state.account?.needsStating ? statementOf(state) : undefined;
+}
+
+export function chargeTasks(state: Accounted): StateCharges[] {
+  const statement = spending(state) ? undefined : statementOf(state);
+  return statement ? [{ key: `charges-${statement.step}-${statement.ending}`, kind: 'state_charges', statement }] : [];
 }
 
 export function explainOverages({ overages = [] }: Action): string[] {
