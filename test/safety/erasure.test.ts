@@ -129,6 +129,8 @@ test.concurrent(
     await api.command(`/v1/actions/${begun}/begin`, { runner: 'a' });
     await api.command(`/v1/actions/${begun}/report`, { runner: 'a', outcome: 'errored', data: marker });
 
+    await parley.pauses.create({ codes: ['idle'], reason: marker, by });
+
     // Their cancel of a session in which nothing waits, and an agent's cancel of one of theirs.
     await api.post(`/v1/sessions/${unique()}/cancel`, { by, reason: marker });
     await api.post(`/v1/sessions/${(await ask(desk, { customer })).session_id}/cancel`, { reason: marker });
