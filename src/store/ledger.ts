@@ -28,8 +28,8 @@ type Excesses = (Decimal | null)[];
 interface Waiting {
   entry: Entry;
   signal?: AbortSignal;
-  resolve(excesses: Excesses): void;
-  reject(error: unknown): void;
+  resolve: (excesses: Excesses) => void;
+  reject: (error: unknown) => void;
 }
 
 const CLOCKS = {

@@ -4,6 +4,7 @@ import { ParleyClient } from '../../src/client';
 import { checkConfig } from '../../src/config';
 import { guard, Parley } from '../../src/sdk/http';
 import { takeAway } from '../safety/outage';
+import { startHost } from '../support/host';
 import { eventually, sharedParley, unique, workerLog } from '../support/parley';
 import { folderWith } from '../support/processes';
 import { gate } from './support';
@@ -49,6 +50,21 @@ const settings = {
   database: `file:${join(folderWith(), 'parley.db')}`,
   journalSweepS: 0.5,
 };
+let host;
+beforeAll(async () => {
+  host = await startHost(() => ({ prompt: 'Pay?', message: 'Paid' }));
+  const { description, input } = base;
+  settings.actions.push({
+    code: 'hosted',
+    description,
+    input,
+    url: host.url,
+    secret: host.secret,
+    approval: [],
+    limits: [cap],
+  });
+});
+afterAll(() => host.close());
 const desk = sharedParley(settings);
 
 /** A customer in a session of their own. */
@@ -143,6 +159,13 @@ test.concurrent('decimals reach a limit exactly, and a refusal charges no limit 
   const raise = desk.parley.actions.amend(first.id, { by: kim.id, arguments: { amount: 0.11 } }, { waitS: 60 });
   await expect(raise).rejects.toMatchObject({ code: 'forbidden', message: expect.stringMatching(/limit/) });
   expect([await kim.used(), await kim.used('cap')]).toEqual([0.3, 0.3]);
+});
+
+test.concurrent('a URL host is never asked to execute what is over its limit', async () => {
+  const kim = customer();
+  expect((await outcomeOf(await kim.propose('hosted', 0.3))).status).toBe('succeeded');
+  expect((await kim.propose('hosted', 0.1)).status).toBe('refused');
+  expect(host.calls.map(({ body }) => body.hook)).toEqual(['preview', 'execute', 'preview']);
 });
 
 test.concurrent.each([[-1], ['5'], [undefined]])('a sum of %p fails the action', async (amount) => {

@@ -44,7 +44,7 @@ export function missingLimit(config: ParleyConfig, code: string, { promised = []
 }
 
 async function amountOf(limit: Limit, args: JsonObject): Promise<number> {
-  const amount: unknown = limit.sum ? await limit.sum(structuredClone(args)) : 1;
+  const amount: unknown = limit.sum ? await Promise.resolve(limit.sum(structuredClone(args))) : 1;
   if (typeof amount === 'number' && Number.isFinite(amount) && amount >= 0) return amount;
   throw new TypeError(
     `it gave ${typeof amount === 'number' ? amount : typeof amount}, not a finite number of 0 or more`,
