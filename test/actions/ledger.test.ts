@@ -62,7 +62,9 @@ async function simulate(ledger, clock, ops, refuses) {
     if (entry.ending === 'spent' && !heardAt.has(entry.runId)) heardAt.set(entry.runId, clock.now);
     return ledger.post(entry);
   }
-  async function ask({ id, state }, cents) {
+  async function ask(action, cents) {
+    const { id, state, mostAsked = 0 } = action;
+    action.mostAsked = Math.max(mostAsked, cents);
     const charges = [{ ...line, amount: cents / 100 }];
     const bound = charges.map((charge) => ({ ...charge, max: MAX_CENTS / 100, refuses }));
     sent.push({ kind: 'request', runId: id, workflowId: id, step: chargingOf(state).step, charges: bound });
@@ -129,7 +131,13 @@ async function simulate(ledger, clock, ops, refuses) {
   }
   for (const action of actions.filter(isOpen)) await end(action, 'cancelled');
   await Promise.all(sent.toReversed().map(post));
-  expect(toNumber(await ledger.used(line))).toBe(total(executed.filter(({ id }) => isRecent(heardAt.get(id)))) / 100);
+  const counted = actions.filter(({ id }) => isRecent(heardAt.get(id)));
+  const paid = executed.filter(({ id }) => isRecent(heardAt.get(id)));
+  // A reset run may not know how a later amendment ended, and then spends what was held for that.
+  const atMost = counted.map(({ wasReset, cents, mostAsked }) => ({ cents: wasReset ? mostAsked : cents }));
+  const used = toNumber(await ledger.used(line));
+  expect(used).toBeGreaterThanOrEqual(total(paid) / 100);
+  expect(used).toBeLessThanOrEqual(total(atMost) / 100);
 }
 
 const onSqlite = (use) => use(`file:${join(folderWith(), 'parley.db')}`);
