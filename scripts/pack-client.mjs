@@ -17,6 +17,7 @@ const PEERS = ['@langchain/core', '@openai/agents', 'react'];
 const STYLES = 'react/styles.css';
 /** Copied in, so that the package needs nothing else. */
 const INLINED = { code: 'eventsource-parser', types: '@standard-schema/spec' };
+const SHAPES = 'object optional refine text integer oneOf list leaf seconds stringOr jsonObject'.split(' ');
 const FORMATS = {
   import: { format: 'es', code: 'mjs', types: 'd.mts' },
   require: { format: 'cjs', code: 'cjs', types: 'd.cts' },
@@ -67,7 +68,7 @@ function declareTypes() {
   cpSync(join(ROOT, 'node_modules', INLINED.types, 'dist/index.d.cts'), join(folder, 'inlined.d.cts'));
 }
 
-async function bundle(condition) {
+async function bundle(condition, entries, treeshake = true) {
   const { format, code } = FORMATS[condition];
   await build({
     root: ROOT,
@@ -80,12 +81,13 @@ async function bundle(condition) {
       emptyOutDir: false,
       minify: false,
       lib: {
-        entry: byEntry((entry) => [nameOf(entry), sourceOf(entry, condition)]),
+        entry: Object.fromEntries(entries.map((entry) => [nameOf(entry), sourceOf(entry, condition)])),
         formats: [format],
         fileName: (_, name) => `${name}.${code}`,
       },
       rolldownOptions: {
         external: (id) => Object.keys(peers).some((peer) => `${id}/`.startsWith(`${peer}/`)),
+        treeshake,
         output: { chunkFileNames: `chunks/[name]-[hash].${code}` },
       },
     },
@@ -103,7 +105,18 @@ function exportsOf(entry) {
 }
 
 try {
-  for (const condition of Object.keys(FORMATS)) await bundle(condition);
+  for (const condition of Object.keys(FORMATS)) {
+    await bundle(
+      condition,
+      Object.keys(ENTRY_POINTS).filter((entry) => entry !== './react'),
+    );
+    // The cards share no chunk, and so carry none of the shapes that the domain declares as it loads.
+    await bundle(condition, ['./react'], {
+      moduleSideEffects: false,
+      propertyReadSideEffects: false,
+      manualPureFunctions: SHAPES,
+    });
+  }
   declareTypes();
   cpSync(join(ROOT, 'src/sdk/README.md'), join(folder, 'README.md'));
   cpSync(join(ROOT, 'src/sdk', STYLES), join(folder, STYLES));

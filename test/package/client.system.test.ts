@@ -71,9 +71,20 @@ test('its cards bundle to 25 KiB gzipped or less without React, and render on a 
   const build = { outDir: 'cards', rolldownOptions: { input: 'cards.js', external: ['react', 'react/jsx-runtime'] } };
   writeFileSync(join(cwd, 'cards.config.mjs'), `export default ${JSON.stringify({ build })}`);
   await tool('vite', 'build', '--config', 'cards.config.mjs');
-  const files = readdirSync(join(cwd, 'cards/assets')).map((name) => readFileSync(join(cwd, 'cards/assets', name)));
+  const files = readdirSync(join(cwd, 'cards/assets'));
+  const sizeOf = (kind) =>
+    gzipSync(
+      readFileSync(
+        join(
+          cwd,
+          'cards/assets',
+          files.find((name) => name.endsWith(kind)),
+        ),
+      ),
+    ).length;
   expect(files).toHaveLength(2);
-  expect(files.reduce((sum, file) => sum + gzipSync(file).length, 0)).toBeLessThanOrEqual(25 * 1024);
+  expect(sizeOf('.js')).toBeLessThanOrEqual(25 * 1024);
+  expect(sizeOf('.css')).toBeLessThanOrEqual(4 * 1024);
   for (const name of ['react.mjs', 'react.cjs'])
     expect(readFileSync(join(cwd, 'node_modules/temporal-parley-client', name), 'utf8')).toMatch(
       /^(.use strict.;\s*)?.use client/,

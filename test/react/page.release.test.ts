@@ -259,3 +259,35 @@ browserTest('with no journal the page polls', async () => {
     });
   });
 });
+
+browserTest(
+  "an erased request leaves a manager's page, also one that was hidden, and only who asks is told",
+  async () => {
+    const [id, manager] = [unique('cus'), unique('staff')];
+    const [kim, mia] = await Promise.all([customer({ subject: id }), customer({ subject: manager })]);
+    const asked = await kim.ask([{ prompt: 'Trust them?' }], { customer: { id }, to: [`user:${manager}`] });
+    await asked.send('decline', { by: manager });
+    const service = desk.api.as(KEY);
+    const { next_cursor: after } = (await service.get('/v1/events?after=now')).body;
+    const told = async (type) =>
+      (await service.get(`/v1/events?after=${after}&limit=1000&type=${type}`)).body.items.filter(
+        (event) => event.type === 'resource.erased',
+      );
+    await withChat({ token: mia.token }, {}, async (page) => {
+      const setHidden = (value) =>
+        page.evaluate(
+          `Object.defineProperty(document, 'hidden', { value: ${value}, configurable: true }); document.dispatchEvent(new Event('visibilitychange'))`,
+        );
+      await sees(page, 'Trust them?');
+      await setHidden(true);
+      await service.post('/v1/erasures', { subject: id });
+      await eventually(async () =>
+        expect((await told('resource.erased')).map(({ data }) => data)).toEqual([{ id_ends: [asked.id.slice(-12)] }]),
+      );
+      await sees(page, 'Trust them?');
+      await setHidden(false);
+      await sees(page, 'Online: 0 waiting, 0 ended');
+    });
+    expect(await told('*')).toEqual([]);
+  },
+);

@@ -1,7 +1,7 @@
 import { ACTION_STATUSES } from '../actions/resource';
 import { CLARIFICATION_STATUSES } from '../clarifications/resource';
 import { ROOM_STATUSES } from '../rooms/room';
-import type { ParleyEvent } from '../shared/events';
+import { ERASED, type ParleyEvent } from '../shared/events';
 import { identifier, integer, optional, refine, text, type ObjectOf } from '../shared/shape';
 import { STREAM_STATUSES } from '../streams/state';
 import { SUBAGENT_STATUSES } from '../subagents/resource';
@@ -21,12 +21,6 @@ const NAMES_BY_FAMILY = {
 export const EVENT_TYPES = Object.entries(NAMES_BY_FAMILY).flatMap(([family, names]) =>
   names.map((name) => `${family}.${name}`),
 );
-
-/** A notice for pages, which only a reader who names this very type gets. Its data is `{id_ends}`. */
-export const ERASED = 'resource.erased';
-
-/** Enough of an id for those who hold it to know it, and of no use to anybody else. */
-export const idEndOf = (id: string): string => id.slice(-12);
 
 /** The event that webhooks get, with its place in the feed. */
 export interface FeedEvent<Data = object> extends ParleyEvent<Data> {

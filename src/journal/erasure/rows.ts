@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import type { Kept } from '../../domain/journal/erasure';
-import { ERASED } from '../../domain/journal/feed';
+import { ERASED } from '../../domain/shared/events';
 import { resourceId } from '../../domain/shared/ids';
 import { MAX_PAUSES } from '../../domain/subagents/pauses';
 import type { Db } from '../../store';

@@ -8,7 +8,10 @@ import type { FollowOptions } from '../../domain/methods/types';
 const SILENCE_MS = 40_000;
 
 /** One connection's events, until it ends for whatever reason. An event that was cut short is dropped. */
-async function* eventsOf(body: ReadableStream<Uint8Array>, watchdog: Watchdog): AsyncGenerator<EventSourceMessage> {
+export async function* eventsOf(
+  body: ReadableStream<Uint8Array>,
+  watchdog: Watchdog,
+): AsyncGenerator<EventSourceMessage> {
   const reader = body.getReader();
   const decoder = new TextDecoder();
   const events: EventSourceMessage[] = [];

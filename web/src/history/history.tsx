@@ -10,7 +10,7 @@ import { useQuery } from '../../../src/sdk/react/live/use-query';
 import { Button, Note } from '../../../src/sdk/react/ui/controls';
 import { Field, Select } from '../../../src/sdk/react/ui/fields';
 import { formatCount } from '../../../src/sdk/react/ui/text';
-import { parley, journal } from '../api/client';
+import { connection, parley, journal } from '../api/client';
 import { readRows, type Filters } from '../api/lists';
 import { setParams, type Params } from '../shared/route';
 import { SearchBox, useTypedFilter } from '../ui/fields';
@@ -117,7 +117,7 @@ export function History({ params, onScreen }: { params: Params; onScreen: boolea
     [key, size, state, refreshes],
   );
   useChanges((change) => {
-    if (change.kind === 'erased' && data?.rows.some(({ id }) => id.endsWith(change.idEnd))) setRefreshes(refreshes + 1);
+    if (change.kind === 'erased' && data?.rows.some(({ id }) => connection.isErased(id))) setRefreshes(refreshes + 1);
   });
 
   return (

@@ -1,11 +1,15 @@
-import { ERASED, idEndOf, type FeedEvent, type FeedPage } from '../../../domain/journal/feed';
+import { withStatus } from '../../../domain/calls/status';
+import type { FeedEvent, FeedPage } from '../../../domain/journal/feed';
 import type { RequestOptions } from '../../../domain/methods/types';
+import { ERASED, idEndOf } from '../../../domain/shared/events';
 import type { Resource } from '../../../domain/shared/flow';
-import { follow } from '../../http/follow';
-import { Transport, type ApiRequest } from '../../http/transport';
+import { errorFor, jsonObjectIn } from '../../http/errors';
+import { eventsOf } from '../../http/follow';
+import { backoffMs, Watchdog } from '../../http/timing';
+import { queryString, type ApiRequest } from '../../http/transport';
 import { isTemporary, settle, type Reply } from './problems';
 import { Store, type TabStorage } from './store';
-import { abortedBy, pause, RETRY_MS, whileVisible } from './tasks';
+import { pause, RETRY_MS, whileVisible } from './tasks';
 
 /**
  * - `unknown`: the API has not been asked yet.
@@ -18,7 +22,7 @@ export type JournalState = 'unknown' | 'live' | 'away' | 'absent';
 export type Change =
   | { kind: 'event'; type: string; resource: Resource }
   /** Something has been erased: `isErased` says what. */
-  | { kind: 'erased'; idEnd: string }
+  | { kind: 'erased' }
   /** The feed was interrupted, and anything may have changed. */
   | { kind: 'gap' };
 
@@ -27,6 +31,7 @@ export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 const TYPES = `action.*,clarification.*,subagent.*,${ERASED}`;
 /** How often a hidden tab, which holds no connection, catches up. */
 const HIDDEN_MS = 60_000;
+const TIMEOUT_MS = 20_000;
 const MAX_RECENT = 1000;
 /** A `Date` header counts whole seconds and takes time to arrive, so a smaller difference is noise. */
 const MIN_SKEW_MS = 5000;
@@ -72,9 +77,36 @@ export class Connection {
     return Date.parse(time) - Date.now() - this.skew;
   }
 
-  /** It never retries, so that a person hears of a failure at once. */
-  call<T extends object>(request: ApiRequest, options?: RequestOptions): Promise<Reply<T>> {
-    return settle(this.transport(this.fetch).json<T>(request, options));
+  /** One attempt, so that a person hears of a failure at once. The HTTP client's retries and waits would be dead weight. */
+  call<T extends object>(request: ApiRequest, { signal, idempotencyKey }: RequestOptions = {}): Promise<Reply<T>> {
+    const watchdog = new Watchdog(signal);
+    const reading = this.open(request, watchdog, idempotencyKey).then(async (response) => {
+      const text = await response.text();
+      const body = response.ok && jsonObjectIn(text);
+      if (!body) throw errorFor(response, text);
+      return (response.status === 202 ? withStatus(202, body) : body) as T;
+    });
+    return settle(reading.finally(watchdog.end));
+  }
+
+  private open(
+    { method, path, query = {}, body, accept }: ApiRequest,
+    watchdog: Watchdog,
+    key?: string,
+  ): Promise<Response> {
+    const headers = new Headers({ accept: accept ?? 'application/json' });
+    if (body !== undefined) headers.set('content-type', 'application/json');
+    if (key) headers.set('idempotency-key', key);
+    watchdog.expireIn(TIMEOUT_MS);
+    const url = this.url.replace(/\/$/, '') + path + queryString(query);
+    // A redirect that was followed could turn a command into a read.
+    return this.fetch(url, {
+      method,
+      headers,
+      body: JSON.stringify(body),
+      signal: watchdog.signal,
+      redirect: 'manual',
+    });
   }
 
   latest(id: string): Resource | undefined {
@@ -98,7 +130,7 @@ export class Connection {
     for (const id of this.recent.keys()) if (this.isErased(id)) this.recent.delete(id);
     // A draft's key has the id of its card.
     this.storage.forget((key) => key.match(/\w+/g)?.some((id) => this.isErased(id)) ?? false);
-    for (const idEnd of (data as { id_ends: string[] }).id_ends) this.announce({ kind: 'erased', idEnd });
+    this.announce({ kind: 'erased' });
   }
 
   private announce(change: Change): void {
@@ -142,29 +174,32 @@ export class Connection {
   }
 
   /** Hands the feed's events to the listeners. It survives a lost connection, and returns when the API sends an error. */
-  private async forwardEvents(parent: AbortSignal): Promise<void> {
-    const stop = abortedBy(parent);
-    const transport = this.transport(async (url, init) => {
-      const response = await this.fetch(url, init);
-      if (!response.ok) stop.abort();
-      return response;
-    });
-    const query = { type: TYPES, after: this.cursor, on_outage: 'end' };
-    for await (const message of follow(transport, '/v1/events', query, { signal: stop.signal })) {
-      const event = JSON.parse(message.data) as FeedEvent<Resource>;
-      const { type, data } = event;
-      this.cursor = event.cursor;
-      if (type === ERASED) this.noteErased(event);
-      // The API could not decode this event, so the page must read what changed for itself.
-      else if ('unreadable' in data) this.announce({ kind: 'gap' });
-      else {
-        this.remember(data);
-        this.announce({ kind: 'event', type, resource: data });
+  private async forwardEvents(signal: AbortSignal): Promise<void> {
+    for (let quiet = 0; !signal.aborted; await pause(backoffMs(quiet++), signal)) {
+      const watchdog = new Watchdog(signal);
+      const query = { type: TYPES, after: this.cursor, on_outage: 'end' };
+      const request = { method: 'GET', path: '/v1/events', query, accept: 'text/event-stream' } as const;
+      const response = await this.open(request, watchdog).catch(() => undefined);
+      try {
+        if (!response) continue;
+        if (!response.ok || !response.body) return;
+        for await (const { data } of eventsOf(response.body, watchdog)) {
+          quiet = 0;
+          this.receive(JSON.parse(data) as FeedEvent<Resource>);
+        }
+      } finally {
+        watchdog.end();
       }
     }
   }
 
-  private transport(fetch: Fetch): Transport {
-    return new Transport({ url: new URL(this.url, location.href).href, fetch, retryForS: 0, timeoutS: 20 });
+  private receive(event: FeedEvent<Resource>): void {
+    const { type, data, cursor } = event;
+    this.cursor = cursor;
+    if (type === ERASED) return this.noteErased(event);
+    // The API could not decode this event, so the page must read what changed for itself.
+    if ('unreadable' in data) return this.announce({ kind: 'gap' });
+    this.remember(data);
+    this.announce({ kind: 'event', type, resource: data });
   }
 }
