@@ -1,5 +1,5 @@
 import { useMemo, useRef } from 'react';
-import { endsWait, isApprovedByPolicy } from '../../domain/actions/resource';
+import { ACTION_STATUSES, endsWait, isApprovedByPolicy } from '../../domain/actions/resource';
 import type { ListPage } from '../../domain/journal/lists';
 import { pathOf, type Connection } from './live/connection';
 import { NOBODY, readerOf, useChanges, useConnection, useSession } from './live/context';
@@ -30,18 +30,7 @@ export interface Requests {
 
 const PAGE = 200;
 const POLL_MS = { visible: 2500, hidden: 60_000 };
-const OPEN = {
-  clarifications: ['pending'],
-  actions: [
-    'awaiting_confirmation',
-    'approved',
-    'executing',
-    'submitted',
-    'reconciling',
-    'unknown_outcome',
-    'retryable_failed',
-  ],
-};
+const OPEN = { clarifications: ['pending'], actions: ACTION_STATUSES.filter((status) => !isFinal(status)) };
 
 /** What the agent would be told now, or undefined while it could only be told to wait. */
 function newsOf(request: ParleyRequest): string | undefined {

@@ -212,7 +212,7 @@ browserTest('a full inbox is counted, searched and ordered by urgency, and arriv
   const askMany = (from, count) =>
     Promise.all(
       Array.from({ length: count }, (_, n) =>
-        kim.ask([{ prompt: `Number ${from + n}?` }], { timeout_s: 90_000 - (from + n) * 600 }),
+        kim.ask([{ prompt: `Number ${from + n || 'zero'}?` }], { timeout_s: 90_000 - (from + n) * 600 }),
       ),
     );
   const [oldest] = await askMany(0, 27);
@@ -235,7 +235,7 @@ browserTest('a full inbox is counted, searched and ordered by urgency, and arriv
     await press(page, 'Sort again');
     await eventually(async () => expect((await prompts())[0]).toBe('Number 29?'));
 
-    await page.getByRole('searchbox').fill('NUMBER 0?');
+    await page.getByRole('searchbox').fill('NUMBER ZERO?');
     await sees(page, '1 found');
     await page.getByLabel('Your answer').fill('Found you');
     await press(page, 'Send answer');
