@@ -34,7 +34,14 @@ export async function welcome(url: string, shopFile: string): Promise<void> {
       `Propose a refund under $20, which the shop's policy approves by itself:\n  ${post('/actions', { ...session, ...refundOf('A-1005') })}`,
     `Open a reply slot, and watch this terminal keep it alive:\n  ${post('/streams', stream)}`,
   ];
-  console.log(`This is the support desk of a small shop. Its agents are ${AGENT_KIND}. Open ${url}, or try:\n`);
+  console.log(`This is the support desk of a small shop. Its agents are ${AGENT_KIND}. Open it as:
+
+  An operator, who sees everything:\n    ${url}
+  The customer cus_1, who owns the orders. Ask the desk's room for a refund of A-1006:
+    ${url}/#token=as:cus_1,${session.session_id},${room.id}
+  The manager mia, who approves refunds over $200:\n    ${url}/#token=as:mia
+
+Or try:\n`);
   console.log(suggestions.filter(Boolean).join('\n\n'));
   console.log('\nKill it at any moment and start it again: everything carries on. `npm run demo` shows that.\n');
 }

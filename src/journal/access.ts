@@ -51,3 +51,20 @@ export function visibleTo(db: Db, { sessionIds, ids, subject, names = [] }: Read
       .where((eb) => eb('flow', '!=', 'action').or(eb.not(eb.exists(asCustomer)))),
   );
 }
+
+/** What waits for one of `keys`. A question that names nobody and has no customer waits for whoever has its session. */
+export function waitingFor(db: Db, keys: string[], ownKey: string, sessionIds: string[] = []): IdQuery {
+  const awaited = db
+    .selectFrom('parley_journal_people as p')
+    .select('p.person')
+    .where(sql`p.resource_id`, '=', sql`own.id`)
+    .where('relation', '=', 'awaited');
+  const ofAnybody = db
+    .selectFrom('parley_journal_resources as own')
+    .select('own.id')
+    .where('session_id', 'in', nonEmpty(sessionIds))
+    .where((eb) => eb.and({ flow: 'clarification', status: 'pending' }).and(eb.not(eb.exists(awaited))));
+  return relatedTo(db, keys, 'awaited')
+    .except(relatedTo(db, [ownKey], 'excluded'))
+    .union(ofAnybody);
+}

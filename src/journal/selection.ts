@@ -8,7 +8,7 @@ import { commaSeparated, type ListFilters, type ListPage } from '../domain/journ
 import { invalid, ParleyError } from '../domain/shared/errors';
 import { authorKey, type Db } from '../store';
 import type { ResourceRow } from '../store/journal-tables';
-import { inSessions, nonEmpty, relatedTo, visibleTo, type IdQuery } from './access';
+import { inSessions, nonEmpty, relatedTo, visibleTo, waitingFor, type IdQuery } from './access';
 import { userKey } from './facts';
 import type { Storage } from './storage';
 
@@ -195,7 +195,7 @@ export class Selection {
       narrowing?.ids,
       session_id !== undefined && inSessions(db, [session_id]),
       customer_id !== undefined && relatedTo(db, [userKey(customer_id)], 'customer'),
-      awaited && relatedTo(db, awaited.keys, 'awaited').except(relatedTo(db, [userKey(awaited.subject)], 'excluded')),
+      awaited && waitingFor(db, awaited.keys, userKey(awaited.subject), viewer?.sessionIds),
       viewer && visibleTo(db, viewer),
     ].filter((ids) => typeof ids === 'object');
   }

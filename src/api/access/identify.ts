@@ -55,12 +55,24 @@ async function callerFromHostLogin(auth: AuthConfig, request: FastifyRequest): P
   return login && { ...login, isStillSignedIn };
 }
 
+const bearerOf = ({ headers }: FastifyRequest): string | undefined =>
+  /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1];
+
+/** With no `auth` anybody may do anything, so anybody may also ask for less: `as:SUBJECT,SESSION,ROOM` is that person. */
+function localCaller(bearer = ''): Identity {
+  const [subject, ...ids] = /^as:(.*)/.exec(bearer)?.[1]?.split(',') ?? [];
+  if (subject === undefined) return { role: 'service' };
+  if (subject === '') throw new ParleyError({ code: 'unauthenticated', message: 'Name a person after `as:`.' });
+  const isRoom = (id: string): boolean => id.startsWith('room_');
+  return { role: 'person', subject, sessionIds: ids.filter((id) => id && !isRoom(id)), roomIds: ids.filter(isRoom) };
+}
+
 /** Makes the function that tells who sent a request: by a key, then by a token, then by the host's own login. */
 export function createAuthenticator(
   auth: AuthConfig | undefined,
   revocations: Revocations,
 ): (request: FastifyRequest) => Promise<Identity | undefined> {
-  if (!auth || !requiresCredentials(auth)) return async () => ({ role: 'service' });
+  if (!auth || !requiresCredentials(auth)) return async (request) => localCaller(bearerOf(request));
   const keys = new Map(
     (auth.keys ?? []).flatMap(({ key, ...caller }, index) =>
       secretsOf(key).map((each) => [digest(each), { ...caller, keyName: `keys.${index}` }] as const),
@@ -68,7 +80,7 @@ export function createAuthenticator(
   );
 
   return async (request) => {
-    const bearer = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? '')?.[1];
+    const bearer = bearerOf(request);
     const byKey = bearer === undefined ? undefined : keys.get(digest(bearer));
     if (byKey) return byKey;
     // EventSource cannot set headers. A URL may be kept by proxies, so only a token, which expires, may go there.

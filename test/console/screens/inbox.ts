@@ -341,7 +341,7 @@ browserTest(
       await withPage(kim.link, {}, (kims) => sees(card(kims, 'Too late'), 'Request: Refund'));
 
       await asService().api.post('/v1/erasures', { subject: id });
-      await sees(page, 'It has been erased.');
+      await gone(page.getByRole('article'));
       expect(await page.content()).not.toMatch(/Which colour|Teal/);
     });
   },

@@ -139,7 +139,8 @@ browserTest('a message whose reply was lost is posted once, and what is typed me
     await box.fill('@ada once');
     await box.press('Enter');
     await box.pressSequentially('and more');
-    await sees(page, 'Not sent yet. Trying again…');
+    await sees(page, /^Nobody answered\.$/);
+    expect(await page.locator('.message', { hasText: '@ada once' }).count()).toBe(1);
     await page.unrouteAll({ behavior: 'ignoreErrors' });
     await page.reload();
     await sees(page, 'Nobody answered.');

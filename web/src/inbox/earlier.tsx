@@ -1,9 +1,9 @@
 import { useState } from 'preact/hooks';
-import { useSession } from '../../../src/sdk/react/live/context';
+import { useChanges, useSession } from '../../../src/sdk/react/live/context';
 import { isWaiting } from '../../../src/sdk/react/live/statuses';
 import { useStore } from '../../../src/sdk/react/live/store';
 import { useQuery } from '../../../src/sdk/react/live/use-query';
-import { journal } from '../api/client';
+import { connection, journal } from '../api/client';
 import { MAX_PAGE, readPage } from '../api/lists';
 import type { Row } from '../api/types';
 import { WaitingCard } from '../cards/waiting-card';
@@ -35,12 +35,14 @@ export function Earlier({ shownIds, tidyings }: { shownIds: string[]; tidyings: 
   const isPerson = useSession().role === 'person';
   const live = useStore(journal) === 'live';
   const [open, setOpen] = useState(isPerson);
+  const [erasures, setErasures] = useState(0);
+  useChanges(({ kind }) => kind === 'erased' && setErasures((count) => count + 1));
   // Cards that were just tidied away belong here, so each tidying reads the list again.
   const { data } = useQuery(
     async (signal) => (open ? readEarlier(live, isPerson, signal) : undefined),
-    [open, live, tidyings],
+    [open, live, tidyings, erasures],
   );
-  const rows = data?.filter(({ id }) => !shownIds.includes(id)).slice(0, SHOWN);
+  const rows = data?.filter(({ id }) => !shownIds.includes(id) && !connection.isErased(id)).slice(0, SHOWN);
   if (isPerson && open && !rows?.length) return null;
   return (
     <details class="earlier" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>

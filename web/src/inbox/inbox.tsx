@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { useSession } from '../../../src/sdk/react/live/context';
+import { useSession, type Session } from '../../../src/sdk/react/live/context';
 import { useStore } from '../../../src/sdk/react/live/store';
 import { Select } from '../../../src/sdk/react/ui/fields';
 import { journal } from '../api/client';
@@ -20,8 +20,11 @@ export const INBOX: QueueQuery = {
   order: 'expires',
 };
 
+/** The `awaiting` filter that leaves what waits for this caller. */
+export const awaitedBy = ({ role, name }: Session): string => (role === 'person' ? 'me' : name);
+
 const KINDS = { '': 'All kinds', clarifications: 'Questions', actions: 'Confirmations' };
-/** A person with fewer cards than this can see them all, and is spared the filters. */
+/** A person with fewer cards than this can see them all, and is spared the search. */
 const FEW = 4;
 const FIRST_QUESTION = { session_id: 'demo', questions: [{ prompt: 'Tea or coffee?', options: ['Tea', 'Coffee'] }] };
 
@@ -40,16 +43,16 @@ function NothingWaits() {
 }
 
 interface InboxProps {
-  /** Everything that waits, which the top bar counts too. */
+  /** Everything that waits. */
   everything: LiveListing;
   params: Params;
   onScreen: boolean;
 }
 
 export function Inbox({ everything, params: { q = '', kind = '', mine }, onScreen }: InboxProps) {
-  const { role, name } = useSession();
+  const session = useSession();
   const live = useStore(journal) === 'live';
-  const awaiting = live && mine ? (role === 'person' ? 'me' : name) : undefined;
+  const awaiting = live && mine ? awaitedBy(session) : undefined;
   const sources = INBOX.sources.filter(({ collection }) => !kind || collection === kind);
   const filtered = Boolean(q.trim() || kind || awaiting);
   const matching = useListing(filtered ? { ...INBOX, sources, search: q.trim(), awaiting } : undefined, onScreen);
@@ -58,21 +61,37 @@ export function Inbox({ everything, params: { q = '', kind = '', mine }, onScree
   const [hadMany, setHadMany] = useState(false);
   if (!hadMany && (everything.listing?.total ?? 0) >= FEW) setHadMany(true);
 
-  const filters = (role === 'service' || hadMany || filtered) && (
+  const searchable = session.role === 'service' || hadMany || !!(q || kind);
+  const filters = (searchable || live) && (
     <div class="toolbar" role="search">
-      <SearchBox label="Search the inbox" value={q} onSearch={(text) => setParams({ q: text })} />
-      <Select label="Kind" hideLabel options={KINDS} value={kind} onChange={(value) => setParams({ kind: value })} />
+      {searchable && (
+        <>
+          <SearchBox label="Search the inbox" value={q} onSearch={(text) => setParams({ q: text })} />
+          <Select
+            label="Kind"
+            hideLabel
+            options={KINDS}
+            value={kind}
+            onChange={(value) => setParams({ kind: value })}
+          />
+        </>
+      )}
       {live && <Toggle label="Waiting for me" checked={!!mine} onChange={(on) => setParams({ mine: on ? '1' : '' })} />}
     </div>
   );
-  const nothingFound = (
-    <Empty title="Nothing that waits matches">
-      <p>
-        Try other words, or fewer filters.{' '}
-        {live ? 'What has ended is in History.' : 'With a database, search covers arguments and customers too.'}
-      </p>
-    </Empty>
-  );
+  const nothingFound =
+    !q.trim() && !kind ? (
+      <Empty title="Nothing is waiting for you">
+        <p>This leaves out what waits for other people.</p>
+      </Empty>
+    ) : (
+      <Empty title="Nothing that waits matches">
+        <p>
+          Try other words, or fewer filters.{' '}
+          {live ? 'What has ended is in History.' : 'With a database, search covers arguments and customers too.'}
+        </p>
+      </Empty>
+    );
   return (
     <QueueScreen
       title="Inbox"

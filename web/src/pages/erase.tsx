@@ -1,12 +1,8 @@
-import { useEffect, useState } from 'preact/hooks';
-import { inPlainWords } from '../../../src/sdk/react/live/problems';
+import { useState } from 'preact/hooks';
 import { useCommand } from '../../../src/sdk/react/live/use-command';
-import { useQuery } from '../../../src/sdk/react/live/use-query';
-import { Button, DecidingButton, Form, Note, CommandStatus, Dialog } from '../../../src/sdk/react/ui/controls';
+import { Button, DecidingButton, Form, CommandStatus, Dialog } from '../../../src/sdk/react/ui/controls';
 import { Field } from '../../../src/sdk/react/ui/fields';
-import { parley } from '../api/client';
 import type { Erasure } from '../api/types';
-import { hrefOf } from '../shared/route';
 
 export type Erasable = 'session' | 'customer';
 
@@ -15,26 +11,6 @@ const WARNINGS: Record<Erasable, string> = {
   customer:
     'This cancels what still waits for this person, deletes their actions, questions and private chats, revokes their links, and blanks their room messages.',
 };
-
-const KEPT: Record<Erasure['kept'][number]['reason'], string> = {
-  executing: 'it is being carried out',
-  in_doubt: 'its outcome is in doubt',
-  approval: 'this person approved it for somebody else',
-  mentioned: "it is also somebody else's",
-  room: "its history stays in Temporal until the namespace's retention has passed",
-  chat: 'it is a group’s. Erase its session to delete it',
-  unattributed: 'it names no customer. Erase its session to delete it',
-  unreadable: 'the payload codec cannot read it',
-};
-
-/** A link to a resource that was kept. The start of its id says what it is. */
-function KeptLink({ id, session_id }: Erasure['kept'][number]) {
-  if (session_id !== undefined) return <a href={hrefOf('session', session_id)}>A chat</a>;
-  if (!/^(clr|room|act|sub)/.test(id)) return <bdi class="mono">{id}</bdi>;
-  if (id.startsWith('clr')) return <a href={hrefOf('question', id)}>A question</a>;
-  if (id.startsWith('room')) return <a href={hrefOf('room', id)}>A room</a>;
-  return id.startsWith('act') ? <a href={hrefOf('action', id)}>An action</a> : <a href={hrefOf('run', id)}>A run</a>;
-}
 
 interface EraseProps {
   kind: Erasable;
@@ -87,35 +63,5 @@ export function EraseButton({ kind, id, onStarted }: EraseProps) {
         </Dialog>
       )}
     </>
-  );
-}
-
-const WAIT_S = 20;
-
-async function untilDone(id: string, signal: AbortSignal): Promise<Erasure> {
-  for (;;) {
-    const erasure = await parley.erasures.get(id, { waitS: WAIT_S, signal });
-    if (erasure.status === 'done') return erasure;
-  }
-}
-
-export function ErasureProgress({ id, onDone }: { id: string; onDone: () => void }) {
-  const { data, problem } = useQuery((signal) => untilDone(id, signal), [id]);
-  useEffect(() => void (data && onDone()), [data]);
-  if (!data)
-    return (
-      <Note tone={problem ? 'bad' : 'busy'}>
-        {problem ? inPlainWords(problem) : 'Erasing. It carries on if you close this page.'}
-      </Note>
-    );
-  return (
-    <Note tone={data.kept.length > 0 ? 'warn' : 'good'}>
-      <p>The erasure is done.</p>
-      {data.kept.map((kept) => (
-        <p>
-          <KeptLink {...kept} /> was kept, because {KEPT[kept.reason]}.
-        </p>
-      ))}
-    </Note>
   );
 }

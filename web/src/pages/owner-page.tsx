@@ -10,7 +10,8 @@ import type { Collection } from '../api/types';
 import { ResourceTable } from '../history/table';
 import { setParams, type Params } from '../shared/route';
 import { Empty, Loading } from '../ui/screen';
-import { EraseButton, ErasureProgress, type Erasable } from './erase';
+import { EraseButton, type Erasable } from './erase';
+import { ErasureReport } from './erasure-report';
 import { Page } from './page';
 
 const PAGE_SIZE = 50;
@@ -51,9 +52,14 @@ export function OwnerPage({ kind, id, params }: { kind: Erasable; id: string; pa
   );
   return (
     <Page title={kind === 'session' ? 'Session' : 'Customer'} subtitle={id} tools={erase}>
-      <div role="status">
-        {params.erasure && <ErasureProgress key={params.erasure} id={params.erasure} onDone={reload} />}
-      </div>
+      {params.erasure && (
+        <ErasureReport
+          key={params.erasure}
+          id={params.erasure}
+          subject={kind === 'customer' ? id : undefined}
+          onDone={reload}
+        />
+      )}
       {problem ? (
         <Note tone="bad">{inPlainWords(problem)}</Note>
       ) : !all ? (
@@ -61,13 +67,15 @@ export function OwnerPage({ kind, id, params }: { kind: Erasable; id: string; pa
       ) : all.length > 0 ? (
         <ResourceTable rows={all.slice(0, size)} />
       ) : (
-        <Empty title={kind === 'session' ? 'Nothing is kept here' : 'No actions'}>
-          <p>
-            {kind === 'session'
-              ? 'Parley has no record of this session.'
-              : 'Their answers, agent runs and room messages are not listed here, and Erase covers those too.'}
-          </p>
-        </Empty>
+        !params.erasure && (
+          <Empty title={kind === 'session' ? 'Nothing is kept here' : 'No actions'}>
+            <p>
+              {kind === 'session'
+                ? 'Parley has no record of this session.'
+                : 'Their answers, agent runs and room messages are not listed here, and Erase covers those too.'}
+            </p>
+          </Empty>
+        )
       )}
       {all && (all.length > size || data?.some((page) => page.nextCursor)) && (
         <Button onClick={() => setSize(size + PAGE_SIZE)}>Show more</Button>

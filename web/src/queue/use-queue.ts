@@ -1,4 +1,6 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useChanges } from '../../../src/sdk/react/live/context';
+import { connection } from '../api/client';
 import type { Row } from '../api/types';
 import { countHeldBack, isOutOfOrder, markFinished, merge, type Entry } from './entries';
 import type { LiveListing } from './use-listing';
@@ -25,7 +27,10 @@ export function useQueue({ listing, size }: LiveListing): Queue {
   const cleared = useRef<Row[]>([]);
   const wasCleared = (row: Row): boolean =>
     cleared.current.some(({ id, status }) => id === row.id && status === row.status);
-  const rows = (): Row[] => listing?.rows.filter((row) => !wasCleared(row)) ?? [];
+  const rows = (): Row[] => listing?.rows.filter((row) => !wasCleared(row) && !connection.isErased(row.id)) ?? [];
+  useChanges(
+    ({ kind }) => kind === 'erased' && setEntries((old) => old.filter(({ row }) => !connection.isErased(row.id))),
+  );
 
   useLayoutEffect(() => {
     const same = query.current === listing?.query;

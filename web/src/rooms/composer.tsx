@@ -14,11 +14,16 @@ interface ComposerProps {
   box: RefObject<HTMLTextAreaElement | null>;
   /** The first words of the thread that is being replied to. */
   replyingTo?: string;
+  /** What the message would do to a question or a proposal that its thread waits for. */
+  effect?: string;
+  /** Given while another thread waits for this person. */
+  onReplyToWaiting?: () => void;
   onNewThread: () => void;
   onSend: () => void;
 }
 
-export function Composer({ room: { members, status }, outbox, box, replyingTo, onNewThread, onSend }: ComposerProps) {
+export function Composer({ room: { members, status }, outbox, box, ...props }: ComposerProps) {
+  const { replyingTo, effect, onReplyToWaiting, onNewThread, onSend } = props;
   const { text, threadId } = outbox;
   const open = status === 'open';
   const tooLong = new Blob([text]).size > MAX_TEXT_BYTES;
@@ -51,6 +56,14 @@ export function Composer({ room: { members, status }, outbox, box, replyingTo, o
           </Note>
         )}
       </div>
+      {open && onReplyToWaiting && (
+        <p class="replying">
+          <span>A thread waits for you</span>
+          <button type="button" class="link" onClick={onReplyToWaiting}>
+            Reply there
+          </button>
+        </p>
+      )}
       {open && threadId !== undefined && (
         <p class="replying">
           <span>
@@ -61,6 +74,9 @@ export function Composer({ room: { members, status }, outbox, box, replyingTo, o
           </button>
         </p>
       )}
+      <p class="effect" role="status">
+        {open && effect}
+      </p>
       {(open || text !== '') && (
         <div class="entry">
           <MentionBox

@@ -1,5 +1,7 @@
+import { mentioned } from '../../../src/domain/rooms/mentions';
 import { listOf } from '../../../src/sdk/react/ui/text';
 import type { Member, RoomEvent } from '../api/types';
+import type { Thread } from './threads';
 
 function displayName({ display_name, handle }: Member): string {
   return display_name?.trim() || handle;
@@ -15,11 +17,8 @@ export function namesOf(members: Member[], ids: string[]): string {
   return listOf(ids.map((id) => nameOf(members, id)));
 }
 
-function endingOf(
-  { payload }: RoomEvent<'room.activity'>,
-  members: Member[],
-  stoppedBy?: string | null,
-): string | undefined {
+function endingOf({ seq, payload }: RoomEvent<'room.activity'>, members: Member[], thread: Thread): string | undefined {
+  const stoppedBy = thread.stoppedBy.get(seq);
   switch (payload.status) {
     case 'bounded': {
       const limit = payload.reason === 'max_messages' ? 'messages' : 'rounds';
@@ -30,13 +29,17 @@ function endingOf(
       return stoppedBy ? `Stopped by ${listOf([stoppedBy])}.` : 'Stopped.';
     case 'superseded':
       return 'A newer message took over.';
-    default:
-      return payload.reason === 'unanswered' ? 'Nobody answered. Try mentioning a member with @.' : undefined;
+    default: {
+      if (payload.reason !== 'unanswered') return undefined;
+      const opening = thread.entries.find(({ event_id }) => event_id === payload.discussion_event_id);
+      const namedNobody = opening?.kind === 'message.user' && mentioned(opening.payload.text, members).length === 0;
+      return namedNobody ? 'Nobody answered. Try mentioning a member with @.' : 'Nobody answered.';
+    }
   }
 }
 
 /** What the room has to say about an event that is not a message, if anything. */
-export function noteOn(event: RoomEvent, members: Member[], stoppedBy?: string | null): string | undefined {
+export function noteOn(event: RoomEvent, members: Member[], thread: Thread): string | undefined {
   const who = (...ids: string[]): string => namesOf(members, ids);
   switch (event.kind) {
     case 'room.assignment': {
@@ -60,7 +63,7 @@ export function noteOn(event: RoomEvent, members: Member[], stoppedBy?: string |
     case 'room.gap':
       return 'Messages may be missing here: the database was restored from an older copy.';
     case 'room.activity':
-      return endingOf(event, members, stoppedBy);
+      return endingOf(event, members, thread);
     default:
       return undefined;
   }

@@ -1,10 +1,11 @@
-import { useState } from 'preact/hooks';
+import { useMemo, useState } from 'preact/hooks';
 import { pathOf } from '../../../src/sdk/react/live/connection';
-import { inPlainWords } from '../../../src/sdk/react/live/problems';
+import { inPlainWords, settle } from '../../../src/sdk/react/live/problems';
 import { newKey, useCommand } from '../../../src/sdk/react/live/use-command';
 import { useQuery } from '../../../src/sdk/react/live/use-query';
 import { Button, Form, Note, CommandStatus, Dialog } from '../../../src/sdk/react/ui/controls';
 import { Field, Select } from '../../../src/sdk/react/ui/fields';
+import { listOf } from '../../../src/sdk/react/ui/text';
 import { parley } from '../api/client';
 import type { Room } from '../api/types';
 import { hrefOf } from '../shared/route';
@@ -12,11 +13,14 @@ import { AskFirst } from '../ui/dialog';
 import { Loading } from '../ui/screen';
 import {
   bodyOf,
+  changesOf,
   formOf,
   handleFault,
   handleOf,
+  isSame,
   MAX_MEMBERS,
   MIN_MEMBERS,
+  rebase,
   type RoomForm,
   type Seat,
 } from './room-settings';
@@ -69,28 +73,63 @@ interface RoomDialogProps {
   onClose: () => void;
 }
 
-function Settings({ room, agents, onClose }: RoomDialogProps & { agents: string[] }) {
-  const [form, setForm] = useState<RoomForm>(() =>
-    room ? formOf(room) : { name: '', purpose: '', lead: '', seats: withNewSeat(withNewSeat([], agents), agents) },
-  );
+/** The form, and what it held when it was last in step with the room. */
+interface Editing {
+  base: RoomForm;
+  form: RoomForm;
+}
+
+function startOf(room: Room | undefined, agents: string[]): Editing {
+  const seats = withNewSeat(withNewSeat([], agents), agents);
+  const form: RoomForm = room ? formOf(room) : { name: '', purpose: '', lead: '', followUps: 'lead', seats };
+  return { base: form, form };
+}
+
+interface SettingsProps extends RoomDialogProps {
+  agents: string[];
+  editing: Editing;
+  onEdit: (editing: Editing) => void;
+  onBack: () => void;
+}
+
+function Settings({ room, agents, editing: { base, form }, onEdit, onBack, onClose }: SettingsProps) {
+  const [warning, setWarning] = useState<string>();
+  const [reading, setReading] = useState(false);
   const [tried, setTried] = useState(false);
   const { progress, busy, send } = useCommand<Room>(`settings:${room?.id ?? 'new'}`, ({ id }, applied) => {
     if (!applied) return;
     onClose();
     location.hash = hrefOf('room', id);
   });
-  const { name, purpose, seats, lead } = form;
-  const set = (change: Partial<RoomForm>): void => setForm((old) => ({ ...old, ...change }));
+  const { name, purpose, seats, lead, followUps } = form;
+  const set = (change: Partial<RoomForm>): void => onEdit({ base, form: { ...form, ...change } });
   const nameFault = name.trim() === '' ? 'Give the room a name.' : undefined;
   const leads = seats.map((seat, index): [string, string] => [
     seat.key,
     `${handleOf(seat) ? `@${handleOf(seat)}` : `Member ${index + 1}`}, who picks who answers`,
   ]);
 
+  const isFaulty = (all: Seat[]): boolean => all.some((seat) => handleFault(seat, all));
+
+  /** The members are one field, so it is made from the room as it is now, and not as it was when the form opened. */
+  async function save(id: string): Promise<void> {
+    setReading(true);
+    const now = await settle(parley.rooms.get(id));
+    setReading(false);
+    if (!now.ok) return setWarning(`Nothing was saved. ${inPlainWords(now.problem)}`);
+    const theirs = formOf(now.body);
+    const rebased = rebase(base, form, theirs);
+    if (rebased.clashes.length === 0 && !isFaulty(rebased.form.seats))
+      return send(pathOf('rooms', id), changesOf(theirs, rebased.form), 'PATCH');
+    onEdit({ base: theirs, form: rebased.form });
+    const done = rebased.clashes.length > 0 ? listOf(rebased.clashes) : 'changed the members';
+    setWarning(`Nothing was saved. Meanwhile somebody else ${done}. Save again to put yours in its place.`);
+  }
   function submit(): void {
     setTried(true);
-    if (nameFault || seats.some((seat) => handleFault(seat, seats))) return;
-    if (room) send(pathOf('rooms', room.id), bodyOf(form), 'PATCH');
+    setWarning(undefined);
+    if (nameFault || isFaulty(seats)) return;
+    if (room) void save(room.id);
     else send('/v1/rooms', bodyOf(form));
   }
   function remove({ key }: Seat): void {
@@ -125,11 +164,20 @@ function Settings({ room, agents, onClose }: RoomDialogProps & { agents: string[
         </button>
       )}
       <Select
-        label="A message that mentions nobody goes to"
+        label="A new thread that mentions nobody goes to"
         options={[['', 'Every member'], ...leads]}
         value={lead}
         onChange={(key) => set({ lead: key })}
       />
+      {lead && (
+        <Select
+          label="Its later messages go to"
+          options={{ lead: 'The same member, who picks again', everyone: 'Every member' }}
+          value={followUps}
+          onChange={(to) => set({ followUps: to === 'lead' ? to : 'everyone' })}
+        />
+      )}
+      {warning && <Note tone="bad">{warning}</Note>}
       <CommandStatus progress={progress} />
       <div class={room ? 'buttons end first-apart' : 'buttons end'}>
         {room && (
@@ -143,8 +191,8 @@ function Settings({ room, agents, onClose }: RoomDialogProps & { agents: string[
             <p>Every discussion stops, and nobody can post again. Its messages can still be read.</p>
           </AskFirst>
         )}
-        <Button onClick={onClose}>Back</Button>
-        <Button primary busy={busy}>
+        <Button onClick={onBack}>Back</Button>
+        <Button primary busy={busy || reading}>
           {room ? 'Save' : 'Create room'}
         </Button>
       </div>
@@ -156,10 +204,25 @@ export function RoomDialog({ room, onClose }: RoomDialogProps) {
   const { data, problem } = useQuery((signal) => parley.subagents.agents({ signal }), []);
   const agents = data?.items.map(({ name }) => name);
   const usable = agents && (agents.length > 0 || room);
+  const start = useMemo(() => startOf(room, agents ?? []), [data]);
+  const [editing = start, setEditing] = useState<Editing>();
+  const [leaving, setLeaving] = useState(false);
+  const leave = (): void => (isSame(editing.form, editing.base) ? onClose() : setLeaving(true));
+  // A browser does not always let a page refuse Escape, so the form outlives its dialog.
+  if (leaving) {
+    return (
+      <Dialog key="leaving" title="Discard your changes?" onClose={() => setLeaving(false)}>
+        <div class="buttons end">
+          <Button onClick={() => setLeaving(false)}>Keep editing</Button>
+          <Button onClick={onClose}>Discard</Button>
+        </div>
+      </Dialog>
+    );
+  }
   return (
-    <Dialog title={room ? 'Edit this room' : 'New room'} onClose={onClose}>
+    <Dialog key="form" title={room ? 'Edit this room' : 'New room'} onClose={leave}>
       {usable ? (
-        <Settings {...{ room, agents, onClose }} />
+        <Settings {...{ room, agents, editing, onClose }} onEdit={setEditing} onBack={leave} />
       ) : (
         <>
           {problem ? (

@@ -24,9 +24,11 @@ export interface RoomForm {
   seats: Seat[];
   /** The key of the seat that routes messages, or empty where everyone hears them. */
   lead: string;
+  /** Who gets a thread's later messages, where there is a lead. */
+  followUps: Room['follow_ups'];
 }
 
-export function formOf({ name, purpose, members, routing, lead_member_id }: Room): RoomForm {
+export function formOf({ name, purpose, members, routing, lead_member_id, follow_ups }: Room): RoomForm {
   const seats = members.map((member) => ({
     ...member,
     key: member.id,
@@ -34,7 +36,7 @@ export function formOf({ name, purpose, members, routing, lead_member_id }: Room
     role: member.role ?? '',
   }));
   const lead = routing === 'lead' ? seats.find(({ id }) => id === lead_member_id) : undefined;
-  return { name, purpose: purpose ?? '', seats, lead: lead?.key ?? '' };
+  return { name, purpose: purpose ?? '', seats, lead: lead?.key ?? '', followUps: lead ? follow_ups : 'lead' };
 }
 
 /** People write a handle as they would mention it. */
@@ -50,7 +52,7 @@ export function handleFault(seat: Seat, seats: Seat[]): string | undefined {
     : 'Another member has this handle.';
 }
 
-export function bodyOf({ name, purpose, seats, lead }: RoomForm): object {
+export function bodyOf({ name, purpose, seats, lead, followUps }: RoomForm): Record<string, unknown> {
   // A new member's id is their handle, unless a member who has been renamed still has that id.
   const idOf = (seat: Seat): string =>
     seat.id ?? (seats.some(({ id }) => id === handleOf(seat)) ? seat.key : handleOf(seat));
@@ -68,5 +70,51 @@ export function bodyOf({ name, purpose, seats, lead }: RoomForm): object {
     members,
     routing: leader ? 'lead' : 'everyone',
     lead_member_id: leader && idOf(leader),
+    follow_ups: leader && followUps,
   };
+}
+
+export const isSame = (a: unknown, b: unknown): boolean => JSON.stringify(a) === JSON.stringify(b);
+
+/** The body that turns one form's room into the other's, and touches nothing else. */
+export function changesOf(before: RoomForm, after: RoomForm): Record<string, unknown> {
+  const old = bodyOf(before);
+  return Object.fromEntries(Object.entries(bodyOf(after)).filter(([key, value]) => !isSame(old[key], value)));
+}
+
+/**
+ * Makes the edits that led from `base` to `mine` again on `theirs`, which somebody else has saved meanwhile.
+ * Where both changed the same thing, mine stands, and `clashes` says what they had made of it.
+ */
+export function rebase(base: RoomForm, mine: RoomForm, theirs: RoomForm): { form: RoomForm; clashes: string[] } {
+  const clashes: string[] = [];
+  function merged<T extends object>(from: T, own: T, other: T, words: { [K in keyof T]?: string }): T {
+    const result = { ...other };
+    for (const key of Object.keys(words) as (keyof T)[]) {
+      if (own[key] === from[key]) continue;
+      if (other[key] !== from[key] && other[key] !== own[key]) clashes.push(`${words[key]} to “${String(other[key])}”`);
+      result[key] = own[key];
+    }
+    return result;
+  }
+  const form = merged(base, mine, theirs, {
+    name: 'renamed the room',
+    purpose: 'changed the purpose',
+    lead: 'changed the lead',
+    followUps: 'changed who gets replies',
+  });
+  const keys = new Set([...theirs.seats, ...mine.seats].map(({ key }) => key));
+  const seats = [...keys].flatMap((key) => {
+    const [from, own, other] = [base, mine, theirs].map((each) => each.seats.find((seat) => seat.key === key));
+    if (!from) return own ?? other ?? [];
+    const who = `@${from.handle}`;
+    if (own && other) {
+      const words = { handle: `renamed ${who}`, display_name: `renamed ${who}`, role: `changed the role of ${who}` };
+      return merged(from, own, other, { ...words, agent: `changed the agent of ${who}` });
+    }
+    if (isSame(own ?? other, from)) return [];
+    clashes.push(`${own ? 'removed' : 'changed'} ${who}`);
+    return own ?? [];
+  });
+  return { form: { ...form, seats, lead: seats.some(({ key }) => key === form.lead) ? form.lead : '' }, clashes };
 }

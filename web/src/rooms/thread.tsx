@@ -98,7 +98,7 @@ export function ThreadView({ room, thread, drafts, fresh, selected, onReply }: T
         </div>
       );
     }
-    const note = noteOn(event, room.members, stoppedBy.get(event.seq));
+    const note = noteOn(event, room.members, thread);
     return (
       note && (
         <p key={event.seq} class="aside">

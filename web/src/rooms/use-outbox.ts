@@ -1,16 +1,15 @@
 import { pathOf } from '../../../src/sdk/react/live/connection';
 import { useDraft, useSession } from '../../../src/sdk/react/live/context';
-import { isTemporary, type Problem } from '../../../src/sdk/react/live/problems';
-import { pause, RETRY_MS, useTask } from '../../../src/sdk/react/live/tasks';
-import { newKey, isQueued, post, type Command } from '../../../src/sdk/react/live/use-command';
-import { connection } from '../api/client';
+import type { Problem } from '../../../src/sdk/react/live/problems';
+import { newKey, type Command } from '../../../src/sdk/react/live/use-command';
 
 /** A message that has left the box and is not in the log yet. It is kept across a reload. */
 export interface Outgoing {
+  roomId: string;
   command: Command;
   text: string;
   threadId?: string;
-  /** The end of the log when it was written. */
+  /** It is not among the events up to this one. */
   afterSeq: number;
   state:
     | { is: 'sending' }
@@ -24,67 +23,62 @@ export interface Outgoing {
 interface Draft {
   text: string;
   threadId?: string;
-  outgoing: Outgoing[];
+}
+
+/** The messages that are on their way to any room, in the order in which they were written. */
+export function useOutgoing() {
+  const [outgoing, change] = useDraft<Outgoing[]>('outgoing', []);
+  const isSame = (a: Outgoing, b: Outgoing): boolean => a.command.key === b.command.key;
+  return {
+    outgoing,
+    add: (message: Outgoing): void => change((old) => [...old, message]),
+    update: (message: Outgoing, state: Outgoing['state']): void =>
+      change((old) => old.map((each) => (isSame(each, message) ? { ...each, state } : each))),
+    /** `seq` is its place in the log, if it got one. A later message with the same text must not be taken for it. */
+    remove: (message: Outgoing, seq = 0): void =>
+      change((old) =>
+        old
+          .filter((each) => !isSame(each, message))
+          .map((each) => (each.roomId === message.roomId ? { ...each, afterSeq: Math.max(each.afterSeq, seq) } : each)),
+      ),
+  };
 }
 
 export interface Outbox extends Draft {
-  edit(change: Partial<Pick<Draft, 'text' | 'threadId'>>): void;
+  outgoing: Outgoing[];
+  edit(change: Partial<Draft>): void;
   /** Moves the text out of the box at once, so that typing can go on. */
   send(afterSeq: number): void;
-  /** Gives a message a new state. With no `state`, removes the message from the outbox. */
-  update(message: Outgoing, state?: Outgoing['state']): void;
   /** Puts a refused message back in the box. */
   takeBack(message: Outgoing): void;
 }
 
-/** The messages that a person is writing and sending to one room. They are sent one at a time, in order. */
+/** What a person is writing to one room, and what they have written that is not in its log yet. */
 export function useOutbox(roomId: string): Outbox {
-  const path = `${pathOf('rooms', roomId)}/messages`;
   const { name } = useSession();
-  const [draft, change] = useDraft<Draft>(`outbox:${roomId}`, { text: '', outgoing: [] });
-
-  function update({ command }: Outgoing, state?: Outgoing['state']): void {
-    const updated = (each: Outgoing): Outgoing[] =>
-      each.command.key !== command.key ? [each] : state ? [{ ...each, state }] : [];
-    change((old) => ({ ...old, outgoing: old.outgoing.flatMap(updated) }));
-  }
-
-  const next = draft.outgoing.find(({ state }) => state.is === 'sending' || state.is === 'retrying');
-  useTask(
-    async (signal) => {
-      while (next && !signal.aborted) {
-        const reply = await post<{ event_id: string }>(connection, next.command, signal);
-        if (signal.aborted) return;
-        if (reply.ok) return update(next, isQueued(reply) ? { is: 'saved', eventId: reply.body.event_id } : undefined);
-        if (!isTemporary(reply.problem)) return update(next, { is: 'refused', problem: reply.problem });
-        update(next, { is: 'retrying' });
-        await pause(RETRY_MS, signal);
-      }
-    },
-    [next?.command.key],
-  );
+  const [draft, change] = useDraft<Draft>(`outbox:${roomId}`, { text: '' });
+  const { outgoing, add, remove } = useOutgoing();
 
   function send(afterSeq: number): void {
-    change((old) => {
-      const { text, threadId, outgoing } = old;
-      if (text.trim() === '') return old;
-      const command = { path, body: { text, thread_id: threadId, by: name }, key: newKey() };
-      return {
-        text: '',
-        threadId,
-        outgoing: [...outgoing, { command, text, threadId, afterSeq, state: { is: 'sending' } }],
-      };
+    change(({ text, threadId }) => {
+      if (text.trim() === '') return { text, threadId };
+      const body = { text, thread_id: threadId, by: name };
+      const command = { path: `${pathOf('rooms', roomId)}/messages`, body, key: newKey() };
+      add({ roomId, command, text, threadId, afterSeq, state: { is: 'sending' } });
+      return { text: '', threadId };
     });
   }
 
   function takeBack(message: Outgoing): void {
-    update(message);
-    change((old) => ({
-      ...old,
-      threadId: message.threadId,
-      text: [message.text, old.text].filter(Boolean).join('\n'),
-    }));
+    remove(message);
+    change(({ text }) => ({ threadId: message.threadId, text: [message.text, text].filter(Boolean).join('\n') }));
   }
 
-  return { ...draft, send, update, takeBack, edit: (part) => change((old) => ({ ...old, ...part })) };
+  return {
+    ...draft,
+    outgoing: outgoing.filter((message) => message.roomId === roomId),
+    edit: (part) => change((old) => ({ ...old, ...part })),
+    send,
+    takeBack,
+  };
 }

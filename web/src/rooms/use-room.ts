@@ -1,4 +1,5 @@
 import { useState } from 'preact/hooks';
+import { useChanges } from '../../../src/sdk/react/live/context';
 import { settle, isTemporary, type Problem } from '../../../src/sdk/react/live/problems';
 import { pause, RETRY_MS, useTask, whileVisible } from '../../../src/sdk/react/live/tasks';
 import { parley } from '../api/client';
@@ -99,6 +100,25 @@ export function useRoom(id: string): LiveRoom {
   }, []);
 
   const first = events[0]?.seq ?? 1;
+  // An erasure blanks messages where they stand, which the room's own stream does not report.
+  const [erasures, setErasures] = useState(0);
+  useChanges(({ kind }) => kind === 'erased' && setErasures((count) => count + 1));
+  useTask(
+    async (signal) => {
+      for (let last = erasures > 0 ? (events.at(-1)?.seq ?? 0) : 0; last >= first && !signal.aborted;) {
+        const reply = await settle(readWindow(id, last, signal));
+        if (!reply.ok) {
+          await pause(RETRY_MS, signal);
+          continue;
+        }
+        const bySeq = new Map(reply.body.map((event) => [event.seq, event]));
+        setEvents((known) => known.map((event) => bySeq.get(event.seq) ?? event));
+        last -= WINDOW;
+      }
+    },
+    [erasures],
+  );
+
   async function showEarlier(): Promise<void> {
     const earlier = await settle(readWindow(id, first - 1));
     if (earlier.ok) setEvents((known) => (known[0]?.seq === first ? [...earlier.body, ...known] : known));

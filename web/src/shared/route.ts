@@ -10,6 +10,7 @@ import type { Row } from '../api/types';
 const SCREENS = [
   'attention',
   'history',
+  'controls',
   'rooms',
   'room',
   'action',

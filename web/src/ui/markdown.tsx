@@ -2,7 +2,7 @@ import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 import type { ComponentChildren } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { Text } from '../../../src/sdk/react/ui/text';
-import { isSafeToLex } from './markdown-limits';
+import { hasExtraCells, isSafeToLex } from './markdown-limits';
 
 /*
  * Agents write Markdown. It is read into tokens and built as elements, never as HTML, so a tag in it stays text.
@@ -75,7 +75,7 @@ function nodeOf(token: MarkedToken, depth: number): ComponentChildren {
     case 'checkbox':
       return token.checked ? '☑ ' : '☐ ';
     case 'table':
-      return table(token, depth);
+      return hasExtraCells(token.raw, token.header.length) ? <pre>{token.raw.trimEnd()}</pre> : table(token, depth);
     case 'hr':
       return <hr />;
     case 'br':
