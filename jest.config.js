@@ -1,7 +1,7 @@
 const { availableParallelism } = require('node:os');
 
 /** Packages that ship only as ES modules, which Jest must compile. */
-const ESM_ONLY = ['jose', 'marked', 'nodemailer', 'smtp-server'];
+const ESM_ONLY = ['jose', 'marked', 'nodemailer', 'oauth4webapi', 'openid-client', 'smtp-server'];
 
 const common = {
   roots: ['<rootDir>/test'],

@@ -19,7 +19,7 @@ export type {
   FunctionAgent,
   UrlAgent,
 } from './config/agents';
-export type { ApiKey, AuthConfig, Caller } from './config/auth';
+export type { ApiKey, AuthConfig, Caller, OidcClaims, OidcConfig } from './config/auth';
 export type {
   ChannelContext,
   ChannelDefinition,
@@ -81,6 +81,7 @@ export type {
   Connector,
   ConnectorClient,
   ConnectorHost,
+  Finding,
   Unusable,
 } from './config/platforms/connector';
 export type { EmailOptions } from './config/platforms/email';

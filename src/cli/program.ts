@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { ApiOptions } from './commands/api';
+import type { CheckOptions } from './commands/check';
 import type { DevHooks } from './commands/dev';
 import type { GatewayFlags } from './commands/gateway';
 import type { McpOptions } from './commands/mcp';
@@ -99,6 +100,18 @@ function createProgram(hooks: DevHooks): Command {
     .hook('preAction', readEnvFiles)
     .addHelpText('after', TEMPORAL_SETTINGS)
     .action(async (options: SetupOptions) => (await import('./commands/setup.js')).setup(options));
+
+  program
+    .command('check')
+    .description('test the configuration, Temporal, the database and each channel, and change nothing')
+    .addOption(config())
+    .addOption(taskQueue())
+    .addOption(text('--notify <subject>', 'also send this person a test question on each of their channels'))
+    .option('--wait <seconds>', 'how long --notify waits for the answers', seconds, 300)
+    .addOption(envFile())
+    .hook('preAction', readEnvFiles)
+    .addHelpText('after', TEMPORAL_SETTINGS)
+    .action(async (options: CheckOptions) => (await import('./commands/check.js')).check(options));
 
   program
     .command('init')

@@ -1,6 +1,7 @@
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { hookSchema, secretsOf, type Secret } from './shared';
+import { DAY_S } from '../domain/shared/time';
+import { durationSchema, hookSchema, isLoopback, secretsOf, type Secret } from './shared';
 
 /** Who is calling, as `auth.authenticate` reports it. */
 export type Caller = (
@@ -23,6 +24,34 @@ export interface ApiKey {
   sessionPrefix?: string;
 }
 
+/** What the provider says of a person, in their token and at its UserInfo endpoint. */
+export interface OidcClaims {
+  sub: string;
+  email?: string;
+  groups?: string[];
+  roles?: string[];
+  [claim: string]: unknown;
+}
+
+/** Sign-in with an OpenID Connect provider. Register `PUBLIC_URL/auth/callback` with it as a redirect URI. */
+export interface OidcConfig {
+  issuer: string | undefined;
+  clientId: string | undefined;
+  clientSecret: string | undefined;
+  /** The claim that holds a person's subject. Default `sub`. An `email` must be verified. */
+  subjectClaim?: string;
+  /** `true` makes them `service`, with their own subject as every command's `operator`. */
+  isOperator?(claims: OidcClaims): boolean | undefined | Promise<boolean | undefined>;
+  /** The API also takes the issuer's JWT access tokens for this audience. */
+  audience?: string;
+  /** Default `openid profile email`, and `groups` for `isOperator` if the provider has that scope. */
+  scope?: string;
+  /** How long a login lasts, up to 30 days. Default: as long as its ID token. */
+  loginS?: number;
+}
+
+export const MAX_LOGIN_S = 30 * DAY_S;
+
 /**
  * Who may call the API.
  *
@@ -38,13 +67,15 @@ export interface AuthConfig {
   tokenSecret?: Secret;
   /** Maps the host's own login to a caller, or to nothing for a 401. Asked when no key or token matches, and again while a stream is open. */
   authenticate?(request: FastifyRequest): Caller | null | undefined | Promise<Caller | null | undefined>;
+  /** Lets people sign in to the console with the company's login. */
+  oidc?: OidcConfig;
   /** The origins whose pages may call the API, such as `https://app.example.com`. Default: none. */
   corsOrigins?: readonly string[];
 }
 
 /** False if nothing is configured to check callers. Every caller is then `service`, so only this machine may call. */
 export function requiresCredentials(auth: AuthConfig | undefined): boolean {
-  return Boolean(auth?.keys ?? auth?.tokenSecret ?? auth?.authenticate !== undefined);
+  return Boolean(auth?.keys ?? auth?.tokenSecret ?? auth?.oidc ?? auth?.authenticate !== undefined);
 }
 
 /** The secret behind a token can be guessed offline, so it must be longer than a key, which takes a request a guess. */
@@ -64,6 +95,9 @@ export function* weakSecrets(auth: AuthConfig = {}): Generator<string> {
     if (secretsOf(secret).some((each) => each.trim().length < shortest)) {
       yield `${path} has fewer than ${shortest} characters, so it could be guessed. Make one with \`openssl rand -hex 32\`.`;
     }
+  }
+  if (auth.oidc && !auth.tokenSecret && (auth.oidc.clientSecret ?? '').trim().length < SHORTEST.tokenSecret) {
+    yield `auth.oidc.clientSecret has fewer than ${SHORTEST.tokenSecret} characters, so logins could be forged. Set auth.tokenSecret, which then seals them.`;
   }
 }
 
@@ -98,15 +132,36 @@ const apiKey = z
     error: 'is only for a key whose role is "agent"',
   });
 
+const UNSET = 'must be a string that is not blank; is its environment variable set?';
+const setting = z.string(UNSET).trim().min(1, UNSET);
+
+function isIssuer(value: string): boolean {
+  const url = URL.parse(value);
+  if (!url || url.username || url.password || /[?#]|\/\.well-known\//.test(value)) return false;
+  return url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url.hostname));
+}
+
+const oidc = z.strictObject({
+  issuer: setting.refine(isIssuer, "must be the provider's https:// URL, without /.well-known/…"),
+  clientId: setting,
+  clientSecret: setting,
+  subjectClaim: setting.optional(),
+  isOperator: hookSchema().optional(),
+  audience: setting.optional(),
+  scope: setting.regex(/(^| )openid( |$)/, 'must include openid').optional(),
+  loginS: durationSchema.max(MAX_LOGIN_S, 'must be at most 30 days').optional(),
+});
+
 export const authSchema = z
   .strictObject({
     keys: z.array(apiKey).optional(),
     tokenSecret: secret.optional(),
     authenticate: hookSchema().optional(),
+    oidc: oidc.optional(),
     corsOrigins: z.array(origin).optional(),
   })
   .refine(
     (auth) =>
       requiresCredentials(auth as AuthConfig) || (auth.corsOrigins !== undefined && !auth.corsOrigins.includes('*')),
-    'needs keys, a tokenSecret or authenticate; is an environment variable missing?',
+    'needs keys, a tokenSecret, oidc or authenticate; is an environment variable missing?',
   );

@@ -3,7 +3,7 @@ import { open } from 'node:fs/promises';
 import { Socket } from 'node:net';
 import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import {
   CompiledQuery,
   Kysely,
@@ -43,6 +43,8 @@ export interface DriverOptions {
   deferFlush?: boolean;
   /** The most connections to PostgreSQL. */
   poolSize?: number;
+  /** Opens a SQLite file that exists, and leaves it as it is. */
+  readOnly?: boolean;
 }
 
 /** How long to wait for a database before saying that it is away. */
@@ -193,14 +195,18 @@ function withStatementCache(file: SqliteFile): SqliteDatabase {
   };
 }
 
-export async function openSqlite(url: string, codec: Codec, { deferFlush }: DriverOptions): Promise<Driver> {
+export function sqlitePath(url: string): string {
+  return url.startsWith('file://') ? fileURLToPath(url) : url.slice('file:'.length);
+}
+
+export async function openSqlite(url: string, codec: Codec, { deferFlush, readOnly }: DriverOptions): Promise<Driver> {
   const { default: Database } = await import('libsql');
-  const path = url.startsWith('file://') ? fileURLToPath(url) : url.slice('file:'.length);
+  const path = sqlitePath(url);
   mkdirSync(dirname(path), { recursive: true });
-  const file = new Database(path, { timeout: 0 });
+  const file = new Database(readOnly ? `${pathToFileURL(path).href}?mode=ro` : path, { timeout: 0 });
   // Without `secure_delete`, what an erasure deletes would stay in the file's free pages.
   const pragmas = ['journal_mode = wal', `synchronous = ${deferFlush ? 'normal' : 'full'}`, 'secure_delete = on'];
-  await whenUnlocked(() => file.exec(pragmas.map((pragma) => `pragma ${pragma}`).join('; ')));
+  if (!readOnly) await whenUnlocked(() => file.exec(pragmas.map((pragma) => `pragma ${pragma}`).join('; ')));
   return {
     db: new Kysely({ dialect: new SqliteDialect({ database: withStatementCache(file) }) }),
     codec,

@@ -84,9 +84,9 @@ const MIGRATIONS: Record<string, Migration> = {
   ]),
 };
 
-async function isUpToDate({ db }: Driver): Promise<boolean> {
+export async function missingMigrations({ db }: Driver): Promise<string[]> {
   const applied = await db.selectFrom('parley_schema_migrations').select('name').execute();
-  return Object.keys(MIGRATIONS).every((name) => applied.some((row) => row.name === name));
+  return Object.keys(MIGRATIONS).filter((name) => !applied.some((row) => row.name === name));
 }
 
 /**
@@ -95,7 +95,7 @@ async function isUpToDate({ db }: Driver): Promise<boolean> {
  */
 export async function migrate(driver: Driver): Promise<void> {
   // The usual failure is that the table does not exist yet. Any other failure happens again below.
-  if (await isUpToDate(driver).catch(() => false)) return;
+  if ((await missingMigrations(driver).catch(() => undefined))?.length === 0) return;
   // The transaction is opened here, because the Migrator opens none on SQLite, and takes its lock outside of one.
   await driver.db.connection().execute(async (db) => {
     await sql`begin`.execute(db);

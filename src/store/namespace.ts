@@ -16,6 +16,12 @@ async function ownerOf(db: Db): Promise<string | undefined> {
   return (await db.selectFrom('parley_namespace').select('name').executeTakeFirst())?.name;
 }
 
+/** Throws if the database is another namespace's. */
+export async function checkOwner(db: Db, namespace: string): Promise<void> {
+  const owner = (await ownerOf(db)) ?? namespace;
+  if (owner !== namespace) throw new OtherNamespaceError(owner, namespace);
+}
+
 /** Only reads, once the database has its owner. */
 export async function claimFor(db: Db, namespace: string): Promise<void> {
   if (namespace === '') return;

@@ -165,6 +165,8 @@ export class LoopbackSlack extends StandIn {
   protected async answer(request: IncomingMessage, body: string): Promise<Reply | 'cut' | 'hang'> {
     const method = request.url?.split('/').at(-1) ?? '';
     const token = method === 'apps.connections.open' ? this.appToken : this.botToken;
+    if (token === this.appToken && request.headers.authorization === `Bearer ${this.botToken}`)
+      return this.refusal('not_allowed_token_type');
     if (request.headers.authorization !== `Bearer ${token}`) return this.refusal('invalid_auth');
     const scope = SCOPES[method];
     if (scope && !this.scopes.includes(scope)) return this.refusal('missing_scope');
@@ -198,7 +200,10 @@ export class LoopbackSlack extends StandIn {
     { channel = '', ts, thread_ts, user = '', text = '', blocks: json = '[]' }: Record<string, string | undefined>,
   ): Reply {
     if (method === 'auth.test')
-      return { ...ok({ user_id: 'UBOT' }), headers: { 'x-oauth-scopes': this.scopes.join(',') } };
+      return {
+        ...ok({ user_id: 'UBOT', user: 'approvals', team: 'Loopback', bot_id: 'BBOT' }),
+        headers: { 'x-oauth-scopes': this.scopes.join(',') },
+      };
     if (method === 'apps.connections.open') return ok({ url: this.url.replace('http', 'ws') });
     if (method === 'chat.postEphemeral') return ok({ message_ts: String(this.notices.push({ user, text })) });
     // Only a post takes a user's id for a channel.

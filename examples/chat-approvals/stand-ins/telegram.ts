@@ -45,13 +45,16 @@ export class LoopbackTelegram extends StandIn {
   readonly notices = new Map<string, string>();
   /** With this on, as it is for a new bot, a group's message arrives only if it is a command or replies to the bot. */
   privacyMode = false;
+  /** While one is set, Telegram refuses every poll. */
+  webhook = '';
   private readonly upgraded = new Map<string, string>();
   private readonly keptUntil = new Map<number, number>();
   private allowed?: string[];
   private readonly history: { update_id: number }[] = [];
   private updates: { update_id: number }[] = [];
   private lastId = 0;
-  private polls = 0;
+  /** How often the bot has asked for updates. Each poll ends the one before it. */
+  polls = 0;
 
   /** `rate` is what one chat takes. Telegram's own is about one message a second. */
   constructor(private readonly rate = { messages: 1, perS: 1 }) {
@@ -157,6 +160,11 @@ export class LoopbackTelegram extends StandIn {
   }
 
   private async poll({ offset = 0, timeout = 0, allowed_updates = this.allowed }: Params): Promise<Reply> {
+    if (this.webhook)
+      return failure(
+        409,
+        "Conflict: can't use getUpdates method while webhook is active; use deleteWebhook to delete the webhook first",
+      );
     this.allowed = allowed_updates;
     const number = ++this.polls;
     this.updates = this.updates.filter(
@@ -177,6 +185,8 @@ export class LoopbackTelegram extends StandIn {
     { chat_id, message_id, text = '', entities = [], reply_markup, callback_query_id = '' }: Params,
   ): Reply {
     if (method === 'getMe') return ok({ ...BOT, can_read_all_group_messages: !this.privacyMode });
+    if (method === 'getWebhookInfo')
+      return ok({ url: this.webhook, has_custom_certificate: false, pending_update_count: this.updates.length });
     if (method === 'answerCallbackQuery') {
       if (this.notices.has(callback_query_id)) return failure(400, 'Bad Request: query is too old');
       return ok(Boolean(this.notices.set(callback_query_id, text)));

@@ -5,6 +5,7 @@ import type { ConnectorChannel } from '../../config/connectors';
 import type { ChatMessage, ConnectorClient, ConnectorHost } from '../../config/platforms/connector';
 import { loadConnector } from '../../connectors';
 import { ThrottledError } from '../../connectors/shared/errors';
+import { OWNER_STOPPED } from '../../client/chats/channel-state';
 import { Intake } from '../../client/chats/intake';
 import { EditBudget, RateLimiter, RecentMap, type Edit, type Priority } from '../../connectors/shared/rate-limiter';
 import { causeOf, classify } from '../../domain/shared/failures';
@@ -70,7 +71,7 @@ export class ServedChannel {
 
   async stop(): Promise<void> {
     // Other workers may still serve a channel that has no owner.
-    if (this.channel.connector.exclusive && this.state.connected) this.state.set('Its owner has stopped.');
+    if (this.channel.connector.exclusive && this.state.connected) this.state.set(OWNER_STOPPED);
     this.stopping.abort();
     await Promise.all([this.state.stop(), this.loaded?.close?.(), this.checking]);
   }

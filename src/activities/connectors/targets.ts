@@ -11,6 +11,7 @@ import {
   type ConnectorChannel,
   type ConnectorsConfig,
 } from '../../config/connectors';
+import { testedChannel } from '../../client/chats/inspection';
 import { firstNameOf } from '../../client/chats/moves';
 import { chatsOf, subjectOf } from '../../client/chats/people';
 import { audienceOf } from '../../domain/approvals/audience';
@@ -115,7 +116,8 @@ export async function targetsOf(
     { concurrency: LOOKUPS_AT_ONCE },
   );
   const found = page.flat();
-  const personal = found.flatMap((targets) => targets ?? []);
+  const only = testedChannel(resource);
+  const personal = found.flatMap((targets) => targets ?? []).filter(({ channel }) => channel === (only ?? channel));
   const targets = await withOrigin(context, resource, personal, subjects);
 
   const done = from.done + found.length;

@@ -1,15 +1,10 @@
 import type { Client } from '@temporalio/client';
 import type { Logger } from '@temporalio/common';
-import type { temporal as proto } from '@temporalio/proto';
+import { limitsOf, type NamespaceDescription } from '../../temporal/namespace';
 import { hasSearchAttributes } from '../../temporal/search-attributes';
 import { causeOf } from '../../domain/shared/failures';
 import { SESSION_ATTRIBUTE, STATUS_ATTRIBUTE } from '../../domain/shared/record';
-import { DAY_S } from '../../domain/shared/time';
 import { missingFrom } from './bundle';
-
-type NamespaceDescription = proto.api.workflowservice.v1.IDescribeNamespaceResponse;
-
-const MIN_RETENTION_DAYS = 7;
 
 /** Throws unless the worker's bundle exports each of Parley's workflow `types`. */
 export function checkWorkflows(code: string, types: string[]): void {
@@ -41,16 +36,5 @@ export async function checkNamespace(temporal: Client, log: Logger): Promise<voi
 }
 
 export function warnOfLimits(namespace: string, description: NamespaceDescription, log: Logger): void {
-  if ((description.replicationConfig?.clusters?.length ?? 0) > 1) {
-    log.warn(
-      `Namespace "${namespace}" is replicated to several clusters. A failover can lose its latest history, and so run ` +
-        'an action again or drop an answer. Have each `execute` dedupe on `ctx.idempotencyKey`.',
-    );
-  }
-  const days = Number(description.config?.workflowExecutionRetentionTtl?.seconds ?? Infinity) / DAY_S;
-  if (days < MIN_RETENTION_DAYS) {
-    log.warn(
-      `Namespace "${namespace}" keeps closed workflows, and so outcomes and idempotency keys, for only ${days} days. Raise its retention to ${MIN_RETENTION_DAYS} days or more.`,
-    );
-  }
+  for (const limit of Object.values(limitsOf(namespace, description))) log.warn(limit);
 }

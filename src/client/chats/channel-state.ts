@@ -22,6 +22,8 @@ const PULSE_S = 11;
 /** A process that has missed two polls is taken for dead. */
 const DEAD_AFTER_S = 25;
 
+export const OWNER_STOPPED = 'Its owner has stopped.';
+
 /** Resolves after about ten seconds. */
 export async function pulse({ temporal, taskQueue }: ClientContext, channel: string): Promise<void> {
   const { namespace, identity } = temporal.options;
@@ -70,6 +72,16 @@ export async function latestReport(
   const [report] = await decode(temporal, activity.heartbeatDetails.payloads, about);
   const aliveAt = Math.max(millisOf(activity.lastHeartbeatTime), ...pollers.map(({ at }) => at));
   return { ...(report as ChannelReport), aliveAt };
+}
+
+/**
+ * False only if no process can hold the channel's connection. An owner that has fallen silent may have lost only
+ * Temporal, and one that is not connected may be about to be.
+ */
+export async function mayBeOwned(context: ClientContext, channel: string): Promise<boolean> {
+  const report = await latestReport(context, channel);
+  if (!report || report.reason === OWNER_STOPPED) return false;
+  return report.connected || Date.now() < after(report.aliveAt, DEAD_AFTER_S);
 }
 
 /** Undefined for a name that the configuration does not have. */

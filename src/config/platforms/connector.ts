@@ -69,6 +69,11 @@ export interface CardAbilities {
 export interface ConnectorClient {
   /** Tests the credentials. An `ActionRefusedError` at start stops the worker. */
   check?(): Promise<void>;
+  /**
+   * For `parley check`, in place of `check`: tests the credentials and the bot's settings, and changes nothing. With
+   * `mayBeOwned`, another process may hold the channel's connection, and must not lose it.
+   */
+  inspect?(options: { mayBeOwned: boolean }): Promise<Finding[]>;
   /** Starts to hand in messages and clicks. Only the owner of an `exclusive` channel calls it. A throw stops the worker. */
   listen?(): Promise<void>;
   /** Answers `POST /v1/channels/NAME/PLATFORM`, which has no other guard: check the platform's signature. */
@@ -82,6 +87,15 @@ export interface ConnectorClient {
   /** Asks a sender to try again, when Temporal cannot take their message. If it is given, `host.message` does not throw. */
   apologise?(message: ChatMessage): Promise<void>;
   close?(): Promise<void> | void;
+}
+
+/** One line of `parley check`. */
+export interface Finding {
+  /** Such as `credentials`. */
+  about: string;
+  status: 'ok' | 'warn' | 'fail';
+  /** What was found, and the way out. */
+  text: string;
 }
 
 /**

@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { ActionRefusedError } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
 import { oneLine } from '../../domain/shared/text';
-import type { Card, ConnectorClient, ConnectorHost } from '../../config/platforms/connector';
+import type { Card, ConnectorClient, ConnectorHost, Finding } from '../../config/platforms/connector';
 import { ThrottledError } from '../shared/errors';
 import { escapeHtml } from '../shared/html';
 import type { EmailOptions, MailTransporter } from '../../config/platforms/email';
-import { toConnectorError, transporterFor, type SmtpError } from './transport';
+import { provenBy, toConnectorError, transporterFor, type SmtpError } from './transport';
 
 /** Mail servers limit a client's connections, and a burst of cards must not be taken for an attack. */
 const MAX_CONNECTIONS = 5;
@@ -52,6 +52,11 @@ export class EmailClient implements ConnectorClient {
         `Channel "${this.host.channel}" was not let in. Check the sign-in in ${where}. ${message}`,
       );
     }
+  }
+
+  async inspect(): Promise<Finding[]> {
+    await this.check();
+    return provenBy(this.transporter);
   }
 
   /**

@@ -1,4 +1,5 @@
 import { createTransport, type Transport } from 'nodemailer';
+import type { Finding } from '../../config/platforms/connector';
 import type { EmailOptions, MailTransporter } from '../../config/platforms/email';
 import { isLoopback } from '../../config/shared';
 import { ActionRefusedError, RetryableActionError } from '../../domain/shared/failures';
@@ -15,13 +16,40 @@ export interface SmtpError extends NodeJS.ErrnoException {
 /** A pool would send a mail again if its connection were cut. */
 const DEFAULTS = { connectionTimeout: 10_000, greetingTimeout: 10_000, socketTimeout: 25_000, maxRequeues: 0 };
 
+/** Undefined for a transport that is not SMTP. */
+function smtpOptionsOf(mailer: object): Record<string, unknown> | undefined {
+  const { transporter } = mailer as { transporter?: unknown };
+  const isSmtp = isRecord(transporter) && String(transporter.name).startsWith('SMTP');
+  return isSmtp && isRecord(transporter.options) ? transporter.options : undefined;
+}
+
 /** Whether it would go on without TLS to another machine, although nobody has asked for that. */
 function mayGoInTheClear(mailer: object): boolean {
-  const { transporter } = mailer as { transporter?: unknown };
-  if (!isRecord(transporter) || !String(transporter.name).startsWith('SMTP') || !isRecord(transporter.options))
-    return false;
-  const { host, port, secure = Number(port) === 465, requireTLS, ignoreTLS } = transporter.options;
+  const { host, port, secure = Number(port) === 465, requireTLS, ignoreTLS } = smtpOptionsOf(mailer) ?? {};
   return !secure && !ignoreTLS && requireTLS === undefined && typeof host === 'string' && !isLoopback(host);
+}
+
+/** What a transporter's `verify` has proved by succeeding. */
+export function provenBy(mailer: MailTransporter): Finding[] {
+  const options = smtpOptionsOf(mailer);
+  if (!options || !mailer.verify)
+    return [{ about: 'credentials', status: 'warn', text: 'Its transport is not SMTP. Try it with --notify.' }];
+  const { host = 'localhost', port, secure = Number(port) === 465, requireTLS, auth, tls } = options;
+  const login = auth ? 'The mail server accepted its login.' : 'The mail server answers. No login is configured.';
+  const trustsAny = isRecord(tls) && tls.rejectUnauthorized === false;
+  const [status, text]: [Finding['status'], string] =
+    (secure || requireTLS) && !trustsAny
+      ? ['ok', 'In use, with a valid certificate.']
+      : isLoopback(host as string)
+        ? ['ok', 'Not required, since the server is on this machine.']
+        : [
+            'warn',
+            "Not enforced, so a card's link could be read on its way. Use smtps:// or requireTLS, and check certificates.",
+          ];
+  return [
+    { about: 'credentials', status: 'ok', text: login },
+    { about: 'TLS', status, text },
+  ];
 }
 
 export function transporterFor({ url, transport = { url } }: EmailOptions): MailTransporter {

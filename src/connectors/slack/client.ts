@@ -1,16 +1,23 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { WebClient, type KnownBlock } from '@slack/web-api';
+import { WebClient, type AuthTestResponse, type KnownBlock } from '@slack/web-api';
 import { notFound } from '../../domain/shared/errors';
 import { ActionRefusedError, causeOf } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
-import type { Card, Click, ConnectorClient, ConnectorHost, PlatformRequest } from '../../config/platforms/connector';
+import type {
+  Card,
+  Click,
+  ConnectorClient,
+  ConnectorHost,
+  Finding,
+  PlatformRequest,
+} from '../../config/platforms/connector';
 import { loadPackage } from '../shared/errors';
 import { messageSlots } from '../shared/message-slots';
 import type { Phrases } from '../shared/phrases';
 import { cardMessage } from './blocks';
 import { escapeText, replyText } from './markdown';
 import { toConnectorError, isBadToken, rethrow } from './failures';
-import type { SlackApp } from '../../config/platforms/slack';
+import { BOT_SCOPES, type SlackApp } from '../../config/platforms/slack';
 import { readClick, readEdit, readMessage, readRequest, readWarning, type Place } from './payloads';
 import { webClientOptions } from './sdk-options';
 import type { SlackSocket } from './socket';
@@ -26,6 +33,20 @@ const NO_PINGS = { parse: 'none', link_names: false } as const;
 /** Slack shows an error for a click that is not acknowledged in 3 s, and never delivers it again. */
 const ACKNOWLEDGE_MS = 2200;
 
+/** Slack lists a token's scopes in a header of each reply. */
+function scopesFinding(granted: string[] | undefined): Finding {
+  const about = 'scopes';
+  if (!granted) return { about, status: 'warn', text: `Slack did not list them. It needs ${BOT_SCOPES.join(', ')}.` };
+  const missing = BOT_SCOPES.filter((scope) => !granted.includes(scope));
+  return missing.length === 0
+    ? { about, status: 'ok', text: `It has ${BOT_SCOPES.join(', ')}.` }
+    : {
+        about,
+        status: 'fail',
+        text: `It lacks ${missing.join(', ')}. Add that under OAuth & Permissions, and install the app again.`,
+      };
+}
+
 export class SlackClient implements ConnectorClient {
   private readonly web: WebClient;
   private socket?: SlackSocket;
@@ -39,11 +60,20 @@ export class SlackClient implements ConnectorClient {
   }
 
   async check(): Promise<void> {
-    await this.web.auth.test().catch((error: unknown) => {
-      if (!isBadToken(error)) rethrow(error);
-      const said = toConnectorError(error).message;
-      throw new ActionRefusedError(`Slack channel "${this.host.channel}" was not let in. Check its botToken. ${said}`);
-    });
+    await this.identify();
+  }
+
+  async inspect(): Promise<Finding[]> {
+    const { team, user, response_metadata } = await this.identify();
+    const token = this.app.botToken?.trim() ?? '';
+    const credentials: Finding = /^(xoxp-|xoxe)/.test(token)
+      ? {
+          about: 'credentials',
+          status: 'fail',
+          text: "Its botToken is a user's, or one that expires. Use the Bot User OAuth Token, xoxb-…, with token rotation off.",
+        }
+      : { about: 'credentials', status: 'ok', text: `Slack knows it as ${user} in ${team}.` };
+    return [credentials, scopesFinding(response_metadata?.scopes), await this.inspectEvents()];
   }
 
   async listen(): Promise<void> {
@@ -80,6 +110,34 @@ export class SlackClient implements ConnectorClient {
       await this.web.chat.delete({ channel, ts }).catch(rethrow);
     },
   });
+
+  private identify(): Promise<AuthTestResponse> {
+    return this.web.auth.test().catch((error: unknown) => {
+      if (!isBadToken(error)) rethrow(error);
+      const said = toConnectorError(error).message;
+      throw new ActionRefusedError(`Slack channel "${this.host.channel}" was not let in. Check its botToken. ${said}`);
+    });
+  }
+
+  /** Asks for a socket's address and does not dial it, since Slack shares events out among an app's open sockets. */
+  private async inspectEvents(): Promise<Finding> {
+    const { appToken, apiUrl } = this.app;
+    const about = 'events';
+    if (appToken === undefined) {
+      const text = `Slack must post to /v1/channels/${this.host.channel}/slack. Only --notify tests that, and the signingSecret.`;
+      return { about, status: 'ok', text };
+    }
+    try {
+      await loadPackage(this.host.channel, '@slack/socket-mode', () => import('./socket.js'));
+      await new WebClient(appToken.trim(), webClientOptions(apiUrl)).apps.connections.open({});
+      return { about, status: 'ok', text: 'Its appToken may open Socket Mode.' };
+    } catch (error) {
+      const text = isBadToken(error)
+        ? 'Slack refused its appToken. Use an app-level token, xapp-…, with the scope connections:write.'
+        : toConnectorError(error).message;
+      return { about, status: 'fail', text };
+    }
+  }
 
   private async post(chat: string, content: Content): Promise<string> {
     const [channel = '', thread_ts] = chat.split('/');

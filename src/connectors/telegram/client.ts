@@ -3,7 +3,7 @@ import { Api, GrammyError, HttpError } from 'grammy';
 import type { CallbackQuery, Message, Update } from 'grammy/types';
 import { ActionRefusedError, causeOf, RetryableActionError } from '../../domain/shared/failures';
 import { after, backoffS } from '../../domain/shared/time';
-import type { Card, ConnectorClient, ConnectorHost } from '../../config/platforms/connector';
+import type { Card, ConnectorClient, ConnectorHost, Finding } from '../../config/platforms/connector';
 import { networkCode, neverConnected, ThrottledError, TooLongError } from '../shared/errors';
 import { messageSlots } from '../shared/message-slots';
 import { formatted } from './markdown';
@@ -106,6 +106,28 @@ export class TelegramClient implements ConnectorClient {
     private readonly host: ConnectorHost,
   ) {
     this.api = new Api(botToken.trim(), { apiRoot: apiUrl?.replace(/\/+$/, ''), timeoutSeconds: POLL_S + 15 });
+  }
+
+  /** It never asks for updates, which would end the owner's poll. */
+  async inspect(): Promise<Finding[]> {
+    const signal = AbortSignal.timeout(CHECK_TIMEOUT_MS) as GrammySignal;
+    const [bot, { url }] = await Promise.all([this.api.getMe(signal), this.api.getWebhookInfo(signal)]).catch(rethrow);
+    // A webhook's path is often its secret.
+    const webhook: Finding = url
+      ? {
+          about: 'webhook',
+          status: 'fail',
+          text: `One at ${URL.parse(url)?.host} takes its updates. Parley polls, so call deleteWebhook, or use another bot.`,
+        }
+      : { about: 'webhook', status: 'ok', text: 'None is set, so Parley can poll.' };
+    const privacy: Finding = bot.can_read_all_group_messages
+      ? { about: 'privacy mode', status: 'ok', text: 'Off, so it hears mentions in groups.' }
+      : {
+          about: 'privacy mode',
+          status: 'warn',
+          text: 'On, so in a group it hears replies but may miss mentions. Send /setprivacy to BotFather, and add the bot to the group again.',
+        };
+    return [{ about: 'credentials', status: 'ok', text: `Telegram knows it as @${bot.username}.` }, webhook, privacy];
   }
 
   async listen(): Promise<void> {

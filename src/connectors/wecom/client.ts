@@ -1,6 +1,13 @@
 import { ActionRefusedError, causeOf } from '../../domain/shared/failures';
 import type { FrameCall } from '../../domain/streams/frames';
-import type { Card, ChatMessage, ConnectorClient, ConnectorHost, FrameResult } from '../../config/platforms/connector';
+import type {
+  Card,
+  ChatMessage,
+  ConnectorClient,
+  ConnectorHost,
+  Finding,
+  FrameResult,
+} from '../../config/platforms/connector';
 import { Connection } from './connection';
 import { cardText, readMessage } from './messages';
 import type { WecomBot } from '../../config/platforms/wecom';
@@ -21,6 +28,15 @@ export class WecomClient implements ConnectorClient {
   ) {
     this.connection = new Connection(bot, host);
     this.sender = new Sender(this.connection, host);
+  }
+
+  /** The only test of a secret is to connect, which evicts whoever is connected as the bot. */
+  async inspect({ mayBeOwned }: { mayBeOwned: boolean }): Promise<Finding[]> {
+    const about = 'credentials';
+    if (mayBeOwned) return [{ about, status: 'warn', text: 'Not tried, since that would evict a running owner.' }];
+    await this.connection.open();
+    if (!this.connection.socket) throw new Error('WeCom did not answer');
+    return [{ about, status: 'ok', text: 'WeCom accepted its botId and secret.' }];
   }
 
   listen(): Promise<void> {
