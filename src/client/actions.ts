@@ -132,8 +132,10 @@ export class Actions {
     const proposer = runner === undefined ? undefined : { runner, lease_s };
     const action = await this.withPreview(await this.propose(request, options.idempotencyKey, { proposer }), options);
     const { turn_id, suspend, metadata } = request;
-    if (!suspend || turn_id === undefined || !isUnconfirmed(action)) return action;
-    return (await suspendTurn(this.resources, action, { turn_id, metadata })) ?? action;
+    const isCallers = action.executor && !isUnconfirmed(action) && !action.paused;
+    if (!suspend || turn_id === undefined || isOver(action) || isCallers) return action;
+    const told = isProvisional(action) ? action.status : undefined;
+    return (await suspendTurn(this.resources, action, { turn_id, metadata, told })) ?? action;
   }
 
   /** @internal `create` for a tool call, which has checked the request and admitted its arguments already. */

@@ -16,8 +16,8 @@ export async function suspendTurn<T extends Suspendable>(
   { id, timeline, suspended }: T['resource'],
   turn: SuspendTurn,
 ): Promise<T['resource'] | undefined> {
-  if (suspended?.some(({ turn_id, woken }) => turn_id === turn.turn_id && !woken)) return undefined;
-  const stamp = { id: hash('suspend', turn.turn_id, timeline?.length), at: Date.now() };
+  if (suspended?.some(({ turn_id, told }) => turn_id === turn.turn_id && told === turn.told)) return undefined;
+  const stamp = { id: hash('suspend', turn.turn_id, timeline?.length, turn.told), at: Date.now() };
   try {
     return void (await resources.send(id, 'suspend', turn, {}, { stamp, needsNoVerdict: () => true }));
   } catch (error) {

@@ -42,6 +42,11 @@ test.each([
   [DATE, '2027-04-13', ['13/04/2027', '4/13/2027', '13.4.2027', '20270413']],
   [TIME, '2027-03-01T14:30:00+01:00', ['1 March 2027 at 2:30 pm UTC+1', '2027-03-01T14:30+0100']],
   [TIME, '2027-03-01T00:00:00Z', ['March 1, 2027, 12am GMT', '2027-03-01T00:00:00Z']],
+  [
+    TIME,
+    '2027-03-01T09:30:00-05:00',
+    ['2027-03-01T09:30-05:00', '1 March 2027 09:30 -0500', '1 Mar 2027 9:30am UTC-5'],
+  ],
   [NUMBER, 12.5, ['12.50', '12,50', '$12.50', '12,5 €', 'EUR 12.5', '１２．５', '١٢.٥', '12.5.']],
   [NUMBER, -1200.5, ['-1,200.50', '−1.200,50', '-1 200,5', "-$1'200.5"]],
   [NUMBER, 0.125, ['0.125', '0,125', '.125']],
@@ -51,7 +56,10 @@ test.each([
   [EMAIL, 'Kim@example.com', [' Kim@example.com.', '<mailto:Kim@example.com>']],
 ])('for %j, %j is written as %j', (schema, value, texts) => {
   for (const text of texts)
-    expect([text, readValue(schema, text, 'How many nights?')]).toEqual([text, { ok: true, value }]);
+    expect([text, readValue(schema, text, schema === STARS ? 'How many nights?' : 'How much?')]).toEqual([
+      text,
+      { ok: true, value },
+    ]);
 });
 
 test.each([
@@ -60,6 +68,8 @@ test.each([
   [DATE, ['30 February 2027', '2027-13-01', 'Tuesday 1 March 2027'], /no such day/],
   [DATE, ['not 1 March 2027', '1 or 2 March 2027', '1-2 March 2027', 'March 2027'], /could not be read/],
   [TIME, ['1 March 2027', '1 March 2027 14:30', '1 March 2027 14:30 CST'], /its zone/],
+  [TIME, ['1 March 2027 10:00-11:00', '1 March 2027 14:00–15:00', '1 March 2027 2pm-4'], /its zone/],
+  [DATE, ['2027年1日3月'], /could not be read/],
   [TIME, ['1 March 2027 2:30 UTC'], /02:30 or 14:30/],
   [NUMBER, ['1,200', '1.200'], /1200 or 1\.2|1\.2 or 1200/],
   [NUMBER, ['15%'], /15 or 0.15/],
@@ -71,6 +81,20 @@ test.each([
 ])('for %j, each of %j is asked again', (schema, texts, reason) => {
   const questions = ask(schema, { prompt: 'How many dollars?' });
   for (const text of texts) expect(`${text}: ${misreadingOf(questions, text)?.reason}`).toMatch(reason);
+});
+
+test.each([
+  ['Amount in JPY?', ['¥100', '100 yen'], ['100 yuan', '100元', '$100']],
+  ['Amount in CAD?', ['$100', 'CAD 100'], ['100 USD', '€100']],
+  ['How much, in SEK?', ['100'], ['€100']],
+  ['How many pounds?', ['£100', '100 pounds'], ['$100']],
+  ['How many euros?', ['€100', '100 EUR'], ['£100']],
+  ['Amount in US cents?', ['100'], ['$100']],
+  ['You paid $30. How much is that in EUR?', ['100'], ['$100']],
+  ['How many nights?', ['100 nights'], ['$100']],
+])('%j takes %j as 100, and none of %j', (prompt, right, wrong) => {
+  for (const text of right) expect([text, readValue(NUMBER, text, prompt).value]).toEqual([text, 100]);
+  for (const text of wrong) expect([text, readValue(NUMBER, text, prompt).ok]).toEqual([text, false]);
 });
 
 test.each(['Why do you ask?', 'never mind', 'I would rather talk to a person'])('%j is for the agent', (text) => {

@@ -9,7 +9,11 @@ const shop = createShop();
 const heard = new Map();
 const desk = sharedParley({
   database,
-  actions: [...shop.actions, { ...shop.actions[0], code: 'unasked', approval: [] }],
+  actions: [
+    ...shop.actions,
+    { ...shop.actions[0], code: 'unasked', approval: [] },
+    { ...shop.actions[0], code: 'held', approval: [] },
+  ],
   auth: { keys: [{ key: KEY, role: 'service' }], tokenSecret: 'a secret of well over thirty-two characters' },
   onEvent: ({ id, type, data }) => void (type === 'turn.ready' && heard.set(id, data)),
 });
@@ -57,7 +61,7 @@ test.concurrent('a turn asks, proposes and tells in three runs, and is woken onc
 
   await closed(await desk.parley.actions.confirm(proposed.id, BY));
   await isReady(asked.id, proposed.id);
-  const third = await run({ seen: [asked.id] });
+  const third = await run({ seen: [asked.id, proposed.id, 'act_gone'] });
   expect(await third.refund.execute(order)).toMatchObject({ status: 'succeeded', id: proposed.id });
   const next = await third.ask_user.execute({ question: 'Anything else?' });
   expect(next).toMatchObject({ status: 'pending' });
@@ -114,6 +118,58 @@ test.concurrent('a guarded tool runs in the run that its approval wakes, and its
   await closed(action);
   await isReady(id);
   expect(runs).toEqual(['second']);
+});
+
+test.concurrent.each(['refund', 'unasked'])(
+  'a turn hears how a submitted %s ends, and so does one that joined',
+  async (code) => {
+    const first = turn();
+    const second = turn(first.sessionId, 'm2');
+    const order = { order_id: shop.order({ execute: () => ({ outcome: 'pending', message: 'On its way' }) }).id };
+    const call = async ({ run }) => (await run())[code].execute(order);
+    const { id } = await call(first);
+    const before = code === 'refund' ? [(await desk.parley.actions.confirm(id, BY)).id] : [];
+    await first.isReady(...before);
+    for (const each of [first, second]) expect(await call(each)).toMatchObject({ id, status: 'submitted' });
+
+    await closed(await desk.parley.actions.resolve(id, { outcome: 'refused', by: 'bank' }));
+    await first.isReady(...before, id);
+    await second.isReady(id);
+    expect(await call(first)).toMatchObject({ id, status: 'refused' });
+  },
+);
+
+test.concurrent('a turn is woken to run its guarded tool again, once an operator has allowed that', async () => {
+  const { guarded, isReady, sessionId } = turn();
+  const outcomes = [{ outcome: 'pending' }, 'paid'];
+  const call = async () =>
+    (await guarded(() => outcomes.shift(), { rules: { write: { approval: [] } } })).write({ name: 'c' });
+  await call();
+  const [{ id }] = await eventually(async () => {
+    const { items } = await desk.parley.actions.list({ session_id: sessionId });
+    expect(items).toMatchObject([{ status: 'submitted' }]);
+    return items;
+  });
+  await desk.parley.actions.resolve(id, { outcome: 'not_applied', by: 'ops' });
+  await isReady(id);
+  await desk.parley.actions.retry(id, { by: 'ops' });
+  await isReady(id, id);
+  expect(await call()).toBe('paid');
+});
+
+test.concurrent('a proposal that a pause holds wakes its turn, and no turn gets the metadata of another', async () => {
+  const { sessionId, run, isReady } = turn();
+  const pause = await http().pauses.create({ codes: ['held'], reason: 'A drill', by: 'ops' });
+  const order = { order_id: shop.order().id };
+  const body = { session_id: sessionId, code: 'held', arguments: order, customer, metadata: { message: 'm1' } };
+  const { id } = await http().actions.create({ ...body, turn_id: 'm1', suspend: true });
+  const joined = await (await run({ turnId: 'm2', metadata: undefined })).held.execute(order);
+  expect(joined).toMatchObject({ id, suspended: true });
+  await http().pauses.delete(pause.id);
+  await isReady(id);
+  await eventually(() =>
+    expect([...heard.values()]).toContainEqual(expect.objectContaining({ id, turn_id: 'm2', metadata: null })),
+  );
 });
 
 test.concurrent('a turn whose runner dies is woken again, and so is one whose workflow is terminated', async () => {

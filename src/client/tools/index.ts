@@ -1,13 +1,20 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { isOffered } from '../../config/action-form';
 import { createActionBody, type CreateAction } from '../../domain/actions/bodies';
-import { awaitsCaller, hasOutcome, isUnconfirmed, type Action, type Customer } from '../../domain/actions/resource';
+import {
+  awaitsCaller,
+  hasOutcome,
+  isProvisional,
+  isUnconfirmed,
+  type Action,
+  type Customer,
+} from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
 import { isActionId, withEarlier } from '../../domain/calls/repeats';
 import { fingerprint, readRequest } from '../../domain/clarifications/request';
 import type { Clarification, ClarificationRequest } from '../../domain/clarifications/resource';
 import type { ClarificationTypes } from '../../domain/clarifications/state';
-import { invalid, ParleyError } from '../../domain/shared/errors';
+import { invalid, isRefusal, ParleyError } from '../../domain/shared/errors';
 import { isRecord } from '../../domain/shared/json';
 import { parse } from '../../domain/shared/shape';
 import { oneLine } from '../../domain/shared/text';
@@ -246,8 +253,11 @@ export class Tools {
     const later = seen.includes(id) ? seen.slice(seen.lastIndexOf(id) + 1).filter(isActionId) : [];
     if (!suspend) return later.length > 0;
     for (const other of later.reverse()) {
-      const { created_at } = await this.resources.actions.get(other);
-      if (created_at >= (timeline.at(-1)?.at ?? '')) return true;
+      // `seen` is the application's, and may name an action that is gone.
+      const action = await this.resources.actions.get(other).catch((error: unknown) => {
+        if (!isRefusal(error, 'not_found')) throw error;
+      });
+      if (action && action.created_at >= (timeline.at(-1)?.at ?? '')) return true;
     }
     return false;
   }
@@ -279,6 +289,8 @@ export class Tools {
     let { action } = started;
     if (call.caller && action?.status === 'executing') return undefined;
     if (!action || !needsNoWait(action)) action = await actions.get(id, { scope, signal, waitS }, () => needsNoWait);
+    // The turn is given this outcome now, and must hear of the next.
+    if (isProvisional(action)) await suspendTurn(actions, action, { ...turn, told: action.status });
     if (isReady(action)) return undefined;
     const ended = await suspendTurn(actions, action, turn);
     return leave(actionResult(ended ?? action), action);

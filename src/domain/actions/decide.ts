@@ -11,7 +11,7 @@ import { followTask, OVERDUE_CAUSE } from './later';
 import { onPreview, withdraw } from './proposal';
 import { giveUp, onReset, resolve, retry } from './recovery';
 import { onAuthorization, onRequest } from './requests';
-import { awaitsCaller, hasOutcome, interrupted, NOT_BEGUN_MESSAGE } from './resource';
+import { awaitsCaller, hasOutcome, interrupted, isProvisional, NOT_BEGUN_MESSAGE } from './resource';
 import { begin, lapse, report } from './runner';
 import { end, enter, hookCall, type ActionState, type ActionTypes } from './state';
 import { onWaitingAlarm, waitingAlarm } from './waiting';
@@ -157,14 +157,23 @@ function apply(state: ActionState, input: Input<ActionTypes>, now: number): Step
   }
 }
 
-function suspendProposer({ suspends, ...state }: ActionState): ActionState {
-  return suspends === undefined ? state : withSuspended(state, { turn_id: suspends });
+/** The proposer's own call gives it an approval or a first outcome that needed nobody, so it is told only what follows. */
+function suspendProposer(state: ActionState): ActionState {
+  const { suspends: turn_id, ...rest } = state;
+  if (turn_id === undefined) return state;
+  const { status, paused, executor, suspended } = state.resource;
+  if (suspended?.some((turn) => turn.turn_id === turn_id)) return rest;
+  if (status === 'awaiting_confirmation' || paused) return withSuspended(rest, { turn_id });
+  if (isProvisional(state.resource)) return withSuspended(rest, { turn_id, told: status });
+  const isRunByCaller = executor && (status === 'approved' || status === 'executing');
+  return isRunByCaller ? withSuspended(rest, { turn_id, told: 'approved' }) : state;
 }
 
 export function decide(before: ActionState, input: Input<ActionTypes>, now: number): Step<ActionState> {
-  const step = withHoldEvents(before, apply(before, input, now));
+  const applied = withHoldEvents(before, apply(before, input, now));
+  const step = { ...applied, state: suspendProposer(applied.state) };
   const { resource } = step.state;
-  if (resource.status === 'awaiting_confirmation') return { ...step, state: suspendProposer(step.state) };
-  if (!hasOutcome(resource)) return wakeTurns(step, awaitsCaller(resource) ? 'approved' : undefined);
-  return wakeTurns(step, input.kind === 'command' && input.name === 'report' ? 'reported' : 'outcome');
+  if (!hasOutcome(resource) && !awaitsCaller(resource)) return step;
+  const isReported = input.kind === 'command' && input.name === 'report';
+  return wakeTurns(step, { isFinal: hasOutcome(resource) && !isProvisional(resource), isReported });
 }

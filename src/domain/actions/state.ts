@@ -74,7 +74,7 @@ export type Phase =
   | { name: 'ended' };
 
 export interface ActionState {
-  /** The proposer's turn, until a person is asked. It is then suspended. */
+  /** The proposer's turn, until it is clear that its call gets no final outcome. It is then suspended. */
   suspends?: string;
   resource: Action;
   phase: Phase;

@@ -77,6 +77,8 @@ export const clarificationCommands = {
   cancel: object({ reason: personsText, ...sender }),
   delivery: object({ state: oneOf('started', 'confirmed', 'failed'), waiter: identifier }),
   suspend: suspendBody,
+  /** From an erasure. */
+  forget_turns: object({}),
 };
 
 /** One or more questions for a person. */

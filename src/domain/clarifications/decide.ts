@@ -4,7 +4,7 @@ import { invalid, notActive, type Refusal } from '../shared/errors';
 import type { Alarm, Input, Step } from '../shared/flow';
 import { trimmed } from '../shared/text';
 import { after, timestamp } from '../shared/time';
-import { wakeTurns, withSuspended } from '../shared/turns';
+import { wakeTurns, withoutTurns, withSuspended } from '../shared/turns';
 import { readAnswers } from './answers';
 import { awaitDelivery, giveUpDelivery, reportDelivery } from './delivery';
 import { isBeingDelivered, type Clarification } from './resource';
@@ -16,7 +16,7 @@ import {
   type Response,
 } from './state';
 
-type Ending = Exclude<CommandOf<ClarificationTypes['commands']>, { name: 'delivery' | 'suspend' }>;
+type Ending = Exclude<CommandOf<ClarificationTypes['commands']>, { name: 'delivery' | 'suspend' | 'forget_turns' }>;
 
 /** Refuses an answer, a decline or a cancel once the clarification is no longer pending. */
 export function whyTooLate({ status }: Clarification): Refusal | undefined {
@@ -142,6 +142,7 @@ function apply(state: ClarificationState, input: Input<ClarificationTypes>, now:
   switch (input.kind) {
     case 'command':
       if (input.name === 'suspend') return { state: withSuspended(state, input.body), verdicts: [accept(input)] };
+      if (input.name === 'forget_turns') return { state: withoutTurns(state), verdicts: [accept(input)] };
       return input.name === 'delivery' ? reportDelivery(state, input, now) : end(state, input, now);
     case 'alarm':
       return onAlarm(state, now);
@@ -160,5 +161,5 @@ export function decide(
   now: number,
 ): Step<ClarificationState> {
   const step = apply(state, input, now);
-  return wakeTurns(step, step.state.resource.status === 'pending' ? undefined : 'outcome');
+  return step.state.resource.status === 'pending' ? step : wakeTurns(step, { isFinal: true });
 }

@@ -33,14 +33,35 @@ function plain(text: string): string {
 }
 
 const SMALL_NUMBERS = 'zero one two three four five six seven eight nine ten eleven twelve'.split(' ');
-const CURRENCIES = [
-  /\$|\busd\b|\bdollars?\b/,
-  /€|\beur(os?)?\b/,
-  /£|\bgbp\b/,
-  /[¥￥元块円]|\b(cny|rmb|jpy|yuan|yen)\b/,
-  /₹|\binr\b|\brupees?\b/,
-  /\bchf\b/,
+/** Each way to name a currency, and the codes that it may stand for. */
+const CURRENCIES: [RegExp, string][] = [
+  [/\$|\bdollars?\b/, 'usd cad aud nzd sgd hkd mxn'],
+  [/€|\beuros?\b/, 'eur'],
+  [/£/, 'gbp'],
+  [/[¥￥]/, 'cny jpy'],
+  [/[元块]|\b(rmb|yuan)\b/, 'cny'],
+  [/円|\byen\b/, 'jpy'],
+  [/₹|\brupees?\b/, 'inr'],
+  ...'usd eur gbp cny jpy inr chf cad aud nzd sgd hkd mxn'
+    .split(' ')
+    .map((code): [RegExp, string] => [new RegExp(`\\b${code}\\b`), code]),
 ];
+/** What else a prompt may ask for an amount in, of which no answer with a sign is taken. */
+const OTHER_MONEY =
+  /(?![$€£¥￥₹])\p{Sc}|\br\$|\b(cents?|pence|pennies|francs?|pesos?|kron(a|e|er|or)|reais|rand|r[ou]+bles?|zlotys?|thousands|millions)\b/u;
+
+/** Whether `prompt` asks for an amount in anything but one of `codes`, or leaves open which of two it means. */
+function asksForOther(prompt: string, codes: string): boolean {
+  const asked = prompt
+    .toLowerCase()
+    .replace(/\bpounds?\b|\bsterling\b/g, '£')
+    .replace(/\bper cent\b/g, '%');
+  const named = CURRENCIES.flatMap(([name, theirs]) => (name.test(asked) ? [theirs] : []));
+  const known = Intl.supportedValuesOf('currency');
+  // In small letters, a code such as ALL or TRY is a word.
+  for (const [word] of prompt.matchAll(/\b[A-Z]{3}\b/g)) if (known.includes(word)) named.push(word.toLowerCase());
+  return OTHER_MONEY.test(asked) || !codes.split(' ').some((code) => named.every((theirs) => theirs.includes(code)));
+}
 
 /** The digits that `text` stands for if `point` is its decimal sign. */
 function digitsOf(text: string, point: '.' | ','): string | undefined {
@@ -60,7 +81,7 @@ function readNumber(written: string, prompt: string): Read<number> {
   if (SMALL_NUMBERS.includes(bare)) return { value: SMALL_NUMBERS.indexOf(bare) };
 
   const [, before = '', number = '', after = ''] = /^([^\d.,]*)([\d.,](?:[\d.,'’ ]*\d)?)(\D*)$/.exec(bare) ?? [];
-  const currency = CURRENCIES.find((each) => each.test(`${before} ${after}`));
+  const [currency, codes] = CURRENCIES.find(([name]) => name.test(`${before} ${after}`)) ?? [];
   const [sign = '', suffix] = [before, after].map((part) => (currency ? part.replace(currency, '') : part).trim());
   if (!/^[-+]?$/.test(sign) || (suffix !== '' && suffix !== '%')) return UNREADABLE;
 
@@ -73,8 +94,8 @@ function readNumber(written: string, prompt: string): Read<number> {
   const value = Number(minus + digits);
   if (suffix === '%' && !/%|per ?cent/.test(asked))
     return { why: 'ambiguous', readings: [value, Number(`${minus}${digits}e-2`)].map(String) };
-  if (currency && !currency.test(asked) && CURRENCIES.some((each) => each.test(asked)))
-    return { why: 'other_currency' };
+  if (codes && asksForOther(prompt, codes)) return { why: 'other_currency' };
+  if (codes && unit && !/^(dollar|euro|pound|yuan|yen|rupee)$/.test(unit) && !codes.includes(unit)) return UNREADABLE;
   const isExact = digits.replace('.', '').replace(/^0+/, '').length <= 15 || String(Math.abs(value)) === digits;
   return isExact ? { value: value === 0 ? 0 : value } : { why: 'does_not_fit' };
 }
@@ -124,6 +145,7 @@ function readDate(text: string): Read<string> {
   const [first, second, extra] = [...named, ...small];
   if (first === undefined || second === undefined || extra !== undefined) return UNREADABLE;
   if (named.length === 0 && parts[1] === year) return UNREADABLE;
+  if (/[日号일].*[月월]/.test(text)) return UNREADABLE;
   const isMonthFirst = named.length > 0 || parts[0] === year || /\d ?[月월]/.test(text);
   // 2000 has a 29 February.
   const on = (month: number, day: number): string => `${year ?? 2000}-${two(month)}-${two(day)}`;
@@ -151,6 +173,9 @@ function readDateTime(text: string): Read<string> {
   // A name such as CST is that of several zones.
   if (!ZONE.test(zone)) return { why: 'no_zone' };
   const [, sign, hours = '', minutes = '00'] = ZONE.exec(zone) ?? [];
+  // "10:00-11:00" is a span of time, unless it is written as a machine would write an offset.
+  const mayBeSpan = /^\(?-/.test(zone) && !/\dt\d|:\d\d:\d\d(\.\d+)? ?-| \(?-(0\d:?|\d\d)\d\d\)?$/.test(text);
+  if (mayBeSpan || Number(hours) > 14) return { why: 'no_zone' };
   const hours24 = half ? (Number(hour) % 12) + (half === 'p' ? 12 : 0) : hour;
   return {
     value: `${date.value}T${two(hours24)}:${minute}:${second}${sign ? `${sign}${two(hours)}:${minutes}` : 'Z'}`,
@@ -190,7 +215,7 @@ function reasonFor(doubt: Doubt, schema: ValueSchema): string {
     case 'no_such_day':
       return `There is no such day. ${wanted}`;
     case 'other_currency':
-      return 'That is in another currency than the question. Please give the amount in the one that it asks for.';
+      return 'That may be in another currency than the question. Please give just the number, in the one that it asks for.';
     case 'does_not_fit':
       return `That does not fit the question. ${wanted}`;
     case 'unreadable':

@@ -5,9 +5,9 @@ import { flag, identifier, jsonObject, object, optional, type Infer } from './sh
 import { KIB } from './text';
 
 /*
- * A turn that ends while its question or action waits is listed in that resource's `suspended`. When the resource has
- * its outcome, the turn gets `turn.ready` and leaves the list. A turn that must run the action itself gets the event at
- * the approval, and then again only if no runner reports: its process may have died.
+ * A turn that ends before its question or action does is listed in that resource's `suspended`. It gets `turn.ready`
+ * whenever there is a status that it must act on and has not been told: an outcome, even one that may yet change, or the
+ * approval of a tool that it must run. It leaves the list with the final outcome.
  */
 
 export const TURN_READY = 'turn.ready';
@@ -28,14 +28,14 @@ export interface SuspendedTurn {
   turn_id: string;
   /** Present for a turn that joined another's resource. */
   metadata?: JsonObject;
-  /** It has been told of the approval. */
-  woken?: true;
+  /** The last status that it has been given, by an event or by its own call. */
+  told?: string;
 }
 
 export interface OfTurn {
   /** The turn that made it, if one did. */
   turn_id?: string;
-  /** The turns that have yet to get `turn.ready`. A person never sees it. */
+  /** The turns that `turn.ready` will tell of the outcome. A person never sees it. */
   suspended?: SuspendedTurn[];
 }
 
@@ -48,14 +48,18 @@ type Awaited = OfTurn & {
   timeline?: unknown[];
 };
 
-/** In a create body. With `suspend`, the turn is suspended if a person must be asked. */
+/** In a create body. With `suspend`, the turn gets `turn.ready` for whatever the reply does not say. */
 export const turnFields = { turn_id: optional(identifier), suspend: optional(flag) };
 
 export function whyNoTurn({ turn_id, suspend }: { turn_id?: string; suspend?: boolean }): string | false {
   return suspend === true && turn_id === undefined && 'needs turn_id with suspend, to say which turn is ready';
 }
 
-export const suspendBody = object({ turn_id: identifier, metadata: optional(jsonObject(32 * KIB)) });
+export const suspendBody = object({
+  turn_id: identifier,
+  metadata: optional(jsonObject(32 * KIB)),
+  told: optional(identifier),
+});
 
 /** Has a turn told when a question or an action that it did not create suspended is ready. */
 export type SuspendTurn = Infer<typeof suspendBody>;
@@ -65,25 +69,33 @@ export function withSuspended<State extends { resource: Awaited }>(state: State,
   return { ...state, resource: { ...state.resource, suspended: [...others, turn].slice(-MAX_SUSPENDED) } };
 }
 
-export function readyEvents(resource: Awaited, turns = resource.suspended ?? []): Required<Announcement>[] {
-  const { id, session_id, customer = null, status, timeline = [] } = resource;
-  return turns.map(({ turn_id, metadata = resource.metadata }) => ({
-    type: TURN_READY,
-    key: fingerprint(turn_id, status, timeline.length),
-    data: { session_id, turn_id, customer, metadata, id } satisfies TurnReady,
-  }));
+/** For an erasure, which must not make the application run a turn again with what is being erased. */
+export function withoutTurns<State extends { resource: Awaited }>(state: State): State {
+  return state.resource.suspended ? { ...state, resource: { ...state.resource, suspended: [] } } : state;
 }
 
-/** Adds `turn.ready` to a step. `reported` is an outcome that the turn's own runner brought. */
+/** One event for each of `turns` that has not been told the present status. */
+export function readyEvents(resource: Awaited, turns = resource.suspended ?? []): Required<Announcement>[] {
+  const { id, session_id, customer = null, status, timeline = [] } = resource;
+  return turns
+    .filter(({ told }) => told !== status)
+    .map(({ turn_id, metadata = turn_id === resource.turn_id ? resource.metadata : null }) => ({
+      type: TURN_READY,
+      key: fingerprint(turn_id, status, timeline.length),
+      data: { session_id, turn_id, customer, metadata, id } satisfies TurnReady,
+    }));
+}
+
+/** Tells the turns of the step's status. One that was told to run the tool needs no event for what its runner reports. */
 export function wakeTurns<State extends { resource: Awaited }>(
   step: Step<State>,
-  moment: 'approved' | 'outcome' | 'reported' | undefined,
+  { isFinal, isReported = false }: { isFinal: boolean; isReported?: boolean },
 ): Step<State> {
   const { state, events = [] } = step;
-  const { suspended = [] } = state.resource;
-  if (moment === undefined || suspended.length === 0) return step;
-  const due = suspended.filter(({ woken }) => !woken || moment === 'outcome');
-  const left = moment === 'approved' ? suspended.map((turn) => ({ ...turn, woken: true })) : [];
+  const { suspended = [], status } = state.resource;
+  if (suspended.every(({ told }) => told === status && !isFinal)) return step;
+  const due = suspended.filter(({ told }) => !isReported || told !== 'approved');
+  const left = isFinal ? [] : suspended.map((turn) => ({ ...turn, told: status }));
   return {
     ...step,
     state: { ...state, resource: { ...state.resource, suspended: left } },

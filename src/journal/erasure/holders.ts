@@ -22,6 +22,8 @@ export interface ResourceHolder {
   is: 'resource';
   /** Asks it to end, so that its waiters and receivers hear of it. */
   end(handle: WorkflowHandle, status: string): Promise<unknown>;
+  /** It may list turns that its end would resume. */
+  wakesTurns?: true;
   /** The statuses in which it may not be erased. */
   keptWhile?: Record<string, Kept['reason']>;
 }
@@ -74,7 +76,7 @@ export function chatAddressIn([body, options]: unknown[]): ChatAddress | undefin
 }
 
 export const WORKFLOWS: Record<string, Holder> = {
-  parleyClarification: CANCELLED,
+  parleyClarification: { ...CANCELLED, wakesTurns: true },
   parleyStream: CANCELLED,
   parleySubagent: CANCELLED,
   parleyAction: {

@@ -45,7 +45,8 @@ function whyKept(row: ErasableRow): Kept['reason'] | undefined {
 /**
  * One erasure, done a step at a time. `Scope` says what it covers, and `holders.ts` how each kind of thing is erased.
  *
- * 1. Whatever writes to people about a covered resource blanks its cards and is stopped, as are turns that read the messages.
+ * 1. Whatever writes to people about a covered resource blanks its cards and is stopped, as are turns that read the
+ *    messages or are suspended.
  * 2. An open resource is asked to end. Once it has closed, its row is blanked, and its runs are queued for deletion.
  * 3. Then the runs that have no row are found and queued.
  * 4. Each queued run is deleted, and stays in the queue until it is seen to have gone.
@@ -124,6 +125,14 @@ export class ErasureJob {
         await temporal.withAbortSignal(closing.signal, closed).catch(() => undefined);
         await rpc(temporal, () => handle.terminate('Erased'), IF_MISSING);
       },
+      options,
+    );
+    await pMap(
+      unsilenced.filter((row) => row.check_at !== null && holderOf(row).wakesTurns),
+      ({ id, workflow_id, run_id }) =>
+        this.requestOnce(`${id} turns`, () =>
+          temporal.workflow.getHandle(workflow_id, run_id).signal('forget_turns', {}),
+        ),
       options,
     );
     // While a resource is open, its cards may yet be started.
