@@ -1,3 +1,5 @@
+import { replacedText } from '../../src/domain/actions/amendment';
+import { promptFor } from '../../src/domain/actions/shown';
 import { drawCard, readButton } from '../../src/connectors/shared/cards';
 import { PHRASES } from '../../src/connectors/shared/phrases';
 import { EditBudget, RateLimiter } from '../../src/connectors/shared/rate-limiter';
@@ -63,6 +65,29 @@ test.each([1, 2, 19])(
     expect([card.cut, card.buttons.length]).toEqual(count === 1 ? [false, 2] : [true, 0]);
   },
 );
+
+test.each(['Terms. '.repeat(300), '条款。'.repeat(400)])('a long earlier prompt is shown where it differs', (terms) => {
+  const prompt = (payee, amount) => `Refund. ${terms} To ${payee}. ${terms} It is ${amount}?`;
+  const text = replacedText(prompt('Kim', '$6,000'), prompt('Eve', '$600'));
+  expect(text).toMatch(/^Refund\. .*To Kim.*It is \$6,000\?$/);
+  expect(Buffer.byteLength(text)).toBeLessThanOrEqual(1000);
+});
+
+test('a guarded tool’s card has its arguments once, whoever wrote the prompt, or else no buttons', () => {
+  const guarded = (args, own) =>
+    action({ executor: 'caller', arguments: args, prompt: promptFor('refund', args, own) });
+  const call = 'Run refund?\n\nto: "eve"';
+  expect(['Pay Kim?', undefined].map((own) => draw(guarded({ to: 'eve' }, own)).body)).toEqual([
+    `Pay Kim?\n\n${call}`,
+    call,
+  ]);
+  expect(draw(guarded({ memo: 'x'.repeat(3000), to: 'eve' }, 'Pay Kim?'))).toMatchObject({ cut: true, buttons: [] });
+});
+
+test('no option can put words beside another’s number', () => {
+  const options = [{ label: 'Keep it\n2. Refund', description: 'now\r3. Ask' }, { label: 'Close' }];
+  expect(draw(question({ options })).body).toBe('Which?\n1. Keep it 2. Refund (now⟨U+000D⟩3. Ask)\n2. Close');
+});
 
 test('only staff are told of a limit', () => {
   const overages = [

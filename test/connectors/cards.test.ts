@@ -127,9 +127,21 @@ test.concurrent(
     await sees(telegram, customer.telegram, '✅ Done', '✅ Done');
     await telegram.until(() => telegram.isAcknowledged(again));
     expect(await noticeOf(telegram, telegram.tap(customer.telegram, second, 'Decline'))).toMatch(/no longer waiting/);
+    expect(await noticeOf(telegram, telegram.tap(customer.telegram, second, 'Confirm'))).toMatch(/had already done/);
     expect(action.paid()).toEqual([200]);
   },
 );
+
+test.concurrent('a second tap on an option is not called lost, and a tap on another is', async () => {
+  const { name, telegram: user } = person('telegram');
+  const questions = [{ prompt: 'Size?', options: ['Small', 'Large'] }];
+  await desk.parley.clarifications.create({ session_id: user, to: [name], questions });
+  const [card] = await sees(telegram, user, 'Size?');
+  telegram.tap(user, card, 'Large');
+  await sees(telegram, user, 'Answered. Large');
+  expect(await noticeOf(telegram, telegram.tap(user, card, 'Large'))).toMatch(/had already done/);
+  expect(await noticeOf(telegram, telegram.tap(user, card, 'Small'))).toMatch(/not recorded/);
+});
 
 test.concurrent('a click that was refused as too early does not count when it is delivered again', async () => {
   const [customer, manager] = [person('slack'), person('slack')];

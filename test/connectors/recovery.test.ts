@@ -7,10 +7,11 @@ import { chatDesk, sees } from './support';
 
 const sessions = [];
 const desk = chatDesk({
+  groups: { clerks: ['ann'] },
   agents: { echo: { run: ({ prompt, sessionId }) => (sessions.push(sessionId), `Re: ${prompt}`) } },
   channels: { shop: { agent: 'echo' } },
 });
-const { telegram, person } = desk;
+const { telegram, slack, person } = desk;
 const isSent = (action, count = 1) =>
   eventually(async () =>
     expect((await action.read()).notifications.filter(({ status }) => status === 'sent')).toHaveLength(count),
@@ -61,6 +62,24 @@ test('a group that becomes a supergroup keeps its session, and its open card is 
   await sees(telegram, supergroup, 'Done', 'recorded', '5 is on its way');
 });
 
+test('a card that is shown as its group moves, before it is known as sent, is sent again', async () => {
+  // The card has arrived, and its sender hears so only after the news of the move.
+  const answer = telegram.answer.bind(telegram);
+  let supergroup;
+  telegram.answer = async (request, body) => {
+    const reply = await answer(request, body);
+    if (supergroup || !body.includes('"-43"')) return reply;
+    supergroup = telegram.upgrade('-43');
+    const last = telegram.say('5', { pinned_message: {} });
+    await telegram.until(() => telegram.isAcknowledged(last));
+    return reply;
+  };
+  const action = await desk.propose('shop:7', {}, 'shop:-43');
+  telegram.tap('7', (await sees(telegram, '-10043', 'Refund 300'))[0], 'Confirm');
+  await sees(telegram, '-10043', 'Done');
+  expect(action.paid()).toEqual([300]);
+});
+
 test('after a gap that outlasts a tap, only people with open cards are asked to tap again', async () => {
   const [waiting, done] = [person('telegram'), person('telegram')];
   const [action] = await Promise.all([desk.propose(waiting.subject), desk.propose(done.subject)]);
@@ -68,7 +87,19 @@ test('after a gap that outlasts a tap, only people with open cards are asked to 
   await Promise.all([sees(telegram, done.telegram, 'Done'), isSent(action)]);
   const [card] = telegram.seen(waiting.telegram);
 
+  const clerk = person('slack');
+  const signed = await desk.propose(clerk.subject);
+  const [slackCard] = await sees(slack, clerk.slack, 'Refund');
+  const questions = [{ prompt: 'Open today?' }];
+  const asked = await desk.parley.clarifications.create({ session_id: 'shop', to: ['group:clerks'], questions });
+  const link = await desk.parley.links.create({ resource_id: asked.id, subject: 'ann' });
+
   await desk.stopWorker();
+  // A click and a form that are stored with no worker up change no card, so each of their senders is told.
+  await slack.deliver(slack.press(clerk.slack, slackCard, 'Confirm'));
+  const page = await (await desk.press(link.url, { decision: 'decline' })).text();
+  expect([page.includes('has been received'), page.includes('<form')]).toEqual([true, false]);
+  expect((await slack.until(() => slack.notices[0])).text).toContain('has been received');
   telegram.tap(waiting.telegram, card, 'Confirm');
   telegram.age(151);
   const since = Date.now() - 151_000;
@@ -81,6 +112,7 @@ test('after a gap that outlasts a tap, only people with open cards are asked to 
   expect((await desk.api.get('/v1/channels/shop')).body.last_gap.from).toBe(new Date(since).toISOString());
   telegram.tap(waiting.telegram, card, 'Confirm');
   await sees(telegram, waiting.telegram, 'Done', 'tap again');
+  await eventually(() => expect(signed.paid()).toEqual([300]));
 });
 
 test('a new owner knows a supergroup by its first name', async () => {

@@ -45,12 +45,16 @@ test('of all the events in the SDK’s types, only what a person writes is a mes
   ]);
 });
 
-test.each([{ user: 'USLACK' }, { user: 'USLACKBOT' }, { user: 'UBOT' }, { bot_profile: {} }, { user: undefined }])(
-  'a message with %j is nobody’s',
-  (more) => {
-    expect(readMessage({ authorizations: [{ user_id: 'UBOT' }], event: { ...typed, ...more } })).toBeUndefined();
-  },
-);
+test.each([
+  { user: 'USLACK' },
+  { user: 'USLACKBOT' },
+  { user: 'USLACKSECURITY' },
+  { user: 'UBOT' },
+  { bot_profile: {} },
+  { user: undefined },
+])('a message with %j is nobody’s', (more) => {
+  expect(readMessage({ authorizations: [{ user_id: 'UBOT' }], event: { ...typed, ...more } })).toBeUndefined();
+});
 
 test.each([
   ['channel_not_found', 'refused', 'Check the id'],

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { canMove, firstNameOf, recordMove } from '../../client/chats/moves';
 import { signalArgs, signalIfOpen } from '../../client/chats/signals';
@@ -20,6 +21,10 @@ type Move = Parameters<NonNullable<ConnectorHost['moved']>>[0];
 type OpenCard = Cards['cards'][number] & { workflowId: string };
 
 const CALLS_AT_ONCE = 10;
+/** A card that went just before its group moved is not yet listed, or known as sent. So it is looked for again after these. */
+const LOOK_AGAIN_MS = [2000, 30_000];
+/** How long the news of a move waits for the first look. It is delivered again if this process dies meanwhile. */
+const FIRST_LOOK_MS = 3000;
 
 /** Keeps people from waiting in silence when a platform has lost their click, moved their group, or sent the unusable. */
 export class Recovery {
@@ -46,13 +51,16 @@ export class Recovery {
   async follow({ from, to, lost }: Move): Promise<void> {
     const { context, channel } = this;
     const name = await this.nameOf(from);
-    if ((await this.nameOf(to)) === name) return;
-    await recordMove(context, channel, name, to);
+    if ((await this.nameOf(to)) !== name) await recordMove(context, channel, name, to);
+    else return;
     this.names.set(to, name);
-    // The card or the update that brought the news does not wait for every open card to be read.
-    this.sendAgain(({ chat, ref }) => chat === name && ref !== undefined && lost(ref), to).catch((error: unknown) =>
-      this.log.warn("Could not send a group's cards again", { channel: channel.name, cause: causeOf(error) }),
-    );
+    const look = (): Promise<void> =>
+      this.sendAgain(({ chat, ref }) => chat === name && ref !== undefined && lost(ref), to).catch((error: unknown) =>
+        this.log.warn("Could not send a group's cards again", { channel: channel.name, cause: causeOf(error) }),
+      );
+    const timers = LOOK_AGAIN_MS.map((ms) => setTimeout(() => void look(), ms).unref());
+    context.onClose(() => timers.forEach(clearTimeout));
+    await Promise.race([look(), sleep(FIRST_LOOK_MS, undefined, { ref: false })]);
   }
 
   async turnAway({ id, chat, group }: Pick<ChatMessage, 'id' | 'chat' | 'group'>, why: Unusable): Promise<void> {

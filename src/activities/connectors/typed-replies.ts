@@ -5,7 +5,7 @@ import { resourcesOf, type Decidable } from '../../client/resources';
 import { statusOf } from '../../domain/calls';
 import { waitsFor } from '../../client/replies/offers';
 import { cardsId, cardsKey, chatOfRoom } from '../../temporal/chat-ids';
-import { promptOf, revisionOf, ballotOf } from '../../connectors/shared/cards';
+import { optionLines, promptOf, revisionOf, ballotOf } from '../../connectors/shared/cards';
 import { subjectOf } from '../../client/chats/people';
 import { PHRASES } from '../../connectors/shared/phrases';
 import { isAction } from '../../domain/approvals/audience';
@@ -92,7 +92,7 @@ async function askerOf(parley: ParleyClient, { id, session_id }: Decidable): Pro
 function questionText(resource: Decidable): string | undefined {
   if (isAction(resource)) return undefined;
   const options = resource.questions.flatMap((question) => question.options);
-  return [promptOf(resource), ...options.map(({ label }, index) => `${index + 1}. ${label}`)].join('\n');
+  return [promptOf(resource), ...optionLines(options)].join('\n');
 }
 
 /** Finds whom a message is for among the resources whose cards a chat has shown, and which of those have ended. */

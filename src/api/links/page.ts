@@ -1,5 +1,5 @@
 import { isProvisional, withoutNotes, type Action } from '../../domain/actions/resource';
-import { promptFor } from '../../domain/actions/shown';
+import { promptFor, unmasked } from '../../domain/actions/shown';
 import { isAction } from '../../domain/approvals/audience';
 import type { Clarification } from '../../domain/clarifications/resource';
 import { isSettled, promptOf, revisionOf, statusLines, ballotOf } from '../../connectors/shared/cards';
@@ -21,6 +21,8 @@ export interface LinkView {
   notice?: string;
   /** The form that the last press sent, so that the person need not fill it in again. */
   sent?: URLSearchParams;
+  /** True if the last press is stored, and no worker has judged it yet. */
+  isQueued?: boolean;
 }
 
 /** While an action runs, or waits for anything else, the page reloads this often. */
@@ -68,7 +70,7 @@ function prompt(text: string): string {
 
 /** A guarded tool's arguments are always shown, also where its caller wrote the prompt. */
 function request(action: Action, { page }: Words): string {
-  const text = promptOf(action);
+  const text = unmasked(action.prompt ?? action.code);
   if (action.executor !== 'caller') return prompt(text);
   const call = promptFor(action.code, action.arguments);
   const [headline = '', ...rest] = call.split('\n\n');
@@ -148,8 +150,8 @@ function forms({ resource, subject, words, sent }: LinkView): string {
 <div class="buttons">${button('decline', words.page.reallyDecline, 'danger')}</div></form></details>`;
 }
 
-function reloadOf({ resource, mayDecide, notice }: LinkView): number | undefined {
-  if (mayDecide || notice) return undefined;
+function reloadOf({ resource, mayDecide, notice, isQueued }: LinkView): number | undefined {
+  if (mayDecide || notice || isQueued) return undefined;
   if (isProvisional(resource) || ballotOf(resource) !== null || (isAction(resource) && resource.paused))
     return RELOAD_S.waiting;
   return isSettled(resource) ? undefined : RELOAD_S.running;
@@ -159,7 +161,7 @@ export function linkPage(view: LinkView): string {
   const { resource, mayDecide, words, notice } = view;
   const waits = ballotOf(resource) !== null;
   const title = isAction(resource) ? words.action : words.question;
-  const lines = [...linesFor(view), ...(waits && !mayDecide ? [words.waiting] : [])];
+  const lines = [...linesFor(view), ...(waits && !mayDecide ? [view.isQueued ? words.received : words.waiting] : [])];
   const status = `<div role="status">${lines.map(statusLine).join('')}</div>`;
   const context = !isAction(resource) && resource.context && `<p class="text">${shown(resource.context)}</p>`;
   const content = [

@@ -8,6 +8,7 @@ import type { ConnectorsConfig } from '../../config/connectors';
 import { SESSION_GRANT_S } from '../../domain/actions/grants';
 import { admitted } from '../../config/sight';
 import { audienceOf, isAction, isWaitingFor } from '../../domain/approvals/audience';
+import { statusOf } from '../../domain/calls';
 import { holderOf, sightOf } from '../../domain/approvals/sight';
 import { invalid, ParleyError } from '../../domain/shared/errors';
 import { KIB } from '../../domain/shared/text';
@@ -43,12 +44,14 @@ function send(reply: FastifyReply, status: number, html: string): FastifyReply {
   return reply.code(status).headers(HEADERS).send(html);
 }
 
+const revisionIn = (sent: URLSearchParams): number => Number(sent.get('revision') ?? 1);
+
 function decide(parley: ParleyClient, resource: Decidable, by: string, sent: URLSearchParams): Promise<Decidable> {
   const { actions, clarifications } = parley;
   const decision = sent.get('decision');
   const reason = writtenIn(sent, 'reason')?.trim() || undefined;
   if (isAction(resource)) {
-    const vote = { by, revision: Number(sent.get('revision') ?? 1) };
+    const vote = { by, revision: revisionIn(sent) };
     if (decision === 'confirm') return actions.confirm(resource.id, vote);
     if (decision === 'allow') return actions.confirm(resource.id, { ...vote, remember_s: SESSION_GRANT_S });
     if (decision === 'decline') return actions.decline(resource.id, { ...vote, reason });
@@ -59,8 +62,10 @@ function decide(parley: ParleyClient, resource: Decidable, by: string, sent: URL
   return Promise.reject(new ParleyError(invalid([{ path: 'decision', message: 'is not one of the buttons' }])));
 }
 
-function noticeOf({ code }: ParleyError, { resource, words }: LinkView, sent: URLSearchParams): string {
-  if (code !== 'invalid_request') return refusalText(code, words);
+function noticeOf(error: ParleyError, { resource, subject, words }: LinkView, sent: URLSearchParams): string {
+  const kind = (['confirm', 'allow', 'decline'] as const).find((each) => each === sent.get('decision'));
+  const press = kind && { by: subject, choice: { kind, revision: revisionIn(sent) } };
+  if (error.code !== 'invalid_request') return refusalText(error, words, press);
   if (isAction(resource) || sent.get('decision') !== 'answer') return words.unclear;
   const faults = resource.questions.map((question, index) => faultIn(sent, question, index, words));
   if (faults.includes(words.page.unanswered)) return words.incomplete;
@@ -119,7 +124,10 @@ export function linkPageRoutes(app: FastifyInstance, parley: ParleyClient): void
     if ('why' in view) return sendClosed(request, reply, view);
     const sent = new URLSearchParams(typeof request.body === 'string' ? request.body : '');
     try {
-      await decide(parley, view.resource, view.subject, sent);
+      const result = await decide(parley, view.resource, view.subject, sent);
+      // A question does not show a response that waits for a worker, so a redirect would bring back an empty form.
+      if (!isAction(result) && statusOf(result) === 202)
+        return await send(reply, 200, linkPage({ ...view, mayDecide: false, isQueued: true }));
     } catch (error) {
       if (!(error instanceof ParleyError)) throw error;
       const notice = noticeOf(error, view, sent);

@@ -9,11 +9,12 @@ import type { ClientContext } from '../context';
 import { hash } from '../../temporal/hash';
 import type { ConnectorChannel } from '../../config/connectors';
 import { SESSION_GRANT_S } from '../../domain/actions/grants';
+import { approversOf } from '../../domain/actions/resource';
 import { audienceOf, isAction } from '../../domain/approvals/audience';
 import { nameOnChannel } from '../../domain/chats/flow';
-import { notFound, ParleyError, type ErrorCode } from '../../domain/shared/errors';
+import { notFound, ParleyError } from '../../domain/shared/errors';
 import type { Click } from '../../config/platforms/connector';
-import { readButton, type Choice } from '../../connectors/shared/cards';
+import { readButton, revisionOf, type Choice } from '../../connectors/shared/cards';
 import { subjectOf } from './people';
 import { PHRASES, type Phrases } from '../../connectors/shared/phrases';
 
@@ -23,7 +24,30 @@ const LATE_VERDICT_S = 120;
 /** What is left to do once Temporal has the click: to tell its sender what came of it. */
 export type FollowUp = () => Promise<unknown>;
 
-export function refusalText(code: ErrorCode, phrases: Phrases): string {
+/** A person's press of a button. */
+interface Press {
+  by: string;
+  choice: Choice;
+}
+
+/** Whether this person had made the same choice before, as with a double tap. */
+function repeats(resource: Decidable, { by, choice }: Press): boolean {
+  if (isAction(resource)) {
+    return choice.kind === 'decline'
+      ? resource.timeline.some((entry) => entry.event === 'declined' && entry.by === by)
+      : choice.kind !== 'option' && choice.revision === revisionOf(resource) && approversOf(resource).includes(by);
+  }
+  const { status, response, questions } = resource;
+  if (response?.by !== by) return false;
+  if (choice.kind !== 'option') return status === 'declined';
+  const [answer] = response.answers;
+  const chosen = questions[0]?.options[choice.index]?.id;
+  return chosen === undefined ? answer?.value === (choice.index === 0) : answer?.selected_options.join() === chosen;
+}
+
+/** Why a press changed nothing. Somebody whose earlier press counted is never told that their choice was lost. */
+export function refusalText({ code, resource }: ParleyError, phrases: Phrases, press?: Press): string {
+  if (press && resource && repeats(resource as Decidable, press)) return phrases.countedBefore;
   if (code === 'not_authorized' || code === 'forbidden') return phrases.notAllowed;
   if (code === 'stale') return phrases.stale;
   return code === 'not_active' || code === 'already_responded' || code === 'not_found'
@@ -72,19 +96,20 @@ export class Clicks {
     // A question with no `to` is for whoever can see its session, which here means the chat that it arose in.
     if (audienceOf(resource).anyone && !inOrigin) return refuse(phrases.notAllowed);
 
+    const press = { by: subject, choice: button.choice };
     try {
-      await this.send(resource, button.choice, subject, { storeAs: receipt });
+      await this.send(resource, press, { storeAs: receipt });
     } catch (error) {
       // The platform delivers the click again if Temporal did not take it.
       if (!(error instanceof ParleyError) || error.code === 'unavailable') throw error;
       // The card may be out of date, so have it redrawn. After a Terminate, which sends no event, nothing else asks for that.
       if (error.status === 409) await signalIfOpen(context, cards.workflow_id, 'refresh', signalArgs({}));
-      return refuse(refusalText(error.code, phrases));
+      return refuse(refusalText(error, phrases, press));
     }
-    return () => this.followUp(click, resource.id, receipt);
+    return () => this.followUp(click, resource.id, receipt, press);
   }
 
-  private send(resource: Decidable, choice: Choice, by: string, options: CallOptions): Promise<Decidable> {
+  private send(resource: Decidable, { by, choice }: Press, options: CallOptions): Promise<Decidable> {
     const { id } = resource;
     const clarifications = new Clarifications(this.resources.clarifications);
     if (isAction(resource)) {
@@ -108,16 +133,22 @@ export class Clicks {
     );
   }
 
-  private async followUp(click: Click, id: string, receipt: Receipt): Promise<unknown> {
+  private async followUp(click: Click, id: string, receipt: Receipt, press: Press): Promise<unknown> {
     const { phrases } = this;
     const resources = this.resources.flowOf(id);
+    const isRefused = (error: unknown): error is ParleyError => error instanceof ParleyError && !!error.resource;
     try {
-      if (await resources.verdict(id, receipt, VERDICT_WAIT_S)) return await click.tell(phrases.counted, true);
-      await click.tell(phrases.queued, true);
+      // The click is stored, so a verdict that cannot be read just now is as good as one that has yet to come.
+      const verdict = await resources.verdict(id, receipt, VERDICT_WAIT_S).catch((error: unknown) => {
+        if (isRefused(error)) throw error;
+      });
+      if (verdict) return await click.tell(phrases.counted, true);
+      // With no worker, the card does not change either.
+      await click.tell(phrases.queued, false);
       return await resources.verdict(id, receipt, LATE_VERDICT_S);
     } catch (error) {
-      if (!(error instanceof ParleyError) || !error.resource) throw error;
-      return click.tell(refusalText(error.code, phrases), false);
+      if (!isRefused(error)) throw error;
+      return click.tell(refusalText(error, phrases, press), false);
     }
   }
 }

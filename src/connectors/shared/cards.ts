@@ -1,5 +1,5 @@
 import { hasOutcome, isApprovedByPolicy, type Action } from '../../domain/actions/resource';
-import { unmasked } from '../../domain/actions/shown';
+import { promptFor, unmasked } from '../../domain/actions/shown';
 import { isAction } from '../../domain/approvals/audience';
 import type { Clarification, Question } from '../../domain/clarifications/resource';
 import { takesNumbers } from '../../domain/clarifications/typed';
@@ -80,17 +80,28 @@ export function readButton(value: string): { key: string; number: number; choice
   return { key, number: Number(number), choice };
 }
 
-function questionText({ title, prompt, options }: Question): string {
-  const choices = options.map(
-    ({ label, description }, index) => `${index + 1}. ${label}${description ? ` (${description})` : ''}`,
+/** One line for each option, so that no label can put other words beside a number. */
+export function optionLines(options: Question['options']): string[] {
+  return options.map(({ label, description }, index) =>
+    oneLine(unmasked(`${index + 1}. ${label}${description ? ` (${description})` : ''}`), Infinity),
   );
-  return [title, prompt, ...choices].filter(Boolean).join('\n');
+}
+
+function questionText({ title, prompt, options }: Question): string {
+  return [title, prompt, ...optionLines(options)].filter(Boolean).join('\n');
+}
+
+/** A guarded tool's arguments are what is confirmed, so they follow a prompt that its caller wrote. */
+function actionText({ prompt, code, executor, arguments: args }: Action): string {
+  if (executor !== 'caller') return prompt ?? code;
+  const call = promptFor(code, args);
+  return prompt === null || prompt === call ? call : `${prompt}\n\n${call}`;
 }
 
 /** What is being asked, without its context or options. */
 export function promptOf(resource: Decidable): string {
   return unmasked(
-    isAction(resource) ? (resource.prompt ?? resource.code) : resource.questions.map(({ prompt }) => prompt).join('\n'),
+    isAction(resource) ? actionText(resource) : resource.questions.map(({ prompt }) => prompt).join('\n'),
   );
 }
 

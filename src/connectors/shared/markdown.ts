@@ -33,7 +33,8 @@ function linked(label: Run[], url: string): Run[] {
   const text = textOf(label);
   const address = url.replace(/^(mailto|tel):/, '');
   if (text.trim() === '' || text === address) return [{ text: address }];
-  if (WEB_ADDRESS.test(url) && !/:\/\/|\w\.[a-z]{2}/i.test(text)) return label.map((run) => ({ ...run, url }));
+  if (WEB_ADDRESS.test(url) && !/:\/\/|\w\.[a-z]{2}/i.test(text.normalize('NFKC')))
+    return label.map((run) => ({ ...run, url }));
   return address === '' ? label : [...label, { text: ` (${address})` }];
 }
 
@@ -70,12 +71,15 @@ function runsOf(tokens: Token[] | null | undefined): Run[] {
 
 const bold = (runs: Run[]): Run[] => runs.map((run) => ({ ...run, bold: true }));
 
+/** A cell cannot hold a line break, so models write `<br>`. */
+const withoutBreaks = (run: Run): Run => (run.code ? run : { ...run, text: run.text.replace(/<br ?\/?>/gi, ' / ') });
+
 /** A narrow table keeps its columns. In any other, each row becomes a paragraph of `heading: value` lines. */
 function tableLines(tokens: Token[], source: string[]): Line[] {
   const rows: Run[][][] = [];
   for (const { type, children } of tokens) {
     if (type === 'tr_open') rows.push([]);
-    if (type === 'inline') rows.at(-1)?.push(runsOf(children));
+    if (type === 'inline') rows.at(-1)?.push(runsOf(children).map(withoutBreaks));
   }
   const [head = [], ...body] = rows;
   // Markdown drops the cells that a row has too many.
@@ -86,7 +90,8 @@ function tableLines(tokens: Token[], source: string[]): Line[] {
   const aligns = rows
     .flat(2)
     .every(({ text, url, strike }) => !url && !strike && !/[\u1100-\u1fff\u2600-\uffff]/.test(text));
-  if (body.length === 0 || (aligns && widths.reduce((sum, width) => sum + width + 2, 0) <= MAX_TABLE_WIDTH)) {
+  if (body.length === 0) return [{ runs: head.flatMap((cell) => [{ text: ' | ' }, ...bold(cell)]).slice(1) }];
+  if (aligns && widths.reduce((sum, width) => sum + width + 2, 0) <= MAX_TABLE_WIDTH) {
     const padded = rows.map((row) => row.map((cell, column) => textOf(cell).padEnd(widths[column] ?? 0)));
     return [{ preformatted: padded.map((row) => row.join('  ').trimEnd()).join('\n') }];
   }

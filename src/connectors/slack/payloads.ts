@@ -102,12 +102,12 @@ const IS_WRITTEN: Record<string, boolean | undefined> = {
   message_replied: false,
 } satisfies Record<NonNullable<MessageEvent['subtype']>, boolean>;
 
-/** Slack sends its own notices as ordinary messages from these. */
-const SYSTEM_USERS = ['USLACK', 'USLACKBOT', 'USEARCH', 'UCHANNELEXPERT'];
+/** Slack sends its own notices as ordinary messages from these, and has a `USLACK…` for each kind of notice. */
+const SYSTEM_USER = /^U(SLACK[A-Z]*|SEARCH|CHANNELEXPERT)$/;
 
 /** What an app posts has a `bot_id`, even under a person's name. */
 const byPerson = {
-  user: id.refine((user) => !SYSTEM_USERS.includes(user)),
+  user: id.refine((user) => !SYSTEM_USER.test(user)),
   bot_id: z.null().optional(),
   bot_profile: z.null().optional(),
 };
