@@ -21,6 +21,7 @@ import {
 jest.setTimeout(180_000);
 
 const shop = createShop();
+const resumed = [];
 const settings = {
   actions: [
     ...shop.actions,
@@ -34,7 +35,7 @@ const settings = {
   },
   channels: { chat: { refresh() {}, finish() {}, send() {} } },
   // Events then have workflows of their own, which hold their resource.
-  onEvent() {},
+  onEvent: ({ type, data }) => void (type === 'turn.ready' && resumed.push(data.session_id)),
   publicUrl: 'http://127.0.0.1',
 };
 const MEMBERS = ['ada', 'bo'].map((handle) => ({ handle, agent: 'ada' }));
@@ -78,6 +79,10 @@ onBothDatabases((withDatabase) => {
       const stream = (await desk.api.post('/v1/streams', slot, key)).body;
       const run = await desk.parley.subagents.create({ session_id, agent: 'ada', prompt: secret });
       await desk.parley.links.create({ resource_id: waiting.id, subject: secret });
+      const turn = { session_id, turn_id: 'm2', suspend: true, metadata: { secret }, customer: waiting.customer };
+      const joined = await desk.parley.tools.call('refund', { ...turn, arguments: waiting.arguments });
+      expect(joined).toMatchObject({ id: waiting.id, suspended: true });
+      await desk.parley.tools.call('ask_user', { ...turn, arguments: { question: 'Which day?' } });
       const bystander = await ask(desk);
       const kinds = ['Action', 'Claim', 'Clarification', 'Event', 'Link', 'Stream', 'Subagent', 'Sweep'].map(
         (kind) => `parley${kind}`,
@@ -88,6 +93,7 @@ onBothDatabases((withDatabase) => {
       expect((await erase(desk.other, { session_id })).kept).toEqual([]);
 
       expect((await waiter).body.status).toBe('cancelled');
+      expect(resumed).not.toContain(session_id);
       expect(await runsHolding(desk, secret)).toEqual([]);
       expect(await dumpOf(desk)).not.toContain(secret);
       for (const path of [

@@ -9,7 +9,7 @@ import * as workflows from '../../src/workflows';
 /** Each flow, with the commands that only Parley itself sends. */
 const FLOWS = [
   ['clarificationSignals', clarificationFlow, ['forget_turns']],
-  ['actionSignals', actionFlow, ['cancel_unconfirmed', 'late_result']],
+  ['actionSignals', actionFlow, ['cancel_unconfirmed', 'forget_turns', 'late_result']],
   ['roomSignals', roomFlow, ['parleySettled']],
   ['streamSignals', streamFlow, ['detach', 'pause']],
   ['subagentSignals', subagentFlow, ['parleySettled']],

@@ -129,6 +129,8 @@ export const actionCommands = {
     data,
   }),
   suspend: suspendBody,
+  /** From an erasure. */
+  forget_turns: object({}),
   /**
    * From a session's cancel, which must leave an action alone once it has begun. A turn that ends sends `unless_held`:
    * a "thanks" after the confirmation supersedes the turn, and must not cost the approval.

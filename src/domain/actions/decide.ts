@@ -2,7 +2,7 @@ import { readReply } from '../replies';
 import { accept, refuse, type CommandOf } from '../shared/commands';
 import { notActive } from '../shared/errors';
 import type { Alarm, Input, Step } from '../shared/flow';
-import { wakeTurns, withSuspended } from '../shared/turns';
+import { wakeTurns, withoutTurns, withSuspended } from '../shared/turns';
 import { onReview } from './amendment';
 import { reconcileKey, onAttemptResult, onFinding, onFollowed, endBackoff, resume } from './execution';
 import { onGrantsFound } from './granting';
@@ -44,6 +44,8 @@ function applyCommand(state: ActionState, command: CommandOf<ActionTypes['comman
       return report(state, command, now);
     case 'suspend':
       return { state: withSuspended(state, command.body), verdicts: [accept(command)] };
+    case 'forget_turns':
+      return { state: withoutTurns({ ...state, suspends: undefined }), verdicts: [accept(command)] };
     case 'late_result':
       return { state: onAttemptResult(state, command.body.attempt, command.body, now), verdicts: [accept(command)] };
   }

@@ -159,7 +159,9 @@ export const actionFlow: Flow<ActionTypes> = {
   finished: (state) => state.phase.name === 'ended' && phaseTasks(state).length === 0,
   view: ({ resource }) => resource,
   withUnjudged: (resource, commands) => {
-    const processing = commands.filter(({ name }) => name !== 'suspend').map(toStoredCommand);
+    const processing = commands
+      .filter(({ name }) => name !== 'suspend' && name !== 'forget_turns')
+      .map(toStoredCommand);
     return processing.length > 0 ? { ...resource, processing } : resource;
   },
   summarise: ({ session_id, code, prompt }) => ({ session_id, code, text: oneLine(prompt ?? code) }),

@@ -83,6 +83,7 @@ export const WORKFLOWS: Record<string, Holder> = {
     is: 'resource',
     // A command, which the action can refuse, since a confirmation may have got there first.
     end: (handle, status) => handle.signal(status === 'retryable_failed' ? 'cancel' : 'cancel_unconfirmed', {}),
+    wakesTurns: true,
     keptWhile: { executing: 'executing', submitted: 'executing', reconciling: 'in_doubt', unknown_outcome: 'in_doubt' },
   },
   parleyRoom: { is: 'shared' },
