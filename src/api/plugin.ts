@@ -29,6 +29,8 @@ import { refuseUnknownRoutes, sendProblem } from './http/problems';
 import { limitRates } from './access/rate-limit';
 import { Routes, type RouteSpec } from './http/routes';
 import { checkMcpSession } from './access/session-prefix';
+import { Logins } from './sign-in/logins';
+import { signInRoutes } from './sign-in/routes';
 import { webhookRoutes, type WebhookSpec } from './http/webhooks';
 
 /** Every group of `/v1` routes, in the order that the OpenAPI document lists them. */
@@ -90,12 +92,13 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
     });
   }
 
+  const logins = config.auth?.oidc && new Logins(config.auth.oidc, contextOf(parley), app.prefix);
   let specs: RouteSpec[] = [];
   let webhooks: WebhookSpec[] = [];
   await app.register(async (guarded) => {
     const routes = new Routes(guarded, temporal, parley, config, closing.signal);
     if ([...weakSecrets(config.auth)].length > 0) refuseOtherMachines(guarded);
-    enforceRoles(guarded, createAuthenticator(config.auth, routes.revocations));
+    enforceRoles(guarded, createAuthenticator(config.auth, routes.revocations, logins));
     await limitRates(guarded, config.rateLimits);
     for (const declare of ROUTES) declare(routes);
     await guarded.register(async (mcp) => {
@@ -109,6 +112,7 @@ export async function parleyApi(app: FastifyInstance, options: ParleyApiOptions 
   });
   await app.register(async (unguarded) => webhookRoutes(unguarded, webhooks));
   await app.register(async (pages) => linkPageRoutes(pages, parley));
+  if (logins) await app.register(async (pages) => signInRoutes(pages, logins, origins));
   await serviceRoutes(app, temporal, openApiDocument(specs, app.prefix));
-  if (config.console !== false) await consoleRoutes(app);
+  if (config.console !== false) await consoleRoutes(app, config);
 }

@@ -31,6 +31,15 @@ export class Revocations {
     return isOld && this.context.database.configured && issuedAt <= (await this.revokedInDatabaseAt(subject));
   }
 
+  /** Ends one login, wherever a copy of its cookie is. */
+  signOut(loginId: string): Promise<void> {
+    return setMark(this.context, 'revocation', loginId);
+  }
+
+  async hasSignedOut(loginId: string): Promise<boolean> {
+    return (await readMark(this.context, 'revocation', loginId)) !== undefined;
+  }
+
   private async lastRevokedAt(subject: string): Promise<number> {
     return (await readMark(this.context, 'revocation', subject))?.at ?? -1;
   }

@@ -5,11 +5,11 @@ import { LoopbackMail } from '../../examples/chat-approvals/stand-ins/mail';
 import { LoopbackSlack } from '../../examples/chat-approvals/stand-ins/slack';
 import { LoopbackTelegram } from '../../examples/chat-approvals/stand-ins/telegram';
 import { freePort } from '../../src/cli/ports';
-import { checkDatabase } from '../../src/cli/check/services';
 import { inspectChannel } from '../../src/client/chats/inspection';
 import { contextOf } from '../../src/client/parley-client';
 import { connectorChannels } from '../../src/config/connectors';
 import { prepareDatabase } from '../../src/store';
+import { inspectDatabase } from '../../src/store/inspection';
 import { FAST, PUBLIC_URL } from '../connectors/support';
 import { eventually, startParley } from '../support/parley';
 import { POSTGRES_URL, withPostgres } from '../support/postgres';
@@ -166,27 +166,26 @@ test('a mail server that lacks the TLS that is required fails', async () => {
 
 test('the database is judged and left as it was', async () => {
   const file = newDatabase();
-  const judge = (namespace = 'default') => checkDatabase({ database: `file:${file}` }, namespace);
-  expect(await judge()).toMatchObject({ status: 'fail', text: expect.stringContaining('parley setup') });
+  const judge = (namespace = 'default') => inspectDatabase(`file:${file}`, namespace);
+  expect(await judge()).toBe('empty');
   expect(existsSync(file)).toBe(false);
   await prepareDatabase(`file:${file}`, 'default');
-  expect(await judge()).toMatchObject({ status: 'ok' });
-  expect(await judge('other')).toMatchObject({ status: 'fail', text: expect.stringContaining('belongs to') });
+  expect(await judge()).toBe('ready');
+  await expect(judge('other')).rejects.toThrow('belongs to');
 
   new Sqlite(file).exec(`delete from parley_schema_migrations where name like '007%'; pragma wal_checkpoint(truncate)`);
   const bytes = () => Buffer.concat([file, `${file}-wal`].map((each) => readFileSync(each)));
   const before = bytes();
-  expect(await judge()).toMatchObject({ status: 'fail', text: expect.stringContaining('earlier release') });
+  expect(await judge()).toBe('behind');
   expect(bytes().equals(before)).toBe(true);
 });
 
 (POSTGRES_URL ? test : test.skip)('on PostgreSQL too, where a connection that may only read fails', () =>
   withPostgres(async (database) => {
-    for (let tries = 0; tries < 2; tries++)
-      expect((await checkDatabase({ database }, 'default')).text).toMatch('lacks');
+    for (let tries = 0; tries < 2; tries++) expect(await inspectDatabase(database, 'default')).toBe('empty');
     await prepareDatabase(database, 'default');
-    expect(await checkDatabase({ database }, 'default')).toMatchObject({ status: 'ok' });
+    expect(await inspectDatabase(database, 'default')).toBe('ready');
     const replica = `${database}?options=${encodeURIComponent('-c default_transaction_read_only=on')}`;
-    expect((await checkDatabase({ database: replica }, 'default')).text).toMatch('may not write');
+    expect(await inspectDatabase(replica, 'default')).toBe('read_only');
   }),
 );

@@ -13,7 +13,10 @@ module.exports = class extends Runtime {
   }
 
   requireModuleOrMock(from, name) {
-    return LOADED_ONCE.test(name) ? createRequire(from)(name) : super.requireModuleOrMock(from, name);
+    // `oidc-provider` takes no object that was made in a sandbox, so the file that configures it stays outside too.
+    return LOADED_ONCE.test(name) || name.endsWith('/oidc-provider.mjs')
+      ? createRequire(from)(name)
+      : super.requireModuleOrMock(from, name);
   }
 
   /**

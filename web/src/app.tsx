@@ -8,6 +8,7 @@ import { Shell } from './shell';
 import { SignIn } from './sign-in';
 
 const REFUSED = 'That key or link is not valid, or it has expired. Check it, or ask for a new link.';
+const ENDED = 'Your login has ended. Sign in again to carry on where you were.';
 const AGENT_KEY = 'That is an agent’s key, which may not answer or confirm. Use a service key or a person’s token.';
 
 /** Asks the API who the caller is, and shows the console or the sign-in form. */
@@ -36,7 +37,9 @@ export function App() {
   }
 
   const reason = current.refused
-    ? current.secret && REFUSED
+    ? current.secret
+      ? REFUSED
+      : current.ended && ENDED
     : reply && (reply.ok ? AGENT_KEY : inPlainWords(reply.problem));
   const turnedAway = current.refused || (reply && (reply.ok || !isTemporary(reply.problem)));
   signingIn.current ||= !!turnedAway;

@@ -1,4 +1,5 @@
-import { credential, signOut } from './api/client';
+import { useState } from 'preact/hooks';
+import { credential, SIGN_IN_URL, signOut } from './api/client';
 import type { Me } from './api/types';
 import logo from './ui/logo.svg';
 
@@ -23,6 +24,7 @@ interface TopBarProps {
 }
 
 export function TopBar({ me, tabs, typedName, onRename }: TopBarProps) {
+  const [stuck, setStuck] = useState(false);
   return (
     <header class="bar">
       <span class="brand">
@@ -57,9 +59,14 @@ export function TopBar({ me, tabs, typedName, onRename }: TopBarProps) {
             {me.subject}
           </bdi>
         )}
-        {credential.value.secret && (
-          <button type="button" class="link" onClick={signOut}>
-            Sign out
+        {(credential.value.secret ?? SIGN_IN_URL) && (
+          <button
+            type="button"
+            class="link"
+            aria-live="polite"
+            onClick={() => void signOut().then((done) => setStuck(!done))}
+          >
+            {stuck ? 'Not signed out. Try again' : 'Sign out'}
           </button>
         )}
       </div>

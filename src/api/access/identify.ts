@@ -7,6 +7,7 @@ import { requiresCredentials, type AuthConfig } from '../../config/auth';
 import { secretsOf } from '../../config/shared';
 import { ParleyError } from '../../domain/shared/errors';
 import { isRecord } from '../../domain/shared/json';
+import type { Logins } from '../sign-in/logins';
 import { refuseOtherSites } from './origins';
 import { isRevoked, readToken, type Identity } from './tokens';
 
@@ -67,10 +68,11 @@ function localCaller(bearer = ''): Identity {
   return { role: 'person', subject, sessionIds: ids.filter((id) => id && !isRoom(id)), roomIds: ids.filter(isRoom) };
 }
 
-/** Makes the function that tells who sent a request: by a key, then by a token, then by the host's own login. */
+/** Makes the function that tells who sent a request: by a key, a token, a login at the provider, or the host's own. */
 export function createAuthenticator(
   auth: AuthConfig | undefined,
   revocations: Revocations,
+  logins?: Logins,
 ): (request: FastifyRequest) => Promise<Identity | undefined> {
   if (!auth || !requiresCredentials(auth)) return async (request) => localCaller(bearerOf(request));
   const keys = new Map(
@@ -86,13 +88,17 @@ export function createAuthenticator(
     // EventSource cannot set headers. A URL may be kept by proxies, so only a token, which expires, may go there.
     const inQuery = request.routeOptions.config.tokenInQuery && (request.query as Record<string, unknown>).access_token;
     const token = bearer ?? inQuery;
-    const byToken =
-      typeof token === 'string' && auth.tokenSecret ? await readToken(auth.tokenSecret, token) : undefined;
+    const ours = typeof token === 'string' && auth.tokenSecret ? await readToken(auth.tokenSecret, token) : undefined;
+    const read = ours ?? (bearer === undefined ? undefined : await logins?.byAccessToken(bearer));
+    const byToken = read instanceof ParleyError ? undefined : read;
     if (byToken && (await isRevoked(revocations, byToken))) {
       throw new ParleyError({ code: 'unauthenticated', message: 'This token has been revoked. Ask for a new one.' });
     }
     if (byToken) return byToken;
-    const byLogin = await callerFromHostLogin(auth, request);
+    // Whoever sends a token that has ended must hear of it, and not go on as whoever has signed in on that browser.
+    const byCookie = token ? undefined : await logins?.byCookie(request);
+    const byLogin = byCookie ?? (await callerFromHostLogin(auth, request));
+    if (!byLogin && read instanceof ParleyError) throw read;
     // A browser sends its cookies along with whatever any page makes it post.
     if (byLogin && !READ_METHODS.includes(request.method)) refuseOtherSites(request, auth.corsOrigins);
     return byLogin;

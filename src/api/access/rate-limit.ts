@@ -11,7 +11,7 @@ const TRACKED_CALLERS = 100_000;
 
 function callerKeyOf(request: FastifyRequest): string {
   const caller = callerOf(request);
-  return `${caller.role}:${caller.role === 'person' ? caller.subject : (caller.keyName ?? request.ip)}`;
+  return `${caller.role}:${caller.subject ?? caller.keyName ?? request.ip}`;
 }
 
 /** Counts each caller's requests in this process. Call it after `enforceRoles`, whose hook identifies the caller. */

@@ -52,6 +52,12 @@ export function enforceRoles(
   });
 }
 
+/** With another person's token or link, an operator could act as them and leave no trace. */
+export function refuseOperators({ subject }: Identity): void {
+  if (subject !== undefined)
+    throw forbidden('An operator who has signed in may not make tokens or links. Use a service key.');
+}
+
 export function scopeOf(caller: Caller): Scope | undefined {
   if (caller.role !== 'person') return undefined;
   const { subject, sessionIds = [], roomIds = [] } = caller;
@@ -61,10 +67,13 @@ export function scopeOf(caller: Caller): Scope | undefined {
 
 /**
  * `body` with a person's own subject as `by`. Throws if a person sends `metadata`, which hooks trust to be the host's,
- * or if anybody but `service` names an `operator`.
+ * or if anybody but `service` names an `operator`. An operator who has signed in is the `operator`, or the `by` of a
+ * body whose `fields` have none.
  */
-export function attributeToCaller(caller: Caller, body: unknown): unknown {
-  if (caller.role === 'service' || !isRecord((body ??= {}))) return body;
+export function attributeToCaller(caller: Identity, body: unknown, fields: object): unknown {
+  const { role, subject } = caller;
+  if (!('by' in fields) || (role === 'service' && subject === undefined) || !isRecord((body ??= {}))) return body;
+  if (role === 'service') return { ...body, ['operator' in fields ? 'operator' : 'by']: subject };
   if ((body.operator ?? null) !== null) throw forbidden(`The role "${caller.role}" may not name an operator.`);
   if (caller.role !== 'person') return body;
   if ((body.metadata ?? null) !== null) throw forbidden("A person's token may not send metadata.");

@@ -27,12 +27,14 @@ export const tokenBody = object({
 
 /** A caller, with what its credential says about it. */
 export type Identity = Caller & {
+  /** `service` has one if it is an operator who has signed in. */
+  subject?: string;
   /** A revocation from this time on ends its token or login. Times are in milliseconds since the epoch. */
   issuedAt?: number;
   /** True for a token that 0.2.0 or earlier made. */
   isOld?: boolean;
   expiresAt?: number;
-  /** For the host's own login: asks `authenticate` again whether this is still the same caller. */
+  /** For a login: asks again whether this is still the same caller. */
   isStillSignedIn?: () => Promise<boolean>;
   /** Which configured key it used. */
   keyName?: string;
@@ -87,15 +89,15 @@ export async function readToken(secret: Secret, token: string): Promise<Identity
   return undefined;
 }
 
-/** False for a caller that is no person. */
+/** False for a caller that has no subject. */
 export async function isRevoked(revocations: Revocations, caller: Identity): Promise<boolean> {
-  if (caller.role !== 'person' || caller.issuedAt === undefined) return false;
+  if (caller.subject === undefined || caller.issuedAt === undefined) return false;
   return revocations.isRevoked(caller.subject, caller.issuedAt, caller.isOld);
 }
 
 /** Dates a host's login by the revocations so far and not by a clock, for a request that will stay open. */
 export async function dated(revocations: Revocations, caller: Identity): Promise<Identity> {
-  if (caller.role !== 'person' || !caller.isStillSignedIn) return caller;
+  if (caller.role !== 'person' || caller.issuedAt !== undefined || !caller.isStillSignedIn) return caller;
   return { ...caller, issuedAt: await revocations.issueTime(caller.subject) };
 }
 

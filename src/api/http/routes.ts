@@ -109,7 +109,7 @@ export class Routes {
     const [method = '', url = ''] = spec.route.split(' ');
     const bodyShape = spec.body ?? (object({}) as Shape<Body>);
     const readQuery = queryReader(spec.query ?? (object({}) as Shape<Query>));
-    const hasByField = 'by' in fieldsOf(bodyShape);
+    const fields = fieldsOf(bodyShape);
 
     this.app.route({
       method,
@@ -124,7 +124,7 @@ export class Routes {
         const waitS = isRecord(query) && typeof query.wait === 'number' ? query.wait : undefined;
         const staysOpen = method === 'GET' && (Boolean(waitS) || wantsEventStream(request));
         const caller = staysOpen ? await dated(this.revocations, callerOf(request)) : callerOf(request);
-        const body = checkBody(bodyShape, hasByField ? attributeToCaller(caller, request.body) : request.body);
+        const body = checkBody(bodyShape, attributeToCaller(caller, request.body, fields));
         const params = request.params as Record<string, string>;
         const id = Object.values(params).at(-1) ?? '';
         const options: CallOptions = {

@@ -2,6 +2,8 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import serveFiles from '@fastify/static';
 import type { FastifyInstance } from 'fastify';
+import type { ParleyConfig } from '../../config';
+import { escapeHtml } from '../../connectors/shared/html';
 import { ParleyError } from '../../domain/shared/errors';
 
 /** The same folder, seen from src/ and from dist/. */
@@ -26,7 +28,10 @@ function notBuilt(cause: unknown): never {
 }
 
 /** The page at `/` and its files. They hold no data, so they need no credential. */
-export async function consoleRoutes(parent: FastifyInstance): Promise<void> {
+export async function consoleRoutes(parent: FastifyInstance, { auth, publicUrl = '.' }: ParleyConfig): Promise<void> {
+  // A sign-in must begin on the host to which the provider will send the browser back, since its cookie is that host's.
+  const signInUrl = `${publicUrl.replace(/\/+$/, '')}/auth/sign-in`;
+  const signIn = auth?.oidc ? `<meta name="sign-in" content="${escapeHtml(signInUrl)}" />` : '';
   await parent.register(async (app) => {
     app.addHook('onRequest', async (_request, reply) => {
       void reply.headers({
@@ -41,7 +46,8 @@ export async function consoleRoutes(parent: FastifyInstance): Promise<void> {
       // may have changed the path.
       const last = url.split('?', 1)[0]?.split('/').at(-1);
       if (last) return reply.redirect(`./${last}/`);
-      const page = await readFile(join(BUILT, 'index.html')).catch(notBuilt);
+      const built = await readFile(join(BUILT, 'index.html'), 'utf8').catch(notBuilt);
+      const page = built.replace('</head>', (end) => signIn + end);
       return reply.type('text/html; charset=utf-8').header('cache-control', 'no-cache').send(page);
     });
 

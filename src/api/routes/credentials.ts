@@ -2,7 +2,7 @@ import { withStatus } from '../../domain/calls';
 import { contextOf } from '../../client/parley-client';
 import { namesOf } from '../../config/sight';
 import { identifier, object } from '../../domain/shared/shape';
-import { EVERYONE, forbidden } from '../access/roles';
+import { EVERYONE, forbidden, refuseOperators } from '../access/roles';
 import type { Routes } from '../http/routes';
 import { mintToken, tokenBody } from '../access/tokens';
 
@@ -17,7 +17,8 @@ export function tokenRoutes(routes: Routes): void {
     body: tokenBody,
     result: 'TokensCreateResult',
     statuses: [201],
-    async handle({ body }) {
+    async handle({ body, caller }) {
+      refuseOperators(caller);
       if (!secret) throw forbidden('Tokens are off. Set auth.tokenSecret in the configuration.');
       return withStatus(201, await mintToken(secret, body, await routes.revocations.issueTime(body.subject)));
     },
@@ -63,7 +64,7 @@ export function meRoutes(routes: Routes): void {
       const operates = caller.role === 'service' && temporalUiUrl !== undefined;
       return {
         role: caller.role,
-        subject: caller.role === 'person' ? caller.subject : null,
+        subject: caller.subject ?? null,
         names: caller.role === 'person' ? await namesFor(caller) : null,
         session_ids: caller.role === 'person' ? [...(caller.sessionIds ?? [])] : null,
         room_ids: caller.role === 'person' ? [...(caller.roomIds ?? [])] : null,

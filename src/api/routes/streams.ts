@@ -7,7 +7,7 @@ import { notFound } from '../../domain/shared/errors';
 import { lookUp } from '../../domain/shared/json';
 import { createStreamBody, streamCommands as commands } from '../../domain/streams/requests';
 import { STREAM_STATUSES } from '../../domain/streams/state';
-import { PROGRAMS as roles } from '../access/roles';
+import { PROGRAMS as roles, refuseOperators } from '../access/roles';
 import { CREATED, waitQuery, type Routes } from '../http/routes';
 
 export function streamRoutes(routes: Routes): void {
@@ -120,7 +120,10 @@ function channelRoutes(routes: Routes, isConfigured: (channel: string) => boolea
     body: createLinkBody,
     result: 'Link',
     statuses: [201],
-    handle: ({ body }) => links.create(body),
+    handle({ body, caller }) {
+      refuseOperators(caller);
+      return links.create(body);
+    },
   });
 
   routes.addWebhook({

@@ -1,5 +1,6 @@
 import fastify from 'fastify';
 import { parleyApi } from '../../../src/api/plugin';
+import { startProvider } from '../../support/oidc-provider.mjs';
 import { unique } from '../../support/parley';
 import {
   AGENT_KEY,
@@ -90,4 +91,34 @@ browserTest('mounted under a prefix, the page finds its API, and each empty scre
     expect((await fetch(`${url}/v1/clarifications`, { method: 'POST', headers, body })).status).toBe(201);
     await button(card(page, 'Tea or coffee?'), 'Send answer').waitFor();
   }).finally(() => host.close());
+});
+
+browserTest("the company's login returns to the page that was asked for, and says when it has ended", async () => {
+  const provider = await startProvider();
+  const auth = { ...settings.auth, oidc: provider.options };
+  const host = fastify({ forceCloseConnections: true });
+  await host.register(parleyApi, { ...desk.config, auth, client: desk.temporal, prefix: '/desk' });
+  const url = `${await host.listen({ port: 0, host: '127.0.0.1' })}/desk`;
+  provider.open([`${url}/auth/callback`]);
+  const subject = unique('mia');
+  const { id } = await (await customer()).ask([{ prompt: 'Which carrier?' }], { to: [`user:${subject}`] });
+  await withPage(`${url}/#question=${id}`, { ...PHONE, api: provider.options.issuer }, async (page) => {
+    const follow = (name) => page.getByRole('link', { name, exact: true }).click();
+    await button(page, 'Use a key or a link').click();
+    await expectUsable(page);
+    await follow('Sign in');
+    await sees(page, 'The sign-in was cancelled');
+    await expectUsable(page);
+    await page.context().addCookies([{ name: 'who', value: subject, url: provider.options.issuer }]);
+    await follow('Try again');
+    await sees(page, 'Which carrier?');
+    expect(page.url()).toBe(`${url}/#question=${id}`);
+    await desk.api.as(KEY).post('/v1/tokens/revoke', { subject });
+    await sees(page, 'Your login has ended');
+    await follow('Sign in');
+    await press(page, 'Sign out');
+    await sees(page, 'Sign in to Parley');
+    await page.reload();
+    await sees(page, 'Sign in to Parley');
+  }).finally(() => Promise.all([host.close(), provider.close()]));
 });

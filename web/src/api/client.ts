@@ -5,8 +5,10 @@ import { Store, TabStorage } from '../../../src/sdk/react/live/store';
 /** What this tab keeps across a reload. One origin may serve several consoles, each under its own prefix. */
 export const storage = new TabStorage(`parley:${location.pathname}:`);
 
-/** `refused` is set once the API has answered the secret with 401. */
-export const credential = new Store<{ secret?: string; refused?: true }>({ secret: storage.load('credential') });
+/** `refused` is set once the API has answered the secret with 401, and `ended` if it had accepted it before. */
+export const credential = new Store<{ secret?: string; refused?: true; ended?: true }>({
+  secret: storage.load('credential'),
+});
 
 export function signIn(secret: string): void {
   // A header cannot carry just any character, and `fetch` would fail as if the network had.
@@ -15,10 +17,21 @@ export function signIn(secret: string): void {
   credential.set(usable ? { secret } : { secret, refused: true });
 }
 
-export function signOut(): void {
+/** Where a sign-in with the company's login begins, if the API has one. */
+export const SIGN_IN_URL = document.querySelector<HTMLMetaElement>('meta[name=sign-in]')?.content;
+
+/** False if the API could not end the login, which then still holds. */
+export async function signOut(): Promise<boolean> {
+  if (SIGN_IN_URL) {
+    const asked = fetch('auth/sign-out', { method: 'POST', signal: AbortSignal.timeout(20_000) });
+    if (!(await asked.catch(() => undefined))?.ok && !credential.value.secret) return false;
+  }
   storage.forget();
   credential.set({});
+  return true;
 }
+
+let accepted: object | undefined;
 
 /** Adds the credential to a request, and notes if the API refuses it. */
 async function signedFetch(url: string, init: RequestInit): Promise<Response> {
@@ -28,8 +41,9 @@ async function signedFetch(url: string, init: RequestInit): Promise<Response> {
   const response = await fetch(url, { ...init, headers });
   if (response.status === 401 && credential.value === used) {
     storage.save('credential', undefined);
-    credential.set({ ...used, refused: true });
+    credential.set({ ...used, refused: true, ...(accepted === used && { ended: true }) });
   }
+  if (response.ok) accepted = used;
   return response;
 }
 

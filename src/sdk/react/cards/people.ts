@@ -16,7 +16,10 @@ export interface Sender {
 
 /** "mia", "Sam on behalf of cus_1", "mia, in slack", or nothing. */
 export function nameOf({ by, operator, channel, via }: Sender, labels = LABELS): string {
-  const name = by && operator ? labels.actingFor(isolated(operator), isolated(by)) : isolated(by ?? operator ?? '');
+  const name =
+    by && operator && by !== operator
+      ? labels.actingFor(isolated(operator), isolated(by))
+      : isolated(by ?? operator ?? '');
   if (via === 'grant') return labels.byGrant(name);
   return name && channel ? labels.inChannel(name, isolated(channel)) : name;
 }
