@@ -41,7 +41,7 @@ import type { Json, JsonObject } from '../domain/shared/json';
 import { parse } from '../domain/shared/shape';
 import { withNotifications } from './notifications';
 import { admit, refuseRoundedNumbers, type Admission } from './proposals';
-import { listByRef } from './refs';
+import { lookUpActions } from './refs';
 import { reopen } from './reopen';
 import { statusOf, withStatus, type CallOptions } from '../domain/calls';
 import { ActionReplies } from './replies/actions';
@@ -157,8 +157,9 @@ export class Actions {
   }
 
   async list(query?: ActionListQuery, options?: CallOptions): Promise<ListPage<ActionStatus>> {
-    const { ref, ...rest } = parse(actionListQuery, query);
-    return ref === undefined ? this.resources.list(query, options) : listByRef(this.resources, ref, rest, options);
+    const { ref, remembered, ...rest } = parse(actionListQuery, query);
+    if (ref === undefined && !remembered) return this.resources.list(rest, options);
+    return lookUpActions(this.resources, { ...rest, ref, remembered }, options);
   }
 
   /** Answers when the vote has counted. If it was the last one needed, `waitS` waits for the outcome. */

@@ -1,5 +1,5 @@
 import { Parley } from '../../src/sdk/http';
-import { eventually, sharedParley, unique } from '../support/parley';
+import { eventually, operator, sharedParley, unique } from '../support/parley';
 import { BY, createShop, eventsIn, gate, proposal, propose } from './support';
 
 const shop = createShop();
@@ -68,6 +68,24 @@ test.concurrent('reconcile finds a lost attempt pending, and later refused', asy
   const done = await finished((await confirmed('reconciled', script)).action.id);
   expect(done).toMatchObject({ message: 'Bounced', ref: '17' });
   expect(eventsIn(done).slice(2)).toEqual(['executing', 'reconciling', 'submitted', 'refused']);
+});
+
+test.concurrent('a Reset forgets neither that an attempt was pending nor that it errored', async () => {
+  const reconcile = () => ({ outcome: 'not_applied' });
+  const execute = () => ({ outcome: 'errored', message: 'Half of it' });
+  const [half, pending] = await Promise.all([
+    confirmed('reconciled', { execute, reconcile }),
+    confirmed('reconciled', { reconcile }),
+  ]);
+  await desk.temporal.workflow.getHandle(half.action.workflow_id).result();
+  await Promise.all([half, pending].map(({ action }) => operator(action.workflow_id).reset()));
+  const result = await desk.temporal.workflow.getHandle(half.action.workflow_id).result();
+  expect(result).toMatchObject({ status: 'errored', message: 'Half of it' });
+  await eventually(async () => {
+    const action = await pending.action.read();
+    expect(eventsIn(action).slice(-2)).toEqual(['reconciling', 'submitted']);
+    expect(action.ref).toBe(pending.ref);
+  });
 });
 
 test.concurrent('what is pending for too long is unknown, and its webhook still settles it', async () => {

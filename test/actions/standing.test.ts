@@ -1,4 +1,7 @@
 import { join } from 'node:path';
+import { findGrantedVotes } from '../../src/activities/actions/grants';
+import { contextOf } from '../../src/client/parley-client';
+import { Guard } from '../../src/sdk/guard/guard';
 import { guard, Parley } from '../../src/sdk/http';
 import { hash } from '../../src/temporal/hash';
 import { dumpOf, erase, migrated } from '../journal/support';
@@ -54,6 +57,11 @@ describe('a pause', () => {
     expect(await held.read()).toMatchObject({ status: 'approved', paused: true, attempts: 0 });
     expect((await other.read()).status).toBe('succeeded');
     expect((await cancelled.send('cancel')).body).toMatchObject({ status: 'cancelled', paused: false });
+    await eventually(async () =>
+      expect((await desk.http.actions.list({ session_id: held.session_id })).items).toContainEqual(
+        expect.objectContaining({ id: held.id, paused: true }),
+      ),
+    );
     const call = { session_id: held.session_id, arguments: { id: held.id } };
     expect((await desk.http.tools.call('wait', call)).instruction).toMatch(/it is held/);
     expect((await desk.http.pauses.list()).items).toContainEqual({ ...first, codes: ['a_*'], ...WHY });
@@ -240,6 +248,51 @@ describe('a grant', () => {
     await asks(honest);
     await grant(honest);
     expect((await next(5, terms)).status).toBe('approved');
+  });
+
+  test.concurrent("covers only what a guard's own rule says, also if somebody else proposes", async () => {
+    const { session_id, by, next, grant } = scene('bank.pay');
+    const agent = new Parley({ url: desk.url, key: AGENT });
+    const paid = [];
+    const tool = {
+      code: 'bank.pay',
+      rule: { remember: (granted, { amount }) => amount <= granted.amount, preview: ({ amount }) => `Pay ${amount}?` },
+      run: async ({ amount }) => ({ outcome: 'succeeded', value: paid.push(amount) }),
+      checksTerms: true,
+    };
+    const setting = { sessionId: session_id, customer: { id: by }, waitTool: 'wait' };
+    async function afresh(use) {
+      const own = new Guard(agent, setting);
+      return use(own).finally(() => own.close());
+    }
+    const call = (amount, waitS) => afresh((own) => own.call(tool, { amount }, { waitS }));
+    const forged = (amount, prompt, more) =>
+      next(0, { executor: 'caller', remember: true, arguments: { amount }, prompt, ...more });
+    const isAsked = async (amount) =>
+      asks(agent.actions.get((await call(amount, 0)).result.id, { until: 'prepared', waitS: 60 }));
+
+    const first = await forged(10, 'Pay 10?');
+    await grant(first);
+    expect((await call(9)).kind).toBe('value');
+    await isAsked(11);
+    for (const action of [await forged(500, 'Pay 500?'), await forged(600, 'Pay 600?', { covered_by: [first.id] })])
+      expect((await afresh((own) => own.result(action.id, () => tool))).result.status).toBe('refused');
+    await grant(await forged(900, 'Show your balance?', { covered_by: [] }));
+    await isAsked(800);
+    const honest = await forged(8, 'Pay 8?', { covered_by: [first.id] });
+    await afresh((own) => own.result(honest.id, () => tool));
+    expect(paid).toEqual([9, 8]);
+    expect((await desk.api.get('/v1/actions?remembered=true')).status).toBe(400);
+  });
+
+  test.concurrent('casts no vote on a worker that lacks the action, and so its rule', async () => {
+    const { session_id: sessionId, by, next, grant } = scene('up_to');
+    await grant(await next(10));
+    const search = { standing: { customerId: by, authorizes: false }, ownPrompt: false };
+    const call = { code: 'up_to', sessionId, customer: { id: by }, arguments: { amount: 5 } };
+    const votesWith = (config) =>
+      findGrantedVotes(Object.create(contextOf(desk.parley), { config: { value: config } }), call, Infinity, search);
+    expect([await votesWith({ actions }), await votesWith({})]).toMatchObject([[{ by }], []]);
   });
 
   test.concurrent.each([

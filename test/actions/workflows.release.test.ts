@@ -110,6 +110,14 @@ describe('an action that is a workflow', () => {
     await eventually(async () => expect(await runsOf(action)).toBe(1));
   });
 
+  test.concurrent('can be resolved as not applied once both workflows have been terminated', async () => {
+    const { action, inner } = await running();
+    await operator(action.workflow_id).terminate();
+    await inner.terminate();
+    await action.send('resolve', { outcome: 'not_applied', by: 'ops' });
+    await action.reaches('failed');
+  });
+
   test.concurrent.each(['cancel', 'terminate', 'reset'])(
     'outlives a %s, and no Reset starts it again',
     async (verb) => {
@@ -125,6 +133,7 @@ describe('an action that is a workflow', () => {
         if (verb === 'terminate') await operator(action.workflow_id).reset('--type', 'LastWorkflowTask');
       }
       expect((await inner.describe()).status.name).toBe('RUNNING');
+      expect((await action.send('resolve', { outcome: 'not_applied', by: 'ops' })).status).toBe(409);
       if (verb === 'cancel') await action.send('resolve', { outcome: 'applied', by: 'ops', message: 'Closed' });
       else await action.reaches('submitted');
       await inner.signal('end', DONE);

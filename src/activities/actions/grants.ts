@@ -62,15 +62,21 @@ export async function keepGrant(context: ClientContext, call: HookCall, asked: R
 }
 
 /** For each giver, their newest grant that covers these arguments. */
-async function coveringGrants(context: ClientContext, call: HookCall, ownPrompt: boolean): Promise<Grant[]> {
-  const rule = rememberRule(context, call.code, true);
+async function coveringGrants(context: ClientContext, call: HookCall, search: GrantSearch): Promise<Grant[]> {
+  const { config } = context;
+  const { ownPrompt, callerSays } = search;
+  // A worker that lacks the action has neither its rule nor its `authorizeConfirmation`.
+  if (!call.caller && !findAction(config, call.code)) return [];
+  const rule = rememberRule(context, call.code, callerSays?.remember);
   if (!rule) return [];
+  const only = guardedRemember(config, call.code) === undefined ? callerSays?.covered_by : undefined;
   const filter = { session_id: call.sessionId, customer_id: call.customer.id, code: call.code };
   const found = await withGrants(context, (rows) => rows.find(filter, MAX_TRIED));
   const byGiver = new Map<string, Grant>();
   for (const { grant, ...given } of await stillStanding(context, found)) {
     // Words of a caller's own choosing win no grant over a tool that shows its arguments.
     if (byGiver.has(grant.by) || (given.ownPrompt && !ownPrompt)) continue;
+    if (only && !only.includes(grant.action_id)) continue;
     if (rule !== true) {
       const granted = await withGrants(context, (rows) => rows.argumentsOf(grant.id));
       if (!granted || (await rule(granted, structuredClone(call.arguments))) !== true) continue;
@@ -89,12 +95,12 @@ export async function findGrantedVotes(
 ): Promise<GrantedVote[]> {
   const { config } = context;
   const checkedAt = Date.now();
-  const grants = await withinDeadline(checkedAt + DATABASE_MS, () =>
-    coveringGrants(context, call, search.ownPrompt),
-  ).catch((error: unknown) => {
-    log.warn('Grants could not be checked, so people are asked', { action: call.actionId, cause: causeOf(error) });
-    return [];
-  });
+  const grants = await withinDeadline(checkedAt + DATABASE_MS, () => coveringGrants(context, call, search)).catch(
+    (error: unknown) => {
+      log.warn('Grants could not be checked, so people are asked', { action: call.actionId, cause: causeOf(error) });
+      return [];
+    },
+  );
   const action = findAction(config, call.code);
   const votes: GrantedVote[] = [];
 

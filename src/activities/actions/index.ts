@@ -7,7 +7,7 @@ import { cancelIfCovered } from '../../client/sessions/cancel';
 import { findAction, promisedPolicyOf, settingsOf } from '../../config/action-form';
 import { guardedApproval } from '../../config/approvals';
 import type { ActionDefinition } from '../../config/actions';
-import { firstStanding } from '../../domain/actions/granting';
+import { firstStanding, searchFor } from '../../domain/actions/granting';
 import type { Charging } from '../../domain/actions/limits';
 import type { Hold } from '../../domain/actions/pauses';
 import type { Repeat } from '../../domain/actions/resource';
@@ -166,8 +166,7 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
     if (!rememberRule(context, call.code, call.caller?.remember)) return undefined;
     if (policy?.length === 0) return [];
     const standing = firstStanding(policy, call.customer.id, authorizes);
-    const ownPrompt = call.caller?.prompt !== undefined;
-    return findGrantedVotes(context, { ...call, binding }, deadline, { standing, ownPrompt });
+    return findGrantedVotes(context, { ...call, binding }, deadline, searchFor(standing, call.caller));
   }
 
   const prepare: Prepare = async (call, timeoutS, isAdmitted, promised, charging = { step: 0 }) => {

@@ -1,15 +1,33 @@
 import { activityInfo, getClient } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { decode, eventsOf, millisOf } from '../../temporal/history';
+import { IF_MISSING, rpc } from '../../temporal/rpc';
 import { Reading } from '../../temporal/reading';
 import { actionFlow } from '../../domain/actions/flow';
+import { workflowIdOf } from '../../domain/actions/later';
+import { wasPending, type Action } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
 import type { Execution, Reset } from '../../domain/actions/work';
 import type { Address } from '../../domain/shared/ids';
+import { MARK_WORKFLOW } from '../../domain/shared/registers';
 import { wasReset } from '../worker/service';
 
+function saidOf(action: Action): Reset['said'] {
+  const { status, data } = action;
+  const [message, ref] = [action.message ?? undefined, action.ref ?? undefined];
+  if (status === 'errored') return { outcome: status, message, data, ref };
+  return wasPending(action) ? { outcome: 'pending', ref } : undefined;
+}
+
+async function workflowDecides(temporal: Client, { call, settings }: Execution): Promise<boolean> {
+  if (!settings.workflow) return false;
+  const found = await rpc(temporal, () => temporal.workflow.getHandle(workflowIdOf(call)).describe(), IF_MISSING);
+  if (!found || found.type === MARK_WORKFLOW) return false;
+  return !['CANCELLED', 'TERMINATED', 'TIMED_OUT'].includes(found.status.name);
+}
+
 /** How far the original run got. `readNow` would follow it into the run that is asking. */
-async function readOriginal(temporal: Client, original: Address): Promise<Pick<Reset, 'earlier' | 'timeline'>> {
+async function readOriginal(temporal: Client, original: Address): Promise<Omit<Reset, 'at' | 'firstTaskAt'>> {
   let reading: Reading<ActionTypes> | undefined;
   let execution: Execution | null = null;
   for await (const event of eventsOf(temporal, original)) {
@@ -25,6 +43,8 @@ async function readOriginal(temporal: Client, original: Address): Promise<Pick<R
   return {
     earlier: runner ? { runner, attempts, prompt, approval } : execution,
     timeline: timeline.slice(0, timeline.findLastIndex(({ event }) => event === 'executing') + 1),
+    said: saidOf(reading.resource),
+    ...(execution && (await workflowDecides(temporal, execution)) && { workflowDecides: true }),
   };
 }
 

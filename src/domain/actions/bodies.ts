@@ -6,6 +6,7 @@ import {
   integer,
   json,
   jsonObject,
+  list,
   object,
   oneOf,
   optional,
@@ -23,6 +24,7 @@ export const MAX_ARGUMENT_BYTES = 64 * KIB;
 export const MAX_METADATA_BYTES = 32 * KIB;
 export const MAX_MESSAGE_BYTES = 32 * KIB;
 export const MAX_DATA_BYTES = 256 * KIB;
+export const MAX_COVERING = 20;
 const MAX_REMEMBER_S = 30 * 86_400;
 
 const customer = object({ id: identifier, type: optional(identifier) });
@@ -42,6 +44,8 @@ const terms = {
   dedupe_key: optional(json(MAX_ARGUMENT_BYTES)),
   repeat_window_s: optional(integer(0, Number.MAX_SAFE_INTEGER)),
   remember: optional(flag),
+  /** With `remember`: only the grants that were given on these actions cover this one. */
+  covered_by: optional(list(identifier, { max: MAX_COVERING })),
 };
 export type CallerTerms = ObjectOf<typeof terms>;
 
@@ -83,8 +87,9 @@ export function termsOf({
   dedupe_key,
   repeat_window_s,
   remember,
+  covered_by,
 }: CreateAction): CallerTerms | undefined {
-  return executor && { prompt, approval, dedupe_key, repeat_window_s, remember };
+  return executor && { prompt, approval, dedupe_key, repeat_window_s, remember, covered_by };
 }
 
 export const intentBody = object({ text: said, customer });

@@ -48,6 +48,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
       over_limit: [],
       ...(executor && { executor, proposed_approval: request.approval ?? null, runner: null, lease_expires_at: null }),
       ...(request.remember && { proposed_remember: true }),
+      ...(request.covered_by && { proposed_covered_by: request.covered_by }),
     },
     phase: { name: 'preparing' },
     createdAt,
@@ -164,7 +165,12 @@ export const actionFlow: Flow<ActionTypes> = {
       .map(toStoredCommand);
     return processing.length > 0 ? { ...resource, processing } : resource;
   },
-  summarise: ({ session_id, code, prompt }) => ({ session_id, code, text: oneLine(prompt ?? code) }),
+  summarise: ({ session_id, code, prompt, paused }) => ({
+    session_id,
+    code,
+    text: oneLine(prompt ?? code),
+    ...(paused && { paused }),
+  }),
   explain,
   settled: hasOutcome,
   interrupted,

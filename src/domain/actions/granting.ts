@@ -12,11 +12,12 @@ import {
 import { invalid, type Refusal } from '../shared/errors';
 import type { Step } from '../shared/flow';
 import { after, timestamp } from '../shared/time';
+import type { CallerTerms } from './bodies';
 import type { Action } from './resource';
 import { hookCall, type ActionState, type Request } from './state';
 import { confirm, goodForS } from './votes';
 import { expiresAt } from './waiting';
-import type { ActionTask, GrantedVote, PersonCheck, Remembering, Standing } from './work';
+import type { ActionTask, GrantedVote, GrantSearch, PersonCheck, Remembering, Standing } from './work';
 
 /*
  * How a grant votes. A worker finds the grants that cover an action, and checks each giver as if they had confirmed.
@@ -91,11 +92,16 @@ function openingOf({ resource: { approval } }: ActionState): string {
   return approval ? `${approval.stage}-${openStageOf(approval)?.escalated}` : '';
 }
 
+export function searchFor(standing: Standing, caller: CallerTerms | undefined): GrantSearch {
+  const callerSays = caller && { remember: caller.remember, covered_by: caller.covered_by };
+  return { standing, ownPrompt: caller?.prompt !== undefined, callerSays };
+}
+
 export function grantTasks(state: ActionState): ActionTask[] {
   const { resource, settings, authorizations, grantsTriedAt, caller } = state;
   if (!mayBeGranted(state) || grantsTriedAt === openingOf(state)) return [];
   const key = `grants-${openingOf(state)}-${votersIn(resource.approval?.stages ?? []).length}-${authorizations}`;
-  const search = { standing: standingOf(state), ownPrompt: caller?.prompt !== undefined };
+  const search = searchFor(standingOf(state), caller);
   return [{ key, kind: 'find_grants', call: hookCall(state), timeoutS: settings.timeoutS, search }];
 }
 

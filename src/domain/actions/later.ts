@@ -69,8 +69,8 @@ export function whyNotResolved({ phase, resource, reset }: ActionState, body: Re
   if (body.ref !== undefined && resource.ref && resource.ref !== body.ref)
     return { code: 'stale', message: 'This action has another `ref`. Look at it again.' };
   const deniesEffect = body.outcome === 'not_applied' || body.outcome === 'refused';
-  // A reset run never tries again, and is how an action is settled once its own workflow has been ended.
-  if (deniesEffect && phase.name === 'following' && !reset)
+  // An action whose own workflow has been ended is settled by a Reset, whose run has yet to follow the attempt's.
+  if (deniesEffect && phase.name === 'following' && (!reset || reset.workflowDecides))
     return notActive("This action's workflow may still take effect. Wait for it to end, or end it first.");
   return undefined;
 }

@@ -4,7 +4,7 @@ import type { Step } from '../shared/flow';
 import { after } from '../shared/time';
 import type { CancelAction, ResolveAction, RetryAction } from './bodies';
 import { beginRound, markUnknown, RESET_CAUSE, awaitRetry } from './execution';
-import { phasesFor, refuseOnceReturned, whyNotResolved, withoutRef, withRef } from './later';
+import { phasesFor, refuseOnceReturned, submit, whyNotResolved, withoutRef, withRef } from './later';
 import { GIVEN_UP_MESSAGE, type Action } from './resource';
 import { awaitRunner } from './runner';
 import { end, update, type ActionState, type Details, type Phase } from './state';
@@ -104,12 +104,10 @@ function withTimeline(state: ActionState, timeline: Action['timeline'] = []): Ac
 }
 
 /**
- * This run was made by a Reset. If the original run got further than this one knows, the outcome is unknown at once:
+ * If the original run got further than this one knows, the outcome is unknown at once:
  * going on from here could end as refused, expired or failed something that has happened.
  */
-export function onReset(before: ActionState, { at, firstTaskAt, earlier, timeline }: Reset, now: number): ActionState {
-  if (before.phase.name === 'ended' || before.reset?.at === at) return before;
-  const state = { ...withTimeline(before, timeline), reset: { at, firstTaskAt: firstTaskAt ?? now } };
+function catchUp(state: ActionState, { at, earlier }: Reset, now: number): ActionState {
   if (earlier === null) return state.caller && state.resource.status === 'approved' ? awaitRunner(state, now) : state;
   const details = { cause: RESET_CAUSE };
   if (earlier === 'forgotten') return markUnknown(state, now, { details });
@@ -124,4 +122,21 @@ export function onReset(before: ActionState, { at, firstTaskAt, earlier, timelin
     now,
     { details },
   );
+}
+
+/** A bare `not_applied` is true of what is still pending, and may be of what is half done. Neither is harmless. */
+function recall(state: ActionState, said: Reset['said'], now: number): ActionState {
+  if (!said || state.phase.name === 'ended') return state;
+  const { outcome, message, data, ref } = said;
+  if (outcome === 'errored') return end(withRef(state, ref), outcome, now, { message, data });
+  return state.phase.name === 'reconciling' && !state.settings.workflow ? submit(state, said, now) : state;
+}
+
+/** This run was made by a Reset. A worker says so before each batch of inputs. */
+export function onReset(before: ActionState, reset: Reset, now: number): ActionState {
+  const { at, firstTaskAt, timeline, said, workflowDecides } = reset;
+  if (before.phase.name === 'ended') return before;
+  if (before.reset?.at === at) return { ...before, reset: { ...before.reset, workflowDecides } };
+  const state = { ...withTimeline(before, timeline), reset: { at, firstTaskAt: firstTaskAt ?? now, workflowDecides } };
+  return recall(catchUp(state, reset, now), said, now);
 }

@@ -127,6 +127,8 @@ export interface Action extends Resource<ActionStatus>, OfTurn {
   proposed_approval?: WireStages | null;
   /** Present if it was proposed with `remember`, which `guards` may have replaced. */
   proposed_remember?: true;
+  /** The `covered_by` that it was proposed with, if any. */
+  proposed_covered_by?: string[];
   /** The latest runner that began it. */
   runner?: string | null;
   /** While it is `executing`: when its outcome becomes unknown, unless the runner renews or reports. */
@@ -201,6 +203,11 @@ export function isInDoubt({ status }: Pick<Action, 'status'>): boolean {
 /** True once there is something to tell the customer: the action has ended, is submitted, or needs an operator. */
 export function hasOutcome(action: Pick<Action, 'status'>): boolean {
   return !isUnbegun(action) && action.status !== 'executing' && action.status !== 'reconciling';
+}
+
+/** True if the host has said that the latest attempt is pending, whatever has become of the action since. */
+export function wasPending({ timeline }: Action): boolean {
+  return timeline.findLast(({ event }) => event === 'executing' || event === 'submitted')?.event === 'submitted';
 }
 
 /** True for an outcome that may yet change. */

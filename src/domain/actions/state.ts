@@ -95,7 +95,7 @@ export interface ActionState {
   claim?: string;
   /** The claims that keep the twins of its amended arguments away. */
   amendedClaims?: string[];
-  reset?: { at: number; firstTaskAt: number };
+  reset?: { at: number; firstTaskAt: number; workflowDecides?: boolean };
   promised?: PromisedPolicy;
   /** The limits that the API knew of. */
   limits?: string[];

@@ -117,6 +117,8 @@ export interface Standing {
 
 export interface GrantSearch extends Pick<Remembering, 'ownPrompt'> {
   standing: Standing;
+  /** What a caller that executes the action said of grants. */
+  callerSays?: Pick<CallerTerms, 'remember' | 'covered_by'>;
 }
 
 /** A vote that a grant casts, whose giver has been found to be allowed. */
@@ -248,6 +250,10 @@ export interface Reset {
   earlier: Execution | Begun | 'forgotten' | null;
   /** The original run's timeline, up to the start of that attempt. */
   timeline?: Action['timeline'];
+  /** What its host said of that attempt, where `reconcile` might not say it again. */
+  said?: Told & { outcome: 'pending' | 'errored' };
+  /** True if that attempt is a workflow that is running, or that has ended with a word of its own. */
+  workflowDecides?: boolean;
 }
 
 export type ActionReport =

@@ -44,6 +44,8 @@ export interface ListItem<Status extends string = string> extends Summary<Status
   expires_at?: string | null;
   /** Actions only. */
   code?: string;
+  /** Present for an action that a pause holds. */
+  paused?: boolean;
   /** If it has a customer. */
   customer_id?: string;
 }
@@ -77,7 +79,7 @@ function someOf<Status extends string>(statuses: readonly Status[]): Shape<Statu
 }
 
 /** In a query string a flag is text. */
-const queryFlag: Shape<boolean> = {
+export const queryFlag: Shape<boolean> = {
   ...flag,
   read: (value, path, issues) => flag.read(value === 'true' || (value === 'false' ? false : value), path, issues),
 };

@@ -9,7 +9,7 @@ import { Job, within, type GuardedTool, type JobSetting } from './job';
 import { Lease, statusOfError, type GuardClient } from './lease';
 import type { Arguments } from './rules';
 import { storeArguments, toJson } from './stored';
-import { PARTIAL, termsOf, type Call } from './terms';
+import { coveringActions, PARTIAL, termsOf, type Call } from './terms';
 
 export type { Ending, Given } from './endings';
 export type { GuardedTool } from './job';
@@ -135,7 +135,9 @@ export class Guard {
     signal?: AbortSignal,
   ): Promise<Job | ToolResult> {
     const setting = this.settingOf((code) => (code === tool.code ? tool : undefined), signal);
-    const terms = (call.terms = await termsOf(tool, call));
+    const whose = { session_id: this.setting.sessionId, customer_id: this.setting.customer.id };
+    const covered_by = await coveringActions(this.parley, whose, tool, call);
+    const terms = (call.terms = { ...(await termsOf(tool, call)), covered_by });
     const lease = this.unanswered.get(key) ?? new Lease(this.parley, this.setting.leaseS);
     this.unanswered.set(key, lease);
     const metadata = call.stored.isWhole ? tool.metadata : { ...tool.metadata, [PARTIAL]: true };

@@ -1,4 +1,4 @@
-import { hasOutcome, type Action } from '../../domain/actions/resource';
+import { hasOutcome, wasPending, type Action } from '../../domain/actions/resource';
 import { hasCuts } from '../../domain/actions/shown';
 import { withEarlier } from '../../domain/calls/repeats';
 import { canonicalJson, type JsonObject } from '../../domain/shared/json';
@@ -19,7 +19,7 @@ import {
 import { Lease, statusOfError, type GuardClient } from './lease';
 import type { Arguments, Finding, GuardRule } from './rules';
 import { storeArguments, storeResult } from './stored';
-import { PARTIAL, termsOf, wasProposedOn, type Call } from './terms';
+import { PARTIAL, termsOf, wasCovered, wasProposedOn, type Call } from './terms';
 
 /** A tool in no framework's form. */
 export interface GuardedTool {
@@ -246,6 +246,7 @@ export class Job {
       // A bare permit comes only with this process's own proposal.
       if (!reason && tool.checksTerms && 'status' in permit) {
         if (!wasProposedOn(call.terms ?? (await termsOf(tool, call)), permit)) return OTHER_TERMS;
+        if (!(await wasCovered(this.setting.parley, tool, call, permit))) return OTHER_TERMS;
       }
       // Arguments that are JSON were copied. Any others may have been changed since.
       const now = stored.isWhole ? stored : await storeArguments(args, tool.rule);
@@ -280,11 +281,10 @@ export class Job {
       return rule.reconcile?.({ ...about, sessionId: action.session_id, customer: action.customer, ...limit }, args);
     };
     // What was pending can commit at any time, so only the word that it no longer can is believed.
-    const wasPending =
-      action.timeline.findLast(({ event }) => event === 'executing' || event === 'submitted')?.event === 'submitted';
+    const isPending = wasPending(action);
     const find = async (): Promise<Finding | undefined> => {
       const said = await within(HOOK_MS, ask()).catch(() => undefined);
-      return wasPending && said?.outcome === 'not_applied' && said.safeToRetry !== true ? undefined : said;
+      return isPending && said?.outcome === 'not_applied' && said.safeToRetry !== true ? undefined : said;
     };
 
     // The attempt may still be on its way, so "not applied" is believed only once it has had time to land.
@@ -295,7 +295,7 @@ export class Job {
       await pause(unsettledMs, signal);
       found = await find();
     }
-    if (found?.outcome === 'pending' && !wasPending) {
+    if (found?.outcome === 'pending' && !isPending) {
       const body = { runner: action.runner ?? '', ...pendingReport(found, stored.secrets) };
       const report = inOneRound(Infinity, signal, (limited) => parley.actions.report(id, body, { signal: limited }));
       return (await report.catch(() => undefined))?.status === 'submitted';

@@ -1,4 +1,5 @@
 import type { BeginAction, ReportAction, ResolveAction, RetryAction } from '../../domain/actions/bodies';
+import type { ActionListQuery } from '../../domain/actions/lists';
 import type { Action } from '../../domain/actions/resource';
 import type { Queued } from '../../domain/calls/status';
 import { inOneRound, type ToolClient } from '../adapters/shared/run';
@@ -15,6 +16,7 @@ type Command<Body> = (
 export interface GuardClient extends ToolClient {
   actions: {
     get(id: string, options: { waitS?: number; until?: 'outcome'; signal?: AbortSignal }): Promise<Action>;
+    list(query: ActionListQuery, options: { signal?: AbortSignal }): Promise<{ items: { id: string }[] }>;
     begin: Command<BeginAction>;
     report: Command<ReportAction>;
     resolve: Command<ResolveAction>;

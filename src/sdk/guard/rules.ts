@@ -51,8 +51,8 @@ export interface GuardRule {
   dedupeKey?(args: Arguments): unknown;
   /** Seconds in which the same call again needs a person's confirmation. Default 86,400. */
   repeatWindowS?: number;
-  /** Lets people allow the tool for the session. To limit that by arguments, give a function in Parley's `guards`. */
-  remember?: boolean;
+  /** Lets people allow the tool for the session. A function says whether the arguments that they approved cover these. */
+  remember?: boolean | { hook(granted: Arguments, args: Arguments): MaybePromise<boolean> }['hook'];
   /** True if this error means that nothing happened. */
   refusedIf?(error: unknown): MaybePromise<boolean>;
   /** Says that this result finishes later, so that the action is `submitted`. Default: its `outcome` is `pending`. */
@@ -77,10 +77,7 @@ const KEYS = new Map<string, Check>([
   ['preview', hook],
   ['dedupeKey', hook],
   ['repeatWindowS', ['a whole number, 0 or more', (value) => Number.isSafeInteger(value) && Number(value) >= 0]],
-  [
-    'remember',
-    ["true or false (a function goes in the configuration's `guards`)", (value) => typeof value === 'boolean'],
-  ],
+  ['remember', ['true, false or a function', (value) => typeof value === 'boolean' || typeof value === 'function']],
   ['refusedIf', hook],
   ['pendingIf', hook],
   ['reconcile', hook],

@@ -1,9 +1,10 @@
-import { callerFields, type CallerTerms } from '../../domain/actions/bodies';
+import { callerFields, MAX_COVERING, type CallerTerms } from '../../domain/actions/bodies';
 import type { Action } from '../../domain/actions/resource';
 import { promptFor } from '../../domain/actions/shown';
 import { toWireStages } from '../../domain/approvals/policy';
 import { canonicalJson } from '../../domain/shared/json';
 import { object, parse } from '../../domain/shared/shape';
+import type { GuardClient } from './lease';
 import { faultOfStages, type Arguments, type GuardRule } from './rules';
 import { hashOf, toJson, withoutSecrets, type StoredArguments } from './stored';
 
@@ -15,14 +16,20 @@ export interface Call {
   terms?: CallerTerms;
 }
 
+interface Ruled {
+  code: string;
+  rule: GuardRule;
+  checksTerms?: boolean;
+}
+
+/** After this long without word of the grants, the person is asked. */
+const GRANTS_MS = 3000;
+
 /** In an action's metadata: its stored arguments are not all that the tool needs. */
 export const PARTIAL = 'partial_arguments';
 
 /** What the rule says of this call. A hook that throws stops the call, and its error goes to the model. */
-export async function termsOf(
-  { code, rule }: { code: string; rule: GuardRule },
-  { args, stored }: Call,
-): Promise<CallerTerms> {
+export async function termsOf({ code, rule }: Ruled, { args, stored }: Call): Promise<CallerTerms> {
   const copy = (): Arguments => (toJson(args).isExact ? structuredClone(args) : args);
   const stages = typeof rule.approval === 'function' ? await rule.approval(copy()) : rule.approval;
   const fault = rule.approval && faultOfStages(stages);
@@ -34,7 +41,7 @@ export async function termsOf(
     prompt: prompt === undefined ? undefined : withoutSecrets(prompt, stored.secrets),
     dedupe_key: twinKey === undefined || twinKey === null ? undefined : await hashOf(toJson(twinKey).json),
     repeat_window_s: rule.repeatWindowS,
-    remember: rule.remember,
+    remember: rule.remember && true,
   };
 }
 
@@ -49,4 +56,42 @@ export function wasProposedOn(terms: CallerTerms, action: Action): boolean {
     canonicalJson(approval) === canonicalJson(action.proposed_approval ?? null) &&
     action.prompt === promptFor(action.code, action.arguments, prompt)
   );
+}
+
+/** True if only this process can tell which grants cover a call. */
+function judgesGrants({ rule: { remember, preview }, checksTerms }: Ruled): boolean {
+  return typeof remember === 'function' || Boolean(remember && checksTerms && preview);
+}
+
+/** Both sets of arguments are as Parley stores them. A grant that was won with other words than the rule's covers nothing. */
+async function covers({ code, rule, checksTerms }: Ruled, granted: Action, { stored }: Call): Promise<boolean> {
+  const given = (): Arguments => structuredClone(granted.arguments);
+  if (checksTerms && granted.prompt !== promptFor(code, granted.arguments, await rule.preview?.(given()))) return false;
+  if (typeof rule.remember !== 'function') return true;
+  const said: unknown = await rule.remember(given(), structuredClone(stored.arguments));
+  return said === true;
+}
+
+/** The proposal's `covered_by`, if the rule needs one. What cannot be checked covers nothing. */
+export async function coveringActions(
+  parley: GuardClient,
+  whose: { session_id: string; customer_id: string },
+  tool: Ruled,
+  call: Call,
+): Promise<string[] | undefined> {
+  if (!judgesGrants(tool)) return undefined;
+  const query = { ...whose, code: tool.code, remembered: true, expand: true, limit: 100 };
+  const page = await parley.actions.list(query, { signal: AbortSignal.timeout(GRANTS_MS) }).catch(() => undefined);
+  const granted = (page?.items ?? []) as Action[];
+  const covering = await Promise.all(granted.map((action) => covers(tool, action, call).catch(() => false)));
+  return granted.flatMap(({ id }, index) => (covering[index] ? [id] : [])).slice(0, MAX_COVERING);
+}
+
+/** True unless a grant voted that the rule may not accept, as on a proposal that somebody else made. */
+export async function wasCovered(parley: GuardClient, tool: Ruled, call: Call, action: Action): Promise<boolean> {
+  const { timeline, proposed_covered_by: ids } = action;
+  if (!judgesGrants(tool) || !timeline.some(({ via }) => via === 'grant')) return true;
+  const isCovering = async (id: string): Promise<boolean> =>
+    call.terms?.covered_by?.includes(id) === true || covers(tool, await parley.actions.get(id, {}), call);
+  return ids !== undefined && (await Promise.all(ids.map(isCovering))).every(Boolean);
 }

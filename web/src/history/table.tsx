@@ -3,7 +3,7 @@ import { decisionOn } from '../../../src/sdk/react/cards/people';
 import { useChanges } from '../../../src/sdk/react/live/context';
 import { newerOf } from '../../../src/sdk/react/live/newer';
 import { describe } from '../../../src/sdk/react/live/statuses';
-import { StatusPill } from '../../../src/sdk/react/ui/controls';
+import { Pill, StatusPill } from '../../../src/sdk/react/ui/controls';
 import { Time } from '../../../src/sdk/react/ui/text';
 import type { Collection, Resources, Row } from '../api/types';
 import { byline } from '../cards/timeline';
@@ -33,6 +33,7 @@ function TableRow({ row }: { row: Row }) {
     if (change.kind === 'event' && change.resource.id === row.id) setFromFeed(change.resource as Row['resource']);
   });
   const resource = fromFeed ? newerOf(row.resource, fromFeed) : row.resource;
+  const shown = resource ?? row;
   // An agent run's summary is the start of its reply, in raw Markdown, so its prompt makes the better title.
   const prompt = resource && 'prompt' in resource ? resource.prompt?.slice(0, MAX_TITLE) : undefined;
   return (
@@ -50,7 +51,7 @@ function TableRow({ row }: { row: Row }) {
         </p>
       </td>
       <td class="status">
-        <StatusPill status={(resource ?? row).status} />
+        {'paused' in shown && shown.paused ? <Pill tone="warn">On hold</Pill> : <StatusPill status={shown.status} />}
       </td>
       {row.resource && <td class="decided">{decisionOf(resource)}</td>}
     </tr>
