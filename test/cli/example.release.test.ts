@@ -48,6 +48,13 @@ test('npm start leaves a question and a confirmation waiting, and each curl it p
   const data = folderWith();
   const desk = await npmStart(data);
   expect(desk.stdout).toContain('Its agents are rule-based');
+  const waitingFor = async ([, token]) => {
+    const reply = await fetch(`${desk.url}/v1/actions?awaiting=me`, { headers: { authorization: `Bearer ${token}` } });
+    return (await reply.json()).total;
+  };
+  const [customer, manager] = desk.stdout.matchAll(/#token=(\S+)/g);
+  await until(async () => (await waitingFor(customer)) === 1);
+  expect(await waitingFor(manager)).toBe(0);
   const [question, action, , , stream] = await runSuggestions(desk);
   expect([question.status, action.status, stream.status]).toEqual(['answered', 'succeeded', 'open']);
   expect(new Shop(join(data, 'shop.db')).ledger()).toMatchObject([{ order_id: 'A-1002', cents: 3200 }]);

@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { addresseeOf, unmovedBy } from '../../src/domain/replies/addressee';
 import { mentioned } from '../../src/domain/rooms/mentions';
 import { inPlainWords } from '../../src/sdk/react/live/problems';
 import { compareLines, markChanges } from '../../src/sdk/react/cards/changes';
@@ -6,9 +7,11 @@ import { fieldsOf, readFields } from '../../src/sdk/react/cards/schema-fields';
 import { filtersOf } from '../../web/src/history/filters';
 import { countHeldBack, isOutOfOrder, markFinished, merge } from '../../web/src/queue/entries';
 import { complete, completionAt, unknownMentions } from '../../web/src/rooms/mentions';
+import { changesOf, rebase } from '../../web/src/rooms/room-settings';
 import { threadsOf } from '../../web/src/rooms/threads';
+import { effectOf, waitsOf } from '../../web/src/rooms/waits';
 import { parseCredential } from '../../web/src/shared/pasted';
-import { isSafeToLex } from '../../web/src/ui/markdown-limits';
+import { hasExtraCells, isSafeToLex } from '../../web/src/ui/markdown-limits';
 
 const SEEDED = { seed: 7, numRuns: 200 };
 const members = ['ada', 'Adam', '小王', 'ليلى', 'ops-2'].map((handle) => ({ handle, display_name: null, role: null }));
@@ -227,4 +230,78 @@ test('an amendment that breaks a bound of its schema is told so in plain words',
     undefined,
     'This is too short. Add 2 characters.',
   ]);
+});
+
+test.each([
+  ['| 1 | 2 |', false],
+  ['1 | 2', false],
+  ['| a \\| b | 2 | |', false],
+  ['| `a|b` | 2 |', true],
+  ['| | 1 | 2', true],
+])('a table of two columns with the row %s has extra cells: %s', (row, expected) => {
+  expect(hasExtraCells(`| A | B |\n|---|---|\n${row}\n`, 2)).toBe(expected);
+});
+
+describe('two edits of one room', () => {
+  const seat = (key, more) => ({ key, id: key, handle: key, agent: 'a', display_name: '', role: '', ...more });
+  const base = {
+    name: 'Desk',
+    purpose: '',
+    lead: 'a',
+    followUps: 'lead',
+    seats: ['a', 'b', 'c'].map((key) => seat(key)),
+  };
+  const editing = (key, more) => (form) => ({
+    ...form,
+    seats: form.seats.map((each) => (each.key === key ? { ...each, ...more } : each)),
+  });
+  const withoutC = (form) => ({ ...form, seats: form.seats.filter(({ key }) => key !== 'c') });
+  const EDITS = [
+    (form) => ({ ...form, name: 'Help' }),
+    (form) => ({ ...form, followUps: 'everyone' }),
+    (form) => ({ ...form, seats: [...form.seats, seat('d')] }),
+    editing('b', { role: 'Bills' }),
+    editing('b', { handle: 'bea' }),
+    withoutC,
+  ];
+
+  test('both stand if they are of different things', () => {
+    for (const mine of EDITS)
+      for (const theirs of EDITS)
+        expect(rebase(base, mine(base), theirs(base))).toEqual({
+          form: mine === theirs ? mine(base) : mine(theirs(base)),
+          clashes: [],
+        });
+    expect(changesOf(base, EDITS[0](base))).toEqual({ name: 'Help' });
+  });
+
+  test.each([
+    [editing('c', { role: 'Mine' }), editing('c', { role: 'Theirs' }), 'changed the role of @c to “Theirs”'],
+    [editing('c', { role: 'Mine' }), withoutC, 'removed @c'],
+    [withoutC, editing('c', { role: 'Theirs' }), 'changed @c'],
+  ])('the second editor is told if they are of the same: %#', (mine, theirs, told) => {
+    expect(rebase(base, mine(base), theirs(base))).toEqual({ form: mine(base), clashes: [told] });
+  });
+});
+
+test.each([
+  ['kim', 'A-1006', 'counts'],
+  ['kim', '@ada A-1006', 'counts'],
+  ['kim', '@Adam where is it?', 'waits'],
+  ['kim', '@all A-1006', 'waits'],
+  ['lee', 'A-1006', 'waits'],
+])('what the box says of %s writing “%s” to a waiting question is what the room does', (name, text, expected) => {
+  const seated = members.map((member) => ({ ...member, id: member.handle }));
+  const questions = [{ id: 'q1', prompt: 'Which order?', options: [], allow_custom_text: true }];
+  const resource = { id: 'clr_1', status: 'pending', created_at: '2026-01-01', customer: { id: 'kim' }, questions };
+  const thread = { entries: [], turns: [{ kind: 'turn.waiting', payload: { waiting_on: 'clr_1', member_id: 'ada' } }] };
+  const writer = { name, names: [`user:${name}`] };
+  const said = effectOf(text, waitsOf(thread, [resource], seated, writer), seated, writer);
+  const message = { text, by: name, writtenAt: Date.now(), members: seated, isPublic: true };
+  const candidates = [{ resource, waits: true, asker: seated[0] }];
+  expect([said, addresseeOf(message, candidates).is, unmovedBy(message, candidates)]).toEqual(
+    expected === 'counts'
+      ? ['This will count as the answer to ada’s question.', 'one', []]
+      : ['This does not settle ada’s question, which keeps waiting.', 'nobody', ['clr_1']],
+  );
 });

@@ -169,8 +169,8 @@ export function Controls({ params, pauses }: { params: Params; pauses: LivePause
         <>
           <Pauses {...pauses} />
           <div class="filters" role="search" aria-label="Whose limits and grants">
-            <Filter label="Customer" name="customer" params={params} />
-            <Filter label="Session" name="session" params={params} />
+            <Filter label="For a customer" name="customer" params={params} />
+            <Filter label="For a session" name="session" params={params} />
           </div>
           <Limits whose={whose} />
         </>

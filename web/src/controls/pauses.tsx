@@ -37,8 +37,8 @@ export function PauseBanner({ pauses }: { pauses: Pause[] }) {
   return (
     <a class="paused" href="#controls">
       <span class="one-line">
-        <b>Paused: {coveredBy(pauses.flatMap(({ codes }) => codes))}.</b>{' '}
-        <bdi>{second ? `${pauses.length} pauses hold.` : first.reason}</bdi>
+        <b>Paused: {coveredBy(pauses.flatMap(({ codes }) => codes))}</b> ·{' '}
+        <bdi>{second ? `${pauses.length} pauses hold` : first.reason}</bdi>
       </span>
     </a>
   );

@@ -67,7 +67,7 @@ function KeptItem({ kept: { id, session_id }, subject }: { kept: Kept; subject?:
   return (
     <li>
       <div>
-        <p class="one-line">
+        <p>
           <a href={href} dir="auto">
             {name.slice(0, 200)}
           </a>
@@ -84,7 +84,8 @@ function KeptItem({ kept: { id, session_id }, subject }: { kept: Kept; subject?:
 function KeptGroup({ reason, kept, subject }: { reason: string; kept: Kept[]; subject?: string }) {
   const [size, setSize] = useState(PAGE_SIZE);
   return (
-    <Panel title={`${formatCount(kept.length)} kept: ${reason}`}>
+    <Panel title={`${formatCount(kept.length)} kept`}>
+      <p>{reason}.</p>
       <ul class="rows">
         {kept.slice(0, size).map((each) => (
           <KeptItem key={each.id} kept={each} subject={subject} />
@@ -105,7 +106,8 @@ async function untilDone(id: string, signal: AbortSignal): Promise<Erasure> {
 function Verdict({ erased, kept }: Erasure) {
   if (erased + kept.length === 0)
     return <Note tone="warn">Nothing was found. Check the id, which must match exactly.</Note>;
-  const items = (count: number): string => (count === 1 ? '1 item was' : `${formatCount(count)} items were`);
+  const items = (count: number): string =>
+    count === 0 ? 'Nothing was' : count === 1 ? '1 item was' : `${formatCount(count)} items were`;
   return (
     <Note tone={kept.length > 0 ? 'warn' : 'good'}>
       The erasure is done. {items(erased)} erased{kept.length > 0 && `, and ${items(kept.length)} kept`}.

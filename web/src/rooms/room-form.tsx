@@ -5,7 +5,6 @@ import { newKey, useCommand } from '../../../src/sdk/react/live/use-command';
 import { useQuery } from '../../../src/sdk/react/live/use-query';
 import { Button, Form, Note, CommandStatus, Dialog } from '../../../src/sdk/react/ui/controls';
 import { Field, Select } from '../../../src/sdk/react/ui/fields';
-import { listOf } from '../../../src/sdk/react/ui/text';
 import { parley } from '../api/client';
 import type { Room } from '../api/types';
 import { hrefOf } from '../shared/route';
@@ -122,7 +121,7 @@ function Settings({ room, agents, editing: { base, form }, onEdit, onBack, onClo
     if (rebased.clashes.length === 0 && !isFaulty(rebased.form.seats))
       return send(pathOf('rooms', id), changesOf(theirs, rebased.form), 'PATCH');
     onEdit({ base: theirs, form: rebased.form });
-    const done = rebased.clashes.length > 0 ? listOf(rebased.clashes) : 'changed the members';
+    const done = rebased.clashes.length > 0 ? rebased.clashes.join(', and ') : 'changed the members';
     setWarning(`Nothing was saved. Meanwhile somebody else ${done}. Save again to put yours in its place.`);
   }
   function submit(): void {

@@ -92,7 +92,8 @@ export function rebase(base: RoomForm, mine: RoomForm, theirs: RoomForm): { form
     const result = { ...other };
     for (const key of Object.keys(words) as (keyof T)[]) {
       if (own[key] === from[key]) continue;
-      if (other[key] !== from[key] && other[key] !== own[key]) clashes.push(`${words[key]} to “${String(other[key])}”`);
+      if (other[key] !== from[key] && other[key] !== own[key])
+        clashes.push(`${words[key]} to ${other[key] ? `“${String(other[key])}”` : 'none'}`);
       result[key] = own[key];
     }
     return result;

@@ -78,7 +78,7 @@ function Conversation({ room, events, drafts, showEarlier }: LiveRoom & { room: 
   const requests = useRequests(threads.toSorted((a, b) => Number(a === replyingTo) - Number(b === replyingTo)));
   const waitsIn = (thread: Thread) => waitsOf(thread, requests, room.members, writer);
   const asking = threads.flatMap((thread) =>
-    waitsIn(thread).flatMap((wait) => (expectsReply(wait, writer) ? { thread, id: wait.resource.id } : [])),
+    waitsIn(thread).flatMap((wait) => (expectsReply(wait) ? { thread, id: wait.resource.id } : [])),
   );
   const [asked] = asking.some(({ thread }) => thread === replyingTo) ? [] : asking.slice(-1);
   // Words that were begun for another place are never moved, since they could decide something there.

@@ -1,11 +1,12 @@
-import { isAction, isWaitingFor } from '../../../src/domain/approvals/audience';
-import { readSoleAnswer } from '../../../src/domain/clarifications/typed';
-import { addresseeOf, unmovedBy, type Candidate } from '../../../src/domain/replies/addressee';
+import { awaitsOnlyOthers, isAction, isWaitingFor } from '../../../src/domain/approvals/audience';
+import { mentioned, mentionsAnybody, withoutMention } from '../../../src/domain/rooms/mentions';
 import type { Action, Clarification, Member } from '../api/types';
-import { namesOf } from './notes';
 import type { Thread } from './threads';
 
-/* What a message would do to the questions and proposals that its thread waits for, by the room's own rules. */
+/*
+ * What a message would do to the questions and proposals that its thread waits for. `addresseeOf` decides that, but its
+ * readers of words and values are too large for the page, so this says only what holds whatever they read.
+ */
 
 export interface Writer {
   name: string;
@@ -13,7 +14,16 @@ export interface Writer {
   names: string[];
 }
 
-export type Wait = Candidate & { asker: Member };
+export interface Wait {
+  resource: Action | Clarification;
+  asker: Member;
+  /** It would take a decision from the writer. */
+  isTheirs: boolean;
+  /** The writer is its customer. */
+  isAboutThem: boolean;
+  /** They have written something else in the thread since it was asked or proposed. */
+  isPassed: boolean;
+}
 
 export function waitsOf(
   { turns, entries }: Thread,
@@ -21,46 +31,46 @@ export function waitsOf(
   members: Member[],
   { name, names }: Writer,
 ): Wait[] {
+  const own = entries.findLast(({ kind, actor }) => kind === 'message.user' && actor.id === name);
   return turns.flatMap(({ kind, payload }) => {
     const resource = kind === 'turn.waiting' && requests.find(({ id }) => id === payload.waiting_on);
     const asker = members.find(({ id }) => id === payload.member_id);
     if (!resource || !asker || !['pending', 'awaiting_confirmation'].includes(resource.status)) return [];
-    const own = entries.findLast(({ kind, actor }) => kind === 'message.user' && actor.id === name);
-    const passedAt = own && own.event_id !== payload.discussion_event_id ? Date.parse(own.created_at) : undefined;
-    const waits = isWaitingFor(resource, name, names);
-    return { resource, asker, waits, passedAt, discussionId: payload.discussion_event_id };
+    const isAboutThem = (resource.customer?.id ?? name) === name;
+    const isTheirs =
+      isWaitingFor(resource, name, names) && (isAction(resource) || !!resource.to?.length || isAboutThem);
+    const isPassed = !!own && Date.parse(own.created_at) > Date.parse(resource.created_at);
+    return { resource, asker, isTheirs, isAboutThem, isPassed };
   });
 }
 
-/** Whether it is put to the writer in a conversation of their own. Staff choose for themselves what they reply to. */
-export function expectsReply({ resource, waits }: Wait, { name }: Writer): boolean {
-  if (isAction(resource)) return waits && resource.customer.id === name;
-  return waits && resource.questions.length === 1 && (!!resource.to?.length || resource.customer?.id === name);
+/** Whether the box should turn to it. Staff choose for themselves which proposal they reply to. */
+export function expectsReply({ resource, isTheirs, isAboutThem }: Wait): boolean {
+  return isTheirs && (isAction(resource) ? isAboutThem : resource.questions.length === 1);
 }
 
 const titleOf = ({ resource, asker }: Wait): string =>
-  `${namesOf([asker], [asker.id])}’s ${isAction(resource) ? 'proposal' : 'question'}`;
+  `${asker.display_name?.trim() || asker.handle}’s ${isAction(resource) ? 'proposal' : 'question'}`;
 
-/** Undefined if the thread waits for nothing. */
+/** Undefined if the thread waits for nothing, or the page cannot tell. */
 export function effectOf(text: string, waits: Wait[], members: Member[], { name }: Writer): string | undefined {
-  const [first] = waits;
-  if (!first) return undefined;
-  const message = { text, by: name, writtenAt: Infinity, members, isPublic: true };
-  const addressee = addresseeOf(message, waits);
-  const isBlank = text.trim() === '';
-  const meant = waits.find(({ resource }) => addressee.is === 'one' && resource.id === addressee.id);
-  if (meant && addressee.is === 'one') {
-    const { resource } = meant;
-    // An action may have words of its own for yes and no, which only the server knows.
-    if (isAction(resource)) return `A yes or a no here decides ${titleOf(meant)}.`;
-    if (isBlank ? resource.questions.length === 1 : readSoleAnswer(resource.questions, addressee.text))
-      return `This will count as the answer to ${titleOf(meant)}.`;
+  const named = mentioned(text, members);
+  const spokenTo = waits.filter(({ asker }) => named.every(({ id }) => id === asker.id));
+  if (spokenTo.some(({ asker }) => mentionsAnybody(withoutMention(text, asker)))) return undefined;
+  const [meant, rival] = spokenTo.filter(({ isTheirs }) => isTheirs);
+  if (!meant) {
+    const overtaken = spokenTo.find(
+      ({ resource, isAboutThem }) => isAboutThem && !(isAction(resource) && awaitsOnlyOthers(resource, name)),
+    );
+    if (overtaken) return `This will withdraw ${titleOf(overtaken)}.`;
+    return waits[0] && `This does not settle ${titleOf(waits[0])}, which keeps waiting.`;
   }
-  if (addressee.is === 'unclear' && (isBlank || addressee.responds))
-    return 'To decide by a message here, mention the member who asked. Or use the card.';
-  const unmoved = unmovedBy(message, waits);
-  const overtaken = waits.find(({ resource }) => !unmoved.includes(resource.id));
-  return overtaken
-    ? `A message that does not settle ${titleOf(overtaken)} may withdraw it.`
-    : `This does not settle ${titleOf(first)}, which keeps waiting.`;
+  const { resource, isPassed } = meant;
+  if (rival || (isAction(resource) && isPassed && named.length === 0))
+    return 'To decide here, mention the member who asked. Or use the card.';
+  if (isAction(resource)) return `A yes or a no here decides ${titleOf(meant)}.`;
+  const [question, another] = resource.questions;
+  if (another) return `Answer on the card. A message here may withdraw ${titleOf(meant)}s.`;
+  const takesAnything = question?.allow_custom_text && !question.schema;
+  return `${takesAnything ? 'This' : 'If it fits, this'} will count as the answer to ${titleOf(meant)}.`;
 }
