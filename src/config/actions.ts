@@ -297,8 +297,15 @@ const functionAction = z.strictObject({
   reconcile: hook.optional(),
 });
 
-const name = z.string().trim().min(1).max(255);
-const workflow = z.strictObject({ type: name, taskQueue: name });
+const nameOf = (what: string) =>
+  z
+    .string(`must be the name of ${what}, as text`)
+    .trim()
+    .regex(/^.{1,255}$/s, 'must be 1 to 255 characters');
+const workflow = z.strictObject(
+  { type: nameOf('your workflow'), taskQueue: nameOf("its worker's task queue") },
+  { error: ({ code }) => (code === 'invalid_type' ? 'must be { type, taskQueue }' : undefined) },
+);
 
 const workflowAction = functionAction.extend({
   workflow,

@@ -139,13 +139,15 @@ export function* mistakesIn(config: ApprovalConfig, stages: unknown, confirmTtlS
 
 /** What is wrong with the policies that are fixed lists. A policy that is a hook is checked each time it answers. */
 export function* approvalMistakes(
-  config: ApprovalConfig & { actions?: readonly { approval?: unknown; confirmTtlS?: number }[] },
+  config: ApprovalConfig & { actions?: readonly { code: string; approval?: unknown; confirmTtlS?: number }[] },
 ): Generator<string> {
   for (const [index, { approval, confirmTtlS = DEFAULT_SETTINGS.confirmTtlS }] of (config.actions ?? []).entries()) {
     if (!Array.isArray(approval)) continue;
     for (const mistake of mistakesIn(config, approval, confirmTtlS)) yield `actions.${index}.${mistake}`;
   }
   for (const [pattern, { approval }] of Object.entries(config.guards ?? {})) {
+    if (config.actions?.some(({ code }) => code === pattern))
+      yield `guards.${pattern}: would do nothing, since guards cover no configured action. Move its keys to the action`;
     if (!Array.isArray(approval)) continue;
     for (const mistake of mistakesIn(config, approval, DEFAULT_SETTINGS.confirmTtlS))
       yield `guards.${pattern}.${mistake}`;

@@ -13,7 +13,9 @@ const MAX = 'must be a finite number of 0 or more';
 const limitSchema = z.strictObject(
   {
     name: z.string('must be a name').regex(/^(?!\s)[^\p{Cc}]{1,100}(?<!\s)$/u, 'must be 1 to 100 characters'),
-    sum: hookSchema().optional(),
+    sum: hookSchema<NonNullable<Limit['sum']>>()
+      .refine((sum) => typeof sum !== 'function' || sum.length < 2, 'must take only the arguments, with no ctx')
+      .optional(),
     per: z.enum(['customer', 'session'], 'must be "customer" or "session", or left out for everybody').optional(),
     windowS: durationSchema,
     max: z.number(MAX).min(0, MAX),
@@ -77,6 +79,11 @@ export function* limitMistakes(config: ParleyConfig): Generator<string> {
         yield mistake(['name'], 'is in this list twice. Give each limit a name of its own');
       for (const key of (['per', 'windowS', 'max'] as const).filter((each) => limit[each] !== first.limit[each]))
         yield mistake([key], `must be as in ${first.path}, since limits with one name are one budget`);
+      if (!limit.sum !== !first.limit.sum)
+        yield mistake(
+          ['sum'],
+          `must be in both this and ${first.path}, or in neither. To count one for each action, give () => 1`,
+        );
     }
   }
 }

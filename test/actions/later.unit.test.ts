@@ -1,5 +1,8 @@
 import assert from 'node:assert/strict';
+import { msToTs } from '@temporalio/common';
 import fc from 'fast-check';
+import { toOutcome } from '../../src/activities/actions/results';
+import { whyStuck } from '../../src/activities/actions/workflow';
 import { actionFlow as flow } from '../../src/domain/actions/flow';
 import { command, Run, workOf } from './simulation';
 
@@ -128,4 +131,26 @@ test('the history of an action that is pending for a month stays short', () => {
     run.take({ kind: 'found', key: workOf(run.state).key, outcome: 'pending' });
   }
   expect([run.action.status, asked < 130, run.now >= 30 * 86_400_000]).toEqual(['unknown_outcome', true, true]);
+});
+
+test('a result that says it is pending in other words is no success', () => {
+  const told = { message: 'On its way', ref: 'po_1' };
+  expect(toOutcome({ ...told, status: 'pending' })).toMatchObject({ ...told, outcome: 'pending' });
+  expect(toOutcome({ ...told, status: 'paid' }).outcome).toBe('succeeded');
+  expect(toOutcome({ ...told, outcome: 'submitted' })).toMatchObject({
+    outcome: 'unknown_outcome',
+    cause: expect.stringContaining("say 'pending'"),
+  });
+});
+
+test('a workflow is stuck if its task keeps failing, or waits long for a worker', () => {
+  const why = (pendingWorkflowTask, now) => whyStuck({ ...WORKFLOW, raw: { pendingWorkflowTask } }, now);
+  const task = { attempt: 1, scheduledTime: msToTs(1000) };
+  expect(why({ ...task, attempt: 2 }, 1000)).toContain('have "close"');
+  expect(why(task, 9000)).toContain('poll "billing"');
+  expect([why(null, 9000), why(task, 2000), why({ ...task, startedTime: msToTs(1001) }, 9000)]).toEqual([
+    undefined,
+    undefined,
+    undefined,
+  ]);
 });

@@ -291,6 +291,7 @@ describe('a mistake stops the start, and names its limit', () => {
     [{ windowS: 0 }, 'windowS'],
     [{ per: 'user' }, 'per'],
     [{ sum: 'amount' }, 'sum'],
+    [{ sum: (_ctx, { amount }) => amount }, 'sum'],
     [{ over: undefined }, 'over'],
     [{ over: [] }, 'over'],
     [{ over: [{ by: 'group:nobody' }] }, 'over'],
@@ -298,6 +299,13 @@ describe('a mistake stops the start, and names its limit', () => {
   ])('%j', (change, key) => {
     expect(() => checkConfig(withLimits([{ ...day, ...change }]))).toThrow(
       `actions.0.limits.0.${key} (the limit "day")`,
+    );
+  });
+
+  test('a guard for a configured action, or a sum that one user of a budget forgot', () => {
+    expect(() => checkConfig(withLimits([], { pay: { limits: [day] } }))).toThrow('guards.pay: would do nothing');
+    expect(() => checkConfig(withLimits([day], { '*': { limits: [{ ...day, sum: undefined }] } }))).toThrow(
+      'guards.*.limits.0.sum (the limit "day"): must be in both',
     );
   });
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { PauseGate } from '../../src/activities/actions/pauses';
 import { actionFlow as flow } from '../../src/domain/actions/flow';
-import { afterSignal, holdOn } from '../../src/domain/actions/pauses';
+import { afterSignal, holdOn, slipIn } from '../../src/domain/actions/pauses';
 import { DEFAULT_SETTINGS } from '../../src/domain/actions/state';
 import { wasProposedOn } from '../../src/sdk/guard/terms';
 import { policyOf, Run, workOf } from './simulation';
@@ -21,6 +21,15 @@ function forCaller() {
 }
 
 describe('a pause', () => {
+  test('that just misses a known code is a slip, and any other code may be a tool', () => {
+    const meant = (...codes) => slipIn(codes, ['payout', 'payouts', 'orders.refund', 'pay'])?.meant;
+    for (const typed of ['Payout', 'payuot', 'payot', 'payoutt', 'paiout', 'pay out'])
+      expect(meant(typed)).toBe('payout');
+    expect(meant('payout', 'orders_refund')).toBe('orders.refund');
+    for (const codes of [[], ['payout'], ['payuot*'], ['payuot', 'pay*'], ['say'], ['payroll'], ['退款']])
+      expect(meant(...codes)).toBeUndefined();
+  });
+
   test('covers codes by pattern, and a repeated or malformed signal changes nothing', () => {
     const first = { ...PAUSE, codes: ['files.*', 'refund'] };
     const signals = [

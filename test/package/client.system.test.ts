@@ -85,6 +85,17 @@ test('its cards bundle to 25 KiB gzipped or less without React, and render on a 
   expect(files).toHaveLength(2);
   expect(sizeOf('.js')).toBeLessThanOrEqual(25 * 1024);
   expect(sizeOf('.css')).toBeLessThanOrEqual(4 * 1024);
+  // Rewritten by the bundler, the colours would be lost on a page that sets no `color-scheme`.
+  const css = readFileSync(
+    join(
+      cwd,
+      'cards/assets',
+      files.find((name) => name.endsWith('.css')),
+    ),
+    'utf8',
+  );
+  expect(css).toContain('light-dark(');
+  expect(css).not.toContain('--lightningcss');
   for (const name of ['react.mjs', 'react.cjs'])
     expect(readFileSync(join(cwd, 'node_modules/temporal-parley-client', name), 'utf8')).toMatch(
       /^(.use strict.;\s*)?.use client/,

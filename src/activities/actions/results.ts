@@ -66,9 +66,14 @@ export function thrownOutcome(error: unknown): AttemptOutcome {
 export function toOutcome(value: unknown): AttemptOutcome {
   if (isRecord(value) && (value.outcome === 'pending' || value.outcome === 'errored'))
     return { outcome: value.outcome, ...toTold(value) };
+  // Only what finishes later has a `ref`, so this is no success, although it has the wrong key.
+  if (isRecord(value) && !value.outcome && value.ref && (value.status === 'pending' || value.status === 'submitted'))
+    return { outcome: 'pending', ...toTold(value) };
   const failure = returnedFailure(value);
   if (!failure) return { outcome: 'succeeded', ...toResult(value) };
-  return { ...failure, cause: `The result's outcome is ${oneLine(inspect((value as { outcome: unknown }).outcome))}` };
+  const { outcome } = value as { outcome: unknown };
+  const hint = failure.outcome === outcome ? '' : ". Leave it out for a success, or say 'pending' if it finishes later";
+  return { ...failure, cause: `The result's outcome is ${oneLine(inspect(outcome))}${hint}` };
 }
 
 export function toFinding(value: unknown): Finding {

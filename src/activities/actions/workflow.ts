@@ -1,6 +1,12 @@
-import { activityInfo, ApplicationFailure, getClient } from '@temporalio/activity';
-import { ServiceError, WorkflowFailedError, type Client, type WorkflowHandle } from '@temporalio/client';
-import { ApplicationFailureCategory } from '@temporalio/common';
+import { activityInfo, ApplicationFailure, getClient, log } from '@temporalio/activity';
+import {
+  ServiceError,
+  WorkflowFailedError,
+  type Client,
+  type WorkflowExecutionDescription,
+  type WorkflowHandle,
+} from '@temporalio/client';
+import { ApplicationFailureCategory, optionalTsToMs } from '@temporalio/common';
 import { workflowIdOf } from '../../domain/actions/later';
 import type { ActionWorkflow, Finding, HookCall } from '../../domain/actions/work';
 import { causeOf } from '../../domain/shared/failures';
@@ -25,6 +31,8 @@ export interface LaterActivities {
 
 /** A workflow is looked at again after this share of its age. */
 const LOOK = { share: 0.1, soonestMs: 250, latestMs: 60_000 };
+const LOOKS_TO_A_WARNING = 10;
+const UNTAKEN_MS = 5000;
 
 /** In place of `execute`. If the start fails, the outcome is unknown until `parleyFollowWorkflow` has looked. */
 export function starterOf({ type, taskQueue }: ActionWorkflow, call: HookCall): Pick<Hooks, 'execute'> {
@@ -72,7 +80,20 @@ async function readEnd(temporal: Client, handle: WorkflowHandle): Promise<Findin
   }
 }
 
-function lookAgain(): never {
+/** Temporal waits for ever on a workflow that no worker can run, as when its type or its task queue is misspelt. */
+export function whyStuck({ type, taskQueue, raw }: WorkflowExecutionDescription, now: number): string | undefined {
+  const task = raw.pendingWorkflowTask;
+  if ((task?.attempt ?? 0) > 1)
+    return `Its workflow task keeps failing. Does the worker on "${taskQueue}" have "${type}"?`;
+  const waitedMs = now - (optionalTsToMs(task?.scheduledTime) ?? now);
+  return !task?.startedTime && waitedMs > UNTAKEN_MS
+    ? `No worker has taken it up. Does one poll "${taskQueue}"?`
+    : undefined;
+}
+
+function lookAgain(found: WorkflowExecutionDescription): never {
+  const cause = activityInfo().attempt % LOOKS_TO_A_WARNING === 0 && whyStuck(found, Date.now());
+  if (cause) log.warn("An action's workflow is stuck", { ref: found.workflowId, cause });
   const ageMs = Date.now() - activityInfo().scheduledTimestampMs;
   throw ApplicationFailure.create({
     message: 'The workflow is still running',
@@ -91,7 +112,7 @@ export function laterActivities(context: () => BaseContext): LaterActivities {
       if (!found) return { outcome: 'unknown', cause: 'Temporal does not have its workflow, which may have run.' };
       if (found.type === MARK_WORKFLOW) return { outcome: 'not_applied', safeToRetry: true };
       if (mayCallOffUntil !== null) return { outcome: 'pending', ref: workflowId };
-      return found.closeTime && found.status.name !== 'CONTINUED_AS_NEW' ? readEnd(temporal, handle) : lookAgain();
+      return found.closeTime && found.status.name !== 'CONTINUED_AS_NEW' ? readEnd(temporal, handle) : lookAgain(found);
     },
     parleyMarkRef: (ref, actionId) => markRef(context(), ref, actionId),
   };

@@ -1,4 +1,5 @@
 import { check, identifier, integer, list, object, optional, text, type Infer } from '../shared/shape';
+import { fold } from '../shared/text';
 import { bestPatterns } from './patterns';
 
 /*
@@ -34,6 +35,32 @@ export const createPauseBody = object({ codes: optional(codes), reason: text({ m
 
 /** Which actions to hold, and why. With no `codes`, it is all of them. */
 export type CreatePause = Infer<typeof createPauseBody>;
+
+const lettersOf = (code: string): string => fold(code).replace(/[^\p{L}\p{N}]/gu, '');
+
+/** Whether two codes differ only in case and punctuation, and by one letter or one swap of neighbours. */
+function isSlip(typed: string, meant: string): boolean {
+  const [a, b] = [lettersOf(typed), lettersOf(meant)];
+  if (a === b || b.length < 5) return a === b;
+  let at = 0;
+  while (a[at] === b[at]) at++;
+  const restsAgree = (skipA: number, skipB: number): boolean => a.slice(at + skipA) === b.slice(at + skipB);
+  const isSwap = a[at] === b[at + 1] && a[at + 1] === b[at] && restsAgree(2, 2);
+  return isSwap || restsAgree(1, 1) || restsAgree(1, 0) || restsAgree(0, 1);
+}
+
+/**
+ * A code that is nearly a `known` one, which the pause would leave running while its author believes otherwise. Any other
+ * code may be a guarded tool's, and those are not configured.
+ */
+export function slipIn(codes: string[], known: string[]): { typed: string; meant: string } | undefined {
+  const running = known.filter((code) => bestPatterns(codes, code).length === 0);
+  for (const typed of codes.filter((code) => !code.includes('*') && !known.includes(code))) {
+    const meant = running.find((code) => isSlip(typed, code));
+    if (meant !== undefined) return { typed, meant };
+  }
+  return undefined;
+}
 
 const pauseSignals = {
   pause: object({ id: identifier, codes, since: integer(0, Number.MAX_SAFE_INTEGER) }),

@@ -50,6 +50,8 @@ export const LABELS = {
   },
 
   // Who did what. `who` is empty where nobody is named.
+  /** A person's id, as it is shown. */
+  person: (id: string): string => id,
   theCustomer: (id?: string): string => `the customer${id ? ` (${id})` : ''}`,
   onBehalfOf: 'On behalf of',
   actingFor: (operator: string, person: string): string => `${operator} on behalf of ${person}`,

@@ -73,6 +73,7 @@ export function ParleyProvider({ url, token, labels, children }: ParleyProviderP
   useTask(
     async (signal) => {
       if (token === null) return setKnown({ connection, session: NOBODY });
+      let told;
       while (!signal.aborted) {
         const me = await connection.call<Me>({ method: 'GET', path: '/v1/me' }, { signal });
         if (signal.aborted) return;
@@ -81,7 +82,9 @@ export function ParleyProvider({ url, token, labels, children }: ParleyProviderP
           setKnown({ connection, session: { ...me.body, name: me.body.subject ?? 'operator' } });
           return following;
         }
-        if (!isTemporary(me.problem)) console.error(`Parley at ${url} refused the page: ${me.problem.detail}`);
+        const { status, detail } = me.problem;
+        if (status < 500 && detail !== told) console.error(`Parley at ${url} refused the page: ${detail}`);
+        told = detail;
         await pause(isTemporary(me.problem) ? RETRY_MS : 10 * RETRY_MS, signal);
       }
     },
