@@ -16,10 +16,8 @@ export interface Sender {
 
 /** "mia", "Sam on behalf of cus_1", "mia, in slack", or nothing. */
 export function nameOf({ by, operator, channel, via }: Sender, labels = LABELS): string {
-  const name =
-    by && operator && by !== operator
-      ? labels.actingFor(isolated(operator), isolated(by))
-      : isolated(by ?? operator ?? '');
+  const who = isolated(by ? labels.person(by) : (operator ?? ''));
+  const name = by && operator && by !== operator ? labels.actingFor(isolated(operator), who) : who;
   if (via === 'grant') return labels.byGrant(name);
   return name && channel ? labels.inChannel(name, isolated(channel)) : name;
 }
@@ -27,7 +25,11 @@ export function nameOf({ by, operator, channel, via }: Sender, labels = LABELS):
 /** `user:mia` and `group:managers` read "mia or managers". */
 export function audienceInWords(names: string[], labels = LABELS, customerId?: string): string {
   const each = names.map((name) =>
-    name === 'customer' ? labels.theCustomer(customerId) : name.replace(/^(user|group):/, ''),
+    name === 'customer'
+      ? labels.theCustomer(customerId && labels.person(customerId))
+      : name.startsWith('user:')
+        ? labels.person(name.slice('user:'.length))
+        : name.replace(/^group:/, ''),
   );
   return listOf(each, 'or', labels);
 }
