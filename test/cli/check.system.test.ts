@@ -5,12 +5,13 @@ import { LoopbackMail } from '../../examples/chat-approvals/stand-ins/mail';
 import { LoopbackSlack } from '../../examples/chat-approvals/stand-ins/slack';
 import { LoopbackTelegram } from '../../examples/chat-approvals/stand-ins/telegram';
 import { freePort } from '../../src/cli/ports';
+import { notify } from '../../src/cli/check/notify';
 import { inspectChannel } from '../../src/client/chats/inspection';
 import { contextOf } from '../../src/client/parley-client';
 import { connectorChannels } from '../../src/config/connectors';
 import { prepareDatabase } from '../../src/store';
 import { inspectDatabase } from '../../src/store/inspection';
-import { FAST, PUBLIC_URL } from '../connectors/support';
+import { FAST, mishapsIn, PUBLIC_URL } from '../connectors/support';
 import { eventually, startParley } from '../support/parley';
 import { POSTGRES_URL, withPostgres } from '../support/postgres';
 import { folderWith, parley } from '../support/processes';
@@ -27,7 +28,11 @@ beforeAll(async () => {
   const config = {
     publicUrl: PUBLIC_URL,
     database: `file:${newDatabase()}`,
-    people: { mia: { telegram: '501', slack: 'U501', email: 'mia@example.test' } },
+    people: {
+      mia: { telegram: '501', slack: 'U501', email: 'mia@example.test' },
+      max: { telegram: '502' },
+      kim: { telegram: '503' },
+    },
     email: { url: mail.url, from: 'approvals@example.test' },
     channels: {
       shop: { telegram: telegram.bot, rate: FAST },
@@ -127,6 +132,22 @@ test('with everything away or wrong, each has its line and its way out, and no s
   );
   expect(stdout).not.toContain('hunter2');
   expect(wecom.dials).toEqual(['owned']);
+});
+
+test('--notify fails for silence, for a card that is refused and for a stranger, and leaves no question open', async () => {
+  mishapsIn(telegram, '503', () => ({ error: 'Forbidden: bot was blocked by the user' }));
+  async function lastLine(subject) {
+    const [findings, stopping] = [[], new AbortController()];
+    const report = (finding) => findings.push(finding) && stopping.abort();
+    await notify(desk.parley, { subject, waitS: 60, stopped: stopping.signal, report });
+    return `${findings.at(-1).status} ${findings.at(-1).text}`;
+  }
+  expect(await Promise.all(['max', 'kim', 'nobody'].map(lastLine))).toEqual(
+    [/^fail No answer came/, /^fail Not shown.*unblock/, /^fail .*no address/].map((line) =>
+      expect.stringMatching(line),
+    ),
+  );
+  await eventually(() => expect(telegram.seen('502')[0].buttons).toEqual({}));
 });
 
 test("Slack's scopes and app token are tested with no socket opened", async () => {
