@@ -114,8 +114,9 @@ export class Provider {
       .catch(rethrow);
     const claims: JWTPayload = tokens.claims() ?? {};
     // A provider may keep all but `sub` out of the ID token.
-    const { subjectClaim = 'sub', isOperator } = this.options;
-    const needsMore = (subjectClaim !== 'sub' || isOperator) && server.serverMetadata().userinfo_endpoint;
+    const { subjectClaim = 'sub' } = this.options;
+    const needsMore =
+      (subjectClaim !== 'sub' || this.options.isOperator !== undefined) && server.serverMetadata().userinfo_endpoint;
     const more = needsMore
       ? await client.fetchUserInfo(server, tokens.access_token, claims.sub ?? '').catch(rethrow)
       : {};
