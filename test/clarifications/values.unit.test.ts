@@ -4,6 +4,8 @@ import { readRequest } from '../../src/domain/clarifications/request';
 import { misreadingOf } from '../../src/domain/clarifications/typed';
 import { valueFault } from '../../src/domain/clarifications/values';
 import { readValue } from '../../src/domain/clarifications/written';
+import { readNumber } from '../../src/sdk/react/cards/schema-fields';
+import { LABELS } from '../../src/sdk/react/labels';
 
 const [DATE, TIME, EMAIL, URI] = ['date', 'date-time', 'email', 'uri'].map((format) => ({ type: 'string', format }));
 const NUMBER = { type: 'number' };
@@ -95,6 +97,15 @@ test.each([
 ])('%j takes %j as 100, and none of %j', (prompt, right, wrong) => {
   for (const text of right) expect([text, readValue(NUMBER, text, prompt).value]).toEqual([text, 100]);
   for (const text of wrong) expect([text, readValue(NUMBER, text, prompt).ok]).toEqual([text, false]);
+});
+
+test.each([
+  ['en', { '12,50': 12.5, '0,125': 0.125, '1.200': 1.2, '１２': 12 }, ['1,200', '1234,567', '1,200.5', '10²']],
+  ['de', { '12,50': 12.5, '12.50': 12.5, '1,1250': 1.125 }, ['1,200', '1.200', '1.200,50']],
+])("in %s, a card's box reads %j, and none of %j", (locale, right, wrong) => {
+  const read = (text) => [text, readNumber(text, { ...LABELS, locale }).value];
+  for (const [text, value] of Object.entries(right)) expect(read(text)).toEqual([text, value]);
+  for (const text of wrong) expect(read(text)).toEqual([text, undefined]);
 });
 
 test.each(['Why do you ask?', 'never mind', 'I would rather talk to a person'])('%j is for the agent', (text) => {

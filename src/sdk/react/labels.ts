@@ -149,6 +149,7 @@ export const LABELS = {
   changedTo: 'to',
   fillIn: 'Fill this in.',
   plainNumber: 'Write a plain number, such as 1250.50, with no commas or units.',
+  unclearNumber: 'This could be two numbers. Write thousands with no separator, or decimals with one more 0.',
   wholeNumber: 'Write a whole number.',
   tooManyDigits: 'This number has too many digits to be sent exactly.',
   notJson: 'This is not valid JSON. Check its quotes, commas and brackets.',

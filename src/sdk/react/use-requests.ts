@@ -33,11 +33,11 @@ const POLL_MS = { visible: 2500, hidden: 60_000 };
 const OPEN = { clarifications: ['pending'], actions: ACTION_STATUSES.filter((status) => !isFinal(status)) };
 
 /** What the agent would be told now, or undefined while it could only be told to wait. */
-function newsOf(request: ParleyRequest): string | undefined {
+function newsOf(request: ParleyRequest, wasHeld: boolean): string | undefined {
   if ('questions' in request) return request.status === 'pending' ? undefined : 'ended';
   const { status, timeline } = request;
   const tookTime = timeline.some(({ event }) => event === 'awaiting_confirmation' || event === 'submitted');
-  if (!endsWait(request) || !tookTime) return undefined;
+  if (!endsWait(request) || !(tookTime || wasHeld)) return undefined;
   // The agent runs an `approved` tool itself, so its outcome is no news.
   return isFinal(status) || status === 'approved' ? 'ended' : status;
 }
@@ -70,7 +70,8 @@ class Tracker {
     const request = newerOf(this.known.get(copy.id), copy);
     this.known.set(request.id, request);
     this.connection.remember(request);
-    const news = newsOf(request);
+    if ('paused' in request && request.paused) this.told.set(request.id, 'held');
+    const news = newsOf(request, this.told.has(request.id));
     if (news === undefined || news === this.told.get(request.id)) return;
     this.told.set(request.id, news);
     // By itself, so that an error in the callback cannot stop the stream.
