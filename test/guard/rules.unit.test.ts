@@ -34,6 +34,7 @@ test.each([
   [{ 'fetch*': 'allow' }, 'The rule "fetch*" matches no tool. The tools are: getKey, drop.'],
   [{ drop: 'alow' }, "must be 'allow', 'deny' or an object"],
   [{ drop: undefined }, "must be 'allow', 'deny' or an object"],
+  [{ drop: { limits: [] } }, 'under `guards`'],
   [{ drop: { aproval: [] } }, '`aproval` is not one of approval, '],
   [{ drop: { approval: null } }, '`approval` must be a list'],
   [{ drop: { approval: [{ by: 'customer', timeout_s: 5 }] } }, 'timeout_s'],

@@ -96,6 +96,8 @@ function faultOf(rule: unknown): string | undefined {
   if (!isRecord(rule)) return "it must be 'allow', 'deny' or an object";
   for (const [key, value] of Object.entries(rule)) {
     const [expected, passes] = KEYS.get(key) ?? [];
+    if (key === 'limits')
+      return "`limits` belong in Parley's configuration, under `guards`, where no agent can change them";
     if (!passes) return `\`${key}\` is not one of ${[...KEYS.keys()].join(', ')}`;
     if (value !== undefined && !passes(value)) return `\`${key}\` must be ${expected}`;
   }
