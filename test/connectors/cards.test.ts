@@ -148,7 +148,8 @@ test.concurrent('a click that was refused as too early does not count when it is
   const action = await propose(customer.subject, { stages: [{ by: 'customer' }, { by: manager.name }] });
   const [card] = await sees(slack, customer.slack, 'Refund');
   const early = slack.press(manager.slack, card, 'Confirm');
-  const refusals = () => slack.notices.filter(({ user }) => user === manager.slack).length;
+  const refusals = () =>
+    slack.notices.filter(({ user, text }) => user === manager.slack && /may not/.test(text)).length;
   await slack.deliver(early);
   await slack.until(() => refusals() === 1);
   await slack.deliver(slack.press(customer.slack, card, 'Confirm'));

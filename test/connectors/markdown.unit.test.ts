@@ -84,3 +84,12 @@ test.each(['&', '<b> ', '- a\n', '> a\n', '| a & b | c |\n', '**a&b** ', '汉'])
     }
   },
 );
+
+test('a table of links that grows as it is converted still fits an edit in Slack', () => {
+  const row = '| a | [b](https://a.example) |\n';
+  const sizes = Array.from({ length: 100 }, (_, rows) => {
+    const text = replyText(`| Invoice number | Where |\n|-|-|\n${row.repeat(rows)}`);
+    return Buffer.byteLength(text.replaceAll('>', '&gt;'));
+  });
+  expect(Math.max(...sizes)).toBeLessThanOrEqual(4000);
+});

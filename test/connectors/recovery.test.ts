@@ -99,7 +99,7 @@ test('after a gap that outlasts a tap, only people with open cards are asked to 
   await slack.deliver(slack.press(clerk.slack, slackCard, 'Confirm'));
   const page = await (await desk.press(link.url, { decision: 'decline' })).text();
   expect([page.includes('has been received'), page.includes('<form')]).toEqual([true, false]);
-  expect((await slack.until(() => slack.notices[0])).text).toContain('has been received');
+  await slack.until(() => slack.notices.find(({ text }) => text.includes('has been received')));
   telegram.tap(waiting.telegram, card, 'Confirm');
   telegram.age(151);
   const since = Date.now() - 151_000;

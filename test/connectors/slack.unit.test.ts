@@ -88,14 +88,20 @@ describe('over Socket Mode', () => {
     await slack.close();
   });
 
-  test.concurrent('a click that Temporal is slow to take is acknowledged, and its failure is told', async () => {
-    let fail;
-    host.click = () => new Promise((_resolve, reject) => (fail = reject));
-    await slack.deliver(slack.press('U2', { channel: 'D2', ts: '1.1', buttons: { Confirm: 'v' } }, 'Confirm'));
-    const told = () => slack.notices.find(({ user }) => user === 'U2');
-    expect(told()).toBeUndefined();
-    fail(new Error('Temporal is away'));
-    expect((await slack.until(told)).text).toBe(PHRASES.en.unavailable);
+  const slow = new Map();
+  host.click = (click) => new Promise((resolve, reject) => slow.set(click.user, { ...click, resolve, reject }));
+  const press = (user) =>
+    slack.deliver(slack.press(user, { channel: user.replace('U', 'D'), ts: '1.1', buttons: { Yes: 'v' } }, 'Yes'));
+
+  test.concurrent.each([
+    ['U2', PHRASES.en.unavailable, ({ reject }) => reject(new Error('Temporal is away'))],
+    ['U5', PHRASES.en.counted, ({ resolve, tell }) => resolve(tell(PHRASES.en.counted, true))],
+  ])('%s is warned before a slow click is acknowledged, and then hears %j', async (user, words, end) => {
+    const told = () => slack.notices.filter((notice) => notice.user === user).map(({ text }) => text);
+    await press(user);
+    expect(told()).toEqual([PHRASES.en.notYetCounted]);
+    end(slow.get(user));
+    expect(await slack.until(() => told()[1])).toBe(words);
   });
 
   test.concurrent('whoever edits their words is told, by a message if Slack refuses a notice', async () => {

@@ -48,11 +48,11 @@ export class Recovery {
     return this.names.get(chat) ?? chat;
   }
 
-  async follow({ from, to, lost }: Move): Promise<void> {
+  async follow({ from, to, lost, announced }: Move): Promise<void> {
     const { context, channel } = this;
     const name = await this.nameOf(from);
     if ((await this.nameOf(to)) !== name) await recordMove(context, channel, name, to);
-    else return;
+    else if (!announced) return;
     this.names.set(to, name);
     const look = (): Promise<void> =>
       this.sendAgain(({ chat, ref }) => chat === name && ref !== undefined && lost(ref), to).catch((error: unknown) =>

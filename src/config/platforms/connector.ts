@@ -124,8 +124,11 @@ export interface ConnectorHost {
   countExtra(chat: string): void;
   /** Tells a sender why their message did nothing, once for each `id`. Only a worker's host has this and `moved`. */
   turnAway?(message: Pick<ChatMessage, 'id' | 'chat' | 'group'>, why: Unusable): Promise<void>;
-  /** A group has a new id. It keeps its first name, session and room. The cards that it has `lost` are sent again. */
-  moved?(move: { from: string; to: string; lost: (ref: string) => boolean }): Promise<void>;
+  /**
+   * A group has a new id. It keeps its first name, session and room. The cards that it has `lost` are sent again.
+   * `announced` is true for news that the platform delivers until it has been taken.
+   */
+  moved?(move: { from: string; to: string; announced?: boolean; lost: (ref: string) => boolean }): Promise<void>;
 }
 
 /** A message that names no sender, that a program sent for them, that was changed, or that holds nothing to read. */

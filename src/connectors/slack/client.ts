@@ -30,8 +30,8 @@ interface Content {
 /** With these, a bare `@channel` in a text stays text. `chat.update` would otherwise link it. */
 const NO_PINGS = { parse: 'none', link_names: false } as const;
 
-/** Slack shows an error for a click that is not acknowledged in 3 s, and never delivers it again. */
-const ACKNOWLEDGE_MS = 2200;
+/** Slack shows an error for a click that is not acknowledged in 3 s, and never delivers it again. A notice must fit in too. */
+const WARN_AFTER_MS = 1800;
 
 /** Slack lists a token's scopes in a header of each reply. */
 function scopesFinding(granted: string[] | undefined): Finding {
@@ -162,25 +162,37 @@ export class SlackClient implements ConnectorClient {
     if (warning) this.host.log.error(warning, { channel: this.host.channel });
   }
 
-  /** Resolves once Temporal has the click, or when Slack can wait no longer. Its sender hears of any failure. */
+  /**
+   * Resolves once Temporal has the click, or its sender has been warned that it has not counted yet. So a process that
+   * dies leaves them with that warning, or with Slack's own error.
+   */
   private async passClick({ channel, thread, ...click }: Omit<Click, 'tell'> & Place): Promise<void> {
-    const tell = (text: string): Promise<void> => this.tell({ channel, thread, user: click.user }, text);
-    const taken = this.host.click({ ...click, tell: async (text, counted) => counted || tell(text) });
+    const place = { channel, thread, user: click.user };
+    const sent: { warning?: Promise<boolean> } = {};
+    // Whoever was warned also hears that it has counted.
+    const tell = async (text: string, counted = false): Promise<unknown> =>
+      ((await sent.warning) === true || !counted) && this.tell(place, text);
+    const taken = this.host.click({ ...click, tell });
     taken.catch(() => tell(this.phrases.unavailable));
-    await Promise.race([taken, sleep(ACKNOWLEDGE_MS, undefined, { ref: false })]);
+    if ((await Promise.race([taken, sleep(WARN_AFTER_MS, 'slow', { ref: false })])) !== 'slow') return;
+    sent.warning = this.tell(place, this.phrases.notYetCounted);
+    await Promise.race([taken, sent.warning.then(async (wasTold) => wasTold || taken)]);
   }
 
-  /** Tells one person alone: where they are, or else in their own chat with the app. It never rejects. */
-  private async tell({ channel, thread, user }: Place, words: string): Promise<void> {
+  /** Tells one person alone: where they are, or else in their own chat with the app. False if neither worked. */
+  private async tell({ channel, thread, user }: Place, words: string): Promise<boolean> {
     const text = escapeText(words);
-    await this.web.chat
-      .postEphemeral({ channel, thread_ts: thread, user, text })
-      .catch(() => this.post(user, { text }))
-      .catch((error: unknown) =>
-        this.host.log.warn('Could not tell a person why nothing was changed', {
-          channel: this.host.channel,
-          cause: causeOf(error),
-        }),
-      );
+    try {
+      await this.web.chat
+        .postEphemeral({ channel, thread_ts: thread, user, text })
+        .catch(() => this.post(user, { text }));
+      return true;
+    } catch (error) {
+      this.host.log.warn('Could not tell a person why nothing was changed', {
+        channel: this.host.channel,
+        cause: causeOf(error),
+      });
+      return false;
+    }
   }
 }

@@ -37,7 +37,5 @@ function lineText(line: Line): string {
  */
 export function replyText(markdown: string): string {
   const text = readMarkdown(markdown).map(lineText).join('\n') + endingOf(markdown);
-  return text.trim() === '' || byteLength(text.replace(/^> /gm, '&gt; ')) > MAX_TEXT_BYTES
-    ? escapeText(markdown)
-    : text;
+  return text.trim() === '' || byteLength(text.replaceAll('>', '&gt;')) > MAX_TEXT_BYTES ? escapeText(markdown) : text;
 }

@@ -182,8 +182,8 @@ export class TelegramClient implements ConnectorClient {
   }
 
   /** A group's messages stay behind when it becomes a supergroup, and can no longer be rewritten. */
-  private async follow(from: string, to: string): Promise<void> {
-    await this.host.moved?.({ from, to, lost: (ref) => ref.startsWith(`${from}:`) });
+  private async follow(from: string, to: string, { announced = false } = {}): Promise<void> {
+    await this.host.moved?.({ from, to, announced, lost: (ref) => ref.startsWith(`${from}:`) });
     this.upgraded.set(from, to);
   }
 
@@ -246,7 +246,7 @@ export class TelegramClient implements ConnectorClient {
   private async passMessageToHost(message: Message, isEdit: boolean): Promise<void> {
     const { chat, migrate_from_chat_id: from, migrate_to_chat_id: to } = message;
     // An upgrade is announced in both chats, in either order.
-    if (from ?? to) return this.follow(String(from ?? chat.id), String(to ?? chat.id));
+    if (from ?? to) return this.follow(String(from ?? chat.id), String(to ?? chat.id), { announced: true });
     const read = readMessage(message, this.botName, { isEdit });
     if (read) await ('why' in read ? this.host.turnAway?.(read, read.why) : this.host.message(read));
   }
