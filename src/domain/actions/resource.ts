@@ -58,7 +58,7 @@ export interface TimelineEntry {
   text?: string;
   /** Why it was declined, amended or cancelled. */
   reason?: string;
-  /** The start of the prompt that an amendment replaced. */
+  /** The prompt that an amendment replaced. Of a long one, its start and what changed. */
   previous_prompt?: string;
   /** What came with a `resolve`. Only `service` is shown it. */
   note?: string;
