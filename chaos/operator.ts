@@ -66,6 +66,11 @@ export class Operator {
     return this.disturbed.has(session);
   }
 
+  /** Whether the operator tried to end any workflow whose id begins like this. */
+  hasEndedAny(prefix: string): boolean {
+    return [...this.ended.keys()].some((workflowId) => workflowId.startsWith(prefix));
+  }
+
   perform(operation: Operation): void {
     this.idle = this.idle.then(() => this.strike(operation));
     // Whoever awaits `idle` gets the failure.

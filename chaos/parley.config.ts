@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import type { ParleyConfig } from '../src/config';
-import type { ActionContext, ActionOptions, Reconciliation } from '../src/config/actions';
+import type { ActionContext, ActionOptions, Limit, Reconciliation } from '../src/config/actions';
+import type { TurnReady } from '../src/domain/shared/turns';
 import { LIMITS, MANAGERS, MANAGERS_NEEDED } from './checks/approvals';
 import { PLACEHOLDER } from './checks/chats';
+import { BUDGETS } from './checks/limits';
 import { billing, clerk } from './host/agents';
 import { record } from './host/calls';
 import { Ledger } from './host/ledger';
@@ -83,6 +85,16 @@ const stages = {
     Number(after.amount) < Number(before.amount) ? ('keep' as const) : ('reconfirm' as const),
 };
 
+const budget = { sum: ({ amount }: Args) => Number(amount), over: [{ by: 'group:managers' }] };
+const perCustomer: Limit = { name: 'customer', per: 'customer', ...BUDGETS.customer, ...budget };
+const shared: Limit = { name: 'shared', ...BUDGETS.shared, ...budget };
+
+/** It is noted in the worker, since a host that is frozen would note it late. */
+function executeNoted(ctx: ActionContext, args: Args): Promise<{ message: string }> {
+  record(callsFile(settings), { kind: 'attempt', subject: String(args.order_id), text: '' });
+  return hooksInWorker.execute(ctx, args);
+}
+
 const authorizeConfirmation = ({ confirmedBy, customer }: ActionContext): boolean => confirmedBy === customer.id;
 const remoteAgent = { ...atHost('agent'), timeoutS: 15 };
 
@@ -92,7 +104,11 @@ export default {
   publicUrl: settings.publicUrl,
   journalSweepS: 1,
   groups: { managers: MANAGERS },
-  onEvent: ({ id }) => perhapsLeaveRejection(`the event ${id}`),
+  onEvent({ id, type, data }) {
+    if (type === 'turn.ready')
+      record(callsFile(settings), { kind: type, subject: (data as TurnReady).turn_id, text: '' });
+    perhapsLeaveRejection(`the event ${id}`);
+  },
   actions: [
     { ...refund('fenced'), ...atHost('refund'), hooks: ['reconcile'] },
     { ...refund('brief'), ...atHost('refund'), hooks: ['reconcile'], confirmTtlS: 5 },
@@ -101,6 +117,11 @@ export default {
     { ...refund('blind'), ...atHost('refund') },
     { ...refund('in_worker'), ...hooksInWorker, ...(isCurrent && { authorizeConfirmation }) },
     { ...refund('staged'), ...hooksInWorker, ...stages },
+    { ...refund('limited'), ...hooksInWorker, ...stages, limits: [perCustomer] },
+    { ...refund('pooled'), ...hooksInWorker, ...stages, limits: [perCustomer, shared] },
+    { ...refund('pausable'), ...hooksInWorker, execute: executeNoted },
+    { ...refund('remembered'), ...hooksInWorker, remember: true },
+    { ...refund('deferred'), ...atHost('payout'), hooks: ['reconcile'] },
     ...(isCurrent ? [{ ...refund('added'), ...hooksInWorker }] : []),
   ],
   channels: {

@@ -17,8 +17,12 @@ import { cancels } from './workloads/cancels';
 import { chats } from './workloads/chats';
 import { clarifications } from './workloads/clarifications';
 import { control } from './workloads/control';
+import { grants } from './workloads/grants';
 import { guarded } from './workloads/guarded';
 import { JournalObserver } from './workloads/journal';
+import { payouts, turns } from './workloads/later';
+import { limits } from './workloads/limits';
+import { pauses } from './workloads/pauses';
 import { repeats } from './workloads/repeats';
 import { rooms } from './workloads/rooms';
 import { runs } from './workloads/runs';
@@ -48,6 +52,11 @@ export async function runTrial(plan: Plan, topology: Topology, say: (line: strin
     cancels: cancels(world),
     repeats: repeats(world),
     guarded: guarded(world, topology),
+    limits: limits(world),
+    pauses: pauses(world),
+    grants: grants(world),
+    payouts: payouts(world),
+    turns: turns(world, settings),
     clarifications: clarifications(world),
     rooms: rooms(world),
     scenes: scenes(world),

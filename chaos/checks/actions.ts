@@ -43,8 +43,15 @@ const restsUnattended = ({ seen, final }: Payment): boolean =>
 const endedWhileResting = ({ final, interference }: Payment): boolean =>
   final.status === 'retryable_failed' && interference !== undefined;
 
-function bearsOut(action: Action, word: Word): boolean {
-  if (consents(word)) return reached(action, 'executing');
+/** A worker that cannot read the pauses holds an approved action, which can then still be cancelled. */
+const cancelledWhileHeld = (story: ActionStory): boolean =>
+  story.final.status === 'cancelled' &&
+  reached(story.final, 'approved') &&
+  (story.interference !== undefined || won(story).includes('cancel'));
+
+function bearsOut(story: ActionStory, word: Word): boolean {
+  const action = story.final;
+  if (consents(word)) return reached(action, 'executing') || cancelledWhileHeld(story);
   if (word === 'decline') return action.status === 'declined';
   // A cancel that is slow enough finds the action resting, and fails it.
   return word === 'cancel' && (action.status === 'cancelled' || action.status === 'failed');
@@ -115,7 +122,7 @@ export function checkActions(stories: ActionStory[], ledger: Row[]): Section {
       check('no 200 or outcome later contradicted', stories, (story) => {
         const { final, seen } = story;
         const told =
-          won(story).find((word) => !bearsOut(final, word)) ??
+          won(story).find((word) => !bearsOut(story, word)) ??
           seen.find((status) => FINAL.includes(status) && status !== final.status);
         return told && `${final.workflow_id} is ${final.status} after a 200 for ${told}`;
       }),

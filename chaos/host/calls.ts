@@ -1,11 +1,13 @@
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 
-/** Something that a chat platform showed, that an agent was asked, or that a hook left behind. */
+/** Something that a chat platform showed, that an agent was asked, or that a hook saw or left behind. */
 export interface Call {
-  kind: 'refresh' | 'finish' | 'send' | 'invalidate' | 'agent' | 'rejection';
-  /** The stream's id, the turn's task id, or the run's prompt. */
+  kind: 'refresh' | 'finish' | 'send' | 'invalidate' | 'agent' | 'rejection' | 'attempt' | 'turn.ready';
+  /** The stream's id, the turn's id or task id, the run's prompt, or the order. */
   subject: string;
   text: string;
+  /** `record` adds it. */
+  at?: string;
 }
 
 /** Synchronous, so that the file has the order of arrival and survives its writer's `kill -9`. */

@@ -5,9 +5,11 @@ export interface Row {
   key: string;
   attempt: number;
   confirmed_by: string | null;
-  /** Only a staged action has these. */
+  /** Only an action that runs in the worker has these. */
   amount?: number | null;
   approved_by?: string[] | null;
+  /** The database adds it. */
+  at?: Date;
 }
 
 /** No unique index, and `pay` never looks at the ledger: whatever is asked twice is paid twice. */

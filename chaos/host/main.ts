@@ -7,7 +7,7 @@ import { callsFile, readSettings } from '../settings';
 import { record, type Call } from './calls';
 import { Ledger } from './ledger';
 import { suffer } from './mishaps';
-import { execute, reconcile, type RefundCall } from './refunds';
+import { BY_WEBHOOK, execute, reconcile, type RefundCall } from './refunds';
 
 /* The outside world, as one process: a business system, a chat platform and an agent. */
 
@@ -43,6 +43,15 @@ function nextMishap(subject: string): Mishap {
   return mishap.startsWith('commit_') ? 'reply_dropped' : mishap;
 }
 
+/** The money is in the ledger as soon as the payout is accepted, and the host only says so later. */
+async function payout(call: RefundCall & { hook: string }, hangUp: () => void): Promise<object> {
+  const ref = call.arguments.order_id;
+  const reply = await refund(call, hangUp);
+  const isPaid = 'outcome' in reply && reply.outcome === 'applied';
+  const isPending = call.hook === 'execute' || (isPaid && ref.endsWith(BY_WEBHOOK));
+  return isPending ? { outcome: 'pending', message: 'On its way', ref } : reply;
+}
+
 async function refund(call: RefundCall & { hook: string }, hangUp: () => void): Promise<object> {
   if (call.hook === 'execute') return execute(seed, ledger, call, hangUp);
   if (call.hook === 'reconcile') return reconcile(ledger, call);
@@ -74,7 +83,13 @@ async function agent({ task_id, prompt, lead_routing, member, room, messages }: 
   return { text: random.pick(['Done.', 'Done.', 'pass', `Over to @${handle}`]) };
 }
 
-const ROUTES: Record<string, (body: never, hangUp: () => void) => Promise<object>> = { refund, write, chat, agent };
+const ROUTES: Record<string, (body: never, hangUp: () => void) => Promise<object>> = {
+  refund,
+  payout,
+  write,
+  chat,
+  agent,
+};
 
 createServer(async (request, response) => {
   try {

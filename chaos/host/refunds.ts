@@ -10,6 +10,11 @@ export const GUARDS = {
   added: 'fence',
   staged: 'fence',
   automatic: 'fence',
+  limited: 'fence',
+  pooled: 'fence',
+  pausable: 'fence',
+  remembered: 'fence',
+  deferred: 'fence',
   punctual: 'deadline',
   blind: 'none',
   control: 'none',
@@ -27,6 +32,9 @@ export interface RefundCall {
 }
 
 type Found = { outcome: 'applied'; message: string } | { outcome: 'not_applied'; safe_to_retry: boolean };
+
+/** A `deferred` payout whose order ends in this is pending at every `reconcile`. */
+export const BY_WEBHOOK = '-by-webhook';
 
 const REFUNDED = { message: 'Refunded' };
 

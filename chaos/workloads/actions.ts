@@ -36,12 +36,22 @@ const LONGEST_THOUGHT_MS = 6000;
 type Story = Omit<ActionStory, 'final'> & { path: string };
 
 export const isUnderWay = ({ status }: Action): boolean =>
-  ['preparing', 'awaiting_confirmation', 'executing', 'reconciling'].includes(status);
+  ['preparing', 'awaiting_confirmation', 'approved', 'executing', 'reconciling'].includes(status);
 
 /** The action once its preview has run. */
 export async function prepared({ api }: World, action: Action): Promise<Action> {
   const isPrepared = ({ status }: Action): boolean => status !== 'preparing';
   return isPrepared(action) ? action : api.waitFor(`/v1/actions/${action.id}?until=prepared`, isPrepared);
+}
+
+/** Proposes a refund and waits for its preview. By default its customer and its session are named after the order. */
+export async function proposeRefund(
+  world: World,
+  refund: { code: string; order: string; customer?: string; session?: string; amount?: number },
+): Promise<Action> {
+  const { code, order, customer = order, session = order, amount } = refund;
+  const proposal = { session_id: session, code, arguments: { order_id: order, amount }, customer: { id: customer } };
+  return prepared(world, await world.api.create<Action>('/v1/actions', proposal, order));
 }
 
 /** Waits for an action's outcome, and retries or gives up each time that it rests. Gives each outcome that it saw. */

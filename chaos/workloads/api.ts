@@ -10,6 +10,7 @@ export interface Reply<Body> {
 
 interface Request {
   path: string;
+  method?: 'DELETE';
   /** It is sent as JSON, unless it is a form's fields. */
   body?: object;
   key?: string;
@@ -80,8 +81,13 @@ export class Api {
     return this.insist({ path, body, key, expected: [200, 403, 409] });
   }
 
+  /** After a lost reply, the repeat may find nothing. */
+  async delete(path: string): Promise<void> {
+    await this.insist({ path, method: 'DELETE', expected: [200, 404] });
+  }
+
   /** A tool's error is a result, which has no `id`. */
-  callTool(name: string, call: object): Promise<{ id?: string }> {
+  callTool(name: string, call: object): Promise<{ id?: string; suspended?: boolean }> {
     return this.create(`/v1/tools/${name}`, call);
   }
 
@@ -119,9 +125,10 @@ export class Api {
       .catch(() => undefined);
   }
 
-  private async send<Body>(turn: number, { path, body, key }: Request): Promise<Reply<Body>> {
+  private async send<Body>(turn: number, { path, method, body, key }: Request): Promise<Reply<Body>> {
     const isForm = body instanceof URLSearchParams;
     const response = await fetch(`${this.urls[turn % this.urls.length]}${path}`, {
+      method,
       redirect: 'manual',
       ...(body && { method: 'POST', body: isForm ? body : JSON.stringify(body) }),
       headers: {

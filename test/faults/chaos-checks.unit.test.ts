@@ -5,8 +5,12 @@ import { checkCancels } from '../../chaos/checks/cancels';
 import { checkChats, PLACEHOLDER } from '../../chaos/checks/chats';
 import { checkClarifications } from '../../chaos/checks/clarifications';
 import { checkControl } from '../../chaos/checks/control';
+import { checkGrants } from '../../chaos/checks/grants';
 import { checkGuarded } from '../../chaos/checks/guarded';
 import { checkJournal } from '../../chaos/checks/journal';
+import { checkPayouts, checkTurns } from '../../chaos/checks/later';
+import { checkLimits } from '../../chaos/checks/limits';
+import { checkPauses } from '../../chaos/checks/pauses';
 import { checkRepeats } from '../../chaos/checks/repeats';
 import { checkRooms } from '../../chaos/checks/rooms';
 import { checkRuns } from '../../chaos/checks/runs';
@@ -40,6 +44,15 @@ const TERMINATED_ACTION = {
   timeline: [{ event: 'preparing' }, { event: 'denied' }, { event: 'executing' }],
 };
 const frame = (kind, text = '') => ({ kind, subject: 's', text });
+const paid = (order, more) => ({ order, seen: [], final: { id: order, status: 'succeeded', timeline: [], ...more } });
+const payment = (order_id, amount, atS, approved_by = []) => ({ order_id, amount, at: atS * 1000, approved_by });
+const PAYMENT_BREAKS = {
+  'at most one ledger row per action': [(s) => s.ledger.push(s.ledger[0])],
+  'succeeded exactly where there is a row': [(s) => s.ledger.shift()],
+  'nothing left open, or unknown where there is a reconcile': ['approved', 'submitted'].map(
+    (status) => (s) => (s.stories[0].final.status = status),
+  ),
+};
 
 /** For each checker: a story in which all went well, and for each of its rules the ways to break it. */
 const CHECKERS = {
@@ -87,6 +100,8 @@ const CHECKERS = {
         (s) => (s.commands[1].status = 200),
         (s) => s.commands.push({ word: 'stranger', status: 200 }),
         (s) => s.seen.push('failed'),
+        (s) =>
+          Object.assign(s, { seen: [], final: { ...s.final, status: 'cancelled', timeline: [{ event: 'approved' }] } }),
       ],
     },
   },
@@ -194,6 +209,84 @@ const CHECKERS = {
         (s) => (s.actions[0].status = 'executing'),
         (s) => s.told.push('cancelled'),
       ],
+    },
+  },
+  limits: {
+    judge: ({ stories, ledger }) => checkLimits(stories, ledger),
+    sound: {
+      stories: ['ann', 'ann', 'bob', 'bob', 'cy'].map((id, index) => ({
+        ...paid(`o${index}`, { code: 'pooled', customer: { id } }),
+        amendments: 0,
+      })),
+      ledger: [
+        payment('o0', 60, 0),
+        payment('o1', 40, 1, ['ann']),
+        payment('o2', 50, 19),
+        payment('o3', 90, 19, ['bob', 'mia']),
+        payment('o4', 60, 20),
+      ],
+    },
+    breaks: {
+      ...PAYMENT_BREAKS,
+      "no customer's budget is exceeded": [(s) => s.ledger[1].amount++, (s) => s.ledger[3].approved_by.pop()],
+      'the shared budget is exceeded in no window': [(s) => s.ledger[2].amount++, (s) => s.ledger[4].at--],
+    },
+  },
+  pauses: {
+    judge: ({ pauses, stories, ledger, calls }) => checkPauses(pauses, stories, ledger, calls),
+    sound: {
+      pauses: [{ from: 1000, to: 2000 }],
+      stories: [{ ...paid('o'), approved: true }],
+      ledger: [{ order_id: 'o' }],
+      calls: [999, 2001].map((at) => ({ kind: 'attempt', subject: 'o', at: new Date(at).toISOString() })),
+    },
+    breaks: {
+      ...PAYMENT_BREAKS,
+      'no attempt begins during a pause': [(s) => (s.pauses[0].from -= 2), (s) => (s.pauses[0].to += 2)],
+      'no approval is lost': ['expired', 'cancelled', 'failed'].map(
+        (status) => (s) => (Object.assign(s, { ledger: [], calls: [] }).stories[0].final.status = status),
+      ),
+    },
+  },
+  grants: {
+    judge: ({ stories, ledger }) => checkGrants(stories, ledger),
+    sound: {
+      stories: [
+        paid('o', { timeline: [{ via: 'grant' }] }),
+        { ...paid('late', { status: 'declined' }), followsRevocation: true },
+      ],
+      ledger: [{ order_id: 'o' }],
+    },
+    breaks: {
+      ...PAYMENT_BREAKS,
+      'a grant votes on nothing that follows its revocation': [
+        (s) => s.stories[1].final.timeline.push({ via: 'grant' }),
+        (s) => s.ledger.push({ order_id: 'late' }),
+      ],
+    },
+  },
+  payouts: {
+    judge: ({ stories, ledger }) => checkPayouts(stories, ledger),
+    sound: { stories: [{ ...paid('o'), found: ['o'] }], ledger: [{ order_id: 'o' }] },
+    breaks: {
+      ...PAYMENT_BREAKS,
+      'a ref finds its action, and no other': [(s) => s.stories[0].found.pop(), (s) => s.stories[0].found.push('p')],
+    },
+  },
+  turns: {
+    judge: ({ stories, ledger, calls }) => checkTurns(stories, ledger, calls),
+    sound: {
+      stories: [{ ...paid('o'), rejoined: ['o', 'o'], lostEvents: false }],
+      ledger: [{ order_id: 'o' }],
+      calls: [{ kind: 'turn.ready', subject: 'o' }],
+    },
+    breaks: {
+      ...PAYMENT_BREAKS,
+      'each gets its turn.ready': [
+        (s) => (s.calls[0].subject = 'another'),
+        (s) => s.calls.pop() && (s.stories[0].interference = TERMINATED),
+      ],
+      'a turn that runs again is given the same action': [(s) => s.stories[0].rejoined.push('p')],
     },
   },
   scenes: {
