@@ -11,7 +11,7 @@ export interface LimitStory extends Payment {
   amendments: number;
 }
 
-const total = (rows: Row[]): number => rows.reduce((sum, { amount }) => sum + Number(amount), 0);
+const total = (rows: Pick<Row, 'amount'>[]): number => rows.reduce((sum, { amount }) => sum + Number(amount), 0);
 
 /** Managers are asked only over a limit, so the ledger alone says what was paid as within one. */
 export function checkLimits(stories: LimitStory[], ledger: Row[]): Section {

@@ -5,7 +5,7 @@ import { notFound } from '../domain/shared/errors';
 import { parse } from '../domain/shared/shape';
 import { codecOf } from '../store';
 import { cursorAfter, GrantRows, type StoredGrant } from '../store/grants';
-import { readMark, type Mark } from '../temporal/marks';
+import { readMark, setMark, type Mark } from '../temporal/marks';
 import type { ClientContext } from './context';
 
 const PAGE_SIZE = 50;
@@ -14,20 +14,21 @@ export function withGrants<T>(context: ClientContext, work: (rows: GrantRows) =>
   return context.database.query((db) => work(new GrantRows(db, codecOf(context.temporal), context.taskQueue)));
 }
 
-/** A session's cancel and a revocation must work while the database is away, so their marks are what ends a grant. */
+/** Marks are what ends a grant: they can be set while the database is away, and no restore takes them back. */
 export async function stillStanding(context: ClientContext, grants: StoredGrant[]): Promise<StoredGrant[]> {
   const marks = new Map<string, Promise<Mark | undefined>>();
-  const markedAt = async (kind: 'cancel' | 'revocation', about: string): Promise<number> => {
+  const markedAt = async (kind: 'cancel' | 'revocation' | 'end', about: string): Promise<number> => {
     const key = `${kind} ${about}`;
     if (!marks.has(key)) marks.set(key, readMark(context, kind, about));
     return (await marks.get(key))?.at ?? -Infinity;
   };
   const stands = async ({ grant, proposedAt, givenAt }: StoredGrant): Promise<boolean> => {
-    const [cancel, revocation] = await Promise.all([
+    const [cancel, revocation, end] = await Promise.all([
       markedAt('cancel', grant.session_id),
       markedAt('revocation', grant.by),
+      markedAt('end', grant.id),
     ]);
-    return cancel < proposedAt && revocation < givenAt;
+    return cancel < proposedAt && revocation < givenAt && end === -Infinity;
   };
   const standing = await pMap(grants, stands, { concurrency: 8 });
   return grants.filter((_grant, index) => standing[index]);
@@ -59,6 +60,7 @@ export class Grants {
     const mayExist = context.database.configured && /^grt_[\da-f]{32}$/.test(id);
     const [found] = mayExist ? await withGrants(context, (rows) => rows.find({ id }, 1)) : [];
     if (!found || (scope && scope.subject !== found.grant.by)) throw notFound('grant');
+    await setMark(context, 'end', id);
     await withGrants(context, (rows) => rows.remove([id]));
     return withStatus(200, { id });
   }

@@ -12,6 +12,7 @@ import { withStatus, type CallOptions } from '../domain/calls';
 import { KEY_REUSED, notFound, ParleyError } from '../domain/shared/errors';
 import { timestamp } from '../domain/shared/time';
 import { hash, randomId } from '../temporal/hash';
+import { readMark, setMark } from '../temporal/marks';
 import { changePauses, readPauses } from '../temporal/pauses';
 import { IF_MISSING, IF_STARTED, rpc } from '../temporal/rpc';
 import type { BaseContext } from './context';
@@ -50,12 +51,10 @@ export class Pauses {
     const stored = await this.describe(id);
     if (stored && hash(stored.said) !== hash(said)) throw new ParleyError(KEY_REUSED);
     const pause = { id, codes: said.codes ?? ['*'], since: stored?.since ?? Date.now() };
-    // To answer as if it were in force would promise what is not so.
-    if (stored?.hasEnded) {
-      const message = 'The pause that this Idempotency-Key made has been ended. Use a new key for a new pause.';
-      throw new ParleyError({ code: 'not_active', message });
-    }
+    await this.refuseIfEnded(id);
     await changePauses(this.context, 'pause', pause);
+    // A slow repeat of this request may have been overtaken by the pause's end.
+    await this.refuseIfEnded(id);
     await wait(PAUSE_SETTLES_MS);
     return withStatus(isNew ? 201 : 200, toPause(pause, said));
   }
@@ -69,19 +68,31 @@ export class Pauses {
 
   /** Ends a pause. The actions that it held go on by themselves. A repeat is harmless. */
   async delete(id: string): Promise<{ id: string }> {
-    const { temporal } = this.context;
     const isListed = (await readPauses(this.context)).some((pause) => pause.id === id);
     if (!isListed && !(/^pau_[\da-f]{32}$/.test(id) && (await this.describe(id)))) throw notFound('pause');
-    await changePauses(this.context, 'resume', { id });
-    await rpc(temporal, () => temporal.workflow.getHandle(id).terminate('The pause was ended'), IF_MISSING);
+    await setMark(this.context, 'end', id);
+    await this.end(id);
     return withStatus(200, { id });
   }
 
-  private async describe(id: string): Promise<{ said: CreatePause; since: number; hasEnded: boolean } | undefined> {
+  private async end(id: string): Promise<void> {
+    const { temporal } = this.context;
+    await changePauses(this.context, 'resume', { id });
+    await rpc(temporal, () => temporal.workflow.getHandle(id).terminate('The pause was ended'), IF_MISSING);
+  }
+
+  /** Only a DELETE ends a pause. An operator who terminates its workflow does not. */
+  private async refuseIfEnded(id: string): Promise<void> {
+    if (!(await readMark(this.context, 'end', id))) return;
+    await this.end(id);
+    const message = 'The pause that this Idempotency-Key made has been ended. Use a new key for a new pause.';
+    throw new ParleyError({ code: 'not_active', message });
+  }
+
+  private async describe(id: string): Promise<{ said: CreatePause; since: number } | undefined> {
     const { temporal, taskQueue } = this.context;
     const found = await rpc(temporal, () => temporal.workflow.getHandle(id).describe(), IF_MISSING);
     if (found?.taskQueue !== taskQueue) return undefined;
-    const hasEnded = found.status.name !== 'RUNNING';
-    return { said: found.memo?.pause as CreatePause, since: found.startTime.getTime(), hasEnded };
+    return { said: found.memo?.pause as CreatePause, since: found.startTime.getTime() };
   }
 }

@@ -1,4 +1,4 @@
-import { sql, type Expression, type ExpressionBuilder } from 'kysely';
+import { sql, type Expression, type ExpressionBuilder, type RawBuilder } from 'kysely';
 import { ZERO, type Decimal } from '../domain/limits/decimal';
 import {
   emptyBudget,
@@ -23,11 +23,12 @@ const DELETED_AT_ONCE = 1000;
 const LONGEST_LOOK_GAP_MS = 3_600_000;
 
 type Window = Pick<Charge, 'budget' | 'windowS'>;
-type Excesses = (Decimal | null)[];
+export type Excesses = (Decimal | null)[];
 
 interface Waiting {
   entry: Entry;
   signal?: AbortSignal;
+  needsWhole: string[];
   resolve: (excesses: Excesses) => void;
   reject: (error: unknown) => void;
 }
@@ -36,6 +37,18 @@ const CLOCKS = {
   postgres: sql<number>`(extract(epoch from clock_timestamp()) * 1000)::bigint`,
   sqlite: sql<number>`cast(round(unixepoch('subsec') * 1000) as integer)`,
 };
+
+/** Differs after any way to an older copy: a server's restart or failover, a dump's restore, or SQLite's `.restore`. */
+const COPIES = {
+  postgres: sql<string>`concat_ws(' ', extract(epoch from pg_postmaster_start_time()),
+    (select oid from pg_database where datname = current_database()), pg_relation_filenode('parley_charges'))`,
+  sqlite: sql<string>`(select cast(schema_version as text) from pragma_schema_version)`,
+};
+
+/** A request came to a copy of the database that may have lost charges, and was not recorded. */
+export class NotRecounted extends Error {
+  override readonly name = 'NotRecounted';
+}
 
 /** What the budget had spent before the oldest line in the window. No row if the window holds none. */
 function spentBeforeWindow(db: Pick<ExpressionBuilder<Tables, never>, 'selectFrom'>, window: Window, now: number) {
@@ -49,7 +62,7 @@ function spentBeforeWindow(db: Pick<ExpressionBuilder<Tables, never>, 'selectFro
 }
 
 /** Creates the budgets that are new, and locks them all. Everybody locks in one order, so nobody deadlocks. */
-async function lock(db: Db, charges: Charge[], clock: Expression<number>): Promise<[Map<string, Budget>, number]> {
+async function lock(db: Db, charges: Charge[], clock: Expression<number>, copy: Expression<string>) {
   const wanted = [...new Map(charges.map((charge) => [charge.budget, emptyBudget(charge)])).values()];
   const rows = await db
     .insertInto('parley_budgets')
@@ -57,9 +70,10 @@ async function lock(db: Db, charges: Charge[], clock: Expression<number>): Promi
     .onConflict((conflict) => conflict.column('budget').doUpdateSet({ held: sql.ref<Decimal>('parley_budgets.held') }))
     .returningAll()
     .returning(sql<number>`${clock}`.as('now'))
+    .returning(sql<string | null>`(select string_agg(id, ' ') from parley_recounts where copy = ${copy})`.as('whole'))
     .execute();
-  const budgets = new Map(rows.map(({ now: _now, ...budget }) => [budget.budget, budget]));
-  return [budgets, Math.max(...rows.map(({ now }) => now))];
+  const budgets = new Map<string, Budget>(rows.map(({ now: _now, whole: _whole, ...row }) => [row.budget, row]));
+  return { budgets, now: Math.max(...rows.map(({ now }) => now)), whole: rows[0]?.whole?.split(' ') ?? [] };
 }
 
 async function upsert(db: Db, table: keyof Tables, keys: string[], rows: object[]): Promise<void> {
@@ -73,9 +87,11 @@ async function upsert(db: Db, table: keyof Tables, keys: string[], rows: object[
     .execute();
 }
 
-async function postAll(db: Db, entries: Entry[], clock: Expression<number>): Promise<Excesses[]> {
+/** Gives undefined for an entry that needs a recount first. */
+async function postAll(db: Db, batch: Waiting[], clock: Expression<number>, copy: Expression<string>) {
+  const entries = batch.map(({ entry }) => entry);
   const charges = entries.flatMap((entry): Charge[] => entry.charges);
-  const [budgets, now] = await lock(db, charges, clock);
+  const { budgets, now, whole } = await lock(db, charges, clock, copy);
   const runIds = entries.map(({ runId }) => runId);
   const lines = await db.selectFrom('parley_charges').selectAll().where('run_id', 'in', runIds).execute();
 
@@ -94,7 +110,9 @@ async function postAll(db: Db, entries: Entry[], clock: Expression<number>): Pro
     new Map(lines.map((line) => [lineKey(line.run_id, line.budget), line])),
     spentBefore,
   );
-  const results = entries.map((entry) => page.post(entry));
+  const results = batch.map(({ entry, needsWhole }) =>
+    needsWhole.every((id) => whole.includes(id)) ? page.post(entry) : undefined,
+  );
   if (page.changed.size === 0) return results;
   await upsert(db, 'parley_charges', ['run_id', 'budget'], [...page.changed]);
   await upsert(db, 'parley_budgets', ['budget'], [...budgets.values()]);
@@ -132,11 +150,21 @@ export class Ledger {
     private readonly clock?: () => number,
   ) {}
 
-  /** Resolves once the entry is on disk. It is dropped if `signal` aborts before its turn. */
-  post(entry: Entry, { signal, lingers = false }: { signal?: AbortSignal; lingers?: boolean } = {}): Promise<Excesses> {
+  /**
+   * Resolves once the entry is on disk. It is dropped if `signal` aborts before its turn, and refused
+   * unless this copy of the database is whole for the limits in `needsWhole`.
+   */
+  post(
+    entry: Entry,
+    {
+      signal,
+      lingers = false,
+      needsWhole = [],
+    }: { signal?: AbortSignal; lingers?: boolean; needsWhole?: string[] } = {},
+  ): Promise<Excesses> {
     if (entry.charges.length === 0) return Promise.resolve([]);
     return new Promise((resolve, reject) => {
-      this.waiting.push({ entry, signal, resolve, reject });
+      this.waiting.push({ entry, signal, needsWhole, resolve, reject });
       if (lingers) this.lingering ??= setTimeout(() => this.drain(), LINGER_MS);
       else this.drain();
     });
@@ -166,10 +194,51 @@ export class Ledger {
     );
   }
 
-  heldBy(runId: string): Promise<Line[]> {
+  async heldBy(runId: string): Promise<Line[]> {
+    return (await this.linesOf(runId)).filter(({ state }) => state === 'held');
+  }
+
+  linesOf(runId: string): Promise<Line[]> {
     return this.database.query((db) =>
-      db.selectFrom('parley_charges').selectAll().where('run_id', '=', runId).where('state', '=', 'held').execute(),
+      db.selectFrom('parley_charges').selectAll().where('run_id', '=', runId).execute(),
     );
+  }
+
+  get isFile(): boolean {
+    return !this.database.require().startsWith('postgres');
+  }
+
+  /** Which copy of the database this is, and what it knows of each limit. */
+  wholeness(): Promise<{ copy: string; now: number; rows: Tables['parley_recounts'][] }> {
+    return this.database.query(async (db) => ({
+      ...(await db.selectNoFrom(this.copy().as('copy')).executeTakeFirstOrThrow()),
+      now: await this.now(db),
+      rows: await db.selectFrom('parley_recounts').selectAll().execute(),
+    }));
+  }
+
+  /** `copy` is the one in which the recount began. This may be another by now, so only `stillWhole` moves a time on. */
+  async setWhole(ids: string[], copy: string, whole_at: number): Promise<void> {
+    await this.database.query((db) =>
+      db
+        .insertInto('parley_recounts')
+        .values(ids.toSorted().map((id) => ({ id, copy, whole_at })))
+        .onConflict((conflict) => conflict.column('id').doUpdateSet({ copy }))
+        .execute(),
+    );
+  }
+
+  /** Brings the time of these limits up to now. False if one needs a recount. */
+  async stillWhole(ids: string[]): Promise<boolean> {
+    const { numUpdatedRows } = await this.database.query((db) =>
+      db
+        .updateTable('parley_recounts')
+        .set({ whole_at: this.time() })
+        .where('id', 'in', ids)
+        .where('copy', '=', this.copy())
+        .executeTakeFirst(),
+    );
+    return Number(numUpdatedRows) === ids.length;
   }
 
   /** Held lines that are due a look. Each goes to one process, and is due again when it is twice as old. */
@@ -231,7 +300,11 @@ export class Ledger {
 
   private time(): Expression<number> {
     if (this.clock) return sql`cast(${this.clock()} as bigint)`;
-    return CLOCKS[this.database.require().startsWith('postgres') ? 'postgres' : 'sqlite'];
+    return CLOCKS[this.isFile ? 'sqlite' : 'postgres'];
+  }
+
+  private copy(): RawBuilder<string> {
+    return COPIES[this.isFile ? 'sqlite' : 'postgres'];
   }
 
   private async now(db: Db): Promise<number> {
@@ -260,13 +333,16 @@ export class Ledger {
     for (const { signal, reject } of all) if (signal?.aborted) reject(signal.reason);
     const batch = all.filter(({ signal }) => !signal?.aborted);
     if (batch.length === 0) return;
-    const entries = batch.map(({ entry }) => entry);
     try {
       const results = await this.database.query((db) =>
-        db.transaction().execute((transaction) => postAll(transaction, entries, this.time())),
+        db.transaction().execute((transaction) => postAll(transaction, batch, this.time(), this.copy())),
       );
       await this.database.flush();
-      for (const [index, { resolve }] of batch.entries()) resolve(results[index] ?? []);
+      for (const [index, { resolve, reject }] of batch.entries()) {
+        const excesses = results[index];
+        if (excesses) resolve(excesses);
+        else reject(new NotRecounted("The limits' charges have yet to be recounted"));
+      }
     } catch (error) {
       for (const { reject } of batch) reject(error);
     }

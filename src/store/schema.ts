@@ -51,6 +51,8 @@ export interface Tables extends JournalTables {
   };
   parley_budgets: Budget;
   parley_charges: Line;
+  /** For each limit: in which copy of the database its charges were last known to be all there, and when. */
+  parley_recounts: { id: string; copy: string; whole_at: number };
   parley_revocations: { subject_key: string; revoked_at: string };
   parley_agent_states: { owner_id: string; task_id: string; digest: string; value: JsonText };
 }

@@ -1,5 +1,7 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import type { Duration } from '@temporalio/common';
 import { MARK_WORKFLOW } from '../domain/shared/registers';
+import { timestamp } from '../domain/shared/time';
 import type { BaseContext } from './context';
 import { hash } from './hash';
 import type { Visibility } from './list-index/visibility';
@@ -18,6 +20,9 @@ const KINDS = {
   erasure: { lasts: '365 days', summary: 'Parley: an erased resource. Leave it open, or its key can be used again' },
   key: { lasts: '365 days', summary: 'Parley: a used key. Leave it open, or an outage can let it pay again' },
   ref: { lasts: '365 days', summary: "Parley: a pending action's ref. Leave it open, or webhooks cannot find it" },
+  end: { lasts: '365 days', summary: 'Parley: an ended grant or pause. Leave it open, or that can come back' },
+  ledger: { lasts: '3650 days', summary: 'Parley: a limit in use. Leave it open, or a new database frees its budgets' },
+  probe: { lasts: '1 hour', summary: "Parley: a look at how late Temporal's index is. It needs nothing" },
   start: { lasts: '7 days', summary: 'Parley: a start that was called off. It needs nothing' },
   move: { lasts: '3650 days', summary: "Parley: a group's new id. Leave it open, or the group loses its session" },
 } satisfies Record<string, { lasts: Duration; summary: string }>;
@@ -55,6 +60,21 @@ export async function readMark(
   const handle = temporal.workflow.getHandle(workflowIdOf(taskQueue, kind, about));
   const found = await rpc(temporal, () => handle.describe(), IF_MISSING);
   return found && { at: found.startTime.getTime(), details: found.memo?.details as string | undefined };
+}
+
+/** Temporal's shards reach the index each at their own pace. */
+const INDEX_WAIT = { looks: 120, gapMs: 250, othersMs: 1000 };
+
+/** Waits until Temporal's index shows a workflow that starts now, and so those that have started before. */
+export async function awaitIndex(context: BaseContext, visibility: Visibility): Promise<void> {
+  await setMark(context, 'probe', '');
+  const since = timestamp(((await readMark(context, 'probe', ''))?.at ?? Date.now()) - 1);
+  const query = `WorkflowId = '${workflowIdOf(context.taskQueue, 'probe', '')}' AND StartTime >= '${since}'`;
+  for (let look = 1; (await visibility.count(query)) === 0; look++) {
+    if (look === INDEX_WAIT.looks) throw new Error("Temporal's list index is far behind");
+    await pause(INDEX_WAIT.gapMs);
+  }
+  await pause(INDEX_WAIT.othersMs);
 }
 
 /** False if a workflow has, or has had, that id. */

@@ -4,7 +4,7 @@ import { ask } from '../clarifications/support';
 import { chatDesk, sees } from '../connectors/support';
 import { cast, hang, openRoom, settings } from '../rooms/support';
 import { eventually, unique, withParley } from '../support/parley';
-import { feedReaches, journalOf, migrated, onBothDatabases, tablesOf } from './support';
+import { feedReaches, journalOf, migrated, onBothDatabases, tablesOf, withSqlite } from './support';
 
 /** Copies every table, and gives a function that puts the copy back. */
 async function backUp(desk) {
@@ -17,16 +17,64 @@ async function backUp(desk) {
         for (const text of statements) await sql.raw(text.replaceAll('$', name)).execute(db);
     });
   await eventually(() => forEachTable('create table copy_$ as select * from $'));
-  return () => eventually(() => forEachTable('delete from $', 'insert into $ select * from copy_$'));
+  return (...more) => eventually(() => forEachTable('delete from $', 'insert into $ select * from copy_$', ...more));
 }
 
 const textsOf = (log) => log.flatMap(({ kind, payload }) => (kind === 'room.gap' ? '…' : (payload.text ?? [])));
 const echo = ({ member, messages }) => (member.handle === 'ada' ? `Re: ${messages.at(-1).text}` : 'pass');
 
+const pay = {
+  description: 'Pay',
+  input: { type: 'object' },
+  preview: () => 'Pay?',
+  execute: () => ({ message: 'Paid' }),
+  reviewAmendment: () => 'keep',
+};
+const day = { name: 'day', sum: ({ amount }) => amount, windowS: 86_400, max: 100, over: [{ by: 'user:mia' }] };
+const CONTROLLED = {
+  actions: [
+    { ...pay, code: 'limited', limits: [day] },
+    { ...pay, code: 'kept', remember: true },
+  ],
+};
+
+async function propose({ parley: { actions } }, code, amount) {
+  const body = { session_id: 's', code, customer: { id: 'kim' }, arguments: { order: unique(), amount } };
+  return actions.get((await actions.create(body)).id, { waitS: 60, until: 'prepared' });
+}
+
+async function hasOnly10Left(desk) {
+  const over = await propose(desk, 'limited', 11);
+  expect(over.over_limit).toEqual(['day']);
+  await desk.parley.actions.decline(over.id, { by: 'kim' });
+  await eventually(async () => expect((await desk.parley.limits.list()).items[0].used).toBe(90));
+}
+
+test.concurrent('a SQLite file that was replaced while no worker ran frees no budget', () =>
+  withSqlite((database) =>
+    withParley({ ...CONTROLLED, database }, {}, async (desk) => {
+      await propose(desk, 'limited', 0);
+      const restore = await backUp(desk);
+      const { workflow_id } = await propose(desk, 'limited', 90);
+      const { storage } = journalOf(desk);
+      const query = `WorkflowId = '${workflow_id}' AND ParleyStatus = 'awaiting_confirmation'`;
+      await eventually(async () => expect((await desk.temporal.workflow.count(query)).count).toBe(1));
+      await desk.stopWorker();
+      await restore();
+      // A file's copy has the version that its rows name.
+      await storage.query((db) =>
+        sql`update parley_recounts set copy = (select schema_version from pragma_schema_version)`.execute(db),
+      );
+      await desk.startWorker();
+      await hasOnly10Left(desk);
+    }),
+  ),
+);
+
 onBothDatabases((withDatabase) => {
-  const withDesk = (use) =>
+  const withDesk = (use, more) =>
     withDatabase((database) =>
-      withParley({ ...settings, database, journalSweepS: 0.3 }, {}, async (desk) => {
+      withParley({ ...settings, database, journalSweepS: 0.3, ...more }, {}, async (desk) => {
         await migrated(desk);
         await use(desk);
       }),
@@ -85,6 +133,41 @@ onBothDatabases((withDatabase) => {
       for (const error of await Promise.all(next)) expect(error.message).toContain('Start again');
       expect((await desk.parley.events.list({ after: kept.cursor })).items).toEqual(all.slice(1));
     }),
+  );
+
+  test.concurrent('a restore frees no budget, and nor does the loss of the whole ledger', () =>
+    withDesk(async (desk) => {
+      const decide = (word, { id }, more) => desk.parley.actions[word](id, { by: 'kim', ...more }, { waitS: 60 });
+      const raised = await propose(desk, 'limited', 1);
+      const restore = await backUp(desk);
+      const [paid, declined] = await Promise.all([40, 7, 20].map((amount) => propose(desk, 'limited', amount)));
+      await decide('amend', raised, { arguments: { amount: 30 } });
+      await Promise.all([decide('confirm', paid), decide('decline', declined)]);
+      await desk.temporal.workflow.getHandle(paid.workflow_id).result();
+      // As any real restore does, this gives PostgreSQL's tables new files, and SQLite's schema a new version.
+      const rewrite = journalOf(desk).storage.isPostgres ? 'truncate $' : 'create table again_$ (id integer)';
+      await restore(rewrite, 'delete from $', 'insert into $ select * from copy_$');
+      await hasOnly10Left(desk);
+
+      await journalOf(desk).storage.transaction(async (db) => {
+        for (const table of ['parley_budgets', 'parley_charges', 'parley_recounts'])
+          await db.deleteFrom(table).execute();
+      });
+      await hasOnly10Left(desk);
+    }, CONTROLLED),
+  );
+
+  test.concurrent('a restore brings back no grant that was ended', () =>
+    withDesk(async (desk) => {
+      const { actions, grants } = desk.parley;
+      await actions.confirm((await propose(desk, 'kept')).id, { by: 'kim', remember_s: 3600 }, { waitS: 60 });
+      const [{ id }] = (await grants.list()).items;
+      const restore = await backUp(desk);
+      await grants.delete(id);
+      await restore();
+      expect((await propose(desk, 'kept')).status).toBe('awaiting_confirmation');
+      expect((await grants.list()).items).toEqual([]);
+    }, CONTROLLED),
   );
 
   test.concurrent('times that a clock an hour ahead has stored do not stop the sweeps', () =>

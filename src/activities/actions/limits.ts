@@ -16,10 +16,10 @@ import { asksForMore, type StageRule } from '../../domain/approvals/policy';
 import { toNumber } from '../../domain/limits/decimal';
 import type { Request, Statement } from '../../domain/limits/ledger';
 import { causeOf } from '../../domain/shared/failures';
-import type { JsonObject } from '../../domain/shared/json';
 import type { Service, ServiceContext } from '../worker/service';
 import { consult } from './consult';
 import { checkPolicy } from './preview';
+import { amountOf, Recounter } from './recount';
 
 export interface LimitActivities {
   parleyStateCharges: (statement: Statement) => Promise<void>;
@@ -43,18 +43,10 @@ export function missingLimit(config: ParleyConfig, code: string, { promised = []
   return promised.find((name) => !limitsOf(config, code).some((limit) => limit.name === name));
 }
 
-async function amountOf(limit: Limit, args: JsonObject): Promise<number> {
-  const amount: unknown = limit.sum ? await Promise.resolve(limit.sum(structuredClone(args))) : 1;
-  if (typeof amount === 'number' && Number.isFinite(amount) && amount >= 0) return amount;
-  throw new TypeError(
-    `it gave ${typeof amount === 'number' ? amount : typeof amount}, not a finite number of 0 or more`,
-  );
-}
-
 async function askForRoom(context: ClientContext, request: Request, limits: readonly Limit[], deadline: number) {
   const giveUpAt = Math.min(Date.now() + PATIENCE_MS.most, deadline + PATIENCE_MS.pastDeadline);
   try {
-    const excesses = await withinDeadline(giveUpAt, (signal) => ledgerOf(context).post(request, { signal }));
+    const excesses = await withinDeadline(giveUpAt, (signal) => Recounter.of(context).request(request, signal));
     const overages = limits.flatMap(({ name, max }, index): Overage[] => {
       const excess = excesses[index];
       return excess ? [{ name, max, excess: toNumber(excess) }] : [];
@@ -124,6 +116,7 @@ export async function applyLimits(
 /** Finds the actions that ended without a word to the ledger, and deletes what no window holds. */
 async function sweep(context: ClientContext, signal: AbortSignal): Promise<void> {
   const ledger = ledgerOf(context);
+  await Recounter.of(context).keepWhole();
   for (let hasMore = true; hasMore && !signal.aborted;) {
     const due = await ledger.takeDue(LINES_AT_ONCE);
     hasMore = (await ledger.prune()) || due.length === LINES_AT_ONCE;
@@ -139,6 +132,10 @@ export function limitService({ config, parley }: ServiceContext): Service {
     void (await ledgerOf(contextOf(parley())).post(statement));
 
   async function keepSweeping(context: ClientContext): Promise<void> {
+    // The first action should not wait for this. If it fails, a sweep does it again, and says why.
+    void Recounter.of(context)
+      .keepWhole()
+      .catch(() => undefined);
     while (
       await pause((config.journalSweepS ?? SWEEP_EVERY_S) * 1000, true, { signal, ref: false }).catch(() => false)
     ) {

@@ -45,6 +45,8 @@ export interface Statement extends Addressed {
   kind: 'statement';
   charges: Charge[];
   ending?: Ending;
+  /** It follows a restore, so it also raises a line that has a later step. */
+  isRecount?: true;
 }
 
 export type Entry = Request | Statement;
@@ -143,9 +145,9 @@ export class Page {
   private state(statement: Statement, charge: Charge): void {
     const { runId, step, ending } = statement;
     const held = this.heldLine(statement, charge);
-    if (held && held.step <= step) {
-      const amount = String(charge.amount);
-      this.hold(held, amount, step);
+    const amount = String(charge.amount);
+    if (held && (held.step <= step || (statement.isRecount && exceeds(amount, held.amount)))) {
+      this.hold(held, amount, Math.max(step, held.step));
       if (held.cleared && exceeds(held.cleared, amount)) held.cleared = amount;
     }
     const line = this.lines.get(lineKey(runId, charge.budget));
