@@ -39,11 +39,14 @@ const JOINED_FIELDS = ['notifications'];
 /** Entries of a timeline that are not statuses. */
 const NOTES = ['denied', 'voted', 'amended', 'escalated'];
 
-/** An action that its proposer begins as a policy approves it never waits for a runner, and has no `approved` event. */
+/** Nobody waits in a status that ends as it begins, by a policy's or a grant's approval, so it has no event. */
 function statusesIn({ timeline = [] }: Resource): string[] {
   return timeline.flatMap(({ event, at, via }, index) => {
     const next = timeline[index + 1];
-    const isPassed = event === 'approved' && via === 'policy' && next?.event === 'executing' && next.at === at;
+    const isPassed =
+      next?.at === at &&
+      ((event === 'approved' && via === 'policy' && next?.event === 'executing') ||
+        (event === 'awaiting_confirmation' && next?.via === 'grant'));
     return NOTES.includes(event) || isPassed ? [] : event;
   });
 }

@@ -82,6 +82,9 @@ const MIGRATIONS: Record<string, Migration> = {
     `create index parley_charges_by_budget on parley_charges (budget, spent_at)`,
     `create index parley_charges_by_due on parley_charges (state, due_at)`,
   ]),
+  '008-recounts': migration([
+    `create table parley_recounts (id text primary key, copy text not null, whole_at bigint not null)`,
+  ]),
 };
 
 export async function missingMigrations({ db }: Driver): Promise<string[]> {

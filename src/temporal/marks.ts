@@ -23,6 +23,7 @@ const KINDS = {
   end: { lasts: '365 days', summary: 'Parley: an ended grant or pause. Leave it open, or that can come back' },
   ledger: { lasts: '3650 days', summary: 'Parley: a limit in use. Leave it open, or a new database frees its budgets' },
   probe: { lasts: '1 hour', summary: "Parley: a look at how late Temporal's index is. It needs nothing" },
+  signOut: { lasts: '31 days', summary: 'Parley: a sign-out. Leave it open, or the login comes back' },
   start: { lasts: '7 days', summary: 'Parley: a start that was called off. It needs nothing' },
   move: { lasts: '3650 days', summary: "Parley: a group's new id. Leave it open, or the group loses its session" },
 } satisfies Record<string, { lasts: Duration; summary: string }>;

@@ -125,6 +125,22 @@ describe('a pause', () => {
     120_000,
   );
 
+  test.concurrent('is ended by its DELETE alone, and a slow repeat of its POST does not bring it back', async () => {
+    const { pauses } = desk.parley;
+    const create = () => pauses.create({ codes: ['unused'], ...WHY }, { idempotencyKey: 'slow' });
+    const { id } = await create();
+    await desk.temporal.workflow.getHandle(id).terminate();
+    // The repeat finds the pause in force, and is then overtaken by the DELETE.
+    let ended;
+    pauses.refuseIfEnded = async () => {
+      delete pauses.refuseIfEnded;
+      await pauses.refuseIfEnded(id);
+      ended = await desk.http.pauses.delete(id);
+    };
+    await expect(create()).rejects.toMatchObject({ code: 'not_active' });
+    expect([ended.id, (await pauses.list()).items.some((each) => each.id === id)]).toEqual([id, false]);
+  });
+
   test.concurrent('needs no worker and no database, and stops an attempt that was already scheduled', () =>
     withParley({ actions, groups: { managers } }, {}, async (own) => {
       const { api } = own;

@@ -182,6 +182,7 @@ export const TABLES: Record<string, { deletedBy: string } | 'blanked' | 'owned' 
   parley_erasure_runs: 'impersonal',
   parley_erased_keys: 'impersonal',
   parley_revocations: 'impersonal',
+  parley_recounts: 'impersonal',
   parley_namespace: 'impersonal',
   parley_migrations: 'impersonal',
   parley_schema_migrations: 'impersonal',
