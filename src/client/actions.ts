@@ -30,7 +30,7 @@ import {
   type Repeat,
 } from '../domain/actions/resource';
 import { agreesWith, whyNotReporter, whyNotRunning } from '../domain/actions/runner';
-import { cutArguments } from '../domain/actions/shown';
+import { cutArguments, shownRunner } from '../domain/actions/shown';
 import type { ActionTypes } from '../domain/actions/state';
 import { whyDecided } from '../domain/actions/waiting';
 import type { TypedReply } from '../domain/approvals/typed-reply';
@@ -129,7 +129,7 @@ export class Actions {
     const request = given.executor
       ? parse(createActionBody, { ...given, arguments: await cutArguments(given.arguments) })
       : given;
-    const proposer = runner === undefined ? undefined : { runner, lease_s };
+    const proposer = runner === undefined ? undefined : { runner: await shownRunner(runner), lease_s };
     const action = await this.withPreview(await this.propose(request, options.idempotencyKey, { proposer }), options);
     const { turn_id, suspend, metadata } = request;
     const isCallers = action.executor && !isUnconfirmed(action) && !action.paused;
@@ -196,7 +196,8 @@ export class Actions {
 
   /** Asks for the right to run an action that its caller executes, or renews it. A `queued` result is no permission. */
   async begin(id: string, body: BeginAction, options: CallOptions = {}): Promise<Action> {
-    const checked = checkBody(actionCommands.begin, body);
+    const given = checkBody(actionCommands.begin, body);
+    const checked = { ...given, runner: await shownRunner(given.runner) };
     const whyNot = (action: Action): Refusal | undefined => whyNotRunning(action, checked.runner);
     const objection = (action: Action): Refusal | undefined => (isOver(action) ? whyNot(action) : undefined);
     // Each is judged afresh, whatever its key, since an earlier permission may have lapsed.
@@ -209,7 +210,10 @@ export class Actions {
 
   /** Says what came of running an action. It counts however late it comes. `waitS: 0` waits for no worker. */
   async report(id: string, body: ReportAction, options: CallOptions = {}): Promise<Action> {
-    const checked = checkBody(actionCommands.report, body);
+    const given = checkBody(actionCommands.report, body);
+    // Any program may resolve an unknown outcome, so any may also find it pending, under the name that it is shown.
+    const read = given.outcome === 'pending' && given.runner.startsWith('sha256:') ? await this.get(id) : undefined;
+    const checked = read?.status === 'unknown_outcome' ? given : { ...given, runner: await shownRunner(given.runner) };
     const objection = (action: Action): Refusal | undefined =>
       isOver(action) ? whyNotReporter(action, checked.runner) : undefined;
     const needsNoVerdict = (action: Action): boolean => options.waitS === 0 && !whyNotRunning(action, checked.runner);

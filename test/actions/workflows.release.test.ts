@@ -63,6 +63,21 @@ test.concurrent('a step returns at submitted, or waits through it', async () => 
   expect(await late).toMatchObject([{ id, status: 'succeeded' }]);
 });
 
+test.concurrent("a step's action is held by a pause, and the step waits for it", async () => {
+  const order = shop.order();
+  const body = proposal('hasty', order);
+  const pause = await http.pauses.create({ codes: ['hasty'], reason: 'A drill', by: 'ops' });
+  const { id } = await desk.parley.actions.create(body, { idempotencyKey: order.id });
+  const args = [[['propose', body, { idempotencyKey: order.id }]]];
+  const step = desk.temporal.workflow.execute('together', { workflowId: unique(), taskQueue, args });
+  await desk.parley.actions.get(id, { waitS: 30, until: 'prepared' });
+  await desk.parley.actions.confirm(id, BY);
+  await eventually(async () => expect((await desk.parley.actions.get(id)).paused).toBe(true));
+  expect(order.ledger).toEqual([]);
+  await http.pauses.delete(pause.id);
+  expect(await step).toMatchObject([{ id, status: 'succeeded', attempts: 1 }]);
+});
+
 describe('an action that is a workflow', () => {
   async function running(fault = undefined) {
     const started = await confirmed('flow', {}, fault);

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { sharedParley, unique } from '../support/parley';
+import { eventually, sharedParley, unique } from '../support/parley';
 import { folderWith } from '../support/processes';
 import { connect, createShop, gatewayOnPort, ME } from './support';
 
@@ -33,6 +33,21 @@ test.concurrent.each([
   if (status === 'awaiting_confirmation') await desk.parley.actions.confirm(id, { by });
   expect((await model.outcome(id)).structuredContent).toMatchObject({ status: 'refused' });
   expect(sent(order)).toEqual([]);
+});
+
+test.concurrent("an agent cannot speak for the gateway's runner, and so free a limit while a write runs", async () => {
+  const order = unique();
+  const model = await connect('2025', served.at(unique()), { headers });
+  const { id } = await model.said('set', { order, then: 'hang' });
+  await eventually(() => expect(sent(order)).toEqual([order]));
+  const [api, path] = [desk.api.as(key), `/v1/actions/${id}`];
+  const { runner } = (await api.get(path)).body;
+  for (const outcome of ['refused', 'pending', 'unknown_outcome'])
+    expect((await api.command(`${path}/report`, { runner, outcome })).body.code).toBe('already_claimed');
+  expect((await api.command(`${path}/begin`, { runner, lease_s: 1 })).body.code).toBe('already_claimed');
+  shop.release();
+  expect((await model.outcome(id)).structuredContent).toEqual({ paid: order });
+  expect((await desk.parley.actions.get(id, { waitS: 30 })).status).toBe('succeeded');
 });
 
 test.concurrent('what was approved for one server is not sent to another of the same name', async () => {

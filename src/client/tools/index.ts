@@ -9,6 +9,7 @@ import {
   type Action,
   type Customer,
 } from '../../domain/actions/resource';
+import { shownRunner } from '../../domain/actions/shown';
 import type { ActionTypes } from '../../domain/actions/state';
 import { isActionId, withEarlier } from '../../domain/calls/repeats';
 import { fingerprint, readRequest } from '../../domain/clarifications/request';
@@ -129,7 +130,7 @@ export class Tools {
       // A repeat says `pending` at once, since its caller may only have lost the twin's result.
       const outcome =
         (call.suspend ? await this.suspend(startedCall, call, deadline, options) : undefined) ??
-        (call.caller && resultForRunner(startedCall, call.caller.runner)) ??
+        (call.caller && resultForRunner(startedCall, call.caller.runner && (await shownRunner(call.caller.runner)))) ??
         (await this.waitFor(startedCall, call.session_id, twin?.unconfirmed ? 0 : deadline, options));
       const result = repeated && !['pending', 'executing'].includes(outcome.status) ? asRepeated(outcome) : outcome;
       if (!earlier) return withEarlier(result, twin?.result);

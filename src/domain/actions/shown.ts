@@ -2,7 +2,7 @@ import { isDeeperThan, isRecord, MAX_JSON_DEPTH, type Json, type JsonObject } fr
 import { cutToBytes, jsonBytes, KIB } from '../shared/text';
 import { MAX_ARGUMENT_BYTES } from './bodies';
 
-/* What is stored of a tool's arguments, and how people are shown them where the caller wrote no prompt. */
+/* What is stored of a tool's call, and how people are shown its arguments where the caller wrote no prompt. */
 
 const CUT_NOTE = /… \[cut: \d+ bytes in all, SHA-256 [0-9a-f]{64}\]/;
 /** A string is cut only if that saves more than its note takes. */
@@ -15,11 +15,22 @@ function mapStrings(value: Json, change: (text: string) => string): Json {
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, mapStrings(inner, change)]));
 }
 
+async function sha256(bytes: Uint8Array<ArrayBuffer>): Promise<string> {
+  const digest = new Uint8Array(await crypto.subtle.digest('SHA-256', bytes));
+  return Array.from(digest, (byte) => byte.toString(16).padStart(2, '0')).join('');
+}
+
 async function noteOn(text: string): Promise<string> {
   const bytes = new TextEncoder().encode(text);
-  const digest = new Uint8Array(await crypto.subtle.digest('SHA-256', bytes));
-  const hex = Array.from(digest, (byte) => byte.toString(16).padStart(2, '0')).join('');
-  return `… [cut: ${bytes.length} bytes in all, SHA-256 ${hex}]`;
+  return `… [cut: ${bytes.length} bytes in all, SHA-256 ${await sha256(bytes)}]`;
+}
+
+/**
+ * A runner's name as it is stored and shown. One that begins with `secret_` is hashed, so that whoever reads the action
+ * cannot speak for it. So is one that looks like a hash, or to copy that would do.
+ */
+export async function shownRunner(name: string): Promise<string> {
+  return /^(secret_|sha256:)/.test(name) ? `sha256:${await sha256(new TextEncoder().encode(name))}` : name;
 }
 
 /**

@@ -138,7 +138,7 @@ export class Guard {
     const whose = { session_id: this.setting.sessionId, customer_id: this.setting.customer.id };
     const covered_by = await coveringActions(this.parley, whose, tool, call);
     const terms = (call.terms = { ...(await termsOf(tool, call)), covered_by });
-    const lease = this.unanswered.get(key) ?? new Lease(this.parley, this.setting.leaseS);
+    const lease = this.unanswered.get(key) ?? new Lease(this.parley, this.setting.leaseS, tool.checksTerms);
     this.unanswered.set(key, lease);
     const metadata = call.stored.isWhole ? tool.metadata : { ...tool.metadata, [PARTIAL]: true };
     // A turn that may be suspended must not be granted a lease that it will not be there to use.

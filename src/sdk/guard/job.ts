@@ -1,5 +1,5 @@
 import { hasOutcome, wasPending, type Action } from '../../domain/actions/resource';
-import { hasCuts } from '../../domain/actions/shown';
+import { hasCuts, shownRunner } from '../../domain/actions/shown';
 import { withEarlier } from '../../domain/calls/repeats';
 import { canonicalJson, type JsonObject } from '../../domain/shared/json';
 import { actionResult, asRecovered, asRepeated, bareResult, pendingResult } from '../../domain/tools/results';
@@ -132,7 +132,7 @@ export class Job {
       action = await this.read(action);
       const tool = this.setting.toolFor(action.code);
       const call = tool && (await this.callFor(action, tool));
-      if (unused && action.runner === unused.terms.runner && tool && call) {
+      if (unused && action.runner === (await shownRunner(unused.terms.runner)) && tool && call) {
         const given = await this.runUnder(unused, undefined, tool, call);
         if (given) return given;
         unused = undefined;
@@ -149,7 +149,8 @@ export class Job {
         return { kind: 'parley', result };
       }
       if (action.status !== 'approved' || action.paused || !tool || !call) continue;
-      const given = await this.runUnder(new Lease(this.setting.parley, this.setting.leaseS), undefined, tool, call);
+      const lease = new Lease(this.setting.parley, this.setting.leaseS, tool.checksTerms);
+      const given = await this.runUnder(lease, undefined, tool, call);
       if (given) return given;
     }
   }

@@ -47,8 +47,10 @@ export class Lease {
   constructor(
     private readonly parley: GuardClient,
     leaseS = 30,
+    /** True if whoever calls the tool has a Parley key, and must not learn the name. */
+    isSecret = false,
   ) {
-    this.terms = { runner: `run_${crypto.randomUUID()}`, lease_s: leaseS };
+    this.terms = { runner: `${isSecret ? 'secret' : 'run'}_${crypto.randomUUID()}`, lease_s: leaseS };
   }
 
   /** Begins or renews. Gives undefined if the right is another's or has gone. It asks until Parley says which. */
