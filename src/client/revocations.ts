@@ -33,11 +33,11 @@ export class Revocations {
 
   /** Ends one login, wherever a copy of its cookie is. */
   signOut(loginId: string): Promise<void> {
-    return setMark(this.context, 'revocation', loginId);
+    return setMark(this.context, 'signOut', loginId);
   }
 
   async hasSignedOut(loginId: string): Promise<boolean> {
-    return (await readMark(this.context, 'revocation', loginId)) !== undefined;
+    return (await readMark(this.context, 'signOut', loginId)) !== undefined;
   }
 
   private async lastRevokedAt(subject: string): Promise<number> {
