@@ -33,7 +33,7 @@ browserTest(
         const shown = card(page, order.id);
         for (const text of ['Waiting for managers', 'Confirmed by cus_9', 'Escalates to dora']) await sees(shown, text);
         await press(shown, 'Amend');
-        await page.getByLabel('Amount').fill('1,80');
+        await page.getByLabel('Amount').fill('1,800');
         await press(page, 'Amend and review');
         await sees(page, 'Write a plain number');
         await expectUsable(page);

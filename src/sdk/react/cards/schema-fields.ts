@@ -88,8 +88,7 @@ export function readNumber(typed: string, labels: AllLabels): Reading<number> {
   // Unicode's own folding would make 102 of "10²".
   const written = typed.replace(/[！-～]/g, (wide) => wide.normalize('NFKC')).trim();
   // "1,500" is fifteen hundred to some people and one and a half to others, and so is "1.500" where decimals have a comma.
-  const separator = /^[+-]?[1-9]\d{0,2}([.,])\d{3}$/.exec(written)?.[1];
-  if (separator === ',' || (separator && (0.5).toLocaleString(labels.locale).includes(',')))
+  if (/^[+-]?[1-9]\d{0,2}\.\d{3}$/.test(written) && (0.5).toLocaleString(labels.locale).includes(','))
     return { fault: labels.unclearNumber };
   // A phone's keypad may have a comma and no point.
   const text = written.replace(/,(?!\d{3}$)/, '.').replace(/^([+-]?0),/, '$1.');
