@@ -1,4 +1,4 @@
-# Parley, Temporal and PostgreSQL on one host. See docs/docker.md.
+# Parley, Temporal and PostgreSQL on one host. See docs/guides/docker.md.
 name: parley
 
 x-parley: &parley

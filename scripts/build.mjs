@@ -23,6 +23,8 @@ const { cachedBundle, PREBUILT } = require('../dist/cli/bundle.js');
 await cachedBundle(PREBUILT);
 
 if (existsSync(join(ROOT, 'web'))) {
+  // Under Jest it is `test`, for which Vite would make a development build.
+  process.env.NODE_ENV = 'production';
   const { build } = await import('vite');
   await build({ root: join(ROOT, 'web'), logLevel: 'warn', build: { outDir: join(ROOT, 'dist/console') } });
 }

@@ -5,7 +5,7 @@ import { FENCED, textOf } from './pages';
 
 const PAGES = [
   'README.md',
-  ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`),
+  ...readdirSync(join(ROOT, 'docs'), { recursive: true }).map((name) => `docs/${name}`),
   ...readdirSync(join(ROOT, 'examples')).map((name) => `examples/${name}/README.md`),
 ].filter((page) => page.endsWith('.md') && existsSync(join(ROOT, page)));
 

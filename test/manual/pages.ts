@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Process, ROOT } from '../support/processes';
 
@@ -13,8 +13,10 @@ export const isLastRelease = MANUAL !== ROOT;
 const upgraded = (text) =>
   text.replace(/(curl .*\/sessions\/[\w-]+\/reply)/g, (curl, _, at) => `${curl} -H 'idempotency-key: message-${at}'`);
 
+/** `docs/NAME.md` finds the page in whichever folder of the manual it stands. */
 export function textOf(page) {
-  const text = readFileSync(join(MANUAL, page), 'utf8').replaceAll('\r\n', '\n');
+  const places = ['', 'guides/', 'reference/'].map((folder) => join(MANUAL, page.replace('docs/', `docs/${folder}`)));
+  const text = readFileSync(places.find(existsSync) ?? places[0], 'utf8').replaceAll('\r\n', '\n');
   return isLastRelease ? upgraded(text) : text;
 }
 
