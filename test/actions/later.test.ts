@@ -5,7 +5,11 @@ import { BY, createShop, eventsIn, gate, proposal, propose } from './support';
 const shop = createShop();
 const events = [];
 const desk = sharedParley({
-  actions: [...shop.actions, { ...shop.actions[0], code: 'overdue', reconcileForS: 1 }],
+  actions: [
+    ...shop.actions,
+    { ...shop.actions[0], code: 'overdue', reconcileForS: 1 },
+    { ...shop.actions[0], code: 'once', maxAttempts: 1 },
+  ],
   onEvent: (event) => void events.push(event),
 });
 let http;
@@ -86,6 +90,17 @@ test.concurrent('a Reset forgets neither that an attempt was pending nor that it
     expect(eventsIn(action).slice(-2)).toEqual(['reconciling', 'submitted']);
     expect(action.ref).toBe(pending.ref);
   });
+});
+
+test.concurrent('a webhook settles a retried attempt by its ref, after a Terminate', async () => {
+  const ref = unique('po');
+  const execute = ({ attempt }) => (attempt === 1 ? { outcome: 'retryable_failed' } : { outcome: 'pending', ref });
+  const { action } = await confirmed('once', { execute });
+  await action.send('retry', {});
+  await action.reaches('submitted');
+  await desk.temporal.workflow.getHandle(action.workflow_id).terminate();
+  await action.send('resolve', { outcome: 'refused', by: 'bank', ref });
+  await action.reaches('refused');
 });
 
 test.concurrent('what is pending for too long is unknown, and its webhook still settles it', async () => {

@@ -129,7 +129,8 @@ function recall(state: ActionState, said: Reset['said'], now: number): ActionSta
   if (!said || state.phase.name === 'ended') return state;
   const { outcome, message, data, ref } = said;
   if (outcome === 'errored') return end(withRef(state, ref), outcome, now, { message, data });
-  return state.phase.name === 'reconciling' && !state.settings.workflow ? submit(state, said, now) : state;
+  const isAsked = state.phase.name === 'reconciling' && !state.settings.workflow;
+  return isAsked ? submit(state, said, now) : withRef(state, ref);
 }
 
 /** This run was made by a Reset. A worker says so before each batch of inputs. */
