@@ -4,12 +4,13 @@ import {
   createPauseBody,
   PAUSE_SETTLES_MS,
   PAUSE_WORKFLOW,
+  slipIn,
   type ActivePause,
   type CreatePause,
   type Pause,
 } from '../domain/actions/pauses';
 import { withStatus, type CallOptions } from '../domain/calls';
-import { KEY_REUSED, notFound, ParleyError } from '../domain/shared/errors';
+import { invalid, KEY_REUSED, notFound, ParleyError } from '../domain/shared/errors';
 import { timestamp } from '../domain/shared/time';
 import { hash, randomId } from '../temporal/hash';
 import { readMark, setMark } from '../temporal/marks';
@@ -31,8 +32,14 @@ export class Pauses {
 
   /** Once this has returned, which takes 2 s, no attempt at an action that it covers begins, in any process. */
   async create(body: CreatePause, { idempotencyKey = randomId() }: CallOptions = {}): Promise<Pause> {
-    const { temporal, taskQueue } = this.context;
+    const { temporal, taskQueue, config } = this.context;
     const said = checkBody(createPauseBody, body);
+    const guarded = Object.keys(config.guards ?? {}).filter((code) => !code.includes('*'));
+    const slip = slipIn(said.codes ?? [], [...(config.actions ?? []).map(({ code }) => code), ...guarded]);
+    if (slip) {
+      const message = `has "${slip.typed}", which would not pause "${slip.meant}". Correct it, or write "${slip.typed}*" if it is another tool`;
+      throw new ParleyError(invalid([{ path: 'codes', message }]));
+    }
     const id = `pau_${hash(taskQueue, idempotencyKey)}`;
     if ((await readPauses(this.context)).filter((other) => other.id !== id).length >= MAX_PAUSES) {
       const message = `${MAX_PAUSES} pauses are in force, which is the limit. End one, and cover more with a pattern.`;

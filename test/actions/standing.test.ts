@@ -156,6 +156,7 @@ describe('a pause', () => {
       expect(replies.map(({ status }) => status).sort()).toEqual([200, 201]);
       expect((await post({ ...WHY, by: 'other' })).status).toBe(422);
       expect((await post({ ...WHY, codes: [] })).status).toBe(400);
+      expect((await post({ ...WHY, codes: ['Refund'] })).body.detail).toContain('would not pause "refund"');
       expect((await api.delete('/v1/pauses/pau_none')).status).toBe(404);
       await own.temporal.workflow.getHandle(`pauses_${hash(own.taskQueue)}`).terminate();
       expect((await api.get('/metrics')).body).toMatch(/^parley_pauses 1$/m);
