@@ -59,8 +59,8 @@ export function wasProposedOn(terms: CallerTerms, action: Action): boolean {
 }
 
 /** True if only this process can tell which grants cover a call. */
-function judgesGrants({ rule: { remember, preview }, checksTerms }: Ruled): boolean {
-  return typeof remember === 'function' || Boolean(remember && checksTerms && preview);
+function judgesGrants({ rule, checksTerms = false }: Ruled): boolean {
+  return typeof rule.remember === 'function' || (rule.remember === true && checksTerms && rule.preview !== undefined);
 }
 
 /** Both sets of arguments are as Parley stores them. A grant that was won with other words than the rule's covers nothing. */
