@@ -6,7 +6,7 @@ import { nameOnChannel } from '../domain/chats/flow';
 import type { Clarification } from '../domain/clarifications/resource';
 import type { ListItem } from '../domain/journal/lists';
 import { decisionOf } from '../domain/journal/summary';
-import { storedText } from '../domain/journal/words';
+import { spellingsOf, storedText } from '../domain/journal/words';
 import type { Resource } from '../domain/shared/flow';
 import { isRecord } from '../domain/shared/json';
 import type { StartOptions } from '../domain/shared/record';
@@ -63,7 +63,8 @@ export function decisionColumnsOf(resource: Resource): Pick<ResourceRow, 'decisi
 }
 
 function textsIn(value: unknown): string[] {
-  if (typeof value === 'string' || typeof value === 'number') return [String(value)];
+  if (typeof value === 'string') return [value];
+  if (typeof value === 'number') return spellingsOf(value);
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(textsIn) : [];
 }
 

@@ -5,7 +5,7 @@ import type { Reader } from '../domain/approvals/sight';
 import { matchesType, type FeedEvent, type FeedPage, type FeedQuery } from '../domain/journal/feed';
 import { commaSeparated } from '../domain/journal/lists';
 import { cursorLost, invalid, ParleyError } from '../domain/shared/errors';
-import { ERASED, idEndOf } from '../domain/shared/events';
+import { digestOf, ERASED } from '../domain/shared/events';
 import { PAGE_BYTES, thatFit } from '../domain/shared/pages';
 import { authorKey, type Db } from '../store';
 import type { EventRow } from '../store/journal-tables';
@@ -146,7 +146,8 @@ export class Feed {
         ? await this.read(filter, range, maxBytes)
         : { items: [], isFull: false };
       position = isFull ? positionOf(found.at(-1)?.cursor ?? '') : end;
-      const mayHaveErased = filter.types?.includes(ERASED) && (recent?.some(({ type }) => type === ERASED) ?? true);
+      const mayHaveErased =
+        !agents && filter.types?.includes(ERASED) && (recent?.some(({ type }) => type === ERASED) ?? true);
       const items = mayHaveErased ? [...found, ...(await this.erasedIn(range.after, position))] : found;
       if (items.length > 0 || storage.closed || Date.now() >= giveUpAt) {
         const marked = items.map((item) => ({ ...item, cursor: withDoubt(item.cursor, doubt) }));
@@ -156,12 +157,12 @@ export class Feed {
     }
   }
 
-  /** One notice of all that was erased in a stretch. An erased row no longer says who could see it, so all are told. */
+  /** One notice of all that was erased in a stretch. An erased row no longer says who could see it, so all pages are told. */
   private async erasedIn(after: number, through: FeedPosition): Promise<FeedEvent[]> {
     const rows = await this.storage.query((db) =>
       db
         .selectFrom('parley_journal_events')
-        .select(['resource_id', 'timestamp'])
+        .select(['id', 'resource_id', 'timestamp'])
         .where('queue', '=', this.storage.queue)
         .where('seq', '>', after)
         .where('seq', '<=', through.seq)
@@ -169,7 +170,7 @@ export class Feed {
         .execute(),
     );
     const cursor = cursorOf(through);
-    const data = { id_ends: rows.map(({ resource_id }) => idEndOf(resource_id)) };
+    const data = { digests: rows.filter(({ id }) => id === ERASED).map(({ resource_id }) => digestOf(resource_id)) };
     return rows.slice(-1).map(({ timestamp }) => ({ id: `erased_${cursor}`, type: ERASED, timestamp, data, cursor }));
   }
 

@@ -204,6 +204,15 @@ test('an access token counts only for its audience, with a verified address, unt
   expect((await desk.api.as(token).get('/v1/me')).body.detail).toMatch('revoked');
 });
 
+test('a tab that shows one person does not act as the next to sign in on that browser', async () => {
+  const [mia, max] = await Promise.all([signedIn(), signedIn()]);
+  const { id } = await ask({ to: [`user:${mia.subject}`, `user:${max.subject}`] });
+  const answer = ({ subject }) =>
+    max.api().post(`/v1/clarifications/${id}/answer`, ANSWER, { 'parley-subject': encodeURIComponent(subject) });
+  expect((await answer(mia)).status).toBe(401);
+  expect((await answer(max)).status).toBeLessThan(300);
+});
+
 test('an operator is service, and cannot act under another name', async () => {
   const sam = await signedIn(unique('ops'));
   expect((await sam.me()).body).toMatchObject({ role: 'service', subject: sam.subject });

@@ -117,6 +117,21 @@ browserTest('two operators edit one room, and neither undoes the other unawares'
       follow_ups: 'lead',
       members: [{ role: expect.stringContaining('refunds') }, {}, {}, { handle: 'zoe' }],
     });
+
+    // Theirs comes after the form has read the room, as when both wait for a worker.
+    await press(page, 'Edit');
+    await page.getByLabel('Role').first().fill('Mine');
+    const more = [...(await api.get(room.path)).body.members, { handle: 'yan', agent: 'safe' }];
+    await page.route(`**${room.path}`, async (route) => {
+      if (route.request().method() === 'PATCH' && more.length > 0)
+        await api.patch(room.path, { members: more.splice(0) });
+      await route.continue();
+    });
+    await press(page, 'Save');
+    await sees(page, 'so nothing was');
+    await press(page, 'Save');
+    await gone(page.getByRole('dialog'));
+    expect((await api.get(room.path)).body.members).toMatchObject([{ role: 'Mine' }, {}, {}, {}, { handle: 'yan' }]);
     await press(page, 'Sign out');
     await eventually(async () => expect(await page.title()).toBe('Parley'));
   });
@@ -204,6 +219,7 @@ browserTest('an erasure takes cards and messages from other tabs, and its report
   const [id, manager] = [unique('cus'), 'max'];
   const room = await openRoom(asService());
   await room.post('My address is 1 Elm Road', { by: id });
+  await room.post('Mine is 2 Oak Road', { by: `guest-${id}` });
   const [kim, lee] = await Promise.all([customer({ subject: id }), customer({ subject: 'lee' })]);
   await kim.ask([{ prompt: 'Which floor?' }], { customer: { id } });
   const [approved, declined] = [shop.order(), shop.order()];
@@ -232,6 +248,9 @@ browserTest('an erasure takes cards and messages from other tabs, and its report
         await Promise.all([gone(inbox.getByRole('article')), gone(talk.getByText('1 Elm Road'))]);
         await sees(page, '1 item was erased');
         await page.getByRole('link', { name: room.body.name }).waitFor();
+        await sees(talk, '2 Oak Road');
+        await erase(`guest-${id}`);
+        await gone(talk.getByText('2 Oak Road'));
         await erase(`${id}x`);
         await sees(page, 'Nothing was found.');
         await erase(manager);

@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import { z } from 'zod';
+import { digestOf } from '../../src/domain/shared/events';
 import { indexBacklog } from '../../src/journal/indexer';
 import { dropExpired } from '../../src/journal/retention';
 import { recount } from '../../src/journal/tables';
@@ -126,7 +127,7 @@ onBothDatabases((withDatabase) => {
 
   test('an action is found by what all its readers see, until it is erased', async () => {
     const make = async (id, amount) => {
-      const args = { order_id: shop.order().id, amount, item: 'B-3077 chair' };
+      const args = { order_id: shop.order().id, amount, item: 'B-3077 chair für José' };
       return propose(service, 'goodwill', shop.order(), { customer: { id }, arguments: args });
     };
     const [exact, longer] = [await make('cus_77', 480.25), await make('cus_770', 9)];
@@ -136,8 +137,9 @@ onBothDatabases((withDatabase) => {
     const customer = await person({ subject: 'cus_77', session_ids: [exact.session_id] });
     await beforeAndAfterIndexing(async () => {
       for (const q of ['cus_77 chair', 'chair cus_77']) expect(await found(q)).toEqual([exact.id, longer.id]);
-      for (const q of ['#B-3077', 'goodwill']) expect(await found(q)).toEqual([longer.id, exact.id]);
-      for (const q of [by, 'goodwill $480.25', exact.idempotency_key, exact.id.slice(9, 17)])
+      for (const q of ['#B-3077', 'B\u20113077', 'goodwill', 'fur jose', 'josé'])
+        expect(await found(q)).toEqual([longer.id, exact.id]);
+      for (const q of [by, 'goodwill $480.25', '$120.00', exact.idempotency_key, exact.id.slice(9, 17)])
         expect([q, await found(q)]).toEqual([q, [exact.id]]);
       expect(await found('chair', 'actions', customer)).toEqual([exact.id]);
       expect(await found('complainer', 'actions', customer)).toEqual([]);
@@ -147,6 +149,8 @@ onBothDatabases((withDatabase) => {
     await erase(service, { session_id: exact.session_id });
     expect(await indexed()).not.toContain(exact.id);
     expect(await found('cus_77')).toEqual([longer.id]);
+    const notices = await get('/v1/events', { type: 'resource.erased' }, await person({ subject: 'stranger' }));
+    expect(notices.items.map(({ data }) => data)).toEqual([{ digests: [digestOf(exact.id)] }]);
   });
 
   test("a summary counts by the reader's days, and the same from its tallies as from rows", async () => {

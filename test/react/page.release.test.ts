@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { digestOf } from '../../src/domain/shared/events';
 import { gate } from '../actions/support';
 import {
   AWKWARD,
@@ -282,7 +283,7 @@ browserTest(
       await setHidden(true);
       await service.post('/v1/erasures', { subject: id });
       await eventually(async () =>
-        expect((await told('resource.erased')).map(({ data }) => data)).toEqual([{ id_ends: [asked.id.slice(-12)] }]),
+        expect((await told('resource.erased')).map(({ data }) => data)).toEqual([{ digests: [digestOf(asked.id)] }]),
       );
       await sees(page, 'Trust them?');
       await setHidden(false);

@@ -2,7 +2,7 @@ import { useRef, useState } from 'preact/hooks';
 import { settle, type Reply, inPlainWords, isTemporary } from '../../src/sdk/react/live/problems';
 import { useStore } from '../../src/sdk/react/live/store';
 import { pause, RETRY_MS, useTask } from '../../src/sdk/react/live/tasks';
-import { credential, parley } from './api/client';
+import { credential, parley, subjects } from './api/client';
 import type { Me } from './api/types';
 import { Shell } from './shell';
 import { SignIn } from './sign-in';
@@ -22,6 +22,7 @@ export function App() {
       while (!current.refused) {
         const reply = await settle<Me>(parley.me.get({ signal }));
         if (signal.aborted) return;
+        if (reply.ok) subjects.set(current, reply.body.subject ?? '');
         setKnown({ of: current, reply });
         if (reply.ok || !isTemporary(reply.problem)) return;
         await pause(RETRY_MS, signal);

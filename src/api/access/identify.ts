@@ -59,9 +59,22 @@ async function callerFromHostLogin(auth: AuthConfig, request: FastifyRequest): P
 const bearerOf = ({ headers }: FastifyRequest): string | undefined =>
   /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1];
 
+/** EventSource cannot set headers. A URL may be kept by proxies, so only a token, which expires, may go there. */
+function tokenOf(request: FastifyRequest): unknown {
+  const inQuery = request.routeOptions.config.tokenInQuery && (request.query as Record<string, unknown>).access_token;
+  return bearerOf(request) ?? inQuery;
+}
+
+/** All of a browser's tabs share one cookie, so a page says whom it shows as signed in, and never acts as another. */
+function refuseOtherLogin({ headers }: FastifyRequest, { subject }: Identity): void {
+  const shown = headers['parley-subject'];
+  if (shown === undefined || shown === encodeURIComponent(subject ?? '')) return;
+  throw new ParleyError({ code: 'unauthenticated', message: 'Somebody else has signed in on this browser since.' });
+}
+
 /** With no `auth` anybody may do anything, so anybody may also ask for less: `as:SUBJECT,SESSION,ROOM` is that person. */
-function localCaller(bearer = ''): Identity {
-  const [subject, ...ids] = /^as:(.*)/.exec(bearer)?.[1]?.split(',') ?? [];
+function localCaller(token: unknown): Identity {
+  const [subject, ...ids] = /^as:(.*)/.exec(String(token))?.[1]?.split(',') ?? [];
   if (subject === undefined) return { role: 'service' };
   if (subject === '') throw new ParleyError({ code: 'unauthenticated', message: 'Name a person after `as:`.' });
   const isRoom = (id: string): boolean => id.startsWith('room_');
@@ -74,7 +87,7 @@ export function createAuthenticator(
   revocations: Revocations,
   logins?: Logins,
 ): (request: FastifyRequest) => Promise<Identity | undefined> {
-  if (!auth || !requiresCredentials(auth)) return async (request) => localCaller(bearerOf(request));
+  if (!auth || !requiresCredentials(auth)) return async (request) => localCaller(tokenOf(request));
   const keys = new Map(
     (auth.keys ?? []).flatMap(({ key, ...caller }, index) =>
       secretsOf(key).map((each) => [digest(each), { ...caller, keyName: `keys.${index}` }] as const),
@@ -85,9 +98,7 @@ export function createAuthenticator(
     const bearer = bearerOf(request);
     const byKey = bearer === undefined ? undefined : keys.get(digest(bearer));
     if (byKey) return byKey;
-    // EventSource cannot set headers. A URL may be kept by proxies, so only a token, which expires, may go there.
-    const inQuery = request.routeOptions.config.tokenInQuery && (request.query as Record<string, unknown>).access_token;
-    const token = bearer ?? inQuery;
+    const token = tokenOf(request);
     const ours = typeof token === 'string' && auth.tokenSecret ? await readToken(auth.tokenSecret, token) : undefined;
     const read = ours ?? (bearer === undefined ? undefined : await logins?.byAccessToken(bearer));
     const byToken = read instanceof ParleyError ? undefined : read;
@@ -99,6 +110,7 @@ export function createAuthenticator(
     const byCookie = token ? undefined : await logins?.byCookie(request);
     const byLogin = byCookie ?? (await callerFromHostLogin(auth, request));
     if (!byLogin && read instanceof ParleyError) throw read;
+    if (byLogin) refuseOtherLogin(request, byLogin);
     // A browser sends its cookies along with whatever any page makes it post.
     if (byLogin && !READ_METHODS.includes(request.method)) refuseOtherSites(request, auth.corsOrigins);
     return byLogin;

@@ -36,6 +36,7 @@ export function searchable(text: string): string {
     .replaceAll('i\u0307', 'i')
     .replaceAll('\ufe0f', '')
     .replaceAll('’', "'")
+    .replace(/[\u2010-\u2015\u2212]/g, '-')
     .replace(/[\s\p{Cc}\p{Cs}]+/gu, ' ')
     .trim();
 }
@@ -43,9 +44,29 @@ export function searchable(text: string): string {
 /** A long token is matched in pieces, since a regular expression has only so much stack. */
 const withEdges = (text: string): string => text.replace(TOKENS, `${EDGE}$&${EDGE}`).replaceAll(EDGE + EDGE, '');
 
+const GROUPED = [0, 2].map((least) => new Intl.NumberFormat('en', { minimumFractionDigits: least }));
+
+/** The ways in which people type an amount: 1480.5 is also 1480.50 and 1,480.50. */
+export function spellingsOf(amount: number): string[] {
+  const cents = amount.toFixed(2);
+  return Number(cents) === amount
+    ? [String(amount), cents, ...GROUPED.map((each) => each.format(amount))]
+    : [String(amount)];
+}
+
+/** The words of a text that have accents, without them, so that "jose" finds "José". */
+function unaccented(text: string): string[] {
+  return text.split(' ').flatMap((word) => {
+    const parts = word.normalize('NFD');
+    const plain = parts.replace(/(?<=[a-z])[\u0300-\u036f]{1,8}/g, '');
+    return plain === parts ? [] : plain.normalize();
+  });
+}
+
 /** What is stored for a search to look in. */
 export function storedText(texts: string[]): string {
-  return withEdges([...new Set(texts.map(searchable))].join(' '));
+  const folded = texts.map(searchable);
+  return withEdges([...new Set([...folded, ...folded.flatMap(unaccented)])].join(' '));
 }
 
 const gramAt = (characters: string[], at: number): string => `g${characters.slice(at, at + GRAM).join('')}`;

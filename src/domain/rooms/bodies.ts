@@ -77,7 +77,7 @@ const task = object({ task_id: identifier });
 
 export const roomCommands = {
   post,
-  update: object({ name: optional(name), members: optional(members), ...options }),
+  update: object({ name: optional(name), members: optional(members), if_members: optional(members), ...options }),
   close: object({}),
   stop: object({ by: optional(identifier), thread_id: optional(identifier) }),
   retry: task,
@@ -87,7 +87,7 @@ export const roomCommands = {
 
 /** The body of `POST /v1/rooms`. */
 export type CreateRoom = Infer<typeof createRoomBody>;
-/** The settings to change. Discussions that are under way keep the old ones. */
+/** The settings to change. Discussions that are under way keep the old ones. With `if_members`, only while those are the members. */
 export type UpdateRoom = Infer<typeof roomCommands.update>;
 /** A message. Without a `thread_id`, it opens a thread. */
 export type PostToRoom = Infer<typeof roomCommands.post>;

@@ -15,7 +15,15 @@ import type { Storage } from '../storage';
 import { holdersThatAre, WORKFLOWS, type ResourceHolder, type Whose } from './holders';
 import { markErasedKeys } from './keys';
 import { findAskingThreads, findPausedThreads, findSavingThreads } from './rooms';
-import { blankRows, erasedAmong, queueRuns, roomsAmong, settleKept, type ErasableRow } from './rows';
+import {
+  blankRows,
+  erasedAmong,
+  queueRuns,
+  roomsAmong,
+  settleKept,
+  tellOfBlankMessages,
+  type ErasableRow,
+} from './rows';
 import type { Part, Run, RunFinder } from './runs';
 import { Scope, type Target } from './scope';
 
@@ -252,6 +260,7 @@ export class ErasureJob {
     await this.keepRooms([...new Set([...whole, ...authored.map(({ roomId }) => roomId)])]);
     for (const roomId of whole) await storage.query((db) => eraseAll(db, codec, roomId));
     if (author) await storage.query((db) => eraseAuthor(db, codec, author));
+    await storage.transaction((db) => tellOfBlankMessages(db, queue, this.id));
     return true;
   }
 

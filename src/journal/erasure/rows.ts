@@ -144,6 +144,28 @@ export async function queueRuns(db: Db, erasure_id: string, runs: Run[]): Promis
   }
 }
 
+/** Takes places in the feed, and gives the function that fills the next. Only a notice whose id is `ERASED` names its resource. */
+async function reserveNotices(transaction: Db, queue: string, count: number) {
+  const { seq, stamp } = await lockJournal(transaction, queue, count);
+  const notice = { queue, stamp, type: ERASED, timestamp: new Date().toISOString(), data: null, log_seq: null };
+  let next = seq;
+  return (id: string, resource_id: string): Promise<unknown> =>
+    transaction
+      .insertInto('parley_journal_events')
+      .values({ ...notice, seq: next++, id, resource_id })
+      .execute();
+}
+
+/** Has pages read their rooms again. It goes by `kept`, since blank messages no longer lead to their rooms. */
+export async function tellOfBlankMessages(transaction: Db, queue: string, erasureId: string): Promise<void> {
+  const erasure = transaction.selectFrom('parley_erasures').select('kept').where('id', '=', erasureId);
+  const kept = JSON.parse((await erasure.executeTakeFirstOrThrow()).kept) as Kept[];
+  const rooms = kept.filter(({ reason }) => reason === 'room');
+  if (rooms.length === 0) return;
+  const tell = await reserveNotices(transaction, queue, rooms.length);
+  for (const { id } of rooms) await tell('messages', id);
+}
+
 /**
  * Blanks the rows that have not changed since they were read. Their runs are queued for deletion in the same
  * transaction, because nothing else could lead to them afterwards.
@@ -154,9 +176,8 @@ export async function blankRows(
   erasureId: string,
   found: { row: ErasableRow; runs: Run[] }[],
 ): Promise<void> {
-  const { seq, stamp } = await lockJournal(transaction, queue, found.length);
-  const notice = { queue, stamp, type: ERASED, timestamp: new Date().toISOString(), data: null, log_seq: null };
-  for (const [index, { row, runs }] of found.entries()) {
+  const tell = await reserveNotices(transaction, queue, found.length);
+  for (const { row, runs } of found) {
     const blanked = await transaction
       .updateTable('parley_journal_resources')
       .set({ ...BLANK, version: row.version + 1 })
@@ -170,10 +191,7 @@ export async function blankRows(
       if (typeof rule === 'string') continue;
       await sql`delete from ${sql.table(table)} where ${sql.ref(rule.deletedBy)} = ${row.id}`.execute(transaction);
     }
-    await transaction
-      .insertInto('parley_journal_events')
-      .values({ ...notice, seq: seq + index, id: ERASED, resource_id: row.id })
-      .execute();
+    await tell(ERASED, row.id);
     await queueRuns(transaction, erasureId, runs);
     await transaction
       .insertInto('parley_erased_keys')

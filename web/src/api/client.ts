@@ -33,11 +33,15 @@ export async function signOut(): Promise<boolean> {
 
 let accepted: object | undefined;
 
+/** Whom the page shows as signed in with each credential. Another tab may give the cookie to somebody else. */
+export const subjects = new WeakMap<object, string>();
+
 /** Adds the credential to a request, and notes if the API refuses it. */
 async function signedFetch(url: string, init: RequestInit): Promise<Response> {
   const used = credential.value;
   const headers = new Headers(init.headers);
   if (used.secret) headers.set('authorization', `Bearer ${used.secret}`);
+  else if (subjects.has(used)) headers.set('parley-subject', encodeURIComponent(subjects.get(used) ?? ''));
   const response = await fetch(url, { ...init, headers });
   if (response.status === 401 && credential.value === used) {
     storage.save('credential', undefined);

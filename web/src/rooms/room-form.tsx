@@ -118,8 +118,11 @@ function Settings({ room, agents, editing: { base, form }, onEdit, onBack, onClo
     if (!now.ok) return setWarning(`Nothing was saved. ${inPlainWords(now.problem)}`);
     const theirs = formOf(now.body);
     const rebased = rebase(base, form, theirs);
-    if (rebased.clashes.length === 0 && !isFaulty(rebased.form.seats))
-      return send(pathOf('rooms', id), changesOf(theirs, rebased.form), 'PATCH');
+    if (rebased.clashes.length === 0 && !isFaulty(rebased.form.seats)) {
+      const changes = changesOf(theirs, rebased.form);
+      // Another change may be waiting for a worker, and no read shows that.
+      return send(pathOf('rooms', id), { ...changes, if_members: changes.members && now.body.members }, 'PATCH');
+    }
     onEdit({ base: theirs, form: rebased.form });
     const done = rebased.clashes.length > 0 ? rebased.clashes.join(', and ') : 'changed the members';
     setWarning(`Nothing was saved. Meanwhile somebody else ${done}. Save again to put yours in its place.`);

@@ -1,7 +1,7 @@
 import { withStatus } from '../../../domain/calls/status';
 import type { FeedEvent, FeedPage } from '../../../domain/journal/feed';
 import type { RequestOptions } from '../../../domain/methods/types';
-import { ERASED, idEndOf } from '../../../domain/shared/events';
+import { digestOf, ERASED } from '../../../domain/shared/events';
 import type { Resource } from '../../../domain/shared/flow';
 import { errorFor, jsonObjectIn } from '../../http/errors';
 import { eventsOf } from '../../http/follow';
@@ -122,14 +122,14 @@ export class Connection {
 
   /** A read cannot tell, since Temporal takes a while to delete a history. */
   isErased(id: string): boolean {
-    return this.erased.has(idEndOf(id));
+    return this.erased.size > 0 && this.erased.has(digestOf(id));
   }
 
   private noteErased({ data }: FeedEvent): void {
-    for (const end of (data as { id_ends: string[] }).id_ends) this.erased.add(end);
+    for (const digest of (data as { digests: string[] }).digests) this.erased.add(digest);
     for (const id of this.recent.keys()) if (this.isErased(id)) this.recent.delete(id);
     // A draft's key has the id of its card.
-    this.storage.forget((key) => key.match(/\w+/g)?.some((id) => this.isErased(id)) ?? false);
+    this.storage.forget((key) => key.match(/[\w~.-]+/g)?.some((id) => this.isErased(id)) ?? false);
     this.announce({ kind: 'erased' });
   }
 
