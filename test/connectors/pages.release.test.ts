@@ -2,7 +2,7 @@ import { LoopbackMail } from '../../examples/chat-approvals/stand-ins/mail';
 import { LoopbackSlack } from '../../examples/chat-approvals/stand-ins/slack';
 import { LoopbackTelegram } from '../../examples/chat-approvals/stand-ins/telegram';
 import { textOf } from '../manual/pages';
-import { folderWith, startDev } from '../support/processes';
+import { folderWith, parley, startDev } from '../support/processes';
 import { restClient } from '../support/rest';
 import { sees } from './support';
 
@@ -42,7 +42,8 @@ test('a newcomer who follows the pages gets to a first approval on each platform
     SLACK_URL: slack.app.apiUrl,
     SMTP_URL: mail.url,
   };
-  const { url } = await startDev([], { cwd: folderWith({ ...files, 'parley.config.ts': CONFIG }), env });
+  const cwd = folderWith({ ...files, 'parley.config.ts': CONFIG });
+  const { url, temporal } = await startDev([], { cwd, env });
   telegram.say('42', '/start');
   await sees(telegram, '42', 'Your id on this channel is 42');
 
@@ -65,4 +66,15 @@ test('a newcomer who follows the pages gets to a first approval on each platform
     await confirm[page](cards[page].at(-1));
     expect((await api.get(`/v1/actions/${id}?wait=30`)).body.status).toBe('succeeded');
   }
+
+  // The last step of each page, beside `parley dev`.
+  const check = parley(['check', '--notify', 'me'], { cwd, env: { ...env, TEMPORAL_ADDRESS: temporal } });
+  for (const channel of ['shop', 'team', 'email'])
+    await check.printed(new RegExp(`ok +${channel} question +Sent to me`));
+  const question = (platform, chat) => platform.seen(chat).at(-1);
+  telegram.tap('5551234', question(telegram, '5551234'), 'Yes');
+  await slack.deliver(slack.press('U024BE7LH', question(slack, 'U024BE7LH'), 'Yes'));
+  const { pathname } = new URL(question(mail, 'me@example.com').link);
+  await fetch(url + pathname, { method: 'POST', body: new URLSearchParams({ decision: 'decline' }) });
+  expect(await check.exited).toMatchObject({ code: 0, stderr: '' });
 }, 180_000);
