@@ -6,7 +6,11 @@ export class CliError extends Error {
 /** What was thrown, as one line. */
 export function reasonOf(error: unknown): string {
   const text = error instanceof Error ? error.message : String(error);
-  return text.replace(/\s*\n\s*/g, ' ').trim();
+  // gRPC ends a failure to connect with a label, even if it has no note to give.
+  return text
+    .replace(/\.? Resolution note:\s*$/, '')
+    .replace(/\s*\n\s*/g, ' ')
+    .trim();
 }
 
 /** The `code` of a system error (`ENOENT`) or of a gRPC error (5). */

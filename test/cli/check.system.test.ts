@@ -5,6 +5,7 @@ import { LoopbackMail } from '../../examples/chat-approvals/stand-ins/mail';
 import { LoopbackSlack } from '../../examples/chat-approvals/stand-ins/slack';
 import { LoopbackTelegram } from '../../examples/chat-approvals/stand-ins/telegram';
 import { freePort } from '../../src/cli/ports';
+import { checkSignIn } from '../../src/cli/check/services';
 import { notify } from '../../src/cli/check/notify';
 import { inspectChannel } from '../../src/client/chats/inspection';
 import { contextOf } from '../../src/client/parley-client';
@@ -12,6 +13,7 @@ import { connectorChannels } from '../../src/config/connectors';
 import { prepareDatabase } from '../../src/store';
 import { inspectDatabase } from '../../src/store/inspection';
 import { FAST, mishapsIn, PUBLIC_URL } from '../connectors/support';
+import { startProvider } from '../support/oidc-provider.mjs';
 import { eventually, startParley } from '../support/parley';
 import { POSTGRES_URL, withPostgres } from '../support/postgres';
 import { folderWith, parley } from '../support/processes';
@@ -127,10 +129,10 @@ test('with everything away or wrong, each has its line and its way out, and no s
       /^FAIL +team credentials .*Check its botToken/,
       /^warn +cn credentials +Not tried/,
       /^FAIL +email credentials .*email.url/,
-      /^FAIL +notify +Nothing was sent/,
+      /^FAIL +notify +Nothing was sent. Mend "Temporal" first/,
     ].map((line) => expect.stringMatching(line)),
   );
-  expect(stdout).not.toContain('hunter2');
+  expect(stdout).not.toMatch(/hunter2|Resolution note:\)/);
   expect(wecom.dials).toEqual(['owned']);
 });
 
@@ -143,11 +145,29 @@ test('--notify fails for silence, for a card that is refused and for a stranger,
     return `${findings.at(-1).status} ${findings.at(-1).text}`;
   }
   expect(await Promise.all(['max', 'kim', 'nobody'].map(lastLine))).toEqual(
-    [/^fail No answer came/, /^fail Not shown.*unblock/, /^fail .*no address/].map((line) =>
+    [/^fail No answer came.*signing secret/, /^fail Not shown.*unblock/, /^fail .*no address/].map((line) =>
       expect.stringMatching(line),
     ),
   );
   await eventually(() => expect(telegram.seen('502')[0].buttons).toEqual({}));
+});
+
+test('sign-in fails for a client or a secret that the provider refuses', async () => {
+  const provider = await startProvider();
+  onTestFinished(() => provider.close());
+  provider.open([`${PUBLIC_URL}/auth/callback`]);
+  async function verdict(changes) {
+    const [{ status, text }] = await checkSignIn({
+      publicUrl: PUBLIC_URL,
+      auth: { oidc: { ...provider.options, ...changes } },
+    });
+    return `${status} ${text}`;
+  }
+  expect(await verdict({})).toMatch(/^ok /);
+  for (const wrong of [{ clientSecret: 'another secret' }, { clientId: 'other' }])
+    expect(await verdict(wrong)).toMatch(/^fail .*clientId and clientSecret/);
+  provider.replies['/token'] = {};
+  expect(await verdict({})).toMatch(/^warn .*only a sign-in/);
 });
 
 test("Slack's scopes and app token are tested with no socket opened", async () => {

@@ -135,3 +135,13 @@ describe('over Socket Mode', () => {
     expect(slack.seen('U4')[0].text.replaceAll('\n', '')).toBe(card.title + '&'.repeat(11_000));
   });
 });
+
+test('requests with a wrong signature are logged with the way out, and cannot fill the log', async () => {
+  const warn = vi.fn();
+  const client = new SlackClient(new LoopbackSlack().app, { channel: 'team', log: { warn } }, PHRASES.en);
+  for (let sent = 0; sent < 3; sent++)
+    await expect(client.handle({ headers: {}, body: Buffer.from('{}') })).rejects.toThrow('signature');
+  expect(warn.mock.calls).toEqual([
+    [expect.stringContaining('"team"'), { cause: expect.stringContaining('signingSecret') }],
+  ]);
+});

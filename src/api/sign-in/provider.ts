@@ -54,12 +54,17 @@ const REFUSALS = new Map<unknown, [SignInError['status'], string]>([
   ['temporarily_unavailable', [503, AWAY]],
 ]);
 
+function refusalIn(thrown: unknown): unknown {
+  if (!isRecord(thrown)) return undefined;
+  return thrown.status === 401 ? 'invalid_client' : thrown.error;
+}
+
 /** Puts what `openid-client` and `jose` throw into words. */
 function explain(error: unknown): SignInError {
   if (error instanceof SignInError) return error;
-  const { code, status, cause, message, error: refusal } = isRecord(error) ? error : ({} as Record<string, unknown>);
+  const { code, cause, message } = isRecord(error) ? error : ({} as Record<string, unknown>);
   const said = `${String(message)} ${isRecord(cause) ? String(cause.message) : ''}`;
-  const known = REFUSALS.get(status === 401 ? 'invalid_client' : refusal);
+  const known = REFUSALS.get(refusalIn(error));
   if (known) return new SignInError(...known, error);
   if (/"iss"|issuer/.test(said)) return new SignInError(401, OTHER_ISSUER, error);
   if (/KEY_SELECTION|NO_MATCHING_KEY/.test(String(code)) || /signature verification/.test(said))
@@ -87,6 +92,18 @@ export class Provider {
     return (this.discovering ??= this.readMetadata()
       .catch(rethrow)
       .finally(() => (this.discovering = undefined)));
+  }
+
+  /** Offers a code that the provider never gave. It turns down the code, or else the client. Undefined if it says neither. */
+  async takesClient(server: Configuration, redirectUri: string): Promise<boolean | undefined> {
+    const client = await import('openid-client');
+    const grant = { code: 'parley-check', redirect_uri: redirectUri, code_verifier: client.randomPKCECodeVerifier() };
+    const thrown = await client
+      .genericGrantRequest(server, 'authorization_code', grant)
+      .catch((error: unknown) => error);
+    const refusal = refusalIn(thrown);
+    if (refusal === 'invalid_client') return false;
+    return refusal === 'invalid_grant' || undefined;
   }
 
   /** Gives the provider's page to send a browser to. */

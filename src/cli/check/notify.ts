@@ -32,7 +32,7 @@ function verdictOn({ status, response, notifications = [] }: Clarification): Omi
 
 function whySilent({ notifications: [card] = [] }: Clarification): string {
   if (card?.status === 'sent')
-    return "No answer came. If they gave one, check the channel's owner, or that its request URL and links reach the API.";
+    return "No answer came. If they gave one, check the channel's owner or its signing secret, and that its request URL and links reach the API.";
   return `Not shown. ${card?.reason ?? 'Check that a worker with this configuration runs, and serves the channel.'}`;
 }
 

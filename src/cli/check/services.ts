@@ -57,6 +57,9 @@ export function checkWorkers(context: ClientContext): Promise<Finding> {
   });
 }
 
+/** Only `parley dev` adds that database to a configuration, so one that runs there can lack it here. */
+export const DEV_DATABASE = 'To check `parley dev`, set it to file:.parley/parley.db.';
+
 const DATABASE: Record<DatabaseState, Verdict> = {
   ready: ok('It answers, and is up to date.'),
   empty: fail("It lacks Parley's tables. Run `parley setup`."),
@@ -66,7 +69,8 @@ const DATABASE: Record<DatabaseState, Verdict> = {
 
 export function checkDatabase({ database }: ParleyConfig, namespace: string): Promise<Finding> {
   return finding('database', async () => {
-    if (!database) return warn('None. Rooms and the journal need one: set `database` or PARLEY_DATABASE_URL.');
+    if (!database)
+      return warn(`None. Rooms and the journal need one: set \`database\` or PARLEY_DATABASE_URL. ${DEV_DATABASE}`);
     try {
       return DATABASE[await inspectDatabase(database, namespace)];
     } catch (error) {
@@ -80,9 +84,18 @@ export async function checkSignIn({ auth, publicUrl = 'PUBLIC_URL' }: ParleyConf
   const oidc = auth?.oidc;
   if (!oidc) return [];
   const callback = `${publicUrl.replace(/\/+$/, '')}/auth/callback`;
+  const provider = new Provider(oidc);
+  const reminder = `It must have ${callback} as a redirect URI.`;
   const test = (): Promise<Verdict> =>
-    new Provider(oidc).discover().then(
-      () => ok(`${oidc.issuer} answers. It must have ${callback} as a redirect URI.`),
+    provider.discover().then(
+      async (server) => {
+        const isTaken = await provider.takesClient(server, callback);
+        if (isTaken === false)
+          return fail(`${oidc.issuer} refused Parley. Check clientId and clientSecret in auth.oidc.`);
+        return isTaken
+          ? ok(`${oidc.issuer} answers, and did not refuse the client. ${reminder}`)
+          : warn(`${oidc.issuer} answers, but only a sign-in will test clientId and clientSecret. ${reminder}`);
+      },
       (error: Error) => fail(`Cannot use ${oidc.issuer} (${causeOf(error.cause)}). Check auth.oidc.issuer.`),
     );
   return [await finding('sign-in', test)];

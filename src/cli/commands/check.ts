@@ -10,7 +10,7 @@ import type { Finding } from '../../config/platforms/connector';
 import { isRecord } from '../../domain/shared/json';
 import { oneLine } from '../../domain/shared/text';
 import { notify } from '../check/notify';
-import { checkDatabase, checkSignIn, checkTemporal, checkWorkers } from '../check/services';
+import { checkDatabase, checkSignIn, checkTemporal, checkWorkers, DEV_DATABASE } from '../check/services';
 import { type ConfigOptions, loadConfig } from '../config';
 import { reasonOf } from '../errors';
 import { stopSignal } from '../lifecycle';
@@ -51,7 +51,7 @@ function print({ about, status, text }: Finding, config: ParleyConfig = {}): voi
 async function load(options: ConfigOptions): Promise<{ config: ParleyConfig; target: TemporalTarget }> {
   const { config, file } = await loadConfig(options);
   const lack = whyNoLedger(config);
-  if (lack) throw new Error(lack);
+  if (lack) throw new Error(`${lack} ${DEV_DATABASE}`);
   const target = targetFromEnvironment();
   const warnings = [...authWarnings(config.auth), ...(file ? [] : ['There is no file. Write one with `parley init`.'])];
   const status = warnings.length > 0 ? 'warn' : 'ok';
@@ -100,8 +100,9 @@ export async function check({ notify: subject, wait, ...options }: CheckOptions)
 
   if (subject === undefined) return;
   const [reached, attributes] = await temporal;
-  if ([reached, attributes, await database].some((finding) => finding?.status === 'fail'))
-    return report({ about: 'notify', status: 'fail', text: 'Nothing was sent. Mend Temporal and the database first.' });
+  const obstacle = [reached, attributes, await database].find((finding) => finding?.status === 'fail');
+  if (obstacle)
+    return report({ about: 'notify', status: 'fail', text: `Nothing was sent. Mend "${obstacle.about}" first.` });
   const stopping = new AbortController();
   void stopSignal().then(() => stopping.abort());
   await notify(clientFor(config, target), { subject, waitS: wait, stopped: stopping.signal, report });

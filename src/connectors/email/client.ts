@@ -45,11 +45,11 @@ export class EmailClient implements ConnectorClient {
       await this.transporter.verify?.();
     } catch (error) {
       const { code, responseCode = 500 } = error as SmtpError;
-      const { message } = toConnectorError(error as SmtpError);
-      if ((code !== 'EAUTH' && code !== 'ENOAUTH') || responseCode < 500) throw new Error(message, { cause: error });
+      if ((code !== 'EAUTH' && code !== 'ENOAUTH') || responseCode < 500)
+        throw new Error(toConnectorError(error as SmtpError).message, { cause: error });
       const where = this.options.transport ? 'email.transport' : 'email.url';
       throw new ActionRefusedError(
-        `Channel "${this.host.channel}" was not let in. Check the sign-in in ${where}. ${message}`,
+        `Channel "${this.host.channel}" was not let in. Check the user and the password or token in ${where}.`,
       );
     }
   }

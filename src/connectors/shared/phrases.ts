@@ -73,7 +73,7 @@ const ENGLISH = {
   stale: 'This has been changed since you saw it, so your choice was not recorded. Please look at it again.',
   ended: 'This is no longer waiting for you, so your choice was not recorded.',
   unavailable: 'That could not be recorded just now. Please try again.',
-  unclear: 'That was not clear enough to act on, so nothing was changed.',
+  unclear: 'That was not clear enough to act on, so nothing was changed. Please respond as its card says.',
   misread: ({ reason }: Misreading): string => reason,
   several: 'Several things are waiting for you. Please use their buttons, or quote the one that you mean.',
   askAgain: 'Nothing was changed, since this question may not have reached you. Please answer it now:',
@@ -174,7 +174,7 @@ const CHINESE: Phrases = {
   stale: '内容在您查看后已被修改，本次选择未被记录。请重新查看。',
   ended: '此事项已不再等待您处理，本次选择未被记录。',
   unavailable: '暂时无法记录，请重试。',
-  unclear: '您的回复不够明确，未作任何更改。',
+  unclear: '您的回复不够明确，未作任何更改。请按卡片上的提示操作。',
   misread: (doubt) =>
     doubt.why === 'ambiguous'
       ? `这可能是 ${doubt.readings.join(' 或 ')}。请完整写出您的意思。`

@@ -33,6 +33,9 @@ const NO_PINGS = { parse: 'none', link_names: false } as const;
 /** Slack shows an error for a click that is not acknowledged in 3 s, and never delivers it again. A notice must fit in too. */
 const WARN_AFTER_MS = 1800;
 
+/** Anybody can send a request that is refused, so they must not fill the log. */
+const LOG_REFUSAL_EVERY_MS = 60_000;
+
 /** Slack lists a token's scopes in a header of each reply. */
 function scopesFinding(granted: string[] | undefined): Finding {
   const about = 'scopes';
@@ -50,6 +53,7 @@ function scopesFinding(granted: string[] | undefined): Finding {
 export class SlackClient implements ConnectorClient {
   private readonly web: WebClient;
   private socket?: SlackSocket;
+  private refusalLoggedAt = -Infinity;
 
   constructor(
     private readonly app: SlackApp,
@@ -87,8 +91,7 @@ export class SlackClient implements ConnectorClient {
   }
 
   async handle(request: PlatformRequest): Promise<object> {
-    if (this.app.signingSecret === undefined) throw notFound('channel with a signingSecret');
-    const payload = readRequest(request, this.app.signingSecret);
+    const payload = this.read(request);
     if (isRecord(payload) && payload.type === 'url_verification') return { challenge: payload.challenge };
     await this.passToHost(payload);
     return {};
@@ -117,6 +120,20 @@ export class SlackClient implements ConnectorClient {
       const said = toConnectorError(error).message;
       throw new ActionRefusedError(`Slack channel "${this.host.channel}" was not let in. Check its botToken. ${said}`);
     });
+  }
+
+  /** Slack shows nobody why a request was refused, so a wrong secret can be found only in the log. */
+  private read(request: PlatformRequest): unknown {
+    if (this.app.signingSecret === undefined) throw notFound('channel with a signingSecret');
+    try {
+      return readRequest(request, this.app.signingSecret);
+    } catch (error) {
+      if (Date.now() - this.refusalLoggedAt >= LOG_REFUSAL_EVERY_MS) {
+        this.refusalLoggedAt = Date.now();
+        this.host.log.warn(`Slack channel "${this.host.channel}" refused a request`, { cause: causeOf(error) });
+      }
+      throw error;
+    }
   }
 
   /** Asks for a socket's address and does not dial it, since Slack shares events out among an app's open sockets. */

@@ -24,9 +24,11 @@ browserTest('history finds who approved a refund, shares its view, exports it, a
   );
   await first.send('confirm', { by: id, operator: 'Sam' });
   await second.send('decline', { by: id });
-  await first.reaches('succeeded');
+  await Promise.all([first.reaches('succeeded'), kim.ask([{ prompt: 'Which floor?' }], { customer: { id } })]);
 
-  await asOperator('history', PHONE, async (page) => {
+  await asOperator(`customer=${id}`, PHONE, async (page) => {
+    await Promise.all([sees(page, 'Which floor?'), sees(page, `Refund ${paid.id}?`)]);
+    await page.getByRole('link', { name: 'History' }).click();
     await press(page, 'More filters');
     await page.getByLabel('Customer', { exact: true }).fill(id);
     await page.waitForURL(`**/#history&customer=${id}`);

@@ -131,7 +131,7 @@ function Decisions({ summary: { decisions, median_decision_s: median } }: { summ
           ))}
         </dl>
       )}
-      {automatic > 0 && <p class="quiet">{formatCount(automatic)} needed nobody’s approval.</p>}
+      {automatic > 0 && <p class="quiet">{formatCount(automatic)} approved by a policy or a grant.</p>}
     </div>
   );
 }

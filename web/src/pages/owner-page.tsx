@@ -16,7 +16,7 @@ import { Page } from './page';
 
 const PAGE_SIZE = 50;
 
-/** Everything of one session, or every action of one customer, newest first. */
+/** Everything of one session, or of one customer, newest first. */
 export function OwnerPage({ kind, id, params }: { kind: Erasable; id: string; params: Params }) {
   const isOperator = useSession().role === 'service';
   const state = useStore(journal);
@@ -27,15 +27,11 @@ export function OwnerPage({ kind, id, params }: { kind: Erasable; id: string; pa
 
   async function read(signal: AbortSignal): Promise<ListPage[] | undefined> {
     if (state === 'unknown') return undefined;
-    if (kind === 'customer') return [await readRows('actions', { customer_id: id, expand: true }, size, signal)];
-    const collections: Collection[] = [
-      'actions',
-      'clarifications',
-      ...(isOperator ? (['subagents', 'streams'] as const) : []),
-    ];
-    return Promise.all(
-      collections.map((collection) => readRows(collection, { session_id: id, expand: live }, size, signal)),
-    );
+    const collections: Collection[] = ['actions', 'clarifications'];
+    if (isOperator) collections.push('subagents');
+    if (isOperator && kind === 'session') collections.push('streams');
+    const filters = kind === 'customer' ? { customer_id: id, expand: true } : { session_id: id, expand: live };
+    return Promise.all(collections.map((collection) => readRows(collection, filters, size, signal)));
   }
   const { data, problem } = useQuery(read, [state, size, changes]);
   const all = data?.flatMap((page) => page.rows).sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at));
@@ -68,11 +64,11 @@ export function OwnerPage({ kind, id, params }: { kind: Erasable; id: string; pa
         <ResourceTable rows={all.slice(0, size)} />
       ) : (
         !params.erasure && (
-          <Empty title={kind === 'session' ? 'Nothing is kept here' : 'No actions'}>
+          <Empty title={kind === 'session' ? 'Nothing is kept here' : 'No actions, questions or agent runs'}>
             <p>
               {kind === 'session'
                 ? 'Parley has no record of this session.'
-                : 'Their answers, agent runs and room messages are not listed here, and Erase covers those too.'}
+                : 'Their room messages, and their answers to others’ questions, are not listed here, and Erase covers those too.'}
             </p>
           </Empty>
         )
