@@ -44,16 +44,7 @@ export function PauseBanner({ pauses }: { pauses: Pause[] }) {
   );
 }
 
-/** A guarded tool has a code that no list gives, so one that is unknown can only be questioned. */
-function doubtAbout(codes: string[], known: string[] | undefined): string | undefined {
-  const unknown = codes.filter(
-    (code) => code !== '*' && known?.every((each) => bestPatterns([code], each).length === 0),
-  );
-  if (unknown.length === 0) return undefined;
-  return `No configured action matches ${listOf(unknown, 'or')}. Check the spelling, unless it is a guarded tool.`;
-}
-
-function PauseForm({ known, onClose, onPaused }: { known?: string[]; onClose: () => void; onPaused: () => void }) {
+function PauseForm({ onClose, onPaused }: { onClose: () => void; onPaused: () => void }) {
   const { name } = useSession();
   const [all, setAll] = useState(true);
   const [typedCodes, setCodes] = useState('');
@@ -63,7 +54,10 @@ function PauseForm({ known, onClose, onPaused }: { known?: string[]; onClose: ()
     onPaused();
     if (applied) onClose();
   });
+  const known = useQuery((signal) => parley.actions.types({}, { signal }), []).data?.items.map(({ code }) => code);
   const codes = typedCodes.split(/[\s,;]+/).filter(Boolean);
+  // A guarded tool has a code that no list gives, so one that is unknown can only be questioned.
+  const unknown = known ? codes.filter((code) => !known.some((each) => bestPatterns([code], each).length > 0)) : [];
   const codesFault = !all && codes.length === 0 ? 'Name at least one action.' : undefined;
   const reasonFault = reason.trim() === '' ? 'Say why, for whoever finds it paused.' : undefined;
   function submit(): void {
@@ -83,7 +77,11 @@ function PauseForm({ known, onClose, onPaused }: { known?: string[]; onClose: ()
           label="Codes"
           type="text"
           value={typedCodes}
-          hint={doubtAbout(codes, known) ?? `Such as ${[...(known?.slice(0, 2) ?? []), 'bank.*'].join(', ')}`}
+          hint={
+            unknown.length > 0
+              ? `No configured action matches ${listOf(unknown, 'or')}. Check the spelling, unless it is a guarded tool.`
+              : `Such as ${[...(known?.slice(0, 2) ?? []), 'bank.*'].join(', ')}`
+          }
           fault={tried ? codesFault : undefined}
           onInput={setCodes}
         />
@@ -100,9 +98,7 @@ function PauseForm({ known, onClose, onPaused }: { known?: string[]; onClose: ()
   );
 }
 
-function PauseRow({ pause, known, onEnded }: { pause: Pause; known?: string[]; onEnded: () => void }) {
-  const { id, codes, reason, by, created_at } = pause;
-  const doubt = doubtAbout(codes, known);
+function PauseRow({ pause: { id, codes, reason, by, created_at }, onEnded }: { pause: Pause; onEnded: () => void }) {
   const { progress, busy, send } = useCommand(`resume:${id}`, onEnded);
   return (
     <li>
@@ -110,7 +106,6 @@ function PauseRow({ pause, known, onEnded }: { pause: Pause; known?: string[]; o
         <p>
           <b>Paused: {coveredBy(codes)}</b>
         </p>
-        {doubt && <Note tone="warn">{doubt}</Note>}
         {reason && <LongText>{reason}</LongText>}
         <p class="quiet">
           Since <Time at={created_at} />
@@ -134,7 +129,6 @@ function PauseRow({ pause, known, onEnded }: { pause: Pause; known?: string[]; o
 export function Pauses({ data, problem, reload }: LivePauses) {
   const [pausing, setPausing] = useState(false);
   const element = useFocusKeeper<HTMLDivElement>();
-  const known = useQuery((signal) => parley.actions.types({}, { signal }), []).data?.items.map(({ code }) => code);
   const close = (): void => setPausing(false);
   return (
     <Panel title="Pauses">
@@ -142,7 +136,7 @@ export function Pauses({ data, problem, reload }: LivePauses) {
         {problem ? <Note tone="bad">{inPlainWords(problem)}</Note> : !data && <Loading />}
         <ul class="rows">
           {data?.map((pause) => (
-            <PauseRow key={pause.id} pause={pause} known={known} onEnded={reload} />
+            <PauseRow key={pause.id} pause={pause} onEnded={reload} />
           ))}
           <li key="new">
             <p class="quiet">
@@ -154,7 +148,7 @@ export function Pauses({ data, problem, reload }: LivePauses) {
       </div>
       {pausing && (
         <Dialog title="Pause actions" onClose={close}>
-          <PauseForm known={known} onClose={close} onPaused={reload} />
+          <PauseForm onClose={close} onPaused={reload} />
         </Dialog>
       )}
     </Panel>
