@@ -68,7 +68,7 @@ const mayAskNobody = (policy?: PromisedPolicy): boolean =>
 
 const isPrepared = ({ status }: Action): boolean => status !== 'preparing';
 
-const isFinished = (action: Action): boolean => endsWait(action) && action.status !== 'submitted';
+const isFinished = (action: Action): boolean => endsWait(action) && !['approved', 'submitted'].includes(action.status);
 
 /** True where no runner will ever begin. */
 const isOver = (action: Action): boolean => hasOutcome(action) && !isProvisional(action);

@@ -53,6 +53,8 @@ test.concurrent('it is confirmed, begun by exactly one of many runners, and repo
   const waiter = desk.api.get(`${action.path}?wait=60`);
   expect(await action.tries('confirm?wait=60', BY)).toBe('approved');
   expect((await waiter).body.status).toBe('approved');
+  const finished = new Parley({ url: desk.url }).actions.get(action.id, { waitS: 60, until: 'finished' });
+  const finishedOverRest = desk.api.get(`${action.path}?wait=60&until=finished`);
 
   const runners = ['a', 'b', 'c', 'd'];
   const replies = await Promise.all(runners.map((runner) => action.tries('begin', { runner })));
@@ -69,6 +71,7 @@ test.concurrent('it is confirmed, begun by exactly one of many runners, and repo
   expect(await action.tries('report', { runner, outcome: 'refused' })).toBe('not_active');
   expect(await action.tries('begin', { runner })).toBe('not_active');
   expect(await action.tries('begin', { runner: 'late' })).toBe('already_claimed');
+  expect([(await finished).status, (await finishedOverRest).body.status]).toEqual(['succeeded', 'succeeded']);
   const ended = await action.read();
   expect(ended).toMatchObject({ message: 'Gone', data: { bytes: 3 }, attempts: 1, lease_expires_at: null });
   expect(eventsIn(ended)).toEqual(['preparing', 'awaiting_confirmation', 'approved', 'executing', 'succeeded']);

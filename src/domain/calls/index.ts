@@ -11,7 +11,7 @@ export interface CallOptions {
   idempotencyKey?: string;
   /** The `wait` parameter: how long to wait for an outcome, in seconds. Default 0. */
   waitS?: number;
-  /** What a wait on an action is for. Default: `prepared` while the action is `preparing`, otherwise `outcome`. `finished` waits through `submitted`. */
+  /** What a wait on an action is for. Default: `prepared` while the action is `preparing`, otherwise `outcome`. `finished` waits through `approved` and `submitted`. */
   until?: 'outcome' | 'prepared' | 'finished';
   /** Ends a wait early, by rejecting with the signal's reason. It takes back nothing that was sent. */
   signal?: AbortSignal;

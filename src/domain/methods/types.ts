@@ -15,7 +15,7 @@ export interface RequestOptions {
 
 /** The options of `actions.get`. */
 export interface ActionWaitOptions extends RequestOptions {
-  /** What `waitS` waits for. Default: the prompt while the action is `preparing`, and otherwise the outcome. `finished` waits through `submitted`. */
+  /** What `waitS` waits for. Default: the prompt while the action is `preparing`, and otherwise the outcome. `finished` waits through `approved` and `submitted`. */
   until?: 'prepared' | 'outcome' | 'finished';
 }
 

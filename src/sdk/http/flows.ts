@@ -54,7 +54,8 @@ export function clarificationMethods(transport: Transport): ClarificationMethods
   return methods;
 }
 
-const isFinished = (action: Pick<Action, 'status'>): boolean => endsWait(action) && action.status !== 'submitted';
+const isFinished = (action: Pick<Action, 'status'>): boolean =>
+  endsWait(action) && !['approved', 'submitted'].includes(action.status);
 
 export function actionMethods(transport: Transport): ActionMethods {
   const routes = new Collection(transport, '/v1/actions');
