@@ -22,7 +22,7 @@ export function render(sections: Section[]): string {
   return `\n${parts.join('\n\n')}\n`;
 }
 
-/** The run as one row of the table in docs/guarantees.md, under that table's head. */
+/** The run as one row of the table in docs/reference/guarantees.md, under that table's head. */
 export function summaryTable(seed: number, sections: Section[], seconds: number): string {
   const figure = (title: string, name: string): number =>
     sections.find((section) => section.title.startsWith(title))?.figures[name] ?? 0;

@@ -1,10 +1,11 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import manifest from '../../package.json';
 import { ROOT } from '../support/processes';
 import { FENCED, textOf } from './pages';
 
 const PAGES = [
-  'README.md',
+  ...readdirSync(ROOT),
   ...readdirSync(join(ROOT, 'docs'), { recursive: true }).map((name) => `docs/${name}`),
   ...readdirSync(join(ROOT, 'examples')).map((name) => `examples/${name}/README.md`),
 ].filter((page) => page.endsWith('.md') && existsSync(join(ROOT, page)));
@@ -33,6 +34,17 @@ test.each(PAGES)('every link in %s leads somewhere', (page) => {
     ({ target, anchor }) => !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor)),
   );
   expect(broken.map(({ link }) => link)).toEqual([]);
+});
+
+/** npm adds the last three to the manifest's list. What that leaves out is never committed, so nothing can link to it. */
+const PACKED = [...manifest.files, 'README.md', 'LICENSE', 'package.json'];
+const isPacked = (path) => PACKED.some((entry) => `${path}/`.startsWith(`${entry}/`));
+
+test('every link works in the installed package too', () => {
+  const lost = PAGES.flatMap((page) =>
+    linksOf(page).flatMap(({ target }) => (isPacked(target) ? [] : [`${page} -> ${target}`])),
+  );
+  expect(lost).toEqual([]);
 });
 
 test('the README links to the index, and the index to every other page of the manual', () => {

@@ -1,17 +1,19 @@
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { eventually } from '../support/parley';
 import { folderWith, Process, ROOT, startDev } from '../support/processes';
 import { restClient } from '../support/rest';
-import { sample, samplesOf, shell } from './pages';
+import { isLastRelease, sample, samplesOf, shell } from './pages';
 
 jest.setTimeout(240_000);
 
 const PAGE = 'docs/tutorial.md';
 
-/** The project as the tutorial's first step leaves it. The package's own test does a real install. */
+/** The project before Parley is started. The package's own test does a real install. */
 function project() {
   const folder = folderWith({ 'parley.config.ts': sample(PAGE, 'ts', 'export default') });
+  // The last release's refund is an action of the configuration, and today's is a guarded tool.
+  if (!isLastRelease) writeFileSync(join(folder, 'tools.ts'), sample(PAGE, 'ts', 'export const myTools'));
   mkdirSync(join(folder, 'node_modules/.bin'), { recursive: true });
   symlinkSync(ROOT, join(folder, 'node_modules/temporal-parley'));
   for (const name of ['zod', '.bin/jiti'])
@@ -39,6 +41,7 @@ test('the tutorial runs as written: the agent is killed on the way, and the shop
   expect(await run(confirm)).toContain('"decision":"confirm"');
   // Lists come from the journal, which follows a change within a moment.
   await eventually(async () => expect((await restClient(desk.url).get('/v1/actions?awaiting=mia')).body.total).toBe(1));
+  expect(existsSync(join(cwd, 'payments.txt'))).toBe(false);
   expect(await run(approve)).toMatch(/"status":"succeeded".*A-1001 300\n$/);
   expect((await second.exited).stdout).toBe(
     'Waiting: awaiting_confirmation\nsucceeded: 300 is on its way back to you.\n',

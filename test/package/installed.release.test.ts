@@ -110,35 +110,34 @@ test('installed from the tarball into an ES module project, init and dev work', 
   await expectWorkingDev(await installed());
 });
 
-test("from the tarball, the README's agent is killed while it asks, and still asks once and refunds once", async () => {
+test("from the tarball, the README's agent is killed while its tool waits, and still asks once and refunds once", async () => {
   const cwd = join(await installed(), 'readme');
   mkdirSync(cwd);
-  writeFileSync(join(cwd, 'parley.config.ts'), sample('README.md', 'ts', 'export default'));
+  writeFileSync(join(cwd, 'tools.ts'), sample('docs/tutorial.md', 'ts', 'export const myTools'));
   const dev = await devReady(new Process(join(cwd, '../node_modules/.bin/parley'), ['dev', ...ANY_PORTS], { cwd }));
-  const agent = sample('README.md', 'ts', 'parleyTools(');
+  const agent = sample('README.md', 'ts', 'guard(');
   expect(agent.trim().split('\n').length).toBeLessThanOrEqual(20);
   writeFileSync(join(cwd, 'agent.mts'), agent.replace('http://127.0.0.1:7470', dev.url));
 
   const script = ({ messages }) => {
-    const [asked, refunded] = messages.filter(({ role }) => role === 'tool').map(({ content }) => JSON.parse(content));
-    if (!asked) return [['ask_user', { question: 'Which order?' }]];
-    return refunded?.message ?? [['refund', { order_id: asked.answers[0].custom_text }]];
+    const [order, refunded] = messages.filter(({ role }) => role === 'tool').map(({ content }) => JSON.parse(content));
+    if (!order) return [['getOrder', { order: 'A-1001' }]];
+    return refunded?.message ?? [['refund', order]];
   };
   await withModel(script, async ({ baseUrl }) => {
     const env = { ANTHROPIC_BASE_URL: baseUrl, ANTHROPIC_API_KEY: 'none' };
     const start = () => new Process(join(cwd, '../node_modules/.bin/jiti'), ['agent.mts'], { cwd, env });
     const parley = new Parley({ url: dev.url });
-    const first = async (type) => (await parley.events.list({ type }, { waitS: 120 })).items[0].data;
 
     const doomed = start();
-    const question = await first('clarification.*');
+    const { items } = await parley.events.list({ type: 'action.awaiting_confirmation' }, { waitS: 120 });
     await doomed.kill();
     const revived = start();
-    await parley.clarifications.answer(question.id, { answers: [{ question_id: 'q1', custom_text: 'A-7' }] });
-    await parley.actions.confirm((await first('action.awaiting_confirmation')).id, { by: 'cus_1' });
+    await parley.actions.confirm(items[0].data.id, { by: 'cus_1' });
 
-    expect(await revived.exited).toMatchObject({ code: 0, stdout: 'Refunded A-7.\n' });
-    expect([(await parley.clarifications.list()).total, (await parley.actions.list()).total]).toEqual([1, 1]);
+    expect(await revived.exited).toMatchObject({ code: 0, stdout: '300 is on its way back to you.\n' });
+    expect((await parley.actions.list()).total).toBe(1);
+    expect(readFileSync(join(cwd, 'payments.txt'), 'utf8')).toBe('A-1001 300\n');
   });
   await dev.kill();
 });
