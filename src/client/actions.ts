@@ -42,7 +42,6 @@ import { parse } from '../domain/shared/shape';
 import { withNotifications } from './notifications';
 import { admit, refuseRoundedNumbers, type Admission } from './proposals';
 import { lookUpActions } from './refs';
-import { reopen } from './reopen';
 import { statusOf, withStatus, type CallOptions } from '../domain/calls';
 import { ActionReplies } from './replies/actions';
 import { checkBody, commandId } from './resources/commands';
@@ -227,7 +226,7 @@ export class Actions {
       if (action?.runner !== checked.runner) throw error;
       if (agreesWith(action, checked)) return withStatus(200, action);
       if (action.status !== 'unknown_outcome') throw error;
-      await reopen(this.resources.context.temporal, action.workflow_id, "To take its runner's report");
+      await this.resources.reopen(action.workflow_id, "To take its runner's report");
       return send();
     }
   }
@@ -243,7 +242,7 @@ export class Actions {
     }
     const stale = whyStaleAttempt(resource, checked) ?? whyAttemptNeeded(resource, checked);
     if (stale) throw new ParleyError(stale, { resource });
-    const reopenedAt = await reopen(this.resources.context.temporal, workflowId, 'To resolve its unknown outcome');
+    const reopenedAt = await this.resources.reopen(workflowId, 'To resolve its unknown outcome');
     // The new run ignores a resolve that seems older than itself, as this one would if Temporal's clock is ahead.
     const stamp = {
       id: commandId('resolve', checked, true, options.idempotencyKey),

@@ -200,6 +200,8 @@ const LINGER_MS = 10_000;
 /** How long the watch of a new resource is kept for its creator's next requests. */
 const AHEAD_S = 3;
 
+const keyOf = ({ runId = '', workflowId }: Address): string => `${runId}/${workflowId}`;
+
 interface Shared<T extends FlowTypes> {
   opening: Promise<Watch<T> | undefined>;
   watch?: Watch<T>;
@@ -227,7 +229,7 @@ export class Watches<T extends FlowTypes> {
     use: (watch: Watch<T> | undefined) => Promise<R>,
     { onlyWaits = false, runId = address.runId } = {},
   ): Promise<R> {
-    const key = `${address.runId ?? ''}/${address.workflowId}`;
+    const key = keyOf(address);
     let entry = this.shared.get(key);
     // A closed workflow may since have been reset.
     if (!entry || entry.watch?.closed) {
@@ -257,6 +259,11 @@ export class Watches<T extends FlowTypes> {
     };
     // If the watch cannot be opened, its other users are given the error.
     this.withWatch(address, hold, { onlyWaits: true, runId }).catch(() => undefined);
+  }
+
+  /** The next user gets a new watch. The present one goes on for those who have it. */
+  retire(address: Address): void {
+    this.shared.delete(keyOf(address));
   }
 
   /** Ends every wait, each with the state that it has. */

@@ -17,6 +17,7 @@ import { readMark } from '../../temporal/marks';
 import { readNow, type Reading } from '../../temporal/reading';
 import { Watches, type Watch } from '../../temporal/watch';
 import type { ClientContext } from '../context';
+import { reopen } from './reopen';
 import { cancelTargets, refuseIfCancelled } from '../sessions/cancel';
 import { Archive } from './archive';
 import { checkBody, commandId, storeCommand, verdictOn, type CommandRules } from './commands';
@@ -209,6 +210,14 @@ export class Resources<T extends FlowTypes> {
       const resource = withStatus(verdict ? 200 : 202, watch.resource);
       return { resource, result: verdict?.result, commandId: receipt.id };
     });
+  }
+
+  /** Brings back a workflow that an operator ended. Gives the time, by Temporal's clock, at which the open run began. */
+  async reopen(workflowId: string, reason: string): Promise<number> {
+    const reopenedAt = await reopen(this.context.temporal, workflowId, reason);
+    // A watch that was reading the old run's end may yet take it for the last.
+    this.watches.retire({ workflowId });
+    return reopenedAt;
   }
 
   /** The verdict that applied a command sent with `storeAs`, or undefined if none comes within `waitS`. Throws a refusal. */

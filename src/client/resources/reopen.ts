@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
-import { describeRun, eventsOf } from '../temporal/history';
-import { rpc } from '../temporal/rpc';
+import { describeRun, eventsOf } from '../../temporal/history';
+import { rpc } from '../../temporal/rpc';
 
 /**
  * Brings back a workflow that an operator cancelled or terminated, by a Reset to its last task before that. A run made
