@@ -4,8 +4,8 @@ import Sqlite from 'libsql';
 import { LoopbackMail } from '../../examples/chat-approvals/stand-ins/mail';
 import { LoopbackSlack } from '../../examples/chat-approvals/stand-ins/slack';
 import { LoopbackTelegram } from '../../examples/chat-approvals/stand-ins/telegram';
+import { Provider } from '../../src/api/sign-in/provider';
 import { freePort } from '../../src/cli/ports';
-import { checkSignIn } from '../../src/cli/check/services';
 import { notify } from '../../src/cli/check/notify';
 import { inspectChannel } from '../../src/client/chats/inspection';
 import { contextOf } from '../../src/client/parley-client';
@@ -20,13 +20,19 @@ import { folderWith, parley } from '../support/processes';
 import { SECRET, startWecom } from '../wecom/support';
 
 const [telegram, slack, mail] = [new LoopbackTelegram(FAST), new LoopbackSlack(FAST), new LoopbackMail()];
-let wecom, desk;
+let wecom, desk, provider;
 
 const newDatabase = () => join(folderWith(), 'parley.db');
 const bot = (botId, secret = SECRET) => ({ wecom: { botId, secret, wsUrl: wecom.url } });
 
 beforeAll(async () => {
-  [wecom] = await Promise.all([startWecom(['owned', 'free']), telegram.listen(), slack.listen(), mail.listen()]);
+  [wecom, provider] = await Promise.all([
+    startWecom(['owned', 'free']),
+    startProvider(),
+    telegram.listen(),
+    slack.listen(),
+    mail.listen(),
+  ]);
   const config = {
     publicUrl: PUBLIC_URL,
     database: `file:${newDatabase()}`,
@@ -51,7 +57,7 @@ beforeAll(async () => {
 
 afterAll(async () => {
   await desk.close();
-  await Promise.all([wecom, telegram, slack, mail].map((each) => each.close()));
+  await Promise.all([wecom, provider, telegram, slack, mail].map((each) => each.close()));
 });
 
 const check = (config, args = [], env = {}) =>
@@ -153,21 +159,18 @@ test('--notify fails for silence, for a card that is refused and for a stranger,
 });
 
 test('sign-in fails for a client or a secret that the provider refuses', async () => {
-  const provider = await startProvider();
-  onTestFinished(() => provider.close());
-  provider.open([`${PUBLIC_URL}/auth/callback`]);
-  async function verdict(changes) {
-    const [{ status, text }] = await checkSignIn({
-      publicUrl: PUBLIC_URL,
-      auth: { oidc: { ...provider.options, ...changes } },
-    });
-    return `${status} ${text}`;
+  const callback = `${PUBLIC_URL}/auth/callback`;
+  provider.open([callback]);
+  async function takes(changes) {
+    const client = new Provider({ ...provider.options, ...changes });
+    return client.takesClient(await client.discover(), callback);
   }
-  expect(await verdict({})).toMatch(/^ok /);
-  for (const wrong of [{ clientSecret: 'another secret' }, { clientId: 'other' }])
-    expect(await verdict(wrong)).toMatch(/^fail .*clientId and clientSecret/);
+  const oidc = { ...provider.options, clientSecret: 'hunter2-'.repeat(5) };
+  const { stdout } = await check({ publicUrl: PUBLIC_URL, auth: { oidc } }).exited;
+  expect(stdout).toMatch(/^FAIL +sign-in .*clientId and clientSecret/m);
+  expect([await takes({}), await takes({ clientId: 'other' })]).toEqual([true, false]);
   provider.replies['/token'] = {};
-  expect(await verdict({})).toMatch(/^warn .*only a sign-in/);
+  expect(await takes({})).toBeUndefined();
 });
 
 test("Slack's scopes and app token are tested with no socket opened", async () => {

@@ -137,7 +137,7 @@ describe('over Socket Mode', () => {
 });
 
 test('requests with a wrong signature are logged with the way out, and cannot fill the log', async () => {
-  const warn = vi.fn();
+  const warn = jest.fn();
   const client = new SlackClient(new LoopbackSlack().app, { channel: 'team', log: { warn } }, PHRASES.en);
   for (let sent = 0; sent < 3; sent++)
     await expect(client.handle({ headers: {}, body: Buffer.from('{}') })).rejects.toThrow('signature');
