@@ -80,7 +80,9 @@ function whyOvertaken(action: Action, body: RetryAction): Refusal | undefined {
 const RECOVERY = {
   repeatable: true,
   ends: true,
-  objection: (action: Action, body: RetryAction) => whyOvertaken(action, body) ?? whyAttemptNeeded(action, body),
+  // A run that a Reset has just made has yet to learn its attempt's `ref`, so a `ref` is left to the workflow.
+  objection: (action: Action, body: RetryAction & Pick<ResolveAction, 'ref'>) =>
+    whyOvertaken(action, body) ?? (body.ref && !action.ref ? undefined : whyAttemptNeeded(action, body)),
   awaits: endsWait,
 };
 

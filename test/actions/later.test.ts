@@ -1,5 +1,5 @@
 import { Parley } from '../../src/sdk/http';
-import { eventually, operator, sharedParley, unique } from '../support/parley';
+import { eventually, operator, sharedParley, unique, withParley } from '../support/parley';
 import { BY, createShop, eventsIn, gate, proposal, propose } from './support';
 
 const shop = createShop();
@@ -92,16 +92,23 @@ test.concurrent('a Reset forgets neither that an attempt was pending nor that it
   });
 });
 
-test.concurrent('a webhook settles a retried attempt by its ref, after a Terminate', async () => {
-  const ref = unique('po');
-  const execute = ({ attempt }) => (attempt === 1 ? { outcome: 'retryable_failed' } : { outcome: 'pending', ref });
-  const { action } = await confirmed('once', { execute });
-  await action.send('retry', {});
-  await action.reaches('submitted');
-  await desk.temporal.workflow.getHandle(action.workflow_id).terminate();
-  await action.send('resolve', { outcome: 'refused', by: 'bank', ref });
-  await action.reaches('refused');
-});
+test.concurrent('a webhook settles a retried attempt by its ref, after a Terminate and with no worker', () =>
+  withParley({ actions: desk.config.actions }, {}, async (own) => {
+    const ref = unique('po');
+    const execute = ({ attempt }) => (attempt === 1 ? { outcome: 'retryable_failed' } : { outcome: 'pending', ref });
+    const action = await propose(own, 'once', shop.order({ execute }));
+    await action.send('confirm', BY);
+    await action.reaches('retryable_failed');
+    await action.send('retry', {});
+    await action.reaches('submitted');
+    await own.stopWorker();
+    await own.temporal.workflow.getHandle(action.workflow_id).terminate();
+
+    expect((await own.api.post(`${action.path}/resolve`, { outcome: 'refused', by: 'bank', ref })).status).toBe(202);
+    await own.startWorker();
+    await action.reaches('refused');
+  }),
+);
 
 test.concurrent('what is pending for too long is unknown, and its webhook still settles it', async () => {
   const { action, ref } = await confirmed('overdue');

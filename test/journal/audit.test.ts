@@ -71,7 +71,7 @@ onBothDatabases((withDatabase) => {
     const { body } = await desk.api.get(`/v1/audit?code=free&session_id=${session_id}`);
     const [header, ...rows] = parse(body, { bom: true });
     expect(rows.map((row) => row[header.indexOf('approved_by')])).toEqual(['policy', 'policy']);
-    expect([header, ...rows].map((row) => row.slice(header.indexOf('erased') + 1))).toEqual([
+    expect([header, ...rows].map((row) => row.slice(header.indexOf('grant_ids') + 1))).toEqual([
       ['a.b', 'amount', 'constructor', 'gift', 'id'].map((name) => `arguments.${name}`),
       ['', '-5.5', '', 'false', "'=1+1"],
       ['[{"n":1}]', '', 'x', '', ''],

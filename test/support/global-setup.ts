@@ -1,7 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { chmodSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { steadyPort } from '../../chaos/topology/ports';
+import { createCluster, findPostgres, NO_POSTGRES } from '../../chaos/topology/postgres';
 import which from 'which';
 import { locateTemporalCli } from '../../src/cli/temporal/locate';
 import { startDevServer } from '../../src/cli/temporal/server';
@@ -22,6 +24,22 @@ function findChromium() {
   return names.map((name) => which.sync(name, { nothrow: true })).find(Boolean) ?? undefined;
 }
 
+async function startPostgres() {
+  const programs = findPostgres();
+  if (!programs) throw new Error(NO_POSTGRES);
+  const folder = mkdtempSync(join(tmpdir(), 'parley-postgres-'));
+  chmodSync(folder, 0o711);
+  const { url, launch } = createCluster(programs, folder, await steadyPort());
+  const server = launch();
+  globalThis.stopParleyTestPostgres = async () => {
+    server.kill();
+    await server.ended;
+    rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  };
+  await server.ready;
+  return url;
+}
+
 /** Gives every test one in-memory Temporal server and one workflow bundle, through the environment. */
 export default async function globalSetup() {
   // Some tests run dist/ as real processes.
@@ -35,6 +53,8 @@ export default async function globalSetup() {
     process.env.PARLEY_TEST_TEMPORAL = globalThis.parleyTestServer.address;
   }
 
+  // The release tests skip nothing.
+  if (process.env.PARLEY_TEST_TOOLS) process.env.PARLEY_TEST_POSTGRES_URL ||= await startPostgres();
   if (!process.env.PARLEY_TEST_POSTGRES_URL) {
     say('PostgreSQL tests are skipped: set PARLEY_TEST_POSTGRES_URL to run them.');
   }

@@ -1,3 +1,4 @@
 export default async function globalTeardown() {
   await globalThis.parleyTestServer?.stop();
+  await globalThis.stopParleyTestPostgres?.();
 }
