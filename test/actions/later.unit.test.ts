@@ -60,8 +60,9 @@ test('what may take effect is never tried again, called harmless or let go of, u
         mayTakeEffect = run.state.phase.name === 'attempting' || run.action.attempts < attempts;
         run.take({ kind: 'worker_checked', mayAuthorize: false, reset: { at: run.now, firstTaskAt: null, earlier } });
       } else if (run.state.phase.name === 'ended') continue;
-      else if (next === 'alarm') flow.alarm(run.state) && run.ringAlarm();
-      else {
+      else if (next === 'alarm') {
+        if (flow.alarm(run.state)) run.ringAlarm();
+      } else {
         const input = inputFor(run, next);
         const [verdict] = input ? run.take(input) : [];
         const { outcome, safeToRetry } = verdict?.refusal ? {} : (input?.body ?? input ?? {});
