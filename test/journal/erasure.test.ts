@@ -1,6 +1,7 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { temporal as proto } from '@temporalio/proto';
 import { chatId, chatRoomId } from '../../src/temporal/chat-ids';
+import { Scope } from '../../src/journal/erasure/scope';
 import { indexBacklog } from '../../src/journal/indexer';
 import { BY, createShop, gate, proposal, propose } from '../actions/support';
 import { ask, pick } from '../clarifications/support';
@@ -178,6 +179,24 @@ onBothDatabases((withDatabase) => {
     expect(message).toMatchObject({ seq, actor: { id: '' }, payload: { text: '' } });
     expect(JSON.stringify(await desk.parley.events.list({ type: 'room.*' }))).not.toContain('Rose Lane');
   });
+
+  test.concurrent(
+    'a process that takes an erasure over learns the sessions of what the other has blanked',
+    async () => {
+      const [id, subject, asked] = [unique('era'), unique(), await ask(desk)];
+      await desk.api.command(`${asked.path}/answer`, pick('Small', subject));
+      await feedReaches(desk.api, asked.session_id, ['clarification.pending', 'clarification.answered']);
+      const { storage, finder } = journalOf(desk).eraser.services;
+      const row = { id, queue: 'no process works on this', digest: '', created_at: 0, erased: 0, kept: '[]' };
+      await storage.query((db) => db.insertInto('parley_erasures').values(row).execute());
+      const [first, second] = [0, 1].map(() => new Scope(storage, finder, id, { subject, by: 'ops' }));
+      await Promise.all([first.survey(), second.survey()]);
+
+      expect(idsOf(await first.rows())).toEqual([asked.id]);
+      await storage.query((db) => db.deleteFrom('parley_journal_people').where('resource_id', '=', asked.id).execute());
+      expect([await second.rows(), second.reach.touched]).toEqual([[], [asked.session_id]]);
+    },
+  );
 
   const questionIn = (session_id) =>
     eventually(async () => {

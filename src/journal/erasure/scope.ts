@@ -44,7 +44,6 @@ export class Scope {
   private readonly recall: Recall;
   /** The hashes of the subject's name and of their groups' names. */
   private keys: string[] = [];
-  private saved = '';
   private readonly recalled = new Set<string>();
 
   constructor(
@@ -182,9 +181,16 @@ export class Scope {
   /** Stores the reach, with the sessions of `rows`, before any of those is blanked. */
   private async noted(rows: ErasableRow[]): Promise<ErasableRow[]> {
     const { storage, reach } = this;
+    // A process whose lease ran out in the middle of a step may since have blanked rows that this one never saw.
+    const row = await storage.query((db) =>
+      db.selectFrom('parley_erasures').select('target').where('id', '=', this.id).executeTakeFirst(),
+    );
+    const stored = row?.target ? (await storage.codec.decode<Target>(row.target, this.id)).reach : undefined;
+    for (const part of ['whole', 'shared', 'touched'] as const)
+      reach[part] = [...new Set([...reach[part], ...(stored?.[part] ?? [])])];
     reach.touched = [...new Set([...reach.touched, ...reach.whole, ...sessionsOf(rows)])];
     const text = JSON.stringify(reach);
-    if (text === this.saved) return rows;
+    if (text === JSON.stringify(stored)) return rows;
     const target = await storage.codec.encode({ ...this.target, reach }, this.id);
     await storage.query((db) =>
       db
@@ -194,7 +200,6 @@ export class Scope {
         .where('ended_at', 'is', null)
         .execute(),
     );
-    this.saved = text;
     return rows;
   }
 }
