@@ -40,7 +40,13 @@ browserTest('an operator reads an unknown action, resolves it as not applied, an
     await page.getByLabel('Your name').fill('Sam');
     await shown.getByLabel('It did not happen').check();
     await shown.getByLabel('Internal note').fill('Not in the bank’s log');
-    await button(shown, 'Resolve').dblclick({ delay: 100 });
+    // The form has just shifted, and a button that has moved ignores a press.
+    let resolves = 0;
+    page.on('request', (request) => void (resolves += Number(/\/resolve\b/.test(request.url()))));
+    await eventually(async () => {
+      if (resolves === 0) await button(shown, 'Resolve').dblclick({ delay: 100, timeout: 5000 });
+      expect(resolves).toBeGreaterThan(0);
+    });
     order.mended = true;
     await press(shown, 'Retry');
     await press(page, 'Back');

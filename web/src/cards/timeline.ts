@@ -17,12 +17,17 @@ export function byline(sender: Sender): string {
   return name && ` by ${name}`;
 }
 
+const RESOLUTIONS: Partial<Record<TimelineEntry['event'], string>> = {
+  succeeded: 'it happened',
+  errored: 'it went wrong, and some of it may stand',
+};
+
 function wordsFor(entry: TimelineEntry, previous: TimelineEntry | undefined, action: Action): string {
   const { event, via, stage } = entry;
   const who = byline(entry);
   const stages = action.approval?.stages ?? [];
   const inStage = stage !== undefined && stages.length > 1 ? `, stage ${stage + 1}` : '';
-  if (via === 'resolve') return `Resolved${who}: it ${event === 'succeeded' ? 'happened' : 'did not happen'}`;
+  if (via === 'resolve') return `Resolved${who}: ${RESOLUTIONS[event] ?? 'it did not happen'}`;
   switch (event) {
     case 'preparing':
       return 'Proposed';
