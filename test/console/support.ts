@@ -59,7 +59,9 @@ export const asService = (at = desk) => ({ ...at, api: at.api.as(KEY) });
 export async function withPage(url, { api = url, prepare, ...options }, use) {
   const context = await browser.newContext({ reducedMotion: 'reduce', ...options });
   context.setDefaultTimeout(PATIENCE_MS);
-  await context.addInitScript("addEventListener('click', (click) => (window.clickIgnored = click.defaultPrevented))");
+  await context.addInitScript(
+    "addEventListener('click', (click) => (window.clickIgnored = click.defaultPrevented && (click.detail < 2 || window.clickIgnored)))",
+  );
   await prepare?.(context);
   const origins = [url, api].map((each) => new URL(each).origin);
   const faults = [];
@@ -123,9 +125,9 @@ export const button = (scope, name) => scope.getByRole('button', { name, exact: 
  * Clicks a button until the page takes the click. A deciding button ignores a click just after it has moved, and on a
  * busy machine it can move between Playwright's check that it is enabled and the click.
  */
-export async function press(scope, name) {
+export async function press(scope, name, options = {}) {
   const target = button(scope, name);
-  do await target.click();
+  do await target.click(options);
   while (await target.page().evaluate('window.clickIgnored'));
 }
 

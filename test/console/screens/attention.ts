@@ -1,19 +1,7 @@
 import { RetryableActionError } from '../../../src/domain/shared/failures';
 import { BY } from '../../actions/support';
 import { eventually } from '../../support/parley';
-import {
-  asOperator,
-  browserTest,
-  button,
-  card,
-  customer,
-  desk,
-  expectUsable,
-  PHONE,
-  press,
-  sees,
-  shop,
-} from '../support';
+import { asOperator, browserTest, card, customer, desk, expectUsable, PHONE, press, sees, shop } from '../support';
 
 async function troubled(error) {
   const order = shop.order({ execute: (ctx) => (order.mended ? order.commit(ctx) : Promise.reject(error)) });
@@ -40,13 +28,7 @@ browserTest('an operator reads an unknown action, resolves it as not applied, an
     await page.getByLabel('Your name').fill('Sam');
     await shown.getByLabel('It did not happen').check();
     await shown.getByLabel('Internal note').fill('Not in the bank’s log');
-    // The form has just shifted, and a button that has moved ignores a press.
-    let resolves = 0;
-    page.on('request', (request) => void (resolves += Number(/\/resolve\b/.test(request.url()))));
-    await eventually(async () => {
-      if (resolves === 0) await button(shown, 'Resolve').dblclick({ delay: 100, timeout: 5000 });
-      expect(resolves).toBeGreaterThan(0);
-    });
+    await press(shown, 'Resolve', { clickCount: 2, delay: 100 });
     order.mended = true;
     await press(shown, 'Retry');
     await press(page, 'Back');

@@ -187,7 +187,7 @@ browserTest('a confirmation shows its exact prompt, and follows the action to it
     await button(refund, 'Confirm').waitFor();
     expect(await refund.locator('.prompt').innerText()).toBe(prompt);
     await expectUsable(page);
-    await button(refund, 'Confirm').dblclick();
+    await press(refund, 'Confirm', { clickCount: 2 });
     await sees(refund, /^Confirmed$/);
     bank.open();
     await sees(refund, 'Refunded');
@@ -281,7 +281,7 @@ browserTest(
         while (!document.body.textContent.includes('Answered by')) await new Promise(requestAnimationFrame);
         return element.getBoundingClientRect().y;
       });
-      await button(page, 'Send answer').dblclick({ delay: 100 });
+      await press(page, 'Send answer', { clickCount: 2, delay: 100 });
       expect(await topOnceAnswered).toBe(place.y);
       // The answered card gives up its blank space once no second click can be on its way.
       await eventually(async () => expect((await confirm.boundingBox()).y).toBeLessThan(place.y));
