@@ -8,7 +8,7 @@ test('--version and --help say what this is', async () => {
   expect((await parley(['--version']).exited).stdout).toBe(`${version}\n`);
   const { stdout } = await parley(['--help']).exited;
   expect(stdout.match(/^ {2}[a-z][\w-]+/gm).join('')).toBe(
-    '  dev  worker  api  setup  init  mcp  gateway  subagent-rpc  trust  help',
+    '  dev  worker  api  setup  check  init  mcp  gateway  subagent-rpc  trust  help',
   );
 });
 

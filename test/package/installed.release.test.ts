@@ -234,5 +234,7 @@ test("the testing guide's samples pass against the installed package", async () 
 
 test('publint and attw pass on the tarball', async () => {
   expect(await tool(ROOT, 'publint', 'run', '--strict', await tarball())).not.toMatch(/Errors|Warnings/);
-  expect(await tool(ROOT, 'attw', await tarball())).toMatch(/No problems found/);
+  expect(await tool(ROOT, 'attw', await tarball(), '--exclude-entrypoints', './react/styles.css')).toMatch(
+    /No problems found/,
+  );
 });
