@@ -33,6 +33,8 @@ function parse(text: string, file: string): Hook[] {
   return Object.entries(parsed.data.hooks).flatMap(([name, groups]) => {
     const event = EVENTS.find((known) => known === name);
     if (!event) {
+      const meant = EVENTS.find((known) => known.toLowerCase() === name.toLowerCase().replace(/[\s_-]/g, ''));
+      if (meant) throw new Error(`"${oneLine(name)}" must be spelt ${meant}`);
       warn(`The ${oneLine(name)} hooks in ${file} never run. The events are ${EVENTS.join(', ')}.`);
       return [];
     }
@@ -43,7 +45,7 @@ function parse(text: string, file: string): Hook[] {
   });
 }
 
-/** The user's hooks, then the project's. A broken file turns off its own hooks, and leaves the other's guards up. */
+/** The user's hooks, then the project's. Throws for a broken file, since it may hold a hook that would block a call. */
 export async function loadHooks(root: string): Promise<Hook[]> {
   const own = path.join(parleyHome(), HOOKS_FILE);
   const seen = new Set<string>();
@@ -56,7 +58,8 @@ export async function loadHooks(root: string): Promise<Hook[]> {
       if (file === own || (await isTrusted(root))) hooks.push(...parse(await readFile(real, 'utf8'), file));
       else warn(`The hooks in ${file} are off, since the directory is not trusted. To run them: parley trust ${root}`);
     } catch (error) {
-      warn(`The hooks in ${file} are off, since it is malformed or unreadable: ${causeOf(error)}`);
+      const message = `${file} is malformed or unreadable, so the agent did not run. Mend or remove it: ${causeOf(error)}`;
+      throw new Error(message, { cause: error });
     }
   }
   return hooks;

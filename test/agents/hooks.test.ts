@@ -1,4 +1,4 @@
-import { existsSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { trustDirectory } from '../../src/agent/trust';
 import { converse, directory, linesOf } from './support';
 
@@ -62,11 +62,14 @@ test.concurrent('a Stop hook that always blocks makes the model go on five times
   expect(run.result).toEqual({ text: 'After Run the tests' });
 });
 
-test.concurrent('a malformed file turns its hooks off with a warning, and the run goes on', async () => {
-  const home = homeWith({ PreToolUse: [on('exit 2'), { hooks: 'exit 2' }] });
-  const run = await converse([[write('a.txt')], 'ok'], {}, { home });
-  expect(run).toMatchObject({ result: { text: 'ok' }, results: ['Wrote 1 bytes to a.txt.'] });
-  expect(run.stderr).toMatch(/hooks\.json are off.*malformed/);
+test.concurrent.each([
+  ['is malformed', { PreToolUse: [on('exit 2'), { hooks: 'exit 2' }] }, /hooks\.json is malformed/],
+  ['misspells an event', { pre_tool_use: [on('exit 2')] }, /must be spelt PreToolUse/],
+])('a file that %s fails the run before any tool is called', async (_how, hooks, reason) => {
+  const cwd = directory();
+  const run = await converse([[write('a.txt')], 'ok'], {}, { home: homeWith(hooks), cwd });
+  expect(run.error.message).toMatch(reason);
+  expect(readdirSync(cwd)).toEqual([]);
 });
 
 test("a project's hooks run only under a trusted directory", async () => {

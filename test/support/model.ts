@@ -30,7 +30,8 @@ export async function startModel(script: ModelScript) {
     requests,
     mock,
     /** What the model has been told of its tool calls, in order. */
-    toolResults: () => requests.at(-1).messages.flatMap(({ role, content }) => (role === 'tool' ? [content] : [])),
+    toolResults: () =>
+      (requests.at(-1)?.messages ?? []).flatMap(({ role, content }) => (role === 'tool' ? [content] : [])),
     close: () => mock.stop(),
   };
 }
