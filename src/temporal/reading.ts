@@ -183,16 +183,19 @@ export class Reading<T extends FlowTypes> {
   }
 }
 
-async function readRun<T extends FlowTypes>(
+/** Reads one run, without following it into the next. `onEvent` sees each of its events. */
+export async function readRun<T extends FlowTypes>(
   temporal: Client,
   flow: Flow<T>,
   address: Address,
+  onEvent?: (event: HistoryEvent) => void,
 ): Promise<Reading<T> | undefined> {
   let reading: Reading<T> | undefined;
   for await (const event of eventsOf(temporal, address)) {
     if (reading) await reading.take(event);
     else reading = await Reading.begin(temporal, flow, address, event);
     if (!reading) return undefined;
+    onEvent?.(event);
   }
   return reading;
 }

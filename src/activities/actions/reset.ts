@@ -1,12 +1,11 @@
 import { activityInfo, getClient } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
-import { decode, eventsOf, millisOf } from '../../temporal/history';
+import { decode, eventsOf, millisOf, type HistoryEvent } from '../../temporal/history';
 import { IF_MISSING, rpc } from '../../temporal/rpc';
-import { Reading } from '../../temporal/reading';
+import { readRun } from '../../temporal/reading';
 import { actionFlow } from '../../domain/actions/flow';
 import { workflowIdOf } from '../../domain/actions/later';
 import { wasPending, type Action } from '../../domain/actions/resource';
-import type { ActionTypes } from '../../domain/actions/state';
 import type { Execution, Reset } from '../../domain/actions/work';
 import type { Address } from '../../domain/shared/ids';
 import { MARK_WORKFLOW } from '../../domain/shared/registers';
@@ -28,17 +27,19 @@ async function workflowDecides(temporal: Client, { call, settings }: Execution):
 
 /** How far the original run got. `readNow` would follow it into the run that is asking. */
 async function readOriginal(temporal: Client, original: Address): Promise<Omit<Reset, 'at' | 'firstTaskAt'>> {
-  let reading: Reading<ActionTypes> | undefined;
-  let execution: Execution | null = null;
-  for await (const event of eventsOf(temporal, original)) {
-    if (reading) await reading.take(event);
-    else reading = await Reading.begin(temporal, actionFlow, original, event);
-    const scheduled = event.activityTaskScheduledEventAttributes;
-    if (scheduled?.activityType?.name !== 'parleyExecuteAction') continue;
-    const activity = { activityId: scheduled.activityId ?? undefined, isLocal: false };
-    execution = (await decode(temporal, scheduled.input?.payloads, { ...original, activity }))[0] as Execution;
-  }
+  let effect: HistoryEvent['activityTaskScheduledEventAttributes'];
+  const reading = await readRun(
+    temporal,
+    actionFlow,
+    original,
+    ({ activityTaskScheduledEventAttributes: scheduled }) => {
+      if (scheduled?.activityType?.name === 'parleyExecuteAction') effect = scheduled;
+    },
+  );
   if (!reading) return { earlier: 'forgotten' };
+  const activity = { activityId: effect?.activityId ?? undefined, isLocal: false };
+  const inputs = effect && (await decode(temporal, effect.input?.payloads, { ...original, activity }));
+  const execution = (inputs?.[0] as Execution | undefined) ?? null;
   const { runner, attempts, prompt, approval, timeline } = reading.resource;
   return {
     earlier: runner ? { runner, attempts, prompt, approval } : execution,
