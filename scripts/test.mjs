@@ -2,7 +2,8 @@
 import { prepare } from './prepare.mjs';
 
 prepare();
-if (!process.argv.some((argument) => /^(test\/|--selectProjects|--config)/.test(argument))) {
+const { buildArgv } = await import('jest');
+const { _: names, testPathPatterns, selectProjects, config } = await buildArgv(process.argv.slice(2));
+if (names.length === 0 && !testPathPatterns && !selectProjects && !config)
   process.argv.push('--ignoreProjects', 'system');
-}
 await import('jest/bin/jest');

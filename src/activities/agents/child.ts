@@ -2,6 +2,7 @@ import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { AgentContext, ChildAgent } from '../../config/agents';
+import { untilAborted } from '../../domain/shared/abort';
 import { causeOf } from '../../domain/shared/failures';
 import { KIB } from '../../domain/shared/text';
 import { failed, MAX_STREAMED_LENGTH, type AgentResult } from '../../domain/subagents/agents';
@@ -148,7 +149,7 @@ export class ChildRun {
         readLines(splitter.end());
         resolve(await nextTurn(crashed(exit)));
       });
-      signal.addEventListener('abort', () => resolve(undefined));
+      void untilAborted(signal).then(resolve);
       child.stdin.write(`${request}\n`);
     });
   }

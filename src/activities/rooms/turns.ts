@@ -7,6 +7,7 @@ import type { RoomEvent } from '../../domain/rooms/log';
 import { draftOf, resultOfReply, resultOfPause } from '../../domain/rooms/replies';
 import { attemptKey, runningTurns, type TurnResult } from '../../domain/rooms/room';
 import type { TurnInput } from '../../domain/rooms/tasks';
+import { untilAborted } from '../../domain/shared/abort';
 import { lookUp } from '../../domain/shared/json';
 import { silenceLimitS, type CallResult } from '../../domain/subagents/agents';
 import { IF_MISSING, rpc } from '../../temporal/rpc';
@@ -57,12 +58,6 @@ async function statusOfRun(runId = activityInfo().workflowExecution?.runId): Pro
   const temporal = getClient();
   const handle = temporal.workflow.getHandle(activityInfo().workflowExecution?.workflowId ?? '', runId);
   return (await rpc(temporal, () => handle.describe(), IF_MISSING))?.status.name;
-}
-
-function whenAborted(signal: AbortSignal): Promise<undefined> {
-  return new Promise((resolve) =>
-    signal.aborted ? resolve(undefined) : signal.addEventListener('abort', () => resolve(undefined)),
-  );
 }
 
 /** The turns that one worker runs. */
@@ -135,7 +130,7 @@ export class Turns {
       controller,
     );
 
-    const result = await Promise.race([outcome, whenAborted(abandoned)]);
+    const result = await Promise.race([outcome, untilAborted(abandoned)]);
     if (result) return result;
     if ((await statusOfRun().catch(() => undefined)) === 'CONTINUED_AS_NEW') {
       log.info('The room has continued as new, and its next run will take the outcome of this turn', { taskId });

@@ -1,3 +1,5 @@
+import { untilAborted } from '../../domain/shared/abort';
+
 const FIRST_BACKOFF_MS = 100;
 const LONGEST_BACKOFF_MS = 5000;
 /** A longer delay would make a timer fire at once. */
@@ -12,7 +14,7 @@ export function backoffMs(failures: number): number {
 export async function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
   const watchdog = new Watchdog(signal);
   watchdog.expireIn(ms);
-  if (!watchdog.signal.aborted) await new Promise((resolve) => watchdog.signal.addEventListener('abort', resolve));
+  await untilAborted(watchdog.signal);
   signal?.throwIfAborted();
 }
 

@@ -1,13 +1,14 @@
 import { useMemo, useRef } from 'react';
 import { ACTION_STATUSES, endsWait, isApprovedByPolicy } from '../../domain/actions/resource';
 import type { ListPage } from '../../domain/journal/lists';
+import { untilAborted } from '../../domain/shared/abort';
 import { pathOf, type Connection } from './live/connection';
 import { NOBODY, readerOf, useChanges, useConnection, useSession } from './live/context';
 import { newerOf } from './live/newer';
 import { isTemporary } from './live/problems';
 import { collectionOf, isFinal, type ParleyRequest } from './live/statuses';
 import { Store, useStore } from './live/store';
-import { pause, RETRY_MS, untilAborted, useTask } from './live/tasks';
+import { pause, RETRY_MS, useTask } from './live/tasks';
 
 export interface RequestsOptions {
   /** Default: all that the token may see. */

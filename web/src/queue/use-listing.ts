@@ -1,8 +1,9 @@
 import { useRef, useState } from 'preact/hooks';
+import { untilAborted } from '../../../src/domain/shared/abort';
 import { useChanges } from '../../../src/sdk/react/live/context';
 import { settle, isTemporary, type Problem } from '../../../src/sdk/react/live/problems';
 import { useStore } from '../../../src/sdk/react/live/store';
-import { pause, RETRY_MS, untilAborted, useTask } from '../../../src/sdk/react/live/tasks';
+import { pause, RETRY_MS, useTask } from '../../../src/sdk/react/live/tasks';
 import { journal } from '../api/client';
 import { MAX_PAGE } from '../api/lists';
 import type { Resource } from '../api/types';

@@ -1,4 +1,6 @@
 import { useEffect } from 'react';
+import { untilAborted } from '../../../domain/shared/abort';
+import { Watchdog } from '../../http/timing';
 
 /** How long to wait before calling an API again that did not answer. */
 export const RETRY_MS = 2000;
@@ -13,36 +15,12 @@ export function useTask(task: (signal: AbortSignal) => Promise<void>, inputs: un
 }
 
 /** Waits `ms`, or until `signal` aborts, the tab is shown again or the network comes back. Never rejects. */
-export function pause(ms: number, signal: AbortSignal): Promise<void> {
-  if (signal.aborted) return Promise.resolve();
-  return new Promise((resolve) => {
-    const stop = new AbortController();
-    const timer = setTimeout(end, ms);
-    function end(): void {
-      clearTimeout(timer);
-      stop.abort();
-      resolve();
-    }
-    signal.addEventListener('abort', end, { signal: stop.signal });
-    window.addEventListener('online', end, { signal: stop.signal });
-    document.addEventListener('visibilitychange', () => document.hidden || end(), { signal: stop.signal });
-  });
-}
-
-/** A controller that also aborts when one of `signals` does. Safari has had `AbortSignal.any` only since 17.4. */
-export function abortedBy(...signals: AbortSignal[]): AbortController {
-  const controller = new AbortController();
-  for (const signal of signals) {
-    if (signal.aborted) controller.abort();
-    signal.addEventListener('abort', () => controller.abort(), { signal: controller.signal });
-  }
-  return controller;
-}
-
-/** Resolves when one of `signals` aborts. */
-export async function untilAborted(...signals: AbortSignal[]): Promise<void> {
-  const { signal } = abortedBy(...signals);
-  if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
+export async function pause(ms: number, signal: AbortSignal): Promise<void> {
+  const watchdog = new Watchdog(signal);
+  watchdog.expireIn(ms);
+  window.addEventListener('online', watchdog.end, { signal: watchdog.signal });
+  document.addEventListener('visibilitychange', () => document.hidden || watchdog.end(), { signal: watchdog.signal });
+  await untilAborted(watchdog.signal);
 }
 
 /**
@@ -51,9 +29,9 @@ export async function untilAborted(...signals: AbortSignal[]): Promise<void> {
  */
 export async function whileVisible(parent: AbortSignal, follow: (signal: AbortSignal) => Promise<void>): Promise<void> {
   if (document.hidden) return;
-  const stop = abortedBy(parent);
-  document.addEventListener('visibilitychange', () => document.hidden && stop.abort(), { signal: stop.signal });
+  const stop = new Watchdog(parent);
+  document.addEventListener('visibilitychange', () => document.hidden && stop.end(), { signal: stop.signal });
   // The caller finds out what went wrong when it next reads.
   await follow(stop.signal).catch(() => undefined);
-  stop.abort();
+  stop.end();
 }
