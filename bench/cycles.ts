@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as pause } from 'node:timers/promises';
 import { type Client, WithStartWorkflowOperation, type WorkflowHandle } from '@temporalio/client';
 import { expectStatus } from './measure';
 import type { Reply, Rest } from './rest';
@@ -9,6 +10,8 @@ export const ANSWER = { answers: [{ question_id: 'q1', selected_options: ['Small
 
 /** A round ends with a wait for the journal. In a shorter one, that fixed delay would pass for a loss of throughput. */
 export const WAIT_ROUND = { cycles: 192, warmUps: 3 };
+
+const JOURNAL_POLL_MS = 50;
 
 /** Gives the new clarification's path. */
 export async function ask(api: Rest): Promise<string> {
@@ -62,5 +65,31 @@ export async function postAndSettle(api: Rest, room: Reply, text: string): Promi
     const { items } = await api.get(`/v1/rooms/${room.id}/events?after=${after}&wait=60`);
     if (items.some(({ kind }) => kind === 'room.activity')) return;
     after = items.at(-1)?.seq ?? after;
+  }
+}
+
+export function createRoom(api: Rest): Promise<Reply> {
+  return api.post('/v1/rooms', {
+    name: 'Bench',
+    members: ['ada', 'linus'].map((handle) => ({ handle, agent: 'echo' })),
+  });
+}
+
+export async function postAndHear(api: Rest, room: Reply): Promise<void> {
+  let after = (await api.post(`/v1/rooms/${room.id}/messages`, { text: '@ada hello', by: 'kim' })).seq;
+  for (;;) {
+    const { items } = await api.get(`/v1/rooms/${room.id}/events?after=${after}&wait=60`);
+    if (items.some(({ kind }) => kind === 'message.member')) return;
+    after = items.at(-1)?.seq ?? after;
+  }
+}
+
+/** Waits until the journal lists `count` resources at `list`. */
+export async function journalHas(api: Rest, list: string, count: number): Promise<void> {
+  for (;;) {
+    const { total } = await api.get<{ total?: number }>(`${list}&limit=1`);
+    if (total === undefined) throw new Error('The journal is off, so this would not be a fair figure.');
+    if (total >= count) return;
+    await pause(JOURNAL_POLL_MS);
   }
 }

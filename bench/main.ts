@@ -5,13 +5,14 @@ import { stopAll } from './processes';
 import { withRig } from './rig';
 import { cardBurst, cardLatency } from './scenarios/connectors';
 import { cost, minute } from './scenarios/cost';
+import { cancel, erasure, firstScreen, reply, start } from './scenarios/everyday';
 import { gateway } from './scenarios/gateway';
 import { audit, feed, frontends, idleReaders, journalCost, pages, search } from './scenarios/journal';
 import { limitCheck, limitCost } from './scenarios/limits';
 import { profile } from './scenarios/profile';
 import { page } from './scenarios/react';
 import { readers, room } from './scenarios/rooms';
-import { memory, open, resident, streams } from './scenarios/scale';
+import { memory, open, resident, streams, streamsOnOneCore } from './scenarios/scale';
 import { actions, dev, receiver, waits, waking } from './scenarios/speed';
 import { drafts, longTurn, paused } from './scenarios/turns';
 import { waiters } from './scenarios/waiters';
@@ -48,6 +49,12 @@ const SCENARIOS = {
   open,
   room,
   readers,
+  start,
+  erasure,
+  cancel,
+  reply,
+  console: firstScreen,
+  core: streamsOnOneCore,
 };
 type Name = keyof typeof SCENARIOS;
 

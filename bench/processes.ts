@@ -1,7 +1,10 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { createInterface, type Interface } from 'node:readline';
 
+const MS_A_TICK = 10;
 const running = new Set<Child>();
 
 /** A process of the benchmark's own. */
@@ -40,13 +43,44 @@ export class Child {
     return this.printed(pattern);
   }
 
-  async stop(): Promise<void> {
+  async stop(signal: NodeJS.Signals = 'SIGKILL'): Promise<void> {
     running.delete(this);
-    this.process.kill('SIGKILL');
+    this.process.kill(signal);
     await this.exited;
   }
 }
 
 export async function stopAll(): Promise<void> {
   await Promise.all([...running].map((child) => child.stop()));
+}
+
+/** A configuration whose process answers `countsOf`. */
+export const COUNTING = join(__dirname, 'counting.config.mjs');
+
+export interface Counts {
+  statements: number;
+  calls: number;
+  heapMiB: number;
+}
+
+export async function countsOf(api: Child): Promise<Counts> {
+  return JSON.parse((await api.ask(/^counts (.*)/))[1] ?? '') as Counts;
+}
+
+function readProc(path: string): string {
+  try {
+    return readFileSync(`/proc/${path}`, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+/** The CPU time of these processes and of their descendants, dead or alive. It needs Linux. One that has gone has none. */
+export function cpuMs(...pids: number[]): number {
+  const each = pids.map((pid) => {
+    const ticks = readProc(`${pid}/stat`).split(') ').at(-1)?.split(' ').slice(11, 15) ?? [];
+    const children = readProc(`${pid}/task/${pid}/children`).match(/\d+/g) ?? [];
+    return ticks.reduce((sum, count) => sum + Number(count) * MS_A_TICK, cpuMs(...children.map(Number)));
+  });
+  return each.reduce((sum, ms) => sum + ms, 0);
 }

@@ -68,6 +68,14 @@ export class Rig {
     return { api, processes: { api: child, worker }, workerUrl: (JSON.parse(line) as { health?: string }).health };
   }
 
+  /** `parley dev`, which brings a Temporal of its own. */
+  async startDev(data = '.parley', config?: string): Promise<{ api: Rest; child: Child }> {
+    const ports = ['--port', '--temporal-port', '--ui-port'].flatMap((flag) => [flag, '0']);
+    const child = this.parley(['dev', '--data', data, ...ports], { config, database: null });
+    const [, url = ''] = await child.printed(/^ +API +(http\S+)/);
+    return { api: new Rest(url), child };
+  }
+
   /** Waits until no workflow task is queued. */
   async workerCaughtUp(): Promise<void> {
     const request = { namespace: 'default', taskQueue: { name: 'parley' }, taskQueueType: 1, reportStats: true };

@@ -1,13 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { get, type IncomingMessage } from 'node:http';
-import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as pause } from 'node:timers/promises';
 import Database from 'libsql';
 import { storedText } from '../../src/domain/journal/words';
 import { INDEXING, SLOT_MS } from '../../src/store/journal-tables';
-import { actionCycle, ANSWER, ask, WAIT_ROUND, waitCycle } from '../cycles';
+import { actionCycle, ANSWER, ask, journalHas, WAIT_ROUND, waitCycle } from '../cycles';
 import {
   atLeast,
   atMost,
@@ -21,33 +20,18 @@ import {
   timed,
   type Figure,
 } from '../measure';
-import type { Child } from '../processes';
+import { COUNTING, countsOf, type Child, type Counts } from '../processes';
 import type { Rest } from '../rest';
 import type { Rig } from '../rig';
 
-const COUNTING = join(__dirname, 'journal.config.mjs');
 const AT_ONCE = 16;
 /** `BENCH_SCALE=0.02` tries the scenarios quickly. Its figures mean nothing. */
 const sized = (count: number): number => Math.ceil(count * Number(process.env.BENCH_SCALE ?? 1));
-
-interface Counts {
-  statements: number;
-  calls: number;
-  heapMiB: number;
-}
-
-async function countsOf(api: Child): Promise<Counts> {
-  return JSON.parse((await api.ask(/^counts (.*)/))[1] ?? '') as Counts;
-}
 
 async function open(api: Rest, path: string, accept = 'text/event-stream'): Promise<IncomingMessage> {
   const [response] = (await once(get(api.url + path, { headers: { accept } }), 'response')) as [IncomingMessage];
   if (response.statusCode !== 200) throw new Error(`${path}: ${response.statusCode}`);
   return response.on('error', () => undefined);
-}
-
-async function untilListed(api: Rest, list: string, count: number): Promise<void> {
-  while ((await api.get<{ total: number }>(`${list}&limit=1`)).total < count) await pause(20);
 }
 
 /** One round of wait cycles, as a rate. With the journal on, the clock stops only when the journal has them all. */
@@ -56,7 +40,7 @@ function waitRounds(api: Rest, hasJournal: boolean, count = sized(WAIT_ROUND.cyc
   return async () => {
     const ms = await timed(async () => {
       await repeat(count, AT_ONCE, () => waitCycle(api));
-      if (hasJournal) await untilListed(api, '/v1/clarifications?status=answered', (cycles += count));
+      if (hasJournal) await journalHas(api, '/v1/clarifications?status=answered', (cycles += count));
     });
     return (count * 1000) / ms;
   };
@@ -102,7 +86,7 @@ function fillJournal(rig: Rig, total: number, { whole = false, searchable = fals
 async function withOneAction(rig: Rig, env?: Record<string, string>): Promise<{ api: Rest; child: Child }> {
   const { api, processes } = await rig.deploy();
   await actionCycle(api);
-  await untilListed(api, '/v1/actions?status=succeeded', 1);
+  await journalHas(api, '/v1/actions?status=succeeded', 1);
   await Promise.all([processes.worker.stop(), processes.api.stop()]);
   return rig.startApi({ config: COUNTING, env });
 }

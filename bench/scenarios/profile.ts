@@ -1,7 +1,7 @@
-import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as pause } from 'node:timers/promises';
 import { actionCycle, bareActionCycle, bareWaitCycle, waitCycle } from '../cycles';
 import { noTarget, repeat, show, type Figure } from '../measure';
+import { cpuMs } from '../processes';
 import { startReceiver } from '../receiver';
 import type { Rig } from '../rig';
 
@@ -12,16 +12,10 @@ const CYCLES = 96;
 /** Long enough for the list index and the journal to finish with the last cycle. */
 const SETTLE_MS = 700;
 
-function cpuMs(pid: number): number {
-  const threads = readdirSync(`/proc/${pid}/task`);
-  const nanosOf = (thread: string): number => parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8'));
-  return threads.reduce((sum, thread) => sum + nanosOf(thread), 0) / 1e6;
-}
-
 async function cpuPerCycle(work: string, pids: Record<string, number>, cycle: () => Promise<unknown>): Promise<Figure> {
   const run = () => repeat(CYCLES, AT_ONCE, cycle).then(() => pause(SETTLE_MS));
   await run();
-  const before = Object.values(pids).map(cpuMs);
+  const before = Object.values(pids).map((pid) => cpuMs(pid));
   await run();
   const parts = Object.entries(pids).map(
     ([name, pid], index) => `${name} ${show((cpuMs(pid) - (before[index] ?? 0)) / CYCLES)}`,

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
-import { chromium, type Request } from 'playwright-core';
-import which from 'which';
+import type { Request } from 'playwright-core';
+import { launchChromium } from '../browser';
 import { median, noTarget, repeat, show, type Figure } from '../measure';
 import { Child } from '../processes';
 import type { Rig } from '../rig';
@@ -19,9 +19,8 @@ const NOTE_ARRIVALS = `globalThis.arrivals = {};
 
 /** The React cards in Chromium, on another origin's page. */
 export async function page(rig: Rig): Promise<Figure[]> {
-  const names = [process.env.PARLEY_TEST_CHROMIUM ?? 'chromium-headless-shell', 'chromium'];
-  const executablePath = names.map((name) => which.sync(name, { nothrow: true })).find(Boolean);
-  if (!executablePath) return [noTarget('The React cards', 'skipped: there is no Chromium')];
+  const browser = await launchChromium();
+  if (!browser) return [noTarget('The React cards', 'skipped: there is no Chromium')];
   const server = new Child(
     process.execPath,
     [join(__dirname, '../react/site.mjs'), '19', 'production'],
@@ -32,7 +31,6 @@ export async function page(rig: Rig): Promise<Figure[]> {
   const { api } = await rig.deploy({ config: join(__dirname, 'react.config.mjs'), env: { BENCH_SITE: site } });
   const ask = (session_id: string, n: number) =>
     api.post('/v1/clarifications', { session_id, questions: [{ prompt: `${n}?` }] });
-  const browser = await chromium.launch({ executablePath, args: ['--disable-gpu'] });
   try {
     const tab = await browser.newPage();
     await tab.addInitScript(NOTE_ARRIVALS);

@@ -2,7 +2,7 @@ import { get } from 'node:http';
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import type * as Api from '../../src/api/server';
-import { ANSWER, ask } from '../cycles';
+import { ANSWER, ask, createRoom, postAndHear } from '../cycles';
 import { atMost, growth, median, repeat, timed, type Figure } from '../measure';
 import { Rest, type Reply } from '../rest';
 import type { Rig } from '../rig';
@@ -13,22 +13,6 @@ const LARGE_TEXT = 'x'.repeat(64 * 1024);
 const READERS = 1000;
 /** The built API, since jiti can hand a half-loaded source file to one of two lazy imports that race. */
 const API = '../../dist/api/server.js';
-
-function createRoom(api: Rest): Promise<Reply> {
-  return api.post('/v1/rooms', {
-    name: 'Bench',
-    members: ['ada', 'linus'].map((handle) => ({ handle, agent: 'echo' })),
-  });
-}
-
-async function postAndHear(api: Rest, room: Reply): Promise<void> {
-  let after = (await api.post(`/v1/rooms/${room.id}/messages`, { text: '@ada hello', by: 'kim' })).seq;
-  for (;;) {
-    const { items } = await api.get(`/v1/rooms/${room.id}/events?after=${after}&wait=60`);
-    if (items.some(({ kind }) => kind === 'message.member')) return;
-    after = items.at(-1)?.seq ?? after;
-  }
-}
 
 export async function room(rig: Rig): Promise<Figure[]> {
   const { api } = await rig.deploy();

@@ -3,8 +3,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { ANSWER, ask, startBareWait } from '../cycles';
-import { atMost, growth, median, quantile, repeat, show, timed, type Figure } from '../measure';
+import { atMost, growth, median, noTarget, quantile, repeat, show, timed, type Figure } from '../measure';
 import type { Child } from '../processes';
+import type { Rest } from '../rest';
 import type { Rig } from '../rig';
 
 /** KiB of heap for each workflow that `start` adds to a worker's cache, once the worker is warm. */
@@ -102,8 +103,7 @@ const STREAMS = 500;
 const REFRESH_MS = 20_000;
 const REFRESHES = 2;
 
-export async function streams(rig: Rig): Promise<Figure[]> {
-  const { api } = await rig.deploy();
+async function refreshes(rig: Rig, api: Rest, work: string, limitS: number): Promise<Figure[]> {
   const openedAt = new Map<string, number>();
   // Opened evenly over one period, as people's messages come.
   const began = Date.now();
@@ -130,7 +130,20 @@ export async function streams(rig: Rig): Promise<Figure[]> {
   });
   const p99 = quantile(lateness, 0.99);
   const measured = `p99 ${show(p99)} ms; p50 ${show(median(lateness))} ms`;
-  return [
-    { work: 'Lateness of refreshes, 500 open streams at 20 s', measured, target: 'p99 under 1 s', met: p99 < 1000 },
-  ];
+  return [{ work, measured, target: `p99 under ${limitS} s`, met: p99 < limitS * 1000 }];
+}
+
+export async function streams(rig: Rig): Promise<Figure[]> {
+  return refreshes(rig, (await rig.deploy()).api, 'Lateness of refreshes, 500 open streams at 20 s', 1);
+}
+
+export async function streamsOnOneCore(rig: Rig): Promise<Figure[]> {
+  const work = 'Lateness of those refreshes, with Temporal, worker and API on one core';
+  if (rig.serverPid === 0 || process.platform !== 'linux')
+    return [noTarget(work, 'skipped: it needs Linux and the development server')];
+  const { api, processes } = await rig.deploy();
+  const [, core = '0'] = /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8')) ?? [];
+  for (const pid of [rig.serverPid, processes.worker.pid, processes.api.pid])
+    execFileSync('taskset', ['--all-tasks', '--pid', '--cpu-list', core, String(pid)]);
+  return refreshes(rig, api, work, 2);
 }

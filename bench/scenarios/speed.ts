@@ -7,6 +7,7 @@ import {
   ask,
   bareActionCycle,
   bareWaitCycle,
+  journalHas,
   startBareWait,
   WAIT_ROUND,
   waitCycle,
@@ -27,14 +28,13 @@ import {
 } from '../measure';
 import { Child } from '../processes';
 import { startReceiver } from '../receiver';
-import { Rest } from '../rest';
+import type { Rest } from '../rest';
 import type { Rig } from '../rig';
 
 const AT_ONCE = 16;
 const ACTIONS_A_ROUND = 48;
 /** Long enough for the first workflow task to end and the waiter to be parked. */
 const SETTLE_MS = 80;
-const JOURNAL_POLL_MS = 50;
 const MOST_WORKFLOW_TASKS = 4;
 
 /**
@@ -47,16 +47,6 @@ function rounds(count: number, cycle: () => Promise<unknown>, caughtUp: (cycles:
     const ms = await timed(() => repeat(count, AT_ONCE, cycle).then(() => caughtUp((cycles += count))));
     return (count * 1000) / ms;
   };
-}
-
-/** Waits until the journal lists `count` resources at `list`. */
-async function journalHas(api: Rest, list: string, count: number): Promise<void> {
-  for (;;) {
-    const { total } = await api.get<{ total?: number }>(`${list}&limit=1`);
-    if (total === undefined) throw new Error('The journal is off, so this would not be a fair figure.');
-    if (total >= count) return;
-    await pause(JOURNAL_POLL_MS);
-  }
 }
 
 const ANSWERED = '/v1/clarifications?status=answered';
@@ -153,9 +143,8 @@ async function startStockServer(rig: Rig): Promise<string> {
 }
 
 export async function dev(rig: Rig): Promise<Figure[]> {
-  const ports = ['--port', '--temporal-port', '--ui-port'].flatMap((flag) => [flag, '0']);
-  const [, url = ''] = await rig.parley(['dev', ...ports], { database: null }).printed(/^ +API +(http\S+)/);
+  const { api } = await rig.startDev();
   const stock = await rig.deploy({ address: await startStockServer(rig) });
-  const { text } = await compare('a second', waitRounds(new Rest(url)), waitRounds(stock.api), 1);
+  const { text } = await compare('a second', waitRounds(api), waitRounds(stock.api), 1);
   return [noTarget('Wait cycles: `parley dev` against a stock file-backed server', text)];
 }

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import config from '../parley.config.mjs';
+import config from './parley.config.mjs';
 
 /* Counts what its process asks of SQLite and of Temporal, and prints the counts when a line arrives on stdin. */
 
