@@ -11,6 +11,13 @@ import { warn } from './warn';
 const EVENTS = ['PreToolUse', 'PostToolUse', 'Stop'] as const;
 export type HookEvent = (typeof EVENTS)[number];
 
+/** Other tools' events, which a shared file may hold. Any other name may be a mistyped hook that was meant to block. */
+const FOREIGN_EVENTS =
+  `ConfigChange CwdChanged Elicitation ElicitationResult FileChanged InstructionsLoaded Notification
+  PermissionDenied PermissionRequest PostCompact PostToolBatch PostToolUseFailure PreCompact SessionEnd SessionStart Setup
+  StopFailure SubagentStart SubagentStop TaskCompleted TaskCreated TeammateIdle UserPromptExpansion UserPromptSubmit
+  WorktreeCreate WorktreeRemove`.split(/\s+/);
+
 export interface Hook {
   event: HookEvent;
   /** Matches the whole name of a tool. */
@@ -25,20 +32,25 @@ const commandSchema = z.object({
   timeout: z.number().positive().max(DAY_S).default(60),
 });
 const groupsSchema = z.array(z.object({ matcher: z.string().optional(), hooks: z.array(commandSchema) }));
-const fileSchema = z.object({ hooks: z.record(z.string(), groupsSchema) });
+const fileSchema = z.object({ hooks: z.record(z.string(), z.unknown()) });
+
+function checked<T>(schema: z.ZodType<T>, value: unknown, where: string): T {
+  const parsed = schema.safeParse(value);
+  if (!parsed.success) throw new Error(`${where}${oneLine(z.prettifyError(parsed.error), 500)}`);
+  return parsed.data;
+}
 
 function parse(text: string, file: string): Hook[] {
-  const parsed = fileSchema.safeParse(JSON.parse(text.trim()));
-  if (!parsed.success) throw new Error(oneLine(z.prettifyError(parsed.error), 500));
-  return Object.entries(parsed.data.hooks).flatMap(([name, groups]) => {
+  return Object.entries(checked(fileSchema, JSON.parse(text.trim()), '').hooks).flatMap(([name, groups]) => {
     const event = EVENTS.find((known) => known === name);
     if (!event) {
-      const meant = EVENTS.find((known) => known.toLowerCase() === name.toLowerCase().replace(/[\s_-]/g, ''));
-      if (meant) throw new Error(`"${oneLine(name)}" must be spelt ${meant}`);
-      warn(`The ${oneLine(name)} hooks in ${file} never run. The events are ${EVENTS.join(', ')}.`);
+      const events = `The events are ${EVENTS.join(', ')}.`;
+      const holdsHooks = !Array.isArray(groups) || groups.length > 0;
+      if (holdsHooks && !FOREIGN_EVENTS.includes(name)) throw new Error(`"${oneLine(name)}" is no event. ${events}`);
+      warn(`The ${oneLine(name)} hooks in ${file} never run. ${events}`);
       return [];
     }
-    return groups.flatMap((group) => {
+    return checked(groupsSchema, groups, `${event}: `).flatMap((group) => {
       const matcher = new RegExp(!group.matcher || group.matcher === '*' ? '' : `^(?:${group.matcher})$`, 'i');
       return group.hooks.map(({ command, timeout }) => ({ event, matcher, command, timeoutS: timeout }));
     });

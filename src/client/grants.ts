@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { grantQuery, type GrantPage, type GrantQuery } from '../domain/actions/grants';
+import { grantQuery, type Grant, type GrantPage, type GrantQuery } from '../domain/actions/grants';
 import { withStatus, type CallOptions } from '../domain/calls';
 import { notFound } from '../domain/shared/errors';
 import { parse } from '../domain/shared/shape';
@@ -14,15 +14,17 @@ export function withGrants<T>(context: ClientContext, work: (rows: GrantRows) =>
   return context.database.query((db) => work(new GrantRows(db, codecOf(context.temporal), context.taskQueue)));
 }
 
+type Given = Pick<StoredGrant, 'proposedAt' | 'givenAt'> & { grant: Pick<Grant, 'id' | 'by' | 'session_id'> };
+
 /** Marks are what ends a grant: they can be set while the database is away, and no restore takes them back. */
-export async function stillStanding(context: ClientContext, grants: StoredGrant[]): Promise<StoredGrant[]> {
+export async function stillStanding<T extends Given>(context: ClientContext, grants: T[]): Promise<T[]> {
   const marks = new Map<string, Promise<Mark | undefined>>();
   const markedAt = async (kind: 'cancel' | 'revocation' | 'end', about: string): Promise<number> => {
     const key = `${kind} ${about}`;
     if (!marks.has(key)) marks.set(key, readMark(context, kind, about));
     return (await marks.get(key))?.at ?? -Infinity;
   };
-  const stands = async ({ grant, proposedAt, givenAt }: StoredGrant): Promise<boolean> => {
+  const stands = async ({ grant, proposedAt, givenAt }: Given): Promise<boolean> => {
     const [cancel, revocation, end] = await Promise.all([
       markedAt('cancel', grant.session_id),
       markedAt('revocation', grant.by),

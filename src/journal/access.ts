@@ -2,8 +2,12 @@ import { sql, type SelectQueryBuilder } from 'kysely';
 import { userName } from '../domain/approvals/names';
 import type { Reader } from '../domain/approvals/sight';
 import { authorKey, type Db } from '../store';
-import type { Relation } from '../store/journal-tables';
+import type { Relation, ResourceRow } from '../store/journal-tables';
 import type { Tables } from '../store/schema';
+import { hash } from '../temporal/hash';
+
+/** A person's token reads no stream and no sub-agent run. */
+export const PERSONS_FLOWS = ['clarification', 'action', 'room'];
 
 export type IdQuery = SelectQueryBuilder<Tables, never, { id: string }>;
 
@@ -51,6 +55,24 @@ export function visibleTo(db: Db, { sessionIds, ids, subject, names = [] }: Read
       .where((eb) => eb('flow', '!=', 'action').or(eb.not(eb.exists(asCustomer)))),
   );
 }
+
+/** `visibleTo` the other way round: the session, or the room, and the keys of the names through which a row is seen. */
+export async function seersOf(
+  db: Db,
+  { id, flow, session_id }: Pick<ResourceRow, 'id' | 'flow' | 'session_id'>,
+): Promise<string[]> {
+  if (!PERSONS_FLOWS.includes(flow)) return [];
+  const people = await db.selectFrom('parley_journal_people').selectAll().where('resource_id', '=', id).execute();
+  const having = (wanted: Relation): string[] =>
+    people.filter(({ relation }) => relation === wanted).map(({ person }) => person);
+  const readers = having('reader');
+  if (flow === 'clarification' && readers.length > 0) return readers;
+  const customers = having('customer');
+  return [session_id ?? id, ...readers.filter((key) => !customers.includes(key))];
+}
+
+/** What an erasure's notice keeps of one of those. It is short and salted, so it links no two rows and names nobody. */
+export const noticeTag = (resourceId: string, seer: string): string => hash(resourceId, seer).slice(0, 8);
 
 /** What waits for one of `keys`. A question that names nobody and has no customer waits for whoever has its session. */
 export function waitingFor(db: Db, keys: string[], ownKey: string, sessionIds: string[] = []): IdQuery {

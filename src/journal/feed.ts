@@ -9,7 +9,7 @@ import { digestOf, ERASED } from '../domain/shared/events';
 import { PAGE_BYTES, thatFit } from '../domain/shared/pages';
 import { authorKey, type Db } from '../store';
 import type { EventRow } from '../store/journal-tables';
-import { inSessions, nonEmpty, visibleTo } from './access';
+import { inSessions, nonEmpty, noticeTag, PERSONS_FLOWS, visibleTo } from './access';
 import { cursorOf, doubtIn, positionOf, tagOf, withDoubt, type Doubt, type FeedPosition } from './cursors';
 import { FeedTail, type EventHeader } from './feed-tail';
 import type { Storage } from './storage';
@@ -38,8 +38,6 @@ interface Stretch {
 }
 
 const DEFAULT_LIMIT = 100;
-/** A person's token reads no stream and no sub-agent run. */
-const PERSONS_FLOWS = ['clarification', 'action', 'room'];
 /** It holds a person's words and the platform's own payload, which no route gives to an agent's key. */
 const FOR_THE_HOST = 'channel.message';
 
@@ -148,7 +146,7 @@ export class Feed {
       position = isFull ? positionOf(found.at(-1)?.cursor ?? '') : end;
       const mayHaveErased =
         !agents && filter.types?.includes(ERASED) && (recent?.some(({ type }) => type === ERASED) ?? true);
-      const items = mayHaveErased ? [...found, ...(await this.erasedIn(range.after, position))] : found;
+      const items = mayHaveErased ? [...found, ...(await this.erasedIn(range.after, position, scope))] : found;
       if (items.length > 0 || storage.closed || Date.now() >= giveUpAt) {
         const marked = items.map((item) => ({ ...item, cursor: withDoubt(item.cursor, doubt) }));
         return { items: marked, next_cursor: withDoubt(cursorOf(position), doubt) };
@@ -157,21 +155,33 @@ export class Feed {
     }
   }
 
-  /** One notice of all that was erased in a stretch. An erased row no longer says who could see it, so all pages are told. */
-  private async erasedIn(after: number, through: FeedPosition): Promise<FeedEvent[]> {
-    const rows = await this.storage.query((db) =>
+  /** One notice of all that was erased in a stretch, among what the reader could see. */
+  private async erasedIn(after: number, through: FeedPosition, reader?: Reader): Promise<FeedEvent[]> {
+    const all = await this.storage.query((db) =>
       db
         .selectFrom('parley_journal_events')
-        .select(['id', 'resource_id', 'timestamp'])
+        .select(['id', 'resource_id', 'timestamp', 'data'])
         .where('queue', '=', this.storage.queue)
         .where('seq', '>', after)
         .where('seq', '<=', through.seq)
         .where('type', '=', ERASED)
         .execute(),
     );
+    const rows = reader && all.length > 0 ? await this.meantFor(reader, all) : all;
     const cursor = cursorOf(through);
     const data = { digests: rows.filter(({ id }) => id === ERASED).map(({ resource_id }) => digestOf(resource_id)) };
     return rows.slice(-1).map(({ timestamp }) => ({ id: `erased_${cursor}`, type: ERASED, timestamp, data, cursor }));
+  }
+
+  private async meantFor<Notice extends Pick<EventRow, 'resource_id' | 'data'>>(
+    { subject, sessionIds, ids }: Reader,
+    notices: Notice[],
+  ): Promise<Notice[]> {
+    const toldThrough = (seers: string[]): Notice[] =>
+      notices.filter(({ resource_id, data }) => seers.some((seer) => data?.includes(noticeTag(resource_id, seer))));
+    const matters = async (name: string): Promise<boolean> => toldThrough([authorKey(name)]).length > 0;
+    const names = subject ? await namesOf(this.storage.context, { subject, sessionIds }, { matters }) : [];
+    return toldThrough([...sessionIds, ...ids, ...names.map(authorKey)]);
   }
 
   /** Asks afresh each group that an event in this range may be addressed to. Adds those that it cannot ask to `doubt`. */

@@ -78,7 +78,7 @@ export interface EventRow {
   type: string;
   timestamp: string;
   resource_id: string;
-  /** Null for a room's event, whose data is in the room's log at `log_seq`. */
+  /** Null for a room's event, whose data is in the room's log at `log_seq`. An erasure's notice has `noticeTag`s. */
   data: Encoded | null;
   log_seq: number | null;
 }

@@ -16,6 +16,7 @@ import type { LargeActionActivities } from '../activities/actions/large';
 import type { LaterActivities } from '../activities/actions/workflow';
 import type { CreateAction } from '../domain/actions/bodies';
 import { actionFlow } from '../domain/actions/flow';
+import { grantedIn } from '../domain/actions/granting';
 import { LACKED_ACTIVITY, readAttempt, withHistoriesOf01, withResolveOf02 } from '../domain/actions/histories-0.2';
 import { whyAttemptNeeded } from '../domain/actions/recovery';
 import type { Action } from '../domain/actions/resource';
@@ -256,8 +257,8 @@ async function perform(task: ActionTask): Promise<ActionReport> {
 }
 
 /**
- * Only an activity can tell whether this run was made by a Reset, whether there is a pause, and whether the action
- * has an `authorizeConfirmation` by now. A success is true in any run, so it needs no check.
+ * Only an activity can tell whether this run was made by a Reset, whether there is a pause, whether a grant has
+ * ended, and whether the action has an `authorizeConfirmation` by now. A success is true in any run, so it needs no check.
  */
 async function checkWorker(inputs: Input<ActionTypes>[], { resource }: ActionState): Promise<ActionReport | undefined> {
   const needsNoCheck = (input: Input<ActionTypes>): boolean => {
@@ -270,8 +271,10 @@ async function checkWorker(inputs: Input<ActionTypes>[], { resource }: ActionSta
   const worker = local<ActionActivities>('Check for a Reset');
   const { originalExecutionRunId } = workflowInfo();
   const { code, executor = null } = resource;
-  if (!replays01())
-    return { kind: 'worker_checked', ...(await worker.parleyCheckWorker(originalExecutionRunId, code, executor)) };
+  if (!replays01()) {
+    const checked = await worker.parleyCheckWorker(originalExecutionRunId, code, executor, grantedIn(inputs));
+    return { kind: 'worker_checked', ...checked };
+  }
   const reset = await worker.parleyFindReset(originalExecutionRunId);
   return reset ? { kind: 'reset', ...reset } : undefined;
 }

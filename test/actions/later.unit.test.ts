@@ -137,7 +137,13 @@ test('the history of an action that is pending for a month stays short', () => {
 test('a result that says it is pending in other words is no success', () => {
   const told = { message: 'On its way', ref: 'po_1' };
   expect(toOutcome({ ...told, status: 'pending' })).toMatchObject({ ...told, outcome: 'pending' });
-  expect(toOutcome({ ...told, status: 'paid' }).outcome).toBe('succeeded');
+  const outcomeWith = (more) => toOutcome({ message: 'Said', ...more }).outcome;
+  for (const status of ['pending', 'PENDING', 'queued', 'in_progress']) expect(outcomeWith({ status })).toBe('pending');
+  for (const more of [{ status: 'failed' }, { status: 'refused' }, { ok: false }, { success: false }, { error: 'No' }])
+    expect(outcomeWith(more)).toBe('unknown_outcome');
+  const done = [{ status: 'paid' }, { status: 'cancelled' }, { error: null }, { data: { status: 'pending' } }];
+  for (const more of [...done, { outcome: 'succeeded', status: 'pending' }])
+    expect(outcomeWith(more)).toBe('succeeded');
   expect(toOutcome({ ...told, outcome: 'submitted' })).toMatchObject({
     outcome: 'unknown_outcome',
     cause: expect.stringContaining("say 'pending'"),

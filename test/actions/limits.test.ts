@@ -239,6 +239,25 @@ test.concurrent("a guard's limits hold for a tool that its caller runs, however 
   await expect(parley.actions.create(misspelt)).rejects.toThrow(/spelling/);
 });
 
+test.concurrent('an agent frees the charge of what it ran itself, and not of what a gateway ran', async () => {
+  const { id: customerId, session_id, used } = customer();
+  const { actions } = new Parley({ url: desk.url, key: AGENT });
+  async function inDoubt(runner, amount) {
+    const proposal = { session_id, customer: { id: customerId }, code: 'bank.send', arguments: { amount } };
+    const { id } = await actions.create({ ...proposal, executor: 'caller', runner });
+    await eventually(async () => expect((await actions.get(id)).status).toBe('executing'));
+    await actions.report(id, { runner, outcome: 'unknown_outcome' }, { waitS: 60 });
+    return (outcome, as = actions) => as.resolve(id, { outcome, by: 'me' }, { waitS: 60 });
+  }
+  const [own, gateways] = [await inDoubt('run_1', 0.1), await inDoubt('secret_1', 0.05)];
+  for (const outcome of ['not_applied', 'refused'])
+    await expect(gateways(outcome)).rejects.toMatchObject({ code: 'forbidden' });
+  await own('refused');
+  await eventually(async () => expect(await used('cap')).toBe(0.05));
+  await gateways('refused', desk.parley.actions);
+  await eventually(async () => expect(await used('cap')).toBe(0));
+});
+
 test("an erasure takes a customer's own budget, and frees no shared one", async () => {
   const kim = customer();
   const action = await outcomeOf(await kim.propose('shared', 40));

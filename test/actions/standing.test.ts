@@ -16,11 +16,26 @@ const shop = createShop();
 const [refund] = shop.actions;
 const managers = ['mia', 'max'];
 const banned = new Set();
+/** By session: what happens while a grant's giver is being checked. */
+const meanwhile = new Map();
+async function authorizeSlowly({ sessionId, confirmedBy, customer }) {
+  const [giver = customer.id, happen] = meanwhile.get(sessionId) ?? [];
+  if (giver === confirmedBy) await happen?.();
+  return true;
+}
 const actions = [
   ...['refund', 'a_held', 'b_held', 'c_held'].map((code) => ({ ...refund, code })),
   { ...refund, code: 'kept', remember: true, authorizeConfirmation: ({ sessionId }) => !banned.has(sessionId) },
   { ...refund, code: 'up_to', remember: (granted, args) => args.amount <= granted.amount },
   { ...refund, code: 'staged', remember: true, approval: [{ by: 'customer' }, { by: 'group:managers' }] },
+  { ...refund, code: 'slow', remember: true, authorizeConfirmation: authorizeSlowly },
+  {
+    ...refund,
+    code: 'slow_staged',
+    remember: true,
+    authorizeConfirmation: authorizeSlowly,
+    approval: [{ by: 'customer' }, { by: 'user:lena' }],
+  },
 ];
 const shared = sharedParley({
   actions,
@@ -325,6 +340,39 @@ describe('a grant', () => {
     expect(await own.grants()).toEqual([]);
     await own.grant(action);
     await (await own.next()).reaches('succeeded');
+  });
+
+  test.concurrent.each([
+    ['DELETE', ({ id }) => desk.http.grants.delete(id)],
+    ['a revocation', ({ by }) => desk.http.tokens.revoke({ subject: by })],
+  ])('casts no vote if %s ends it after it was found', async (_title, end) => {
+    const { session_id, by, next, grant } = scene('slow');
+    const given = await grant(await next());
+    let ended;
+    meanwhile.set(session_id, [by, () => (ended ??= end(given))]);
+    await asks(next());
+    expect(ended).toBeDefined();
+  });
+
+  test.concurrent('casts no vote in a later stage if it ends after it was found', async () => {
+    const { session_id, by, next, grant } = scene('slow_staged');
+    const [first, second] = [await next(), await next()];
+    await first.send('confirm', { by });
+    const { id } = await grant(first, 'lena');
+    let ended;
+    meanwhile.set(session_id, ['lena', () => (ended ??= desk.http.grants.delete(id))]);
+    await second.send('confirm', { by });
+    // The activity that found the grant has reported, and a workflow task has heard it.
+    await eventually(async () => {
+      const { events } = await desk.temporal.workflow.getHandle(second.workflow_id).fetchHistory();
+      const found = events.findLastIndex((event) => event.activityTaskCompletedEventAttributes);
+      const sought = events.findLastIndex(
+        (event) => event.activityTaskScheduledEventAttributes?.activityType.name === 'parleyFindGrants',
+      );
+      expect([sought > 0, found > sought, ended !== undefined]).toEqual([true, true, true]);
+      expect(events.slice(found).some((event) => event.workflowTaskCompletedEventAttributes)).toBe(true);
+    });
+    expect(await second.read()).toMatchObject({ status: 'awaiting_confirmation', approval: { stage: 1 } });
   });
 
   test.concurrent('is erased with its giver, its customer or its session', async () => {

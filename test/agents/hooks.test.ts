@@ -27,10 +27,13 @@ test.concurrent('hooks after a tool that exit with 1 or time out only warn', asy
   const home = homeWith({
     PostToolUse: [on('echo Oops >&2; exit 1'), on('sleep 50', '*', 0.2)],
     Typo: [],
+    SessionStart: [{ hooks: [{ type: 'prompt', prompt: 'For another tool' }] }],
   });
   const run = await converse([[write('a.txt')], 'ok'], {}, { home });
   expect(run.results).toEqual(['Wrote 1 bytes to a.txt.']);
-  expect(run.stderr).toMatch(/Typo hooks.*never run[^]*ended with 1: Oops[^]*timed out after 0.2 s/);
+  expect(run.stderr).toMatch(
+    /Typo hooks.*never run[^]*SessionStart hooks.*never run[^]*ended with 1: Oops[^]*timed out after 0.2 s/,
+  );
 });
 
 test.concurrent.each([
@@ -64,7 +67,8 @@ test.concurrent('a Stop hook that always blocks makes the model go on five times
 
 test.concurrent.each([
   ['is malformed', { PreToolUse: [on('exit 2'), { hooks: 'exit 2' }] }, /hooks\.json is malformed/],
-  ['misspells an event', { pre_tool_use: [on('exit 2')] }, /must be spelt PreToolUse/],
+  ['misspells an event', { pre_tool_use: [on('exit 2')] }, /no event\. The events are PreToolUse/],
+  ['mistypes an event', { PreToolUs: [on('exit 2')] }, /"PreToolUs" is no event/],
 ])('a file that %s fails the run before any tool is called', async (_how, hooks, reason) => {
   const cwd = directory();
   const run = await converse([[write('a.txt')], 'ok'], {}, { home: homeWith(hooks), cwd });

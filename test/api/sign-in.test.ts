@@ -227,6 +227,30 @@ test('an operator is service, and cannot act under another name', async () => {
     expect(body).toMatchObject({ status: 403, detail: expect.stringContaining('service key') });
 });
 
+test('an operator counts once in an action, whatever names they enter, and however', async () => {
+  const [sam, kim] = await Promise.all([signedIn(unique('ops')), signedIn(unique('ops'))]);
+  const approval = [{ by: ['user:mia', 'user:max', `user:${sam.subject}`], count: 2 }];
+  const proposal = { executor: 'caller', code: 'pay', customer: { id: 'c' }, approval, remember: true };
+  const session_id = unique();
+  const { id } = (await service.post('/v1/actions', { ...proposal, session_id, arguments: {} })).body;
+  await service.get(`/v1/actions/${id}?wait=60&until=prepared`);
+  const send = (api, name, body) => api.command(`/v1/actions/${id}/${name}`, body);
+
+  expect((await send(sam.api(), 'confirm', { by: 'mia', remember_s: 60 })).status).toBe(403);
+  const both = await Promise.all(['mia', 'max'].map((by) => send(sam.api(), 'confirm', { by, signed_in: false })));
+  expect(both.map(({ status }) => status).sort()).toEqual([200, 403]);
+  const by = both[0].status === 200 ? 'max' : 'mia';
+  for (const refused of [
+    await send(sam.api(), 'reply', { by, text: 'yes' }),
+    await send(sam.api(), 'confirm', { by: sam.subject }),
+    await send(service, 'confirm', { by: sam.subject }),
+  ])
+    expect(refused.body).toMatchObject({ status: 403, detail: expect.stringContaining('counts once') });
+  await sam.api().command(`/v1/sessions/${session_id}/reply`, { by, text: 'yes', received_at: new Date() });
+  expect((await service.get(`/v1/actions/${id}`)).body.status).toBe('awaiting_confirmation');
+  expect((await send(kim.api(), 'confirm', { by })).body.status).toBe('approved');
+});
+
 test.each([{ origin: 'https://elsewhere.test' }, { 'sec-fetch-site': 'same-site' }, { origin: 'null' }])(
   'a write with the cookie from %j is refused, and so is a sign-out',
   async (headers) => {

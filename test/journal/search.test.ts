@@ -149,8 +149,12 @@ onBothDatabases((withDatabase) => {
     await erase(service, { session_id: exact.session_id });
     expect(await indexed()).not.toContain(exact.id);
     expect(await found('cus_77')).toEqual([longer.id]);
-    const notices = await get('/v1/events', { type: 'resource.erased' }, await person({ subject: 'stranger' }));
-    expect(notices.items.map(({ data }) => data)).toEqual([{ digests: [digestOf(exact.id)] }]);
+    const toldTo = async (reader) =>
+      (await get('/v1/events', { type: 'resource.erased' }, reader)).items.map(({ data }) => data);
+    for (const reader of [undefined, customer, await person({ subject: by })])
+      expect(await toldTo(reader)).toEqual([{ digests: [digestOf(exact.id)] }]);
+    for (const subject of ['stranger', 'cus_77'])
+      expect(await toldTo(await person({ subject, session_ids: [longer.session_id] }))).toEqual([]);
   });
 
   test("a summary counts by the reader's days, and the same from its tallies as from rows", async () => {

@@ -10,6 +10,7 @@ import type { Grant } from '../../domain/actions/grants';
 import type { GrantedVote, GrantSearch, HookCall, Remembering, Standing } from '../../domain/actions/work';
 import { causeOf } from '../../domain/shared/failures';
 import { after, timestamp } from '../../domain/shared/time';
+import type { StoredGrant } from '../../store/grants';
 import { hash } from '../../temporal/hash';
 import { describeRun } from '../../temporal/history';
 import { wasReset } from '../worker/service';
@@ -62,7 +63,7 @@ export async function keepGrant(context: ClientContext, call: HookCall, asked: R
 }
 
 /** For each giver, their newest grant that covers these arguments. */
-async function coveringGrants(context: ClientContext, call: HookCall, search: GrantSearch): Promise<Grant[]> {
+async function coveringGrants(context: ClientContext, call: HookCall, search: GrantSearch): Promise<StoredGrant[]> {
   const { config } = context;
   const { ownPrompt, callerSays } = search;
   // A worker that lacks the action has neither its rule nor its `authorizeConfirmation`.
@@ -72,7 +73,7 @@ async function coveringGrants(context: ClientContext, call: HookCall, search: Gr
   const only = guardedRemember(config, call.code) === undefined ? callerSays?.covered_by : undefined;
   const filter = { session_id: call.sessionId, customer_id: call.customer.id, code: call.code };
   const found = await withGrants(context, (rows) => rows.find(filter, MAX_TRIED));
-  const byGiver = new Map<string, Grant>();
+  const byGiver = new Map<string, StoredGrant>();
   for (const { grant, ...given } of await stillStanding(context, found)) {
     // Words of a caller's own choosing win no grant over a tool that shows its arguments.
     if (byGiver.has(grant.by) || (given.ownPrompt && !ownPrompt)) continue;
@@ -81,7 +82,7 @@ async function coveringGrants(context: ClientContext, call: HookCall, search: Gr
       const granted = await withGrants(context, (rows) => rows.argumentsOf(grant.id));
       if (!granted || (await rule(granted, structuredClone(call.arguments))) !== true) continue;
     }
-    byGiver.set(grant.by, grant);
+    byGiver.set(grant.by, { grant, ...given });
   }
   return [...byGiver.values()];
 }
@@ -107,11 +108,13 @@ export async function findGrantedVotes(
   async function nextVote(standing: Standing): Promise<GrantedVote | undefined> {
     const stage = standing.staged?.approval.stage ?? 0;
     const cast = votes.map(({ by, stage }) => ({ by, stage, at: timestamp(checkedAt), revision: 1 }));
-    for (const { id, by } of grants) {
+    for (const { grant, proposedAt, givenAt } of grants) {
+      const { id, by, session_id } = grant;
       const check = checkOfGiver(standing, by);
       const asGiver = { ...call, confirmedBy: by, confirmation: null, approvals: [...(call.approvals ?? []), ...cast] };
       const result = check && (await checkPerson(config, action ? hooksOf(action) : {}, asGiver, deadline, check));
-      if (result?.outcome === 'allowed') return { grant_id: id, by, stage, checkedAt };
+      if (result?.outcome === 'allowed')
+        return { grant_id: id, by, stage, checkedAt, given: { session_id, proposedAt, givenAt } };
     }
     return undefined;
   }
@@ -123,4 +126,17 @@ export async function findGrantedVotes(
     standing = standingAfter(standing, vote.by);
   }
   return votes;
+}
+
+/** The ids of the grants behind `votes` that have ended since they were found. Never throws: in doubt, all have. */
+export async function endedAmong(context: ClientContext, votes: GrantedVote[]): Promise<string[]> {
+  if (votes.length === 0) return [];
+  const grants = votes.map(({ grant_id: id, by, given: { session_id, ...times } }) => ({
+    grant: { id, by, session_id },
+    ...times,
+  }));
+  const standing = await withinDeadline(Date.now() + DATABASE_MS, () => stillStanding(context, grants)).catch(
+    (error: unknown) => void log.warn('Grants could not be checked, so people are asked', { cause: causeOf(error) }),
+  );
+  return grants.filter((each) => !standing?.includes(each)).map(({ grant }) => grant.id);
 }

@@ -43,7 +43,7 @@ import { previewForCaller } from './caller';
 import { admitByHand, claimActivities, findRepeat } from './claims';
 import { reconcile } from './consult';
 import { execute } from './execute';
-import { findGrantedVotes, keepGrant, rememberRule } from './grants';
+import { endedAmong, findGrantedVotes, keepGrant, rememberRule } from './grants';
 import { hooksOf, type Hooks } from './hooks';
 import { fetchCall, largeActionActivities } from './large';
 import { applyLimits, missingLimit } from './limits';
@@ -75,7 +75,8 @@ export interface ActionActivities {
     originRunId: string,
     code: string,
     executor: 'caller' | null,
-  ) => Promise<{ reset: Reset | null; mayAuthorize: boolean; pause?: Hold }>;
+    granted?: GrantedVote[],
+  ) => Promise<{ reset: Reset | null; mayAuthorize: boolean; pause?: Hold; endedGrants?: string[] }>;
   parleyCheckPerson: (call: PassedCall, timeoutS: number, check: PersonCheck) => Promise<Authorization>;
   parleyCheckMembership: (subject: string, groups: string[], receivedAt: number) => Promise<Authorization['outcome']>;
   parleyReviewAmendment: (
@@ -215,13 +216,17 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
       if (wasReset(originRunId)) return null;
       const prepared = await previews.tryNow(kindOf(call), () => prepare(call, timeoutS, true, promised, charging));
       const asksNobody = prepared?.outcome === 'ready' && (prepared.policy?.length === 0 || prepared.granted?.length);
-      return asksNobody ? { ...prepared, pause: await pauses.check(call.code) } : prepared;
+      if (!asksNobody) return prepared;
+      const pause = await pauses.check(call.code);
+      const ended = await endedAmong(resources().context, prepared.granted ?? []);
+      return { ...prepared, pause, granted: prepared.granted?.filter(({ grant_id }) => !ended.includes(grant_id)) };
     },
 
-    async parleyCheckWorker(originRunId, code, executor) {
+    async parleyCheckWorker(originRunId, code, executor, granted = []) {
       const action = findAction(config, code);
       const mayAuthorize = !executor && (!action || settingsOf(config, action).authorizes);
-      return { reset: await findReset(originRunId), mayAuthorize, pause: await pauses.check(code) };
+      const checked = { reset: await findReset(originRunId), mayAuthorize, pause: await pauses.check(code) };
+      return granted.length > 0 ? { ...checked, endedGrants: await endedAmong(resources().context, granted) } : checked;
     },
 
     async parleyCheckPerson(passed, timeoutS, check) {

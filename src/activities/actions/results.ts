@@ -62,15 +62,29 @@ export function thrownOutcome(error: unknown): AttemptOutcome {
   return { outcome: 'unknown_outcome', ...classify(error), cause };
 }
 
+/** A `status` may also describe what the action made, as `cancelled` does. These words never describe a finished job. */
+const UNFINISHED = /^(pending|submitted|queued|processing|in[ _-]?progress|running)$/i;
+const FAILED = /^(fail(ed|ure)?|error(ed)?|refused|retryable_failed|unknown(_outcome)?|time(d[ _-]?)?out)$/i;
+
+const hasStatus = ({ status }: Record<string, unknown>, words: RegExp): boolean =>
+  typeof status === 'string' && words.test(status);
+
+/** The outcome of a result that has no `outcome`, and says under another key that it is no success. */
+function impliedOutcome(value: unknown): AttemptOutcome | undefined {
+  if (!isRecord(value) || (value.outcome ?? null) !== null) return undefined;
+  if (hasStatus(value, FAILED) || value.ok === false || value.success === false || value.error) {
+    const cause = "The result's status, ok, success or error tells of a failure. Give an outcome that says which";
+    return { outcome: 'unknown_outcome', cause };
+  }
+  return hasStatus(value, UNFINISHED) ? { outcome: 'pending', ...toTold(value) } : undefined;
+}
+
 /** A failure that is returned, as a URL host would send it, is still a failure. */
 export function toOutcome(value: unknown): AttemptOutcome {
   if (isRecord(value) && (value.outcome === 'pending' || value.outcome === 'errored'))
     return { outcome: value.outcome, ...toTold(value) };
-  // Only what finishes later has a `ref`, so this is no success, although it has the wrong key.
-  if (isRecord(value) && !value.outcome && value.ref && (value.status === 'pending' || value.status === 'submitted'))
-    return { outcome: 'pending', ...toTold(value) };
   const failure = returnedFailure(value);
-  if (!failure) return { outcome: 'succeeded', ...toResult(value) };
+  if (!failure) return impliedOutcome(value) ?? { outcome: 'succeeded', ...toResult(value) };
   const { outcome } = value as { outcome: unknown };
   const hint = failure.outcome === outcome ? '' : ". Leave it out for a success, or say 'pending' if it finishes later";
   return { ...failure, cause: `The result's outcome is ${oneLine(inspect(outcome))}${hint}` };

@@ -73,7 +73,10 @@ export function scopeOf(caller: Caller): Scope | undefined {
 export function attributeToCaller(caller: Identity, body: unknown, fields: object): unknown {
   const { role, subject } = caller;
   if (!('by' in fields) || (role === 'service' && subject === undefined) || !isRecord((body ??= {}))) return body;
-  if (role === 'service') return { ...body, ['operator' in fields ? 'operator' : 'by']: subject };
+  if (role === 'service') {
+    const mark = 'signed_in' in fields && { signed_in: true };
+    return { ...body, ['operator' in fields ? 'operator' : 'by']: subject, ...mark };
+  }
   if ((body.operator ?? null) !== null) throw forbidden(`The role "${caller.role}" may not name an operator.`);
   if (caller.role !== 'person') return body;
   if ((body.metadata ?? null) !== null) throw forbidden("A person's token may not send metadata.");

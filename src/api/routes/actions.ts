@@ -1,6 +1,7 @@
 import { limitsQuery } from '../../domain/actions/limits';
 import { actionListQuery } from '../../domain/actions/lists';
 import { actionCommands as commands, intentBody, proposalBody } from '../../domain/actions/bodies';
+import { whyNotAgentsToResolve } from '../../domain/actions/runner';
 import { typedReplyBody } from '../../domain/approvals/typed-reply';
 import { clarificationCommands } from '../../domain/clarifications/bodies';
 import { identifier, object, oneOf, optional } from '../../domain/shared/shape';
@@ -168,8 +169,8 @@ export function actionRoutes(routes: Routes): void {
     query: waitQuery,
     result: 'Action',
     async handle({ id, body, options, caller }) {
-      if (caller.role === 'agent' && !(await actions.get(id)).executor)
-        throw forbidden('The role "agent" may resolve only an action that its caller executes.');
+      const refusal = caller.role === 'agent' && whyNotAgentsToResolve(await actions.get(id), body);
+      if (refusal) throw forbidden(refusal);
       return actions.resolve(id, body, options);
     },
   });

@@ -49,7 +49,7 @@ export class ActionReplies {
     return throughGroups(resources, id, options, (scoped) =>
       resources.watch(id, scoped, async ({ resource, reading }) => {
         const current = resource.approval?.revision ?? 1;
-        const { by, operator, channel, revision = current } = reply;
+        const { by, operator, signed_in, channel, revision = current } = reply;
         // Without a policy, only the host's hook knows whom it allows besides the customer.
         const hookDecides =
           resource.status === 'awaiting_confirmation' && !resource.approval && resource.custom_authorization;
@@ -57,7 +57,7 @@ export class ActionReplies {
         const waits = waitsNow && revision === current && wasShownBefore(resource, reply);
 
         const send = async (text = reply.text): Promise<ReplyOutcome> => {
-          const body = { text, by, operator, channel, revision };
+          const body = { text, by, operator, signed_in, channel, revision };
           const result = await this.sendTyped(reading, body, scoped, stampFor(reply, options) ?? { at: Date.now() });
           return withStatus(statusOf(result), { decision: result.decision, resource: result.action });
         };

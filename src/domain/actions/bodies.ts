@@ -105,7 +105,10 @@ const revision = optional(serial);
 /** The `attempts` that the sender saw. */
 const attempt = optional(integer(0, Number.MAX_SAFE_INTEGER));
 
-const vote = { by: identifier, operator, channel, revision, metadata };
+/** True if `operator` has proved who they are. They then count once in the action, under whatever name. */
+const signed_in = optional(flag);
+
+const vote = { by: identifier, operator, signed_in, channel, revision, metadata };
 const sender = { by: optional(identifier), operator };
 
 export const actionCommands = {

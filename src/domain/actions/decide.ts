@@ -126,7 +126,8 @@ function apply(state: ActionState, input: Input<ActionTypes>, now: number): Step
     case 'reset':
       return refusePendingCheck(state, onReset(state, input, now));
     case 'worker_checked': {
-      const checked = onPauseCheck({ ...state, workerMayAuthorize: input.mayAuthorize }, input.pause, now);
+      const { mayAuthorize: workerMayAuthorize, endedGrants } = input;
+      const checked = onPauseCheck({ ...state, workerMayAuthorize, endedGrants }, input.pause, now);
       return refusePendingCheck(state, input.reset ? onReset(checked, input.reset, now) : checked);
     }
     case 'prepared':

@@ -10,11 +10,11 @@ import {
   type Approval,
 } from '../approvals/stages';
 import { invalid, type Refusal } from '../shared/errors';
-import type { Step } from '../shared/flow';
+import type { Input, Step } from '../shared/flow';
 import { after, timestamp } from '../shared/time';
 import type { CallerTerms } from './bodies';
 import type { Action } from './resource';
-import { hookCall, type ActionState, type Request } from './state';
+import { hookCall, type ActionState, type ActionTypes, type Request, type VoteBody } from './state';
 import { confirm, goodForS } from './votes';
 import { expiresAt } from './waiting';
 import type { ActionTask, GrantedVote, GrantSearch, PersonCheck, Remembering, Standing } from './work';
@@ -22,17 +22,25 @@ import type { ActionTask, GrantedVote, GrantSearch, PersonCheck, Remembering, St
 /*
  * How a grant votes. A worker finds the grants that cover an action, and checks each giver as if they had confirmed.
  * It first does so with the preview, so that an action which grants approve is shown to nobody. It does so again
- * whenever a person's vote or an escalation opens a stage.
+ * whenever a person's vote or an escalation opens a stage. Those checks may be slow, so the workflow task that casts
+ * the votes asks once more whether their grants stand.
  */
 
-/** The grant may have been ended since a worker read it, so after this long its giver is asked instead. */
+/** The giver may have left their group since a worker asked, so after this long its giver is asked instead. */
 const GOOD_FOR_S = 10;
 
 const NOT_OFFERED =
   'is not taken by this action. It needs `remember` and a database, and then has `can_remember`. Confirm without it';
 
-export function whyNotRemembered(action: Action, { remember_s }: { remember_s?: number }): Refusal | undefined {
-  const isTaken = remember_s === undefined || action.can_remember || action.status === 'preparing';
+export function whyNotRemembered(
+  action: Action,
+  { remember_s, by, operator = by, signed_in }: VoteBody,
+): Refusal | undefined {
+  if (remember_s === undefined) return undefined;
+  // Its votes would be in the giver's name alone, so the operator could add their own.
+  if (signed_in && operator !== by)
+    return { code: 'forbidden', message: 'An operator may give a grant only in their own name. Confirm without it.' };
+  const isTaken = action.can_remember || action.status === 'preparing';
   return isTaken ? undefined : invalid([{ path: 'remember_s', message: NOT_OFFERED }]);
 }
 
@@ -110,6 +118,7 @@ export function castGranted(opened: Step<ActionState>, votes: GrantedVote[], now
   let { state, events = [] } = opened;
   if (!state.resource.can_remember) return opened;
   for (const { grant_id, by, stage, checkedAt } of votes) {
+    if (state.endedGrants?.includes(grant_id)) continue;
     const isInTime = now <= after(checkedAt, GOOD_FOR_S) && now <= expiresAt(state);
     const isItsStage = stage === (state.resource.approval?.stage ?? 0);
     if (!mayBeGranted(state) || !isInTime || !isItsStage || !checkOfGiver(standingOf(state), by)) break;
@@ -127,6 +136,14 @@ export function castGranted(opened: Step<ActionState>, votes: GrantedVote[], now
     state = cast.state;
   }
   return { ...opened, state: { ...state, grantsTriedAt: openingOf(state) }, events };
+}
+
+/** The votes that these inputs would cast. */
+export function grantedIn(inputs: Input<ActionTypes>[]): GrantedVote[] {
+  return inputs.flatMap((input) => {
+    if (input.kind === 'grants_found') return input.votes;
+    return input.kind === 'prepared' && input.outcome === 'ready' ? (input.granted ?? []) : [];
+  });
 }
 
 export function onGrantsFound(state: ActionState, key: string, votes: GrantedVote[], now: number): Step<ActionState> {

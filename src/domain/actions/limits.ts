@@ -74,7 +74,7 @@ export function chargingOf({ authorizations, limits }: Accounted): Charging {
 export function withCharges<State extends Accounted>(state: State, charged: Charged | undefined): State {
   if (!charged) return state;
   const { charges, overages, unrecorded = false } = charged;
-  const resource = { ...state.resource, over_limit: overages.map(({ name }) => name) };
+  const resource = { ...state.resource, limited: true, over_limit: overages.map(({ name }) => name) };
   if (overages.length > 0 || resource.overages) resource.overages = overages;
   return { ...state, resource, account: { charges, step: 1, needsStating: unrecorded } };
 }

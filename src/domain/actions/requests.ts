@@ -1,5 +1,5 @@
 import type { Entitlement } from '../approvals/names';
-import { entitlementIn, openStageOf, stagesThatMayNeed } from '../approvals/stages';
+import { entitlementIn, isSecondVote, openStageOf, stagesThatMayNeed } from '../approvals/stages';
 import { refuse } from '../shared/commands';
 import { notActive, type Refusal } from '../shared/errors';
 import type { Step } from '../shared/flow';
@@ -37,12 +37,21 @@ function whyNotAmendable({ approval }: Action): Refusal | undefined {
   return approval.revision >= MAX_REVISIONS ? { code: 'forbidden', message } : undefined;
 }
 
-function whyRefused(state: ActionState, { command, decision }: Request): Refusal | undefined {
+function whySecondVote({ approval }: Action, { command, decision }: Request): Refusal | undefined {
+  const message =
+    'An operator counts once in an action, under whatever name. Somebody else must give this confirmation.';
+  const isSecond = decision === 'confirm' && approval && isSecondVote(approval, command.body);
+  return isSecond ? { code: 'not_authorized', message } : undefined;
+}
+
+function whyRefused(state: ActionState, request: Request): Refusal | undefined {
+  const { command, decision } = request;
   if (state.phase.name === 'preparing') return notActive('This action has no prompt yet. Wait for it.');
   return (
     whyTooLate(state, command) ??
     (decision === 'amend' ? whyNotAmendable(state.resource) : whyNotRemembered(state.resource, command.body)) ??
-    whyStaleRevision(state.resource, decision, command.body.revision)
+    whyStaleRevision(state.resource, decision, command.body.revision) ??
+    whySecondVote(state.resource, request)
   );
 }
 

@@ -117,6 +117,8 @@ export interface Action extends Resource<ActionStatus>, OfTurn {
   approval: Approval | null;
   /** Set if the same was done a short while ago. Such an action is never approved by policy. */
   repeats?: Repeat | null;
+  /** Present if it counts against a limit. */
+  limited?: boolean;
   /** The names of the limits that it is over. */
   over_limit?: string[];
   /** One for each of those. They tell of other customers' actions, so only `service` and its staff are shown them. */

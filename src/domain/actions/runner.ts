@@ -2,7 +2,7 @@ import { accept, refuse, type Command } from '../shared/commands';
 import { notActive, type Refusal } from '../shared/errors';
 import type { Step } from '../shared/flow';
 import { after, timestamp } from '../shared/time';
-import type { BeginAction, ReportAction } from './bodies';
+import type { BeginAction, ReportAction, ResolveAction } from './bodies';
 import { hold } from './holding';
 import { heedEarlyRefusal, submit, withoutRef, withRef } from './later';
 import type { Action } from './resource';
@@ -122,4 +122,16 @@ export function report(state: ActionState, command: Command<'report', ReportActi
     (contradicts ? notActive(`This action has ended as ${resource.status}.`) : undefined);
   if (refusal) return { state, verdicts: [refuse(command, refusal)] };
   return { state: hasEnded ? state : afterReport(state, command.body, now), verdicts: [accept(command)] };
+}
+
+/** An agent speaks as the host of what it runs itself. A secret runner, such as a gateway, runs what the agent cannot. */
+export function whyNotAgentsToResolve(
+  { executor, runner, limited }: Action,
+  { outcome }: ResolveAction,
+): string | undefined {
+  if (!executor) return 'The role "agent" may resolve only an action that its caller executes.';
+  const freesCharge = limited && (outcome === 'not_applied' || outcome === 'refused');
+  return freesCharge && (!runner || runner.startsWith('sha256:'))
+    ? 'This action counts against a limit, and the agent did not run it. Only the role "service" may say that it had no effect.'
+    : undefined;
 }

@@ -122,6 +122,8 @@ export interface ActionState {
   holds?: number;
   /** The latest opening of a stage at which grants were tried. */
   grantsTriedAt?: string;
+  /** Grants that a worker had found, and that had ended by the time their votes were to be cast. */
+  endedGrants?: string[];
   /** A provider's refusal that came while the attempt was still running. */
   earlyRefusal?: { ref: string; notes: StatusNotes };
 }

@@ -15,8 +15,8 @@ function detailsOf({ body: { by, operator, channel, text, reason, grant_id } }: 
   return { by, operator, channel, text, reason, ...(grant_id && { via: 'grant', grant_id }) };
 }
 
-function voteOf({ at, body: { by, operator } }: VoteCommand): Vote {
-  return { by, at: timestamp(at), ...(operator !== undefined && { operator }) };
+function voteOf({ at, body: { by, operator, signed_in } }: VoteCommand): Vote {
+  return { by, at: timestamp(at), ...(operator !== undefined && { operator, ...(signed_in && { signed_in }) }) };
 }
 
 function counted(state: ActionState, command: VoteCommand): ActionState {

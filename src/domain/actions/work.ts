@@ -127,6 +127,8 @@ export interface GrantedVote {
   by: string;
   stage: number;
   checkedAt: number;
+  /** What it takes to ask again whether the grant stands. */
+  given: { session_id: string; proposedAt: number; givenAt: number };
 }
 
 /** From a worker that found a pause, and did not call the host. */
@@ -260,7 +262,7 @@ export type ActionReport =
   | ({ kind: 'prepared' } & Preparation)
   | ({ kind: 'authorized' } & Authorization)
   | ({ kind: 'reviewed' } & Review)
-  | { kind: 'worker_checked'; mayAuthorize: boolean; reset: Reset | null; pause?: Hold }
+  | { kind: 'worker_checked'; mayAuthorize: boolean; reset: Reset | null; pause?: Hold; endedGrants?: string[] }
   | { kind: 'grants_found'; key: string; votes: GrantedVote[] }
   | { kind: 'resumed' }
   | ({ kind: 'attempted'; attempt: number } & (AttemptOutcome | HeldAttempt))

@@ -10,6 +10,8 @@ export interface Vote {
   at: string;
   /** Who entered the vote for them. */
   operator?: string;
+  /** True if the operator had signed in. The vote is then theirs too, and they have no other. */
+  signed_in?: boolean;
 }
 
 /** One stage of an action's policy, with its votes so far. */
@@ -98,10 +100,24 @@ export function votersIn(stages: readonly ApprovalStage[]): string[] {
   return stages.flatMap(({ votes }) => votes.map(({ by }) => by));
 }
 
-/** Those who cannot act in the open stage, whatever group they are in: earlier voters, and a customer it does not name. */
+/** The signed-in operators who have spent their vote under somebody else's name. */
+function proxiesIn(stages: readonly ApprovalStage[]): string[] {
+  const votes = stages.flatMap((stage) => stage.votes);
+  return votes.flatMap(({ by, operator, signed_in }) => (signed_in && operator && operator !== by ? [operator] : []));
+}
+
+/** Whether a vote would be one human's second: they cast or entered another, and had signed in for either. */
+export function isSecondVote({ stages }: Approval, vote: Omit<Vote, 'at'>): boolean {
+  const humansBehind = ({ by, operator, signed_in }: Omit<Vote, 'at'>): string[] =>
+    signed_in && operator ? [by, operator] : [by];
+  const others = stages.flatMap(({ votes }) => votes).filter(({ by }) => by !== vote.by);
+  return others.flatMap(humansBehind).some((human) => humansBehind(vote).includes(human));
+}
+
+/** Those who cannot act in the open stage, whatever their groups: who has spent their vote, and a customer it does not name. */
 export function barredSubjects(approval: Approval, customerId: string): string[] {
-  const earlierVoters = votersIn(approval.stages.slice(0, approval.stage));
-  return distinct(acceptedNames(approval).includes(CUSTOMER) ? earlierVoters : [...earlierVoters, customerId]);
+  const spent = [...votersIn(approval.stages.slice(0, approval.stage)), ...proxiesIn(approval.stages)];
+  return distinct(acceptedNames(approval).includes(CUSTOMER) ? spent : [...spent, customerId]);
 }
 
 /** Whether `subject` may confirm, decline or amend in the open stage. */

@@ -1,6 +1,6 @@
 import { isRetryKey } from '../calls/repeats';
 import { invalid, type Refusal } from '../shared/errors';
-import { identifier, integer, object, optional, refine, text, type Infer } from '../shared/shape';
+import { flag, identifier, integer, object, optional, refine, text, type Infer } from '../shared/shape';
 import { KIB } from '../shared/text';
 
 const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/i;
@@ -10,6 +10,8 @@ export const typedReplyBody = object({
   text: text({ maxBytes: 64 * KIB, blank: true }),
   by: identifier,
   operator: optional(identifier),
+  /** As in a vote: `operator` counts once in an action. */
+  signed_in: optional(flag),
   channel: optional(identifier),
   /** The revision of an action that the sender was shown. Default: the current one. */
   revision: optional(integer(1, Number.MAX_SAFE_INTEGER)),

@@ -7,7 +7,7 @@ import type { Db } from '../../store';
 import { INDEXING, type Relation, type ResourceRow } from '../../store/journal-tables';
 import { flowNamed } from '../../temporal/flows';
 import { keyedWorkflowId, pauseKey } from '../../temporal/hash';
-import { inSessions, type IdQuery } from '../access';
+import { inSessions, noticeTag, seersOf, type IdQuery } from '../access';
 import type { Storage } from '../storage';
 import { COUNTED, inChunks, lockJournal, recount, ROWS_AT_ONCE } from '../tables';
 import { TABLES } from './holders';
@@ -147,12 +147,18 @@ export async function queueRuns(db: Db, erasure_id: string, runs: Run[]): Promis
 /** Takes places in the feed, and gives the function that fills the next. Only a notice whose id is `ERASED` names its resource. */
 async function reserveNotices(transaction: Db, queue: string, count: number) {
   const { seq, stamp } = await lockJournal(transaction, queue, count);
-  const notice = { queue, stamp, type: ERASED, timestamp: new Date().toISOString(), data: null, log_seq: null };
+  const notice = { queue, stamp, type: ERASED, timestamp: new Date().toISOString(), log_seq: null };
   let next = seq;
-  return (id: string, resource_id: string): Promise<unknown> =>
+  return (id: string, resource_id: string, told: string[]): Promise<unknown> =>
     transaction
       .insertInto('parley_journal_events')
-      .values({ ...notice, seq: next++, id, resource_id })
+      .values({
+        ...notice,
+        seq: next++,
+        id,
+        resource_id,
+        data: told.map((key) => noticeTag(resource_id, key)).join(' '),
+      })
       .execute();
 }
 
@@ -163,7 +169,7 @@ export async function tellOfBlankMessages(transaction: Db, queue: string, erasur
   const rooms = kept.filter(({ reason }) => reason === 'room');
   if (rooms.length === 0) return;
   const tell = await reserveNotices(transaction, queue, rooms.length);
-  for (const { id } of rooms) await tell('messages', id);
+  for (const { id } of rooms) await tell('messages', id, [id]);
 }
 
 /**
@@ -186,12 +192,13 @@ export async function blankRows(
       .returning(COUNTED)
       .executeTakeFirst();
     if (!blanked) continue;
+    const told = await seersOf(transaction, row);
     await recount(transaction, [{ ...blanked, erased: 0 }], []);
     for (const [table, rule] of Object.entries(TABLES)) {
       if (typeof rule === 'string') continue;
       await sql`delete from ${sql.table(table)} where ${sql.ref(rule.deletedBy)} = ${row.id}`.execute(transaction);
     }
-    await tell(ERASED, row.id);
+    await tell(ERASED, row.id, told);
     await queueRuns(transaction, erasureId, runs);
     await transaction
       .insertInto('parley_erased_keys')

@@ -184,7 +184,12 @@ export function ActionView({ placement, live }: { placement: ActionPlacement; li
           <Warnings {...{ action, open }} />
           {facts ? facts(action) : <Stages action={action} />}
           {open && (
-            <Confirmation {...{ action, busy }} send={respond} onOpen={(kind) => setDialog({ kind, seen: action })}>
+            <Confirmation
+              {...{ action, busy }}
+              by={sender.by}
+              send={respond}
+              onOpen={(kind) => setDialog({ kind, seen: action })}
+            >
               {field}
             </Confirmation>
           )}

@@ -15,13 +15,15 @@ export interface Commands {
 export const decisionKeyOf = ({ approval }: Action): string => `${approval?.revision}/${approval?.stage}`;
 
 interface ConfirmationProps extends Commands {
+  /** Whom the buttons speak for. */
+  by: string;
   onOpen: (dialog: 'decline' | 'amend') => void;
   /** Shown beside the buttons. */
   children: ReactNode;
 }
 
 /** The buttons of an action that awaits confirmation. */
-export function Confirmation({ action, busy, send, onOpen, children }: ConfirmationProps) {
+export function Confirmation({ action, busy, send, by, onOpen, children }: ConfirmationProps) {
   const session = useSession();
   const labels = useLabels();
   const { approval } = action;
@@ -33,6 +35,8 @@ export function Confirmation({ action, busy, send, onOpen, children }: Confirmat
       </p>
     );
   }
+  // Whoever has signed in may give a grant only in their own name.
+  const offersGrant = action.can_remember && (session.subject ?? by) === by;
   return (
     <>
       <div className="parley-buttons" key={decisionKeyOf(action)}>
@@ -47,16 +51,14 @@ export function Confirmation({ action, busy, send, onOpen, children }: Confirmat
             {labels.amend}
           </Button>
         )}
-        {action.can_remember && (
+        {offersGrant && (
           <DecidingButton busy={busy} onClick={() => send('confirm', { remember_s: SESSION_GRANT_S })}>
             {labels.allowForSession}
           </DecidingButton>
         )}
         {children}
       </div>
-      {action.can_remember && (
-        <p className="parley-quiet parley-decision">{labels.allowMeans(SESSION_GRANT_S / 3600)}</p>
-      )}
+      {offersGrant && <p className="parley-quiet parley-decision">{labels.allowMeans(SESSION_GRANT_S / 3600)}</p>}
     </>
   );
 }
