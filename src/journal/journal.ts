@@ -5,7 +5,7 @@ import type { Visibility } from '../temporal/list-index/visibility';
 import type { Resource } from '../domain/shared/flow';
 import { DecodeError } from '../temporal/history';
 import type { ResourceRow } from '../store/journal-tables';
-import { sendNotedCancels } from './cancels-0.2';
+import { NotedCancels } from './cancels-0.2';
 import { CatchUp } from './catch-up';
 import { entryOf } from './entries';
 import { Eraser } from './erasure/eraser';
@@ -43,6 +43,7 @@ export class Journal {
   readonly feed: Feed;
   readonly notices: Notices;
   readonly eraser: Eraser;
+  readonly notedCancels: NotedCancels;
   private readonly writer: Writer;
   private readonly catchUp: CatchUp;
   private upkeepLoop?: Promise<void>;
@@ -51,6 +52,7 @@ export class Journal {
     this.storage = new Storage(context, url);
     this.writer = new Writer(this.storage);
     const projector = new Projector(this.storage, this.writer);
+    this.notedCancels = new NotedCancels(this.storage);
     this.feed = new Feed(this.storage);
     this.notices = new Notices(this.storage, projector);
     this.catchUp = new CatchUp(this.storage, projector, visibility);
@@ -94,12 +96,10 @@ export class Journal {
 
   private async upkeep(graceMs: number): Promise<void> {
     const { storage, catchUp } = this;
-    let sentNotedCancels = false;
     let isIndexing = false;
     while (!storage.closed) {
       try {
-        if (!sentNotedCancels) await sendNotedCancels(storage);
-        sentNotedCancels = true;
+        await this.notedCancels.send();
         await this.eraser.resume();
         if (await catchUp.takeLease(graceMs)) {
           await catchUp.sweep();

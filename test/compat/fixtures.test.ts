@@ -76,19 +76,20 @@ test('no history names a host, a path or a secret', () => {
 test.each(fixturesNamed('.db.gz'))('%s opens, and reads as it did', async (name) => {
   const file = join(folderWith(), 'rooms.db');
   writeFileSync(file, gunzipSync(readFileSync(join(FIXTURES, name))));
-  const { keys, rooms } = readFixture(name.replace('.db.gz', '.contents.json.gz'));
+  const { keys, rooms, taskQueue, actions = [] } = readFixture(name.replace('.db.gz', '.contents.json.gz'));
   expect(await contentsOf(file, keys)).toMatchObject(rooms);
   const [{ count }] = query(file, 'select count(*) as count from parley_room_events');
   expect(rooms.flatMap(({ events }) => events)).toHaveLength(count);
 
-  // Temporal no longer has these rooms, as when their retention has passed.
+  // Temporal no longer has these resources, as when their retention has passed.
   const connection = await Connection.connect({ address: process.env.PARLEY_TEST_TEMPORAL });
-  const parley = new ParleyClient({ client: new Client({ connection }), database: `file:${file}` });
+  const parley = new ParleyClient({ client: new Client({ connection }), taskQueue, database: `file:${file}` });
   try {
     for (const { id, events } of rooms) {
       expect(await parley.rooms.get(id)).toMatchObject({ id, name: 'Ops', status: 'closed', last_seq: events.length });
       expect((await parley.rooms.events(id)).items).toMatchObject(events);
     }
+    for (const action of actions) expect(await parley.actions.get(action.id)).toMatchObject(action);
   } finally {
     await parley.close();
     await connection.close();

@@ -26,6 +26,7 @@ const reconcile = (_ctx, { found }) => found;
 const actions = [
   { ...refund, code: 'refund', maxAttempts: 2 },
   { ...refund, code: 'workflow', execute: undefined, workflow: { type: 'closeAccount', taskQueue: 'unserved' } },
+  { ...refund, code: 'served', execute: undefined, workflow: { type: 'closeAccount', taskQueue: 'served' } },
   { ...refund, code: 'brief', confirmTtlS: 1 },
   { ...refund, code: 'reconciled', reconcile, timeoutS: 5, settleS: 0.1, bindConfirmation: () => ({ version: 7 }) },
   { ...refund, code: 'impatient', reconcile, reconcileForS: 1 },

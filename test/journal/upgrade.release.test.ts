@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { pick, question } from '../clarifications/support';
 import { eventually } from '../support/parley';
@@ -30,7 +31,7 @@ const FLOWS = {
   subagents: [() => ({ session_id: 'a', agent: 'slow', prompt: 'Go' }), 'cancel', {}],
 };
 
-test.each(['0.1.0', '0.2.0'])(
+test.each(readdirSync(RELEASES).filter((name) => !name.endsWith('.done')))(
   'a data folder of %s appears whole in the lists and the audit, and its open work can be finished',
   async (release) => {
     const cwd = folderWith({ 'parley.config.mjs': CONFIG });

@@ -42,7 +42,7 @@ beforeAll(async () => {
   await run('npm', 'install', '--offline', '--no-audit', '--no-fund', packed.filename);
   await tool('vite', 'build');
   bundle = readFileSync(join(cwd, 'dist/out.js'), 'utf8');
-});
+}, 300_000);
 
 test('it installs alone, in under 2 MiB, and its client bundles to 10 KiB gzipped or less', async () => {
   expect(readdirSync(join(cwd, 'node_modules')).filter((name) => !name.startsWith('.'))).toEqual([
@@ -128,6 +128,36 @@ test("an agent's tool asks through it, and an adapter names the framework that i
     expect.stringMatching(/npm install @langchain\/core$/),
   ];
   expect(results).toEqual([...each, ...each]);
+});
+
+test('an agent with nothing else is killed while its guarded tool waits, and asks once and refunds once', async () => {
+  const source = `
+    import { appendFileSync } from 'node:fs';
+    import { guard, Parley } from 'temporal-parley-client';
+    const parley = new Parley({ url: '${desk.url}' });
+    const questions = [{ prompt: 'Which order?' }];
+    const { response } = await parley.clarifications.ask({ session_id: 'alone', questions }, { idempotencyKey: 'm1' });
+    const refund = ({ order }) => (appendFileSync('payments.txt', order + '\\n'), 'Refunded');
+    const tools = await guard(parley, { refund }, { sessionId: 'alone', turnId: 'm1', customer: { id: 'kim' } });
+    console.log(await tools.refund({ order: response.answers[0].custom_text }));`;
+  writeFileSync(join(cwd, 'agent.mjs'), source);
+  const start = () => new Process(process.execPath, ['agent.mjs'], { cwd });
+  const { clarifications, actions } = desk.parley;
+  const waiting = (flow, status) =>
+    eventually(async () => (await flow.list({ session_id: 'alone', status })).items[0].id);
+
+  const doomed = start();
+  const answers = [{ question_id: 'q1', custom_text: 'A-1001' }];
+  await clarifications.answer(await waiting(clarifications, 'pending'), { answers, by: 'kim' });
+  const id = await waiting(actions, 'awaiting_confirmation');
+  await doomed.kill();
+  const revived = start();
+  await actions.confirm(id, { by: 'kim' });
+
+  expect(await revived.exited).toMatchObject({ code: 0, stdout: 'Refunded\n' });
+  expect(await start().exited).toMatchObject({ code: 0, stdout: 'Refunded\n' });
+  expect(readFileSync(join(cwd, 'payments.txt'), 'utf8')).toBe('A-1001\n');
+  for (const flow of [clarifications, actions]) expect((await flow.list({ session_id: 'alone' })).total).toBe(1);
 });
 
 test('its types need no other package, from ES modules and from CommonJS', async () => {

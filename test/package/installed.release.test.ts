@@ -98,49 +98,57 @@ async function repositoryOfSource() {
   return repository;
 }
 
-test('installed from a git URL into a CommonJS project, init and dev work', async () => {
+const installedFromGit = memo(async () => {
   const [repository, packagesFrom] = await Promise.all([repositoryOfSource(), installed()]);
-  const project = await projectWith(`git+file://${repository}`, 'commonjs', { packagesFrom });
-  expectOneCopyOfTemporal(project);
-  await expectWorkingDev(project);
+  return projectWith(`git+file://${repository}`, 'commonjs', { packagesFrom });
 });
 
-test('installed from the tarball into an ES module project, init and dev work', async () => {
-  expectOneCopyOfTemporal(await installed());
-  await expectWorkingDev(await installed());
+const INSTALLS = [
+  ['the tarball into an ES module project', installed],
+  ['a git URL into a CommonJS project', installedFromGit],
+];
+
+test.each(INSTALLS)('installed from %s, init and dev work', async (_source, project) => {
+  expectOneCopyOfTemporal(await project());
+  await expectWorkingDev(await project());
 });
 
-test("from the tarball, the README's agent is killed while its tool waits, and still asks once and refunds once", async () => {
-  const cwd = join(await installed(), 'readme');
-  mkdirSync(cwd);
-  writeFileSync(join(cwd, 'tools.ts'), sample('docs/tutorial.md', 'ts', 'export const myTools'));
-  const dev = await devReady(new Process(join(cwd, '../node_modules/.bin/parley'), ['dev', ...ANY_PORTS], { cwd }));
-  const agent = sample('README.md', 'ts', 'guard(');
-  expect(agent.trim().split('\n').length).toBeLessThanOrEqual(20);
-  writeFileSync(join(cwd, 'agent.mts'), agent.replace('http://127.0.0.1:7470', dev.url));
+test.each(INSTALLS)(
+  "from %s, the README's agent is killed while it waits, and refunds once",
+  async (_source, project) => {
+    const cwd = join(await project(), 'readme');
+    mkdirSync(cwd);
+    writeFileSync(join(cwd, 'tools.ts'), sample('docs/tutorial.md', 'ts', 'export const myTools'));
+    const dev = await devReady(new Process(join(cwd, '../node_modules/.bin/parley'), ['dev', ...ANY_PORTS], { cwd }));
+    const agent = sample('README.md', 'ts', 'guard(');
+    expect(agent.trim().split('\n').length).toBeLessThanOrEqual(20);
+    writeFileSync(join(cwd, 'agent.mts'), agent.replace('http://127.0.0.1:7470', dev.url));
 
-  const script = ({ messages }) => {
-    const [order, refunded] = messages.filter(({ role }) => role === 'tool').map(({ content }) => JSON.parse(content));
-    if (!order) return [['getOrder', { order: 'A-1001' }]];
-    return refunded?.message ?? [['refund', order]];
-  };
-  await withModel(script, async ({ baseUrl }) => {
-    const env = { ANTHROPIC_BASE_URL: baseUrl, ANTHROPIC_API_KEY: 'none' };
-    const start = () => new Process(join(cwd, '../node_modules/.bin/jiti'), ['agent.mts'], { cwd, env });
-    const parley = new Parley({ url: dev.url });
+    const script = ({ messages }) => {
+      const [order, refunded] = messages
+        .filter(({ role }) => role === 'tool')
+        .map(({ content }) => JSON.parse(content));
+      if (!order) return [['getOrder', { order: 'A-1001' }]];
+      return refunded?.message ?? [['refund', order]];
+    };
+    await withModel(script, async ({ baseUrl }) => {
+      const env = { ANTHROPIC_BASE_URL: baseUrl, ANTHROPIC_API_KEY: 'none' };
+      const start = () => new Process(join(cwd, '../node_modules/.bin/jiti'), ['agent.mts'], { cwd, env });
+      const parley = new Parley({ url: dev.url });
 
-    const doomed = start();
-    const { items } = await parley.events.list({ type: 'action.awaiting_confirmation' }, { waitS: 120 });
-    await doomed.kill();
-    const revived = start();
-    await parley.actions.confirm(items[0].data.id, { by: 'cus_1' });
+      const doomed = start();
+      const { items } = await parley.events.list({ type: 'action.awaiting_confirmation' }, { waitS: 120 });
+      await doomed.kill();
+      const revived = start();
+      await parley.actions.confirm(items[0].data.id, { by: 'cus_1' });
 
-    expect(await revived.exited).toMatchObject({ code: 0, stdout: '300 is on its way back to you.\n' });
-    expect((await parley.actions.list()).total).toBe(1);
-    expect(readFileSync(join(cwd, 'payments.txt'), 'utf8')).toBe('A-1001 300\n');
-  });
-  await dev.kill();
-});
+      expect(await revived.exited).toMatchObject({ code: 0, stdout: '300 is on its way back to you.\n' });
+      expect((await parley.actions.list()).total).toBe(1);
+      expect(readFileSync(join(cwd, 'payments.txt'), 'utf8')).toBe('A-1001 300\n');
+    });
+    await dev.kill();
+  },
+);
 
 test("the installed command reads Temporal's settings with no package for it", async () => {
   const project = await installed();

@@ -1,3 +1,4 @@
+import { ParleyClient } from '../../src/client';
 import { BY, createShop, proposal, propose } from '../actions/support';
 import { forget, journalOf, migrated, openStream } from '../journal/support';
 import { eventually, operator, sharedParley, startParley, unique } from '../support/parley';
@@ -65,9 +66,8 @@ test("a revocation ends a login's wait and stream on an API whose clock is ahead
   await eventually(() => expect(isOver).toBe(true), 15_000).finally(stream.close);
 });
 
-test('a cancel that 0.2.0 had noted and not sent is sent at the upgrade', async () => {
-  const session_id = unique();
-  const [owed, later] = await Promise.all([1, 2].map(() => propose(desk, 'refund', shop.order(), { session_id })));
+/** Leaves the action as a session's cancel of 0.2.0 did, if it was stopped before it had sent everything. */
+async function noteCancel(owed) {
   const { storage } = journalOf(desk);
   const run = { id: unique('swp'), at: Date.now() };
   const target = { workflowType: 'parleyAction', signal: 'cancel_unconfirmed', body: { reason: 'New topic' } };
@@ -75,6 +75,20 @@ test('a cancel that 0.2.0 had noted and not sent is sent at the upgrade', async 
   await storage.query((db) =>
     db.updateTable('parley_journal_resources').set(noted).where('id', '=', owed.id).execute(),
   );
+}
+
+test('a cancel that 0.2.0 had noted and not sent is not overtaken by the first confirmation after the upgrade', async () => {
+  const owed = await propose(desk, 'refund', shop.order());
+  await noteCancel(owed);
+  const upgraded = new ParleyClient({ ...desk.config, client: desk.temporal });
+  const confirming = upgraded.actions.confirm(owed.id, BY, { waitS: 30 }).finally(() => upgraded.close());
+  await expect(confirming).rejects.toMatchObject({ status: 409, resource: { status: 'cancelled', attempts: 0 } });
+});
+
+test('a cancel that 0.2.0 had noted and not sent is sent at the upgrade', async () => {
+  const session_id = unique();
+  const [owed, later] = await Promise.all([1, 2].map(() => propose(desk, 'refund', shop.order(), { session_id })));
+  await noteCancel(owed);
 
   const upgraded = await startParley(desk.config, { worker: false });
   const { timeline } = await owed.reaches('cancelled').finally(upgraded.close);

@@ -11,6 +11,7 @@ import { decode, describeRun, eventsOf } from '../../temporal/history';
 import { readMark, type Mark } from '../../temporal/marks';
 import { isFirstInLine, sendSignal, type BroadcastRun } from '../../temporal/broadcast';
 import type { Watch } from '../../temporal/watch';
+import type { ClientContext } from '../context';
 
 /*
  * A session's cancel sets a mark, and then signals each resource that it can find. The mark covers whatever Temporal
@@ -53,7 +54,7 @@ async function signalCancel(
  * first delivery of this same one. The cancel is then stored ahead of whatever the caller goes on to send.
  */
 export async function refuseIfCancelled<T extends FlowTypes>(
-  context: BaseContext,
+  context: ClientContext,
   flow: Flow<T>,
   watch: Watch<T>,
   { name, at }: { name: string; at: number },
@@ -61,6 +62,7 @@ export async function refuseIfCancelled<T extends FlowTypes>(
   const target = cancelTargets({}).find(({ workflowType }) => workflowType === flow.workflowType);
   const waits = (): boolean => !watch.closed && (target?.statuses.includes(watch.reading.resource.status) ?? false);
   if (!target || name === 'cancel' || name === 'report' || !waits()) return;
+  await context.journal?.notedCancels.sendBeforeDeciding();
   const mark = await readMark(context, 'cancel', flow.summarise(watch.resource).session_id ?? '');
   if (!mark || mark.at < watch.reading.startedAt) return;
 

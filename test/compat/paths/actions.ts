@@ -1,6 +1,9 @@
 import { join } from 'node:path';
+import { defaultPayloadConverter } from '@temporalio/common';
+import { temporal as proto } from '@temporalio/proto';
 import { BY, proposal } from '../../actions/support';
 import { ParleyPlugin } from '../../../src/plugin';
+import { setMark } from '../../../src/temporal/marks';
 import { unique, withParley } from '../../support/parley';
 import { folderWith } from '../../support/processes';
 import { interruptions } from '../tape';
@@ -113,8 +116,124 @@ async function limited(tape) {
   });
 }
 
+/** Stands for a worker of the host's, which ends the action's workflow with `result`. */
+async function completeWorkflow({ desk: { temporal } }, name, result) {
+  const { namespace } = temporal.options;
+  const { taskToken } = await temporal.withDeadline(Date.now() + 60_000, () =>
+    temporal.workflowService.pollWorkflowTaskQueue({ namespace, taskQueue: { name } }),
+  );
+  const command = {
+    commandType: proto.api.enums.v1.CommandType.COMMAND_TYPE_COMPLETE_WORKFLOW_EXECUTION,
+    completeWorkflowExecutionCommandAttributes: { result: { payloads: [defaultPayloadConverter.toPayload(result)] } },
+  };
+  await temporal.workflowService.respondWorkflowTaskCompleted({ namespace, taskToken, commands: [command] });
+}
+
 export default {
   limited,
+
+  async 'refused-by-a-limit'(tape) {
+    const limits = [{ name: 'hourly', windowS: 3600, max: 1, over: 'refuse' }];
+    const config = { guards: { 'files.*': { limits } }, database: `file:${join(folderWith(), 'parley.db')}` };
+    await withParley(config, {}, async (desk) => {
+      await (await forCaller(tape.on(desk), UNASKED)).rests('executing');
+      await (await forCaller(tape.on(desk), UNASKED)).ends('refused');
+    });
+  },
+
+  'guarded-by-the-workers': (tape) =>
+    withParley({ guards: { 'files.*': { approval: [{ by: 'user:mia' }] } } }, {}, async (desk) => {
+      const action = await forCaller(tape.on(desk), UNASKED);
+      await action.rests('awaiting_confirmation');
+      await action.send('confirm', MIA);
+      await action.send('begin', { runner: 'b' });
+      await action.send('report', { runner: 'b', outcome: 'refused', message: 'No such file' });
+      await action.ends('refused');
+    }),
+
+  'session-cancelled-before-its-policy': (tape) =>
+    withParley(WITH_POLICY, { worker: false }, async (desk) => {
+      const body = refund('staged', { stages: [] });
+      const action = await tape.on(desk).create('actions', body);
+      // The mark alone, as when the caller dies before it has signalled anything.
+      await setMark(desk, 'cancel', body.session_id);
+      await desk.startWorker();
+      await action.ends('cancelled');
+    }),
+
+  async 'session-cancelled-before-its-runner'(tape) {
+    const action = await forCaller(tape, { approval: [] });
+    await setMark(tape.desk, 'cancel', (await action.reaches('approved')).session_id);
+    await action.send('begin', { runner: 'a' }, 409);
+    await action.ends('cancelled');
+  },
+
+  async 'turns-forgotten'(tape, { heard }) {
+    const action = await tape.on(heard).create('actions', { ...refund('refund'), turn_id: 'm1', suspend: true });
+    await action.reaches('awaiting_confirmation');
+    await action.handle.signal('forget_turns', {});
+    await action.send('cancel');
+    await action.ends('cancelled');
+  },
+
+  async 'suspended-until-its-caller-runs'(tape, { heard }) {
+    const action = await forCaller(tape.on(heard), { turn_id: 'm1', suspend: true, metadata: { chat: 7 } });
+    await action.reaches('awaiting_confirmation');
+    await action.send('confirm', BY);
+    await action.rests('approved');
+    await action.send('begin', { runner: 'a' });
+    await action.send('report', { runner: 'a', outcome: 'pending', message: 'On its way', ref: unique() });
+    await action.rests('submitted');
+    await action.send('resolve', { outcome: 'applied', by: 'bank' });
+    await action.ends('succeeded');
+  },
+
+  async 'run-by-a-second-runner'(tape) {
+    const action = await forCaller(tape, UNASKED);
+    await action.reaches('executing');
+    await action.send('report', { runner: 'a', outcome: 'unknown_outcome' });
+    await action.send('resolve', { outcome: 'not_applied', by: 'ops' });
+    await action.send('retry');
+    await action.send('begin', { runner: 'b' });
+    await action.send('report', { runner: 'b', outcome: 'succeeded' });
+    await action.ends('succeeded');
+  },
+
+  async 'resolved-only-with-its-attempt'(tape) {
+    const action = await confirmed(tape, 'refund', { attempts: ['unknown_outcome', 'unknown_outcome'] });
+    await action.reaches('unknown_outcome');
+    await action.send('resolve', { outcome: 'not_applied', by: 'ops' });
+    await action.send('retry');
+    await action.reaches({ status: 'unknown_outcome', attempts: 2 });
+    await action.handle.signal('resolve', { outcome: 'not_applied', by: 'ops' });
+    await action.send('resolve', { outcome: 'applied', by: 'ops', attempt: 2 });
+    await action.ends('succeeded');
+  },
+
+  async 'resolved-before-execute-returns'(tape) {
+    const action = await executing(tape);
+    await action.send('resolve', { outcome: 'applied', by: 'bank', ref: unique() });
+    await action.ends('succeeded');
+  },
+
+  async 'submitted-and-reset'(tape) {
+    const action = await confirmed(tape, 'refund', PENDING);
+    const { ref } = await action.reaches('submitted');
+    await action.reset();
+    await action.has('workflowTaskCompleted');
+    await action.rests({ ref });
+    await action.send('resolve', { outcome: 'applied', by: 'bank', ref });
+    await action.ends('succeeded');
+  },
+
+  async 'as-a-workflow-that-succeeds'(tape) {
+    const action = await confirmed(tape, 'served');
+    await action.reaches('submitted');
+    await completeWorkflow(tape, 'served', { message: 'Closed' });
+    await action.ends({ status: 'succeeded', message: 'Closed' });
+  },
+
+  errored: executed('refund', { attempts: ['errored'] }, 'errored'),
   'approved-by-policy': staged([], (action) => action.ends('succeeded')),
   'policy-failed': staged([{ by: 'group:nobody' }], (action) => action.ends('failed')),
   'amended-and-kept': amended('keep', ['mia']),

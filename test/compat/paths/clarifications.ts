@@ -59,6 +59,13 @@ export default {
     await asked.ends('answered');
   },
 
+  async 'turns-forgotten-and-session-cancelled'(tape, { heard }) {
+    const asked = await pending(tape.on(heard), { customer: { id: 'kim' }, turn_id: 'm1', suspend: true });
+    await asked.handle.signal('forget_turns', {});
+    await heard.parley.sessions.cancel((await asked.reaches('pending')).session_id, { by: 'kim' });
+    await asked.ends('cancelled');
+  },
+
   async 'under-a-key'(tape) {
     const asked = await pending(tape, {}, { 'idempotency-key': unique() });
     await asked.send('answer', pick('Small'));

@@ -66,6 +66,17 @@ export default {
     await room.rests({ name: 'Night shift' });
   },
 
+  async 'updated-if-its-members-stand'(tape) {
+    const room = await open(tape, 'brief', 'brief');
+    const [{ members }, { members: others }] = [roomOf('brief', 'brief'), roomOf('lead', 'brief')];
+    const patch = async (body) => (await tape.desk.api.patch(room.path, body)).status;
+    await room.post('A note', { scheduled: true });
+    expect(await patch({ if_members: members, members: others })).toBe(200);
+    await room.handle.signal('update', { if_members: members, name: 'Stale' });
+    await room.close();
+    await room.reaches({ name: 'Ops' });
+  },
+
   async 'deferred-retried-and-discarded'(tape) {
     const room = await midTurn(tape, { turn_timeout_s: 1 });
     const { task_id } = await room.logs('turn.deferred');

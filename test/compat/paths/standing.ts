@@ -1,6 +1,6 @@
 import { hash } from '../../../src/temporal/hash';
 import { BY } from '../../actions/support';
-import { unique, withParley } from '../../support/parley';
+import { eventually, unique, withParley } from '../../support/parley';
 import { settings } from '../settings';
 import { refund } from './actions';
 
@@ -47,6 +47,25 @@ export default {
     await list.rests();
     await list.handle.terminate();
     await list.ends();
+  }),
+
+  'held-past-its-turn-and-its-session': alone(async (tape) => {
+    const { action } = await held(tape);
+    await action.handle.signal('cancel_unconfirmed', { unless_held: true });
+    await tape.desk.parley.sessions.cancel((await action.reaches({})).session_id, { reason: 'New topic' });
+    await action.ends('cancelled');
+  }),
+
+  'pauses-continued-as-new': alone(async (tape) => {
+    await pause(tape, 'refund');
+    const list = tape.follow(`pauses_${hash(tape.desk.taskQueue)}`);
+    const { runId } = await list.handle.describe();
+    await eventually(async () => {
+      await list.handle.signal('padding');
+      expect((await list.handle.describe()).runId).not.toBe(runId);
+    }, 120_000);
+    await list.keep('continued as new', runId);
+    await list.rests();
   }),
 
   async 'held-for-its-caller'(tape) {
