@@ -130,6 +130,17 @@ test.concurrent("outside a turn, the next call never takes the last one's stored
   for (const value of [1, 2, 3]) expect(await guarded.call(tool, {})).toMatchObject({ kind: 'value', value });
 });
 
+test.concurrent('a guard that closes while its tool runs does not say that it never ran', async () => {
+  const guarded = new Guard(http(), { sessionId: unique(), customer: { id: unique() } });
+  const run = async () => {
+    guarded.close();
+    return { outcome: 'unknown_outcome', error: new Error('It hung up') };
+  };
+  expect(await guarded.call({ code: 'pay', rule: AUTO, run }, {})).toMatchObject({
+    result: { status: 'unknown_outcome' },
+  });
+});
+
 test.concurrent("the tool's own error is thrown, and again after a restart", async () => {
   const error = new RangeError('No such user');
   for (const [rule, status] of [

@@ -1,4 +1,4 @@
-import { hasOutcome, wasPending, type Action } from '../../domain/actions/resource';
+import { hasOutcome, isUnbegun, wasPending, type Action } from '../../domain/actions/resource';
 import { hasCuts, shownRunner } from '../../domain/actions/shown';
 import { withEarlier } from '../../domain/calls/repeats';
 import { canonicalJson, type JsonObject } from '../../domain/shared/json';
@@ -96,10 +96,12 @@ export class Job {
     private readonly start?: { call: Call; tool: GuardedTool; result: ToolResult; lease: Lease },
   ) {
     this.shown = new Promise((resolve) => (this.markShown = resolve));
-    this.given = this.work().finally(() => {
-      this.isOver = true;
-      this.markShown();
-    });
+    this.given = this.work()
+      .catch((error: unknown) => this.unlessBegun(error))
+      .finally(() => {
+        this.isOver = true;
+        this.markShown();
+      });
     this.given.catch(() => (this.hasFailed = true));
   }
 
@@ -153,6 +155,12 @@ export class Job {
       const given = await this.runUnder(lease, undefined, tool, call);
       if (given) return given;
     }
+  }
+
+  /** The error of a guard that closes says that the tool did not run, so an action that has begun is given as it stands. */
+  private unlessBegun(error: unknown): Given {
+    if (error !== this.setting.closed.reason || !this.latest || isUnbegun(this.latest)) throw error;
+    return { kind: 'parley', result: this.usual() };
   }
 
   /** False where the model must be told that the result belongs to another call than this one. */
@@ -231,6 +239,7 @@ export class Job {
     const givesOwn = ending.outcome !== 'unknown_outcome' && this.isOwn();
     const reported = await report(reportOf(ending, call.stored.secrets), givesOwn ? 0 : undefined);
     this.isRunning = false;
+    this.latest = reported ?? this.latest;
     if (givesOwn)
       return 'value' in ending
         ? { kind: 'value', id, value: ending.value }
