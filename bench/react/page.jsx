@@ -26,7 +26,7 @@ export function Page({ url, token: first, mint, sessionId, labels }) {
   useEffect(() => void (globalThis.setToken = setToken), []);
   return (
     <StrictMode>
-      <ParleyProvider url={url} token={mint ? () => globalThis.mint() : token} labels={labels}>
+      <ParleyProvider url={url} token={mint && token !== null ? () => globalThis.mint() : token} labels={labels}>
         <Chat sessionId={sessionId} />
       </ParleyProvider>
     </StrictMode>

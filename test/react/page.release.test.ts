@@ -193,6 +193,34 @@ browserTest(
   },
 );
 
+browserTest("whoever signs in after a `null` token does not inherit the last person's", async () => {
+  const [kim, lee] = [await customer(), await customer({ subject: 'lee' })];
+  await kim.ask([{ prompt: 'For Kim?' }]);
+  await lee.ask([{ prompt: 'For Lee?' }]);
+  let signedIn = kim;
+  const before = (context) => context.exposeFunction('mint', () => signedIn.token);
+  await withChat({}, { mint: true, before }, async (page) => {
+    await sees(page, 'For Kim?');
+    await page.evaluate('setToken(null)');
+    await gone(page.getByText('For Kim?'));
+    signedIn = lee;
+    await page.evaluate('setToken(undefined)');
+    await sees(page, 'For Lee?');
+    expect(await page.locator('article').count()).toBe(1);
+  });
+});
+
+browserTest('no control character can draw $001 as $100', async () => {
+  const kim = await customer();
+  const disguised = '$\u202e001\u202c';
+  await kim.ask([{ prompt: `Is ${disguised} right?`, options: [`Yes, ${disguised}`, 'No'] }]);
+  await kim.propose('pay', { id: unique() }, { executor: 'caller', arguments: {}, prompt: `Pay ${disguised}?` });
+  await withChat(kim, {}, async (page) => {
+    for (const text of ['Is $⟨U+202E⟩001', 'Yes, $⟨U+202E⟩001', 'Pay $⟨U+202E⟩001']) await sees(page, text);
+    expect(await page.locator('main').textContent()).not.toContain('\u202e');
+  });
+});
+
 browserTest('a tool is allowed for the session, and its next call needs no click', async () => {
   const kim = await customer();
   const write = (path) =>

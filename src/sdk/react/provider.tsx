@@ -63,9 +63,10 @@ export function ParleyProvider({ url, token, labels, children }: ParleyProviderP
   if (!url) throw new TypeError('<ParleyProvider> needs a `url`, such as http://localhost:7470.');
   const latestToken = useRef(token);
   latestToken.current = token;
+  // Whoever comes after a `null` may be somebody else, and must get neither the last token nor what it has read.
   const connection = useMemo(
     () => new Connection(url, signedFetch(latestToken), new TabStorage(`parley:${url}:`)),
-    [url],
+    [url, token === null],
   );
   const [known, setKnown] = useState({ connection, session: NOBODY });
   const credential = typeof token === 'function' ? 'minted' : token;

@@ -1,5 +1,5 @@
 import { useMemo, type ReactNode } from 'react';
-import { visible } from '../../../domain/actions/shown';
+import { unmasked, visible } from '../../../domain/actions/shown';
 import { isRecord, type Json, type JsonObject } from '../../../domain/shared/json';
 import { useLabels } from '../live/context';
 import { compareLines, markChanges, type Line } from './changes';
@@ -19,7 +19,11 @@ const PAIRS = [
 
 export function Marked({ before, after }: { before: string; after: string }) {
   return (
-    <>{markChanges(before, after).map(({ text, changed }, at) => (changed ? <mark key={at}>{text}</mark> : text))}</>
+    <>
+      {markChanges(unmasked(before), unmasked(after)).map(({ text, changed }, at) =>
+        changed ? <mark key={at}>{text}</mark> : text,
+      )}
+    </>
   );
 }
 

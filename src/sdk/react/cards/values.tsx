@@ -1,3 +1,4 @@
+import { unmasked } from '../../../domain/actions/shown';
 import type { Json, JsonObject } from '../../../domain/shared/json';
 import { useLabels } from '../live/context';
 import { LongText } from '../ui/text';
@@ -29,19 +30,19 @@ export function Values({ values, before }: ValuesProps) {
       {keys.map((key) => (
         <div key={key}>
           <dt>
-            <bdi>{key}</bdi>
+            <bdi>{unmasked(key)}</bdi>
           </dt>
           <dd>
             {before ? (
               <>
                 <span className="parley-unseen">{labels.changedFrom} </span>
                 <del>
-                  <bdi>{textOf(valueOf(before, key))}</bdi>
+                  <bdi>{unmasked(textOf(valueOf(before, key)))}</bdi>
                 </del>
                 <span aria-hidden="true"> → </span>
                 <span className="parley-unseen"> {labels.changedTo} </span>
                 <mark>
-                  <bdi>{textOf(valueOf(values, key))}</bdi>
+                  <bdi>{unmasked(textOf(valueOf(values, key)))}</bdi>
                 </mark>
               </>
             ) : (

@@ -1,4 +1,5 @@
 import { useId } from 'react';
+import { unmasked } from '../../../domain/actions/shown';
 import { Text } from './text';
 
 interface FieldProps {
@@ -94,7 +95,7 @@ export function Choice({ group, multiple, label, description, checked, readOnly,
     <label className="parley-choice" dir="auto">
       {multiple ? <input type="checkbox" {...input} /> : <input type="radio" {...input} />}
       <span>
-        <span className="parley-text">{label}</span>
+        <span className="parley-text">{unmasked(label)}</span>
         {description && <Text className="parley-quiet">{description}</Text>}
       </span>
     </label>

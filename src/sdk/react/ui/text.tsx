@@ -1,4 +1,5 @@
 import { useState, type ReactNode } from 'react';
+import { unmasked } from '../../../domain/actions/shown';
 import { LABELS, type AllLabels } from '../labels';
 import { useLabels } from '../live/context';
 
@@ -6,11 +7,11 @@ import { useLabels } from '../live/context';
 const FOLD_CHARACTERS = 1200;
 const FOLD_LINES = 16;
 
-/** What an agent or a person wrote: never markup, and each paragraph in its own direction. */
+/** What an agent or a person wrote: never markup, never disguised, and each paragraph in its own direction. */
 export function Text({ children, className = '' }: { children: ReactNode; className?: string }) {
   return (
     <span className={`parley-text ${className}`} dir="auto">
-      {children}
+      {typeof children === 'string' ? unmasked(children) : children}
     </span>
   );
 }
