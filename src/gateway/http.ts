@@ -14,6 +14,7 @@ import {
 } from '@modelcontextprotocol/server';
 import { ParleyError } from '../domain/shared/errors';
 import { causeOf } from '../domain/shared/failures';
+import { bearerIn, CLIENT_ADDRESS_HEADER, headerText, mcpHeaders } from '../domain/shared/headers';
 import { addressIn, type Address } from '../domain/tools/mcp';
 import { within } from '../sdk/guard/job';
 import { faultOf } from './caller';
@@ -31,7 +32,7 @@ const MAX_SESSIONS = 1000;
 
 const LOCAL_HOST = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/i;
 const LOCAL_ADDRESS = /^((::ffff:)?127\.|::1$)/;
-const PROXY_HEADER = /^(forwarded|via)$|forwarded-for$|-ip$/;
+const PROXY_HEADER = new RegExp(`^(forwarded|via)$|-ip$|${CLIENT_ADDRESS_HEADER.source}`);
 
 const refusal = (code: 'forbidden' | 'not_found' | 'too_large' | 'invalid_request', message: string): ParleyError =>
   new ParleyError({ code, message });
@@ -124,20 +125,14 @@ class Endpoint {
     const { origin, host } = headers;
     if (origin !== undefined && origin.replace(/^https?:\/\//, '') !== host)
       throw refusal('forbidden', "The gateway does not serve other sites' pages.");
-    const key = /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1];
+    const key = bearerIn(headers);
     if ((await this.keys.check(key)) && !isFromThisMachine(message))
       throw refusal('forbidden', 'While Parley has no `auth`, the gateway serves only this machine.');
 
-    // Node reads a header's bytes as Latin-1, but text in another script arrives as UTF-8.
-    const header = (name: string): string => {
-      const text = String(headers[name.toLowerCase()] ?? '');
-      const utf8 = Buffer.from(text, 'latin1').toString();
-      return utf8.includes('\uFFFD') ? text : utf8;
-    };
+    const header = (name: string): string => headerText(headers, name) ?? '';
     const address = addressIn(Object.fromEntries(url.searchParams), header, this.defaults);
     const parsedBody = await bodyOf(message);
-    const own = Object.keys(headers).filter((name) => /^(accept$|content-type$|mcp-)/.test(name));
-    const request = new Request(url, { method, signal, headers: own.map((name) => [name, String(headers[name])]) });
+    const request = new Request(url, { method, signal, headers: mcpHeaders(headers) });
     const front = (): Front => new Front(this.gateway, key, address);
     this.gateway.overhear(parsedBody);
 

@@ -152,8 +152,10 @@ test("a 2025 client's session survives a restart of the gateway, which serves no
     { host: 'evil.example' },
     { origin: 'https://evil.example' },
     { 'x-forwarded-for': '203.0.113.9' },
+    { 'cf-connecting-ipv6': '2001:db8::9' },
+    { 'x-envoy-external-address': '203.0.113.9' },
   ];
-  expect(await Promise.all(strangers.map(statusWith))).toEqual([403, 403, 403]);
+  expect(await Promise.all(strangers.map(statusWith))).toEqual(strangers.map(() => 403));
   expect(shop.ledger()).toEqual(['A']);
 });
 

@@ -6,6 +6,7 @@ import type { Revocations } from '../../client/revocations';
 import { requiresCredentials, type AuthConfig } from '../../config/auth';
 import { secretsOf } from '../../config/shared';
 import { ParleyError } from '../../domain/shared/errors';
+import { bearerIn } from '../../domain/shared/headers';
 import { isRecord } from '../../domain/shared/json';
 import type { Logins } from '../sign-in/logins';
 import { refuseOtherSites } from './origins';
@@ -56,13 +57,10 @@ async function callerFromHostLogin(auth: AuthConfig, request: FastifyRequest): P
   return login && { ...login, isStillSignedIn };
 }
 
-const bearerOf = ({ headers }: FastifyRequest): string | undefined =>
-  /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1];
-
 /** EventSource cannot set headers. A URL may be kept by proxies, so only a token, which expires, may go there. */
 function tokenOf(request: FastifyRequest): unknown {
   const inQuery = request.routeOptions.config.tokenInQuery && (request.query as Record<string, unknown>).access_token;
-  return bearerOf(request) ?? inQuery;
+  return bearerIn(request.headers) ?? inQuery;
 }
 
 /** All of a browser's tabs share one cookie, so a page says whom it shows as signed in, and never acts as another. */
@@ -95,7 +93,7 @@ export function createAuthenticator(
   );
 
   return async (request) => {
-    const bearer = bearerOf(request);
+    const bearer = bearerIn(request.headers);
     const byKey = bearer === undefined ? undefined : keys.get(digest(bearer));
     if (byKey) return byKey;
     const token = tokenOf(request);

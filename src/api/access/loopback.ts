@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { isIP } from 'node:net';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { isLoopback } from '../../config/shared';
+import { CLIENT_ADDRESS_HEADER } from '../../domain/shared/headers';
 import { forbidden } from './roles';
 
 declare module 'fastify' {
@@ -10,9 +11,6 @@ declare module 'fastify' {
     checksOwnSignature?: boolean;
   }
 }
-
-/** Where proxies and tunnels name the client, besides the standard `Forwarded`. */
-const CLIENT_ADDRESS_HEADER = /(^|-)(forwarded-for|(real|client|connecting)-ip(v6)?|external-address)$/;
 
 /** Every client that a proxy says it forwarded the request for, without quotes or ports. */
 export function forwardedClients(headers: IncomingHttpHeaders): string[] {
@@ -32,10 +30,6 @@ function isFromThisMachine({ headers, raw, socket: { remoteAddress = 'localhost'
   return raw.httpVersion !== '1.0' && [remoteAddress, ...forwardedClients(headers)].every(isLoopback);
 }
 
-function urlOf(text: string): URL | undefined {
-  return URL.canParse(text) ? new URL(text) : undefined;
-}
-
 /**
  * With no credentials to check, only this machine may call. Checking `Host` stops DNS rebinding, checking `Origin`
  * stops another site's page from posting here, and the forwarding headers reveal a stranger behind a local proxy.
@@ -45,8 +39,8 @@ export function serveThisMachineOnly(app: FastifyInstance, allowedOrigins: reado
     const { headers, routeOptions } = request;
     if (routeOptions.config.checksOwnSignature) return;
     const { host = '', origin } = headers;
-    const self = urlOf(`http://${host}`);
-    const ownOrigin = origin === undefined || urlOf(origin)?.host === self?.host || allowedOrigins.includes(origin);
+    const self = URL.parse(`http://${host}`);
+    const ownOrigin = origin === undefined || URL.parse(origin)?.host === self?.host || allowedOrigins.includes(origin);
     if (!ownOrigin || !isLoopback(self?.hostname ?? '') || !isFromThisMachine(request)) {
       throw forbidden(
         'With no `auth` in its configuration, Parley serves only this machine and its own pages, over HTTP/1.1 or later.',

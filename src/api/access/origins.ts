@@ -19,9 +19,7 @@ export function isFromOtherSite(headers: IncomingHttpHeaders, allowedOrigins: re
   if (!URL.canParse(origin)) return true;
   const { protocol, host: originHost } = new URL(origin);
   const ownHosts = [host, ...(forwardedHost ? String(forwardedHost).split(',') : [])];
-  return !ownHosts
-    .map((each) => `${protocol}//${each?.trim()}`)
-    .some((url) => URL.canParse(url) && new URL(url).host === originHost);
+  return !ownHosts.map((each) => `${protocol}//${each?.trim()}`).some((url) => URL.parse(url)?.host === originHost);
 }
 
 export function refuseOtherSites({ headers }: FastifyRequest, allowedOrigins: readonly string[] | undefined): void {

@@ -5,12 +5,12 @@ import { isAction } from '../../domain/approvals/audience';
 import { statusOf, withStatus } from '../../domain/calls';
 import { clarificationFlow } from '../../domain/clarifications/flow';
 import { notFound, ParleyError } from '../../domain/shared/errors';
+import { headerText } from '../../domain/shared/headers';
 import { isRecord } from '../../domain/shared/json';
 import { streamFlow } from '../../domain/streams/flow';
 import type { CreateStream } from '../../domain/streams/requests';
 import { subagentFlow } from '../../domain/subagents/flow';
 import { callerOf, forbidden } from './roles';
-import { headerText } from '../http/request';
 import type { Identity } from './tokens';
 
 /*
@@ -54,7 +54,7 @@ function checkChat(prefix: string, { channel, reply_to }: CreateStream): void {
 
 /** MCP takes its session from the query or a header, and refuses the two if they differ. */
 export function checkMcpSession(request: FastifyRequest): void {
-  checkSession(callerOf(request), sessionOf(request.query) || headerText(request, 'parley-session-id'));
+  checkSession(callerOf(request), sessionOf(request.query) || headerText(request.headers, 'parley-session-id'));
 }
 
 /** `value`, but for the id of the twin that it repeats, unless that twin is known to be in the caller's sessions. */

@@ -1,5 +1,6 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { invalid, ParleyError, type Issue } from '../../domain/shared/errors';
+import { headerText } from '../../domain/shared/headers';
 import { isDeeperThan, isRecord, lookUp, MAX_JSON_DEPTH, type JsonObject } from '../../domain/shared/json';
 import { identifier, parse, type Shape } from '../../domain/shared/shape';
 import { KIB } from '../../domain/shared/text';
@@ -83,16 +84,8 @@ export function queryReader<Query>(shape: Shape<Query>): (request: FastifyReques
   };
 }
 
-/** Node reads a header's bytes as Latin-1, but text in another script arrives as UTF-8. */
-export function headerText({ headers }: FastifyRequest, name: string): string | undefined {
-  const header = headers[name.toLowerCase()];
-  if (typeof header !== 'string') return undefined;
-  const utf8 = Buffer.from(header, 'latin1').toString();
-  return utf8.includes('\uFFFD') ? header : utf8;
-}
-
 export function idempotencyKeyOf(request: FastifyRequest): string | undefined {
-  const text = headerText(request, 'Idempotency-Key');
+  const text = headerText(request.headers, 'Idempotency-Key');
   if (text === undefined) return undefined;
   const key = /^".*"$/s.test(text) ? text.slice(1, -1).replace(/\\(["\\])/g, '$1') : text;
   const issues: Issue[] = [];

@@ -1,15 +1,9 @@
-import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { FastifyInstance } from 'fastify';
+import { headerText, mcpHeaders } from '../../domain/shared/headers';
 import { addressIn } from '../../domain/tools/mcp';
 import { PROGRAMS } from '../access/roles';
-import { hangUpSignal, headerText, MAX_BODY_BYTES } from '../http/request';
+import { hangUpSignal, MAX_BODY_BYTES } from '../http/request';
 import type { Routes } from '../http/routes';
-
-/** The SDK is shown the protocol's own headers, and no credential. */
-function protocolHeaders({ headers }: FastifyRequest): [string, string][] {
-  return Object.entries(headers)
-    .filter(([name]) => /^(accept$|content-type$|mcp-)/.test(name))
-    .map(([name, value]) => [name, String(value)]);
-}
 
 /** MCP over streamable HTTP. Nothing is kept between two requests, so any API process can serve any call. */
 export function mcpRoutes(app: FastifyInstance, { parley, closing }: Routes): void {
@@ -21,7 +15,7 @@ export function mcpRoutes(app: FastifyInstance, { parley, closing }: Routes): vo
     config: { parleyRoles: PROGRAMS },
     async handler(request, reply) {
       const signal = hangUpSignal(reply);
-      const address = addressIn(request.query as object, (name) => headerText(request, name));
+      const address = addressIn(request.query as object, (name) => headerText(request.headers, name));
       const conversation = { ...address, parley, signal, log: request.log };
       // A connection kept alive would hold up a server that began to close during the call.
       const { socket } = request.raw;
@@ -30,7 +24,7 @@ export function mcpRoutes(app: FastifyInstance, { parley, closing }: Routes): vo
       const { serve } = await import('./server.js');
       const response = await serve(
         conversation,
-        new Request('http://localhost/mcp', { method: request.method, headers: protocolHeaders(request), signal }),
+        new Request('http://localhost/mcp', { method: request.method, headers: mcpHeaders(request.headers), signal }),
         request.body,
       );
       return reply.send(response);

@@ -195,7 +195,7 @@ const CHINESE: Phrases = {
   received: '⏳ 已收到您的选择。',
   incomplete: '请回答每一个问题。',
   withStaff: '⏳ 正在等待其他人答复。',
-  notYours: '此事项已不再由你处理。',
+  notYours: '此事项已不再由您处理。',
   noSuchLink: '此链接已过期或无效。',
   tryAgain: '页面暂时无法打开，请重试。',
   nothingWaits: (user) => `目前没有等待您处理的事项。您在此渠道的 ID 是 ${user}。`,
