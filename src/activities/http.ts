@@ -4,6 +4,7 @@ import { secretsOf, signingKeyOf, type Secret } from '../config/shared';
 import { causeOf, returnedFailure, statedFailure, type Failure, type FailureOutcome } from '../domain/shared/failures';
 import { isRecord } from '../domain/shared/json';
 import { KIB } from '../domain/shared/text';
+import { LONGEST_TIMER_MS } from '../domain/shared/time';
 import { parseKeepingDigits } from '../json';
 
 /** The Standard Webhooks headers for `payload`, with one signature for each secret. */
@@ -56,9 +57,6 @@ const TRANSPORTS = {
   plain: { request: http.request, agent: new http.Agent(POOL), ready: 'connect' },
   secure: { request: https.request, agent: new https.Agent(POOL), ready: 'secureConnect' },
 };
-
-/** A longer delay would make Node's timer fire at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Prefers the code, as `ECONNREFUSED`, which cannot quote the request. */
 function reasonOf(error: unknown): string {

@@ -8,6 +8,7 @@ import { authWarnings, requiresCredentials, weakSecrets } from '../config/auth';
 import { linkPageRoutes } from './links/routes';
 import { mcpRoutes } from './mcp';
 import { actionRoutes, sessionRoutes } from './routes/actions';
+import { channelRoutes } from './routes/channels';
 import { clarificationRoutes } from './routes/clarifications';
 import { consoleRoutes } from './routes/console';
 import { meRoutes, tokenRoutes } from './routes/credentials';
@@ -41,6 +42,7 @@ const ROUTES = [
   sessionRoutes,
   roomRoutes,
   streamRoutes,
+  channelRoutes,
   subagentRoutes,
   journalRoutes,
   toolRoutes,

@@ -1,5 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import { needsJournal, ParleyError } from '../domain/shared/errors';
+import { isRefusal, needsJournal } from '../domain/shared/errors';
 import { feedFields, type FeedEvent, type FeedPage, type FeedQuery } from '../domain/journal/feed';
 import { STREAM_PAGE_BYTES } from '../domain/shared/pages';
 import { object, parse } from '../domain/shared/shape';
@@ -48,7 +48,7 @@ export class Events {
         next.after = page.next_cursor;
         yield* page.items;
       } catch (error) {
-        if (!(error instanceof ParleyError && error.code === 'unavailable') || options.onOutage === 'end') throw error;
+        if (!isRefusal(error, 'unavailable') || options.onOutage === 'end') throw error;
         await pause(RECONNECT_MS, undefined, { signal: options.signal });
       }
     }

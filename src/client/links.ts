@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { ConnectorsConfig } from '../config/connectors';
 import { LINK_WORKFLOW, type LinkGrant } from '../domain/shared/registers';
 import { createLinkBody, type CreateLink, type Link } from '../domain/connectors/resources';
-import { invalid, notFound, ParleyError } from '../domain/shared/errors';
+import { badRequest, notFound } from '../domain/shared/errors';
 import { keywordsFor } from '../domain/shared/record';
 import { after, DAY_S, timestamp } from '../domain/shared/time';
 import { resourcesOf, type Decidable } from './resources';
@@ -68,9 +68,7 @@ export class Links {
     const { resource_id, ...grant } = checkBody(createLinkBody, body);
     const { publicUrl: baseUrl }: ConnectorsConfig = this.context.config;
     if (baseUrl === undefined) {
-      throw new ParleyError(
-        invalid([{ path: '', message: 'needs `publicUrl` in the configuration, which links begin with' }]),
-      );
+      throw badRequest('', 'needs `publicUrl` in the configuration, which links begin with');
     }
     const found = await resourcesOf(this.context).read(resource_id);
     if (!found) throw notFound('question or action');

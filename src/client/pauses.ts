@@ -10,7 +10,7 @@ import {
   type Pause,
 } from '../domain/actions/pauses';
 import { withStatus, type CallOptions } from '../domain/calls';
-import { invalid, KEY_REUSED, notFound, ParleyError } from '../domain/shared/errors';
+import { badRequest, KEY_REUSED, notFound, ParleyError } from '../domain/shared/errors';
 import { timestamp } from '../domain/shared/time';
 import { hash, randomId } from '../temporal/hash';
 import { readMark, setMark } from '../temporal/marks';
@@ -38,7 +38,7 @@ export class Pauses {
     const slip = slipIn(said.codes ?? [], [...(config.actions ?? []).map(({ code }) => code), ...guarded]);
     if (slip) {
       const message = `has "${slip.typed}", which would not pause "${slip.meant}". Correct it, or write "${slip.typed}*" if it is another tool`;
-      throw new ParleyError(invalid([{ path: 'codes', message }]));
+      throw badRequest('codes', message);
     }
     const id = `pau_${hash(taskQueue, idempotencyKey)}`;
     if ((await readPauses(this.context)).filter((other) => other.id !== id).length >= MAX_PAUSES) {

@@ -8,7 +8,7 @@ import type { Customer } from '../domain/actions/resource';
 import { DEFAULT_SETTINGS, type ActionTypes } from '../domain/actions/state';
 import type { Admitted, PromisedPolicy, StartSettings } from '../domain/actions/work';
 import { fromWireStages, readPolicy } from '../domain/approvals/policy';
-import { invalid, ParleyError } from '../domain/shared/errors';
+import { badRequest, forbidden, invalid, ParleyError } from '../domain/shared/errors';
 import { classify } from '../domain/shared/failures';
 import { canonicalJson, type JsonObject } from '../domain/shared/json';
 import { jsonObject, object, parse } from '../domain/shared/shape';
@@ -85,18 +85,18 @@ function admitForCaller(resources: Resources<ActionTypes>, proposal: Proposal): 
   const { config } = resources.context;
   const { code, arguments: args, approval = [], dedupe_key, repeat_window_s } = proposal;
   const { confirmTtlS, timeoutS } = DEFAULT_SETTINGS;
-  if (findAction(config, code)) throw new ParleyError(invalid([{ path: 'code', message: NOT_THE_CALLERS }]));
+  if (findAction(config, code)) throw badRequest('code', NOT_THE_CALLERS);
   refuseRoundedNumbers(args, 'arguments');
   const missed = guardMissedBy(config, code);
   if (missed !== undefined) {
     const message = `differs only in spelling from "${missed}" in \`guards\`. Spell it so, or give it a guard of its own`;
-    throw new ParleyError(invalid([{ path: 'code', message }]));
+    throw badRequest('code', message);
   }
   const guarded = guardedApproval(config, code);
   const [mistake] = guarded ? [] : mistakesIn(config, fromWireStages(approval), confirmTtlS);
   if (mistake) {
     const [path = '', ...words] = mistake.replace(/\b(timeout|after|remindAfter)S\b/g, snakeCase).split(': ');
-    throw new ParleyError(invalid([{ path, message: words.join(': ') }]));
+    throw badRequest(path, words.join(': '));
   }
   const fixed = readPolicy(guarded, confirmTtlS);
   const promised: PromisedPolicy | undefined = fixed.ok
@@ -116,10 +116,10 @@ export async function admit(resources: Resources<ActionTypes>, proposal: Proposa
   const action = findAction(config, code);
   if (!action) {
     const known = (config.actions ?? []).map((each) => each.code).join(', ') || 'none is configured';
-    throw new ParleyError(invalid([{ path: 'code', message: `must be the code of a configured action (${known})` }]));
+    throw badRequest('code', `must be the code of a configured action (${known})`);
   }
   if (!isOffered(action, customer.type)) {
-    throw new ParleyError({ code: 'forbidden', message: `"${code}" is not offered to this type of customer.` });
+    throw forbidden(`"${code}" is not offered to this type of customer.`);
   }
 
   const args = await checkArguments(action, given);

@@ -22,7 +22,15 @@ import { withoutMention, type Named } from '../domain/rooms/mentions';
 import type { RoomStatus } from '../domain/rooms/room';
 import { withChanges, DEFAULTS, issuesOf } from '../domain/rooms/settings';
 import type { Room } from '../domain/rooms/view';
-import { invalid, isRefusal, KEY_REUSED, ParleyError, type Issue, type Refusal } from '../domain/shared/errors';
+import {
+  badRequest,
+  invalid,
+  isRefusal,
+  KEY_REUSED,
+  ParleyError,
+  type Issue,
+  type Refusal,
+} from '../domain/shared/errors';
 import { lookUp } from '../domain/shared/json';
 import { integer, object, optional, parse, type Infer, type Shape } from '../domain/shared/shape';
 import { resourcesOf } from './resources';
@@ -205,7 +213,7 @@ export class Rooms {
       return;
     const message =
       "repeats its author's last message while an action waits, so it may be a second delivery. Send each message's id as Idempotency-Key";
-    throw new ParleyError(invalid([{ path: 'text', message }]));
+    throw badRequest('text', message);
   }
 
   private async send(

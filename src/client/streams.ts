@@ -2,7 +2,7 @@ import type { ParleyConfig } from '../config';
 import { channelSettings } from '../config/channels';
 import type { ChannelState } from '../domain/connectors/resources';
 import { NOTE_WORKFLOW, RELEASE_SIGNAL, type Claim } from '../domain/shared/claims';
-import { invalid, KEY_REUSED, notFound, ParleyError } from '../domain/shared/errors';
+import { badRequest, KEY_REUSED, notFound, ParleyError } from '../domain/shared/errors';
 import { lookUp } from '../domain/shared/json';
 import { literal } from '../domain/shared/markdown';
 import { identifier, object, parse } from '../domain/shared/shape';
@@ -36,7 +36,7 @@ function settingsOf({ channels }: ParleyConfig, name: string): StreamSettings | 
 }
 
 export function unknownChannel(): ParleyError {
-  return new ParleyError(invalid([{ path: 'channel', message: 'is not one of the configured channels' }]));
+  return badRequest('channel', 'is not one of the configured channels');
 }
 
 /** Reply slots on a chat platform, each kept alive until its answer comes. */

@@ -1,4 +1,4 @@
-import { invalid, ParleyError } from '../domain/shared/errors';
+import { badRequest } from '../domain/shared/errors';
 import { lookUp } from '../domain/shared/json';
 import { createSubagentBody, type CancelSubagent, type CreateSubagent } from '../domain/subagents/bodies';
 import { whyTooLate } from '../domain/subagents/decide';
@@ -37,7 +37,7 @@ export class Subagents {
     if (!agents || lookUp(agents, request.agent)) return this.resources.create(start);
     // A repeated `Idempotency-Key` still gives its run after the agent has been removed from the configuration.
     const earlier = idempotencyKey === undefined ? undefined : await this.resources.repeatOf(start);
-    if (!earlier) throw new ParleyError(invalid([{ path: 'agent', message: 'is not a configured agent' }]));
+    if (!earlier) throw badRequest('agent', 'is not a configured agent');
     return earlier;
   }
 

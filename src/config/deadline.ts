@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { after } from '../domain/shared/time';
 
 export class DeadlineError extends Error {
@@ -31,4 +32,9 @@ export const MAX_HOST_CALL_S = 10;
 /** Runs the host's code, and rejects with a `DeadlineError` if it has not returned in time. */
 export function callHost<T>(timeoutS: number, call: (signal: AbortSignal) => T | Promise<T>): Promise<T> {
   return withinDeadline(after(Date.now(), Math.min(timeoutS, MAX_HOST_CALL_S)), call);
+}
+
+/** Waits `ms`, or gives false as soon as `signal` aborts. With `ref: false`, it does not keep the process alive. */
+export function rest(ms: number, signal: AbortSignal, { ref = true } = {}): Promise<boolean> {
+  return sleep(Math.max(ms, 0), true, { signal, ref }).catch(() => false);
 }

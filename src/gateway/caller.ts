@@ -1,5 +1,5 @@
 import { hasOutcome, tookEffect, type Action, type Customer } from '../domain/actions/resource';
-import { ParleyError } from '../domain/shared/errors';
+import { isRefusal, ParleyError } from '../domain/shared/errors';
 import { causeOf } from '../domain/shared/failures';
 import { canonicalJson } from '../domain/shared/json';
 import type { Address } from '../domain/tools/mcp';
@@ -143,11 +143,7 @@ export class Caller {
       ? Infinity
       : Math.max(Date.now() - RECOVER_FOR_MS, ...latest.map(({ created_at }) => Date.parse(created_at)));
     const read = (id: string): Promise<Action | undefined> =>
-      actions
-        .get(id)
-        .catch((error: Error) =>
-          error instanceof ParleyError && error.code === 'not_found' ? undefined : Promise.reject(error),
-        );
+      actions.get(id).catch((error: Error) => (isRefusal(error, 'not_found') ? undefined : Promise.reject(error)));
     const found = await Promise.all([...new Set([...latest, ...older].map(({ id }) => id))].map(read));
     for (const action of found.toReversed()) {
       if (!action || !this.writes.isOwn(action) || action.customer.id !== customer.id) continue;

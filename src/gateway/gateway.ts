@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import type { ClientCapabilities } from '@modelcontextprotocol/client';
 import { causeOf } from '../domain/shared/failures';
 import { isRecord, type JsonObject } from '../domain/shared/json';
+import { RecentMap } from '../domain/shared/recent-map';
 import type { Address } from '../domain/tools/mcp';
 import { checkArgumentNames, checkRules, type Rules } from '../sdk/guard/rules';
 import { Parley } from '../sdk/http';
@@ -27,22 +28,13 @@ const RETRY_FOR_S = 5;
 /** Past this, the caller that was used longest ago is forgotten. Its writes go on, and Parley has their results. */
 const MAX_CALLERS = 1000;
 
-/** Gives the entry, made if need be, and drops the one that was used longest ago if there are more than `most`. */
-export function lastUsed<Value>(entries: Map<string, Value>, key: string, most: number, make: () => Value): Value {
-  const value = entries.get(key) ?? make();
-  entries.delete(key);
-  entries.set(key, value);
-  for (const oldest of entries.keys()) if (entries.size <= most || !entries.delete(oldest)) break;
-  return value;
-}
-
 /** One upstream, with all that its clients share. */
 export class Gateway {
   readonly catalog: Catalog;
   readonly upstream: Upstream;
   readonly relay: Relay;
   readonly writes: Writes;
-  private readonly callers = new Map<string, Caller>();
+  private readonly callers = new RecentMap<Caller>(MAX_CALLERS);
   private isStarted = false;
 
   /** `capabilities` is what the upstream is told that its client can do. */
@@ -90,9 +82,12 @@ export class Gateway {
   /** Undefined with no customer to confirm. Callers with different keys share nothing. */
   callerFor(key: string | undefined, { sessionId, customer, turnId }: Address): Caller | undefined {
     if (!customer) return undefined;
-    const make = (): Caller =>
+    const name = JSON.stringify([key, sessionId, customer, turnId]);
+    const caller =
+      this.callers.get(name) ??
       new Caller(this.parley(key), { sessionId, customer, turnId }, this.writes, this.options.log);
-    return lastUsed(this.callers, JSON.stringify([key, sessionId, customer, turnId]), MAX_CALLERS, make);
+    this.callers.set(name, caller);
+    return caller;
   }
 
   /** Sees every message of a client. The SDK serves a 2026 client's subscriptions by itself, so they are read here. */

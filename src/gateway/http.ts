@@ -12,13 +12,14 @@ import {
   type McpHttpHandler,
   type ServerEvent,
 } from '@modelcontextprotocol/server';
-import { ParleyError } from '../domain/shared/errors';
+import { isRefusal, ParleyError } from '../domain/shared/errors';
 import { causeOf } from '../domain/shared/failures';
 import { bearerIn, CLIENT_ADDRESS_HEADER, headerText, mcpHeaders } from '../domain/shared/headers';
+import { RecentMap } from '../domain/shared/recent-map';
 import { addressIn, type Address } from '../domain/tools/mcp';
-import { within } from '../sdk/guard/job';
+import { within } from '../sdk/http/timing';
 import { faultOf } from './caller';
-import { Gateway, lastUsed, type GatewayOptions } from './gateway';
+import { Gateway, type GatewayOptions } from './gateway';
 import { Front } from './server';
 import { MAX_MESSAGE_BYTES } from './transports';
 
@@ -44,7 +45,7 @@ function isFromThisMachine({ headers, socket, httpVersion }: IncomingMessage): b
 
 /** Reads cost no call to Parley, so what it said of each key is kept. A key that it knew goes on reading while it is away. */
 class Keys {
-  private readonly known = new Map<string, { at: number; isOpen: Promise<boolean> }>();
+  private readonly known = new RecentMap<{ at: number; isOpen: Promise<boolean> }>(MAX_KEYS);
 
   constructor(private readonly gateway: Gateway) {}
 
@@ -52,7 +53,7 @@ class Keys {
   async check(key = ''): Promise<boolean> {
     const entry = this.known.get(key) ?? { at: Date.now(), isOpen: this.ask(key) };
     await entry.isOpen;
-    lastUsed(this.known, key, MAX_KEYS, () => entry);
+    this.known.set(key, entry);
     if (Date.now() - entry.at >= KEY_FRESH_MS) {
       const before = await entry.isOpen;
       const asked = this.ask(key).catch((error: Error) => {
@@ -93,6 +94,11 @@ async function bodyOf(message: IncomingMessage): Promise<unknown> {
   }
 }
 
+interface Session {
+  owner: string;
+  transport: WebStandardStreamableHTTPServerTransport;
+}
+
 const EVENTS: Record<string, ServerEvent> = {
   'notifications/tools/list_changed': { kind: 'tools_list_changed' },
   'notifications/prompts/list_changed': { kind: 'prompts_list_changed' },
@@ -105,7 +111,7 @@ const EVENTS: Record<string, ServerEvent> = {
  */
 class Endpoint {
   private readonly keys: Keys;
-  private readonly sessions = new Map<string, { owner: string; transport: WebStandardStreamableHTTPServerTransport }>();
+  private readonly sessions = new RecentMap<Session>(MAX_SESSIONS);
   private readonly handler: McpHttpHandler;
 
   constructor(
@@ -141,11 +147,10 @@ class Endpoint {
     const id = header('mcp-session-id');
     const session = this.sessions.get(id);
     const authInfo = { token: '', clientId: '', scopes: [], extra: { front, signal } };
-    if (session?.owner === owner)
-      return lastUsed(this.sessions, id, MAX_SESSIONS, () => session).transport.handleRequest(request, {
-        parsedBody,
-        authInfo,
-      });
+    if (session?.owner === owner) {
+      this.sessions.set(id, session);
+      return session.transport.handleRequest(request, { parsedBody, authInfo });
+    }
     if (isInitializeRequest(parsedBody) && (await isLegacyRequest(request, parsedBody)))
       return (await this.open(owner, front())).handleRequest(request, { parsedBody });
     return this.handler.fetch(request, { parsedBody, authInfo });
@@ -203,7 +208,7 @@ export async function serveOnPort(
       .parley(undefined, 0)
       .me.get()
       .catch((error: unknown) => {
-        if (error instanceof ParleyError && error.code === 'unavailable') options.log(faultOf(error));
+        if (isRefusal(error, 'unavailable')) options.log(faultOf(error));
       });
     await stopped;
   } finally {

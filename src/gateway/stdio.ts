@@ -7,7 +7,7 @@ import {
   type Server,
 } from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
-import { ParleyError } from '../domain/shared/errors';
+import { isRefusal, ParleyError } from '../domain/shared/errors';
 import { causeOf } from '../domain/shared/failures';
 import { isRecord } from '../domain/shared/json';
 import type { Address } from '../domain/tools/mcp';
@@ -36,7 +36,7 @@ async function recover(caller: Caller | undefined, log: (line: string) => void):
       return await caller?.recover();
     } catch (error) {
       if (isFirst) log(error instanceof ParleyError ? faultOf(error) : causeOf(error));
-      if (!(error instanceof ParleyError && error.code === 'unavailable')) return;
+      if (!isRefusal(error, 'unavailable')) return;
     }
     await pause(RECOVER_EVERY_MS, undefined, { ref: false });
   }

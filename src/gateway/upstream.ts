@@ -15,6 +15,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { causeOf } from '../domain/shared/failures';
 import { canonicalJson, isRecord } from '../domain/shared/json';
+import { LONGEST_TIMER_MS } from '../domain/shared/time';
 import { HUNG_UP, transportTo, type Target } from './transports';
 
 /** Takes a result as it is, so that nothing which this release does not know is lost on the way. */
@@ -22,8 +23,8 @@ export const AS_IT_IS: StandardSchemaV1<Result> = {
   '~standard': { version: 1, vendor: 'parley', validate: (value) => ({ value: value as Result }) },
 };
 
-/** The longest that a timer can run. Whoever made the request decides when to give up. */
-export const NO_TIMEOUT_MS = 2 ** 31 - 1;
+/** Whoever made the request decides when to give up. */
+export const NO_TIMEOUT_MS = LONGEST_TIMER_MS;
 /** `npx` may have to download the server first. */
 const START_TIMEOUT_MS = 60_000;
 const LIST_TIMEOUT_MS = 10_000;

@@ -3,7 +3,7 @@ import type { AnyFlow } from '../temporal/flows';
 import type { MetricsSnapshot } from '../temporal/metrics';
 import type { IndexCatalog } from '../temporal/list-index/catalog';
 import { journalOnlyParameter, type ListPage, type ListQuery } from '../domain/journal/lists';
-import { ParleyError } from '../domain/shared/errors';
+import { isRefusal } from '../domain/shared/errors';
 import { isJournalCursor, prepareList } from './lists';
 import { JournalMetrics } from './metrics';
 import type { Storage } from './storage';
@@ -11,7 +11,7 @@ import type { Storage } from './storage';
 const LIST_TIMEOUT_MS = 5000;
 
 function isOutage(error: unknown): boolean {
-  return error instanceof ParleyError && error.code === 'unavailable';
+  return isRefusal(error, 'unavailable');
 }
 
 /** Serves from the journal. While the database is away, Temporal's index serves whatever it can. */

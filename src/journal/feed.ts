@@ -4,7 +4,7 @@ import { groupName } from '../domain/approvals/names';
 import type { Reader } from '../domain/approvals/sight';
 import { matchesType, type FeedEvent, type FeedPage, type FeedQuery } from '../domain/journal/feed';
 import { commaSeparated } from '../domain/journal/lists';
-import { cursorLost, invalid, ParleyError } from '../domain/shared/errors';
+import { badRequest, cursorLost } from '../domain/shared/errors';
 import { digestOf, ERASED } from '../domain/shared/events';
 import { PAGE_BYTES, thatFit } from '../domain/shared/pages';
 import { authorKey, type Db } from '../store';
@@ -122,9 +122,7 @@ export class Feed {
     if (waitS === 0 || !tail.isLive || after === 'now' || position.seq > tail.end.seq) await tail.refresh();
     if (after === 'now') position = tail.end;
     if (position.stamp === 0 && position.seq > tail.end.seq) {
-      throw new ParleyError(
-        invalid([{ path: 'after', message: 'is past the end of this feed. Start again from now' }]),
-      );
+      throw badRequest('after', 'is past the end of this feed. Start again from now');
     }
 
     const filter: Filter = {

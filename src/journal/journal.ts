@@ -1,4 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import { rest } from '../config/deadline';
 import type { BaseContext } from '../temporal/context';
 import type { AnyFlow } from '../temporal/flows';
 import type { Visibility } from '../temporal/list-index/visibility';
@@ -112,7 +113,7 @@ export class Journal {
       } catch (error) {
         storage.warn('The journal could not be brought up to date, and will be tried again', error);
       }
-      await pause(storage.sweepMs, undefined, { signal: storage.closing.signal, ref: false }).catch(() => undefined);
+      await rest(storage.sweepMs, storage.closing.signal, { ref: false });
     }
   }
 

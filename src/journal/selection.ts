@@ -5,7 +5,7 @@ import { namesOf } from '../config/sight';
 import type { Reader } from '../domain/approvals/sight';
 import { isReversed, periodOf } from '../domain/journal/dates';
 import { commaSeparated, type ListFilters, type ListPage } from '../domain/journal/lists';
-import { invalid, ParleyError } from '../domain/shared/errors';
+import { badRequest, forbidden, invalid, ParleyError } from '../domain/shared/errors';
 import { authorKey, type Db } from '../store';
 import type { ResourceRow } from '../store/journal-tables';
 import { inSessions, nonEmpty, relatedTo, visibleTo, waitingFor, type IdQuery } from './access';
@@ -40,10 +40,8 @@ function subjectAwaited({ awaiting }: ListFilters, { scope }: ViewOptions): stri
   if (awaiting === undefined) return undefined;
   if (!scope && awaiting !== 'me') return awaiting;
   if (scope?.subject !== undefined && ['me', scope.subject].includes(awaiting)) return scope.subject;
-  if (scope) throw new ParleyError({ code: 'forbidden', message: "A person's token may only ask for awaiting=me." });
-  throw new ParleyError(
-    invalid([{ path: 'awaiting', message: "must be a subject. Only a person's token can say me" }]),
-  );
+  if (scope) throw forbidden("A person's token may only ask for awaiting=me.");
+  throw badRequest('awaiting', "must be a subject. Only a person's token can say me");
 }
 
 /** The rows of one flow that match some filters and that the caller may see. `q` is left to `search.ts`. */
@@ -75,7 +73,7 @@ export class Selection {
       .map(([path, flows]) => ({ path, message: `applies only to ${flows.map((name) => `${name}s`).join(', ')}` }));
     if (misplaced.length > 0) throw new ParleyError(invalid(misplaced));
     if (isReversed(filters.since, filters.until)) {
-      throw new ParleyError(invalid([{ path: 'since', message: 'must not be later than until' }]));
+      throw badRequest('since', 'must not be later than until');
     }
     const { scope, withErased } = options;
     const awaitedSubject = subjectAwaited(filters, options);

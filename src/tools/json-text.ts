@@ -1,4 +1,4 @@
-import { invalid, ParleyError } from '../domain/shared/errors';
+import { badRequest, invalid, ParleyError } from '../domain/shared/errors';
 import { isDeeperThan, MAX_JSON_DEPTH } from '../domain/shared/json';
 import { roundedNumbersIn } from '../json';
 
@@ -8,7 +8,7 @@ import { roundedNumbersIn } from '../json';
 const TOO_MANY_DIGITS = 'has too many digits to be kept exactly as a number; send it as a string';
 
 export function refuse(path: string[], message: string): never {
-  throw new ParleyError(invalid([{ path: path.join('.'), message }]));
+  throw badRequest(path.join('.'), message);
 }
 
 /** Refuses a value that is nested too deep, or whose JSON `text` has a number that would be rounded. */

@@ -5,7 +5,7 @@ import type { Resources } from '../../client/resources/resources';
 import type { ActionDefinition } from '../../config/actions';
 import type { ActionTypes } from '../../domain/actions/state';
 import type { HookCall, Previewed, Review } from '../../domain/actions/work';
-import { invalid, ParleyError } from '../../domain/shared/errors';
+import { forbidden, invalid, ParleyError } from '../../domain/shared/errors';
 import type { JsonObject } from '../../domain/shared/json';
 import { oneLine } from '../../domain/shared/text';
 import { claimAmended } from './claims';
@@ -15,7 +15,7 @@ import { applyLimits, type Limited } from './limits';
 import { preview } from './preview';
 
 function refusal(message = ''): ParleyError {
-  return new ParleyError({ code: 'forbidden', message: oneLine(message, 1000) || 'This amendment is not allowed.' });
+  return forbidden(oneLine(message, 1000) || 'This amendment is not allowed.');
 }
 
 function valueOf<T>(result: Consulted<T>): T {

@@ -1,4 +1,4 @@
-import { activityInfo, getClient, log } from '@temporalio/activity';
+import { getClient, log } from '@temporalio/activity';
 import { ledgerOf } from '../../client/limits';
 import { admit, claimIdOf, twinKeyOf } from '../../client/proposals';
 import { releaseClaim, takeClaim } from '../../client/resources/claims';
@@ -10,18 +10,15 @@ import type { ActionTypes } from '../../domain/actions/state';
 import type { Admitted, HookCall } from '../../domain/actions/work';
 import type { Statement } from '../../domain/limits/ledger';
 import { ParleyError } from '../../domain/shared/errors';
+import { callingRun } from '../worker/service';
 
 export interface ClaimActivities {
   parleyReleaseClaim: (claim: string, owner: string, others?: string[], spent?: Statement) => Promise<void>;
   parleyKeepClaim: (claim: string, sessionId: string, others?: string[]) => Promise<void>;
 }
 
-function callingWorkflow(): string {
-  return activityInfo().workflowExecution?.workflowId ?? '';
-}
-
 function claimantOf({ sessionId, customer, idempotencyKey }: HookCall): TwinClaimant {
-  return { owner: callingWorkflow(), run: idempotencyKey, sessionId, customerId: customer.id };
+  return { owner: callingRun().workflowId, run: idempotencyKey, sessionId, customerId: customer.id };
 }
 
 /** Does for an action that an operator started what the client does for any other. Throws a refusal. */
@@ -39,7 +36,7 @@ export async function admitByHand(
   throw new ParleyError({ code: 'duplicate_action', message: 'The same action is already under way.' });
 }
 
-/** Looks again before a policy approves: whoever took the proposal may have had another clock, window or release. */
+/** Looks again before a policy approves: whoever took the proposal may have had another clock or window. */
 export async function findRepeat(
   resources: Resources<ActionTypes>,
   action: ActionDefinition,
@@ -74,7 +71,11 @@ export function claimActivities(resources: () => Resources<ActionTypes>): ClaimA
     },
     async parleyKeepClaim(first, sessionId, others = []) {
       for (const claim of [first, ...others]) {
-        const claimant = { owner: callingWorkflow(), sessionId, ...(claim !== first && { amended: true as const }) };
+        const claimant = {
+          owner: callingRun().workflowId,
+          sessionId,
+          ...(claim !== first && { amended: true as const }),
+        };
         const twin = await takeClaim(resources(), claim, claimant, isOpen);
         if (twin) log.warn('An open action has a twin that holds its claim', { claim, twin: twin.resource.id });
       }

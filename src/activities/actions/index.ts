@@ -39,7 +39,6 @@ import { after } from '../../domain/shared/time';
 import { readPauses } from '../../temporal/pauses';
 import { wasReset, type Service, type ServiceContext } from '../worker/service';
 import { reviewAmendment } from './amendment';
-import { previewForCaller } from './caller';
 import { admitByHand, claimActivities, findRepeat } from './claims';
 import { reconcile } from './consult';
 import { execute } from './execute';
@@ -49,7 +48,7 @@ import { fetchCall, largeActionActivities } from './large';
 import { applyLimits, missingLimit } from './limits';
 import { PauseGate } from './pauses';
 import { checkPerson, checkResponder, missingGroup } from './people';
-import { CALLERS, preview, QuickPreviews } from './preview';
+import { CALLERS, preview, previewForCaller, QuickPreviews } from './preview';
 import { findReset } from './reset';
 import { laterActivities, starterOf } from './workflow';
 

@@ -1,7 +1,8 @@
-import { activityInfo, getClient } from '@temporalio/activity';
+import { getClient } from '@temporalio/activity';
 import { CALL_QUERY, type HookCall, type PassedCall } from '../../domain/actions/work';
 import type { EventBatch } from '../../domain/shared/events';
 import { startDelivery } from '../events/receivers';
+import { callingRun } from '../worker/service';
 
 /*
  * A history stores the input of every activity and child workflow. Each vote on a large action would add another
@@ -17,7 +18,7 @@ export interface LargeActionActivities {
 
 export async function fetchCall(passed: PassedCall): Promise<HookCall> {
   if (!('held' in passed)) return passed;
-  const { workflowId = '', runId } = activityInfo().workflowExecution ?? {};
+  const { workflowId, runId } = callingRun();
   const call = await getClient()
     .workflow.getHandle(workflowId, runId)
     .query<HookCall | null, [string]>(CALL_QUERY, passed.held);

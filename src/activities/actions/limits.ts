@@ -1,12 +1,11 @@
-import { setTimeout as pause } from 'node:timers/promises';
-import { activityInfo, log } from '@temporalio/activity';
+import { log } from '@temporalio/activity';
 import type { ClientContext } from '../../client/context';
 import { budgetOf, ledgerOf, settleByHistory } from '../../client/limits';
 import { contextOf } from '../../client/parley-client';
 import type { ParleyConfig } from '../../config';
 import { findAction } from '../../config/action-form';
 import type { Limit, Stage } from '../../config/actions';
-import { withinDeadline } from '../../config/deadline';
+import { rest, withinDeadline } from '../../config/deadline';
 import { allLimits, limitsOf } from '../../config/limits';
 import { OVER_LIMIT_MESSAGE, type Charged, type Charging } from '../../domain/actions/limits';
 import type { Overage } from '../../domain/actions/resource';
@@ -16,7 +15,7 @@ import { asksForMore, type StageRule } from '../../domain/approvals/policy';
 import { toNumber } from '../../domain/limits/decimal';
 import type { Request, Statement } from '../../domain/limits/ledger';
 import { causeOf } from '../../domain/shared/failures';
-import type { Service, ServiceContext } from '../worker/service';
+import { callingRun, type Service, type ServiceContext } from '../worker/service';
 import { consult } from './consult';
 import { checkPolicy } from './preview';
 import { amountOf, Recounter } from './recount';
@@ -90,7 +89,7 @@ export async function applyLimits(
     if (!budget) return { outcome: 'failed', why: `The limit "${limit.name}" needs a ${limit.per}` };
     asked.push({ ...budget, amount: sum.value, max: limit.max, refuses: limit.over === 'refuse' });
   }
-  const workflowId = activityInfo().workflowExecution?.workflowId ?? '';
+  const workflowId = callingRun().workflowId;
   const request: Request = { kind: 'request', runId: call.idempotencyKey, workflowId, step, charges: asked };
   const charges = asked.map(({ max: _max, refuses: _refuses, ...charge }) => charge);
   const charged: Charged = { charges, ...(await askForRoom(context, request, limits, deadline)) };
@@ -136,9 +135,7 @@ export function limitService({ config, parley }: ServiceContext): Service {
     void Recounter.of(context)
       .keepWhole()
       .catch(() => undefined);
-    while (
-      await pause((config.journalSweepS ?? SWEEP_EVERY_S) * 1000, true, { signal, ref: false }).catch(() => false)
-    ) {
+    while (await rest((config.journalSweepS ?? SWEEP_EVERY_S) * 1000, signal, { ref: false })) {
       await sweep(context, signal).catch((error: unknown) => {
         if (!signal.aborted) context.log?.warn("Could not check the limits' open charges", { cause: causeOf(error) });
       });

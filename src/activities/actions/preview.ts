@@ -1,11 +1,13 @@
-import type { ParleyConfig } from '../../config';
+import { type ParleyConfig } from '../../config';
 import type { ActionContext, ActionDefinition } from '../../config/actions';
+import { guardedApproval } from '../../config/approvals';
 import { withinDeadline } from '../../config/deadline';
 import { membersIn } from '../../config/groups';
 import { MAX_METADATA_BYTES } from '../../domain/actions/bodies';
+import { promptFor } from '../../domain/actions/shown';
 import { DEFAULT_SETTINGS } from '../../domain/actions/state';
-import type { HookCall, Preparation, Previewed } from '../../domain/actions/work';
-import { firstUnmeetableStage, readPolicy, type StageRule } from '../../domain/approvals/policy';
+import { type HookCall, type Preparation, type Previewed } from '../../domain/actions/work';
+import { firstUnmeetableStage, fromWireStages, readPolicy, type StageRule } from '../../domain/approvals/policy';
 import { invalid } from '../../domain/shared/errors';
 import type { JsonObject } from '../../domain/shared/json';
 import { consult, type Consulted } from './consult';
@@ -41,6 +43,21 @@ export function preview(
     if (!hooks.approval) return { prompt, binding };
     const stages = await hooks.approval({ ...ctx, binding: structuredClone(binding) }, args);
     return { prompt, binding, policy: await checkPolicy(config, action, stages, call.customer.id) };
+  });
+}
+
+/** The prompt and the policy of an action that its caller executes. This worker's `guards` outrank the caller. */
+export function previewForCaller(
+  config: ParleyConfig,
+  { caller: terms = {}, ...call }: HookCall,
+  deadline: number,
+): Promise<Consulted<Previewed>> {
+  const approval = guardedApproval(config, call.code) ?? (terms.approval && fromWireStages(terms.approval));
+  return consult('preview', call, deadline, async (ctx, args) => {
+    const previewed = { prompt: promptFor(call.code, args, terms.prompt), binding: null };
+    if (!approval) return previewed;
+    const stages = typeof approval === 'function' ? await approval({ ...ctx, code: call.code }, args) : approval;
+    return { ...previewed, policy: await checkPolicy(config, {}, stages, call.customer.id) };
   });
 }
 

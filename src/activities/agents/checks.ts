@@ -4,7 +4,7 @@ import type { AgentDefinition, ChildAgent } from '../../config/agents';
 import { MAX_ARGUMENT_BYTES, MAX_METADATA_BYTES } from '../../domain/actions/bodies';
 import type { Customer } from '../../domain/actions/resource';
 import { createClarificationBody, MAX_REQUEST_BYTES } from '../../domain/clarifications/bodies';
-import { invalid, ParleyError } from '../../domain/shared/errors';
+import { badRequest, forbidden, invalid, ParleyError } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
 import { identifier, jsonObject, object, optional, parse } from '../../domain/shared/shape';
@@ -48,7 +48,7 @@ function readAsk({ request, fromModel }: RawPause, customer: Customer | undefine
   if (fromModel) return { ask: { ...readAskArguments(request.ask), customer } };
   const { ask } = parse(askBody, JSON.parse(JSON.stringify(request)));
   const chosen = ['session_id', 'customer'].find((field) => field in ask);
-  if (chosen) throw new ParleyError(invalid([{ path: `ask.${chosen}`, message: 'must be left out' }]));
+  if (chosen) throw badRequest(`ask.${chosen}`, 'must be left out');
   const { session_id: _session, ...body } = parse(createClarificationBody, { ...ask, session_id: 'any' });
   return { ask: { ...body, customer } };
 }
@@ -73,12 +73,12 @@ function readPropose(
   const { propose } = parse(proposeBody, { propose: given });
   if (!actions.includes(propose.code)) {
     const message = `This agent may not propose "${propose.code}". It may propose: ${actions.join(', ') || 'nothing'}.`;
-    throw new ParleyError({ code: 'forbidden', message });
+    throw forbidden(message);
   }
   if (!customer) {
     const message =
       'There is no customer to confirm it. A run needs a `customer`, and a discussion must be begun by a person.';
-    throw new ParleyError({ code: 'forbidden', message });
+    throw forbidden(message);
   }
   return { propose: { ...propose, arguments: propose.arguments ?? {}, customer } };
 }

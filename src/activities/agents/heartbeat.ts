@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import { ActivityCancelledError, ActivityNotFoundError } from '@temporalio/client';
+import { rest } from '../../config/deadline';
 import { DEFAULT_HEARTBEAT_S } from '../../domain/subagents/agents';
 
 /** A call that ends sooner than this is not worth a long poll. */
@@ -20,7 +21,7 @@ async function keepHeartbeating(
 ): Promise<void> {
   // The timeout was set from another worker's configuration, which may differ during a deploy.
   const intervalMs = Math.min(heartbeatS * 1000, (context.info.heartbeatTimeoutMs ?? Infinity) / 2);
-  while (await sleep(intervalMs, true, { signal: done }).catch(() => false)) {
+  while (await rest(intervalMs, done)) {
     // The worker also times the activity out by itself, and knows nothing of the client's heartbeats.
     context.heartbeat();
     try {
@@ -87,7 +88,7 @@ export async function retryUntilAborted<T>(work: () => Promise<T>, signal: Abort
     try {
       return await work();
     } catch (error) {
-      if (!(await sleep(RETRY_MS, true, { signal }).catch(() => false))) throw error;
+      if (!(await rest(RETRY_MS, signal))) throw error;
     }
   }
 }

@@ -1,11 +1,10 @@
-import { activityInfo, getClient } from '@temporalio/activity';
+import { getClient } from '@temporalio/activity';
 import { statusOf, type ParleyClient } from '../../client';
 import { hash, pauseKey } from '../../temporal/hash';
 import { IF_MISSING, rpc } from '../../temporal/rpc';
 import { repeatedResult } from '../../client/tools/earlier';
-import { actionFlow } from '../../domain/actions/flow';
 import { hasOutcome, type Action } from '../../domain/actions/resource';
-import { withEarlier } from '../../domain/calls/repeats';
+import { isActionId, withEarlier } from '../../domain/calls/repeats';
 import type { Clarification } from '../../domain/clarifications/resource';
 import { notFound, ParleyError } from '../../domain/shared/errors';
 import { cutToBytes, KIB } from '../../domain/shared/text';
@@ -14,6 +13,7 @@ import type { AgentRequest } from '../../domain/subagents/pauses';
 import type { WaitInput, WaitResult } from '../../domain/subagents/waits';
 import { actionResult, clarificationResult, refusalResult } from '../../domain/tools/results';
 import type { ToolResult } from '../../domain/tools/types';
+import { callingRun } from '../worker/service';
 import type { SavedValues } from './saved';
 
 export interface RequestActivities {
@@ -27,7 +27,7 @@ type Requested = Clarification | Action;
 const MAX_MESSAGE_BYTES = 4 * KIB;
 
 export function readRequested(parley: ParleyClient, id: string): Promise<Requested> {
-  return id.startsWith(actionFlow.prefix) ? parley.actions.get(id) : parley.clarifications.get(id);
+  return isActionId(id) ? parley.actions.get(id) : parley.clarifications.get(id);
 }
 
 export function notJudgedYet(): ParleyError {
@@ -99,7 +99,7 @@ export class Requests {
       await ('code' in resource
         ? signal(resource, 'cancel_unconfirmed', { unless_held: true })
         : signal(resource, 'cancel', {}));
-    const watcher: Watcher = { workflow_id: activityInfo().workflowExecution?.workflowId ?? '' };
+    const watcher: Watcher = { workflow_id: callingRun().workflowId };
     const closed = !(await signal(resource, WATCH_SIGNAL, watcher));
     return (
       (closed ? await this.resultIfEnded(input, await readRequested(this.parley(), id)) : undefined) ?? {

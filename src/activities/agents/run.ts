@@ -8,6 +8,7 @@ import {
   type AgentDefinition,
   type UrlAgent,
 } from '../../config/agents';
+import { DEFAULT_HAND_BACK_S } from '../../domain/actions/work';
 import { causeOf } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
 import { cutToBytes } from '../../domain/shared/text';
@@ -122,11 +123,9 @@ export async function runAgent(
 
 /* During a deploy, a worker with the old configuration can get the task of an agent that only the new workers have. */
 
-const DEFAULT_WAIT_S = 120;
-
 /** True, with a line in the log, while a task first scheduled at `since` should be left for another worker. */
 export function shouldHandBack(
-  { unknownNameWaitS = DEFAULT_WAIT_S }: ParleyConfig,
+  { unknownNameWaitS = DEFAULT_HAND_BACK_S }: ParleyConfig,
   agent: string,
   since: number,
 ): boolean {

@@ -21,6 +21,7 @@ import { causeOf, classify } from '../../domain/shared/failures';
 import { oneLine } from '../../domain/shared/text';
 import { after } from '../../domain/shared/time';
 import { isUncheckedReset } from '../streams/reset';
+import { callingRun } from '../worker/service';
 import type { ServedChannel } from './served-channel';
 import { targetsOf } from './targets';
 
@@ -165,7 +166,7 @@ export function cardActivities(
       return {
         standing,
         ...(found && from ? await targetsOf(context, found.resource, from) : { targets: [] }),
-        resetRunId: isUncheckedReset(knownRunIds) ? activityInfo().workflowExecution?.runId : undefined,
+        resetRunId: isUncheckedReset(knownRunIds) ? callingRun().runId : undefined,
       };
     },
 

@@ -8,13 +8,12 @@ import type { ConnectorChannel } from '../../config/connectors';
 import type { ChatMessage, ConnectorHost, Unusable } from '../../config/platforms/connector';
 import { ballotOf } from '../../connectors/shared/cards';
 import { PHRASES } from '../../connectors/shared/phrases';
-import { RecentMap } from '../../connectors/shared/rate-limiter';
 import { cardsFlow } from '../../domain/cards/flow';
 import type { Cards } from '../../domain/cards/state';
 import { causeOf } from '../../domain/shared/failures';
+import { RecentMap } from '../../domain/shared/recent-map';
 import { hash } from '../../temporal/hash';
 import { quote } from '../../temporal/list-index/query';
-import { rpc } from '../../temporal/rpc';
 import { ChatStreams } from './chat-streams';
 
 type Move = Parameters<NonNullable<ConnectorHost['moved']>>[0];
@@ -105,15 +104,9 @@ export class Recovery {
 
   private async cardsWorkflows(): Promise<string[]> {
     const ids: string[] = [];
-    const { temporal, taskQueue } = this.context;
+    const { visibility, taskQueue } = this.context;
     const query = `WorkflowType = ${quote(cardsFlow.workflowType)} AND TaskQueue = ${quote(taskQueue)} AND ExecutionStatus = "Running"`;
-    let nextPageToken: Uint8Array | undefined;
-    do {
-      const request = { namespace: temporal.options.namespace, query, nextPageToken };
-      const page = await rpc(temporal, () => temporal.workflowService.listWorkflowExecutions(request));
-      ids.push(...page.executions.flatMap(({ execution }) => execution?.workflowId ?? []));
-      ({ nextPageToken } = page);
-    } while (nextPageToken?.length);
+    for await (const runs of visibility.runs(query)) ids.push(...runs.map(({ workflowId }) => workflowId));
     return ids;
   }
 }

@@ -2,13 +2,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { MetricGauge } from '@temporalio/common';
 import { contextOf } from '../../client/parley-client';
 import type { ConnectorChannel } from '../../config/connectors';
+import { rest } from '../../config/deadline';
 import type { ChatMessage, ConnectorClient, ConnectorHost } from '../../config/platforms/connector';
 import { loadConnector } from '../../connectors';
 import { ThrottledError } from '../../connectors/shared/errors';
 import { OWNER_STOPPED } from '../../client/chats/channel-state';
 import { Intake } from '../../client/chats/intake';
-import { EditBudget, RateLimiter, RecentMap, type Edit, type Priority } from '../../connectors/shared/rate-limiter';
+import { EditBudget, RateLimiter, type Edit, type Priority } from '../../connectors/shared/rate-limiter';
 import { causeOf, classify } from '../../domain/shared/failures';
+import { RecentMap } from '../../domain/shared/recent-map';
 import { after } from '../../domain/shared/time';
 import { channelQueue } from '../../domain/streams/settings';
 import type { RunningWorker } from '../worker/service';
@@ -163,7 +165,7 @@ export class ServedChannel {
     for (let failure = first; ; failure = await this.check()) {
       this.state.set(failure ? causeOf(failure) : null);
       this.checkAt = after(Date.now(), failure ? 0 : CHECK_EVERY.connectedS);
-      do await sleep(CHECK_EVERY.disconnectedS * 1000, undefined, { signal }).catch(() => undefined);
+      do await rest(CHECK_EVERY.disconnectedS * 1000, signal);
       while (Date.now() < this.checkAt && !signal.aborted);
       if (signal.aborted) return;
     }

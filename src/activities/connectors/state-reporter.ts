@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { MetricGauge } from '@temporalio/common';
 import { latestReport, pulse, reportChannel } from '../../client/chats/channel-state';
 import type { ClientContext } from '../../client/context';
 import type { ConnectorChannel } from '../../config/connectors';
+import { rest } from '../../config/deadline';
 import type { ConnectorHost } from '../../config/platforms/connector';
 import { causeOf } from '../../domain/shared/failures';
 import type { ChannelReport } from '../../domain/shared/registers';
@@ -121,14 +121,17 @@ export class StateReporter {
         pulsing ??= this.keepPulsing();
         void this.keepAsking();
       }
-      if (!this.stopping.signal.aborted) await this.pause(waitMs, this.wake);
+      if (!this.stopping.signal.aborted) await rest(waitMs, this.wake.signal);
     }
   }
 
   /** A worker's connection cannot cancel a poll, so `stop` does not wait for this. */
   private async keepPulsing(): Promise<void> {
     while (!this.stopping.signal.aborted) {
-      await Promise.all([pulse(this.context, this.channel.name).catch(() => undefined), this.pause(MIN_PULSE_MS)]);
+      await Promise.all([
+        pulse(this.context, this.channel.name).catch(() => undefined),
+        rest(MIN_PULSE_MS, this.stopping.signal),
+      ]);
     }
   }
 
@@ -145,13 +148,9 @@ export class StateReporter {
         this.wake.abort();
       } catch (error) {
         this.log.warn('Could not ask people to click again', { channel: this.channel.name, cause: causeOf(error) });
-        await this.pause(RETRY.mostMs);
+        await rest(RETRY.mostMs, this.stopping.signal);
       }
     }
     this.isAsking = false;
-  }
-
-  private pause(ms: number, { signal } = this.stopping): Promise<void> {
-    return sleep(ms, undefined, { signal }).catch(() => undefined);
   }
 }

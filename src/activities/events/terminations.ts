@@ -1,7 +1,7 @@
-import { setTimeout as pause } from 'node:timers/promises';
 import { ledgerOf, settleByHistory } from '../../client/limits';
 import { contextOf } from '../../client/parley-client';
 import type { ClientContext } from '../../client/context';
+import { rest } from '../../config/deadline';
 import { allLimits } from '../../config/limits';
 import { flowOfType, FLOWS, type AnyFlow } from '../../temporal/flows';
 import { decode, DecodeError, eventsOf, millisOf, type HistoryEvent } from '../../temporal/history';
@@ -188,7 +188,7 @@ async function watchTerminations(context: ClientContext, signal: AbortSignal): P
   }
 
   const everyMs = (context.config.journalSweepS ?? LOOK_EVERY_S) * 1000;
-  while (await pause(everyMs, true, { signal, ref: false }).catch(() => false)) {
+  while (await rest(everyMs, signal, { ref: false })) {
     await look().catch((error: unknown) => {
       if (!signal.aborted) context.log?.warn('Could not look for terminated workflows', { cause: causeOf(error) });
     });

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { activityInfo, getClient, log } from '@temporalio/activity';
+import { getClient, log } from '@temporalio/activity';
 import type { ParleyClient } from '../../client';
 import type { ParleyConfig } from '../../config';
 import type { AgentDefinition } from '../../config/agents';
@@ -16,6 +16,7 @@ import { retryUntilAborted, withHeartbeat } from '../agents/heartbeat';
 import { AgentCalls, STATE_GONE, type AgentCall } from '../agents/call';
 import { SavedValues } from '../agents/saved';
 import { Throttle } from '../agents/throttle';
+import { callingRun } from '../worker/service';
 import { contextFor, withSaidMeanwhile } from './context';
 import { earlierRequests, REQUESTS_TO_READ } from './earlier-requests';
 import type { DatabaseGate } from './gate';
@@ -54,9 +55,9 @@ function turnResultOf(input: TurnInput, result: CallResult, retrySafe: boolean):
 }
 
 /** The status of one of the calling workflow's runs, by default its own. */
-async function statusOfRun(runId = activityInfo().workflowExecution?.runId): Promise<string | undefined> {
+async function statusOfRun(runId = callingRun().runId): Promise<string | undefined> {
   const temporal = getClient();
-  const handle = temporal.workflow.getHandle(activityInfo().workflowExecution?.workflowId ?? '', runId);
+  const handle = temporal.workflow.getHandle(callingRun().workflowId, runId);
   return (await rpc(temporal, () => handle.describe(), IF_MISSING))?.status.name;
 }
 
@@ -116,9 +117,7 @@ export class Turns {
     if ('model' in agent) restored.resumed &&= withSaidMeanwhile(restored.resumed, context, input, requests);
     abandoned.throwIfAborted();
 
-    const start = await this.database.use((store) =>
-      store.startAttempt(input, activityInfo().workflowExecution?.runId ?? ''),
-    );
+    const start = await this.database.use((store) => store.startAttempt(input, callingRun().runId));
     if (start.kind === 'taken') return this.joinEarlierCall(input, agent, start.runId, abandoned);
 
     const controller = new AbortController();
@@ -197,7 +196,7 @@ export class Turns {
     abandoned: AbortSignal,
   ): Promise<TurnResult> {
     const lost: TurnResult = { kind: 'lost', reason: 'worker_lost', retrySafe: agent.retrySafe ?? false };
-    const sameRun = startedInRun === activityInfo().workflowExecution?.runId;
+    const sameRun = startedInRun === callingRun().runId;
     if (sameRun || (await statusOfRun(startedInRun)) !== 'CONTINUED_AS_NEW') {
       const outcome = (await this.database.use((store) => store.call(input)))?.outcome;
       // After a Reset, no turn is repeated by itself, even if its agent is `retrySafe`.

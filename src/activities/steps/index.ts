@@ -5,7 +5,7 @@ import { hasOutcome } from '../../domain/actions/resource';
 import type { Clarification } from '../../domain/clarifications/resource';
 import { ParleyError } from '../../domain/shared/errors';
 import { fingerprintOf, type StepActivities, type StepKind, type Steps } from '../../domain/steps';
-import type { Service, ServiceContext } from '../worker/service';
+import { callingRun, type Service, type ServiceContext } from '../worker/service';
 
 const FLOW_OF = { ask: 'clarifications', propose: 'actions', delegate: 'subagents' } as const;
 
@@ -32,7 +32,7 @@ function retryIfNameUnknown(error: unknown): never {
 
 /** Only one waiter may take a response. It is named after the calling workflow, so a retry or a Reset is the same one. */
 async function confirmDelivery(parley: ParleyClient, id: string): Promise<Clarification> {
-  const waiter = `step_${hash(activityInfo().workflowExecution?.workflowId)}`;
+  const waiter = `step_${hash(callingRun().workflowId)}`;
   const reported = await parley.clarifications.delivery(id, { state: 'confirmed', waiter });
   if (statusOf(reported) === 200) return reported;
   throw new ParleyError({ code: 'unavailable', message: 'No worker has judged the delivery of this response yet.' });

@@ -1,5 +1,5 @@
 import { channelSettings } from '../../config/channels';
-import { ParleyError } from '../../domain/shared/errors';
+import { isRefusal } from '../../domain/shared/errors';
 import { lookUp } from '../../domain/shared/json';
 import type { EarlierRuns } from '../../domain/streams/frames';
 import type { ChannelSettings } from '../../domain/streams/settings';
@@ -47,7 +47,7 @@ export function streamService(context: ServiceContext): Service {
         const { status, text } = await (await running).parley.subagents.get(id, { waitS: AWAIT_RUN_S });
         return { ended: status !== 'running', text };
       } catch (error) {
-        if (error instanceof ParleyError && error.code === 'not_found') return { ended: true, text: null };
+        if (isRefusal(error, 'not_found')) return { ended: true, text: null };
         throw error;
       }
     },

@@ -1,9 +1,8 @@
-import { activityInfo } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { eventsOf } from '../../temporal/history';
 import { quote } from '../../temporal/list-index/query';
 import { purposeOf, type EarlierRuns } from '../../domain/streams/frames';
-import { wasReset } from '../worker/service';
+import { callingRun, wasReset } from '../worker/service';
 
 /** True if the calling run was made by a Reset, and has not yet learnt what the runs before it did. */
 export function isUncheckedReset(knownRunIds: string[]): boolean {
@@ -16,7 +15,7 @@ export function isUncheckedReset(knownRunIds: string[]): boolean {
  * index.
  */
 export async function readEarlierRuns(temporal: Client): Promise<EarlierRuns> {
-  const { workflowId = '', runId = '' } = activityInfo().workflowExecution ?? {};
+  const { workflowId, runId } = callingRun();
   const runIds = new Set([runId]);
   for await (const run of temporal.workflow.list({ query: `WorkflowId = ${quote(workflowId)}` })) runIds.add(run.runId);
 

@@ -42,7 +42,12 @@ export interface Service {
   stop?(): Promise<void>;
 }
 
+/** The workflow run whose activity is calling. */
+export function callingRun(): { workflowId: string; runId: string } {
+  return activityInfo().workflowExecution ?? { workflowId: '', runId: '' };
+}
+
 /** True if the calling workflow's run was made by an operator's Reset, and so may be doing something a second time. */
 export function wasReset(originRunId: string): boolean {
-  return activityInfo().workflowExecution?.runId !== originRunId;
+  return callingRun().runId !== originRunId;
 }

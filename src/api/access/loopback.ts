@@ -2,8 +2,8 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { isIP } from 'node:net';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { isLoopback } from '../../config/shared';
+import { forbidden } from '../../domain/shared/errors';
 import { CLIENT_ADDRESS_HEADER } from '../../domain/shared/headers';
-import { forbidden } from './roles';
 
 declare module 'fastify' {
   interface FastifyContextConfig {

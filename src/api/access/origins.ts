@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { FastifyRequest } from 'fastify';
-import { forbidden } from './roles';
+import { forbidden } from '../../domain/shared/errors';
 
 /** True if the browser may have added the credential by itself, as it does with cookies and Basic authentication. */
 function hasAmbientCredential({ cookie, authorization }: IncomingHttpHeaders): boolean {

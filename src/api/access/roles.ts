@@ -4,7 +4,7 @@ import type { Caller } from '../../config/auth';
 import { approversOf, withoutNotes, type Action, type Viewer } from '../../domain/actions/resource';
 import { isAction } from '../../domain/approvals/audience';
 import { userName } from '../../domain/approvals/names';
-import { ParleyError } from '../../domain/shared/errors';
+import { forbidden, ParleyError } from '../../domain/shared/errors';
 import { isRecord } from '../../domain/shared/json';
 import type { Identity } from './tokens';
 
@@ -26,10 +26,6 @@ declare module 'fastify' {
 }
 
 const callers = new WeakMap<FastifyRequest, Identity>();
-
-export function forbidden(message: string): ParleyError {
-  return new ParleyError({ code: 'forbidden', message });
-}
 
 export function callerOf(request: FastifyRequest): Identity {
   const caller = callers.get(request);
@@ -107,7 +103,7 @@ function viewerOf(caller: Caller, action: Action): Viewer {
 }
 
 /** `value` as this caller may see it. `metadata` is the host's own, and notes are for the staff. */
-export function redactForCaller(caller: Caller, value: unknown): unknown {
+function redactForCaller(caller: Caller, value: unknown): unknown {
   if (caller.role === 'service') return value;
   if (Array.isArray(value)) return value.map((item) => redactForCaller(caller, item));
   if (!isRecord(value)) return value;

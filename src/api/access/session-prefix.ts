@@ -4,13 +4,13 @@ import { actionFlow } from '../../domain/actions/flow';
 import { isAction } from '../../domain/approvals/audience';
 import { statusOf, withStatus } from '../../domain/calls';
 import { clarificationFlow } from '../../domain/clarifications/flow';
-import { notFound, ParleyError } from '../../domain/shared/errors';
+import { forbidden, notFound, ParleyError } from '../../domain/shared/errors';
 import { headerText } from '../../domain/shared/headers';
 import { isRecord } from '../../domain/shared/json';
 import { streamFlow } from '../../domain/streams/flow';
 import type { CreateStream } from '../../domain/streams/requests';
 import { subagentFlow } from '../../domain/subagents/flow';
-import { callerOf, forbidden } from './roles';
+import { callerOf } from './roles';
 import type { Identity } from './tokens';
 
 /*

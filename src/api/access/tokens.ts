@@ -4,7 +4,7 @@ import type { Revocations } from '../../client/revocations';
 import { withinDeadline } from '../../config/deadline';
 import type { Caller } from '../../config/auth';
 import { secretsOf, type Secret } from '../../config/shared';
-import { invalid, ParleyError } from '../../domain/shared/errors';
+import { badRequest } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
 import { identifier, list, object, optional, seconds, type Infer } from '../../domain/shared/shape';
 import { KIB } from '../../domain/shared/text';
@@ -60,7 +60,7 @@ export async function mintToken(
     .setSubject(subject)
     .sign(keysOf(secret)[0] ?? new Uint8Array());
   if (token.length > MAX_TOKEN_BYTES) {
-    throw new ParleyError(invalid([{ path: '', message: 'names more sessions and rooms than fit in a header' }]));
+    throw badRequest('', 'names more sessions and rooms than fit in a header');
   }
   return { token, expires_at: timestamp(expiresAt) };
 }

@@ -1,16 +1,12 @@
 import { STATUS_CODES } from 'node:http';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { invalid, ParleyError } from '../../domain/shared/errors';
+import { badRequest, forbidden, ParleyError } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
 import type { Problem } from '../replies';
 import { shownTo } from '../access/roles';
 
 const RETRY_AFTER_S = 1;
-
-export function badRequest(path: string, message: string): ParleyError {
-  return new ParleyError(invalid([{ path, message }]));
-}
 
 /** The refusal to send for `error`. Undefined if the fault is the server's, and not the caller's. */
 function refusalFor(error: unknown): ParleyError | undefined {
@@ -20,7 +16,7 @@ function refusalFor(error: unknown): ParleyError | undefined {
   if (status === 404 || status === 414) return noSuchRoute();
   // A host's own hooks run on a mounted API too, and may refuse in their own way.
   if (status === 401) return new ParleyError({ code: 'unauthenticated', message: 'Sign in first.' });
-  if (status === 403) return new ParleyError({ code: 'forbidden', message: 'This caller may not do that.' });
+  if (status === 403) return forbidden('This caller may not do that.');
   if (status === 429) return new ParleyError({ code: 'rate_limited', message: 'Too many requests. Slow down.' });
   return status >= 400 && status < 500 ? badRequest('', `could not be read: ${causeOf(error)}`) : undefined;
 }

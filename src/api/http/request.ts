@@ -1,11 +1,10 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { invalid, ParleyError, type Issue } from '../../domain/shared/errors';
+import { badRequest, invalid, ParleyError, type Issue } from '../../domain/shared/errors';
 import { headerText } from '../../domain/shared/headers';
 import { isDeeperThan, isRecord, lookUp, MAX_JSON_DEPTH, type JsonObject } from '../../domain/shared/json';
 import { identifier, parse, type Shape } from '../../domain/shared/shape';
 import { KIB } from '../../domain/shared/text';
 import { roundedNumbersIn } from '../../json';
-import { badRequest } from './problems';
 
 export const MAX_BODY_BYTES = KIB * KIB;
 

@@ -1,8 +1,8 @@
-import { escapeHtml } from '../../connectors/shared/html';
 import { unmasked } from '../../domain/actions/shown';
 import type { AnswerClarification } from '../../domain/clarifications/bodies';
 import type { Clarification, Question } from '../../domain/clarifications/resource';
 import { MAX_ANSWER_LENGTH, valueFault, type Value, type ValueSchema } from '../../domain/clarifications/values';
+import { escapeHtml } from '../../domain/shared/text';
 import type { Words } from './words';
 
 /* A question's controls, and the answers that a browser sends from them. The fields of question N end in `-N`. */

@@ -3,7 +3,7 @@ import { promptFor, unmasked } from '../../domain/actions/shown';
 import { isAction } from '../../domain/approvals/audience';
 import type { Clarification } from '../../domain/clarifications/resource';
 import { isSettled, promptOf, revisionOf, statusLines, ballotOf } from '../../connectors/shared/cards';
-import { escapeHtml } from '../../connectors/shared/html';
+import { escapeHtml } from '../../domain/shared/text';
 import { fieldset, shown, textArea, writtenIn } from './fields';
 import { STYLE } from './style';
 import type { Words } from './words';

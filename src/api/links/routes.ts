@@ -10,7 +10,7 @@ import { admitted } from '../../config/sight';
 import { audienceOf, isAction, isWaitingFor } from '../../domain/approvals/audience';
 import { statusOf } from '../../domain/calls';
 import { holderOf, sightOf } from '../../domain/approvals/sight';
-import { invalid, ParleyError } from '../../domain/shared/errors';
+import { badRequest, ParleyError } from '../../domain/shared/errors';
 import { KIB } from '../../domain/shared/text';
 import { ballotOf } from '../../connectors/shared/cards';
 import { refusalText } from '../../client/chats/clicks';
@@ -59,7 +59,7 @@ function decide(parley: ParleyClient, resource: Decidable, by: string, sent: URL
     if (decision === 'answer') return clarifications.answer(resource.id, { by, answers: answersIn(sent, resource) });
     if (decision === 'decline') return clarifications.decline(resource.id, { by, reason });
   }
-  return Promise.reject(new ParleyError(invalid([{ path: 'decision', message: 'is not one of the buttons' }])));
+  return Promise.reject(badRequest('decision', 'is not one of the buttons'));
 }
 
 function noticeOf(error: ParleyError, { resource, subject, words }: LinkView, sent: URLSearchParams): string {

@@ -4,8 +4,9 @@ import { actionCommands as commands, intentBody, proposalBody } from '../../doma
 import { whyNotAgentsToResolve } from '../../domain/actions/runner';
 import { typedReplyBody } from '../../domain/approvals/typed-reply';
 import { clarificationCommands } from '../../domain/clarifications/bodies';
+import { forbidden } from '../../domain/shared/errors';
 import { identifier, object, oneOf, optional } from '../../domain/shared/shape';
-import { EVERYONE, forbidden, PROGRAMS, RESPONDERS } from '../access/roles';
+import { EVERYONE, PROGRAMS, RESPONDERS } from '../access/roles';
 import { waitSeconds } from '../http/request';
 import { CREATED, waitQuery, type Routes } from '../http/routes';
 

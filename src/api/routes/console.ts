@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import serveFiles from '@fastify/static';
 import type { FastifyInstance } from 'fastify';
 import type { ParleyConfig } from '../../config';
-import { escapeHtml } from '../../connectors/shared/html';
 import { ParleyError } from '../../domain/shared/errors';
+import { escapeHtml } from '../../domain/shared/text';
 
 /** The same folder, seen from src/ and from dist/. */
 const BUILT = join(__dirname, '../../../dist/console');

@@ -1,8 +1,9 @@
 import { withStatus } from '../../domain/calls';
 import { contextOf } from '../../client/parley-client';
 import { namesOf } from '../../config/sight';
+import { forbidden } from '../../domain/shared/errors';
 import { identifier, object } from '../../domain/shared/shape';
-import { EVERYONE, forbidden, refuseOperators } from '../access/roles';
+import { EVERYONE, refuseOperators } from '../access/roles';
 import type { Routes } from '../http/routes';
 import { mintToken, tokenBody } from '../access/tokens';
 

@@ -4,9 +4,9 @@ import type { Caller } from '../../config/auth';
 import { createRoomBody, roomCommands as commands } from '../../domain/rooms/bodies';
 import { roomFlow } from '../../domain/rooms/flow';
 import { mentioned } from '../../domain/rooms/mentions';
-import { invalid, ParleyError } from '../../domain/shared/errors';
+import { badRequest, forbidden } from '../../domain/shared/errors';
 import { flag, object, optional } from '../../domain/shared/shape';
-import { EVERYONE, forbidden, PROGRAMS, RESPONDERS, shownTo } from '../access/roles';
+import { EVERYONE, PROGRAMS, RESPONDERS, shownTo } from '../access/roles';
 import { waitSeconds } from '../http/request';
 import { CREATED, waitQuery, type Call, type Routes } from '../http/routes';
 import { sendEventStream, wantsEventStream } from '../http/sse';
@@ -23,7 +23,7 @@ function resumesAfter({ request, query }: Call<object, EventsQuery>): number {
   const header = request.headers['last-event-id'];
   if (!header) return query.after ?? 0;
   if (/^\d{1,15}$/.test(String(header))) return Number(header);
-  throw new ParleyError(invalid([{ path: 'Last-Event-ID', message: 'must be the seq of an event' }]));
+  throw badRequest('Last-Event-ID', 'must be the seq of an event');
 }
 
 async function streamEvents(

@@ -1,18 +1,13 @@
-import { contextOf } from '../../client/parley-client';
 import { listQuery } from '../../domain/journal/lists';
 import { unknownChannel } from '../../client/streams';
-import { PlatformRequests } from '../platform-requests';
-import { createLinkBody } from '../../domain/connectors/resources';
-import { notFound } from '../../domain/shared/errors';
 import { lookUp } from '../../domain/shared/json';
 import { createStreamBody, streamCommands as commands } from '../../domain/streams/requests';
 import { STREAM_STATUSES } from '../../domain/streams/state';
-import { PROGRAMS as roles, refuseOperators } from '../access/roles';
+import { PROGRAMS as roles } from '../access/roles';
 import { CREATED, waitQuery, type Routes } from '../http/routes';
 
 export function streamRoutes(routes: Routes): void {
   const { streams } = routes.parley;
-  const isConfigured = (channel: string): boolean => lookUp(routes.config.channels, channel) !== undefined;
 
   routes.add({
     route: 'POST /v1/streams',
@@ -23,7 +18,7 @@ export function streamRoutes(routes: Routes): void {
     result: 'Stream',
     statuses: CREATED,
     handle: ({ body, options }) =>
-      isConfigured(body.channel) ? streams.create(body, options) : Promise.reject(unknownChannel()),
+      lookUp(routes.config.channels, body.channel) ? streams.create(body, options) : Promise.reject(unknownChannel()),
   });
 
   routes.add({
@@ -75,60 +70,5 @@ export function streamRoutes(routes: Routes): void {
     body: commands.stop,
     result: 'Stream',
     handle: ({ id, options }) => streams.stop(id, {}, options),
-  });
-
-  channelRoutes(routes, isConfigured);
-}
-
-function channelRoutes(routes: Routes, isConfigured: (channel: string) => boolean): void {
-  const { channels, links } = routes.parley;
-  const platforms = new PlatformRequests(contextOf(routes.parley));
-
-  routes.add({
-    route: 'POST /v1/channels/:name/detach',
-    operation: 'channels.detach',
-    summary: "Say that a channel's connection was lost, so that its open streams' answers go as messages",
-    roles,
-    body: commands.detach,
-    result: 'ChannelsDetachResult',
-    handle: ({ id: name }) => (isConfigured(name) ? channels.detach(name) : Promise.reject(notFound('channel'))),
-  });
-
-  routes.add({
-    route: 'GET /v1/channels',
-    operation: 'channels.list',
-    summary: 'List the channels, each with its state',
-    roles,
-    result: 'ChannelsListResult',
-    handle: () => channels.list(),
-  });
-
-  routes.add({
-    route: 'GET /v1/channels/:name',
-    operation: 'channels.get',
-    summary: 'Read whether a channel is connected, since when, and if not, why',
-    roles,
-    result: 'ChannelState',
-    handle: ({ id: name }) => channels.get(name),
-  });
-
-  routes.add({
-    route: 'POST /v1/links',
-    operation: 'links.create',
-    summary: 'Make a page on which one person can decide one question or action, with no sign-in',
-    roles: ['service'],
-    body: createLinkBody,
-    result: 'Link',
-    statuses: [201],
-    handle({ body, caller }) {
-      refuseOperators(caller);
-      return links.create(body);
-    },
-  });
-
-  routes.addWebhook({
-    route: 'POST /v1/channels/:name/:platform',
-    handle: ({ id: platform, body, request: { headers, params } }) =>
-      platforms.handle((params as { name: string }).name, platform, { headers, body }),
   });
 }

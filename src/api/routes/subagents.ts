@@ -1,10 +1,10 @@
 import { listQuery } from '../../domain/journal/lists';
 import type { Caller } from '../../config/auth';
-import { notFound } from '../../domain/shared/errors';
+import { forbidden, notFound } from '../../domain/shared/errors';
 import { createSubagentBody, subagentCommands } from '../../domain/subagents/bodies';
 import { subagentFlow } from '../../domain/subagents/flow';
 import { SUBAGENT_STATUSES } from '../../domain/subagents/resource';
-import { forbidden, PROGRAMS } from '../access/roles';
+import { PROGRAMS } from '../access/roles';
 import { CREATED, waitQuery, type Routes } from '../http/routes';
 
 function mayUse(caller: Caller, { agent }: { agent: string }): boolean {

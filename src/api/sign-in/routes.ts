@@ -1,7 +1,7 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { escapeHtml } from '../../connectors/shared/html';
 import { ParleyError } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
+import { escapeHtml } from '../../domain/shared/text';
 import { refuseOtherSites } from '../access/origins';
 import { STYLE } from '../links/style';
 import type { Logins } from './logins';

@@ -3,7 +3,7 @@ import type { ClientContext } from '../context';
 import { hash } from '../../temporal/hash';
 import type { ConnectorChannel } from '../../config/connectors';
 import { MAX_MESSAGE_BYTES } from '../../domain/chats/flow';
-import { ParleyError } from '../../domain/shared/errors';
+import { isRefusal } from '../../domain/shared/errors';
 import { causeOf } from '../../domain/shared/failures';
 import { cutToBytes, jsonBytes } from '../../domain/shared/text';
 import type { ChatMessage, Click, ConnectorHost } from '../../config/platforms/connector';
@@ -45,7 +45,7 @@ export class Intake {
       });
     } catch (error) {
       // An invalid message would fail again if it were redelivered, and would hold up the messages behind it.
-      if (!(error instanceof ParleyError) || error.code !== 'invalid_request') throw error;
+      if (!isRefusal(error, 'invalid_request')) throw error;
       this.log.warn('Ignored a message that cannot be stored', { channel, cause: error.message });
     }
   }

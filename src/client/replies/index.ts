@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { typedReplyBody, whyUnidentified, type TypedReply } from '../../domain/approvals/typed-reply';
-import { isRetryKey } from '../../domain/calls/repeats';
+import { isActionId, isRetryKey } from '../../domain/calls/repeats';
 import { addresseeOf } from '../../domain/replies/addressee';
 import { isRefusal, notFound, ParleyError } from '../../domain/shared/errors';
 import { identifier, object, parse } from '../../domain/shared/shape';
@@ -42,7 +42,7 @@ export async function prepareOffer(
   body: TypedReply,
   options: CallOptions,
 ): Promise<Offer> {
-  const flow = id.startsWith('act') ? parley.actions : parley.clarifications;
+  const flow = isActionId(id) ? parley.actions : parley.clarifications;
   return flow.prepareOffer(id, received(body), options);
 }
 

@@ -3,7 +3,7 @@ import { audienceOf, shownAt } from '../../domain/approvals/audience';
 import type { TypedReply } from '../../domain/approvals/typed-reply';
 import type { Clarification } from '../../domain/clarifications/resource';
 import type { Verdict } from '../../domain/shared/commands';
-import { ParleyError, type ErrorCode } from '../../domain/shared/errors';
+import { isRefusal, type ErrorCode } from '../../domain/shared/errors';
 import { namesCovering } from '../../config/groups';
 import { withStatus, type CallOptions } from '../../domain/calls';
 import type { ClientContext } from '../context';
@@ -28,7 +28,7 @@ export interface Offer {
 const NOT_WAITING: ErrorCode[] = ['not_active', 'not_authorized', 'already_responded', 'stale'];
 
 export function unlessNotWaiting(error: unknown): ReplyOutcome {
-  if (!(error instanceof ParleyError) || !NOT_WAITING.includes(error.code)) throw error;
+  if (!isRefusal(error, ...NOT_WAITING)) throw error;
   return withStatus(200, { decision: 'none', resource: null });
 }
 

@@ -15,7 +15,7 @@ import { isActionId, withEarlier } from '../../domain/calls/repeats';
 import { fingerprint, readRequest } from '../../domain/clarifications/request';
 import type { Clarification, ClarificationRequest } from '../../domain/clarifications/resource';
 import type { ClarificationTypes } from '../../domain/clarifications/state';
-import { invalid, isRefusal, ParleyError } from '../../domain/shared/errors';
+import { badRequest, isRefusal, ParleyError } from '../../domain/shared/errors';
 import { isRecord } from '../../domain/shared/json';
 import { parse } from '../../domain/shared/shape';
 import { oneLine } from '../../domain/shared/text';
@@ -155,7 +155,7 @@ export class Tools {
     const { session_id, customer, caller } = call;
     const turn = turnOf(call);
     if (caller) {
-      if (!customer) throw new ParleyError(invalid([{ path: 'customer', message: 'is needed with `caller`' }]));
+      if (!customer) throw badRequest('customer', 'is needed with `caller`');
       const proposal = { ...caller, ...turn, session_id, code: name, customer, executor: 'caller' };
       return () =>
         this.propose(
@@ -224,7 +224,7 @@ export class Tools {
         return await this.flows.actions.createAdmitted(body, admission, key);
       } catch (error) {
         // The same proposal is still open under another key, as from an earlier turn. This call joins it.
-        const open = error instanceof ParleyError && error.code === 'duplicate_action' && (error.resource as Action);
+        const open = isRefusal(error, 'duplicate_action') && (error.resource as Action);
         if (open && isThisProposal(open)) return open;
         throw error;
       }
@@ -316,7 +316,7 @@ export class Tools {
       const { resource, result } = await this.read(startedCall.id, sessionId, { scope, signal, waitS });
       return startedCall.recovered ? asRecovered(result, resource) : result;
     } catch (error) {
-      if (!(error instanceof ParleyError) || error.code !== 'unavailable') throw error;
+      if (!isRefusal(error, 'unavailable')) throw error;
       onError?.(error);
       // The model must keep the id, or it would ask again.
       const result = pendingResult(startedCall.id, 'The outcome could not be read just now.');

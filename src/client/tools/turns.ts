@@ -1,4 +1,4 @@
-import { invalid, ParleyError } from '../../domain/shared/errors';
+import { badRequest } from '../../domain/shared/errors';
 import type { FlowTypes } from '../../domain/shared/flow';
 import { fold } from '../../domain/shared/text';
 import { hash } from '../../temporal/hash';
@@ -134,5 +134,5 @@ export async function startInTurn<T extends FlowTypes>(
     noteIfUnseen(earlier);
   }
   const message = `has already made ${MAX_CALLS_IN_A_TURN} different calls to this tool, which is the limit`;
-  throw new ParleyError(invalid([{ path: 'turn_id', message }]));
+  throw badRequest('turn_id', message);
 }

@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { ActionRefusedError } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
-import { oneLine } from '../../domain/shared/text';
+import { escapeHtml, oneLine } from '../../domain/shared/text';
 import type { Card, ConnectorClient, ConnectorHost, Finding } from '../../config/platforms/connector';
 import { ThrottledError } from '../shared/errors';
-import { escapeHtml } from '../shared/html';
 import type { EmailOptions, MailTransporter } from '../../config/platforms/email';
 import { provenBy, toConnectorError, transporterFor, type SmtpError } from './transport';
 

@@ -1,18 +1,6 @@
 import type { Rate } from '../../config/channel-options';
 import type { ChatRate } from '../../config/platforms/connector';
-
-/** Far more chats and slots than a bot has in use at once. */
-const CAPACITY = 10_000;
-
-/** A map that forgets the entries written longest ago. */
-export class RecentMap<V> extends Map<string, V> {
-  override set(key: string, value: V): this {
-    this.delete(key);
-    const [oldest] = this.keys();
-    if (this.size >= CAPACITY && oldest !== undefined) this.delete(oldest);
-    return super.set(key, value);
-  }
-}
+import { RecentMap } from '../../domain/shared/recent-map';
 
 /**
  * The share of a chat's rate that each kind of message may use, most important first. A kind also gives way while a

@@ -2,7 +2,7 @@ import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { MessageEvent } from '@slack/web-api';
 import { z } from 'zod';
 import { secretsOf, type Secret } from '../../config/shared';
-import { invalid, ParleyError } from '../../domain/shared/errors';
+import { badRequest, ParleyError } from '../../domain/shared/errors';
 import { lookUp, type JsonObject } from '../../domain/shared/json';
 import type { ChatMessage, Click, PlatformRequest } from '../../config/platforms/connector';
 import { unescapeText } from './markdown';
@@ -73,7 +73,7 @@ export function readRequest(request: PlatformRequest, secret: Secret): unknown {
   try {
     return JSON.parse(isForm ? (new URLSearchParams(text).get('payload') ?? '{}') : text);
   } catch {
-    throw new ParleyError(invalid([{ path: '', message: 'is not JSON' }]));
+    throw badRequest('', 'is not JSON');
   }
 }
 

@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { SocketModeClient } from '@slack/socket-mode';
+import { rest } from '../../config/deadline';
 import { causeOf } from '../../domain/shared/failures';
 import { backoffS } from '../../domain/shared/time';
 import type { ConnectorHost } from '../../config/platforms/connector';
@@ -99,9 +99,7 @@ export class SlackSocket {
       const connection = this.newConnection();
       const ended = new Promise((resolve) => connection.once('expiring', resolve).once('disconnected', resolve));
       const rested = (): Promise<unknown> =>
-        sleep(backoffS(failures, RECONNECT_BACKOFF.firstS, RECONNECT_BACKOFF.mostS) * 1000, undefined, {
-          signal,
-        }).catch(() => undefined);
+        rest(backoffS(failures, RECONNECT_BACKOFF.firstS, RECONNECT_BACKOFF.mostS) * 1000, signal);
       try {
         await connection.start();
         this.host.connected();

@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Api, GrammyError, HttpError } from 'grammy';
 import type { CallbackQuery, Message, Update } from 'grammy/types';
+import { rest } from '../../config/deadline';
 import { ActionRefusedError, causeOf, RetryableActionError } from '../../domain/shared/failures';
 import { after, backoffS } from '../../domain/shared/time';
 import type { Card, ConnectorClient, ConnectorHost, Finding } from '../../config/platforms/connector';
@@ -203,7 +203,6 @@ export class TelegramClient implements ConnectorClient {
   /** Telegram forgets every update before the offset that it is asked for. So the offset passes only what Temporal has. */
   private async poll(): Promise<void> {
     const { signal } = this.closing;
-    const pause = (ms: number): Promise<void> => sleep(Math.max(ms, 0), undefined, { signal }).catch(() => undefined);
     let offset: number | undefined;
     // The first poll, and the first after a failure, returns at once, so that the channel shows as connected without delay.
     let timeout = 0;
@@ -224,7 +223,7 @@ export class TelegramClient implements ConnectorClient {
           this.host.disconnected('Its owner has stalled', { since: heardAt });
         heardAt = began;
         this.host.connected();
-        if (updates.length === 0 && timeout > 0) await pause(began + MIN_POLL_MS - Date.now());
+        if (updates.length === 0 && timeout > 0) await rest(began + MIN_POLL_MS - Date.now(), signal);
         [timeout, failures] = [POLL_S, 0];
       } catch (error) {
         if (signal.aborted) return;
@@ -232,7 +231,10 @@ export class TelegramClient implements ConnectorClient {
         this.host.disconnected(causeOf(failure), { since: heardAt });
         timeout = 0;
         const waitS = failure instanceof ThrottledError ? failure.retryAfterS : 0;
-        await pause(Math.max(waitS, backoffS(++failures, RECONNECT_BACKOFF.firstS, RECONNECT_BACKOFF.mostS)) * 1000);
+        await rest(
+          Math.max(waitS, backoffS(++failures, RECONNECT_BACKOFF.firstS, RECONNECT_BACKOFF.mostS)) * 1000,
+          signal,
+        );
       }
     }
   }

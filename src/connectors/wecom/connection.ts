@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
-import { setTimeout as pause } from 'node:timers/promises';
 import { WSClient, type WsFrame } from '@wecom/aibot-node-sdk';
+import { rest } from '../../config/deadline';
 import { secretsOf } from '../../config/shared';
 import { backoffS } from '../../domain/shared/time';
 import type { ConnectorHost } from '../../config/platforms/connector';
@@ -97,7 +97,7 @@ export class Connection extends EventEmitter<Events> {
       }
       if (ending.kind === 'dropped') failures = 1;
       const waitS = backoffS(failures, REDIAL.firstS, ending.kind === 'rejected' ? REDIAL.rejectedS : REDIAL.mostS);
-      await pause(waitS * 1000, undefined, { signal }).catch(() => undefined);
+      await rest(waitS * 1000, signal);
     }
   }
 

@@ -1,13 +1,13 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { ActionRefusedError, classify, RetryableActionError } from '../../domain/shared/failures';
 import { isRecord } from '../../domain/shared/json';
+import { RecentMap } from '../../domain/shared/recent-map';
 import { cutToBytes } from '../../domain/shared/text';
 import type { FrameCall } from '../../domain/streams/frames';
 import type { ConnectorHost, FrameResult } from '../../config/platforms/connector';
 import type { Frame } from '../../domain/streams/state';
 import { backoffS } from '../../domain/shared/time';
 import { ThrottledError } from '../shared/errors';
-import { RecentMap } from '../shared/rate-limiter';
 import type { Connection, Socket } from './connection';
 import { withoutPings } from './messages';
 import { WECOM_FRAME_BYTES } from '../../config/platforms/wecom';

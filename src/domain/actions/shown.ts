@@ -1,5 +1,5 @@
 import { isDeeperThan, isRecord, MAX_JSON_DEPTH, type Json, type JsonObject } from '../shared/json';
-import { cutToBytes, jsonBytes, KIB } from '../shared/text';
+import { byteLength, cutToBytes, jsonBytes, KIB } from '../shared/text';
 import { MAX_ARGUMENT_BYTES } from './bodies';
 
 /* What is stored of a tool's call, and how people are shown its arguments where the caller wrote no prompt. */
@@ -15,14 +15,15 @@ function mapStrings(value: Json, change: (text: string) => string): Json {
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, mapStrings(inner, change)]));
 }
 
-async function sha256(bytes: Uint8Array<ArrayBuffer>): Promise<string> {
-  const digest = new Uint8Array(await crypto.subtle.digest('SHA-256', bytes));
-  return Array.from(digest, (byte) => byte.toString(16).padStart(2, '0')).join('');
+export const hex = (bytes: Uint8Array): string =>
+  Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
+
+export async function sha256(text: string): Promise<string> {
+  return hex(new Uint8Array(await crypto.subtle.digest('SHA-256', new TextEncoder().encode(text))));
 }
 
 async function noteOn(text: string): Promise<string> {
-  const bytes = new TextEncoder().encode(text);
-  return `… [cut: ${bytes.length} bytes in all, SHA-256 ${await sha256(bytes)}]`;
+  return `… [cut: ${byteLength(text)} bytes in all, SHA-256 ${await sha256(text)}]`;
 }
 
 /**
@@ -30,7 +31,7 @@ async function noteOn(text: string): Promise<string> {
  * cannot speak for it. So is one that looks like a hash, or to copy that would do.
  */
 export async function shownRunner(name: string): Promise<string> {
-  return /^(secret_|sha256:)/.test(name) ? `sha256:${await sha256(new TextEncoder().encode(name))}` : name;
+  return /^(secret_|sha256:)/.test(name) ? `sha256:${await sha256(name)}` : name;
 }
 
 /**

@@ -86,6 +86,14 @@ export function notActive(message: string): Refusal {
   return { code: 'not_active', message };
 }
 
+export function badRequest(path: string, message: string): ParleyError {
+  return new ParleyError(invalid([{ path, message }]));
+}
+
+export function forbidden(message: string): ParleyError {
+  return new ParleyError({ code: 'forbidden', message });
+}
+
 export function notFound(noun: string): ParleyError {
   return new ParleyError({ code: 'not_found', message: `There is no such ${noun}. Check the id.` });
 }

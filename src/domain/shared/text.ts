@@ -60,3 +60,8 @@ export function fold(text: string): string {
     .toLowerCase()
     .replaceAll('ς', 'σ');
 }
+
+/** Text that stays text between tags and inside a quoted attribute. */
+export function escapeHtml(text: string): string {
+  return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+}

@@ -2,6 +2,9 @@
 
 export const DAY_S = 86_400;
 
+/** A longer delay would make a timer fire at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 export function timestamp(ms: number): string {
   return new Date(ms).toISOString();
 }

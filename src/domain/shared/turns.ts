@@ -10,7 +10,7 @@ import { KIB } from './text';
  * approval of a tool that it must run. It leaves the list with the final outcome.
  */
 
-export const TURN_READY = 'turn.ready';
+const TURN_READY = 'turn.ready';
 /** Each has its metadata in the resource. The oldest have long been overtaken by the conversation. */
 const MAX_SUSPENDED = 10;
 

@@ -1,5 +1,5 @@
 import type { Customer } from '../actions/resource';
-import { invalid, ParleyError } from '../shared/errors';
+import { badRequest, ParleyError } from '../shared/errors';
 import type { Resource } from '../shared/resource';
 import { identifier, object, optional, parse } from '../shared/shape';
 
@@ -31,8 +31,6 @@ const HEADERS = {
 const name = optional(identifier);
 const addressQuery = object({ session_id: name, customer_id: name, customer_type: name, turn_id: name, wait: name });
 
-const refusal = (path: string, message: string): ParleyError => new ParleyError(invalid([{ path, message }]));
-
 /** Reads the address of an HTTP request. An empty value counts as left out. */
 export function addressIn(
   given: object,
@@ -43,14 +41,15 @@ export function addressIn(
   const read = (field: keyof typeof HEADERS): string | undefined => {
     const [key, text] = [HEADERS[field], header(HEADERS[field])];
     const sent = text ? parse(object({ [key]: identifier }), { [key]: text })[key] : undefined;
-    if (sent !== undefined && sent !== (query[field] ?? sent)) throw refusal(field, `differs from the header ${key}`);
+    if (sent !== undefined && sent !== (query[field] ?? sent))
+      throw badRequest(field, `differs from the header ${key}`);
     return query[field] ?? sent;
   };
   const [sessionId = defaults.sessionId, id, type] = [read('session_id'), read('customer_id'), read('customer_type')];
-  if (sessionId === undefined) throw refusal('session_id', `is required, in the URL or as ${HEADERS.session_id}`);
-  if (id === undefined && type !== undefined) throw refusal('customer_id', 'is required with customer_type');
+  if (sessionId === undefined) throw badRequest('session_id', `is required, in the URL or as ${HEADERS.session_id}`);
+  if (id === undefined && type !== undefined) throw badRequest('customer_id', 'is required with customer_type');
   if (query.wait !== undefined && !(/^\d*\.?\d+$/.test(query.wait) && Number(query.wait) <= MAX_WAIT_S))
-    throw refusal('wait', `must be a number of seconds from 0 to ${MAX_WAIT_S}`);
+    throw badRequest('wait', `must be a number of seconds from 0 to ${MAX_WAIT_S}`);
   return {
     sessionId,
     customer: id === undefined ? defaults.customer : { id, type },

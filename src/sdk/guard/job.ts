@@ -5,7 +5,7 @@ import { canonicalJson, type JsonObject } from '../../domain/shared/json';
 import { actionResult, asRecovered, asRepeated, bareResult, pendingResult } from '../../domain/tools/results';
 import type { ToolResult } from '../../domain/tools/types';
 import { inOneRound, type Run } from '../adapters/shared/run';
-import { pause } from '../http/timing';
+import { pause, within } from '../http/timing';
 import {
   outcomeOfThrow,
   pendingReport,
@@ -59,20 +59,6 @@ const MIN_ROUND_MS = 1000;
 const FINDINGS = ['applied', 'not_applied', 'refused', 'errored'];
 
 const OTHER_TERMS = "This was not proposed as the tool's rule now says, so nothing was done.";
-
-/** `work`, or undefined after `ms`. */
-export async function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
-  if (ms > 2 ** 31 - 1) return work;
-  let timer;
-  try {
-    return await Promise.race([
-      work,
-      new Promise<undefined>((resolve) => (timer = setTimeout(resolve, ms, undefined))),
-    ]);
-  } finally {
-    clearTimeout(timer);
-  }
-}
 
 /**
  * Sees one action through: it waits for the approval, takes the lease, runs the tool and reports. If another runner has

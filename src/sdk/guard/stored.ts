@@ -1,5 +1,5 @@
 import { MAX_DATA_BYTES } from '../../domain/actions/bodies';
-import { cutArguments } from '../../domain/actions/shown';
+import { cutArguments, hex, sha256 } from '../../domain/actions/shown';
 import {
   canonicalJson,
   isDeeperThan,
@@ -17,12 +17,10 @@ import type { Arguments, GuardRule } from './rules';
 const SHORTEST_SECRET = 3;
 const REDACTED = '[redacted]';
 
-const hex = (bytes: Uint8Array): string => Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
 const kindOf = (value: unknown): string => Object.prototype.toString.call(value).slice(8, -1);
 
 export async function hashOf(value: Json): Promise<string> {
-  const text = typeof value === 'string' ? value : canonicalJson(value);
-  return `sha256:${hex(new Uint8Array(await crypto.subtle.digest('SHA-256', new TextEncoder().encode(text))))}`;
+  return `sha256:${await sha256(typeof value === 'string' ? value : canonicalJson(value))}`;
 }
 
 /** Like JSON, but it throws where JSON would silently lose something. `isExact` is false if a type was changed. */

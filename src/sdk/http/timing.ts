@@ -1,9 +1,8 @@
 import { untilAborted } from '../../domain/shared/abort';
+import { LONGEST_TIMER_MS } from '../../domain/shared/time';
 
 const FIRST_BACKOFF_MS = 100;
 const LONGEST_BACKOFF_MS = 5000;
-/** A longer delay would make a timer fire at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** The pause after `failures` failures in a row. It varies, so that clients do not all come back together. */
 export function backoffMs(failures: number): number {
@@ -40,4 +39,18 @@ export class Watchdog {
     this.caller?.removeEventListener('abort', this.end);
     this.controller.abort();
   };
+}
+
+/** `work`, or undefined after `ms`. */
+export async function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  if (ms > LONGEST_TIMER_MS) return work;
+  let timer;
+  try {
+    return await Promise.race([
+      work,
+      new Promise<undefined>((resolve) => (timer = setTimeout(resolve, ms, undefined))),
+    ]);
+  } finally {
+    clearTimeout(timer);
+  }
 }

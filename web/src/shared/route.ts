@@ -37,7 +37,7 @@ export function hrefOf(screen: ScreenName, id = '', params: Params = {}): string
   return `#${screen}${id && `=${encodeURIComponent(id)}`}${filters.join('')}`;
 }
 
-export const PAGE_OF = {
+const PAGE_OF = {
   actions: 'action',
   clarifications: 'question',
   subagents: 'run',

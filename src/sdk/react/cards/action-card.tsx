@@ -48,11 +48,7 @@ function ActionPrompt({ action }: { action: Action }) {
 /** What a person should weigh before they confirm. */
 function Warnings({ action, open }: { action: Action; open: boolean }) {
   const labels = useLabels();
-  const {
-    repeats,
-    over_limit: limits = [],
-    overages = [],
-  } = action as Action & { over_limit?: string[]; overages?: { name: string; max: number; excess: number | null }[] };
+  const { repeats, over_limit: limits = [], overages = [] } = action;
   const number = (amount: number): string => amount.toLocaleString(labels.locale, { maximumFractionDigits: 20 });
   /** Only the staff are told how far over it is. */
   function overage(name: string): string {

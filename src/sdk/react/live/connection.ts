@@ -3,6 +3,7 @@ import type { FeedEvent, FeedPage } from '../../../domain/journal/feed';
 import type { RequestOptions } from '../../../domain/methods/types';
 import { digestOf, ERASED } from '../../../domain/shared/events';
 import type { Resource } from '../../../domain/shared/flow';
+import { RecentMap } from '../../../domain/shared/recent-map';
 import { errorFor, jsonObjectIn } from '../../http/errors';
 import { eventsOf } from '../../http/follow';
 import { backoffMs, Watchdog } from '../../http/timing';
@@ -47,7 +48,7 @@ export class Connection {
   readonly reachable = new Store(true);
   readonly listeners = new Set<(change: Change) => void>();
   /** The latest copies, by id. An event can arrive before the list that creates its card. */
-  private readonly recent = new Map<string, Resource>();
+  private readonly recent = new RecentMap<Resource>(MAX_RECENT);
   private readonly erased = new Set<string>();
   /** How far the feed has been read. */
   private cursor = 'now';
@@ -114,10 +115,7 @@ export class Connection {
   }
 
   remember(resource: Resource): void {
-    this.recent.delete(resource.id);
     this.recent.set(resource.id, resource);
-    const [oldest = ''] = this.recent.keys();
-    if (this.recent.size > MAX_RECENT) this.recent.delete(oldest);
   }
 
   /** A read cannot tell, since Temporal takes a while to delete a history. */

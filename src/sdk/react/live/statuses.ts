@@ -1,4 +1,5 @@
 import type { Action } from '../../../domain/actions/resource';
+import { isActionId } from '../../../domain/calls/repeats';
 import type { Clarification } from '../../../domain/clarifications/resource';
 import type { Summary } from '../../../domain/shared/flow';
 import type { Stream } from '../../../domain/streams/state';
@@ -30,7 +31,7 @@ export interface Row extends Summary {
 }
 
 export const collectionOf = (id: string): 'actions' | 'clarifications' =>
-  id.startsWith('act') ? 'actions' : 'clarifications';
+  isActionId(id) ? 'actions' : 'clarifications';
 
 export type Tone = 'plain' | 'good' | 'warn' | 'bad' | 'busy';
 

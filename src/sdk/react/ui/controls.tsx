@@ -114,7 +114,7 @@ export function StatusPill({ status }: { status: string }) {
 }
 
 /** Why a command failed. */
-export function CommandFailure({ problem }: { problem: Problem }) {
+function CommandFailure({ problem }: { problem: Problem }) {
   const labels = useLabels();
   const actsForOthers = useSession().role === 'service';
   return (
