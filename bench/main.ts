@@ -9,6 +9,7 @@ import { cancel, erasure, firstScreen, reply, start } from './scenarios/everyday
 import { gateway } from './scenarios/gateway';
 import { audit, feed, frontends, idleReaders, journalCost, pages, search } from './scenarios/journal';
 import { limitCheck, limitCost } from './scenarios/limits';
+import { peer } from './scenarios/peer';
 import { profile } from './scenarios/profile';
 import { page } from './scenarios/react';
 import { readers, room } from './scenarios/rooms';
@@ -26,6 +27,7 @@ const SCENARIOS = {
   limit: limitCost,
   ledger: limitCheck,
   gateway,
+  peer,
   profile,
   streams,
   resident,

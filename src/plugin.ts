@@ -1,3 +1,4 @@
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { SimplePlugin } from '@temporalio/plugin';
 import type { BundleOptions, ReplayWorkerOptions, Worker, WorkerOptions } from '@temporalio/worker';
@@ -7,6 +8,7 @@ import { checkNamespace, checkWorkflows } from './activities/worker/readiness';
 import type { RunningWorker, Service } from './activities/worker/service';
 import { WorkerGroup } from './activities/worker/worker-group';
 import { ParleyClient } from './client';
+import { governedMark } from './client/at-once';
 import { checkDatabase } from './client/read-side';
 import { checkConfig, ConfigError, DEFAULT_TASK_QUEUE, type ParleyConfig } from './config';
 import { checkConverter, mergeConverters } from './config/converter';
@@ -80,6 +82,7 @@ export class ParleyPlugin extends SimplePlugin {
     return {
       ...(uncached && { maxConcurrentWorkflowTaskExecutions: 1 }),
       ...options,
+      identity: options.identity ?? `${process.pid}@${hostname()}${governedMark(this.config)}`,
       activities: { ...options.activities, ...activities, ...(versioned && { [VERSIONED_MARKER]: async () => true }) },
       sinks: services.reduce((all, { sinks }) => ({ ...all, ...sinks }), options.sinks),
       ...(!options.workflowBundle && {

@@ -12,7 +12,11 @@ const CYCLES = 96;
 /** Long enough for the list index and the journal to finish with the last cycle. */
 const SETTLE_MS = 700;
 
-async function cpuPerCycle(work: string, pids: Record<string, number>, cycle: () => Promise<unknown>): Promise<Figure> {
+export async function cpuPerCycle(
+  work: string,
+  pids: Record<string, number>,
+  cycle: () => Promise<unknown>,
+): Promise<Figure> {
   const run = () => repeat(CYCLES, AT_ONCE, cycle).then(() => pause(SETTLE_MS));
   await run();
   const before = Object.values(pids).map((pid) => cpuMs(pid));

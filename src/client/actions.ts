@@ -30,7 +30,7 @@ import {
   type Repeat,
 } from '../domain/actions/resource';
 import { agreesWith, whyNotReporter, whyNotRunning } from '../domain/actions/runner';
-import { cutArguments, shownRunner } from '../domain/actions/shown';
+import { cutArguments, promptFor, shownRunner } from '../domain/actions/shown';
 import type { ActionTypes } from '../domain/actions/state';
 import { whyDecided } from '../domain/actions/waiting';
 import type { TypedReply } from '../domain/approvals/typed-reply';
@@ -39,6 +39,7 @@ import { VERDICT_WAIT_S } from '../domain/shared/commands';
 import { isRefusal, notFound, ParleyError, type Refusal } from '../domain/shared/errors';
 import type { Json, JsonObject } from '../domain/shared/json';
 import { parse } from '../domain/shared/shape';
+import { AtOnce } from './at-once';
 import { withNotifications } from './notifications';
 import { admit, refuseRoundedNumbers, type Admission } from './proposals';
 import { lookUpActions } from './refs';
@@ -90,10 +91,12 @@ const RECOVERY = {
 export class Actions {
   private readonly votes: Votes;
   private readonly replies: ActionReplies;
+  private readonly atOnce: AtOnce;
 
   constructor(private readonly resources: Resources<ActionTypes>) {
     this.votes = new Votes(resources);
     this.replies = new ActionReplies(resources, this.votes);
+    this.atOnce = new AtOnce(resources.context);
   }
 
   /** `GET /v1/action-types`. With no `customer_type`, it gives them all. */
@@ -272,14 +275,16 @@ export class Actions {
   ): Promise<Action> {
     const { resources } = this;
     const plan = resources.plan(request, { idempotencyKey, sessionId: request.session_id });
-    const repeat = idempotencyKey === undefined ? undefined : await resources.repeatOf(plan);
+    const mayGrant = proposer && this.atOnce.ask(request);
+    const isLikelyNew = isRetryKey(idempotencyKey);
+    const repeat = idempotencyKey === undefined ? undefined : await resources.repeatOf(plan, { isLikelyNew });
     if (repeat) return repeat;
 
     refuseRoundedNumbers(request.metadata ?? {}, 'metadata');
     const { claim, arguments: args, repeatWindowS, known } = admission ?? (await admit(resources, request));
     const body = { ...request, arguments: args };
-    const optionsWith = (repeats: Repeat | null): Start['options'] => {
-      const settings: StartSettings = { ...known, repeats, proposer };
+    const optionsWith = (repeats: Repeat | null, grantedAs?: string): Start['options'] => {
+      const settings: StartSettings = { ...known, repeats, proposer, grantedAs };
       return { ...plan.options, claim, settings: settings as Json };
     };
     const result = await claimAmongTwins(resources, { repeatWindowS }, claim, {
@@ -291,7 +296,16 @@ export class Actions {
     if (result.kind === 'taken') {
       if (resources.context.journal && isLasting(idempotencyKey) && mayAskNobody(known.promised))
         await setMark(resources.context, 'key', plan.workflowId);
-      const created = await resources.create({ ...plan, body, options: optionsWith(result.repeats), awaited: true });
+      const isGranted = !result.repeats && (await mayGrant?.());
+      const options = optionsWith(result.repeats, isGranted ? promptFor(body.code, args, body.prompt) : undefined);
+      // Its key has only just been looked up, and to wait for the database again would outdate the look for a pause.
+      const created = await resources.create({
+        ...plan,
+        ...(isGranted && { keyed: false }),
+        body,
+        options,
+        awaited: true,
+      });
       // A twin that met our claim may have finished the start for us.
       return idempotencyKey === undefined ? withStatus(201, created) : created;
     }

@@ -34,6 +34,24 @@ export async function readPauses(context: BaseContext): Promise<ActivePause[]> {
   return (await readList(context)).pauses;
 }
 
+/** Attempts that come this close together share one read. */
+export const SHARED_MS = 500;
+
+/** A read, with the time since it was sent. */
+export class Read<T> {
+  /** One clock can be set back, and the other stops while a machine sleeps. */
+  private readonly sentAt = { wall: Date.now(), steady: performance.now() };
+  readonly result: Promise<T>;
+
+  constructor(read: () => Promise<T>) {
+    this.result = read();
+  }
+
+  get ageMs(): number {
+    return Math.max(Date.now() - this.sentAt.wall, performance.now() - this.sentAt.steady);
+  }
+}
+
 /** Begins or ends a pause, and resolves once any reader would see that. */
 export async function changePauses(
   context: BaseContext,

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { governedMark } from '../../src/client/at-once';
 import { Parley } from '../../src/sdk/http';
 import { folderWith } from '../support/processes';
 import { eventually, operator, sharedParley, unique, withParley } from '../support/parley';
@@ -77,7 +78,7 @@ test.concurrent('it is confirmed, begun by exactly one of many runners, and repo
   expect(eventsIn(ended)).toEqual(['preparing', 'awaiting_confirmation', 'approved', 'executing', 'succeeded']);
 });
 
-test.concurrent('a write that asks nobody is begun with its create, in two workflow tasks', async () => {
+test.concurrent('a write that asks nobody is begun with its create, in at most two workflow tasks', async () => {
   const parley = new Parley({ url: desk.url });
   const [body, idempotencyKey] = [bodyOf({ approval: [] }), unique()];
   const action = await parley.actions.create({ ...body, runner: 'a' }, { idempotencyKey });
@@ -86,7 +87,7 @@ test.concurrent('a write that asks nobody is begun with its create, in two workf
   await parley.actions.report(action.id, { runner: 'a', outcome: 'errored' });
   await operator(action.workflow_id).result();
   const { events } = JSON.parse(await operator(action.workflow_id).run('show', '-o', 'json'));
-  expect(events.filter((event) => event.workflowTaskCompletedEventAttributes)).toHaveLength(2);
+  expect(events.filter((event) => event.workflowTaskCompletedEventAttributes).length).toBeLessThanOrEqual(2);
 
   // An error may have had its effect, so the same again needs a person.
   expect(await parley.actions.create({ ...body, runner: 'c' })).toMatchObject({
@@ -94,6 +95,83 @@ test.concurrent('a write that asks nobody is begun with its create, in two workf
     runner: null,
     repeats: { id: action.id },
   });
+});
+
+/** Lends a Parley whose workers, one for each of these configurations, have polled and then died. */
+const withDeadWorkers = (settings, configs, use) =>
+  withParley(settings, { worker: false }, async (own) => {
+    const { connection, workflowService } = own.temporal;
+    const queue = { namespace: 'default', taskQueue: { name: own.taskQueue } };
+    const death = new AbortController();
+    const polls = configs.map((config) =>
+      connection
+        .withAbortSignal(death.signal, () =>
+          connection.withDeadline(Date.now() + 60_000, () =>
+            workflowService.pollWorkflowTaskQueue({ ...queue, identity: `1@host${governedMark(config)}` }),
+          ),
+        )
+        .catch(() => undefined),
+    );
+    await eventually(async () =>
+      expect((await workflowService.describeTaskQueue({ ...queue, taskQueueType: 1 })).pollers).toHaveLength(
+        configs.length,
+      ),
+    );
+    death.abort();
+    await Promise.all(polls);
+    const propose = async (extra) =>
+      (await own.api.post('/v1/actions', bodyOf({ approval: [], runner: 'a', ...extra }))).body;
+    // A Temporal that is slow to answer leaves the grant to a worker.
+    const granted = (extra) =>
+      eventually(async () => {
+        const action = await propose(extra);
+        expect(action).toMatchObject({ status: 'executing', runner: 'a', attempts: 1 });
+        return action;
+      });
+    await use({ ...own, propose, granted });
+  });
+
+test.concurrent('such a write waits for no worker, and still runs once through a Terminate, a Reset and a lapse', () =>
+  withDeadWorkers({}, [{}], async ({ api, granted, startWorker }) => {
+    const [reported, terminated, lapsed] = [await granted(), await granted(), await granted({ lease_s: 1 })];
+    const send = async ({ id }, name, body) => (await api.command(`/v1/actions/${id}/${name}`, body)).body;
+    const reaches = ({ id }, status) =>
+      eventually(async () => expect((await api.get(`/v1/actions/${id}`)).body.status).toBe(status));
+    const done = { runner: 'a', outcome: 'succeeded' };
+    expect(reported.prompt).toBe(`Run files.delete?\n\npath: "${reported.arguments.path}"`);
+    const twin = await api.post('/v1/actions', bodyOf({ approval: [], runner: 'b', arguments: reported.arguments }));
+    expect(twin.body.code).toBe('duplicate_action');
+    await api.post(`/v1/actions/${reported.id}/report?wait=0`, done);
+    await operator(terminated.workflow_id).terminate();
+    await reaches(terminated, 'unknown_outcome');
+
+    await startWorker();
+    expect(eventsIn(await operator(reported.workflow_id).result())).toEqual([
+      'preparing',
+      'approved',
+      'executing',
+      'succeeded',
+    ]);
+    expect((await send(terminated, 'report', done)).status).toBe('succeeded');
+    await reaches(lapsed, 'unknown_outcome');
+    await operator(lapsed.workflow_id).reset();
+    expect((await send(lapsed, 'begin', { runner: 'b' })).code).toBe('already_claimed');
+    expect((await send(lapsed, 'begin', { runner: 'a' })).code).toBe('not_active');
+  }),
+);
+
+test.concurrent('but it waits for one under a pause, a guard, or a worker that governs other codes', async () => {
+  const limits = [{ name: 'none', windowS: 60, max: 0, over: 'refuse' }];
+  const settings = { guards: { 'mail.*': { limits } }, database: `file:${folderWith()}/parley.db` };
+  const waits = { status: 'preparing', runner: null };
+  await Promise.all([
+    withDeadWorkers(settings, [settings], async ({ api, granted, propose }) => {
+      await granted();
+      expect((await api.post('/v1/pauses', { codes: ['files.*'], reason: 'An incident', by: 'ada' })).status).toBe(201);
+      expect(await Promise.all([propose(), propose({ code: 'mail.send' })])).toMatchObject([waits, waits]);
+    }),
+    withDeadWorkers({}, [{}, settings], async ({ propose }) => expect(await propose()).toMatchObject(waits)),
+  ]);
 });
 
 test.concurrent('a lapsed lease holds off twins, retries and runners, until a late report', async () => {

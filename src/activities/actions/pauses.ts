@@ -3,9 +3,8 @@ import { ApplicationFailure, log } from '@temporalio/activity';
 import { withinDeadline } from '../../config/deadline';
 import { holdOn, READ_IS_GOOD_MS, type ActivePause, type Hold } from '../../domain/actions/pauses';
 import { causeOf } from '../../domain/shared/failures';
+import { Read, SHARED_MS } from '../../temporal/pauses';
 
-/** Attempts that come this close together share one read. */
-const SHARED_MS = 500;
 /** How long a worker tries to find out, before it holds the action. */
 const PATIENCE_MS = { least: 1000, most: 5000 };
 /** A held action looks again after a tenth of the time that it has been held, within these bounds. */
@@ -15,23 +14,9 @@ const PACE = { gapMs: 50, queuedMs: 1000 };
 
 const clamp = (value: number, { least, most }: typeof PATIENCE_MS): number => Math.min(Math.max(value, least), most);
 
-class Read {
-  /** One clock can be set back, and the other stops while a machine sleeps. */
-  private readonly sentAt = { wall: Date.now(), steady: performance.now() };
-  readonly pauses: Promise<ActivePause[]>;
-
-  constructor(read: () => Promise<ActivePause[]>) {
-    this.pauses = read();
-  }
-
-  get ageMs(): number {
-    return Math.max(Date.now() - this.sentAt.wall, performance.now() - this.sentAt.steady);
-  }
-}
-
 /** What one worker knows of the pauses. */
 export class PauseGate {
-  private latest?: Read;
+  private latest?: Read<ActivePause[]>;
   private nextReleaseAt = 0;
 
   constructor(private readonly read: () => Promise<ActivePause[]>) {}
@@ -43,8 +28,8 @@ export class PauseGate {
     let read = this.shared();
     try {
       for (;;) {
-        const { pauses } = read;
-        const hold = holdOn(await withinDeadline(giveUpAt, () => pauses), code);
+        const { result } = read;
+        const hold = holdOn(await withinDeadline(giveUpAt, () => result), code);
         // A pause in a read from before this call may have ended since.
         if (hold ? read !== earlier : read.ageMs < READ_IS_GOOD_MS) return hold;
         read = this.fresh();
@@ -64,7 +49,7 @@ export class PauseGate {
     const nextRetryDelay = Math.round(clamp(heldForMs / 10, LOOK_AGAIN_MS) * (1 + Math.random() / 2));
     const later = (message: string): ApplicationFailure =>
       ApplicationFailure.create({ message, type: 'held', nextRetryDelay, category: 'BENIGN' });
-    const pauses = await this.shared().pauses.catch(() => undefined);
+    const pauses = await this.shared().result.catch(() => undefined);
     if (!pauses) throw later('The pauses could not be read');
     const hold = holdOn(pauses, code);
     if (hold?.id === by.id) throw later(`Held by the pause ${by.id}`);
@@ -74,11 +59,11 @@ export class PauseGate {
     await wait(queuedMs);
   }
 
-  private shared(): Read {
+  private shared(): Read<ActivePause[]> {
     return this.latest && this.latest.ageMs < SHARED_MS ? this.latest : this.fresh();
   }
 
-  private fresh(): Read {
+  private fresh(): Read<ActivePause[]> {
     return (this.latest = new Read(this.read));
   }
 }

@@ -17,6 +17,8 @@ export async function reopen(temporal: Client, workflowId: string, reason: strin
     cutShort ||= Boolean(
       event.workflowExecutionTerminatedEventAttributes ?? event.workflowExecutionCanceledEventAttributes,
     );
+    // A runner may have been granted an action that no worker has seen. Temporal resets to the event before this one.
+    if (event.workflowTaskScheduledEventAttributes) lastTask ??= event.eventId?.add(1);
     if (event.workflowTaskCompletedEventAttributes && !cancelled) lastTask = event.eventId;
   }
   // Somebody else has reopened it already.

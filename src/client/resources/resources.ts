@@ -99,8 +99,12 @@ export class Resources<T extends FlowTypes> {
     return started?.resource;
   }
 
-  /** The resource that an earlier create under the same workflow id made, if there was one. */
-  async repeatOf(start: Start): Promise<T['resource'] | undefined> {
+  /**
+   * The resource that an earlier create under the same workflow id made, if there was one. If the create
+   * `isLikelyNew`, the journal's word that there was none is enough. Should it be wrong, Temporal refuses the start.
+   */
+  async repeatOf(start: Start, { isLikelyNew = false } = {}): Promise<T['resource'] | undefined> {
+    if (isLikelyNew && this.context.journal && !(await this.archive.findByKey(start))) return undefined;
     const [reading, remembered] = await Promise.all([
       this.find({ workflowId: start.workflowId }),
       this.archive.findByKey(start, { mustBeSure: true }),

@@ -12,17 +12,19 @@ import { grantTasks } from './granting';
 import { readStartSettings } from './histories-0.2';
 import { followTask } from './later';
 import { chargeTasks, chargingOf, spending } from './limits';
+import { openGranted } from './proposal';
 import { ACTION_STATUSES, hasOutcome, interrupted, isInDoubt, type StoredCommand } from './resource';
 import { DEFAULT_SETTINGS, hookCall, type ActionState, type ActionTypes, type Phase } from './state';
 import { expiresAt } from './waiting';
 import type { ActionTask } from './work';
 
-function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, settings }: Origin): ActionState {
+function open(body: unknown, origin: Origin): ActionState {
+  const { id, workflowId, firstRunId, createdAt, startedAt = createdAt, claim, settings } = origin;
   const request = parse(createActionBody, body);
   const { session_id, code, customer, metadata = null, executor, turn_id } = request;
-  const { promised, limits, proposer, repeats = null, ...known } = readStartSettings(settings);
+  const { promised, limits, proposer, grantedAs, repeats = null, ...known } = readStartSettings(settings);
   const created_at = timestamp(createdAt);
-  return {
+  const state: ActionState = {
     resource: {
       id,
       status: 'preparing',
@@ -67,6 +69,7 @@ function open(body: unknown, { id, workflowId, firstRunId, createdAt, claim, set
     ...(request.suspend && { suspends: turn_id }),
     ...(executor && { caller: termsOf(request), proposer }),
   };
+  return executor && proposer && grantedAs !== undefined ? openGranted(state, grantedAs, startedAt) : state;
 }
 
 function checkTask(state: ActionState, phase: Extract<Phase, { name: 'authorizing' }>): ActionTask {

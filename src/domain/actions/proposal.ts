@@ -67,6 +67,15 @@ export function onPreview(before: ActionState, preparation: Preparation, now: nu
   return castGranted(openNextStage(awaitConfirmation(state, now), 0, state.createdAt), granted ?? [], now);
 }
 
+/** Opens as `executing` an action that its creator has granted. A creator's slow clock does not shorten the lease. */
+export function openGranted(proposed: ActionState, prompt: string, startedAt: number): ActionState {
+  const { settings, createdAt } = proposed;
+  const { state } = onPreview(proposed, { outcome: 'ready', prompt, binding: null, policy: [], settings }, createdAt);
+  const { phase } = state;
+  if (phase.name !== 'leased') return state;
+  return { ...state, phase: { ...phase, until: phase.until + Math.max(startedAt - createdAt, 0) } };
+}
+
 export function withdraw(state: ActionState, command: Command<string, CancelAction>, now: number): Step<ActionState> {
   const tooLate = state.resource.status === 'approved' ? undefined : whyTooLate(state, command);
   const refusal = whyStaleAttempt(state.resource, command.body) ?? tooLate;

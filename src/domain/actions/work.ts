@@ -277,6 +277,8 @@ export type StartSettings = Pick<ActionSettings, 'timeoutS' | 'reconciles' | 'au
   promised?: PromisedPolicy;
   repeats?: Repeat | null;
   proposer?: BeginAction;
+  /** The prompt, if the creator has found that nobody need be asked, and grants the action to its proposer. */
+  grantedAs?: string;
   /** The names of its limits. */
   limits?: string[];
 };

@@ -11,6 +11,8 @@ export interface Origin {
   /** The id of the first run. It is the same after a Reset or continue-as-new, and no other workflow has it. */
   firstRunId: string;
   createdAt: number;
+  /** When Temporal stored the start, by its own clock. The creator can only guess it, so no view may depend on it. */
+  startedAt?: number;
   /** The snapshot of configuration that the creator passed. Absent when started from the Temporal CLI. */
   settings?: Json;
   /** The claim workflow that the creator took for it. */

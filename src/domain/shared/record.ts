@@ -106,10 +106,11 @@ export function firstState<T extends FlowTypes>(
   start: StartOptions,
 ): T['state'] {
   if (start.carried) return start.carried.state;
-  const { workflowId, firstRunId } = run;
+  const { workflowId, firstRunId, startedAt } = run;
   const id = resourceId(flow, workflowId, firstRunId);
-  const createdAt = typeof start.at === 'number' ? start.at : run.startedAt;
-  return flow.open(body, { id, workflowId, firstRunId, createdAt, settings: start.settings, claim: start.claim });
+  const createdAt = typeof start.at === 'number' ? start.at : startedAt;
+  const { settings, claim } = start;
+  return flow.open(body, { id, workflowId, firstRunId, createdAt, startedAt, settings, claim });
 }
 
 /** A list row as it is stored. It lacks `id` where the creator could not know it before the run began. */
