@@ -1,5 +1,5 @@
 import type { ActionDefinition } from '../config/actions';
-import { isInDoubt, isUnbegun, storedReport, tookEffect, type Action, type Repeat } from '../domain/actions/resource';
+import { isInDoubt, isUnbegun, reportedAt, tookEffect, type Action, type Repeat } from '../domain/actions/resource';
 import type { ActionTypes } from '../domain/actions/state';
 import type { Claim, Effect } from '../domain/shared/claims';
 import { ParleyError } from '../domain/shared/errors';
@@ -69,9 +69,9 @@ export async function claimAmongTwins(
     const effect = predecessor ? await lastEffect(resources, claimId, predecessor) : null;
     return { effect, input: input?.(repeatOf(effect)) };
   });
-  if (result.kind === 'held' && storedReport(result.by.current)) {
+  if (result.kind === 'held' && reportedAt(result.by) !== undefined) {
     // To join it would pass off that call's result as this one's.
-    const message = 'The same action has just been run, and no worker has recorded its outcome yet. Send this again.';
+    const message = 'The same action has just been begun, and no worker has recorded its outcome yet. Send this again.';
     throw new ParleyError({ code: 'unavailable', message });
   }
   if (result.kind === 'held') return { kind: 'held', by: result.by.resource };

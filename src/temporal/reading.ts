@@ -42,6 +42,8 @@ export class Reading<T extends FlowTypes> {
   ending?: Ending;
   /** The run that an operator reset to make this one, until this one records something. That run may have got further. */
   resetFrom?: string;
+  /** When a worker began a task that it has not ended. Until then, Temporal keeps new signals out of the history. */
+  taskBegunAt?: number;
   private readonly unjudged: Unjudged<T>;
   /** The name of each command that this run has been sent. */
   private readonly commands: string[] = [];
@@ -112,6 +114,11 @@ export class Reading<T extends FlowTypes> {
 
     if (update) this.unjudged.onUpdate(this.resource, update.verdicts ?? []);
     else if (this.unjudged.wantsSignals) await this.lookAhead(event);
+
+    // A task that fails or times out is tried again with no event, unless a signal has come meanwhile.
+    if (event.workflowTaskStartedEventAttributes) this.taskBegunAt = millisOf(event.eventTime);
+    if (event.workflowTaskCompletedEventAttributes ?? event.workflowTaskScheduledEventAttributes)
+      delete this.taskBegunAt;
 
     const failed = event.workflowTaskFailedEventAttributes;
     if (update) this.resetFrom = undefined;

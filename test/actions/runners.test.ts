@@ -103,14 +103,12 @@ const withDeadWorkers = (settings, configs, use) =>
     const { connection, workflowService } = own.temporal;
     const queue = { namespace: 'default', taskQueue: { name: own.taskQueue } };
     const death = new AbortController();
-    const polls = configs.map((config) =>
-      connection
-        .withAbortSignal(death.signal, () =>
-          connection.withDeadline(Date.now() + 60_000, () =>
-            workflowService.pollWorkflowTaskQueue({ ...queue, identity: `1@host${governedMark(config)}` }),
-          ),
-        )
-        .catch(() => undefined),
+    const takeTask = (config) =>
+      connection.withDeadline(Date.now() + 60_000, () =>
+        workflowService.pollWorkflowTaskQueue({ ...queue, identity: `1@host${governedMark(config)}` }),
+      );
+    const polls = Promise.allSettled(
+      configs.map((config) => connection.withAbortSignal(death.signal, () => takeTask(config))),
     );
     await eventually(async () =>
       expect((await workflowService.describeTaskQueue({ ...queue, taskQueueType: 1 })).pollers).toHaveLength(
@@ -118,7 +116,7 @@ const withDeadWorkers = (settings, configs, use) =>
       ),
     );
     death.abort();
-    await Promise.all(polls);
+    await polls;
     const propose = async (extra) =>
       (await own.api.post('/v1/actions', bodyOf({ approval: [], runner: 'a', ...extra }))).body;
     // A Temporal that is slow to answer leaves the grant to a worker.
@@ -128,7 +126,7 @@ const withDeadWorkers = (settings, configs, use) =>
         expect(action).toMatchObject({ status: 'executing', runner: 'a', attempts: 1 });
         return action;
       });
-    await use({ ...own, propose, granted });
+    await use({ ...own, propose, granted, takeTask });
   });
 
 test.concurrent('such a write waits for no worker, and still runs once through a Terminate, a Reset and a lapse', () =>
@@ -157,6 +155,16 @@ test.concurrent('such a write waits for no worker, and still runs once through a
     await operator(lapsed.workflow_id).reset();
     expect((await send(lapsed, 'begin', { runner: 'b' })).code).toBe('already_claimed');
     expect((await send(lapsed, 'begin', { runner: 'a' })).code).toBe('not_active');
+  }),
+);
+
+test.concurrent('a report that an open workflow task hides is not taken for a tool that still runs', () =>
+  withDeadWorkers({}, [{}], async ({ api, granted, propose, takeTask }) => {
+    const { id, session_id, arguments: args } = await granted();
+    const isOurs = ({ workflowExecution }) => expect(workflowExecution.workflowId).toBe(id);
+    await eventually(() => takeTask({}).then(isOurs));
+    expect((await api.post(`/v1/actions/${id}/report?wait=0`, { runner: 'a', outcome: 'succeeded' })).status).toBe(202);
+    expect(await propose({ session_id, arguments: args, runner: 'b' })).toMatchObject({ code: 'unavailable' });
   }),
 );
 

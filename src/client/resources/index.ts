@@ -1,5 +1,5 @@
 import { actionFlow } from '../../domain/actions/flow';
-import { storedReport, type Action } from '../../domain/actions/resource';
+import { reportedAt, type Action } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
 import { cardsFlow } from '../../domain/cards/flow';
 import type { CardsTypes } from '../../domain/cards/state';
@@ -15,6 +15,7 @@ import type { StreamTypes } from '../../domain/streams/decide';
 import { streamFlow } from '../../domain/streams/flow';
 import { subagentFlow } from '../../domain/subagents/flow';
 import type { SubagentTypes } from '../../domain/subagents/state';
+import type { Reading } from '../../temporal/reading';
 import type { ClientContext } from '../context';
 import { Resources } from './resources';
 
@@ -22,9 +23,9 @@ import { Resources } from './resources';
 export type Decidable = Action | Clarification;
 
 /** A runner need not wait for its report's verdict. Whoever reads next does, for as long as the runner would have. */
-function reportDueS(action: Action): number {
-  const report = storedReport(action);
-  return report ? VERDICT_WAIT_S - Math.max(Date.now() - Date.parse(report.at), 0) / 1000 : 0;
+function reportDueS(reading: Reading<ActionTypes>): number {
+  const at = reportedAt(reading);
+  return at === undefined ? 0 : VERDICT_WAIT_S - Math.max(Date.now() - at, 0) / 1000;
 }
 
 /** One `Resources` for each flow, so that everybody who waits on a workflow shares one watch of it. */

@@ -56,7 +56,7 @@ export class Resources<T extends FlowTypes> {
     readonly context: ClientContext,
     readonly flow: Flow<T>,
     /** For how many seconds a read still waits for a verdict that the command's sender may not have waited for. */
-    private readonly verdictDueS?: (resource: T['resource']) => number,
+    private readonly verdictDueS?: (reading: Reading<T>) => number,
   ) {
     this.watches = new Watches(context.temporal, flow, context.polls, (message, fields) =>
       context.log?.warn(message, fields),
@@ -135,7 +135,7 @@ export class Resources<T extends FlowTypes> {
 
   async find(address: Address): Promise<Reading<T> | undefined> {
     const read = (): Promise<Reading<T> | undefined> => readNow(this.context.temporal, this.flow, address);
-    const dueS = ({ current }: Reading<T>): number => this.verdictDueS?.(current) ?? 0;
+    const dueS = (reading: Reading<T>): number => this.verdictDueS?.(reading) ?? 0;
     const found = await read();
     if (!found || dueS(found) <= 0) return found;
     // A shared watch may be behind what was just read.

@@ -217,9 +217,11 @@ export function isProvisional({ status }: { status: string }): boolean {
   return status === 'submitted' || status === 'unknown_outcome' || status === 'retryable_failed';
 }
 
-/** A runner's report that Temporal has stored and no worker has judged yet. */
-export function storedReport({ processing }: Action): StoredCommand | undefined {
-  return processing?.find(({ command }) => command === 'report');
+/** Since when Temporal has, or may have, a runner's report that no worker has judged. An open workflow task hides one. */
+export function reportedAt({ current, taskBegunAt }: { current: Action; taskBegunAt?: number }): number | undefined {
+  const report = current.processing?.find(({ command }) => command === 'report');
+  if (report) return Date.parse(report.at);
+  return current.executor && current.status === 'executing' ? taskBegunAt : undefined;
 }
 
 /** A wait ends at an outcome, or when it is the caller's turn to run the action. */
