@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -12,6 +12,8 @@ import { killServer } from './temporal/server';
 /** Long enough for a process that was just killed to be gone, and short enough to refuse a second one promptly. */
 const EXIT_WAIT_MS = 2_000;
 const POLL_MS = 25;
+/** Named one by one, since the folder may also hold files that belong in git, such as `hooks.json`. */
+const GITIGNORE = '/dev.lock\n/parley.db*\n/temporal.db*\n/temporal.pid\n';
 
 /** The `--data` of one `parley dev`. */
 export interface DataFolder {
@@ -30,6 +32,7 @@ export async function lockDataFolder(named: string): Promise<DataFolder> {
   try {
     mkdirSync(named, { recursive: true, mode: 0o700 });
     path = await realpath(named);
+    if (!existsSync(join(path, '.gitignore'))) writeFileSync(join(path, '.gitignore'), GITIGNORE);
     // Node has no file lock of its own. SQLite's is released by the kernel when its holder dies, even by `kill -9`.
     lock = new Database(join(path, 'dev.lock'));
     lock.exec(`PRAGMA busy_timeout = ${EXIT_WAIT_MS}; PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE`);

@@ -1,3 +1,4 @@
+import { execSync } from 'node:child_process';
 import { chmodSync, existsSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Connection } from '@temporalio/client';
@@ -67,6 +68,8 @@ test('with no configuration it serves the API, the UI and a year of retention, a
   expect(await refusal(['dev', ...data, ...ANY_PORTS], { cwd })).toMatch(/Another `parley dev` is using my data #1/);
   expect(await restClient(dev.url).post('/clarifications', QUESTION)).toMatchObject({ status: 'pending' });
   expect(existsSync(join(cwd, 'my data #1/dev.lock'))).toBe(true);
+  const untracked = execSync('git init -q && git ls-files --others --exclude-standard "my data #1"', { cwd });
+  expect(String(untracked)).toBe('my data #1/.gitignore\n');
 
   expect(await dev.stop()).toMatchObject({ code: 0, stderr: '' });
   expect(serversOn(cwd)).toEqual(NONE);

@@ -1,7 +1,10 @@
 // Compiled, never run. Each @ts-expect-error fails the compilation if its line is accepted.
 import type { WorkflowHandle } from '@temporalio/client';
 import { getExternalWorkflowHandle } from '@temporalio/workflow';
+import { tool, type ToolSet } from 'ai';
 import { defineAction, defineConfig, ParleyPlugin } from 'temporal-parley';
+import { guard, type GuardOptions } from 'temporal-parley/ai-sdk';
+import { guard as guardFunctions, type Parley, type Rules } from 'temporal-parley/http';
 import { actionSignals, actionStateQuery, clarificationSignals } from 'temporal-parley/signals';
 import { ask, propose } from 'temporal-parley/steps';
 import { z } from 'zod';
@@ -52,3 +55,55 @@ export async function signals(handle: WorkflowHandle) {
   // @ts-expect-error That is a status of clarifications.
   return (await handle.query(actionStateQuery)).status === 'answered';
 }
+
+interface Payment {
+  amount: number;
+}
+
+export async function rules(parley: Parley, turn: GuardOptions, shared: Rules, untyped: ToolSet) {
+  const pay = (payment: Payment) => payment.amount;
+  const inputSchema = z.object({ amount: z.number() });
+  const tools = {
+    pay: tool({ inputSchema, execute: pay }),
+    plain: { inputSchema, execute: pay },
+    far: { inputSchema },
+  };
+  await guard(parley, tools, {
+    ...turn,
+    rules: {
+      pay: { approval: ({ amount }) => (amount > 100 ? [{ by: 'customer' }] : []) },
+      // @ts-expect-error The tool has no such argument.
+      plain: { preview: ({ cents }) => String(cents) },
+      'f*': { preview: ({ anything }) => String(anything) },
+    },
+  });
+  await guardFunctions(
+    parley,
+    { pay, ping: () => 1, echo: (text: string) => text },
+    {
+      ...turn,
+      rules: {
+        pay: { remember: (granted, args) => args.amount <= granted.amount },
+        ping: 'allow',
+        echo: { preview: ({ input }) => String(input) },
+      },
+    },
+  );
+  await guard(parley, tools, turn);
+  await guard(parley, tools, { ...turn, rules: shared });
+  await guardFunctions(parley, { pay }, { ...turn, rules: shared });
+  await guard(parley, untyped, {
+    ...turn,
+    rules: { pay: { preview: ({ amount }: { amount: number }) => amount.toFixed() } },
+  });
+}
+
+export const guards = defineConfig({
+  guards: {
+    pay: {
+      limits: [
+        { name: 'day', sum: ({ amount }: { amount: number }) => amount, windowS: 86_400, max: 500, over: 'refuse' },
+      ],
+    },
+  },
+});

@@ -248,3 +248,18 @@ test('a question that outlasts its first request keeps the earlier result that c
     earlier,
   });
 });
+
+test('a client warns once of a server that it has never found, and not of a later outage', async () => {
+  const warn = jest.spyOn(console, 'warn').mockImplementation(() => {});
+  const refused = () => Promise.reject(new TypeError('fetch failed', { cause: { code: 'ECONNREFUSED' } }));
+
+  const restarted = scripted((_request, count) => (count === 1 || count > 4 ? Response.json({}) : refused()));
+  await after(1, restarted.parley.actions.get('act_1'));
+  expect(await after(10, restarted.parley.actions.get('act_1'))).toEqual({});
+  expect(warn).not.toHaveBeenCalled();
+
+  const late = scripted((_request, count) => (count > 3 ? Response.json({}) : refused()));
+  expect(await after(10, late.parley.actions.get('act_1'))).toEqual({});
+  expect(warn.mock.calls).toEqual([[expect.stringMatching(/^Waiting for Parley at http:\/\/localhost\. Start it/)]]);
+  warn.mockRestore();
+});

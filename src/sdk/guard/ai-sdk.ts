@@ -3,7 +3,7 @@ import { isRecord, type JsonObject } from '../../domain/shared/json';
 import { loadPeer } from '../adapters/shared/peer';
 import type { Given } from './endings';
 import type { GuardClient } from './lease';
-import { checkArgumentNames, SOME_KEY, withoutArgument, type GuardRule } from './rules';
+import { checkArgumentNames, SOME_KEY, withoutArgument, type GuardRule, type RulesFor } from './rules';
 import { toJson } from './stored';
 import {
   cannotGuard,
@@ -27,6 +27,9 @@ interface AiTool {
   execute?(input: unknown, details?: Details): unknown;
   toModelOutput?(call: { toolCallId?: string; input: unknown; output: unknown }): unknown;
 }
+
+type InputOf<Tool> = Tool extends { execute?: infer Execute } ? FirstParameter<Execute> : never;
+type FirstParameter<Call> = Call extends (input: infer Input, details: never) => unknown ? Input : never;
 
 /** By its shape, since it may have been saved with a chat's messages and read back. */
 function isParleysResult(output: unknown): boolean {
@@ -121,7 +124,9 @@ async function guardTool(tool: AiTool, through: Through, rule: GuardRule, name: 
 export async function guard<Tools extends Record<string, object>>(
   parley: GuardClient,
   tools: Tools,
-  options: GuardOptions,
+  options: GuardOptions<RulesFor<{ [Name in keyof Tools]: InputOf<Tools[Name]> }>>,
 ): Promise<Tools> {
-  return Object.fromEntries(await guardEach<AiTool>(parley, Object.entries(tools), options, guardTool)) as Tools;
+  return Object.fromEntries(
+    await guardEach<AiTool>(parley, Object.entries(tools), options as GuardOptions, guardTool),
+  ) as Tools;
 }

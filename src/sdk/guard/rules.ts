@@ -42,32 +42,47 @@ export type Finding =
   | { outcome: 'unknown' };
 
 /** How one tool is guarded. Hooks are declared as methods, so that each may name its own tool's arguments. */
-export interface GuardRule {
+export interface GuardRule<Args = Arguments> {
   /** With an empty list the tool runs at most once, and nobody is asked. Default: the customer confirms. */
-  approval?: readonly GuardStage[] | { hook(args: Arguments): MaybePromise<readonly GuardStage[]> }['hook'];
+  approval?: readonly GuardStage[] | { hook(args: Args): MaybePromise<readonly GuardStage[]> }['hook'];
   /** What people are asked. Default: the tool's name and every argument. */
-  preview?(args: Arguments): MaybePromise<string>;
+  preview?(args: Args): MaybePromise<string>;
   /** What makes two calls the same. Default: the customer and the arguments. */
-  dedupeKey?(args: Arguments): unknown;
+  dedupeKey?(args: Args): unknown;
   /** Seconds in which the same call again needs a person's confirmation. Default 86,400. */
   repeatWindowS?: number;
   /** Lets people allow the tool for the session. A function says whether the arguments that they approved cover these. */
-  remember?: boolean | { hook(granted: Arguments, args: Arguments): MaybePromise<boolean> }['hook'];
+  remember?: boolean | { hook(granted: Args, args: Args): MaybePromise<boolean> }['hook'];
   /** True if this error means that nothing happened. */
   refusedIf?(error: unknown): MaybePromise<boolean>;
   /** Says that this result finishes later, so that the action is `submitted`. Default: its `outcome` is `pending`. */
   pendingIf?(result: unknown): MaybePromise<Pending | boolean | undefined>;
   /** Finds out whether a call that is submitted, or whose outcome is unknown, had its effect. */
-  reconcile?(ctx: ReconcileContext, args: Arguments): MaybePromise<Finding>;
+  reconcile?(ctx: ReconcileContext, args: Args): MaybePromise<Finding>;
   /** An argument that is hidden from the model, and filled with the action's idempotency key. */
   keyArgument?: string;
   /** Arguments that are stored and shown only as a hash. `card.number` names one inside another. */
   redact?: readonly string[];
 }
 
-export type Rule = 'allow' | 'deny' | GuardRule;
+export type Rule<Args = Arguments> = 'allow' | 'deny' | GuardRule<Args>;
 /** By a tool's name, or by a pattern with `*`. */
 export type Rules = Readonly<Record<string, Rule>>;
+
+/** A tool's input as a plain record, or `Arguments` if it is no such thing. */
+type ArgumentsOf<Input, Plain = { [Key in keyof Input]: Input[Key] }> = unknown extends Input
+  ? Arguments
+  : [Input] extends [never]
+    ? Arguments
+    : [Plain] extends [Arguments]
+      ? Plain
+      : Arguments;
+/** Rules whose hooks get the argument types of the tool that they name. `Inputs` has each tool's input, by its name. */
+export type RulesFor<Inputs> = {
+  readonly [Name in keyof Inputs | `${string}*${string}`]?: Rule<
+    Name extends keyof Inputs ? ArgumentsOf<Inputs[Name]> : Arguments
+  >;
+};
 
 type Check = [expected: string, passes: (value: unknown) => boolean];
 const isName = (value: unknown): boolean => typeof value === 'string' && value !== '';

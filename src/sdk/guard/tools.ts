@@ -6,15 +6,15 @@ import { checkOptions, type ParleyToolsOptions } from '../adapters/shared/run';
 import type { Ending, Given } from './endings';
 import { Guard } from './guard';
 import type { GuardClient } from './lease';
-import { checkRules, type GuardRule, type Rules } from './rules';
+import { checkRules, type GuardRule, type Rules, type RulesFor } from './rules';
 
 /* What `guard` is in every framework, and `guard` for plain functions. */
 
-export interface GuardOptions extends ParleyToolsOptions {
+export interface GuardOptions<R = Rules> extends ParleyToolsOptions {
   /** Who confirms, and for whom the tools run. */
   customer: Customer;
   /** By a tool's name, or by a pattern with `*`. A tool with no rule needs the customer's confirmation. */
-  rules?: Rules;
+  rules?: R;
   /** Seconds after which a process that died while it ran a tool leaves the outcome unknown. Default 30. */
   leaseS?: number;
 }
@@ -159,10 +159,10 @@ function guardFunction(tools: object, name: string, tool: unknown, through: Thro
 export async function guard<Tools extends Record<string, ToolFunction>>(
   parley: GuardClient,
   tools: Tools,
-  options: GuardOptions,
+  options: GuardOptions<RulesFor<{ [Name in keyof Tools]: Parameters<Tools[Name]>[0] }>>,
 ): Promise<Guarded<Tools>> {
   return Object.fromEntries(
-    await guardEach<unknown>(parley, Object.entries(tools), options, (tool, through, _rule, name) =>
+    await guardEach<unknown>(parley, Object.entries(tools), options as GuardOptions, (tool, through, _rule, name) =>
       guardFunction(tools, name, tool, through),
     ),
   ) as Guarded<Tools>;

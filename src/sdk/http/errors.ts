@@ -50,6 +50,12 @@ export function noReply(origin: string, cause: unknown): ParleyError {
   return new ParleyError({ code: 'unavailable', message }, { cause });
 }
 
+/** Whether Node's `fetch` found no server at the address. */
+export function foundNoServer(error: unknown): boolean {
+  const code = (error as { cause?: { code?: unknown } } | undefined)?.cause?.code;
+  return code === 'ECONNREFUSED' || code === 'ENOTFOUND';
+}
+
 export function badArgument(path: string, message: string): ParleyError {
   return new ParleyError(invalid([{ path, message }]));
 }

@@ -2,7 +2,7 @@ import { RETRY_KEY_PREFIX } from '../../domain/calls/repeats';
 import { withStatus } from '../../domain/calls/status';
 import type { ParleyError } from '../../domain/shared/errors';
 import { retryAfterMs } from '../../domain/shared/time';
-import { badArgument, errorFor, jsonObjectIn, noReply } from './errors';
+import { badArgument, errorFor, foundNoServer, jsonObjectIn, noReply } from './errors';
 import { backoffMs, pause, Watchdog } from './timing';
 import type { RequestOptions } from '../../domain/methods/types';
 
@@ -46,6 +46,8 @@ interface Attempts {
 
 /** The API waits for at most 60 s, which is also when many proxies drop a quiet connection. */
 const LONGEST_WAIT_S = 30;
+/** A call that gives up this soon says in its error what is wrong, and needs no warning. */
+const SILENT_RETRY_MS = 10_000;
 /** A gateway answers 502 or 504 while the API restarts. */
 const RETRIED_STATUSES = [429, 502, 503, 504];
 
@@ -76,6 +78,8 @@ export class Transport {
   // `#private` fields are hidden from `console.log`, which would otherwise show the credential.
   readonly #options: ParleyOptions;
   readonly #base: URL;
+  /** Until a first reply, a missing server is more likely a mistake than an outage, and retries would hide it. */
+  #mayWarn = true;
 
   constructor(options: ParleyOptions) {
     if (!/^https?:\/\/[^/@]+(\/|$)/i.test(options.url ?? '')) {
@@ -145,6 +149,7 @@ export class Transport {
         // A redirect that was followed could turn a create into a GET of its list.
         const init = { method: request.method, headers, body, signal: watchdog.signal, redirect: 'manual' } as const;
         const response = await send(url, init);
+        this.#mayWarn = false;
         if (response.ok) return await read(response, watchdog);
         error = errorFor(response, await response.text());
         if (!RETRIED_STATUSES.includes(response.status)) giveUpAt = 0;
@@ -159,6 +164,12 @@ export class Transport {
       giveUpAt ??= retryForS > 0 ? Math.max(now + retryForS * 1000, waitUntil ?? 0) : 0;
       const pauseMs = Math.max(retryAfterMs(retryAfter, now), backoffMs(failures));
       if (now + pauseMs > giveUpAt) throw error;
+      if (this.#mayWarn && giveUpAt - now > SILENT_RETRY_MS && foundNoServer(error.cause)) {
+        this.#mayWarn = false;
+        console.warn(
+          `Waiting for Parley at ${this.#base.origin}. Start it, as with \`npx parley dev\`, or correct the \`url\`.`,
+        );
+      }
       await pause(pauseMs, signal);
     }
   }
