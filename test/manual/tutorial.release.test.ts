@@ -42,7 +42,7 @@ test('the tutorial runs as written: the agent is killed on the way, and the shop
   // Lists come from the journal, which follows a change within a moment.
   await eventually(async () => expect((await restClient(desk.url).get('/v1/actions?awaiting=mia')).body.total).toBe(1));
   expect(existsSync(join(cwd, 'payments.txt'))).toBe(false);
-  expect(await run(approve)).toMatch(/"status":"succeeded".*A-1001 300\n$/);
+  expect(await run(approve)).toMatch(/"status":"succeeded".*A-1001 300\n$/s);
   expect((await second.exited).stdout).toBe(
     'Waiting: awaiting_confirmation\nsucceeded: 300 is on its way back to you.\n',
   );
