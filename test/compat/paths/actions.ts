@@ -89,7 +89,7 @@ const staged = (stages, drive) => (tape) =>
 const amended = (review, voters) =>
   staged(TWO_STAGES, async (action) => {
     await action.reaches('awaiting_confirmation');
-    await action.send('confirm', { ...BY, operator: 'ops' });
+    await action.send('confirm', { ...BY, operator: 'ops', signed_in: true });
     await action.send('amend', { arguments: { stages: TWO_STAGES }, ...MIA }, 403);
     await action.send('amend', { arguments: { stages: TWO_STAGES, review }, ...MIA });
     await action.rests();
