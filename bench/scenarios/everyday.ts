@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
 import { launchChromium } from '../browser';
 import { actionCycle, ask, createRoom, journalHas, postAndHear, waitCycle } from '../cycles';
 import { expectStatus, median, noTarget, repeat, timed, type Figure } from '../measure';
@@ -13,6 +14,7 @@ import type { Rig } from '../rig';
 const SCALES = [1, 10];
 const RUNS = 3;
 const AT_ONCE = 16;
+const BETWEEN_EDITS_MS = 3000;
 const PENDING = '/v1/clarifications?status=pending';
 
 /** Amounts by their unit. */
@@ -100,7 +102,7 @@ export function start(rig: Rig): Promise<Figure[]> {
     await journalHas(running.api, PENDING, questions);
 
     const meter = (): Cost => ({ 'ms of CPU': cpuMs(running.child.pid) });
-    const reloads = await repeat(RUNS, 1, () => costOf(meter, reload));
+    const reloads = await repeat(RUNS, 1, () => pause(BETWEEN_EDITS_MS).then(() => costOf(meter, reload)));
     const starts = await repeat(RUNS, 1, () => running.child.stop('SIGTERM').then(() => costOf(meter, begin)));
     await running.child.stop();
     const size = `with ${actions} actions and ${questions} open questions`;

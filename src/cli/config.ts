@@ -2,6 +2,8 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, posix, resolve } from 'node:path';
 import { createJiti } from 'jiti';
 import { checkConfig, databaseUrl, type ParleyConfig } from '../config';
+import { requiresCredentials, weakSecrets } from '../config/auth';
+import { isLoopback } from '../config/shared';
 import { CONFIG_NAMES } from './config-names';
 import { CliError, reasonOf } from './errors';
 
@@ -76,4 +78,14 @@ function withPathsResolved(config: ParleyConfig, folder: string): ParleyConfig {
   const modules = config.interceptors?.workflowModules;
   if (modules) resolved.interceptors = { ...config.interceptors, workflowModules: modules.map(absolute) };
   return resolved;
+}
+
+/** Refuses a host other than loopback if there is no `auth`, or a secret in it could be guessed. */
+export function checkHost(host: string, { auth }: ParleyConfig): void {
+  if (isLoopback(host)) return;
+  if (!requiresCredentials(auth)) {
+    throw new CliError(`--host ${host} would let anyone in. Add \`auth\` to the configuration, or stay on loopback.`);
+  }
+  const [weak] = weakSecrets(auth);
+  if (weak) throw new CliError(`--host ${host} serves other machines, and ${weak}`);
 }

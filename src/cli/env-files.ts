@@ -27,6 +27,18 @@ export function loadEnvFiles(files: string[] = []): void {
   }
 }
 
+/** Differs whenever one of the files has changed, come or gone. */
+export function contentsOf(files: string[]): string {
+  const read = (file: string): string | null => {
+    try {
+      return readFileSync(file, 'utf8');
+    } catch {
+      return null;
+    }
+  };
+  return JSON.stringify(files.map(read));
+}
+
 /** `.env` is also a common name for the folder of a Python virtual environment. */
 function isFile(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;

@@ -1,8 +1,5 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, isIPv6 } from 'node:net';
-import { isLoopback } from '../config/shared';
-import type { ParleyConfig } from '../config';
-import { requiresCredentials, weakSecrets } from '../config/auth';
 import { CliError, codeOf, reasonOf } from './errors';
 
 export const LOOPBACK = '127.0.0.1';
@@ -65,14 +62,4 @@ export async function isListening(port: number): Promise<boolean> {
   } finally {
     socket.destroy();
   }
-}
-
-/** Refuses a host other than loopback if there is no `auth`, or a secret in it could be guessed. */
-export function checkHost(host: string, { auth }: ParleyConfig): void {
-  if (isLoopback(host)) return;
-  if (!requiresCredentials(auth)) {
-    throw new CliError(`--host ${host} would let anyone in. Add \`auth\` to the configuration, or stay on loopback.`);
-  }
-  const [weak] = weakSecrets(auth);
-  if (weak) throw new CliError(`--host ${host} serves other machines, and ${weak}`);
 }

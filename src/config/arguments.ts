@@ -1,5 +1,5 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
-import type { ErrorObject, KeywordDefinition, ValidateFunction, default as Ajv } from 'ajv';
+import type { ErrorObject, KeywordDefinition, Options, ValidateFunction, default as Ajv } from 'ajv';
 import { z } from 'zod';
 import type { Issue } from '../domain/shared/errors';
 import { isRecord, lookUp, type JsonObject } from '../domain/shared/json';
@@ -104,15 +104,25 @@ function removeDefault(filled: unknown, given: unknown, [escaped, ...rest]: stri
 }
 
 /* eslint-disable @typescript-eslint/no-require-imports -- Ajv loads only for those who write JSON Schema. */
-function compile(schema: JsonObject, useDefaults: boolean): ValidateFunction {
-  const isDraft7 = typeof schema.$schema === 'string' && schema.$schema.includes('draft-07');
+function createAjv(isDraft7: boolean, options?: Options): Ajv {
   const Validator = (isDraft7 ? require('ajv') : require('ajv/dist/2020')) as typeof Ajv;
-  const ajv = new Validator({ strict: false, strictNumbers: true, allErrors: true, useDefaults, logger: false });
+  const ajv = new Validator({ strict: false, strictNumbers: true, allErrors: true, logger: false, ...options });
   (require('ajv-formats') as (ajv: Ajv) => void)(ajv);
-  ajv.removeKeyword('multipleOf').addKeyword(MULTIPLE_OF);
-  return ajv.compile(schema);
+  return ajv.removeKeyword('multipleOf').addKeyword(MULTIPLE_OF);
 }
 /* eslint-enable @typescript-eslint/no-require-imports */
+
+/** What checks the schemas themselves, for each draft. Making one takes ten times as long as compiling a usual schema. */
+const schemaCheckers = new Map<boolean, Ajv>();
+
+/** Each schema gets an Ajv of its own, so that two may have the same `$id`. */
+function compile(schema: JsonObject, useDefaults: boolean): ValidateFunction {
+  const isDraft7 = typeof schema.$schema === 'string' && schema.$schema.includes('draft-07');
+  const checker = schemaCheckers.get(isDraft7) ?? createAjv(isDraft7);
+  schemaCheckers.set(isDraft7, checker);
+  void checker.validateSchema(schema, true);
+  return createAjv(isDraft7, { useDefaults, validateSchema: false }).compile(schema);
+}
 
 function fromJsonSchema(schema: JsonObject): CompiledInput {
   const fillAndValidate = compile(schema, true);

@@ -1,5 +1,5 @@
-import { type ConfigOptions, loadConfig } from '../config';
-import { checkHost, checkPorts } from '../ports';
+import { checkHost, type ConfigOptions, loadConfig } from '../config';
+import { checkPorts } from '../ports';
 import { serve, stopSignal } from '../lifecycle';
 import { readyLogger, structuredLogger } from '../logger';
 import { logStrayErrors } from '../stray-errors';

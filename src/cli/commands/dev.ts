@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
 import type { DevOptions } from '../dev/protocol';
 import { Reloader } from '../dev/reloader';
@@ -23,11 +24,13 @@ export async function dev(options: DevOptions, hooks: DevHooks): Promise<void> {
 }
 
 async function runWithTemporal(apps: Reloader, options: DevOptions, hooks: DevHooks): Promise<void> {
-  // These modules load while the app loads the configuration.
-  const [loaded, { lockDataFolder }, { DEV_NAMESPACE, startDevServer }] = await Promise.all([
-    apps.load(),
+  // Temporal starts while the app loads the configuration. But a first start that fails on it should leave nothing.
+  const loading = apps.load();
+  loading.catch(() => undefined);
+  const [{ lockDataFolder }, { DEV_NAMESPACE, startDevServer }] = await Promise.all([
     import('../data-folder.js'),
     import('../temporal/server.js'),
+    existsSync(options.data) || loading,
   ]);
   const data = await lockDataFolder(options.data);
   const ports = await checkPorts({
@@ -43,6 +46,7 @@ async function runWithTemporal(apps: Reloader, options: DevOptions, hooks: DevHo
     onSpawn: (pid) => data.recordServer(pid, ports.temporal),
   });
   try {
+    const loaded = await loading;
     const signalled = stopSignal();
     const uiUrl = `http://${LOOPBACK}:${ports.ui}`;
     const target = { namespace: DEV_NAMESPACE, connection: { address: temporal.address } };

@@ -2,44 +2,47 @@ import { inspect } from 'node:util';
 import type { Logger } from 'pino';
 import type { ParleyConfig } from '../../config';
 import { exclusiveChannels } from '../../config/connectors';
-import { loadConfig } from '../config';
+import { checkHost, loadConfig } from '../config';
 import { devEnvFiles, loadEnvFiles } from '../env-files';
 import { reasonOf } from '../errors';
-import { checkHost } from '../ports';
 import { exitWhenFlushed, type Service } from '../lifecycle';
 import { readableLogger } from '../logger';
 import type { Address, ApiService } from '../services/api';
 import { logStrayErrors } from '../stray-errors';
 import type { AppSteps, DevOptions, Loaded, StepReply, StepRequest, DevEnvironment } from './protocol';
-import { loadedSources } from './sources';
+import { trackSources } from './sources';
 
 /* The child process of `parley dev`, which runs one version of the configuration. */
 
 class App implements AppSteps {
   // Each step sets what the next ones use.
+  private loadedSources!: () => string[];
   private logger!: Logger;
   private config!: ParleyConfig;
   private host!: string;
-  private modules!: ReturnType<typeof importServices>;
   private worker!: Service;
   private api!: ApiService;
 
-  async load(options: DevOptions): Promise<Loaded> {
+  async prepare(options: DevOptions): Promise<void> {
     loadEnvFiles(devEnvFiles(options));
+    // The API's modules come after the configuration, which may instrument them.
+    await Promise.all([import('../../index.js'), importWorker()]);
+    this.loadedSources = trackSources();
+  }
+
+  async load(options: DevOptions): Promise<Loaded> {
     this.logger = readableLogger();
     logStrayErrors(this.logger);
     const { config, file } = await loadConfig(options);
     checkHost(options.host, config);
     this.config = config;
     this.host = options.host;
-    const sources = loadedSources();
-    // Temporal takes about as long to start as these take to load, so the two overlap.
-    this.modules = new Promise((resolve) => setImmediate(resolve)).then(importServices);
-    return { file, sources };
+    return { file, sources: this.loadedSources() };
   }
 
   async start({ target, uiUrl, databaseUrl }: DevEnvironment): Promise<void> {
-    const [{ createApi }, { startWorker }, { workflowBundle }] = await this.modules;
+    const [{ startWorker }, { workflowBundle }] = await importWorker();
+    const { createApi } = await import('../services/api.js');
     const { logger } = this;
     const config = { ...this.config, database: this.config.database ?? databaseUrl };
     const ownChannels = exclusiveChannels(config);
@@ -60,8 +63,8 @@ class App implements AppSteps {
   }
 }
 
-function importServices() {
-  return Promise.all([import('../services/api.js'), import('../services/worker.js'), import('../bundle.js')]);
+function importWorker() {
+  return Promise.all([import('../services/worker.js'), import('../bundle.js')]);
 }
 
 /** Lets the console link to the Temporal UI, unless it is turned off or names another. */

@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { join } from 'node:path';
 import { CliError } from '../errors';
-import type { AppSteps, StepReply, StepRequest } from './protocol';
+import type { AppSteps, DevOptions, StepReply, StepRequest } from './protocol';
 
 type Result<Step extends keyof AppSteps> = Awaited<ReturnType<AppSteps[Step]>>;
 
@@ -9,11 +9,13 @@ type Result<Step extends keyof AppSteps> = Awaited<ReturnType<AppSteps[Step]>>;
 export class AppProcess {
   /** Resolves when the process has ended: with nothing if it drained when told to, and otherwise with the cause. */
   readonly ended: Promise<CliError | undefined>;
+  /** Resolves when the process is ready to load the configuration. */
+  readonly prepared: Promise<void>;
   private readonly child: ChildProcess;
   private onDone?: (value: unknown) => void;
   private toldToStop = false;
 
-  constructor(env: NodeJS.ProcessEnv) {
+  constructor(options: DevOptions, env: NodeJS.ProcessEnv) {
     this.child = fork(join(__dirname, 'app-main.js'), { env });
     let failure: CliError | undefined;
     // A hook's own libraries may send messages too.
@@ -28,6 +30,9 @@ export class AppProcess {
         resolve(failure ?? new CliError(`The worker and the API stopped (${signal ?? `exit code ${code}`}).`));
       });
     });
+    this.prepared = this.run('prepare', options);
+    // A spare may be killed before anybody has waited for it.
+    this.prepared.catch(() => undefined);
   }
 
   /** Runs one step in the process. Rejects if the step fails, by which time the process has ended. */

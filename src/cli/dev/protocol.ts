@@ -32,6 +32,8 @@ export interface DevEnvironment {
 
 /** What `parley dev` asks of an app, one step at a time and in this order. */
 export interface AppSteps {
+  /** Reads the environment files and loads Parley's own code, but nothing of the user's. */
+  prepare(options: DevOptions): Promise<void>;
   load(options: DevOptions): Promise<Loaded>;
   /** Starts the worker, and makes the API ready to listen. */
   start(environment: DevEnvironment): Promise<void>;

@@ -9,18 +9,24 @@ const SOURCE_FILE = /\.([cm]?[jt]sx?|json)$/;
 /** An editor saves in several steps, and a checkout changes several files. */
 const QUIET_MS = 150;
 
-/** The user's own files that this process has loaded. The inspector lists ES modules, and `require.cache` adds JSON. */
-export function loadedSources(): string[] {
-  const files = new Set(Object.keys(require.cache));
+/**
+ * Gives a function, to be called once, that lists the user's own files that this process has loaded. The inspector
+ * lists ES modules, and `require.cache` adds JSON. The slow part, going through what is already loaded, is done now.
+ */
+export function trackSources(): () => string[] {
+  const files = new Set<string>();
   const session = new Session();
   session.connect();
   session.on('Debugger.scriptParsed', ({ params: { url } }) => {
     files.add(url.startsWith('file:') ? fileURLToPath(url) : url);
   });
   session.post('Debugger.enable');
-  session.disconnect();
+  session.post('Debugger.setSkipAllPauses', { skip: true });
   const isOwn = (file: string): boolean => !file.startsWith(PARLEY_CODE) && !file.split(sep).includes('node_modules');
-  return [...files].filter((file) => isAbsolute(file) && isOwn(file));
+  return () => {
+    session.disconnect();
+    return [...new Set([...Object.keys(require.cache), ...files])].filter((file) => isAbsolute(file) && isOwn(file));
+  };
 }
 
 /** Calls back once a burst of changes to some files is over. */
