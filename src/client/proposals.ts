@@ -1,6 +1,6 @@
 import { findAction, isOffered, promisedPolicyOf, settingsOf } from '../config/action-form';
 import type { ActionDefinition } from '../config/actions';
-import { guardedApproval, guardMissedBy, mistakesIn } from '../config/approvals';
+import { guardedRule, guardMissedBy, mistakesIn } from '../config/approvals';
 import { compileInput } from '../config/arguments';
 import { limitNamesOf } from '../config/limits';
 import { MAX_ARGUMENT_BYTES, type CreateAction } from '../domain/actions/bodies';
@@ -92,7 +92,7 @@ function admitForCaller(resources: Resources<ActionTypes>, proposal: Proposal): 
     const message = `differs only in spelling from "${missed}" in \`guards\`. Spell it so, or give it a guard of its own`;
     throw badRequest('code', message);
   }
-  const guarded = guardedApproval(config, code);
+  const guarded = guardedRule(config, code, 'approval');
   const [mistake] = guarded ? [] : mistakesIn(config, fromWireStages(approval), confirmTtlS);
   if (mistake) {
     const [path = '', ...words] = mistake.replace(/\b(timeout|after|remindAfter)S\b/g, snakeCase).split(': ');

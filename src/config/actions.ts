@@ -60,7 +60,7 @@ export type Reconciliation =
   | { outcome: 'unknown' };
 
 type Arguments = Record<string, unknown>;
-type MaybePromise<T> = T | Promise<T>;
+export type MaybePromise<T> = T | Promise<T>;
 
 /**
  * One step of an action's approval. A name is `customer`, `user:ID` or `group:NAME`.
@@ -122,6 +122,11 @@ export type Remember<Args = Arguments> = boolean | { hook(granted: Args, args: A
 export const rememberSchema = z.custom<Remember>(
   (value) => typeof value === 'boolean' || typeof value === 'function',
   'must be true, false or a function',
+);
+
+export const approvalSchema = z.custom(
+  (value) => Array.isArray(value) || typeof value === 'function',
+  'must be a list of stages, or a function',
 );
 
 export interface ActionOptions<Args = Arguments> {
@@ -273,9 +278,7 @@ const options = {
   dedupeKey: hook.optional(),
   repeatWindowS: z.number().min(0).optional(),
   remember: rememberSchema.optional(),
-  approval: z
-    .custom((value) => Array.isArray(value) || typeof value === 'function', 'must be a list of stages, or a function')
-    .optional(),
+  approval: approvalSchema.optional(),
   limits: limitsSchema.optional(),
   interpretReply: hook.optional(),
   confirmTtlS: durationSchema.optional(),

@@ -7,16 +7,16 @@ import { lookUp } from '../domain/shared/json';
 import { check, identifier } from '../domain/shared/shape';
 import { fold } from '../domain/shared/text';
 import {
+  approvalSchema,
   rememberSchema,
   type ActionContext,
   type InterpretReply,
   type Limit,
+  type MaybePromise,
   type Remember,
   type Stage,
 } from './actions';
 import { hookSchema, limitsSchema } from './shared';
-
-type MaybePromise<T> = T | Promise<T>;
 
 /** The ids of a group's members, or a function that is asked for them at each vote. */
 export type Group = readonly (string | number)[] | (() => MaybePromise<readonly (string | number)[]>);
@@ -43,16 +43,14 @@ export function isMemberList(value: unknown): value is readonly (string | number
   return Array.isArray(value) && value.every((id) => check(identifier, id).ok);
 }
 
-/** A guard that says nothing of approval leaves that to a wider one. */
-export function guardedApproval({ guards = {} }: ApprovalConfig, code: string): Guard['approval'] {
-  const withApproval = Object.entries(guards).filter(([, { approval }]) => approval);
-  return ruleFor(Object.fromEntries(withApproval), code)?.approval;
-}
-
-/** So does one that says nothing of grants. */
-export function guardedRemember({ guards = {} }: ApprovalConfig, code: string): Remember | undefined {
-  const withRule = Object.entries(guards).filter(([, { remember }]) => remember !== undefined);
-  return ruleFor(Object.fromEntries(withRule), code)?.remember;
+/** What `guards` say of a code under `key`. A guard that says nothing there leaves it to a wider one. */
+export function guardedRule<Key extends keyof Guard>(
+  { guards = {} }: ApprovalConfig,
+  code: string,
+  key: Key,
+): Guard[Key] {
+  const saying = Object.entries(guards).filter(([, guard]) => guard[key] !== undefined);
+  return ruleFor(Object.fromEntries(saying), code)?.[key];
 }
 
 const asRead = (name: string): string => fold(name).replace(/[\p{Z}\p{Cf}\p{Default_Ignorable_Code_Point}]/gu, '');
@@ -69,11 +67,6 @@ function missedAmong(patterns: string[], code: string): string | undefined {
   if (own !== undefined && alike.includes(asRead(own))) return undefined;
   return patterns.find((pattern) => alike.includes(asRead(pattern)));
 }
-
-const approvalSchema = z.custom(
-  (value) => Array.isArray(value) || typeof value === 'function',
-  'must be a list of stages, or a function',
-);
 
 export const approvalFields = {
   guards: z

@@ -1,9 +1,8 @@
 import { z } from 'zod';
-import { ruleFor } from '../domain/actions/patterns';
 import { DEFAULT_SETTINGS } from '../domain/actions/state';
 import { isRecord } from '../domain/shared/json';
 import { findAction } from './action-form';
-import { mistakesIn } from './approvals';
+import { guardedRule, mistakesIn } from './approvals';
 import type { Limit } from './actions';
 import { databaseUrl, type ParleyConfig } from './settings';
 import { durationSchema, hookSchema } from './shared';
@@ -29,12 +28,9 @@ const limitSchema = z.strictObject(
   },
 );
 
-/** A guard that says nothing of limits leaves them to a wider one. */
 export function limitsOf(config: ParleyConfig, code: string): readonly Limit[] {
   const action = findAction(config, code);
-  if (action) return action.limits ?? [];
-  const withLimits = Object.entries(config.guards ?? {}).filter(([, { limits }]) => limits);
-  return ruleFor(Object.fromEntries(withLimits), code)?.limits ?? [];
+  return (action ? action.limits : guardedRule(config, code, 'limits')) ?? [];
 }
 
 export function limitNamesOf(config: ParleyConfig, code: string): string[] | undefined {

@@ -34,10 +34,14 @@ export const secretSchema = z
   .custom<Secret>(isSecret, 'must be a string that is not blank, or a list of them; is its environment variable set?')
   .refine((secret) => secretsOf(secret).every(signingKeyOf), 'must be base64 after "whsec_"');
 
-export const urlSchema = z.custom<string>(
-  (value) => typeof value === 'string' && /^https?:\/\//i.test(value) && URL.canParse(value),
-  { error: ({ input }) => `must be an http:// or https:// URL${input ? '' : '; is its environment variable set?'}` },
-);
+/** True for a URL of this scheme, with or without TLS. */
+export function isUrl(value: unknown, scheme: 'http' | 'ws' | 'smtp'): boolean {
+  return typeof value === 'string' && new RegExp(`^${scheme}s?://`, 'i').test(value) && URL.canParse(value);
+}
+
+export const urlSchema = z.custom<string>((value) => isUrl(value, 'http'), {
+  error: ({ input }) => `must be an http:// or https:// URL${input ? '' : '; is its environment variable set?'}`,
+});
 
 /** Far beyond any sensible setting, and well within what Temporal's timers hold. */
 const LONGEST_S = 3650 * DAY_S;

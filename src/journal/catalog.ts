@@ -10,10 +10,6 @@ import type { Storage } from './storage';
 
 const LIST_TIMEOUT_MS = 5000;
 
-function isOutage(error: unknown): boolean {
-  return isRefusal(error, 'unavailable');
-}
-
 /** Serves from the journal. While the database is away, Temporal's index serves whatever it can. */
 export class JournalCatalog implements Catalog {
   private readonly journalMetrics: JournalMetrics;
@@ -39,7 +35,7 @@ export class JournalCatalog implements Catalog {
     try {
       return await this.journalMetrics.snapshot();
     } catch (error) {
-      if (!isOutage(error)) throw error;
+      if (!isRefusal(error, 'unavailable')) throw error;
       // Endings are left for the journal to count when it is back.
       return { ...(await this.index.metrics()), journal: { lagS: this.journalMetrics.lagS } };
     }

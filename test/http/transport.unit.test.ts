@@ -1,8 +1,6 @@
 import { inspect } from 'node:util';
 import fc from 'fast-check';
 import { idempotencyKeyOf } from '../../src/api/http/request';
-import { actionFlow } from '../../src/domain/actions/flow';
-import { endsWait } from '../../src/domain/actions/resource';
 import { withStatus } from '../../src/domain/calls/status';
 import { clarificationFlow } from '../../src/domain/clarifications/flow';
 import { roomFlow } from '../../src/domain/rooms/flow';
@@ -205,7 +203,6 @@ test('a 202 survives every kind of copy, and is gone once the result is judged',
 
 test.each([
   [clarificationFlow, outcomes.isNotPending],
-  [{ ...actionFlow, settled: endsWait }, outcomes.endsWait],
   [roomFlow, outcomes.isClosed],
   [streamFlow, outcomes.isStreamOver],
   [subagentFlow, outcomes.isNotRunning],

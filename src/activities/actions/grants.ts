@@ -3,7 +3,7 @@ import type { ClientContext } from '../../client/context';
 import { stillStanding, withGrants } from '../../client/grants';
 import { findAction } from '../../config/action-form';
 import type { Remember } from '../../config/actions';
-import { guardedRemember } from '../../config/approvals';
+import { guardedRule } from '../../config/approvals';
 import { withinDeadline } from '../../config/deadline';
 import { checkOfGiver, standingAfter } from '../../domain/actions/granting';
 import type { Grant } from '../../domain/actions/grants';
@@ -26,7 +26,7 @@ const MAX_TRIED = 100;
 export function rememberRule({ config, database }: ClientContext, code: string, callerSays?: boolean): Remember {
   if (!database.configured) return false;
   const action = findAction(config, code);
-  return (action ? action.remember : (guardedRemember(config, code) ?? callerSays)) ?? false;
+  return (action ? action.remember : (guardedRule(config, code, 'remember') ?? callerSays)) ?? false;
 }
 
 /** Stores the grant of a person who may confirm. Never throws: without it, their vote counts and they are asked again. */
@@ -70,7 +70,7 @@ async function coveringGrants(context: ClientContext, call: HookCall, search: Gr
   if (!call.caller && !findAction(config, call.code)) return [];
   const rule = rememberRule(context, call.code, callerSays?.remember);
   if (!rule) return [];
-  const only = guardedRemember(config, call.code) === undefined ? callerSays?.covered_by : undefined;
+  const only = guardedRule(config, call.code, 'remember') === undefined ? callerSays?.covered_by : undefined;
   const filter = { session_id: call.sessionId, customer_id: call.customer.id, code: call.code };
   const found = await withGrants(context, (rows) => rows.find(filter, MAX_TRIED));
   const byGiver = new Map<string, StoredGrant>();

@@ -5,8 +5,8 @@ import { resourcesOf } from '../../client/resources';
 import type { Resources } from '../../client/resources/resources';
 import { cancelIfCovered } from '../../client/sessions/cancel';
 import { findAction, promisedPolicyOf, settingsOf } from '../../config/action-form';
-import { guardedApproval } from '../../config/approvals';
 import type { ActionDefinition } from '../../config/actions';
+import { guardedRule } from '../../config/approvals';
 import { firstStanding, searchFor } from '../../domain/actions/granting';
 import type { Charging } from '../../domain/actions/limits';
 import type { Hold } from '../../domain/actions/pauses';
@@ -173,7 +173,7 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
     const action = call.caller ? undefined : definitionWith(promised, call);
     if (!action && findAction(config, call.code))
       return { outcome: 'refused', message: `The code ${NOT_THE_CALLERS}.` };
-    if (!action && promised && !guardedApproval(config, call.code)) lacksPolicy(call);
+    if (!action && promised && !guardedRule(config, call.code, 'approval')) lacksPolicy(call);
     checkLimits(charging, call);
     let admitted: Admitted | undefined;
     let repeats: Repeat | null | undefined;

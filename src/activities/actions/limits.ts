@@ -89,7 +89,7 @@ export async function applyLimits(
     if (!budget) return { outcome: 'failed', why: `The limit "${limit.name}" needs a ${limit.per}` };
     asked.push({ ...budget, amount: sum.value, max: limit.max, refuses: limit.over === 'refuse' });
   }
-  const workflowId = callingRun().workflowId;
+  const { workflowId } = callingRun();
   const request: Request = { kind: 'request', runId: call.idempotencyKey, workflowId, step, charges: asked };
   const charges = asked.map(({ max: _max, refuses: _refuses, ...charge }) => charge);
   const charged: Charged = { charges, ...(await askForRoom(context, request, limits, deadline)) };

@@ -1,6 +1,6 @@
 import { type ParleyConfig } from '../../config';
 import type { ActionContext, ActionDefinition } from '../../config/actions';
-import { guardedApproval } from '../../config/approvals';
+import { guardedRule } from '../../config/approvals';
 import { withinDeadline } from '../../config/deadline';
 import { membersIn } from '../../config/groups';
 import { MAX_METADATA_BYTES } from '../../domain/actions/bodies';
@@ -52,7 +52,7 @@ export function previewForCaller(
   { caller: terms = {}, ...call }: HookCall,
   deadline: number,
 ): Promise<Consulted<Previewed>> {
-  const approval = guardedApproval(config, call.code) ?? (terms.approval && fromWireStages(terms.approval));
+  const approval = guardedRule(config, call.code, 'approval') ?? (terms.approval && fromWireStages(terms.approval));
   return consult('preview', call, deadline, async (ctx, args) => {
     const previewed = { prompt: promptFor(call.code, args, terms.prompt), binding: null };
     if (!approval) return previewed;

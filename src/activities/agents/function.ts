@@ -1,16 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { AgentContext, FunctionAgent } from '../../config/agents';
-import { isRecord } from '../../domain/shared/json';
+import { isAsyncIterable, isRecord } from '../../domain/shared/json';
 import { failed, MAX_STREAMED_LENGTH, readAgentReply, type AgentResult } from '../../domain/subagents/agents';
 
 /**
  * After this many pieces, the event loop gets a turn. An iterable that never awaits would otherwise block every timer.
  */
 const PIECES_PER_TURN = 1000;
-
-function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
-  return typeof value === 'object' && value !== null && Symbol.asyncIterator in value;
-}
 
 function wrongType(verb: string, value: unknown, wanted: string): AgentResult {
   return failed(

@@ -1,8 +1,7 @@
 import type { Client } from '@temporalio/client';
 import { eventsOf } from '../../temporal/history';
-import { quote } from '../../temporal/list-index/query';
 import { purposeOf, type EarlierRuns } from '../../domain/streams/frames';
-import { callingRun, wasReset } from '../worker/service';
+import { callingRun, listedRunIds, wasReset } from '../worker/service';
 
 /** True if the calling run was made by a Reset, and has not yet learnt what the runs before it did. */
 export function isUncheckedReset(knownRunIds: string[]): boolean {
@@ -11,13 +10,11 @@ export function isUncheckedReset(knownRunIds: string[]): boolean {
 
 /**
  * Reads which frames the calling workflow's other runs have scheduled. Each history names the run that it was reset
- * from, and the run that it continued as. No history names the runs of earlier Resets, so those come from the list
- * index.
+ * from, and the run that it continued as.
  */
 export async function readEarlierRuns(temporal: Client): Promise<EarlierRuns> {
   const { workflowId, runId } = callingRun();
-  const runIds = new Set([runId]);
-  for await (const run of temporal.workflow.list({ query: `WorkflowId = ${quote(workflowId)}` })) runIds.add(run.runId);
+  const runIds = await listedRunIds(temporal);
 
   const purposes = new Set<string>();
   // A Set's iterator also visits what is added on the way.

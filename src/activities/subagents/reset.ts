@@ -1,10 +1,9 @@
 import { getClient } from '@temporalio/activity';
 import type { Client } from '@temporalio/client';
 import { decode, eventsOf } from '../../temporal/history';
-import { quote } from '../../temporal/list-index/query';
 import type { CallResult } from '../../domain/subagents/agents';
 import type { RunInput } from '../../domain/subagents/state';
-import { callingRun } from '../worker/service';
+import { callingRun, listedRunIds } from '../worker/service';
 
 /** What `parleyRunAgent` gives. With `reset` and `handed_back`, the agent was not called. */
 export type RunResult = CallResult | { kind: 'reset' } | { kind: 'handed_back' };
@@ -57,9 +56,7 @@ async function callsIn(
 export async function earlierResult({ progress }: RunInput, originRunId: string): Promise<RunResult | undefined> {
   const temporal = getClient();
   const { workflowId, runId } = callingRun();
-  const runIds = new Set([runId]);
-  // The list adds the runs of earlier Resets, which no history points to.
-  for await (const run of temporal.workflow.list({ query: `WorkflowId = ${quote(workflowId)}` })) runIds.add(run.runId);
+  const runIds = await listedRunIds(temporal);
 
   const results: (RunResult | undefined)[] = [];
   // A Set's iterator also visits what is added on the way.

@@ -4,6 +4,7 @@ import type { Logger } from '@temporalio/common';
 import type { WorkerOptions } from '@temporalio/worker';
 import type { ParleyClient } from '../../client';
 import type { ParleyConfig } from '../../config';
+import { quote } from '../../temporal/list-index/query';
 
 /** What a flow's activities are made from. There is one for each worker that has the plugin. */
 export interface ServiceContext {
@@ -50,4 +51,12 @@ export function callingRun(): { workflowId: string; runId: string } {
 /** True if the calling workflow's run was made by an operator's Reset, and so may be doing something a second time. */
 export function wasReset(originRunId: string): boolean {
   return callingRun().runId !== originRunId;
+}
+
+/** The calling workflow's runs, its own first. No history names those of earlier Resets, so Temporal's index is asked. */
+export async function listedRunIds(temporal: Client): Promise<Set<string>> {
+  const { workflowId, runId } = callingRun();
+  const runIds = new Set([runId]);
+  for await (const run of temporal.workflow.list({ query: `WorkflowId = ${quote(workflowId)}` })) runIds.add(run.runId);
+  return runIds;
 }

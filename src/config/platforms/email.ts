@@ -8,6 +8,7 @@ import {
   type Rate,
 } from '../channel-options';
 import { isRecord } from '../../domain/shared/json';
+import { isUrl } from '../shared';
 import type { ConnectorTraits } from './connector';
 
 /** What Parley uses of the object that Nodemailer's `createTransport` gives. */
@@ -31,10 +32,7 @@ export interface EmailOptions {
 }
 
 const URL_FAULT = 'must be an smtp:// or smtps:// URL; is its environment variable set?';
-const smtpUrl = z.custom<string>(
-  (value) => typeof value === 'string' && /^smtps?:\/\//i.test(value) && URL.canParse(value),
-  URL_FAULT,
-);
+const smtpUrl = z.custom<string>((value) => isUrl(value, 'smtp'), URL_FAULT);
 
 export const emailSchema = credentialsSchema(
   {

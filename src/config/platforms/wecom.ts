@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { connectorChannelSchema, credentialsSchema, wordSchema, type ConnectorOptions } from '../channel-options';
-import { secretSchema, type Secret } from '../shared';
+import { isUrl, secretSchema, type Secret } from '../shared';
 import type { ConnectorTraits } from './connector';
 
 export const WECOM_FRAME_BYTES = 20_480;
@@ -21,10 +21,7 @@ export interface WecomChannel extends ConnectorOptions {
   wecom: WecomBot;
 }
 
-const socketUrl = z.custom<string>(
-  (value) => typeof value === 'string' && /^wss?:\/\//i.test(value) && URL.canParse(value),
-  'must be a ws:// or wss:// URL',
-);
+const socketUrl = z.custom<string>((value) => isUrl(value, 'ws'), 'must be a ws:// or wss:// URL');
 
 const bot = { botId: wordSchema, secret: secretSchema, wsUrl: socketUrl.optional(), botName: wordSchema.optional() };
 export const wecomSchema = connectorChannelSchema(

@@ -1,5 +1,5 @@
 import type * as Ai from 'ai';
-import { isRecord, type JsonObject } from '../../domain/shared/json';
+import { isAsyncIterable, isRecord, type JsonObject } from '../../domain/shared/json';
 import { loadPeer } from '../adapters/shared/peer';
 import type { Given } from './endings';
 import type { GuardClient } from './lease';
@@ -9,7 +9,6 @@ import {
   cannotGuard,
   guardEach,
   isAsyncGeneratorFunction,
-  isAsyncIterable,
   relay,
   resultOf,
   type GuardOptions,

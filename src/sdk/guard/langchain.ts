@@ -1,11 +1,11 @@
 import type * as LangChain from '@langchain/core/tools';
 import type * as Schemas from '@langchain/core/utils/json_schema';
-import { isRecord, type JsonObject } from '../../domain/shared/json';
+import { isAsyncIterable, isRecord, type JsonObject } from '../../domain/shared/json';
 import { loadPeer } from '../adapters/shared/peer';
 import type { Ending } from './endings';
 import type { GuardClient } from './lease';
 import { checkArgumentNames, SOME_KEY, withoutArgument, type GuardRule } from './rules';
-import { cannotGuard, guardEach, isAsyncIterable, resultOf, type GuardOptions, type Through } from './tools';
+import { cannotGuard, guardEach, resultOf, type GuardOptions, type Through } from './tools';
 
 type Sdk = typeof LangChain & typeof Schemas;
 type Call = Parameters<LangChain.DynamicStructuredTool['func']>;

@@ -1,6 +1,6 @@
 import { ruleFor } from '../../domain/actions/patterns';
 import type { Customer } from '../../domain/actions/resource';
-import { isRecord } from '../../domain/shared/json';
+import { isAsyncIterable, isRecord } from '../../domain/shared/json';
 import type { ToolResult } from '../../domain/tools/types';
 import { checkOptions, type ParleyToolsOptions } from '../adapters/shared/run';
 import type { Ending, Given } from './endings';
@@ -67,10 +67,6 @@ export function cannotGuard(name: string, why: string): TypeError {
 export function resultOf(given: Given): unknown {
   if (given.kind === 'error') throw given.error;
   return given.kind === 'value' ? given.value : given.result;
-}
-
-export function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
-  return typeof value === 'object' && value !== null && Symbol.asyncIterator in value;
 }
 
 export function isAsyncGeneratorFunction(value: unknown): boolean {

@@ -1,4 +1,4 @@
-import { badArgument } from './errors';
+import { badRequest } from '../../domain/shared/errors';
 import type { Method, Transport } from './transport';
 import type { RequestOptions } from '../../domain/methods/types';
 
@@ -13,7 +13,7 @@ export class Collection {
 
   pathOf(id: string, verb?: string): string {
     // URL parsing treats these ids as path navigation, however they are escaped.
-    if (/^\.{0,2}$/.test(id ?? '')) throw badArgument('id', 'must not be empty, "." or ".."');
+    if (/^\.{0,2}$/.test(id ?? '')) throw badRequest('id', 'must not be empty, "." or ".."');
     return `${this.path}/${encodeURIComponent(id)}${verb ? `/${verb}` : ''}`;
   }
 

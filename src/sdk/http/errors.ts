@@ -1,4 +1,4 @@
-import { invalid, ParleyError, type ErrorCode, type Issue } from '../../domain/shared/errors';
+import { ParleyError, type ErrorCode, type Issue } from '../../domain/shared/errors';
 import type { Resource } from '../../domain/shared/flow';
 
 interface Problem {
@@ -54,8 +54,4 @@ export function noReply(origin: string, cause: unknown): ParleyError {
 export function foundNoServer(error: unknown): boolean {
   const code = (error as { cause?: { code?: unknown } } | undefined)?.cause?.code;
   return code === 'ECONNREFUSED' || code === 'ENOTFOUND';
-}
-
-export function badArgument(path: string, message: string): ParleyError {
-  return new ParleyError(invalid([{ path, message }]));
 }

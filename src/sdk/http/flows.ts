@@ -1,4 +1,4 @@
-import type { Action } from '../../domain/actions/resource';
+import { endsWait, type Action } from '../../domain/actions/resource';
 import { cutArguments } from '../../domain/actions/shown';
 import type { Clarification } from '../../domain/clarifications/resource';
 import type { RoomEvent } from '../../domain/rooms/log';
@@ -17,7 +17,6 @@ import type {
   SubagentMethods,
 } from '../../domain/methods/interface';
 import {
-  endsWait,
   isClosed,
   isDeliverySettled,
   isNotExecuting,

@@ -7,9 +7,6 @@ import type { Stream } from '../../domain/streams/state';
 
 export const isPrepared = ({ status }: Pick<Action, 'status'>): boolean => status !== 'preparing';
 
-export const endsWait = ({ status, paused }: Pick<Action, 'status' | 'paused'>): boolean =>
-  !paused && !['preparing', 'awaiting_confirmation', 'executing', 'reconciling'].includes(status);
-
 /** A vote or a typed reply may leave the action awaiting confirmation, so its wait is only for an execution that it began. */
 export const isNotExecuting = ({ status }: { status: string }): boolean =>
   status !== 'executing' && status !== 'reconciling';

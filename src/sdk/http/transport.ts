@@ -1,8 +1,8 @@
 import { RETRY_KEY_PREFIX } from '../../domain/calls/repeats';
 import { withStatus } from '../../domain/calls/status';
-import type { ParleyError } from '../../domain/shared/errors';
+import { badRequest, type ParleyError } from '../../domain/shared/errors';
 import { retryAfterMs } from '../../domain/shared/time';
-import { badArgument, errorFor, foundNoServer, jsonObjectIn, noReply } from './errors';
+import { errorFor, foundNoServer, jsonObjectIn, noReply } from './errors';
 import { backoffMs, pause, Watchdog } from './timing';
 import type { RequestOptions } from '../../domain/methods/types';
 
@@ -58,7 +58,7 @@ export function newRetryKey(): string {
 
 /** Encodes a key as UTF-8 bytes for its header, in quotes if the header would otherwise lose spaces at its ends. */
 function keyHeader(key: string): string {
-  if (/\p{Cc}/u.test(key)) throw badArgument('idempotencyKey', 'must not hold control characters');
+  if (/\p{Cc}/u.test(key)) throw badRequest('idempotencyKey', 'must not hold control characters');
   const text = /^[\s"]|\s$/.test(key) ? `"${key.replace(/["\\]/g, '\\$&')}"` : key;
   return Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join('');
 }
@@ -101,7 +101,7 @@ export class Transport {
     { idempotencyKey = newRetryKey(), waitS = 0, signal }: RequestOptions = {},
     isDone?: (result: T) => boolean | Promise<boolean>,
   ): Promise<T> {
-    if (!(waitS >= 0)) throw badArgument('waitS', 'must be a number of seconds, 0 or more');
+    if (!(waitS >= 0)) throw badRequest('waitS', 'must be a number of seconds, 0 or more');
     const waitUntil = isDone && waitS > 0 ? Date.now() + waitS * 1000 : undefined;
     for (let earlyReplies = 0; ;) {
       const sentAt = Date.now();
