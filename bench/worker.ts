@@ -16,7 +16,6 @@ async function main([kind, taskQueue = '', weigh]: string[]): Promise<void> {
     activities: {
       preview: async () => 'Refund?',
       execute: async () => 'Refunded',
-      parleyHasReceivers: async () => false,
     },
     sinks: { parleyJournal: { notify: { fn() {} } } },
     // In debug mode the workflows share this thread's heap, which can be collected and read exactly.

@@ -5,7 +5,7 @@ import { deliverAll, type BroadcastRun } from '../temporal/broadcast';
 import { findAddressees } from '../temporal/list-index/broadcast';
 import { hasReceivers } from '../config';
 import type { ParleyEvent } from '../domain/shared/events';
-import type { Update } from '../domain/shared/record';
+import { RECEIVERS_MARKER, type Update } from '../domain/shared/record';
 import type { Broadcast } from '../domain/shared/broadcast';
 import { connectorReceivers } from './connectors/receiver';
 import { journalService } from './journal';
@@ -15,6 +15,7 @@ import type { Service, ServiceContext } from './worker/service';
 export interface SharedActivities {
   /** Gives its argument back, which puts it in the history as this activity's result. */
   parleyRecord: (update: Update) => Promise<Update>;
+  /** For a run that has no `since`. */
   parleyHasReceivers: () => Promise<boolean>;
   /** Delivers to the receivers that have been quick. Gives, for each event, the names of those that have yet to get it. */
   parleyReceivers: (events: ParleyEvent[]) => Promise<string[][]>;
@@ -45,5 +46,6 @@ export function sharedService(context: ServiceContext): Service {
       if (left > 0) throw new Error(`${left} commands have yet to be sent.`);
     },
   };
-  return { activities, ...journalService() };
+  const marker = hasReceivers(config) && { [RECEIVERS_MARKER]: async () => true };
+  return { activities: { ...activities, ...marker }, ...journalService() };
 }

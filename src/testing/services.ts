@@ -3,12 +3,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { IllegalStateError } from '@temporalio/common';
-import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
 import { createServer } from '../api/server';
 import { workflowBundle } from '../cli/bundle';
 import { readableLogger } from '../cli/logger';
 import { freePort, LOOPBACK } from '../cli/ports';
-import { SANDBOX_TIMEOUT } from '../cli/services/worker';
+import { UntimedWorker } from '../cli/services/sandbox';
 import { locateTemporalCli } from '../cli/temporal/locate';
 import { startDevServer } from '../cli/temporal/server';
 import { checkConfig, DEFAULT_TASK_QUEUE, type ParleyConfig } from '../config';
@@ -43,14 +43,13 @@ async function startWorker(config: ParleyConfig, address: string, onStop: (clean
   const connection = await NativeConnection.connect({ address });
   // A worker that was stopped by force still holds its connection.
   onStop(() => connection.close().catch(() => undefined));
-  const worker = await Worker.create({
+  const worker = await UntimedWorker.create({
     connection,
     taskQueue: config.taskQueue ?? DEFAULT_TASK_QUEUE,
     workflowBundle: await workflowBundle(config),
     shutdownForceTime: FORCE_STOP_MS,
     interceptors: { ...config.interceptors, workflowModules: undefined },
     plugins: [...(config.plugins ?? []), new ParleyPlugin(config)],
-    ...SANDBOX_TIMEOUT,
   });
   const running = worker.run().catch((error: unknown) => console.error("Parley's worker has stopped.", error));
   onStop(() => {

@@ -48,8 +48,10 @@ import { once } from './shell/once';
 import { runFlow } from './shell/run-flow';
 import { retryAfterReset } from './waits';
 
+/** Whether the run has `since`, and so needs no marker to say that it has every patch up to then. */
+let isSince03 = false;
 /** True while replaying what a 0.1.0 worker did. */
-const replays01 = (): boolean => !patched('parley-action-0.2');
+const replays01 = (): boolean => !isSince03 && !patched('parley-action-0.2');
 
 /** An activity enforces its hook's deadline itself. Temporal's comes this much later, for a worker that is lost. */
 const GRACE_MS = 2000;
@@ -294,6 +296,7 @@ const flow: Flow<ActionTypes> = {
 
 /** A narrow write that people confirm, and that then happens at most once. */
 export function parleyAction(body: CreateAction, options?: StartOptions): Promise<Action> {
+  isSince03 = options?.since !== undefined;
   return runFlow(flow, body, options, {
     perform,
     headStart: previewQuickly,

@@ -2,7 +2,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { createServer } from '../../src/api/server';
 import { tellChat } from '../../src/client/chats/signals';
 import { chatId } from '../../src/temporal/chat-ids';
-import { eventually, past, unique, withParley } from '../support/parley';
+import { eventually, unique, withParley } from '../support/parley';
 import { restClient } from '../support/rest';
 import { FAST, refund } from './support';
 
@@ -120,9 +120,7 @@ test.concurrent('a receiver that is added hears of a resource that was already o
   withParley({}, {}, async (desk) => {
     const { id, workflow_id } = await desk.parley.clarifications.create(question());
     await desk.temporal.workflow.getHandle(workflow_id).query('state');
-    const askedAt = Date.now();
     await desk.stopWorker();
-    await past(new Date(askedAt + 2000).toISOString());
     const heard = [];
     await withParley({ taskQueue: desk.taskQueue, onEvent: ({ type }) => heard.push(type) }, {}, async () => {
       await desk.parley.clarifications.cancel(id);

@@ -2,9 +2,10 @@ import { execFile } from 'node:child_process';
 import { setTimeout as pause } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { Client, Connection } from '@temporalio/client';
-import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { DefaultLogger, NativeConnection, Runtime } from '@temporalio/worker';
 import { globalHandlers } from '@temporalio/worker/lib/workflow/vm-shared';
 import { createServer } from '../../src/api/server';
+import { UntimedWorker } from '../../src/cli/services/sandbox';
 import { ParleyClient } from '../../src/client';
 import { ParleyPlugin } from '../../src/plugin';
 import { restClient } from './rest';
@@ -116,7 +117,7 @@ export async function startParley(
 
   async function startWorker(options = worker || {}) {
     const native = await NativeConnection.connect({ address });
-    const instance = await Worker.create({
+    const instance = await UntimedWorker.create({
       connection: native,
       taskQueue: config.taskQueue,
       workflowBundle: { codePath: process.env.PARLEY_TEST_BUNDLE },

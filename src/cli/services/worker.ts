@@ -5,7 +5,7 @@ import {
   DefaultLogger,
   NativeConnection,
   Runtime,
-  Worker,
+  type Worker,
   type WorkerOptions,
   type WorkflowBundleOption,
 } from '@temporalio/worker';
@@ -16,6 +16,7 @@ import { DEFAULT_TASK_QUEUE, type ParleyConfig } from '../../config';
 import { ParleyPlugin } from '../../plugin';
 import type { Service } from '../lifecycle';
 import { connect, type TemporalTarget } from '../temporal/target';
+import { UntimedWorker } from './sandbox';
 
 /** The least time for which a stopping worker lets activities finish. It equals an action's default `timeoutS`. */
 const SHORTEST_DRAIN_S = 30;
@@ -26,11 +27,6 @@ const REPORT_S = 5;
  * may have been killed, and the SDK's default of 10 s would then turn every command into a 202.
  */
 const STICKY_MS = 2_000;
-/**
- * The SDK gives workflow code 5 s by the wall clock, and Node can abort when that limit strikes a process that was
- * merely frozen. The option is not in the SDK's types.
- */
-export const SANDBOX_TIMEOUT: object = { isolateExecutionTimeout: '60s' };
 /** Sizes the workflow cache at a quarter of the SDK's default, since a workflow that waits for days gains little. */
 const CACHE = { reservedMiB: 200, eachMiB: 7, atLeast: 10 };
 /**
@@ -80,7 +76,6 @@ export async function startWorker(setup: WorkerSetup): Promise<WorkerService> {
     // The bundle already holds the workflow interceptors.
     interceptors: { ...config.interceptors, workflowModules: undefined },
     plugins: [...(config.plugins ?? []), plugin],
-    ...SANDBOX_TIMEOUT,
   });
   const running = worker.run();
   while (worker.getState() === 'INITIALIZED') await Promise.race([running, sleep(POLL_MS)]);
@@ -108,7 +103,9 @@ function connectWorker({ connection }: TemporalTarget): Promise<NativeConnection
  */
 async function createWorker(logger: Logger, options: WorkerOptions): Promise<Worker> {
   if (!logger.isLevelEnabled('debug')) setFlagsFromString('--stack-trace-limit=0');
-  return Worker.create(options).finally(() => setFlagsFromString(`--stack-trace-limit=${Error.stackTraceLimit}`));
+  return UntimedWorker.create(options).finally(() =>
+    setFlagsFromString(`--stack-trace-limit=${Error.stackTraceLimit}`),
+  );
 }
 
 async function checkReady(worker: Worker, connection: Connection, namespace: string): Promise<void> {

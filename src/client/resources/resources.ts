@@ -72,13 +72,13 @@ export class Resources<T extends FlowTypes> {
 
   /** Plans the start of a checked `body`. The workflow id comes from the idempotency key, or is random if there is none. */
   plan(body: unknown, { idempotencyKey: key, sessionId = null, settings }: CreateOptions): Start {
-    // The workers may have a receiver that this configuration lacks, so the workflow asks them unless one is known.
+    // The workers may have a receiver that this configuration lacks, so it is left to them unless one is known.
     const events = hasReceivers(this.context.config) || undefined;
     return {
       workflowId: keyedWorkflowId(this.flow, this.context.taskQueue, sessionId, key ?? randomId()),
       keyed: key !== undefined,
       body,
-      options: { v: FORMAT_VERSION, at: Date.now(), events, digest: hash(body), settings },
+      options: { v: FORMAT_VERSION, since: '0.3', at: Date.now(), events, digest: hash(body), settings },
     };
   }
 

@@ -45,7 +45,9 @@ export interface StartOptions extends Pick<Origin, 'settings' | 'claim'> {
   v?: number;
   /** When the request was received. Present exactly when the creator also set the memo and search attributes. */
   at?: number;
-  /** Whether anything receives events. When absent, the workflow asks its worker. */
+  /** Present if this release or a later one started the run, so that no earlier code has written to its history. */
+  since?: '0.3';
+  /** Whether anything receives events. When absent, the workers' configuration decides. */
   events?: boolean;
   /** A hash of the body, to tell a repeat from a reused `Idempotency-Key`. */
   digest?: string;
@@ -157,3 +159,5 @@ export type JournalSinks = { parleyJournal: { notify(notice: Notice): void } };
  * workflow has no other way to tell, and Temporal refuses a versioning behaviour from any other worker.
  */
 export const VERSIONED_MARKER = 'parleyWorkerIsVersioned';
+/** The same, on a worker whose configuration has a receiver of events. */
+export const RECEIVERS_MARKER = 'parleyWorkerHasReceivers';

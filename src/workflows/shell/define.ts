@@ -29,12 +29,17 @@ export function ignoreUnreadableSignals(): void {
   };
 }
 
+/** Whether this worker has registered a marker. The next worker may differ, so no command may depend on this alone. */
+export function workerHas(marker: string): boolean {
+  return getActivator().registeredActivityNames.has(marker);
+}
+
 /**
  * A room or a question can be open for months, and would be stranded if it were pinned to a version that is then shut
  * down. So where Worker Versioning is on, it follows the current version, whatever the worker's default.
  */
 function versioningBehavior(): 'AUTO_UPGRADE' | undefined {
-  return getActivator().registeredActivityNames.has(VERSIONED_MARKER) ? 'AUTO_UPGRADE' : undefined;
+  return workerHas(VERSIONED_MARKER) ? 'AUTO_UPGRADE' : undefined;
 }
 
 /** Gives a workflow what all of Parley's have. `load` is called only when the workflow runs. */

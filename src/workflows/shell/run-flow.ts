@@ -13,11 +13,18 @@ import {
 import type { SharedActivities } from '../../activities/shell';
 import { ParleyError } from '../../domain/shared/errors';
 import type { Announcement, Flow, FlowTypes, Input } from '../../domain/shared/flow';
-import { firstState, storedSummary, SUMMARY_MEMO, type StartOptions } from '../../domain/shared/record';
+import {
+  firstState,
+  RECEIVERS_MARKER,
+  storedSummary,
+  SUMMARY_MEMO,
+  type StartOptions,
+} from '../../domain/shared/record';
 import { KIB } from '../../domain/shared/text';
 import { timestamp } from '../../domain/shared/time';
 import { Announcer, type DeliveryEffects } from './announcer';
 import { Clock } from './clock';
+import { workerHas } from './define';
 import { Inbox } from './inbox';
 import { local } from './local';
 import { Recorder } from './recorder';
@@ -45,8 +52,6 @@ const BUSY_RUN = { events: 1000, bytes: 2.5 * KIB * KIB };
 const OVERLONG_RUN = { events: 5000, bytes: 8 * KIB * KIB };
 /** The most inputs that are decided before the changes are recorded, so that no update nears a payload's size limit. */
 const BATCH_SIZE = 100;
-/** How long a worker's word that nothing receives events is trusted. It takes a restart to add a receiver. */
-const NO_RECEIVERS_MS = 2000;
 
 function runExceeds({ events, bytes }: typeof LONG_RUN): boolean {
   const { historyLength, historySize } = workflowInfo();
@@ -64,7 +69,7 @@ class Shell<T extends FlowTypes> {
   private events: Required<Announcement>[] = [];
   /** The first status's event, until it has been sent. Readers derive it from the start event, so it is not recorded. */
   private opening: Required<Announcement>[] = [];
-  private receivers?: { exist: boolean; askedAt: number };
+  private hasReceivers: boolean;
   private interrupted = false;
   /** True once this run is so long that it will continue as new without waiting for `resumable` tasks. */
   private leavesTasks = false;
@@ -76,6 +81,7 @@ class Shell<T extends FlowTypes> {
     private state: T['state'],
   ) {
     this.resource = flow.view(state);
+    this.hasReceivers = start.events ?? false;
     this.inbox = new Inbox(flow, start.carried);
     this.tasks = new Tasks(
       (task) => effects.perform(task),
@@ -95,7 +101,9 @@ class Shell<T extends FlowTypes> {
   }
 
   private async loop(): Promise<T['resource']> {
-    if (this.start.events === undefined) await this.askForReceivers();
+    if (this.start.events === undefined && !this.start.since) {
+      this.hasReceivers = await local<SharedActivities>('Read settings').parleyHasReceivers();
+    }
     if (this.effects.headStart && !this.hasInput()) {
       const report = await this.effects.headStart(this.state);
       if (report) this.decide(report);
@@ -107,7 +115,6 @@ class Shell<T extends FlowTypes> {
       if (preparing) await preparing;
       const at = this.clock.now();
       await this.recorder.record(this.resource, this.inbox.takeVerdicts(), { events: this.events, at });
-      if (this.mayHaveGainedReceivers()) await this.askForReceivers();
       this.announce(at);
       this.syncEffects();
       await condition(() => this.hasInput() || this.mayClose());
@@ -151,21 +158,21 @@ class Shell<T extends FlowTypes> {
     this.events.push({ data: this.resource, ...event });
   }
 
-  /** The workers' configuration decides whether events are sent. A creator that knows of a receiver saves the asking. */
-  private async askForReceivers(): Promise<void> {
-    const exist = await local<SharedActivities>('Read settings').parleyHasReceivers();
-    this.receivers = { exist, askedAt: Date.now() };
-  }
-
-  private mayHaveGainedReceivers(): boolean {
-    const { exist = true, askedAt = 0 } = this.receivers ?? {};
-    return !exist && this.events.length > 0 && Date.now() > askedAt + NO_RECEIVERS_MS && patched('parley-event-0.3');
+  /**
+   * Unless the creator said, the first worker that has a receiver turns events on for the rest of the run. A patch's
+   * marker records that for replays, so a deployment with no receivers pays nothing to find out.
+   */
+  private sendsEvents(): boolean {
+    const mayTurnOn =
+      this.start.events === undefined && (workflowInfo().unsafe.isReplaying || workerHas(RECEIVERS_MARKER));
+    return (this.hasReceivers ||= mayTurnOn && patched('parley-receivers'));
   }
 
   private announce(at: number): void {
     const opening = this.opening.map((event) => ({ ...event, timestamp: this.resource.created_at }));
     const changes = this.events.map((event) => ({ ...event, timestamp: timestamp(at) }));
-    if (this.start.events ?? this.receivers?.exist) this.announcer.emit([...opening, ...changes]);
+    const events = [...opening, ...changes];
+    if (events.length > 0 && this.sendsEvents()) this.announcer.emit(events);
     this.opening = [];
     this.events = [];
     this.announcer.wakeWatchers(this.resource);
@@ -230,7 +237,8 @@ class Shell<T extends FlowTypes> {
       memo: { [SUMMARY_MEMO]: storedSummary(this.flow, this.resource) },
       typedSearchAttributes: workflowInfo().typedSearchAttributes,
     });
-    return startNextRun(null, { at: this.clock.now(), digest: this.start.digest, carried } satisfies StartOptions);
+    const options: StartOptions = { since: '0.3', at: this.clock.now(), digest: this.start.digest, carried };
+    return startNextRun(null, options);
   }
 }
 
