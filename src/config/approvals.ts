@@ -23,9 +23,12 @@ export type Group = readonly (string | number)[] | (() => MaybePromise<readonly 
 
 /** The policy of tools that their caller executes. Each key that it has replaces what the caller sent. */
 export interface Guard {
+  /** The hook is declared as a method, so that it may name its own tool's arguments. */
   approval?:
     | readonly Stage[]
-    | ((ctx: ActionContext & { code: string }, args: Record<string, unknown>) => MaybePromise<readonly Stage[]>);
+    | {
+        hook(ctx: ActionContext & { code: string }, args: Record<string, unknown>): MaybePromise<readonly Stage[]>;
+      }['hook'];
   limits?: readonly Limit[];
   remember?: Remember;
 }

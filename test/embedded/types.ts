@@ -101,6 +101,7 @@ export async function rules(parley: Parley, turn: GuardOptions, shared: Rules, u
 export const guards = defineConfig({
   guards: {
     pay: {
+      approval: (_ctx, { amount }: { amount: number }) => (amount > 100 ? [{ by: 'customer' }] : []),
       limits: [
         { name: 'day', sum: ({ amount }: { amount: number }) => amount, windowS: 86_400, max: 500, over: 'refuse' },
       ],
