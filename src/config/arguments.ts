@@ -1,6 +1,7 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import type { ErrorObject, KeywordDefinition, Options, ValidateFunction, default as Ajv } from 'ajv';
 import { z } from 'zod';
+import { isMultiple } from '../domain/limits/decimal';
 import type { Issue } from '../domain/shared/errors';
 import { isRecord, lookUp, type JsonObject } from '../domain/shared/json';
 import type { Checked } from '../domain/shared/shape';
@@ -64,25 +65,10 @@ function fromStandardSchema(schema: StandardSchema): CompiledInput {
   };
 }
 
-/** A number as it is written in decimal: 19.99 is 1999 times 10 to the power of -2. */
-function toDecimal(value: number): { digits: bigint; exponent: number } {
-  const [mantissa = '', exponent = ''] = value.toExponential().split('e');
-  const [whole = '', fraction = ''] = mantissa.split('.');
-  return { digits: BigInt(whole + fraction), exponent: Number(exponent) - fraction.length };
-}
-
-/** Divides in decimal. In binary floating point, 19.99 is no multiple of 0.01. */
-function isMultiple(step: number, value: number): boolean {
-  const [dividend, divisor] = [toDecimal(value), toDecimal(step)];
-  const lowest = Math.min(dividend.exponent, divisor.exponent);
-  const scaled = ({ digits, exponent }: typeof divisor): bigint => digits * 10n ** BigInt(exponent - lowest);
-  return scaled(dividend) % scaled(divisor) === 0n;
-}
-
 const MULTIPLE_OF: KeywordDefinition = {
   keyword: 'multipleOf',
   type: 'number',
-  validate: isMultiple,
+  validate: (step: number, value: number) => isMultiple(String(value), String(step)),
   errors: false,
   error: { message: ({ schema }) => `must be a multiple of ${schema}` },
 };

@@ -11,11 +11,23 @@ function read(value: Decimal): { digits: bigint; power: number } {
   return { digits: BigInt(whole + fraction), power: Number(power) - fraction.length };
 }
 
-function combine(left: Decimal, sign: bigint, right: Decimal): Decimal {
+/** Both as whole numbers of the same power of ten. */
+function aligned(left: Decimal, right: Decimal): [bigint, bigint, power: number] {
   const [a, b] = [read(left), read(right)];
   const power = Math.min(a.power, b.power);
-  const digits = a.digits * 10n ** BigInt(a.power - power) + sign * b.digits * 10n ** BigInt(b.power - power);
+  return [a.digits * 10n ** BigInt(a.power - power), b.digits * 10n ** BigInt(b.power - power), power];
+}
+
+function combine(left: Decimal, sign: bigint, right: Decimal): Decimal {
+  const [a, b, power] = aligned(left, right);
+  const digits = a + sign * b;
   return digits === 0n ? ZERO : `${digits}e${power}`;
+}
+
+/** In binary floating point, 19.99 is no multiple of 0.01. */
+export function isMultiple(value: Decimal, step: Decimal): boolean {
+  const [a, b] = aligned(value, step);
+  return a % b === 0n;
 }
 
 export const plus = (a: Decimal, b: Decimal): Decimal => combine(a, 1n, b);
