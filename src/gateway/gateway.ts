@@ -8,6 +8,7 @@ import { checkArgumentNames, checkRules, type Rules } from '../sdk/guard/rules';
 import { Parley } from '../sdk/http';
 import { Caller } from './caller';
 import { Catalog } from './catalog';
+import { quickFetch } from './fetch';
 import { Relay } from './relay';
 import type { Target } from './transports';
 import { Upstream } from './upstream';
@@ -76,7 +77,7 @@ export class Gateway {
   }
 
   parley(key: string | undefined, retryForS = RETRY_FOR_S): Parley {
-    return new Parley({ url: this.options.url, key, retryForS });
+    return new Parley({ url: this.options.url, key, retryForS, fetch: quickFetch });
   }
 
   /** Undefined with no customer to confirm. Callers with different keys share nothing. */

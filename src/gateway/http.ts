@@ -2,8 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
 import {
   createMcpHandler,
   isInitializeRequest,
@@ -27,6 +25,8 @@ import { MAX_MESSAGE_BYTES } from './transports';
 const KEY_FRESH_MS = 60_000;
 /** How long a call then waits for its word again. */
 const RECHECK_MS = 1000;
+/** A reply that is ready within this time leaves in one packet with its headers. */
+const HEADERS_WAIT_MS = 100;
 const MAX_KEYS = 1000;
 /** Past this, the session that was used longest ago is served as one that the gateway does not know. */
 const MAX_SESSIONS = 1000;
@@ -183,8 +183,15 @@ async function reply(
     return Response.json({ jsonrpc: '2.0', id: null, error: { code: -32000, message: text } }, { status, headers });
   });
   out.writeHead(response.status, Object.fromEntries(response.headers));
-  if (response.headers.get('content-type') === 'text/event-stream') out.flushHeaders();
-  await pipeline(response.body ? Readable.fromWeb(response.body) : [], out);
+  const reader = response.body?.getReader();
+  const cancel = (): void => void reader?.cancel().catch(() => undefined);
+  if (hangUp.signal.aborted) return cancel();
+  hangUp.signal.addEventListener('abort', cancel);
+  const timer = setTimeout(() => out.flushHeaders(), HEADERS_WAIT_MS);
+  for (let part; (part = await reader?.read().finally(() => clearTimeout(timer)))?.value;)
+    if (!out.write(part.value)) await once(out, 'drain', { signal: hangUp.signal });
+  clearTimeout(timer);
+  out.end();
 }
 
 /** Serves `/mcp` until `stopped` resolves. `defaults` stand in for what a caller does not name. */
