@@ -218,6 +218,8 @@ export class Actions {
     // Any program may resolve an unknown outcome, so any may also find it pending, under the name that it is shown.
     const read = given.outcome === 'pending' && given.runner.startsWith('sha256:') ? await this.get(id) : undefined;
     const checked = read?.status === 'unknown_outcome' ? given : { ...given, runner: await shownRunner(given.runner) };
+    const stored = options.waitS === 0 && !options.scope && (await this.atOnce.report(id, checked));
+    if (stored) return stored;
     const objection = (action: Action): Refusal | undefined =>
       isOver(action) ? whyNotReporter(action, checked.runner) : undefined;
     const needsNoVerdict = (action: Action): boolean => options.waitS === 0 && !whyNotRunning(action, checked.runner);
@@ -299,13 +301,9 @@ export class Actions {
       const isGranted = !result.repeats && (await mayGrant?.());
       const options = optionsWith(result.repeats, isGranted ? promptFor(body.code, args, body.prompt) : undefined);
       // Its key has only just been looked up, and to wait for the database again would outdate the look for a pause.
-      const created = await resources.create({
-        ...plan,
-        ...(isGranted && { keyed: false }),
-        body,
-        options,
-        awaited: true,
-      });
+      const keyed = plan.keyed && !isGranted;
+      const created = await resources.create({ ...plan, keyed, body, options, awaited: !isGranted });
+      if (isGranted && statusOf(created) === 201) this.atOnce.expectReport(created);
       // A twin that met our claim may have finished the start for us.
       return idempotencyKey === undefined ? withStatus(201, created) : created;
     }

@@ -139,7 +139,8 @@ test.concurrent('such a write waits for no worker, and still runs once through a
     expect(reported.prompt).toBe(`Run files.delete?\n\npath: "${reported.arguments.path}"`);
     const twin = await api.post('/v1/actions', bodyOf({ approval: [], runner: 'b', arguments: reported.arguments }));
     expect(twin.body.code).toBe('duplicate_action');
-    await api.post(`/v1/actions/${reported.id}/report?wait=0`, done);
+    const report = ({ id }, body) => api.post(`/v1/actions/${id}/report?wait=0`, body);
+    expect(await report(reported, done)).toMatchObject({ status: 202, body: { processing: [{ command: 'report' }] } });
     await operator(terminated.workflow_id).terminate();
     await reaches(terminated, 'unknown_outcome');
 
@@ -150,7 +151,8 @@ test.concurrent('such a write waits for no worker, and still runs once through a
       'executing',
       'succeeded',
     ]);
-    expect((await send(terminated, 'report', done)).status).toBe('succeeded');
+    await report(terminated, done);
+    await reaches(terminated, 'succeeded');
     await reaches(lapsed, 'unknown_outcome');
     await operator(lapsed.workflow_id).reset();
     expect((await send(lapsed, 'begin', { runner: 'b' })).code).toBe('already_claimed');

@@ -1,6 +1,7 @@
 import { VERDICT_WAIT_S, type Stamp, type Verdict } from '../../domain/shared/commands';
 import { KEY_REUSED, notActive, ParleyError, type Refusal } from '../../domain/shared/errors';
 import type { Flow, FlowTypes } from '../../domain/shared/flow';
+import type { Address } from '../../domain/shared/ids';
 import { isRecord } from '../../domain/shared/json';
 import { parse, type Shape } from '../../domain/shared/shape';
 import { jsonBytes, KIB } from '../../domain/shared/text';
@@ -82,6 +83,17 @@ function reject<T extends FlowTypes>({ resource }: Watch<T>, refusal: Refusal | 
   if (refusal) throw new ParleyError(refusal, { resource });
 }
 
+/** True once Temporal has the command. Undefined if the run has closed. */
+export function signalCommand(
+  { temporal }: BaseContext,
+  { workflowId, runId }: Address,
+  { name, body, id, at }: Outgoing<unknown>,
+): Promise<true | undefined> {
+  const stamp: Stamp = { id, at: timestamp(at) };
+  const handle = temporal.workflow.getHandle(workflowId, runId);
+  return rpc(temporal, () => handle.signal(name, body, stamp).then(() => true), IF_MISSING);
+}
+
 /** Resolves once Temporal has the command, or has applied it before. It needs no worker. Throws a refusal. */
 export async function storeCommand<T extends FlowTypes, Body>(
   context: BaseContext,
@@ -106,18 +118,14 @@ export async function storeCommand<T extends FlowTypes, Body>(
     }
   }
 
-  const { temporal } = context;
   const { workflowId, runId } = watch.reading.address;
-  const handle = temporal.workflow.getHandle(workflowId, flow.idNamesRun ? runId : undefined);
-  const stamp: Stamp = { id, at: timestamp(at) };
+  const address = { workflowId, runId: flow.idNamesRun ? runId : undefined };
   watch.sending.signals++;
   watch.sending.bytes += bytes;
-  const stored = await rpc(temporal, () => handle.signal(name, body, stamp).then(() => true), IF_MISSING).finally(
-    () => {
-      watch.sending.signals--;
-      watch.sending.bytes -= bytes;
-    },
-  );
+  const stored = await signalCommand(context, address, { name, body, id, at }).finally(() => {
+    watch.sending.signals--;
+    watch.sending.bytes -= bytes;
+  });
   if (stored) return;
 
   await watch.until(() => appliedOn(watch, id) !== undefined, VERDICT_WAIT_S);
