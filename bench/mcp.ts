@@ -46,7 +46,7 @@ export type CallTool = (name: 'read' | 'write', id: string) => Promise<void>;
 
 /** Opens a session. A call throws unless it gets the tool's own result. */
 export async function connectMcp(url: string): Promise<CallTool> {
-  const agent = new Agent({ keepAlive: true, timeout: 4000 });
+  const agent = new Agent({ keepAlive: true, timeout: 60_000 });
   const headers: Record<string, string> = {
     accept: 'application/json, text/event-stream',
     'content-type': 'application/json',
