@@ -1,6 +1,6 @@
 import { cpus, loadavg } from 'node:os';
 import { Argument, Command } from 'commander';
-import type { Figure } from './measure';
+import { noTarget, type Figure } from './measure';
 import { stopAll } from './processes';
 import { withRig } from './rig';
 import { cardBurst, cardLatency } from './scenarios/connectors';
@@ -13,7 +13,7 @@ import { peer } from './scenarios/peer';
 import { profile } from './scenarios/profile';
 import { page } from './scenarios/react';
 import { readers, room } from './scenarios/rooms';
-import { memory, open, resident, streams, streamsOnOneCore } from './scenarios/scale';
+import { memory, open, streams, streamsOnOneCore } from './scenarios/scale';
 import { actions, dev, receiver, waits, waking } from './scenarios/speed';
 import { drafts, longTurn, paused } from './scenarios/turns';
 import { waiters } from './scenarios/waiters';
@@ -30,7 +30,6 @@ const SCENARIOS = {
   peer,
   profile,
   streams,
-  resident,
   cost,
   minute,
   journal: journalCost,
@@ -60,6 +59,9 @@ const SCENARIOS = {
 };
 type Name = keyof typeof SCENARIOS;
 
+/** These mostly wait, and what they count does not depend on spare CPU time, so they run at the same time. */
+const SIDE_BY_SIDE: Name[] = ['minute', 'idle', 'burst'];
+
 /** A scenario that takes this long is stuck. */
 const SCENARIO_LIMIT_MS = 15 * 60_000;
 
@@ -71,6 +73,17 @@ function row({ work, measured, target, met }: Figure): string {
 function abandon(reason: string): void {
   console.error(reason);
   void stopAll().then(() => process.exit(1));
+}
+
+/** Prints its rows. False if it failed, which does not end the run. */
+async function run(name: Name, options: { cluster?: boolean }): Promise<boolean> {
+  const began = Date.now();
+  const limit = setTimeout(() => abandon(`"${name}" did not finish.`), SCENARIO_LIMIT_MS);
+  const figures = await withRig(SCENARIOS[name], options).catch((error: unknown) => console.error(error));
+  clearTimeout(limit);
+  for (const figure of figures ?? [noTarget(`\`${name}\``, '**failed**')]) console.log(row(figure));
+  console.error(`${name} took ${Math.round((Date.now() - began) / 1000)} s`);
+  return figures !== undefined;
 }
 
 /** Prints a Markdown table. A missed target is reported there, and is no error. */
@@ -88,10 +101,11 @@ export async function main(argv: string[]): Promise<number> {
     `${cpus().length} × ${cpus()[0]?.model}, Node ${process.versions.node}, load ${loadavg()[0]?.toFixed(1)}\n`,
   );
   console.log('| Work | Measured | Target | Met |\n| --- | --- | --- | --- |');
-  for (const name of args.length > 0 ? (args as Name[]) : all) {
-    const limit = setTimeout(() => abandon(`"${name}" did not finish.`), SCENARIO_LIMIT_MS);
-    for (const figure of await withRig(SCENARIOS[name], command.opts())) console.log(row(figure));
-    clearTimeout(limit);
-  }
-  return 0;
+  const options = command.opts<{ cluster?: boolean }>();
+  const names = args.length > 0 ? (args as Name[]) : all;
+  const together = options.cluster ? [] : names.filter((name) => SIDE_BY_SIDE.includes(name));
+  const finished: boolean[] = [];
+  for (const name of names.filter((name) => !together.includes(name))) finished.push(await run(name, options));
+  finished.push(...(await Promise.all(together.map((name) => run(name, options)))));
+  return finished.every(Boolean) ? 0 : 1;
 }

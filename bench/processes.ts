@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { createInterface, type Interface } from 'node:readline';
 
 const MS_A_TICK = 10;
-const running = new Set<Child>();
+/** Each with its folder. */
+const running = new Map<Child, string>();
 
 /** A process of the benchmark's own. */
 export class Child {
@@ -21,7 +22,7 @@ export class Child {
     this.process.stderr.pipe(process.stderr);
     this.lines = createInterface(this.process.stdout);
     this.exited = once(this.process, 'exit');
-    running.add(this);
+    running.set(this, cwd);
   }
 
   /** The next line of its output that matches. */
@@ -50,8 +51,9 @@ export class Child {
   }
 }
 
-export async function stopAll(): Promise<void> {
-  await Promise.all([...running].map((child) => child.stop()));
+/** Stops those that run in `folder`, or all. */
+export async function stopAll(folder = ''): Promise<void> {
+  await Promise.all([...running].flatMap(([child, cwd]) => (cwd.startsWith(folder) ? child.stop() : [])));
 }
 
 /** A configuration whose process answers `countsOf`. */

@@ -126,7 +126,7 @@ export async function withRig<T>(use: (rig: Rig) => Promise<T>, { cluster = fals
   try {
     return await use(new Rig(cli, folder, server.address, server.pid, new Client({ connection })));
   } finally {
-    await stopAll();
+    await stopAll(folder);
     await connection.close();
     await server.stop();
     rmSync(folder, { recursive: true, force: true, maxRetries: 5 });

@@ -1,3 +1,6 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { defineConfig } from 'vite';
 
 export default defineConfig({
@@ -11,6 +14,13 @@ export default defineConfig({
       name: 'unprefixed-cards',
       enforce: 'pre',
       transform: (code, id) => (id.includes('/src/sdk/react/') ? code.replaceAll('parley-', '') : undefined),
+    },
+    {
+      name: 'gzipped-copies',
+      writeBundle({ dir = '' }, bundle) {
+        for (const name of Object.keys(bundle).filter((name) => name.startsWith('assets/')))
+          writeFileSync(join(dir, `${name}.gz`), gzipSync(readFileSync(join(dir, name))));
+      },
     },
   ],
   build: {

@@ -112,7 +112,7 @@ export async function feed(rig: Rig): Promise<Figure[]> {
     sentAt.set(path, performance.now());
     await Promise.all([api.get(`${path}?wait=60`), api.post(`${path}/answer`, ANSWER)]);
   };
-  const cycles = await Promise.all(Array.from({ length: sized(rate * 30) }, cycle));
+  const cycles = await Promise.all(Array.from({ length: sized(rate * 15) }, cycle));
   while (delays.length < cycles.length) await pause(20);
   stream.destroy();
   const measured = `${show(median(delays))} ms at p50, ${show(quantile(delays, 0.99))} at p99, at ${show(rate)} cycles a second`;
@@ -122,20 +122,23 @@ export async function feed(rig: Rig): Promise<Figure[]> {
 }
 
 export async function idleReaders(rig: Rig): Promise<Figure[]> {
-  const { api, processes } = await rig.deploy({ config: COUNTING });
-  await waitCycle(api);
-  const streams: IncomingMessage[] = [];
   const costOf = async (readers: number): Promise<Counts> => {
+    const taskQueue = `of-${readers}`;
+    const { api, processes } = await rig.deploy({
+      config: COUNTING,
+      taskQueue,
+      database: `${rig.database}-${taskQueue}`,
+    });
+    await waitCycle(api);
     const more = () => open(api, `/v1/events?after=now&session_id=${randomUUID()}`);
-    streams.push(...(await repeat(readers - streams.length, AT_ONCE, async () => (await more()).resume())));
+    await repeat(readers, AT_ONCE, async () => (await more()).resume());
     await pause(1000);
     const before = await countsOf(processes.api);
     await pause(sized(20_000));
     const after = await countsOf(processes.api);
     return { ...after, statements: after.statements - before.statements, calls: after.calls - before.calls };
   };
-  const [few, many] = [await costOf(10), await costOf(10 + sized(990))];
-  for (const stream of streams) stream.destroy();
+  const [few, many] = await Promise.all([costOf(10), costOf(10 + sized(990))]);
   return [
     // The allowance is for a poll that falls just inside one span of time and outside the other.
     atMost(

@@ -18,7 +18,8 @@ const WINDOW_S = 86_400;
 export async function limitCost(rig: Rig): Promise<Figure[]> {
   const { api } = await rig.deploy({ config: join(__dirname, 'limits.config.mjs') });
   const round = (code: string) => () => perSecond(ACTIONS_A_ROUND, AT_ONCE, () => actionCycle(api, code));
-  const throughput = await compare('a second', round('limited'), round('refund'), 3);
+  // Both sides run in the same processes, so each warms the other.
+  const throughput = await compare('a second', round('limited'), round('refund'), 1);
   return [atLeast('Actions that share one budget, against none with a limit; 16 at once', 0.9, throughput)];
 }
 

@@ -43,24 +43,6 @@ function residentMiB({ pid }: Child): number {
 
 const RESIDENT_LIMIT_MIB = 600;
 
-export async function resident(rig: Rig): Promise<Figure[]> {
-  const { api, processes } = await rig.deploy();
-  let highest = 0;
-  const sampling = setInterval(() => (highest = Math.max(highest, residentMiB(processes.worker))), 2000);
-  await repeat(5000, 16, () => ask(api));
-  await rig.workerCaughtUp();
-  clearInterval(sampling);
-  const now = residentMiB(processes.worker);
-  return [
-    {
-      work: '`parley worker` with 5,000 open questions, resident',
-      measured: `${show(now)} MiB; at most ${show(Math.max(highest, now))} MiB on the way`,
-      target: `under ${RESIDENT_LIMIT_MIB} MiB`,
-      met: now < RESIDENT_LIMIT_MIB,
-    },
-  ];
-}
-
 export async function open(rig: Rig): Promise<Figure[]> {
   const { api, processes } = await rig.deploy();
   const paths: string[] = [];
@@ -83,13 +65,23 @@ export async function open(rig: Rig): Promise<Figure[]> {
       worker: residentMiB(processes.worker),
     };
   };
-  const [few, half, many] = [await sampleAt(1000), await sampleAt(5000), await sampleAt(10_000)];
+  const few = await sampleAt(1000);
+  let highest = 0;
+  const sampling = setInterval(() => (highest = Math.max(highest, residentMiB(processes.worker))), 2000);
+  const half = await sampleAt(5000).finally(() => clearInterval(sampling));
+  const many = await sampleAt(10_000);
   const sizes = (name: 'api' | 'worker'): string =>
     `${name} ${[few, half, many].map((at) => show(at[name])).join(', ')} MiB`;
   return [
     ...(['get', 'answer', 'list'] as const).map((call) =>
       atMost(`10,000 open against 1,000: ${call}, p50`, 1.5, growth(many[call], few[call], 'ms')),
     ),
+    {
+      work: '`parley worker` with 5,000 open questions, resident',
+      measured: `${show(half.worker)} MiB; at most ${show(Math.max(highest, half.worker))} MiB on the way`,
+      target: `under ${RESIDENT_LIMIT_MIB} MiB`,
+      met: half.worker < RESIDENT_LIMIT_MIB,
+    },
     {
       work: 'Resident memory at 1,000, 5,000 and 10,000 open',
       measured: `${sizes('api')}; ${sizes('worker')}`,
@@ -102,6 +94,18 @@ export async function open(rig: Rig): Promise<Figure[]> {
 const STREAMS = 500;
 const REFRESH_MS = 20_000;
 const REFRESHES = 2;
+
+/** Infinity for a refresh that has not come. */
+function latenessIn(log: string, openedAt: Map<string, number>): number[] {
+  const sent = readFileSync(log, 'utf8')
+    .split('\n')
+    .map((line) => line.split(' '));
+  return [...openedAt].flatMap(([id, opened]) => {
+    const times = sent.filter(([stream]) => stream === id).map(([, at]) => Number(at));
+    const dueTimes = Array.from({ length: REFRESHES }, (_, index) => opened + (index + 1) * REFRESH_MS);
+    return dueTimes.map((due) => (times.find((at) => at >= due) ?? Infinity) - due);
+  });
+}
 
 async function refreshes(rig: Rig, api: Rest, work: string, limitS: number): Promise<Figure[]> {
   const openedAt = new Map<string, number>();
@@ -117,17 +121,13 @@ async function refreshes(rig: Rig, api: Rest, work: string, limitS: number): Pro
     });
     openedAt.set(`s${index}`, Date.parse(stream.created_at));
   });
-  await pause(REFRESHES * REFRESH_MS + 5000);
-
-  const sent = readFileSync(join(rig.folder, 'refreshes.log'), 'utf8')
-    .trim()
-    .split('\n')
-    .map((line) => line.split(' '));
-  const lateness = [...openedAt].flatMap(([id, opened]) => {
-    const times = sent.filter(([stream]) => stream === id).map(([, at]) => Number(at));
-    const dueTimes = Array.from({ length: REFRESHES }, (_, index) => opened + (index + 1) * REFRESH_MS);
-    return dueTimes.map((due) => (times.find((at) => at >= due) ?? Infinity) - due);
-  });
+  await pause(REFRESHES * REFRESH_MS);
+  const log = join(rig.folder, 'refreshes.log');
+  let lateness = latenessIn(log, openedAt);
+  for (const giveUpAt = Date.now() + REFRESH_MS; lateness.includes(Infinity) && Date.now() < giveUpAt;) {
+    await pause(1000);
+    lateness = latenessIn(log, openedAt);
+  }
   const p99 = quantile(lateness, 0.99);
   const measured = `p99 ${show(p99)} ms; p50 ${show(median(lateness))} ms`;
   return [{ work, measured, target: `p99 under ${limitS} s`, met: p99 < limitS * 1000 }];

@@ -52,9 +52,9 @@ function rounds(count: number, cycle: () => Promise<unknown>, caughtUp: (cycles:
 const ANSWERED = '/v1/clarifications?status=answered';
 const SUCCEEDED = '/v1/actions?status=succeeded';
 
-const waitRounds = (api: Rest) =>
+const waitRounds = (api: Rest, cycles = WAIT_ROUND.cycles) =>
   rounds(
-    WAIT_ROUND.cycles,
+    cycles,
     () => waitCycle(api),
     (count) => journalHas(api, ANSWERED, count),
   );
@@ -143,8 +143,12 @@ async function startStockServer(rig: Rig): Promise<string> {
 }
 
 export async function dev(rig: Rig): Promise<Figure[]> {
-  const { api } = await rig.startDev();
-  const stock = await rig.deploy({ address: await startStockServer(rig) });
-  const { text } = await compare('a second', waitRounds(api), waitRounds(stock.api), 1);
+  const [{ api }, stock] = await Promise.all([
+    rig.startDev(),
+    startStockServer(rig).then((address) => rig.deploy({ address })),
+  ]);
+  // Both sides wait for a journal, so a shorter round is as fair.
+  const cycles = WAIT_ROUND.cycles / 2;
+  const { text } = await compare('a second', waitRounds(api, cycles), waitRounds(stock.api, cycles), 1);
   return [noTarget('Wait cycles: `parley dev` against a stock file-backed server', text)];
 }

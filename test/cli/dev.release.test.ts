@@ -1,4 +1,5 @@
 import { execSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Connection } from '@temporalio/client';
@@ -133,16 +134,25 @@ test('it reads .env, reloads on each change with Temporal still up, and outlasts
     renameSync(join(cwd, 'draft'), join(cwd, name));
   };
   const reloaded = (times) => dev.printed(new RegExp(`(Reloaded[^]*){${times}}`));
+  // It reads the file before it loads most of its code.
+  const spareHasReadEnv = () =>
+    until(() => {
+      const lines = execFileSync('ps', ['-A', '-ww', '-o', 'ppid=,rss=,args='], { encoding: 'utf8' }).split('\n');
+      const apps = lines.filter((line) => parseInt(line) === dev.pid && line.includes('app-main'));
+      return apps.filter((line) => line.trim().split(/ +/)[1] > 100 * 1024).length === 2;
+    });
   const { servers } = serversOn(cwd);
   const open = await api.propose(PAYMENT);
   expect(open.prompt).toBe('Pay 5 EUR');
   await dev.printed(/ERROR A promise was rejected.*Forgotten/);
 
+  await spareHasReadEnv();
   save('lib/words.mjs', "export { verb } from './new.mjs';");
   await dev.printed(/parley: Cannot use .*new\.mjs.*\nThe last good configuration is still running/);
   expect(await prompt()).toBe('Pay 5 EUR');
   save('lib/new.mjs', "export const verb = 'Send';");
   await reloaded(1);
+  await spareHasReadEnv();
   save('.env', 'AMOUNT=7');
   await reloaded(2);
   await until(async () => (await prompt()) === 'Send 7 EUR');

@@ -30,6 +30,12 @@ test('the page and its files need no credential, are small, and may load nothing
       expect(file).toMatch(/^\.\/assets\//);
       const { status, headers, body } = await api.get(file.slice(1));
       expect(gzipSync(body).length).toBeLessThan(100 * 1024);
+      expect([headers.get('content-encoding'), headers.get('vary')]).toEqual([
+        'gzip',
+        expect.stringMatching(/accept-encoding/i),
+      ]);
+      const plain = await api.get(file.slice(1), { 'accept-encoding': 'identity' });
+      expect([plain.headers.get('content-encoding'), plain.body]).toEqual([null, body]);
       expect([status, headers.get('cache-control')]).toEqual([200, expect.stringContaining('immutable')]);
     }
     for (const path of ['/assets/none.js', '/assets/', '/assets/%00']) {

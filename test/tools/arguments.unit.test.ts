@@ -246,3 +246,15 @@ test.each([
 test('arguments far past their limit are refused unread', () => {
   expect(() => readActionArguments({ input: order }, { tags: Array(50_000).fill('x') })).toThrow('at most 65536 bytes');
 });
+
+test.each([undefined, 'http://json-schema.org/draft-07/schema#'])(
+  'schemas of %s share nothing, and each is checked',
+  async ($schema) => {
+    const requiring = (name) => compileInput({ $schema, $id: 'urn:shop:input', type: 'object', required: [name] });
+    const [order, amount] = [requiring('order'), requiring('amount')];
+    expect([(await order.check({ order: 1 })).ok, (await amount.check({ order: 1 })).ok]).toEqual([true, false]);
+    expect(() => compileInput({ $schema, type: 'object', minProperties: -1 })).toThrow(
+      /schema is invalid.*minProperties/,
+    );
+  },
+);

@@ -35,6 +35,7 @@ export async function consoleRoutes(parent: FastifyInstance, { auth, publicUrl =
   await parent.register(async (app) => {
     app.addHook('onRequest', async (_request, reply) => {
       void reply.headers({
+        vary: [reply.getHeader('vary') ?? [], 'Accept-Encoding'].flat().join(', '),
         'content-security-policy': POLICY,
         'x-content-type-options': 'nosniff',
         'referrer-policy': 'no-referrer',
@@ -56,6 +57,7 @@ export async function consoleRoutes(parent: FastifyInstance, { auth, publicUrl =
       root: join(BUILT, 'assets'),
       prefix: '/assets/',
       index: false,
+      preCompressed: true,
       immutable: true,
       maxAge: '365d',
       decorateReply: false,

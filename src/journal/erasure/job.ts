@@ -66,7 +66,8 @@ export class ErasureJob {
   private hasSurveyed = false;
   private hasErasedMessages = false;
   private hasLookedForParts = false;
-  private readonly silenced = new Set<string>();
+  /** By resource. One that was open may since have had its cards started. */
+  private readonly silenced = new Map<string, 'open' | 'closed'>();
   private readonly queued = new Set<string>();
   private readonly whose = new Map<string, Whose | undefined>();
   private readonly requestedAt = new Map<string, number>();
@@ -91,12 +92,13 @@ export class ErasureJob {
       this.hasSurveyed = true;
     }
     const covered = await scope.rows();
-    await this.silence(covered);
+    const batch = covered.filter((row) => !whyKept(row)).slice(0, TARGETS_AT_ONCE);
+    await this.silence(covered, batch);
     // Cancelling a room's question would otherwise resume its agent, with all that it had saved.
     this.hasErasedMessages ||= await this.eraseMessages();
     if (!this.hasErasedMessages) return false;
 
-    const areRowsLeft = await this.eraseRows(covered);
+    const areRowsLeft = await this.eraseRows(covered, batch);
     if (!areRowsLeft) this.hasLookedForParts ||= await this.queueParts().then(() => true);
     if ((await this.deleteRuns()) || areRowsLeft) return false;
 
@@ -114,10 +116,14 @@ export class ErasureJob {
     return true;
   }
 
-  private async silence(rows: ErasableRow[]): Promise<void> {
+  /** An open resource that is waiting for its turn is silenced once, and again when it is in the `batch`. */
+  private async silence(rows: ErasableRow[], batch: ErasableRow[]): Promise<void> {
     const { context, closing } = this.services.storage;
     const { temporal, taskQueue } = context;
-    const unsilenced = rows.filter(({ id }) => !this.silenced.has(id));
+    const unsilenced = rows.filter((row) => {
+      const was = this.silenced.get(row.id);
+      return was === 'open' ? row.check_at === null || whyKept(row) || batch.includes(row) : was === undefined;
+    });
     const handles = unsilenced
       .flatMap(({ id }) => holdersThatAre('part').flatMap(([, holder]) => holder.speaksFor?.(taskQueue, id) ?? []))
       .map((workflowId) => temporal.workflow.getHandle(workflowId));
@@ -143,13 +149,11 @@ export class ErasureJob {
         ),
       options,
     );
-    // While a resource is open, its cards may yet be started.
-    for (const { id, check_at } of unsilenced) if (check_at === null) this.silenced.add(id);
+    for (const { id, check_at } of unsilenced) this.silenced.set(id, check_at === null ? 'closed' : 'open');
   }
 
-  /** Takes some of the rows one stage further. True if any is left that may be erased. */
-  private async eraseRows(before: ErasableRow[]): Promise<boolean> {
-    const batch = before.filter((row) => !whyKept(row)).slice(0, TARGETS_AT_ONCE);
+  /** Takes the `batch` one stage further. True if any row is left that may be erased. */
+  private async eraseRows(before: ErasableRow[], batch: ErasableRow[]): Promise<boolean> {
     // With nothing left to erase, the kept actions are read once more: one may have got its outcome meanwhile.
     await this.project(batch.length > 0 ? batch : before);
     const erasable = (await this.scope.rows()).filter((row) => !whyKept(row));
