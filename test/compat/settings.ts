@@ -50,6 +50,9 @@ const agents = {
       return { propose: { code: 'refund', arguments: { order: resumed.outcome.id } }, state: 's'.repeat(2000) };
     },
   },
+  curious: {
+    run: ({ resumed }) => ({ text: resumed ? 'One more' : 'First', ask: { questions: [{ prompt: 'Why?' }] } }),
+  },
   brief: { run: () => 'Done' },
   lead: { run: ({ leadRouting }) => (leadRouting ? '{"assign": ["linus"]}' : 'pass') },
   chatty: { run: ({ member }) => `Over to @${member.handle === 'ada' ? 'linus' : 'ada'}` },

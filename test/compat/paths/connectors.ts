@@ -67,6 +67,27 @@ export default {
     await scene.chat.ends();
   }),
 
+  'stream-whose-agent-speaks-after-its-slot': onTelegram(
+    { agent: 'curious' },
+    async ({ telegram, streamOf, shown }) => {
+      const stream = streamOf(telegram.say(USER, 'Hello'));
+      await telegram.until(() => telegram.seen(USER).some(({ buttons }) => buttons.Decline));
+      telegram.say(USER, 'Because');
+      await shown('One more');
+      await stream.handle.signal('stop', {});
+      await stream.ends('stopped');
+    },
+  ),
+
+  'stream-reset-while-its-agent-runs': onTelegram({ agent: 'stuck' }, async ({ tape, telegram, streamOf }) => {
+    const stream = streamOf(telegram.say(USER, 'Hello'));
+    const [{ workflowExecution }] = await stream.has('childWorkflowExecutionStarted');
+    await stream.reset();
+    await stream.has('startChildWorkflowExecutionFailed');
+    await tape.follow(workflowExecution.workflowId).handle.cancel();
+    await stream.ends();
+  }),
+
   'stream-throttled': onTelegram({ agent: 'brief' }, async ({ telegram, streamOf, shown }) => {
     mishapsIn(telegram, USER, ({ text }) =>
       text === 'Done' && !telegram.calls.some(({ throttled }) => throttled) ? { retryAfterS: 1 } : undefined,
