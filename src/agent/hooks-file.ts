@@ -57,19 +57,27 @@ function parse(text: string, file: string): Hook[] {
   });
 }
 
-/** The user's hooks, then the project's. Throws for a broken file, since it may hold a hook that would block a call. */
+/** A key that is, or was meant to be, `PreToolUse`. */
+const GUARD_KEY = /(?<![a-z])(pre|before)[\w -]{0,30}["']?\s*:/i;
+
+/** The user's hooks, then the project's. A broken file only warns, unless it may hold a hook that would block a call. */
 export async function loadHooks(root: string): Promise<Hook[]> {
   const own = path.join(parleyHome(), HOOKS_FILE);
   const seen = new Set<string>();
   const hooks: Hook[] = [];
   for (const file of [own, path.join(root, PROJECT_FOLDER, HOOKS_FILE)]) {
+    let text: string | undefined;
     try {
       const real = await realpath(file).catch(ifMissing);
       if (!real || seen.has(real)) continue;
       seen.add(real);
-      if (file === own || (await isTrusted(root))) hooks.push(...parse(await readFile(real, 'utf8'), file));
+      if (file === own || (await isTrusted(root))) hooks.push(...parse((text = await readFile(real, 'utf8')), file));
       else warn(`The hooks in ${file} are off, since the directory is not trusted. To run them: parley trust ${root}`);
     } catch (error) {
+      if (text !== undefined && !GUARD_KEY.test(text)) {
+        warn(`The hooks in ${file} are off, since it is malformed: ${causeOf(error)}`);
+        continue;
+      }
       const message = `${file} is malformed or unreadable, so the agent did not run. Mend or remove it: ${causeOf(error)}`;
       throw new Error(message, { cause: error });
     }

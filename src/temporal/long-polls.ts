@@ -1,4 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import { Pace } from './pace';
 
 /*
  * Temporal allows a namespace 1,200 long polls, and past that every wait in it slows. So a process has a fixed number of
@@ -12,7 +13,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 /** A watch, as this file needs it. */
 export interface Follower {
   readonly id: string;
-  follow(): void;
+  follow(pace: Pace): void;
   park(): void;
   /** Brings a parked watch up to date. */
   look(): Promise<void>;
@@ -44,6 +45,7 @@ export class LongPolls {
   private readonly busy = new Map<Follower, number>();
   private readonly due = new Set<Follower>();
   private news: { at: number; ids: Set<string> }[] = [];
+  private readonly pace = new Pace(() => this.busy.size);
   private looking = 0;
   private isTold = false;
   /** Set while any watch is parked. */
@@ -118,7 +120,7 @@ export class LongPolls {
     this.parked.delete(watch);
     this.due.delete(watch);
     this.seated.add(watch);
-    watch.follow();
+    watch.follow(this.pace);
   }
 
   private park(watch: Follower): void {

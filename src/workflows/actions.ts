@@ -52,6 +52,7 @@ import { retryAfterReset } from './waits';
 let isSince03 = false;
 /** True while replaying what a 0.1.0 worker did. */
 const replays01 = (): boolean => !isSince03 && !patched('parley-action-0.2');
+const isPatched03 = (): boolean => isSince03 || patched('parley-action-0.3');
 
 /** An activity enforces its hook's deadline itself. Temporal's comes this much later, for a worker that is lost. */
 const GRACE_MS = 2000;
@@ -254,7 +255,7 @@ async function perform(task: ActionTask): Promise<ActionReport> {
     case 'state_charges':
       return stateCharges(task);
     case 'release':
-      return releaseClaim(task, { bySignal: replays01() });
+      return releaseClaim(task, isSince03 ? 'sink' : replays01() ? 'signal' : 'activity');
   }
 }
 
@@ -281,7 +282,7 @@ async function checkWorker(inputs: Input<ActionTypes>[], { resource }: ActionSta
   return reset ? { kind: 'reset', ...reset } : undefined;
 }
 
-const resolve = withResolveOf02(actionFlow.commands.resolve, () => !patched('parley-action-0.3'));
+const resolve = withResolveOf02(actionFlow.commands.resolve, () => !isPatched03());
 const replayable = withHistoriesOf01({ ...actionFlow, commands: { ...actionFlow.commands, resolve } }, replays01);
 
 const flow: Flow<ActionTypes> = {
@@ -289,7 +290,7 @@ const flow: Flow<ActionTypes> = {
   decide(state, input, now) {
     const recovers = input.kind === 'command' && (input.name === 'resolve' || input.name === 'retry');
     const refusal = recovers && whyAttemptNeeded(state.resource, input.body);
-    if (refusal && patched('parley-action-0.3')) return { state, verdicts: [refuse(input, refusal)] };
+    if (refusal && isPatched03()) return { state, verdicts: [refuse(input, refusal)] };
     return replayable.decide(state, input, now);
   },
 };
@@ -304,6 +305,6 @@ export function parleyAction(body: CreateAction, options?: StartOptions): Promis
     beforeRecording: markRef,
     deliversDirectly: () => !replays01(),
     startDelivery: (batch) =>
-      jsonBytes(batch) > LARGE_BYTES && patched('parley-action-0.3') ? startEvents(batch, body.session_id) : undefined,
+      jsonBytes(batch) > LARGE_BYTES && isPatched03() ? startEvents(batch, body.session_id) : undefined,
   });
 }

@@ -3,12 +3,19 @@ import {
   defineSignal,
   getExternalWorkflowHandle,
   proxyLocalActivities,
+  proxySinks,
   setCurrentDetails,
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { ClaimActivities } from '../activities/actions/claims';
-import { RELEASE_SIGNAL, type Claim, type ClaimReleased, type ReleaseClaim } from '../domain/shared/claims';
+import {
+  RELEASE_SIGNAL,
+  type Claim,
+  type ClaimReleased,
+  type ClaimSinks,
+  type ReleaseClaim,
+} from '../domain/shared/claims';
 import { literal } from '../domain/shared/markdown';
 import { ignoreUnreadableSignals } from './shell/define';
 
@@ -21,16 +28,19 @@ export async function parleyClaim({ owner }: Claim): Promise<void> {
   await condition(() => released);
 }
 
-/** A release only tidies up, so its failure is ignored. `bySignal` replays the way of 0.1.0. */
-export async function releaseClaim(
-  { claim, others = [], spent }: ReleaseClaim,
-  { bySignal }: { bySignal: boolean },
-): Promise<ClaimReleased> {
-  const { workflowId } = workflowInfo();
+/** A release only tidies up, so its failure is ignored. Histories of 0.1.0 have the `signal`, and 0.2.0's the `activity`. */
+export async function releaseClaim(task: ReleaseClaim, by: 'sink' | 'activity' | 'signal'): Promise<ClaimReleased> {
+  const { workflowId, unsafe } = workflowInfo();
+  if (by === 'sink') {
+    if (!unsafe.isReplaying) proxySinks<ClaimSinks>().parleyClaims.release(task);
+    return { kind: 'released' };
+  }
+  const { claim, others = [], spent } = task;
   const options = { summary: 'Release the claim', startToCloseTimeout: '5s', retry: { maximumAttempts: 1 } } as const;
-  const release = bySignal
-    ? getExternalWorkflowHandle(claim).signal(RELEASE_SIGNAL, workflowId)
-    : proxyLocalActivities<ClaimActivities>(options).parleyReleaseClaim(claim, workflowId, others, spent);
+  const release =
+    by === 'signal'
+      ? getExternalWorkflowHandle(claim).signal(RELEASE_SIGNAL, workflowId)
+      : proxyLocalActivities<ClaimActivities>(options).parleyReleaseClaim(claim, workflowId, others, spent);
   await release.catch(() => undefined);
   return { kind: 'released' };
 }

@@ -76,6 +76,15 @@ test.concurrent.each([
   expect(readdirSync(cwd)).toEqual([]);
 });
 
+test.concurrent.each(['{ not json', '{"hooks": {"Stop": "exit 2"}}'])(
+  'a malformed file that holds no guard only warns: %s',
+  async (text) => {
+    const run = await converse([[write('a.txt')], 'ok'], {}, { home: directory({ 'hooks.json': text }) });
+    expect(run.results).toEqual(['Wrote 1 bytes to a.txt.']);
+    expect(run.stderr).toMatch(/hooks\.json are off.*malformed/);
+  },
+);
+
 test("a project's hooks run only under a trusted directory", async () => {
   const home = (process.env.PARLEY_HOME = directory());
   const hooks = { hooks: { Stop: [on('echo ran >> log')] } };

@@ -1,14 +1,18 @@
-import { getClient, log } from '@temporalio/activity';
+import { log } from '@temporalio/activity';
+import type { InjectedSinks } from '@temporalio/worker';
+import type { ClientContext } from '../../client/context';
 import { ledgerOf } from '../../client/limits';
 import { admit, claimIdOf, twinKeyOf } from '../../client/proposals';
 import { releaseClaim, takeClaim } from '../../client/resources/claims';
 import type { Resources } from '../../client/resources/resources';
 import { claimAmongTwins, isOpen, type TwinClaimant } from '../../client/twins';
 import type { ActionDefinition } from '../../config/actions';
+import { withinDeadline } from '../../config/deadline';
 import type { Repeat } from '../../domain/actions/resource';
 import type { ActionTypes } from '../../domain/actions/state';
 import type { Admitted, HookCall } from '../../domain/actions/work';
 import type { Statement } from '../../domain/limits/ledger';
+import type { ClaimSinks, ReleaseClaim } from '../../domain/shared/claims';
 import { ParleyError } from '../../domain/shared/errors';
 import { callingRun } from '../worker/service';
 
@@ -60,15 +64,26 @@ export async function claimAmended(
   throw new ParleyError({ code: 'duplicate_action', message: 'Another open action already has these arguments.' });
 }
 
+/** Half of a workflow task's timeout, since the task waits for the release. */
+const RELEASE_MS = 5000;
+
+async function release(context: ClientContext, owner: string, task: Omit<ReleaseClaim, 'key' | 'kind'>): Promise<void> {
+  const { claim, others = [], spent } = task;
+  if (spent)
+    ledgerOf(context)
+      .post(spent, { lingers: true })
+      .catch(() => undefined);
+  const releaseAll = () => Promise.all([claim, ...others].map((each) => releaseClaim(context.temporal, each, owner)));
+  await withinDeadline(Date.now() + RELEASE_MS, releaseAll).catch(() => undefined);
+}
+
+export function claimSinks(context: () => ClientContext): InjectedSinks<ClaimSinks> {
+  return { parleyClaims: { release: { fn: ({ workflowId }, task) => release(context(), workflowId, task) } } };
+}
+
 export function claimActivities(resources: () => Resources<ActionTypes>): ClaimActivities {
   return {
-    async parleyReleaseClaim(claim, owner, others = [], spent) {
-      if (spent)
-        ledgerOf(resources().context)
-          .post(spent, { lingers: true })
-          .catch(() => undefined);
-      await Promise.all([claim, ...others].map((each) => releaseClaim(getClient(), each, owner)));
-    },
+    parleyReleaseClaim: (claim, owner, others, spent) => release(resources().context, owner, { claim, others, spent }),
     async parleyKeepClaim(first, sessionId, others = []) {
       for (const claim of [first, ...others]) {
         const claimant = {

@@ -39,7 +39,7 @@ import { after } from '../../domain/shared/time';
 import { readPauses } from '../../temporal/pauses';
 import { wasReset, type Service, type ServiceContext } from '../worker/service';
 import { reviewAmendment } from './amendment';
-import { admitByHand, claimActivities, findRepeat } from './claims';
+import { admitByHand, claimActivities, claimSinks, findRepeat } from './claims';
 import { reconcile } from './consult';
 import { execute } from './execute';
 import { endedAmong, findGrantedVotes, keepGrant, rememberRule } from './grants';
@@ -289,5 +289,6 @@ export function actionService({ config, taskQueue, parley }: ServiceContext): Se
       ...laterActivities(() => resources().context),
       ...largeActionActivities(taskQueue),
     },
+    sinks: claimSinks(() => resources().context),
   };
 }
