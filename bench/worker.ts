@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { workflowBundle } from '../src/cli/bundle';
 
 /* A worker for the bare workflows or, to weigh them, for Parley's. Each line on stdin asks for its heap. */
 
@@ -12,7 +13,9 @@ async function main([kind, taskQueue = '', weigh]: string[]): Promise<void> {
       grpcCompression: { codec: 'none' },
     }),
     taskQueue,
-    workflowsPath: join(__dirname, kind === 'bare' ? 'bare/workflows.ts' : '../dist/workflows'),
+    ...(kind === 'bare'
+      ? { workflowsPath: join(__dirname, 'bare/workflows.ts') }
+      : { workflowBundle: await workflowBundle() }),
     activities: {
       preview: async () => 'Refund?',
       execute: async () => 'Refunded',
