@@ -1,6 +1,6 @@
 import { gate } from '../../actions/support';
 import { hang, openRoom } from '../../rooms/support';
-import { unique } from '../../support/parley';
+import { eventually, unique } from '../../support/parley';
 import {
   asOperator,
   asService,
@@ -166,6 +166,13 @@ browserTest('a reply streams in, a member’s question is a card, and a reply in
     await press(page, 'Send answer');
     await sees(page.locator('.draft strong'), 'Large');
     await page.mouse.move(0, 0);
+    // An answered card gives up its blank space a moment later, and would then scroll back into view.
+    await eventually(async () => {
+      const [whole, outcome] = await Promise.all(
+        ['.card', '.card > [role=status]'].map((it) => page.locator(it).boundingBox()),
+      );
+      expect(whole.y + whole.height - outcome.y - outcome.height).toBeLessThan(40);
+    });
     await room.post('A long notice\n'.repeat(15), { scheduled: true });
     await room.post('Another notice\n'.repeat(15), { scheduled: true });
     await sees(page, 'Another notice');

@@ -55,6 +55,7 @@ function Conversation({ room, events, drafts, showEarlier }: LiveRoom & { room: 
   const log = useRef<HTMLDivElement>(null);
   const content = useRef<HTMLDivElement>(null);
   const following = useRef(true);
+  const followedTo = useRef(0);
   const { fresh, marker } = useUnseen(log, threads, room.last_seq, name);
 
   useLayoutEffect(() => {
@@ -63,8 +64,9 @@ function Conversation({ room, events, drafts, showEarlier }: LiveRoom & { room: 
     const followEnd = (): void => {
       // Following the end would move a card or a button that somebody is about to press.
       const pointerOnControl = area.querySelector('.card:not(.finished):hover, .button:hover');
-      if (following.current && !pointerOnControl)
-        scrollArea(area, inner.offsetHeight - area.clientHeight - area.scrollTop);
+      if (!following.current || pointerOnControl) return;
+      scrollArea(area, inner.offsetHeight - area.clientHeight - area.scrollTop);
+      followedTo.current = area.scrollTop;
     };
     followEnd();
     const observer = new ResizeObserver(followEnd);
@@ -113,6 +115,8 @@ function Conversation({ room, events, drafts, showEarlier }: LiveRoom & { room: 
         tabIndex={0}
         ref={log}
         onScroll={({ currentTarget: { scrollTop, clientHeight } }) => {
+          // The log's own scrolling is reported a frame later, when the next message may have made it longer again.
+          if (following.current && scrollTop === followedTo.current) return;
           following.current = (content.current?.offsetHeight ?? 0) - scrollTop - clientHeight < NEAR_END;
         }}
       >
