@@ -6,7 +6,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { cacheDirectory } from '../../src/cli/cache';
 import { freePort } from '../../src/cli/ports';
 import { connectMcp, startMcpServer, type CallTool } from '../mcp';
-import { atLeast, atMost, compare, median, perSecond, repeat, timed, type Figure } from '../measure';
+import { atLeast, atMost, compare, median, noTarget, perSecond, repeat, timed, type Figure } from '../measure';
 import { Child } from '../processes';
 import type { Rig } from '../rig';
 import { cpuPerCycle } from './profile';
@@ -17,7 +17,7 @@ import { cpuPerCycle } from './profile';
  */
 
 const PARLEY = join(__dirname, '../../dist/cli/main.js');
-/** httpx is pinned too, since most of CTRLRun's time goes into making an httpx client for each call. */
+/** httpx is pinned too, since most of CTRLRun's time goes into the CA certificates that httpx loads for each call. */
 const PACKAGES = ['ctrlrun[gateway]==0.12.2', 'httpx==0.29.0'];
 const POLICY = `schema: ctrlrun.policy/v2
 actions:
@@ -26,7 +26,7 @@ actions:
 `;
 /** With no pause, each of CTRLRun's replies waits 40 ms for a delayed acknowledgement. */
 const PAUSE_MS = 100;
-const CALLS_A_ROUND = 15;
+const CALLS_A_ROUND = 11;
 const AT_ONCE = 16;
 
 function installPeer(): string {
@@ -39,9 +39,9 @@ function installPeer(): string {
   return command;
 }
 
-async function startGateway(rig: Rig, command: string, argsFor: (port: number) => string[]) {
+async function startGateway(rig: Rig, command: string, argsFor: (port: number) => string[], env = {}) {
   const port = await freePort();
-  const { pid } = new Child(command, argsFor(port), rig.folder);
+  const { pid } = new Child(command, argsFor(port), rig.folder, env);
   for (const giveUpAt = Date.now() + 30_000; ; await pause(200)) {
     try {
       return { pid, call: await connectMcp(`http://127.0.0.1:${port}/mcp`) };
@@ -55,24 +55,26 @@ export async function peer(rig: Rig): Promise<Figure[]> {
   const ctrlrun = installPeer();
   writeFileSync(join(rig.folder, 'ctrlrun.yaml'), POLICY);
   const [{ api, processes }, { url, written }] = await Promise.all([rig.deploy(), startMcpServer()]);
-  const [ours, theirs] = await Promise.all([
+  const theirArgs = (port: number) => [
+    ...['gateway', '--alias', 'shop', '--upstream', url],
+    ...['--listen', `127.0.0.1:${port}`, '--principal', 'bench'],
+  ];
+  const [ours, theirs, tuned] = await Promise.all([
     startGateway(rig, process.execPath, (port) => [
       ...[PARLEY, 'gateway', '--name', 'shop', '--upstream', url, '--port', String(port)],
       ...['--url', api.url, '--session', 'bench', '--customer', 'bench', '--auto', 'write'],
     ]),
-    startGateway(rig, ctrlrun, (port) => [
-      ...['gateway', '--alias', 'shop', '--upstream', url],
-      ...['--listen', `127.0.0.1:${port}`, '--principal', 'bench'],
-    ]),
+    startGateway(rig, ctrlrun, theirArgs),
+    startGateway(rig, ctrlrun, theirArgs, { SSL_CERT_FILE: '', SSL_CERT_DIR: rig.folder }),
   ]);
 
   let writes = 0;
   const write = ({ call }: { call: CallTool }) => (writes++, call('write', randomUUID()));
   const read = ({ call }: { call: CallTool }) => call('read', randomUUID());
-  function p50(work: typeof read) {
+  function p50(work: typeof read, other = theirs) {
     const round = (gateway: typeof ours) => async () =>
       median(await repeat(CALLS_A_ROUND, 1, () => pause(PAUSE_MS).then(() => timed(() => work(gateway)))));
-    return compare('ms', round(ours), round(theirs), 0);
+    return compare('ms', round(ours), round(other), 0);
   }
   /** `count` is for Parley, so that its round takes about as long as CTRLRun's. */
   function rate(work: typeof read, count: number, warmUpRounds: number) {
@@ -86,14 +88,15 @@ export async function peer(rig: Rig): Promise<Figure[]> {
   const cpu = [
     await cpuPerCycle('that write', { ...pids, ...(rig.serverPid && { Temporal: rig.serverPid }) }, () => write(ours)),
   ];
-  const [writeTime, readTime] = [await p50(write), await p50(read)];
+  const [writeTime, tunedTime, readTime] = [await p50(write), await p50(write, tuned), await p50(read)];
   if (written.length !== writes || new Set(written).size !== writes)
     throw new Error(`${writes} writes were answered, and the server saw ${written.length}.`);
   return [
     atMost("A write that asks nobody, against CTRLRun's gateway, p50", 1.25, writeTime),
-    atLeast(`The same, ${AT_ONCE} at once`, 0.5, writeRate),
+    noTarget('The same, where CTRLRun is given no CA certificates to load', tunedTime.text),
+    atLeast(`Such writes, ${AT_ONCE} at once`, 0.5, writeRate),
     ...cpu,
     atMost("A read, against CTRLRun's gateway, p50", 0.1, readTime),
-    atLeast(`The same, ${AT_ONCE} at once`, 10, readRate),
+    atLeast(`Such reads, ${AT_ONCE} at once`, 10, readRate),
   ];
 }
