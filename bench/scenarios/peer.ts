@@ -79,7 +79,7 @@ export async function peer(rig: Rig): Promise<Figure[]> {
   /** `count` is for Parley, so that its round takes about as long as CTRLRun's. */
   function rate(work: typeof read, count: number, warmUpRounds: number) {
     const round = (gateway: typeof ours, calls: number) => () => perSecond(calls, AT_ONCE, () => work(gateway));
-    return compare('a second', round(ours, count), round(theirs, 96), warmUpRounds);
+    return compare('a second', round(ours, count), round(theirs, 64), warmUpRounds);
   }
 
   // The rates come first, and warm up what is timed alone.

@@ -8,7 +8,6 @@ import { checkArgumentNames, checkRules, type Rules } from '../sdk/guard/rules';
 import { Parley } from '../sdk/http';
 import { Caller } from './caller';
 import { Catalog } from './catalog';
-import { quickFetch } from './fetch';
 import { Relay } from './relay';
 import type { Target } from './transports';
 import { Upstream } from './upstream';
@@ -77,7 +76,7 @@ export class Gateway {
   }
 
   parley(key: string | undefined, retryForS = RETRY_FOR_S): Parley {
-    return new Parley({ url: this.options.url, key, retryForS, fetch: quickFetch });
+    return new Parley({ url: this.options.url, key, retryForS });
   }
 
   /** Undefined with no customer to confirm. Callers with different keys share nothing. */

@@ -2,6 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
 import {
   createMcpHandler,
   isInitializeRequest,
@@ -183,15 +185,8 @@ async function reply(
     return Response.json({ jsonrpc: '2.0', id: null, error: { code: -32000, message: text } }, { status, headers });
   });
   out.writeHead(response.status, Object.fromEntries(response.headers));
-  const reader = response.body?.getReader();
-  const cancel = (): void => void reader?.cancel().catch(() => undefined);
-  if (hangUp.signal.aborted) return cancel();
-  hangUp.signal.addEventListener('abort', cancel);
   const timer = setTimeout(() => out.flushHeaders(), HEADERS_WAIT_MS);
-  for (let part; (part = await reader?.read().finally(() => clearTimeout(timer)))?.value;)
-    if (!out.write(part.value)) await once(out, 'drain', { signal: hangUp.signal });
-  clearTimeout(timer);
-  out.end();
+  await pipeline(response.body ? Readable.fromWeb(response.body) : [], out).finally(() => clearTimeout(timer));
 }
 
 /** Serves `/mcp` until `stopped` resolves. `defaults` stand in for what a caller does not name. */

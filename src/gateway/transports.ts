@@ -10,7 +10,6 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { quickFetch } from './fetch';
 
 /** Where the upstream is: a command to start, or an address. */
 export type Target = { command: string; args: string[] } | { url: URL; headers: Headers };
@@ -116,8 +115,7 @@ class HttpTransport extends StreamableHTTPClientTransport {
 }
 
 export function transportTo(target: Target): Transport & { ending?: string } {
-  if ('url' in target)
-    return new HttpTransport(target.url, { fetch: quickFetch, requestInit: { headers: target.headers } });
+  if ('url' in target) return new HttpTransport(target.url, { requestInit: { headers: target.headers } });
   const inherited = Object.entries(process.env).filter(([name]) => !/^PARLEY_/i.test(name));
   const program = { ...target, env: Object.fromEntries(inherited) as Record<string, string> };
   // Windows has no process groups, and ends a child with its parent by itself.

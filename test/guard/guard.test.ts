@@ -71,6 +71,17 @@ test.concurrent("'allow' calls nobody, 'deny' is absent, and nothing else runs w
   expect(tools.save).not.toHaveBeenCalled();
 });
 
+test.concurrent('a call that is granted between two reads of it runs, and does not sit out its lease', async () => {
+  const early = [{ status: 'pending' }, { status: 'preparing', runner: null }];
+  const client = through(async (_url, send) => {
+    const [reply, state] = [await send(), early.shift()];
+    return state ? Response.json({ ...(await reply.json()), ...state }) : reply;
+  });
+  const { start, runs } = scene(undefined, AUTO, client);
+  expect(await (await start())({ id: 1 })).toEqual({ wrote: { id: 1 } });
+  expect(runs).toHaveLength(1);
+});
+
 test.concurrent('a decline, or a hook that fails, runs nothing', async () => {
   const { start, runs, customer } = scene();
   const write = await start({ decide: ({ id }) => desk.parley.actions.decline(id, { by: customer.id }) });

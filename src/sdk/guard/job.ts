@@ -158,7 +158,7 @@ export class Job {
   private async read(before: Action | undefined): Promise<Action> {
     const { parley, run, signal } = this.setting;
     // While it is being prepared, the wait ends as soon as there is something to show.
-    const wait = before && { waitS: 30, ...(before.status !== 'preparing' && { until: 'outcome' as const }) };
+    const wait = before && ({ waitS: 30, until: before.status === 'preparing' ? 'prepared' : 'outcome' } as const);
     for (;;) {
       const began = Date.now();
       const action = await inOneRound(Infinity, signal, (limited) =>

@@ -15,7 +15,7 @@ type Command<Body> = (
 /** What `guard` needs of a client. `Parley` from `temporal-parley/http` and `ParleyClient` both have it. */
 export interface GuardClient extends ToolClient {
   actions: {
-    get(id: string, options: { waitS?: number; until?: 'outcome'; signal?: AbortSignal }): Promise<Action>;
+    get(id: string, options: { waitS?: number; until?: 'prepared' | 'outcome'; signal?: AbortSignal }): Promise<Action>;
     list(query: ActionListQuery, options: { signal?: AbortSignal }): Promise<{ items: { id: string }[] }>;
     begin: Command<BeginAction>;
     report: Command<ReportAction>;
