@@ -60,7 +60,7 @@ const SCENARIOS = {
 type Name = keyof typeof SCENARIOS;
 
 /** These mostly wait, and what they count does not depend on spare CPU time, so they run at the same time. */
-const SIDE_BY_SIDE: Name[] = ['minute', 'idle', 'burst'];
+const SIDE_BY_SIDE: Name[] = ['minute', 'burst'];
 
 /** A scenario that takes this long is stuck. */
 const SCENARIO_LIMIT_MS = 15 * 60_000;

@@ -122,7 +122,7 @@ export async function feed(rig: Rig): Promise<Figure[]> {
 }
 
 export async function idleReaders(rig: Rig): Promise<Figure[]> {
-  const costOf = async (readers: number): Promise<Counts> => {
+  const withReaders = async (readers: number): Promise<Child> => {
     const taskQueue = `of-${readers}`;
     const { api, processes } = await rig.deploy({
       config: COUNTING,
@@ -132,13 +132,17 @@ export async function idleReaders(rig: Rig): Promise<Figure[]> {
     await waitCycle(api);
     const more = () => open(api, `/v1/events?after=now&session_id=${randomUUID()}`);
     await repeat(readers, AT_ONCE, async () => (await more()).resume());
+    return processes.api;
+  };
+  const costOf = async (api: Child): Promise<Counts> => {
     await pause(1000);
-    const before = await countsOf(processes.api);
+    const before = await countsOf(api);
     await pause(sized(20_000));
-    const after = await countsOf(processes.api);
+    const after = await countsOf(api);
     return { ...after, statements: after.statements - before.statements, calls: after.calls - before.calls };
   };
-  const [few, many] = await Promise.all([costOf(10), costOf(10 + sized(990))]);
+  const apis = await Promise.all([withReaders(10), withReaders(10 + sized(990))]);
+  const [few, many] = await Promise.all([costOf(apis[0]), costOf(apis[1])]);
   return [
     // The allowance is for a poll that falls just inside one span of time and outside the other.
     atMost(

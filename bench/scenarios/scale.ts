@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { ANSWER, ask, startBareWait } from '../cycles';
 import { atMost, growth, median, noTarget, quantile, repeat, show, timed, type Figure } from '../measure';
-import type { Child } from '../processes';
+import { cpuMs, type Child } from '../processes';
 import type { Rest } from '../rest';
 import type { Rig } from '../rig';
 
@@ -143,7 +143,10 @@ export async function streamsOnOneCore(rig: Rig): Promise<Figure[]> {
     return [noTarget(work, 'skipped: it needs Linux and the development server')];
   const { api, processes } = await rig.deploy();
   const [, core = '0'] = /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8')) ?? [];
-  for (const pid of [rig.serverPid, processes.worker.pid, processes.api.pid])
-    execFileSync('taskset', ['--all-tasks', '--pid', '--cpu-list', core, String(pid)]);
-  return refreshes(rig, api, work, 2);
+  const pids = [rig.serverPid, processes.worker.pid, processes.api.pid];
+  for (const pid of pids) execFileSync('taskset', ['--all-tasks', '--pid', '--cpu-list', core, String(pid)]);
+  const [began, before] = [Date.now(), cpuMs(...pids)];
+  const figures = await refreshes(rig, api, work, 2);
+  const spent = `${show((cpuMs(...pids) - before) / 1000)} s in ${show((Date.now() - began) / 1000)} s`;
+  return [...figures, noTarget('Their CPU time', spent)];
 }
