@@ -58,6 +58,11 @@ import type { Offer } from './replies/offers';
 import { Votes } from './votes';
 import type { ActionType, ReplyResult } from '../domain/calls/results';
 
+interface Proposing {
+  proposer?: BeginAction;
+  admission?: Admission;
+}
+
 /** Parley's own keys, for a retry, a turn or a step, do not come again once Temporal has forgotten them. */
 const isLasting = (key?: string): boolean =>
   key !== undefined && !isRetryKey(key) && !/^(turn|step)_[\da-f]{32}$/.test(key);
@@ -273,15 +278,34 @@ export class Actions {
   private async propose(
     request: CreateAction,
     idempotencyKey: string | undefined,
-    { proposer, admission }: { proposer?: BeginAction; admission?: Admission },
+    { proposer, admission }: Proposing,
   ): Promise<Action> {
     const { resources } = this;
     const plan = resources.plan(request, { idempotencyKey, sessionId: request.session_id });
     const mayGrant = proposer && this.atOnce.ask(request);
+    const proposeNew = () => this.proposeNew(request, plan, idempotencyKey, { proposer, admission }, mayGrant);
+    if (idempotencyKey === undefined) return proposeNew();
     const isLikelyNew = isRetryKey(idempotencyKey);
-    const repeat = idempotencyKey === undefined ? undefined : await resources.repeatOf(plan, { isLikelyNew });
-    if (repeat) return repeat;
+    const repeat = await resources.repeatOf(plan, { isLikelyNew });
+    if (repeat || !isLikelyNew) return repeat ?? proposeNew();
 
+    // The journal may be behind. Only a start finds that out, so Temporal is asked before a twin or a refusal is given.
+    const action = await proposeNew().catch(async (error: unknown) => {
+      const earlier = await resources.repeatOf(plan);
+      if (!earlier) throw error;
+      return earlier;
+    });
+    return action.workflow_id === plan.workflowId ? action : ((await resources.repeatOf(plan)) ?? action);
+  }
+
+  private async proposeNew(
+    request: CreateAction,
+    plan: Start,
+    idempotencyKey: string | undefined,
+    { proposer, admission }: Proposing,
+    mayGrant: ReturnType<AtOnce['ask']>,
+  ): Promise<Action> {
+    const { resources } = this;
     refuseRoundedNumbers(request.metadata ?? {}, 'metadata');
     const { claim, arguments: args, repeatWindowS, known } = admission ?? (await admit(resources, request));
     const body = { ...request, arguments: args };
@@ -298,12 +322,18 @@ export class Actions {
     if (result.kind === 'taken') {
       if (resources.context.journal && isLasting(idempotencyKey) && mayAskNobody(known.promised))
         await setMark(resources.context, 'key', plan.workflowId);
-      const isGranted = !result.repeats && (await mayGrant?.());
-      const options = optionsWith(result.repeats, isGranted ? promptFor(body.code, args, body.prompt) : undefined);
-      // Its key has only just been looked up, and to wait for the database again would outdate the look for a pause.
-      const keyed = plan.keyed && !isGranted;
-      const created = await resources.create({ ...plan, keyed, body, options, awaited: !isGranted });
-      if (isGranted && statusOf(created) === 201) this.atOnce.expectReport(created);
+      const deadline = result.repeats ? undefined : await mayGrant?.();
+      const granted =
+        deadline === undefined
+          ? undefined
+          : await this.grant({
+              ...plan,
+              body,
+              deadline,
+              options: optionsWith(null, promptFor(body.code, args, body.prompt)),
+            });
+      const created =
+        granted ?? (await resources.create({ ...plan, body, options: optionsWith(result.repeats), awaited: true }));
       // A twin that met our claim may have finished the start for us.
       return idempotencyKey === undefined ? withStatus(201, created) : created;
     }
@@ -317,5 +347,18 @@ export class Actions {
     }
     const message = `The same action is already ${twin.status}. Follow that one, and propose again only after it has ended.`;
     throw new ParleyError({ code: 'duplicate_action', message }, { resource: twin });
+  }
+
+  /** Undefined if Temporal did not confirm the start in time. A pause may have begun since, so a worker must decide. */
+  private async grant(start: Start): Promise<Action | undefined> {
+    try {
+      // Its key has only just been looked up, and to wait for the database again would outdate the look for a pause.
+      const created = await this.resources.create({ ...start, keyed: false });
+      if (statusOf(created) === 201) this.atOnce.expectReport(created);
+      return created;
+    } catch (error) {
+      if (error instanceof ParleyError && error.code === 'unavailable') return undefined;
+      throw error;
+    }
   }
 }

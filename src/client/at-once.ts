@@ -33,13 +33,16 @@ export class AtOnce {
 
   constructor(private readonly context: BaseContext) {}
 
-  /** Begins to look. Call what it gives just before the start, to hear whether that may grant the write. */
-  ask({ code, executor, approval, suspend }: CreateAction): (() => Promise<boolean>) | undefined {
+  /** Begins to look. Call what it gives just before the start, to hear until when that may grant the write. */
+  ask({ code, executor, approval, suspend }: CreateAction): (() => Promise<number | undefined>) | undefined {
     const isGuarded = bestPatterns(Object.keys(this.context.config.guards ?? {}), code).length > 0;
     if (!executor || approval?.length !== 0 || suspend || isGuarded) return undefined;
     if (!this.latest || this.latest.ageMs >= SHARED_MS) this.latest = new Read(() => this.look());
     const read = this.latest;
-    return async () => (await read.result)(code) && read.ageMs < READ_IS_GOOD_MS;
+    return async () => {
+      const leftMs = (await read.result)(code) ? Math.floor(READ_IS_GOOD_MS - read.ageMs) : 0;
+      return leftMs > 0 ? Date.now() + leftMs : undefined;
+    };
   }
 
   expectReport(action: Action): void {

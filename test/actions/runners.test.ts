@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { ParleyClient } from '../../src/client';
 import { governedMark } from '../../src/client/at-once';
 import { Parley } from '../../src/sdk/http';
 import { folderWith } from '../support/processes';
@@ -182,6 +183,47 @@ test.concurrent('but it waits for one under a pause, a guard, or a worker that g
     }),
     withDeadWorkers({}, [{}, settings], async ({ propose }) => expect(await propose()).toMatchObject(waits)),
   ]);
+});
+
+test.concurrent('a start that a pause overtakes on its way to Temporal grants nothing', () => {
+  let overtake;
+  async function encode(payloads) {
+    if (payloads.some(({ data }) => Buffer.from(data ?? []).includes('grantedAs'))) await overtake();
+    return payloads;
+  }
+  const dataConverter = { payloadCodecs: [{ encode, decode: async (payloads) => payloads }] };
+  return withDeadWorkers({ dataConverter }, [{}], async ({ api, propose }) => {
+    let pause;
+    overtake = async () => (pause = await api.post('/v1/pauses', { reason: 'An incident', by: 'ada' }));
+    const action = await eventually(async () => {
+      const proposed = await propose();
+      expect(pause?.status).toBe(201);
+      return proposed;
+    });
+    expect(action).toMatchObject({ status: 'preparing', runner: null });
+  });
+});
+
+test.concurrent("a retry that the journal does not know gets its own action, not a later twin's", async () => {
+  const [body, retry] = [bodyOf({ approval: [], runner: 'a' }), { idempotencyKey: `parley-retry-${unique()}` }];
+  const { id } = await desk.parley.actions.create(body, retry);
+  await eventually(async () => expect((await desk.parley.actions.get(id)).status).toBe('executing'));
+  await desk.api.command(`/v1/actions/${id}/report`, { runner: 'a', outcome: 'succeeded' });
+  const twin = await desk.parley.actions.create({ ...body, runner: 'b' });
+  expect(twin.repeats.id).toBe(id);
+  const behind = new ParleyClient({
+    ...desk.config,
+    database: `file:${folderWith()}/parley.db`,
+    client: desk.temporal,
+  });
+  try {
+    expect(await behind.actions.create(body, retry)).toMatchObject({ id, status: 'succeeded' });
+    await desk.api.command(`/v1/actions/${twin.id}/decline`, BY);
+    await desk.parley.actions.create({ ...body, session_id: unique() });
+    expect(await behind.actions.create(body, retry)).toMatchObject({ id, status: 'succeeded' });
+  } finally {
+    await behind.close();
+  }
 });
 
 test.concurrent('a lapsed lease holds off twins, retries and runners, until a late report', async () => {

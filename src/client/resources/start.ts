@@ -1,3 +1,4 @@
+import { withinDeadline } from '../../config/deadline';
 import type { Flow, FlowTypes } from '../../domain/shared/flow';
 import { literal } from '../../domain/shared/markdown';
 import { firstState, keywordsFor, storedSummary, SUMMARY_MEMO, type StartOptions } from '../../domain/shared/record';
@@ -42,6 +43,8 @@ export interface Start {
   options: StartOptions;
   /** Whether a workflow id whose run has closed may serve a new resource. Default false. */
   reuseId?: boolean;
+  /** When what `options` say goes stale. Temporal must have the start by then, and the journal is awaited no longer. */
+  deadline?: number;
   /** True if an `Idempotency-Key` names the workflow id, which then stays taken after Temporal has forgotten it. */
   keyed?: boolean;
   /** True if the caller goes on to wait for the new resource. */
@@ -52,32 +55,32 @@ export interface Start {
 export async function startResource<T extends FlowTypes>(
   context: ClientContext,
   flow: Flow<T>,
-  { workflowId, body, options, reuseId }: Start,
+  { workflowId, body, options, reuseId, deadline }: Start,
 ): Promise<{ resource: T['resource']; runId: string } | undefined> {
   const { temporal, taskQueue, journal } = context;
   const viewAs = (firstRunId: string): T['resource'] =>
     flow.view(firstState(flow, { workflowId, firstRunId, startedAt: Date.now() }, body, options));
   const { id: _notYetKnown, ...summary } = storedSummary(flow, viewAs(''));
 
-  const handle = await rpc(
-    temporal,
-    () =>
-      temporal.workflow.start(flow.workflowType, {
-        workflowId,
-        taskQueue,
-        args: [body, options],
-        workflowIdReusePolicy: reuseId ? 'ALLOW_DUPLICATE' : 'REJECT_DUPLICATE',
-        memo: { [SUMMARY_MEMO]: summary },
-        typedSearchAttributes: keywordsFor(summary.status, summary.session_id),
-        staticSummary: `Parley ${flow.name}: ${literal(summary.text, 140)}`,
-      }),
-    IF_STARTED,
-  );
+  const start = () =>
+    temporal.workflow.start(flow.workflowType, {
+      workflowId,
+      taskQueue,
+      args: [body, options],
+      workflowIdReusePolicy: reuseId ? 'ALLOW_DUPLICATE' : 'REJECT_DUPLICATE',
+      memo: { [SUMMARY_MEMO]: summary },
+      typedSearchAttributes: keywordsFor(summary.status, summary.session_id),
+      staticSummary: `Parley ${flow.name}: ${literal(summary.text, 140)}`,
+    });
+  const handle = await rpc(temporal, deadline ? () => temporal.withDeadline(deadline, start) : start, IF_STARTED);
   if (!handle) return undefined;
   const runId = handle.firstExecutionRunId;
   const resource = viewAs(runId);
-  const isListed = await journal?.created(flow as unknown as AnyFlow, resource, runId, options.digest);
-  const waitsForPeople = flow.name === 'action' || flow.name === 'clarification';
-  if (!isListed && waitsForPeople && summary.session_id) await addUnlisted(context, summary.session_id, resource.id);
+  const list = async (): Promise<void> => {
+    const isListed = await journal?.created(flow as unknown as AnyFlow, resource, runId, options.digest);
+    const waitsForPeople = flow.name === 'action' || flow.name === 'clarification';
+    if (!isListed && waitsForPeople && summary.session_id) await addUnlisted(context, summary.session_id, resource.id);
+  };
+  await (deadline ? withinDeadline(deadline, list).catch(() => undefined) : list());
   return { resource, runId };
 }
