@@ -26,7 +26,7 @@ class App implements AppSteps {
   async prepare(options: DevOptions): Promise<void> {
     loadEnvFiles(devEnvFiles(options));
     // The API's modules come after the configuration, which may instrument them.
-    await Promise.all([import('../../index.js'), importWorker()]);
+    await importWorker();
     this.loadedSources = trackSources();
   }
 
