@@ -11,6 +11,7 @@ import { causeOf } from '../domain/shared/failures';
 
 /** After this long, Temporal counts as down, even if its socket is still open. */
 const CALL_TIMEOUT_MS = 10_000;
+const GRPC_CANCELLED = 1;
 const GRPC_DEADLINE_EXCEEDED = 4;
 const GRPC_NOT_FOUND = 5;
 const GRPC_RESOURCE_EXHAUSTED = 8;
@@ -26,11 +27,12 @@ function isNotFound(error: unknown): boolean {
 
 /**
  * True for an error from `rpc` where a smaller request might succeed. The connection retries a request that is over a
- * limit until its deadline, so the two look alike.
+ * limit until its deadline, so the two look alike. A deadline reads as `CANCELLED` when the server notices it first, or
+ * a worker's connection does.
  */
 export function isTooMuch(error: unknown): boolean {
   const cause = error instanceof ParleyError ? error.cause : undefined;
-  return hasCode(cause, GRPC_DEADLINE_EXCEEDED) || hasCode(cause, GRPC_RESOURCE_EXHAUSTED);
+  return [GRPC_CANCELLED, GRPC_DEADLINE_EXCEEDED, GRPC_RESOURCE_EXHAUSTED].some((code) => hasCode(cause, code));
 }
 
 export function unavailable(cause: unknown): ParleyError {
