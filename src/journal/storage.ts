@@ -121,7 +121,9 @@ export class Storage {
   warn(message: string, error: unknown, fields: object = {}): void {
     if (this.closed || Date.now() < (this.loggedAt.get(message) ?? 0) + LOG_EVERY_MS) return;
     this.loggedAt.set(message, Date.now());
-    const cause = error instanceof Error && error.cause ? error.cause : error;
-    this.context.log?.warn(message, { ...fields, cause: causeOf(cause) });
+    // A wrapper's first sentence says whether Temporal or the database failed. The rest is advice for a caller.
+    const isWrapper = error instanceof Error && error.cause;
+    const cause = isWrapper ? `${error.message.split(/\.(?: |$)/)[0]}: ${causeOf(error.cause)}` : causeOf(error);
+    this.context.log?.warn(message, { ...fields, cause });
   }
 }

@@ -30,7 +30,7 @@ export interface MetricsSnapshot {
 }
 
 /** An idle worker asks again every minute. Temporal goes on listing one that has stopped for five. */
-const POLLED_WITHIN_MS = 75_000;
+export const POLLED_WITHIN_MS = 75_000;
 const WORKFLOW_TASKS = 1;
 
 /** Who has lately polled a queue for workflow tasks, and when. */

@@ -5,6 +5,8 @@ import { listQuery } from '../../src/domain/journal/lists';
 import { dataOf, recordEvents } from '../../src/domain/journal/recorded-events';
 import { check, object } from '../../src/domain/shared/shape';
 import { decisionOf } from '../../src/domain/journal/summary';
+import { Storage } from '../../src/journal/storage';
+import { unavailable } from '../../src/temporal/rpc';
 
 const holds = (...args) => fc.assert(fc.property(...args), { seed: 12, numRuns: 300 });
 const anyDate = fc.date({ min: new Date('0001-01-01'), max: new Date('9999-12-30'), noInvalidDate: true });
@@ -106,4 +108,13 @@ test.each([
     return { event, via, at: new Date(second * 1000).toISOString() };
   });
   expect(decisionOf({ status: timeline.at(-1).event, created_at: timeline[0].at, timeline })).toEqual(expected);
+});
+
+test('a warning of the journal names the service that failed', () => {
+  const logged = [];
+  const warn = (...line) => logged.push(line);
+  const temporal = { options: { namespace: 'default', loadedDataConverter: { payloadCodecs: [] } } };
+  const storage = new Storage({ temporal, taskQueue: 'parley', config: {}, log: { warn } }, 'file::memory:');
+  storage.warn('Behind', unavailable(new Error('Timeout expired')));
+  expect(logged).toEqual([['Behind', { cause: 'Temporal did not answer: Timeout expired' }]]);
 });

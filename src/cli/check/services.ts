@@ -5,7 +5,7 @@ import type { Finding } from '../../config/platforms/connector';
 import { causeOf } from '../../domain/shared/failures';
 import { OtherNamespaceError } from '../../store';
 import { inspectDatabase, type DatabaseState } from '../../store/inspection';
-import { countPollingWorkers } from '../../temporal/metrics';
+import { countPollingWorkers, POLLED_WITHIN_MS } from '../../temporal/metrics';
 import { limitsOf, retentionDays } from '../../temporal/namespace';
 import { reasonOf } from '../errors';
 import { preflight } from '../temporal/preflight';
@@ -53,7 +53,8 @@ export function checkWorkers(context: ClientContext): Promise<Finding> {
   return finding('workers', async () => {
     const count = await countPollingWorkers(context);
     const queue = `task queue ${context.taskQueue}`;
-    return count > 0 ? ok(`${count} on ${queue}.`) : warn(`None on ${queue}. Start one with \`parley worker\`.`);
+    if (count === 0) return warn(`None on ${queue}. Start one with \`parley worker\`.`);
+    return ok(`${count} on ${queue} in the last ${POLLED_WITHIN_MS / 1000} s.`);
   });
 }
 
