@@ -3,6 +3,7 @@ import type { Client } from '@temporalio/client';
 import { causeOf } from '../domain/shared/failures';
 import type { Flow, FlowTypes } from '../domain/shared/flow';
 import type { Address } from '../domain/shared/ids';
+import { LONGEST_TIMER_MS } from '../domain/shared/time';
 import { describeRun, fetchPage, skipsEvents, type HistoryEvent, type Page } from './history';
 import type { Follower, LongPolls } from './long-polls';
 import type { Pace } from './pace';
@@ -23,8 +24,6 @@ const WARN_AFTER = 3;
 const WARN_EVERY = 120;
 /** When Temporal grants no long poll, the history is read again this often. Every `times` reads, a long poll is tried. */
 const REREAD = { everyMs: 1000, times: 15 };
-/** Node's timers hold no more than this. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export type Warn = (message: string, fields: object) => void;
 
