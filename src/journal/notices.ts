@@ -19,9 +19,6 @@ const DELAY_MS: Record<Notice, number> = { started: 100, events: 40, quiet: 2000
 const DELAY_PER_EVENT_MS = 0.5;
 /** The notices that fall due within one tick share their SQL. */
 const TICK_MS = 60;
-/** A busy worker rests several times as long as a round took, so that one read serves more of a resource's changes. */
-const REST_FACTOR = 5;
-const LONGEST_REST_MS = 750;
 /** About 15 s in all. By then the workflow task has failed, and its next attempt sends a new notice. */
 const MAX_TRIES = 8;
 const OUTAGE_RETRY_MS = 1000;
@@ -31,7 +28,6 @@ const MAX_PENDING = 50_000;
 /** Projects what this worker's workflows say that they have changed. A notice is only a hint: the history decides. */
 export class Notices {
   private readonly pending = new Map<string, PendingNotice>();
-  private lastNoticeAt = 0;
   private working?: Promise<void>;
 
   constructor(
@@ -41,7 +37,6 @@ export class Notices {
 
   add(target: Target, notice: Notice, historyLength: number): void {
     if (this.storage.closed || this.pending.size >= MAX_PENDING) return;
-    this.lastNoticeAt = Date.now();
     const dueAt = Date.now() + Math.max(DELAY_MS[notice], historyLength * DELAY_PER_EVENT_MS);
     this.merge({
       target,
@@ -70,13 +65,11 @@ export class Notices {
   }
 
   private async work(): Promise<void> {
-    for (let restMs = TICK_MS, tookMs = 0; this.pending.size > 0;) {
-      await this.rest(restMs);
-      await this.awaitLull(Math.min(tookMs * REST_FACTOR, LONGEST_REST_MS) - restMs);
-      const [due, began] = [this.takeDue(), Date.now()];
+    for (let restMs = TICK_MS; this.pending.size > 0;) {
+      await pause(restMs, undefined, { signal: this.storage.closing.signal }).catch(() => undefined);
+      const due = this.takeDue();
       try {
         await this.project(due);
-        tookMs = Date.now() - began;
         restMs = due.length === TARGETS_AT_ONCE ? 0 : TICK_MS;
       } catch (error) {
         this.storage.warn('The journal is behind, and will catch up by itself', error);
@@ -87,17 +80,6 @@ export class Notices {
       if (this.storage.closed) break;
     }
     this.working = undefined;
-  }
-
-  private async rest(ms: number): Promise<void> {
-    await pause(ms, undefined, { signal: this.storage.closing.signal }).catch(() => undefined);
-  }
-
-  /** Waits, for at most `ms`, while notices keep coming and one round could still take them all. */
-  private async awaitLull(ms: number): Promise<void> {
-    const until = Date.now() + ms;
-    const isBusy = (): boolean => Date.now() < Math.min(until, this.lastNoticeAt + TICK_MS);
-    while (isBusy() && this.pending.size < TARGETS_AT_ONCE && !this.storage.closed) await this.rest(TICK_MS / 2);
   }
 
   private takeDue(): PendingNotice[] {

@@ -1,5 +1,4 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import { Pace } from './pace';
 
 /*
  * Temporal allows a namespace 1,200 long polls, and past that every wait in it slows. So a process has a fixed number of
@@ -13,7 +12,7 @@ import { Pace } from './pace';
 /** A watch, as this file needs it. */
 export interface Follower {
   readonly id: string;
-  follow(pace: Pace): void;
+  follow(): void;
   park(): void;
   /** Brings a parked watch up to date. */
   look(): Promise<void>;
@@ -45,7 +44,6 @@ export class LongPolls {
   private readonly busy = new Map<Follower, number>();
   private readonly due = new Set<Follower>();
   private news: { at: number; ids: Set<string> }[] = [];
-  private readonly pace = new Pace(() => this.busy.size);
   private looking = 0;
   private isTold = false;
   /** Set while any watch is parked. */
@@ -120,7 +118,7 @@ export class LongPolls {
     this.parked.delete(watch);
     this.due.delete(watch);
     this.seated.add(watch);
-    watch.follow(this.pace);
+    watch.follow();
   }
 
   private park(watch: Follower): void {

@@ -44,8 +44,6 @@ export class Reading<T extends FlowTypes> {
   resetFrom?: string;
   /** When a worker began a task that it has not ended. Until then, Temporal keeps new signals out of the history. */
   taskBegunAt?: number;
-  /** The event that scheduled a workflow task, until that has completed. */
-  openTask?: HistoryEvent;
   private readonly unjudged: Unjudged<T>;
   /** The name of each command that this run has been sent. */
   private readonly commands: string[] = [];
@@ -107,8 +105,6 @@ export class Reading<T extends FlowTypes> {
 
     this.load.verdicts += update?.verdicts?.length ?? 0;
     this.load.events = Number(event.eventId);
-    if (event.workflowTaskScheduledEventAttributes) this.openTask = event;
-    if (event.workflowTaskCompletedEventAttributes) this.openTask = undefined;
     const signal = event.workflowExecutionSignaledEventAttributes;
     if (signal) this.load.signals++;
     if (signal?.signalName && Object.hasOwn(this.flow.commands, signal.signalName))

@@ -4,9 +4,8 @@ import { causeOf } from '../domain/shared/failures';
 import type { Flow, FlowTypes } from '../domain/shared/flow';
 import type { Address } from '../domain/shared/ids';
 import { LONGEST_TIMER_MS } from '../domain/shared/time';
-import { describeRun, fetchPage, skipsEvents, type HistoryEvent, type Page } from './history';
+import { describeRun, fetchPage, skipsEvents, type Page } from './history';
 import type { Follower, LongPolls } from './long-polls';
-import type { Pace } from './pace';
 import type { Reading } from './reading';
 import { catchUp, readPlainly, type Tail } from './tail';
 
@@ -36,8 +35,6 @@ export class Watch<T extends FlowTypes> implements Follower {
   stopped = false;
   private rereads = 0;
   private wasPageFull = false;
-  private pace?: Pace;
-  private awaitedTask?: HistoryEvent;
   private readonly waiters = new Set<() => void>();
   /** One for each poll, since Temporal's client never removes its listener from a signal. */
   private polling?: AbortController;
@@ -98,8 +95,7 @@ export class Watch<T extends FlowTypes> implements Follower {
     signal?.throwIfAborted();
   }
 
-  follow(pace?: Pace): void {
-    this.pace = pace;
+  follow(): void {
     const spell = (this.spell = Symbol());
     this.latest = this.latest.then(() => this.keepUp(() => this.spell === spell));
   }
@@ -151,10 +147,7 @@ export class Watch<T extends FlowTypes> implements Follower {
   }
 
   private async poll(): Promise<void> {
-    const { temporal, tail, wasPageFull, pace } = this;
-    const { openTask } = tail.reading;
-    if (openTask && openTask !== this.awaitedTask && pace?.lullMs) await pause(pace.lullMs);
-    this.awaitedTask = openTask;
+    const { temporal, tail, wasPageFull } = this;
     const { address, load } = tail.reading;
     const withinMs = wasPageFull || load.bytes > HEAVY_BYTES ? SHORT_POLL_MS : POLL_TIMEOUT_MS;
     const request = { next: tail.next, size: POLL_SIZE, withinMs, wait: true };
@@ -170,8 +163,6 @@ export class Watch<T extends FlowTypes> implements Follower {
     if (isTerminated || skipsEvents(load.events, page)) return this.moveTo(address);
     // Events that were skipped at the end of a full page show only as silence.
     if (wasPageFull && page.events.length === 0 && (await this.isBehind())) return this.moveTo(address);
-    const completed = page.events.find((event) => event.workflowTaskCompletedEventAttributes);
-    if (openTask && completed) pace?.took(openTask, completed);
     for (const event of page.events) await tail.reading.take(event);
     tail.next = page.next;
     if (page.next) return;
