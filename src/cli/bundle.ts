@@ -14,8 +14,11 @@ import { cacheDirectory, pruneCache } from './cache';
 const CODE = join(__dirname, '..');
 /** Where the build leaves the bundle for the SDK version that it was made with. */
 export const PREBUILT = join(__dirname, 'bundles');
-/** Temporal evaluates other modules again for each workflow. These hold no state, so all workflows can share them. */
-const SHARED_RULES = ['actions', 'clarifications'];
+/**
+ * Temporal evaluates other modules again for each workflow. These, with their imports, are shared by all. It freezes what
+ * they export, so none may export anything that changes with use, such as a pattern with the flag `g`.
+ */
+const SHARED_RULES = ['actions', 'clarifications'].map((flow) => join(CODE, 'domain', flow, 'flow'));
 
 export async function workflowBundle(config: ParleyConfig = {}): Promise<WorkflowBundleOption> {
   const additions = {
@@ -51,7 +54,7 @@ async function bundle(additions: Partial<BundleOptions> = {}): Promise<{ code: s
   const { code } = await bundleWorkflowCode({
     ...additions,
     workflowsPath: join(CODE, 'workflows'),
-    preloadModules: SHARED_RULES.map((flow) => join(CODE, 'domain', flow, 'flow')),
+    preloadModules: SHARED_RULES,
     logger: new DefaultLogger('ERROR'),
     // Stack traces then name files of the package, not of the machine that built it.
     webpackConfigHook: (config) => ({

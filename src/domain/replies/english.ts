@@ -72,8 +72,9 @@ export const english = (): Phrases => ({
 });
 
 /** The short answers that agree only straight after a "yes", as in "yes, I do". */
-export const ENGLISH_ECHO =
-  /\b(yes|yeah|yep|yup|indeed)( ,)? ((i|we) (do|am|are|would|will)|(it|that) is|you (may|can))(?= ,|$)/g;
+const ECHO = /\b(yes|yeah|yep|yup|indeed)( ,)? ((i|we) (do|am|are|would|will)|(it|that) is|you (may|can))(?= ,|$)/g;
+
+export const withoutEcho = (line: string): string => line.replace(ECHO, '$1');
 
 const CONTRACTIONS: [RegExp, string][] = [
   [/\b(that|it|everything)'s\b|\b(that|it)s\b/g, '$1$2 is'],

@@ -1,5 +1,5 @@
 import { fold } from '../shared/text';
-import { english, ENGLISH_ECHO, withoutContractions } from './english';
+import { english, withoutContractions, withoutEcho } from './english';
 import { chinese, others } from './languages';
 import type { Phrases } from './phrases';
 
@@ -24,7 +24,7 @@ type Patterns = Record<keyof Phrases, RegExp> & { spaceInWord: RegExp; separator
 
 let compiled: Patterns | undefined;
 
-/** Compiled on first use, since every open workflow has its own copy of this module. */
+/** Compiled on first use, since in a host's bundle every open workflow has its own copy of this module. */
 function patterns(): Patterns {
   if (compiled) return compiled;
   const languages = [english(), chinese(), others()];
@@ -48,7 +48,7 @@ function wordsOf(folded: string): string[] {
   const broken = spelledOut.replace(separators, ` ${BREAK} `).replace(DASH, ` ${BREAK} `);
   const spaced = broken.replace(/-|(?<!\p{L})'|'(?!\p{L})/gu, ' ');
   const line = spaced.replace(/\s+/g, ' ').replace(/^[ ,]+|[ ,]+$/g, '');
-  return line.replace(ENGLISH_ECHO, '$1').match(word) ?? [];
+  return withoutEcho(line).match(word) ?? [];
 }
 
 function joined(words: string[]): string {
