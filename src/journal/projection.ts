@@ -54,7 +54,8 @@ export class Projection {
     this.reached = { ...reached };
     this.endedAt = null;
     const createdAt = Date.parse(resource.created_at);
-    if (!reached) this.addStatus(createdAt);
+    const firstViews = reached ? [] : [this.flow.skipped?.(resource) ?? [], resource].flat();
+    for (const view of firstViews) this.addStatus(createdAt, view);
     this.addLog(createdAt);
     return this;
   }
@@ -82,9 +83,9 @@ export class Projection {
     return this;
   }
 
-  private addStatus(at: number): void {
-    const { status } = this.resource;
-    this.add(`${this.flow.name}.${status}`, String((this.reached[status] ?? 0) + 1), at, this.resource);
+  private addStatus(at: number, resource = this.resource): void {
+    const { status } = resource;
+    this.add(`${this.flow.name}.${status}`, String((this.reached[status] ?? 0) + 1), at, resource);
   }
 
   private add(type: string, key: string, at: number, data: object): void {

@@ -161,6 +161,23 @@ test.concurrent('such a write waits for no worker, and still runs once through a
   }),
 );
 
+test.concurrent('such a write has the events of any other, in the feed and for a receiver', () => {
+  const heard = [];
+  const settings = { database: `file:${folderWith()}/parley.db`, onEvent: (event) => heard.push(event) };
+  return withDeadWorkers(settings, [{}], async ({ api, granted, startWorker }) => {
+    const { id } = await granted();
+    await startWorker();
+    const ofIt = (events) =>
+      events.filter(({ data }) => data.id === id).map(({ id, type, data }) => ({ id, type, data }));
+    await eventually(() => expect(ofIt(heard)).toHaveLength(2));
+    expect(ofIt(heard)).toMatchObject([
+      { type: 'action.preparing', data: { status: 'preparing', attempts: 0, runner: null, prompt: null } },
+      { type: 'action.executing', data: { status: 'executing', attempts: 1, runner: 'a' } },
+    ]);
+    await eventually(async () => expect(ofIt((await api.get('/v1/events?after=0')).body.items)).toEqual(ofIt(heard)));
+  });
+});
+
 test.concurrent('a report that an open workflow task hides is not taken for a tool that still runs', () =>
   withDeadWorkers({}, [{}], async ({ api, granted, propose, takeTask }) => {
     const { id, session_id, arguments: args } = await granted();

@@ -12,7 +12,7 @@ import { grantTasks } from './granting';
 import { readStartSettings } from './histories-0.2';
 import { followTask } from './later';
 import { chargeTasks, chargingOf, spending } from './limits';
-import { openGranted } from './proposal';
+import { asProposed, openGranted } from './proposal';
 import { ACTION_STATUSES, hasOutcome, interrupted, isInDoubt, type StoredCommand } from './resource';
 import { DEFAULT_SETTINGS, hookCall, type ActionState, type ActionTypes, type Phase } from './state';
 import { expiresAt } from './waiting';
@@ -162,6 +162,7 @@ export const actionFlow: Flow<ActionTypes> = {
   epoch: ({ reset }) => reset?.at,
   finished: (state) => state.phase.name === 'ended' && phaseTasks(state).length === 0,
   view: ({ resource }) => resource,
+  skipped: asProposed,
   withUnjudged: (resource, commands) => {
     const processing = commands
       .filter(({ name }) => name !== 'suspend' && name !== 'forget_turns')

@@ -9,6 +9,7 @@ import { beginRound } from './execution';
 import { castGranted } from './granting';
 import { withCharges } from './limits';
 import { whyStaleAttempt } from './recovery';
+import type { Action } from './resource';
 import { beginForProposer } from './runner';
 import { end, enter, update, type ActionState } from './state';
 import { expiresAt, openNextStage, whyTooLate } from './waiting';
@@ -74,6 +75,13 @@ export function openGranted(proposed: ActionState, prompt: string, startedAt: nu
   const { phase } = state;
   if (phase.name !== 'leased') return state;
   return { ...state, phase: { ...phase, until: phase.until + Math.max(startedAt - createdAt, 0) } };
+}
+
+/** Undoes `openGranted`, so that every action's first event is `action.preparing`. */
+export function asProposed(first: Action): Action | undefined {
+  if (first.status === 'preparing') return undefined;
+  const unbegun = { prompt: null, approval: null, attempts: 0, runner: null, lease_expires_at: null };
+  return { ...first, ...unbegun, status: 'preparing', timeline: first.timeline.slice(0, 1) };
 }
 
 export function withdraw(state: ActionState, command: Command<string, CancelAction>, now: number): Step<ActionState> {

@@ -100,6 +100,8 @@ export interface Flow<T extends FlowTypes> {
   finished(state: T['state']): boolean;
 
   view(state: T['state']): T['resource'];
+  /** For a resource that opens past the flow's first status: how it would have looked there. That is announced too. */
+  skipped?(first: T['resource']): T['resource'] | undefined;
   /** Shows a reader the commands that Temporal has stored and no worker has judged yet. */
   withUnjudged?(resource: T['resource'], commands: Command[]): T['resource'];
   /**

@@ -68,7 +68,7 @@ class Shell<T extends FlowTypes> {
   private resource: T['resource'];
   private events: Required<Announcement>[] = [];
   /** The first status's event, until it has been sent. Readers derive it from the start event, so it is not recorded. */
-  private opening: Required<Announcement>[] = [];
+  private opening: Required<Announcement>[];
   private hasReceivers: boolean;
   private interrupted = false;
   /** True once this run is so long that it will continue as new without waiting for `resumable` tasks. */
@@ -89,7 +89,8 @@ class Shell<T extends FlowTypes> {
     );
     this.recorder = new Recorder(flow, this.resource, start.at !== undefined);
     this.announcer = new Announcer(flow, start.carried?.reached ?? {}, effects);
-    if (!start.carried) this.opening = [{ ...this.announcer.statusEvent(this.resource, state), data: this.resource }];
+    const firstViews = start.carried ? [] : [flow.skipped?.(this.resource) ?? [], this.resource].flat();
+    this.opening = firstViews.map((data) => ({ ...this.announcer.statusEvent(data, state), data }));
   }
 
   run(): Promise<T['resource']> {
