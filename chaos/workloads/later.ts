@@ -5,7 +5,7 @@ import { checkPayouts, checkTurns, wasWoken, type PayoutStory, type TurnStory } 
 import { readCalls } from '../host/calls';
 import { BY_WEBHOOK } from '../host/refunds';
 import { callsFile, type Settings } from '../settings';
-import { followToEnd, isUnderWay, proposeRefund } from './actions';
+import { followToEnd, isUnderWay, prepared, proposeRefund } from './actions';
 import { withFinal, type Workload, type World } from './workload';
 
 /** Several times what the loss of a worker delays an event. */
@@ -46,7 +46,11 @@ export function turns(world: World, settings: Settings): Workload {
       const order = `turn-${index}`;
       const call = { session_id: order, turn_id: order, customer: { id: order }, arguments: { order_id: order } };
       const run = () => api.callTool('fenced', { ...call, suspend: true });
-      const confirm = (id: string) => api.command(`/v1/actions/${id}/confirm`, { by: order });
+      const confirm = async (id: string): Promise<void> => {
+        // With no worker, the call returns before there is a prompt to confirm.
+        await prepared(world, await api.get<Action>(`/v1/actions/${id}`));
+        await api.command(`/v1/actions/${id}/confirm`, { by: order });
+      };
       const { id, suspended } = await run();
       // The operator ended it first.
       if (!id || !suspended) return;
