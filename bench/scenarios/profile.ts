@@ -35,7 +35,7 @@ export async function profile(rig: Rig): Promise<Figure[]> {
     rig.deploy({ env, taskQueue: 'with-receiver', database: `${rig.database}-with-receiver` }),
     rig.startWorker('bare'),
   ]);
-  const bare = { Temporal: rig.serverPid, worker: bareWorker.pid, client: process.pid };
+  const bare = { Temporal: rig.serverPid, worker: bareWorker.pid, 'in all': process.pid };
   const pidsOf = ({ processes }: typeof plain) => ({ ...bare, worker: processes.worker.pid, API: processes.api.pid });
   return [
     await cpuPerCycle('a question', pidsOf(plain), () => waitCycle(plain.api)),
