@@ -7,8 +7,8 @@ import type { Storage } from './storage';
 /** A projection in the form of rows, with its payloads encoded. */
 export interface Entry {
   row: Omit<ResourceRow, 'version' | 'ended_seq' | 'owed_command' | 'owed_by'>;
-  /** The version of the row that was read before the history was. 0 if there was no row. */
-  expectedVersion: number;
+  /** The row that was read before the history was, if there was one. After a restore, a version alone can come again. */
+  replaces?: Pick<ResourceRow, 'version' | 'history_length'>;
   people: Person[];
   events: Omit<EventRow, 'queue' | 'seq' | 'stamp'>[];
 }
@@ -16,7 +16,7 @@ export interface Entry {
 /** A row that has just changed is the likeliest to change again, so its first check comes soon. */
 export const FIRST_CHECK_SWEEPS = 3;
 
-export async function entryOf(storage: Storage, projection: Projection, expectedVersion: number): Promise<Entry> {
+export async function entryOf(storage: Storage, projection: Projection, replaces?: Entry['replaces']): Promise<Entry> {
   const { flow, resource, announced } = projection;
   const encode = (value: object): Promise<string> => storage.codec.encode(value, resource.workflow_id);
   const item = listItemOf(flow, resource);
@@ -49,5 +49,5 @@ export async function entryOf(storage: Storage, projection: Projection, expected
     resource: await encode(resource),
     erased: 0,
   };
-  return { row, expectedVersion, people: peopleOf(resource, projection.traces), events };
+  return { row, replaces, people: peopleOf(resource, projection.traces), events };
 }

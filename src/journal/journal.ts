@@ -65,7 +65,7 @@ export class Journal {
   /** Writes the row of a workflow that has just started. False if that failed: a worker or a sweep then writes it. */
   async created(flow: AnyFlow, resource: Resource, runId: string, digest: string | undefined): Promise<boolean> {
     const projection = new Projection(flow, resource, runId, digest).begin(resource);
-    const write = entryOf(this.storage, projection, 0).then((entry) => this.writer.write(entry));
+    const write = entryOf(this.storage, projection).then((entry) => this.writer.write(entry));
     return (await this.storage.ifAvailable(write)) !== undefined;
   }
 

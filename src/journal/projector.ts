@@ -134,9 +134,7 @@ export class Projector {
     const needsNoWrite = stored
       ? stored.first_run_id === projection.firstRunId && (stored.erased === 1 || isUpToDate(stored, projection))
       : (projection.endedAt ?? Infinity) < this.storage.keptSince;
-    return needsNoWrite
-      ? { reached }
-      : { reached, entry: await entryOf(this.storage, projection, stored?.version ?? 0) };
+    return needsNoWrite ? { reached } : { reached, entry: await entryOf(this.storage, projection, stored) };
   }
 
   /** Temporal terminates an open workflow before it deletes it, so one that has gone reads as terminated. */

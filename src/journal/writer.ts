@@ -40,7 +40,7 @@ export async function writeEntries(transaction: Db, queue: string, entries: Entr
   const { seq, stamp } = await lockJournal(transaction, queue, entries.flatMap(({ events }) => events).length);
   const found = await transaction
     .selectFrom('parley_journal_resources')
-    .select(['id', 'version', 'first_run_id', 'ended_seq', ...COUNTED])
+    .select(['id', 'version', 'history_length', 'first_run_id', 'ended_seq', ...COUNTED])
     .where(
       'id',
       'in',
@@ -49,8 +49,9 @@ export async function writeEntries(transaction: Db, queue: string, entries: Entr
     .execute();
   const stored = new Map(found.map((row) => [row.id, row]));
   const winners = entries.filter(
-    ({ row, expectedVersion }, index) =>
-      (stored.get(row.id)?.version ?? 0) === expectedVersion &&
+    ({ row, replaces }, index) =>
+      stored.get(row.id)?.version === replaces?.version &&
+      stored.get(row.id)?.history_length === replaces?.history_length &&
       entries.findIndex((other) => other.row.id === row.id) === index,
   );
   if (winners.length === 0) return [];
@@ -62,9 +63,9 @@ export async function writeEntries(transaction: Db, queue: string, entries: Entr
     stored.delete(row.id);
   }
   const replaced = winners.flatMap(({ row }) => stored.get(row.id) ?? []);
-  const rows = winners.map(({ row, expectedVersion }) => {
+  const rows = winners.map(({ row, replaces }) => {
     const ended_seq = row.ended_at === null ? null : (stored.get(row.id)?.ended_seq ?? seq);
-    return { ...row, version: expectedVersion + 1, ended_seq };
+    return { ...row, version: (replaces?.version ?? 0) + 1, ended_seq };
   });
   const columns = Object.keys(rows[0] ?? {}) as (keyof ResourceRow)[];
   await transaction

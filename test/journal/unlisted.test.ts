@@ -73,3 +73,13 @@ test('while the database is away, a reply goes through only once the index has c
     expect((await say('yes').finally(resume)).status).toBe(503);
     expect((await say('yes')).body).toMatchObject({ decision: 'confirm', resource: { id } });
   }));
+
+test('a write from before a restore is dropped, although its row has reached the same version again', () =>
+  withSession(async ({ desk, session_id, run }) => {
+    await desk.stopWorker();
+    await ask(desk, { session_id });
+    const [row] = (await run('select * from parley_journal_resources')).rows;
+    const write = (history_length) =>
+      journalOf(desk).writer.write({ row, replaces: { version: row.version, history_length }, people: [], events: [] });
+    expect([await write(row.history_length + 8), await write(row.history_length)]).toEqual([false, true]);
+  }));

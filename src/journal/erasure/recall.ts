@@ -67,7 +67,7 @@ export class Recall {
         if (!flow) return [];
         try {
           const projection = await new HistoryReader(storage.context.temporal, flow, workflowId).read([runId], runId);
-          const entry = projection && (await entryOf(storage, projection, 0));
+          const entry = projection && (await entryOf(storage, projection));
           if (entry && matters(entry)) await this.write(entry);
           return [];
         } catch (error) {
