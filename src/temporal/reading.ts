@@ -127,7 +127,7 @@ export class Reading<T extends FlowTypes> {
     this.ending = endingOf(event);
     // An answer that was stored in time outlasts a Terminate, although no worker will ever judge it.
     if (this.ending?.kind === 'cut_short') {
-      this.resource = this.flow.interrupted(this.unjudged.certain(this.resource));
+      this.resource = this.flow.interrupted(this.unjudged.atEnd(this.resource));
       this.applied.push(...this.unjudged.certainVerdicts);
       // A Reset that no worker took up has undone nothing. Otherwise a payment would read as cancelled.
       const base = this.resetFrom && { workflowId: this.address.workflowId, runId: this.resetFrom };

@@ -2,7 +2,7 @@ import { parleyTools } from '../../src/sdk/adapters/ai-sdk';
 import { guard, Parley } from '../../src/sdk/http';
 import { BY, createShop } from '../actions/support';
 import { database } from '../rooms/support';
-import { eventually, sharedParley, unique } from '../support/parley';
+import { eventually, sharedParley, unique, withParley } from '../support/parley';
 
 const KEY = 'a-service-key-for-this-test';
 const shop = createShop();
@@ -182,6 +182,21 @@ test.concurrent('a turn whose runner dies is woken again, and so is one whose wo
   const asked = await desk.parley.clarifications.get((await (await run()).ask_user.execute(DAY)).id);
   await desk.temporal.workflow.getHandle(asked.workflow_id).terminate();
   await isReady(id, id, asked.id);
+});
+
+test.concurrent('turns are woken if their workflow is terminated before any worker has seen them join', () => {
+  const woken = [];
+  const onEvent = ({ type, data }) => void (type === 'turn.ready' && woken.push(data.turn_id));
+  return withParley({ actions: shop.actions, onEvent, journalSweepS: 0.3 }, { worker: false }, async (own) => {
+    const shared = { session_id: unique(), customer, suspend: true };
+    const refund = { ...shared, code: 'refund', arguments: { order_id: shop.order().id }, turn_id: 'proposer' };
+    const ask = (turn_id) => own.parley.clarifications.create({ ...shared, questions: [{ prompt: 'Why?' }], turn_id });
+    const waiting = [await own.parley.actions.create(refund), await ask('first')];
+    for (const turnId of ['second', 'third']) await ask(turnId);
+    for (const { workflow_id } of waiting) await own.temporal.workflow.getHandle(workflow_id).terminate();
+    await own.startWorker();
+    await eventually(() => expect(woken.sort()).toEqual(['first', 'proposer', 'second', 'third']));
+  });
 });
 
 test.concurrent(

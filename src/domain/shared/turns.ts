@@ -1,4 +1,5 @@
 import { fingerprint } from '../rooms/ids';
+import type { Command } from './commands';
 import type { Announcement, Step } from './flow';
 import type { JsonObject } from './json';
 import { flag, identifier, jsonObject, object, optional, type Infer } from './shape';
@@ -72,6 +73,16 @@ export function withSuspended<State extends { resource: Awaited }>(state: State,
 /** For an erasure, which must not make the application run a turn again with what is being erased. */
 export function withoutTurns<State extends { resource: Awaited }>(state: State): State {
   return state.resource.suspended ? { ...state, resource: { ...state.resource, suspended: [] } } : state;
+}
+
+/** For a workflow that was ended before a worker saw these commands. Their turns were promised `turn.ready` all the same. */
+export function withStoredTurns<R>(resource: R, commands: Command[]): R {
+  let state = { resource: resource as R & Awaited };
+  for (const { name, body } of commands) {
+    if (name === 'suspend') state = withSuspended(state, body as SuspendTurn);
+    if (name === 'forget_turns') state = withoutTurns(state);
+  }
+  return state.resource;
 }
 
 /** One event for each of `turns` that has not been told the present status. */

@@ -2,6 +2,7 @@ import { readStamp, type Command, type Verdict } from './commands';
 import type { Flow, FlowTypes } from './flow';
 import { lookUp } from './json';
 import { check } from './shape';
+import { withStoredTurns } from './turns';
 
 /**
  * What a reader can tell from the commands that Temporal has stored and no worker has judged yet. It is given a run's
@@ -26,7 +27,7 @@ export class Unjudged<T extends FlowTypes> {
 
   /** False where signals need not even be decoded. */
   get wantsSignals(): boolean {
-    return this.flow.withUnjudged !== undefined || this.deadline > -Infinity;
+    return this.flow.withUnjudged !== undefined || this.flow.settlesBy !== undefined;
   }
 
   onSignal(name: string, [rawBody, rawStamp]: unknown[], storedAt: number): void {
@@ -62,8 +63,13 @@ export class Unjudged<T extends FlowTypes> {
   }
 
   /** `recorded`, or the outcome that is certain to follow it. */
-  certain(recorded: T['resource']): T['resource'] {
+  private certain(recorded: T['resource']): T['resource'] {
     return this.outcome?.resource ?? recorded;
+  }
+
+  /** What the resource was when its run was cut short. */
+  atEnd(recorded: T['resource']): T['resource'] {
+    return withStoredTurns(this.certain(recorded), this.commands);
   }
 
   /** The verdicts that a worker has yet to record, and is certain to give. */
