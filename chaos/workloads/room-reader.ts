@@ -86,7 +86,11 @@ export class RoomReader {
   async story(): Promise<Omit<RoomStory, 'posts'>> {
     const log: RoomEvent[] = [];
     for (let page = await this.read(log, 0); page.length > 0; page = await this.read(log, 0)) log.push(...page);
-    return { id: this.id, followed: this.followed, log, interference: this.interference, hasLost: this.hasLost };
+    // A member's turn may go on after its clients have left, so a later restore can cut the room too.
+    const wasCutLater =
+      log.some(({ kind }) => kind === 'room.gap') && this.world.losses.some(({ to }) => this.createdAt < to);
+    const hasLost = this.hasLost || wasCutLater;
+    return { id: this.id, followed: this.followed, log, interference: this.interference, hasLost };
   }
 
   private async readMore(): Promise<void> {
