@@ -134,19 +134,35 @@ export async function decode(
   temporal: Client,
   payloads: Payload[] | null | undefined,
   owner: { workflowId: string; activity?: { activityId?: string; isLocal: boolean } },
+  ifUnconvertible?: unknown[],
 ): Promise<unknown[]> {
   const { namespace, loadedDataConverter: converter } = temporal.options;
   const { workflowId, activity } = owner;
   const context: SerializationContext = activity
     ? { type: 'activity', namespace, workflowId, ...activity }
     : { type: 'workflow', namespace, workflowId };
+  let otherwise;
   try {
     let plain = payloads ?? [];
     for (const codec of converter.payloadCodecs.toReversed()) plain = await codec.decode(plain, context);
+    otherwise = ifUnconvertible;
     return plain.map((payload) => converter.payloadConverter.fromPayload(payload, context));
   } catch (error) {
+    if (otherwise) return otherwise;
     throw new DecodeError(error);
   }
+}
+
+/**
+ * A signal's arguments, or none if the converter cannot read them, since the workflow then ignores the signal. A codec's
+ * failure is still thrown: the workers may have a key that this process lacks.
+ */
+export function decodeSignal(
+  temporal: Client,
+  payloads: Payload[] | null | undefined,
+  { workflowId }: Address,
+): Promise<unknown[]> {
+  return decode(temporal, payloads, { workflowId }, []);
 }
 
 /** The arguments that a run was started with. None if there is no such run. */

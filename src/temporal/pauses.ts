@@ -3,7 +3,7 @@ import { afterSignal, PAUSES_WORKFLOW, type ActivePause } from '../domain/action
 import { ParleyError } from '../domain/shared/errors';
 import type { BaseContext } from './context';
 import { hash } from './hash';
-import { decode, eventsOf, type HistoryEvent } from './history';
+import { decode, decodeSignal, eventsOf, type HistoryEvent } from './history';
 import { rpc } from './rpc';
 
 /** A signal is not in the history while a workflow task is open, which a lost worker's is until it times out. */
@@ -22,7 +22,7 @@ async function readList({ temporal, taskQueue }: BaseContext): Promise<{ pauses:
   for (const event of last?.workflowExecutionCompletedEventAttributes ? [] : events) {
     const { workflowExecutionStartedEventAttributes: started, workflowExecutionSignaledEventAttributes: signal } =
       event;
-    const [body] = await decode(temporal, (started ?? signal)?.input?.payloads, address);
+    const [body] = await (started ? decode : decodeSignal)(temporal, (started ?? signal)?.input?.payloads, address);
     if (started) pauses = (body ?? []) as ActivePause[];
     if (signal) pauses = afterSignal(pauses, signal.signalName ?? '', body);
   }

@@ -173,6 +173,13 @@ describe('a pause', () => {
       expect((await post({ ...WHY, codes: [] })).status).toBe(400);
       expect((await post({ ...WHY, codes: ['Refund'] })).body.detail).toContain('would not pause "refund"');
       expect((await api.delete('/v1/pauses/pau_none')).status).toBe(404);
+      // A signal that cannot be read must not make the list unreadable, which would hold every action for good.
+      await own.temporal.workflowService.signalWorkflowExecution({
+        namespace: 'default',
+        workflowExecution: { workflowId: `pauses_${hash(own.taskQueue)}` },
+        signalName: 'resume',
+        input: { payloads: [{ metadata: { encoding: Buffer.from('binary/encrypted') } }] },
+      });
       await own.temporal.workflow.getHandle(`pauses_${hash(own.taskQueue)}`).terminate();
       expect((await api.get('/metrics')).body).toMatch(/^parley_pauses 1$/m);
 

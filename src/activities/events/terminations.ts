@@ -4,7 +4,7 @@ import type { ClientContext } from '../../client/context';
 import { rest } from '../../config/deadline';
 import { allLimits } from '../../config/limits';
 import { flowOfType, FLOWS, type AnyFlow } from '../../temporal/flows';
-import { decode, DecodeError, eventsOf, millisOf, type HistoryEvent } from '../../temporal/history';
+import { decodeSignal, DecodeError, eventsOf, millisOf, type HistoryEvent } from '../../temporal/history';
 import { Reading } from '../../temporal/reading';
 import { isAnyOf, quote } from '../../temporal/list-index/query';
 import type { IndexedRun } from '../../temporal/list-index/visibility';
@@ -135,7 +135,7 @@ async function tellUnroutedSenders(context: ClientContext, address: Address): Pr
       done = reading.applied.length;
     const signal = event.workflowExecutionSignaledEventAttributes;
     if (!signal) continue;
-    const [body, stamp] = await decode(context.temporal, signal.input?.payloads, address);
+    const [body, stamp] = await decodeSignal(context.temporal, signal.input?.payloads, address);
     const { id, at = millisOf(event.eventTime) } = readStamp(stamp);
     if (id !== undefined) receive(signal.signalName ?? '', body, id, at);
   }

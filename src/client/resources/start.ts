@@ -6,7 +6,7 @@ import { UNLISTED_FOR, UNLISTED_SIGNAL, UNLISTED_WORKFLOW } from '../../domain/s
 import type { BaseContext } from '../../temporal/context';
 import type { AnyFlow } from '../../temporal/flows';
 import { hash } from '../../temporal/hash';
-import { decode, eventsOf } from '../../temporal/history';
+import { decodeSignal, eventsOf } from '../../temporal/history';
 import { IF_STARTED, rpc } from '../../temporal/rpc';
 import type { ClientContext } from '../context';
 
@@ -31,7 +31,7 @@ export async function unlistedIn({ temporal, taskQueue }: BaseContext, sessionId
   const ids: unknown[] = [];
   for await (const { workflowExecutionSignaledEventAttributes: signal } of eventsOf(temporal, { workflowId })) {
     if (signal?.signalName === UNLISTED_SIGNAL)
-      ids.push(...(await decode(temporal, signal.input?.payloads, { workflowId })));
+      ids.push(...(await decodeSignal(temporal, signal.input?.payloads, { workflowId })));
   }
   return ids.filter((id) => typeof id === 'string');
 }
