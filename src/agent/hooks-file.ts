@@ -34,6 +34,8 @@ const commandSchema = z.object({
 const groupsSchema = z.array(z.object({ matcher: z.string().optional(), hooks: z.array(commandSchema) }));
 const fileSchema = z.object({ hooks: z.record(z.string(), z.unknown()) });
 
+class UnknownEventError extends Error {}
+
 function checked<T>(schema: z.ZodType<T>, value: unknown, where: string): T {
   const parsed = schema.safeParse(value);
   if (!parsed.success) throw new Error(`${where}${oneLine(z.prettifyError(parsed.error), 500)}`);
@@ -46,7 +48,8 @@ function parse(text: string, file: string): Hook[] {
     if (!event) {
       const events = `The events are ${EVENTS.join(', ')}.`;
       const holdsHooks = !Array.isArray(groups) || groups.length > 0;
-      if (holdsHooks && !FOREIGN_EVENTS.includes(name)) throw new Error(`"${oneLine(name)}" is no event. ${events}`);
+      if (holdsHooks && !FOREIGN_EVENTS.includes(name))
+        throw new UnknownEventError(`"${oneLine(name)}" is no event. ${events}`);
       warn(`The ${oneLine(name)} hooks in ${file} never run. ${events}`);
       return [];
     }
@@ -74,7 +77,7 @@ export async function loadHooks(root: string): Promise<Hook[]> {
       if (file === own || (await isTrusted(root))) hooks.push(...parse((text = await readFile(real, 'utf8')), file));
       else warn(`The hooks in ${file} are off, since the directory is not trusted. To run them: parley trust ${root}`);
     } catch (error) {
-      if (text !== undefined && !GUARD_KEY.test(text)) {
+      if (text !== undefined && !GUARD_KEY.test(text) && !(error instanceof UnknownEventError)) {
         warn(`The hooks in ${file} are off, since it is malformed: ${causeOf(error)}`);
         continue;
       }

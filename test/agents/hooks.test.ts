@@ -69,6 +69,7 @@ test.concurrent.each([
   ['is malformed', { PreToolUse: [on('exit 2'), { hooks: 'exit 2' }] }, /hooks\.json is malformed/],
   ['misspells an event', { pre_tool_use: [on('exit 2')] }, /no event\. The events are PreToolUse/],
   ['mistypes an event', { PreToolUs: [on('exit 2')] }, /"PreToolUs" is no event/],
+  ['swaps two letters of an event', { PerToolUse: [on('exit 2')] }, /"PerToolUse" is no event/],
 ])('a file that %s fails the run before any tool is called', async (_how, hooks, reason) => {
   const cwd = directory();
   const run = await converse([[write('a.txt')], 'ok'], {}, { home: homeWith(hooks), cwd });
