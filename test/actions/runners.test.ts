@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { ParleyClient } from '../../src/client';
 import { governedMark } from '../../src/client/at-once';
 import { Parley } from '../../src/sdk/http';
+import { receiver } from '../support/host';
 import { folderWith } from '../support/processes';
 import { eventually, operator, sharedParley, unique, withParley } from '../support/parley';
 import { BY, createShop, eventsIn } from './support';
@@ -162,19 +163,20 @@ test.concurrent('such a write waits for no worker, and still runs once through a
 );
 
 test.concurrent('such a write has the events of any other, in the feed and for a receiver', () => {
-  const heard = [];
-  const settings = { database: `file:${folderWith()}/parley.db`, onEvent: (event) => heard.push(event) };
+  const heard = receiver();
+  const settings = { database: `file:${folderWith()}/parley.db`, onEvent: heard.onEvent };
   return withDeadWorkers(settings, [{}], async ({ api, granted, startWorker }) => {
-    const { id } = await granted();
+    const { id, session_id } = await granted({ lease_s: 300 });
     await startWorker();
-    const ofIt = (events) =>
-      events.filter(({ data }) => data.id === id).map(({ id, type, data }) => ({ id, type, data }));
-    await eventually(() => expect(ofIt(heard)).toHaveLength(2));
-    expect(ofIt(heard)).toMatchObject([
-      { type: 'action.preparing', data: { status: 'preparing', attempts: 0, runner: null, prompt: null } },
-      { type: 'action.executing', data: { status: 'executing', attempts: 1, runner: 'a' } },
-    ]);
-    await eventually(async () => expect(ofIt((await api.get('/v1/events?after=0')).body.items)).toEqual(ofIt(heard)));
+    await eventually(() => expect(heard.typesOf(id)).toEqual(['action.executing', 'action.preparing']));
+    const [executing, preparing] = heard.about(id);
+    expect(preparing.data).toMatchObject({ status: 'preparing', attempts: 0, runner: null, prompt: null });
+    expect(executing.data).toMatchObject({ status: 'executing', attempts: 1, runner: 'a' });
+    const gist = ({ id, type, data }) => ({ id, type, data });
+    await eventually(async () => {
+      const { items } = (await api.get(`/v1/events?after=0&session_id=${session_id}`)).body;
+      expect(items.map(gist)).toEqual([preparing, executing].map(gist));
+    });
   });
 });
 

@@ -4,6 +4,7 @@ import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'nod
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { Webhook } from 'standardwebhooks';
+import type { ParleyEvent } from '../../src/domain/shared/events';
 
 export interface HostCall {
   path: string;
@@ -74,4 +75,19 @@ export async function withHost<T>(handle: HostHandler, use: (host: Host) => Prom
   } finally {
     await host.close();
   }
+}
+
+/** An `onEvent` for tests. Events come at least once and in no promised order, so it gives each once, sorted by type. */
+export function receiver() {
+  const byId = new Map<string, ParleyEvent<HostCall['body']>>();
+  const all = () => [...byId.values()].sort((a, b) => a.type.localeCompare(b.type));
+  /** The events of one resource: all of them, or those of one type. */
+  const about = (id: string, type?: string) =>
+    all().filter((event) => event.data.id === id && (type === undefined || event.type === type));
+  return {
+    onEvent: (event: ParleyEvent) => void byId.set(event.id, event),
+    all,
+    about,
+    typesOf: (id: string) => about(id).map(({ type }) => type),
+  };
 }
