@@ -5,7 +5,7 @@ import { Reading } from '../temporal/reading';
 import { dataOf, ROOM_EVENT } from '../domain/journal/recorded-events';
 import { eventId } from '../domain/shared/events';
 import type { FlowTypes, Resource } from '../domain/shared/flow';
-import { applyChanges, type Update } from '../domain/shared/record';
+import { applyChanges, firstViews, type Update } from '../domain/shared/record';
 import { readyEvents } from '../domain/shared/turns';
 import type { Action } from '../domain/actions/resource';
 import type { Clarification } from '../domain/clarifications/resource';
@@ -54,8 +54,7 @@ export class Projection {
     this.reached = { ...reached };
     this.endedAt = null;
     const createdAt = Date.parse(resource.created_at);
-    const firstViews = reached ? [] : [this.flow.skipped?.(resource) ?? [], resource].flat();
-    for (const view of firstViews) this.addStatus(createdAt, view);
+    if (!reached) for (const view of firstViews(this.flow, resource)) this.addStatus(createdAt, view);
     this.addLog(createdAt);
     return this;
   }

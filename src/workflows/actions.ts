@@ -3,7 +3,6 @@ import {
   ApplicationFailure,
   defineQuery,
   isCancellation,
-  patched,
   proxyActivities,
   setHandler,
   sleep,
@@ -45,14 +44,13 @@ import { releaseClaim } from './claims';
 import { stateCharges } from './limits';
 import { local } from './shell/local';
 import { once } from './shell/once';
+import { hasPatch, startedSince } from './shell/patches';
 import { runFlow } from './shell/run-flow';
 import { retryAfterReset } from './waits';
 
-/** Whether the run has `since`, and so needs no marker to say that it has every patch up to then. */
-let isSince03 = false;
 /** True while replaying what a 0.1.0 worker did. */
-const replays01 = (): boolean => !isSince03 && !patched('parley-action-0.2');
-const isPatched03 = (): boolean => isSince03 || patched('parley-action-0.3');
+const replays01 = (): boolean => !hasPatch('action', '0.2');
+const isPatched03 = (): boolean => hasPatch('action', '0.3');
 
 /** An activity enforces its hook's deadline itself. Temporal's comes this much later, for a worker that is lost. */
 const GRACE_MS = 2000;
@@ -255,7 +253,7 @@ async function perform(task: ActionTask): Promise<ActionReport> {
     case 'state_charges':
       return stateCharges(task);
     case 'release':
-      return releaseClaim(task, isSince03 ? 'sink' : replays01() ? 'signal' : 'activity');
+      return releaseClaim(task, startedSince('0.3') ? 'sink' : replays01() ? 'signal' : 'activity');
   }
 }
 
@@ -297,7 +295,6 @@ const flow: Flow<ActionTypes> = {
 
 /** A narrow write that people confirm, and that then happens at most once. */
 export function parleyAction(body: CreateAction, options?: StartOptions): Promise<Action> {
-  isSince03 = options?.since !== undefined;
   return runFlow(flow, body, options, {
     perform,
     headStart: previewQuickly,

@@ -1,4 +1,4 @@
-import { ActivityFailure, patched, proxyActivities, TimeoutFailure, workflowInfo } from '@temporalio/workflow';
+import { ActivityFailure, proxyActivities, TimeoutFailure, workflowInfo } from '@temporalio/workflow';
 import type { CardActivities } from '../activities/connectors/cards';
 import { decide } from '../domain/cards/decide';
 import { cardsFlow } from '../domain/cards/flow';
@@ -6,6 +6,7 @@ import type { CardCall, CardOutcome, Cards, CardsReport, CardsTask } from '../do
 import type { StartOptions } from '../domain/shared/record';
 import { channelQueue } from '../domain/streams/settings';
 import { once } from './shell/once';
+import { hasPatch } from './shell/patches';
 import { runFlow } from './shell/run-flow';
 
 const SUMMARIES = { show: 'Send a card', update: 'Update a card', tell: 'Send the outcome' };
@@ -57,7 +58,7 @@ async function perform(task: CardsTask): Promise<CardsReport> {
 
 /** Sends the cards of one question or action, and keeps them true until it ends. */
 export function parleyCards(body: { resource_id: string; session_id: string }, options?: StartOptions): Promise<Cards> {
-  const isPatched = (): boolean => patched('parley-cards-0.3');
+  const isPatched = (): boolean => hasPatch('cards', '0.3');
   const flow: typeof cardsFlow = { ...cardsFlow, decide: (state, input, now) => decide(state, input, now, isPatched) };
   return runFlow(flow, body, options, { perform });
 }

@@ -1,9 +1,10 @@
-import { isCancellation, log, patched, proxyActivities, type ActivityInterfaceFor } from '@temporalio/workflow';
+import { isCancellation, log, proxyActivities, type ActivityInterfaceFor } from '@temporalio/workflow';
 import type { ChatActivities } from '../activities/connectors/chats';
 import { chatFlow, type Chat, type ChatReport, type ChatTask } from '../domain/chats/flow';
 import type { ChatAddress } from '../domain/connectors/resources';
 import { causeOf } from '../domain/shared/failures';
 import type { StartOptions } from '../domain/shared/record';
+import { hasPatch } from './shell/patches';
 import { runFlow } from './shell/run-flow';
 
 /** Each of these activities can be repeated. The tries span about an hour, after which the chat moves on. */
@@ -39,7 +40,7 @@ async function perform(task: ChatTask): Promise<ChatReport> {
   } catch (error) {
     if (isCancellation(error)) throw error;
     log.error('A chat gave up on a piece of work', { work: task.kind, cause: causeOf(error) });
-    if (task.kind === 'message' && patched('parley-chat-0.3')) {
+    if (task.kind === 'message' && hasPatch('chat', '0.3')) {
       const telling = activities('Ask the sender to try again').parleyRouteMessage(
         task.address,
         task.message,

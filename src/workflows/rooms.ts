@@ -1,7 +1,6 @@
 import {
   ActivityFailure,
   isCancellation,
-  patched,
   proxyActivities,
   proxyLocalActivities,
   workflowInfo,
@@ -19,15 +18,16 @@ import { literal } from '../domain/shared/markdown';
 import type { StartOptions } from '../domain/shared/record';
 import { agentActivityOptions } from '../domain/subagents/agents';
 import { local } from './shell/local';
+import { hasPatch } from './shell/patches';
 import { runFlow } from './shell/run-flow';
 import { followRequest, RETRY, retryAfterReset } from './waits';
 
 /** False while replaying what release 0.1.0 did. */
-const isPatched = (): boolean => patched('parley-room-0.2');
+const isPatched = (): boolean => hasPatch('room', '0.2');
 
 function replayedRelease(): '0.1' | '0.2' | undefined {
   if (!isPatched()) return '0.1';
-  return patched('parley-room-0.3') ? undefined : '0.2';
+  return hasPatch('room', '0.3') ? undefined : '0.2';
 }
 
 const ONE_QUICK_TRY = { startToCloseTimeout: '5s', retry: { maximumAttempts: 1 } } as const;

@@ -1,5 +1,5 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
-import { executeChild, isCancellation, log, patched, proxyActivities, workflowInfo } from '@temporalio/workflow';
+import { executeChild, isCancellation, log, proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { ChatActivities } from '../activities/connectors/chats';
 import type { StreamActivities } from '../activities/streams';
 import { causeOf } from '../domain/shared/failures';
@@ -14,10 +14,11 @@ import type { Stream } from '../domain/streams/state';
 import type { Subagent } from '../domain/subagents/resource';
 import { local } from './shell/local';
 import { once } from './shell/once';
+import { hasPatch } from './shell/patches';
 import { runFlow } from './shell/run-flow';
 
 /** False while replaying what release 0.1.0 did. */
-const isPatched = (): boolean => patched('parley-stream-0.2');
+const isPatched = (): boolean => hasPatch('stream', '0.2');
 
 const SUMMARIES = {
   refresh: 'Refresh the slot',
@@ -108,7 +109,7 @@ async function perform(task: StreamTask): Promise<StreamReport> {
 
 /** Keeps a chat platform's reply slot alive, and delivers the answer whether or not the slot lasts. */
 export function parleyStream(body: CreateStream, options?: StartOptions): Promise<Stream> {
-  const flow = streamFlowWith(isPatched, () => patched('parley-stream-0.3'));
+  const flow = streamFlowWith(isPatched, () => hasPatch('stream', '0.3'));
   // Release 0.1.0 recorded every refresh.
   return runFlow(isPatched() ? flow : { ...flow, isCoveredByResults: undefined }, body, options, { perform });
 }

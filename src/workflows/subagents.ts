@@ -1,4 +1,4 @@
-import { getExternalWorkflowHandle, patched, proxyActivities, sleep, workflowInfo } from '@temporalio/workflow';
+import { getExternalWorkflowHandle, proxyActivities, sleep, workflowInfo } from '@temporalio/workflow';
 import type { SubagentActivities } from '../activities/subagents';
 import { literal } from '../domain/shared/markdown';
 import type { StartOptions } from '../domain/shared/record';
@@ -16,11 +16,12 @@ import type { Subagent } from '../domain/subagents/resource';
 import type { RunReport, RunTask, SubagentTypes } from '../domain/subagents/state';
 import { local } from './shell/local';
 import { once } from './shell/once';
+import { hasPatch } from './shell/patches';
 import { runFlow } from './shell/run-flow';
 import { followRequest, RETRY, retryAfterReset } from './waits';
 
 /** False while replaying what release 0.1.0 did. */
-const isPatched = (): boolean => patched('parley-subagent-0.2');
+const isPatched = (): boolean => hasPatch('subagent', '0.2');
 
 /** A local activity asks this worker alone. If that lacks the agent, an ordinary activity reaches the other workers. */
 async function planFor(agent: string): Promise<AgentPlan | null> {

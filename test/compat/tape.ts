@@ -36,7 +36,7 @@ export class Tape {
     return this.follow(created.body.workflow_id, `/v1/${flow}/${created.body.id}`);
   }
 
-  /** Starts a workflow as an operator would, with the body alone. */
+  /** Starts a workflow as an operator would, with the body alone. Like an earlier release's run, it needs patches' markers. */
   async start(type, body) {
     const { temporal, taskQueue } = this.desk;
     const { workflowId } = await temporal.workflow.start(type, { workflowId: unique('own'), taskQueue, args: [body] });

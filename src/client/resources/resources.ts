@@ -7,7 +7,7 @@ import { KEY_REUSED, notActive, notFound, ParleyError } from '../../domain/share
 import type { Flow, FlowTypes } from '../../domain/shared/flow';
 import { addressOf, type Address } from '../../domain/shared/ids';
 import type { Json } from '../../domain/shared/json';
-import { FORMAT_VERSION } from '../../domain/shared/record';
+import { FORMAT_VERSION, THIS_RELEASE } from '../../domain/shared/record';
 import { parse, type Infer } from '../../domain/shared/shape';
 import type { ViewOptions } from '../../temporal/catalog';
 import type { AnyFlow } from '../../temporal/flows';
@@ -78,7 +78,7 @@ export class Resources<T extends FlowTypes> {
       workflowId: keyedWorkflowId(this.flow, this.context.taskQueue, sessionId, key ?? randomId()),
       keyed: key !== undefined,
       body,
-      options: { v: FORMAT_VERSION, since: '0.3', at: Date.now(), events, digest: hash(body), settings },
+      options: { v: FORMAT_VERSION, since: THIS_RELEASE, at: Date.now(), events, digest: hash(body), settings },
     };
   }
 
@@ -160,7 +160,7 @@ export class Resources<T extends FlowTypes> {
       await watch.until(awaits?.(watch.resource) ?? ((resource) => this.flow.settled(resource)), waitS, signal);
       return watch.resource;
     };
-    return withStatus(200, await this.withWatch(id, options, wait, (archived) => archived, true));
+    return withStatus(200, await this.withWatch(id, options, wait, (archived) => archived, { onlyWaits: true }));
   }
 
   /** Waits until the flow has settled, however long that takes. */
@@ -173,15 +173,20 @@ export class Resources<T extends FlowTypes> {
       }
       return watch.resource;
     };
-    return withStatus(200, await this.withWatch(id, options, wait, (archived) => archived, true));
+    return withStatus(200, await this.withWatch(id, options, wait, (archived) => archived, { onlyWaits: true }));
   }
 
   /** Calls `use` with the resource's shared watch. Throws a 409 for a resource that only the journal still has. */
-  watch<R>(id: string, options: CallOptions, use: (watch: Watch<T>) => Promise<R>, onlyWaits = false): Promise<R> {
+  watch<R>(
+    id: string,
+    options: CallOptions,
+    use: (watch: Watch<T>) => Promise<R>,
+    how?: { onlyWaits: boolean },
+  ): Promise<R> {
     const refuse = (resource: T['resource']): never => {
       throw new ParleyError(notActive(`This ${this.flow.name} has ended as ${resource.status}.`), { resource });
     };
-    return this.withWatch(id, options, use, refuse, onlyWaits);
+    return this.withWatch(id, options, use, refuse, how);
   }
 
   /** The one way in for a command, whoever sends it and from wherever. */
@@ -243,13 +248,13 @@ export class Resources<T extends FlowTypes> {
     options: CallOptions,
     use: (watch: Watch<T>) => Promise<R>,
     otherwise: (archived: T['resource']) => R,
-    onlyWaits: boolean,
+    how?: { onlyWaits: boolean },
   ): Promise<R> {
     const useIfSeen = async (watch: Watch<T> | undefined): Promise<R> =>
       watch
         ? use(this.requireInScope(watch, options))
         : otherwise(this.requireInScope(await this.archive.find(id), options).resource);
-    return this.watches.withWatch(this.addressOf(id), useIfSeen, { onlyWaits });
+    return this.watches.withWatch(this.addressOf(id), useIfSeen, how);
   }
 
   private addressOf(id: string): Address {

@@ -127,7 +127,8 @@ export class Transcripts {
       await watch.until(({ last_seq }) => last_seq > after, waitS, signal);
       return { room: watch.resource, over: watch.closed };
     };
-    const { room, over } = await this.resources.watch(id, options, wait, waitS > 0).catch(async (error: unknown) => {
+    const watched = this.resources.watch(id, options, wait, { onlyWaits: waitS > 0 });
+    const { room, over } = await watched.catch(async (error: unknown) => {
       if (!isRefusal(error, 'not_found')) throw error;
       return { room: await this.archived(id, options), over: true };
     });

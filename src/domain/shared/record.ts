@@ -39,14 +39,19 @@ export function sessionKeywords(sessionId: string): Keyword[] {
   return keywordsFor('', sessionId).filter(({ key }) => key.name === SESSION_ATTRIBUTE);
 }
 
+/** The releases that changed a workflow, oldest first. */
+export const RELEASES = ['0.2', '0.3'] as const;
+export type Release = (typeof RELEASES)[number];
+export const THIS_RELEASE: Release = '0.3';
+
 /** A workflow's optional second argument. The first is the REST body that creates it. */
 export interface StartOptions extends Pick<Origin, 'settings' | 'claim'> {
   /** The creator's `FORMAT_VERSION`, by which a later release can recognise old start events. Absent means 1. */
   v?: number;
   /** When the request was received. Present exactly when the creator also set the memo and search attributes. */
   at?: number;
-  /** Present if this release or a later one started the run, so that no earlier code has written to its history. */
-  since?: '0.3';
+  /** The release that started the run, from 0.3 on. No earlier code has written to its history. */
+  since?: Release;
   /** Whether anything receives events. When absent, the workers' configuration decides. */
   events?: boolean;
   /** A hash of the body, to tell a repeat from a reused `Idempotency-Key`. */
@@ -113,6 +118,12 @@ export function firstState<T extends FlowTypes>(
   const createdAt = typeof start.at === 'number' ? start.at : startedAt;
   const { settings, claim } = start;
   return flow.open(body, { id, workflowId, firstRunId, createdAt, startedAt, settings, claim });
+}
+
+/** A new resource as it looks at each status that its start announces. */
+export function firstViews<T extends FlowTypes>(flow: Flow<T>, first: T['resource']): T['resource'][] {
+  const skipped = flow.skipped?.(first);
+  return skipped ? [skipped, first] : [first];
 }
 
 /** A list row as it is stored. It lacks `id` where the creator could not know it before the run began. */

@@ -2,7 +2,8 @@ import { arrayFromPayloads, type SerializationContext } from '@temporalio/common
 import { log, setWorkflowOptions, workflowInfo } from '@temporalio/workflow';
 import { getActivator } from '@temporalio/workflow/lib/global-attributes';
 import { causeOf } from '../../domain/shared/failures';
-import { VERSIONED_MARKER } from '../../domain/shared/record';
+import { VERSIONED_MARKER, type StartOptions } from '../../domain/shared/record';
+import { noteRelease } from './patches';
 
 const RESERVED_PREFIX = '__temporal_';
 
@@ -49,6 +50,7 @@ export function defineWorkflow<Args extends unknown[], Result>(
 ): (...args: Args) => Promise<Result> {
   const workflow = (...args: Args): Promise<Result> => {
     ignoreUnreadableSignals();
+    noteRelease(args[1] as StartOptions | undefined);
     return load()(...args);
   };
   setWorkflowOptions(() => ({ versioningBehavior: versioningBehavior() }), workflow);

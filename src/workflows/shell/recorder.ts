@@ -16,6 +16,7 @@ import type { Verdict } from '../../domain/shared/commands';
 import type { Announcement, Flow, FlowTypes } from '../../domain/shared/flow';
 import { jsonBytes } from '../../domain/shared/text';
 import { local } from './local';
+import { startedSince } from './patches';
 
 /** With the summary beside it, an update of this size keeps the memo under the 2 KiB at which Temporal warns. */
 const MAX_MEMO_UPDATE_BYTES = 1200;
@@ -81,6 +82,6 @@ export class Recorder<T extends FlowTypes> {
     if (announced.events.length === 0) return bare;
     const whole = { ...bare, events: recordEvents(resource, announced.events), at: announced.at };
     // 0.1.0 recorded no events. A patch costs a marker, so it is used only where they change the workflow's commands.
-    return placeFor(whole) === placeFor(bare) || patched('parley-journal') ? whole : bare;
+    return startedSince('0.2') || placeFor(whole) === placeFor(bare) || patched('parley-journal') ? whole : bare;
   }
 }

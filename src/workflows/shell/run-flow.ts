@@ -15,7 +15,9 @@ import { ParleyError } from '../../domain/shared/errors';
 import type { Announcement, Flow, FlowTypes, Input } from '../../domain/shared/flow';
 import {
   firstState,
+  firstViews,
   RECEIVERS_MARKER,
+  THIS_RELEASE,
   storedSummary,
   SUMMARY_MEMO,
   type StartOptions,
@@ -27,6 +29,7 @@ import { Clock } from './clock';
 import { workerHas } from './define';
 import { Inbox } from './inbox';
 import { local } from './local';
+import { startedSince } from './patches';
 import { Recorder } from './recorder';
 import { Tasks } from './tasks';
 
@@ -89,8 +92,8 @@ class Shell<T extends FlowTypes> {
     );
     this.recorder = new Recorder(flow, this.resource, start.at !== undefined);
     this.announcer = new Announcer(flow, start.carried?.reached ?? {}, effects);
-    const firstViews = start.carried ? [] : [flow.skipped?.(this.resource) ?? [], this.resource].flat();
-    this.opening = firstViews.map((data) => ({ ...this.announcer.statusEvent(data, state), data }));
+    const views = start.carried ? [] : firstViews(flow, this.resource);
+    this.opening = views.map((data) => ({ ...this.announcer.statusEvent(data, state), data }));
   }
 
   run(): Promise<T['resource']> {
@@ -102,7 +105,7 @@ class Shell<T extends FlowTypes> {
   }
 
   private async loop(): Promise<T['resource']> {
-    if (this.start.events === undefined && !this.start.since) {
+    if (this.start.events === undefined && !startedSince('0.3')) {
       this.hasReceivers = await local<SharedActivities>('Read settings').parleyHasReceivers();
     }
     if (this.effects.headStart && !this.hasInput()) {
@@ -238,7 +241,7 @@ class Shell<T extends FlowTypes> {
       memo: { [SUMMARY_MEMO]: storedSummary(this.flow, this.resource) },
       typedSearchAttributes: workflowInfo().typedSearchAttributes,
     });
-    const options: StartOptions = { since: '0.3', at: this.clock.now(), digest: this.start.digest, carried };
+    const options: StartOptions = { since: THIS_RELEASE, at: this.clock.now(), digest: this.start.digest, carried };
     return startNextRun(null, options);
   }
 }

@@ -391,6 +391,7 @@ export default {
   async 'by-an-operator'(tape) {
     const action = await tape.start('parleyAction', refund('refund'));
     await action.rests('awaiting_confirmation');
+    await action.handle.signal('resolve', { outcome: 'refused', by: 'ops' });
     await action.handle.signal('confirm', BY);
     await action.ends('succeeded');
   },

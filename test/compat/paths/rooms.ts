@@ -149,7 +149,7 @@ export default {
 
   async 'by-an-operator'(tape) {
     const room = await tape.start('parleyRoom', roomOf('brief', 'brief'));
-    await room.handle.signal('post', { text: 'Hello', by: 'kim' });
+    await room.handle.signal('post', { text: '@ada @linus hello', by: 'kim' });
     await room.has('activityTaskCompleted', 2);
     await room.handle.signal('close');
     await room.ends('closed');

@@ -88,9 +88,9 @@ export default {
   },
 
   async 'by-an-operator'(tape) {
-    const stream = await tape.start('parleyStream', bodyFor('chat'));
+    const stream = await tape.start('parleyStream', bodyFor('narrow'));
     await stream.rests('open');
-    await stream.handle.signal('finish', { text: 'It ships today.' });
+    await stream.handle.signal('finish', { text: 'word '.repeat(50) });
     await stream.ends('delivered');
   },
 };
