@@ -31,6 +31,15 @@ test.concurrent('a `url` that ends in /v1 is named as the fault', async () => {
   await expect(parley.actions.get('act_1')).rejects.toThrow('address without /v1');
 });
 
+test.each([
+  [guardAi, [], 'an object of tools'],
+  [guardAi, new Map(), 'an object of tools'],
+  [guardOpenAi, {}, 'a list of tools'],
+  [guardLangChain, {}, 'a list of tools'],
+])("tools in another framework's shape are refused", async (guard, tools, message) => {
+  await expect(turn(guard).guarded(tools)).rejects.toThrow(message);
+});
+
 const keyed = z.object({ id: z.string(), hard: z.boolean().default(false), key: z.string() });
 const KEYED = { remove: { keyArgument: 'key' } };
 
@@ -159,6 +168,17 @@ describe('OpenAI Agents', () => {
       for (let life = 0; life < 2; life++)
         expect(await told(await guarded(tools), { id: 'u1' })).toBe(await told(tools, { id: 'u1' }));
       expect(await status()).toBe('errored');
+    },
+  );
+
+  test.concurrent.each([undefined, (_context, error) => `Sorry: ${error.message}`])(
+    'a lost connection is reconciled, although the SDK turns it into text',
+    async (errorFunction) => {
+      const execute = jest.fn(() => Promise.reject(new TypeError('fetch failed')));
+      const { guarded, status } = turn(guardOpenAi);
+      const rules = { remove: { reconcile: () => ({ outcome: 'applied' }) } };
+      await told(await guarded(toolsWith({ errorFunction, execute }), rules), { id: 'u1' });
+      expect([await status(), execute.mock.calls.length]).toEqual(['succeeded', 1]);
     },
   );
 

@@ -1,8 +1,10 @@
 import fc from 'fast-check';
+import { z } from 'zod';
 import { ruleFor } from '../../src/domain/actions/patterns';
 import { outcomeOfThrow } from '../../src/sdk/guard/endings';
-import { checkRules } from '../../src/sdk/guard/rules';
+import { checkArgumentNames, checkRules } from '../../src/sdk/guard/rules';
 import { storeArguments, storeResult } from '../../src/sdk/guard/stored';
+import { guard } from '../../src/sdk/guard/tools';
 
 const SEEDED = { seed: 24, numRuns: 500 };
 const textOf = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 5 });
@@ -44,6 +46,57 @@ test.each([
   expect(() => checkRules(rules, ['getKey', 'drop'])).toThrow(message);
 });
 
+test.each(['rule', 'Rules', 'approval', 'deny', 'drop', 'dr*'])(
+  'a rule given as the option `%s` is refused',
+  async (key) => {
+    const options = { sessionId: 's', turnId: 't', customer: { id: 'c' }, locale: 'en' };
+    await expect(guard({}, { drop() {} }, { ...options, [key]: {} })).rejects.toThrow(`no option \`${key}\``);
+    expect(Object.keys(await guard({}, { drop() {}, customer() {} }, options))).toEqual(['drop', 'customer']);
+  },
+);
+
+describe('the arguments that a rule names', () => {
+  const card = z.object({ number: z.string() });
+  const schema = z.toJSONSchema(
+    z.object({
+      card,
+      cards: z.array(card),
+      spare: card.nullable(),
+      either: z.union([z.object({ iban: z.string() }), card]),
+      free: z.record(z.string(), z.string()),
+      loose: card.loose(),
+      text: z.string(),
+      'a.b': z.string(),
+    }),
+  );
+  const check = (rule) => () => checkArgumentNames('pay', rule, schema);
+
+  test('may be at any depth that the schema allows', () => {
+    const redact = [
+      'card',
+      'card.number',
+      'cards.number',
+      'spare.number',
+      'either.number',
+      'free.x',
+      'loose.x',
+      'text.x',
+      'a.b',
+    ];
+    expect(check({ redact, keyArgument: 'a.b' })).not.toThrow();
+    checkArgumentNames('pay', { redact: ['meta.pin'] }, { properties: { meta: { type: 'object', properties: {} } } });
+  });
+
+  test.each(['card.numbr', 'cards.0.number', 'cards.*.number', 'spare.numbr', 'either.numbr', 'constructor'])(
+    '%s would redact nothing, and is refused',
+    (path) => expect(check({ redact: [path] })).toThrow(`"${path}", which is not one of`),
+  );
+
+  test('a key inside another argument is refused', () => {
+    expect(check({ keyArgument: 'card.number' })).toThrow('cannot be inside another argument');
+  });
+});
+
 test('JSON arguments are stored as they are', async () => {
   await fc.assert(
     fc.asyncProperty(fc.dictionary(fc.string(), fc.jsonValue()), async (args) => {
@@ -81,6 +134,15 @@ test.each([
   [new Error('Could not save', { cause: Object.assign(new Error('read'), { code: 'ECONNRESET' }) }), 'unknown_outcome'],
   [new Error('Connection terminated unexpectedly'), 'unknown_outcome'],
   [new Error('Request timed out.'), 'unknown_outcome'],
+  [new Error('Sorry: fetch failed'), 'unknown_outcome'],
+  [new Error('Sorry: This operation was aborted'), 'unknown_outcome'],
+  [new Error('14 UNAVAILABLE: Connection dropped'), 'unknown_outcome'],
+  [new Error('An error occurred with our connection to Stripe.'), 'unknown_outcome'],
+  [Object.assign(new Error('canceled'), { code: 'ERR_CANCELED' }), 'unknown_outcome'],
+  [Object.assign(new Error('Command failed: deploy'), { killed: true }), 'unknown_outcome'],
+  [Object.assign(new Error('Request failed'), { status: 504 }), 'unknown_outcome'],
+  [Object.assign(new Error('Command failed: deploy'), { killed: false, code: 1 }), 'errored'],
+  [Object.assign(new Error('The contract is terminated'), { code: 'order_canceled', status: 400 }), 'errored'],
 ])('a throw of %p is %s, unless `refusedIf` says true', async (error, outcome) => {
   for (const refusedIf of [undefined, () => 'yes', () => Promise.reject(error)])
     expect(await outcomeOfThrow(error, { refusedIf })).toBe(outcome);

@@ -9,6 +9,7 @@ import {
   cannotGuard,
   guardEach,
   isAsyncGeneratorFunction,
+  namedByKey,
   relay,
   resultOf,
   type GuardOptions,
@@ -126,6 +127,6 @@ export async function guard<Tools extends Record<string, object>>(
   options: GuardOptions<RulesFor<{ [Name in keyof Tools]: InputOf<Tools[Name]> }>>,
 ): Promise<Tools> {
   return Object.fromEntries(
-    await guardEach<AiTool>(parley, Object.entries(tools), options as GuardOptions, guardTool),
+    await guardEach<AiTool>(parley, namedByKey(tools), options as GuardOptions, guardTool),
   ) as Tools;
 }

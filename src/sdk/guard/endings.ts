@@ -23,14 +23,18 @@ export const NOT_KEPT = 'The tool ran, and its result could not be kept.';
 /** Enough of an error's message for a model. */
 const MAX_ERROR_LENGTH = 16_000;
 
-const LOST_NAME = /timeout|timedout|abort|connection|ECONNRESET|EPIPE|UND_ERR_SOCKET|PREMATURE_CLOSE/i;
+const LOST_NAME = /timeout|timedout|abort|connection|ECONNRESET|EPIPE|UND_ERR_SOCKET|PREMATURE_CLOSE|^ERR_CANCELED$/i;
 const LOST_MESSAGE =
-  /timed out|^timeout\W*$|timeout (of \d|after|exceeded|expired|error)|(request|query|statement|read|socket|gateway|connection|operation) time-?out|deadline.exceeded|socket hang up|^(fetch failed|failed to fetch|terminated)$|ECONNRESET|connection (was )?(error|lost|closed|reset|terminated)|(lost|closed the) connection/i;
+  /timed out|^timeout\W*$|timeout (of \d|after|exceeded|expired|error)|(request|query|statement|read|socket|gateway|connection|operation) time-?out|deadline.exceeded|socket hang up|(^|: )(fetch failed|failed to fetch|terminated|network error)$|(operation|request) was aborted|ECONNRESET|ETIMEDOUT|\bEPIPE|broken pipe|other side closed|premature close|connection (was )?(error|lost|closed|reset|terminated|dropped|aborted)|(lost|closed the|error occurred with our) connection/i;
 
 /** True for a timeout or a lost connection, after which the work may still be going on elsewhere. */
 function leavesDoubt(error: unknown, depth = 0): boolean {
   if (!isRecord(error)) return typeof error === 'string' && LOST_MESSAGE.test(error);
-  const isLost = [error.name, error.code, error.constructor?.name].some((name) => LOST_NAME.test(String(name)));
+  const isLost =
+    [error.name, error.code, error.constructor?.name].some((name) => LOST_NAME.test(String(name))) ||
+    // A proxy gave up waiting, or a command was killed at its time limit.
+    [error.status, error.statusCode].includes(504) ||
+    error.killed === true;
   return isLost || (depth < 8 && [error.message, error.cause].some((inner) => leavesDoubt(inner, depth + 1)));
 }
 

@@ -5,7 +5,7 @@ import { loadPeer } from '../adapters/shared/peer';
 import type { Ending } from './endings';
 import type { GuardClient } from './lease';
 import { checkArgumentNames, SOME_KEY, withoutArgument, type GuardRule } from './rules';
-import { cannotGuard, guardEach, resultOf, type GuardOptions, type Through } from './tools';
+import { cannotGuard, guardEach, namedInList, resultOf, type GuardOptions, type Through } from './tools';
 
 type Sdk = typeof LangChain & typeof Schemas;
 type Call = Parameters<LangChain.DynamicStructuredTool['func']>;
@@ -85,10 +85,7 @@ export async function guardLangChainTools<Tool extends { name: string }>(
   options: GuardOptions,
 ): Promise<Tool[]> {
   const sdk = Object.assign({}, ...(await loadPeer('@langchain/core', load))) as Sdk;
-  const named = tools.map((tool): [string, LangChain.StructuredTool] => [
-    tool.name,
-    tool as unknown as LangChain.StructuredTool,
-  ]);
+  const named = namedInList<LangChain.StructuredTool>(tools);
   const guarded = await guardEach(parley, named, options, (...each) => guardTool(sdk, ...each));
   return guarded.map(([, tool]) => tool as unknown as Tool);
 }

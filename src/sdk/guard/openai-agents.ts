@@ -5,7 +5,7 @@ import { loadPeer } from '../adapters/shared/peer';
 import { outcomeOfThrow, type Ending } from './endings';
 import type { GuardClient } from './lease';
 import { checkArgumentNames, withoutArgument, type GuardRule } from './rules';
-import { cannotGuard, guardEach, resultOf, type GuardOptions, type Through } from './tools';
+import { cannotGuard, guardEach, namedInList, resultOf, type GuardOptions, type Through } from './tools';
 
 type Sdk = typeof Agents;
 type Invocation = Parameters<Sdk['invokeFunctionTool']>[0];
@@ -31,11 +31,14 @@ async function invoke(agents: Sdk, { tool, ...call }: Invocation, rule: GuardRul
     ...call,
     tool: { ...tool, timeoutBehavior: 'raise_exception' },
   });
-  if (!hasFailed && !(typeof value === 'string' && value.startsWith(USUAL_ERROR)))
-    return { outcome: 'succeeded', value };
+  const isHidden = typeof value === 'string' && value.startsWith(USUAL_ERROR);
+  if (!hasFailed && !isHidden) return { outcome: 'succeeded', value };
   const error = new Error(typeof value === 'string' ? value : JSON.stringify(value));
   const outcome = await outcomeOfThrow(error, rule);
-  return outcome === 'unknown_outcome' ? { outcome, error } : { outcome, value };
+  // The usual text may stand for a lost connection, so a rule that can find out is asked.
+  const isUnknown =
+    outcome === 'unknown_outcome' || (outcome === 'errored' && isHidden && rule.reconcile !== undefined);
+  return isUnknown ? { outcome: 'unknown_outcome', error } : { outcome, value };
 }
 
 function guardTool(agents: Sdk, tool: Agents.Tool, through: Through, rule: GuardRule, name: string): Agents.Tool {
@@ -76,7 +79,7 @@ export async function guardOpenAiTools<Tool extends { name: string }>(
   options: GuardOptions,
 ): Promise<Tool[]> {
   const agents = (await loadPeer('@openai/agents', load)) as Sdk;
-  const named = tools.map((tool): [string, Agents.Tool] => [tool.name, tool as unknown as Agents.Tool]);
+  const named = namedInList<Agents.Tool>(tools);
   const guarded = await guardEach(parley, named, options, (...each) => guardTool(agents, ...each));
   return guarded.map(([, tool]) => tool as unknown as Tool);
 }

@@ -150,12 +150,50 @@ export function withoutArgument(schema: JsonObject, key: string): JsonObject {
   };
 }
 
-/** Throws if a rule names an argument that the tool lacks: a mistyped `redact` would store the secret. */
-export function checkArgumentNames(tool: string, rule: GuardRule, { properties }: JsonObject): void {
+/** False if the schema shows that nothing is at `path`. A list stands for each of its items. */
+function mayHold(schema: unknown, path: string): boolean {
+  if (!isRecord(schema)) return true;
+  const { properties, additionalProperties, items, anyOf, oneOf, type } = schema;
+  const [key = '', ...rest] = path.split('.');
+  if (isRecord(properties)) {
+    if (Object.hasOwn(properties, path)) return true;
+    if (Object.hasOwn(properties, key)) return mayHold(properties[key], rest.join('.'));
+  }
+  const branches = anyOf ?? oneOf;
+  if (Array.isArray(branches)) return branches.some((branch) => mayHold(branch, path));
+  if (Object.keys(properties ?? {}).length > 0) return Boolean(additionalProperties ?? schema.allOf);
+  return items === undefined ? type !== 'null' : mayHold(items, path);
+}
+
+/**
+ * Throws if a rule names an argument that the tool lacks. A mistyped `redact` would store the secret, and a `keyArgument`
+ * inside another argument would never be filled.
+ */
+export function checkArgumentNames(tool: string, { keyArgument, redact = [] }: GuardRule, schema: JsonObject): void {
+  const { properties } = schema;
   if (!isRecord(properties)) return;
-  const isKnown = (name: string): boolean => [name, name.split('.')[0] ?? ''].some((key) => key in properties);
-  const unknown = [rule.keyArgument ?? [], rule.redact ?? []].flat().find((name) => !isKnown(name));
+  const lacksKey = keyArgument !== undefined && !Object.hasOwn(properties, keyArgument);
+  const unknown = lacksKey ? keyArgument : redact.find((path) => !mayHold({ properties }, path));
   if (unknown === undefined) return;
   const known = Object.keys(properties).join(', ') || 'none';
-  throw new TypeError(`The rule for ${tool} names "${unknown}", which is not one of its arguments (${known}).`);
+  const hint = lacksKey
+    ? 'A `keyArgument` cannot be inside another argument.'
+    : "Write a path as `card.number`, with no index for a list's items.";
+  throw new TypeError(
+    `The rule for ${tool} names "${unknown}", which is not one of its arguments (${known}).${unknown.includes('.') ? ` ${hint}` : ''}`,
+  );
+}
+
+/** Throws for a rule that stands beside `rules`, where it would guard nothing. */
+export function checkStrayOptions(keys: readonly string[], names: readonly string[]): void {
+  const stray = keys.find(
+    (key) =>
+      KEYS.has(key) ||
+      /^(rules?|guards?|allow|deny|limits)$/i.test(key) ||
+      names.some((name) => bestPatterns([key], name).length > 0),
+  );
+  if (stray !== undefined)
+    throw new TypeError(
+      `guard has no option \`${stray}\`. Give each tool's rule under \`rules\`, by its name or a pattern.`,
+    );
 }

@@ -6,7 +6,7 @@ import { checkOptions, type ParleyToolsOptions } from '../adapters/shared/run';
 import type { Ending, Given } from './endings';
 import { Guard } from './guard';
 import type { GuardClient } from './lease';
-import { checkRules, type GuardRule, type Rules, type RulesFor } from './rules';
+import { checkRules, checkStrayOptions, type GuardRule, type Rules, type RulesFor } from './rules';
 
 /* What `guard` is in every framework, and `guard` for plain functions. */
 
@@ -35,11 +35,10 @@ export async function guardEach<Tool>(
 ): Promise<[string, Tool][]> {
   if (!options?.customer) throw new TypeError('guard needs `customer`, such as { id: user.id }.');
   checkOptions('guard', options);
-  const { rules = {}, sessionId, turnId, customer, waitS, leaseS, suspend, metadata, seen } = options;
-  checkRules(
-    rules,
-    tools.map(([name]) => name),
-  );
+  const { rules = {}, sessionId, turnId, customer, waitS, leaseS, suspend, metadata, seen, ...others } = options;
+  const names = tools.map(([name]) => name);
+  checkStrayOptions(Object.keys(others), names);
+  checkRules(rules, names);
   const onPending = options.onPending?.bind(options);
   const core = new Guard(parley, { sessionId, turnId, customer, waitS, leaseS, suspend, metadata, seen, onPending });
 
@@ -57,6 +56,19 @@ export async function guardEach<Tool>(
     kept.push([code, await wrap(tool, through, rule, code)]);
   }
   return kept;
+}
+
+/** The tools of a record, each with its name. A list's would be named "0" and "1", on their cards too. */
+export function namedByKey<Tool>(tools: Record<string, Tool>): [string, Tool][] {
+  if (!isRecord(tools) || Symbol.iterator in tools)
+    throw new TypeError('This guard takes an object of tools by name, such as { refund }.');
+  return Object.entries(tools);
+}
+
+/** The tools of a list, each with its name. */
+export function namedInList<Tool>(tools: readonly { name: string }[]): [string, Tool][] {
+  if (!Array.isArray(tools)) throw new TypeError('This guard takes a list of tools, such as [refund].');
+  return tools.map((tool: { name: string }) => [tool.name, tool as Tool]);
 }
 
 export function cannotGuard(name: string, why: string): TypeError {
@@ -158,7 +170,7 @@ export async function guard<Tools extends Record<string, ToolFunction>>(
   options: GuardOptions<RulesFor<{ [Name in keyof Tools]: Parameters<Tools[Name]>[0] }>>,
 ): Promise<Guarded<Tools>> {
   return Object.fromEntries(
-    await guardEach<unknown>(parley, Object.entries(tools), options as GuardOptions, (tool, through, _rule, name) =>
+    await guardEach<unknown>(parley, namedByKey(tools), options as GuardOptions, (tool, through, _rule, name) =>
       guardFunction(tools, name, tool, through),
     ),
   ) as Guarded<Tools>;
