@@ -5,7 +5,7 @@ import { eventually, loggedWith, operator, unique, withParley } from '../support
 import { CUSTOMER, MANAGER, staffedDesk } from './staff';
 import { BY, createShop, eventsIn, proposal, propose } from './support';
 
-const { desk, shop, directors, service, person, refund, eventsOf } = staffedDesk();
+const { desk, shop, directors, service, person, refund, heard } = staffedDesk();
 const MIA = { by: 'mia' };
 const codeOf = ({ status, body }) => (status === 200 ? 'ok' : `${status} ${body.code}`);
 const lowered = ({ order }, amount, extra) => ({
@@ -16,7 +16,7 @@ const lowered = ({ order }, amount, extra) => ({
 });
 const announced = (action, type) =>
   eventually(() => {
-    const found = eventsOf(action).filter((event) => event.type === type);
+    const found = heard.about(action.id, type);
     expect(found).not.toEqual([]);
     return found;
   });

@@ -30,7 +30,8 @@ test.concurrent('propose, confirm and execute take at most four workflow tasks, 
   const action = await propose(desk, 'refund', shop.order());
   const claim = await claimOf(action);
   expect((await handleOf(claim).describe()).searchAttributes.ParleySession).toEqual([action.session_id]);
-  await action.send('confirm', BY);
+  // With a wait, a slow verdict does not make the helper send the vote again.
+  await action.send('confirm?wait=60', BY);
   await handleOf(action.workflow_id).result();
 
   const histories = await Promise.all([action.workflow_id, claim].map((id) => eventsOf(desk, id)));

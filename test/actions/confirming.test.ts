@@ -2,12 +2,13 @@ import { ActionRefusedError, UnknownOutcomeError } from '../../src';
 import { withoutNotes } from '../../src/domain/actions/resource';
 import { actionResult } from '../../src/domain/tools/results';
 import { eventsOf } from '../support/history';
+import { receiver } from '../support/host';
 import { eventually, inTime, sharedParley, unique } from '../support/parley';
 import { BY, createShop, eventsIn, gate, proposal, propose } from './support';
 
 const shop = createShop();
-const events = [];
-const desk = sharedParley({ actions: shop.actions, onEvent: (event) => void events.push(event) });
+const heard = receiver();
+const desk = sharedParley({ actions: shop.actions, onEvent: heard.onEvent });
 const fail = (error) => () => Promise.reject(error);
 
 test.concurrent('a confirmed action runs once, with what was previewed and who confirmed it', async () => {
@@ -44,9 +45,8 @@ test.concurrent('a confirmed action runs once, with what was previewed and who c
       attempt: 1,
     },
   });
-  const emitted = () => events.filter(({ data }) => data.id === action.id);
-  await eventually(() => expect(emitted()).toHaveLength(4));
-  expect(emitted().every(({ type, data }) => type === `action.${data.status}`)).toBe(true);
+  await eventually(() => expect(heard.about(action.id)).toHaveLength(4));
+  expect(heard.about(action.id).every(({ type, data }) => type === `action.${data.status}`)).toBe(true);
 });
 
 test.concurrent('bad arguments and unknown codes get 400, and an unlisted customer type 403', async () => {

@@ -1,16 +1,17 @@
 import { Parley } from '../../src/sdk/http';
+import { receiver } from '../support/host';
 import { eventually, operator, sharedParley, unique, withParley } from '../support/parley';
 import { BY, createShop, eventsIn, gate, proposal, propose } from './support';
 
 const shop = createShop();
-const events = [];
+const heard = receiver();
 const desk = sharedParley({
   actions: [
     ...shop.actions,
     { ...shop.actions[0], code: 'overdue', reconcileForS: 1 },
     { ...shop.actions[0], code: 'once', maxAttempts: 1 },
   ],
-  onEvent: (event) => void events.push(event),
+  onEvent: heard.onEvent,
 });
 let http;
 beforeAll(() => void (http = new Parley({ url: desk.url })));
@@ -45,8 +46,9 @@ test.concurrent.each([
   expect(await waiting).toMatchObject({ status, message: 'So it ended', attempts: 1 });
   expect(Boolean((await twinOf('refund', order)).repeats)).toBe(outcome !== 'refused');
   expect(await found({ ref })).toEqual([action.id]);
-  const typesOf = () => events.filter(({ data }) => data.id === action.id).map(({ type }) => type);
-  await eventually(() => expect(typesOf()).toEqual(expect.arrayContaining(['action.submitted', `action.${status}`])));
+  await eventually(() =>
+    expect(heard.typesOf(action.id)).toEqual(expect.arrayContaining(['action.submitted', `action.${status}`])),
+  );
 });
 
 test.concurrent('actions that share a ref are all found, by those who may see them', async () => {

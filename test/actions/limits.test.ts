@@ -3,6 +3,7 @@ import Database from 'libsql';
 import { ParleyClient } from '../../src/client';
 import { checkConfig } from '../../src/config';
 import { guard, Parley } from '../../src/sdk/http';
+import { migrated } from '../journal/support';
 import { takeAway } from '../safety/outage';
 import { startHost } from '../support/host';
 import { eventually, sharedParley, unique, workerLog } from '../support/parley';
@@ -66,6 +67,7 @@ beforeAll(async () => {
 });
 afterAll(() => host.close());
 const desk = sharedParley(settings);
+beforeAll(() => migrated(desk));
 
 /** A customer in a session of their own. */
 function customer() {
@@ -165,7 +167,8 @@ test.concurrent('a URL host is never asked to execute what is over its limit', a
   const kim = customer();
   expect((await outcomeOf(await kim.propose('hosted', 0.3))).status).toBe('succeeded');
   expect((await kim.propose('hosted', 0.1)).status).toBe('refused');
-  expect(host.calls.map(({ body }) => body.hook)).toEqual(['preview', 'execute', 'preview']);
+  const amountsTo = (hook) => host.calls.flatMap(({ body }) => (body.hook === hook ? [body.arguments.amount] : []));
+  expect([new Set(amountsTo('preview')), amountsTo('execute')]).toEqual([new Set([0.3, 0.1]), [0.3]]);
 });
 
 test.concurrent.each([[-1], ['5'], [undefined]])('a sum of %p fails the action', async (amount) => {

@@ -1,10 +1,11 @@
 import { ActionRefusedError, RetryableActionError } from '../../src';
+import { receiver } from '../support/host';
 import { eventually, inTime, operator, past, sharedParley, temporalCli, unique, withParley } from '../support/parley';
 import { BY, createShop, gate, proposal, propose } from './support';
 
 const shop = createShop();
-const events = [];
-const desk = sharedParley({ actions: shop.actions, onEvent: (event) => void events.push(event) });
+const heard = receiver();
+const desk = sharedParley({ actions: shop.actions, onEvent: heard.onEvent });
 const key = () => ({ 'idempotency-key': unique() });
 const resolution = (outcome) => ({ outcome, by: 'ops' });
 const twinOf = (code, order) => desk.api.post('/v1/actions', proposal(code, order, { session_id: unique() }));
@@ -121,12 +122,12 @@ test.concurrent('an action reset before its confirmation never executes, and fai
 
 test.concurrent('a success that is found again after a Reset is announced again', async () => {
   const action = await propose(desk, 'refund', shop.order());
-  await action.send('confirm?wait=30', BY);
+  await action.send('confirm', BY);
+  await eventually(() => expect(heard.about(action.id, 'action.succeeded')).toHaveLength(1));
   await operator(action.workflow_id).reset();
   await action.reaches('unknown_outcome');
   await action.send('resolve', resolution('applied'), key());
-  const successes = () => events.filter(({ type, data }) => type === 'action.succeeded' && data.id === action.id);
-  await eventually(() => expect(new Set(successes().map(({ id }) => id)).size).toBe(2));
+  await eventually(() => expect(heard.about(action.id, 'action.succeeded')).toHaveLength(2));
 });
 
 test.concurrent('a declined action is still declined after a Reset', async () => {

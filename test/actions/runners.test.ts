@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { ParleyClient } from '../../src/client';
 import { governedMark } from '../../src/client/at-once';
 import { Parley } from '../../src/sdk/http';
+import { eventsOf } from '../support/history';
 import { receiver } from '../support/host';
 import { folderWith } from '../support/processes';
 import { eventually, operator, sharedParley, unique, withParley } from '../support/parley';
@@ -80,19 +81,27 @@ test.concurrent('it is confirmed, begun by exactly one of many runners, and repo
   expect(eventsIn(ended)).toEqual(['preparing', 'awaiting_confirmation', 'approved', 'executing', 'succeeded']);
 });
 
+const holdsGrant = (payloads) => payloads.some(({ data }) => Buffer.from(data ?? []).includes('grantedAs'));
+
 test.concurrent('a write that asks nobody is begun with its create, in at most two workflow tasks', async () => {
   const parley = new Parley({ url: desk.url });
-  const [body, idempotencyKey] = [bodyOf({ approval: [] }), unique()];
-  const action = await parley.actions.create({ ...body, runner: 'a' }, { idempotencyKey });
+  // A Temporal that is slow to answer leaves the grant to a worker, which may take more.
+  const { body, idempotencyKey, action } = await eventually(async () => {
+    const [body, idempotencyKey] = [bodyOf({ approval: [] }), unique()];
+    const action = await parley.actions.create({ ...body, runner: 'a' }, { idempotencyKey });
+    const [{ workflowExecutionStartedEventAttributes: started }] = await eventsOf(desk, action.workflow_id);
+    expect(holdsGrant(started.input.payloads)).toBe(true);
+    return { body, idempotencyKey, action };
+  });
   expect(action).toMatchObject({ status: 'executing', runner: 'a' });
   expect(await parley.actions.create({ ...body, runner: 'b' }, { idempotencyKey })).toMatchObject({ runner: 'a' });
   await parley.actions.report(action.id, { runner: 'a', outcome: 'errored' });
-  await operator(action.workflow_id).result();
-  const { events } = JSON.parse(await operator(action.workflow_id).run('show', '-o', 'json'));
+  await desk.temporal.workflow.getHandle(action.workflow_id).result();
+  const events = await eventsOf(desk, action.workflow_id);
   expect(events.filter((event) => event.workflowTaskCompletedEventAttributes).length).toBeLessThanOrEqual(2);
 
   // An error may have had its effect, so the same again needs a person.
-  expect(await parley.actions.create({ ...body, runner: 'c' })).toMatchObject({
+  expect(await create({ ...body, runner: 'c' })).toMatchObject({
     status: 'awaiting_confirmation',
     runner: null,
     repeats: { id: action.id },
@@ -207,7 +216,7 @@ test.concurrent('but it waits for one under a pause, a guard, or a worker that g
 test.concurrent('a start that a pause overtakes on its way to Temporal grants nothing', () => {
   let overtake;
   async function encode(payloads) {
-    if (payloads.some(({ data }) => Buffer.from(data ?? []).includes('grantedAs'))) await overtake();
+    if (holdsGrant(payloads)) await overtake();
     return payloads;
   }
   const dataConverter = { payloadCodecs: [{ encode, decode: async (payloads) => payloads }] };
@@ -228,7 +237,7 @@ test.concurrent("a retry that the journal does not know gets its own action, not
   const { id } = await desk.parley.actions.create(body, retry);
   await eventually(async () => expect((await desk.parley.actions.get(id)).status).toBe('executing'));
   await desk.api.command(`/v1/actions/${id}/report`, { runner: 'a', outcome: 'succeeded' });
-  const twin = await desk.parley.actions.create({ ...body, runner: 'b' });
+  const twin = await create({ ...body, runner: 'b' });
   expect(twin.repeats.id).toBe(id);
   const behind = new ParleyClient({
     ...desk.config,

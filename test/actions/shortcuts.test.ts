@@ -1,4 +1,5 @@
 import { eventsOf } from '../support/history';
+import { receiver } from '../support/host';
 import { eventually, operator, withParley } from '../support/parley';
 import { BY, createShop, gate, propose } from './support';
 
@@ -65,24 +66,23 @@ test.concurrent(
   "a quick receiver gets an action's events with no child workflow, and a failed one gets them later",
   () => {
     const shop = createShop();
-    const received = [];
+    const heard = receiver();
     let isDown = false;
-    function onEvent({ type, data }) {
+    function onEvent(event) {
       if (isDown) throw new Error('The receiver is down');
-      received.push([data.id, type]);
+      heard.onEvent(event);
     }
-    const typesFor = ({ id }) => received.flatMap(([about, type]) => (about === id ? [type] : [])).sort();
     const all = ['action.awaiting_confirmation', 'action.executing', 'action.preparing', 'action.succeeded'];
 
     return withParley({ actions: shop.actions, onEvent }, {}, async (desk) => {
       const noChild = (events) => expect(countOf(events, 'startChildWorkflowExecutionInitiated')).toBe(0);
-      expect(typesFor((await warmUp(desk, shop, noChild)).action)).toEqual(all);
+      expect(heard.typesOf((await warmUp(desk, shop, noChild)).action.id)).toEqual(all);
 
       isDown = true;
       const { action } = await succeeded(desk, shop.order());
-      expect(typesFor(action)).toEqual([]);
+      expect(heard.typesOf(action.id)).toEqual([]);
       isDown = false;
-      await eventually(() => expect(typesFor(action)).toEqual(all), 60_000);
+      await eventually(() => expect(heard.typesOf(action.id)).toEqual(all), 60_000);
     });
   },
 );

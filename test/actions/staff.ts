@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { z } from 'zod';
+import { receiver } from '../support/host';
 import { sharedParley } from '../support/parley';
 import { folderWith } from '../support/processes';
 import { createShop, propose } from './support';
@@ -12,7 +13,7 @@ export function staffedDesk(settings = {}) {
   const shop = createShop();
   const scripts = new Map();
   const directors = new Set(['dana']);
-  const events = [];
+  const heard = receiver();
   const tiers = ({ amount }) => (amount < 20 ? [] : amount <= 200 ? [CUSTOMER] : [CUSTOMER, MANAGER]);
   const lowerOnly = (before, after) => (after.amount < before.amount ? 'keep' : 'refuse');
   const tiered = {
@@ -45,7 +46,7 @@ export function staffedDesk(settings = {}) {
       tokenSecret: 'a secret that is long enough for a test of tokens',
     },
     database: `file:${join(folderWith(), 'parley.db')}`,
-    onEvent: (event) => void events.push(event),
+    onEvent: heard.onEvent,
     ...settings,
   });
 
@@ -55,7 +56,7 @@ export function staffedDesk(settings = {}) {
     shop,
     directors,
     service,
-    eventsOf: ({ id }) => events.filter(({ data }) => data.id === id),
+    heard,
     /** The API as a person whose token covers these sessions. */
     async person(subject, ...session_ids) {
       return desk.api.as((await service().post('/v1/tokens', { subject, session_ids })).body.token);

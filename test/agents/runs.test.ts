@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { silenceLimitS } from '../../src/domain/subagents/agents';
-import { startHost, type Host } from '../support/host';
+import { receiver, startHost, type Host } from '../support/host';
 import { startModel, type Model } from '../support/model';
 import { eventually, loggedWith, startParley, unique, withParley } from '../support/parley';
 import { allEnd, directory, gatedAgent, linesOf, outcome, start } from './support';
 
-const events = [];
+const heard = receiver();
 const gated = gatedAgent();
 const flaky = directory();
 let desk, host: Host, model: Model;
@@ -20,7 +20,7 @@ beforeAll(async () => {
     cwd: flaky,
   };
   desk = await startParley({
-    onEvent: (event) => void events.push(event),
+    onEvent: heard.onEvent,
     agents: {
       echo: { run: ({ prompt }) => prompt },
       twice: { run: ({ prompt }) => prompt + prompt },
@@ -53,8 +53,7 @@ test.concurrent('a run goes from running to succeeded, is listed, and announces 
   await eventually(async () => {
     const { body } = await desk.api.get(`/v1/subagents?session_id=${session_id}&status=succeeded`);
     expect(body.items).toMatchObject([{ id, agent: 'context', text: '你好 there' }]);
-    const types = events.filter(({ data }) => data.id === id).map(({ type }) => type);
-    expect(types.sort()).toEqual(['subagent.running', 'subagent.succeeded']);
+    expect(heard.typesOf(id)).toEqual(['subagent.running', 'subagent.succeeded']);
   });
   expect(await desk.api.post(`/v1/subagents/${id}/cancel`)).toMatchObject({
     status: 409,
@@ -125,7 +124,7 @@ test.concurrent('a crash is not repeated, and its stderr reaches the log and the
   const done = await run('crash');
   expect(done).toMatchObject({ status: 'failed', attempts: 1, error: { kind: 'crashed', exit_code: 7 } });
   expect(linesOf(flaky, 'unsafe')).toHaveLength(1);
-  expect(JSON.stringify([done, events])).not.toContain('Internal detail');
+  expect(JSON.stringify([done, heard.all()])).not.toContain('Internal detail');
   expect((await loggedWith({ agent: 'crash' })).stderr).toBe('Internal detail');
   const history = await desk.temporal.workflow.getHandle(done.workflow_id).fetchHistory();
   const results = history.events.flatMap((event) => event.activityTaskCompletedEventAttributes?.result.payloads ?? []);

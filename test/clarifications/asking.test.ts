@@ -1,9 +1,9 @@
+import { receiver } from '../support/host';
 import { eventually, inTime, sharedParley, unique, withParley } from '../support/parley';
 import { ask, pick, question, SIZE } from './support';
 
-const events = [];
-const desk = sharedParley({ onEvent: (event) => void events.push(event) });
-const typesFor = (id) => events.filter(({ data }) => data.id === id).map(({ type }) => type);
+const heard = receiver();
+const desk = sharedParley({ onEvent: heard.onEvent });
 
 test.concurrent('a waiter gets the answer, with its prompt and labels', async () => {
   const { path, id, created_at, expires_at } = await ask(desk);
@@ -29,7 +29,7 @@ test.concurrent('a waiter gets the answer, with its prompt and labels', async ()
   });
   expect((await waiting).body).toEqual(answered.body);
   expect((await desk.api.get(path)).body).toEqual(answered.body);
-  await eventually(() => expect(typesFor(id).sort()).toEqual(['clarification.answered', 'clarification.pending']));
+  await eventually(() => expect(heard.typesOf(id)).toEqual(['clarification.answered', 'clarification.pending']));
 });
 
 test.concurrent('a wait that runs out gives the pending question, and does not move its deadline', async () => {
@@ -87,13 +87,13 @@ test.concurrent('a decline keeps its reason, and an answer after a cancel is not
 test.concurrent('it reminds while pending, then expires with no response', async () => {
   const { path, id } = await inTime(async (timeout_s) => {
     const asked = await ask(desk, { timeout_s, remind_after_s: [0.4, 0.2, timeout_s + 1] });
-    await eventually(() => expect(typesFor(asked.id)).toHaveLength(3), timeout_s * 1000);
+    await eventually(() => expect(heard.about(asked.id)).toHaveLength(3), timeout_s * 1000);
     return asked;
   });
   expect((await desk.api.get(`${path}?wait=30`)).body).toMatchObject({ status: 'expired', response: null });
   expect((await desk.api.post(`${path}/answer`, pick('Small'))).body.code).toBe('not_active');
-  await eventually(() => expect(typesFor(id)).toHaveLength(4));
-  const reminders = events.filter(({ type, data }) => data.id === id && type === 'clarification.reminder');
+  await eventually(() => expect(heard.about(id)).toHaveLength(4));
+  const reminders = heard.about(id, 'clarification.reminder');
   expect(reminders.map(({ data }) => data.reminder).sort()).toEqual([1, 2]);
 });
 

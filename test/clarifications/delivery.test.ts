@@ -1,9 +1,10 @@
+import { receiver } from '../support/host';
 import { eventually, inTime, past, sharedParley, unique } from '../support/parley';
 import { ask, pick, question } from './support';
 
-const events = [];
-const desk = sharedParley({ onEvent: (event) => void events.push(event) });
-const undelivered = (id) => events.filter(({ type, data }) => type === 'clarification.undelivered' && data.id === id);
+const heard = receiver();
+const desk = sharedParley({ onEvent: heard.onEvent });
+const undelivered = (id) => heard.about(id, 'clarification.undelivered');
 
 async function answered(extra) {
   const asked = await ask(desk, { require_ack: true, ...extra });

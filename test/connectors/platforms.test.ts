@@ -2,10 +2,10 @@ import { createServer } from 'node:net';
 import { once } from 'node:events';
 import { createTransport } from 'nodemailer';
 import { TelegramServer } from 'telegram-test-api/lib/telegramServer';
+import { steadyPort } from '../../chaos/topology/ports';
 import { LoopbackMail } from '../../examples/chat-approvals/stand-ins/mail';
 import { LoopbackSlack } from '../../examples/chat-approvals/stand-ins/slack';
 import { LoopbackTelegram } from '../../examples/chat-approvals/stand-ins/telegram';
-import { freePort } from '../../src/cli/ports';
 import { checkConfig } from '../../src/config';
 import { connectorChannels } from '../../src/config/connectors';
 import { loadConnector } from '../../src/connectors';
@@ -24,7 +24,11 @@ const options = { signal: new AbortController().signal };
 const [telegram, slack, mail] = [new LoopbackTelegram(FAST), new LoopbackSlack(FAST), new LoopbackMail()];
 const closing = [];
 
-beforeAll(() => Promise.all([telegram.listen(), slack.listen(), mail.listen()]));
+beforeAll(async () => {
+  // These two come back on the same port after an outage.
+  for (const platform of [telegram, slack]) await Object.assign(platform, { port: await steadyPort() }).listen();
+  await mail.listen();
+});
 afterAll(async () => {
   for (const each of [...closing.reverse(), telegram, slack, mail]) await each.close?.();
 });
@@ -82,7 +86,7 @@ test.each([
         : socket.destroy(),
     );
   });
-  await once(cutter.listen(0, '127.0.0.1'), 'listening');
+  await once(cutter.listen(await steadyPort(), '127.0.0.1'), 'listening');
   const { client } = await load(channelAt(`127.0.0.1:${cutter.address().port}`));
   const cut = await client.show(chat, CARD, options).catch((error) => error);
   await once(cutter.close(), 'close');
@@ -233,7 +237,7 @@ test('each of Telegram’s updates is a person’s message, is ignored, or has i
 });
 
 test('telegram-test-api, which others wrote, takes a card, its click and its update', async () => {
-  const server = new TelegramServer({ host: '127.0.0.1', port: await freePort() });
+  const server = new TelegramServer({ host: '127.0.0.1', port: await steadyPort() });
   await server.start();
   closing.push({ close: () => server.stop() });
   const person = server.getClient('1:token', { userId: 7, chatId: 7 });
@@ -251,7 +255,7 @@ test('telegram-test-api, which others wrote, takes a card, its click and its upd
 });
 
 test('emulate’s Slack, which others wrote, takes a card and its update', async () => {
-  const port = await freePort();
+  const port = await steadyPort();
   const seed = { tokens: { 'xoxb-test': { login: 'U000000001' } } };
   const script = `await (await import('emulate')).createEmulator(${JSON.stringify({ service: 'slack', port, seed })}); console.log('ready');`;
   await new Process(process.execPath, ['--input-type=module', '-e', script]).printed(/ready/);

@@ -2,6 +2,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { createServer } from '../../src/api/server';
 import { tellChat } from '../../src/client/chats/signals';
 import { chatId } from '../../src/temporal/chat-ids';
+import { receiver } from '../support/host';
 import { eventually, unique, withParley } from '../support/parley';
 import { restClient } from '../support/rest';
 import { FAST, refund } from './support';
@@ -48,31 +49,28 @@ test.concurrent('a card of unknown fate is followed by a reminder', () =>
 );
 
 test.concurrent("an API that knows of no receiver leaves it to the workers' configuration", () => {
-  const events = [];
-  return withPager({ onEvent: ({ type }) => events.push(type) }, async ({ taskQueue, temporal }, shown) => {
+  const { onEvent, typesOf } = receiver();
+  return withPager({ onEvent }, async ({ taskQueue, temporal }, shown) => {
     const server = createServer({ taskQueue, client: temporal });
     const api = restClient(await server.listen({ port: 0, host: '127.0.0.1' }));
-    await api.post('/v1/clarifications', question(['user:mia'])).finally(() => server.close());
-    await eventually(() => expect([events, shown.length]).toEqual([['clarification.pending'], 1]));
+    const { body } = await api.post('/v1/clarifications', question(['user:mia'])).finally(() => server.close());
+    await eventually(() => expect([typesOf(body.id), shown.length]).toEqual([['clarification.pending'], 1]));
   });
 });
 
 test.concurrent(
   "a terminated resource's last events are sent, with the ids that they would have had, and no others",
   () => {
-    const events = [];
-    return withParley({ journalSweepS: 0.3, onEvent: (event) => events.push(event) }, {}, async (desk) => {
-      const typesOf = ({ id }) => events.filter(({ data }) => data.id === id).map(({ type }) => type);
+    const { onEvent, typesOf } = receiver();
+    return withParley({ journalSweepS: 0.3, onEvent }, {}, async (desk) => {
       const heard = await desk.parley.clarifications.create(question());
-      await eventually(() => expect(typesOf(heard)).toEqual(['clarification.pending']));
+      await eventually(() => expect(typesOf(heard.id)).toEqual(['clarification.pending']));
       await desk.stopWorker();
       const unheard = await desk.parley.clarifications.create(question());
       for (const { workflow_id } of [heard, unheard]) await desk.temporal.workflow.getHandle(workflow_id).terminate();
       await desk.startWorker();
       for (const asked of [heard, unheard]) {
-        await eventually(() =>
-          expect(typesOf(asked).sort()).toEqual(['clarification.cancelled', 'clarification.pending']),
-        );
+        await eventually(() => expect(typesOf(asked.id)).toEqual(['clarification.cancelled', 'clarification.pending']));
       }
     });
   },
@@ -121,10 +119,10 @@ test.concurrent('a receiver that is added hears of a resource that was already o
     const { id, workflow_id } = await desk.parley.clarifications.create(question());
     await desk.temporal.workflow.getHandle(workflow_id).query('state');
     await desk.stopWorker();
-    const heard = [];
-    await withParley({ taskQueue: desk.taskQueue, onEvent: ({ type }) => heard.push(type) }, {}, async () => {
+    const { onEvent, typesOf } = receiver();
+    await withParley({ taskQueue: desk.taskQueue, onEvent }, {}, async () => {
       await desk.parley.clarifications.cancel(id);
-      await eventually(() => expect(heard).toEqual(['clarification.cancelled']));
+      await eventually(() => expect(typesOf(id)).toEqual(['clarification.cancelled']));
     });
   }),
 );

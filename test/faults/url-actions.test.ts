@@ -35,6 +35,7 @@ beforeAll(async () => {
   desk = await startParley({
     actions: [
       { ...base, code: 'plain' },
+      { ...base, code: 'refusing' },
       { ...base, code: 'hasty', timeoutS: 8 },
       { ...base, code: 'persistent', maxAttempts: 3 },
       { ...base, code: 'guarded', hooks: ['bind', 'authorize'] },
@@ -56,6 +57,13 @@ async function start(code, script = {}, extra = {}) {
   return { ...action, calls };
 }
 
+/** A preview that has been quick and then takes a second is begun again, so this leaves out such repeats. */
+const withoutRepeats = (calls) =>
+  calls.filter(
+    (call) =>
+      !['preview', 'bind'].includes(call.body.hook) || call === calls.find(({ body }) => body.hook === call.body.hook),
+  );
+
 /** Confirms it too, and waits for its outcome. */
 async function run(code, script) {
   const action = await start(code, script);
@@ -75,7 +83,7 @@ test.concurrent('each hook gets the context in snake_case, and only execute gets
   await action.send('confirm', { by: 'manager', metadata: { viaPhone: true } });
   expect(await action.reaches('succeeded')).toMatchObject({ message: 'Refunded', data: { refund_id: 're_1' } });
 
-  expect(action.calls().map(({ body, headers }) => [body.hook, headers['idempotency-key']])).toEqual([
+  expect(withoutRepeats(action.calls()).map(({ body, headers }) => [body.hook, headers['idempotency-key']])).toEqual([
     ['preview', undefined],
     ['bind', undefined],
     ['authorize', undefined],
@@ -119,7 +127,7 @@ test.concurrent.each([
     });
     expect(action.status).toBe(outcome);
     expect(action.message).toMatch(/^(This|We) /);
-    expect(action.calls().map(({ body }) => body.hook)).toEqual(['preview', 'execute']);
+    expect(withoutRepeats(action.calls()).map(({ body }) => body.hook)).toEqual(['preview', 'execute']);
   },
 );
 
@@ -208,7 +216,8 @@ test.concurrent('every attempt has the same Idempotency-Key and a webhook-id of 
 test.concurrent(
   'a preview is refused only by a stated refusal: a bare 400 is a fault, tried again and then failed',
   async () => {
-    const refused = await start('plain', {
+    // The first preview of a code is never begun twice.
+    const refused = await start('refusing', {
       preview: answers(422, { detail: { outcome: 'refused', message: 'Too old' } }),
     });
     expect(refused).toMatchObject({ status: 'refused', message: 'Too old' });

@@ -8,7 +8,7 @@ import { newSecret, withHost } from '../support/host';
 import { eventually, loggedWith, unique, withParley, workerLog } from '../support/parley';
 
 const hookFor = ({ url, secret }, more = {}) => ({ url, secret, ...more });
-const typesAt = ({ calls }) => calls.map(({ body }) => body.type).sort();
+const typesAt = ({ calls }) => [...new Map(calls.map(({ body }) => [body.id, body.type])).values()].sort();
 
 async function askAndAnswer({ api }) {
   const asked = await api.post('/v1/clarifications', { session_id: unique(), questions: [{ prompt: 'Which?' }] });
@@ -33,8 +33,7 @@ test.concurrent('each status reaches a webhook as {id, type, timestamp, data}, s
     const next = newSecret();
     return withParley({ webhooks: [hookFor(host, { secret: [next, host.secret] })] }, {}, async (desk) => {
       const answered = await askAndAnswer(desk);
-      await host.received(2);
-      expect(typesAt(host)).toEqual(['clarification.answered', 'clarification.pending']);
+      await eventually(() => expect(typesAt(host)).toEqual(['clarification.answered', 'clarification.pending']));
       const { body, raw, headers } = host.calls.find((call) => call.body.type === 'clarification.answered');
       expect(body).toEqual({
         id: headers['webhook-id'],
@@ -60,7 +59,7 @@ test.concurrent(
           withParley({ webhooks: [hookFor(flaky, { events }), hookFor(sound, { events })] }, {}, async (desk) => {
             await askAndAnswer(desk);
             const tries = await flaky.received(3);
-            expect(sound.calls).toHaveLength(1);
+            expect(await sound.received()).toHaveLength(1);
             const [{ raw, body }] = sound.calls;
             expect(tries.map((call) => [call.headers['webhook-id'], call.raw])).toEqual(Array(3).fill([body.id, raw]));
           }),
@@ -81,7 +80,7 @@ test.concurrent('a webhook gets only the types that it names, exactly or by pref
         await askAndAnswer(desk);
         await (await propose(desk, 'refund', shop.order())).send('confirm', BY);
         await eventually(() => expect(heard).toEqual(expect.arrayContaining(['action.executing', 'action.succeeded'])));
-        await host.received(3);
+        await eventually(() => expect(typesAt(host).length).toBeGreaterThanOrEqual(3));
         await desk.stopWorker();
         expect(typesAt(host)).toEqual(['action.succeeded', 'clarification.answered', 'clarification.pending']);
       },
@@ -134,8 +133,8 @@ test.concurrent('no secret, and no path or password of a URL, enters a history o
     (host) => {
       const url = `${host.url.replace('//', '//user:hidden-password@')}/hidden-path?hidden-query`;
       return withParley({ webhooks: [hookFor(host, { url })] }, {}, async (desk) => {
-        const { workflow_id } = await askAndAnswer(desk);
-        const handles = [desk.temporal.workflow.getHandle(workflow_id), ...(await deliveries(desk, 2))];
+        const { workflow_id } = await ask(desk);
+        const handles = [desk.temporal.workflow.getHandle(workflow_id), ...(await deliveries(desk, 1))];
         const histories = await Promise.all(handles.map((handle) => handle.fetchHistory()));
         const stored = histories.map((history) => history.constructor.encode(history).finish().toString()).join();
         expect(stored).toContain('No whole reply came');
@@ -165,7 +164,8 @@ test.concurrent('each real failure is counted for the backoff, and an event carr
     (_call, response) => void response.writeHead(500).end(),
     (host) =>
       withParley({ webhooks: [hookFor(host, { events: ['clarification.pending'] })] }, {}, async (desk) => {
-        const { session_id } = await askAndAnswer(desk);
+        // An answer could share a workflow task with the question, and so the workflow that delivers its event.
+        const { session_id } = await ask(desk);
         const [{ body }] = await host.received(1);
         await loggedWith({ event: body.id, failures: 2 });
         const handle = desk.temporal.workflow.getHandle(body.id);

@@ -78,7 +78,11 @@ test('a write from before a restore is dropped, although its row has reached the
   withSession(async ({ desk, session_id, run }) => {
     await desk.stopWorker();
     await ask(desk, { session_id });
-    const [row] = (await run('select * from parley_journal_resources')).rows;
+    const row = await eventually(async () => {
+      const { rows } = await run('select * from parley_journal_resources');
+      expect(rows).toHaveLength(1);
+      return rows[0];
+    });
     const write = (history_length) =>
       journalOf(desk).writer.write({ row, replaces: { version: row.version, history_length }, people: [], events: [] });
     expect([await write(row.history_length + 8), await write(row.history_length)]).toEqual([false, true]);

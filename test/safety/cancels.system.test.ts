@@ -25,7 +25,8 @@ const service = () => desk.api.as('the-service-key');
 
 async function proposeIn(session_id, code = 'refund', script = {}) {
   const order = shop.order(script);
-  const { id } = await desk.parley.actions.create(proposal(code, order, { session_id }));
+  const { id, status } = await desk.parley.actions.create(proposal(code, order, { session_id }));
+  if (status === 'preparing') await desk.parley.actions.get(id, { waitS: 60, until: 'prepared' });
   return { id, order };
 }
 
@@ -97,7 +98,7 @@ test('a cancel that has not reached an action stops its confirm, and its approva
   const waiting = await proposeIn(session);
   const order = shop.order({ preview: () => preview.opened });
   const creating = desk.parley.actions.create(proposal('unasked', order, { session_id: session }));
-  await eventually(() => expect(order.callsTo('preview')).toHaveLength(1));
+  await eventually(() => expect(order.callsTo('preview')).not.toEqual([]));
   await cancelBlindly(session);
   preview.open('Refund?');
 

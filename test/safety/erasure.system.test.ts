@@ -164,8 +164,11 @@ test.concurrent(
     const link = desk.local((await parley.links.create({ resource_id: bystander.id, subject: by })).url);
     await parley.links.create({ resource_id: pending.id, subject: marker });
     const personal = Object.keys(WORKFLOWS).filter((type) => WORKFLOWS[type].is !== 'impersonal');
-    const before = await Promise.all([marker, by].map(async (text) => (await placesOf(desk, text)).runs));
-    expect(distinct(before.flat(), 'type')).toEqual(personal.sort());
+    // Temporal's index lists a run a moment after its start.
+    await eventually(async () => {
+      const before = await Promise.all([marker, by].map(async (text) => (await placesOf(desk, text)).runs));
+      expect(distinct(before.flat(), 'type')).toEqual(personal.sort());
+    });
     const waiter = api.get(`${pending.path}?wait=60`);
 
     const { kept, erased } = await erase(desk, { subject: by });

@@ -1,11 +1,12 @@
 import { eventsOf, signalled } from '../support/history';
+import { receiver } from '../support/host';
 import { eventually, loggedWith, sharedParley, unique } from '../support/parley';
 import { bodyFor, fail, gate, platform } from './support';
 
 const { channel, open } = platform();
-const events = [];
+const heard = receiver();
 const desk = sharedParley({
-  onEvent: (event) => void events.push(event),
+  onEvent: heard.onEvent,
   channels: {
     calm: channel(),
     ticking: channel({ refreshS: 0.3 }),
@@ -33,8 +34,7 @@ test.concurrent('a quick answer goes in the slot, and nothing else is sent', asy
     signal: expect.any(AbortSignal),
   });
   await eventually(async () => {
-    const types = events.filter(({ data }) => data.id === stream.id).map(({ type }) => type);
-    expect(types.sort()).toEqual(['stream.delivered', 'stream.open']);
+    expect(heard.typesOf(stream.id)).toEqual(['stream.delivered', 'stream.open']);
     const { body } = await desk.api.get(`/v1/streams?session_id=${stream.session_id}&status=delivered`);
     expect(body.items).toMatchObject([{ id: stream.id, channel: 'calm' }]);
   });

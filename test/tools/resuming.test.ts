@@ -2,11 +2,13 @@ import { parleyTools } from '../../src/sdk/adapters/ai-sdk';
 import { guard, Parley } from '../../src/sdk/http';
 import { BY, createShop } from '../actions/support';
 import { database } from '../rooms/support';
+import { receiver } from '../support/host';
 import { eventually, sharedParley, unique, withParley } from '../support/parley';
 
 const KEY = 'a-service-key-for-this-test';
 const shop = createShop();
-const heard = new Map();
+const heard = receiver();
+const wakingsAt = ({ all }) => all().flatMap(({ type, data }) => (type === 'turn.ready' ? [data] : []));
 const desk = sharedParley({
   database,
   actions: [
@@ -15,7 +17,7 @@ const desk = sharedParley({
     { ...shop.actions[0], code: 'held', approval: [] },
   ],
   auth: { keys: [{ key: KEY, role: 'service' }], tokenSecret: 'a secret of well over thirty-two characters' },
-  onEvent: ({ id, type, data }) => void (type === 'turn.ready' && heard.set(id, data)),
+  onEvent: heard.onEvent,
 });
 const customer = { id: BY.by };
 const DAY = { question: 'Which day?', schema: { type: 'string', format: 'date' } };
@@ -26,15 +28,20 @@ const answer = (id, value) => http().clarifications.answer(id, { answers: [{ que
 function turn(sessionId = unique(), turnId = 'm1') {
   const metadata = { message: turnId };
   const options = { sessionId, turnId, customer, metadata, suspend: true };
-  const events = () => [...heard.values()].filter((each) => each.session_id === sessionId && each.turn_id === turnId);
+  const events = () =>
+    wakingsAt(heard)
+      .filter((each) => each.session_id === sessionId && each.turn_id === turnId)
+      .sort((a, b) => (a.id < b.id ? -1 : 1));
   return {
     sessionId,
     run: (more) => parleyTools(http(), { ...options, ...more }),
     guarded: (write, more) => guard(http(), { write }, { ...options, ...more }),
-    /** The turn has had `turn.ready` for exactly these. */
+    /** The turn has had `turn.ready` for exactly these, in any order. */
     isReady: (...ids) =>
       eventually(() =>
-        expect(events()).toEqual(ids.map((id) => ({ session_id: sessionId, turn_id: turnId, customer, metadata, id }))),
+        expect(events()).toEqual(
+          ids.sort().map((id) => ({ session_id: sessionId, turn_id: turnId, customer, metadata, id })),
+        ),
       ),
   };
 }
@@ -168,7 +175,7 @@ test.concurrent('a proposal that a pause holds wakes its turn, and no turn gets 
   await http().pauses.delete(pause.id);
   await isReady(id);
   await eventually(() =>
-    expect([...heard.values()]).toContainEqual(expect.objectContaining({ id, turn_id: 'm2', metadata: null })),
+    expect(wakingsAt(heard)).toContainEqual(expect.objectContaining({ id, turn_id: 'm2', metadata: null })),
   );
 });
 
@@ -185,8 +192,8 @@ test.concurrent('a turn whose runner dies is woken again, and so is one whose wo
 });
 
 test.concurrent('turns are woken if their workflow is terminated before any worker has seen them join', () => {
-  const woken = [];
-  const onEvent = ({ type, data }) => void (type === 'turn.ready' && woken.push(data.turn_id));
+  const { onEvent, all } = receiver();
+  const woken = () => wakingsAt({ all }).map(({ turn_id }) => turn_id);
   return withParley({ actions: shop.actions, onEvent, journalSweepS: 0.3 }, { worker: false }, async (own) => {
     const shared = { session_id: unique(), customer, suspend: true };
     const refund = { ...shared, code: 'refund', arguments: { order_id: shop.order().id }, turn_id: 'proposer' };
@@ -195,7 +202,7 @@ test.concurrent('turns are woken if their workflow is terminated before any work
     for (const turnId of ['second', 'third']) await ask(turnId);
     for (const { workflow_id } of waiting) await own.temporal.workflow.getHandle(workflow_id).terminate();
     await own.startWorker();
-    await eventually(() => expect(woken.sort()).toEqual(['first', 'proposer', 'second', 'third']));
+    await eventually(() => expect(woken().sort()).toEqual(['first', 'proposer', 'second', 'third']));
   });
 });
 

@@ -3,12 +3,13 @@ import { CODES } from '../../examples/wecom-bot/loopback';
 import { chatId } from '../../src/temporal/chat-ids';
 import { gate } from '../streams/support';
 import { eventsOf, signalled } from '../support/history';
+import { receiver } from '../support/host';
 import { eventually, operator, startParley, unique, workerLog } from '../support/parley';
 import { botChannel, chatWith, message, SECRET, slot, startWecom, THINKING } from './support';
 
 /** By chat: what its agent does, what befalls its frames, and what the agent was asked. */
 const [scripts, mishaps, prompts] = [new Map(), new Map(), new Map()];
-const events = [];
+const heard = receiver();
 let desk;
 
 const pay = {
@@ -43,7 +44,7 @@ beforeAll(async () => {
   const wecom = await startWecom(bots, { refusesGroupPush: true, rate: { messages: 3, windowS: 2 } });
   wecom.mishap = (frame) => mishaps.get(frame.chat)?.(frame);
   const channels = Object.fromEntries(bots.map((bot) => [bot, botChannel(wecom, bot, options[bot])]));
-  const config = { channels, actions: [pay], agents: { helper }, onEvent: (event) => void events.push(event) };
+  const config = { channels, actions: [pay], agents: { helper }, onEvent: heard.onEvent };
   desk = { wecom, ...(await startParley(config, { plugin: { ownChannels: bots } })) };
   await wecom.until(() => bots.every((bot) => wecom.isConnected(bot)));
 });
@@ -190,7 +191,7 @@ test.concurrent('with no agent, the host is told of the message and finishes its
   const group = chat('hosted', { group: true });
   const msgid = group.say('@Helper\u2005hello');
   const { data } = await eventually(() => {
-    const told = events.filter(({ type, data }) => type === 'channel.message' && data.message.msgid === msgid);
+    const told = heard.all().filter(({ type, data }) => type === 'channel.message' && data.message.msgid === msgid);
     expect(told).toHaveLength(1);
     return told[0];
   });
