@@ -139,10 +139,15 @@ test('a result that says it is pending in other words is no success', () => {
   expect(toOutcome({ ...told, status: 'pending' })).toMatchObject({ ...told, outcome: 'pending' });
   const outcomeWith = (more) => toOutcome({ message: 'Said', ...more }).outcome;
   for (const status of ['pending', 'PENDING', 'queued', 'in_progress']) expect(outcomeWith({ status })).toBe('pending');
-  for (const more of [{ status: 'failed' }, { status: 'refused' }, { ok: false }, { success: false }, { error: 'No' }])
+  const failed = ['failed', 'refused', 'declined', 'DENIED', 'Rejected'].map((status) => ({ status }));
+  for (const more of [...failed, { ok: false }, { success: false }, { error: 'No' }])
     expect(outcomeWith(more)).toBe('unknown_outcome');
   const done = [{ status: 'paid' }, { status: 'cancelled' }, { error: null }, { data: { status: 'pending' } }];
-  for (const more of [...done, { outcome: 'succeeded', status: 'pending' }])
+  for (const more of [
+    ...done,
+    { outcome: 'succeeded', status: 'pending' },
+    { outcome: 'succeeded', status: 'rejected' },
+  ])
     expect(outcomeWith(more)).toBe('succeeded');
   expect(toOutcome({ ...told, outcome: 'submitted' })).toMatchObject({
     outcome: 'unknown_outcome',

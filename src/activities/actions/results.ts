@@ -62,9 +62,10 @@ export function thrownOutcome(error: unknown): AttemptOutcome {
   return { outcome: 'unknown_outcome', ...classify(error), cause };
 }
 
-/** A `status` may also describe what the action made, as `cancelled` does. These words never describe a finished job. */
+/** A `status` may also describe what the action made, as `cancelled` does. These words are never taken for a success. */
 const UNFINISHED = /^(pending|submitted|queued|processing|in[ _-]?progress|running)$/i;
-const FAILED = /^(fail(ed|ure)?|error(ed)?|refused|retryable_failed|unknown(_outcome)?|time(d[ _-]?)?out)$/i;
+const FAILED =
+  /^(fail(ed|ure)?|error(ed)?|refused|declined|denied|rejected|retryable_failed|unknown(_outcome)?|time(d[ _-]?)?out)$/i;
 
 const hasStatus = ({ status }: Record<string, unknown>, words: RegExp): boolean =>
   typeof status === 'string' && words.test(status);
@@ -73,7 +74,8 @@ const hasStatus = ({ status }: Record<string, unknown>, words: RegExp): boolean 
 function impliedOutcome(value: unknown): AttemptOutcome | undefined {
   if (!isRecord(value) || (value.outcome ?? null) !== null) return undefined;
   if (hasStatus(value, FAILED) || value.ok === false || value.success === false || value.error) {
-    const cause = "The result's status, ok, success or error tells of a failure. Give an outcome that says which";
+    const cause =
+      "The result's status, ok, success or error tells of a failure. Give an outcome, such as 'refused' or 'succeeded'";
     return { outcome: 'unknown_outcome', cause };
   }
   return hasStatus(value, UNFINISHED) ? { outcome: 'pending', ...toTold(value) } : undefined;
