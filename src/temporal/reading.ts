@@ -125,14 +125,13 @@ export class Reading<T extends FlowTypes> {
     else if (failed?.newRunId && !this.flow.continuesAsNew) this.resetFrom = failed.baseRunId ?? undefined;
 
     this.ending = endingOf(event);
-    // An answer that was stored in time outlasts a Terminate, although no worker will ever judge it.
     if (this.ending?.kind === 'cut_short') {
-      this.resource = this.flow.interrupted(this.unjudged.atEnd(this.resource));
-      this.applied.push(...this.unjudged.certainVerdicts);
-      // A Reset that no worker took up has undone nothing. Otherwise a payment would read as cancelled.
+      // A Reset that no worker took up has undone nothing. Otherwise a payment would read as cancelled or failed.
       const base = this.resetFrom && { workflowId: this.address.workflowId, runId: this.resetFrom };
       const before = base && (await readRun(this.temporal, this.flow, base));
-      if (before && this.resource.status === 'cancelled') this.resource = before.resource;
+      // An answer that was stored in time outlasts a Terminate, although no worker will ever judge it.
+      this.resource = this.flow.interrupted(this.unjudged.atEnd(before ? before.resource : this.resource));
+      this.applied.push(...this.unjudged.certainVerdicts);
     }
     return update;
   }
@@ -156,10 +155,10 @@ export class Reading<T extends FlowTypes> {
     if (event.timerFiredEventAttributes) this.unjudged.onTimer(at);
     if (event.workflowExecutionCancelRequestedEventAttributes) this.unjudged.stopJudging();
     const signal = event.workflowExecutionSignaledEventAttributes;
-    if (!signal) return;
+    if (!signal?.signalName || !Object.hasOwn(this.flow.commands, signal.signalName)) return;
     // The worker may have a key that this process lacks.
     const args = await decode(this.temporal, signal.input?.payloads, this.address).catch(() => undefined);
-    if (args) this.unjudged.onSignal(signal.signalName ?? '', args, at);
+    if (args) this.unjudged.onSignal(signal.signalName, args, at);
     else this.unjudged.stopJudging();
   }
 

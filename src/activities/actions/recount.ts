@@ -48,6 +48,9 @@ export class Recounter {
   private readonly ids: string[];
   private hasChecked = false;
   private checking?: Promise<void>;
+  /** The requests that the database did not take, of actions that went on all the same. */
+  private readonly owed = new Set<Request>();
+  private catchingUp?: Promise<void>;
 
   private constructor(private readonly context: ClientContext) {
     this.ids = allLimits(context.config).map(({ name }) => hash(context.taskQueue, name));
@@ -59,6 +62,28 @@ export class Recounter {
   }
 
   async request(request: Request, signal: AbortSignal): Promise<Excesses> {
+    if (this.owed.size > 0) await this.catchUp();
+    return this.post(request, signal);
+  }
+
+  /** Has `request` recorded ahead of this worker's next. Its action does so too, but only after a backoff. */
+  owe(request: Request): void {
+    this.owed.add(request);
+  }
+
+  private catchUp(): Promise<void> {
+    return (this.catchingUp ??= this.postOwed().finally(() => (this.catchingUp = undefined)));
+  }
+
+  private async postOwed(): Promise<void> {
+    const record = (request: Request) => this.post(request).then(() => this.owed.delete(request));
+    // One goes first, so that a try costs little while the database is away.
+    const [first] = this.owed;
+    if (first) await record(first);
+    await Promise.all([...this.owed].map(record));
+  }
+
+  private async post(request: Request, signal?: AbortSignal): Promise<Excesses> {
     const post = (): Promise<Excesses> => ledgerOf(this.context).post(request, { signal, needsWhole: this.ids });
     if (!this.hasChecked) await this.check();
     return post().catch((error: unknown) => {
@@ -70,6 +95,7 @@ export class Recounter {
   /** Notes that the ledger is still whole, which keeps the next recount short, or makes it so. */
   async keepWhole(): Promise<void> {
     if (!this.hasChecked || !(await ledgerOf(this.context).stillWhole(this.ids))) await this.check();
+    await this.catchUp();
   }
 
   private check(): Promise<void> {

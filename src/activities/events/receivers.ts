@@ -72,10 +72,11 @@ export async function startDelivery(
   { temporal, taskQueue }: { temporal: Client; taskQueue: string },
   batch: EventBatch,
   sessionId: string | null,
+  workflowId = deliveryIdOf(batch),
 ): Promise<void> {
   const start = (): Promise<unknown> =>
     temporal.workflow.start(EVENT_WORKFLOW, {
-      workflowId: deliveryIdOf(batch),
+      workflowId,
       taskQueue,
       args: [batch],
       typedSearchAttributes: sessionId === null ? [] : sessionKeywords(sessionId),

@@ -13,7 +13,7 @@ import { connectorChannel } from '../../config/connectors';
 import { PHRASES } from '../../connectors/shared/phrases';
 import { chatFlow, isOverheard, type ReceivedMessage } from '../../domain/chats/flow';
 import { readStamp } from '../../domain/shared/commands';
-import { inBatches } from '../../domain/shared/events';
+import { deliveryIdOf, inBatches } from '../../domain/shared/events';
 import { causeOf } from '../../domain/shared/failures';
 import type { Flow, FlowTypes } from '../../domain/shared/flow';
 import type { Address } from '../../domain/shared/ids';
@@ -107,7 +107,9 @@ async function sendLastEvents(context: ClientContext, flow: AnyFlow, address: Ad
   if (await run.reading.successor()) return;
   const { session_id } = flow.summarise(resource);
   const whole = events.flatMap(({ id, type, at, data }) => (data ? { id, type, timestamp: timestamp(at), data } : []));
-  for (const batch of inBatches(whole)) await startDelivery(context, batch, session_id);
+  // Across a Reset, another run may send as many events, with the same first one and another ending.
+  for (const batch of inBatches(whole))
+    await startDelivery(context, batch, session_id, `${deliveryIdOf(batch)}_${address.runId}`);
 }
 
 /** The messages are not routed after all: the chat no longer knows which cards their senders had seen. */

@@ -166,7 +166,8 @@ function suspendProposer(state: ActionState): ActionState {
   if (turn_id === undefined) return state;
   const { status, paused, executor, suspended } = state.resource;
   if (suspended?.some((turn) => turn.turn_id === turn_id)) return rest;
-  if (status === 'awaiting_confirmation' || paused) return withSuspended(rest, { turn_id });
+  // A Reset has undone the record of what the proposer's call was given.
+  if (status === 'awaiting_confirmation' || paused || state.reset) return withSuspended(rest, { turn_id });
   if (isProvisional(state.resource)) return withSuspended(rest, { turn_id, told: status });
   const isRunByCaller = executor && (status === 'approved' || status === 'executing');
   return isRunByCaller ? withSuspended(rest, { turn_id, told: 'approved' }) : state;

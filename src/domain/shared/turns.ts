@@ -75,9 +75,13 @@ export function withoutTurns<State extends { resource: Awaited }>(state: State):
   return state.resource.suspended ? { ...state, resource: { ...state.resource, suspended: [] } } : state;
 }
 
-/** For a workflow that was ended before a worker saw these commands. Their turns were promised `turn.ready` all the same. */
-export function withStoredTurns<R>(resource: R, commands: Command[]): R {
-  let state = { resource: resource as R & Awaited };
+/**
+ * For a workflow that was ended before a worker saw these commands. Their turns, and those that it had `recorded`, were
+ * promised `turn.ready` all the same.
+ */
+export function withStoredTurns<R>(resource: R, recorded: R, commands: Command[]): R {
+  const { suspended } = recorded as R & Awaited;
+  let state = { resource: { ...resource, ...(suspended && { suspended }) } as R & Awaited };
   for (const { name, body } of commands) {
     if (name === 'suspend') state = withSuspended(state, body as SuspendTurn);
     if (name === 'forget_turns') state = withoutTurns(state);

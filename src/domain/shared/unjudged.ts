@@ -34,9 +34,10 @@ export class Unjudged<T extends FlowTypes> {
     const shape = lookUp(this.flow.commands, name);
     if (!shape) return;
     const body = check(shape, rawBody);
+    if (!body.ok) return;
     const { id, at } = readStamp(rawStamp);
     // With no stamp, the time of receipt is that of a workflow task which has yet to run.
-    if (!body.ok || id === undefined || at === undefined) return this.stopJudging();
+    if (id === undefined || at === undefined) return this.stopJudging();
 
     const command: Command = { kind: 'command', name, body: body.value, id, at, stamped: true };
     this.commands.push(command);
@@ -62,14 +63,9 @@ export class Unjudged<T extends FlowTypes> {
     this.stopJudging();
   }
 
-  /** `recorded`, or the outcome that is certain to follow it. */
-  private certain(recorded: T['resource']): T['resource'] {
-    return this.outcome?.resource ?? recorded;
-  }
-
   /** What the resource was when its run was cut short. */
   atEnd(recorded: T['resource']): T['resource'] {
-    return withStoredTurns(this.certain(recorded), this.commands);
+    return withStoredTurns(this.outcome?.resource ?? recorded, recorded, this.commands);
   }
 
   /** The verdicts that a worker has yet to record, and is certain to give. */
@@ -79,15 +75,17 @@ export class Unjudged<T extends FlowTypes> {
 
   /** What a reader is shown while the run is open. */
   shown(recorded: T['resource']): T['resource'] {
-    if (this.outcome || this.commands.length === 0) return this.certain(recorded);
+    if (this.outcome || this.commands.length === 0) return this.outcome?.resource ?? recorded;
     return this.flow.withUnjudged?.(recorded, this.commands) ?? recorded;
   }
 
   private judge(command: Command, now: number): void {
     const { state, verdicts: [verdict] = [] } = this.flow.decide(this.first, command, now);
-    if (verdict?.refusal) return;
+    const resource = this.flow.view(state);
+    // A command that settles nothing, such as a turn's joining, has no bearing on those that follow.
+    if (verdict && (verdict.refusal || !this.flow.settled(resource))) return;
     // With no verdict, the workflow will ask its host first.
-    if (verdict) this.outcome = { resource: this.flow.view(state), verdict };
+    if (verdict) this.outcome = { resource, verdict };
     this.stopJudging();
   }
 }
