@@ -40,7 +40,7 @@ export class Reading<T extends FlowTypes> {
   /** The resource as the workflow has recorded it, or as it reads for good once the run was cut short. */
   resource: T['resource'];
   ending?: Ending;
-  /** The run that an operator reset to make this one, until this one records something. That run may have got further. */
+  /** The run that an operator reset to make this one, until this one records a change. That run may have got further. */
   resetFrom?: string;
   /** When a worker began a task that it has not ended. Until then, Temporal keeps new signals out of the history. */
   taskBegunAt?: number;
@@ -121,7 +121,7 @@ export class Reading<T extends FlowTypes> {
       delete this.taskBegunAt;
 
     const failed = event.workflowTaskFailedEventAttributes;
-    if (update) this.resetFrom = undefined;
+    if (update?.set ?? update?.append) this.resetFrom = undefined;
     else if (failed?.newRunId && !this.flow.continuesAsNew) this.resetFrom = failed.baseRunId ?? undefined;
 
     this.ending = endingOf(event);

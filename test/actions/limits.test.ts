@@ -281,7 +281,10 @@ test('while the database is away every action is over, and what people approve i
   expect((await confirm(asked, 'mia')).status).toBe('succeeded');
   await expect(kim.used()).rejects.toMatchObject({ code: 'unavailable' });
   await giveBack();
-  await settles(asked, 'spent');
+  const next = await kim.propose('auto', 495);
+  expect(next.overages).toMatchObject([{ name: 'day', excess: 5 }]);
+  await desk.parley.actions.cancel(next.id);
+  await Promise.all([settles(asked, 'spent'), settles(next, 'returned')]);
   expect(await kim.used()).toBe(10);
 });
 

@@ -1,5 +1,6 @@
 import { ActionRefusedError, RetryableActionError } from '../../src';
 import { receiver } from '../support/host';
+import { eventsOf } from '../support/history';
 import { eventually, inTime, operator, past, sharedParley, temporalCli, unique, withParley } from '../support/parley';
 import { BY, createShop, gate, proposal, propose } from './support';
 
@@ -182,6 +183,27 @@ test.concurrent('with no worker, a timely confirmation counts, and a late or lon
     expect(orders.map(({ ledger }) => ledger.length)).toEqual([1, 0, 0]);
   });
 });
+
+test.concurrent('a payment on a retry stands, if a Reset to before that is terminated with no worker', () =>
+  withParley({ actions: [{ ...shop.actions[0], maxAttempts: 1 }] }, {}, async (own) => {
+    const order = shop.order({
+      execute: (ctx, self) => (ctx.attempt === 1 ? Promise.reject(new RetryableActionError('Busy')) : self.commit(ctx)),
+    });
+    const action = await propose(own, 'refund', order);
+    const handle = own.temporal.workflow.getHandle(action.workflow_id);
+    await action.send('confirm', BY);
+    await action.reaches('retryable_failed');
+    const rested = (await eventsOf(own, action.workflow_id)).length;
+    await action.send('retry', {}, key());
+    await handle.result();
+    await own.stopWorker();
+    const since = (await eventsOf(own, action.workflow_id)).slice(rested);
+    const { eventId } = since.find((event) => event.workflowTaskCompletedEventAttributes);
+    await operator(action.workflow_id).reset('--event-id', String(eventId));
+    await handle.terminate();
+    expect((await action.read()).status).toBe('succeeded');
+  }),
+);
 
 test.concurrent('an attempt that reaches no worker is retryable, not unknown', () =>
   withParley({ actions: [{ ...shop.actions[0], timeoutS: 1, maxAttempts: 1 }] }, {}, async (own) => {

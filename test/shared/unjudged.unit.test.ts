@@ -77,6 +77,7 @@ const command = fc.constantFrom(
   ['decline', { reason: 'Busy' }],
   ['cancel', {}],
   ['delivery', { state: 'confirmed', waiter: 'agent' }],
+  ['suspend', { turn_id: 'joiner' }],
 );
 
 const signal = fc
@@ -116,6 +117,21 @@ test('whatever outcome a reader shows early is the one that the workflow records
   });
   fc.assert(property, { seed: 1, numRuns: 3000 });
   expect(shownEarly).toBeGreaterThan(1000);
+});
+
+test.each([false, true])('an answer outlasts a Terminate, with every turn still to wake (worker: %s)', (hasWorker) => {
+  const world = new World(question({ turn_id: 'asker', suspend: true }));
+  world.arrive({ name: 'suspend', body: { turn_id: 'joiner' }, stamp: { id: 's', at: 0 } });
+  world.arrive({ name: 'answer', body: { answers: 'malformed' } });
+  if (hasWorker) {
+    world.startTask();
+    world.endTask(true);
+  }
+  world.arrive({ name: 'answer', body: pick('Small'), stamp: { id: 'a', at: 0 } });
+  expect(world.reader.atEnd(world.recorded)).toMatchObject({
+    status: 'answered',
+    suspended: [{ turn_id: 'asker' }, { turn_id: 'joiner' }],
+  });
 });
 
 test('an answer that was stored only after the deadline is left to the worker', () => {

@@ -1,9 +1,10 @@
+import { ActionRefusedError } from '../../src';
 import { parleyTools } from '../../src/sdk/adapters/ai-sdk';
 import { guard, Parley } from '../../src/sdk/http';
 import { BY, createShop } from '../actions/support';
 import { database } from '../rooms/support';
 import { receiver } from '../support/host';
-import { eventually, sharedParley, unique, withParley } from '../support/parley';
+import { eventually, operator, sharedParley, unique, withParley } from '../support/parley';
 
 const KEY = 'a-service-key-for-this-test';
 const shop = createShop();
@@ -189,6 +190,17 @@ test.concurrent('a turn whose runner dies is woken again, and so is one whose wo
   const asked = await desk.parley.clarifications.get((await (await run()).ask_user.execute(DAY)).id);
   await desk.temporal.workflow.getHandle(asked.workflow_id).terminate();
   await isReady(id, id, asked.id);
+});
+
+test.concurrent('a turn is woken if its proposal is reset to before the preview, and ends there', async () => {
+  const { run, isReady } = turn();
+  const order = shop.order();
+  const { id } = await (await run()).refund.execute({ order_id: order.id });
+  order.script.preview = () => Promise.reject(new ActionRefusedError('Too late'));
+  const { workflow_id } = await desk.parley.actions.get(id);
+  await operator(workflow_id).reset();
+  await closed({ workflow_id });
+  await isReady(id);
 });
 
 test.concurrent('turns are woken if their workflow is terminated before any worker has seen them join', () => {
