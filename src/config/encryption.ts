@@ -1,5 +1,5 @@
 import { createCipheriv, createDecipheriv, createHash, randomBytes } from 'node:crypto';
-import type { Payload, PayloadCodec } from '@temporalio/common';
+import type { Payload, PayloadCodec, SerializationContext } from '@temporalio/common';
 import { temporal } from '@temporalio/proto';
 import { ConfigError } from './check';
 
@@ -11,6 +11,7 @@ const TAG_BYTES = 16;
 /** 32 bytes in base64, in either alphabet. */
 const BASE64_KEY = /^[\w+/-]{43}=?$/;
 const HEX_KEY = /^[\da-f]{64}$/i;
+const IF_STRAY = 'If it is a signal that should not count, see "A stray signal" in the encryption guide.';
 
 const PayloadMessage = temporal.api.common.v1.Payload;
 
@@ -48,8 +49,10 @@ export class AesGcmCodec implements PayloadCodec {
     return payloads.map((payload) => this.encrypt(payload));
   }
 
-  async decode(payloads: Payload[]): Promise<Payload[]> {
-    return payloads.map((payload) => (metadataOf(payload, 'encoding') === ENCODING ? this.decrypt(payload) : payload));
+  async decode(payloads: Payload[], context?: SerializationContext): Promise<Payload[]> {
+    // The worker's own log line has no workflow id if this fails in the first task.
+    const what = context?.type === 'workflow' ? `A payload of workflow ${context.workflowId}` : 'A payload';
+    return payloads.map((each) => (metadataOf(each, 'encoding') === ENCODING ? this.decrypt(each, what) : each));
   }
 
   private encrypt(payload: Payload): Payload {
@@ -62,12 +65,14 @@ export class AesGcmCodec implements PayloadCodec {
     };
   }
 
-  private decrypt(payload: Payload): Payload {
+  private decrypt(payload: Payload, what: string): Payload {
     const id = metadataOf(payload, KEY_ID);
     const key = this.#keys.find((each) => each.id === id);
     if (!key) {
       const known = this.#keys.map((each) => each.id).join(', ');
-      throw new Error(`A payload was encrypted with key ${id}, and this AesGcmCodec has only ${known}. Add that key.`);
+      throw new Error(
+        `${what} was encrypted with key ${id}, and this AesGcmCodec has only ${known}. Add that key. ${IF_STRAY}`,
+      );
     }
     const data = payload.data ?? new Uint8Array();
     try {
@@ -76,7 +81,9 @@ export class AesGcmCodec implements PayloadCodec {
       const plain = [decipher.update(data.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()];
       return PayloadMessage.decode(Buffer.concat(plain));
     } catch (cause) {
-      throw new Error(`A payload that was encrypted with key ${id} is damaged or has been altered.`, { cause });
+      throw new Error(`${what} that was encrypted with key ${id} is damaged or has been altered. ${IF_STRAY}`, {
+        cause,
+      });
     }
   }
 }

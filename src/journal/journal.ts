@@ -129,7 +129,7 @@ export class Journal {
     const resource = await this.storage.codec
       .decode<Resource>(row.resource, row.workflow_id)
       .catch((error: unknown) => {
-        throw new DecodeError(error);
+        throw new DecodeError(row.workflow_id, error);
       });
     // The workflow has gone. If its row is still open, an operator has deleted it, so it reads as terminated.
     return { resource: row.check_at === null ? resource : flow.interrupted(resource), digest: row.digest };

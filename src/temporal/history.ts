@@ -121,48 +121,63 @@ export function millisOf(time: HistoryEvent['eventTime']): number {
 
 /** A stored payload that this process's codec or converter cannot read. */
 export class DecodeError extends ParleyError {
-  constructor(cause: unknown) {
+  constructor(workflowId: string, cause: unknown) {
     const message =
-      'This process cannot decode what Temporal has stored for this resource. Give it the same payload codec as ' +
-      'the workers, with every key that was ever used.';
+      `This process cannot decode what Temporal has stored for workflow ${workflowId}. Give it the same payload codec ` +
+      'as the workers, with every key that was ever used. If they fail too, see "A stray signal" in the encryption guide.';
     super({ code: 'unavailable', message }, { cause });
   }
 }
 
-/** Reads payloads of `workflowId` through the client's codecs and converter. Throws a `DecodeError`. */
-export async function decode(
-  temporal: Client,
-  payloads: Payload[] | null | undefined,
-  owner: { workflowId: string; activity?: { activityId?: string; isLocal: boolean } },
-  ifUnconvertible?: unknown[],
-): Promise<unknown[]> {
-  const { namespace, loadedDataConverter: converter } = temporal.options;
-  const { workflowId, activity } = owner;
-  const context: SerializationContext = activity
+type Stored = Payload[] | null | undefined;
+
+interface Owner {
+  workflowId: string;
+  activity?: { activityId?: string; isLocal: boolean };
+}
+
+function contextOf({ options: { namespace } }: Client, { workflowId, activity }: Owner): SerializationContext {
+  return activity
     ? { type: 'activity', namespace, workflowId, ...activity }
     : { type: 'workflow', namespace, workflowId };
-  let otherwise;
+}
+
+async function throughCodecs(temporal: Client, payloads: Stored, owner: Owner): Promise<Payload[]> {
+  const { payloadCodecs } = temporal.options.loadedDataConverter;
   try {
     let plain = payloads ?? [];
-    for (const codec of converter.payloadCodecs.toReversed()) plain = await codec.decode(plain, context);
-    otherwise = ifUnconvertible;
-    return plain.map((payload) => converter.payloadConverter.fromPayload(payload, context));
+    for (const codec of payloadCodecs.toReversed()) plain = await codec.decode(plain, contextOf(temporal, owner));
+    return plain;
   } catch (error) {
-    if (otherwise) return otherwise;
-    throw new DecodeError(error);
+    throw new DecodeError(owner.workflowId, error);
   }
+}
+
+function convert(temporal: Client, plain: Payload[], owner: Owner): unknown[] {
+  const { payloadConverter } = temporal.options.loadedDataConverter;
+  try {
+    return plain.map((payload) => payloadConverter.fromPayload(payload, contextOf(temporal, owner)));
+  } catch (error) {
+    throw new DecodeError(owner.workflowId, error);
+  }
+}
+
+/** Reads payloads through the client's codecs and converter. Throws a `DecodeError`. */
+export async function decode(temporal: Client, payloads: Stored, owner: Owner): Promise<unknown[]> {
+  return convert(temporal, await throughCodecs(temporal, payloads, owner), owner);
 }
 
 /**
  * A signal's arguments, or none if the converter cannot read them, since the workflow then ignores the signal. A codec's
- * failure is still thrown: the workers may have a key that this process lacks.
+ * failure is still thrown, as it holds the workflow too: a stray signal looks like a real one whose key is away.
  */
-export function decodeSignal(
-  temporal: Client,
-  payloads: Payload[] | null | undefined,
-  { workflowId }: Address,
-): Promise<unknown[]> {
-  return decode(temporal, payloads, { workflowId }, []);
+export async function decodeSignal(temporal: Client, payloads: Stored, owner: Owner): Promise<unknown[]> {
+  const plain = await throughCodecs(temporal, payloads, owner);
+  try {
+    return convert(temporal, plain, owner);
+  } catch {
+    return [];
+  }
 }
 
 /** The arguments that a run was started with. None if there is no such run. */
