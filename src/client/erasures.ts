@@ -8,7 +8,7 @@ import { withStatus, type CallOptions } from '../domain/calls';
 import type { ClientContext } from './context';
 import { checkBody } from './resources/commands';
 
-const POLL_MS = 200;
+const POLL_MS = 100;
 
 /** Deletes a person's or a session's data from the journal and from Temporal. It needs the journal. */
 export class Erasures {

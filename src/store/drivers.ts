@@ -158,13 +158,21 @@ async function whenUnlocked<T>(work: () => T | Promise<T>): Promise<T> {
 
 type SqliteFile = InstanceType<typeof import('libsql')>;
 
+/** The statements that take the write lock. */
+const LOCKING = new Map([
+  ['begin', 'begin immediate'],
+  // libsql would keep its copy of the whole file in memory.
+  ['vacuum', 'pragma temp_store = file; vacuum; pragma temp_store = default'],
+]);
+
 /**
  * libsql leaves a write that found the file busy in progress, which blocks the connection's later commits. So every
  * write runs in a transaction that has taken the write lock first, and only taking that lock can find the file busy.
  */
 function prepareLocked(file: SqliteFile, text: string): SqliteStatement {
-  if (text === 'begin') {
-    const run = () => (file.exec('begin immediate'), { changes: 0, lastInsertRowid: 0 });
+  const script = LOCKING.get(text);
+  if (script) {
+    const run = () => (file.exec(script), { changes: 0, lastInsertRowid: 0 });
     return { reader: false, run, all: () => [], iterate: () => [].values() };
   }
   const statement = file.prepare(text);
@@ -204,7 +212,7 @@ export async function openSqlite(url: string, codec: Codec, { deferFlush, readOn
   const path = sqlitePath(url);
   mkdirSync(dirname(path), { recursive: true });
   const file = new Database(readOnly ? `${pathToFileURL(path).href}?mode=ro` : path, { timeout: 0 });
-  // Without `secure_delete`, what an erasure deletes would stay in the file's free pages.
+  // Without `secure_delete`, what an erasure deletes would stay in the file's free pages. `scrub` does the rest.
   const pragmas = ['journal_mode = wal', `synchronous = ${deferFlush ? 'normal' : 'full'}`, 'secure_delete = on'];
   if (!readOnly) await whenUnlocked(() => file.exec(pragmas.map((pragma) => `pragma ${pragma}`).join('; ')));
   return {

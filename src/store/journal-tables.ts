@@ -86,7 +86,7 @@ export interface EventRow {
 export interface ErasureRow {
   id: string;
   queue: string;
-  /** Whom to erase. Null once that is done. */
+  /** Whom to erase. Null once all is deleted, and only the file is left to scrub. */
   target: Encoded | null;
   /** Tells a repeat from another request under the same `Idempotency-Key`. */
   digest: string;

@@ -1,12 +1,15 @@
 import { Migrator, sql, SqliteAdapter, type Migration } from 'kysely';
 import type { Driver } from './drivers';
 import { CREATE_JOURNAL, CREATE_SEARCH } from './journal-tables';
+import type { Db } from './schema';
+
+const isSqlite = (db: Pick<Db, 'getExecutor'>): boolean => db.getExecutor().adapter instanceof SqliteAdapter;
 
 /** The statements must be SQL that both databases take. Those for `only` one of them follow. */
 function migration(statements: string[], only?: { sqlite: string[]; postgres: string[] }): Migration {
   return {
     async up(db) {
-      const own = only?.[db.getExecutor().adapter instanceof SqliteAdapter ? 'sqlite' : 'postgres'] ?? [];
+      const own = only?.[isSqlite(db) ? 'sqlite' : 'postgres'] ?? [];
       for (const statement of [...statements, ...own]) await sql.raw(statement).execute(db);
     },
   };
@@ -98,7 +101,12 @@ export async function missingMigrations({ db }: Driver): Promise<string[]> {
  */
 export async function migrate(driver: Driver): Promise<void> {
   // The usual failure is that the table does not exist yet. Any other failure happens again below.
-  if ((await missingMigrations(driver).catch(() => undefined))?.length === 0) return;
+  const missing = await missingMigrations(driver).catch((error: unknown) =>
+    String(error).includes('no such table') ? Object.keys(MIGRATIONS) : undefined,
+  );
+  if (missing?.length === 0) return;
+  // 0.1.0 did not zero what it freed, so a file from its time has old rows where no erasure looks.
+  if (isSqlite(driver.db) && missing?.includes('004-erasure')) await sql`vacuum`.execute(driver.db);
   // The transaction is opened here, because the Migrator opens none on SQLite, and takes its lock outside of one.
   await driver.db.connection().execute(async (db) => {
     await sql`begin`.execute(db);

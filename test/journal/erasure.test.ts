@@ -1,11 +1,13 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { temporal as proto } from '@temporalio/proto';
 import { chatId, chatRoomId } from '../../src/temporal/chat-ids';
+import { hashed } from '../../src/domain/journal/words';
 import { Scope } from '../../src/journal/erasure/scope';
 import { indexBacklog } from '../../src/journal/indexer';
 import { BY, createShop, gate, proposal, propose } from '../actions/support';
 import { ask, pick } from '../clarifications/support';
 import { eventually, operator, unique, withParley } from '../support/parley';
+import { bytesOf } from '../support/sqlite';
 import {
   dumpOf,
   erase,
@@ -13,6 +15,7 @@ import {
   forget,
   idsOf,
   journalOf,
+  migrated,
   onBothDatabases,
   sharedDeployment,
   withSqlite,
@@ -187,8 +190,14 @@ onBothDatabases((withDatabase) => {
       await desk.api.command(`${asked.path}/answer`, pick('Small', subject));
       await feedReaches(desk.api, asked.session_id, ['clarification.pending', 'clarification.answered']);
       const { storage, finder } = journalOf(desk).eraser.services;
+      const target = await storage.codec.encode({ subject }, id);
       const row = { id, queue: 'no process works on this', digest: '', created_at: 0, erased: 0, kept: '[]' };
-      await storage.query((db) => db.insertInto('parley_erasures').values(row).execute());
+      await storage.query((db) =>
+        db
+          .insertInto('parley_erasures')
+          .values({ ...row, target })
+          .execute(),
+      );
       const [first, second] = [0, 1].map(() => new Scope(storage, finder, id, { subject, by: 'ops' }));
       await Promise.all([first.survey(), second.survey()]);
 
@@ -302,6 +311,38 @@ test.concurrent('an erasure whose process has gone is finished by another', () =
       expect((await api.get(path)).status).toBe(404);
     });
   }),
+);
+
+test.concurrent(
+  "once an erasure is done, SQLite's files have no byte of the person's words, their hashes or their id",
+  () =>
+    withSqlite((database) =>
+      withParley({ database, journalSweepS: 0.3 }, {}, async (desk) => {
+        const [subject, asked, answered, others] = [
+          unique('mia'),
+          'quetzalcoatlus',
+          'xylophonically',
+          'bougainvilleas',
+        ];
+        const { storage } = journalOf(desk);
+        await migrated(desk);
+        const { path, session_id } = await ask(desk, { customer: { id: subject }, questions: [{ prompt: asked }] });
+        await ask(desk, { questions: [{ prompt: others }] });
+        await indexBacklog(storage);
+        await desk.api.command(`${path}/answer`, { answers: [{ question_id: 'q1', custom_text: answered }] });
+        await feedReaches(desk.api, session_id, ['clarification.pending', 'clarification.answered']);
+        await indexBacklog(storage);
+        // The index leaves out what a term shares with the one before it.
+        const tracesOf = (word) => [word, hashed('clarification', `t${word}`).slice(-8)];
+        const traces = [subject, ...[asked, answered, others].flatMap(tracesOf)];
+        const found = (bytes = bytesOf(database)) => traces.filter((trace) => bytes.includes(trace));
+        expect(found()).toEqual(traces);
+
+        await erase(desk, { subject });
+
+        expect(found()).toEqual(tracesOf(others));
+      }),
+    ),
 );
 
 test.concurrent('with a payload codec the database holds nothing that was said, and search keeps the ids', () =>

@@ -16,7 +16,6 @@ const POLL_MS = 40;
 /** Enough of the server's log to hold the reason why it exited. */
 const LOG_TAIL = 2_000;
 
-const QUEUES = ['transfer', 'timer', 'visibility'];
 /** These raise the throughput, and bring the shortest timer from a second to tens of milliseconds. */
 const TUNING = [
   'history.timerProcessorMaxTimeShift="10ms"',
@@ -27,7 +26,9 @@ const TUNING = [
   // Lists are written through one connection. With the stock 512 writers, some of a burst can time out and back off.
   'history.visibilityProcessorSchedulerWorkerCount=16',
   // Each poll of a queue walks the tasks done since its last checkpoint, which the stock server makes every 30 s.
-  ...QUEUES.map((queue) => `history.${queue}ProcessorUpdateAckInterval="2s"`),
+  ...['timer', 'visibility'].map((queue) => `history.${queue}ProcessorUpdateAckInterval="2s"`),
+  // An erasure waits for this one, since a run is not deleted before the checkpoint that follows its close.
+  'history.transferProcessorUpdateAckInterval="500ms"',
   // Three polls for timers within a second would count as stuck, and cost a write.
   'history.queueReaderStuckCriticalAttempts=1000000',
   // One worker gains nothing from partitions.

@@ -4,14 +4,15 @@ import type { CreateErasure, Erasure, Kept } from '../../domain/journal/erasure'
 import { KEY_REUSED, ParleyError } from '../../domain/shared/errors';
 import { timestamp } from '../../domain/shared/time';
 import type { ErasureRow } from '../../store/journal-tables';
+import { scrub } from '../../store/scrub';
 import { timeOrNull } from '../lists';
 import { ErasureJob, type ErasureServices } from './job';
 import type { Target } from './scope';
 
 /** If a process dies in mid-erasure, another takes over after this many sweep intervals. */
 const LEASE_SWEEPS = 3;
-/** The pause between two steps is a tenth of the time that the erasure has taken so far, and at least this. */
-const SHORTEST_PAUSE_MS = 100;
+/** The pause between two steps is a tenth of the time that the erasure has been waiting, and at least this. */
+const SHORTEST_PAUSE_MS = 50;
 const ERASURES_AT_ONCE = 4;
 
 function toErasure({ id, created_at, ended_at, erased, kept }: ErasureRow): Erasure {
@@ -97,23 +98,32 @@ export class Eraser {
     await Promise.all(this.running.values());
   }
 
-  private async work({ id, target, due_at }: ErasureRow): Promise<void> {
+  private async work(row: ErasureRow): Promise<void> {
     const { storage } = this.services;
-    const job = new ErasureJob(this.services, id, await storage.codec.decode<Target>(target ?? '', id));
-    const startedAt = Date.now();
-    for (
-      let lease = await this.renew(id, due_at);
-      lease !== undefined && !storage.closed;
-      lease = await this.renew(id, lease)
-    ) {
-      if (await job.step()) {
-        const done = { target: null, due_at: null, ended_at: storage.now() };
-        await storage.query((db) => db.updateTable('parley_erasures').set(done).where('id', '=', id).execute());
-        return;
-      }
-      const ms = Math.min(Math.max((Date.now() - startedAt) / 10, SHORTEST_PAUSE_MS), storage.sweepMs);
-      await pause(ms, undefined, { signal: storage.closing.signal });
+    const steps = this.stepsOf(row);
+    let lease = await this.renew(row.id, row.due_at);
+    while (lease !== undefined && !storage.closed && !(await steps.next()).done)
+      lease = await this.renew(row.id, lease);
+  }
+
+  private async *stepsOf({ id, target }: ErasureRow): AsyncGenerator<void> {
+    const { storage } = this.services;
+    const rest = (ms: number): Promise<void> =>
+      pause(Math.min(ms, storage.sweepMs), undefined, { signal: storage.closing.signal });
+    const update = (values: Partial<ErasureRow>): Promise<unknown> =>
+      storage.query((db) => db.updateTable('parley_erasures').set(values).where('id', '=', id).execute());
+    if (target !== null) {
+      const job = new ErasureJob(this.services, id, await storage.codec.decode<Target>(target, id));
+      while (!(await job.step())) yield await rest(Math.max(job.waitedMs / 10, SHORTEST_PAUSE_MS));
+      // It names the person, so it must go before the file is scrubbed.
+      await update({ target: null });
     }
+    if (!storage.isPostgres) {
+      const steps = scrub((work) => storage.query(work));
+      // Other writers get their turn at the lock, and this process's requests get theirs at the event loop.
+      for (let began = Date.now(); !(await steps.next()).done; began = Date.now()) yield await rest(Date.now() - began);
+    }
+    await update({ due_at: null, ended_at: storage.now() });
   }
 
   /** Takes or extends the lease, whose end is `due_at`. Gives its new end, or undefined if another process has taken over or finished. */

@@ -40,6 +40,8 @@ const WITHDRAW_MS = 10_000;
 const RUNS_PER_STEP = 200;
 /** A request to cancel or delete is made again only after this long, so that waiting for it costs Temporal little. */
 const REQUEST_AGAIN_MS = 10 * 60_000;
+/** Twice what a stock server can take to learn that a run has closed. */
+const INSIST_MS = 60_000;
 const UNDECIDED = ['pending', 'preparing', 'awaiting_confirmation', 'approved'];
 
 function holderOf({ flow }: ErasableRow): ResourceHolder {
@@ -71,6 +73,7 @@ export class ErasureJob {
   private readonly queued = new Set<string>();
   private readonly whose = new Map<string, Whose | undefined>();
   private readonly requestedAt = new Map<string, number>();
+  private movedAt = Date.now();
 
   constructor(
     private readonly services: ErasureServices,
@@ -78,6 +81,11 @@ export class ErasureJob {
     private readonly target: Target,
   ) {
     this.scope = new Scope(services.storage, services.finder, id, target);
+  }
+
+  /** How long it is since the erasure last got any further. */
+  get waitedMs(): number {
+    return Date.now() - this.movedAt;
   }
 
   /** True once there is nothing left to do. */
@@ -309,27 +317,39 @@ export class ErasureJob {
     // The queue is all that leads to these runs, so it must be on disk before any of them is deleted.
     await storage.database.flush();
     await markErasedKeys(storage);
-    const gone = await pMap(
-      queued,
-      async ({ workflow_id: workflowId, run_id: runId }) => {
-        const request = { namespace: temporal.options.namespace, workflowExecution: { workflowId, runId } };
-        await this.requestOnce(runId, () => temporal.workflowService.deleteWorkflowExecution(request));
-        return (await describeRun(temporal, { workflowId, runId })) ? [] : [runId];
-      },
-      { concurrency: CALLS_AT_ONCE },
-    );
-    const runIds = gone.flat();
-    if (runIds.length > 0) {
-      await storage.query((db) =>
-        db.deleteFrom('parley_erasure_runs').where('erasure_id', '=', this.id).where('run_id', 'in', runIds).execute(),
-      );
+    const runs = queued.map(({ workflow_id, run_id }) => ({ workflowId: workflow_id, runId: run_id }));
+    const last = runs.at(-1);
+    if (!last) return false;
+    const options = { concurrency: CALLS_AT_ONCE };
+    const remove = (workflowExecution: Run): Promise<unknown> =>
+      temporal.workflowService.deleteWorkflowExecution({ namespace: temporal.options.namespace, workflowExecution });
+    await pMap(runs, (run) => this.requestOnce(run.runId, () => remove(run)), options);
+    // Temporal puts off deleting a run that has only just closed, for seconds at a time, but tries each new request at
+    // once. So one run is asked for until it has gone, and then the others.
+    if (await describeRun(temporal, last)) {
+      if (this.waitedMs < INSIST_MS) await rpc(temporal, () => remove(last), IF_MISSING);
+      return true;
     }
+    const gone = await pMap(
+      runs.slice(0, -1),
+      async (run) => {
+        if (!(await describeRun(temporal, run))) return [run.runId];
+        await rpc(temporal, () => remove(run), IF_MISSING);
+        return [];
+      },
+      options,
+    );
+    const runIds = [...gone.flat(), last.runId];
+    await storage.query((db) =>
+      db.deleteFrom('parley_erasure_runs').where('erasure_id', '=', this.id).where('run_id', 'in', runIds).execute(),
+    );
+    this.movedAt = Date.now();
     return runIds.length < queued.length || queued.length === RUNS_PER_STEP;
   }
 
   private async requestOnce(key: string, request: () => Promise<unknown>): Promise<void> {
     if (Date.now() < (this.requestedAt.get(key) ?? 0) + REQUEST_AGAIN_MS) return;
     await rpc(this.services.storage.context.temporal, request, IF_MISSING);
-    this.requestedAt.set(key, Date.now());
+    this.requestedAt.set(key, (this.movedAt = Date.now()));
   }
 }

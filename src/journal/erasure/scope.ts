@@ -197,7 +197,7 @@ export class Scope {
         .updateTable('parley_erasures')
         .set({ target })
         .where('id', '=', this.id)
-        .where('ended_at', 'is', null)
+        .where('target', 'is not', null)
         .execute(),
     );
     return rows;
