@@ -10,7 +10,9 @@ import type { Rig } from '../rig';
 const config = join(__dirname, 'turns.config.mjs');
 const JITI = join(__dirname, '../../node_modules/jiti/lib/jiti-cli.mjs');
 
-const PAUSED = { rooms: 20, threads: 50 };
+/** A turn costs about 0.2 s of CPU until it pauses, and its question is read again after 15 s and 75 s. */
+const PAUSED = { rooms: 6, threads: 50 };
+const MAX_LOOKS = 60;
 const POSTS = 10_000;
 
 function createRoom(api: Rest, agent: string): Promise<Reply> {
@@ -29,6 +31,7 @@ function post(api: Rest, room: Reply, text: string, more = {}): Promise<Reply> {
 async function logged(api: Rest, room: Reply, kind: string, count: number, after = 0): Promise<void> {
   while (count > 0) {
     const { items } = await api.get(`/v1/rooms/${room.id}/events?after=${after}&wait=60`);
+    if (items.length === 0) throw new Error(`${room.id} logged nothing for a minute, with ${count} of ${kind} to come.`);
     count -= items.filter((event) => event.kind === kind).length;
     after = items.at(-1)?.seq ?? after;
   }
@@ -52,13 +55,14 @@ async function weigh(
   /** A waiting turn reads its question now and then, so this takes the quietest of a few looks. */
   const sample = async (rooms: number): Promise<{ activities: number; heap: number }> => {
     const looks: { activities: number; heap: number }[] = [];
-    while (looks.length < 3 || (looks.length < 20 && looks.at(-1)?.activities !== 0)) {
+    for (let look = 0; look < MAX_LOOKS && (looks.length < 3 || looks.at(-1)?.activities !== 0); look++) {
       await pause(500);
       const [, cached = 0, activities = NaN, heap = NaN] = (
         await worker.ask(/cached (\d+) activities (\d+) heap (\d+)/)
       ).map(Number);
       if (cached >= rooms * (PAUSED.threads + 1)) looks.push({ activities, heap });
     }
+    if (looks.length === 0) throw new Error(`The worker of "${taskQueue}" never cached all of its workflows.`);
     return {
       activities: Math.min(...looks.map(({ activities }) => activities)),
       heap: Math.min(...looks.map(({ heap }) => heap)),
@@ -66,7 +70,8 @@ async function weigh(
   };
   await fill(api);
   const warm = await sample(1);
-  await repeat(PAUSED.rooms, PAUSED.rooms, () => fill(api));
+  const ms = await timed(() => repeat(PAUSED.rooms, PAUSED.rooms, () => fill(api)));
+  console.error(`${taskQueue}: filled ${PAUSED.rooms} rooms in ${show(ms / 1000)} s`);
   const { activities, heap } = await sample(PAUSED.rooms + 1);
   const children = spawnSync('pgrep', ['-P', String(worker.pid)], { encoding: 'utf8' })
     .stdout.split('\n')
