@@ -2,8 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
 import {
   createMcpHandler,
   isInitializeRequest,
@@ -29,6 +27,8 @@ const KEY_FRESH_MS = 60_000;
 const RECHECK_MS = 1000;
 /** A reply that is ready within this time leaves in one packet with its headers. */
 const HEADERS_WAIT_MS = 100;
+/** Longer than clients and proxies keep an idle connection, so that none sends a call on one that is being closed. */
+const KEEP_ALIVE_MS = 72_000;
 const MAX_KEYS = 1000;
 /** Past this, the session that was used longest ago is served as one that the gateway does not know. */
 const MAX_SESSIONS = 1000;
@@ -169,6 +169,20 @@ class Endpoint {
   }
 }
 
+/** Unlike `pipeline`, this lets a reply leave in one packet with its end, and makes no `AbortError` for each. */
+async function copy(body: ReadableStream<Uint8Array>, out: ServerResponse, signal: AbortSignal): Promise<void> {
+  if (signal.aborted) return body.cancel();
+  const reader = body.getReader();
+  signal.addEventListener('abort', () => void reader.cancel().catch(() => undefined));
+  const timer = setTimeout(() => out.flushHeaders(), HEADERS_WAIT_MS);
+  try {
+    for (let part = await reader.read(); !part.done; part = await reader.read())
+      if (!out.write(part.value)) await once(out, 'drain', { signal });
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
 async function reply(
   endpoint: Endpoint,
   message: IncomingMessage,
@@ -185,8 +199,8 @@ async function reply(
     return Response.json({ jsonrpc: '2.0', id: null, error: { code: -32000, message: text } }, { status, headers });
   });
   out.writeHead(response.status, Object.fromEntries(response.headers));
-  const timer = setTimeout(() => out.flushHeaders(), HEADERS_WAIT_MS);
-  await pipeline(response.body ? Readable.fromWeb(response.body) : [], out).finally(() => clearTimeout(timer));
+  if (response.body) await copy(response.body, out, hangUp.signal);
+  out.end();
 }
 
 /** Serves `/mcp` until `stopped` resolves. `defaults` stand in for what a caller does not name. */
@@ -199,6 +213,7 @@ export async function serveOnPort(
   const gateway = new Gateway(options, { sampling: {}, elicitation: {} });
   const endpoint = new Endpoint(gateway, defaults);
   const server = createServer(
+    { keepAliveTimeout: KEEP_ALIVE_MS },
     (message, out) => void reply(endpoint, message, out, options.log).catch(() => out.destroy()),
   );
   try {

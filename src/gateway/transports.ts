@@ -103,19 +103,56 @@ class KeptProcess implements Transport {
   }
 }
 
-/** The SDK would wait for the request's timeout when its stream ends with no reply. This fails it at once. */
+/**
+ * Sends each call through a transport of its own, in the same session. The SDK ties every `fetch` to its transport's one
+ * signal, which gathers a listener for each until a garbage collection, and on Node 20 a reference that is never freed.
+ */
 class HttpTransport extends StreamableHTTPClientTransport {
-  override send(...[message, options]: Parameters<StreamableHTTPClientTransport['send']>): Promise<void> {
+  private readonly calls = new Set<Transport>();
+
+  constructor(
+    private readonly url: URL,
+    private readonly requestInit: RequestInit,
+  ) {
+    super(url, { requestInit });
+  }
+
+  override async send(...[message, options]: Parameters<StreamableHTTPClientTransport['send']>): Promise<void> {
     if (!('method' in message && 'id' in message)) return super.send(message, options);
     const error = { code: ProtocolErrorCode.InternalError, message: 'it hung up', data: HUNG_UP };
-    // The SDK drops this if the real reply came first.
-    const onRequestStreamEnd = (): void => this.onmessage?.({ jsonrpc: '2.0', id: message.id, error });
-    return super.send(message, { onRequestStreamEnd, ...options });
+    // The SDK would wait for the timeout when a stream ends with no reply. It drops this if the real reply came first.
+    const { onRequestStreamEnd = () => this.onmessage?.({ jsonrpc: '2.0', id: message.id, error }) } = options ?? {};
+    if (message.method === 'initialize') return super.send(message, { ...options, onRequestStreamEnd });
+
+    const { url, requestInit, sessionId, protocolVersion } = this;
+    const call = new StreamableHTTPClientTransport(url, { requestInit, sessionId, protocolVersion });
+    const forget = (): void => void this.calls.delete(call);
+    let wasHeard = false;
+    call.onerror = (error) => this.onerror?.(error);
+    call.onmessage = (received) => {
+      wasHeard = true;
+      this.onmessage?.(received);
+    };
+    options?.requestSignal?.addEventListener('abort', forget);
+    this.calls.add(call);
+    try {
+      await call.start();
+      await call.send(message, { ...options, onRequestStreamEnd: () => (forget(), onRequestStreamEnd()) });
+      // A reply in JSON is whole by now, whereas a stream has only begun.
+      if (wasHeard) forget();
+    } catch (error) {
+      forget();
+      throw error;
+    }
+  }
+
+  override async close(): Promise<void> {
+    await Promise.all([...[...this.calls].map((call) => call.close()), super.close()]);
   }
 }
 
 export function transportTo(target: Target): Transport & { ending?: string } {
-  if ('url' in target) return new HttpTransport(target.url, { requestInit: { headers: target.headers } });
+  if ('url' in target) return new HttpTransport(target.url, { headers: target.headers });
   const inherited = Object.entries(process.env).filter(([name]) => !/^PARLEY_/i.test(name));
   const program = { ...target, env: Object.fromEntries(inherited) as Record<string, string> };
   // Windows has no process groups, and ends a child with its parent by itself.

@@ -156,6 +156,8 @@ test("a 2025 client's session survives a restart of the gateway, which serves no
     { 'x-envoy-external-address': '203.0.113.9' },
   ];
   expect(await Promise.all(strangers.map(statusWith))).toEqual(strangers.map(() => 403));
+  // Node's own 5 s would cut off the call of a client that keeps its idle connections longer.
+  expect((await fetch(second.at('s'), { method: 'POST', body: '{}' })).headers.get('keep-alive')).toBe('timeout=72');
   expect(shop.ledger()).toEqual(['A']);
 });
 
