@@ -54,7 +54,10 @@ function parse(text: string, file: string): Hook[] {
       return [];
     }
     return checked(groupsSchema, groups, `${event}: `).flatMap((group) => {
-      const matcher = new RegExp(!group.matcher || group.matcher === '*' ? '' : `^(?:${group.matcher})$`, 'i');
+      // No tool's name holds a space or a comma, so `bash, write` and `bash | write` can only be lists.
+      const given = group.matcher?.trim() ?? '';
+      const pattern = /^[\w\s,|-]+$/.test(given) ? given.replace(/[\s,|]+/g, '|') : given;
+      const matcher = new RegExp(!pattern || pattern === '*' ? '' : `^(?:${pattern})$`, 'i');
       return group.hooks.map(({ command, timeout }) => ({ event, matcher, command, timeoutS: timeout }));
     });
   });

@@ -19,6 +19,9 @@ export interface HookVerdict {
   notes: string[];
 }
 
+/** Hooks that were written for other tools deny by printing JSON and exiting with 0. There is nobody here to `ask`. */
+const DENIAL = /"(decision|permission(Decision)?)"\s*:\s*"(block|deny|ask)"|"continue"\s*:\s*false/i;
+
 export class Hooks {
   constructor(
     private readonly hooks: Hook[],
@@ -42,7 +45,7 @@ export class Hooks {
     let fault: string;
     try {
       const { status, timedOut, stdout, stderr } = await this.workspace.shell.run(command, timeoutS, input);
-      if (status === 0) return { blocks: false, text: stdout.trim() };
+      if (status === 0) return { blocks: event === 'PreToolUse' && DENIAL.test(stdout), text: stdout.trim() };
       if (status === BLOCKING_EXIT) return { blocks: true, text: stderr.trim() };
       fault = timedOut ? `timed out after ${timeoutS} s` : `ended with ${status}: ${oneLine(stderr, 500)}`;
     } catch (error) {

@@ -62,6 +62,7 @@ test.concurrent('actions that share a ref are all found, by those who may see th
   const scope = { subject: 'cus_1', sessionIds: [one.action.session_id], ids: [] };
   expect((await desk.parley.actions.list({ ref }, { scope })).items).toMatchObject([{ id: one.action.id }]);
   expect(await found({ ref: unique() })).toEqual([]);
+  expect((await desk.api.get('/v1/actions?ref=')).status).toBe(400);
   expect((await desk.api.get('/v1/actions?ref=a&order=ended')).status).toBe(400);
 });
 

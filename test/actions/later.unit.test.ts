@@ -138,10 +138,36 @@ test('a result that says it is pending in other words is no success', () => {
   const told = { message: 'On its way', ref: 'po_1' };
   expect(toOutcome({ ...told, status: 'pending' })).toMatchObject({ ...told, outcome: 'pending' });
   const outcomeWith = (more) => toOutcome({ message: 'Said', ...more }).outcome;
-  for (const status of ['pending', 'PENDING', 'queued', 'in_progress']) expect(outcomeWith({ status })).toBe('pending');
+  for (const status of ['pending', 'PENDING', 'queued', 'in_progress', 'requires_action'])
+    expect(outcomeWith({ status })).toBe('pending');
   const failed = ['failed', 'refused', 'declined', 'DENIED', 'Rejected'].map((status) => ({ status }));
   for (const more of [...failed, { ok: false }, { success: false }, { error: 'No' }])
     expect(outcomeWith(more)).toBe('unknown_outcome');
+  const envelopes = [
+    { statusCode: 500 },
+    { code: '402' },
+    { status: false },
+    { success: 'false' },
+    { Success: 0 },
+    { state: 'FAILED' },
+    { result: 'error' },
+    { errors: [{}] },
+    { errcode: 40001 },
+    { isError: true },
+  ];
+  for (const more of envelopes) expect([more, outcomeWith(more)]).toEqual([more, 'unknown_outcome']);
+  const fine = {
+    code: 200,
+    status: true,
+    success: 1,
+    state: 'done',
+    result: {},
+    errors: [],
+    errcode: 0,
+    error_code: '0',
+    isError: false,
+  };
+  expect(outcomeWith(fine)).toBe('succeeded');
   const done = [{ status: 'paid' }, { status: 'cancelled' }, { error: null }, { data: { status: 'pending' } }];
   for (const more of [
     ...done,

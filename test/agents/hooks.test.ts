@@ -23,6 +23,26 @@ test.concurrent('a hook that exits 2 blocks the tools it matches, and the model 
   });
 });
 
+test.concurrent('a denial that is printed as JSON blocks too, and a matcher may be a list', async () => {
+  const prints = (said: object, matcher: string) => on(`echo '${JSON.stringify(said)}'`, matcher);
+  const home = homeWith({
+    PreToolUse: [
+      prints({ hookSpecificOutput: { permissionDecision: 'deny', permissionDecisionReason: 'Frozen' } }, 'bash, write'),
+      prints({ decision: 'block', reason: 'Private' }, 'grep | find'),
+      prints({ continue: true, hookSpecificOutput: { permissionDecision: 'allow' } }, 'read'),
+    ],
+  });
+  const cwd = directory({ 'a.txt': 'text' });
+  const calls = [write('b.txt'), ['grep', { pattern: 't' }], ['read', { path: 'a.txt' }]];
+  const { results } = await converse([calls, 'ok'], {}, { home, cwd });
+  expect(results).toEqual([
+    expect.stringMatching(/blocked.*Frozen/),
+    expect.stringMatching(/blocked.*Private/),
+    'text',
+  ]);
+  expect(existsSync(`${cwd}/b.txt`)).toBe(false);
+});
+
 test.concurrent('hooks after a tool that exit with 1 or time out only warn', async () => {
   const home = homeWith({
     PostToolUse: [on('echo Oops >&2; exit 1'), on('sleep 50', '*', 0.2)],

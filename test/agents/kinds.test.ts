@@ -103,6 +103,8 @@ test('a URL agent gets its context signed and in snake_case', () =>
 
 test.each([
   ['answers 500', 'agent_error', (_call, response) => response.writeHead(500).end()],
+  ['gives an error beside its text', 'agent_error', () => ({ text: '', error: 'Out of quota' })],
+  ['gives a failed status', 'agent_error', () => ({ text: 'Half', status: 'failed' })],
   ['states a failure', 'agent_error', () => ({ outcome: 'refused', message: 'No' })],
   ['answers without text', 'protocol', () => ({ answer: 'Hi' })],
   ['hangs up', 'crashed', (_call, response) => response.destroy()],

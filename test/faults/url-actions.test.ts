@@ -279,6 +279,15 @@ test.concurrent('a host with another secret fails the preview, and the log says 
   expect((await loggedWith({ action: action.id })).cause).toContain('401');
 });
 
+test.concurrent.each([
+  [400, { error: 'No such card' }, 'The host answered 400: No such card'],
+  [402, { detail: 'No funds' }, 'The host answered 402: No funds'],
+  [401, { detail: 'Expected abc' }, 'The host answered 401'],
+  [500, { message: 'POST /refunds?token=in-the-url broke' }, 'The host answered 500'],
+])('the timeline has the cause of a bare %i with %j', async (status, body, cause) => {
+  expect((await run('plain', { execute: answers(status, body) })).timeline.at(-1).cause).toBe(cause);
+});
+
 test.concurrent('a failed call leaves its cause in the history, and nothing of the secret or the URL', async () => {
   const action = await run('plain', { execute: resets });
   const events = await eventsOf(desk, action.workflow_id);
@@ -293,6 +302,10 @@ test.concurrent('a failed call leaves its cause in the history, and nothing of t
 
 test.concurrent.each([
   [202, { outcome: 'pending', message: 'Sent', ref: 'po_1' }, { status: 'submitted', message: 'Sent', ref: 'po_1' }],
+  [202, { message: 'Accepted', ref: 'j1' }, { status: 'submitted', message: 'Accepted', ref: 'j1' }],
+  [202, { outcome: 'succeeded', message: 'Done' }, { status: 'succeeded' }],
+  [202, { message: 'No', ok: false }, { status: 'unknown_outcome' }],
+  [207, { message: 'One of two' }, { status: 'unknown_outcome' }],
   [500, { outcome: 'pending', message: 'Sent' }, { status: 'unknown_outcome' }],
   [400, { outcome: 'errored', message: 'Half' }, { status: 'errored', message: 'Half' }],
   [500, { detail: { outcome: 'errored', message: 'Half' } }, { status: 'errored', message: 'Half' }],

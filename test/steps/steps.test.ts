@@ -199,6 +199,19 @@ test.concurrent('an idempotency key makes steps in two workflows one', async () 
   expect(order.ledger).toHaveLength(1);
 });
 
+test.concurrent('different numbers are different keys, and what is no key is refused', async () => {
+  const session_id = shop.order().id;
+  const keyed = (idempotencyKey) =>
+    begin(['delegate', { session_id, agent: 'echo', prompt: 'Hi' }, { idempotencyKey }]);
+  const [one, two, again] = await Promise.all(
+    [1, 2, '1'].map(async (key) => JSON.stringify(await (await keyed(key)).result())),
+  );
+  expect(two).not.toBe(one);
+  expect(again).toBe(one);
+  for (const key of ['', { id: 1 }])
+    expect(await failureOf(await keyed(key))).toMatchObject({ type: 'invalid_request' });
+});
+
 test.concurrent('activities that lose their first result create and claim once', async () => {
   const loseFirstResult = ({ info }) => ({
     inbound: {

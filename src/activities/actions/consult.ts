@@ -4,7 +4,8 @@ import { withinDeadline } from '../../config/deadline';
 import type { ActionContext } from '../../config/actions';
 import type { Finding, HookCall } from '../../domain/actions/work';
 import { causeOf, classify } from '../../domain/shared/failures';
-import type { JsonObject } from '../../domain/shared/json';
+import { isRecord, type JsonObject } from '../../domain/shared/json';
+import { oneLine } from '../../domain/shared/text';
 import { after } from '../../domain/shared/time';
 import { argumentsFor, type Hooks } from './hooks';
 import { toFinding } from './results';
@@ -44,8 +45,15 @@ export async function consult<T>(
 
 /** Calls the hook only once, since the workflow has its own backoff. */
 export async function reconcile(hooks: Hooks, call: HookCall, timeoutS: number): Promise<Finding> {
-  const ask = async (ctx: ActionContext, args: JsonObject): Promise<Finding> =>
-    toFinding(await hooks.reconcile?.(ctx, args));
+  const ask = async (ctx: ActionContext, args: JsonObject): Promise<Finding> => {
+    const said = await hooks.reconcile?.(ctx, args);
+    const finding = toFinding(said);
+    const word = isRecord(said) ? said.outcome : said;
+    if (typeof word !== 'string' || word.startsWith(finding.outcome)) return finding;
+    throw new TypeError(
+      `Its outcome "${oneLine(word)}" settles nothing. Say applied, not_applied, pending, refused or errored`,
+    );
+  };
   const result = await consult('reconcile', call, after(Date.now(), timeoutS), ask, []);
   return result.ok ? result.value : { outcome: 'unknown', cause: result.cause };
 }

@@ -85,5 +85,6 @@ export async function execute(hooks: Pick<Hooks, 'execute'>, execution: Executio
       cause,
     });
   }
-  return result;
+  const isUnexplained = ['refused', 'retryable_failed'].includes(result.outcome) && !result.message;
+  return isUnexplained ? { ...result, why: result.cause } : result;
 }

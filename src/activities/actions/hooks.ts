@@ -6,7 +6,8 @@ import { CUSTOMER } from '../../domain/approvals/names';
 import { RetryableActionError, type Failure } from '../../domain/shared/failures';
 import { isRecord, type JsonObject } from '../../domain/shared/json';
 import { oneLine } from '../../domain/shared/text';
-import { describeResult, failureIn, failureOf, isSuccess, postSigned, snakeCase } from '../http';
+import { describeResult, failureIn, failureOf, isSuccess, postSigned, snakeCase, type PostResult } from '../http';
+import { impliedOutcome } from './results';
 
 type Hook = (ctx: ActionContext, args: JsonObject) => unknown;
 
@@ -31,16 +32,28 @@ export function argumentsFor(call: HookCall, deadline: number, signal: AbortSign
 
 const JUDGE_ARGUMENTS = ['preview', 'bind', 'approval', 'amend'];
 
-/** What a 422 says to correct, in the forms that web frameworks give it: a text, or a list of `{loc, msg}`. */
+/** What an error's body says, in the forms that web frameworks give it: a text, or a list of `{loc, msg}`. */
+function textOf(value: unknown): string {
+  if (Array.isArray(value)) return value.slice(0, 20).map(textOf).join('; ');
+  if (!isRecord(value)) return typeof value === 'string' ? value : '';
+  const path: unknown[] = [value.loc ?? value.path ?? value.field].flat();
+  const where = path.filter((key) => typeof key === 'string' || typeof key === 'number').join('.');
+  const what = textOf(value.errors ?? value.detail ?? value.message ?? value.msg ?? value.error);
+  return where && what ? `${where}: ${what}` : what;
+}
+
+/** For the operator. A reply about credentials, or one that quotes the URL, may hold a secret, and is not quoted. */
+function causeIn(result: PostResult, url = ''): Error {
+  const described = describeResult(result);
+  if (result.kind !== 'replied' || [401, 403, 404].includes(result.status)) return new Error(described);
+  const said = textOf(result.body);
+  const { pathname, searchParams } = new URL(url);
+  const quotesUrl = [pathname, ...searchParams.values()].some((part) => part.length > 1 && said.includes(part));
+  return new Error(said && !quotesUrl ? `${described}: ${oneLine(said, 500)}` : described);
+}
+
+/** What a 422 says to correct. */
 function complaintIn(body: unknown): Failure {
-  const textOf = (value: unknown): string => {
-    if (Array.isArray(value)) return value.slice(0, 20).map(textOf).join('; ');
-    if (!isRecord(value)) return typeof value === 'string' ? value : '';
-    const path: unknown[] = [value.loc ?? value.path ?? value.field].flat();
-    const where = path.filter((key) => typeof key === 'string' || typeof key === 'number').join('.');
-    const what = textOf(value.errors ?? value.detail ?? value.message ?? value.msg ?? value.error);
-    return where && what ? `${where}: ${what}` : what;
-  };
   const complaint = oneLine(textOf(body), 1000);
   return { outcome: 'refused', message: `These arguments were not accepted${complaint ? `: ${complaint}` : '.'}` };
 }
@@ -72,10 +85,13 @@ async function callHost(
   const said = isRecord(body) && isRecord(body.detail) && body.outcome === undefined ? body.detail : body;
   const isTold = isRecord(said) && (said.outcome === 'errored' || (said.outcome === 'pending' && isSuccess(result)));
   if (executes && isTold) return said;
+  const implied = executes && !failure && result.kind === 'replied' ? impliedOutcome(body, result.status) : undefined;
+  if (implied?.outcome === 'pending') return { ...(body as object), outcome: 'pending' };
+  if (implied) throw new Error(implied.cause);
   // `reconcile` has outcome words of its own.
   if (isRecord(body) && (hook === 'reconcile' ? isSuccess(result) : !failure)) return body;
 
-  const cause = new Error(describeResult(result));
+  const cause = causeIn(result, action.url);
   const rejectsArguments = result.kind === 'replied' && result.status === 422 && JUDGE_ARGUMENTS.includes(hook);
   // Only `execute` is classified by its status: a 400 from a read-only hook is a fault, not a refusal.
   const stated = failureIn(body) ?? (rejectsArguments ? complaintIn(body) : executes ? failure : undefined);

@@ -4,9 +4,13 @@ import type { AttemptOutcome, Finding, Told } from '../../domain/actions/work';
 import { ActionRefusedError, causeOf, classify, returnedFailure, statementIn } from '../../domain/shared/failures';
 import { isRecord, type Json } from '../../domain/shared/json';
 import { identifier, json, object, optional, parse, text } from '../../domain/shared/shape';
+import { isUnfinished, signOfFailure } from '../../domain/shared/signs';
 import { KIB, oneLine } from '../../domain/shared/text';
 
 /* A hook is the host's code, so what it returns is checked like any other input. These throw on a bad result. */
+
+const ACCEPTED = 202;
+const MULTI_STATUS = 207;
 
 /** `value` as it will read after being stored. A BigInt becomes a string, which keeps all its digits. */
 export function toStored(value: unknown, name: string, maxBytes: number): Json {
@@ -62,23 +66,19 @@ export function thrownOutcome(error: unknown): AttemptOutcome {
   return { outcome: 'unknown_outcome', ...classify(error), cause };
 }
 
-/** A `status` may also describe what the action made, as `cancelled` does. These words are never taken for a success. */
-const UNFINISHED = /^(pending|submitted|queued|processing|in[ _-]?progress|running)$/i;
-const FAILED =
-  /^(fail(ed|ure)?|error(ed)?|refused|declined|denied|rejected|retryable_failed|unknown(_outcome)?|time(d[ _-]?)?out)$/i;
-
-const hasStatus = ({ status }: Record<string, unknown>, words: RegExp): boolean =>
-  typeof status === 'string' && words.test(status);
-
-/** The outcome of a result that has no `outcome`, and says under another key that it is no success. */
-function impliedOutcome(value: unknown): AttemptOutcome | undefined {
+/**
+ * The outcome of a result that has no `outcome`, and says in another way that it is no success. `httpStatus` is that of
+ * the reply which it came in.
+ */
+export function impliedOutcome(value: unknown, httpStatus?: number): AttemptOutcome | undefined {
   if (!isRecord(value) || (value.outcome ?? null) !== null) return undefined;
-  if (hasStatus(value, FAILED) || value.ok === false || value.success === false || value.error) {
-    const cause =
-      "The result's status, ok, success or error tells of a failure. Give an outcome, such as 'refused' or 'succeeded'";
+  const sign = httpStatus === MULTI_STATUS ? `HTTP status ${MULTI_STATUS}` : signOfFailure(value);
+  if (sign) {
+    const said = typeof value.message === 'string' ? ` (${oneLine(value.message, 500)})` : '';
+    const cause = `The result's ${sign} tells of a failure${said}. Give an outcome, such as 'refused' or 'succeeded'`;
     return { outcome: 'unknown_outcome', cause };
   }
-  return hasStatus(value, UNFINISHED) ? { outcome: 'pending', ...toTold(value) } : undefined;
+  return httpStatus === ACCEPTED || isUnfinished(value) ? { outcome: 'pending', ...toTold(value) } : undefined;
 }
 
 /** A failure that is returned, as a URL host would send it, is still a failure. */

@@ -53,7 +53,7 @@ function findingIn(result: unknown): Finding {
   const { outcome, ...told } = toOutcome(result);
   if (outcome === 'succeeded') return { ...told, outcome: 'applied' };
   if (outcome === 'refused' || outcome === 'errored') return { ...told, outcome };
-  return { outcome: 'unknown', cause: `Its workflow ended with the outcome ${outcome}.` };
+  return { outcome: 'unknown', cause: `Its workflow ended with the outcome ${outcome}. ${told.cause ?? ''}`.trim() };
 }
 
 /** Only the workflow's own failure counts. A step's refusal, further down the chain, says nothing of the steps before. */

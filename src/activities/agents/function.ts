@@ -21,8 +21,8 @@ function wrongType(verb: string, value: unknown, wanted: string): AgentResult {
  */
 function resultOfGenerator(yielded: string, returned: unknown): AgentResult {
   const last = readAgentReply(isRecord(returned) ? { text: yielded, ...returned } : { text: returned });
-  if (last?.kind === 'request') return last;
-  const text = last?.kind === 'text' ? last.text : '';
+  if (last && last.kind !== 'text') return last;
+  const text = last?.text ?? '';
   return { kind: 'text', text: text.trim().startsWith(yielded.trim()) ? text : yielded + text };
 }
 

@@ -4,6 +4,7 @@ import { hash } from '../../temporal/hash';
 import { hasOutcome } from '../../domain/actions/resource';
 import type { Clarification } from '../../domain/clarifications/resource';
 import { ParleyError } from '../../domain/shared/errors';
+import { isRecord } from '../../domain/shared/json';
 import { fingerprintOf, type StepActivities, type StepKind, type Steps } from '../../domain/steps';
 import { callingRun, type Service, type ServiceContext } from '../worker/service';
 
@@ -56,12 +57,19 @@ async function finish(parley: ParleyClient, kind: StepKind, id: string): Promise
   }
 }
 
+/** The caller's own key may be any JSON, such as a row's numeric id. Two different ones must never be read as one. */
+function idempotencyKeyOf(kind: StepKind, body: unknown, key: unknown): string {
+  if ((typeof key === 'string' && key !== '') || Number.isSafeInteger(key)) return String(key);
+  if (isRecord(key) && typeof key.run === 'string' && typeof key.nth === 'number')
+    return `step_${hash(key.run, fingerprintOf(kind, body), key.nth)}`;
+  throw ApplicationFailure.nonRetryable('idempotencyKey must be a string that is not empty.', 'invalid_request');
+}
+
 /** Serves `temporal-parley/steps` through the client, so that a step is checked and deduped as a REST call is. */
 export function stepService({ parley }: ServiceContext): Service {
   const activities: StepActivities = {
     async parleyBeginStep(kind, body, key) {
-      const idempotencyKey =
-        typeof key === 'string' ? key : `step_${hash(key.run, fingerprintOf(kind, body), key.nth)}`;
+      const idempotencyKey = idempotencyKeyOf(kind, body, key);
       const flow = parley()[FLOW_OF[kind]];
       // The client checks the body, whatever it is.
       const created = await flow

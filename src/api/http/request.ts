@@ -76,8 +76,10 @@ export function queryReader<Query>(shape: Shape<Query>): (request: FastifyReques
     return numeric ? Number(value) : value;
   };
   return ({ query, routeOptions }) => {
+    // A webhook settles what it finds by `ref`, so an empty one must not list every action.
     const given = Object.entries(isRecord(query) ? query : {}).filter(
-      ([name, value]) => value !== '' && !(name === 'access_token' && routeOptions.config.tokenInQuery),
+      ([name, value]) =>
+        (value !== '' || name === 'ref') && !(name === 'access_token' && routeOptions.config.tokenInQuery),
     );
     return parse(shape, Object.fromEntries(given.map(([name, value]) => [name, valueOf(name, value)])));
   };

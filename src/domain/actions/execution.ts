@@ -73,7 +73,7 @@ export function endBackoff(state: ActionState, neverBegan: boolean, now: number)
 /** Takes the result of attempt number `attempt`, which may come long after its deadline. */
 export function onAttemptResult(state: ActionState, attempt: number, result: AttemptOutcome, now: number): ActionState {
   const { phase, resource, attemptsLeft, settings } = state;
-  const notes = { message: result.message };
+  const notes = { message: result.message, ...(result.why && { details: { cause: result.why } }) };
   if (state.caller || phase.name === 'ended' || attempt > resource.attempts) return state;
   // A success counts even from an earlier attempt, and even if that attempt was since believed to have failed.
   if (result.outcome === 'succeeded' || result.outcome === 'errored')

@@ -231,6 +231,8 @@ export type AttemptOutcome = Caused &
     outcome: 'succeeded' | 'pending' | 'errored' | 'refused' | 'retryable_failed' | 'unreached' | 'unknown_outcome';
     /** From a worker that lacks the action: for how long to go on offering the attempt to other workers. */
     handBackForS?: number;
+    /** For the timeline: the cause of a refusal or a retryable failure that came with no message. */
+    why?: string;
   };
 
 export type Finding = Caused &

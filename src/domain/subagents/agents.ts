@@ -1,4 +1,6 @@
+import { causeOf } from '../shared/failures';
 import { isRecord, type Json } from '../shared/json';
+import { signOfFailure } from '../shared/signs';
 import { KIB, oneLine } from '../shared/text';
 import type { Pause } from './pauses';
 
@@ -142,7 +144,13 @@ function isGiven(value: unknown): boolean {
 export function readAgentReply(reply: unknown): AgentResult | undefined {
   if (!isRecord(reply)) return undefined;
   const { text, ask, propose, state = null } = reply;
-  if (!isGiven(ask) && !isGiven(propose)) return typeof text === 'string' ? { kind: 'text', text } : undefined;
+  if (!isGiven(ask) && !isGiven(propose)) {
+    // `state` is the agent's own.
+    const sign = signOfFailure({ ...reply, state: null });
+    if (!sign) return typeof text === 'string' ? { kind: 'text', text } : undefined;
+    const said = reply.error ? `: ${oneLine(causeOf(reply.error), 500)}` : '.';
+    return failed('agent_error', `The "${sign}" of the agent's reply tells of a failure${said}`);
+  }
   if (isGiven(text) && typeof text !== 'string') return undefined;
   return {
     kind: 'request',
