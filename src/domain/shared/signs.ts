@@ -8,7 +8,8 @@ const FAILED =
   /^(fail(ed|ure)?|error(ed)?|refused|declined|denied|rejected|retryable_failed|unknown(_outcome)?|time(d[ _-]?)?out)$/i;
 const STATUS_KEY = /^(status|state|result)$/i;
 
-const is = (words: RegExp, value: unknown): boolean => typeof value !== 'object' && words.test(String(value));
+const is = (words: RegExp, value: unknown): boolean =>
+  ['string', 'number', 'boolean'].includes(typeof value) && words.test(String(value));
 const isEmpty = (value: unknown): boolean =>
   !value || value === '0' || ((isRecord(value) || Array.isArray(value)) && Object.keys(value).length === 0);
 
