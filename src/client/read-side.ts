@@ -28,6 +28,6 @@ export function readSide(context: BaseContext): ReadSide {
   const seats = context.config.maxLongPolls;
   if (url === undefined) return { visibility, catalog: index, polls: new LongPolls(seats) };
   const journal = new Journal(context, url, visibility);
-  const polls = new LongPolls(seats, (signal) => journal.feed.tail.changes(signal));
+  const polls = new LongPolls(seats, (signal) => journal.nudges.among(journal.feed.tail.changes(signal)));
   return { visibility, journal, polls, catalog: new JournalCatalog(journal.storage, index) };
 }

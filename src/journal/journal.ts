@@ -15,6 +15,7 @@ import { RunFinder } from './erasure/runs';
 import { Feed } from './feed';
 import { indexBacklog } from './indexer';
 import { Notices } from './notices';
+import { Nudges } from './nudges';
 import { Projection } from './projection';
 import { Projector } from './projector';
 import { dropExpired } from './retention';
@@ -43,6 +44,7 @@ export class Journal {
   readonly storage: Storage;
   readonly feed: Feed;
   readonly notices: Notices;
+  readonly nudges: Nudges;
   readonly eraser: Eraser;
   readonly notedCancels: NotedCancels;
   private readonly writer: Writer;
@@ -56,6 +58,7 @@ export class Journal {
     this.notedCancels = new NotedCancels(this.storage);
     this.feed = new Feed(this.storage);
     this.notices = new Notices(this.storage, projector);
+    this.nudges = new Nudges(this.storage);
     this.catchUp = new CatchUp(this.storage, projector, visibility);
     const finder = new RunFinder(context.temporal, visibility, context.taskQueue);
     this.eraser = new Eraser({ storage: this.storage, projector, catchUp: this.catchUp, finder });

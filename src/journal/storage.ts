@@ -1,4 +1,4 @@
-import { sql, type Expression, type SqlBool } from 'kysely';
+import { sql, type Expression, type RawBuilder, type SqlBool } from 'kysely';
 import { poolSizeOf } from '../config';
 import type { BaseContext } from '../temporal/context';
 import { causeOf } from '../domain/shared/failures';
@@ -66,11 +66,15 @@ export class Storage {
     return sql`(${time} <= ${Math.round(this.now() - graceMs)} or ${time} > ${this.inSweeps(FURTHEST_SWEEPS)})`;
   }
 
+  /** The database's own time, as SQL. */
+  get clock(): RawBuilder<number> {
+    return this.isPostgres
+      ? sql`cast(extract(epoch from statement_timestamp()) * 1000 as bigint)`
+      : sql`cast((julianday('now') - 2440587.5) * 86400000 as bigint)`;
+  }
+
   async readClock(): Promise<void> {
-    const ms = this.isPostgres
-      ? sql`extract(epoch from clock_timestamp()) * 1000`
-      : sql`(julianday('now') - 2440587.5) * 86400000`;
-    const { now } = await this.query((db) => db.selectNoFrom(ms.as('now')).executeTakeFirstOrThrow());
+    const { now } = await this.query((db) => db.selectNoFrom(this.clock.as('now')).executeTakeFirstOrThrow());
     this.skewMs = Math.round(Number(now) - Date.now());
   }
 

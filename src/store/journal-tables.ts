@@ -130,6 +130,8 @@ export interface JournalTables {
   parley_journal_terms: { resource_id: string; terms: string };
   /** Runs whose history could not be decoded. They are tried again. */
   parley_journal_unread: { queue: string; flow: string; workflow_id: string; run_id: string; due_at: number };
+  /** Resources with a stored command that no worker has judged. See `nudges.ts` in the journal. */
+  parley_journal_nudges: { queue: string; resource_id: string; ends_at: number };
   parley_erasures: ErasureRow;
   /** The runs that an erasure has yet to see gone from Temporal. */
   parley_erasure_runs: { erasure_id: string; workflow_id: string; run_id: string };

@@ -88,6 +88,10 @@ const MIGRATIONS: Record<string, Migration> = {
   '008-recounts': migration([
     `create table parley_recounts (id text primary key, copy text not null, whole_at bigint not null)`,
   ]),
+  '009-nudges': migration([
+    `create table parley_journal_nudges (queue text not null, resource_id text not null, ends_at bigint not null)`,
+    `create index parley_journal_nudges_by_end on parley_journal_nudges (queue, ends_at)`,
+  ]),
 };
 
 export async function missingMigrations({ db }: Driver): Promise<string[]> {

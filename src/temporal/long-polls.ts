@@ -30,6 +30,8 @@ const TICK_MS = 100;
 /** How often parked watches look unasked: in all, and each at most. */
 const TURNS = { told: { perS: 20, everyMs: 5000 }, untold: { perS: 100, everyMs: 500 } };
 const LOOKS_AT_ONCE = 8;
+/** Thousands of waits may time out together, so only some get a last look. Each delays its reply by no more than this. */
+const LAST_LOOKS = { perS: 20, withinMs: 1000 };
 /** A change may be told while its watch is still opening, so each is remembered this long. */
 const NEWS_MS = 10_000;
 const OUTAGE_RETRY_MS = 1000;
@@ -45,6 +47,7 @@ export class LongPolls {
   private readonly due = new Set<Follower>();
   private news: { at: number; ids: Set<string> }[] = [];
   private looking = 0;
+  private lastLooks = 0;
   private isTold = false;
   /** Set while any watch is parked. */
   private tending?: AbortController;
@@ -86,6 +89,14 @@ export class LongPolls {
     };
     const timer = setTimeout(end, BUSY_MS).unref();
     return end;
+  }
+
+  /** For a wait that has timed out: a parked watch may have missed a change that nobody has told of. Never throws. */
+  async lastLook(watch: Follower): Promise<void> {
+    if (!this.parked.has(watch) || this.lastLooks >= LAST_LOOKS.perS) return;
+    this.lastLooks++;
+    setTimeout(() => this.lastLooks--, 1000).unref();
+    await Promise.race([watch.look().catch(() => undefined), pause(LAST_LOOKS.withinMs, undefined, { ref: false })]);
   }
 
   private hasIdleSeat(): boolean {

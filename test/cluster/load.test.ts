@@ -1,5 +1,5 @@
 import { Client, Connection } from '@temporalio/client';
-import { ParleyClient } from '../../src/client';
+import { contextOf, ParleyClient } from '../../src/client/parley-client';
 import { BY, createShop, gate, propose } from '../actions/support';
 import { ask, pick } from '../clarifications/support';
 import { eventually, unique, withParley } from '../support/parley';
@@ -131,6 +131,41 @@ test.concurrent.each([true, false])(
       } finally {
         await waiting.close();
         await connection.close();
+      }
+    }),
+);
+
+test.concurrent(
+  'with no worker, a parked waiter hears of what another process stored, or else when its wait ends',
+  () =>
+    withParley({ maxLongPolls: 1, database: `file:${folderWith()}/parley.db` }, { worker: false }, async (desk) => {
+      const [seated, answered, cancelled, signalled] = await Promise.all(Array.from({ length: 4 }, () => ask(desk)));
+      const waiting = new ParleyClient({ ...desk.config, client: desk.temporal });
+      const { polls } = contextOf(waiting);
+      const wait = ({ id }, waitS) => waiting.clarifications.get(id, { waitS });
+      const waits = [wait(seated, 60)];
+      try {
+        await wait(seated, 0.01);
+        waits.push(wait(answered, 20), wait(cancelled, 20));
+        await wait(signalled, 0.01);
+        await eventually(() => expect([polls.isTold, polls.parked.size, polls.looking]).toEqual([true, 3, 0]));
+        // Among thousands, a watch's turn to look unasked is minutes away.
+        for (const watch of polls.parked.keys()) polls.parked.set(watch, Infinity);
+
+        await desk.temporal.workflow
+          .getHandle(signalled.workflow_id)
+          .signal('answer', pick('Small'), { id: 'a', at: new Date().toISOString() });
+        await eventually(async () => expect((await wait(signalled, 0.01)).status).toBe('answered'));
+
+        polls.lastLook = async () => undefined;
+        await Promise.all([
+          desk.api.post(`${answered.path}/answer`, pick('Small')),
+          desk.parley.sessions.cancel(cancelled.session_id),
+        ]);
+        expect(await Promise.all(waits.slice(1))).toMatchObject([{ status: 'answered' }, { status: 'cancelled' }]);
+      } finally {
+        await waiting.close();
+        await Promise.allSettled(waits);
       }
     }),
 );

@@ -56,3 +56,13 @@ test('a parked watch looks when the journal names it, also just before it was pa
   expect(looks()).toEqual([0, 2, 1, 2]);
   for (const watch of watches) polls.remove(watch);
 });
+
+test('of a thousand waits that time out together, only a few parked ones look, and a look that fails fails none', async () => {
+  const polls = new LongPolls(1);
+  const watches = Array.from({ length: 1000 }, (_, id) => follower(id));
+  watches[1].look = () => Promise.reject(new Error('Temporal is away'));
+  for (const watch of watches) polls.add(watch);
+  await Promise.all(watches.map((watch) => polls.lastLook(watch)));
+  expect(watches.filter(({ looks }) => looks > 0)).toEqual(watches.slice(2, 21));
+  for (const watch of watches) polls.remove(watch);
+});

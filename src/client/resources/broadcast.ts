@@ -34,5 +34,10 @@ export async function broadcast(context: ClientContext, order: BroadcastOrder): 
   ]);
   if (!ids) return { ids: [], status: 202 };
   const addressees = addresseesAmong(ids, order);
-  return reachedBy(addressees, await deliverForCaller(context.temporal, run, addressees));
+  const deliveries = await deliverForCaller(context.temporal, run, addressees);
+  const unjudged = addressees.filter(
+    ({ flow }, index) => flow.settlesBy && (deliveries[index] === 'certain' || deliveries[index] === 'contested'),
+  );
+  await context.journal.nudges.send(unjudged.map(({ id }) => id));
+  return reachedBy(addressees, deliveries);
 }

@@ -11,12 +11,15 @@ import type { Receipt } from '../../domain/calls';
 import { hash, randomId } from '../../temporal/hash';
 import { IF_MISSING, rpc } from '../../temporal/rpc';
 import type { Watch } from '../../temporal/watch';
+import type { ClientContext } from '../context';
 
 /** A run holds 51,200 events, 10,000 signals and 50 MiB, and what a command sets off adds several times its own size. */
 const BACKLOG_LIMIT = { events: 25_000, signals: 8000, unjudged: 1000, bytes: 12 * KIB * KIB };
 const ENDING_LIMIT = { events: 48_000, signals: 9000, unjudged: 9000, bytes: 30 * KIB * KIB };
 
 const EVENTS_PER_COMMAND = 10;
+/** With no verdict for this long, the workers are down or behind, and so is the journal. */
+const NUDGE_AFTER_S = 1;
 
 /** How one command is sent. */
 export interface CommandRules<Resource, Body> {
@@ -136,6 +139,7 @@ export async function storeCommand<T extends FlowTypes, Body>(
 
 /** The verdict that applied a stored command, or undefined if none comes within `waitS`. Throws a refusal. */
 export async function verdictOn<T extends FlowTypes>(
+  { journal }: ClientContext,
   flow: Flow<T>,
   watch: Watch<T>,
   { id, at }: Receipt,
@@ -144,7 +148,14 @@ export async function verdictOn<T extends FlowTypes>(
 ): Promise<Verdict | undefined> {
   const refused = (): Refusal | undefined =>
     watch.reading.refused.findLast((verdict) => verdict.id === id && verdict.at === at)?.refusal;
-  await watch.until(() => Boolean(appliedOn(watch, id) ?? refused()), waitS, signal);
+  const isJudged = (): boolean => Boolean(appliedOn(watch, id) ?? refused());
+  const firstS = journal && flow.settlesBy && waitS >= NUDGE_AFTER_S ? NUDGE_AFTER_S : 0;
+  if (firstS > 0) {
+    // This goes on if the caller hangs up, since the command counts all the same.
+    await watch.until(isJudged, firstS);
+    if (!isJudged()) void journal?.nudges.send([watch.id]);
+  }
+  await watch.until(isJudged, waitS - firstS, signal);
   const applied = appliedOn(watch, id);
   if (!applied) reject(watch, refused() ?? (watch.closed ? (objection?.() ?? whyClosed(flow, watch)) : undefined));
   return applied;

@@ -157,7 +157,9 @@ export class Resources<T extends FlowTypes> {
       return withStatus(200, this.requireInScope(found, options).resource);
     }
     const wait = async (watch: Watch<T>): Promise<T['resource']> => {
-      await watch.until(awaits?.(watch.resource) ?? ((resource) => this.flow.settled(resource)), waitS, signal);
+      const reached = awaits?.(watch.resource) ?? ((resource: T['resource']) => this.flow.settled(resource));
+      await watch.until(reached, waitS, signal);
+      if (!reached(watch.resource)) await this.context.polls.lastLook(watch);
       return watch.resource;
     };
     return withStatus(200, await this.withWatch(id, options, wait, (archived) => archived, { onlyWaits: true }));
@@ -210,7 +212,8 @@ export class Resources<T extends FlowTypes> {
       await refuseIfCancelled(context, flow, watch, { name, at: receipt.at });
       await storeCommand(context, flow, watch, { name, body, ...receipt }, rules);
       const onlyStores = storeAs !== undefined || rules.needsNoVerdict?.(watch.resource);
-      const verdict = await verdictOn(flow, watch, receipt, onlyStores ? 0 : Math.max(VERDICT_WAIT_S, waitS), {
+      const verdictWaitS = onlyStores ? 0 : Math.max(VERDICT_WAIT_S, waitS);
+      const verdict = await verdictOn(context, flow, watch, receipt, verdictWaitS, {
         signal,
         objection: () => rules.objection?.(watch.reading.resource, body),
       });
@@ -231,7 +234,7 @@ export class Resources<T extends FlowTypes> {
 
   /** The verdict that applied a command sent with `storeAs`, or undefined if none comes within `waitS`. Throws a refusal. */
   verdict(id: string, receipt: Receipt, waitS: number): Promise<Verdict | undefined> {
-    return this.watch(id, {}, (watch) => verdictOn(this.flow, watch, receipt, waitS));
+    return this.watch(id, {}, (watch) => verdictOn(this.context, this.flow, watch, receipt, waitS));
   }
 
   async list(query?: ListQuery, options: ViewOptions = {}): Promise<ListPage<T['resource']['status']>> {

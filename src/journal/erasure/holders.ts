@@ -179,6 +179,7 @@ export const TABLES: Record<string, { deletedBy: string } | 'blanked' | 'owned' 
   parley_journal_counts: 'impersonal',
   parley_journal_tallies: 'impersonal',
   parley_journal_unread: 'impersonal',
+  parley_journal_nudges: 'impersonal',
   parley_erasure_runs: 'impersonal',
   parley_erased_keys: 'impersonal',
   parley_revocations: 'impersonal',
