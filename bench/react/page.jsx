@@ -21,13 +21,13 @@ function Chat({ sessionId }) {
 }
 
 /** With `mint`, tokens come from the window's function of that name. */
-export function Page({ url, token: first, mint, sessionId, labels }) {
+export function Page({ url, token: first, mint, sessionId, cardId, labels }) {
   const [token, setToken] = useState(first);
   useEffect(() => void (globalThis.setToken = setToken), []);
   return (
     <StrictMode>
       <ParleyProvider url={url} token={mint && token !== null ? () => globalThis.mint() : token} labels={labels}>
-        <Chat sessionId={sessionId} />
+        {cardId ? <ParleyCard id={cardId} /> : <Chat sessionId={sessionId} />}
       </ParleyProvider>
     </StrictMode>
   );

@@ -5,7 +5,7 @@ import { inPlainWords } from '../../src/sdk/react/live/problems';
 import { compareLines, markChanges } from '../../src/sdk/react/cards/changes';
 import { fieldsOf, readFields } from '../../src/sdk/react/cards/schema-fields';
 import { filtersOf } from '../../web/src/history/filters';
-import { countHeldBack, isOutOfOrder, markFinished, merge } from '../../web/src/queue/entries';
+import { countHeldBack, isOutOfOrder, markFinished, merge, wholeWordsFirst } from '../../web/src/queue/entries';
 import { complete, completionAt, unknownMentions } from '../../web/src/rooms/mentions';
 import { changesOf, rebase } from '../../web/src/rooms/room-settings';
 import { threadsOf } from '../../web/src/rooms/threads';
@@ -304,4 +304,24 @@ test.each([
       ? ['This will count as the answer to ada’s question.', 'one', []]
       : ['This does not settle ada’s question, which keeps waiting.', 'nobody', ['clr_1']],
   );
+});
+
+test('a search of the inbox puts an exact id before a longer one, and keeps the order otherwise', () => {
+  const rows = [
+    { id: 'a', text: 'Pay for Z-4411?', customer: { id: 'acct_550' } },
+    { id: 'b', text: 'Pay for:\nZ-441', customer: { id: 'acct_55' } },
+    { id: 'c', text: 'Which size?', customer: { id: 'acct_55' } },
+  ];
+  const order = (search) =>
+    wholeWordsFirst(rows, search)
+      .map(({ id }) => id)
+      .join('');
+  expect(['ACCT_55', '#z-441', 'size acct_55', 'acct', '%', undefined].map(order)).toEqual([
+    'bca',
+    'bac',
+    'cab',
+    'abc',
+    'abc',
+    'abc',
+  ]);
 });

@@ -43,7 +43,7 @@ afterAll(async () => {
 });
 
 /** Lends somebody's own page, on another origin, and fails if React complains. */
-async function withChat({ session_id, token }, { major = '19', options = {}, before, ...props }, use) {
+async function withChat({ session_id, token }, { major = '19', options = {}, before, ...props }, use, expected = /^$/) {
   const all = { url: desk.url, token, sessionId: session_id, ...props };
   const address = `${sites[major]}?${encodeURIComponent(JSON.stringify(all))}`;
   const complaints = [];
@@ -55,7 +55,7 @@ async function withChat({ session_id, token }, { major = '19', options = {}, bef
     await before?.(context);
   };
   await withPage(address, { ...options, prepare, api: all.url }, (page) => use(page, address));
-  expect(complaints).toEqual([]);
+  expect(complaints.filter((line) => !expected.test(line))).toEqual([]);
 }
 const settledOn = (page, statuses) =>
   eventually(async () => expect(await page.locator('#settled').textContent()).toBe(statuses));
@@ -125,8 +125,8 @@ browserTest('one stream serves the page, and outlasts being dropped and an expir
     await page.evaluate(`setToken('${await mint(2)}')`);
     await sees(page, 'Offline: 4 waiting');
     await (await kim.ask([{ prompt: 'While it was expired?' }])).send('cancel');
-    await press(card(page, 'Number 1?'), 'Send answer');
     await sees(page, 'Sign in again.');
+    expect(await page.locator('article').count()).toBe(0);
     await page.evaluate(`setToken('${await mint(600)}')`);
     await sees(page, 'Online: 4 waiting, 1 ended');
     await press(card(page, 'Number 1?'), 'Send answer');
@@ -208,6 +208,61 @@ browserTest("whoever signs in after a `null` token does not inherit the last per
     await sees(page, 'For Lee?');
     expect(await page.locator('article').count()).toBe(1);
   });
+});
+
+browserTest("an erased customer's own page keeps no card", async () => {
+  const id = unique('cus');
+  const kim = await customer({ subject: id });
+  await kim.ask([{ prompt: 'Your address?' }], { customer: { id } });
+  await withChat(kim, {}, async (page) => {
+    await sees(page, 'Your address?');
+    await desk.api.as(KEY).post('/v1/erasures', { subject: id });
+    await gone(page.getByText('Your address?'));
+  });
+});
+
+browserTest('a time that the clocks skip is refused with the reason', async () => {
+  const kim = await customer();
+  await kim.ask([{ prompt: 'When?', schema: { type: 'string', format: 'date-time' } }]);
+  await withChat(kim, { options: { timezoneId: 'Europe/Berlin' } }, async (page) => {
+    await page.getByLabel('Your answer').fill('2027-03-28T02:30');
+    await press(page, 'Send answer');
+    await sees(page, 'The clocks skip this time');
+  });
+});
+
+browserTest('with no worker, one click is told as one confirmation, however often it was repeated', async () => {
+  await withParley(settings, {}, async (at) => {
+    const kim = await customer({ at });
+    const action = await kim.propose('refund', shop.order());
+    await withChat(kim, { url: at.url }, async (page) => {
+      await sees(page, 'Online: 1 waiting');
+      await at.stopWorker();
+      await press(page, 'Confirm');
+      await eventually(async () => expect((await action.read()).processing.length).toBeGreaterThan(1));
+      await page.reload();
+      await sees(page, 'Received “confirm”');
+      expect(await page.getByText('Received “confirm”').count()).toBe(1);
+    });
+  });
+});
+
+browserTest('a card by itself says that Parley does not answer, or that the token is refused', async () => {
+  const kim = await customer();
+  const { id } = await kim.ask([{ prompt: 'Anybody there?' }]);
+  const before = (context) => context.route('**/v1/me', (route) => route.abort());
+  await withChat(
+    kim,
+    { before, cardId: id },
+    async (page) => {
+      await sees(page, 'Parley is not answering.');
+      await page.context().unrouteAll();
+      await sees(page, 'Anybody there?');
+      await page.evaluate("setToken('expired')");
+      await sees(page, 'Sign in again.');
+    },
+    /refused the page/,
+  );
 });
 
 browserTest('no control character can draw $001 as $100', async () => {

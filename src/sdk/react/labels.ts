@@ -72,6 +72,7 @@ export const LABELS = {
   decline: 'Decline',
   declineReason: 'Reason for declining (optional)',
   declineToAnswer: 'Decline to answer',
+  skippedTime: 'The clocks skip this time on that day. Choose another.',
   writeAnAnswer: 'Write an answer.',
   chooseOption: 'Choose an option.',
   chooseOrWrite: 'Choose an option, or write an answer.',

@@ -83,6 +83,7 @@ export function ParleyProvider({ url, token, labels, children }: ParleyProviderP
           setKnown({ connection, session: { ...me.body, name: me.body.subject ?? 'operator' } });
           return following;
         }
+        connection.reachable.set(false);
         const { status, detail } = me.problem;
         if (status < 500 && detail !== told) console.error(`Parley at ${url} refused the page: ${detail}`);
         told = detail;
@@ -113,7 +114,16 @@ export function ParleyCard({ id }: { id: string }): ReactElement {
   const connection = useConnection();
   const labels = useLabels();
   const session = useSession();
-  if (session === NOBODY) return <div className="parley-card parley-quiet">{labels.loading}</div>;
+  const reachable = useStore(connection.reachable);
+  const refused = useStore(connection.refused);
+  // A page whose token has ended hears nothing more, not even that the request was decided or erased.
+  if (refused || session === NOBODY) {
+    return (
+      <div className="parley-card parley-quiet" role="status">
+        {refused ? labels.errors.unauthenticated : reachable ? labels.loading : labels.notAnswering}
+      </div>
+    );
+  }
   const collection = collectionOf(id);
   // A copy that `useRequests` has read spares the card a request of its own.
   const resource = connection.latest(id) as ParleyRequest | undefined;

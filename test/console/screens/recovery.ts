@@ -176,7 +176,7 @@ browserTest(
       await page.getByLabel('Your answer').fill('Half typed');
 
       await page.unroute(needsJournal);
-      await sees(page, '1 found, most urgent first');
+      await sees(page, '1 found, best match first');
       await holds(page.getByLabel('Your answer'), 'Half typed');
       await page.getByRole('link', { name: 'Needs attention' }).click();
       await sees(card(page, 'team (slack) is not connected'), 'invalid_auth');

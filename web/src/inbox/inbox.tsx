@@ -79,6 +79,7 @@ export function Inbox({ everything, params: { q = '', kind = '', mine }, onScree
       {live && <Toggle label="Waiting for me" checked={!!mine} onChange={(on) => setParams({ mine: on ? '1' : '' })} />}
     </div>
   );
+  const order = showsMatches && q.trim() ? 'best match' : live ? 'most urgent' : 'oldest';
   const nothingFound =
     !q.trim() && !kind ? (
       <Empty title="Nothing is waiting for you">
@@ -96,7 +97,7 @@ export function Inbox({ everything, params: { q = '', kind = '', mine }, onScree
     <QueueScreen
       title="Inbox"
       list={showsMatches ? matching : everything}
-      summary={`${showsMatches ? 'found' : 'waiting'}, ${live ? 'most urgent' : 'oldest'} first`}
+      summary={`${showsMatches ? 'found' : 'waiting'}, ${order} first`}
       card={(placement) => <WaitingCard {...placement} />}
       empty={showsMatches ? nothingFound : <NothingWaits />}
       above={filters}

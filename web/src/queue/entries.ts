@@ -32,6 +32,20 @@ export function merge(entries: Entry[], rows: Row[], size: number): Entry[] {
   return [...kept, ...added.map((row) => ({ row, listed: true, finished: false }))];
 }
 
+const wordsIn = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{N}_-]+/gu) ?? [];
+
+/** Puts `cus_77` before `cus_770`, and otherwise keeps the order. The API does so only for a list with no `order`. */
+export function wholeWordsFirst(rows: Row[], search = ''): Row[] {
+  const wanted = wordsIn(search);
+  if (wanted.length === 0) return rows;
+  const hasAll = (row: Row): boolean => {
+    const words = new Set(wordsIn(JSON.stringify(row).replace(/\\./g, ' ')));
+    return wanted.every((word) => words.has(word));
+  };
+  const whole = new Set(rows.filter(hasAll));
+  return [...whole, ...rows.filter((row) => !whole.has(row))];
+}
+
 /** How many of the first `size` rows have no card, because the screen is full. */
 export function countHeldBack(entries: Entry[], rows: Row[], size: number): number {
   if (entries.length < size + MAX_EXTRA) return 0;

@@ -1,5 +1,6 @@
 import { readRows } from '../api/lists';
 import type { Row } from '../api/types';
+import { wholeWordsFirst } from './entries';
 
 /** What a screen of cards lists. */
 export interface QueueQuery {
@@ -22,9 +23,10 @@ export interface Listing {
 /** Temporal's index can neither sort nor search, so this many of each status are read, and the page does both. */
 const MAX_INDEX_ROWS = 600;
 
-function inOrder(rows: Row[], order: QueueQuery['order']): Row[] {
+function inOrder(rows: Row[], { order, search }: QueueQuery): Row[] {
   const time = (row: Row): number => Date.parse((order === 'expires' && row.expires_at) || row.created_at);
-  return [...new Map(rows.map((row) => [row.id, row])).values()].sort((a, b) => time(a) - time(b));
+  const sorted = [...new Map(rows.map((row) => [row.id, row])).values()].sort((a, b) => time(a) - time(b));
+  return wholeWordsFirst(sorted, search);
 }
 
 export async function readFromJournal(query: QueueQuery, size: number, signal: AbortSignal): Promise<Listing> {
@@ -37,7 +39,7 @@ export async function readFromJournal(query: QueueQuery, size: number, signal: A
   );
   const rows = inOrder(
     pages.flatMap((page) => page.rows),
-    order,
+    query,
   );
   return {
     rows,
@@ -46,10 +48,8 @@ export async function readFromJournal(query: QueueQuery, size: number, signal: A
   };
 }
 
-export async function readFromIndex(
-  { sources, order, search = '' }: QueueQuery,
-  signal: AbortSignal,
-): Promise<Listing> {
+export async function readFromIndex(query: QueueQuery, signal: AbortSignal): Promise<Listing> {
+  const { sources, search = '' } = query;
   const all: Row[] = [];
   let uncounted = false;
   for (const { collection, statuses } of sources) {
@@ -61,6 +61,6 @@ export async function readFromIndex(
   }
   const matches = ({ id, text, session_id }: Row): boolean =>
     [id, text, session_id].some((field) => field?.toLowerCase().includes(search.toLowerCase()));
-  const rows = inOrder(all.filter(matches), order);
+  const rows = inOrder(all.filter(matches), query);
   return { rows, total: rows.length, uncounted };
 }

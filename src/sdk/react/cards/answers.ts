@@ -53,6 +53,7 @@ function withOffset(text: string): string {
 export function readValue(schema: ValueSchema, typed: string, labels: AllLabels): Reading<Value> {
   const text = typed.trim();
   if (schema.type === 'boolean') return text ? { value: text === 'true' } : { fault: labels.chooseOption };
+  if (isDateTime(schema) && Date.parse(text) && !withOffset(text)) return { fault: labels.skippedTime };
   const isText = schema.type === 'string' || text === '';
   const reading = isText ? { value: isDateTime(schema) ? withOffset(text) : text } : readNumber(text, labels);
   if ('fault' in reading || !valueFault(schema, reading.value)) return reading;

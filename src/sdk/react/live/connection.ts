@@ -46,6 +46,8 @@ export class Connection {
   readonly journal = new Store<JournalState>('unknown');
   /** False from a request that got no response, or a 401, until the next one that succeeds. */
   readonly reachable = new Store(true);
+  /** True from a 401 until the next request that succeeds. */
+  readonly refused = new Store(false);
   readonly listeners = new Set<(change: Change) => void>();
   /** The latest copies, by id. An event can arrive before the list that creates its card. */
   private readonly recent = new RecentMap<Resource>(MAX_RECENT);
@@ -69,7 +71,10 @@ export class Connection {
     });
     const skew = Date.parse(response.headers.get('date') ?? '') - Date.now();
     if (!Number.isNaN(skew)) this.skew = Math.abs(skew) < MIN_SKEW_MS ? 0 : skew;
-    if (response.ok || response.status === 401) this.reachable.set(response.ok);
+    if (response.ok || response.status === 401) {
+      this.reachable.set(response.ok);
+      this.refused.set(!response.ok);
+    }
     return response;
   };
 

@@ -1,4 +1,5 @@
 import { useId, useLayoutEffect, useRef, type ReactNode } from 'react';
+import type { StoredCommand } from '../../../domain/actions/resource';
 import { useLabels, useSession } from '../live/context';
 import { inPlainWords, mayHaveArrived, type Problem } from '../live/problems';
 import { describe, type Tone } from '../live/statuses';
@@ -125,6 +126,11 @@ function CommandFailure({ problem }: { problem: Problem }) {
   );
 }
 
+/** A card repeats its command until there is a verdict, and each repeat is stored. The person gave it once. */
+function isFirstOfItsKind({ command, by }: StoredCommand, index: number, all: StoredCommand[]): boolean {
+  return all.findIndex((each) => each.command === command && each.by === by) === index;
+}
+
 /** What is known of a command that has not been applied. */
 export function CommandStatus({ progress }: { progress: Progress }) {
   const labels = useLabels();
@@ -133,7 +139,7 @@ export function CommandStatus({ progress }: { progress: Progress }) {
       {progress.is === 'saved' && (
         <Note tone="busy">
           {labels.saved}
-          {progress.stored?.map(({ command, by, at }, index) => (
+          {progress.stored?.filter(isFirstOfItsKind).map(({ command, by, at }, index) => (
             <p key={index} className="parley-decision">
               {labels.received(command, isolated(by ?? ''))} · <Time at={at} />
             </p>
