@@ -71,6 +71,8 @@ browserTest('a link signs one person in and leaves the address bar, and drafts s
     await sees(page, 'or it has expired');
     await page.goto(kim.link);
     await holds(page.getByLabel('Your answer'), '1 Elm Road');
+    await page.goto(`${desk.url}/#session=somebody-elses`);
+    await sees(page, 'not yours to see');
   });
 });
 

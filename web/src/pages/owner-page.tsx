@@ -62,6 +62,10 @@ export function OwnerPage({ kind, id, params }: { kind: Erasable; id: string; pa
         <Loading />
       ) : all.length > 0 ? (
         <ResourceTable rows={all.slice(0, size)} />
+      ) : !isOperator ? (
+        <Empty title="Nothing to show">
+          <p>It does not exist, or it is not yours to see.</p>
+        </Empty>
       ) : (
         !params.erasure && (
           <Empty title={kind === 'session' ? 'Nothing is kept here' : 'No actions, questions or agent runs'}>
