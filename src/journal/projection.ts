@@ -175,7 +175,7 @@ export class HistoryReader {
     return reading;
   }
 
-  /** A signal that cannot be decoded is one that the workflow ignored too. */
+  /** A signal that cannot be decoded is skipped, so that a workflow which was terminated over it can still be listed as ended. */
   private async sendersOf({ workflowExecutionSignaledEventAttributes: signal }: HistoryEvent): Promise<string[]> {
     const body = signal?.input?.payloads?.slice(0, 1);
     return body
