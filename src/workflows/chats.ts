@@ -14,7 +14,7 @@ function activities(summary: string): ActivityInterfaceFor<ChatActivities> {
 }
 
 async function work(task: ChatTask): Promise<Omit<ChatReport, 'kind'>> {
-  const { address, cards, room, passedOnAt, repeated } = task;
+  const { address, cards, room, passedOnAt, passedOnIds, repeated } = task;
   if (task.kind === 'tidy') return { room, ended: await activities('Forget ended cards').parleyEndedCards(cards) };
   if (task.kind === 'relay') {
     return { room: room && (await activities("Pass on the room's replies").parleyRelay(address, room)), ended: [] };
@@ -30,6 +30,7 @@ async function work(task: ChatTask): Promise<Omit<ChatReport, 'kind'>> {
           cards,
           passedOnAt,
           repeated,
+          { passedOnIds, room },
         );
   return { ...(await activities('Route the message').parleyRouteMessage(address, task.message, waiting, room)), ended };
 }

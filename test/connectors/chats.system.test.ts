@@ -31,6 +31,8 @@ const clerk = {
     if (word === 'where') return { ask: { questions: [{ prompt: 'Where to?' }] }, state: 'slow' };
     if (word === 'essay')
       return { propose: { code: 'refund', arguments: { order: unique('order'), prompt: 'Long. '.repeat(600) } } };
+    if (word.startsWith('pay-'))
+      return { propose: { code: 'refund', arguments: { order: word.slice(4), amount: 30 } } };
     if (word === 'recall') return `You said ${/"answers":\["(.*)"\]/.exec(prompt)?.[1]}`;
     if (word.startsWith('silent')) return gateFor(word).held.then(() => 'Found it.');
     if (word === 'fail') throw new Error('down');
@@ -227,6 +229,21 @@ test.concurrent('a correction that comes before the prompt is ready also keeps a
   await slack.deliver(slack.message(user, 'ok thanks'));
   await shows(slack, user, 'Nothing was changed');
   expect((await action.read()).status).toBe('awaiting_confirmation');
+});
+
+test.concurrent('a “yes” after the late reply to an earlier message confirms nothing', async () => {
+  const [{ slack: user }, word, order] = [person(), unique('silent'), unique('order')];
+  await slack.deliver(slack.message(user, `say:${word}`));
+  await slack.deliver(slack.message(user, `say:pay-${order}`));
+  const card = await slack.until(() => slack.seen(user).find(({ buttons }) => buttons.Confirm));
+  gateFor(word).release();
+  await shows(slack, user, 'Found it.');
+  await slack.deliver(slack.message(user, 'yes please'));
+  await shows(slack, user, 'Nothing was changed');
+  expect(paid.get(order)).toBeUndefined();
+
+  await slack.deliver(slack.message(user, 'yes please', { threadTs: card.ts }));
+  await eventually(() => expect(paid.get(order)).toEqual([30]));
 });
 
 test.concurrent('a sender who cannot be looked up is asked to try again, and their next message is taken', async () => {

@@ -240,6 +240,16 @@ test('a forwarded Telegram message is marked, and one in a forum’s topic repli
   expect(read({ reply_to_message: { ...message, forum_topic_created: {} } }).repliesTo).toBeUndefined();
 });
 
+test.each([
+  ['strikethrough', '~~yes~~'],
+  ['blockquote', '> yes'],
+  ['expandable_blockquote', '> yes'],
+  ['bold', 'yes'],
+])('a Telegram “yes” in the style %s reads as %s', (type, text) => {
+  const message = { message_id: 2, date: 1, from: { id: 7 }, chat: { id: 7 }, text: 'yes' };
+  expect(readTelegramMessage({ ...message, entities: [{ type, offset: 0, length: 3 }] }).text).toBe(text);
+});
+
 test('no range of a Telegram card goes past its text', () => {
   const body = fc.string({ unit: fc.constantFrom('a', '😀', ' ', '\n') }).map((rest) => `Pay${rest}`);
   fc.assert(

@@ -27,7 +27,7 @@ const UNCLEAR = `Thanks|thank you so much!|please|👍|谢谢|merci|!!!
   Thanks, book it|pls book it|I want to book it|I would like it|I want to carry on|Please confirm, cheers|Oh thanks, that's okay
   Thanks, please confirm|I want to continue|Hi, please confirm|Please confirm, thanks|Please confirm this|Hi, that's okay, thanks
   No changes|no changes, thanks|No changes needed thank you|all set, thanks|It is fine, thanks|its all good thanks
-  no changes. all set|all set, no changes|no changes, all good|no changes needed, it is fine thanks
+  all good thanks|That's all right, thank you|no changes. all set|all set, no changes|no changes, all good|no changes needed, it is fine thanks
   好是挺好|同意是同意|没问题是没问题|对是没错
   I'm good|I'm fine, thanks|no, I do|I would|don't cancel|不要取消|不是不行|いいです|괜찮아요|ja ja|好的，但是只退一半`;
 

@@ -199,6 +199,20 @@ test('a message to somebody else, or from a colleague, decides nothing, and the 
   expect(await room.payloads('turn.cancelled')).toEqual([]);
 });
 
+test('after a member has answered a colleague, a bare yes confirms nothing', async () => {
+  const room = await openDesk(desk, 'function');
+  await room.say('I want a refund');
+  await room.waitsFor(1);
+  await room.say(unique('order'));
+  const action = await room.waitsFor(2);
+  await room.say('@shipping is it on its way?', 'lee');
+  await room.until('room.activity');
+  await room.say('yes');
+  await room.waitsFor(3);
+  expect(await desk.parley.actions.get(action)).toMatchObject({ approval: { stage: 0 } });
+  expect(await room.payloads('turn.cancelled')).toEqual([]);
+});
+
 test('a yes with no id, sent again while an action waits, is refused', async () => {
   const { room } = await confirmedByCustomer();
   const again = (options) => desk.parley.rooms.post(room.id, { text: 'yes', by: 'kim', thread_id: 't' }, options);

@@ -27,6 +27,14 @@ const STARTS_WITH_BLOCK = /^(```|~~~|[|>]|(#+|[-*+]|\d+\.) )/;
 /** The kinds of event that a chat is told of. */
 export const RELAYED_KINDS = ['message.member', 'turn.waiting', 'turn.failed', 'turn.deferred', 'room.activity'];
 
+function saidAfter({ said }: RoomCursor, { kind, payload, created_at }: RoomEvent): RoomCursor['said'] {
+  if (kind === 'message.member' && payload.thread_id === THREAD)
+    return { at: Date.parse(created_at), taskId: payload.task_id };
+  return kind === 'turn.waiting' && payload.task_id === said?.taskId
+    ? { ...said, waitingOn: payload.waiting_on }
+    : said;
+}
+
 /** The room of one chat. Every method is safe to retry. */
 export class ChatRoom {
   private readonly resources: FlowResources;
@@ -62,7 +70,7 @@ export class ChatRoom {
     if (cursor?.slot) cursor = await this.relay(cursor, seq);
     const unanswered = (cursor ?? before)?.slot;
     if (unanswered && unanswered.streamId !== streamId) await this.finish(unanswered.streamId, '');
-    return { id, seq: cursor?.seq ?? seq, slot: { streamId, seq } };
+    return { id, seq: cursor?.seq ?? seq, said: cursor?.said, slot: { streamId, seq } };
   }
 
   /** Passes on what the room has logged since `from`, and before `beforeSeq`. */
@@ -75,7 +83,12 @@ export class ChatRoom {
       const slot = cursor.slot && cursor.slot.seq < event.seq ? cursor.slot : null;
       const text = await this.textOf(event, slot !== null);
       if (text !== undefined) await this.deliver(event.event_id, text, slot?.streamId);
-      cursor = { ...cursor, seq: event.seq, slot: slot && text !== undefined ? null : cursor.slot };
+      cursor = {
+        ...cursor,
+        seq: event.seq,
+        said: saidAfter(cursor, event),
+        slot: slot && text !== undefined ? null : cursor.slot,
+      };
     }
     return cursor;
   }

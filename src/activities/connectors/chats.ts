@@ -57,6 +57,7 @@ export interface ChatActivities {
     cards: string[],
     passedOnAt: number,
     repeated?: ChatMemory['repeated'],
+    replies?: Pick<ChatMemory, 'passedOnIds' | 'room'>,
   ): Promise<{ waiting: Found | null; ended: string[] }>;
   /** Gives a message to what waits for its sender, or else to the channel's agent, its room or the host. */
   parleyRouteMessage(
@@ -149,9 +150,10 @@ export function chatActivities(running: Promise<ParleyClient>): ChatActivities {
   }
 
   return {
-    parleyFindWaiting: (address, message, cards, passedOnAt, repeated) =>
+    parleyFindWaiting: (address, message, cards, passedOnAt, repeated, replies = { room: null }) =>
       inChat(address, async (parley, streams) => {
-        const found = await unlessHostIsAway(findAddressee(parley, streams, message, { cards, passedOnAt, repeated }));
+        const memory = { cards, passedOnAt, repeated, ...replies };
+        const found = await unlessHostIsAway(findAddressee(parley, streams, message, memory));
         return found ?? { waiting: null, ended: [] };
       }),
     parleyRouteMessage: (address, message, waiting, room) =>

@@ -5,6 +5,8 @@ import { resourcesOf, type Decidable } from '../../client/resources';
 import { statusOf } from '../../domain/calls';
 import { waitsFor } from '../../client/replies/offers';
 import { cardsId, cardsKey, chatOfRoom } from '../../temporal/chat-ids';
+import { millisOf } from '../../temporal/history';
+import { readRun } from '../../temporal/reading';
 import { optionLines, promptOf, revisionOf, ballotOf } from '../../connectors/shared/cards';
 import { subjectOf } from '../../client/chats/people';
 import { PHRASES } from '../../connectors/shared/phrases';
@@ -16,6 +18,8 @@ import { addresseeOf, isNumber, type Addressee, type Candidate, type ShownCard }
 import { mentioned, mentionsAnybody, type Named } from '../../domain/rooms/mentions';
 import { ParleyError } from '../../domain/shared/errors';
 import { timestamp } from '../../domain/shared/time';
+import type { Action } from '../../domain/actions/resource';
+import { streamFlow } from '../../domain/streams/flow';
 import type { ChatStreams } from './chat-streams';
 
 /* Gathers what a chat has shown to a message's sender, and acts on whom the message is then found to be for. */
@@ -84,6 +88,23 @@ async function repeatsOf(streams: ChatStreams, id: string, { repeated }: ChatMem
   return reply?.resource.status === 'delivered' ? [{ fate: 'sent', at: repeated.at }] : [];
 }
 
+/** When the reply to a message last did anything. One that is still being written may say something at any moment. */
+async function repliedAt(streams: ChatStreams, messageId: string): Promise<number> {
+  let at = 0;
+  const address = { workflowId: streams.idOf(messageId) };
+  const reading = await readRun(streams.context.temporal, streamFlow, address, ({ eventTime }) => {
+    at = millisOf(eventTime);
+  });
+  return reading?.resource.status === 'open' ? Infinity : at;
+}
+
+/** When the bot last spoke of something other than this action. `replies` has the time of each reply, latest first. */
+function spokeAt({ id, customer }: Action, by: string, { room }: ChatMemory, replies: number[]): number {
+  if (room) return room.said?.waitingOn === id ? 0 : (room.said?.at ?? 0);
+  // One reply to the customer is taken to be the one that made the proposal.
+  return replies[customer.id === by ? 1 : 0] ?? 0;
+}
+
 /** The member of the chat's room that asked or proposed this. */
 async function askerOf(parley: ParleyClient, { id, session_id }: Decidable): Promise<Named | undefined> {
   return chatOfRoom(session_id) && (await parley.rooms.askerOf(session_id, id));
@@ -111,6 +132,12 @@ export async function findAddressee(
   const { subject, mapped } = await senderOf(streams, message.user);
   const members = channel.options.room?.members ?? [];
   const mentionsMember = mentioned(message.text, members).length > 0;
+  let replies: Promise<number[]> | undefined;
+  async function movedOnAt(action: Action): Promise<number> {
+    replies ??= pMap(memory.room ? [] : (memory.passedOnIds ?? []), (id) => repliedAt(streams, id));
+    const latestFirst = (await replies).toSorted((a, b) => b - a);
+    return Math.max(memory.passedOnAt, spokeAt(action, subject, memory, latestFirst));
+  }
   async function candidateFor(id: string): Promise<Candidate | undefined> {
     const resource = (await resources.read(id))?.resource;
     if (!resource || ballotOf(resource) === null) return void ended.push(id);
@@ -123,7 +150,7 @@ export async function findAddressee(
       waits: await waitsFor(context, resource, subject).catch(onFailure),
       asker: mentionsMember ? await askerOf(parley, resource) : undefined,
       shown: { prompt: promptOf(resource), cards: [...(await repeatsOf(streams, id, memory)), ...cards.map(asShown)] },
-      passedAt: memory.passedOnAt,
+      passedAt: isAction(resource) ? await movedOnAt(resource) : undefined,
     };
   }
   const candidates = (await pMap(memory.cards, candidateFor, { concurrency: READS_AT_ONCE })).filter((each) => !!each);

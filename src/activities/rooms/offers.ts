@@ -20,14 +20,16 @@ export interface Surroundings {
 
 export const MESSAGES_TO_READ = 50;
 
-/** The discussion that a request belongs to, and when the same person last wrote in the thread since that began. */
+/** The discussion that a request belongs to, and when the same person, or another turn, last wrote since that began. */
 function placeOf({ room, messages }: Surroundings, id: string): Pick<Candidate, 'discussionId' | 'passedAt'> {
-  const discussionId = room?.waits?.find((wait) => resourceOf(wait) === id)?.discussionId;
+  const { discussionId, taskId } = room?.waits?.find((wait) => resourceOf(wait) === id) ?? {};
   const openingSeq = room?.discussions.find((each) => each.id === discussionId)?.openingSeq ?? Infinity;
   const since = messages.slice(0, -1).filter(({ seq }) => seq > openingSeq);
-  const own = since.findLast(({ kind, actor }) => kind === 'message.user' && actor.id === messages.at(-1)?.actor.id);
+  const latest = since.findLast(({ kind, actor, payload }) =>
+    kind === 'message.user' ? actor.id === messages.at(-1)?.actor.id : payload.task_id !== taskId,
+  );
   // What is too far back to be read may have been theirs too.
-  const passed = own ?? (since.length === MESSAGES_TO_READ - 1 ? since[0] : undefined);
+  const passed = latest ?? (since.length === MESSAGES_TO_READ - 1 ? since[0] : undefined);
   return { discussionId, passedAt: passed && Date.parse(passed.created_at) };
 }
 

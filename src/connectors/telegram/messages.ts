@@ -51,11 +51,24 @@ export function refOf({ chat, message_id }: Pick<Message, 'chat' | 'message_id'>
   return `${chat.id}:${message_id}`;
 }
 
-/** Somebody with no username is mentioned by a range alone. This gives each such range its `@`. */
-function withMentionSigns({ text, caption, entities, caption_entities }: Message): string | undefined {
-  const ranges = (entities ?? caption_entities ?? []).filter(({ type }) => type === 'text_mention');
-  const starts = new Set(ranges.map(({ offset }) => offset));
-  return (text ?? caption)?.replace(/[^]/g, (unit, at: number) => (starts.has(at) ? `@${unit}` : unit));
+/** What stands before and after each kind of range that changes what its words mean. A `text_mention` has no `@`. */
+const SIGNS: Partial<Record<MessageEntity['type'], [string, string]>> = {
+  text_mention: ['@', ''],
+  strikethrough: ['~~', '~~'],
+  blockquote: ['> ', ''],
+  expandable_blockquote: ['> ', ''],
+};
+
+/** Telegram sends styles apart from the text, so a "yes" that is struck out or quoted would read as a plain one. */
+function withSigns({ text, caption, entities, caption_entities }: Message): string | undefined {
+  const units = (text ?? caption)?.split('');
+  if (!units) return undefined;
+  for (const { type, offset, length } of entities ?? caption_entities ?? []) {
+    const [before, after] = SIGNS[type] ?? ['', ''];
+    units[offset] = before + (units[offset] ?? '');
+    units[offset + length - 1] = (units[offset + length - 1] ?? '') + after;
+  }
+  return units.join('');
 }
 
 /** True for what no person said to this chat, and for what cannot be answered in it. */
@@ -92,7 +105,7 @@ export function readMessage(
 
 function contentOf(message: Message, botName: string | undefined): ChatMessage {
   const media = MEDIA.filter((kind) => message[kind] !== undefined).map((kind) => `[${kind}]`);
-  const written = withMentionSigns(message);
+  const written = withSigns(message);
   // A forwarded "yes" is somebody else's. The marker keeps it from being read as the sender's own.
   const text = [...(message.forward_origin ? ['[forwarded]'] : []), ...media, written ?? ''].join('\n').trim();
   // Telegram reports each message of a forum's topic as a reply to the notice that opened the topic.

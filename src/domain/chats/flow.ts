@@ -29,6 +29,7 @@ import { after, DAY_S, timestamp } from '../shared/time';
 /** Longer than any platform keeps trying to deliver a message, so that a repeat is still recognised. */
 const IDLE_S = 2 * DAY_S;
 const MAX_CARDS = 200;
+const MAX_PASSED_ON = 5;
 export const MAX_MESSAGE_BYTES = 256 * KIB;
 
 const createChatBody = object({ channel: identifier, chat: identifier, group: flag });
@@ -71,6 +72,8 @@ export interface RoomCursor {
   seq: number;
   /** The stream that awaits the first reply to the latest message, with that message's `seq` in the room. */
   slot: { streamId: string; seq: number } | null;
+  /** The latest message from a member, and the request that its turn went on to make. */
+  said?: { at: number; taskId: string; waitingOn?: string };
 }
 
 type Work =
@@ -89,6 +92,8 @@ interface ChatState {
   room: RoomCursor | null;
   /** When the latest message came that was passed on to the agent, the room or the host. 0 if none was. */
   passedOnAt: number;
+  /** The ids of the last few such messages, whose replies may come in any order. */
+  passedOnIds?: string[];
   /** The question that was last put again in reply to a message, because its card may not have arrived. */
   repeated?: { id: string; messageId: string; at: number };
   work: Work | null;
@@ -99,8 +104,8 @@ interface ChatState {
 }
 
 export type Chat = Resource<'open' | 'ended'> & ChatAddress;
-export type ChatMemory = Pick<ChatState, 'cards' | 'passedOnAt' | 'repeated'>;
-export type ChatTask = Task & Work & ChatMemory & Pick<ChatState, 'address' | 'room'>;
+export type ChatMemory = Pick<ChatState, 'cards' | 'passedOnAt' | 'passedOnIds' | 'repeated' | 'room'>;
+export type ChatTask = Task & Work & ChatMemory & Pick<ChatState, 'address'>;
 
 export interface ChatReport {
   kind: 'done';
@@ -152,10 +157,14 @@ function onCommand(state: ChatState, command: CommandOf<typeof chatCommands>): C
 function afterWork(before: ChatState, { room, ended, passedOn, repeated: id }: ChatReport, now: number): ChatState {
   const { work } = before;
   const cards = before.cards.filter((id) => !ended.includes(id));
-  const passedOnAt = passedOn && work?.kind === 'message' ? work.message.receivedAt : before.passedOnAt;
+  const passed = passedOn &&
+    work?.kind === 'message' && {
+      passedOnAt: work.message.receivedAt,
+      passedOnIds: [...new Set(before.passedOnIds).add(work.message.id)].slice(-MAX_PASSED_ON),
+    };
   const repeated =
     id && work?.kind === 'message' ? { id, messageId: work.message.id, at: work.message.receivedAt } : before.repeated;
-  const state = { ...before, cards, room, passedOnAt, repeated, work: null, activeAt: now };
+  const state = { ...before, ...passed, cards, room, repeated, work: null, activeAt: now };
   if (work?.kind === 'relay' && room && room.seq < work.throughSeq) return begin(state, work);
   return state;
 }
@@ -202,8 +211,8 @@ export const chatFlow: Flow<ChatTypes> = {
   },
   decide,
   holds: ({ work }) => work !== null,
-  tasks: ({ work, started, address, cards, room, passedOnAt, repeated }) =>
-    work ? [{ ...work, key: `${work.kind}-${started}`, address, cards, room, passedOnAt, repeated }] : [],
+  tasks: ({ work, started, address, cards, room, passedOnAt, passedOnIds, repeated }) =>
+    work ? [{ ...work, key: `${work.kind}-${started}`, address, cards, room, passedOnAt, passedOnIds, repeated }] : [],
   // The time is rounded up to a whole hour, so that the timer is not set again after each message.
   alarm: ({ activeAt, ended }) =>
     ended ? undefined : { at: Math.ceil(after(activeAt, IDLE_S) / 3_600_000) * 3_600_000, label: 'End if idle' },

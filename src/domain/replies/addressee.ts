@@ -48,7 +48,7 @@ export interface Candidate {
   discussionId?: string;
   /** In a chat, where only a card shows it. Elsewhere it counts as shown from the moment that it waits. */
   shown?: { prompt: string; cards: ShownCard[] };
-  /** When a message last went past it to an agent, who may have replied. */
+  /** When a message last went past it to an agent, who may have replied, or an agent last spoke of something else. */
   passedAt?: number;
 }
 

@@ -65,7 +65,7 @@ export const english = (): Phrases => ({
     '(is|are) .* , right$',
     '\\band( then)?$',
     `${OPENING}(that|it) is (ok|okay|alright)( ,)? thank|${OPENING}thank(s| you)( ,)? (that|it) is (ok|okay|alright)$`,
-    `${OPENING}it is (fine|all good)( ,)? thank`,
+    `${OPENING}(it is fine|(it is )?all good|(that|it) is all right)( ,)? thank`,
     // On their own, these turn down a proposal to change something.
     `${OPENING}(${AS_IT_IS})(( ,)? (${AS_IT_IS}|all good|it is (fine|all good)|${NEUTRAL.join('|')})){0,4}$`,
   ],
