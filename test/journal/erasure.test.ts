@@ -287,6 +287,15 @@ onBothDatabases((withDatabase) => {
     }),
   );
 
+  test.concurrent('an erasure whose process went after it had deleted all, its target too, is finished', async () => {
+    const { storage } = journalOf(desk);
+    const id = `era_${randomBytes(16).toString('hex')}`;
+    const row = { id, queue: storage.queue, target: null, digest: '', created_at: 0, erased: 3, kept: '[]', due_at: 0 };
+    await storage.query((db) => db.insertInto('parley_erasures').values(row).execute());
+
+    expect((await desk.api.get(`/v1/erasures/${id}?wait=60`)).body).toMatchObject({ status: 'done', erased: 3 });
+  });
+
   test.concurrent('an erasure names a subject or a session, and a key makes it once', async () => {
     for (const body of [{}, { subject: 'a', session_id: 'b' }, { subject: ' ' }]) {
       expect((await desk.api.post('/v1/erasures', body)).status).toBe(400);
