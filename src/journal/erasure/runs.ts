@@ -48,14 +48,16 @@ export class RunFinder {
     const read = await pMap(owners, (owner) => this.readOwn(owner, indexed), { concurrency: READS_AT_ONCE });
     const found = read.filter((each) => each !== undefined);
     // A child that was retried for days outlives the history that named it.
-    const children = await this.withPrefixes(found.flatMap(({ owner }) => childPrefixes(owner.first_run_id)));
-    const parts = await this.toParts(await this.withPrefixes(found.flatMap(({ named }) => named)));
+    const related = await this.withPrefixes(
+      found.flatMap(({ owner, named }) => [...childPrefixes(owner.first_run_id), ...named]),
+    );
+    const parts = await this.toParts(related.filter(({ workflowType }) => WORKFLOWS[workflowType]?.is === 'part'));
 
     const entries = await pMap(
       found,
       async ({ owner, runs, started }) => {
         const prefixes = childPrefixes(owner.first_run_id);
-        const shown = children.filter(({ workflowId }) => prefixes.some((prefix) => workflowId.startsWith(prefix)));
+        const shown = related.filter(({ workflowId }) => prefixes.some((prefix) => workflowId.startsWith(prefix)));
         const unshown = started.filter((id) => !shown.some(({ workflowId }) => workflowId === id));
         const own = parts.filter(({ whose }) => whose?.ownerId === owner.workflow_id);
         return [owner.id, [...own, ...shown, ...(await this.latestRuns(unshown)), ...runs]] as [string, Run[]];
@@ -74,13 +76,17 @@ export class RunFinder {
   async parts(sessionIds: string[], isForPerson: boolean, known: Map<string, Whose | undefined>): Promise<Part[]> {
     const holders = holdersThatAre('part');
     const types = holders.map(([type]) => type);
-    const runs = await this.search(sessionIds, (ids) => `${isAnyOf('WorkflowType', types)} AND ${inSessions(ids)}`);
+    const within = (ids: string[]): string => `${isAnyOf('WorkflowType', types)} AND ${inSessions(ids)}`;
     const anywhere = holders.flatMap(([type, { anywhere }]) => {
       const isOpen = anywhere === 'open' ? " AND ExecutionStatus = 'Running'" : '';
       return anywhere ? `(WorkflowType = ${quote(type)}${isOpen})` : [];
     });
     const elsewhere = `(${anywhere.join(' OR ')})${isForPerson ? '' : ` AND ${SESSION_ATTRIBUTE} IS NULL`}`;
-    for await (const page of this.pages(elsewhere)) runs.push(...page);
+    // Calls to the index are rationed, so the first sessions share this one.
+    const first = sessionIds.slice(0, TERMS_PER_QUERY);
+    const runs = await this.search(sessionIds.slice(TERMS_PER_QUERY), within);
+    const query = first.length > 0 ? `(${within(first)}) OR (${elsewhere})` : elsewhere;
+    for await (const page of this.pages(query)) runs.push(...page);
     return this.toParts(runs, known);
   }
 
