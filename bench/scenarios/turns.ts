@@ -31,7 +31,8 @@ function post(api: Rest, room: Reply, text: string, more = {}): Promise<Reply> {
 async function logged(api: Rest, room: Reply, kind: string, count: number, after = 0): Promise<void> {
   while (count > 0) {
     const { items } = await api.get(`/v1/rooms/${room.id}/events?after=${after}&wait=60`);
-    if (items.length === 0) throw new Error(`${room.id} logged nothing for a minute, with ${count} of ${kind} to come.`);
+    if (items.length === 0)
+      throw new Error(`${room.id} logged nothing for a minute, with ${count} of ${kind} to come.`);
     count -= items.filter((event) => event.kind === kind).length;
     after = items.at(-1)?.seq ?? after;
   }
