@@ -100,6 +100,19 @@ export async function missingMigrations({ db }: Driver): Promise<string[]> {
 }
 
 /**
+ * Leaves the work to a process that has the lock first: its `vacuum` or migration changes the schema's version. Otherwise
+ * processes that start together would rewrite the file in turns, and none would get the lock to migrate it.
+ */
+async function vacuumOnce(driver: Driver): Promise<void> {
+  const query = sql<{ schema_version: number }>`select schema_version from pragma_schema_version`;
+  const version = async (): Promise<number | undefined> => (await query.execute(driver.db)).rows[0]?.schema_version;
+  const before = await version();
+  await driver.run(async () => {
+    if ((await version()) === before) await sql`vacuum`.execute(driver.db);
+  });
+}
+
+/**
  * Applies the missing migrations, all or none. If none is missing it only reads, so it works for a role that may not
  * create tables, and on a database that a newer release has migrated further.
  */
@@ -110,7 +123,7 @@ export async function migrate(driver: Driver): Promise<void> {
   );
   if (missing?.length === 0) return;
   // 0.1.0 did not zero what it freed, so a file from its time has old rows where no erasure looks.
-  if (isSqlite(driver.db) && missing?.includes('004-erasure')) await sql`vacuum`.execute(driver.db);
+  if (isSqlite(driver.db) && missing?.includes('004-erasure')) await vacuumOnce(driver);
   // The transaction is opened here, because the Migrator opens none on SQLite, and takes its lock outside of one.
   await driver.db.connection().execute(async (db) => {
     await sql`begin`.execute(db);

@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { sql } from 'kysely';
 import Sqlite from 'libsql';
 import { Database } from '../../src/store';
+import { openDriver } from '../../src/store/database';
+import { migrate } from '../../src/store/migrations';
 import { scrub } from '../../src/store/scrub';
 import { bytesOf } from '../support/sqlite';
 
@@ -113,4 +115,24 @@ test('an upgrade clears what 0.1.0 deleted without zeroing it', async () => {
   for await (const _step of scrub(run));
 
   expect(ownersInFiles()).toEqual(new Set());
+});
+
+test('an upgrade does not rewrite a file that another process has rewritten while it waited', async () => {
+  const driver = await openDriver(url);
+  const other = new Sqlite(url.slice('file:'.length));
+  other.exec('create table rooms (state text); begin immediate');
+  const giveWay = (error) => {
+    if (other.inTransaction) other.exec('commit; vacuum');
+    throw error;
+  };
+  const waiting = { ...driver, run: (work) => driver.run(() => work().catch(giveWay)) };
+  await waiting.run(() => migrate(waiting));
+
+  // Each rewrite adds one to the schema's version.
+  const alone = await openDriver(`file:${folder}/alone.db`);
+  await sql`create table rooms (state text)`.execute(alone.db);
+  await migrate(alone);
+  const versionOf = async ({ db }) => (await sql`pragma schema_version`.execute(db)).rows;
+  expect(await versionOf(driver)).toEqual(await versionOf(alone));
+  await Promise.all([driver.db.destroy(), alone.db.destroy(), other.close()]);
 });
