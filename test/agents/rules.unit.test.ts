@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { AGENT_ERROR_KINDS, failed } from '../../src/domain/subagents/agents';
+import { AGENT_ERROR_KINDS, failed, readAgentReply } from '../../src/domain/subagents/agents';
 import { subagentFlow as flow } from '../../src/domain/subagents/flow';
 import { readResponse } from '../../src/domain/subagents/response';
 
@@ -50,4 +50,13 @@ test("a child's line counts only under the request's id, and gives text only if 
     expect(readResponse({ kind: 'line', text: text.slice(0, -1) })).toBeUndefined();
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });
+});
+
+test('callers see the message of an error that an agent returns, and none of its causes', () => {
+  const error = new Error('The lookup failed', { cause: new Error('postgres://shop:secret@db') });
+  expect(readAgentReply({ text: '', error })).toEqual({
+    kind: 'failed',
+    error: { kind: 'agent_error', message: `The "error" of the agent's reply tells of a failure: The lookup failed` },
+    cause: 'The lookup failed: postgres://shop:secret@db',
+  });
 });

@@ -9,12 +9,11 @@ import {
   type UrlAgent,
 } from '../../config/agents';
 import { DEFAULT_HAND_BACK_S } from '../../domain/actions/work';
-import { causeOf } from '../../domain/shared/failures';
-import { isRecord } from '../../domain/shared/json';
 import { cutToBytes } from '../../domain/shared/text';
 import { retryAfterMs } from '../../domain/shared/time';
 import {
   failed,
+  failureOfError,
   MAX_AGENT_TEXT_BYTES,
   readAgentReply,
   timedOut,
@@ -56,12 +55,6 @@ export interface RunOptions extends ChildOptions {
 export function planOf(agent: AgentDefinition): AgentPlan {
   const { timeoutS = DEFAULT_AGENT_TIMEOUT_S, retrySafe = false, heartbeatS } = agent;
   return { timeoutS, retrySafe, heartbeatS, child: isChildAgent(agent) };
-}
-
-/** Callers see the error's own message. Its causes, such as a driver's error, go only to the log and the history. */
-function failureOfError(error: unknown): AgentResult {
-  const [message, cause] = [causeOf(isRecord(error) ? error.message : error), causeOf(error)];
-  return { ...failed('agent_error', message), ...(cause !== message && { cause }) };
 }
 
 interface Attempt {

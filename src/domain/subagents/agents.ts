@@ -59,6 +59,12 @@ export function failed(kind: AgentError['kind'], message: string, more?: Partial
   return { kind: 'failed', error: { kind, message, ...more } };
 }
 
+/** Callers see the error's own message. Its causes, such as a driver's error, go only to the log and the history. */
+export function failureOfError(error: unknown, word = (message: string) => message): AgentFailure {
+  const [message, cause] = [causeOf(isRecord(error) ? error.message : error), causeOf(error)];
+  return { ...failed('agent_error', word(message)), ...(cause !== message && { cause }) };
+}
+
 export const WORKER_LOST = failed(
   'worker_lost',
   'The worker stopped before the agent had answered. Check what the agent has done before you run it again.',
@@ -148,8 +154,9 @@ export function readAgentReply(reply: unknown): AgentResult | undefined {
     // `state` is the agent's own.
     const sign = signOfFailure({ ...reply, state: null });
     if (!sign) return typeof text === 'string' ? { kind: 'text', text } : undefined;
-    const said = reply.error ? `: ${oneLine(causeOf(reply.error), 500)}` : '.';
-    return failed('agent_error', `The "${sign}" of the agent's reply tells of a failure${said}`);
+    const told = `The "${sign}" of the agent's reply tells of a failure`;
+    if (!reply.error) return failed('agent_error', `${told}.`);
+    return failureOfError(reply.error, (message) => `${told}: ${oneLine(message, 500)}`);
   }
   if (isGiven(text) && typeof text !== 'string') return undefined;
   return {
