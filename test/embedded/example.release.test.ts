@@ -1,4 +1,4 @@
-import { eventually, unique } from '../support/parley';
+import { eventually, operator, unique } from '../support/parley';
 import { restClient } from '../support/rest';
 import { node } from './support';
 
@@ -59,6 +59,8 @@ test.each([
       shop = await startShop();
     }
     const [, note] = await shop.child.printed(/Closed the ticket for cus_1: (.*)\n/);
+    // The shop would join the next request to this one, while its workflow is open.
+    await operator('leave/cus_1').result();
     const action = (await shop.customer.get(path)).body;
     expect(action).toMatchObject({ status, message: note, attempts: 1, ref: `close_account-${key}-1` });
     expect(action.timeline.map(({ event }) => event).slice(-2)).toEqual(['submitted', status]);
