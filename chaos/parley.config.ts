@@ -103,6 +103,8 @@ export default {
   console: false,
   publicUrl: settings.publicUrl,
   journalSweepS: 1,
+  // So few that waiters are often parked, as they are at scale.
+  maxLongPolls: 8,
   groups: { managers: MANAGERS },
   onEvent({ id, type, data }) {
     if (type === 'turn.ready')
