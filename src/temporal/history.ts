@@ -136,7 +136,7 @@ interface Owner {
   activity?: { activityId?: string; isLocal: boolean };
 }
 
-function contextOf({ options: { namespace } }: Client, { workflowId, activity }: Owner): SerializationContext {
+function serializationOf({ options: { namespace } }: Client, { workflowId, activity }: Owner): SerializationContext {
   return activity
     ? { type: 'activity', namespace, workflowId, ...activity }
     : { type: 'workflow', namespace, workflowId };
@@ -144,9 +144,10 @@ function contextOf({ options: { namespace } }: Client, { workflowId, activity }:
 
 async function throughCodecs(temporal: Client, payloads: Stored, owner: Owner): Promise<Payload[]> {
   const { payloadCodecs } = temporal.options.loadedDataConverter;
+  const context = serializationOf(temporal, owner);
   try {
     let plain = payloads ?? [];
-    for (const codec of payloadCodecs.toReversed()) plain = await codec.decode(plain, contextOf(temporal, owner));
+    for (const codec of payloadCodecs.toReversed()) plain = await codec.decode(plain, context);
     return plain;
   } catch (error) {
     throw new DecodeError(owner.workflowId, error);
@@ -155,8 +156,9 @@ async function throughCodecs(temporal: Client, payloads: Stored, owner: Owner): 
 
 function convert(temporal: Client, plain: Payload[], owner: Owner): unknown[] {
   const { payloadConverter } = temporal.options.loadedDataConverter;
+  const context = serializationOf(temporal, owner);
   try {
-    return plain.map((payload) => payloadConverter.fromPayload(payload, contextOf(temporal, owner)));
+    return plain.map((payload) => payloadConverter.fromPayload(payload, context));
   } catch (error) {
     throw new DecodeError(owner.workflowId, error);
   }

@@ -53,7 +53,7 @@ async function askForRoom(context: ClientContext, request: Request, limits: read
     return { overages };
   } catch (error) {
     log.warn('The database did not answer, so an action counts as over its limits', { cause: causeOf(error) });
-    if (!request.charges.some(({ refuses }) => refuses)) Recounter.of(context).owe(request);
+    if (!request.charges.some(({ refuses }) => refuses)) Recounter.of(context).recordLater(request);
     return { overages: limits.map(({ name, max }): Overage => ({ name, max, excess: null })), unrecorded: true };
   }
 }

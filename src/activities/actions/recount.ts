@@ -49,7 +49,7 @@ export class Recounter {
   private hasChecked = false;
   private checking?: Promise<void>;
   /** The requests that the database did not take, of actions that went on all the same. */
-  private readonly owed = new Set<Request>();
+  private readonly unrecorded = new Set<Request>();
   private catchingUp?: Promise<void>;
 
   private constructor(private readonly context: ClientContext) {
@@ -62,25 +62,25 @@ export class Recounter {
   }
 
   async request(request: Request, signal: AbortSignal): Promise<Excesses> {
-    if (this.owed.size > 0) await this.catchUp();
+    if (this.unrecorded.size > 0) await this.catchUp();
     return this.post(request, signal);
   }
 
   /** Has `request` recorded ahead of this worker's next. Its action does so too, but only after a backoff. */
-  owe(request: Request): void {
-    this.owed.add(request);
+  recordLater(request: Request): void {
+    this.unrecorded.add(request);
   }
 
   private catchUp(): Promise<void> {
-    return (this.catchingUp ??= this.postOwed().finally(() => (this.catchingUp = undefined)));
+    return (this.catchingUp ??= this.postUnrecorded().finally(() => (this.catchingUp = undefined)));
   }
 
-  private async postOwed(): Promise<void> {
-    const record = (request: Request) => this.post(request).then(() => this.owed.delete(request));
+  private async postUnrecorded(): Promise<void> {
+    const record = (request: Request) => this.post(request).then(() => this.unrecorded.delete(request));
     // One goes first, so that a try costs little while the database is away.
-    const [first] = this.owed;
+    const [first] = this.unrecorded;
     if (first) await record(first);
-    await Promise.all([...this.owed].map(record));
+    await Promise.all([...this.unrecorded].map(record));
   }
 
   private async post(request: Request, signal?: AbortSignal): Promise<Excesses> {

@@ -42,7 +42,7 @@ export function sessionKeywords(sessionId: string): Keyword[] {
 /** The releases that changed a workflow, oldest first. */
 export const RELEASES = ['0.2', '0.3'] as const;
 export type Release = (typeof RELEASES)[number];
-export const THIS_RELEASE: Release = '0.3';
+export const THIS_RELEASE = RELEASES.at(-1) as Release;
 
 /** A workflow's optional second argument. The first is the REST body that creates it. */
 export interface StartOptions extends Pick<Origin, 'settings' | 'claim'> {
